@@ -28,57 +28,45 @@ mod limits;
 
 mod outcome;
 
-mod control;
+mod budget;
 
 mod linalg;
 
 mod interval;
 
-mod expr;
-
-mod parts;
+mod ir;
 
 mod model;
 
-mod lang;
+mod front;
 
-mod ad;
+mod codegen;
 
-mod eval;
-
-mod region;
-
-mod constraints;
-
-mod objective;
-
-mod local;
-
-mod constrained;
+mod nlp;
 
 mod verify;
 
-mod prove;
+mod local;
 
-mod anneal;
+mod bound;
 
-mod search;
+mod claims;
+
+mod langevin;
+
+mod global;
 
 mod landscape;
-
-mod laws;
-
-mod table;
 
 mod fit;
 
 mod api;
 
 pub use api::*;
-pub use control::Progress;
+pub use budget::Progress;
 pub use error::Error;
+pub use front::table::Table;
 pub use outcome::{Basis, Method, Sense, Status, Stop, Verdict};
-pub use table::Table;
 
 #[cfg(test)]
 mod testing;

@@ -1,8 +1,10 @@
 //! Random formulas for the property tests.
 
-use crate::control::Random;
-use crate::expr::{Tape, func};
-use crate::lang::{Context, read};
+use crate::budget::Random;
+use crate::front::lang::{Context, read};
+use crate::ir::{Tape, func};
+use crate::model::Model;
+use crate::nlp::Nlp;
 use proptest::test_runner::{Config, RngSeed};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -13,7 +15,16 @@ pub fn seeded(cases: u32) -> Config {
 }
 
 pub fn tape(text: &str) -> Tape {
-    read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}")).formula
+    Tape::clone(&model(text).formula)
+}
+
+pub fn model(text: &str) -> Model {
+    read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}")).model
+}
+
+/// The problem as it is minimised, without its additive constant.
+pub fn nlp(text: &str) -> Nlp {
+    Nlp::new(model(text).minimised().0).unwrap()
 }
 
 fn expression(random: &mut Random, depth: u32) -> String {

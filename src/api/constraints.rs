@@ -2,8 +2,8 @@
 
 use super::Problem;
 use super::record::{finite, record};
-use crate::constraints::FEASIBLE;
-use crate::objective::Objective;
+use crate::nlp::Nlp;
+use crate::nlp::constraints::FEASIBLE;
 
 record! {
     /// One constraint at the best point.
@@ -20,17 +20,16 @@ record! {
 }
 
 impl Problem {
-    pub(super) fn constraints_at(&self, objective: &Objective, x: &[f64], multipliers: &[f64]) -> Vec<Constraint> {
-        let described =
-            self.model.constraints.iter().zip(&objective.constraints.rows).enumerate().map(|(j, (constraint, row))| {
-                let (value, scale) = row.measure(x, &objective.region);
-                Constraint {
-                    label: constraint.label.clone(),
-                    active: row.equality || !(value < -FEASIBLE * scale),
-                    violation: finite(row.excess(value)),
-                    multiplier: multipliers.get(j).copied().and_then(finite),
-                }
-            });
+    pub(super) fn constraints_at(&self, nlp: &Nlp, x: &[f64], multipliers: &[f64]) -> Vec<Constraint> {
+        let described = self.model.rows.iter().zip(&nlp.constraints.rows).enumerate().map(|(j, (constraint, row))| {
+            let (value, scale) = row.measure(x, &nlp.region);
+            Constraint {
+                label: constraint.label.clone(),
+                active: row.equality || !(value < -FEASIBLE * scale),
+                violation: finite(row.excess(value)),
+                multiplier: multipliers.get(j).copied().and_then(finite),
+            }
+        });
         described.collect()
     }
 }

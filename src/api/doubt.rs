@@ -1,7 +1,7 @@
 //! Reasons to doubt a best point: the search stalled there, or doubles rather than the formula decided it.
 
 use super::{Problem, Solution, text};
-use crate::interval::{Grade, Interval};
+use crate::interval::{Decoration, Interval};
 use crate::outcome::{Sense, Verdict};
 
 impl Solution {
@@ -27,7 +27,7 @@ impl Problem {
             };
             let beside: Vec<f64> = x.iter().zip(&self.model.variables).map(within).collect();
             !formula.value::<f64>(&beside).is_finite()
-                && formula.value(&Interval::points(&beside)).grade > Grade::Partial
+                && formula.value(&Interval::points(&beside)).decoration > Decoration::Partial
         };
         if value.abs() < 1e290 && [0.999, 1.001].into_iter().any(overflows) {
             Some("part of the formula overflows next to this point, so the search could not look beyond it".into())
@@ -36,7 +36,8 @@ impl Problem {
         } else if enclosure.has_underflowed() {
             Some("the value underflows here, so the point means little; try the formula's logarithm".into())
         } else {
-            let is_rough = enclosure.grade == Grade::Smooth && enclosure.width() > 1e-9 * value.abs().max(1.0);
+            let is_rough =
+                enclosure.decoration == Decoration::Smooth && enclosure.width() > 1e-9 * value.abs().max(1.0);
             is_rough
                 .then(|| format!("rounding leaves the value here in doubt by {}", text::digits(enclosure.width(), 2)))
         }

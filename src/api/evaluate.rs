@@ -3,7 +3,7 @@
 use super::record::{answer, finite, result};
 use super::{Problem, Values, text};
 use crate::error::Error;
-use crate::interval::{Grade, Interval};
+use crate::interval::{Decoration, Interval};
 use crate::limits;
 
 result! {
@@ -34,7 +34,7 @@ impl Problem {
         let warnings = [
             (value.is_nan(), "the formula is undefined at this point"),
             (
-                !value.is_nan() && enclosure.grade < Grade::Smooth,
+                !value.is_nan() && enclosure.decoration < Decoration::Smooth,
                 "part of the formula has a kink, a jump or an edge here, so these may not be true derivatives",
             ),
             (hessian.len() < x.len(), "the Hessian is left out, because the problem has too many variables"),

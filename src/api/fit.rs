@@ -4,9 +4,10 @@ use super::record::{answer, finite, record, result};
 use super::{Builder, Options, Run, Values, text};
 use crate::error::Error;
 use crate::fit::{self, Data};
+use crate::front::Parsed;
 use crate::interval::Interval;
 use crate::limits;
-use crate::model::{Model, Variable};
+use crate::model::Variable;
 use crate::outcome::{Method, Stop};
 use std::sync::Arc;
 
@@ -56,7 +57,7 @@ record! {
     }
 }
 
-fn drawing(model: &Model, data: &Data, parameters: &[f64]) -> Drawing {
+fn drawing(model: &Parsed, data: &Data, parameters: &[f64]) -> Drawing {
     let on_left = model.formula.extract(&model.formula.outputs[1..]).inputs_read();
     let predictors: Vec<usize> =
         (parameters.len()..model.formula.inputs).filter(|input| !on_left.contains(input)).collect();
@@ -94,7 +95,7 @@ fn drawing(model: &Model, data: &Data, parameters: &[f64]) -> Drawing {
 }
 
 /// The model's left side on each row.
-fn observed(model: &Model, columns: &[Arc<[f64]>]) -> Result<Arc<[f64]>, Error> {
+fn observed(model: &Parsed, columns: &[Arc<[f64]>]) -> Result<Arc<[f64]>, Error> {
     let (left, mut inputs, mut values) =
         (model.formula.extract(&model.formula.outputs[1..]), vec![1.0; model.formula.inputs], Vec::new());
     let on_row = |row: usize| {
@@ -110,7 +111,7 @@ fn observed(model: &Model, columns: &[Arc<[f64]>]) -> Result<Arc<[f64]>, Error> 
 }
 
 /// Names a row in which no parameters give the model a value, if there is one.
-fn undefined(model: &Model, data: &Data) -> Error {
+fn undefined(model: &Parsed, data: &Data) -> Error {
     let bounds = || model.variables.iter().map(Variable::outer);
     let is_hopeless = |&row: &usize| {
         let inputs: Vec<Interval> =
@@ -132,15 +133,15 @@ impl Builder {
     ///
     /// It reads the options `sigma`, `absolute_sigma`, `start`, `time`, `threads` and `seed`.
     pub fn fit(&self, options: &Options) -> Result<Fit, Error> {
-        let (control, table) =
-            (options.control()?, self.table.as_ref().ok_or_else(|| Error::new("a fit needs a table"))?);
+        let (budget, table) =
+            (options.budget()?, self.table.as_ref().ok_or_else(|| Error::new("a fit needs a table"))?);
         let problem = self.problem(true)?;
         let (model, count) = (&problem.model, problem.names.len());
         let on_left = model.formula.extract(&model.formula.outputs[1..]).inputs_read();
         if let Some(&stray) = on_left.iter().find(|&&input| input < count) {
             let message = format!("`{}` is on the left of `~`, but is not a column of the table", problem.names[stray]);
             return Err(Error::new(message).with_help(table.listing()));
-        } else if !model.constraints.is_empty() {
+        } else if !model.rows.is_empty() {
             return Err(Error::new("`fit` cannot honour constraints")
                 .with_help("use bounds, or minimise the sum of squares with --data"));
         } else if !(1..=limits::PARAMETERS).contains(&count) || model.columns.is_empty() {
@@ -171,9 +172,9 @@ impl Builder {
                 text::counted(data.rows(), "row", "rows")
             )));
         }
-        let (start, began) = (problem.start_within_bounds(&options.start)?, control.seconds());
+        let (start, began) = (problem.start_within_bounds(&options.start)?, budget.seconds());
         let fitted =
-            fit::run(model.formula.extract(&model.formula.outputs[..1]), &model.variables, &data, &start, &control)?;
+            fit::run(model.formula.extract(&model.formula.outputs[..1]), &model.variables, &data, &start, &budget)?;
         let fitted = fitted.filter(|fitted| fitted.rss.is_finite()).ok_or_else(|| undefined(model, &data))?;
         let (uncertainty, tally, names) = (&fitted.uncertainty, &fitted.tally, |which: &[usize]| {
             text::shortened(which.iter().map(|&i| problem.names[i].clone()), 8)
@@ -192,7 +193,7 @@ impl Builder {
             (model.columns.len() == on_left.len())
                 .then(|| format!("the right side reads no column; {}", table.listing())),
         );
-        let run = problem.run(Method::Auto, tally.stop.unwrap_or(Stop::Work), began, &control);
+        let run = problem.run(Method::Auto, tally.stop.unwrap_or(Stop::Work), began, &budget);
         Ok(answer!(Fit, model, warnings, {
             parameters: problem.point(&fitted.parameters),
             std_errors: problem.point(&uncertainty.errors.iter().map(|error| finite(error * scatter).unwrap_or(f64::NAN)).collect::<Vec<_>>()),

@@ -74,10 +74,10 @@ impl Problem {
     /// It reads the options `tau`, `time` and `seed`.
     pub fn landscape(&self, options: &Options) -> Result<Landscape, Error> {
         self.refuse_constraints("landscape")?;
-        let control = options.control()?.with(|control| control.spends_all_time = false);
+        let budget = options.budget()?;
         let effort =
             options.time.map_or(landscape::THOROUGH, |seconds| (seconds.min(1e6) * 2e9) as u64 + landscape::THOROUGH);
-        let Terrain { outcome, map } = self.terrain(effort, &control)?;
+        let Terrain { outcome, map } = self.terrain(effort, &budget)?;
         let Some(map) = map else {
             let warning =
                 "the problem is too large to map, or has no variables; a time limit such as --time 60 allows more";

@@ -3,21 +3,22 @@
 use super::record::{answer, finite};
 use super::solution::{Annealing, Hessian, Minimum, Moment, Run, Seconds, Solution};
 use super::{Options, Problem, Values};
-use crate::control::Control;
+use crate::budget::Budget;
 use crate::error::Error;
 use crate::landscape::BRIEF;
 use crate::limits;
 use crate::linalg::{restrict, symmetric_inverse};
-use crate::local::{self, Classification};
+
+use crate::global::scheme::{self, Annealed, Choices};
+use crate::global::{Outcome, auto, rescale};
+use crate::langevin::survey::Survey;
 use crate::outcome::{Basis, Method, Status, Stop, Verdict};
-use crate::search::scheme::{self, Annealed, Choices};
-use crate::search::survey::Survey;
-use crate::search::{Outcome, auto, rescale};
+use crate::verify::Classification;
 
 impl Problem {
     /// Finds the global minimum, or after `maximize` the global maximum.
     pub fn minimize(&self, options: &Options) -> Result<Solution, Error> {
-        if options.std_errors && !self.model.constraints.is_empty() {
+        if options.std_errors && !self.model.rows.is_empty() {
             return Err(Error::new("standard errors cannot honour constraints")
                 .with_help("use bounds, or solve the constraint for a variable"));
         }
@@ -46,14 +47,13 @@ impl Problem {
     }
 
     fn standard_errors(&self, x: &[f64]) -> Result<Option<Values>, Error> {
-        let objective = self.objective()?;
+        let nlp = self.nlp()?;
         let is_free = |&i: &usize| {
             !self.model.variables[i].integer
                 && ![self.model.variables[i].range().lo, self.model.variables[i].range().hi].contains(&x[i])
         };
         let free: Vec<usize> = (0..x.len()).filter(is_free).collect();
-        let hessian =
-            (x.len() <= limits::DENSE_HESSIAN).then(|| objective.compiled.evaluator().hessian(x)).transpose()?;
+        let hessian = (x.len() <= limits::DENSE_HESSIAN).then(|| nlp.compiled.evaluator().hessian(x)).transpose()?;
         Ok(hessian.and_then(|hessian| symmetric_inverse(&restrict(&hessian, &free))).map(|covariance| {
             self.point(
                 &(0..x.len())
@@ -64,66 +64,67 @@ impl Problem {
     }
 
     fn solve(&self, options: &Options) -> Result<Solution, Error> {
-        let control = options.control()?.with(|control| control.shown_as = Some((self.sign(), self.offset.value)));
+        let budget = options.budget()?.showing(self.sign(), self.offset.value);
         let mut choices = self.choices(options)?;
         if choices.method == Method::Auto {
             let compiled = std::cell::Cell::new(0.0);
-            let compile = || self.objective().inspect(|_| compiled.set(control.seconds()));
+            let compile = || self.nlp().map(|nlp| &**nlp).inspect(|_| compiled.set(budget.seconds()));
             let request = auto::Request {
                 start: Some(&choices.start),
                 target: choices.target,
                 offset: self.offset.value,
+                fills_time: true,
                 ..Default::default()
             };
-            if self.model.constraints.is_empty() {
-                let outcome = auto::run(&self.tape, &self.model.variables, compile, request, &control)?;
-                return Ok(self.solution(&outcome, self.run(Method::Auto, outcome.stop, compiled.get(), &control)));
+            if self.model.rows.is_empty() {
+                let outcome = auto::run(&self.minimised, compile, request, &budget)?;
+                return Ok(self.solution(&outcome, self.run(Method::Auto, outcome.stop, compiled.get(), &budget)));
             }
-            let objective = compile()?;
-            let (outcome, multipliers) = rescale::run(objective, request, &control)?;
+            let nlp = compile()?;
+            let (outcome, multipliers) = rescale::run(nlp, request, &budget)?;
             let constraints = outcome
                 .minima
                 .first()
-                .map(|best| self.constraints_at(objective, &best.at.x, &multipliers))
+                .map(|best| self.constraints_at(nlp, &best.at.x, &multipliers))
                 .unwrap_or_default();
             return Ok(Solution {
                 constraints,
-                ..self.solution(&outcome, self.run(Method::Auto, outcome.stop, compiled.get(), &control))
+                ..self.solution(&outcome, self.run(Method::Auto, outcome.stop, compiled.get(), &budget))
             });
         }
         self.refuse_constraints(&format!("--method {}", choices.method))?;
-        let (objective, compiled) = (self.objective()?, control.seconds());
-        let briefly = control.with(|control| control.spends_all_time = false);
+        let (nlp, compiled) = (self.nlp()?, budget.seconds());
+        let briefly = budget.clone();
         let known = options.e_auto.then(|| self.terrain(BRIEF, &briefly)).transpose()?;
         choices.depth = choices.depth.or(known.as_ref().and_then(|terrain| terrain.best_e(options.delta)));
-        let (outcome, annealed) = scheme::run(objective, &choices, Survey::of(objective, &control), &control)?;
+        let (outcome, annealed) = scheme::run(nlp, &choices, Survey::of(nlp, &budget), &budget)?;
         let run =
-            Run { annealing: Some(annealing(&annealed)), ..self.run(choices.method, outcome.stop, compiled, &control) };
+            Run { annealing: Some(annealing(&annealed)), ..self.run(choices.method, outcome.stop, compiled, &budget) };
         let mut solution = self.solution(&outcome, run);
         if choices.method == Method::Langevin {
             let terrain = known.map_or_else(|| self.map_round(outcome, BRIEF, &briefly), Ok)?;
             solution.theory = Some(terrain.theory(annealed.schedule, options.delta, true));
-            solution.run.seconds.total = self.reading_seconds + control.seconds();
+            solution.run.seconds.total = self.reading_seconds + budget.seconds();
         }
         Ok(solution)
     }
 
     /// The automatic search in the service of another command.
-    pub(super) fn search(&self, effort: u64, control: &Control) -> Result<Outcome, Error> {
+    pub(super) fn search(&self, effort: u64, budget: &Budget) -> Result<Outcome, Error> {
         let request = auto::Request { effort, offset: self.offset.value, ..Default::default() };
-        if self.model.constraints.is_empty() {
-            return auto::run(&self.tape, &self.model.variables, || self.objective(), request, control);
+        if self.model.rows.is_empty() {
+            return auto::run(&self.minimised, || self.nlp().map(|nlp| &**nlp), request, budget);
         }
-        Ok(rescale::run(self.objective()?, request, control)?.0)
+        Ok(rescale::run(self.nlp()?, request, budget)?.0)
     }
 
     /// The record of a run that began its search at `began` and ends now.
-    pub(super) fn run(&self, method: Method, stop: Stop, began: f64, control: &Control) -> Run {
-        let (read, now) = (self.reading_seconds, control.seconds());
+    pub(super) fn run(&self, method: Method, stop: Stop, began: f64, budget: &Budget) -> Run {
+        let (read, now) = (self.reading_seconds, budget.seconds());
         let seconds = Seconds { compile: read + began, search: now - began, total: read + now };
         Run {
             method,
-            seed: control.seed,
+            seed: budget.seed,
             chains: 0,
             agreeing: None,
             chain_steps: 0,
@@ -137,7 +138,7 @@ impl Problem {
     fn solution(&self, outcome: &Outcome, run: Run) -> Solution {
         let (best, has_minimum) =
             (outcome.minima.first().map(|best| self.minimum(best)), outcome.status == Status::Minimum);
-        let moment = |m: &crate::search::Moment| Moment {
+        let moment = |m: &crate::global::Moment| Moment {
             chain_steps: m.steps,
             best: finite(self.as_typed(m.best)),
             temperature: finite(m.temperature),
@@ -185,7 +186,7 @@ impl Problem {
         })
     }
 
-    fn minimum(&self, minimum: &local::Minimum) -> Minimum {
+    fn minimum(&self, minimum: &crate::global::Minimum) -> Minimum {
         let x = &minimum.at.x;
         Minimum {
             value: finite(self.model.formula.value(x)),

@@ -1,6 +1,6 @@
 //! The choices that a run takes.
 
-use crate::control::{Control, Progress, Watcher};
+use crate::budget::{Budget, Progress, Watcher};
 use crate::error::Error;
 use crate::limits;
 use crate::outcome::Method;
@@ -122,7 +122,7 @@ impl Options {
     }
 
     /// Checks the values, and starts the clock.
-    pub(crate) fn control(&self) -> Result<Control, Error> {
+    pub(crate) fn budget(&self) -> Result<Budget, Error> {
         let refuse =
             |name: &str, value: f64, needed: &str| Err(Error::new(format!("`{name}` must be {needed}, not {value}")));
         let positive = [
@@ -154,7 +154,7 @@ impl Options {
             _ => {
                 let threads =
                     self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-                Ok(Control::new(self.seed.unwrap_or(0), threads, self.time, self.watcher.clone()))
+                Ok(Budget::new(self.seed.unwrap_or(0), threads, self.time, self.watcher.clone()))
             }
         }
     }

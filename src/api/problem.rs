@@ -1,17 +1,18 @@
 //! A formula that has been read and is ready to run.
 
 use super::values::Values;
-use crate::constraints::Constraints;
-use crate::control::lock;
+
+use crate::budget::lock;
+use crate::codegen::Workspace;
 use crate::error::Error;
-use crate::eval::Workspace;
-use crate::expr::Constant;
-use crate::lang::{self, Context};
+use crate::front::Parsed;
+use crate::front::lang::{self, Context};
+use crate::ir::Constant;
 use crate::limits;
 use crate::model::Model;
-use crate::objective::Objective;
-use crate::parts::minimised;
-use crate::table::Table;
+use crate::nlp::Nlp;
+
+use crate::front::table::Table;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
@@ -19,13 +20,13 @@ use std::time::Instant;
 ///
 /// Points are slices in the order of [`Problem::variables`].
 pub struct Problem {
-    pub(crate) model: Model,
+    pub(crate) model: Parsed,
     pub(crate) names: Arc<[String]>,
     /// The function to minimise, which is `sign * formula - offset`.
-    pub(crate) tape: crate::expr::Tape,
+    pub(crate) minimised: Model,
     pub(crate) offset: Constant,
     pub(crate) reading_seconds: f64,
-    objective: OnceLock<Result<Objective, Error>>,
+    nlp: OnceLock<Result<Arc<Nlp>, Error>>,
     /// Kept between calls, so that a gradient costs no allocation.
     workspace: Mutex<Option<Workspace>>,
 }
@@ -69,7 +70,7 @@ impl Builder {
     }
 
     /// Rows are dropped only for gaps in the columns that the text reads, so it may have to be read twice.
-    fn model(&self, fit: bool) -> Result<Model, Error> {
+    fn model(&self, fit: bool) -> Result<Parsed, Error> {
         let mut context = Context {
             fit,
             columns: self.table.as_ref().map(Table::provisional).unwrap_or_default(),
@@ -99,15 +100,15 @@ impl Builder {
             return Err(Error::new(format!("`{name}` must be set to a finite number, not {value}")));
         }
         let model = self.model(fit)?;
-        let (tape, offset) = minimised(&model.formula, model.maximize);
+        let (minimised, offset) = model.minimised();
         let (names, reading_seconds) = (model.names().into(), started.elapsed().as_secs_f64());
         Ok(Problem {
             model,
             names,
-            tape,
+            minimised,
             offset,
             reading_seconds,
-            objective: OnceLock::new(),
+            nlp: OnceLock::new(),
             workspace: Mutex::default(),
         })
     }
@@ -144,7 +145,7 @@ impl Problem {
     pub fn gradient(&self, x: &[f64]) -> Result<Vec<f64>, Error> {
         self.check_length(x)?;
         let (mut gradient, mut workspace) = (vec![0.0; x.len()], lock(&self.workspace).take());
-        let value = self.objective()?.compiled.gradient_once(&mut workspace, x, &mut gradient);
+        let value = self.nlp()?.compiled.gradient_once(&mut workspace, x, &mut gradient);
         *lock(&self.workspace) = workspace;
         gradient.iter_mut().for_each(|slope| *slope = if value.is_nan() { value } else { self.sign() * *slope + 0.0 });
         Ok(gradient)
@@ -156,7 +157,7 @@ impl Problem {
         if x.len() > limits::DENSE_HESSIAN {
             return Err(Error::new(format!("the Hessian is formed for at most {} variables", limits::DENSE_HESSIAN)));
         }
-        let hessian = self.objective()?.compiled.evaluator().hessian(x)?;
+        let hessian = self.nlp()?.compiled.evaluator().hessian(x)?;
         Ok(hessian.column_iter().map(|column| column.iter().map(|entry| sign * entry + 0.0).collect()).collect())
     }
 
@@ -180,13 +181,9 @@ impl Problem {
         )))
     }
 
-    pub(crate) fn objective(&self) -> Result<&Objective, Error> {
-        let objective = self.objective.get_or_init(|| {
-            let equalities = self.model.constraints.iter().map(|constraint| constraint.equality);
-            let constraints = Constraints::new(self.model.constraint_values.clone(), equalities);
-            Objective::subject_to(self.tape.clone(), self.model.variables.clone(), constraints)
-        });
-        objective.as_ref().map_err(Error::clone)
+    pub(crate) fn nlp(&self) -> Result<&Arc<Nlp>, Error> {
+        let nlp = self.nlp.get_or_init(|| Nlp::new(self.minimised.clone()).map(Arc::new));
+        nlp.as_ref().map_err(Error::clone)
     }
 
     pub(crate) fn sign(&self) -> f64 {

@@ -2,13 +2,13 @@
 
 use super::record::{answer, finite, result};
 use super::{Options, Problem, Values, text};
-use crate::control::Control;
+use crate::bound;
+use crate::budget::{Budget, Stream};
 use crate::error::Error;
 use crate::interval::Interval;
-use crate::objective::Objective;
+use crate::nlp::Nlp;
+use crate::nlp::region::normal;
 use crate::outcome::{Sense, Status, Stop};
-use crate::prove;
-use crate::region::normal;
 
 /// Interval operations in the first round, and in all rounds of a proof that has no time limit: about half a minute.
 const FIRST_EFFORT: u64 = 600_000;
@@ -39,12 +39,12 @@ result! {
 }
 
 /// How much the function varies near a point, up to 1.
-fn spread(objective: &Objective, x: &[f64], control: &Control) -> f64 {
-    let (mut random, mut evaluator) = (control.random(1 << 53), objective.compiled.evaluator());
+fn spread(nlp: &Nlp, x: &[f64], budget: &Budget) -> f64 {
+    let (mut random, mut evaluator) = (budget.random(Stream::Sizes), nlp.compiled.evaluator());
     let here = evaluator.value_at(x);
     let rises = (0..15).map(|_| {
         let moved =
-            x.iter().zip(&objective.region.axes).map(|(x, axis)| axis.admit(x + 0.1 * axis.unit * normal(&mut random)));
+            x.iter().zip(&nlp.region.axes).map(|(x, axis)| axis.admit(x + 0.1 * axis.unit * normal(&mut random)));
         (evaluator.value_at(&moved.collect::<Vec<_>>()) - here).abs()
     });
     crate::linalg::median(rises).unwrap_or(0.0).min(1.0)
@@ -53,32 +53,32 @@ fn spread(objective: &Objective, x: &[f64], control: &Control) -> f64 {
 impl Problem {
     /// Encloses the global minimum by interval arithmetic. It reads the options `tol`, `time`, `threads` and `seed`.
     pub fn prove(&self, options: &Options) -> Result<Proof, Error> {
-        let control = options.control()?.with(|control| {
-            (control.spends_all_time, control.shown_as) = (false, Some((self.sign(), self.offset.value)));
-        });
-        let (objective, tol) = (self.objective()?, options.tol.unwrap_or(1e-6));
-        let mut proof = prove::Proof::new(objective)?;
+        let budget = options.budget()?.showing(self.sign(), self.offset.value);
+        let (nlp, tol) = (self.nlp()?, options.tol.unwrap_or(1e-6));
+        let mut proof = bound::Proof::new(nlp)?;
         let (mut effort, mut status, mut wants_search) = (FIRST_EFFORT, Status::Minimum, true);
-        let allowed = |proof: &prove::Proof| match &proof.best {
+        let allowed = |proof: &bound::Proof| match &proof.best {
             best if best.upper.is_finite() => {
-                tol * prove::size(best.upper, self.offset.value).max(spread(objective, &best.x, &control))
+                tol * bound::size(best.upper, self.offset.value).max(spread(nlp, &best.x, &budget))
             }
             _ => 0.0,
         };
-        let is_closed = |proof: &prove::Proof| {
+        let is_closed = |proof: &bound::Proof| {
             let Interval { lo, hi, .. } = self.with_offset(proof.lower(), proof.best.upper);
             let rounding = proof.best.rounding + 4.0 * f64::EPSILON * self.offset.value.abs();
             hi.is_finite() && hi - lo <= allowed(proof).max(rounding.min(tol * hi.abs()))
         };
         let stop = loop {
             if wants_search {
-                let searching = control.with(|control| control.seed = control.seed.wrapping_add(effort - FIRST_EFFORT));
+                let mut searching = budget.clone();
+                searching.seed = budget.seed.wrapping_add(effort - FIRST_EFFORT);
                 let outcome = self.search(SEARCH_SHARE * effort, &searching)?;
-                outcome.minima.first().inspect(|best| proof.offer(&best.at.x, &control));
+                outcome.minima.first().inspect(|best| proof.offer(&best.at.x, &budget));
                 (status, wants_search) = (outcome.status, outcome.stop == Stop::Work || effort > 4 * FIRST_EFFORT);
             }
-            let is_hopeful = !is_closed(&proof) && proof.advance(0.9 * allowed(&proof), effort, &control);
-            match control.halt() {
+            let is_hopeful =
+                !is_closed(&proof) && proof.advance(0.9 * allowed(&proof), &budget.with_interval_work(effort));
+            match budget.halt() {
                 _ if is_closed(&proof) => break Stop::Proved,
                 _ if proof.lower() == f64::INFINITY => break Stop::Proved,
                 Some(stop) => break stop,
@@ -92,7 +92,7 @@ impl Problem {
         };
         let status = match status {
             _ if proof.lower() == f64::INFINITY => {
-                if self.model.constraints.is_empty() {
+                if self.model.rows.is_empty() {
                     Status::Undefined
                 } else {
                     Status::Infeasible
@@ -104,7 +104,7 @@ impl Problem {
             }
             _ => status,
         };
-        let unique = stop == Stop::Proved && proof.prove_unique(&control);
+        let unique = stop == Stop::Proved && proof.prove_unique(&budget).is_some();
         let bounds = self.with_offset(proof.lower(), proof.best.upper);
         let bounds = if self.model.maximize { -bounds } else { bounds };
         Ok(answer!(Proof, self.model, [], {
@@ -115,7 +115,7 @@ impl Problem {
             unique,
             status,
             stop,
-            seconds: self.reading_seconds + control.seconds(),
+            seconds: self.reading_seconds + budget.seconds(),
         }))
     }
 

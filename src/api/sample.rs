@@ -2,11 +2,11 @@
 
 use super::record::{answer, finite, result};
 use super::{Options, Problem, Run, Values, text};
-use crate::anneal::{A_SECOND, Plan, RUNGS, Schedule, step_cost};
 use crate::error::Error;
-use crate::laws::gibbs;
+use crate::langevin::gibbs;
+use crate::langevin::survey::Survey;
+use crate::langevin::{A_SECOND, Plan, RUNGS, Schedule, step_cost};
 use crate::outcome::{Method, Stop};
-use crate::search::survey::Survey;
 
 /// A well's variance is too great by the factor `1/(1 - eta L/2)`, so this step errs by 2%.
 const SAMPLING_STEP: f64 = 0.04;
@@ -33,20 +33,20 @@ result! {
 impl Problem {
     /// Draws from the Gibbs measure at the temperature `tau`, which the options must give.
     pub fn sample(&self, options: &Options) -> Result<Sample, Error> {
-        let control = options.control()?;
+        let budget = options.budget()?;
         let tau = options
             .tau
             .ok_or_else(|| Error::new("sampling needs a temperature").with_help("give one, as in --tau 0.5"))?;
-        let ((terrain, _), objective) = (self.holding_terrain("sample", &control)?, self.objective()?);
+        let ((terrain, _), nlp) = (self.holding_terrain("sample", &budget)?, self.nlp()?);
         let (map, minima) = (terrain.map.as_ref(), &terrain.outcome.minima);
-        let longest = Survey::of(objective, &control).step_size(objective, tau);
+        let longest = Survey::of(nlp, &budget).step_size(nlp, tau);
         let eta0 =
             options.eta0.unwrap_or(SAMPLING_STEP * map.map_or(longest, |map| longest.min(1.0 / map.stiffness())));
         let barrier =
             map.iter().flat_map(|map| map.flood.exits.iter().flatten()).map(|exit| exit.depth).reduce(f64::max);
         let hottest =
             barrier.map_or(if minima.len() > 1 { 8.0 } else { 2.0 }, |barrier| (0.7 * barrier / tau).clamp(2.0, 1e3));
-        let cost = step_cost(objective) as f64;
+        let cost = step_cost(nlp) as f64;
         let chains = options.chains.unwrap_or(if cost < 300.0 { 2048 } else { 256 }).next_multiple_of(RUNGS);
         let softest = minima[0].class.eigenvalues.first().map_or(f64::INFINITY, |least| least.max(0.0));
         let wanted = (300.0 / (eta0 * softest))
@@ -67,10 +67,9 @@ impl Problem {
             steps: options.steps.unwrap_or(wanted as u64 + 10),
             starts: &starts,
         };
-        let began = control.seconds();
-        let drawn = gibbs::sample(objective, &plan, &control)?;
-        let ((worst, between), (of_variables, of_value)) =
-            (drawn.disagreement, drawn.moments.split_at(objective.len()));
+        let began = budget.seconds();
+        let drawn = gibbs::sample(nlp, &plan, &budget)?;
+        let ((worst, between), (of_variables, of_value)) = (drawn.disagreement, drawn.moments.split_at(nlp.len()));
         let unmixed = (!(between < 0.1)).then(|| {
             let (share, name) = (text::percent(between), &self.names[worst]);
             format!(
@@ -82,7 +81,7 @@ impl Problem {
             mean: self.point(&of_variables.iter().map(|moments| moments.mean).collect::<Vec<_>>()),
             variance: self.point(&of_variables.iter().map(gibbs::Moments::variance).collect::<Vec<_>>()),
             mean_f: finite(self.as_typed(of_value[0].mean)),
-            run: Run { chains, chain_steps: drawn.chain_steps, ..self.run(Method::Exchange, drawn.stop.unwrap_or(Stop::Work), began, &control) },
+            run: Run { chains, chain_steps: drawn.chain_steps, ..self.run(Method::Exchange, drawn.stop.unwrap_or(Stop::Work), began, &budget) },
             draws: drawn.draws,
         }))
     }

@@ -2,13 +2,13 @@
 
 use super::record::{answer, record, result};
 use super::{Options, Problem, Run, Theory, Values, text};
-use crate::anneal::{A_SECOND, Ensemble, Plan, step_cost};
-use crate::control::Control;
+use crate::budget::Budget;
 use crate::error::Error;
-use crate::laws::fokker_planck::{self, Question};
+use crate::langevin::fokker_planck::{self, Question};
+use crate::langevin::survey::Survey;
+use crate::langevin::{A_SECOND, Ensemble, Plan, step_cost};
 use crate::limits;
 use crate::outcome::{Method, Stop};
-use crate::search::survey::Survey;
 
 result! {
     /// The chance of being more than `delta` above the minimum, over time.
@@ -44,8 +44,8 @@ struct Measured {
     run: Option<Run>,
 }
 
-fn of_continuous_process(question: &Question, control: &Control) -> Result<Measured, Error> {
-    let pairs = fokker_planck::tail(question, control)
+fn of_continuous_process(question: &Question, budget: &Budget) -> Result<Measured, Error> {
+    let pairs = fokker_planck::tail(question, budget)
         .filter(|pairs| pairs.iter().all(|(fine, _)| fine.is_finite()))
         .ok_or_else(|| Error::new("no grid could hold this process").with_help("give the variables bounds"))?;
     let doubt = pairs.iter().map(|(fine, coarse)| (fine - coarse).abs() / fine.max(1e-9)).fold(0.0, f64::max);
@@ -71,15 +71,15 @@ impl Problem {
     /// The process starts in the deepest trap, in the variables that `start` does not give. With `exact` it is the
     /// continuous one; otherwise it is the discrete scheme, under the options `eta0`, `theta` and `chains`.
     pub fn tail(&self, options: &Options) -> Result<Tail, Error> {
-        let control = options.control()?;
+        let budget = options.budget()?;
         if options.exact && self.names.len() > 2 {
             return Err(Error::new("the exact tail is computed only in one or two variables")
                 .with_help("leave out --exact to run chains"));
         }
-        let ((terrain, best), objective) = (self.holding_terrain("tail", &control)?, self.objective()?);
+        let ((terrain, best), nlp) = (self.holding_terrain("tail", &budget)?, self.nlp()?);
         let mut choices = self.choices(&options.clone().method(Method::Langevin))?;
         choices.depth = choices.depth.or(terrain.best_e(options.delta));
-        let schedule = choices.schedule(objective, &Survey::of(objective, &control));
+        let schedule = choices.schedule(nlp, &Survey::of(nlp, &budget));
         let theory = terrain.theory(schedule, options.delta, !options.exact);
         let (level, map) = (best.value + theory.delta, terrain.map.as_ref());
         let trap = map.and_then(|map| Some(&map.points[map.flood.traps.first()?.0].at)).unwrap_or(&best);
@@ -90,16 +90,16 @@ impl Problem {
         if times.is_empty() && options.exact {
             times.extend((0..=12).map(|decade| 10f64.powi(decade)));
         } else if times.is_empty() {
-            let cost = chains as f64 * step_cost(objective) as f64;
+            let cost = chains as f64 * step_cost(nlp) as f64;
             times = round_times(schedule.eta0, |t| schedule.steps_to(t) * cost < 3.0 * A_SECOND);
         }
         let passes = map.iter().flat_map(|map| &map.points).filter(|point| point.is_minimum || point.joins.is_some());
         let landmarks = passes.map(|point| &point.at).chain([&best]).map(|at| at.x.clone()).collect();
-        let question = Question { objective, schedule, start: &start, level, landmarks, times: &times };
+        let question = Question { nlp, schedule, start: &start, level, landmarks, times: &times };
         let Measured { tail, warning, run } = if options.exact {
-            of_continuous_process(&question, &control)?
+            of_continuous_process(&question, &budget)?
         } else {
-            self.tail_of_chains(&question, chains, &control)?
+            self.tail_of_chains(&question, chains, &budget)?
         };
         let cut_short = (tail.len() < times.len()).then(|| "the run ended before the last time".to_string());
         let warnings = warning.into_iter().chain(cut_short);
@@ -112,10 +112,10 @@ impl Problem {
         }))
     }
 
-    fn tail_of_chains(&self, question: &Question, chains: usize, control: &Control) -> Result<Measured, Error> {
-        let &Question { objective, schedule, start, level, times, .. } = question;
+    fn tail_of_chains(&self, question: &Question, chains: usize, budget: &Budget) -> Result<Measured, Error> {
+        let &Question { nlp, schedule, start, level, times, .. } = question;
         let steps = schedule.steps_to(times[times.len() - 1]);
-        if !(steps * chains as f64 <= limits::TAIL_STEPS) && control.deadline.is_none() {
+        if !(steps * chains as f64 <= limits::TAIL_STEPS) && !budget.has_deadline() {
             let (steps, all) = (text::digits(steps, 2), text::digits(steps * chains as f64, 2));
             let message = format!("reaching that time would take {steps} steps of each chain, and {all} in all");
             let help = "use --exact, earlier times, fewer chains or a smaller --theta; or allow it with --time SECONDS";
@@ -129,7 +129,7 @@ impl Problem {
             steps: 1 << 20,
             starts: &[start.to_vec()],
         };
-        let (mut ensemble, began) = (Ensemble::new(objective, &plan, control)?, control.seconds());
+        let (mut ensemble, began) = (Ensemble::new(nlp, &plan, budget)?, budget.seconds());
         let (mut tail, mut stop) = (Vec::new(), None);
         for &t in times {
             stop = ensemble.advance(u64::MAX, t);
@@ -146,7 +146,7 @@ impl Problem {
         let tamed = tamed as f64 / chain_steps.max(1) as f64;
         let warning = (tamed > 1e-3)
             .then(|| format!("{} of steps were tamed, which Theorem 2 does not cover", text::percent(tamed)));
-        let run = self.run(Method::Langevin, stop.unwrap_or(Stop::Work), began, control);
+        let run = self.run(Method::Langevin, stop.unwrap_or(Stop::Work), began, budget);
         Ok(Measured { tail, warning, run: Some(Run { chains, chain_steps, ..run }) })
     }
 }

@@ -2,13 +2,13 @@
 
 use super::theory::{Theory, assumptions};
 use super::{Problem, text};
-use crate::anneal::Schedule;
-use crate::control::Control;
+use crate::budget::Budget;
 use crate::error::Error;
+use crate::global::Outcome;
 use crate::landscape::{self, BRIEF, Map, Point};
-use crate::objective::Found;
+use crate::langevin::Schedule;
+use crate::nlp::Found;
 use crate::outcome::{Basis, Status};
-use crate::search::Outcome;
 
 /// A search's outcome, and the landscape round it if that was affordable.
 pub(super) struct Terrain {
@@ -52,25 +52,25 @@ impl Terrain {
 }
 
 impl Problem {
-    pub(super) fn map_round(&self, outcome: Outcome, effort: u64, control: &Control) -> Result<Terrain, Error> {
+    pub(super) fn map_round(&self, outcome: Outcome, effort: u64, budget: &Budget) -> Result<Terrain, Error> {
         let has_minimum = outcome.status == Status::Minimum;
         let minima: Vec<&[f64]> =
             outcome.minima.iter().skip(usize::from(!has_minimum)).map(|minimum| &minimum.at.x[..]).collect();
         let name = |point: &Point| format!("({})", text::point(&self.point(&point.at.x), 6, 4));
-        let map = landscape::map(self.objective()?, &minima, has_minimum, &name, effort, control)?;
+        let map = landscape::map(self.nlp()?, &minima, has_minimum, &name, effort, budget)?;
         Ok(Terrain { outcome, map })
     }
 
     /// Searches by the usual rule, and maps the landscape from the minima found.
-    pub(super) fn terrain(&self, effort: u64, control: &Control) -> Result<Terrain, Error> {
-        let outcome = self.search(effort.max(landscape::THOROUGH), control)?;
-        self.map_round(outcome, effort, control)
+    pub(super) fn terrain(&self, effort: u64, budget: &Budget) -> Result<Terrain, Error> {
+        let outcome = self.search(effort.max(landscape::THOROUGH), budget)?;
+        self.map_round(outcome, effort, budget)
     }
 
     /// The terrain of a formula that holds the process in, and its best point.
-    pub(super) fn holding_terrain(&self, command: &str, control: &Control) -> Result<(Terrain, Found), Error> {
+    pub(super) fn holding_terrain(&self, command: &str, budget: &Budget) -> Result<(Terrain, Found), Error> {
         self.refuse_constraints(command)?;
-        let terrain = self.terrain(5 * BRIEF, &control.with(|control| control.spends_all_time = false))?;
+        let terrain = self.terrain(5 * BRIEF, budget)?;
         let is_open = terrain.map.as_ref().is_some_and(|map| map.basis == Basis::Undefined);
         match terrain.outcome.minima.first().map(|best| best.at.clone()) {
             Some(best) if terrain.outcome.status == Status::Minimum && !is_open && !best.x.is_empty() => {

@@ -1,9 +1,9 @@
 //! Levenberg-Marquardt on the nonlinear parameters, with the linear ones at their best throughout (Kaufman's method).
 
 use super::residuals::Rows;
-use crate::eval::Workspace;
-use crate::expr::{Id, Node, Tape};
+use crate::codegen::Workspace;
 use crate::interval::Interval;
+use crate::ir::{Id, Node, Tape};
 use crate::linalg::{Matrix, Vector};
 use crate::local::Goal;
 use crate::model::Variable;

@@ -13,14 +13,14 @@ mod statistics;
 pub use residuals::Data;
 pub use statistics::Uncertainty;
 
-use crate::control::Control;
+use crate::budget::{Budget, Stream};
+use crate::codegen::Compiled;
 use crate::error::Error;
-use crate::eval::Compiled;
-use crate::expr::Tape;
+use crate::global::episodes::{Brief, EFFORT, Tally, search};
+use crate::ir::Tape;
 use crate::local::Goal;
 use crate::model::Variable;
 use crate::outcome::Stop;
-use crate::search::episodes::{Brief, EFFORT, Tally, search};
 use descent::{Projection, Shape};
 use search::Ground;
 
@@ -40,29 +40,28 @@ pub fn run(
     variables: &[Variable],
     data: &Data,
     start: &[f64],
-    control: &Control,
+    budget: &Budget,
 ) -> Result<Option<Fitted>, Error> {
-    let sample = data.sample(SEARCH_ROWS, &mut control.random(1 << 55));
+    let sample = data.sample(SEARCH_ROWS, &mut budget.random(Stream::Rows));
     let reading = scales::read(&residual, variables, &sample, data);
     let shape = Shape::new(&residual, variables);
-    let compiled = Compiled::new(residual, variables.len())?;
+    let compiled = Compiled::new(residual.into(), variables.len())?;
     let (few, all) = (residuals::Rows::new(&compiled, &sample)?, residuals::Rows::new(&compiled, data)?);
     let nonlinear = |x: &[f64]| shape.nonlinear.iter().map(|&i| x[i]).collect::<Vec<f64>>();
     let hunt = |is_limited: bool, effort: u64| {
         let (ground, start) = (Ground::new(&few, &shape, &reading, is_limited), nonlinear(start));
         let brief = Brief {
             effort,
+            fills_time: true,
             target: None,
             start: start.iter().any(|x| !x.is_nan()).then_some(&start),
             stream: u64::from(is_limited),
         };
-        search(&ground, brief, control, &|tally| {
-            (tally.walks >= 8 && tally.candidates.is_empty()).then_some(Stop::Work)
-        })
+        search(&ground, brief, budget, &|tally| (tally.walks >= 8 && tally.candidates.is_empty()).then_some(Stop::Work))
     };
     let mut tally = if shape.nonlinear.is_empty() { Tally::default() } else { hunt(true, EFFORT) };
     // Unevenly spaced data can show waves that are faster than their spacing. Only a far better fit is believed.
-    if reading.has_waves() && tally.best() * few.size > 0.1 * sample.variation() && control.halt().is_none() {
+    if reading.has_waves() && tally.best() * few.size > 0.1 * sample.variation() && !budget.is_over() {
         tally = Some(hunt(false, EFFORT / 20)).filter(|faster| faster.best() < 0.5 * tally.best()).unwrap_or(tally);
     }
     let mut projection = Projection::new(&all, &shape);

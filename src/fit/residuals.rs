@@ -2,10 +2,10 @@
 //!
 //! Each vector lane holds a row, so the machine code does not grow with the data.
 
-use crate::control::Random;
+use crate::budget::Random;
+use crate::codegen::simd::Width;
+use crate::codegen::{Compiled, Kernel, Wanted, Workspace};
 use crate::error::Error;
-use crate::eval::simd::Width;
-use crate::eval::{Compiled, Kernel, Wanted, Workspace};
 use crate::linalg::{Matrix, add_scaled, dot};
 use fearless_simd::dispatch;
 use std::sync::Arc;

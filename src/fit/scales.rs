@@ -4,12 +4,12 @@
 //! Passing those wishes down the formula gives each parameter places and sizes in the data's own units.
 
 use super::residuals::Data;
-use crate::expr::func::{COS, LN, POW, SIN, SQRT, Trait};
-use crate::expr::{Id, Node, Tape};
 use crate::interval::Interval;
+use crate::ir::func::{COS, LN, POW, SIN, SQRT, Trait};
+use crate::ir::{Id, Node, Tape};
 use crate::linalg::median;
 use crate::model::Variable;
-use crate::region::{Axis, Landmark};
+use crate::nlp::region::{Axis, Landmark};
 use std::f64::consts::PI;
 
 const MOST_WISHES: usize = 10;
@@ -222,7 +222,7 @@ pub fn read(tape: &Tape, variables: &[Variable], data: &Data, all: &Data) -> Rea
         }
     }
     let is_phase = |&i: &usize| {
-        let unit_terms = |&argument: &Id| crate::expr::structure::Terms::of(tape, argument, |_, _| false).terms;
+        let unit_terms = |&argument: &Id| crate::ir::structure::Terms::of(tape, argument, |_, _| false).terms;
         arguments
             .iter()
             .flat_map(unit_terms)

@@ -3,10 +3,10 @@
 use super::descent::{Projection, Shape, Trial};
 use super::residuals::Rows;
 use super::scales::Reading;
-use crate::control::Random;
+use crate::budget::Random;
+use crate::global::episodes::Terrain;
 use crate::local::Starts;
-use crate::region::Region;
-use crate::search::episodes::Terrain;
+use crate::nlp::region::Region;
 use rand::RngExt;
 use std::ops::Range;
 
@@ -28,7 +28,9 @@ impl<'a> Ground<'a> {
                 let wider: Vec<_> = axis
                     .landmarks
                     .iter()
-                    .flat_map(|&mark| [5.0, 0.2].map(|by| crate::region::Landmark { width: by * mark.width, ..mark }))
+                    .flat_map(|&mark| {
+                        [5.0, 0.2].map(|by| crate::nlp::region::Landmark { width: by * mark.width, ..mark })
+                    })
                     .collect();
                 axis.landmarks.extend(wider);
             }

@@ -5,9 +5,9 @@ pub mod round;
 use round::{add_down, add_up, div_down, div_up, mul_down, mul_up, power_by};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-/// What is known of a function over a box. Each grade includes those before it.
+/// What is known of a function over a box. Each decoration includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Grade {
+pub enum Decoration {
     /// It may be undefined in places. The interval holds the values that it does take.
     Partial,
     /// It is defined all over the box, but may jump.
@@ -23,11 +23,11 @@ pub enum Grade {
 pub struct Interval {
     pub lo: f64,
     pub hi: f64,
-    pub grade: Grade,
+    pub decoration: Decoration,
 }
 
 impl Interval {
-    pub const EMPTY: Self = Self { lo: f64::INFINITY, hi: f64::NEG_INFINITY, grade: Grade::Partial };
+    pub const EMPTY: Self = Self { lo: f64::INFINITY, hi: f64::NEG_INFINITY, decoration: Decoration::Partial };
     pub const ALL: Self = Self::new(f64::NEG_INFINITY, f64::INFINITY);
     pub const NON_NEGATIVE: Self = Self::new(0.0, f64::INFINITY);
     pub const UNIT: Self = Self::new(-1.0, 1.0);
@@ -36,7 +36,7 @@ impl Interval {
     pub const PI: Self = Self::new(std::f64::consts::PI, std::f64::consts::PI.next_up());
 
     pub const fn new(lo: f64, hi: f64) -> Self {
-        Self { lo, hi, grade: Grade::Smooth }
+        Self { lo, hi, decoration: Decoration::Smooth }
     }
 
     pub const fn point(x: f64) -> Self {
@@ -97,13 +97,13 @@ impl Interval {
         if self.is_bounded() { 0.5 * self.lo + 0.5 * self.hi } else { 0.0 }.max(self.lo).min(self.hi)
     }
 
-    /// The same numbers, with a grade no better than `grade`.
+    /// The same numbers, with a decoration no better than `decoration`.
     #[inline]
-    pub fn at_most(self, grade: Grade) -> Self {
-        Self { grade: self.grade.min(grade), ..self }
+    pub fn at_most(self, decoration: Decoration) -> Self {
+        Self { decoration: self.decoration.min(decoration), ..self }
     }
 
-    /// The numbers that are also in `other`, with this interval's grade.
+    /// The numbers that are also in `other`, with this interval's decoration.
     #[inline]
     pub fn meet(self, other: Self) -> Self {
         let (lo, hi) = (self.lo.max(other.lo), self.hi.min(other.hi));
@@ -111,14 +111,14 @@ impl Interval {
     }
 
     pub fn hull(self, other: Self) -> Self {
-        Self { lo: self.lo.min(other.lo), hi: self.hi.max(other.hi), grade: self.grade.min(other.grade) }
+        Self { lo: self.lo.min(other.lo), hi: self.hi.max(other.hi), decoration: self.decoration.min(other.decoration) }
     }
 
     pub fn abs(self) -> Self {
         if self.is_empty() {
             return self;
         }
-        let kink = if self.contains(0.0) { Grade::Continuous } else { Grade::Smooth };
+        let kink = if self.contains(0.0) { Decoration::Continuous } else { Decoration::Smooth };
         Self { lo: self.distance_from_zero(), hi: self.magnitude(), ..self }.at_most(kink)
     }
 
@@ -127,7 +127,7 @@ impl Interval {
             return self;
         }
         if n <= 0 {
-            return if n == 0 { Self::ONE.at_most(self.grade) } else { (Self::ONE / self).powi(-n) };
+            return if n == 0 { Self::ONE.at_most(self.decoration) } else { (Self::ONE / self).powi(-n) };
         }
         let (down, up) = (|x: f64| power_by(x, n as u64, mul_down), |x: f64| power_by(x, n as u64, mul_up));
         if n % 2 == 0 {
@@ -143,7 +143,7 @@ impl Interval {
             return Self::EMPTY;
         }
         let (lo, hi) = ends();
-        Self { lo, hi, grade: self.grade.min(other.grade) }
+        Self { lo, hi, decoration: self.decoration.min(other.decoration) }
     }
 }
 
@@ -203,7 +203,7 @@ impl Div for Interval {
             _ if self.is_zero() => (0.0, 0.0),
             _ => (f64::NEG_INFINITY, f64::INFINITY),
         });
-        if b.contains(0.0) { quotient.at_most(Grade::Partial) } else { quotient }
+        if b.contains(0.0) { quotient.at_most(Decoration::Partial) } else { quotient }
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::points::{MOST_POINTS, Points};
 use super::seek::Aim;
-use crate::control::{Control, Random};
+use crate::budget::{Budget, Random, Stream};
 use crate::linalg::Vector;
+use crate::nlp::region::normal;
 use crate::outcome::Verdict;
-use crate::region::normal;
 use rand::RngExt;
 
 /// Searches in a row without a find that end the hunt; ten times as many while the indices do not add up.
@@ -14,12 +14,12 @@ const PATIENCE: usize = 150;
 impl Points<'_> {
     /// The distance to the nearest other point, in units.
     fn elbow_room(&self, k: usize) -> f64 {
-        let distances = self.list.iter().map(|other| self.objective.region.distance(&other.at.x, &self.list[k].at.x));
+        let distances = self.list.iter().map(|other| self.nlp.region.distance(&other.at.x, &self.list[k].at.x));
         distances.filter(|&distance| distance > 0.0).fold(0.3, f64::min)
     }
 
     fn search_once(&mut self, random: &mut Random, steps: &mut i64) -> Option<Vec<f64>> {
-        let region = &self.objective.region;
+        let region = &self.nlp.region;
         let kind = if self.list.is_empty() { 0 } else { random.random_range(0..6) };
         if kind < 2 {
             let aim = if random.random() { Aim::Any } else { Aim::Minimum };
@@ -41,9 +41,9 @@ impl Points<'_> {
     }
 
     /// Hunts until nothing new turns up or the `steps` are spent. Returns whether it was the former.
-    pub fn explore(&mut self, mut steps: i64, control: &Control) -> bool {
-        let (mut random, mut idle, mut followed) = (control.random(1 << 51), 0, 0);
-        while steps > 0 && control.halt().is_none() && self.list.len() < MOST_POINTS {
+    pub fn explore(&mut self, mut steps: i64, budget: &Budget) -> bool {
+        let (mut random, mut idle, mut followed) = (budget.random(Stream::CriticalPoints), 0, 0);
+        while steps > 0 && !budget.is_over() && self.list.len() < MOST_POINTS {
             let euler: i64 = self.list.iter().map(|point| 1 - 2 * (point.class.index as i64 % 2)).sum();
             let is_morse = self.list.iter().all(|point| point.class.verdict == Verdict::Nondegenerate);
             if idle >= (PATIENCE + 10 * self.list.len()) * if euler == 1 || !is_morse { 1 } else { 10 } {
@@ -60,7 +60,7 @@ impl Points<'_> {
 
     /// Follows both sides of each pass from the place `first` on, and returns the place after the last.
     pub fn connect_from(&mut self, mut first: usize, steps: &mut i64) -> usize {
-        while first < self.list.len() && self.objective.len() > 1 {
+        while first < self.list.len() && self.nlp.len() > 1 {
             let class = &self.list[first].class;
             // A degenerate point without a negative eigenvalue may still fall away along its flat direction.
             if class.index == 1 || (class.index == 0 && class.verdict == Verdict::Degenerate && class.zero_modes == 1) {
@@ -76,7 +76,7 @@ impl Points<'_> {
         let softest = self.modes(&pass.at.x)?.modes.into_iter().next()?.1;
         let ends = [1.0, -1.0].map(|side| {
             let aside = self.moved(&pass.at.x, &softest, side * 0.02 * room / self.length(&softest));
-            (self.objective.found(aside.clone()).value < pass.at.value - pass.noise).then_some(())?;
+            (self.nlp.found(aside.clone()).value < pass.at.value - pass.noise).then_some(())?;
             self.list[k].is_minimum = false;
             self.seek(aside, Aim::Minimum, 0.05 * room, steps).and_then(|x| self.admit(x))
         });
@@ -88,13 +88,13 @@ impl Points<'_> {
     /// On a line the function is monotone between neighbours, so their values say all, even at kinks and flat points.
     pub fn connect_line(&mut self) {
         self.list.sort_by(|a, b| a.at.x[0].total_cmp(&b.at.x[0]));
-        let (objective, last) = (self.objective, self.list.len().saturating_sub(1));
-        let axis = &objective.region.axes[0];
+        let (nlp, last) = (self.nlp, self.list.len().saturating_sub(1));
+        let axis = &nlp.region.axes[0];
         let rises = |k: usize, side: f64| {
             let x = self.list[k].at.x[0];
             let next = self.list.get(k.wrapping_add_signed(side as isize)).map(|next| 0.5 * (x + next.at.x[0]));
             let beside = next.unwrap_or(x + side * 0.01 * axis.unit).clamp(axis.range.lo, axis.range.hi);
-            objective.found(vec![beside]).value >= self.list[k].at.value
+            nlp.found(vec![beside]).value >= self.list[k].at.value
         };
         let shape = |k: usize| match &self.list[k].class {
             class if class.verdict == Verdict::Nondegenerate => [class.index == 0; 2],

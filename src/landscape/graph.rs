@@ -1,8 +1,8 @@
 //! Floods the graph of minima and passes from below, which gives each minimum its depth.
 
 use super::points::Point;
+use crate::ir::parts::Sets;
 use crate::outcome::Verdict;
-use crate::parts::Sets;
 
 /// The way out of a well.
 #[derive(Clone, Copy)]

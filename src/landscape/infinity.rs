@@ -1,12 +1,12 @@
 //! How the function behaves far away: Assumptions 1(ii) and 3, and whether it rises at all.
 
 use super::assumptions::Judgement;
-use crate::control::Control;
-use crate::expr::Scalar;
-use crate::interval::{Grade, Interval};
+use crate::budget::{Budget, Stream};
+use crate::interval::{Decoration, Interval};
+use crate::ir::Scalar;
 use crate::linalg::spectrum;
-use crate::local::{Goal, quench_all};
-use crate::objective::Objective;
+use crate::local::{Goal, minimise_each};
+use crate::nlp::Nlp;
 use crate::verify::{Frame, Ray, lower_triangle};
 use rand::RngExt;
 
@@ -24,35 +24,34 @@ struct Shell {
 }
 
 pub struct Far<'a> {
-    objective: &'a Objective,
+    nlp: &'a Nlp,
     frame: &'a Frame,
-    control: &'a Control,
+    budget: &'a Budget,
     /// The cones that a proof may try.
     tries: usize,
     shells: std::cell::OnceCell<[Shell; 3]>,
 }
 
 impl<'a> Far<'a> {
-    pub fn new(objective: &'a Objective, frame: &'a Frame, effort: u64, control: &'a Control) -> Self {
-        let cost = 300 * objective.len() * objective.gradient_tape().nodes.len();
-        Self { objective, frame, control, tries: (effort / cost as u64).min(200) as usize, shells: Default::default() }
+    pub fn new(nlp: &'a Nlp, frame: &'a Frame, effort: u64, budget: &'a Budget) -> Self {
+        let cost = 300 * nlp.len() * nlp.gradient_tape().nodes.len();
+        Self { nlp, frame, budget, tries: (effort / cost as u64).min(200) as usize, shells: Default::default() }
     }
 
     /// Random points, the axes, and the floors of valleys, which is where the gradient is least.
     fn shell(&self, factor: f64) -> Shell {
-        let (objective, frame, mut random) = (self.objective, self.frame.scaled(factor), self.control.random(1 << 52));
+        let (nlp, frame, mut random) = (self.nlp, self.frame.scaled(factor), self.budget.random(Stream::FarShells));
         let (inner, sides, mut points) = (frame.inner(), frame.open_sides(), Vec::new());
         for &(i, sign) in sides.iter().step_by(sides.len().div_ceil(12).max(1) | 1) {
-            let mut region = objective.region.clone();
+            let mut region = nlp.region.clone();
             region.axes.iter_mut().zip(&inner).for_each(|(axis, &side)| axis.range = side);
             region.axes[i].range = Interval::point(frame.centre[i] + sign * frame.radii[i]);
-            let mut starts = vec![frame.centre.clone(), objective.region.near_point(&mut random)];
+            let mut starts = vec![frame.centre.clone(), nlp.region.near_point(&mut random)];
             starts.iter_mut().for_each(|x| region.clamp(x));
             points.push(starts[0].clone());
-            points.extend(
-                quench_all(objective, &region, starts, Goal::bottom(200), &|| false).into_iter().map(|end| end.x),
-            );
-            for _ in 0..(100 / objective.len().pow(2)).max(1) {
+            points
+                .extend(minimise_each(nlp, &region, starts, Goal::bottom(200), &|| false).into_iter().map(|end| end.x));
+            for _ in 0..(100 / nlp.len().pow(2)).max(1) {
                 let mut x: Vec<f64> =
                     inner.iter().map(|side| side.lo + side.width() * random.random::<f64>()).collect();
                 x[i] = frame.centre[i] + sign * frame.radii[i] * random.random_range(1.0..1.5);
@@ -66,7 +65,7 @@ impl<'a> Far<'a> {
             least_curvature: none(0.0),
             most_curvature: none(0.0),
         };
-        let (mut evaluator, mut gradient) = (objective.compiled.evaluator(), vec![0.0; objective.len()]);
+        let (mut evaluator, mut gradient) = (nlp.compiled.evaluator(), vec![0.0; nlp.len()]);
         for x in points {
             let value = evaluator.gradient(&x, &mut gradient);
             shell.value = shell.value.min(value);
@@ -100,18 +99,18 @@ impl<'a> Far<'a> {
 
     fn witness(&self, what: &str, (amount, x): &(f64, Vec<f64>)) -> String {
         let place =
-            self.objective.variables.iter().zip(x).take(6).map(|(variable, x)| format!("{} = {x:.4e}", variable.name));
+            self.nlp.variables.iter().zip(x).take(6).map(|(variable, x)| format!("{} = {x:.4e}", variable.name));
         format!("{what} {amount:.3e} at {}", place.collect::<Vec<_>>().join(", "))
     }
 
     /// Whether the function is smooth on the whole region, and `test` passes on its Hessian in every far cone.
     fn proves(&self, test: impl Fn(&[Ray], &[Ray]) -> bool) -> bool {
-        let (far, hessian) = (self.frame.scaled(FAR), || self.objective.hessian_tape());
-        let is_smooth = |range: Interval| range.grade == Grade::Smooth;
+        let (far, hessian) = (self.frame.scaled(FAR), || self.nlp.hessian_tape());
+        let is_smooth = |range: Interval| range.decoration == Decoration::Smooth;
         self.tries >= 2
-            && is_smooth(self.objective.tape().value(&far.inner()))
+            && is_smooth(self.nlp.tape().value(&far.inner()))
             && far.holds_outside(self.tries, |cone| {
-                is_smooth(self.objective.tape().value(cone).range) && test(cone, &hessian().values(cone))
+                is_smooth(self.nlp.tape().value(cone).range) && test(cone, &hessian().values(cone))
             })
     }
 
@@ -121,17 +120,17 @@ impl<'a> Far<'a> {
         let found = far.open_sides().into_iter().take(self.tries).find(|&(i, sign)| {
             let side = |j: usize| if far.is_open(j) { sign * f64::from(i == j) } else { inner[j].mid() };
             let line = far.cone(&(0..inner.len()).map(|j| Interval::point(side(j))).collect::<Vec<_>>());
-            self.objective.tape().value(&line).range.grade == Grade::Smooth
-                && test(&self.objective.hessian_tape().values(&line))
+            self.nlp.tape().value(&line).range.decoration == Decoration::Smooth
+                && test(&self.nlp.hessian_tape().values(&line))
         });
-        found.map(|(i, _)| &*self.objective.variables[i].name)
+        found.map(|(i, _)| &*self.nlp.variables[i].name)
     }
 
     /// Whether the function climbs without limit in every direction, as it must for the critical depth to exist.
     pub fn rises(&self, top: f64) -> Judgement {
         let far = self.frame.scaled(FAR);
         let climbs = |value: Ray| value.range.lo > top && (value.outgrows(1) || value.range.lo > 1e100);
-        if far.holds_outside(self.tries, |cone| climbs(self.objective.tape().value(cone))) {
+        if far.holds_outside(self.tries, |cone| climbs(self.nlp.tape().value(cone))) {
             return Judgement::proved(true, "");
         }
         let [near, middle, far] = self.shells().each_ref().map(|shell| shell.value);
@@ -142,12 +141,12 @@ impl<'a> Far<'a> {
     }
 
     pub fn growth(&self) -> Judgement {
-        let n = self.objective.len();
+        let n = self.nlp.len();
         if self.frame.open_sides().is_empty() {
             return Judgement::unknown("it is a condition at infinity, and the variables are bounded");
         }
         let grows = |cone: &[Ray], hessian: &[Ray]| {
-            let slopes = self.objective.gradient_tape().values(cone);
+            let slopes = self.nlp.gradient_tape().values(cone);
             let terms = (0..n).map(|i| slopes[i + 1].whole_power(2) - lower_triangle(hessian, i, i));
             terms.fold(Ray::flat(Interval::ZERO), |sum, term| sum + term).outgrows(2)
         };
@@ -164,7 +163,7 @@ impl<'a> Far<'a> {
     }
 
     pub fn curvature(&self) -> Judgement {
-        let n = self.objective.len();
+        let n = self.nlp.len();
         let gershgorin = |hessian: &[Ray], i: usize| {
             let others = (0..n).filter(|&j| j != i).map(|j| lower_triangle(hessian, i, j).either_sign());
             others.fold(lower_triangle(hessian, i, i), |sum, entry| sum + entry).range.lo.is_finite()

@@ -2,8 +2,8 @@
 
 use super::points::Points;
 use super::seek::Aim;
-use crate::control::Control;
-use crate::interval::{Grade, Interval};
+use crate::budget::Budget;
+use crate::interval::{Decoration, Interval};
 use crate::verify::{Frame, bisect, krawczyk};
 
 /// Variables past which bisection is hopeless.
@@ -27,34 +27,34 @@ fn is_inside(inner: &[Interval], outer: &[Interval], free: &[usize]) -> bool {
 }
 
 /// Adds what it finds to `points`, and returns whether they are proved to be all. `effort` counts interval operations.
-pub fn isolate(points: &mut Points, frame: &Frame, effort: u64, control: &Control) -> bool {
-    let objective = points.objective;
-    let (gradient, n) = (objective.gradient_tape(), objective.len());
+pub fn isolate(points: &mut Points, frame: &Frame, effort: u64, budget: &Budget) -> bool {
+    let nlp = points.nlp;
+    let (gradient, n) = (nlp.gradient_tape(), nlp.len());
     let cost = ((n + 1) * gradient.nodes.len() + 100) as u64;
     if n > MOST_VARIABLES || effort / cost < 50 {
         return false;
     }
-    let is_sloped = |slope: Interval| !slope.contains(0.0) && slope.grade > Grade::Partial;
+    let is_sloped = |slope: Interval| !slope.contains(0.0) && slope.decoration > Decoration::Partial;
     let bounds_all = |frame: &Frame| {
         frame.holds_outside((effort / cost / 100).clamp(4, 400) as usize, |cone| {
             let values = gradient.values(cone);
             // A variable with a bound may rest on it, whatever the slope.
             let is_free = |i: usize| {
-                let (range, slope) = (objective.variables[i].range(), values[i + 1].range);
+                let (range, slope) = (nlp.variables[i].range(), values[i + 1].range);
                 is_sloped(slope)
                     && if slope.lo > 0.0 { cone[i].range.lo > range.lo } else { cone[i].range.hi < range.hi }
             };
-            values[0].range.grade == Grade::Smooth && (0..n).any(is_free)
+            values[0].range.decoration == Decoration::Smooth && (0..n).any(is_free)
         })
     };
-    let proved = frame.candidates(&objective.region.origin()).find(bounds_all);
+    let proved = frame.candidates(&nlp.region.origin()).find(bounds_all);
     let mut complete = proved.is_some();
-    let ranges: Vec<Interval> = objective.variables.iter().map(|variable| variable.range()).collect();
-    let units = objective.region.units();
+    let ranges: Vec<Interval> = nlp.variables.iter().map(|variable| variable.range()).collect();
+    let units = nlp.region.units();
     let mut cells = faces(&proved.unwrap_or_else(|| frame.scaled(3.0)).inner(), &ranges);
     let (mut tries, mut undecided) = (effort / cost, 0);
     while let Some(cell) = cells.pop() {
-        if tries == 0 || undecided > 200 || (tries.is_multiple_of(256) && control.halt().is_some()) {
+        if tries == 0 || undecided > 200 || (tries.is_multiple_of(256) && budget.is_over()) {
             return false;
         }
         tries -= 1;
@@ -63,14 +63,13 @@ pub fn isolate(points: &mut Points, frame: &Frame, effort: u64, control: &Contro
         let wide: Vec<Interval> =
             cell.iter().map(|&side| side + Interval::UNIT * Interval::point(0.03 * side.width())).collect();
         let values = gradient.values(&wide);
-        let pushes_off = |i: usize| !objective.region.is_blocked(i, cell[i].lo, values[i + 1].mid());
+        let pushes_off = |i: usize| !nlp.region.is_blocked(i, cell[i].lo, values[i + 1].mid());
         let is_clear = (0..n).any(|i| is_sloped(values[i + 1]) && (free.contains(&i) || pushes_off(i)));
-        if values[0].is_empty() || (is_clear && values[0].grade >= Grade::Continuous) {
+        if values[0].is_empty() || (is_clear && values[0].decoration >= Decoration::Continuous) {
             continue;
         }
-        let is_smooth = values[0].grade == Grade::Smooth;
-        let image =
-            is_smooth.then(|| krawczyk(objective, &wide, &objective.hessian_tape().values(&wide), &free)).flatten();
+        let is_smooth = values[0].decoration == Decoration::Smooth;
+        let image = is_smooth.then(|| krawczyk(nlp, &wide, &nlp.hessian_tape().values(&wide), &free)).flatten();
         let middle = |cell: &[Interval]| cell.iter().map(|side| side.mid()).collect::<Vec<f64>>();
         if let Some(mut image) = image {
             if free.iter().any(|&i| image[i].meet(cell[i]).is_empty()) {
@@ -78,8 +77,7 @@ pub fn isolate(points: &mut Points, frame: &Frame, effort: u64, control: &Contro
             } else if is_inside(&image, &wide, &free) {
                 // The operator now contracts onto the one zero.
                 for _ in 0..60 {
-                    let Some(next) = krawczyk(objective, &image, &objective.hessian_tape().values(&image), &free)
-                    else {
+                    let Some(next) = krawczyk(nlp, &image, &nlp.hessian_tape().values(&image), &free) else {
                         break;
                     };
                     let shrinks = free.iter().any(|&i| next[i].width() < 0.99 * image[i].width());
@@ -90,11 +88,11 @@ pub fn isolate(points: &mut Points, frame: &Frame, effort: u64, control: &Contro
                 }
                 let slopes = gradient.values(&image);
                 let is_elsewhere = free.iter().any(|&i| image[i].meet(cell[i]).is_empty());
-                let is_held = |i: usize| objective.region.is_blocked(i, cell[i].lo, slopes[i + 1].mid());
+                let is_held = |i: usize| nlp.region.is_blocked(i, cell[i].lo, slopes[i + 1].mid());
                 let fixed = || (0..n).filter(|i| !free.contains(i) && !ranges[*i].is_point());
                 if !is_elsewhere && !fixed().any(|i| is_sloped(slopes[i + 1]) && !is_held(i)) {
                     let mut x = middle(&image);
-                    objective.region.clamp(&mut x);
+                    nlp.region.clamp(&mut x);
                     let listed = points.admit(x).map(|k| &points.list[k]);
                     let is_this = |enclosure: &Vec<Interval>| is_inside(enclosure, &wide, &free);
                     complete &= listed.is_some_and(|point| point.class.enclosure.as_ref().is_some_and(is_this))
@@ -108,7 +106,7 @@ pub fn isolate(points: &mut Points, frame: &Frame, effort: u64, control: &Contro
             Some(halves) => cells.extend(halves),
             None => {
                 (complete, undecided) = (false, undecided + 1);
-                let is_kink = values[0].grade == Grade::Continuous && n == 1;
+                let is_kink = values[0].decoration == Decoration::Continuous && n == 1;
                 let sought = if is_smooth { points.seek(middle(&cell), Aim::Any, 1e-4, &mut 0) } else { None };
                 sought.or(is_kink.then(|| middle(&cell))).and_then(|x| points.admit(x));
             }

@@ -13,11 +13,12 @@ pub use assumptions::Judgement;
 pub use graph::Exit;
 pub use points::Point;
 
-use crate::control::Control;
+use crate::budget::Budget;
 use crate::error::Error;
-use crate::objective::Objective;
+use crate::ir::parts::parts_of;
+use crate::model::Model;
+use crate::nlp::Nlp;
 use crate::outcome::{Basis, Verdict};
-use crate::parts::parts_of;
 use crate::verify::Frame;
 use assumptions::Evidence;
 use graph::{Flood, flood};
@@ -58,26 +59,26 @@ fn step_cost(variables: usize, nodes: usize) -> u64 {
     (4 + n / 2) * nodes as u64 + 8 * n.pow(3) + 100 * n * n + 4000
 }
 
-fn survey(objective: &Objective, seeds: Vec<Vec<f64>>, effort: u64, control: &Control) -> Group {
-    let (mut points, n) = (Points::new(objective), objective.len());
+fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, effort: u64, budget: &Budget) -> Group {
+    let (mut points, n) = (Points::new(nlp), nlp.len());
     for x in seeds {
         points.admit(x);
     }
     let frame = |points: &Points| {
-        let units = objective.region.units();
-        Frame::around(objective.outer(), &units, points.list.iter().map(|point| &point.at.x[..]))
+        let units = nlp.region.units();
+        Frame::around(nlp.outer(), &units, points.list.iter().map(|point| &point.at.x[..]))
     };
     let around_seeds = frame(&points);
-    let complete = isolate::isolate(&mut points, &around_seeds, effort / INTERVAL_COST / 4, control);
-    let steps = effort / step_cost(n, objective.tape().nodes.len());
-    let exhausted = complete || points.explore(steps as i64, control);
+    let complete = isolate::isolate(&mut points, &around_seeds, effort / INTERVAL_COST / 4, budget);
+    let steps = effort / step_cost(n, nlp.tape().nodes.len());
+    let exhausted = complete || points.explore(steps as i64, budget);
     if n == 1 {
         points.connect_line();
     } else if complete {
         points.connect_from(0, &mut 0);
     }
     let (frame, top) = (frame(&points), points.list.iter().map(|point| point.at.value).fold(f64::MIN, f64::max));
-    let far = Far::new(objective, &frame, effort / 8, control);
+    let far = Far::new(nlp, &frame, effort / 8, budget);
     let far = [far.rises(top), far.growth(), far.curvature(), far.lipschitz()];
     // A seed that no interval test confirmed may be a point that the list has already.
     Group {
@@ -90,12 +91,12 @@ fn survey(objective: &Objective, seeds: Vec<Vec<f64>>, effort: u64, control: &Co
 
 /// `minima` are known ones, best first; `has_minimum` is the search's opinion. `None` if `effort` is too little.
 pub fn map(
-    whole: &Objective,
+    whole: &Nlp,
     minima: &[&[f64]],
     has_minimum: bool,
     name: &dyn Fn(&Point) -> String,
     effort: u64,
-    control: &Control,
+    budget: &Budget,
 ) -> Result<Option<Map>, Error> {
     let parts = parts_of(whole.tape());
     let share = effort / parts.len().max(1) as u64;
@@ -107,8 +108,16 @@ pub fn map(
     let mut groups = Vec::new();
     for part in &parts {
         let seeds = minima.iter().map(|x| part.variables.iter().map(|&i| x[i]).collect()).collect();
-        let own = (parts.len() > 1).then(|| Objective::of_part(part, &whole.variables)).transpose()?;
-        groups.push(survey(own.as_ref().unwrap_or(whole), seeds, share, control));
+        let own = (parts.len() > 1)
+            .then(|| {
+                Nlp::new(Model {
+                    variables: part.variables.iter().map(|&i| whole.variables[i].clone()).collect(),
+                    formula: part.tape.clone().into(),
+                    ..Model::default()
+                })
+            })
+            .transpose()?;
+        groups.push(survey(own.as_ref().unwrap_or(whole), seeds, share, budget));
     }
     let far =
         |k: usize| groups.iter().map(|group| group.far[k].clone()).reduce(Judgement::and).expect("there is a part");

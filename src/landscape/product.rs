@@ -1,9 +1,9 @@
 //! The critical points of a sum of independent parts: each takes one critical point of every part.
 
 use super::points::Point;
-use crate::local::Classification;
-use crate::objective::Found;
-use crate::parts::Part;
+use crate::ir::parts::Part;
+use crate::nlp::Found;
+use crate::verify::Classification;
 use rustc_hash::FxHashMap;
 
 /// The most coordinates in a list of all combinations.

@@ -28,8 +28,7 @@ impl Points<'_> {
     pub fn modes(&mut self, x: &[f64]) -> Option<Modes> {
         let mut gradient = Vector::zeros(x.len());
         let value = Some(self.evaluator.gradient(x, gradient.as_mut_slice())).filter(|value| value.is_finite())?;
-        let free: Vec<usize> =
-            (0..x.len()).filter(|&i| !self.objective.region.is_blocked(i, x[i], gradient[i])).collect();
+        let free: Vec<usize> = (0..x.len()).filter(|&i| !self.nlp.region.is_blocked(i, x[i], gradient[i])).collect();
         let (balanced, scale) = balance(&restrict(&self.evaluator.hessian(x).ok()?, &free));
         let spectrum = spectrum(&balanced)?;
         let modes = spectrum.values.iter().zip(spectrum.vectors.column_iter()).map(|(&curvature, vector)| {
@@ -42,12 +41,12 @@ impl Points<'_> {
 
     /// A step's longest side, in units.
     pub fn length(&self, step: &Vector) -> f64 {
-        step.iter().zip(&self.objective.region.axes).map(|(step, axis)| step.abs() / axis.unit).fold(0.0, f64::max)
+        step.iter().zip(&self.nlp.region.axes).map(|(step, axis)| step.abs() / axis.unit).fold(0.0, f64::max)
     }
 
     pub fn moved(&self, x: &[f64], step: &Vector, share: f64) -> Vec<f64> {
         let mut to: Vec<f64> = x.iter().zip(step).map(|(x, step)| x + share * step).collect();
-        self.objective.region.clamp(&mut to);
+        self.nlp.region.clamp(&mut to);
         to
     }
 
@@ -93,11 +92,11 @@ impl Points<'_> {
 
     /// Whether the gradient may vanish within rounding of `x`. One that has merely underflowed does not count.
     fn is_critical(&self, x: &[f64]) -> bool {
-        let region = &self.objective.region;
+        let region = &self.nlp.region;
         let nearby = x.iter().zip(&region.axes).map(|(&x, axis)| {
             (Interval::point(x) + Interval::UNIT * Interval::point(1e-7 * axis.unit + 1e-13 * x.abs())).meet(axis.range)
         });
-        let slopes = self.objective.gradient_tape().values(&nearby.collect::<Vec<_>>());
+        let slopes = self.nlp.gradient_tape().values(&nearby.collect::<Vec<_>>());
         let vanishes = |slope: Interval| slope.contains(0.0) && (slope.is_zero() || slope.magnitude() > 1e-290);
         (0..x.len()).all(|i| vanishes(slopes[i + 1]) || region.is_blocked(i, x[i], slopes[i + 1].mid()))
     }

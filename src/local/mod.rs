@@ -1,12 +1,14 @@
-//! From a point to the minimum below it, and the verdict on that minimum.
+//! From a point to the local minimum below it.
 
-mod classify;
+mod bfgs;
 mod curvature;
-mod distinct;
+mod kkt;
+mod lagrangian;
 mod polish;
-mod quench;
+mod solver;
 
-pub use classify::{Classification, LARGEST_DENSE, classify, classify_on, extreme_curvatures};
-pub use distinct::{MOST_TIES, Minimum, distinct_minima};
+pub use bfgs::{Bfgs, Descent, Goal, Starts, minimise_each};
+pub use kkt::Stationary;
+pub use lagrangian::Lagrangian;
 pub use polish::polish;
-pub use quench::{Descent, Goal, Quencher, Starts, quench_all};
+pub use solver::Solver;

@@ -1,39 +1,41 @@
 //! Takes a point that is near a minimum to that minimum, as closely as doubles allow.
 
-use super::{Goal, LARGEST_DENSE, quench_all};
-use crate::control::Control;
-use crate::eval::Evaluator;
-use crate::interval::{Grade, Interval};
+use super::{Goal, minimise_each};
+use crate::budget::Budget;
+use crate::codegen::Evaluator;
+use crate::interval::{Decoration, Interval};
 use crate::linalg::{Matrix, Vector, balance, is_finite, restrict, spectrum};
-use crate::objective::{Found, Objective};
-use crate::region::Region;
+use crate::nlp::region::Region;
+use crate::nlp::{Found, Nlp};
+use crate::verify::LARGEST_DENSE;
 
 /// Operations that each stage of a polish may spend.
 const EFFORT: u64 = 2_000_000_000;
 
 struct Polisher<'a> {
-    objective: &'a Objective,
+    nlp: &'a Nlp,
     region: &'a Region,
     evaluator: Evaluator<'a>,
-    control: &'a Control,
+    budget: &'a Budget,
     at: Found,
     gradient: Vec<f64>,
 }
 
-pub fn polish(objective: &Objective, region: &Region, start: &[f64], control: &Control) -> Found {
-    let n = objective.len();
+pub fn polish(nlp: &Nlp, region: &Region, start: &[f64], budget: &Budget) -> Found {
+    let n = nlp.len();
     let at = Found { x: start.to_vec(), value: f64::INFINITY };
     let mut polisher =
-        Polisher { objective, region, evaluator: objective.compiled.evaluator(), control, at, gradient: vec![0.0; n] };
+        Polisher { nlp, region, evaluator: nlp.compiled.evaluator(), budget, at, gradient: vec![0.0; n] };
     polisher.settle_at(start.to_vec());
-    let is_rough = objective.can_be_rough();
+    let is_rough = nlp.can_be_rough();
     for _ in 0..4 {
-        if !polisher.at.value.is_finite() || control.halt().is_some() {
+        if !polisher.at.value.is_finite() || budget.is_over() {
             break;
         }
         polisher.quench();
         let is_smooth = |x: &[f64]| {
-            objective.tape().value(&x.iter().map(|&x| Interval::around(x)).collect::<Vec<_>>()).grade == Grade::Smooth
+            nlp.tape().value(&x.iter().map(|&x| Interval::around(x)).collect::<Vec<_>>()).decoration
+                == Decoration::Smooth
         };
         let converged = n <= LARGEST_DENSE && polisher.newton() && (!is_rough || is_smooth(&polisher.at.x));
         let before = polisher.at.value;
@@ -44,8 +46,8 @@ pub fn polish(objective: &Objective, region: &Region, start: &[f64], control: &C
             break;
         }
     }
-    let found = Some(objective.found(polisher.at.x)).filter(|found| found.value < f64::INFINITY);
-    tidy(objective, region, found.unwrap_or_else(|| objective.found(start.to_vec())))
+    let found = Some(nlp.found(polisher.at.x)).filter(|found| found.value < f64::INFINITY);
+    tidy(nlp, region, found.unwrap_or_else(|| nlp.found(start.to_vec())))
 }
 
 impl Polisher<'_> {
@@ -59,11 +61,10 @@ impl Polisher<'_> {
 
     fn quench(&mut self) {
         let steps =
-            self.affordable(self.objective.compiled.cost() as usize + 30 * self.at.x.len(), 500 + 50 * self.at.x.len());
+            self.affordable(self.nlp.compiled.cost() as usize + 30 * self.at.x.len(), 500 + 50 * self.at.x.len());
         let goal = Goal { reach: 1e-5, ..Goal::bottom(steps) };
         let end =
-            quench_all(self.objective, self.region, vec![self.at.x.clone()], goal, &|| self.control.halt().is_some())
-                .remove(0);
+            minimise_each(self.nlp, self.region, vec![self.at.x.clone()], goal, &|| self.budget.is_over()).remove(0);
         if end.value < self.at.value {
             self.settle_at(end.x);
         }
@@ -88,8 +89,8 @@ impl Polisher<'_> {
     /// Returns whether it ended at a point with a positive definite Hessian and a negligible step.
     fn newton(&mut self) -> bool {
         let n = self.at.x.len();
-        for _ in 0..self.affordable(4 * n * (self.objective.compiled.cost() as usize + n * n), 100) {
-            let Some((free, balanced, scale)) = self.curvature().filter(|_| self.control.halt().is_none()) else {
+        for _ in 0..self.affordable(4 * n * (self.nlp.compiled.cost() as usize + n * n), 100) {
+            let Some((free, balanced, scale)) = self.curvature().filter(|_| !self.budget.is_over()) else {
                 return false;
             };
             let scaled = |gradient: &[f64]| Vector::from_fn(free.len(), |k, _| gradient[free[k]] * scale[k]);
@@ -107,7 +108,7 @@ impl Polisher<'_> {
             // At the bottom the value is flat to rounding, and only the gradient still tells better from worse.
             let is_close = is_small || full.iter().zip(&self.at.x).all(|(to, x)| (to - x).abs() <= 1e-6 * x.abs());
             let is_level =
-                is_close && (value <= self.at.value || value - self.at.value <= self.objective.rounding_error(&full));
+                is_close && (value <= self.at.value || value - self.at.value <= self.nlp.rounding_error(&full));
             if is_level && scaled(&gradient).norm() < 0.1 * slope.norm() {
                 self.settle_at(full);
                 continue;
@@ -145,18 +146,18 @@ impl Polisher<'_> {
             free.iter().zip(&softest).map(|(&i, step)| step.abs() / self.region.axes[i].unit).fold(0.0, f64::max);
         let lengths = (0..8).flat_map(|k| [1.0, -1.0].map(|sign| sign * 0.2f64.powi(k + 1) / size));
         let trials = lengths.map(|length| self.moved(&free, &softest, length)).collect();
-        self.take_lowest(trials, 2.0 * self.objective.rounding_error(&self.at.x))
+        self.take_lowest(trials, 2.0 * self.nlp.rounding_error(&self.at.x))
     }
 
     /// Needs no gradient: tries steps of every size along each axis, which finds kinks, jumps and domain edges.
     fn along_axes(&mut self) {
         let n = self.at.x.len();
-        let mut rounds = self.affordable(8 * (self.objective.compiled.cost() as usize + 4 * n), 200 * n);
+        let mut rounds = self.affordable(8 * (self.nlp.compiled.cost() as usize + 4 * n), 200 * n);
         for i in (0..n).filter(|&i| !self.region.axes[i].integer) {
             let mut longest = 0.01 * self.region.axes[i].unit;
             while rounds > 0
                 && longest > (1e-16 * self.at.x[i].abs()).max(1e-20 * self.region.axes[i].unit)
-                && self.control.halt().is_none()
+                && !self.budget.is_over()
             {
                 let steps = (0..8).flat_map(|k| [1.0, -1.0].map(|sign| sign * longest / f64::from(1 << k)));
                 let trials = steps.map(|step| self.moved(&[i], &Vector::repeat(1, step), 1.0)).collect();
@@ -168,9 +169,9 @@ impl Polisher<'_> {
 }
 
 /// Prefers `1` to `0.9999999999999998` and `0` to `3e-17`, where the function does not object.
-fn tidy(objective: &Objective, region: &Region, mut at: Found) -> Found {
+fn tidy(nlp: &Nlp, region: &Region, mut at: Found) -> Found {
     let slope = |x: &[f64]| {
-        let gradient = objective.gradient_tape().values(x);
+        let gradient = nlp.gradient_tape().values(x);
         (0..x.len())
             .filter(|&i| !region.is_blocked(i, x[i], gradient[i + 1]))
             .map(|i| gradient[i + 1].abs() * region.axes[i].unit)
@@ -191,7 +192,7 @@ fn tidy(objective: &Objective, region: &Region, mut at: Found) -> Found {
         if at.x[changed.clone()] != short[changed.clone()] {
             let mut x = at.x.clone();
             x[changed.clone()].copy_from_slice(&short[changed]);
-            let other = objective.found(x);
+            let other = nlp.found(x);
             if other.value < at.value || (other.value == at.value && !(slope(&other.x) > slope(&at.x))) {
                 at = other;
             }

@@ -1,9 +1,11 @@
 //! Interval tests that the landscape and the prover share: Newton's operator on a box, and growth towards infinity.
 
 mod exterior;
-mod newton;
+mod krawczyk;
 mod ray;
+mod verdict;
 
 pub use exterior::Frame;
-pub use newton::{bisect, krawczyk, lower_triangle};
+pub use krawczyk::{bisect, krawczyk, lower_triangle};
 pub use ray::Ray;
+pub use verdict::{Classification, LARGEST_DENSE, classify, classify_on, extreme_curvatures};

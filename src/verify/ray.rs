@@ -1,9 +1,9 @@
 //! Bounds over a cone that runs to infinity, where plain intervals give `inf - inf`.
 
-use crate::expr::func::Func;
-use crate::expr::{Constant, Scalar};
 use crate::interval::Interval;
 use crate::interval::round::power_by;
+use crate::ir::func::Func;
+use crate::ir::{Constant, Scalar};
 use std::ops::{Add, Mul, Neg, Sub};
 
 const TERMS: usize = 13;
@@ -101,7 +101,7 @@ impl Scalar for Ray {
     }
 
     fn chain(self, other: Self) -> Self {
-        let is_defined = self.range.grade.min(other.range.grade) > crate::interval::Grade::Partial;
+        let is_defined = self.range.decoration.min(other.range.decoration) > crate::interval::Decoration::Partial;
         if is_defined { self * other } else { Self::flat(self.range.chain(other.range)) }
     }
 

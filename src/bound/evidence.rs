@@ -1,0 +1,69 @@
+//! What branch and bound has established. Nothing outside `bound` can make these.
+
+use crate::interval::Interval;
+use crate::ir::Constant;
+
+/// Two numbers between which the infimum lies, in real arithmetic.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    lower: f64,
+    upper: f64,
+    rounding: f64,
+}
+
+/// That exactly one point attains the minimum.
+#[derive(Clone, Copy, Debug)]
+pub struct Unique(pub(super) ());
+
+impl Bounds {
+    /// What is true of any problem.
+    pub const NONE: Self = Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY, rounding: 0.0 };
+
+    pub(super) fn new(lower: f64, upper: f64, rounding: f64) -> Self {
+        Self { lower, upper, rounding }
+    }
+
+    /// Infinite if no point is feasible and has a value.
+    pub fn lower(self) -> f64 {
+        self.lower
+    }
+
+    /// Finite once a feasible point is known.
+    pub fn upper(self) -> f64 {
+        self.upper
+    }
+
+    /// The gap that rounding at the best point excuses.
+    pub fn rounding(self) -> f64 {
+        self.rounding
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.lower == f64::INFINITY
+    }
+
+    /// Whether they are `gap` apart, or as near as rounding allows.
+    pub fn are_within(self, gap: f64) -> bool {
+        self.upper - self.lower <= gap.max(self.rounding)
+    }
+
+    /// For the sum of two problems that share no variable.
+    pub fn plus(self, other: Self) -> Self {
+        self.add(Interval::new(other.lower, other.upper), other.rounding)
+    }
+
+    /// For the problem with a constant added.
+    pub fn shifted(self, offset: &Constant) -> Self {
+        self.add(offset.range, 0.0)
+    }
+
+    fn add(self, other: Interval, rounding: f64) -> Self {
+        if self.is_empty() || other.lo == f64::INFINITY {
+            return Self::new(f64::INFINITY, f64::INFINITY, 0.0);
+        }
+        let sum = Interval::new(self.lower, self.upper) + other;
+        // The addition itself rounds outward at both ends.
+        let own = if sum.hi.is_finite() { 4.0 * f64::EPSILON * sum.hi.abs() } else { 0.0 };
+        Self::new(sum.lo, sum.hi, self.rounding + rounding + own)
+    }
+}

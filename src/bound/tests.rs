@@ -1,0 +1,61 @@
+//! No point may fall below a lower bound, whatever the formula and the box.
+
+use super::Proof;
+use crate::budget::{Budget, Random};
+use crate::front::lang::{Context, read};
+use crate::interval::Decoration;
+use crate::nlp::Nlp;
+use crate::testing::{formula, seeded};
+use proptest::prelude::*;
+use rand::{RngExt, SeedableRng};
+
+/// The prover gets no help from a search, and a loose gap, so that each of its tests has cells to drop.
+fn check(text: &str, random: &mut Random) {
+    let model = read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}"));
+    let (nlp, budget) = (std::sync::Arc::new(Nlp::new(model.model).unwrap()), Budget::plain());
+    let mut proof = Proof::new(&nlp).unwrap();
+    proof.offer(&nlp.region.near_point(random), &budget);
+    proof.advance(1e-7, &budget.with_interval_work(60_000));
+    proof.prove_unique(&budget);
+    let (lower, mut x) = (proof.lower(), vec![0.0; nlp.len()]);
+    assert!(lower <= proof.best.upper, "{text}");
+    for attempt in 0..300 {
+        nlp.region.any_point(&mut x, random);
+        if attempt % 3 == 0 {
+            x.iter_mut().for_each(|x| *x = (*x * 2.0).round() / 2.0);
+        }
+        nlp.region.clamp(&mut x);
+        if attempt % 50 == 0 {
+            x = crate::local::polish(&nlp, &nlp.region, &x, &budget).x;
+        }
+        let value = super::incumbent::anchored(&nlp, &x).map(|holder| nlp.tape().value(&holder));
+        assert!(
+            value.is_none_or(|value| value.decoration == Decoration::Partial || value.hi >= lower),
+            "{text}\n{x:?}: {value:?} < {lower}"
+        );
+    }
+}
+
+fn bounds(name: &str, random: &mut Random) -> String {
+    let (lo, width) = (random.random_range(-40..30), 10f64.powf(random.random_range(-1.0..1.3)));
+    match random.random_range(0..8) {
+        0 => format!("var {name}"),
+        _ => format!("{name} in [{lo}/10, {lo}/10 + {width:.1}]"),
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(std::env::var("SA_JIT_PROOF_CASES").map_or(500, |cases| cases.parse().unwrap())))]
+
+    #[test]
+    fn lower_bounds_hold(seed: u64) {
+        let random = &mut Random::seed_from_u64(seed);
+        let (f, x, y) = (formula(random), bounds("x", random), bounds("y", random));
+        let text = match seed % 5 {
+            0 => format!("{f}; z[1..4] in [-1.5, 2]; minimize sum(f(z[i], z[i+1]), i = 1..3)"),
+            1 => format!("{f}; {x}; {y}; minimize -atan(3 - f(x, 0.5) - f(0.7, y) - 0.1x - 0.1y)"),
+            _ => format!("{f}; {x}; {y}; minimize f(x, y) + 0.01x^2 + 0.01y^2"),
+        };
+        check(&text, random);
+    }
+}

@@ -1,0 +1,1 @@
+//! The one place where a result is called proved, from evidence that only `verify` and `bound` can make.

@@ -1,0 +1,189 @@
+//! A formula with its kernels, each compiled when it is first wanted.
+
+use super::jit::{Kernel, Workspace};
+use super::simd::Width;
+use crate::error::Error;
+use crate::ir::ad::Rule;
+use crate::ir::func::Lowering;
+use crate::ir::roll;
+use crate::ir::{Node, Tape};
+use nalgebra::DMatrix;
+use std::sync::{Arc, OnceLock};
+
+/// A tape with more nodes than this is compiled as loops, which is quicker to compile and about as quick to run.
+const LARGEST_STRAIGHT: usize = 200;
+/// Nodes for each variable, up to which a formula counts as sparse.
+const SPARSE: usize = 16;
+const LANES: usize = 16;
+
+/// What a kernel computes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Gradient,
+    ValueAndGradient,
+    /// Those, and the Hessian times a direction.
+    HessianProduct,
+}
+
+pub struct Compiled {
+    pub tape: Arc<Tape>,
+    /// The leading inputs, by which derivatives are taken. The rest are parameters.
+    pub variables: usize,
+    largest_straight: usize,
+    width: Width,
+    cost: u64,
+    gradient: Kernel,
+    product: OnceLock<Result<Kernel, Error>>,
+}
+
+fn compile(
+    tape: &Tape,
+    variables: usize,
+    wanted: Wanted,
+    lanes: usize,
+    largest_straight: usize,
+    width: Width,
+) -> Result<Kernel, Error> {
+    let value = if tape.nodes.len() <= largest_straight { roll::straight(tape) } else { roll::rolled(tape) };
+    let rule = Rule::needed_by(tape);
+    let program = match wanted {
+        Wanted::Gradient => value.gradient(variables, false, rule),
+        Wanted::ValueAndGradient => value.gradient(variables, true, rule),
+        Wanted::HessianProduct => value.gradient(variables, false, rule).tangent(rule),
+    };
+    Kernel::new(&program, lanes, width)
+}
+
+impl Compiled {
+    pub fn new(tape: Arc<Tape>, variables: usize) -> Result<Self, Error> {
+        Self::tuned(tape, variables, LARGEST_STRAIGHT, Width::chosen())
+    }
+
+    pub(super) fn tuned(
+        tape: Arc<Tape>,
+        variables: usize,
+        largest_straight: usize,
+        width: Width,
+    ) -> Result<Self, Error> {
+        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, width)?;
+        let weight = |node: &Node| match node {
+            Node::Call(function, ..) => match function.lowering {
+                Lowering::Instruction(_) => 2,
+                Lowering::Vector(_) => 8,
+                Lowering::Scalar => 80,
+            },
+            _ => 1,
+        };
+        let cost = tape.nodes.iter().map(weight).sum();
+        Ok(Self { tape, variables, largest_straight, width, cost, gradient, product: OnceLock::new() })
+    }
+
+    /// A kernel for a hot loop. The value is in the cell after the inputs; the gradient starts at the middle cell.
+    ///
+    /// Where each variable meets only a few terms, straight code keeps its gradient in a register and beats loops,
+    /// so a long job is worth the time that it takes to compile.
+    pub fn kernel(&self, wanted: Wanted, lanes: usize, long_job: bool) -> Result<Kernel, Error> {
+        let sparse = (SPARSE * self.variables).min(20 * self.largest_straight);
+        let largest_straight = self.largest_straight.max(if long_job { sparse } else { 0 });
+        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.width)
+    }
+
+    /// A rough count of the operations in one evaluation, for budgets that must not depend on the clock.
+    pub fn cost(&self) -> u64 {
+        self.cost
+    }
+
+    pub fn evaluator(&self) -> Evaluator<'_> {
+        Evaluator { compiled: self, lanes: self.gradient.workspace(), products: None }
+    }
+
+    /// The value and gradient at one point, with a workspace from an earlier call if there is one.
+    pub fn gradient_once(&self, workspace: &mut Option<Workspace>, x: &[f64], gradient: &mut [f64]) -> f64 {
+        let lanes = workspace.take().unwrap_or_else(|| self.gradient.workspace());
+        let mut evaluator = Evaluator { compiled: self, lanes, products: None };
+        let value = evaluator.gradient(x, gradient);
+        *workspace = Some(evaluator.lanes);
+        value
+    }
+}
+
+/// One thread's means of evaluating a compiled formula, at one point or at up to [`Evaluator::LANES`] together.
+pub struct Evaluator<'a> {
+    pub compiled: &'a Compiled,
+    lanes: Workspace,
+    products: Option<Workspace>,
+}
+
+impl Evaluator<'_> {
+    pub const LANES: usize = LANES;
+
+    #[inline]
+    pub fn load(&mut self, lane: usize, x: &[f64]) {
+        self.lanes.put(0, lane, x);
+    }
+
+    pub fn load_parameters(&mut self, lane: usize, parameters: &[f64]) {
+        self.lanes.put(self.compiled.variables, lane, parameters);
+    }
+
+    /// One variable's lanes, or after the last of them, the values.
+    #[inline]
+    pub fn row_mut(&mut self, cell: usize) -> &mut [f64] {
+        self.lanes.row_mut(cell)
+    }
+
+    #[inline]
+    pub fn run(&mut self, active: usize) {
+        self.compiled.gradient.run(&mut self.lanes, active);
+    }
+
+    #[inline]
+    pub fn value(&self, lane: usize) -> f64 {
+        self.lanes.row(self.compiled.tape.inputs)[lane]
+    }
+
+    #[inline]
+    pub fn read_gradient(&self, lane: usize, gradient: &mut [f64]) {
+        self.lanes.get(self.compiled.gradient.cells() / 2, lane, gradient);
+    }
+
+    pub fn value_at(&mut self, x: &[f64]) -> f64 {
+        self.gradient(x, &mut [])
+    }
+
+    /// Returns the value.
+    pub fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> f64 {
+        self.load(0, x);
+        self.run(1);
+        self.read_gradient(0, gradient);
+        self.value(0)
+    }
+
+    /// The Hessian at `x` times each column of `directions`.
+    pub fn hessian_times(&mut self, x: &[f64], directions: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
+        let compiled = self.compiled;
+        let kernel = compiled.product.get_or_init(|| compiled.kernel(Wanted::HessianProduct, LANES, false));
+        let kernel = kernel.as_ref().map_err(Error::clone)?;
+        let lanes = self.products.get_or_insert_with(|| kernel.workspace());
+        x.iter().enumerate().for_each(|(i, &x)| lanes.row_mut(i).fill(x));
+        let (n, direction_cell, product_cell) = (compiled.variables, kernel.cells() / 2, kernel.cells() / 4 * 3);
+        let mut products = DMatrix::zeros(n, directions.ncols());
+        for first in (0..directions.ncols()).step_by(LANES) {
+            let count = LANES.min(directions.ncols() - first);
+            (0..count)
+                .for_each(|lane| lanes.put(direction_cell, lane, &directions.as_slice()[(first + lane) * n..][..n]));
+            kernel.run(lanes, count);
+            (0..count).for_each(|lane| {
+                lanes.get(product_cell, lane, &mut products.as_mut_slice()[(first + lane) * n..][..n])
+            });
+        }
+        Ok(products)
+    }
+
+    pub fn hessian(&mut self, x: &[f64]) -> Result<DMatrix<f64>, Error> {
+        let n = self.compiled.variables;
+        let mut hessian = self.hessian_times(x, &DMatrix::identity(n, n))?;
+        hessian.fill_upper_triangle_with_lower_triangle();
+        Ok(hessian)
+    }
+}

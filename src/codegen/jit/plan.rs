@@ -1,0 +1,264 @@
+//! Schedules a block as stages of plain arithmetic, with calls of the vector routines between them.
+//!
+//! A plan holds no numbers and knows nothing of Cranelift: it is the seam to the back end, and the key to cached code.
+
+use super::arithmetic::elementary;
+use crate::codegen::simd::Width;
+use crate::ir::func::{Func, Instruction, Lowering};
+use crate::ir::program::{Block, Program};
+use crate::ir::{Constant, Id, Node, Tape};
+use rustc_hash::FxHashMap;
+
+/// A value that was last fetched from memory longer ago than this is fetched again rather than held in a register.
+const RELOAD_AFTER: usize = 32;
+
+/// A row of lanes in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// `offset` cells past the one that the current row names in `column`, or past cell 0.
+    Cell {
+        column: Option<usize>,
+        offset: i64,
+    },
+    Scratch(usize),
+}
+
+/// An instruction whose operands are the positions of earlier ones in the same stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Load(Place),
+    Store(Place, usize),
+    SharedNumber(usize),
+    RowNumber(usize),
+    Neg(usize),
+    Add(usize, usize),
+    Sub(usize, usize),
+    Mul(usize, usize),
+    MulAdd(usize, usize, usize),
+    Div(usize, usize),
+    /// NaN where the divisor is zero.
+    CheckedDiv(usize, usize),
+    Chain(usize, usize),
+    Select(usize, usize, usize),
+    Instruction(Instruction, usize, usize),
+}
+
+/// Applies a function in place to `count` scratch rows from `first`; any second arguments follow them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Call {
+    pub function: Func,
+    pub first: usize,
+    pub count: usize,
+}
+
+/// A loop over the lanes, and then calls.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Stage {
+    pub ops: Vec<Op>,
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Plan {
+    pub stages: Vec<Stage>,
+    /// Cell numbers and plain numbers in each row of the block's table.
+    pub row_cells: usize,
+    pub row_numbers: usize,
+    pub scratch: usize,
+    pub lanes: usize,
+    pub width: Width,
+}
+
+fn called(node: Node) -> Option<Func> {
+    if let Node::Call(f, ..) = node { (!matches!(f.lowering, Lowering::Instruction(_))).then_some(f) } else { None }
+}
+
+/// Writes one stage's instructions.
+struct Emitter<'a> {
+    tape: &'a Tape,
+    marks_undefined: bool,
+    /// How to fetch each value that is in memory by now.
+    stored: Vec<Option<Op>>,
+    /// Products that are left to fuse with the additions that use them.
+    fused: Vec<bool>,
+    held: FxHashMap<Id, usize>,
+    ops: Vec<Op>,
+}
+
+impl Emitter<'_> {
+    fn push(&mut self, op: Op) -> usize {
+        self.ops.push(op);
+        self.ops.len() - 1
+    }
+
+    fn value(&mut self, id: Id) -> usize {
+        let fetch = self.stored[id.index()];
+        match (self.held.get(&id), fetch) {
+            (Some(&at), None) => at,
+            (Some(&at), Some(_)) if self.ops.len() - at < RELOAD_AFTER => at,
+            _ => {
+                let op = fetch.unwrap_or_else(|| self.operation(self.tape[id]));
+                let at = self.push(op);
+                self.held.insert(id, at);
+                at
+            }
+        }
+    }
+
+    fn negated_if(&mut self, negate: bool, id: Id) -> usize {
+        let value = self.value(id);
+        if negate { self.push(Op::Neg(value)) } else { value }
+    }
+
+    fn sum(&mut self, a: Id, b: Id, subtract: bool) -> Op {
+        let factors =
+            |id: Id| if let Node::Mul(x, y) = self.tape[id] { self.fused[id.index()].then_some((x, y)) } else { None };
+        let ((x, y), addend, negate_product, negate_addend) = match (factors(a), factors(b)) {
+            (_, Some(product)) => (product, a, subtract, false),
+            (Some(product), None) => (product, b, false, subtract),
+            (None, None) if subtract => return Op::Sub(self.value(a), self.value(b)),
+            (None, None) => return Op::Add(self.value(a), self.value(b)),
+        };
+        let addend = self.negated_if(negate_addend, addend);
+        Op::MulAdd(self.negated_if(negate_product, y), self.value(x), addend)
+    }
+
+    fn operation(&mut self, node: Node) -> Op {
+        match node {
+            Node::Neg(a) => Op::Neg(self.value(a)),
+            Node::Add(a, b) => self.sum(a, b, false),
+            Node::Sub(a, b) => self.sum(a, b, true),
+            Node::Mul(a, b) => Op::Mul(self.value(b), self.value(a)),
+            Node::Div(a, b) if !self.marks_undefined || self.tape.constant(b).is_some_and(Constant::is_ordinary) => {
+                Op::Div(self.value(a), self.value(b))
+            }
+            Node::Div(a, b) => Op::CheckedDiv(self.value(a), self.value(b)),
+            Node::Chain(a, b) => Op::Chain(self.value(a), self.value(b)),
+            Node::Select(c, a, b) => Op::Select(self.value(c), self.value(a), self.value(b)),
+            Node::Call(f, a, b) if let Lowering::Instruction(i) = f.lowering => {
+                Op::Instruction(i, self.value(a), self.value(b))
+            }
+            _ => unreachable!("{node:?} is fetched from memory or was multiplied out"),
+        }
+    }
+}
+
+/// For each node, the first and last stage that needs it; for a call, also the stage after which it is made.
+struct Timing {
+    first: Vec<usize>,
+    last: Vec<usize>,
+    depth: Vec<usize>,
+    stages: usize,
+}
+
+impl Timing {
+    fn of(tape: &Tape) -> Self {
+        let mut depth: Vec<usize> = Vec::new();
+        for &node in &tape.nodes {
+            let ready = |&id: &Id| depth[id.index()] + usize::from(called(tape[id]).is_some());
+            depth.push(node.operands().iter().map(ready).max().unwrap_or(0));
+        }
+        let stages =
+            1 + tape.iter().filter_map(|(id, node)| called(node).map(|_| depth[id.index()] + 1)).max().unwrap_or(0);
+        let (mut first, mut last) = (vec![stages - 1; depth.len()], vec![0; depth.len()]);
+        tape.outputs.iter().for_each(|id| last[id.index()] = stages - 1);
+        for (id, node) in tape.iter().rev() {
+            let stage = if called(node).is_some() { depth[id.index()] } else { first[id.index()] };
+            for operand in node.operands().iter().map(|operand| operand.index()) {
+                (first[operand], last[operand]) = (first[operand].min(stage), last[operand].max(stage));
+            }
+        }
+        Self { first, last, depth, stages }
+    }
+}
+
+/// Products whose every use is in an addition of the same stage.
+fn fusable(tape: &Tape, timing: &Timing) -> Vec<bool> {
+    let in_one_stage = |id: Id| timing.first[id.index()] == timing.last[id.index()];
+    let mut fused: Vec<bool> =
+        tape.iter().map(|(id, node)| matches!(node, Node::Mul(..)) && in_one_stage(id)).collect();
+    let other_uses = tape.nodes.iter().filter(|node| !matches!(node, Node::Add(..) | Node::Sub(..)));
+    for id in other_uses.flat_map(|node| node.operands()).chain(tape.outputs.iter().copied()) {
+        fused[id.index()] = false;
+    }
+    fused
+}
+
+impl Plan {
+    /// Returns the plan and its shared numbers. `places` are those of the block's reads and then its writes.
+    pub fn new(
+        program: &Program,
+        block: &Block,
+        places: &[Place],
+        row_cells: usize,
+        lanes: usize,
+        width: Width,
+    ) -> (Self, Vec<f64>) {
+        let tape = elementary(block, program.is_straight());
+        let timing = Timing::of(&tape);
+        let (reads, numbers) = (block.reads.len(), block.numbers.len());
+        let stored = tape.nodes.iter().map(|&node| match node {
+            Node::Const(c) => Some(Op::SharedNumber(c as usize)),
+            Node::Input(i) if (i as usize) < reads => Some(Op::Load(places[i as usize])),
+            Node::Input(i) if (i as usize) < reads + numbers => Some(Op::RowNumber(i as usize - reads)),
+            Node::Input(i) => Some(Op::Load(places[i as usize - numbers])),
+            _ => None,
+        });
+        let fused = if width.has_fma() { fusable(&tape, &timing) } else { vec![false; tape.nodes.len()] };
+        let mut emitter = Emitter {
+            tape: &tape,
+            marks_undefined: program.marks_undefined,
+            stored: stored.collect(),
+            fused,
+            held: FxHashMap::default(),
+            ops: Vec::new(),
+        };
+
+        // What each stage must do: compute a node, and perhaps store it.
+        let mut work: Vec<Vec<(Id, Option<Place>)>> = vec![Vec::new(); timing.stages];
+        let mut stages = vec![Stage::default(); timing.stages];
+        let mut calls: Vec<(usize, Func, Id)> =
+            tape.iter().filter_map(|(id, node)| Some((timing.depth[id.index()], called(node)?, id))).collect();
+        calls.sort_by_key(|&(stage, function, _)| (stage, function.name));
+        let mut scratch = 0;
+        for group in calls.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let (stage, function, _) = group[0];
+            stages[stage].calls.push(Call { function, first: scratch, count: group.len() });
+            for (k, &(_, _, id)) in group.iter().enumerate() {
+                emitter.stored[id.index()] = Some(Op::Load(Place::Scratch(scratch + k)));
+                for (position, operand) in tape[id].operands().into_iter().enumerate() {
+                    work[stage].push((operand, Some(Place::Scratch(scratch + position * group.len() + k))));
+                }
+            }
+            scratch += function.arity * group.len();
+        }
+        let mut carried: Vec<Vec<(Id, Place)>> = vec![Vec::new(); timing.stages];
+        for (id, _) in tape.iter().filter(|(id, _)| emitter.stored[id.index()].is_none() && !emitter.fused[id.index()])
+        {
+            let stage = timing.first[id.index()];
+            let place = (timing.last[id.index()] > stage).then_some(Place::Scratch(scratch));
+            scratch += usize::from(place.is_some());
+            work[stage].push((id, place));
+            carried[stage].extend(place.map(|place| (id, place)));
+        }
+        work[timing.stages - 1]
+            .extend(tape.outputs.iter().zip(&places[reads..]).map(|(&id, &place)| (id, Some(place))));
+
+        for ((stage, mut work), carried) in stages.iter_mut().zip(work).zip(carried) {
+            work.sort_by_key(|&(id, _)| id);
+            for (id, place) in work {
+                let value = emitter.value(id);
+                emitter.ops.extend(place.map(|place| Op::Store(place, value)));
+            }
+            carried.into_iter().for_each(|(id, place)| emitter.stored[id.index()] = Some(Op::Load(place)));
+            emitter.held.clear();
+            stage.ops = std::mem::take(&mut emitter.ops);
+        }
+        let shared = tape.constants.iter().map(|constant| constant.value).collect();
+        (Self { stages, row_cells, row_numbers: numbers, scratch, lanes, width }, shared)
+    }
+
+    pub fn size(&self) -> usize {
+        self.stages.iter().map(|stage| stage.ops.len()).sum()
+    }
+}

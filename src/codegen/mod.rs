@@ -1,0 +1,11 @@
+//! Runs formulas fast: tape -> program of loops -> machine code that works on many points at once.
+
+mod compiled;
+mod jit;
+pub mod routines;
+pub mod simd;
+#[cfg(test)]
+mod tests;
+
+pub use compiled::{Compiled, Evaluator, Wanted};
+pub use jit::{Kernel, Workspace};

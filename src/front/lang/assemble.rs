@@ -1,0 +1,325 @@
+//! Puts the statements together into a model.
+
+use super::ast::{Bounds, Comparison, Comparisons, Definition, End, Range, Statement, Target};
+use super::expand::Expander;
+use super::variables::{Indices, label, natural_key, wrong_rank};
+use super::{Context, nearest};
+use crate::error::{Error, Span};
+use crate::front::Parsed;
+use crate::interval::Interval;
+use crate::ir::{Constant, Id, Tape};
+use crate::model::{Bound, Model, Row, Variable};
+
+/// Past this many, unused definitions are not worth naming one by one.
+const MOST_WARNINGS: usize = 10;
+
+pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Result<Parsed, Error> {
+    let definitions: Vec<&Definition> =
+        statements.iter().filter_map(|s| if let Statement::Definition(d) = s { Some(d) } else { None }).collect();
+    let all_bounds: Vec<&Bounds> =
+        statements.iter().filter_map(|s| if let Statement::Bounds(b) = s { Some(b) } else { None }).collect();
+    let mut expander = Expander::new(&definitions, context)?;
+    expander.declared.extend(all_bounds.iter().flat_map(|bounds| &bounds.targets).map(|target| &*target.name));
+
+    let mut model = Model::default();
+    let formula = objective(&mut expander, statements, &definitions, &mut model)?;
+    let mut constraint_values = Vec::new();
+    for statement in statements {
+        if let Statement::Constraints(chains, ranges) = statement {
+            constraints(&mut expander, chains, ranges, &mut model.rows, &mut constraint_values)?;
+        }
+    }
+    let count = expander.variables.list.len();
+    expander.in_bound = true;
+    all_bounds.into_iter().try_for_each(|bounds| apply_bounds(&mut expander, bounds))?;
+    let shown = context.show.iter().map(|name| {
+        let definition =
+            definitions.iter().find(|definition| *definition.name == **name && definition.parameters.is_none());
+        expander
+            .whole_definition(definition.ok_or_else(|| Error::new(format!("there is no definition `{name}` to show")))?)
+    });
+    let shown = shown.collect::<Result<Vec<Id>, _>>()?;
+    if let Some(stray) = expander.variables.list.get(count) {
+        return Err(Error::new(format!("`{}` is neither defined nor a variable of the objective", stray.name)));
+    }
+    let warnings = unused_definitions(&expander, statements, text)?;
+    check_set_names(&expander, &definitions)?;
+    check_case(&expander)?;
+
+    // Variables go in natural order, and the columns of a fit after them.
+    let list = &expander.variables.list;
+    let column_at = |number: usize| expander.columns_read.iter().position(|&(_, own)| own == number);
+    let mut order: Vec<usize> = (0..count).collect();
+    order.sort_by_cached_key(|&number| (column_at(number), natural_key(&list[number].name)));
+    let mut position = vec![0; count];
+    order.iter().enumerate().for_each(|(new, &old)| position[old] = new);
+    let finish = |outputs: &[Id]| -> Tape {
+        let mut tape = expander.graph.extract(outputs);
+        tape.renumber_inputs(count, |old| position[old]);
+        tape
+    };
+    let (variables, columns) = order.split_at(count - expander.columns_read.len());
+    model.variables = variables.iter().map(|&number| list[number].clone()).collect();
+    model.formula = finish(&formula).into();
+    model.row_values = finish(&constraint_values).into();
+    Ok(Parsed {
+        model,
+        warnings,
+        columns: columns.iter().map(|&number| list[number].name.clone()).collect(),
+        columns_indexed: expander.columns_indexed.iter().copied().collect(),
+
+        shown: context.show.clone(),
+        shown_values: finish(&shown),
+        ..Parsed::default()
+    })
+}
+
+fn objective<'a>(
+    expander: &mut Expander<'a>,
+    statements: &'a [Statement],
+    definitions: &[&'a Definition],
+    model: &mut Model,
+) -> Result<Vec<Id>, Error> {
+    let mut candidates =
+        statements.iter().filter(|s| matches!(s, Statement::Objective { .. } | Statement::Model { .. }));
+    let (first, fit) = (candidates.next(), expander.context.fit);
+    if let Some(Statement::Objective { span, .. } | Statement::Model { span, .. }) = candidates.next() {
+        let help = "to go on with the formula above, indent this line or end that one with its operator";
+        return Err(span.error("this is a second objective").with_help(help));
+    }
+    match (first, definitions.last()) {
+        (Some(Statement::Model { left, right, .. }), _) if fit => {
+            let (left, right) = (expander.node(left)?, expander.node(right)?);
+            Ok(vec![expander.graph.sub(left, right), left])
+        }
+        (Some(Statement::Model { span, .. }), _) => {
+            Err(span.error("this is a model to fit, not an objective").with_help("run `sa-jit fit MODEL FILE`"))
+        }
+        _ if fit => Err(Error::new("there is no model to fit")
+            .with_help("write the measured column, `~`, and the formula: `y ~ a exp(-b x)`")),
+        (Some(Statement::Objective { maximize, formula, .. }), _) => {
+            model.maximize = *maximize;
+            Ok(vec![expander.node(formula)?])
+        }
+        (_, Some(last)) => Ok(vec![expander.whole_definition(last)?]),
+        _ => Err(Error::new("there is no formula to minimise").with_help("try `sa-jit \"x^4 - 3x^2 + 0.5x\"`")),
+    }
+}
+
+fn constraints<'a>(
+    expander: &mut Expander<'a>,
+    chains: &'a [Comparisons],
+    ranges: &'a [Range],
+    all: &mut Vec<Row>,
+    values: &mut Vec<Id>,
+) -> Result<(), Error> {
+    for chain in chains {
+        let lefts = std::iter::once(&chain.first).chain(chain.rest.iter().map(|(_, side)| side));
+        let texts: Vec<String> = lefts
+            .zip(&chain.rest)
+            .map(|(left, (comparison, right))| {
+                let text = format!("{left} {comparison} {right}");
+                if text.len() > 200 { format!("{}...", &text[..text.floor_char_boundary(200)]) } else { text }
+            })
+            .collect();
+        expander.each(ranges, &mut |expander| {
+            for ((left, comparison, right), text) in expander.pairs(chain)?.into_iter().zip(&texts) {
+                values.push(match comparison {
+                    Comparison::LessEqual | Comparison::Equal => expander.graph.sub(left, right),
+                    Comparison::GreaterEqual => expander.graph.sub(right, left),
+                    _ => {
+                        let error = chain.first.span.error(format!(
+                            "a constraint cannot use `{comparison}`, since its edge could not be reached"
+                        ));
+                        return Err(error.with_help("use `<=`, `>=` or `==`"));
+                    }
+                });
+                let label = [vec![text.clone()], expander.indices_now()].concat().join(", ");
+                let lower = if comparison == Comparison::Equal { 0.0 } else { f64::NEG_INFINITY };
+                all.push(Row { label, allowed: Interval::new(lower, 0.0) });
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+/// The indices of every variable that a target names, whether the formula uses it or not.
+fn members<'a>(expander: &mut Expander<'a>, target: &'a Target) -> Result<Vec<Indices>, Error> {
+    let mut all = vec![Indices::new()];
+    for (from, to) in &target.indices {
+        let from = expander.whole(from, "an index")?;
+        let to = to.as_ref().map_or(Ok(from), |to| expander.whole(to, "an index"))?;
+        expander.spend_terms(((to - from + 1).max(0) as u64).saturating_mul(all.len() as u64), target.span)?;
+        all = all
+            .iter()
+            .flat_map(|outer| (from..=to).map(move |index| outer.iter().copied().chain([index]).collect()))
+            .collect();
+    }
+    Ok(all)
+}
+
+fn apply_bounds<'a>(expander: &mut Expander<'a>, bounds: &'a Bounds) -> Result<(), Error> {
+    expander.each(&bounds.ranges, &mut |expander| {
+        let mut end = |end: &'a End| match end {
+            Some((expr, strict)) => match expander.constant(expr, "a bound") {
+                Ok(at) => Ok(Some(Bound { at, strict: *strict })),
+                Err(error) if error.help().is_some() && error.message().starts_with("a bound") => {
+                    Err(error.with_help("to compare variables, start the statement with `subject to`"))
+                }
+                Err(error) => Err(error),
+            },
+            None => Ok(None),
+        };
+        let (lower, upper) = (end(&bounds.lower)?, end(&bounds.upper)?);
+        for target in &bounds.targets {
+            let (name, span) = (&*target.name, target.span);
+            let mut named = members(expander, target)?;
+            let fixed: Vec<_> =
+                expander.context.set.iter().filter(|(given, _)| given.split('[').next() == Some(name)).collect();
+            for (given, value) in fixed
+                .iter()
+                .filter(|(given, _)| target.indices.is_empty() || named.iter().any(|i| label(name, i) == *given))
+            {
+                let mut allowed = Variable::free(given.clone());
+                narrow(&mut allowed, lower, upper, bounds.integer, span)?;
+                if !allowed.range().contains(*value) || (bounds.integer && value.fract() != 0.0) {
+                    return Err(span.error(format!("`{given}` is set to {value}, which this statement does not allow")));
+                }
+            }
+            let Some(family) = expander.variables.families.get(name) else {
+                let only_declared = lower.is_none() && upper.is_none() && !bounds.integer && !expander.is_defined(name);
+                if only_declared || !fixed.is_empty() {
+                    continue;
+                }
+                return Err(not_a_variable(expander, name, span));
+            };
+            if target.indices.is_empty() {
+                named = family.members.keys().cloned().collect();
+            } else if family.rank != target.indices.len() {
+                return Err(wrong_rank(name, family.rank, target.indices.len(), span));
+            }
+            let numbers: Vec<usize> = named.iter().filter_map(|indices| family.members.get(indices).copied()).collect();
+            expander.spend_terms(if target.indices.is_empty() { numbers.len() as u64 } else { 0 }, span)?;
+            numbers.into_iter().try_for_each(|number| {
+                narrow(&mut expander.variables.list[number], lower, upper, bounds.integer, span)
+            })?;
+        }
+        Ok(())
+    })
+}
+
+fn not_a_variable(expander: &Expander, name: &str, span: Span) -> Error {
+    if expander.is_defined(name) {
+        return span
+            .error(format!("`{name}` is defined, so it is not a variable"))
+            .with_help("to limit its value, use `subject to`");
+    }
+    let error = span.error(format!("the problem never uses `{name}`"));
+    match nearest(name, expander.variables.families.keys().map(|name| &**name)) {
+        Some(used) => error.with_help(format!("did you mean `{used}`?")),
+        None => error.with_help("remove this statement, or check the name's spelling"),
+    }
+}
+
+fn narrow(
+    variable: &mut Variable,
+    lower: Option<Bound>,
+    upper: Option<Bound>,
+    integer: bool,
+    span: Span,
+) -> Result<(), Error> {
+    variable.integer |= integer;
+    for (own, new, inward) in [(&mut variable.lower, lower, 1.0), (&mut variable.upper, upper, -1.0)] {
+        let gain = |new: &Bound| inward * (new.at.value - own.at.value);
+        *own = new.filter(|new| gain(new) > 0.0 || (gain(new) == 0.0 && new.strict)).unwrap_or(*own);
+        if variable.integer && own.at.value.is_finite() {
+            let at = inward * own.at.value;
+            *own = Bound {
+                at: Constant::exact(inward * if own.strict { at.floor() + 1.0 } else { at.ceil() } + 0.0),
+                strict: false,
+            };
+        }
+    }
+    let (range, strict) = (variable.range(), variable.lower.strict || variable.upper.strict);
+    if range.is_empty() || (range.is_point() && (strict || !range.is_bounded())) {
+        let message =
+            format!("no value of `{}` is within its bounds, from {} to {}", variable.name, range.lo, range.hi);
+        return Err(span.error(message).with_help("the lower end comes first, and repeated bounds intersect"));
+    }
+    Ok(())
+}
+
+fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str) -> Result<Vec<String>, Error> {
+    let mut warnings = Vec::new();
+    // With no objective the last definition is one, unless it stands among constraints and leaves an earlier one unused.
+    let is_chosen = |s: &Statement| matches!(s, Statement::Objective { .. } | Statement::Model { .. });
+    let constraints_at = statements.iter().position(|s| matches!(s, Statement::Constraints(..)));
+    let equation = constraints_at.filter(|_| !statements.iter().any(is_chosen)).and_then(|at| {
+        statements[at..]
+            .iter()
+            .rev()
+            .find_map(|s| if let Statement::Definition(d) = s { Some((at, d.span)) } else { None })
+    });
+    for (at, statement) in statements.iter().enumerate() {
+        let Statement::Definition(Definition { name, span: own, .. }) = statement else { continue };
+        if !expander.is_unused(name) {
+            continue;
+        }
+        if let Some(Statement::Objective { span, .. }) = statements.get(at + 1)
+            && text.get(span.start..).is_some_and(|rest| rest.starts_with(['+', '-', '−', '–']))
+            && text.get(own.end..span.start).is_some_and(|between| between.contains('\n'))
+        {
+            let help =
+                format!("if it goes on with `{name}`, indent it; if it is the objective, start it with `minimize`");
+            return Err(span
+                .error("this line could be the objective or the rest of the definition above")
+                .with_help(help));
+        }
+        if let Some((constraints_at, last)) = equation
+            && at < constraints_at
+        {
+            let help =
+                format!("for a constraint, write `==`; and put `minimize` before the objective, which may be `{name}`");
+            return Err(last.error("this could be the objective or a constraint").with_help(help));
+        }
+        warnings.extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used")));
+    }
+    Ok(warnings)
+}
+
+fn check_set_names(expander: &Expander, definitions: &[&Definition]) -> Result<(), Error> {
+    let is_scalar =
+        |name: &str| definitions.iter().any(|d| *d.name == *name && d.parameters.is_none() && expander.is_unused(name));
+    let Some((name, _)) =
+        expander.context.set.iter().find(|(name, _)| !expander.set_used.contains(&**name) && !is_scalar(name))
+    else {
+        return Ok(());
+    };
+    let known = definitions
+        .iter()
+        .map(|definition| &*definition.name)
+        .chain(expander.variables.list.iter().map(|variable| &*variable.name));
+    let known: Vec<&str> = known.collect();
+    let help = match nearest(name, known.iter().copied()).filter(|near| near != name) {
+        Some(near) => format!("did you mean `{near}`?"),
+        None => format!("it has {}", known[..known.len().min(12)].join(", ")),
+    };
+    Err(Error::new(format!("cannot set `{name}`: the problem has no such number or variable")).with_help(help))
+}
+
+/// A name that differs from a column's only in case was probably meant as that column.
+fn check_case(expander: &Expander) -> Result<(), Error> {
+    let columns: rustc_hash::FxHashMap<String, &String> =
+        expander.context.columns.iter().map(|(name, _)| (name.to_lowercase(), name)).collect();
+    let names = expander
+        .variables
+        .families
+        .keys()
+        .filter(|name| !expander.declared.contains(&***name) && !expander.is_defined(name));
+    let Some((name, column)) = names.filter_map(|name| Some((name, columns.get(&name.to_lowercase())?))).min() else {
+        return Ok(());
+    };
+    let error = Error::new(format!("`{name}` differs from the column `{column}` only in case"));
+    Err(error.with_help(format!("write `{column}` for the column, or declare `var {name}` if it is a parameter")))
+}

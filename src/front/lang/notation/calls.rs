@@ -1,0 +1,199 @@
+//! Other languages' names for functions and constants.
+
+use super::{Dialect, call, factor, name, number, quotient, round, symbol};
+use crate::error::{Error, Span};
+use crate::front::lang::token::{Bracket, Kind, Token, split_at_commas};
+use crate::front::lang::vocabulary::is_callable;
+
+pub const MODULES: &[&str] = &["np", "numpy", "math", "jnp", "torch", "sp", "sympy", "scipy", "special", "Math"];
+
+/// In lower case. Any of the core language's names may also be written with capitals, or as `arc...` for `a...`.
+const SYNONYMS: &[(&str, &str)] = &[
+    ("fabs", "abs"),
+    ("absolute", "abs"),
+    ("sgn", "sign"),
+    ("ceiling", "ceil"),
+    ("power", "pow"),
+    ("cuberoot", "cbrt"),
+    ("maximum", "max"),
+    ("minimum", "min"),
+    ("fmax", "max"),
+    ("fmin", "min"),
+    ("where", "if"),
+    ("product", "prod"),
+    ("loggamma", "lgamma"),
+    ("gammaln", "lgamma"),
+    ("arsinh", "asinh"),
+    ("arcosh", "acosh"),
+    ("artanh", "atanh"),
+];
+const RECIPROCALS: &[(&str, &str)] =
+    &[("sec", "cos"), ("csc", "sin"), ("cot", "tan"), ("sech", "cosh"), ("csch", "sinh"), ("coth", "tanh")];
+const OTHERS: &[&str] = &["pi", "square", "piecewise"];
+
+fn look_up(table: &[(&str, &'static str)], key: &str) -> Option<&'static str> {
+    table.iter().find(|(own, _)| *own == key).map(|&(_, value)| value)
+}
+
+/// The name in the core language, or one of this module's.
+fn canonical(word: &str) -> Option<String> {
+    let lower = Some(word).filter(|word| word.len() < 12)?.to_lowercase();
+    let plain = look_up(SYNONYMS, &lower)
+        .map(String::from)
+        .or(lower.strip_prefix("arc").map(|rest| format!("a{rest}")))
+        .unwrap_or(lower);
+    (is_callable(&plain) || look_up(RECIPROCALS, &plain).is_some() || OTHERS.contains(&&*plain)).then_some(plain)
+}
+
+pub fn is_foreign(word: &str) -> bool {
+    !is_callable(word) && word != "pi" && canonical(word).is_some()
+}
+
+fn listed(items: impl IntoIterator<Item = Vec<Token>>, separator: &str, span: Span) -> Vec<Token> {
+    items.into_iter().collect::<Vec<_>>().join(&symbol(separator, span))
+}
+
+/// sympy's `Piecewise((a, c), (b, True))`.
+fn piecewise(arguments: &[&[Token]], span: Span) -> Option<Token> {
+    let mut pairs = Some(arguments).filter(|pairs| pairs.len() < 50)?.iter().rev().map(|pair| match pair {
+        [group] => <[&[Token]; 2]>::try_from(split_at_commas(group.contents()?)).ok(),
+        _ => None,
+    });
+    let [last, _] = pairs.next()?.filter(|[_, condition]| matches!(condition, [only] if only.is("True")))?;
+    pairs.try_fold(factor(last.to_vec(), span), |otherwise, pair| {
+        pair.map(|[value, condition]| {
+            call("if", listed([condition.to_vec(), value.to_vec(), vec![otherwise]], ",", span), span)
+        })
+    })
+}
+
+/// The tokens for one call. `module` is the Python module that it was taken from.
+fn translate(
+    function: &str,
+    module: Option<&str>,
+    bracket: Bracket,
+    inside: Vec<Token>,
+    span: Span,
+    dialect: &Dialect,
+) -> Result<Vec<Token>, Error> {
+    let (arguments, is_mathematica) = (split_at_commas(&inside), bracket == Bracket::Square);
+    let refuse = |message: &str, help: &str| Err(span.error(message).with_help(help));
+    let logarithm =
+        |of: &[Token], base: &[Token]| quotient(call("ln", of.to_vec(), span), call("ln", base.to_vec(), span), span);
+    let whole = match (function, &arguments[..]) {
+        ("log", _) if dialect.spreadsheet => {
+            return refuse("`LOG` is base 10 in a spreadsheet, and natural elsewhere", "write `LOG10(x)` or `LN(x)`");
+        }
+        ("atan2", _) if dialect.spreadsheet => {
+            return refuse(
+                "a spreadsheet's `ATAN2` takes x first, and others take y first",
+                "write `atan2(y, x)`, in a formula with no `=` or capitals",
+            );
+        }
+        ("round", _) if is_mathematica || dialect.python => {
+            return refuse(
+                "this `round` takes halves to even numbers, and ours takes them away from zero",
+                "write `floor(x + 0.5)`",
+            );
+        }
+        ("log", [base, of]) if is_mathematica => logarithm(of, base),
+        ("log", [of, base]) if module == Some("math") => logarithm(of, base),
+        ("atan", [x, y]) if is_mathematica => call("atan2", listed([y.to_vec(), x.to_vec()], ",", span), span),
+        ("pi", [[]]) => name("pi", span),
+        ("square", [base]) => factor(vec![round(base.to_vec(), span), symbol("^", span), number("2", span)], span),
+        ("piecewise", _) if let Some(choice) = piecewise(&arguments, span) => choice,
+        ("sum", [_, ..]) if dialect.spreadsheet => {
+            factor(listed(arguments.iter().map(|term| vec![factor(term.to_vec(), span)]), "+", span), span)
+        }
+        ("sum" | "prod", [body, [range]])
+            if let Some([index, ends @ ..]) = range.contents().map(split_at_commas).as_deref()
+                && (1..=2).contains(&ends.len()) =>
+        {
+            let from = if ends.len() == 2 { ends[0].to_vec() } else { vec![number("1", span)] };
+            let range = [index, &[symbol("=", span)][..], &from, &[symbol("..", span)], ends[ends.len() - 1]].concat();
+            call(function, listed([body.to_vec(), range], ",", span), span)
+        }
+        _ if let Some(inverse) = look_up(RECIPROCALS, function) => {
+            quotient(number("1", span), call(inverse, inside, span), span)
+        }
+        _ => return Ok(vec![name(function, span), round(inside, span)]),
+    };
+    Ok(vec![whole])
+}
+
+pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> {
+    let mut rest = std::mem::take(tokens).into_iter().peekable();
+    while let Some(mut token) = rest.next() {
+        let (mut module, joint) = (None, token.joint);
+        while token.is_any(MODULES)
+            && let Some(dot) = rest.next_if(|next| next.is("."))
+        {
+            let member = rest
+                .next_if(|next| next.name().is_some())
+                .ok_or_else(|| dot.span.error("a name is missing after this dot"))?;
+            (module, token) = (token.name().cloned(), Token { span: token.span.to(member.span), joint, ..member });
+        }
+        let Some(word) = token
+            .name()
+            .filter(|word| module.is_some() || dialect.bracketed.contains(*word) || !dialect.own.contains(*word))
+        else {
+            tokens.push(token);
+            continue;
+        };
+        let takes_square =
+            dialect.bracketed.contains(word) || (dialect.mathematica && word.starts_with(char::is_uppercase));
+        let function = if dialect.bracketed.contains(word) { Some(word.to_string()) } else { canonical(word) };
+        let opens = |next: &Token| {
+            next.inside(Bracket::Round).is_some() || (takes_square && next.inside(Bracket::Square).is_some())
+        };
+        let is_product = matches!(&**word, "pi" | "Pi")
+            && rest.peek().and_then(Token::contents).is_some_and(|inside| !inside.is_empty());
+        let (span, first) = (token.span, tokens.len());
+        match (function, &**word) {
+            (Some(function), _)
+                if !is_product
+                    && let Some(Token { kind: Kind::Group(bracket, inside), span: end, .. }) = rest.next_if(opens) =>
+            {
+                tokens.extend(translate(&function, module.as_deref(), bracket, inside, span.to(end), dialect)?);
+            }
+            (_, "Pi") => tokens.push(name("pi", span)),
+            (_, "pi" | "inf" | "PI") if module.is_some() => tokens.push(name(&word.to_lowercase(), span)),
+            (_, "e" | "E") if module.is_some() => tokens.push(call("exp", vec![number("1", span)], span)),
+            (_, "E") if dialect.mathematica || (dialect.e_is_a_base && !dialect.spreadsheet) => {
+                tokens.push(if dialect.own.contains("e") {
+                    call("exp", vec![number("1", span)], span)
+                } else {
+                    name("e", span)
+                });
+            }
+            (_, "I") if dialect.mathematica => {
+                return Err(span
+                    .error("`I` is the imaginary unit in Mathematica, and formulas here are real")
+                    .with_help("write out the real form, or declare `var I`"));
+            }
+            (_, "Infinity") if dialect.mathematica => tokens.push(name("inf", span)),
+            _ if module.is_some()
+                || (takes_square
+                    && word.len() > 2
+                    && rest.peek().is_some_and(|next| next.inside(Bracket::Square).is_some())) =>
+            {
+                return Err(span
+                    .error(format!("there is no function or constant `{word}`"))
+                    .with_help("write it out with the functions in docs/language.md"));
+            }
+            // Only the names that textbooks use can do without a bracket; `power` and `Gamma` are then variables.
+            (Some(function), _) if word.starts_with("ar") || &**word == "sgn" => tokens.push(name(&function, span)),
+            (Some(function), _)
+                if look_up(RECIPROCALS, &function).is_some()
+                    && rest.peek().is_some_and(|next| next.is("^") || super::ends_operand(next)) =>
+            {
+                return Err(span
+                    .error(format!("`{word}` needs its argument in brackets"))
+                    .with_help(format!("write `{word}(x)^2`, or declare `var {word}`")));
+            }
+            _ => tokens.push(token),
+        }
+        tokens[first].joint = joint;
+    }
+    Ok(())
+}

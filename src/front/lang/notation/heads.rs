@@ -1,0 +1,160 @@
+//! The ways in which other languages begin a formula: `lambda x:`, `def`, `@(x)`, `f[x_] :=`, `=` and `$`.
+
+use super::{Dialect, name, round, symbol};
+use crate::error::Error;
+use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, each_level, span_of};
+
+/// The most parameters, and the most local names, of a Python function.
+const MOST_LOCALS: usize = 100;
+
+/// `name(parameters) = body`. A function that was not given a name gets one.
+fn define(before: &[Token], parameters: Token, body: &[Token]) -> Vec<Token> {
+    let span = parameters.span;
+    let start = match before {
+        [given, equals] if equals.is("=") => vec![given.clone()],
+        keyword => [keyword, &[name("objective", span)]].concat(),
+    };
+    [&start[..], &[parameters, symbol("=", span)], body].concat()
+}
+
+fn strip_math_marks(tokens: &mut Vec<Token>) {
+    let is_cell = matches!(&tokens[..], [_, _, second, row, ..] if second.is("$") && row.is_number());
+    let count = tokens.iter().take_while(|token| token.is("$")).count();
+    if count > 0 && !is_cell && tokens.last().is_some_and(|last| last.is("$")) {
+        tokens.drain(..count);
+        tokens.truncate(tokens.len() - tokens.iter().rev().take_while(|token| token.is("$")).count());
+    }
+    tokens.retain(|token| !token.is_any(&["\\[", "\\]", "\\(", "\\)"]));
+}
+
+/// Rewrites a head that takes no more than its own statement. Returns whether there was one.
+fn rewrite_one(tokens: &mut Vec<Token>, dialect: &mut Dialect) -> Result<bool, Error> {
+    let find = |text: &str| tokens.iter().position(|token| token.is(text));
+    match (find("lambda").zip(find(":")), find("@"), &tokens[..]) {
+        (Some((at, colon)), ..) if at <= 2 && at + 1 < colon => {
+            dialect.python = true;
+            *tokens = define(
+                &tokens[..at],
+                round(tokens[at + 1..colon].to_vec(), tokens[at].span.to(tokens[colon].span)),
+                &tokens[colon + 1..],
+            );
+        }
+        (_, Some(at @ ..=2), _)
+            if let Some(parameters) = tokens.get(at + 1).and_then(|group| group.inside(Bracket::Round)) =>
+        {
+            let (vectors, mut body): (rustc_hash::FxHashSet<&Name>, _) =
+                (parameters.iter().filter_map(Token::name).collect(), tokens[at + 2..].to_vec());
+            each_level(&mut body, &mut |level| {
+                for at in 1..level.len() {
+                    if level[at - 1].name().is_some_and(|name| vectors.contains(name))
+                        && let Token { kind: Kind::Group(bracket @ Bracket::Round, _), joint: Joint::Touching, .. } =
+                            &mut level[at]
+                    {
+                        *bracket = Bracket::Square;
+                    }
+                }
+                Ok::<(), Error>(())
+            })?;
+            dialect.matlab = true;
+            *tokens = define(&tokens[..at], tokens[at + 1].clone(), &body);
+        }
+        (.., [function, patterns, equals, body @ ..])
+            if equals.is_any(&[":=", "="])
+                && let Some(inside) = patterns.inside(Bracket::Square)
+                && inside.iter().all(|item| {
+                    item.is(",") || item.name().is_some_and(|name| name.len() > 1 && name.ends_with('_'))
+                }) =>
+        {
+            let bare = |item: &Token| {
+                item.name().map_or(item.clone(), |pattern| name(pattern.trim_end_matches('_'), item.span))
+            };
+            dialect.bracketed.extend(function.name().cloned());
+            dialect.mathematica = true;
+            *tokens = define(
+                &[function.clone(), symbol("=", equals.span)],
+                round(inside.iter().map(bare).collect(), patterns.span),
+                body,
+            );
+        }
+        (.., [equals, _, ..]) if equals.is("=") => {
+            dialect.spreadsheet = true;
+            tokens.remove(0);
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+/// A Python function. Each of its local names becomes a function of the same parameters.
+fn python_function(
+    head: &[Token],
+    rest: &mut impl Iterator<Item = Vec<Token>>,
+    out: &mut Vec<Vec<Token>>,
+) -> Result<(), Error> {
+    let malformed = |tokens: &[Token]| {
+        let error = span_of(tokens, head[0].span).error("this is more of Python than a formula can hold");
+        error.with_help("a function may have plain parameters, a few assignments such as `r = x**2`, and one `return`")
+    };
+    let [_, function, parameters, colon, first @ ..] = head else { return Err(malformed(head)) };
+    let is_plain = |inside: &[Token]| {
+        inside.len() < 2 * MOST_LOCALS && inside.iter().all(|item| item.is(",") || item.name().is_some())
+    };
+    let inside = parameters
+        .inside(Bracket::Round)
+        .filter(|inside| colon.is(":") && is_plain(inside))
+        .ok_or_else(|| malformed(head))?;
+    let mut locals: Vec<Name> = Vec::new();
+    for line in Some(first.to_vec()).filter(|line| !line.is_empty()).into_iter().chain(rest) {
+        let (defined, mut body) = match &line[..] {
+            [word, body @ ..] if word.is("return") => (function, body.to_vec()),
+            [local, equals, body @ ..]
+                if equals.is("=")
+                    && locals.len() < MOST_LOCALS
+                    && local.name().is_some_and(|name| !inside.iter().any(|item| item.is(name))) =>
+            {
+                (local, body.to_vec())
+            }
+            _ => return Err(malformed(&line)),
+        };
+        each_level(&mut body, &mut |level| {
+            let with_arguments = |token: Token| {
+                let arguments =
+                    token.name().filter(|name| locals.contains(name)).map(|_| round(inside.to_vec(), token.span));
+                std::iter::once(token).chain(arguments)
+            };
+            *level = std::mem::take(level).into_iter().flat_map(with_arguments).collect();
+            Ok::<(), Error>(())
+        })?;
+        out.push(define(&[defined.clone(), symbol("=", colon.span)], parameters.clone(), &body));
+        if line[0].is("return") {
+            return Ok(());
+        }
+        locals.extend(defined.name().cloned());
+    }
+    Err(malformed(head))
+}
+
+/// Returns whether anything was rewritten.
+pub fn rewrite(statements: &mut Vec<Vec<Token>>, dialect: &mut Dialect) -> Result<bool, Error> {
+    let (mut rest, mut is_changed) = (std::mem::take(statements).into_iter(), false);
+    while let Some(mut tokens) = rest.next() {
+        let length = tokens.len();
+        strip_math_marks(&mut tokens);
+        dialect.latex |= tokens.len() < length;
+        match &tokens[..] {
+            [] => {}
+            [word, module, ..] if word.is_any(&["import", "from"]) && module.is_any(super::calls::MODULES) => {
+                dialect.python = true
+            }
+            [word, function, _, ..] if word.is("def") && function.name().is_some() => {
+                dialect.python = true;
+                python_function(&tokens, &mut rest, statements)?;
+            }
+            _ => {
+                is_changed |= rewrite_one(&mut tokens, dialect)?;
+                statements.push(tokens);
+            }
+        }
+    }
+    Ok(is_changed || dialect.python || dialect.latex)
+}

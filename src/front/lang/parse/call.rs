@@ -1,0 +1,272 @@
+//! What a name means with what follows it: a call, an index, or a factor.
+
+use super::{Cursor, Parser, refusal};
+use crate::error::{Error, Span};
+use crate::front::lang::ast::{Expr, Form, Range, Reduction};
+use crate::front::lang::outline::ranges_start;
+use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
+use crate::front::lang::vocabulary::{self, CONSTANTS, is_callable, nearest};
+use crate::ir::func::{Func, LN, MAX, MIN};
+
+fn is_round(token: &Token) -> bool {
+    token.inside(Bracket::Round).is_some()
+}
+
+impl Parser<'_> {
+    fn is_value(&self, name: &Name) -> bool {
+        self.locals.contains(name) || self.names.given.contains(name)
+    }
+
+    fn is_function(&self, token: &Token) -> bool {
+        token
+            .name()
+            .is_some_and(|name| !self.is_value(name) && (is_callable(name) || self.names.functions.contains(name)))
+    }
+
+    /// The cursor is just past `name`.
+    pub(super) fn named(&mut self, name: &Name, cursor: &mut Cursor) -> Result<Form, Error> {
+        let token = &cursor.tokens[cursor.at - 1];
+        if self.is_function(token) {
+            let user_defined = self.names.functions.contains(name);
+            if let Some(group) = cursor.take_if(is_round) {
+                let (inside, span) = (group.inside(Bracket::Round).unwrap_or_default(), token.span.to(group.span));
+                return if user_defined {
+                    Ok(Form::Call(name.clone(), self.list(inside, span)?))
+                } else {
+                    self.built_in(name, inside, span)
+                };
+            }
+            match vocabulary::function(name) {
+                _ if user_defined || &**name == "gamma" => {}
+                Some(function) if function.arity == 1 => return self.without_bracket(function, cursor),
+                _ => {
+                    let help = format!(
+                        "write `{name}(...)`, or declare `var {name}` if it is a variable; an objective may start with `minimize` or `maximize`"
+                    );
+                    return Err(token.span.error(format!("`{name}` needs its arguments in brackets")).with_help(help));
+                }
+            }
+        }
+        let mut indices = Vec::new();
+        while let Some(group) = cursor.take_if(is_index) {
+            indices.extend(self.list(group.inside(Bracket::Square).unwrap_or_default(), group.span)?);
+        }
+        if !indices.is_empty() {
+            return Ok(Form::Indexed(name.clone(), indices));
+        }
+        if let Some(group) = cursor.peek().filter(|next| is_round(next)) {
+            self.check_is_factor(name, token, group)?;
+        }
+        Ok(Form::Name(name.clone()))
+    }
+
+    /// A name before a bracket is a factor only if nothing suggests a call or an index.
+    fn check_is_factor(&self, name: &Name, token: &Token, group: &Token) -> Result<(), Error> {
+        let inside = group.inside(Bracket::Round).unwrap_or_default();
+        let (span, text) = (token.span.to(group.span), spell(inside));
+        if matches!(inside, [only] if only.is_number()) && group.joint == Joint::Touching {
+            let help = format!("write `{name}[{text}]` or `{name}*{text}`; to call a function, define it first");
+            return Err(span.error(format!("`{name}({text})` could be an index or a product")).with_help(help));
+        }
+        let known = self.is_value(name)
+            || self.names.plain.contains(name)
+            || CONSTANTS.contains(&&**name)
+            || token.joint == Joint::Split;
+        let is_coefficient = group.joint == Joint::Spaced
+            && (name.chars().count() == 1 || vocabulary::is_greek(name))
+            && !["f", "g", "h"].contains(&&**name)
+            && inside.len() > 1;
+        if (known || is_coefficient) && !inside.iter().any(|token| token.is(",")) {
+            return Ok(());
+        }
+        if let Some(error) = refusal::decimal_comma(inside).filter(|_| known) {
+            return Err(error);
+        }
+        let functions =
+            vocabulary::callables().map(|name| -> &str { name }).chain(self.names.functions.iter().map(|name| &**name));
+        let help = match nearest(name, functions) {
+            Some(function) => format!("did you mean `{function}({text})`?"),
+            None => format!("define it, as in `{name}(t) = t^2`, or write `{name}*({text})` for a product"),
+        };
+        Err(token.span.error(format!("there is no function `{name}`")).with_help(help))
+    }
+
+    /// `sin x`, `sin 2x` and `sin^2(x)`.
+    fn without_bracket(&mut self, function: Func, cursor: &mut Cursor) -> Result<Form, Error> {
+        self.met_textbook_form = true;
+        let (name, start) = (function.name, cursor.at - 1);
+        let exponent = match cursor.take_if(|token| token.is("^")) {
+            Some(_) => Some(self.power_of_function(name, cursor)?),
+            None => None,
+        };
+        let argument = match cursor.factor_ahead() {
+            None => {
+                let help = format!("write `{name}(x)`, or declare `var {name}` if it is a variable");
+                return Err(cursor.span_from(start).error(format!("`{name}` has no argument")).with_help(help));
+            }
+            Some(Token { kind: Kind::Group(bracket, _), .. }) if *bracket != Bracket::Curly || exponent.is_some() => {
+                self.atom(cursor)?
+            }
+            Some(_) => self.bare_argument(name, cursor)?,
+        };
+        let call = Form::BuiltIn(function, vec![argument]);
+        let span = cursor.span_from(start);
+        Ok(match exponent {
+            Some(exponent) => Form::Tower(vec![(false, Expr { form: call, span }), (false, exponent)]),
+            None => call,
+        })
+    }
+
+    fn power_of_function(&mut self, name: &str, cursor: &mut Cursor) -> Result<Expr, Error> {
+        let start = cursor.at;
+        let exponent = match cursor.take_if(|token| token.is_number() || matches!(token.kind, Kind::Group(..))) {
+            Some(token) => Some(self.expression(std::slice::from_ref(token), token.span)?),
+            None => None,
+        };
+        exponent.filter(|exponent| matches!(exponent.form, Form::Number(..))).ok_or_else(|| {
+            let inverse = if vocabulary::function(&format!("a{name}")).is_some() {
+                format!("`a{name}(x)`, ")
+            } else {
+                String::new()
+            };
+            (cursor.tokens[start - 2].span.to(cursor.tokens[start - 1].span))
+                .error(format!("this power of `{name}` could mean its inverse or a power of its value"))
+                .with_help(format!("write {inverse}`1/{name}(x)` or `{name}(x)^n`"))
+        })
+    }
+
+    /// The argument runs over factors written side by side, up to the next function.
+    fn bare_argument(&mut self, name: &str, cursor: &mut Cursor) -> Result<Expr, Error> {
+        let start = cursor.at;
+        let ahead = &cursor.tokens[start..];
+        let in_exponent =
+            |at: usize| at > 0 && (ahead[at - 1].is("^") || (at > 1 && ahead[at - 2].is("^") && ahead[at - 1].is("-")));
+        let belongs = |at: usize| match &ahead[at].kind {
+            Kind::Symbol(_) => ahead[at].is("^") || in_exponent(at),
+            Kind::Name(word) => {
+                !vocabulary::is_keyword(word) && !self.is_function(&ahead[at]) && (at == 0 || &**word != "e")
+            }
+            Kind::Group(bracket, _) => at == 0 || in_exponent(at) || *bracket == Bracket::Curly || is_index(&ahead[at]),
+            Kind::Number(_) => true,
+        };
+        cursor.at += (0..ahead.len()).take_while(|&at| belongs(at)).count();
+        let rest = &cursor.tokens[cursor.at..];
+        let is_clear = match rest {
+            _ if cursor.at == start => false,
+            [operator, next, ..] if operator.is_any(&["*", "/"]) => self.is_function(next),
+            [next, ..] => cursor.factor_ahead().is_none() || self.is_function(next),
+            [] => true,
+        };
+        if !is_clear {
+            let (argument, more) = (cursor.text_from(start), spell(&rest[..rest.len().min(2)]));
+            let help = if argument.is_empty() {
+                format!("write `{name}(...)`")
+            } else {
+                format!("write `{name}({argument} {more})` or `{name}({argument}) {more}`")
+            };
+            return Err(cursor
+                .span_from(start - 1)
+                .error(format!("it is not clear where the argument of `{name}` ends"))
+                .with_help(help));
+        }
+        self.expression(&cursor.tokens[start..cursor.at], cursor.around)
+    }
+
+    fn built_in(&mut self, name: &str, inside: &[Token], span: Span) -> Result<Form, Error> {
+        let function = vocabulary::function(name);
+        let is_extreme = function.is_some_and(|f| f == &MIN || f == &MAX);
+        let (body, ranges) = inside.split_at(ranges_start(inside));
+        if !ranges.is_empty() && (is_extreme || name == "sum" || name == "prod") {
+            let reduction =
+                function.map_or(if name == "sum" { Reduction::Sum } else { Reduction::Product }, Reduction::Extreme);
+            let (body, ranges) = self.over_ranges(ranges, |parser| parser.expression(body, span))?;
+            return Ok(Form::Reduce(reduction, Box::new(body), ranges));
+        }
+        let arguments = split_at_commas(inside);
+        let (message, help) = match (name, function, &arguments[..]) {
+            ("if", _, [condition, then, otherwise]) => {
+                let condition = self.condition(condition, span)?;
+                return Ok(Form::If(Box::new((
+                    condition,
+                    self.expression(then, span)?,
+                    self.expression(otherwise, span)?,
+                ))));
+            }
+            ("len", _, [[table]]) if let Some(table) = table.name() => return Ok(Form::Length(table.clone())),
+            (_, Some(function), _) if arguments.len() == function.arity || (is_extreme && arguments.len() > 2) => {
+                return Ok(Form::BuiltIn(function, self.list(inside, span)?));
+            }
+            ("if", ..) => ("`if` takes three arguments".into(), "write `if(x < 0, a, b)`".into()),
+            ("len", ..) => ("`len` takes the name of a table".into(), "for example `c = [1, 2, 3]; len(c)`".into()),
+            (_, _, [_]) if is_extreme || function.is_none() => {
+                let others = if is_extreme { format!(", or `{name}(a, b)`") } else { String::new() };
+                (
+                    format!("`{name}` needs to know how many terms there are"),
+                    format!("give an index and its range, as in `{name}(x[i]^2, i = 1..10)`{others}"),
+                )
+            }
+            (_, None, _) => {
+                (format!("`{name}` takes a term and a range"), format!("write `{name}(x[i]^2, i = 1..10)`"))
+            }
+            _ if let Some(error) = refusal::decimal_comma(inside) => return Err(error),
+            (_, Some(function), [a, b]) if function == &LN => {
+                let (a, b) = (spell(a), spell(b));
+                (
+                    "either argument of this logarithm could be its base".into(),
+                    format!("write `ln({a})/ln({b})` or `ln({b})/ln({a})`"),
+                )
+            }
+            (_, Some(function), _) => {
+                let (count, example) =
+                    if function.arity == 1 { ("one argument", "x") } else { ("two arguments", "a, b") };
+                (format!("`{name}` takes {count}, not {}", arguments.len()), format!("write `{name}({example})`"))
+            }
+        };
+        Err(span.error(message).with_help(help))
+    }
+
+    /// Parses `, i = 1..n, j = i..n`, and then a body that can see those indices.
+    pub fn over_ranges<T>(
+        &mut self,
+        tokens: &[Token],
+        body: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<(T, Vec<Range>), Error> {
+        let (outer, whole) = (self.locals.len(), span_of(tokens, Span::default()));
+        let mut ranges = Vec::new();
+        for clause in split_at_commas(tokens).into_iter().skip(1) {
+            let span = span_of(clause, whole);
+            let range = match clause {
+                [index, equals, ends @ ..] if equals.is("=") && ranges.len() < MOST_INDICES => {
+                    index.name().zip(Some(self.ends(ends, span)?))
+                }
+                _ => None,
+            };
+            let Some((index, (from, Some(to)))) = range else {
+                return Err(span.error("a range is expected here").with_help("write `i = 1..n`"));
+            };
+            self.locals.push(index.clone());
+            ranges.push(Range { index: index.clone(), from, to });
+        }
+        let body = body(self)?;
+        self.locals.truncate(outer);
+        Ok((body, ranges))
+    }
+
+    /// `a..b`, or just `a`.
+    pub fn ends(&mut self, tokens: &[Token], around: Span) -> Result<(Expr, Option<Expr>), Error> {
+        match tokens.iter().position(|token| token.is("..")) {
+            Some(at) => {
+                Ok((self.expression(&tokens[..at], around)?, Some(self.expression(&tokens[at + 1..], around)?)))
+            }
+            None => Ok((self.expression(tokens, around)?, None)),
+        }
+    }
+}
+
+/// Ranges after one term; more can be had by nesting.
+const MOST_INDICES: usize = 32;
+
+/// After a space, a square bracket round an expression only groups it.
+fn is_index(token: &Token) -> bool {
+    token.inside(Bracket::Square).is_some_and(|inside| token.joint != Joint::Spaced || inside.len() == 1)
+}

@@ -1,0 +1,129 @@
+//! The ways to jump from a minimum to a new start, and the record of which of them pay.
+
+use crate::budget::Random;
+use crate::nlp::Found;
+use crate::nlp::region::{Region, normal};
+use rand::RngExt;
+use std::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Move {
+    /// Anywhere in the region.
+    Fresh,
+    /// Every variable, by Gaussian noise of about this many units.
+    Shake(f64),
+    /// One variable, by a heavy-tailed amount.
+    Single,
+    /// One group of variables, such as an atom's coordinates.
+    Group,
+    /// The lowest of many such moves, judged before any descent.
+    ScreenedGroup,
+
+    /// By the difference between two good minima, which repeats a lattice's own steps.
+    Difference,
+    /// To the mean of several good minima, which lies near the bottom of a funnel.
+    Mean,
+}
+
+const MOVES: [Move; 12] = [
+    Move::ScreenedGroup,
+    Move::Fresh,
+    Move::Single,
+    Move::Group,
+    Move::Difference,
+    Move::Mean,
+    Move::Shake(0.4),
+    Move::Shake(0.15),
+    Move::Shake(0.07),
+    Move::Shake(0.03),
+    Move::Shake(0.008),
+    Move::Shake(0.001),
+];
+
+/// Old results count for less by this factor with each new one.
+const FADING: f64 = 0.995;
+/// The share of the effort that is spread evenly, whatever has paid so far.
+const EXPLORATION: f64 = 0.25;
+
+pub struct Moves<'a> {
+    region: &'a Region,
+    groups: &'a [Range<usize>],
+
+    gains: [f64; MOVES.len()],
+    costs: [f64; MOVES.len()],
+}
+
+impl<'a> Moves<'a> {
+    pub fn new(region: &'a Region, groups: &'a [Range<usize>]) -> Self {
+        Self { region, groups, gains: [0.0; MOVES.len()], costs: [0.0; MOVES.len()] }
+    }
+
+    /// Picks moves in proportion to their recent gain for each step spent.
+    pub fn choose(&self, random: &mut Random) -> usize {
+        let rates: [f64; MOVES.len()] = std::array::from_fn(|k| self.gains[k] / (self.costs[k] + 1.0));
+        let mut left = rates.iter().sum::<f64>() * random.random::<f64>();
+        let paying = (left > 0.0 && !random.random_bool(EXPLORATION)).then(|| {
+            rates.iter().position(|rate| {
+                left -= rate;
+                left < 0.0
+            })
+        });
+        paying.flatten().unwrap_or_else(|| random.random_range(0..MOVES.len()))
+    }
+
+    pub fn credit(&mut self, choice: usize, gain: f64, steps: usize) {
+        self.gains[choice] = FADING * self.gains[choice] + gain;
+        self.costs[choice] = FADING * self.costs[choice] + steps as f64;
+    }
+
+    pub fn is_screened(choice: usize) -> bool {
+        MOVES[choice] == Move::ScreenedGroup
+    }
+
+    /// Writes a start near `from` into `x`.
+    pub fn make(&self, choice: usize, from: &[f64], archive: &[Found], x: &mut [f64], random: &mut Random) {
+        let axes = &self.region.axes;
+        x.copy_from_slice(from);
+        // Far from every landmark, a variable's own size is the only scale there is.
+        let unit = |i: usize| {
+            if axes[i].boxed {
+                axes[i].unit
+            } else {
+                axes[i].unit.max(0.3 * (from[i] - axes[i].landmarks[0].centre).abs())
+            }
+        };
+        let good = |random: &mut Random| &archive[random.random_range(0..archive.len())].x;
+        match MOVES[choice] {
+            Move::Fresh => self.region.any_point(x, random),
+            Move::Shake(size) => {
+                let size = size * random.random_range(0.65..1.35);
+                for i in 0..x.len() {
+                    x[i] += normal(random) * (size * unit(i)).max(if axes[i].integer { 0.5 } else { 0.0 });
+                }
+            }
+            Move::Difference if archive.len() > 1 => {
+                let (a, b, weight) = (good(random), good(random), if random.random() { 1.0 } else { random.random() });
+                (0..x.len()).for_each(|i| x[i] += weight * (a[i] - b[i]));
+            }
+            Move::Mean if archive.len() > 1 => {
+                let count = random.random_range(2..=archive.len());
+                x.fill(0.0);
+                (0..count).for_each(|_| crate::linalg::add_scaled(x, 1.0 / count as f64, good(random)));
+            }
+            Move::Group | Move::ScreenedGroup => {
+                for i in self.groups[random.random_range(0..self.groups.len())].clone() {
+                    x[i] = axes[i].sample(None, random);
+                }
+            }
+            _ => {
+                let i = random.random_range(0..x.len());
+                let jump = unit(i) * 10f64.powf(random.random_range(-3.0..0.3));
+                x[i] = match random.random_range(0..4) {
+                    0 | 1 => axes[i].sample(None, random),
+                    sign => x[i] + jump.max(f64::from(axes[i].integer)) * if sign == 2 { 1.0 } else { -1.0 },
+                };
+            }
+        }
+        x.iter_mut().zip(axes).for_each(|(x, axis)| *x = axis.admit(*x));
+    }
+}

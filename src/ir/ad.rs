@@ -1,0 +1,150 @@
+//! Automatic differentiation, from graph to graph.
+
+use crate::ir::func::Trait;
+use crate::ir::{Constant, Graph, Id, Node, Tape};
+use smallvec::{SmallVec, smallvec};
+
+/// How the chain rule multiplies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rule {
+    /// An ordinary product, which is faster and enough where every factor is finite.
+    Plain,
+    /// Zero beats an infinite or undefined factor: one from a branch not taken, a root at zero, or an overflow.
+    Guarded,
+}
+
+impl Rule {
+    pub fn needed_by(tape: &Tape) -> Self {
+        let saturates = tape.nodes.iter().any(|node| match *node {
+            Node::Div(_, b) => tape.constant(b).is_none(),
+            Node::Powi(_, n) => n < 0,
+            Node::Call(f, ..) => !f.has(Trait::Explosive) && f.has(Trait::Increasing),
+            _ => false,
+        });
+        let singular = tape.calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Steep));
+        if singular || (saturates && tape.calls(|f| f.has(Trait::Explosive))) { Self::Guarded } else { Self::Plain }
+    }
+
+    /// The product, with constant factors gathered in front, where they fold or fuse with an addition.
+    fn times(self, g: &mut Graph, a: Id, b: Id) -> Id {
+        if g.is(a, 0.0) || g.is(b, 0.0) {
+            return g.number(0.0);
+        }
+        let ((factor_a, core_a), (factor_b, core_b)) = (g.factor_of(a), g.factor_of(b));
+        let (factor, a, b) = match factor_a * factor_b {
+            factor if factor.is_ordinary() => (factor, core_a, core_b),
+            _ => (Constant::exact(1.0), a, b),
+        };
+        let product = g.build(if self == Self::Plain { Node::Mul(a, b) } else { Node::Chain(a, b) });
+        g.scale(factor, product)
+    }
+}
+
+/// Each operand of a node that `varies`, with the node's derivative by it.
+fn partials(g: &mut Graph, id: Id, varies: impl Fn(Id) -> bool) -> SmallVec<[(Id, Id); 2]> {
+    let one = g.number(1.0);
+    let mut partials: SmallVec<[(Id, Id); 2]> = match g[id] {
+        Node::Input(_) | Node::Const(_) | Node::Powi(_, 0) => smallvec![],
+        Node::Neg(a) => smallvec![(a, g.number(-1.0))],
+        Node::Add(a, b) | Node::Sum(a, b) => smallvec![(a, one), (b, one)],
+        Node::Sub(a, b) => smallvec![(a, one), (b, g.number(-1.0))],
+        Node::Mul(a, b) | Node::Chain(a, b) => smallvec![(a, b), (b, a)],
+        Node::Div(a, b) => {
+            let inverse = g.powi(b, -1);
+            let ratio = g.mul(id, inverse);
+            smallvec![(a, inverse), (b, g.neg(ratio))]
+        }
+        Node::Powi(a, n) => {
+            let lowered = if n == -1 { g.powi(id, 2) } else { g.powi(a, n - 1) };
+            smallvec![(a, g.scale(Constant::exact(n as f64), lowered))]
+        }
+        Node::Select(condition, a, b) => smallvec![(a, condition), (b, g.one_minus(condition))],
+        Node::Call(f, a, b) => {
+            [a, b].into_iter().zip((f.partials)(g, a, b, id)).filter_map(|(x, p)| Some((x, p?))).collect()
+        }
+    };
+    partials.retain(|(operand, _)| varies(*operand));
+    partials
+}
+
+fn accumulate(g: &mut Graph, total: &mut Option<Id>, term: Id) {
+    *total = Some(total.map_or(term, |total| g.add(total, term)));
+}
+
+/// Reverse mode: the derivative of `weight * output` by each of the first `inputs` inputs, or `None` where it is zero.
+pub fn adjoint(g: &mut Graph, output: Id, weight: Id, inputs: usize, rule: Rule) -> Vec<Option<Id>> {
+    let mut varies: Vec<bool> = Vec::with_capacity(output.index() + 1);
+    for &node in &g.nodes[..=output.index()] {
+        let is_variable = matches!(node, Node::Input(i) if (i as usize) < inputs);
+        varies.push(is_variable || node.operands().iter().any(|operand| varies[operand.index()]));
+    }
+    let mut adjoints = vec![None; varies.len()];
+    let mut gradient = vec![None; inputs];
+    adjoints[output.index()] = Some(weight);
+    for id in (0..=output.0).rev().map(Id) {
+        let Some(adjoint) = adjoints[id.index()].filter(|_| varies[id.index()]) else { continue };
+        if let Node::Input(i) = g[id] {
+            gradient[i as usize] = Some(adjoint);
+        }
+        for (operand, partial) in partials(g, id, |operand| varies[operand.index()]) {
+            let term = rule.times(g, adjoint, partial);
+            accumulate(g, &mut adjoints[operand.index()], term);
+        }
+    }
+    gradient
+}
+
+/// Forward mode: the derivative of each output along `direction`, which gives each input's rate of change.
+pub fn tangent(g: &mut Graph, outputs: &[Id], direction: &[Option<Id>], rule: Rule) -> Vec<Option<Id>> {
+    let mut tangents: Vec<Option<Id>> = Vec::new();
+    for id in (0..outputs.iter().map(|id| id.0 + 1).max().unwrap_or(0)).map(Id) {
+        let mut total = if let Node::Input(i) = g[id] { direction.get(i as usize).copied().flatten() } else { None };
+        if g[id].operands().iter().any(|operand| tangents[operand.index()].is_some()) {
+            for (operand, partial) in partials(g, id, |operand| tangents[operand.index()].is_some()) {
+                let term = rule.times(g, partial, tangents[operand.index()].expect("only varying operands are kept"));
+                accumulate(g, &mut total, term);
+            }
+        }
+        tangents.push(total);
+    }
+    outputs.iter().map(|id| tangents[id.index()]).collect()
+}
+
+fn or_zero(g: &mut Graph, derivatives: Vec<Option<Id>>) -> Vec<Id> {
+    let zero = g.number(0.0);
+    derivatives.into_iter().map(|derivative| derivative.unwrap_or(zero)).collect()
+}
+
+/// A tape of the first output and then its derivatives by the first `inputs` inputs.
+pub fn gradient(tape: &Tape, inputs: usize) -> Tape {
+    let (mut g, outputs) = Graph::of(tape);
+    let one = g.number(1.0);
+    let gradient = adjoint(&mut g, outputs[0], one, inputs, Rule::needed_by(tape));
+    let gradient = or_zero(&mut g, gradient);
+    g.extract(&[&outputs[..1], &gradient].concat())
+}
+
+/// From a tape made by [`gradient`], one of the Hessian's product with a vector, which follows the other inputs.
+pub fn hessian_product(gradient: &Tape) -> Tape {
+    let (mut g, outputs) = Graph::of(gradient);
+    let direction: Vec<Option<Id>> = (0..outputs.len() - 1).map(|i| Some(g.input(gradient.inputs + i))).collect();
+    let product = tangent(&mut g, &outputs[1..], &direction, Rule::Guarded);
+    let product = or_zero(&mut g, product);
+    g.extract(&product)
+}
+
+/// From a tape made by [`gradient`], one of the Hessian's lower triangle, row by row.
+pub fn hessian(gradient: &Tape) -> Tape {
+    let (mut triangle, n) = (Graph::of(gradient).0, gradient.outputs.len() - 1);
+    let mut entries = Vec::new();
+    for row in 0..n {
+        // A graph for each row keeps the sweep from revisiting the rows before it.
+        let (mut g, outputs) = Graph::of(gradient);
+        let mut direction = vec![None; n];
+        direction[row] = Some(g.number(1.0));
+        let derivatives = tangent(&mut g, &outputs[1..=row + 1], &direction, Rule::Guarded);
+        let derivatives = or_zero(&mut g, derivatives);
+        entries.extend(triangle.import(&g.extract(&derivatives), Graph::input));
+    }
+    triangle.extract(&entries)
+}

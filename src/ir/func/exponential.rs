@@ -1,0 +1,300 @@
+//! Roots, powers, exponentials, logarithms and the hyperbolic functions.
+
+use super::Trait::{Explosive, Increasing, NeverNegative, Partial, Steep, Symmetric};
+use super::enclose::{library, rising, with_magnitude, within_closed, within_open};
+use super::{Func, Function, Instruction, Lowering, Routine, only};
+use crate::interval::round::sqrt_bounds;
+use crate::interval::{Decoration, Interval};
+use crate::ir::{Constant, Graph, Id, Node};
+use std::f64::consts::{LOG2_E, LOG10_E};
+
+const INFINITY: f64 = f64::INFINITY;
+const ORIGIN: (f64, f64) = (0.0, 0.0);
+
+pub static NAMED: &[Func] = &[
+    &SQRT, &CBRT, &POW, &HYPOT, &EXP, &EXPM1, &LN, &LOG2, &LOG10, &LOG1P, &SINH, &COSH, &TANH, &ASINH, &ACOSH, &ATANH,
+];
+
+/// `factor * a^n`.
+fn scaled_power(g: &mut Graph, factor: Constant, a: Id, n: i64) -> Id {
+    let power = g.powi(a, n);
+    g.scale(factor, power)
+}
+
+/// `(a + 1)(1 - a)`, which does not cancel near 1 as `1 - a^2` does.
+pub(super) fn one_minus_square(g: &mut Graph, a: Id) -> Id {
+    let (sum, difference) = (g.shift(a, 1.0), g.one_minus(a));
+    g.mul(sum, difference)
+}
+
+pub(super) fn inverse_root(g: &mut Graph, a: Id) -> Id {
+    let root = g.call(&SQRT, a);
+    g.powi(root, -1)
+}
+
+pub static SQRT: Function = Function {
+    name: "sqrt",
+    traits: &[Partial, NeverNegative, Increasing, Steep],
+    value: |x, _| x.sqrt(),
+    range: |x, _| match within_closed(x, 0.0, INFINITY) {
+        x if x.is_empty() => x,
+        x => Interval { lo: sqrt_bounds(x.lo).0, hi: sqrt_bounds(x.hi).1, ..x },
+    },
+    partials: |g, _, _, root| only(scaled_power(g, Constant::exact(0.5), root, -1)),
+    preimage: |y, _, _| y.meet(Interval::NON_NEGATIVE).powi(2),
+    lowering: Lowering::Instruction(Instruction::Sqrt),
+    ..Function::UNARY
+};
+
+static CBRT: Function = Function {
+    name: "cbrt",
+    traits: &[Increasing, Steep],
+    value: |x, _| pxfm::f_cbrt(x),
+    range: |x, _| {
+        rising(x, pxfm::f_cbrt, ORIGIN).at_most(if x.contains(0.0) { Decoration::Defined } else { Decoration::Smooth })
+    },
+    partials: |g, _, _, root| only(scaled_power(g, Constant::near(1.0 / 3.0), root, -2)),
+    preimage: |y, _, _| y.powi(3),
+    ..Function::UNARY
+};
+
+pub static POW: Function = Function {
+    name: "pow",
+    arity: 2,
+    traits: &[Partial, NeverNegative, Steep, Explosive],
+    value: |a, b| if a < 0.0 || (a == 0.0 && b < 0.0) { f64::NAN } else { pxfm::f_pow(a.abs(), b) },
+    range: power_range,
+    partials: |g, a, b, power| {
+        let (lowered, logarithm) = (g.shift(b, -1.0), g.call(&LN, a));
+        let lowered = g.call2(&POW, a, lowered);
+        [Some(g.mul(b, lowered)), Some(g.build(Node::Chain(power, logarithm)))]
+    },
+    preimage: |y, _, b| {
+        if b.contains(0.0) { Interval::NON_NEGATIVE } else { POW.over(y, Interval::ONE / b).hull(zero_if(y)) }
+    },
+    lowering: Lowering::Vector(Routine::Pow),
+};
+
+/// A base of zero gives zero, which the inverse power misses when its exponent is negative.
+fn zero_if(y: Interval) -> Interval {
+    if y.contains(0.0) { Interval::ZERO } else { Interval::EMPTY }
+}
+
+fn power_range(a: Interval, b: Interval) -> Interval {
+    let a = within_closed(a, 0.0, INFINITY);
+    if a.is_empty() || (a.hi == 0.0 && b.hi < 0.0) {
+        return Interval::EMPTY;
+    }
+    // The power is monotone in each argument, so its extremes are at corners.
+    let corner = |a: f64, b: f64| match a {
+        1.0 => Interval::ONE,
+        0.0 if b > 0.0 => Interval::ZERO,
+        _ => library(pxfm::f_pow(a.abs(), b)),
+    };
+    let edge = |b: f64| if a.is_point() { corner(a.lo, b) } else { corner(a.lo, b).hull(corner(a.hi, b)) };
+    let range = if b.is_point() { edge(b.lo) } else { edge(b.lo).hull(edge(b.hi)) };
+    let at_zero = if a.lo == 0.0 && b.lo <= 0.0 { Decoration::Partial } else { a.decoration };
+    range.meet(Interval::NON_NEGATIVE).at_most(at_zero)
+}
+
+pub static HYPOT: Function = Function {
+    name: "hypot",
+    arity: 2,
+    traits: &[NeverNegative, Steep, Symmetric],
+    value: pxfm::f_hypot,
+    range: |a, b| {
+        let lo = library(pxfm::f_hypot(a.distance_from_zero(), b.distance_from_zero())).lo;
+        let range = Interval::new(lo.max(0.0), library(pxfm::f_hypot(a.magnitude(), b.magnitude())).hi);
+        if a.contains(0.0) && b.contains(0.0) { range.at_most(Decoration::Continuous) } else { range }
+    },
+    partials: |g, a, b, length| {
+        let inverse = g.powi(length, -1);
+        [a, b].map(|side| Some(g.build(Node::Chain(side, inverse))))
+    },
+    preimage: |y, a, b| with_magnitude(a, SQRT.of(y.powi(2) - b.powi(2))),
+    lowering: Lowering::Vector(Routine::Hypot),
+};
+
+pub static EXP: Function = Function {
+    name: "exp",
+    traits: &[NeverNegative, Increasing, Explosive],
+    value: |x, _| pxfm::f_exp(x),
+    range: |x, _| rising(x, pxfm::f_exp, (0.0, 1.0)).meet(Interval::NON_NEGATIVE),
+    partials: |_, _, _, result| only(result),
+    preimage: |y, _, _| LN.of(y),
+    lowering: Lowering::Vector(Routine::Exp),
+    ..Function::UNARY
+};
+
+static EXPM1: Function = Function {
+    name: "expm1",
+    traits: &[Increasing, Explosive],
+    value: |x, _| pxfm::f_expm1(x),
+    range: |x, _| rising(x, pxfm::f_expm1, ORIGIN).meet(Interval::new(-1.0, INFINITY)),
+    partials: |g, x, _, _| only(g.call(&EXP, x)),
+    preimage: |y, _, _| LOG1P.of(y),
+    ..Function::UNARY
+};
+
+pub static LN: Function = Function {
+    name: "ln",
+    traits: &[Partial, Increasing],
+    value: |x, _| if x > 0.0 { pxfm::f_log(x) } else { f64::NAN },
+    range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log, (1.0, 0.0)),
+    partials: |g, x, _, _| only(g.powi(x, -1)),
+    preimage: |y, _, _| EXP.of(y),
+    lowering: Lowering::Vector(Routine::Ln),
+    ..Function::UNARY
+};
+
+static LOG2: Function = Function {
+    name: "log2",
+    traits: &[Partial, Increasing],
+    value: |x, _| if x > 0.0 { pxfm::f_log2(x) } else { f64::NAN },
+    range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log2, (1.0, 0.0)),
+    partials: |g, x, _, _| only(scaled_power(g, Constant::near(LOG2_E), x, -1)),
+    preimage: |y, _, _| POW.over(Interval::point(2.0), y),
+    ..Function::UNARY
+};
+
+static LOG10: Function = Function {
+    name: "log10",
+    traits: &[Partial, Increasing],
+    value: |x, _| if x > 0.0 { pxfm::f_log10(x) } else { f64::NAN },
+    range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log10, (1.0, 0.0)),
+    partials: |g, x, _, _| only(scaled_power(g, Constant::near(LOG10_E), x, -1)),
+    preimage: |y, _, _| POW.over(Interval::point(10.0), y),
+    ..Function::UNARY
+};
+
+pub static LOG1P: Function = Function {
+    name: "log1p",
+    traits: &[Partial, Increasing],
+    value: |x, _| if x > -1.0 { pxfm::f_log1p(x) } else { f64::NAN },
+    range: |x, _| rising(within_open(x, -1.0, INFINITY), pxfm::f_log1p, ORIGIN),
+    partials: |g, x, _, _| {
+        let sum = g.shift(x, 1.0);
+        only(g.powi(sum, -1))
+    },
+    preimage: |y, _, _| EXPM1.of(y),
+    ..Function::UNARY
+};
+
+/// `1/(1 + exp(-x))`.
+pub static LOGISTIC: Function = Function {
+    name: "logistic",
+    traits: &[NeverNegative, Increasing],
+    value: |x, _| {
+        let small = pxfm::f_exp(-x.abs());
+        (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
+    },
+    range: |x, _| (Interval::ONE / (Interval::ONE + EXP.of(-x))).meet(Interval::new(0.0, 1.0)),
+    partials: |g, x, _, share| {
+        let minus_x = g.neg(x);
+        let rest = g.call(&LOGISTIC, minus_x);
+        only(g.mul(share, rest))
+    },
+    preimage: |y, _, _| -LN.of(Interval::ONE / y - Interval::ONE),
+    lowering: Lowering::Vector(Routine::Logistic),
+    ..Function::UNARY
+};
+
+/// `ln(exp(a) + exp(b))`.
+pub static LOG_ADD_EXP: Function = Function {
+    name: "logaddexp",
+    arity: 2,
+    traits: &[Symmetric],
+    value: |a, b| a.max(b) + pxfm::f_log1p(pxfm::f_exp(-(a - b).abs())),
+    range: |a, b| {
+        let at = |a: f64, b: f64| match (a.max(b), a.min(b)) {
+            (top, rest) if top.is_infinite() || rest.is_infinite() => Interval::point(top),
+            (top, rest) => Interval::point(top) + LOG1P.of(EXP.of(Interval::point(rest) - Interval::point(top))),
+        };
+        Interval::new(at(a.lo, b.lo).lo, at(a.hi, b.hi).hi)
+    },
+    partials: |g, a, b, _| {
+        let lead = g.sub(a, b);
+        [lead, g.neg(lead)].map(|lead| Some(g.call(&LOGISTIC, lead)))
+    },
+    preimage: |y, _, _| Interval::new(-INFINITY, y.hi),
+    lowering: Lowering::Vector(Routine::LogAddExp),
+};
+
+static SINH: Function = Function {
+    name: "sinh",
+    traits: &[Increasing, Explosive],
+    value: |x, _| pxfm::f_sinh(x),
+    range: |x, _| rising(x, pxfm::f_sinh, ORIGIN),
+    partials: |g, x, _, _| only(g.call(&COSH, x)),
+    preimage: |y, _, _| ASINH.of(y),
+    ..Function::UNARY
+};
+
+static COSH: Function = Function {
+    name: "cosh",
+    traits: &[NeverNegative, Explosive],
+    value: |x, _| pxfm::f_cosh(x),
+    range: |x, _| rising(Interval::new(x.distance_from_zero(), x.magnitude()), pxfm::f_cosh, (0.0, 1.0)),
+    partials: |g, x, _, _| only(g.call(&SINH, x)),
+    preimage: |y, x, _| with_magnitude(x, ACOSH.of(y)),
+    ..Function::UNARY
+};
+
+static TANH: Function = Function {
+    name: "tanh",
+    traits: &[Increasing],
+    value: |x, _| pxfm::f_tanh(x),
+    range: |x, _| rising(x, pxfm::f_tanh, ORIGIN).meet(Interval::UNIT),
+    // 1 - tanh^2 cancels in the tails and 1/cosh^2 overflows there; a product of logistic functions does neither.
+    partials: |g, x, _, _| {
+        let [up, down] = [2.0, -2.0].map(|slope| {
+            let scaled = g.scale(Constant::exact(slope), x);
+            g.call(&LOGISTIC, scaled)
+        });
+        let product = g.mul(up, down);
+        only(g.scale(Constant::exact(4.0), product))
+    },
+    preimage: |y, _, _| ATANH.of(y),
+    ..Function::UNARY
+};
+
+static ASINH: Function = Function {
+    name: "asinh",
+    traits: &[Increasing],
+    value: |x, _| pxfm::f_asinh(x),
+    range: |x, _| rising(x, pxfm::f_asinh, ORIGIN),
+    partials: |g, x, _, _| {
+        let one = g.number(1.0);
+        let length = g.call2(&HYPOT, x, one);
+        only(g.powi(length, -1))
+    },
+    preimage: |y, _, _| SINH.of(y),
+    ..Function::UNARY
+};
+
+static ACOSH: Function = Function {
+    name: "acosh",
+    traits: &[Partial, NeverNegative, Increasing, Steep],
+    value: |x, _| if x >= 1.0 { pxfm::f_acosh(x) } else { f64::NAN },
+    range: |x, _| rising(within_closed(x, 1.0, INFINITY), pxfm::f_acosh, (1.0, 0.0)),
+    partials: |g, x, _, _| {
+        let negated = one_minus_square(g, x);
+        let square = g.neg(negated);
+        only(inverse_root(g, square))
+    },
+    preimage: |y, _, _| COSH.of(y),
+    ..Function::UNARY
+};
+
+static ATANH: Function = Function {
+    name: "atanh",
+    traits: &[Partial, Increasing],
+    value: |x, _| if x.abs() < 1.0 { pxfm::f_atanh(x) } else { f64::NAN },
+    range: |x, _| rising(within_open(x, -1.0, 1.0), pxfm::f_atanh, ORIGIN),
+    partials: |g, x, _, _| {
+        let rest = one_minus_square(g, x);
+        only(g.powi(rest, -1))
+    },
+    preimage: |y, _, _| TANH.of(y),
+    ..Function::UNARY
+};

@@ -1,0 +1,161 @@
+//! The maths functions. One entry says everything about a function: name lookup, folding, differentiation,
+//! intervals and code generation all read it.
+
+mod circular;
+mod enclose;
+mod exponential;
+mod piecewise;
+mod special;
+#[cfg(test)]
+mod tests;
+
+pub use circular::{COS, SIN};
+pub use enclose::with_magnitude;
+pub use exponential::{EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
+pub use piecewise::{ABS, EQUAL, LESS, LESS_EQUAL, MAX, MIN};
+
+use super::{Graph, Id};
+use crate::interval::Interval;
+
+pub type Func = &'static Function;
+
+/// The derivative by each argument, or `None` where it is zero.
+type Partials = [Option<Id>; 2];
+
+pub struct Function {
+    pub name: &'static str,
+    /// One or two. A function of one argument ignores the second argument of each field below.
+    pub arity: usize,
+    pub traits: &'static [Trait],
+    /// NaN where the function is undefined.
+    value: fn(f64, f64) -> f64,
+    /// Encloses the values over non-empty intervals.
+    range: fn(Interval, Interval) -> Interval,
+    /// Given the two arguments and the result.
+    pub partials: fn(&mut Graph, Id, Id, Id) -> Partials,
+    /// Narrows the first argument, given an enclosure of the result and one of each argument.
+    pub preimage: fn(Interval, Interval, Interval) -> Interval,
+    pub lowering: Lowering,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trait {
+    /// Undefined for some real arguments.
+    Partial,
+    NeverNegative,
+    /// Of one argument, and never falls.
+    Increasing,
+    Symmetric,
+    /// Has kinks or jumps.
+    Piecewise,
+    /// Has an infinite derivative at some point where its value is finite.
+    Steep,
+    /// Overflows for moderate arguments.
+    Explosive,
+}
+
+/// How compiled code computes a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Lowering {
+    Instruction(Instruction),
+    Vector(Routine),
+    /// A call of `value` for each lane.
+    Scalar,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Instruction {
+    Sqrt,
+    Abs,
+    Floor,
+    Ceil,
+    Min,
+    Max,
+    Less,
+    LessEqual,
+    Equal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Routine {
+    Exp,
+    Ln,
+    Sin,
+    Cos,
+    Pow,
+    Logistic,
+    LogAddExp,
+    Hypot,
+}
+
+impl Function {
+    /// Defaults for a table entry.
+    const UNARY: Self = Self {
+        name: "",
+        arity: 1,
+        traits: &[],
+        value: |_, _| f64::NAN,
+        range: |_, _| Interval::EMPTY,
+        partials: |_, _, _, _| [None, None],
+        preimage: |_, a, _| a,
+        lowering: Lowering::Scalar,
+    };
+
+    pub fn has(&self, property: Trait) -> bool {
+        self.traits.contains(&property)
+    }
+
+    #[inline]
+    pub fn at(&self, a: f64, b: f64) -> f64 {
+        if a.is_nan() || b.is_nan() { f64::NAN } else { (self.value)(a, b) }
+    }
+
+    #[inline]
+    pub fn over(&self, a: Interval, b: Interval) -> Interval {
+        if a.is_empty() || b.is_empty() {
+            Interval::EMPTY
+        } else {
+            (self.range)(a, b).at_most(a.decoration.min(b.decoration))
+        }
+    }
+
+    /// The range of a function of one argument.
+    pub fn of(&self, a: Interval) -> Interval {
+        self.over(a, a)
+    }
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Function {}
+
+impl std::hash::Hash for Function {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}
+
+impl std::fmt::Debug for Function {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+/// The functions that a formula can call by name.
+pub fn named() -> impl Iterator<Item = Func> {
+    [exponential::NAMED, circular::NAMED, special::NAMED, piecewise::NAMED].into_iter().flatten().copied()
+}
+
+/// The functions that only comparisons, rewrites and derivatives introduce.
+#[cfg(test)]
+pub fn unnamed() -> [Func; 7] {
+    [&LOGISTIC, &LOG_ADD_EXP, &special::DIGAMMA, &special::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL]
+}
+
+fn only(partial: Id) -> Partials {
+    [Some(partial), None]
+}

@@ -1,0 +1,124 @@
+//! The error and gamma functions.
+
+use super::Trait::{Explosive, Increasing, NeverNegative, Partial};
+use super::enclose::{library, rising};
+use super::{EXP, Func, Function, SIN, only};
+use crate::interval::{Decoration, Interval};
+use crate::ir::{Constant, Graph, Id};
+use std::f64::consts::FRAC_2_SQRT_PI;
+
+pub static NAMED: &[Func] = &[&ERF, &ERFC, &GAMMA, &LGAMMA];
+
+const ANYTHING: Interval = Interval { decoration: Decoration::Partial, ..Interval::ALL };
+/// Just below the least value of `lgamma` on the positive axis.
+const LGAMMA_FLOOR: f64 = -0.121_486_290_535_85;
+
+fn bell(g: &mut Graph, x: Id, height: f64) -> Id {
+    let square = g.powi(x, 2);
+    let exponent = g.neg(square);
+    let bell = g.call(&EXP, exponent);
+    g.scale(Constant::near(height), bell)
+}
+
+static ERF: Function = Function {
+    name: "erf",
+    traits: &[Increasing],
+    value: |x, _| pxfm::f_erf(x),
+    range: |x, _| rising(x, pxfm::f_erf, (0.0, 0.0)).meet(Interval::UNIT),
+    partials: |g, x, _, _| only(bell(g, x, FRAC_2_SQRT_PI)),
+    ..Function::UNARY
+};
+
+static ERFC: Function = Function {
+    name: "erfc",
+    traits: &[NeverNegative],
+    value: |x, _| pxfm::f_erfc(x),
+    range: |x, _| (-rising(x, |x| -pxfm::f_erfc(x), (0.0, -1.0))).meet(Interval::new(0.0, 2.0)),
+    partials: |g, x, _, _| only(bell(g, x, -FRAC_2_SQRT_PI)),
+    ..Function::UNARY
+};
+
+/// The gamma family has poles at 0, -1, -2, ...
+fn has_pole(x: Interval) -> bool {
+    x.lo <= 0.0 && x.lo.ceil() <= x.hi
+}
+
+fn off_poles(x: f64, f: fn(f64) -> f64) -> f64 {
+    if has_pole(Interval::point(x)) { f64::NAN } else { f(x) }
+}
+
+/// These functions cancel near their zeros, so their enclosures allow an absolute error as well.
+fn loosely(f: fn(f64) -> f64, x: f64) -> Interval {
+    let value = if x == f64::INFINITY { x } else { f(x) };
+    library(value) * Interval::new(1.0 - 4e-15, 1.0 + 4e-15) + Interval::new(-4e-15, 4e-15)
+}
+
+/// Between poles `lgamma` is convex, so it lies above its tangents and below its higher end.
+fn lgamma_range(x: Interval, _: Interval) -> Interval {
+    let floor = if x.lo >= 0.0 { LGAMMA_FLOOR } else { f64::NEG_INFINITY };
+    if has_pole(x) {
+        return ANYTHING.meet(Interval::new(floor, f64::INFINITY));
+    }
+    let (left, right) = (loosely(pxfm::f_lgamma, x.lo), loosely(pxfm::f_lgamma, x.hi));
+    let slopes = DIGAMMA.of(x);
+    if !slopes.contains(0.0) {
+        return left.hull(right);
+    }
+    let tangent = left + Interval::point(slopes.lo) * (x - Interval::point(x.lo));
+    Interval::new(tangent.lo.max(floor), left.hi.max(right.hi))
+}
+
+static LGAMMA: Function = Function {
+    name: "lgamma",
+    traits: &[Partial],
+    value: |x, _| off_poles(x, pxfm::f_lgamma),
+    range: lgamma_range,
+    partials: |g, x, _, _| only(g.call(&DIGAMMA, x)),
+    ..Function::UNARY
+};
+
+static GAMMA: Function = Function {
+    name: "gamma",
+    traits: &[Partial, Explosive],
+    value: |x, _| off_poles(x, pxfm::f_tgamma),
+    range: |x, _| match EXP.of(LGAMMA.of(x)) {
+        size if x.lo >= 0.0 => size,
+        _ if has_pole(x) => ANYTHING,
+        size if x.lo.floor() % 2.0 == 0.0 => size,
+        size => -size,
+    },
+    partials: |g, x, _, gamma| {
+        let digamma = g.call(&DIGAMMA, x);
+        only(g.mul(gamma, digamma))
+    },
+    ..Function::UNARY
+};
+
+pub static DIGAMMA: Function = Function {
+    name: "digamma",
+    traits: &[Partial],
+    value: |x, _| off_poles(x, pxfm::f_digamma),
+    range: |x, _| match has_pole(x) {
+        true => ANYTHING,
+        false => Interval::new(loosely(pxfm::f_digamma, x.lo).lo, loosely(pxfm::f_digamma, x.hi).hi),
+    },
+    partials: |g, x, _, _| only(g.call(&TRIGAMMA, x)),
+    ..Function::UNARY
+};
+
+pub static TRIGAMMA: Function = Function {
+    name: "trigamma",
+    traits: &[Partial, NeverNegative],
+    value: |x, _| off_poles(x, pxfm::f_trigamma),
+    range: |x, _| match () {
+        _ if has_pole(x) => ANYTHING,
+        _ if x.lo > 0.0 => Interval::new(
+            if x.is_bounded() { loosely(pxfm::f_trigamma, x.hi).lo } else { 0.0 },
+            loosely(pxfm::f_trigamma, x.lo).hi,
+        ),
+        _ => (Interval::PI / SIN.of(Interval::PI * x)).powi(2) - TRIGAMMA.of(Interval::ONE - x),
+    },
+    // Trigamma arises only in second derivatives, and nothing asks for a third.
+    partials: |g, _, _, _| only(g.literal(Constant::UNDEFINED)),
+    ..Function::UNARY
+};

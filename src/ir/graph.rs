@@ -1,0 +1,249 @@
+//! Builds a tape, sharing equal subexpressions and simplifying as it goes.
+//!
+//! Every simplification is an identity over the reals that keeps the domain: `0*ln(x)` is not 0.
+
+use super::func::{Func, Trait};
+use super::{Constant, Id, Node, Tape, rewrite};
+use crate::interval::Decoration;
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
+use std::ops::Deref;
+
+#[derive(Clone, Copy)]
+struct Facts {
+    defined_everywhere: bool,
+    never_negative: bool,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    tape: Tape,
+    facts: Vec<Facts>,
+    shared: HashTable<Id>,
+}
+
+impl Deref for Graph {
+    type Target = Tape;
+    fn deref(&self) -> &Tape {
+        &self.tape
+    }
+}
+
+fn hash_of(tape: &Tape, id: Id) -> u64 {
+    tape.constant(id).map_or_else(|| FxBuildHasher.hash_one(tape[id]), |c| FxBuildHasher.hash_one(c.key()))
+}
+
+impl Graph {
+    /// A graph that holds `tape`, with the new ids of its outputs.
+    pub fn of(tape: &Tape) -> (Self, Vec<Id>) {
+        let mut graph = Self::default();
+        graph.tape.inputs = tape.inputs;
+        let outputs = graph.import(tape, Self::input);
+        (graph, outputs)
+    }
+
+    /// Copies a tape in, with `input` saying what takes the place of each of its inputs.
+    pub fn import(&mut self, tape: &Tape, mut input: impl FnMut(&mut Self, usize) -> Id) -> Vec<Id> {
+        let mut ids: Vec<Id> = Vec::with_capacity(tape.nodes.len());
+        for &node in &tape.nodes {
+            let id = match node {
+                Node::Input(i) => input(self, i as usize),
+                Node::Const(c) => self.literal(tape.constants[c as usize]),
+                _ => self.build(node.map(|operand| ids[operand.index()])),
+            };
+            ids.push(id);
+        }
+        tape.outputs.iter().map(|id| ids[id.index()]).collect()
+    }
+
+    pub fn input(&mut self, index: usize) -> Id {
+        self.tape.inputs = self.tape.inputs.max(index + 1);
+        self.intern(Node::Input(index as u32))
+    }
+
+    pub fn literal(&mut self, constant: Constant) -> Id {
+        let (key, tape) = (constant.key(), &self.tape);
+        let hash = FxBuildHasher.hash_one(&key);
+        if let Some(&id) = self.shared.find(hash, |&id| tape.constant(id).is_some_and(|c| c.key() == key)) {
+            return id;
+        }
+        let id = self.tape.push_constant(constant);
+        let defined_everywhere = constant.range.decoration > Decoration::Partial;
+        self.register(hash, id, Facts { defined_everywhere, never_negative: constant.range.lo >= 0.0 })
+    }
+
+    /// A constant that is exactly this double.
+    pub fn number(&mut self, value: f64) -> Id {
+        self.literal(Constant::exact(value))
+    }
+
+    /// Adds a node as it stands, unless it is there already.
+    pub fn intern(&mut self, node: Node) -> Id {
+        let hash = FxBuildHasher.hash_one(node);
+        if let Some(&id) = self.shared.find(hash, |&id| self.tape[id] == node) {
+            return id;
+        }
+        let (facts, id) = (self.facts_of(node), self.tape.push(node));
+        self.register(hash, id, facts)
+    }
+
+    fn register(&mut self, hash: u64, id: Id, facts: Facts) -> Id {
+        self.facts.push(facts);
+        self.shared.insert_unique(hash, id, |&id| hash_of(&self.tape, id));
+        id
+    }
+
+    fn facts_of(&self, node: Node) -> Facts {
+        let positive = |id: Id| self.never_negative(id);
+        let total = match node {
+            Node::Div(_, b) => self.constant(b).is_some_and(Constant::is_ordinary),
+            Node::Powi(_, n) => n >= 0,
+            Node::Call(f, ..) => !f.has(Trait::Partial),
+            _ => true,
+        };
+        let never_negative = match node {
+            Node::Add(a, b) | Node::Sum(a, b) | Node::Mul(a, b) | Node::Div(a, b) => positive(a) && positive(b),
+            Node::Powi(a, n) => n % 2 == 0 || positive(a),
+            Node::Call(f, ..) => f.has(Trait::NeverNegative),
+            _ => false,
+        };
+        let defined_everywhere = total && node.operands().iter().all(|&id| self.defined_everywhere(id));
+        Facts { defined_everywhere, never_negative }
+    }
+
+    pub fn defined_everywhere(&self, id: Id) -> bool {
+        self.facts[id.index()].defined_everywhere
+    }
+
+    pub fn never_negative(&self, id: Id) -> bool {
+        self.facts[id.index()].never_negative
+    }
+
+    /// Whether the node is exactly this number.
+    pub fn is(&self, id: Id, number: f64) -> bool {
+        self.constant(id).is_some_and(|c| c.is(number))
+    }
+
+    /// Adds an operation, in its simplest form.
+    pub fn build(&mut self, node: Node) -> Id {
+        if let Some(id) = self.without_identities(node).or_else(|| rewrite::improve(self, node)) {
+            return id;
+        }
+        if node.operands().iter().all(|&id| self.constant(id).is_some()) {
+            let folded: Constant = node.apply(|id| *self.constant(id).expect("every operand is a constant"));
+            return self.literal(folded);
+        }
+        self.intern(node)
+    }
+
+    fn without_identities(&mut self, node: Node) -> Option<Id> {
+        use Node::*;
+        let ordinary = |graph: &Self, id: Id| graph.constant(id).is_some_and(Constant::is_ordinary);
+        Some(match node {
+            Add(a, b) | Sum(a, b) | Sub(a, b) if self.is(b, 0.0) => a,
+            Add(a, b) | Sum(a, b) if self.is(a, 0.0) => b,
+            Sub(a, b) if self.is(a, 0.0) => self.neg(b),
+            Sub(a, b) if a == b && self.constant(a).is_none() && self.defined_everywhere(a) => self.number(0.0),
+            Chain(a, b) if self.is(a, 0.0) || self.is(b, 0.0) => self.number(0.0),
+            Chain(a, b) if ordinary(self, a) || ordinary(self, b) => self.mul(a, b),
+            Mul(a, b) if self.constant(b).is_some() => return self.constant(a).is_none().then(|| self.mul(b, a)),
+            Mul(a, b) if self.is(a, 0.0) && self.defined_everywhere(b) => a,
+            Mul(a, b) if self.is(a, 1.0) => b,
+            Mul(a, b) if self.is(a, -1.0) => self.neg(b),
+            Mul(a, b) if ordinary(self, a) => match self.factor_of(b) {
+                (_, core) if core == b => return None,
+                (factor, core) => self.scale(Some(factor * *self.constant(a)?).filter(Constant::is_ordinary)?, core),
+            },
+            Neg(a) if self.constant(a).is_none() => match self.factor_of(a) {
+                (_, core) if core == a => return None,
+                (factor, core) => self.scale(-factor, core),
+            },
+            Div(a, b) if self.is(b, 1.0) => a,
+            Powi(a, 1) => a,
+            Powi(a, 0) if self.defined_everywhere(a) => self.number(1.0),
+            Select(c, a, _) if self.is(c, 1.0) => a,
+            Select(c, _, b) if self.is(c, 0.0) => b,
+            _ => return None,
+        })
+    }
+
+    /// Splits a node into a constant factor and the rest.
+    pub fn factor_of(&self, id: Id) -> (Constant, Id) {
+        match self[id] {
+            Node::Neg(core) => (Constant::exact(-1.0), core),
+            Node::Mul(c, core) if self.constant(c).is_some_and(Constant::is_ordinary) => {
+                (*self.constant(c).expect("just checked"), core)
+            }
+            _ => (Constant::exact(1.0), id),
+        }
+    }
+
+    pub fn scale(&mut self, factor: Constant, id: Id) -> Id {
+        if factor.is(1.0) {
+            return id;
+        }
+        let factor = self.literal(factor);
+        self.mul(factor, id)
+    }
+
+    /// `id + number`.
+    pub fn shift(&mut self, id: Id, number: f64) -> Id {
+        let number = self.number(number);
+        self.add(id, number)
+    }
+
+    pub fn one_minus(&mut self, id: Id) -> Id {
+        let one = self.number(1.0);
+        self.sub(one, id)
+    }
+
+    pub fn neg(&mut self, a: Id) -> Id {
+        self.build(Node::Neg(a))
+    }
+
+    pub fn add(&mut self, a: Id, b: Id) -> Id {
+        self.build(Node::Add(a, b))
+    }
+
+    pub fn sub(&mut self, a: Id, b: Id) -> Id {
+        self.build(Node::Sub(a, b))
+    }
+
+    pub fn mul(&mut self, a: Id, b: Id) -> Id {
+        self.build(Node::Mul(a, b))
+    }
+
+    pub fn div(&mut self, a: Id, b: Id) -> Id {
+        self.build(Node::Div(a, b))
+    }
+
+    pub fn powi(&mut self, a: Id, n: i64) -> Id {
+        self.build(Node::Powi(a, n))
+    }
+
+    pub fn select(&mut self, condition: Id, then: Id, otherwise: Id) -> Id {
+        self.build(Node::Select(condition, then, otherwise))
+    }
+
+    pub fn call(&mut self, function: Func, a: Id) -> Id {
+        self.call2(function, a, a)
+    }
+
+    pub fn call2(&mut self, function: Func, a: Id, b: Id) -> Id {
+        self.build(Node::Call(function, a, b))
+    }
+
+    pub fn sum(&mut self, terms: &[Id]) -> Id {
+        let zero = self.number(0.0);
+        terms.iter().fold(zero, |sum, &term| self.build(Node::Sum(sum, term)))
+    }
+
+    /// Combines `items` pairwise, so that the graph stays shallow and its halves look alike.
+    pub fn tree(&mut self, mut items: Vec<Id>, combine: impl Fn(&mut Self, Id, Id) -> Id) -> Option<Id> {
+        while items.len() > 1 {
+            items = items.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| combine(self, pair[0], b))).collect();
+        }
+        items.pop()
+    }
+}

@@ -1,0 +1,20 @@
+//! Formulas as data: a graph of shared subexpressions, and the table of maths functions.
+
+pub mod ad;
+mod constant;
+pub mod func;
+mod graph;
+mod hc4;
+pub mod parts;
+pub mod program;
+mod rewrite;
+pub mod roll;
+mod scalar;
+pub mod structure;
+mod tape;
+
+pub use constant::Constant;
+pub use graph::Graph;
+pub use hc4::hc4_revise;
+pub use scalar::Scalar;
+pub use tape::{Id, Node, Tape};

@@ -1,0 +1,171 @@
+//! Reads from a formula which variables interact: independent groups, and chains.
+
+use crate::ir::structure::Terms;
+use crate::ir::{Constant, Graph, Id, Node, Tape};
+use std::sync::Arc;
+
+/// The terms of a sum, each summand of a `sum(...)` kept whole.
+fn terms_of(tape: &Tape, root: Id) -> Terms {
+    Terms::of(tape, root, |id, summand| summand && !matches!(tape[id], Node::Sum(..)))
+}
+
+/// Some of a formula's terms, as a function of just the variables in them.
+#[derive(Clone)]
+pub struct Part {
+    pub variables: Vec<usize>,
+    pub tape: Tape,
+}
+
+/// Disjoint sets of small numbers.
+pub struct Sets(Vec<usize>);
+
+impl Sets {
+    pub fn new(count: usize) -> Self {
+        Self((0..count).collect())
+    }
+
+    pub fn find(&mut self, mut member: usize) -> usize {
+        while self.0[member] != member {
+            self.0[member] = self.0[self.0[member]];
+            member = self.0[member];
+        }
+        member
+    }
+
+    /// The set of `b` joins that of `a`, whose representative stays.
+    pub fn join(&mut self, a: usize, b: usize) -> usize {
+        let (a, b) = (self.find(a), self.find(b));
+        self.0[b] = a;
+        a
+    }
+}
+
+/// A tape for each list of terms, over all of `tape`'s inputs.
+fn sums(tape: &Tape, lists: &[Vec<(Constant, Id)>]) -> Vec<Tape> {
+    let mut extract = tape.extractor();
+    let sum = |terms: &Vec<(Constant, Id)>| {
+        let mut sum = extract(&terms.iter().map(|&(_, id)| id).collect::<Vec<Id>>());
+        let outputs = std::mem::take(&mut sum.outputs);
+        let mut total = None;
+        for (&(weight, _), mut term) in terms.iter().zip(outputs) {
+            if !weight.is(1.0) {
+                let weight = sum.push_constant(weight);
+                term = sum.push(Node::Mul(weight, term));
+            }
+            total = Some(total.map_or(term, |total| sum.push(Node::Sum(total, term))));
+        }
+        sum.outputs = vec![total.unwrap_or_else(|| sum.push_constant(Constant::exact(0.0)))];
+        sum
+    };
+    lists.iter().map(sum).collect()
+}
+
+/// Splits the sum at `root` into parts that share no variable, and a constant. Unused variables are in no part.
+pub fn independent(tape: &Tape, root: Id) -> (Vec<Part>, Constant) {
+    let Terms { offset, terms } = terms_of(tape, root);
+    let mut in_term = vec![false; tape.nodes.len()];
+    terms.iter().for_each(|(_, term)| in_term[term.index()] = true);
+    let mut sets = Sets::new(tape.nodes.len());
+    for (id, node) in tape.iter().rev() {
+        for operand in node.operands().into_iter().filter(|&operand| tape.constant(operand).is_none()) {
+            if in_term[id.index()] {
+                in_term[operand.index()] = true;
+                sets.join(id.index(), operand.index());
+            }
+        }
+    }
+    let (mut lists, mut list_of) = (Vec::<Vec<(Constant, Id)>>::new(), rustc_hash::FxHashMap::default());
+    for (weight, term) in terms {
+        let list = *list_of.entry(sets.find(term.index())).or_insert(lists.len());
+        lists.resize(lists.len().max(list + 1), Vec::new());
+        lists[list].push((weight, term));
+    }
+    let parts = sums(tape, &lists).into_iter().map(|mut tape| Part { variables: tape.compact_inputs(), tape });
+    (parts.collect(), offset)
+}
+
+/// A sum in which each variable meets only its two neighbours.
+pub struct Chain {
+    /// The variables, from one end to the other.
+    pub order: Vec<usize>,
+    /// For each two neighbours, their terms as a function of the first and the second.
+    pub links: Vec<Tape>,
+    pub offset: Constant,
+}
+
+impl Chain {
+    /// Two variables are left to the general methods, so a chain has at least three.
+    pub fn of(tape: &Tape) -> Option<Self> {
+        const MANY: [usize; 2] = [usize::MAX; 2];
+        let mut reads: Vec<Option<[usize; 2]>> = Vec::with_capacity(tape.nodes.len());
+        for &node in &tape.nodes {
+            let merge = |[a, b]: [usize; 2], [c, d]: [usize; 2]| {
+                let ends = [a.min(c), b.max(d)];
+                if [a, b, c, d].iter().all(|x| ends.contains(x)) && ends[1] != usize::MAX { ends } else { MANY }
+            };
+            let own = if let Node::Input(i) = node { Some([i as usize; 2]) } else { None };
+            reads.push(
+                node.operands().into_iter().filter_map(|operand| reads[operand.index()]).chain(own).reduce(merge),
+            );
+        }
+        let Terms { offset, terms } = terms_of(tape, tape.outputs[0]);
+        let mut neighbours: Vec<Vec<usize>> = vec![Vec::new(); tape.inputs];
+        for &(_, term) in &terms {
+            let [a, b] = reads[term.index()].filter(|&pair| pair != MANY)?;
+            if a != b && !neighbours[a].contains(&b) {
+                neighbours[a].push(b);
+                neighbours[b].push(a);
+                (neighbours[a].len().max(neighbours[b].len()) <= 2).then_some(())?;
+            }
+        }
+        let mut order = vec![neighbours.iter().position(|others| others.len() == 1)?];
+        while let Some(&next) =
+            neighbours[order[order.len() - 1]].iter().find(|&&next| order.len() < 2 || next != order[order.len() - 2])
+        {
+            order.push(next);
+        }
+        (order.len() == tape.inputs && order.len() > 2).then_some(())?;
+        let mut place = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(at, &variable)| place[variable] = at);
+        let mut lists = vec![Vec::new(); order.len() - 1];
+        for (weight, term) in terms {
+            let [a, b] = reads[term.index()]?;
+            lists[place[a].min(place[b]).min(order.len() - 2)].push((weight, term));
+        }
+        let links = sums(tape, &lists).into_iter().enumerate().map(|(at, mut link)| {
+            link.renumber_inputs(2, |variable| place[variable] - at);
+            link
+        });
+        Some(Self { links: links.collect(), order, offset })
+    }
+}
+
+/// The weighted sum of some of `tape`'s nodes.
+pub fn sum_of(tape: &Tape, terms: Vec<(Constant, Id)>) -> Tape {
+    let (graph, sum) = Graph::of(&sums(tape, &[terms]).remove(0));
+    graph.extract(&sum)
+}
+
+/// The function to minimise, without its additive constant, and that constant. `1e18 + (x - 2)^2` needs the split.
+pub fn minimised(formula: &Arc<Tape>, maximize: bool) -> (Arc<Tape>, Constant) {
+    let Terms { offset, mut terms } = terms_of(formula, formula.outputs[0]);
+    if !maximize && offset.is(0.0) {
+        return (formula.clone(), offset);
+    }
+    terms.iter_mut().filter(|_| maximize).for_each(|(weight, _)| *weight = -*weight);
+    (sum_of(formula, terms).into(), if maximize { -offset } else { offset })
+}
+
+/// The parts of a formula, with one of no terms for each variable that it does not use.
+pub fn parts_of(tape: &Tape) -> Vec<Part> {
+    let mut parts = independent(tape, tape.outputs[0]).0;
+    let mut used = vec![false; tape.inputs];
+    parts.iter().flat_map(|part| &part.variables).for_each(|&variable| used[variable] = true);
+    let zero = Tape { inputs: 1, ..sum_of(tape, Vec::new()) };
+    parts.extend(
+        (0..tape.inputs)
+            .filter(|&variable| !used[variable])
+            .map(|variable| Part { variables: vec![variable], tape: zero.clone() }),
+    );
+    parts
+}

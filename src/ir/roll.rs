@@ -1,0 +1,231 @@
+//! Turns a tape back into loops: terms of one shape become the rows of one block.
+
+use super::program::{Block, Program};
+use crate::ir::structure::Terms;
+use crate::ir::{Constant, Graph, Id, Node, Tape};
+use rustc_hash::FxHashMap;
+
+/// A sum of this many terms is worth a loop.
+const LONG_SUM: u32 = 8;
+/// A subexpression that is used this often, or is shared and larger than `CHEAP`, is computed once into a cell.
+const POPULAR: u32 = 8;
+const CHEAP: u32 = 32;
+/// No block's tape grows much past this, which keeps compile time linear.
+const LARGEST_TERM: u32 = 256;
+
+/// The whole tape as one block of one row.
+pub fn straight(tape: &Tape) -> Program {
+    let block = Block {
+        tape: tape.clone(),
+        reads: (0..tape.inputs as u32).map(|input| vec![input]).collect(),
+        numbers: Vec::new(),
+        writes: vec![vec![tape.inputs as u32]],
+        rows: 1,
+    };
+    program(vec![block], tape.inputs, tape.inputs + 1)
+}
+
+fn program(blocks: Vec<Block>, inputs: usize, cells: usize) -> Program {
+    Program { blocks, inputs, cells, sums: Vec::from_iter(Some(inputs..cells)), marks_undefined: true }
+}
+
+/// Marks the nodes that get a cell of their own.
+fn choose_cells(tape: &Tape, uses: &[u32]) -> Vec<bool> {
+    let count = tape.nodes.len();
+    let mut inner_sum = vec![false; count];
+    for &node in &tape.nodes {
+        if let Node::Sum(..) = node {
+            for part in node.operands() {
+                inner_sum[part.index()] = matches!(tape[part], Node::Sum(..)) && uses[part.index()] == 1;
+            }
+        }
+    }
+    let (mut has_cell, mut size, mut summands) = (vec![false; count], vec![0u32; count], vec![1u32; count]);
+    for (id, node) in tape.iter().filter(|(_, node)| !node.is_leaf()) {
+        let i = id.index();
+        size[i] = node.operands().iter().fold(1, |sum: u32, operand| sum.saturating_add(size[operand.index()]));
+        if let Node::Sum(a, b) = node {
+            summands[i] = summands[a.index()].saturating_add(summands[b.index()]);
+        }
+        let shared = uses[i] >= POPULAR || (uses[i] > 1 && size[i] > CHEAP);
+        has_cell[i] = !inner_sum[i] && (shared || summands[i] >= LONG_SUM || size[i] > LARGEST_TERM);
+        if has_cell[i] {
+            (size[i], summands[i]) = (0, 1);
+        }
+    }
+    has_cell
+}
+
+/// One term, with its cells and constants replaced by numbered columns.
+#[derive(Default)]
+struct Row {
+    shape: Vec<Node>,
+    reads: Vec<u32>,
+    numbers: Vec<Constant>,
+    level: u32,
+}
+
+/// The rows of one shape, by column.
+struct Table {
+    shape: Vec<Node>,
+    level: u32,
+    reads: Vec<Vec<u32>>,
+    first_numbers: Vec<Constant>,
+    numbers: Vec<Vec<f64>>,
+    writes: Vec<u32>,
+}
+
+struct Roller<'a> {
+    tape: &'a Tape,
+    /// The cell of each node that has one so far, and how many blocks must run in turn to fill it.
+    cells: FxHashMap<Id, (u32, u32)>,
+    tables: Vec<Table>,
+    table_of: FxHashMap<(u32, Vec<Node>), usize>,
+    /// For each node, the number of the last row that copied it, and its place there.
+    copied: Vec<(usize, Id)>,
+    rows: usize,
+}
+
+impl Roller<'_> {
+    /// Recursion is as deep as a term is large, which `LARGEST_TERM` limits.
+    fn copy(&mut self, id: Id, row: &mut Row) -> Id {
+        if self.copied[id.index()].0 == self.rows {
+            return self.copied[id.index()].1;
+        }
+        let node = match (self.tape[id], self.cells.get(&id)) {
+            // Constants are not shared, or two that happened to be equal would change the shape.
+            (Node::Const(c), _) => return row.number(self.tape.constants[c as usize]),
+            (Node::Input(cell), _) => row.read(cell, 0),
+            (_, Some(&(cell, level))) => row.read(cell, level),
+            (node, None) => node.map(|operand| self.copy(operand, row)),
+        };
+        let copy = row.push(node);
+        self.copied[id.index()] = (self.rows, copy);
+        copy
+    }
+
+    /// Adds `weight * term` into `cell`, and returns the level at which that happens.
+    fn add_row(&mut self, weight: Constant, term: Option<Id>, cell: u32) -> u32 {
+        let mut row = Row { shape: Vec::with_capacity(32), reads: Vec::with_capacity(8), ..Row::default() };
+        self.rows += 1;
+        let term = term.map(|term| self.copy(term, &mut row));
+        let weight = row.number(weight);
+        if let Some(term) = term {
+            row.push(Node::Mul(weight, term));
+        }
+        let level = if cell as usize == self.tape.inputs { u32::MAX } else { row.level + 1 };
+        let index = *self.table_of.entry((level, row.shape)).or_insert_with_key(|(_, shape)| {
+            self.tables.push(Table {
+                shape: shape.clone(),
+                level,
+                reads: vec![Vec::new(); row.reads.len()],
+                first_numbers: row.numbers.clone(),
+                numbers: vec![Vec::new(); row.numbers.len()],
+                writes: Vec::new(),
+            });
+            self.tables.len() - 1
+        });
+        let table = &mut self.tables[index];
+        table.reads.iter_mut().zip(row.reads).for_each(|(column, cell)| column.push(cell));
+        table.numbers.iter_mut().zip(row.numbers).for_each(|(column, number)| column.push(number.value));
+        table.writes.push(cell);
+        level
+    }
+
+    fn add_terms(&mut self, terms: &Terms, cell: u32) -> u32 {
+        let offset = (!terms.offset.is(0.0)).then_some((terms.offset, None));
+        let rows = terms.terms.iter().map(|&(weight, term)| (weight, Some(term))).chain(offset);
+        rows.map(|(weight, term)| self.add_row(weight, term, cell)).max().unwrap_or(0)
+    }
+}
+
+impl Row {
+    fn push(&mut self, node: Node) -> Id {
+        self.shape.push(node);
+        Id(self.shape.len() as u32 - 1)
+    }
+
+    fn read(&mut self, cell: u32, level: u32) -> Node {
+        self.level = self.level.max(level);
+        self.reads.push(cell);
+        Node::Input(self.reads.len() as u32 - 1)
+    }
+
+    fn number(&mut self, constant: Constant) -> Id {
+        self.numbers.push(constant);
+        self.push(Node::Const(self.numbers.len() as u32 - 1))
+    }
+}
+
+impl Table {
+    /// A column that holds one number throughout goes back into the tape, where it can fold.
+    fn into_block(self) -> Block {
+        let (mut graph, mut numbers) = (Graph::default(), Vec::new());
+        let mut columns = self.numbers.into_iter().zip(self.first_numbers);
+        let mut ids: Vec<Id> = Vec::new();
+        for node in self.shape {
+            let id = match node {
+                Node::Input(i) => graph.input(i as usize),
+                Node::Const(_) => match columns.next().expect("each constant has a column") {
+                    (column, first) if column.iter().all(|x| x.to_bits() == first.value.to_bits()) => {
+                        graph.literal(first)
+                    }
+                    (column, _) => {
+                        numbers.push(column);
+                        graph.input(self.reads.len() + numbers.len() - 1)
+                    }
+                },
+                _ => graph.build(node.map(|operand| ids[operand.index()])),
+            };
+            ids.push(id);
+        }
+        let tape = graph.extract(&ids[ids.len() - 1..]);
+        Block { tape, reads: self.reads, numbers, rows: self.writes.len(), writes: vec![self.writes] }
+    }
+}
+
+/// The first output of the tape as loops.
+pub fn rolled(tape: &Tape) -> Program {
+    let uses = tape.use_counts();
+    let has_cell = choose_cells(tape, &uses);
+    let is_sum = |id: Id| matches!(tape[id], Node::Sum(..));
+    let is_term = |id: Id, summand: bool| uses[id.index()] > 1 || (summand && !is_sum(id));
+    let value = Terms::of(tape, tape.outputs[0], is_term);
+
+    // Walk down from the value to learn which cells are needed, then fill them from the bottom up.
+    let mut needed = vec![false; tape.nodes.len()];
+    value.terms.iter().for_each(|(_, term)| needed[term.index()] = true);
+    let mut definitions: Vec<(Id, Terms)> = Vec::new();
+    for (id, node) in tape.iter().rev() {
+        if !needed[id.index()] {
+            continue;
+        }
+        if has_cell[id.index()] && is_sum(id) {
+            let terms = Terms::of(tape, id, is_term);
+            terms.terms.iter().for_each(|(_, term)| needed[term.index()] = true);
+            definitions.push((id, terms));
+        } else {
+            node.operands().iter().for_each(|operand| needed[operand.index()] = true);
+            if has_cell[id.index()] {
+                definitions.push((id, Terms { offset: Constant::exact(0.0), terms: vec![(Constant::exact(1.0), id)] }));
+            }
+        }
+    }
+    let mut roller = Roller {
+        tape,
+        cells: Default::default(),
+        tables: Vec::new(),
+        table_of: Default::default(),
+        copied: vec![(0, Id(0)); tape.nodes.len()],
+        rows: 0,
+    };
+    let mut cells = tape.inputs + 1;
+    for (id, terms) in definitions.iter().rev() {
+        let level = roller.add_terms(terms, cells as u32);
+        roller.cells.insert(*id, (cells as u32, level));
+        cells += 1;
+    }
+    roller.add_terms(&value, tape.inputs as u32);
+    roller.tables.sort_by_key(|table| table.level);
+    program(roller.tables.into_iter().map(Table::into_block).collect(), tape.inputs, cells)
+}

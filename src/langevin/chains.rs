@@ -1,0 +1,163 @@
+//! A block of chains, stored by coordinate, and what every dynamics needs of it: gradients, walls and a memory.
+
+use super::noise::{GROUP, Noise};
+use crate::budget::{Budget, Stream};
+use crate::codegen::simd::{Aligned, Width};
+use crate::codegen::{Evaluator, Kernel, Wanted, Workspace};
+use crate::error::Error;
+use crate::ir::func::Trait;
+use crate::nlp::{Found, Nlp};
+use fearless_simd::Level;
+
+/// What all blocks share.
+pub struct Ground<'a> {
+    pub nlp: &'a Nlp,
+    pub kernel: Kernel,
+    pub lanes: usize,
+    pub level: Level,
+    /// Whether the kernel computes the value too.
+    pub has_value: bool,
+    /// Whether a step can leave the domain, so that it must be remembered and perhaps undone.
+    pub has_holes: bool,
+    /// The variables that have a bound.
+    pub walled: Vec<usize>,
+}
+
+impl<'a> Ground<'a> {
+    pub fn new(nlp: &'a Nlp, chains: usize, wants_value: bool, long_job: bool) -> Result<Self, Error> {
+        // Wide blocks hide the cost of a call; narrow ones keep many variables in the first-level cache.
+        let widest = match nlp.len() {
+            1 if chains >= 2048 => 128,
+            ..=2 => 64,
+            3..=48 => 32,
+            _ => GROUP,
+        };
+        let lanes = chains.next_power_of_two().clamp(GROUP, widest);
+        let has_holes = nlp.tape().calls(|f| f.has(Trait::Partial) || f.has(Trait::Piecewise));
+        let has_value = wants_value || has_holes;
+        let kernel = nlp.compiled.kernel(
+            if has_value { Wanted::ValueAndGradient } else { Wanted::Gradient },
+            lanes,
+            long_job,
+        )?;
+        let axes = &nlp.region.axes;
+        let walled =
+            (0..axes.len()).filter(|&i| axes[i].range.lo.is_finite() || axes[i].range.hi.is_finite()).collect();
+        Ok(Self { nlp, kernel, lanes, level: Width::chosen().level(), has_value, has_holes, walled })
+    }
+
+    pub fn gradient_cell(&self) -> usize {
+        self.kernel.cells() / 2
+    }
+}
+
+pub struct Chains {
+    /// Its first rows are the positions.
+    pub cells: Workspace,
+    pub noise: Noise,
+    /// How far along its gradient each chain moves in this step.
+    pub drift: Aligned,
+    previous: Aligned,
+    best: Workspace,
+    /// The last block may have lanes to spare. They move too, but are not counted.
+    pub count: usize,
+    pub steps: u64,
+    pub tamed: u64,
+    pub rejected: u64,
+}
+
+impl Chains {
+    /// Chains `first..first + count`, each with a random stream of its own.
+    pub fn new(
+        ground: &Ground,
+        first: usize,
+        count: usize,
+        budget: &Budget,
+        start: &dyn Fn(usize) -> Vec<f64>,
+    ) -> Self {
+        let (n, lanes) = (ground.nlp.len(), ground.lanes);
+        let mut cells = ground.kernel.workspace();
+        (0..lanes).for_each(|lane| cells.put(0, lane, &start(first + lane.min(count - 1))));
+        let noise = Noise::new(lanes, ground.level, |lane| budget.random(Stream::Chain(first + lane)));
+        let mut best = Workspace { numbers: Aligned::zeros((n + 1) * lanes), lanes };
+        best.row_mut(n).fill(f64::INFINITY);
+        let previous = Aligned::zeros(if ground.has_holes { n * lanes } else { 0 });
+        let mut chains =
+            Self { cells, noise, drift: Aligned::zeros(lanes), previous, best, count, steps: 0, tamed: 0, rejected: 0 };
+        chains.remember_positions(ground);
+        ground.kernel.run(&mut chains.cells, lanes);
+        chains
+    }
+
+    #[inline(always)]
+    fn remember_positions(&mut self, ground: &Ground) {
+        if ground.has_holes {
+            let length = self.previous.len();
+            self.previous.copy_from_slice(&self.cells.numbers[..length]);
+        }
+    }
+
+    /// Ends a move: reflects at the bounds, evaluates, and undoes steps that left the domain.
+    ///
+    /// `turned` is told of each variable and lane that was reflected or put back.
+    #[inline(always)]
+    pub fn arrive(&mut self, ground: &Ground, mut turned: impl FnMut(usize, usize)) {
+        for &i in &ground.walled {
+            let (axis, row) = (&ground.nlp.region.axes[i], self.cells.row_mut(i));
+            let (lo, hi) = (axis.range.lo, axis.range.hi);
+            if row.iter().fold(false, |any, &x| any | (x < lo) | (x > hi)) {
+                for (lane, x) in row.iter_mut().enumerate().filter(|(_, x)| **x < lo || **x > hi) {
+                    *x = axis.fold(*x);
+                    turned(i, lane);
+                }
+            }
+        }
+        ground.kernel.run(&mut self.cells, ground.lanes);
+        let n = ground.nlp.len();
+        if ground.has_holes && self.cells.row(n).iter().fold(false, |any, value| any | value.is_nan()) {
+            for lane in 0..ground.lanes {
+                if self.cells.row(n)[lane].is_nan() {
+                    self.rejected += u64::from(lane < self.count);
+                    for i in 0..n {
+                        self.cells.row_mut(i)[lane] = self.previous[i * ground.lanes + lane];
+                        turned(i, lane);
+                    }
+                }
+            }
+            ground.kernel.run(&mut self.cells, ground.lanes);
+        }
+        self.remember_positions(ground);
+    }
+
+    /// Every lane's value, which is computed now if the kernel leaves it out.
+    pub fn values(&mut self, ground: &Ground, probe: &mut Evaluator) -> &[f64] {
+        let n = ground.nlp.len();
+        for first in (0..ground.lanes).step_by(Evaluator::LANES).filter(|_| !ground.has_value) {
+            (0..n).for_each(|i| probe.row_mut(i).copy_from_slice(&self.cells.row(i)[first..][..Evaluator::LANES]));
+            probe.run(Evaluator::LANES);
+            self.cells.row_mut(n)[first..][..Evaluator::LANES].copy_from_slice(probe.row_mut(n));
+        }
+        self.cells.row(n)
+    }
+
+    /// Keeps each chain's position if it is the best that the chain has had at such a look.
+    pub fn note_best(&mut self, ground: &Ground, probe: &mut Evaluator) {
+        let n = ground.nlp.len();
+        self.values(ground, probe);
+        for lane in 0..self.count {
+            if self.cells.row(n)[lane] < self.best.row(n)[lane] {
+                (0..=n).for_each(|i| self.best.row_mut(i)[lane] = self.cells.row(i)[lane]);
+            }
+        }
+    }
+
+    pub fn best_values(&self, ground: &Ground) -> &[f64] {
+        &self.best.row(ground.nlp.len())[..self.count]
+    }
+
+    pub fn best(&self, ground: &Ground, lane: usize) -> Found {
+        let mut x = vec![0.0; ground.nlp.len()];
+        self.best.get(0, lane, &mut x);
+        Found { x, value: self.best_values(ground)[lane] }
+    }
+}

@@ -1,0 +1,162 @@
+//! Runs many blocks of chains on all threads. Each block's path depends only on the seed, never on the thread count.
+
+use super::chains::{Chains, Ground};
+use super::noise::BATCH;
+use super::{Clock, Dynamics, Schedule, dynamics};
+use crate::budget::{Budget, Stream, lock};
+use crate::error::Error;
+use crate::limits;
+use crate::nlp::{Found, Nlp};
+use crate::outcome::{Method, Stop};
+use std::sync::Mutex;
+
+/// Operations in about a second.
+pub const A_SECOND: f64 = 1.2e10;
+/// Operations between looks at the clock, about 20 ms.
+const STRETCH: u64 = 200_000_000;
+/// Less work than this is not worth starting a thread for.
+const SHARED_WORK: u64 = 10_000_000;
+/// The most steps whose sizes and temperatures are tabulated at once.
+const LONGEST_TABLE: u64 = 1 << 14;
+
+/// Operations in one step of one chain: the gradient, and the noise for each variable.
+pub fn step_cost(nlp: &Nlp) -> u64 {
+    nlp.compiled.cost() + 8 * nlp.len() as u64
+}
+
+pub struct Plan<'a> {
+    pub method: Method,
+    pub schedule: Schedule,
+    /// For replica exchange, the top temperature as a multiple of the scheduled one.
+    pub hottest: f64,
+    pub chains: usize,
+    /// About how many steps will be taken.
+    pub steps: u64,
+    /// Where chains start, in turn, in the variables that are not NaN; the rest are drawn from the region.
+    pub starts: &'a [Vec<f64>],
+}
+
+pub struct Ensemble<'a> {
+    pub ground: Ground<'a>,
+    pub schedule: Schedule,
+    pub clock: Clock,
+    blocks: Vec<(Chains, Box<dyn Dynamics>)>,
+    /// Steps between looks for a chain's best point.
+    look_every: u64,
+    budget: &'a Budget,
+}
+
+impl<'a> Ensemble<'a> {
+    pub fn new(nlp: &'a Nlp, plan: &Plan, budget: &'a Budget) -> Result<Self, Error> {
+        let work = (plan.chains as u64).saturating_mul(plan.steps).saturating_mul(nlp.compiled.cost());
+        let wants_value = matches!(plan.method, Method::Exchange | Method::Levy | Method::StateDependent);
+        let ground = Ground::new(nlp, plan.chains, wants_value, work > 2 * STRETCH)?;
+        let most = limits::CHAIN_NUMBERS / (ground.kernel.footprint() + 3 * nlp.len() + BATCH);
+        if plan.chains > most {
+            return Err(Error::new(format!("{} chains of this problem would need too much memory", plan.chains))
+                .with_help(format!("use at most {most}")));
+        }
+        let start = |chain: usize| {
+            let (given, mut random) =
+                (&plan.starts[chain % plan.starts.len()], budget.random(Stream::ChainStart(chain)));
+            let mut draw = || -> Vec<f64> {
+                given
+                    .iter()
+                    .zip(&nlp.region.axes)
+                    .map(|(&x, axis)| if x.is_nan() { axis.sample(None, &mut random) } else { x })
+                    .collect()
+            };
+            let defined =
+                (0..20).filter(|_| ground.has_holes).map(|_| draw()).find(|x| nlp.tape().value::<f64>(x).is_finite());
+            defined.unwrap_or_else(draw)
+        };
+        let blocks = (0..plan.chains).step_by(ground.lanes).map(|first| {
+            let chains = Chains::new(&ground, first, ground.lanes.min(plan.chains - first), budget, &start);
+            (chains, dynamics(plan, &ground, budget.random(Stream::Block(first))))
+        });
+        let (blocks, look_every) = (blocks.collect(), (plan.steps / 64).clamp(4, 1024));
+        Ok(Self { ground, schedule: plan.schedule, clock: Clock::default(), blocks, look_every, budget })
+    }
+
+    /// Takes `steps` more steps, or fewer if that reaches `time`. Returns why it was cut short, if it was.
+    pub fn advance(&mut self, steps: u64, time: f64) -> Option<Stop> {
+        let (ground, schedule, look_every) = (&self.ground, self.schedule, self.look_every);
+        let step_cost = (self.blocks.len() * ground.lanes) as u64 * step_cost(ground.nlp);
+        // Threads wait for each other after every stretch, so with no clock to watch they go further between.
+        let stretch = if self.budget.has_deadline() { STRETCH } else { 5 * STRETCH };
+        let end = self.clock.steps.saturating_add(steps);
+        while self.clock.steps < end && self.clock.time < time {
+            let first = self.clock.steps;
+            let mut table = Vec::new();
+            while self.clock.steps < end.min(first + (stretch / step_cost).clamp(1, LONGEST_TABLE))
+                && self.clock.time < time
+            {
+                table.push((schedule.tick(&mut self.clock), schedule.temperature(self.clock.time)));
+            }
+            let threads = if step_cost * table.len() as u64 > SHARED_WORK { self.blocks.len() } else { 1 };
+            let waiting = Mutex::new(self.blocks.iter_mut());
+            self.budget.on_threads(threads, || {
+                let mut probe = ground.nlp.compiled.evaluator();
+                while let Some((chains, dynamics)) = { lock(&waiting).next() } {
+                    let mut until_look = look_every - first % look_every;
+                    for &(eta, tau) in &table {
+                        // Taming can make one step of a large problem take as long as a stretch was meant to.
+                        if step_cost > STRETCH / 100 && self.budget.is_over() {
+                            break;
+                        }
+                        chains.steps += chains.count as u64;
+                        dynamics.step(chains, ground, &mut probe, eta, tau);
+                        until_look -= 1;
+                        if until_look == 0 {
+                            chains.note_best(ground, &mut probe);
+                            until_look = look_every;
+                        }
+                    }
+                }
+            });
+            self.budget.note_best(self.best_value());
+            if let Some(stop) = self.budget.halt() {
+                return Some(stop);
+            }
+        }
+        None
+    }
+
+    pub fn best_value(&self) -> f64 {
+        self.blocks
+            .iter()
+            .flat_map(|(chains, _)| chains.best_values(&self.ground))
+            .copied()
+            .fold(f64::INFINITY, f64::min)
+    }
+
+    /// The best points of the `most` chains that did best.
+    pub fn best_points(&mut self, most: usize) -> Vec<Found> {
+        let mut probe = self.ground.nlp.compiled.evaluator();
+        self.blocks.iter_mut().for_each(|(chains, _)| chains.note_best(&self.ground, &mut probe));
+        let lanes = self.blocks.iter().flat_map(|(chains, _)| {
+            chains.best_values(&self.ground).iter().enumerate().map(move |(lane, value)| (*value, chains, lane))
+        });
+        let mut ranked: Vec<(f64, &Chains, usize)> = lanes.filter(|&(value, ..)| value < f64::INFINITY).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked.into_iter().take(most).map(|(_, chains, lane)| chains.best(&self.ground, lane)).collect()
+    }
+
+    /// Shows `visit` the number, position and value of each chain that is at the scheduled temperature.
+    pub fn each_cold(&mut self, mut visit: impl FnMut(usize, &[f64], f64)) {
+        let (mut probe, mut x) = (self.ground.nlp.compiled.evaluator(), vec![0.0; self.ground.nlp.len()]);
+        for (block, (chains, dynamics)) in self.blocks.iter_mut().enumerate() {
+            chains.values(&self.ground, &mut probe);
+            for lane in (0..chains.count).filter(|&lane| dynamics.is_cold(lane)) {
+                chains.cells.get(0, lane, &mut x);
+                visit(block * self.ground.lanes + lane, &x, chains.cells.row(x.len())[lane]);
+            }
+        }
+    }
+
+    /// The steps of all chains together: those taken, those tamed, and those undone.
+    pub fn step_counts(&self) -> [u64; 3] {
+        let total = |count: fn(&Chains) -> u64| self.blocks.iter().map(|(chains, _)| count(chains)).sum();
+        [total(|chains| chains.steps), total(|chains| chains.tamed), total(|chains| chains.rejected)]
+    }
+}

@@ -1,0 +1,54 @@
+//! Replica exchange: each run of eight chains is a ladder of temperatures, and neighbours swap rungs by Metropolis' rule.
+
+use super::chains::{Chains, Ground};
+use super::{Dynamics, overdamped};
+use crate::budget::Random;
+use crate::codegen::Evaluator;
+use rand::RngExt;
+use rand_distr::Exp1;
+
+pub const RUNGS: usize = 8;
+const STEPS_BETWEEN_SWAPS: u64 = 8;
+
+pub struct Exchange {
+    /// Each rung's temperature as a multiple of the lowest.
+    ladder: [f64; RUNGS],
+    /// For each ladder in turn, the lane on each rung.
+    holders: Vec<usize>,
+    temperatures: Vec<f64>,
+    steps: u64,
+    random: Random,
+}
+
+impl Exchange {
+    pub fn new(ground: &Ground, hottest: f64, random: Random) -> Self {
+        let ladder = std::array::from_fn(|rung| hottest.powf(rung as f64 / (RUNGS - 1) as f64));
+        Self { ladder, holders: (0..ground.lanes).collect(), temperatures: vec![0.0; ground.lanes], steps: 0, random }
+    }
+}
+
+impl Dynamics for Exchange {
+    fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
+        for (place, &lane) in self.holders.iter().enumerate() {
+            self.temperatures[lane] = tau * self.ladder[place % RUNGS];
+        }
+        overdamped::step_each(chains, ground, probe, eta, &self.temperatures);
+        self.steps += 1;
+        if !self.steps.is_multiple_of(STEPS_BETWEEN_SWAPS) {
+            return;
+        }
+        // Even and odd pairs take turns, so that a chain can keep climbing or falling.
+        let (values, parity) = (chains.values(ground, probe), (self.steps / STEPS_BETWEEN_SWAPS % 2) as usize);
+        for place in (parity..self.holders.len()).step_by(2).filter(|place| place % RUNGS != RUNGS - 1) {
+            let (cold, hot) = (self.holders[place], self.holders[place + 1]);
+            let gain = (1.0 / self.temperatures[cold] - 1.0 / self.temperatures[hot]) * (values[cold] - values[hot]);
+            if gain > -self.random.sample::<f64, _>(Exp1) {
+                self.holders.swap(place, place + 1);
+            }
+        }
+    }
+
+    fn is_cold(&self, lane: usize) -> bool {
+        self.holders[lane - lane % RUNGS] == lane
+    }
+}

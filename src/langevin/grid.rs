@@ -1,0 +1,98 @@
+//! Cells for the Fokker-Planck equation: a window that holds nearly all the mass, finest where the function is low.
+
+use crate::interval::Interval;
+use crate::nlp::Nlp;
+
+/// Mass this many temperatures above the highest level of interest is left out.
+const RIM: f64 = 10.0;
+const PROFILE: usize = 4000;
+
+/// The cells' edges along one variable.
+pub struct Edges(pub Vec<f64>);
+
+impl Edges {
+    pub fn cells(&self) -> usize {
+        self.0.len() - 1
+    }
+
+    pub fn width(&self, cell: usize) -> f64 {
+        self.0[cell + 1] - self.0[cell]
+    }
+
+    pub fn centre(&self, cell: usize) -> f64 {
+        0.5 * (self.0[cell] + self.0[cell + 1])
+    }
+
+    /// Shares a unit of mass between the two nearest cells, so that its mean is `x`.
+    pub fn share(&self, x: f64) -> [(usize, f64); 2] {
+        let below = (0..self.cells()).rfind(|&cell| self.centre(cell) <= x).unwrap_or(0);
+        let above = (below + 1).min(self.cells() - 1);
+        let weight = if above == below {
+            0.0
+        } else {
+            ((x - self.centre(below)) / (self.centre(above) - self.centre(below))).max(0.0)
+        };
+        [(below, 1.0 - weight), (above, weight)]
+    }
+}
+
+/// The least value over the other variable's window, if there is another.
+fn lowest(nlp: &Nlp, window: &[Interval], i: usize, at: f64) -> f64 {
+    let (mut x, mut evaluator) = (vec![at; window.len()], nlp.compiled.evaluator());
+    let Some(other) = (0..window.len()).find(|&other| other != i) else { return evaluator.value_at(&x) };
+    let values = (0..=150).map(|k| {
+        x[other] = window[other].lo + window[other].width() * f64::from(k) / 150.0;
+        evaluator.value_at(&x)
+    });
+    values.fold(f64::INFINITY, f64::min)
+}
+
+/// How finely each stretch of each variable needs to be cut.
+pub struct Layout {
+    window: Vec<Interval>,
+    /// For each variable, the running total of the need along the window.
+    needs: Vec<Vec<f64>>,
+}
+
+impl Layout {
+    /// Holds the `landmarks`, and all round them that is not far above `top` at the temperature `hottest`.
+    pub fn new(nlp: &Nlp, landmarks: &[Vec<f64>], top: f64, hottest: f64) -> Option<Self> {
+        let axes = &nlp.region.axes;
+        let hull = |i: usize| landmarks.iter().fold(Interval::EMPTY, |hull, x| hull.hull(Interval::point(x[i])));
+        let mut window: Vec<Interval> = (0..axes.len()).map(hull).collect();
+        for round in 0.. {
+            let before = window.clone();
+            for (i, axis) in axes.iter().enumerate() {
+                let step = 0.03 * window[i].width().max(1e-7 * axis.unit + 1e-13 * window[i].magnitude());
+                let [down, up] =
+                    [window[i].lo, window[i].hi].map(|end| lowest(nlp, &window, i, end) < top + RIM * hottest);
+                window[i] = (window[i] + Interval::new(-step * f64::from(down), step * f64::from(up))).meet(axis.range);
+            }
+            if window == before {
+                break;
+            }
+            (round < 2000).then_some(())?;
+        }
+        let need = |i: usize| {
+            let places = (0..PROFILE).map(|k| window[i].lo + window[i].width() * (k as f64 + 0.5) / PROFILE as f64);
+            let heights = places.map(|x| (lowest(nlp, &window, i, x) - top).clamp(0.0, RIM * hottest) / hottest);
+            let needs = heights.map(|height| 1.0 / (1.0 + 0.4 * if height.is_nan() { RIM } else { height }));
+            needs.scan(0.0, |total, need| Some(*total + need).inspect(|&sum| *total = sum)).collect()
+        };
+        let needs = (0..axes.len()).map(need).collect();
+        window.iter().all(|side| side.width() > 0.0).then_some(Self { window, needs })
+    }
+
+    /// A variable that the problem does not have gets one cell.
+    pub fn edges(&self, i: usize, cells: usize) -> Edges {
+        let Some(totals) = self.needs.get(i) else { return Edges(vec![0.0, 1.0]) };
+        let edge = |k: usize| {
+            let wanted = totals[PROFILE - 1] * k as f64 / cells as f64;
+            let at = totals.partition_point(|&total| total < wanted).min(PROFILE - 1);
+            let before = if at == 0 { 0.0 } else { totals[at - 1] };
+            self.window[i].lo
+                + self.window[i].width() * (at as f64 + (wanted - before) / (totals[at] - before)) / PROFILE as f64
+        };
+        Edges((0..=cells).map(edge).collect())
+    }
+}

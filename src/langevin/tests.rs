@@ -1,0 +1,129 @@
+use super::noise::Noise;
+use super::{Chains, Dynamics, Ensemble, Plan, Schedule, chains::Ground, levy::Levy};
+use crate::budget::{Budget, Stream};
+use crate::codegen::simd::Width;
+use crate::front::lang::{Context, read};
+use crate::nlp::Nlp;
+use crate::outcome::Method;
+use fearless_simd::{dispatch, prelude::*};
+
+fn budget() -> Budget {
+    Budget::new(1, 2, None, None)
+}
+
+fn nlp(text: &str) -> Nlp {
+    let model = read(text, &Context::default()).unwrap();
+    Nlp::new(model.model).unwrap()
+}
+
+fn mean(numbers: &[f64], of: impl Fn(f64) -> f64) -> f64 {
+    numbers.iter().map(|&x| of(x)).sum::<f64>() / numbers.len() as f64
+}
+
+/// The first coordinate of many chains after a long time at a fixed temperature.
+fn settled(text: &str, method: Method, tau: f64, eta: f64, steps: u64) -> Vec<f64> {
+    let (nlp, budget) = (nlp(text), budget());
+    let schedule = Schedule { depth: tau, eta0: eta, theta: 0.0, cools: false };
+    let plan = Plan { method, schedule, hottest: 10.0, chains: 1 << 15, steps, starts: &[vec![0.5; nlp.len()]] };
+    let (mut ensemble, mut xs) = (Ensemble::new(&nlp, &plan, &budget).unwrap(), Vec::new());
+    for steps in [steps, 100, 100, 100] {
+        ensemble.advance(steps, f64::INFINITY);
+        ensemble.each_cold(|_, x, _| xs.push(x[0]));
+    }
+    xs
+}
+
+#[track_caller]
+fn assert_near(got: f64, expected: f64, tolerance: f64) {
+    assert!((got - expected).abs() < tolerance, "{got} is not within {tolerance} of {expected}");
+}
+
+#[test]
+fn noise_is_standard_normal_and_uncorrelated_at_every_width() {
+    for width in [Width::Native, Width::Avx2, Width::Baseline] {
+        let (mut noise, mut z) =
+            (Noise::new(16, width.level(), |lane| budget().random(Stream::Chain(lane))), Vec::new());
+        for _ in 0..100_000 {
+            dispatch!(width.level(), simd => noise.draw(3, |_, row| z.extend(row[0].normals(simd).iter().flat_map(|half| half.to_array()))));
+        }
+        let error = 4.0 / (z.len() as f64).sqrt();
+        for (power, moment, deviation) in [(1, 0.0, 1.0), (2, 1.0, 1.5), (3, 0.0, 3.9), (4, 3.0, 9.8)] {
+            assert_near(mean(&z, |z| z.powi(power)), moment, deviation * error);
+        }
+        for level in [-4.0, -2.0, -0.5, 0.0, 1.0, 3.0] {
+            let share = pxfm::f_erfc(level / 2f64.sqrt()) / 2.0;
+            assert_near(mean(&z, |z| f64::from(z > level)), share, (share * (1.0 - share)).sqrt() * error);
+        }
+        for lag in [1, 16, 32, 128] {
+            let pairs: Vec<f64> = z.iter().zip(&z[lag..]).map(|(a, b)| a * b).collect();
+            assert_near(mean(&pairs, |product| product), 0.0, error);
+            assert_near(mean(&pairs, |product| product * product), 1.0, 5.0 * error);
+        }
+    }
+}
+
+#[test]
+fn a_quadratic_well_has_the_variance_of_the_discrete_scheme() {
+    let (tau, eta, curvature) = (0.7, 0.1, 4.0);
+    let variance = mean(&settled("2x^2", Method::Langevin, tau, eta, 100), |x| x * x);
+    assert_near(variance, tau / curvature / (1.0 - eta * curvature / 2.0), 0.004);
+}
+
+#[test]
+fn reflection_keeps_the_gibbs_mean_in_a_box() {
+    let exact = 0.5 - 1.0 / (2f64.exp() - 1.0);
+    assert_near(mean(&settled("x; x in [0, 1]", Method::Langevin, 0.5, 0.002, 500), |x| x), exact, 0.005);
+}
+
+#[test]
+fn chains_never_rest_outside_the_domain() {
+    assert!(settled("-sqrt(1 - x^2 - y^2)", Method::Langevin, 2.0, 0.05, 50).iter().all(|x| x.abs() <= 1.0));
+}
+
+#[test]
+fn taming_keeps_a_quartic_from_overflowing() {
+    assert!(settled("x^4 - 3x^2", Method::Langevin, 1.2, 1.0, 20).iter().all(|x| x.abs() < 15.0));
+}
+
+#[test]
+fn baoab_has_the_exact_variance_in_a_quadratic_well() {
+    assert_near(mean(&settled("2x^2", Method::Underdamped, 0.7, 0.05, 200), |x| x * x), 0.7 / 4.0, 0.004);
+}
+
+/// Without exchanges, most chains would stay in the right-hand well, where they start.
+#[test]
+fn exchange_gives_each_well_its_gibbs_mass() {
+    let weighted = |of: fn(f64) -> f64| {
+        (-3000..3000)
+            .map(|k| f64::from(k) / 1e3)
+            .map(|x| of(x) * (-(x.powi(4) - 3.0 * x * x + 0.5 * x) / 0.25).exp())
+            .sum::<f64>()
+    };
+    let got = mean(&settled("x^4 - 3x^2 + 0.5x", Method::Exchange, 0.25, 0.01, 6000), |x| x);
+    assert_near(got, weighted(|x| x) / weighted(|_| 1.0), 0.015);
+}
+
+/// With the diffusion `D = tau + f`, the stationary density is `1/D^2`, whose half lies within `|x| < 0.4416` here.
+/// The cap on the extra heat thins only the far tails, where 0.2% of the mass is.
+#[test]
+fn state_dependent_noise_has_its_stationary_law() {
+    let xs = settled("x^2", Method::StateDependent, 1.0, 0.004, 1500);
+    assert_near(mean(&xs, |x| f64::from(x.abs() < 0.4416)), 0.5, 0.012);
+}
+
+/// In a quadratic well of curvature `L`, stable noise gives `E cos(kx) = exp(-s |k|^alpha/(alpha L))`; here `s = 1`.
+#[test]
+fn levy_noise_has_its_characteristic_function() {
+    let (nlp, budget, alpha) = (nlp("0.5x^2"), budget(), 1.5);
+    let ground = Ground::new(&nlp, 64, true, false).unwrap();
+    let (mut chains, mut probe) = (Chains::new(&ground, 0, 64, &budget, &|_| vec![0.0]), nlp.compiled.evaluator());
+    let (mut levy, mut xs) = (Levy::new(&ground, 1.0, budget.random(Stream::Block(0))), Vec::new());
+    levy.alphas = (alpha, alpha);
+    for _ in 0..40_000 {
+        levy.step(&mut chains, &ground, &mut probe, 0.02, 1.0);
+        xs.extend_from_slice(chains.cells.row(0));
+    }
+    for k in [0.5f64, 1.0, 2.0] {
+        assert_near(mean(&xs, |x| (k * x).cos()), (-k.powf(alpha) / alpha).exp(), 0.015);
+    }
+}

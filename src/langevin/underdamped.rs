@@ -1,0 +1,77 @@
+//! Langevin dynamics with momentum, by the BAOAB splitting: kick, drift, friction and noise, drift, kick.
+
+use super::Dynamics;
+use super::chains::{Chains, Ground};
+use super::noise::GROUP;
+use crate::codegen::Evaluator;
+use crate::codegen::simd::{Aligned, VECTOR};
+use fearless_simd::{dispatch, f64x8, prelude::*};
+
+/// Friction, as a share of the stiffest frequency.
+const FRICTION: f64 = 0.3;
+/// A kick is cut to this many typical speeds, or a steep wall would fling chains out.
+const HARDEST_KICK: f64 = 4.0;
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, numbers: &[f64], at: usize) -> f64x8<S> {
+    f64x8::from_slice(simd, &numbers[at..][..VECTOR])
+}
+
+pub struct Underdamped {
+    velocities: Aligned,
+    /// For each lane, the time for which its gradient acts in this step.
+    kicks: Aligned,
+    friction: f64,
+}
+
+impl Underdamped {
+    pub fn new(ground: &Ground, eta0: f64) -> Self {
+        Self {
+            velocities: Aligned::zeros(ground.nlp.len() * ground.lanes),
+            kicks: Aligned::zeros(ground.lanes),
+            friction: FRICTION / eta0.sqrt(),
+        }
+    }
+
+    /// The closing half kick of one step and the opening one of the next are taken together.
+    #[inline(always)]
+    fn advance<S: Simd>(&mut self, simd: S, chains: &mut Chains, ground: &Ground, h: f64, tau: f64) {
+        let (n, lanes) = (ground.nlp.len(), ground.lanes);
+        let keep = (-self.friction * h).exp();
+        let (spread, hardest) = ((tau * (1.0 - keep * keep)).sqrt(), HARDEST_KICK * (tau * n as f64).sqrt());
+        let (positions, gradients) = chains.cells.numbers.split_at_mut(ground.gradient_cell() * lanes);
+        for lane in (0..lanes).step_by(VECTOR) {
+            let mut square = f64x8::splat(simd, 0.0);
+            for i in 0..n {
+                let slope = load(simd, gradients, i * lanes + lane);
+                square = slope.mul_add(slope, square);
+            }
+            (square.sqrt().recip() * hardest).min_precise(h).store_slice(&mut self.kicks[lane..][..VECTOR]);
+        }
+        chains.noise.draw(
+            n,
+            #[inline(always)]
+            |i, row| {
+                for lane in (0..lanes).step_by(VECTOR) {
+                    let (at, normal) = (i * lanes + lane, row[lane / GROUP].normals(simd)[lane / VECTOR % 2]);
+                    let kick = load(simd, gradients, at) * load(simd, &self.kicks, lane);
+                    let before =
+                        load(simd, &self.velocities, at) - kick.is_finite().select(kick, f64x8::splat(simd, 0.0));
+                    let after = normal.mul_add(spread, before * keep);
+                    (before + after)
+                        .mul_add(0.5 * h, load(simd, positions, at))
+                        .store_slice(&mut positions[at..][..VECTOR]);
+                    after.store_slice(&mut self.velocities[at..][..VECTOR]);
+                }
+            },
+        );
+        chains.arrive(ground, |i, lane| self.velocities[i * lanes + lane] *= -1.0);
+    }
+}
+
+impl Dynamics for Underdamped {
+    /// With momentum, a step of `sqrt(eta)` is about as stable as an overdamped one of `eta`.
+    fn step(&mut self, chains: &mut Chains, ground: &Ground, _: &mut Evaluator, eta: f64, tau: f64) {
+        dispatch!(ground.level, simd => self.advance(simd, chains, ground, eta.sqrt(), tau));
+    }
+}

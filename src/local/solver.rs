@@ -1,0 +1,93 @@
+//! One interface to the local solvers, for a problem with rows or without.
+
+use super::bfgs::Listed;
+use super::lagrangian::Lagrangian;
+use super::{Bfgs, Descent, Goal, Starts, Stationary, polish};
+use crate::budget::Budget;
+use crate::codegen::Evaluator;
+use crate::error::Error;
+use crate::nlp::region::Region;
+use crate::nlp::{Found, Nlp};
+use crate::verify::{Classification, classify};
+use std::sync::Arc;
+
+/// The most numbers in the memory of the descents that run together, which keeps them in the second-level cache.
+const DESCENT_NUMBERS: usize = 400_000;
+/// How near its constraints a descent must end. The error in its value is about the square of this.
+const ROUGHLY_FEASIBLE: f64 = 1e-6;
+
+pub struct Solver {
+    pub nlp: Arc<Nlp>,
+    lagrangian: Option<Lagrangian>,
+}
+
+impl Solver {
+    pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
+        let lagrangian = if nlp.rows.is_empty() { None } else { Some(Lagrangian::new(nlp.clone())?) };
+        Ok(Self { nlp, lagrangian })
+    }
+
+    /// Rough operations for one step of a descent.
+    pub fn step_cost(&self) -> u64 {
+        let update = 70 * self.nlp.len() as u64;
+        match &self.lagrangian {
+            None => self.nlp.compiled.cost() + update + 500,
+            Some(lagrangian) => 3 * lagrangian.augmented.compiled.cost() + update + 700,
+        }
+    }
+
+    /// The relative error in the values at which descents end.
+    pub fn precision(&self) -> f64 {
+        if self.lagrangian.is_some() { 1e-9 } else { 1e-11 }
+    }
+
+    /// Descends from each start in turn, many at once. One that finds no feasible point ends at an infinite value.
+    pub fn descend(&self, region: &Region, starts: &mut dyn Starts) {
+        let Some(lagrangian) = &self.lagrangian else {
+            let lanes = (DESCENT_NUMBERS / (20 * region.len()).max(1)).clamp(2, Evaluator::LANES);
+            return Bfgs::new(&self.nlp, region, lanes).run(starts);
+        };
+        let (mut bfgs, mut x) = (lagrangian.bfgs(region), vec![0.0; region.len()]);
+        while !starts.is_over() {
+            let begun = (0..Evaluator::LANES)
+                .map_while(|_| starts.next(&mut x).map(|goal| lagrangian.attempt(x.clone(), goal)));
+            let (glances, mut attempts): (Vec<_>, Vec<_>) = begun.partition(|attempt| attempt.goal.most_steps == 1);
+            if glances.is_empty() && attempts.is_empty() {
+                return;
+            }
+            for glance in glances {
+                let value = lagrangian.augmented.tape().value(&[&glance.x[..], &glance.parameters].concat());
+                starts.finished(&glance.x, value, &glance.goal, 10);
+            }
+            lagrangian.solve(&mut bfgs, &mut attempts, ROUGHLY_FEASIBLE, &mut || starts.is_over());
+            attempts.iter().for_each(|end| starts.finished(&end.x, end.value, &end.goal, end.steps));
+        }
+    }
+
+    /// The end of a descent from each start. One that the budget did not reach has an infinite value.
+    pub fn minimise_each(&self, region: &Region, starts: Vec<Vec<f64>>, goal: Goal, budget: &Budget) -> Vec<Found> {
+        let is_over = || budget.is_over();
+        let mut listed = Listed::new(starts, goal, &is_over);
+        self.descend(region, &mut listed);
+        listed.points
+    }
+
+    /// The minimum near `x`, to machine precision, if a feasible point with a value is reached.
+    pub fn polish(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
+        match &self.lagrangian {
+            Some(lagrangian) => lagrangian.polish(region, x, budget),
+            None => {
+                let at = polish(&self.nlp, region, x, budget);
+                (at.value < f64::INFINITY).then(|| Stationary { at, multipliers: Vec::new() })
+            }
+        }
+    }
+
+    /// The Hessian's verdict, on the directions that the bounds and the active rows leave free.
+    pub fn classify(&self, point: &Stationary) -> Classification {
+        match &self.lagrangian {
+            Some(lagrangian) => lagrangian.classify(point),
+            None => classify(&self.nlp, &self.nlp.region, &point.at.x),
+        }
+    }
+}

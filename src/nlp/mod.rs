@@ -1,0 +1,128 @@
+//! A function to minimise, with what every algorithm needs of it: machine code, a region, and enclosures.
+
+pub mod constraints;
+pub mod region;
+
+use crate::codegen::Compiled;
+use crate::error::Error;
+use crate::interval::Interval;
+use crate::ir::Tape;
+use crate::ir::ad;
+use crate::ir::func::Trait;
+use crate::model::{Model, Variable};
+use crate::nlp::constraints::Constraints;
+
+use crate::nlp::region::Region;
+use std::sync::OnceLock;
+
+/// A point and its value. The value is infinite where the function is undefined.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub x: Vec<f64>,
+    pub value: f64,
+}
+
+pub struct Nlp {
+    pub model: Model,
+    pub compiled: Compiled,
+    pub region: Region,
+    /// Only the constrained search and the prover heed these; the other commands refuse a problem that has any.
+    pub constraints: Constraints,
+    gradient: OnceLock<Tape>,
+    product: OnceLock<Tape>,
+    hessian: OnceLock<Tape>,
+}
+
+impl std::ops::Deref for Nlp {
+    type Target = Model;
+
+    fn deref(&self) -> &Model {
+        &self.model
+    }
+}
+
+impl Nlp {
+    /// `model` minimises.
+    pub fn new(model: Model) -> Result<Self, Error> {
+        let region = Region::new(&model.variables, &[&model.formula, &model.row_values]);
+        Ok(Self {
+            compiled: Compiled::new(model.formula.clone(), model.variables.len())?,
+            region,
+            constraints: Constraints::new(&model),
+            model,
+            gradient: OnceLock::new(),
+            product: OnceLock::new(),
+            hessian: OnceLock::new(),
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.variables.len()
+    }
+
+    /// Whether it has only bounds: no constraints and no integers.
+    pub fn is_plain(&self) -> bool {
+        self.constraints.is_empty() && !self.variables.iter().any(|variable| variable.integer)
+    }
+
+    pub fn tape(&self) -> &Tape {
+        &self.compiled.tape
+    }
+
+    /// Outputs the value and then the gradient.
+    pub fn gradient_tape(&self) -> &Tape {
+        self.gradient.get_or_init(|| ad::gradient(self.tape(), self.len()))
+    }
+
+    /// Outputs the Hessian's lower triangle, row by row.
+    pub fn hessian_tape(&self) -> &Tape {
+        self.hessian.get_or_init(|| ad::hessian(self.gradient_tape()))
+    }
+
+    fn product_tape(&self) -> &Tape {
+        self.product.get_or_init(|| ad::hessian_product(self.gradient_tape()))
+    }
+
+    /// A box that holds every real point within the bounds.
+    pub fn outer(&self) -> Vec<Interval> {
+        self.variables.iter().map(Variable::outer).collect()
+    }
+
+    /// The true value at a point.
+    pub fn enclose(&self, x: &[f64]) -> Interval {
+        self.tape().value(&Interval::points(x))
+    }
+
+    /// How far the computed value at `x` may be from the true one there, or at the doubles next to it.
+    pub fn rounding_error(&self, x: &[f64]) -> f64 {
+        let nearby = self.tape().value(&x.iter().map(|&x| Interval::around(x)).collect::<Vec<_>>());
+        let smooth = nearby.decoration >= crate::interval::Decoration::Continuous && nearby.is_bounded();
+        (if smooth { nearby } else { self.enclose(x) }).width().max(0.0)
+    }
+
+    /// Whether the value at this point is too small for a double, so that it only looks like a zero or a level floor.
+    pub fn underflows(&self, at: &Found) -> bool {
+        // The double is asked first, since that costs nothing.
+        (at.value == 0.0 || Interval::point(at.value).has_underflowed()) && self.enclose(&at.x).has_underflowed()
+    }
+
+    /// Whether the formula has any function with a kink, a jump, an infinite slope or an edge to its domain.
+    pub fn can_be_rough(&self) -> bool {
+        self.tape().calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Steep) || f.has(Trait::Partial))
+    }
+
+    /// The point with the interpreter's value, which is more accurate than the vector routines'.
+    pub fn found(&self, x: Vec<f64>) -> Found {
+        let value: f64 = self.tape().value(&x);
+        Found { x, value: if value.is_nan() { f64::INFINITY } else { value } }
+    }
+
+    /// Encloses the Hessian's columns `columns` over a box.
+    pub fn enclose_hessian(&self, bounds: &[Interval], columns: &[usize]) -> Vec<Vec<Interval>> {
+        let column = |&j: &usize| {
+            let direction = (0..bounds.len()).map(|i| Interval::point(f64::from(i == j)));
+            self.product_tape().values(&bounds.iter().copied().chain(direction).collect::<Vec<_>>())
+        };
+        columns.iter().map(column).collect()
+    }
+}
