@@ -205,7 +205,7 @@ impl Problem {
                 class.free.saturating_sub(class.index + class.zero_modes)
             };
         }
-        let basis = if class.proved { Basis::Proved } else { Basis::Estimate };
+        let basis = if class.is_proved() { Basis::Proved } else { Basis::Estimate };
         Hessian { verdict: class.verdict, basis, eigenvalues, index, zero_modes: class.zero_modes }
     }
 }

@@ -25,7 +25,7 @@ fn is_tie(a: &Found, b: &Found, noise: f64) -> bool {
 /// Whether `other` is no farther from a verified minimum than rounding leaves that minimum's own place in doubt.
 fn is_within_doubt(minimum: &Minimum, other: &Found) -> bool {
     let is_near = |(side, x): (&Interval, &f64)| (x - side.mid()).abs() <= 4.0 * side.width();
-    minimum.class.enclosure.as_ref().is_some_and(|sides| sides.iter().zip(&other.x).all(is_near))
+    minimum.class.enclosure().is_some_and(|sides| sides.iter().zip(&other.x).all(is_near))
 }
 
 /// Whether `other` adds nothing to the list: the same point, a point of the same valley floor, or one tie too many.
@@ -74,7 +74,7 @@ pub fn distinct_minima(nlp: &Nlp, mut candidates: Vec<Found>, most: usize, budge
             minima.push((Minimum { at, class }, noise));
         }
     }
-    let is_faded = |minimum: &Minimum| !minimum.class.proved && nlp.underflows(&minimum.at);
+    let is_faded = |minimum: &Minimum| !minimum.class.is_proved() && nlp.underflows(&minimum.at);
     if minima.iter().any(|(minimum, noise)| !is_faded(minimum) && minimum.at.value <= *noise) {
         minima.retain(|(minimum, _)| !is_faded(minimum));
     }

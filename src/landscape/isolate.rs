@@ -94,8 +94,8 @@ pub fn isolate(points: &mut Points, frame: &Frame, effort: u64, budget: &Budget)
                     let mut x = middle(&image);
                     nlp.region.clamp(&mut x);
                     let listed = points.admit(x).map(|k| &points.list[k]);
-                    let is_this = |enclosure: &Vec<Interval>| is_inside(enclosure, &wide, &free);
-                    complete &= listed.is_some_and(|point| point.class.enclosure.as_ref().is_some_and(is_this))
+                    let is_this = |enclosure: &[Interval]| is_inside(enclosure, &wide, &free);
+                    complete &= listed.is_some_and(|point| point.class.enclosure().is_some_and(is_this))
                         && is_inside(&image, &ranges, &free)
                         && fixed().all(|i| is_sloped(slopes[i + 1]));
                 }

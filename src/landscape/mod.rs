@@ -82,7 +82,7 @@ fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, effort: u64, budget: &Budget) -> Grou
     let far = [far.rises(top), far.growth(), far.curvature(), far.lipschitz()];
     // A seed that no interval test confirmed may be a point that the list has already.
     Group {
-        complete: complete && points.list.iter().all(|point| point.class.proved),
+        complete: complete && points.list.iter().all(|point| point.class.is_proved()),
         exhausted,
         far,
         points: points.list,

@@ -71,7 +71,7 @@ impl<'a> Points<'a> {
         let (x, region) = (&at.x, &nlp.region);
         let free: Vec<usize> = (0..x.len()).filter(|&i| !region.is_blocked(i, x[i], gradient[i])).collect();
         let class = classify_on(nlp, region, x, &free, &mut self.evaluator);
-        let noise = match &class.enclosure {
+        let noise = match class.enclosure() {
             Some(enclosure) => nlp.tape().value(enclosure).width(),
             // A flat point is located only roughly, and its value with it.
             None => 4.0 * nlp.rounding_error(x) + 1e-12 * at.value.abs() + 1e-20 * self.relief(),

@@ -28,13 +28,27 @@ pub struct Classification {
     pub free: usize,
     pub index: usize,
     pub zero_modes: usize,
-    /// Whether intervals proved that just one critical point lies nearby and that it is not degenerate.
-    pub proved: bool,
-    /// If so, a box that holds it.
-    pub enclosure: Option<Vec<Interval>>,
+    pub evidence: Option<Regular>,
+}
+
+/// That just one critical point lies nearby, and that it is not degenerate. Only this file can make one.
+#[derive(Clone, Debug)]
+pub struct Regular {
+    /// A box that holds the point. A sum of parts keeps none.
+    enclosure: Option<Vec<Interval>>,
 }
 
 impl Classification {
+    /// Whether intervals proved that just one critical point lies nearby and that it is not degenerate.
+    pub fn is_proved(&self) -> bool {
+        self.evidence.is_some()
+    }
+
+    /// A box that holds that point.
+    pub fn enclosure(&self) -> Option<&[Interval]> {
+        self.evidence.as_ref()?.enclosure.as_deref()
+    }
+
     /// From the eigenvalues alone. `matrix` is the Hessian on the free directions.
     pub fn numerical(matrix: &Matrix) -> Self {
         let (Some(plain), Some(balanced)) = (spectrum(matrix), spectrum(&balance(matrix).0)) else {
@@ -48,12 +62,14 @@ impl Classification {
 
     /// Of a sum of functions that share no variable.
     pub fn of_sum<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
-        let mut sum = Self { proved: true, ..Self::of(Verdict::Nondegenerate) };
+        let mut sum = Self { evidence: Some(Regular { enclosure: None }), ..Self::of(Verdict::Nondegenerate) };
         for part in parts {
             sum.eigenvalues.extend(&part.eigenvalues);
             (sum.free, sum.index, sum.zero_modes) =
                 (sum.free + part.free, sum.index + part.index, sum.zero_modes + part.zero_modes);
-            sum.proved &= part.proved;
+            if !part.is_proved() {
+                sum.evidence = None;
+            }
             if part.verdict != Verdict::Nondegenerate && sum.verdict != Verdict::Nonsmooth {
                 sum.verdict = part.verdict;
             }
@@ -63,7 +79,7 @@ impl Classification {
     }
 
     pub fn of(verdict: Verdict) -> Self {
-        Self { verdict, eigenvalues: Vec::new(), free: 0, index: 0, zero_modes: 0, proved: false, enclosure: None }
+        Self { verdict, eigenvalues: Vec::new(), free: 0, index: 0, zero_modes: 0, evidence: None }
     }
 }
 
@@ -140,8 +156,7 @@ pub fn classify_on(nlp: &Nlp, region: &Region, x: &[f64], free: &[usize], evalua
         let is_smooth = region.axes.iter().all(|axis| axis.integer) || nlp.enclose(x).decoration == Decoration::Smooth;
         let verdict = if is_smooth { Verdict::Nondegenerate } else { Verdict::Nonsmooth };
         return Classification {
-            proved: is_smooth,
-            enclosure: Some(Interval::points(x)),
+            evidence: is_smooth.then(|| Regular { enclosure: Some(Interval::points(x)) }),
             ..Classification::of(verdict)
         };
     }
@@ -188,8 +203,7 @@ pub fn classify_on(nlp: &Nlp, region: &Region, x: &[f64], free: &[usize], evalua
                 verdict: Verdict::Nondegenerate,
                 index,
                 zero_modes: 0,
-                proved: true,
-                enclosure: Some(enclosure),
+                evidence: Some(Regular { enclosure: Some(enclosure) }),
                 ..numerical
             }
         }

@@ -26,14 +26,14 @@ const LASTING: f64 = 0.97;
 /// The status of a search's result. If there is no minimum, the witness is put first.
 pub fn settle(nlp: &Nlp, minima: &mut Vec<Minimum>, budget: &Budget) -> Status {
     let Some(best) = minima.first() else { return Status::Undefined };
-    let is_verified = |minimum: &Minimum| minimum.class.proved && minimum.class.free == nlp.len();
+    let is_verified = |minimum: &Minimum| minimum.class.is_proved() && minimum.class.free == nlp.len();
     let fate = if is_verified(best) && best.at.value.is_finite() {
         at_open_bound(nlp, &best.at, budget)
     } else {
         judge(nlp, &best.at, budget).or_else(|| edges::fades_towards_edge(nlp, &best.at))
     };
     // A logarithm's pole may have passed for a lesser minimum.
-    let mut others = minima[1..].iter().filter(|other| !other.class.proved);
+    let mut others = minima[1..].iter().filter(|other| !other.class.is_proved());
     let pole = || {
         others.find_map(|other| {
             edges::at_singularity(nlp, &other.at, edges::NEXT_DOOR).filter(|fate| fate.0 == Status::Unbounded)
