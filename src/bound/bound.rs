@@ -141,7 +141,7 @@ impl<'a> Bounder<'a> {
         let (rows, mut slopes, mut doubts) = (&self.nlp.constraints.rows, own_slopes.to_vec(), self.smear.clone());
         let mut is_continuous = true;
         for &(j, multiplier) in self.multipliers {
-            self.work += rows[j].gradient.nodes.len() as u64;
+            self.work += rows[j].gradient().nodes.len() as u64;
             let values = rows[j].at(&cell.sides);
             is_continuous &=
                 values[0].decoration >= Decoration::Continuous && values.iter().all(|value| !value.is_empty());

@@ -5,6 +5,7 @@ use super::simd::Width;
 use crate::error::Error;
 use crate::ir::ad::Rule;
 use crate::ir::func::Lowering;
+use crate::ir::program::Port;
 use crate::ir::roll;
 use crate::ir::{Node, Tape};
 use nalgebra::DMatrix;
@@ -144,7 +145,7 @@ impl Evaluator<'_> {
 
     #[inline]
     pub fn read_gradient(&self, lane: usize, gradient: &mut [f64]) {
-        self.lanes.get(self.compiled.gradient.cells() / 2, lane, gradient);
+        self.lanes.get(self.compiled.gradient.cell(Port::Gradient), lane, gradient);
     }
 
     pub fn value_at(&mut self, x: &[f64]) -> f64 {
@@ -166,7 +167,8 @@ impl Evaluator<'_> {
         let kernel = kernel.as_ref().map_err(Error::clone)?;
         let lanes = self.products.get_or_insert_with(|| kernel.workspace());
         x.iter().enumerate().for_each(|(i, &x)| lanes.row_mut(i).fill(x));
-        let (n, direction_cell, product_cell) = (compiled.variables, kernel.cells() / 2, kernel.cells() / 4 * 3);
+        let (n, direction_cell, product_cell) =
+            (compiled.variables, kernel.cell(Port::Direction), kernel.cell(Port::HessianProduct));
         let mut products = DMatrix::zeros(n, directions.ncols());
         for first in (0..directions.ncols()).step_by(LANES) {
             let count = LANES.min(directions.ncols() - first);

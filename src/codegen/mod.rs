@@ -7,5 +7,6 @@ pub mod simd;
 #[cfg(test)]
 mod tests;
 
+pub use crate::ir::program::Port;
 pub use compiled::{Compiled, Evaluator, Wanted};
 pub use jit::{Kernel, Workspace};

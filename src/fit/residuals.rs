@@ -4,7 +4,7 @@
 
 use crate::budget::Random;
 use crate::codegen::simd::Width;
-use crate::codegen::{Compiled, Kernel, Wanted, Workspace};
+use crate::codegen::{Compiled, Kernel, Port, Wanted, Workspace};
 use crate::error::Error;
 use crate::linalg::{Matrix, add_scaled, dot};
 use fearless_simd::dispatch;
@@ -91,7 +91,7 @@ impl<'a> Rows<'a> {
 
     #[inline(always)]
     fn factor_inline(&self, at: &[f64], which: &[usize], (cells, stack): &mut (Workspace, Vec<f64>)) -> Option<Matrix> {
-        let (count, value_cell) = (which.len() + 1, self.parameters + self.data.columns.len());
+        let (count, value_cell) = (which.len() + 1, self.kernel.cell(Port::Values));
         let mut triangle = Matrix::zeros(count, count);
         at.iter().enumerate().for_each(|(i, &parameter)| cells.row_mut(i).fill(parameter));
         for first in (0..self.data.rows()).step_by(self.lanes) {
@@ -105,7 +105,7 @@ impl<'a> Rows<'a> {
             for (k, column) in stack.chunks_exact_mut(height).take(count).enumerate() {
                 column[..above].copy_from_slice(&triangle.as_slice()[k * count..][..above]);
                 column[above..].copy_from_slice(
-                    &cells.row(which.get(k).map_or(value_cell, |i| self.kernel.cells() / 2 + i))[..rows],
+                    &cells.row(which.get(k).map_or(value_cell, |i| self.kernel.cell(Port::Gradient) + i))[..rows],
                 );
                 if let Some(weights) = &self.data.weights {
                     column[above..].iter_mut().zip(&weights[first..]).for_each(|(entry, weight)| *entry *= weight);

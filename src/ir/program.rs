@@ -15,12 +15,38 @@ pub struct Block {
     pub rows: usize,
 }
 
+/// The name of a run of cells that a caller writes or reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Port {
+    Values,
+    Gradient,
+    Direction,
+    HessianProduct,
+}
+
+/// Where each port of a program lies.
+#[derive(Clone, Default)]
+pub struct Ports([Option<Range<usize>>; 4]);
+
+impl Ports {
+    pub fn with(mut self, port: Port, cells: Range<usize>) -> Self {
+        self.0[port as usize] = Some(cells);
+        self
+    }
+
+    #[inline]
+    pub fn cells(&self, port: Port) -> Range<usize> {
+        self.0[port as usize].clone().expect("the program was derived with this port")
+    }
+}
+
 /// Blocks to run in order. The inputs are the first cells, and the value is the next one.
 #[derive(Clone)]
 pub struct Program {
     pub blocks: Vec<Block>,
     pub inputs: usize,
     pub cells: usize,
+    pub ports: Ports,
     /// The cells that must start at zero.
     pub sums: Vec<Range<usize>>,
     /// Whether a division by zero must give NaN. Only the value says where the formula is undefined.
@@ -75,7 +101,8 @@ impl Program {
             blocks.push(block.derived(&graph, weights, outputs));
         }
         let sums = Vec::from_iter(Some(self.inputs..2 * self.cells));
-        Self { blocks, inputs: self.inputs, cells: 2 * self.cells, sums, marks_undefined: with_value }
+        let ports = self.ports.clone().with(Port::Gradient, self.cells..self.cells + variables);
+        Self { blocks, ports, inputs: self.inputs, cells: 2 * self.cells, sums, marks_undefined: with_value }
     }
 
     /// Adds each cell's rate of change, `self.cells` after it, given that of the inputs.
@@ -93,6 +120,12 @@ impl Program {
             block.derived(&graph, block.reads.iter().map(|column| shifted(column, self.cells)).collect(), outputs)
         });
         let sums = self.sums.iter().flat_map(|r| [r.clone(), r.start + self.cells..r.end + self.cells]).collect();
-        Self { blocks: blocks.collect(), cells: 2 * self.cells, sums, ..*self }
+        let gradient = self.ports.cells(Port::Gradient);
+        let ports = self
+            .ports
+            .clone()
+            .with(Port::Direction, self.cells..self.cells + gradient.len())
+            .with(Port::HessianProduct, self.cells + gradient.start..self.cells + gradient.end);
+        Self { ports, blocks: blocks.collect(), cells: 2 * self.cells, sums, ..*self }
     }
 }

@@ -1,6 +1,6 @@
 //! Turns a tape back into loops: terms of one shape become the rows of one block.
 
-use super::program::{Block, Program};
+use super::program::{Block, Port, Ports, Program};
 use crate::ir::structure::Terms;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use rustc_hash::FxHashMap;
@@ -26,7 +26,14 @@ pub fn straight(tape: &Tape) -> Program {
 }
 
 fn program(blocks: Vec<Block>, inputs: usize, cells: usize) -> Program {
-    Program { blocks, inputs, cells, sums: Vec::from_iter(Some(inputs..cells)), marks_undefined: true }
+    Program {
+        blocks,
+        ports: Ports::default().with(Port::Values, inputs..inputs + 1),
+        inputs,
+        cells,
+        sums: Vec::from_iter(Some(inputs..cells)),
+        marks_undefined: true,
+    }
 }
 
 /// Marks the nodes that get a cell of their own.

@@ -3,7 +3,7 @@
 use super::noise::{GROUP, Noise};
 use crate::budget::{Budget, Stream};
 use crate::codegen::simd::{Aligned, Width};
-use crate::codegen::{Evaluator, Kernel, Wanted, Workspace};
+use crate::codegen::{Evaluator, Kernel, Port, Wanted, Workspace};
 use crate::error::Error;
 use crate::ir::func::Trait;
 use crate::nlp::{Found, Nlp};
@@ -47,7 +47,7 @@ impl<'a> Ground<'a> {
     }
 
     pub fn gradient_cell(&self) -> usize {
-        self.kernel.cells() / 2
+        self.kernel.cell(Port::Gradient)
     }
 }
 

@@ -8,7 +8,7 @@ use crate::codegen::routines;
 use crate::codegen::simd::{Aligned, VECTOR, Width};
 use crate::error::Error;
 use crate::ir::func::Function;
-use crate::ir::program::Program;
+use crate::ir::program::{Port, Ports, Program};
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
@@ -132,6 +132,7 @@ fn doubled(count: usize, number: impl Fn(usize) -> f64) -> Aligned {
 /// A compiled program. Threads share it, each with a [`Workspace`] of its own.
 pub struct Kernel {
     blocks: Vec<CompiledBlock>,
+    ports: Ports,
     sums: Vec<Range<usize>>,
     cells: usize,
     scratch: usize,
@@ -200,11 +201,21 @@ impl Kernel {
             });
         }
         let sums = if alone { Vec::new() } else { program.sums.clone() };
-        Ok(Self { blocks, sums, cells: program.cells, scratch, lanes, level: width.level() })
+        Ok(Self {
+            blocks,
+            ports: program.ports.clone(),
+            sums,
+            cells: program.cells,
+            scratch,
+            lanes,
+            level: width.level(),
+        })
     }
 
-    pub fn cells(&self) -> usize {
-        self.cells
+    /// The first cell of a named input or output.
+    #[inline]
+    pub fn cell(&self, port: Port) -> usize {
+        self.ports.cells(port).start
     }
 
     /// Doubles in a workspace, for each lane.
