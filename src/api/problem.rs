@@ -99,22 +99,30 @@ impl Builder {
         if let Some((name, value)) = self.context.set.iter().find(|(_, value)| !value.is_finite()) {
             return Err(Error::new(format!("`{name}` must be set to a finite number, not {value}")));
         }
-        let model = self.model(fit)?;
-        let (minimised, offset) = model.minimised();
-        let (names, reading_seconds) = (model.names().into(), started.elapsed().as_secs_f64());
-        Ok(Problem {
-            model,
-            names,
-            minimised,
-            offset,
-            reading_seconds,
-            nlp: OnceLock::new(),
-            workspace: Mutex::default(),
-        })
+        Ok(Problem::new(self.model(fit)?, started))
     }
 }
 
 impl Problem {
+    /// What any front end made, which began to read at `started`.
+    fn new(model: Parsed, started: Instant) -> Self {
+        let (minimised, offset) = model.minimised();
+        Self {
+            names: model.names().into(),
+            model,
+            minimised,
+            offset,
+            reading_seconds: started.elapsed().as_secs_f64(),
+            nlp: OnceLock::new(),
+            workspace: Mutex::default(),
+        }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn of_model(model: Model) -> Self {
+        Self::new(Parsed { model, ..Parsed::default() }, Instant::now())
+    }
+
     /// Reads a problem in the formula language.
     pub fn parse(text: &str) -> Result<Self, Error> {
         Self::builder(text).build()
@@ -218,18 +226,18 @@ impl Problem {
                 };
                 return Err(Error::new(format!("the problem has no variable `{name}`")).with_help(help));
             };
-            match () {
-                _ if !value.is_finite() => {
-                    return Err(Error::new(format!("`{name}` must be a finite number, not {value}")));
-                }
-                _ if !x[at].is_nan() => return Err(Error::new(format!("`{name}` is given twice"))),
-                _ => x[at] = *value,
+            if !value.is_finite() {
+                return Err(Error::new(format!("`{name}` must be a finite number, not {value}")));
             }
+            if !x[at].is_nan() {
+                return Err(Error::new(format!("`{name}` is given twice")));
+            }
+            x[at] = *value;
         }
         Ok(x)
     }
 
-    /// Like [`Self::place`], for a point that must respect the bounds.
+    /// Like [`Self::place`], for a start. It must respect the bounds, and the model's own start values fill its gaps.
     pub(crate) fn start_within_bounds(&self, given: &[(String, f64)]) -> Result<Vec<f64>, Error> {
         let x = self.place(given)?;
         if let Some((variable, x)) = self.model.variables.iter().zip(&x).find(|(variable, x)| {
@@ -243,7 +251,7 @@ impl Problem {
                 range.hi
             )));
         }
-        Ok(x)
+        Ok(x.into_iter().zip(self.model.start()).map(|(given, own)| if given.is_nan() { own } else { given }).collect())
     }
 
     /// Like [`Self::start_within_bounds`], for a point at which the formula must have a value.

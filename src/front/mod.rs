@@ -1,32 +1,7 @@
-//! The ways in: the formula language and tables of data. Each ends in a [`Model`](crate::model::Model).
+//! The ways in: the formula language and tables of data. A front end ends in the model's [`Builder`](crate::model::Builder).
 
 pub mod lang;
+mod parsed;
 pub mod table;
 
-use crate::ir::Tape;
-use crate::model::Model;
-
-/// A model, and what else a front end learnt while reading it.
-#[derive(Clone, Debug, Default)]
-pub struct Parsed {
-    pub model: Model,
-    /// For a fit, the data columns that follow the variables as inputs.
-    pub columns: Vec<String>,
-    /// The places in the table of the columns that are read by index.
-    pub columns_indexed: Vec<usize>,
-    /// The definitions to report, and an output for each.
-    pub shown: Vec<String>,
-    pub shown_values: Tape,
-    /// The problem with every product and call spelt out, and whether that took more than the core language.
-    pub reading: String,
-    pub translated: bool,
-    pub warnings: Vec<String>,
-}
-
-impl std::ops::Deref for Parsed {
-    type Target = Model;
-
-    fn deref(&self) -> &Model {
-        &self.model
-    }
-}
+pub use parsed::Parsed;

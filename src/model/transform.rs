@@ -82,7 +82,7 @@ impl Model {
                 return own.clone();
             }
             let (lower, upper) = (logarithm(own.lower), logarithm(own.upper));
-            Variable { lower, upper, length: Some(LOGARITHMIC_LENGTH), ..own.clone() }
+            Variable { lower, upper, start: own.start.map(f64::ln), length: Some(LOGARITHMIC_LENGTH), ..own.clone() }
         });
         Self {
             variables: variables.collect(),

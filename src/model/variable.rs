@@ -25,6 +25,8 @@ pub struct Variable {
     pub lower: Bound,
     pub upper: Bound,
     pub integer: bool,
+    /// Where a search should begin, if the model says.
+    pub start: Option<f64>,
     /// Where it stands in an array, if it does.
     pub element: Option<Element>,
     /// A length on which the problem varies with it, if something other than the formula has shown one.
@@ -39,9 +41,34 @@ impl Variable {
             lower: bound(f64::NEG_INFINITY),
             upper: bound(f64::INFINITY),
             integer: false,
+            start: None,
             element: None,
             length: None,
         }
+    }
+
+    /// Intersects its bounds with these. An integer's bounds are then moved inward to whole numbers.
+    pub fn narrow(&mut self, lower: Option<Bound>, upper: Option<Bound>, integer: bool) {
+        self.integer |= integer;
+        for (own, new, inward) in [(&mut self.lower, lower, 1.0), (&mut self.upper, upper, -1.0)] {
+            if let Some(new) = new {
+                let gain = inward * (new.at.value - own.at.value);
+                if gain > 0.0 || (gain == 0.0 && new.strict) {
+                    *own = new;
+                }
+            }
+            if self.integer && own.at.value.is_finite() {
+                let at = inward * own.at.value;
+                let whole = if own.strict { at.floor() + 1.0 } else { at.ceil() };
+                *own = Bound { at: Constant::exact(inward * whole + 0.0), strict: false };
+            }
+        }
+    }
+
+    /// Whether its bounds leave it no value.
+    pub fn is_impossible(&self) -> bool {
+        let (range, strict) = (self.range(), self.lower.strict || self.upper.strict);
+        range.is_empty() || (range.is_point() && (strict || !range.is_bounded()))
     }
 
     /// The doubles that a search may use.
@@ -59,6 +86,12 @@ impl Variable {
         let (lower, upper) = (self.lower.at.range, self.upper.at.range);
         Interval::new(x.min(upper.lo), x.max(lower.hi))
     }
+}
+
+/// How an element is written: `p[1,2]`, or with no indices just `p`.
+pub fn label(name: &str, indices: &[i64]) -> String {
+    let indices: Vec<String> = indices.iter().map(i64::to_string).collect();
+    if indices.is_empty() { name.to_string() } else { format!("{name}[{}]", indices.join(",")) }
 }
 
 /// Runs of variables that a search may move together: each row of a matrix, such as a point's coordinates, and

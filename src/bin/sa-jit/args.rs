@@ -1,6 +1,6 @@
 //! The command line's flags.
 
-use crate::values::{Axis, Depth, assignment, depth, naming};
+use crate::values::{Axis, Depth, assignment, depth, naming, svg_path};
 use clap::{Args, Parser, Subcommand};
 use sa_jit::{Method, Options};
 use std::path::PathBuf;
@@ -154,7 +154,7 @@ pub struct Input {
     #[arg(long)]
     pub json: bool,
     /// Draw the result
-    #[arg(long, value_name = "FILE.svg", value_parser = crate::plot::svg_path)]
+    #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
     pub plot: Option<PathBuf>,
 }
 

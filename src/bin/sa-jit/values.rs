@@ -1,5 +1,7 @@
 //! Reads the values of flags.
 
+use std::path::PathBuf;
+
 /// Rows of a sweep, over all of its axes.
 pub const MOST_ROWS: usize = 1_000_000;
 
@@ -27,6 +29,15 @@ pub fn naming(text: &str) -> Result<(String, String), String> {
 pub fn assignment(text: &str) -> Result<(String, f64), String> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE, such as x=1.5")?;
     Ok((name.trim().into(), number(value)?))
+}
+
+/// Parses the value of `--plot`.
+pub fn svg_path(text: &str) -> Result<PathBuf, String> {
+    if text.to_lowercase().ends_with(".svg") {
+        Ok(text.into())
+    } else {
+        Err("a plot is SVG, so its name must end in .svg".into())
+    }
 }
 
 /// One `--sweep`.

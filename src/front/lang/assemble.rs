@@ -1,14 +1,15 @@
 //! Puts the statements together into a model.
 
 use super::ast::{Bounds, Comparison, Comparisons, Definition, End, Range, Statement, Target};
+use super::context::Context;
 use super::expand::Expander;
-use super::variables::{Indices, label, natural_key, wrong_rank};
-use super::{Context, nearest};
+use super::variables::{Indices, natural_key, wrong_rank};
+use super::vocabulary::nearest;
 use crate::error::{Error, Span};
 use crate::front::Parsed;
 use crate::interval::Interval;
-use crate::ir::{Constant, Id, Tape};
-use crate::model::{Bound, Model, Row, Variable};
+use crate::ir::Id;
+use crate::model::{Bound, Variable, label};
 
 /// Past this many, unused definitions are not worth naming one by one.
 const MOST_WARNINGS: usize = 10;
@@ -21,15 +22,13 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     let mut expander = Expander::new(&definitions, context)?;
     expander.declared.extend(all_bounds.iter().flat_map(|bounds| &bounds.targets).map(|target| &*target.name));
 
-    let mut model = Model::default();
-    let formula = objective(&mut expander, statements, &definitions, &mut model)?;
-    let mut constraint_values = Vec::new();
+    objective(&mut expander, statements, &definitions)?;
     for statement in statements {
         if let Statement::Constraints(chains, ranges) = statement {
-            constraints(&mut expander, chains, ranges, &mut model.rows, &mut constraint_values)?;
+            constraints(&mut expander, chains, ranges)?;
         }
     }
-    let count = expander.variables.list.len();
+    let count = expander.model.variables.len();
     expander.in_bound = true;
     all_bounds.into_iter().try_for_each(|bounds| apply_bounds(&mut expander, bounds))?;
     let shown = context.show.iter().map(|name| {
@@ -39,7 +38,7 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
             .whole_definition(definition.ok_or_else(|| Error::new(format!("there is no definition `{name}` to show")))?)
     });
     let shown = shown.collect::<Result<Vec<Id>, _>>()?;
-    if let Some(stray) = expander.variables.list.get(count) {
+    if let Some(stray) = expander.model.variables.get(count) {
         return Err(Error::new(format!("`{}` is neither defined nor a variable of the objective", stray.name)));
     }
     let warnings = unused_definitions(&expander, statements, text)?;
@@ -47,29 +46,20 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     check_case(&expander)?;
 
     // Variables go in natural order, and the columns of a fit after them.
-    let list = &expander.variables.list;
-    let column_at = |number: usize| expander.columns_read.iter().position(|&(_, own)| own == number);
-    let mut order: Vec<usize> = (0..count).collect();
-    order.sort_by_cached_key(|&number| (column_at(number), natural_key(&list[number].name)));
-    let mut position = vec![0; count];
-    order.iter().enumerate().for_each(|(new, &old)| position[old] = new);
-    let finish = |outputs: &[Id]| -> Tape {
-        let mut tape = expander.graph.extract(outputs);
-        tape.renumber_inputs(count, |old| position[old]);
-        tape
-    };
-    let (variables, columns) = order.split_at(count - expander.columns_read.len());
-    model.variables = variables.iter().map(|&number| list[number].clone()).collect();
-    model.formula = finish(&formula).into();
-    model.row_values = finish(&constraint_values).into();
+    let mut builder = expander.model;
+    let columns: Vec<usize> = expander.columns_read.iter().map(|&(_, number)| number).collect();
+    let column_names = columns.iter().map(|&number| builder.variables[number].name.clone()).collect();
+    let mut order: Vec<usize> = (0..count).filter(|number| !columns.contains(number)).collect();
+    order.sort_by_cached_key(|&number| natural_key(&builder.variables[number].name));
+    builder.arrange(order, columns);
+    let shown_values = builder.tape(&shown);
     Ok(Parsed {
-        model,
+        model: builder.finish(),
         warnings,
-        columns: columns.iter().map(|&number| list[number].name.clone()).collect(),
-        columns_indexed: expander.columns_indexed.iter().copied().collect(),
-
+        columns: column_names,
+        columns_indexed: expander.columns_indexed.into_iter().collect(),
         shown: context.show.clone(),
-        shown_values: finish(&shown),
+        shown_values,
         ..Parsed::default()
     })
 }
@@ -78,8 +68,7 @@ fn objective<'a>(
     expander: &mut Expander<'a>,
     statements: &'a [Statement],
     definitions: &[&'a Definition],
-    model: &mut Model,
-) -> Result<Vec<Id>, Error> {
+) -> Result<(), Error> {
     let mut candidates =
         statements.iter().filter(|s| matches!(s, Statement::Objective { .. } | Statement::Model { .. }));
     let (first, fit) = (candidates.next(), expander.context.fit);
@@ -90,7 +79,8 @@ fn objective<'a>(
     match (first, definitions.last()) {
         (Some(Statement::Model { left, right, .. }), _) if fit => {
             let (left, right) = (expander.node(left)?, expander.node(right)?);
-            Ok(vec![expander.graph.sub(left, right), left])
+            expander.model.regression(left, right);
+            Ok(())
         }
         (Some(Statement::Model { span, .. }), _) => {
             Err(span.error("this is a model to fit, not an objective").with_help("run `sa-jit fit MODEL FILE`"))
@@ -98,21 +88,20 @@ fn objective<'a>(
         _ if fit => Err(Error::new("there is no model to fit")
             .with_help("write the measured column, `~`, and the formula: `y ~ a exp(-b x)`")),
         (Some(Statement::Objective { maximize, formula, .. }), _) => {
-            model.maximize = *maximize;
-            Ok(vec![expander.node(formula)?])
+            let formula = expander.node(formula)?;
+            expander.model.objective(formula, *maximize);
+            Ok(())
         }
-        (_, Some(last)) => Ok(vec![expander.whole_definition(last)?]),
+        (_, Some(last)) => {
+            let formula = expander.whole_definition(last)?;
+            expander.model.objective(formula, false);
+            Ok(())
+        }
         _ => Err(Error::new("there is no formula to minimise").with_help("try `sa-jit \"x^4 - 3x^2 + 0.5x\"`")),
     }
 }
 
-fn constraints<'a>(
-    expander: &mut Expander<'a>,
-    chains: &'a [Comparisons],
-    ranges: &'a [Range],
-    all: &mut Vec<Row>,
-    values: &mut Vec<Id>,
-) -> Result<(), Error> {
+fn constraints<'a>(expander: &mut Expander<'a>, chains: &'a [Comparisons], ranges: &'a [Range]) -> Result<(), Error> {
     for chain in chains {
         let lefts = std::iter::once(&chain.first).chain(chain.rest.iter().map(|(_, side)| side));
         let texts: Vec<String> = lefts
@@ -124,19 +113,19 @@ fn constraints<'a>(
             .collect();
         expander.each(ranges, &mut |expander| {
             for ((left, comparison, right), text) in expander.pairs(chain)?.into_iter().zip(&texts) {
-                values.push(match comparison {
-                    Comparison::LessEqual | Comparison::Equal => expander.graph.sub(left, right),
-                    Comparison::GreaterEqual => expander.graph.sub(right, left),
+                let value = match comparison {
+                    Comparison::LessEqual | Comparison::Equal => expander.model.graph.sub(left, right),
+                    Comparison::GreaterEqual => expander.model.graph.sub(right, left),
                     _ => {
                         let error = chain.first.span.error(format!(
                             "a constraint cannot use `{comparison}`, since its edge could not be reached"
                         ));
                         return Err(error.with_help("use `<=`, `>=` or `==`"));
                     }
-                });
+                };
                 let label = [vec![text.clone()], expander.indices_now()].concat().join(", ");
                 let lower = if comparison == Comparison::Equal { 0.0 } else { f64::NEG_INFINITY };
-                all.push(Row { label, allowed: Interval::new(lower, 0.0) });
+                expander.model.row(label, value, Interval::new(lower, 0.0));
             }
             Ok(())
         })?;
@@ -202,7 +191,7 @@ fn apply_bounds<'a>(expander: &mut Expander<'a>, bounds: &'a Bounds) -> Result<(
             let numbers: Vec<usize> = named.iter().filter_map(|indices| family.members.get(indices).copied()).collect();
             expander.spend_terms(if target.indices.is_empty() { numbers.len() as u64 } else { 0 }, span)?;
             numbers.into_iter().try_for_each(|number| {
-                narrow(&mut expander.variables.list[number], lower, upper, bounds.integer, span)
+                narrow(&mut expander.model.variables[number], lower, upper, bounds.integer, span)
             })?;
         }
         Ok(())
@@ -229,20 +218,9 @@ fn narrow(
     integer: bool,
     span: Span,
 ) -> Result<(), Error> {
-    variable.integer |= integer;
-    for (own, new, inward) in [(&mut variable.lower, lower, 1.0), (&mut variable.upper, upper, -1.0)] {
-        let gain = |new: &Bound| inward * (new.at.value - own.at.value);
-        *own = new.filter(|new| gain(new) > 0.0 || (gain(new) == 0.0 && new.strict)).unwrap_or(*own);
-        if variable.integer && own.at.value.is_finite() {
-            let at = inward * own.at.value;
-            *own = Bound {
-                at: Constant::exact(inward * if own.strict { at.floor() + 1.0 } else { at.ceil() } + 0.0),
-                strict: false,
-            };
-        }
-    }
-    let (range, strict) = (variable.range(), variable.lower.strict || variable.upper.strict);
-    if range.is_empty() || (range.is_point() && (strict || !range.is_bounded())) {
+    variable.narrow(lower, upper, integer);
+    if variable.is_impossible() {
+        let range = variable.range();
         let message =
             format!("no value of `{}` is within its bounds, from {} to {}", variable.name, range.lo, range.hi);
         return Err(span.error(message).with_help("the lower end comes first, and repeated bounds intersect"));
@@ -299,7 +277,7 @@ fn check_set_names(expander: &Expander, definitions: &[&Definition]) -> Result<(
     let known = definitions
         .iter()
         .map(|definition| &*definition.name)
-        .chain(expander.variables.list.iter().map(|variable| &*variable.name));
+        .chain(expander.model.variables.iter().map(|variable| &*variable.name));
     let known: Vec<&str> = known.collect();
     let help = match nearest(name, known.iter().copied()).filter(|near| near != name) {
         Some(near) => format!("did you mean `{near}`?"),

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod ast;
+mod context;
 mod expand;
 mod lex;
 mod names;
@@ -10,6 +11,7 @@ mod outline;
 mod parse;
 mod print;
 mod sequence;
+mod stack;
 mod statement;
 #[cfg(test)]
 mod tests;
@@ -18,25 +20,13 @@ mod unicode;
 mod variables;
 mod vocabulary;
 
+pub use context::Context;
 pub use vocabulary::nearest;
 
 use crate::error::Error;
 use crate::front::Parsed;
 use crate::limits;
 use crate::model::Variable;
-use std::sync::Arc;
-
-/// What a problem is given beside its text.
-#[derive(Clone, Default)]
-pub struct Context {
-    /// Values for definitions or variables, by name.
-    pub set: Vec<(String, f64)>,
-    pub columns: Vec<(String, Arc<[f64]>)>,
-    /// Definitions to evaluate at the optimum.
-    pub show: Vec<String>,
-    /// Whether the text is a model `y ~ ...`, in which a column stands for its entry in one row.
-    pub fit: bool,
-}
 
 pub fn read(text: &str, context: &Context) -> Result<Parsed, Error> {
     if text.len() > limits::TEXT_BYTES {
@@ -64,9 +54,4 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     model.translated = is_pasted || names.split_any || parser.met_textbook_form;
     model.reading = print::problem(&statements);
     Ok(model)
-}
-
-/// Runs a step of a recursive pass, on a fresh piece of stack if this one is nearly full.
-fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 4 << 20, step)
 }

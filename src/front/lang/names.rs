@@ -1,6 +1,6 @@
 //! Decides what each name is, and splits names that were written together, such as `xy` or `xsin(x)`.
 
-use super::Context;
+use super::context::Context;
 use super::outline::{Head, Outline, variable_list};
 use super::token::{Bracket, Joint, Kind, Name, Token, each_level};
 use super::vocabulary::{self, CONSTANTS, is_callable, is_greek, is_keyword};

@@ -1,7 +1,7 @@
 //! Writes a syntax tree in the core language, with every product and call spelt out.
 
 use super::ast::{Bounds, Comparison, Comparisons, Condition, Expr, Form, Range, Reduction, Statement, Target};
-use super::with_stack;
+use super::stack::with_stack;
 use std::fmt::{Display, Formatter, Result, from_fn};
 
 pub fn problem(statements: &[Statement]) -> String {

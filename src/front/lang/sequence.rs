@@ -1,6 +1,6 @@
 //! Outlines all statements, with the rules that look beyond one: what follows `subject to`, and a model without `~`.
 
-use super::Context;
+use super::context::Context;
 use super::outline::{Head, Outline, classify, definition, ranges_start, targets};
 use super::token::{Bracket, Kind, Name, Token, span_of};
 use super::vocabulary::{COMPARISONS, CONSTANTS, is_callable, is_keyword};

@@ -3,8 +3,8 @@
 use super::ast::{Bounds, Comparison, Definition, Expr, Form, Statement, Target};
 use super::outline::{Head, Outline, ranges_start, variable_list};
 use super::parse::{Parser, decimal_comma};
+use super::stack::with_stack;
 use super::token::{Bracket, Token, span_of, split_at_commas};
-use super::with_stack;
 use crate::error::{Error, Span};
 
 /// Of one function.

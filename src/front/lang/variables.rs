@@ -3,7 +3,7 @@
 use super::token::Name;
 use crate::error::{Error, Span};
 use crate::limits;
-use crate::model::{Element, Variable};
+use crate::model::{Array, Builder, label};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -12,21 +12,14 @@ pub type Indices = SmallVec<[i64; 3]>;
 /// The variables that share a name: `x` alone, or `p[1,1]`, `p[1,2]`, ...
 pub struct Family {
     pub rank: usize,
-    /// Counts the families in order of first use.
-    number: usize,
+    array: Array,
+    /// The number of each in the builder.
     pub members: FxHashMap<Indices, usize>,
 }
 
 #[derive(Default)]
 pub struct Variables {
-    /// In order of first use.
-    pub list: Vec<Variable>,
     pub families: FxHashMap<Name, Family>,
-}
-
-pub fn label(name: &str, indices: &[i64]) -> String {
-    let indices: Vec<String> = indices.iter().map(i64::to_string).collect();
-    if indices.is_empty() { name.to_string() } else { format!("{name}[{}]", indices.join(",")) }
 }
 
 pub fn wrong_rank(name: &str, rank: usize, given: usize, span: Span) -> Error {
@@ -37,14 +30,13 @@ pub fn wrong_rank(name: &str, rank: usize, given: usize, span: Span) -> Error {
 
 impl Variables {
     /// The variable's number, which is new if this is its first use.
-    pub fn number(&mut self, name: &Name, indices: Indices, span: Span) -> Result<usize, Error> {
+    pub fn number(&mut self, model: &mut Builder, name: &Name, indices: Indices, span: Span) -> Result<usize, Error> {
         if let Some(&number) = self.families.get(name).and_then(|family| family.members.get(&indices)) {
             return Ok(number);
         }
-        let number = self.families.len();
-        let family = self.families.entry(name.clone()).or_insert(Family {
+        let family = self.families.entry(name.clone()).or_insert_with(|| Family {
             rank: indices.len(),
-            number,
+            array: model.array(name),
             members: FxHashMap::default(),
         });
         if family.rank != indices.len() {
@@ -54,13 +46,12 @@ impl Variables {
             let error = span.error(format!("`{}` has a negative index", label(name, &indices)));
             return Err(error.with_help("indices do not count back from the end; write the position itself"));
         }
-        if self.list.len() == limits::VARIABLES {
+        if model.variables.len() == limits::VARIABLES {
             return Err(span.error(format!("the problem has more than {} variables", limits::VARIABLES)));
         }
-        let element = (family.rank > 0).then(|| Element { array: family.number, indices: indices.clone() });
-        self.list.push(Variable { element, ..Variable::free(label(name, &indices)) });
-        family.members.insert(indices, self.list.len() - 1);
-        Ok(self.list.len() - 1)
+        let number = if indices.is_empty() { model.variable(name) } else { model.element(family.array, &indices) };
+        family.members.insert(indices, number);
+        Ok(number)
     }
 }
 

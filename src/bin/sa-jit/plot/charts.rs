@@ -1,6 +1,6 @@
 //! Charts of numbers: a tail, a sample, a run's course, a fit and a sweep.
 
-use super::{ACCENT, Canvas, Drawn, FONT, GREY, INK, chart, span};
+use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, chart, span};
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use sa_jit::{Drawing, Moment, Sample, Solution, Tail};
@@ -13,7 +13,7 @@ fn decades(numbers: impl Iterator<Item = f64>) -> Range<f64> {
 }
 
 fn short(x: f64) -> String {
-    super::tick(&format!("{x:.3e}").parse().unwrap_or(x))
+    super::canvas::tick(&format!("{x:.3e}").parse().unwrap_or(x))
 }
 
 pub fn tail(canvas: &Canvas, tail: &Tail) -> Drawn {

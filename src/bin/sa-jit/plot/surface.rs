@@ -1,6 +1,7 @@
 //! The formula round some marked points: a curve for one variable, and a contour map for the first two of more.
 
-use super::{ACCENT, Canvas, Drawn, FONT, GREY, INK, chart, contour, span};
+use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, chart, span};
+use super::contour;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use sa_jit::{Landscape, Problem};

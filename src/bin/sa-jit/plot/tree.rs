@@ -1,6 +1,6 @@
 //! The disconnectivity graph: each minimum is a branch, which joins a lower one's at the height of its way out.
 
-use super::{ACCENT, Canvas, Drawn, FONT, INK, span, ticks};
+use super::canvas::{ACCENT, Canvas, Drawn, FONT, INK, span, ticks};
 use plotters::prelude::*;
 use sa_jit::Landscape;
 

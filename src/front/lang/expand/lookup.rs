@@ -3,10 +3,12 @@
 use super::{Expander, Value};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Definition, Expr, Form};
+use crate::front::lang::context::Context;
+use crate::front::lang::stack::with_stack;
 use crate::front::lang::token::Name;
-use crate::front::lang::variables::{Indices, label};
-use crate::front::lang::{Context, with_stack};
+use crate::front::lang::variables::Indices;
 use crate::ir::Constant;
+use crate::model::label;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
@@ -128,7 +130,10 @@ impl<'a> Expander<'a> {
     fn variable(&mut self, name: &Name, indices: Indices, span: Span) -> Result<Value, Error> {
         match self.overridden(name, &indices) {
             Some(value) => Ok(value),
-            None => self.variables.number(name, indices, span).map(|number| Value::Node(self.graph.input(number))),
+            None => self
+                .variables
+                .number(&mut self.model, name, indices, span)
+                .map(|number| Value::Node(self.model.graph.input(number))),
         }
     }
 
@@ -162,11 +167,11 @@ impl<'a> Expander<'a> {
                 Ok(self.literal(Constant::typed(values[table_index(*index, values.len(), name, span)?])))
             }
             [] if self.context.fit => {
-                let number = self.variables.number(name, Indices::new(), span)?;
+                let number = self.variables.number(&mut self.model, name, Indices::new(), span)?;
                 if !self.columns_read.contains(&(column, number)) {
                     self.columns_read.push((column, number));
                 }
-                Ok(Value::Node(self.graph.input(number)))
+                Ok(Value::Node(self.model.graph.input(number)))
             }
             _ => Err(span
                 .error(format!("the column `{name}` takes one index"))

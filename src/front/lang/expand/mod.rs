@@ -3,14 +3,15 @@
 mod budget;
 mod lookup;
 
-use super::Context;
 use super::ast::{Comparison, Comparisons, Condition, Definition, Expr, Form, Range, Reduction};
+use super::context::Context;
+use super::stack::with_stack;
 use super::token::Name;
 use super::variables::{Indices, Variables};
-use super::with_stack;
 use crate::error::{Error, Span};
 use crate::ir::func::{EQUAL, LESS, LESS_EQUAL, POW};
 use crate::ir::{Constant, Graph, Id, Node};
+use crate::model::Builder;
 use budget::Budget;
 use lookup::{Binding, Global};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,7 +28,7 @@ pub enum Value {
 }
 
 pub struct Expander<'a> {
-    pub graph: Graph,
+    pub model: Builder,
     pub variables: Variables,
     pub context: &'a Context,
     /// The names from `context.set` that the problem turned out to have.
@@ -51,7 +52,7 @@ pub struct Expander<'a> {
 impl<'a> Expander<'a> {
     pub fn new(definitions: &[&'a Definition], context: &'a Context) -> Result<Self, Error> {
         Ok(Self {
-            graph: Graph::default(),
+            model: Builder::default(),
             variables: Variables::default(),
             context,
             set_used: FxHashSet::default(),
@@ -69,13 +70,13 @@ impl<'a> Expander<'a> {
 
     fn id(&mut self, value: Value) -> Id {
         match value {
-            Value::Whole(n) => self.graph.number(n as f64),
+            Value::Whole(n) => self.model.graph.number(n as f64),
             Value::Node(id) => id,
         }
     }
 
     fn literal(&mut self, constant: Constant) -> Value {
-        constant.whole().map_or_else(|| Value::Node(self.graph.literal(constant)), Value::Whole)
+        constant.whole().map_or_else(|| Value::Node(self.model.graph.literal(constant)), Value::Whole)
     }
 
     pub fn node(&mut self, expr: &'a Expr) -> Result<Id, Error> {
@@ -85,12 +86,12 @@ impl<'a> Expander<'a> {
     /// `what` says what the expression is for, in a message.
     pub fn constant(&mut self, expr: &'a Expr, what: &str) -> Result<Constant, Error> {
         let id = self.node(expr)?;
-        match self.graph.constant(id) {
+        match self.model.graph.constant(id) {
             Some(constant) if constant.value.is_nan() => Err(expr.span.error(format!("{what} is undefined"))),
             Some(&constant) => Ok(constant),
             None => {
-                let read = self.graph.extract(&[id]).inputs_read();
-                let name = read.first().map_or("it", |&variable| &self.variables.list[variable].name);
+                let read = self.model.graph.extract(&[id]).inputs_read();
+                let name = read.first().map_or("it", |&variable| &self.model.variables[variable].name);
                 let help = format!("give `{name}` a value, as in `{name} = 10`, or with --set {name}=10");
                 Err(expr.span.error(format!("{what} must be a constant, but it depends on `{name}`")).with_help(help))
             }
@@ -122,7 +123,7 @@ impl<'a> Expander<'a> {
     fn negated(&mut self, value: Value) -> Value {
         match value {
             Value::Whole(n) => Value::Whole(-n),
-            Value::Node(id) => Value::Node(self.graph.neg(id)),
+            Value::Node(id) => Value::Node(self.model.graph.neg(id)),
         }
     }
 
@@ -138,8 +139,8 @@ impl<'a> Expander<'a> {
             }
         }
         let node = operation(self.id(a), self.id(b));
-        let id = self.graph.build(node);
-        self.graph.constant(id).and_then(Constant::whole).map_or(Value::Node(id), Value::Whole)
+        let id = self.model.graph.build(node);
+        self.model.graph.constant(id).and_then(Constant::whole).map_or(Value::Node(id), Value::Whole)
     }
 
     fn compound(&mut self, expr: &'a Expr) -> Result<Value, Error> {
@@ -170,20 +171,20 @@ impl<'a> Expander<'a> {
             Form::BuiltIn(function, arguments) => {
                 let ids = arguments.iter().map(|argument| self.node(argument)).collect::<Result<Vec<Id>, _>>()?;
                 let call = if function.arity == 1 {
-                    Some(self.graph.call(function, ids[0]))
+                    Some(self.model.graph.call(function, ids[0]))
                 } else {
-                    self.graph.tree(ids, |g, a, b| g.call2(function, a, b))
+                    self.model.graph.tree(ids, |g, a, b| g.call2(function, a, b))
                 };
                 Value::Node(call.expect("the parser counted the arguments"))
             }
             Form::If(parts) => {
                 let condition = self.condition(&parts.0)?;
-                match [1.0, 0.0].map(|truth| self.graph.is(condition, truth)) {
+                match [1.0, 0.0].map(|truth| self.model.graph.is(condition, truth)) {
                     [true, _] => self.value(&parts.1)?,
                     [_, true] => self.value(&parts.2)?,
                     _ => {
                         let (then, otherwise) = (self.node(&parts.1)?, self.node(&parts.2)?);
-                        Value::Node(self.graph.select(condition, then, otherwise))
+                        Value::Node(self.model.graph.select(condition, then, otherwise))
                     }
                 }
             }
@@ -200,7 +201,7 @@ impl<'a> Expander<'a> {
                 None => base,
                 Some(Value::Whole(n)) => {
                     let base = self.id(base);
-                    Value::Node(self.graph.powi(base, n))
+                    Value::Node(self.model.graph.powi(base, n))
                 }
                 Some(exponent) => self.arithmetic(|a, b| Node::Call(&POW, a, b), base, exponent),
             };
@@ -213,9 +214,11 @@ impl<'a> Expander<'a> {
         let mut terms = Vec::new();
         self.each(ranges, &mut |this| this.node(body).map(|term| terms.push(term)))?;
         match reduction {
-            Reduction::Sum => Ok(self.graph.sum(&terms)),
-            Reduction::Product => Ok(self.graph.tree(terms, Graph::mul).unwrap_or_else(|| self.graph.number(1.0))),
-            Reduction::Extreme(function) => (self.graph.tree(terms, |g, a, b| g.call2(function, a, b)))
+            Reduction::Sum => Ok(self.model.graph.sum(&terms)),
+            Reduction::Product => {
+                Ok(self.model.graph.tree(terms, Graph::mul).unwrap_or_else(|| self.model.graph.number(1.0)))
+            }
+            Reduction::Extreme(function) => (self.model.graph.tree(terms, |g, a, b| g.call2(function, a, b)))
                 .ok_or_else(|| span.error(format!("`{}` of an empty range has no value", function.name))),
         }
     }
@@ -262,10 +265,10 @@ impl<'a> Expander<'a> {
 
     /// 1 where the condition holds and 0 where it does not. Later parts count only where earlier ones leave it open.
     fn condition(&mut self, condition: &'a Condition) -> Result<Id, Error> {
-        let (no, yes) = (self.graph.number(0.0), self.graph.number(1.0));
+        let (no, yes) = (self.model.graph.number(0.0), self.model.graph.number(1.0));
         match condition {
             Condition::Compare(chain) => Ok(self.pairs(chain)?.into_iter().fold(yes, |so_far, (a, comparison, b)| {
-                let g = &mut self.graph;
+                let g = &mut self.model.graph;
                 let holds = match comparison {
                     Comparison::Less => g.call2(&LESS, a, b),
                     Comparison::LessEqual => g.call2(&LESS_EQUAL, a, b),
@@ -277,14 +280,18 @@ impl<'a> Expander<'a> {
                 g.select(so_far, holds, no)
             })),
             Condition::Not(inner) => {
-                with_stack(|| self.condition(inner)).map(|inner| self.graph.select(inner, no, yes))
+                with_stack(|| self.condition(inner)).map(|inner| self.model.graph.select(inner, no, yes))
             }
             Condition::All(parts) | Condition::Any(parts) => {
                 let all = matches!(condition, Condition::All(_));
                 let (open, settled) = if all { (yes, no) } else { (no, yes) };
                 parts.iter().try_fold(open, |so_far, part| {
                     let part = if so_far == settled { settled } else { with_stack(|| self.condition(part))? };
-                    Ok(if all { self.graph.select(so_far, part, no) } else { self.graph.select(so_far, yes, part) })
+                    Ok(if all {
+                        self.model.graph.select(so_far, part, no)
+                    } else {
+                        self.model.graph.select(so_far, yes, part)
+                    })
                 })
             }
         }

@@ -8,7 +8,7 @@ mod heads;
 mod latex;
 mod operators;
 
-use super::Context;
+use super::context::Context;
 use super::lex::too_deep;
 use super::token::{Bracket, Joint, Kind, Name, Token, each_level};
 use super::vocabulary::COMPARISONS;

@@ -7,9 +7,9 @@ pub use refusal::decimal_comma;
 
 use super::ast::{Comparison, Comparisons, Condition, Expr, Form};
 use super::names::Names;
+use super::stack::with_stack;
 use super::token::{Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
 use super::vocabulary::{COMPARISONS, is_keyword};
-use super::with_stack;
 use crate::error::{Error, Span};
 use crate::ir::Constant;
 

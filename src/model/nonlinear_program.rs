@@ -1,0 +1,48 @@
+//! The model itself.
+
+use super::variable::Variable;
+use crate::interval::Interval;
+use crate::ir::Tape;
+use std::sync::Arc;
+
+/// A constraint: `lower <= c(x) <= upper`. An end that is missing is infinite, and equal ends make an equality.
+///
+/// The ends are exact doubles. A limit that is not one, such as `pi`, belongs in `c`, where it keeps its enclosure.
+#[derive(Clone, Debug)]
+pub struct Row {
+    pub label: String,
+    pub allowed: Interval,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// They are the first inputs of every tape.
+    pub variables: Vec<Variable>,
+    pub maximize: bool,
+    /// The objective; for a fit, the left side less the right, and then the left side.
+    pub formula: Arc<Tape>,
+    pub rows: Vec<Row>,
+    /// An output for each row.
+    pub row_values: Arc<Tape>,
+}
+
+impl Model {
+    /// Whether it has more than bounds: rows, or integers.
+    pub fn is_constrained(&self) -> bool {
+        !self.rows.is_empty() || self.variables.iter().any(|variable| variable.integer)
+    }
+
+    /// The start values, each moved to the nearest value that its variable can take. NaN where there is none.
+    pub fn start(&self) -> Vec<f64> {
+        let start = |variable: &Variable| {
+            let Some(x) = variable.start else { return f64::NAN };
+            let x = if variable.integer { x.round() } else { x };
+            x.clamp(variable.range().lo, variable.range().hi)
+        };
+        self.variables.iter().map(start).collect()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.variables.iter().map(|variable| variable.name.clone()).collect()
+    }
+}
