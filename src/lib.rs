@@ -58,6 +58,8 @@ mod global;
 
 mod landscape;
 
+mod theory;
+
 mod fit;
 
 mod api;

@@ -26,6 +26,7 @@ pub struct Ground<'a> {
 impl<'a> Ground<'a> {
     pub fn new(nlp: &'a Nlp, chains: usize, wants_value: bool, long_job: bool) -> Result<Self, Error> {
         // Wide blocks hide the cost of a call; narrow ones keep many variables in the first-level cache.
+        // The limits were chosen by trial.
         let widest = match nlp.len() {
             1 if chains >= 2048 => 128,
             ..=2 => 64,

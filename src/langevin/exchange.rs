@@ -1,13 +1,17 @@
-//! Replica exchange: each run of eight chains is a ladder of temperatures, and neighbours swap rungs by Metropolis' rule.
+//! Replica exchange, or parallel tempering (Geyer, 1991; Hukushima and Nemoto, 1996): each run of eight chains is a
+//! geometric ladder of temperatures, and neighbours swap rungs by Metropolis' rule.
 
 use super::chains::{Chains, Ground};
-use super::{Dynamics, overdamped};
+use super::dynamics::Dynamics;
+use super::overdamped;
 use crate::budget::Random;
 use crate::codegen::Evaluator;
 use rand::RngExt;
 use rand_distr::Exp1;
 
+/// It divides the lanes of every block, so that no ladder spans two.
 pub const RUNGS: usize = 8;
+/// Chosen by trial.
 const STEPS_BETWEEN_SWAPS: u64 = 8;
 
 pub struct Exchange {
@@ -42,6 +46,7 @@ impl Dynamics for Exchange {
         for place in (parity..self.holders.len()).step_by(2).filter(|place| place % RUNGS != RUNGS - 1) {
             let (cold, hot) = (self.holders[place], self.holders[place + 1]);
             let gain = (1.0 / self.temperatures[cold] - 1.0 / self.temperatures[hot]) * (values[cold] - values[hot]);
+            // Accepts with the probability `min(1, exp(gain))`.
             if gain > -self.random.sample::<f64, _>(Exp1) {
                 self.holders.swap(place, place + 1);
             }

@@ -1,11 +1,24 @@
 //! Cells for the Fokker-Planck equation: a window that holds nearly all the mass, finest where the function is low.
+//!
+//! The numbers here were chosen by trial, unless they give a reason.
 
+use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::nlp::Nlp;
 
-/// Mass this many temperatures above the highest level of interest is left out.
+/// Mass this many temperatures above the highest level of interest is left out: its density is down by 5e-5.
 const RIM: f64 = 10.0;
+/// The places along a variable at which the need for cells is measured, and the steps across the other one at each.
 const PROFILE: usize = 4000;
+const ACROSS: u32 = 150;
+/// The window grows by this share of its width in each round. So many rounds widen it 1e25 times.
+const GROWTH: f64 = 0.03;
+const MOST_ROUNDS: usize = 2000;
+/// A window that is a point counts as this share of the unit wide, and that share of its place, so that it can grow.
+const SEED_OF_UNIT: f64 = 1e-7;
+const SEED_OF_PLACE: f64 = 1e-13;
+/// Cells widen by this share for each temperature of height above the highest level of interest.
+const COARSENING: f64 = 0.4;
 
 /// The cells' edges along one variable.
 pub struct Edges(pub Vec<f64>);
@@ -40,8 +53,8 @@ impl Edges {
 fn lowest(nlp: &Nlp, window: &[Interval], i: usize, at: f64) -> f64 {
     let (mut x, mut evaluator) = (vec![at; window.len()], nlp.compiled.evaluator());
     let Some(other) = (0..window.len()).find(|&other| other != i) else { return evaluator.value_at(&x) };
-    let values = (0..=150).map(|k| {
-        x[other] = window[other].lo + window[other].width() * f64::from(k) / 150.0;
+    let values = (0..=ACROSS).map(|k| {
+        x[other] = window[other].lo + window[other].width() * f64::from(k) / f64::from(ACROSS);
         evaluator.value_at(&x)
     });
     values.fold(f64::INFINITY, f64::min)
@@ -54,33 +67,46 @@ pub struct Layout {
     needs: Vec<Vec<f64>>,
 }
 
+/// Grows a box from the landmarks until each face is above `rim` or at a bound. `None` if it never stops.
+fn window(nlp: &Nlp, landmarks: &[Vec<f64>], rim: f64, budget: &Budget) -> Option<Vec<Interval>> {
+    let axes = &nlp.region.axes;
+    let hull = |i: usize| landmarks.iter().fold(Interval::EMPTY, |hull, x| hull.hull(Interval::point(x[i])));
+    let mut window: Vec<Interval> = (0..axes.len()).map(hull).collect();
+    for _ in (0..=MOST_ROUNDS).take_while(|_| !budget.is_over()) {
+        let before = window.clone();
+        for (i, axis) in axes.iter().enumerate() {
+            let step = GROWTH * window[i].width().max(SEED_OF_UNIT * axis.unit + SEED_OF_PLACE * window[i].magnitude());
+            let [down, up] = [window[i].lo, window[i].hi].map(|end| lowest(nlp, &window, i, end) < rim);
+            window[i] = (window[i] + Interval::new(-step * f64::from(down), step * f64::from(up))).meet(axis.range);
+        }
+        if window == before {
+            return window.iter().all(|side| side.width() > 0.0).then_some(window);
+        }
+    }
+    None
+}
+
 impl Layout {
     /// Holds the `landmarks`, and all round them that is not far above `top` at the temperature `hottest`.
-    pub fn new(nlp: &Nlp, landmarks: &[Vec<f64>], top: f64, hottest: f64) -> Option<Self> {
-        let axes = &nlp.region.axes;
-        let hull = |i: usize| landmarks.iter().fold(Interval::EMPTY, |hull, x| hull.hull(Interval::point(x[i])));
-        let mut window: Vec<Interval> = (0..axes.len()).map(hull).collect();
-        for round in 0.. {
-            let before = window.clone();
-            for (i, axis) in axes.iter().enumerate() {
-                let step = 0.03 * window[i].width().max(1e-7 * axis.unit + 1e-13 * window[i].magnitude());
-                let [down, up] =
-                    [window[i].lo, window[i].hi].map(|end| lowest(nlp, &window, i, end) < top + RIM * hottest);
-                window[i] = (window[i] + Interval::new(-step * f64::from(down), step * f64::from(up))).meet(axis.range);
+    /// `None` if no window does, or the budget ends first.
+    pub fn new(nlp: &Nlp, landmarks: &[Vec<f64>], top: f64, hottest: f64, budget: &Budget) -> Option<Self> {
+        let window = window(nlp, landmarks, top + RIM * hottest, budget)?;
+        let mut needs = Vec::new();
+        for (i, side) in window.iter().enumerate() {
+            let mut total = 0.0;
+            let mut totals = Vec::with_capacity(PROFILE);
+            for k in 0..PROFILE {
+                if budget.is_over() {
+                    return None;
+                }
+                let x = side.lo + side.width() * (k as f64 + 0.5) / PROFILE as f64;
+                let height = (lowest(nlp, &window, i, x) - top).clamp(0.0, RIM * hottest) / hottest;
+                total += 1.0 / (1.0 + COARSENING * if height.is_nan() { RIM } else { height });
+                totals.push(total);
             }
-            if window == before {
-                break;
-            }
-            (round < 2000).then_some(())?;
+            needs.push(totals);
         }
-        let need = |i: usize| {
-            let places = (0..PROFILE).map(|k| window[i].lo + window[i].width() * (k as f64 + 0.5) / PROFILE as f64);
-            let heights = places.map(|x| (lowest(nlp, &window, i, x) - top).clamp(0.0, RIM * hottest) / hottest);
-            let needs = heights.map(|height| 1.0 / (1.0 + 0.4 * if height.is_nan() { RIM } else { height }));
-            needs.scan(0.0, |total, need| Some(*total + need).inspect(|&sum| *total = sum)).collect()
-        };
-        let needs = (0..axes.len()).map(need).collect();
-        window.iter().all(|side| side.width() > 0.0).then_some(Self { window, needs })
+        Some(Self { window, needs })
     }
 
     /// A variable that the problem does not have gets one cell.

@@ -1,10 +1,12 @@
-//! Isotropic alpha-stable noise, after Pavlyukevich, with heavier tails for chains that are high up.
+//! Isotropic alpha-stable noise, after Pavlyukevich (2007), with heavier tails for chains that are high up.
 //!
 //! Such noise is Gaussian noise whose variance is itself a positive stable number, so a step is the overdamped one
-//! at a random temperature.
+//! at a random temperature. That number is drawn by Kanter's (1975) formula. The cooling is the common logarithmic
+//! one, where Pavlyukevich's is polynomial.
 
 use super::chains::{Chains, Ground};
-use super::{Dynamics, overdamped};
+use super::dynamics::Dynamics;
+use super::overdamped;
 use crate::budget::Random;
 use crate::codegen::Evaluator;
 use crate::codegen::routines::apply;
@@ -13,16 +15,18 @@ use rand::RngExt;
 use rand_distr::Open01;
 use std::f64::consts::PI;
 
-/// The stability index near the lowest value seen, and elsewhere.
+/// The stability index near the lowest value seen, and elsewhere; 2 would be Gaussian. Chosen by trial.
 const ALPHAS: (f64, f64) = (1.8, 1.2);
 
 pub struct Levy {
     pub(super) alphas: (f64, f64),
     /// The time over which the noise spreads as far as Gaussian noise would.
     time_unit: f64,
+    /// The lowest value that the block has seen.
     level: f64,
     /// Four rows of lanes, for the logarithms in Kanter's formula.
     logs: Vec<f64>,
+    /// Half of each lane's stability index, which is that of its variance.
     halves: Vec<f64>,
     temperatures: Vec<f64>,
     random: Random,

@@ -1,4 +1,5 @@
-//! Gaussian noise for a block of chains: xoshiro128++ in each lane, and Box-Muller in single precision.
+//! Gaussian noise for a block of chains: xoshiro128++ (Blackman and Vigna, 2021) in each lane, and the transform of
+//! Box and Muller (1958) in single precision.
 //!
 //! The radius has 40 random bits, which reaches 7.5 standard deviations.
 
@@ -7,6 +8,7 @@ use fearless_simd::{Level, dispatch, f32x16, f64x8, i32x16, prelude::*, u32x16};
 use rand::Rng;
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
+/// The single-precision numbers in the widest vector.
 pub const GROUP: usize = 16;
 
 /// `-2 ln(1 + m)/m` for `1 + m` from `sqrt(1/2)` to `sqrt(2)`.

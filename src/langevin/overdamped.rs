@@ -1,12 +1,18 @@
 //! The scheme of Tang and Zhou, `x <- x - eta g + sqrt(2 tau eta) Z`, with its drift tamed where it would overshoot.
+//!
+//! That is the Euler-Maruyama step, or the unadjusted Langevin algorithm. It diverges where the gradient grows faster
+//! than linearly (Roberts and Tweedie, 1996), so a long drift is shortened by Armijo's (1966) backtracking.
 
-use super::Dynamics;
 use super::chains::{Chains, Ground};
+use super::dynamics::Dynamics;
 use crate::codegen::Evaluator;
 use crate::codegen::simd::VECTOR;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
+/// This shortens a drift 1e60 times. A chain for which that is too little gets only its noise.
 const MOST_HALVINGS: usize = 200;
+/// Armijo's constant. In a quadratic well of curvature `L`, it leaves alone every step up to `1.5/L`.
+const SUFFICIENT_DECREASE: f64 = 0.25;
 
 pub struct Overdamped;
 
@@ -163,7 +169,7 @@ fn shift<S: Simd, const VECTORS: usize>(
     );
 }
 
-/// For each lane in the mask, halves the drift's step until it goes downhill by a fair share of what the slope promises.
+/// For each lane in the mask, halves the drift's step until it meets Armijo's condition.
 #[inline(never)]
 fn tame(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, mut pending: u128) {
     let (n, gradient_cell) = (ground.nlp.len(), ground.gradient_cell());
@@ -186,7 +192,8 @@ fn tame(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, m
                 }
             }
             probe.run(2 * lanes.len());
-            let mut results = (0..).map(|k| probe.value(2 * k + 1) <= probe.value(2 * k) - promises[k] / 4.0);
+            let mut results =
+                (0..).map(|k| probe.value(2 * k + 1) <= probe.value(2 * k) - SUFFICIENT_DECREASE * promises[k]);
             lanes.retain(|_| results.next() == Some(false));
             for &lane in &lanes {
                 chains.tamed += u64::from(halvings == 0 && lane < chains.count);

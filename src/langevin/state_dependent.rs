@@ -1,10 +1,14 @@
-//! Noise that grows with the height above a level, after Fang, Qian and Gong: `tau + (f - c)+ / d`.
+//! Noise that grows with the height above a level, after Fang, Qian and Gong (1997): `tau + (f - c)+ / d`.
+//!
+//! The level `c` is not a constant here, but the running minimum.
 
 use super::chains::{Chains, Ground};
-use super::{Dynamics, overdamped};
+use super::dynamics::Dynamics;
+use super::overdamped;
 use crate::codegen::Evaluator;
 
 /// The extra heat stops growing at this multiple of the scheduled temperature, or a steep wall would fling chains out.
+/// Chosen by trial.
 const MOST_EXTRA: f64 = 30.0;
 
 pub struct StateDependent {

@@ -1,5 +1,8 @@
+use super::chains::{Chains, Ground};
+use super::dynamics::Dynamics;
+use super::levy::Levy;
 use super::noise::Noise;
-use super::{Chains, Dynamics, Ensemble, Plan, Schedule, chains::Ground, levy::Levy};
+use super::{Ensemble, Plan, Schedule};
 use crate::budget::{Budget, Stream};
 use crate::codegen::simd::Width;
 use crate::front::lang::{Context, read};
@@ -73,6 +76,18 @@ fn a_quadratic_well_has_the_variance_of_the_discrete_scheme() {
 fn reflection_keeps_the_gibbs_mean_in_a_box() {
     let exact = 0.5 - 1.0 / (2f64.exp() - 1.0);
     assert_near(mean(&settled("x; x in [0, 1]", Method::Langevin, 0.5, 0.002, 500), |x| x), exact, 0.005);
+}
+
+#[test]
+fn setting_up_a_huge_ensemble_heeds_the_deadline() {
+    let (nlp, late) = (nlp("x^2"), Budget::new(1, 1, Some(0.0), None));
+    let schedule = Schedule { depth: 1.0, eta0: 0.1, theta: 0.0, cools: false };
+    let set_up = |chains: usize| {
+        let plan = Plan { method: Method::Langevin, schedule, hottest: 1.0, chains, steps: 1, starts: &[vec![0.0]] };
+        Ensemble::new(&nlp, &plan, &late).unwrap().chains()
+    };
+    assert_eq!(set_up(1000), 1000);
+    assert!((1000..1_000_000).contains(&set_up(4_000_000)));
 }
 
 #[test]

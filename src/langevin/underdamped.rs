@@ -1,15 +1,16 @@
-//! Langevin dynamics with momentum, by the BAOAB splitting: kick, drift, friction and noise, drift, kick.
+//! Langevin dynamics with momentum, by the BAOAB splitting of Leimkuhler and Matthews (2013): kick, drift, friction
+//! and noise, drift, kick.
 
-use super::Dynamics;
 use super::chains::{Chains, Ground};
+use super::dynamics::Dynamics;
 use super::noise::GROUP;
 use crate::codegen::Evaluator;
 use crate::codegen::simd::{Aligned, VECTOR};
 use fearless_simd::{dispatch, f64x8, prelude::*};
 
-/// Friction, as a share of the stiffest frequency.
+/// Friction, as a share of the stiffest frequency. Chosen by trial.
 const FRICTION: f64 = 0.3;
-/// A kick is cut to this many typical speeds, or a steep wall would fling chains out.
+/// A kick is cut to this many typical speeds, or a steep wall would fling chains out. Chosen by trial.
 const HARDEST_KICK: f64 = 4.0;
 
 #[inline(always)]
