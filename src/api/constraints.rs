@@ -21,14 +21,15 @@ record! {
 
 impl Problem {
     pub(super) fn constraints_at(&self, nlp: &Nlp, x: &[f64], multipliers: &[f64]) -> Vec<Constraint> {
-        let described = self.model.rows.iter().zip(&nlp.constraints.rows).enumerate().map(|(j, (constraint, row))| {
-            let (value, scale) = row.measure(x, &nlp.region);
-            Constraint {
-                label: constraint.label.clone(),
-                active: row.equality || !(value < -FEASIBLE * scale),
-                violation: finite(row.excess(value)),
-                multiplier: multipliers.get(j).copied().and_then(finite),
-            }
+        if nlp.rows.is_empty() {
+            return Vec::new();
+        }
+        let linear = nlp.constraints.at(x);
+        let described = self.model.rows.iter().enumerate().map(|(j, row)| Constraint {
+            label: row.label.clone(),
+            active: linear.is_active(j, FEASIBLE, &nlp.region),
+            violation: finite(linear.excess(j)),
+            multiplier: multipliers.get(j).copied().and_then(finite),
         });
         described.collect()
     }

@@ -1,11 +1,11 @@
-//! A formula with its kernels, each compiled when it is first wanted.
+//! A formula with its kernels, each compiled when it is first wanted. The sizes and costs here were chosen by trial.
 
 use super::jit::{Kernel, Workspace};
-use super::simd::Width;
+use super::simd::{VECTOR, Width};
 use crate::error::Error;
 use crate::ir::ad::Rule;
 use crate::ir::func::Lowering;
-use crate::ir::program::Port;
+use crate::ir::program::{Port, Program};
 use crate::ir::roll;
 use crate::ir::{Node, Tape};
 use nalgebra::DMatrix;
@@ -15,7 +15,14 @@ use std::sync::{Arc, OnceLock};
 const LARGEST_STRAIGHT: usize = 200;
 /// Nodes for each variable, up to which a formula counts as sparse.
 const SPARSE: usize = 16;
+/// How many times larger than otherwise a sparse formula may be, and still be straight code for a long job.
+const SPARSE_GROWTH: usize = 20;
+/// Points that an [`Evaluator`] takes at once.
 const LANES: usize = 16;
+/// What a function costs beside an addition, as one instruction, as a vector routine, and lane by lane.
+const INSTRUCTION_COST: u64 = 2;
+const VECTOR_CALL_COST: u64 = 8;
+const SCALAR_CALL_COST: u64 = 80;
 
 /// What a kernel computes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +44,33 @@ pub struct Compiled {
     product: OnceLock<Result<Kernel, Error>>,
 }
 
+fn program(tape: &Tape, ports: &[(Port, usize)], largest_straight: usize) -> Program {
+    let outputs = ports.iter().map(|&(_, count)| count).sum();
+    if tape.nodes.len().max(outputs) <= largest_straight {
+        roll::straight(tape, ports)
+    } else {
+        roll::rolled(tape, ports)
+    }
+}
+
+/// Machine code for the outputs of a tape as they stand, at one point at a time.
+pub struct Values(Kernel);
+
+impl Values {
+    /// `ports` name the tape's outputs in order, each with the number that it takes.
+    pub fn new(tape: &Tape, ports: &[(Port, usize)]) -> Result<Self, Error> {
+        Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Width::chosen()).map(Self)
+    }
+
+    pub fn at<const N: usize>(&self, inputs: &[f64], ports: [Port; N]) -> [Vec<f64>; N] {
+        let mut workspace = self.0.workspace();
+        // The spare lanes get the same point, since an argument outside a routine's domain takes its slow path.
+        inputs.iter().enumerate().for_each(|(i, &input)| workspace.row_mut(i).fill(input));
+        self.0.run(&mut workspace, 1);
+        ports.map(|port| self.0.read(&workspace, port, 0))
+    }
+}
+
 fn compile(
     tape: &Tape,
     variables: usize,
@@ -45,12 +79,12 @@ fn compile(
     largest_straight: usize,
     width: Width,
 ) -> Result<Kernel, Error> {
-    let value = if tape.nodes.len() <= largest_straight { roll::straight(tape) } else { roll::rolled(tape) };
+    let value = program(tape, &[(Port::Values, 1)], largest_straight);
     let rule = Rule::needed_by(tape);
     let program = match wanted {
         Wanted::Gradient => value.gradient(variables, false, rule),
         Wanted::ValueAndGradient => value.gradient(variables, true, rule),
-        Wanted::HessianProduct => value.gradient(variables, false, rule).tangent(rule),
+        Wanted::HessianProduct => value.gradient(variables, false, rule).hessian_product(rule),
     };
     Kernel::new(&program, lanes, width)
 }
@@ -69,9 +103,9 @@ impl Compiled {
         let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, width)?;
         let weight = |node: &Node| match node {
             Node::Call(function, ..) => match function.lowering {
-                Lowering::Instruction(_) => 2,
-                Lowering::Vector(_) => 8,
-                Lowering::Scalar => 80,
+                Lowering::Instruction(_) => INSTRUCTION_COST,
+                Lowering::Vector(_) => VECTOR_CALL_COST,
+                Lowering::Scalar => SCALAR_CALL_COST,
             },
             _ => 1,
         };
@@ -79,12 +113,12 @@ impl Compiled {
         Ok(Self { tape, variables, largest_straight, width, cost, gradient, product: OnceLock::new() })
     }
 
-    /// A kernel for a hot loop. The value is in the cell after the inputs; the gradient starts at the middle cell.
+    /// A kernel for a hot loop.
     ///
     /// Where each variable meets only a few terms, straight code keeps its gradient in a register and beats loops,
     /// so a long job is worth the time that it takes to compile.
     pub fn kernel(&self, wanted: Wanted, lanes: usize, long_job: bool) -> Result<Kernel, Error> {
-        let sparse = (SPARSE * self.variables).min(20 * self.largest_straight);
+        let sparse = (SPARSE * self.variables).min(SPARSE_GROWTH * self.largest_straight);
         let largest_straight = self.largest_straight.max(if long_job { sparse } else { 0 });
         compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.width)
     }
@@ -140,7 +174,7 @@ impl Evaluator<'_> {
 
     #[inline]
     pub fn value(&self, lane: usize) -> f64 {
-        self.lanes.row(self.compiled.tape.inputs)[lane]
+        self.lanes.row(self.compiled.gradient.cell(Port::Values))[lane]
     }
 
     #[inline]

@@ -8,5 +8,5 @@ pub mod simd;
 mod tests;
 
 pub use crate::ir::program::Port;
-pub use compiled::{Compiled, Evaluator, Wanted};
+pub use compiled::{Compiled, Evaluator, Values, Wanted};
 pub use jit::{Kernel, Workspace};

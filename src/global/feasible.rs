@@ -41,7 +41,7 @@ impl Terrain for Feasible<'_> {
             let begun = (0..16).map_while(|_| starts.next(&mut x).map(|goal| self.lagrangian.attempt(x.clone(), goal)));
             let (glances, mut attempts): (Vec<_>, Vec<_>) = begun.partition(|attempt| attempt.goal.most_steps == 1);
             for glance in glances {
-                let value = self.lagrangian.augmented.tape().value(&[&glance.x[..], &glance.parameters].concat());
+                let value = self.lagrangian.merit(&glance);
                 starts.finished(&glance.x, value, &glance.goal, 10);
             }
             self.lagrangian.solve(&mut bfgs, &mut attempts, ROUGHLY, &mut || starts.is_over());

@@ -71,13 +71,19 @@ fn accumulate(g: &mut Graph, total: &mut Option<Id>, term: Id) {
     *total = Some(total.map_or(term, |total| g.add(total, term)));
 }
 
-/// Reverse mode: the derivative of `weight * output` by each of the first `inputs` inputs, or `None` where it is zero.
-pub fn adjoint(g: &mut Graph, output: Id, weight: Id, inputs: usize, rule: Rule) -> Vec<Option<Id>> {
-    let mut varies: Vec<bool> = Vec::with_capacity(output.index() + 1);
-    for &node in &g.nodes[..=output.index()] {
+/// Whether each node depends on one of the first `inputs` inputs.
+pub fn varying(nodes: &[Node], inputs: usize) -> Vec<bool> {
+    let mut varies: Vec<bool> = Vec::with_capacity(nodes.len());
+    for &node in nodes {
         let is_variable = matches!(node, Node::Input(i) if (i as usize) < inputs);
         varies.push(is_variable || node.operands().iter().any(|operand| varies[operand.index()]));
     }
+    varies
+}
+
+/// Reverse mode: the derivative of `weight * output` by each of the first `inputs` inputs, or `None` where it is zero.
+pub fn adjoint(g: &mut Graph, output: Id, weight: Id, inputs: usize, rule: Rule) -> Vec<Option<Id>> {
+    let varies = varying(&g.nodes[..=output.index()], inputs);
     let mut adjoints = vec![None; varies.len()];
     let mut gradient = vec![None; inputs];
     adjoints[output.index()] = Some(weight);

@@ -10,6 +10,7 @@ pub mod program;
 mod rewrite;
 pub mod roll;
 mod scalar;
+pub mod sparsity;
 pub mod structure;
 mod tape;
 

@@ -1,8 +1,10 @@
-//! A formula as loops over numbered cells, so that machine code grows with the kinds of term, not their number.
+//! Functions with many outputs, as loops over numbered cells, so that machine code grows with the kinds of term and
+//! not with their number. Everything that is compiled takes this form.
 
 use crate::ir::ad::{self, Rule};
-use crate::ir::{Graph, Id, Tape};
+use crate::ir::{Constant, Graph, Id, Tape};
 use std::ops::Range;
+use std::rc::Rc;
 
 /// A small tape and a table. Each row gathers cells and numbers, runs the tape, and adds its outputs into cells.
 #[derive(Clone)]
@@ -10,7 +12,8 @@ pub struct Block {
     /// Its inputs are the `reads` columns and then the `numbers` columns.
     pub tape: Tape,
     pub reads: Vec<Vec<u32>>,
-    pub numbers: Vec<Vec<f64>>,
+    /// They keep their enclosures. The blocks that are derived from this one share them.
+    pub numbers: Rc<[Vec<Constant>]>,
     pub writes: Vec<Vec<u32>>,
     pub rows: usize,
 }
@@ -18,15 +21,20 @@ pub struct Block {
 /// The name of a run of cells that a caller writes or reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Port {
+    /// An objective, a fit's residual, or one value for each row.
     Values,
+    /// The non-zeros of the rows' Jacobian.
+    Jacobian,
+    /// Of the one value, by each variable.
     Gradient,
+    /// An input: the vector that the Hessian multiplies.
     Direction,
     HessianProduct,
 }
 
 /// Where each port of a program lies.
 #[derive(Clone, Default)]
-pub struct Ports([Option<Range<usize>>; 4]);
+pub struct Ports([Option<Range<usize>>; Port::HessianProduct as usize + 1]);
 
 impl Ports {
     pub fn with(mut self, port: Port, cells: Range<usize>) -> Self {
@@ -40,7 +48,7 @@ impl Ports {
     }
 }
 
-/// Blocks to run in order. The inputs are the first cells, and the value is the next one.
+/// Blocks to run in order. The inputs are the first cells, and the ports say where the outputs are.
 #[derive(Clone)]
 pub struct Program {
     pub blocks: Vec<Block>,
@@ -79,10 +87,13 @@ impl Program {
         matches!(&self.blocks[..], [block] if block.rows == 1)
     }
 
-    /// Adds the gradient by the first `variables` inputs. A cell's adjoint lies `self.cells` after it.
+    /// Reverse mode: adds the gradient of the one value by the first `variables` inputs. A cell's adjoint lies
+    /// `self.cells` after it.
     pub fn gradient(&self, variables: usize, with_value: bool, rule: Rule) -> Self {
+        let value_cells = self.ports.cells(Port::Values);
+        assert_eq!(value_cells.len(), 1, "a gradient is of one value");
         // A block that adds into the value has a known weight, so it needs no forward pass of its own.
-        let is_last = |block: &Block| block.writes[0][0] as usize == self.inputs;
+        let is_last = |block: &Block| block.writes[0][0] as usize == value_cells.start;
         let mut blocks: Vec<Block> = self.blocks.iter().filter(|block| !is_last(block)).cloned().collect();
         for block in self.blocks.iter().rev() {
             let weights = if is_last(block) { vec![] } else { vec![shifted(&block.writes[0], self.cells)] };
@@ -100,13 +111,14 @@ impl Program {
             }
             blocks.push(block.derived(&graph, weights, outputs));
         }
-        let sums = Vec::from_iter(Some(self.inputs..2 * self.cells));
+        let sums = Vec::from([self.inputs..2 * self.cells]);
         let ports = self.ports.clone().with(Port::Gradient, self.cells..self.cells + variables);
         Self { blocks, ports, inputs: self.inputs, cells: 2 * self.cells, sums, marks_undefined: with_value }
     }
 
-    /// Adds each cell's rate of change, `self.cells` after it, given that of the inputs.
-    pub fn tangent(&self, rule: Rule) -> Self {
+    /// Forward mode over [`Self::gradient`]: adds the Hessian's product with a direction. A cell's rate of change
+    /// lies `self.cells` after it.
+    pub fn hessian_product(&self, rule: Rule) -> Self {
         let blocks = self.blocks.iter().map(|block| {
             let count = block.reads.len();
             let (mut graph, values) = block.widened(count);

@@ -1,9 +1,12 @@
-//! Turns a tape back into loops: terms of one shape become the rows of one block.
+//! Turns a tape back into loops: terms of one shape become the rows of one block, whichever output they add into.
+//!
+//! `ports` name the tape's leading outputs, each with the number that it takes. The sizes here were chosen by trial.
 
 use super::program::{Block, Port, Ports, Program};
 use crate::ir::structure::Terms;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// A sum of this many terms is worth a loop.
 const LONG_SUM: u32 = 8;
@@ -14,26 +17,32 @@ const CHEAP: u32 = 32;
 const LARGEST_TERM: u32 = 256;
 
 /// The whole tape as one block of one row.
-pub fn straight(tape: &Tape) -> Program {
+pub fn straight(tape: &Tape, ports: &[(Port, usize)]) -> Program {
+    let outputs = named_outputs(tape, ports);
+    let cells = tape.inputs + outputs.len();
+    let columns = |cells: Range<usize>| cells.map(|cell| vec![cell as u32]).collect();
     let block = Block {
-        tape: tape.clone(),
-        reads: (0..tape.inputs as u32).map(|input| vec![input]).collect(),
-        numbers: Vec::new(),
-        writes: vec![vec![tape.inputs as u32]],
+        tape: Tape { outputs: outputs.to_vec(), ..tape.clone() },
+        reads: columns(0..tape.inputs),
+        numbers: Default::default(),
+        writes: columns(tape.inputs..cells),
         rows: 1,
     };
-    program(vec![block], tape.inputs, tape.inputs + 1)
+    program(vec![block], tape.inputs, ports, cells)
 }
 
-fn program(blocks: Vec<Block>, inputs: usize, cells: usize) -> Program {
-    Program {
-        blocks,
-        ports: Ports::default().with(Port::Values, inputs..inputs + 1),
-        inputs,
-        cells,
-        sums: Vec::from_iter(Some(inputs..cells)),
-        marks_undefined: true,
+fn named_outputs<'a>(tape: &'a Tape, ports: &[(Port, usize)]) -> &'a [Id] {
+    &tape.outputs[..ports.iter().map(|&(_, count)| count).sum()]
+}
+
+/// The outputs' cells follow the inputs.
+fn program(blocks: Vec<Block>, inputs: usize, named: &[(Port, usize)], cells: usize) -> Program {
+    let (mut ports, mut first) = (Ports::default(), inputs);
+    for &(port, count) in named {
+        ports = ports.with(port, first..first + count);
+        first += count;
     }
+    Program { blocks, ports, inputs, cells, sums: Vec::from([inputs..cells]), marks_undefined: true }
 }
 
 /// Marks the nodes that get a cell of their own.
@@ -77,13 +86,14 @@ struct Table {
     shape: Vec<Node>,
     level: u32,
     reads: Vec<Vec<u32>>,
-    first_numbers: Vec<Constant>,
-    numbers: Vec<Vec<f64>>,
+    /// A column has just one entry for as long as all its rows have the same number.
+    numbers: Vec<Vec<Constant>>,
     writes: Vec<u32>,
 }
 
 struct Roller<'a> {
     tape: &'a Tape,
+    outputs: Range<usize>,
     /// The cell of each node that has one so far, and how many blocks must run in turn to fill it.
     cells: FxHashMap<Id, (u32, u32)>,
     tables: Vec<Table>,
@@ -120,21 +130,26 @@ impl Roller<'_> {
         if let Some(term) = term {
             row.push(Node::Mul(weight, term));
         }
-        let level = if cell as usize == self.tape.inputs { u32::MAX } else { row.level + 1 };
+        // Nothing reads an output, so all their terms can share the last level, and with it their loops.
+        let level = if self.outputs.contains(&(cell as usize)) { u32::MAX } else { row.level + 1 };
         let index = *self.table_of.entry((level, row.shape)).or_insert_with_key(|(_, shape)| {
             self.tables.push(Table {
                 shape: shape.clone(),
                 level,
                 reads: vec![Vec::new(); row.reads.len()],
-                first_numbers: row.numbers.clone(),
-                numbers: vec![Vec::new(); row.numbers.len()],
+                numbers: row.numbers.iter().map(|&number| vec![number]).collect(),
                 writes: Vec::new(),
             });
             self.tables.len() - 1
         });
         let table = &mut self.tables[index];
         table.reads.iter_mut().zip(row.reads).for_each(|(column, cell)| column.push(cell));
-        table.numbers.iter_mut().zip(row.numbers).for_each(|(column, number)| column.push(number.value));
+        for (column, number) in table.numbers.iter_mut().zip(row.numbers) {
+            if column.len() > 1 || column[0].key() != number.key() {
+                column.resize(table.writes.len(), column[0]);
+                column.push(number);
+            }
+        }
         table.writes.push(cell);
         level
     }
@@ -168,16 +183,14 @@ impl Table {
     /// A column that holds one number throughout goes back into the tape, where it can fold.
     fn into_block(self) -> Block {
         let (mut graph, mut numbers) = (Graph::default(), Vec::new());
-        let mut columns = self.numbers.into_iter().zip(self.first_numbers);
+        let mut columns = self.numbers.into_iter();
         let mut ids: Vec<Id> = Vec::new();
         for node in self.shape {
             let id = match node {
                 Node::Input(i) => graph.input(i as usize),
                 Node::Const(_) => match columns.next().expect("each constant has a column") {
-                    (column, first) if column.iter().all(|x| x.to_bits() == first.value.to_bits()) => {
-                        graph.literal(first)
-                    }
-                    (column, _) => {
+                    column if column.len() == 1 => graph.literal(column[0]),
+                    column => {
                         numbers.push(column);
                         graph.input(self.reads.len() + numbers.len() - 1)
                     }
@@ -187,21 +200,29 @@ impl Table {
             ids.push(id);
         }
         let tape = graph.extract(&ids[ids.len() - 1..]);
-        Block { tape, reads: self.reads, numbers, rows: self.writes.len(), writes: vec![self.writes] }
+        Block { tape, reads: self.reads, numbers: numbers.into(), rows: self.writes.len(), writes: vec![self.writes] }
     }
 }
 
-/// The first output of the tape as loops.
-pub fn rolled(tape: &Tape) -> Program {
+fn single_term(id: Id) -> Terms {
+    Terms { offset: Constant::exact(0.0), terms: vec![(Constant::exact(1.0), id)] }
+}
+
+/// The tape as loops.
+pub fn rolled(tape: &Tape, ports: &[(Port, usize)]) -> Program {
     let uses = tape.use_counts();
     let has_cell = choose_cells(tape, &uses);
     let is_sum = |id: Id| matches!(tape[id], Node::Sum(..));
     let is_term = |id: Id, summand: bool| uses[id.index()] > 1 || (summand && !is_sum(id));
-    let value = Terms::of(tape, tape.outputs[0], is_term);
+    let terms_of_output = |&id: &Id| {
+        let is_shared = has_cell[id.index()] && uses[id.index()] > 1;
+        if is_shared { single_term(id) } else { Terms::of(tape, id, is_term) }
+    };
+    let outputs: Vec<Terms> = named_outputs(tape, ports).iter().map(terms_of_output).collect();
 
-    // Walk down from the value to learn which cells are needed, then fill them from the bottom up.
+    // Walk down from the outputs to learn which cells are needed, then fill them from the bottom up.
     let mut needed = vec![false; tape.nodes.len()];
-    value.terms.iter().for_each(|(_, term)| needed[term.index()] = true);
+    outputs.iter().flat_map(|output| &output.terms).for_each(|(_, term)| needed[term.index()] = true);
     let mut definitions: Vec<(Id, Terms)> = Vec::new();
     for (id, node) in tape.iter().rev() {
         if !needed[id.index()] {
@@ -214,25 +235,28 @@ pub fn rolled(tape: &Tape) -> Program {
         } else {
             node.operands().iter().for_each(|operand| needed[operand.index()] = true);
             if has_cell[id.index()] {
-                definitions.push((id, Terms { offset: Constant::exact(0.0), terms: vec![(Constant::exact(1.0), id)] }));
+                definitions.push((id, single_term(id)));
             }
         }
     }
     let mut roller = Roller {
         tape,
+        outputs: tape.inputs..tape.inputs + outputs.len(),
         cells: Default::default(),
         tables: Vec::new(),
         table_of: Default::default(),
         copied: vec![(0, Id(0)); tape.nodes.len()],
         rows: 0,
     };
-    let mut cells = tape.inputs + 1;
+    let mut cells = roller.outputs.end;
     for (id, terms) in definitions.iter().rev() {
         let level = roller.add_terms(terms, cells as u32);
         roller.cells.insert(*id, (cells as u32, level));
         cells += 1;
     }
-    roller.add_terms(&value, tape.inputs as u32);
+    for (cell, terms) in (tape.inputs..).zip(&outputs) {
+        roller.add_terms(terms, cell as u32);
+    }
     roller.tables.sort_by_key(|table| table.level);
-    program(roller.tables.into_iter().map(Table::into_block).collect(), tape.inputs, cells)
+    program(roller.tables.into_iter().map(Table::into_block).collect(), tape.inputs, ports, cells)
 }

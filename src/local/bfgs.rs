@@ -31,6 +31,11 @@ impl Goal {
     pub fn bottom(most_steps: usize) -> Self {
         Self { worth: f64::INFINITY, best: f64::INFINITY, resolution: 0.0, reach: 0.01, most_steps, tag: 0 }
     }
+
+    /// To the bottom, with the steps that a final descent in so many variables is allowed. Chosen by trial.
+    pub fn thorough(variables: usize) -> Self {
+        Self::bottom(500 + 50 * variables)
+    }
 }
 
 /// Supplies starting points and takes the results.

@@ -9,6 +9,6 @@ mod solver;
 
 pub use bfgs::{Bfgs, Descent, Goal, Starts, minimise_each};
 pub use kkt::Stationary;
-pub use lagrangian::Lagrangian;
+pub use lagrangian::AugmentedLagrangian as Lagrangian;
 pub use polish::polish;
 pub use solver::Solver;

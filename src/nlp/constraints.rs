@@ -1,52 +1,53 @@
-//! A problem's rows, `lower <= c(x) <= upper`.
+//! A problem's rows, `lower <= c(x) <= upper`: their values and sparse Jacobian in machine code, and their enclosures.
 //!
 //! The Lagrangian is `f + sum multiplier c`, so a multiplier is positive at a row's upper end and negative at its lower.
 
+use crate::codegen::{Port, Values};
+use crate::error::Error;
 use crate::interval::Interval;
-use crate::ir::Tape;
-use crate::ir::ad;
 use crate::ir::structure::Terms;
+use crate::ir::{Graph, Id, Tape, ad};
 use crate::linalg::Matrix;
 use crate::model::Model;
 use crate::nlp::region::Region;
 use std::sync::{Arc, OnceLock};
 
-/// A constraint counts as met if it is broken by at most this share of the size of its terms.
+/// A row counts as met if it is broken by at most this share of its size. The manual promises this figure.
 pub const FEASIBLE: f64 = 1e-9;
+/// In a row's size a coordinate counts for at most this many times its usual size, or a far point would make any
+/// violation look small. Chosen by trial.
+const FARTHEST: f64 = 1e4;
+/// A row with no constant can have no size at all, so each variable counts as at least this share of its unit there.
+/// Chosen by trial.
+const NEAREST: f64 = 1e-3;
+/// Whole numbers have no error to excuse, so a row of them alone counts as this much smaller. That leaves some tens
+/// of ulps for its arithmetic.
+const WHOLE: f64 = 1e-5;
 
 #[derive(Clone)]
 pub struct Row {
     pub allowed: Interval,
     pub equality: bool,
-    /// The variables that it reads.
+    /// The variables that it reads, in ascending order: its part of the Jacobian's pattern.
     pub variables: Vec<usize>,
     /// From those to its value.
     pub tape: Tape,
     /// The additive constant in its value.
     pub offset: f64,
+    /// Where its slopes begin among the Jacobian's non-zeros.
+    first_slope: usize,
     gradient: OnceLock<Tape>,
 }
 
-#[derive(Clone, Default)]
-pub struct Constraints {
-    /// From all variables to each constraint's value.
-    pub tape: Arc<Tape>,
-    pub rows: Vec<Row>,
-}
-
 impl Row {
+    /// From its own variables to the value and the gradient, for interval arithmetic.
     pub fn gradient(&self) -> &Tape {
         self.gradient.get_or_init(|| ad::gradient(&self.tape, self.variables.len()))
     }
 
-    /// The value, and then the slope by each of its variables.
-    pub fn at<T: crate::ir::Scalar>(&self, x: &[T]) -> Vec<T> {
-        self.gradient().values(&self.variables.iter().map(|&i| x[i]).collect::<Vec<T>>())
-    }
-
     /// Encloses the value, and then the slope by each of its variables, over a box of all the variables.
     pub fn enclose(&self, sides: &[Interval]) -> Vec<Interval> {
-        self.at(sides)
+        self.gradient().values(&self.variables.iter().map(|&i| sides[i]).collect::<Vec<_>>())
     }
 
     pub fn is_equality(&self) -> bool {
@@ -66,61 +67,49 @@ impl Row {
 
     /// How far `value` is outside the allowed range.
     pub fn excess(&self, value: f64) -> f64 {
-        match value {
-            _ if value.is_nan() => f64::INFINITY,
-            _ if value > self.allowed.hi => value - self.allowed.hi,
-            _ if value < self.allowed.lo => self.allowed.lo - value,
-            _ => 0.0,
+        if value.is_nan() {
+            f64::INFINITY
+        } else if value > self.allowed.hi {
+            value - self.allowed.hi
+        } else if value < self.allowed.lo {
+            self.allowed.lo - value
+        } else {
+            0.0
         }
     }
+}
 
-    /// The value, and the size against which a violation is measured: the constant, plus each variable times the slope
-    /// by it. Without a constant all that can vanish, so each variable then counts as at least a thousandth of its unit.
-    pub fn measure(&self, x: &[f64], region: &Region) -> (f64, f64) {
-        let values = self.at(x);
-        let end = self.nearer_end(values[0]);
-        let constant = if end.is_finite() { self.offset - end } else { self.offset };
-        let (mut change, mut least) = (constant.abs(), 0.0);
-        for (&i, slope) in self.variables.iter().zip(&values[1..]).filter(|(_, slope)| slope.is_finite()) {
-            // The caps keep a far point, or a steep slope at zero, from making any violation look small.
-            let axis = &region.axes[i];
-            change += slope.abs() * x[i].abs().min(1e4 * (axis.landmarks[0].centre.abs() + axis.unit));
-            least += slope.abs() * 1e-3 * axis.unit.min(1.0);
-        }
-        // Whole numbers have no rounding to excuse.
-        let is_whole = self.variables.iter().all(|&i| region.axes[i].integer);
-        let size = change + if constant == 0.0 { least.min(1.0) } else { 0.0 };
-        (values[0], size * if is_whole { 1e-5 } else { 1.0 })
-    }
-
-    /// The power of ten which, as the value of all its variables, makes the rest as large as its constant.
-    pub fn natural_length(&self) -> Option<f64> {
-        let exceeds = |decade: i32| {
-            let value: f64 = self.tape.value(&vec![10f64.powi(decade); self.variables.len()]);
-            (!value.is_nan()).then(|| (value - self.offset).abs() >= self.offset.abs())
-        };
-        let turns = |&decade: &i32| exceeds(decade).zip(exceeds(decade - 1)).is_some_and(|(here, below)| here != below);
-        let decade = (0..60).flat_map(|k| [k, -k - 1]).filter(|_| self.offset != 0.0).find(turns);
-        decade.map(|decade| 10f64.powi(decade))
-    }
+pub struct Constraints {
+    /// From all variables to each row's value.
+    pub tape: Arc<Tape>,
+    pub rows: Vec<Row>,
+    variables: usize,
+    compiled: OnceLock<Result<Values, Error>>,
 }
 
 impl Constraints {
     pub fn new(model: &Model) -> Self {
-        let tape = model.row_values.clone();
-        let mut extract = tape.extractor();
-        let row = |(&output, row): (_, &crate::model::Row)| {
-            let mut own = extract(&[output]);
-            let variables = own.compact_inputs();
-            let offset = Some(Terms::of(&own, own.outputs[0], |_, _| false).offset.value)
-                .filter(|size| size.is_finite())
-                .unwrap_or(0.0);
-            let allowed = row.allowed;
-            Row { allowed, equality: allowed.is_point(), offset, tape: own, gradient: OnceLock::new(), variables }
-        };
-        let rows = tape.outputs.iter().zip(&model.rows).map(row).collect();
-        drop(extract);
-        Self { rows, tape }
+        let mut extract = model.row_values.extractor();
+        let mut rows = Vec::with_capacity(model.rows.len());
+        let mut first_slope = 0;
+        for (row, &output) in model.rows.iter().zip(&model.row_values.outputs) {
+            let mut tape = extract(&[output]);
+            let variables = tape.compact_inputs();
+            let offset = Terms::of(&tape, tape.outputs[0], |_, _| false).offset.value;
+            let offset = if offset.is_finite() { offset } else { 0.0 };
+            let slopes = variables.len();
+            rows.push(Row {
+                allowed: row.allowed,
+                equality: row.allowed.is_point(),
+                variables,
+                tape,
+                offset,
+                first_slope,
+                gradient: OnceLock::new(),
+            });
+            first_slope += slopes;
+        }
+        Self { rows, tape: model.row_values.clone(), variables: model.variables.len(), compiled: OnceLock::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -132,23 +121,150 @@ impl Constraints {
         self.rows.iter().map(|row| row.allowed).collect()
     }
 
-    /// The worst violation, in the terms of [`FEASIBLE`].
-    pub fn violation(&self, x: &[f64], region: &Region) -> f64 {
-        let relative = |row: &Row| {
-            let (value, scale) = row.measure(x, region);
-            if row.excess(value) == 0.0 { 0.0 } else { row.excess(value) / scale }
-        };
-        self.rows.iter().map(relative).fold(0.0, f64::max)
+    /// Outputs each row's value, and then the Jacobian's non-zeros, row by row.
+    fn jacobian_tape(&self) -> Tape {
+        let mut g = Graph::default();
+        let (mut values, mut slopes): (Vec<Id>, Vec<Id>) = (Vec::new(), Vec::new());
+        for row in &self.rows {
+            let gradient = ad::gradient(&row.tape, row.variables.len());
+            let outputs = g.import(&gradient, |g, k| g.input(row.variables[k]));
+            values.push(outputs[0]);
+            slopes.extend(&outputs[1..]);
+        }
+        Tape { inputs: self.variables, ..g.extract(&[values, slopes].concat()) }
     }
 
-    /// The slopes of the constraints at `rows` by the variables at `columns`, which are in ascending order.
-    pub fn jacobian(&self, x: &[f64], rows: &[usize], columns: &[usize]) -> Matrix {
+    /// The rows' machine code, which is made when it is first asked for.
+    pub fn compile(&self) -> Result<&Values, Error> {
+        let compiled = self.compiled.get_or_init(|| {
+            let ports = [(Port::Values, self.rows.len()), (Port::Jacobian, self.non_zeros())];
+            Values::new(&self.jacobian_tape(), &ports)
+        });
+        compiled.as_ref().map_err(Error::clone)
+    }
+
+    /// Of the Jacobian.
+    pub fn non_zeros(&self) -> usize {
+        self.rows.last().map_or(0, |row| row.first_slope + row.variables.len())
+    }
+
+    /// The rows and their Jacobian at `x`. Rows that [`Self::compile`] refuses are undefined, so no point meets them.
+    pub fn at<'a>(&'a self, x: &'a [f64]) -> Linearisation<'a> {
+        let [values, jacobian] = match self.compile() {
+            Ok(compiled) => compiled.at(x, [Port::Values, Port::Jacobian]),
+            Err(_) => [self.rows.len(), self.non_zeros()].map(|count| vec![f64::NAN; count]),
+        };
+        Linearisation { rows: &self.rows, x, values, jacobian }
+    }
+
+    /// The worst violation, in the terms of [`FEASIBLE`].
+    pub fn violation(&self, x: &[f64], region: &Region) -> f64 {
+        if self.is_empty() {
+            return 0.0;
+        }
+        let linear = self.at(x);
+        let broken = (0..self.rows.len()).filter(|&j| linear.excess(j) > 0.0);
+        let relative = broken.map(|j| linear.excess(j) / linear.size(j, region));
+        relative.map(|share| if share.is_nan() { f64::INFINITY } else { share }).fold(0.0, f64::max)
+    }
+}
+
+/// The rows' values and sparse Jacobian at one point.
+pub struct Linearisation<'a> {
+    rows: &'a [Row],
+    x: &'a [f64],
+    pub values: Vec<f64>,
+    jacobian: Vec<f64>,
+}
+
+impl Linearisation<'_> {
+    /// Each variable of row `j`, with the slope by it.
+    pub fn slopes(&self, j: usize) -> impl Iterator<Item = (usize, f64)> {
+        let row = &self.rows[j];
+        row.variables.iter().copied().zip(self.jacobian[row.first_slope..].iter().copied())
+    }
+
+    /// How far row `j` is outside its allowed range.
+    pub fn excess(&self, j: usize) -> f64 {
+        self.rows[j].excess(self.values[j])
+    }
+
+    /// The size against which row `j`'s violation is measured: its constant, plus each variable times the slope by it.
+    pub fn size(&self, j: usize, region: &Region) -> f64 {
+        let row = &self.rows[j];
+        let end = row.nearer_end(self.values[j]);
+        let constant = if end.is_finite() { row.offset - end } else { row.offset };
+        let (mut size, mut least) = (constant.abs(), 0.0);
+        for (i, slope) in self.slopes(j).filter(|(_, slope)| slope.is_finite()) {
+            let axis = &region.axes[i];
+            size += slope.abs() * self.x[i].abs().min(FARTHEST * (axis.landmarks[0].centre.abs() + axis.unit));
+            least += slope.abs() * NEAREST * axis.unit.min(1.0);
+        }
+        if constant == 0.0 {
+            // The cap keeps a steep slope at zero from excusing a violation.
+            size += least.min(1.0);
+        }
+        if row.variables.iter().all(|&i| region.axes[i].integer) { WHOLE * size } else { size }
+    }
+
+    /// Whether row `j` is an equality, or is past one of its ends or within `share` of its size of it.
+    pub fn is_active(&self, j: usize, share: f64, region: &Region) -> bool {
+        let (Interval { lo, hi, .. }, value) = (self.rows[j].allowed, self.values[j]);
+        let room = (hi - value).min(value - lo);
+        !(room > share * self.size(j, region))
+    }
+
+    /// The slopes of `rows` by the variables at `columns`, which are in ascending order.
+    pub fn dense_jacobian(&self, rows: &[usize], columns: &[usize]) -> Matrix {
         let mut jacobian = Matrix::zeros(rows.len(), columns.len());
-        for (k, row) in rows.iter().map(|&j| &self.rows[j]).enumerate() {
-            for (i, &slope) in row.variables.iter().zip(&row.at(x)[1..]) {
-                columns.binary_search(i).into_iter().for_each(|column| jacobian[(k, column)] = slope);
+        for (k, &j) in rows.iter().enumerate() {
+            for (i, slope) in self.slopes(j) {
+                if let Ok(column) = columns.binary_search(&i) {
+                    jacobian[(k, column)] = slope;
+                }
             }
         }
         jacobian
+    }
+}
+
+impl Constraints {
+    /// The slopes of `rows` by the variables at `columns`, which are in ascending order.
+    pub fn jacobian(&self, x: &[f64], rows: &[usize], columns: &[usize]) -> Matrix {
+        self.at(x).dense_jacobian(rows, columns)
+    }
+}
+
+impl Row {
+    /// The value, and then the slope by each of its variables, from the interpreter.
+    pub fn at<T: crate::ir::Scalar>(&self, x: &[T]) -> Vec<T> {
+        self.gradient().values(&self.variables.iter().map(|&i| x[i]).collect::<Vec<T>>())
+    }
+
+    /// The value and the size, from the interpreter.
+    pub fn measure(&self, x: &[f64], region: &Region) -> (f64, f64) {
+        let mut values = self.at(x);
+        let jacobian = values.split_off(1);
+        let rows = [Row {
+            allowed: self.allowed,
+            equality: self.equality,
+            variables: self.variables.clone(),
+            tape: Tape::default(),
+            offset: self.offset,
+            first_slope: 0,
+            gradient: OnceLock::new(),
+        }];
+        (values[0], Linearisation { rows: &rows, x, values, jacobian }.size(0, region))
+    }
+
+    /// The power of ten which, as the value of all its variables, makes the rest as large as its constant.
+    pub fn natural_length(&self) -> Option<f64> {
+        let exceeds = |decade: i32| {
+            let value: f64 = self.tape.value(&vec![10f64.powi(decade); self.variables.len()]);
+            (!value.is_nan()).then(|| (value - self.offset).abs() >= self.offset.abs())
+        };
+        let turns = |&decade: &i32| exceeds(decade).zip(exceeds(decade - 1)).is_some_and(|(here, below)| here != below);
+        let decade = (0..60).flat_map(|k| [k, -k - 1]).filter(|_| self.offset != 0.0).find(turns);
+        decade.map(|decade| 10f64.powi(decade))
     }
 }

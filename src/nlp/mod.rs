@@ -1,6 +1,8 @@
 //! A function to minimise, with what every algorithm needs of it: machine code, a region, and enclosures.
 
 pub mod constraints;
+pub mod kkt;
+mod lagrangian;
 pub mod region;
 
 use crate::codegen::Compiled;
@@ -11,7 +13,7 @@ use crate::ir::ad;
 use crate::ir::func::Trait;
 use crate::model::{Model, Variable};
 use crate::nlp::constraints::Constraints;
-
+use crate::nlp::lagrangian::Lagrangian;
 use crate::nlp::region::Region;
 use std::sync::OnceLock;
 
@@ -28,6 +30,7 @@ pub struct Nlp {
     pub region: Region,
     /// Only the constrained search and the prover heed these; the other commands refuse a problem that has any.
     pub constraints: Constraints,
+    lagrangian: OnceLock<Result<Lagrangian, Error>>,
     gradient: OnceLock<Tape>,
     product: OnceLock<Tape>,
     hessian: OnceLock<Tape>,
@@ -50,6 +53,7 @@ impl Nlp {
             region,
             constraints: Constraints::new(&model),
             model,
+            lagrangian: OnceLock::new(),
             gradient: OnceLock::new(),
             product: OnceLock::new(),
             hessian: OnceLock::new(),
@@ -67,6 +71,11 @@ impl Nlp {
 
     pub fn tape(&self) -> &Tape {
         &self.compiled.tape
+    }
+
+    /// It is compiled when it is first asked for.
+    pub fn lagrangian(&self) -> Result<&Lagrangian, Error> {
+        self.lagrangian.get_or_init(|| Lagrangian::new(&self.model)).as_ref().map_err(Error::clone)
     }
 
     /// Outputs the value and then the gradient.

@@ -196,7 +196,7 @@ impl Kernel {
                 row_cells: (0..block.rows)
                     .flat_map(|row| table.iter().map(move |c| 8 * lanes * c[row] as usize))
                     .collect(),
-                row_numbers: doubled(block.rows * per_row, |i| block.numbers[i % per_row][i / per_row]),
+                row_numbers: doubled(block.rows * per_row, |i| block.numbers[i % per_row][i / per_row].value),
                 shared_numbers: doubled(shared.len(), |i| shared[i]),
             });
         }
@@ -216,6 +216,11 @@ impl Kernel {
     #[inline]
     pub fn cell(&self, port: Port) -> usize {
         self.ports.cells(port).start
+    }
+
+    /// What a port holds in one lane.
+    pub fn read(&self, workspace: &Workspace, port: Port, lane: usize) -> Vec<f64> {
+        self.ports.cells(port).map(|cell| workspace.row(cell)[lane]).collect()
     }
 
     /// Doubles in a workspace, for each lane.
