@@ -1,7 +1,7 @@
 //! Takes a constrained minimum to machine precision: the augmented Lagrangian finds the active rows, and Newton's
 //! method on the KKT conditions (Nocedal and Wright, Numerical Optimization, section 18.1) ends on them.
 
-use super::bfgs::Goal;
+use super::Goal;
 use super::lagrangian::AugmentedLagrangian;
 use crate::budget::Budget;
 use crate::linalg::{Vector, balance, least_squares_until};

@@ -4,7 +4,7 @@
 //! row's allowed range, and then sets each shift `s` to `d(c + s)`. A row's multiplier is `2 w s`. The weights and
 //! shifts are parameters of one compiled function, so each lane has its own.
 
-use super::bfgs::{Bfgs, Descent, Goal, Starts};
+use super::{Bfgs, Descent, Goal, Starts};
 use crate::codegen::Evaluator;
 use crate::error::Error;
 use crate::interval::Interval;

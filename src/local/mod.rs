@@ -4,11 +4,17 @@ mod bfgs;
 mod curvature;
 mod kkt;
 mod lagrangian;
+mod lane;
 mod polish;
 mod solver;
+mod starts;
+#[cfg(test)]
+mod tests;
+mod tidy;
 
-pub use bfgs::{Bfgs, Descent, Goal, Starts, minimise_each};
+pub use bfgs::{Bfgs, minimise_each};
 pub use kkt::Stationary;
 pub use lagrangian::AugmentedLagrangian as Lagrangian;
 pub use polish::polish;
 pub use solver::Solver;
+pub use starts::{Descent, Goal, Starts};

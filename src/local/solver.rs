@@ -1,8 +1,8 @@
 //! One interface to the local solvers, for a problem with rows or without.
 
-use super::bfgs::Listed;
 use super::kkt;
 use super::lagrangian::{AugmentedLagrangian, STEPS_PER_UPDATE};
+use super::starts::Listed;
 use super::{Bfgs, Descent, Goal, Starts, Stationary, polish};
 use crate::budget::Budget;
 use crate::codegen::Evaluator;

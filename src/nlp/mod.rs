@@ -4,6 +4,8 @@ pub mod constraints;
 pub mod kkt;
 mod lagrangian;
 pub mod region;
+#[cfg(test)]
+mod tests;
 
 use crate::codegen::Compiled;
 use crate::error::Error;

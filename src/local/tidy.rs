@@ -1,0 +1,50 @@
+//! Prefers `1` to `0.9999999999999998` and `0` to `3e-17`, where the function does not object.
+
+use crate::budget::Budget;
+use crate::nlp::region::Region;
+use crate::nlp::{Found, Nlp};
+
+// These only propose a point, which is kept if it is no worse. They were chosen by trial.
+
+/// A coordinate within this many units of zero may be zero.
+const NEAR_ZERO: f64 = 1e-7;
+/// One may be rounded to seven digits if that moves it by less than this share, or leaves only three.
+const NEAR_SHORT: f64 = 1e-11;
+/// Up to this many variables are also tried one at a time.
+const FEW: usize = 12;
+
+fn rounded(x: f64, unit: f64) -> f64 {
+    if x.abs() < NEAR_ZERO * unit {
+        return 0.0;
+    }
+    let to_digits = |digits: usize| format!("{x:.0$e}", digits - 1).parse().unwrap_or(x);
+    let short: f64 = to_digits(7);
+    if (short - x).abs() <= NEAR_SHORT * x.abs() || short == to_digits(3) { short } else { x }
+}
+
+/// The 1-norm of the gradient on the free variables, in units.
+fn steepness(nlp: &Nlp, region: &Region, x: &[f64]) -> f64 {
+    let gradient = &nlp.gradient_tape().values(x)[1..];
+    let free = (0..x.len()).filter(|&i| !region.is_blocked(i, x[i], gradient[i]));
+    free.map(|i| gradient[i].abs() * region.axes[i].unit).sum()
+}
+
+pub fn tidy(nlp: &Nlp, region: &Region, mut at: Found, budget: &Budget) -> Found {
+    let n = at.x.len();
+    let mut short: Vec<f64> = at.x.iter().zip(&region.axes).map(|(&x, axis)| rounded(x, axis.unit)).collect();
+    region.clamp(&mut short);
+    let singly = if n <= FEW && !budget.is_over() { 0..n } else { 0..0 };
+    for changed in std::iter::once(0..n).chain(singly.map(|i| i..i + 1)) {
+        if at.x[changed.clone()] == short[changed.clone()] {
+            continue;
+        }
+        let mut x = at.x.clone();
+        x[changed.clone()].copy_from_slice(&short[changed]);
+        let other = nlp.found(x);
+        let is_steeper = || steepness(nlp, region, &other.x) > steepness(nlp, region, &at.x);
+        if other.value < at.value || (other.value == at.value && !is_steeper()) {
+            at = other;
+        }
+    }
+    at
+}
