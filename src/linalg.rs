@@ -190,12 +190,15 @@ mod tests {
     fn least_squares_agrees_with_the_pseudoinverse_at_every_shape_and_rank() {
         let mut random = Random::seed_from_u64(1);
         for _ in 0..200 {
-            let [height, width, rank] = [(); 3].map(|()| random.random_range(1..9));
+            let [height, width] = [(); 2].map(|()| random.random_range(1..9usize));
+            let rank = random.random_range(1..=height.min(width));
             let mut draw = |rows, columns| Matrix::from_fn(rows, columns, |_, _| random.random_range(-1.0..1.0));
-            let matrix = draw(height, rank) * draw(rank, width);
+            let (b, c) = (draw(height, rank), draw(rank, width));
             let target = draw(height, 1).column(0).into_owned();
-            let x = least_squares(matrix.clone(), &target).unwrap();
-            let expected = matrix.pseudo_inverse(1e-11).unwrap() * target;
+            let x = least_squares(&b * &c, &target).unwrap();
+            // The pseudoinverse of `B C` is `C' (C C')^-1 (B' B)^-1 B'`.
+            let inverse = |square: Matrix| square.try_inverse().unwrap();
+            let expected = c.transpose() * inverse(&c * c.transpose()) * inverse(b.tr_mul(&b)) * b.tr_mul(&target);
             assert!((&x - &expected).norm() <= 1e-7 * expected.norm(), "{x} for {expected}");
         }
     }
