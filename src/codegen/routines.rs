@@ -9,7 +9,15 @@ use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LOG2_E};
 
 /// Adding this rounds to a whole number and leaves it in the lowest bits.
 const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
-/// Split so that the leading parts times a small whole number are exact.
+/// `exp` is a normal double from minus the first of these to the second, and overflows before the third.
+const EXP_NORMAL: f64 = 708.0;
+const EXP_FINITE: f64 = 709.0;
+const EXP_INFINITE: f64 = 710.0;
+/// Up to here the multiple of pi that is taken away is below 2^21, so that the reduction keeps its digits.
+const LARGEST_ANGLE: f64 = 6e6;
+/// Between this and its reciprocal, a sum of two squares has lost nothing to underflow or overflow.
+const LEAST_SQUARE: f64 = 1e-290;
+/// Split so that the leading parts times a small whole number are exact (Cody and Waite, 1980).
 const LN_2: [f64; 2] = [0.6931471803691238, 1.9082149292705877e-10];
 const PI: [f64; 3] = [3.1415926534682512, 1.215420100718692e-10, 5.825464112186712e-20];
 
@@ -67,13 +75,13 @@ fn exp<S: Simd>(simd: S, x: f64x8<S>) -> Option<f64x8<S>> {
     let tail = polynomial(simd, r, EXP);
     let scale: f64x8<S> = ((shifted.bitcast::<u64x8<S>>() + 1023) << 52).bitcast();
     let result = (r * r).mul_add(tail, r).mul_add(scale, scale);
-    if x.abs().simd_lt(708.0).all_true() {
+    if x.abs().simd_lt(EXP_NORMAL).all_true() {
         return Some(result);
     }
     // Subnormal results are slow to make and too small to matter to a search.
-    let result = x.simd_lt(-708.0).select(f64x8::splat(simd, 0.0), result);
-    let result = x.simd_gt(709.0).select(f64x8::splat(simd, f64::INFINITY), result);
-    (!(x.simd_gt(709.0) & x.simd_lt(710.0)).any_true()).then_some(result)
+    let result = x.simd_lt(-EXP_NORMAL).select(f64x8::splat(simd, 0.0), result);
+    let result = x.simd_gt(EXP_FINITE).select(f64x8::splat(simd, f64::INFINITY), result);
+    (!(x.simd_gt(EXP_FINITE) & x.simd_lt(EXP_INFINITE)).any_true()).then_some(result)
 }
 
 /// `sin(x + phase pi)` for a phase of 0 or 1/2.
@@ -85,7 +93,7 @@ fn sine<S: Simd>(simd: S, x: f64x8<S>, phase: f64) -> Option<f64x8<S>> {
     let r: f64x8<S> = (r.bitcast::<u64x8<S>>() ^ (shifted.bitcast::<u64x8<S>>() << 63)).bitcast();
     let square = r * r;
     let tail = polynomial(simd, square, SIN);
-    (!x.abs().simd_gt(6e6).any_true()).then_some((r * square).mul_add(tail, r))
+    (!x.abs().simd_gt(LARGEST_ANGLE).any_true()).then_some((r * square).mul_add(tail, r))
 }
 
 #[inline(always)]
@@ -123,7 +131,7 @@ fn vector<S: Simd>(simd: S, routine: Routine, a: f64x8<S>, b: f64x8<S>) -> Optio
         }
         Routine::Hypot => {
             let square = a.mul_add(a, b * b);
-            (square.simd_gt(1e-290) & square.simd_lt(1e290)).all_true().then_some(square.sqrt())
+            (square.simd_gt(LEAST_SQUARE) & square.simd_lt(1.0 / LEAST_SQUARE)).all_true().then_some(square.sqrt())
         }
     }
 }

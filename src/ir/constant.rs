@@ -9,6 +9,8 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 /// Whole numbers up to this size are doubles.
 const EXACT: i64 = 1 << 53;
+/// The product of two numbers between this and its reciprocal is a normal double.
+const LARGEST_ORDINARY: f64 = 1e150;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Constant {
@@ -102,8 +104,8 @@ impl Constant {
     /// Whether this is surely a number other than zero, and far enough from overflow to be moved about in a product.
     pub fn is_ordinary(&self) -> bool {
         self.range.decoration > Decoration::Partial
-            && self.range.distance_from_zero() > 1e-150
-            && self.range.magnitude() < 1e150
+            && self.range.distance_from_zero() > 1.0 / LARGEST_ORDINARY
+            && self.range.magnitude() < LARGEST_ORDINARY
     }
 
     /// Equal keys mean the same real number, as far as anything here can tell.

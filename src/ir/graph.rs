@@ -153,7 +153,13 @@ impl Graph {
             Mul(a, b) if self.is(a, -1.0) => self.neg(b),
             Mul(a, b) if ordinary(self, a) => match self.factor_of(b) {
                 (_, core) if core == b => return None,
-                (factor, core) => self.scale(Some(factor * *self.constant(a)?).filter(Constant::is_ordinary)?, core),
+                (factor, core) => {
+                    let product = factor * *self.constant(a)?;
+                    if !product.is_ordinary() {
+                        return None;
+                    }
+                    self.scale(product, core)
+                }
             },
             Neg(a) if self.constant(a).is_none() => match self.factor_of(a) {
                 (_, core) if core == a => return None,

@@ -1,4 +1,5 @@
-//! Constraint propagation: narrows a box to the part where a tape's outputs can lie in given ranges.
+//! HC4-revise (Benhamou, Goualard, Granvilliers and Puget, 1999): narrows a box to the part where a tape's outputs
+//! can lie in given ranges.
 
 use super::func::{POW, Trait, with_magnitude};
 use super::{Id, Node, Tape};

@@ -111,7 +111,7 @@ impl Program {
             }
             blocks.push(block.derived(&graph, weights, outputs));
         }
-        let sums = Vec::from([self.inputs..2 * self.cells]);
+        let sums = std::iter::once(self.inputs..2 * self.cells).collect();
         let ports = self.ports.clone().with(Port::Gradient, self.cells..self.cells + variables);
         Self { blocks, ports, inputs: self.inputs, cells: 2 * self.cells, sums, marks_undefined: with_value }
     }

@@ -3,8 +3,10 @@
 use super::func::{ABS, EQUAL, EXP, HYPOT, LESS, LESS_EQUAL, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
 use super::{Constant, Graph, Id, Node};
 
-/// Sums of more exponentials than this are left as typed.
+/// Sums of more exponentials than this are left as typed, which bounds the work at each node.
 const MOST_EXPONENTIALS: usize = 1000;
+/// Higher powers are not merged, so that repeated squaring cannot overflow an exponent.
+const LARGEST_MERGED: i64 = 1000;
 
 /// A better-behaved equivalent of `node`, if one is known.
 pub fn improve(g: &mut Graph, node: Node) -> Option<Id> {
@@ -25,7 +27,10 @@ pub fn improve(g: &mut Graph, node: Node) -> Option<Id> {
         }
         // Fractions subtract exactly, where their enclosures would overlap.
         Node::Call(f, a, b) if [&LESS, &LESS_EQUAL, &EQUAL].contains(&f) && !g.is(b, 0.0) => {
-            let difference = Some(*g.constant(a)? - *g.constant(b)?).filter(|d| d.value.is_finite())?;
+            let difference = *g.constant(a)? - *g.constant(b)?;
+            if !difference.value.is_finite() {
+                return None;
+            }
             let (difference, zero) = (g.literal(difference), g.number(0.0));
             Some(g.call2(f, difference, zero))
         }
@@ -39,7 +44,7 @@ fn argument_of(g: &Graph, id: Id, function: super::func::Func) -> Option<Id> {
 
 /// `x x^2` is `x^3`, whose enclosure is exact.
 fn merge_powers(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
-    let power = |id: Id| if let Node::Powi(base, n @ 1..1000) = g[id] { (base, n) } else { (id, 1) };
+    let power = |id: Id| if let Node::Powi(base, n @ 1..LARGEST_MERGED) = g[id] { (base, n) } else { (id, 1) };
     let ((a, m), (b, n)) = (power(a), power(b));
     (a == b && g.constant(a).is_none()).then(|| g.powi(a, m + n))
 }
@@ -94,7 +99,10 @@ fn logarithms_of_terms(g: &mut Graph, id: Id) -> Option<Vec<Id>> {
                     (Some(&c), _) => (c, None),
                     (_, (factor, core)) => (factor, Some(argument_of(g, core, &EXP)?)),
                 };
-                terms.push((factor.is_ordinary() && factor.value > 0.0).then_some((factor, exponent))?);
+                if !(factor.is_ordinary() && factor.value > 0.0) {
+                    return None;
+                }
+                terms.push((factor, exponent));
             }
         }
     }

@@ -42,7 +42,7 @@ fn program(blocks: Vec<Block>, inputs: usize, named: &[(Port, usize)], cells: us
         ports = ports.with(port, first..first + count);
         first += count;
     }
-    Program { blocks, ports, inputs, cells, sums: Vec::from([inputs..cells]), marks_undefined: true }
+    Program { blocks, ports, inputs, cells, sums: std::iter::once(inputs..cells).collect(), marks_undefined: true }
 }
 
 /// Marks the nodes that get a cell of their own.

@@ -1,4 +1,4 @@
-//! A function to minimise, with what every algorithm needs of it: machine code, a region, and enclosures.
+//! A nonlinear program, with what every algorithm needs of it: machine code, a region, and enclosures.
 
 pub mod constraints;
 pub mod kkt;

@@ -11,8 +11,16 @@ use rustc_hash::FxHashMap;
 
 /// Bytes in Cranelift's widest vector. A number is stored twice over, so that it can be an operand as it lies.
 const PAIR: i64 = 16;
+
+// These were chosen by trial.
+
 /// A stage with no more shared numbers than this keeps them in registers.
 const FEW_NUMBERS: usize = 6;
+/// The most columns that each have a register that advances with the lanes.
+const FEW_COLUMNS: usize = 3;
+/// A loop of at most so many operations is unrolled four times, or twice.
+const TINY_BODY: usize = 16;
+const SHORT_BODY: usize = 28;
 
 /// What compiled code is given. Every field is one word.
 #[repr(C)]
@@ -59,7 +67,7 @@ struct Bases {
 impl Bases {
     /// A few columns advance with the lanes, since an operand addressed by two registers costs an extra micro-operation.
     fn columns_move(&self) -> bool {
-        self.columns.len() <= 3
+        self.columns.len() <= FEW_COLUMNS
     }
 }
 
@@ -150,8 +158,8 @@ impl Lowerer<'_, '_> {
         let mut bases = self.bases(stage);
         // Short bodies are repeated, or the loop itself would be most of the work.
         let repeats = match stage.ops.len() {
-            ..=16 => 4,
-            17..=28 => 2,
+            ops if ops <= TINY_BODY => 4,
+            ops if ops <= SHORT_BODY => 2,
             _ => 1,
         };
         let active = field!(self.builder, self.frame, active_bytes);

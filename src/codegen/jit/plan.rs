@@ -10,6 +10,7 @@ use crate::ir::{Constant, Id, Node, Tape};
 use rustc_hash::FxHashMap;
 
 /// A value that was last fetched from memory longer ago than this is fetched again rather than held in a register.
+/// Chosen by trial.
 const RELOAD_AFTER: usize = 32;
 
 /// A row of lanes in memory.

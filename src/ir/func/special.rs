@@ -49,8 +49,10 @@ fn off_poles(x: f64, f: fn(f64) -> f64) -> f64 {
 
 /// These functions cancel near their zeros, so their enclosures allow an absolute error as well.
 fn loosely(f: fn(f64) -> f64, x: f64) -> Interval {
+    // About 18 ulps of 1: a margin, not a derived bound.
+    const ERROR: f64 = 4e-15;
     let value = if x == f64::INFINITY { x } else { f(x) };
-    library(value) * Interval::new(1.0 - 4e-15, 1.0 + 4e-15) + Interval::new(-4e-15, 4e-15)
+    library(value) * Interval::new(1.0 - ERROR, 1.0 + ERROR) + Interval::new(-ERROR, ERROR)
 }
 
 /// Between poles `lgamma` is convex, so it lies above its tangents and below its higher end.
