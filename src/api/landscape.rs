@@ -8,6 +8,9 @@ use crate::error::Error;
 use crate::landscape::{self, Judgement};
 use crate::outcome::{Basis, Status, Verdict};
 
+/// In multiples of the temperature. The Eyring-Kramers formula is asymptotic in this ratio; three is a rule of thumb.
+const LEAST_BARRIER: f64 = 3.0;
+
 result! {
     /// A formula's critical points, how they connect, and what follows for the theorems of Tang and Zhou.
     ///
@@ -75,8 +78,7 @@ impl Problem {
     pub fn landscape(&self, options: &Options) -> Result<Landscape, Error> {
         self.refuse_constraints("landscape")?;
         let budget = options.budget()?;
-        let effort =
-            options.time.map_or(landscape::THOROUGH, |seconds| (seconds.min(1e6) * 2e9) as u64 + landscape::THOROUGH);
+        let effort = landscape::work_within(options.time);
         let Terrain { outcome, map } = self.terrain(effort, &budget)?;
         let Some(map) = map else {
             let warning =
@@ -91,13 +93,15 @@ impl Problem {
         let mut order: Vec<usize> = (0..map.points.len()).collect();
         order.sort_by(|&a, &b| rank(a).cmp(&rank(b)).then(map.points[a].at.value.total_cmp(&map.points[b].at.value)));
         let mut place = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(at, &k)| place[k] = at);
+        for (at, &k) in order.iter().enumerate() {
+            place[k] = at;
+        }
         let escape = |k: usize, exit| {
             map.escape_rate(k, exit, options.tau?).map(|rate| Escape { rate, time: finite(1.0 / rate) })
         };
         let listed = |&k: &usize| {
-            let (point, exit, hessian) =
-                (&map.points[k], map.flood.exits[k], self.hessian_as_typed(&map.points[k].class));
+            let (point, exit) = (&map.points[k], map.flood.exits[k]);
+            let hessian = self.hessian_as_typed(&point.class);
             CriticalPoint {
                 point: self.point(&point.at.x),
                 value: finite(self.model.formula.value(&point.at.x)),
@@ -107,12 +111,12 @@ impl Problem {
                 is_optimum: point.is_minimum,
                 joins: point.joins.map(|ends| ends.map(|end| place[end])),
                 depth: exit.map(|exit| exit.depth),
-                exit: exit.map(|exit| place[exit.pass]),
+                exit: exit.map(|exit| place[exit.saddle]),
                 eyring_kramers: exit.and_then(|exit| escape(k, exit)),
             }
         };
         let deepest = map.flood.traps.first().filter(|_| map.critical_depth.is_some());
-        let is_shallow = deepest.zip(options.tau).is_some_and(|((_, exit), tau)| exit.depth < 3.0 * tau);
+        let is_shallow = deepest.zip(options.tau).is_some_and(|((_, exit), tau)| exit.depth < LEAST_BARRIER * tau);
         let warnings = [
             (!map.exhausted, "the work allowed ran out while new points were still turning up; --time allows more"),
             (!map.flood.is_connected, "no pass was found out of some minima, so E* may be greater"),
@@ -121,7 +125,7 @@ impl Problem {
         Ok(answer!(Landscape, self.model, text::applying(warnings), {
             status: outcome.status,
             critical_points: order.iter().map(listed).collect(),
-            complete: map.complete,
+            complete: map.claims.is_complete(),
             critical_depth: map.critical_depth,
             critical_depth_basis: map.basis,
             deepest_trap: deepest.map(|&(trap, _)| place[trap]),

@@ -12,7 +12,7 @@ use crate::linalg::{restrict, symmetric_inverse};
 use crate::global::scheme::{self, Annealed, Choices};
 use crate::global::{Outcome, auto, rescale};
 use crate::langevin::survey::Survey;
-use crate::outcome::{Basis, Method, Status, Stop, Verdict};
+use crate::outcome::{Method, Status, Stop, Verdict};
 use crate::verify::Classification;
 
 impl Problem {
@@ -205,7 +205,7 @@ impl Problem {
                 class.free.saturating_sub(class.index + class.zero_modes)
             };
         }
-        let basis = if class.is_proved() { Basis::Proved } else { Basis::Estimate };
+        let basis = crate::claims::critical::verdict_basis(class);
         Hessian { verdict: class.verdict, basis, eigenvalues, index, zero_modes: class.zero_modes }
     }
 }

@@ -57,15 +57,13 @@ impl Problem {
         let (nlp, tol) = (self.nlp()?, options.tol.unwrap_or(1e-6));
         let mut proof = bound::Proof::new(nlp)?;
         let (mut effort, mut status, mut wants_search) = (FIRST_EFFORT, Status::Minimum, true);
-        let allowed = |proof: &bound::Proof| match &proof.best {
-            best if best.upper.is_finite() => {
-                tol * bound::size(best.upper, self.offset.value).max(spread(nlp, &best.x, &budget))
-            }
+        let allowed = |proof: &bound::Proof| match proof.best_point() {
+            Some(x) => tol * bound::size(proof.bounds().upper(), self.offset.value).max(spread(nlp, x, &budget)),
             _ => 0.0,
         };
         let is_closed = |proof: &bound::Proof| {
-            let Interval { lo, hi, .. } = self.with_offset(proof.lower(), proof.best.upper);
-            let rounding = proof.best.rounding + 4.0 * f64::EPSILON * self.offset.value.abs();
+            let Interval { lo, hi, .. } = self.with_offset(proof.bounds().lower(), proof.bounds().upper());
+            let rounding = proof.bounds().rounding() + 4.0 * f64::EPSILON * self.offset.value.abs();
             hi.is_finite() && hi - lo <= allowed(proof).max(rounding.min(tol * hi.abs()))
         };
         let stop = loop {
@@ -80,7 +78,7 @@ impl Problem {
                 !is_closed(&proof) && proof.advance(0.9 * allowed(&proof), &budget.with_interval_work(effort));
             match budget.halt() {
                 _ if is_closed(&proof) => break Stop::Proved,
-                _ if proof.lower() == f64::INFINITY => break Stop::Proved,
+                _ if proof.bounds().lower() == f64::INFINITY => break Stop::Proved,
                 Some(stop) => break stop,
                 _ if effort > 20 * FIRST_EFFORT && (!is_hopeful || status == Status::Unbounded) => break Stop::Work,
                 _ if options.time.is_none() && 2 * effort > MOST_EFFORT => break Stop::Work,
@@ -91,7 +89,7 @@ impl Problem {
             }
         };
         let status = match status {
-            _ if proof.lower() == f64::INFINITY => {
+            _ if proof.bounds().lower() == f64::INFINITY => {
                 if self.model.rows.is_empty() {
                     Status::Undefined
                 } else {
@@ -99,19 +97,19 @@ impl Problem {
                 }
             }
             Status::NotAttained => status,
-            _ if stop == Stop::Proved || (proof.best.upper.is_finite() && status != Status::Unbounded) => {
+            _ if stop == Stop::Proved || (proof.bounds().upper().is_finite() && status != Status::Unbounded) => {
                 Status::Minimum
             }
             _ => status,
         };
         let unique = stop == Stop::Proved && proof.prove_unique(&budget).is_some();
-        let bounds = self.with_offset(proof.lower(), proof.best.upper);
+        let bounds = self.with_offset(proof.bounds().lower(), proof.bounds().upper());
         let bounds = if self.model.maximize { -bounds } else { bounds };
         Ok(answer!(Proof, self.model, [], {
             proved: stop == Stop::Proved,
             lower: finite(bounds.lo),
             upper: finite(bounds.hi),
-            point: proof.best.upper.is_finite().then(|| self.point(&proof.best.x)),
+            point: proof.best_point().map(|x| self.point(x)),
             unique,
             status,
             stop,

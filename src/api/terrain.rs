@@ -39,7 +39,7 @@ impl Problem {
         let minima: Vec<&[f64]> =
             outcome.minima.iter().skip(usize::from(!has_minimum)).map(|minimum| &minimum.at.x[..]).collect();
         let name = |point: &Point| format!("({})", text::point(&self.point(&point.at.x), 6, 4));
-        let map = landscape::map(self.nlp()?, &minima, has_minimum, &name, effort, budget)?;
+        let map = landscape::map(self.nlp()?, &minima, has_minimum, &name, &budget.with_work(effort))?;
         Ok(Terrain { outcome, map })
     }
 

@@ -64,6 +64,6 @@ record! {
 
 pub(super) fn assumptions(judgements: [Judgement; 7]) -> Assumptions {
     let [nondegenerate, growth, curvature, unique_minimum, unique_saddles, dominant_barrier, lipschitz] =
-        judgements.map(|Judgement { holds, basis, why }| Assumption { holds, basis, why });
+        judgements.map(Judgement::into_parts).map(|(holds, basis, why)| Assumption { holds, basis, why });
     Assumptions { nondegenerate, growth, curvature, unique_minimum, unique_saddles, dominant_barrier, lipschitz }
 }

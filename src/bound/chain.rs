@@ -1,9 +1,11 @@
 //! Bounds a chain by dynamic programming over cells, so that the work grows with its length, not exponentially.
 //!
-//! Each round bounds every link on each surviving pair of cells, takes the least sums along the chain both ways, drops
-//! the pairs through which no sum is low enough, and halves the rest.
+//! Each variable's range is cut into cells. A round bounds every link on each surviving pair of cells, takes the least
+//! sums along the chain both ways (the min-sum algorithm), drops the pairs through which no sum is low enough, and
+//! halves the rest.
 
-use super::bound::best_centre;
+use super::confine::is_bounded;
+use super::contract::baumann_centre;
 use crate::budget::Budget;
 use crate::interval::round::add_down;
 use crate::interval::{Decoration, Interval};
@@ -12,20 +14,29 @@ use crate::ir::ad;
 use crate::ir::parts::Chain;
 use crate::nlp::Nlp;
 
+/// With fewer variables, branch and bound does as well. Chosen by trial.
+const FEWEST_VARIABLES: usize = 4;
 /// About 500 MB.
 const MOST_PAIRS: usize = 20_000_000;
+/// After so many halvings, a cell is only a few doubles wide.
 const MOST_ROUNDS: usize = 48;
+/// The pairs that a thread bounds between looks at the clock, about a millisecond's worth.
 const CHUNK: usize = 2048;
 
-pub struct Lattice {
+/// The places of a cell of a link's first variable and of a cell of its second.
+type Pair = [u32; 2];
+
+pub struct ChainBound {
     chain: Chain,
     gradients: Vec<Tape>,
     /// For each variable in the chain's order, its cells.
     cells: Vec<Vec<Interval>>,
-    /// For each link, the places of its two cells.
-    pairs: Vec<Vec<[u32; 2]>>,
-    pub lower: f64,
-    pub work: u64,
+    /// For each link, the pairs that survive.
+    pairs: Vec<Vec<Pair>>,
+    /// The lowest cutoff so far, and so a lower bound on all that was dropped.
+    floor: f64,
+    lower: f64,
+    work: u64,
     rounds: usize,
 }
 
@@ -36,20 +47,38 @@ struct Tilt {
     at: f64,
 }
 
-impl Lattice {
+/// Rounded down. An infinite bound is an empty cell, which no other link can make up for.
+fn add_bounds(a: f64, b: f64) -> f64 {
+    if a.max(b) == f64::INFINITY { f64::INFINITY } else { add_down(a, b) }
+}
+
+impl ChainBound {
+    /// `None` unless the problem is a chain on a bounded box.
     pub fn new(nlp: &Nlp) -> Option<Self> {
-        let outer = Some(nlp.outer())
-            .filter(|sides| nlp.is_plain() && sides.len() > 3 && sides.iter().all(|side| side.magnitude() < 1e300))?;
+        let outer = nlp.outer();
+        if !nlp.is_plain() || outer.len() < FEWEST_VARIABLES || !is_bounded(&outer) {
+            return None;
+        }
         let chain = Chain::of(nlp.tape())?;
         Some(Self {
             gradients: chain.links.iter().map(|link| ad::gradient(link, 2)).collect(),
             cells: chain.order.iter().map(|&i| vec![outer[i]]).collect(),
             pairs: vec![vec![[0, 0]]; chain.links.len()],
             chain,
+            floor: f64::INFINITY,
             lower: f64::NEG_INFINITY,
             work: 0,
             rounds: 0,
         })
+    }
+
+    pub fn lower(&self) -> f64 {
+        self.lower
+    }
+
+    /// Interval operations so far.
+    pub fn work(&self) -> u64 {
+        self.work
     }
 
     pub fn is_done(&self) -> bool {
@@ -58,71 +87,27 @@ impl Lattice {
             || self.pairs.iter().map(Vec::len).sum::<usize>() > MOST_PAIRS
     }
 
-    fn bound(&self, link: usize, pair: [u32; 2], tilts: &[Tilt], values: &mut Vec<Interval>) -> f64 {
-        let (sides, gradient) = ([0, 1].map(|end| self.cells[link + end][pair[end] as usize]), &self.gradients[link]);
-        let tilt = [0, 1].map(|end| Interval::point([1.0, -1.0][end] * tilts[link + end].slope));
-        let tilted = |value: Interval, at: [Interval; 2]| {
-            value + [0, 1].map(|end| tilt[end] * (at[end] - Interval::point(tilts[link + end].at))).into_iter().sum()
-        };
-        let value = gradient.value_in(&sides, values);
-        let slopes = [0, 1].map(|end| values[gradient.outputs[end + 1].index()] + tilt[end]);
-        if value.decoration < Decoration::Continuous || !slopes.iter().all(|slope| slope.is_bounded()) {
-            return tilted(value, sides).lo;
-        }
-        let centre = [0, 1].map(|end| Interval::point(best_centre(sides[end], slopes[end])));
-        let there = tilted(self.chain.links[link].value_in(&centre, values), centre);
-        let mean_value = there + slopes[0] * (sides[0] - centre[0]) + slopes[1] * (sides[1] - centre[1]);
-        tilted(value, sides).lo.max(if there.is_empty() { f64::NEG_INFINITY } else { mean_value.lo })
-    }
+    /// Returns the middle of the most promising cells, unless time ran out. `best` is the best point known.
+    pub fn round(&mut self, best: Option<&[f64]>, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
+        let bounds = self.bound_pairs(&self.tilts(best), budget)?;
+        let (before, after) = (self.sums_before(&bounds), self.sums_after(&bounds));
+        self.floor = self.floor.min(cutoff);
+        let links = self.pairs.len();
+        self.lower = self.lower.max(before[links].iter().copied().fold(self.floor, f64::min));
 
-    /// Returns the middle of the most promising cells. `best` is the best point known, or empty.
-    pub fn round(&mut self, best: &[f64], cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
-        let (order, links) = (&self.chain.order, self.pairs.len());
-        let mut tilts = vec![Tilt::default(); links + 1];
-        for k in (1..links).filter(|_| !best.is_empty()) {
-            let slope = self.gradients[k - 1].values(&[best[order[k - 1]], best[order[k]]])[2];
-            tilts[k] = Tilt { slope: if slope.is_finite() { slope } else { 0.0 }, at: best[order[k]] };
-        }
-        let chunks: Vec<(usize, &[[u32; 2]])> =
-            (0..links).flat_map(|k| self.pairs[k].chunks(CHUNK).map(move |chunk| (k, chunk))).collect();
-        let bounded = budget.map(chunks.len(), |at| {
-            let ((link, pairs), mut values) = (chunks[at], Vec::new());
-            budget
-                .halt()
-                .is_none()
-                .then(|| pairs.iter().map(|&pair| self.bound(link, pair, &tilts, &mut values)).collect::<Vec<f64>>())
-        });
-        let mut bounds = vec![Vec::new(); links];
-        for (&(link, pairs), bounded) in chunks.iter().zip(bounded) {
-            bounds[link].extend(bounded?);
-            self.work += (pairs.len() * 2 * self.gradients[link].nodes.len()) as u64;
-        }
-        // An infinite bound is an empty cell, which no other link can make up for.
-        let plus = |a: f64, b: f64| if a.max(b) == f64::INFINITY { f64::INFINITY } else { add_down(a, b) };
-        let sweep = |from: usize| {
-            let mut least: Vec<Vec<f64>> = self.cells.iter().map(|cells| vec![f64::INFINITY; cells.len()]).collect();
-            least[from * links].fill(if from == 0 { self.chain.offset.range.lo } else { 0.0 });
-            for link in (0..links).map(|step| if from == 0 { step } else { links - 1 - step }) {
-                for (pair, &bound) in self.pairs[link].iter().zip(&bounds[link]) {
-                    let sum = plus(least[link + from][pair[from] as usize], bound);
-                    let reached = &mut least[link + 1 - from][pair[1 - from] as usize];
-                    *reached = reached.min(sum);
-                }
-            }
-            least
-        };
-        let (forward, backward) = (sweep(0), sweep(1));
-        self.lower = self.lower.max(forward[links].iter().copied().fold(cutoff, f64::min));
-        let (mut promising, mut last) = (vec![0.0; links + 1], None);
+        let mut promising = vec![0.0; links + 1];
+        let mut reached = None;
         for link in 0..links {
-            let through = |(&[a, b], &bound): (&[u32; 2], &f64)| {
-                ([a, b], plus(plus(forward[link][a as usize], bound), backward[link + 1][b as usize]))
+            let least_through = |(&[a, b], &bound): (&Pair, &f64)| {
+                ([a, b], add_bounds(add_bounds(before[link][a as usize], bound), after[link + 1][b as usize]))
             };
-            let sums: Vec<([u32; 2], f64)> = self.pairs[link].iter().zip(&bounds[link]).map(through).collect();
-            let onward = sums.iter().filter(|(pair, _)| last.is_none_or(|last| pair[0] == last));
-            let pair = onward.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([0, 0], |&(pair, _)| pair);
-            (0..2).for_each(|end| promising[order[link + end]] = self.cells[link + end][pair[end] as usize].mid());
-            last = Some(pair[1]);
+            let sums: Vec<(Pair, f64)> = self.pairs[link].iter().zip(&bounds[link]).map(least_through).collect();
+            let onward = sums.iter().filter(|(pair, _)| reached.is_none_or(|cell| pair[0] == cell));
+            let lowest = onward.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([0, 0], |&(pair, _)| pair);
+            for (end, side) in self.sides(link, lowest).into_iter().enumerate() {
+                promising[self.chain.order[link + end]] = side.mid();
+            }
+            reached = Some(lowest[1]);
             self.pairs[link] = sums.into_iter().filter(|&(_, sum)| sum <= cutoff).map(|(pair, _)| pair).collect();
         }
         self.rounds += 1;
@@ -132,17 +117,111 @@ impl Lattice {
         Some(promising)
     }
 
+    fn sides(&self, link: usize, pair: Pair) -> [Interval; 2] {
+        [0, 1].map(|end| self.cells[link + end][pair[end] as usize])
+    }
+
+    /// For each variable, the tilt that makes the link before it flat at the best point. The chain's ends have none.
+    fn tilts(&self, best: Option<&[f64]>) -> Vec<Tilt> {
+        let order = &self.chain.order;
+        let mut tilts = vec![Tilt::default(); order.len()];
+        let Some(best) = best else { return tilts };
+        for k in 1..order.len() - 1 {
+            let slope = self.gradients[k - 1].values(&[best[order[k - 1]], best[order[k]]])[2];
+            tilts[k] = Tilt { slope: if slope.is_finite() { slope } else { 0.0 }, at: best[order[k]] };
+        }
+        tilts
+    }
+
+    /// A lower bound for each pair of each link, unless time runs out.
+    fn bound_pairs(&mut self, tilts: &[Tilt], budget: &Budget) -> Option<Vec<Vec<f64>>> {
+        let links = self.pairs.len();
+        let chunks: Vec<(usize, &[Pair])> =
+            (0..links).flat_map(|link| self.pairs[link].chunks(CHUNK).map(move |chunk| (link, chunk))).collect();
+        let bounded = budget.map(chunks.len(), |k| {
+            if budget.is_over() {
+                return None;
+            }
+            let (link, pairs) = chunks[k];
+            let mut nodes = Vec::new();
+            Some(pairs.iter().map(|&pair| self.bound(link, pair, tilts, &mut nodes)).collect::<Vec<f64>>())
+        });
+        let mut bounds = vec![Vec::new(); links];
+        for (&(link, pairs), bounded) in chunks.iter().zip(bounded) {
+            bounds[link].extend(bounded?);
+            self.work += (pairs.len() * 2 * self.gradients[link].nodes.len()) as u64;
+        }
+        Some(bounds)
+    }
+
+    /// The better of the natural extension and the mean-value form of one tilted link.
+    fn bound(&self, link: usize, pair: Pair, tilts: &[Tilt], nodes: &mut Vec<Interval>) -> f64 {
+        let sides = self.sides(link, pair);
+        let tilt_slopes = [tilts[link].slope, -tilts[link + 1].slope].map(Interval::point);
+        let tilt = |at: [Interval; 2]| -> Interval {
+            (0..2).map(|end| tilt_slopes[end] * (at[end] - Interval::point(tilts[link + end].at))).sum()
+        };
+        let gradient = &self.gradients[link];
+        let value = gradient.value_in(&sides, nodes);
+        let natural = (value + tilt(sides)).lo;
+        let slopes = [0, 1].map(|end| nodes[gradient.outputs[end + 1].index()] + tilt_slopes[end]);
+        if value.decoration < Decoration::Continuous || !slopes.iter().all(|slope| slope.is_bounded()) {
+            return natural;
+        }
+        let centre = [0, 1].map(|end| Interval::point(baumann_centre(sides[end], slopes[end])));
+        let at_centre = self.chain.links[link].value_in(&centre, nodes) + tilt(centre);
+        if at_centre.is_empty() {
+            return natural;
+        }
+        natural.max((at_centre + slopes[0] * (sides[0] - centre[0]) + slopes[1] * (sides[1] - centre[1])).lo)
+    }
+
+    fn unreached(&self) -> Vec<Vec<f64>> {
+        self.cells.iter().map(|cells| vec![f64::INFINITY; cells.len()]).collect()
+    }
+
+    /// For each cell, the least sum of the chain's constant and the links before it.
+    fn sums_before(&self, bounds: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let mut least = self.unreached();
+        least[0].fill(self.chain.offset.range.lo);
+        for (link, pairs) in self.pairs.iter().enumerate() {
+            for (&[a, b], &bound) in pairs.iter().zip(&bounds[link]) {
+                let sum = add_bounds(least[link][a as usize], bound);
+                least[link + 1][b as usize] = least[link + 1][b as usize].min(sum);
+            }
+        }
+        least
+    }
+
+    /// For each cell, the least sum of the links after it.
+    fn sums_after(&self, bounds: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let mut least = self.unreached();
+        least[self.pairs.len()].fill(0.0);
+        for (link, pairs) in self.pairs.iter().enumerate().rev() {
+            for (&[a, b], &bound) in pairs.iter().zip(&bounds[link]) {
+                let sum = add_bounds(least[link + 1][b as usize], bound);
+                least[link][a as usize] = least[link][a as usize].min(sum);
+            }
+        }
+        least
+    }
+
+    /// Halves each cell that some pair still uses, forgets the others, and makes four pairs of each one.
     fn halve(&mut self) {
+        const UNUSED: u32 = u32::MAX;
         for (k, cells) in self.cells.iter_mut().enumerate() {
-            let (mut halves, mut places) = (Vec::new(), vec![u32::MAX; cells.len()]);
+            let mut halves = Vec::new();
+            let mut new_places = vec![UNUSED; cells.len()];
+            // The variable is the second of the link before it and the first of the link after it, where those exist.
             for (link, end) in [(k.wrapping_sub(1), 1), (k, 0)] {
                 for pair in self.pairs.get_mut(link).into_iter().flatten() {
-                    let (cell, place) = (cells[pair[end] as usize], &mut places[pair[end] as usize]);
-                    if *place == u32::MAX {
-                        *place = halves.len() as u32;
+                    let old = pair[end] as usize;
+                    if new_places[old] == UNUSED {
+                        new_places[old] = halves.len() as u32;
+                        let cell = cells[old];
                         halves.extend([Interval::new(cell.lo, cell.mid()), Interval::new(cell.mid(), cell.hi)]);
                     }
-                    pair[end] = *place;
+                    pair[end] = new_places[old];
                 }
             }
             *cells = halves;

@@ -1,96 +1,115 @@
-//! The upper bound: a point at which the true value is known to exist and to be no higher.
+//! The upper bound: a feasible point at which the true value is known to exist and to be no higher.
 
-use super::feasible;
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::ir::Constant;
 use crate::local::polish;
-use crate::model::Variable;
 use crate::nlp::Nlp;
+use crate::verify::{ActiveSet, Feasible};
+
+/// Rounding excuses a gap of this many widths of the enclosure at the best point, since the lower bound is rounded as
+/// well, in forms with more operations. Chosen by trial.
+const ROUNDING_WIDTHS: f64 = 4.0;
+/// Past so many units from the formula's features, neighbouring doubles are too far apart to show its shape.
+const COARSE: f64 = 1e10;
+/// The steps to points nearby, as shares of a coordinate: a few doubles, and a few hundred.
+const NUDGES: [f64; 4] = [4e-16, -4e-16, 1e-13, -1e-13];
+/// For those steps, a coordinate counts as at least so many units.
+const LEAST_NUDGED: f64 = 1e-9;
+/// The variables that are nudged one at a time, before all are together. It caps the cost at 52 evaluations.
+const MOST_NUDGED_ALONE: usize = 12;
 
 #[derive(Clone)]
 pub struct Incumbent {
+    /// Empty until there is one.
     pub x: Vec<f64>,
     pub upper: f64,
     /// A bound on what rounding can do to the value there.
     pub rounding: f64,
-    /// Estimates, by constraint.
+    /// Estimates, by row.
     pub multipliers: Vec<(usize, f64)>,
+    last_offered: Option<Vec<f64>>,
 }
 
-/// A box that surely holds a point within the bounds, unless `x` is on a bound that excludes its end.
-pub fn anchored(nlp: &Nlp, x: &[f64]) -> Option<Vec<Interval>> {
-    let anchor = |(variable, &x): (&Variable, &f64)| {
-        let is_excluded =
-            [variable.lower, variable.upper].iter().any(|bound| bound.strict && bound.at.range.contains(x));
-        (x.is_finite() && variable.range().contains(x) && !is_excluded && (!variable.integer || x.fract() == 0.0))
-            .then(|| variable.anchor(x))
-    };
-    nlp.variables.iter().zip(x).map(anchor).collect()
-}
-
-/// The gap that rounding excuses. An overflow excuses none, nor do doubles too far apart to show the formula's shape.
+/// The gap that rounding excuses. An overflow excuses none.
 fn excusable_rounding(nlp: &Nlp, x: &[f64]) -> f64 {
-    let error = if nlp.region.is_within(x, 1e10) { nlp.rounding_error(x) } else { nlp.enclose(x).width() };
-    if error.is_finite() { 4.0 * error } else { 0.0 }
+    let error = if nlp.region.is_within(x, COARSE) { nlp.rounding_error(x) } else { nlp.enclose(x).width() };
+    if error.is_finite() { ROUNDING_WIDTHS * error } else { 0.0 }
 }
 
 impl Incumbent {
-    pub const NONE: Self = Self { x: Vec::new(), upper: f64::INFINITY, rounding: 0.0, multipliers: Vec::new() };
+    pub const NONE: Self =
+        Self { x: Vec::new(), upper: f64::INFINITY, rounding: 0.0, multipliers: Vec::new(), last_offered: None };
 
-    fn take(&mut self, nlp: &Nlp, x: &[f64], value: Interval) {
-        if value.decoration > Decoration::Partial && value.hi < self.upper {
-            *self =
-                Self { x: x.to_vec(), upper: value.hi, rounding: excusable_rounding(nlp, x), multipliers: Vec::new() };
-            if !nlp.constraints.is_empty() {
-                self.multipliers = feasible::multipliers(nlp, x);
-            }
-        }
+    pub fn point(&self) -> Option<&[f64]> {
+        self.upper.is_finite().then_some(&self.x)
     }
 
-    /// On the edge of the domain, or at a jump, rounding leaves the value in doubt, so points nearby are tried too.
-    pub fn offer(&mut self, nlp: &Nlp, x: &[f64]) {
-        if !nlp.constraints.is_empty() {
-            return feasible::holder(nlp, x).iter().for_each(|(x, holder)| self.take(nlp, x, nlp.tape().value(holder)));
-        }
-        let mut is_sure = |x: &[f64]| {
-            anchored(nlp, x).is_some_and(|holder| {
-                let value = nlp.tape().value(&holder);
-                self.take(nlp, x, value);
-                value.decoration == Decoration::Smooth
-            })
-        };
-        if is_sure(x) {
+    /// Takes the point, or one next to it, if that is verified to be feasible and better.
+    pub fn offer(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
+        if self.last_offered.as_deref() == Some(x) || self.point() == Some(x) {
             return;
         }
-        let each = (0..x.len().min(12)).map(|i| i..i + 1).chain(std::iter::once(0..x.len()));
-        for moved in each {
-            for share in [4e-16, -4e-16, 1e-13, -1e-13] {
-                let mut nearby = x.to_vec();
-                moved.clone().for_each(|i| nearby[i] += share * x[i].abs().max(1e-9 * nlp.region.axes[i].unit));
-                is_sure(&nearby);
-            }
+        self.last_offered = Some(x.to_vec());
+        let upper_before = self.upper;
+        if nlp.rows.is_empty() {
+            self.try_with_neighbours(nlp, x, budget);
+        } else if let Some(feasible) = Feasible::near(nlp, x) {
+            self.take(&feasible, feasible.value(nlp));
         }
-        self.offer_decimal(nlp, x);
-    }
-
-    /// Tries the decimals that `x` prints as, in exact fractions: `sqrt(x - 0.1)` is 0 at 0.1, but at no double.
-    fn offer_decimal(&mut self, nlp: &Nlp, x: &[f64]) {
-        let decimals: Vec<Constant> = x.iter().map(|&x| Constant::typed(x)).collect();
-        let is_inside = |(decimal, variable): (&Constant, &Variable)| {
-            let (least, most) = (*decimal - variable.lower.at, variable.upper.at - *decimal);
-            least.range.lo >= 0.0 && most.range.lo >= 0.0
-        };
-        if anchored(nlp, x).is_some() && decimals.iter().zip(&nlp.variables).all(is_inside) {
-            self.take(nlp, x, nlp.tape().value(&decimals).range);
+        if self.upper < upper_before {
+            self.rounding = excusable_rounding(nlp, &self.x);
+            if !nlp.rows.is_empty() {
+                let active = ActiveSet::at(nlp, &self.x);
+                self.multipliers = active.map_or(Vec::new(), |active| active.multipliers(nlp, &self.x));
+            }
         }
     }
 
     /// Offers the point and the minimum below it.
     pub fn descend_from(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
-        self.offer(nlp, x);
-        if nlp.constraints.is_empty() {
-            self.offer(nlp, &polish(nlp, &nlp.region, x, budget).x);
+        self.offer(nlp, x, budget);
+        if nlp.rows.is_empty() {
+            self.offer(nlp, &polish(nlp, &nlp.region, x, budget).x, budget);
+        }
+    }
+
+    fn take(&mut self, feasible: &Feasible, value: Interval) {
+        if value.decoration > Decoration::Partial && value.hi < self.upper {
+            self.x = feasible.x().to_vec();
+            self.upper = value.hi;
+        }
+    }
+
+    /// On the edge of the domain, or at a jump, rounding leaves the value in doubt, so points nearby are tried too.
+    fn try_with_neighbours(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
+        let own = Feasible::at(nlp, x);
+        if let Some(own) = &own {
+            let value = own.value(nlp);
+            self.take(own, value);
+            if value.decoration == Decoration::Smooth {
+                return;
+            }
+        }
+        let alone = (0..x.len().min(MOST_NUDGED_ALONE)).map(|i| i..i + 1);
+        let together = (x.len() > 1).then_some(0..x.len());
+        for moved in alone.chain(together) {
+            if self.upper.is_finite() && budget.is_over() {
+                return;
+            }
+            for share in NUDGES {
+                let mut nearby = x.to_vec();
+                for i in moved.clone() {
+                    nearby[i] += share * x[i].abs().max(LEAST_NUDGED * nlp.region.axes[i].unit);
+                }
+                if let Some(nearby) = Feasible::at(nlp, &nearby) {
+                    self.take(&nearby, nearby.value(nlp));
+                }
+            }
+        }
+        if let Some(own) = own
+            && let Some(value) = own.value_at_decimals(nlp)
+        {
+            self.take(&own, value);
         }
     }
 }

@@ -1,19 +1,23 @@
 //! Encloses the global minimum between two numbers, in real arithmetic. `docs/proofs.md` says what that rests on.
 
-mod bound;
+mod bisect;
 mod chain;
+mod confine;
+mod contract;
 mod evidence;
-mod feasible;
 mod incumbent;
-mod part;
+mod proof;
+mod prover;
+mod queue;
+mod separable;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod whole;
+mod unique;
 
 pub use evidence::{Bounds, Unique};
-pub use part::Prover;
-pub use whole::Proof;
+pub use proof::Proof;
+pub use prover::Prover;
 
 /// The size by which a gap is judged: neither a large nor a cancelled constant may loosen it.
 pub fn size(minimised: f64, offset: f64) -> f64 {

@@ -6,10 +6,11 @@ use crate::front::lang::{Context, read};
 use crate::interval::Decoration;
 use crate::nlp::Nlp;
 use crate::testing::{formula, seeded};
+use crate::verify::Feasible;
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 
-/// The prover gets no help from a search, and a loose gap, so that each of its tests has cells to drop.
+/// The prover gets no help from a search, and a loose gap, so that each of its tests has boxes to drop.
 fn check(text: &str, random: &mut Random) {
     let model = read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}"));
     let (nlp, budget) = (std::sync::Arc::new(Nlp::new(model.model).unwrap()), Budget::plain());
@@ -17,8 +18,8 @@ fn check(text: &str, random: &mut Random) {
     proof.offer(&nlp.region.near_point(random), &budget);
     proof.advance(1e-7, &budget.with_interval_work(60_000));
     proof.prove_unique(&budget);
-    let (lower, mut x) = (proof.lower(), vec![0.0; nlp.len()]);
-    assert!(lower <= proof.best.upper, "{text}");
+    let (lower, mut x) = (proof.bounds().lower(), vec![0.0; nlp.len()]);
+    assert!(lower <= proof.bounds().upper(), "{text}");
     for attempt in 0..300 {
         nlp.region.any_point(&mut x, random);
         if attempt % 3 == 0 {
@@ -28,7 +29,7 @@ fn check(text: &str, random: &mut Random) {
         if attempt % 50 == 0 {
             x = crate::local::polish(&nlp, &nlp.region, &x, &budget).x;
         }
-        let value = super::incumbent::anchored(&nlp, &x).map(|holder| nlp.tape().value(&holder));
+        let value = Feasible::at(&nlp, &x).map(|point| point.value(&nlp));
         assert!(
             value.is_none_or(|value| value.decoration == Decoration::Partial || value.hi >= lower),
             "{text}\n{x:?}: {value:?} < {lower}"
@@ -58,4 +59,16 @@ proptest! {
         };
         check(&text, random);
     }
+}
+
+#[test]
+fn the_thread_count_changes_nothing() {
+    let text = "sum(sin(3x[i] + x[1] x[3]) + 0.1x[i]^2 x[2], i = 1..3); x[1..3] in [-9, 9]";
+    let nlp = std::sync::Arc::new(crate::testing::nlp(text));
+    let [alone, shared] = [1, 3].map(|threads| {
+        let mut proof = Proof::new(&nlp).unwrap();
+        proof.advance(0.0, &Budget::new(0, threads, None, None).with_interval_work(300_000));
+        (proof.bounds().lower(), proof.bounds().upper(), proof.best_point().unwrap().to_vec())
+    });
+    assert_eq!(alone, shared);
 }

@@ -1,189 +1,203 @@
-//! Branch and bound.
+//! Branch and bound: a queue, contractors and a bisector.
 //!
-//! Each round takes a fixed number of the lowest cells and searches each depth-first, so the thread count changes
-//! nothing. Those searches grow with the queue, which therefore grows only as the square root of the work.
+//! Each round takes a fixed number of the lowest boxes and makes a depth-first dive into each. The dives share nothing,
+//! so the thread count changes nothing. They grow with the queue, which therefore grows only as the square root of
+//! the work.
 
-use super::bound::{Bounder, Cell};
+use super::bisect::split_off;
+use super::confine::{Confined, confine};
+use super::contract::{self, Context, Contractor, Lane, SearchBox, Sequence};
 use super::incumbent::Incumbent;
+use super::queue::Queue;
 use crate::budget::Budget;
 use crate::interval::Interval;
-use crate::ir::hc4_revise;
 use crate::nlp::Nlp;
-use crate::verify::{Frame, Ray};
+use crate::verify::is_subset;
 
-const BATCH: usize = 32;
 /// The most sides in the queue, about 500 MB.
 const MOST_SIDES: usize = 16_000_000;
+/// Interval operations between looks at the clock, about a millisecond.
+const WORK_BETWEEN_LOOKS: u64 = 100_000;
+
+// Efforts, all chosen by trial.
+const DIVES_IN_A_ROUND: u64 = 32;
+/// A dive visits this many boxes, and one more for each `QUEUED_FOR_A_VISIT` in the queue.
+const FEWEST_VISITS: u64 = 4;
+const QUEUED_FOR_A_VISIT: u64 = 8;
+/// Dives differ in length, so each thread gets several batches of them.
+const BATCHES_FOR_A_THREAD: usize = 4;
 /// Interval operations below which a round is not worth a thread.
 const SHARED_WORK: u64 = 20_000;
+/// A box costs at least so many evaluations of the objective, and so many interval operations to handle.
+const EVALUATIONS_FOR_A_BOX: u64 = 4;
+const BOX_OVERHEAD: u64 = 20;
+/// A box whose every side was contracted below this share is contracted again rather than cut.
+const WELL_CONTRACTED: f64 = 0.5;
 
 pub struct Tree {
-    /// Highest bound first.
-    queue: Vec<Cell>,
+    queue: Queue,
+    contractor: Sequence,
     /// A lower bound on all that has left the queue.
     floor: f64,
-    /// Cells inside this one are dropped unseen.
-    pub excluded: Option<Vec<Interval>>,
-    /// Whether some cell could be neither dropped nor cut.
-    pub has_remnant: bool,
-    pub work: u64,
-    cell_work: u64,
-}
-
-/// What the search of one cell left.
-struct Leavings {
-    cells: Vec<Cell>,
-    floor: f64,
-    lowest: (f64, Vec<f64>),
+    /// Boxes inside this one are dropped.
+    excluded: Option<Vec<Interval>>,
+    /// Whether some box could be neither dropped nor cut.
+    has_remnant: bool,
+    /// Interval operations so far.
     work: u64,
-    visited: u64,
+    /// Those for one box, in the last round.
+    box_work: u64,
 }
 
-/// A bounded box outside which the function is above `cutoff`, if one can be shown.
-fn confine(nlp: &Nlp, best: &Incumbent, cutoff: f64, tries: usize) -> Option<Vec<Interval>> {
-    let (tape, constraints, mut sides) = (nlp.tape(), &nlp.constraints, nlp.outer());
-    let is_bounded = |sides: &[Interval]| sides.iter().all(|side| side.magnitude() < 1e300);
-    for _ in 0..3 {
-        let allowed = [Interval::new(f64::NEG_INFINITY, cutoff)];
-        if is_bounded(&sides) {
-            return Some(sides);
-        } else if !hc4_revise(tape, &mut tape.values_of_all(&sides), &allowed, &mut sides)
-            || !hc4_revise(
-                &constraints.tape,
-                &mut constraints.tape.values_of_all(&sides),
-                &constraints.allowed(),
-                &mut sides,
-            )
-        {
-            return Some(Vec::new());
-        }
-    }
-    let units = nlp.region.units();
-    let frame = Frame::around(sides, &units, Some(&best.x[..]).filter(|x| !x.is_empty()).into_iter());
-    let is_barred = |cone: &[Ray]| {
-        constraints
-            .tape
-            .values(cone)
-            .iter()
-            .zip(constraints.allowed())
-            .any(|(value, allowed)| value.range.meet(allowed).is_empty())
-    };
-    let is_above =
-        |frame: &Frame| frame.holds_outside(tries, |cone| tape.value(cone).range.lo > cutoff || is_barred(cone));
-    frame.candidates(&nlp.region.origin()).find(is_above).map(|frame| frame.inner())
+/// The depth-first search of one box.
+struct Dive {
+    stack: Vec<SearchBox>,
+    /// The lowest bound of a box that could be neither dropped nor cut.
+    floor: f64,
+    visits: u64,
+}
+
+/// A batch of dives, each with its lane, after their search.
+struct Searched {
+    dives: Vec<Dive>,
+    lanes: Vec<Lane>,
+    work: u64,
 }
 
 impl Tree {
-    /// `None` if the variables cannot be confined to a box within the `effort`.
-    pub fn plant(nlp: &Nlp, best: &Incumbent, cutoff: f64, effort: u64) -> Option<Self> {
-        let tries = (effort / (30 * nlp.tape().nodes.len() as u64)).min(2000) as usize;
-        let sides = confine(nlp, best, cutoff, tries)?;
-        let queue = Vec::from_iter((!sides.is_empty()).then_some(Cell { lower: f64::NEG_INFINITY, sides }));
-        Some(Self { queue, floor: cutoff, excluded: None, has_remnant: false, work: 0, cell_work: 0 })
+    /// `None` if the variables cannot be confined to a box within the budget.
+    pub fn new(nlp: &Nlp, best: &Incumbent, cutoff: f64, budget: &Budget) -> Option<Self> {
+        let mut queue = Queue::default();
+        match confine(nlp, best.point(), cutoff, budget) {
+            Confined::Within(sides) if !sides.is_empty() => queue.push(SearchBox { lower: f64::NEG_INFINITY, sides }),
+            Confined::Within(_) | Confined::Nowhere => {}
+            Confined::Unknown => return None,
+        }
+        let contractor = contract::standard(nlp);
+        Some(Self { queue, contractor, floor: cutoff, excluded: None, has_remnant: false, work: 0, box_work: 0 })
+    }
+
+    /// Leaves a box out of the search.
+    pub fn without(self, excluded: Vec<Interval>) -> Self {
+        Self { excluded: Some(excluded), ..self }
     }
 
     pub fn lower(&self) -> f64 {
-        self.queue.last().map_or(self.floor, |cell| cell.lower.min(self.floor))
+        self.queue.lowest().map_or(self.floor, |lowest| lowest.lower.min(self.floor))
     }
 
-    /// Whether more work would change nothing.
+    pub fn work(&self) -> u64 {
+        self.work
+    }
+
+    /// Whether more work would change nothing, or take too much memory.
     pub fn is_done(&self) -> bool {
-        self.queue.last().is_none_or(|cell| {
-            cell.lower > self.floor
-                || self.floor == f64::NEG_INFINITY
-                || self.queue.len() * cell.sides.len() > MOST_SIDES
-        })
+        let Some(lowest) = self.queue.lowest() else { return true };
+        lowest.lower > self.floor
+            || self.floor == f64::NEG_INFINITY
+            || self.queue.len() * lowest.sides.len() > MOST_SIDES
     }
 
+    /// Whether some box can never be dropped.
+    pub fn has_remnant(&self) -> bool {
+        self.has_remnant
+    }
+
+    /// Whether every box was dropped.
     pub fn is_cleared(&self) -> bool {
-        self.queue.is_empty() && !self.has_remnant
+        self.queue.lowest().is_none() && !self.has_remnant
     }
 
-    /// Drops what lies above `cutoff`, with about `effort` at the most. Returns a point that beats `best`, if it met one.
-    pub fn round(
-        &mut self,
-        nlp: &Nlp,
-        cutoff: f64,
-        best: &Incumbent,
-        effort: u64,
-        budget: &Budget,
-    ) -> Option<Vec<f64>> {
+    /// Drops boxes that lie above `cutoff`. Returns a point that beats `best`, if it met one.
+    pub fn round(&mut self, nlp: &Nlp, cutoff: f64, best: &Incumbent, budget: &Budget) -> Option<Vec<f64>> {
         self.floor = self.floor.min(cutoff);
-        let cell_work = self.cell_work.max(4 * nlp.tape().nodes.len() as u64);
-        let batch = self.queue.split_off(self.queue.len().saturating_sub(BATCH.min(1 + (effort / cell_work) as usize)));
-        let quota = (self.queue.len() as u64 / 8 + 4).min(effort / cell_work / batch.len().max(1) as u64).max(1);
-        let is_heavy = quota * batch.len() as u64 * cell_work > SHARED_WORK;
-        let budget = budget.with_threads(if is_heavy { usize::MAX } else { 1 });
-        let searched = budget
-            .map(batch.len(), |k| self.search(Bounder::new(nlp, self.floor, best), batch[k].clone(), quota, &budget));
-        let (mut lowest, mut visited, before) = ((best.upper, Vec::new()), 0, self.work);
-        for leavings in searched {
-            (self.floor, self.work, visited) =
-                (self.floor.min(leavings.floor), self.work + leavings.work, visited + leavings.visited);
-            self.queue.extend(leavings.cells);
-            self.has_remnant |= leavings.floor < f64::INFINITY;
-            lowest = if leavings.lowest.0 < lowest.0 { leavings.lowest } else { lowest };
+        let box_work = self.box_work.max(EVALUATIONS_FOR_A_BOX * nlp.tape().nodes.len() as u64);
+        let affordable = budget.interval_work() / box_work;
+        let mut roots: Vec<SearchBox> =
+            (0..DIVES_IN_A_ROUND.min(affordable + 1)).map_while(|_| self.queue.pop()).collect();
+        // The lowest goes last, so that its boxes come first among equals.
+        roots.reverse();
+        let dives = roots.len().max(1) as u64;
+        let quota = (FEWEST_VISITS + self.queue.len() as u64 / QUEUED_FOR_A_VISIT).min(affordable / dives).max(1);
+
+        let budget = budget.with_threads(if quota * dives * box_work > SHARED_WORK { usize::MAX } else { 1 });
+        let width = roots.len().div_ceil(BATCHES_FOR_A_THREAD * budget.threads()).max(1);
+        let batches: Vec<&[SearchBox]> = roots.chunks(width).collect();
+        let searched = budget.map(batches.len(), |k| self.search(nlp, batches[k], best, quota, &budget));
+
+        let (mut work, mut visits) = (0, 0);
+        let (mut best_value, mut best_point) = (best.upper, None);
+        for batch in searched {
+            work += batch.work;
+            for (dive, lane) in batch.dives.into_iter().zip(batch.lanes) {
+                visits += dive.visits;
+                self.floor = self.floor.min(dive.floor);
+                self.has_remnant |= dive.floor < f64::INFINITY;
+                dive.stack.into_iter().for_each(|left| self.queue.push(left));
+                if lane.best_value < best_value {
+                    best_value = lane.best_value;
+                    best_point = lane.best_point;
+                }
+            }
         }
-        self.cell_work = (self.work - before) / visited.max(1);
-        self.queue.sort_by(|a, b| b.lower.total_cmp(&a.lower));
-        Some(lowest.1).filter(|x| !x.is_empty())
+        self.work += work;
+        self.box_work = work / visits.max(1);
+        best_point
     }
 
-    fn search(&self, mut bounder: Bounder, root: Cell, quota: u64, budget: &Budget) -> Leavings {
-        let (mut cells, mut floor, mut visited, mut next_look) = (vec![root], f64::INFINITY, 0, 0);
-        while visited < quota
-            && let Some(mut cell) = cells.pop()
-        {
-            if bounder.work >= next_look {
-                next_look = bounder.work + 100_000;
+    /// Dives into each root for `quota` boxes. The dives go in step, so that each contractor gets a batch.
+    fn search(&self, nlp: &Nlp, roots: &[SearchBox], best: &Incumbent, quota: u64, budget: &Budget) -> Searched {
+        let mut context = Context::new(nlp, self.floor, &best.multipliers);
+        let mut dives: Vec<Dive> =
+            roots.iter().map(|root| Dive { stack: vec![root.clone()], floor: f64::INFINITY, visits: 0 }).collect();
+        let mut lanes: Vec<Lane> = roots.iter().map(|_| Lane::new(best.upper)).collect();
+        let mut next_look = 0;
+        for _ in 0..quota {
+            if context.work >= next_look {
+                next_look = context.work + WORK_BETWEEN_LOOKS;
                 if budget.is_over() {
-                    cells.push(cell);
                     break;
                 }
             }
-            (visited, bounder.work) = (visited + 1, bounder.work + 20);
-            let is_inside = |outer: &Vec<Interval>, sides: &[Interval]| {
-                outer.iter().zip(sides).all(|(a, b)| a.lo <= b.lo && b.hi <= a.hi)
-            };
-            let before = cell.sides.clone();
-            if bounder.narrow(&mut cell).is_none()
-                || self.excluded.as_ref().is_some_and(|outer| is_inside(outer, &cell.sides))
-            {
-                continue;
+            for (dive, lane) in dives.iter_mut().zip(&mut lanes) {
+                lane.is_live = false;
+                if let Some(top) = dive.stack.last() {
+                    lane.load(nlp, top);
+                    dive.visits += 1;
+                    context.work += BOX_OVERHEAD;
+                }
             }
-            let has_shrunk =
-                before.iter().zip(&cell.sides).all(|(old, new)| old.is_point() || new.width() < 0.5 * old.width());
-            match halves(&bounder, &cell) {
-                _ if has_shrunk && before != cell.sides => cells.push(cell),
-                Some(halves) => cells.extend(halves),
-                None if before != cell.sides => cells.push(cell),
-                // Doubles can say no more of this cell.
-                None => floor = floor.min(cell.lower),
+            if !lanes.iter().any(|lane| lane.is_live) {
+                break;
+            }
+            self.contractor.contract(&mut lanes, &mut context);
+            for (dive, lane) in dives.iter_mut().zip(&lanes) {
+                let Some(top) = dive.stack.pop() else { continue };
+                if lane.is_live && !self.excluded.as_ref().is_some_and(|excluded| is_subset(&lane.sides, excluded)) {
+                    dive.branch(nlp, top, lane);
+                }
             }
         }
-        Leavings { cells, floor, lowest: bounder.lowest, work: bounder.work, visited }
+        Searched { dives, lanes, work: context.work }
     }
 }
 
-/// Cuts the side that adds most doubt, or where the slopes do not tell, the longest.
-fn halves(bounder: &Bounder, cell: &Cell) -> Option<[Cell; 2]> {
-    let axes = &bounder.nlp.region.axes;
-    let cut = |i: usize| {
-        let side = cell.sides[i];
-        // A side that spans many orders of magnitude is cut among them.
-        let (near, far) = (side.distance_from_zero().max(axes[i].unit), side.magnitude());
-        let at = if far > 1e6 * near { (near.sqrt() * far.sqrt()).copysign(side.hi + side.lo) } else { side.mid() };
-        let (below, above) = if axes[i].integer { (at.floor(), at.floor() + 1.0) } else { (at, at) };
-        (below < side.hi && above > side.lo && (side.width() > 1e-40 * axes[i].unit || axes[i].integer))
-            .then_some((below, above))
-    };
-    let is_informed = !bounder.smear.is_empty() && bounder.smear.iter().all(|smear| smear.is_finite());
-    let length = |i: usize| cell.sides[i].width() / axes[i].unit;
-    let weight = |i: usize| if is_informed { (bounder.smear[i], length(i)) } else { (0.0, length(i)) };
-    let cuts = (0..axes.len()).filter_map(|i| Some((i, cut(i)?)));
-    let (i, (below, above)) =
-        cuts.max_by(|a, b| weight(a.0).partial_cmp(&weight(b.0)).unwrap_or(std::cmp::Ordering::Equal))?;
-    let mut halves = [cell.clone(), cell.clone()];
-    (halves[0].sides[i].hi, halves[1].sides[i].lo) = (below, above);
-    Some(halves)
+impl Dive {
+    /// Stacks what is left of a box, which `lane` holds contracted.
+    fn branch(&mut self, nlp: &Nlp, mut current: SearchBox, lane: &Lane) {
+        let has_changed = current.sides != lane.sides;
+        let has_shrunk =
+            |(old, new): (&Interval, &Interval)| old.is_point() || new.width() < WELL_CONTRACTED * old.width();
+        let is_well_contracted = has_changed && current.sides.iter().zip(&lane.sides).all(has_shrunk);
+        current.sides.copy_from_slice(&lane.sides);
+        current.lower = lane.lower;
+        if !is_well_contracted && let Some(upper) = split_off(&mut current, &lane.smear, &nlp.region) {
+            self.stack.extend([current, upper]);
+        } else if has_changed {
+            self.stack.push(current);
+        } else {
+            // Doubles can say no more of this box.
+            self.floor = self.floor.min(current.lower);
+        }
+    }
 }

@@ -46,7 +46,7 @@ impl<'a> Certifier<'a> {
             self.prover.best.descend_from(self.nlp, &best.x, budget);
         }
         let (gap, alone) = (self.gap(), budget.with_threads(1).unwatched());
-        self.prover.advance(self.nlp, gap, (effort as f64 * self.share) as u64, &alone);
+        self.prover.advance(self.nlp, gap, &alone.with_interval_work((effort as f64 * self.share) as u64));
         let found =
             Some(self.prover.best.x.clone()).filter(|_| self.prover.best.upper.is_finite()).map(|x| self.nlp.found(x));
         let is_closed = self.prover.is_closed(self.gap());

@@ -99,12 +99,11 @@ pub fn at_one_scale(nlp: &Nlp, request: Request, budget: &Budget) -> Result<(Out
     }
     let (mut prover, alone) = (Prover::new(nlp), budget.unwatched());
     let gap = found.first().map_or(0.0, |best| 0.9 * PLAIN_TOLERANCE * size(best.at.value, request.offset));
-    found.first().inspect(|best| prover.best.offer(nlp, &best.at.x));
+    found.first().inspect(|best| prover.best.offer(nlp, &best.at.x, budget));
     prover.advance(
         nlp,
         gap,
-        if found.is_empty() { 20 * PROOF_EFFORT } else { PROOF_EFFORT + tally.steps * 10 },
-        &alone,
+        &alone.with_interval_work(if found.is_empty() { 20 * PROOF_EFFORT } else { PROOF_EFFORT + tally.steps * 10 }),
     );
     if prover.best.upper < found.first().map_or(f64::INFINITY, |best| best.at.value - gap) {
         found.splice(0..0, lagrangian.polish(&nlp.region, &prover.best.x, budget));

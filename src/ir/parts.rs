@@ -60,8 +60,8 @@ fn sums(tape: &Tape, lists: &[Vec<(Constant, Id)>]) -> Vec<Tape> {
     lists.iter().map(sum).collect()
 }
 
-/// Splits the sum at `root` into parts that share no variable, and a constant. Unused variables are in no part.
-pub fn independent(tape: &Tape, root: Id) -> (Vec<Part>, Constant) {
+/// The terms of the sum at `root`, in lists that share no variable, and its constant.
+fn independent_terms(tape: &Tape, root: Id) -> (Vec<Vec<(Constant, Id)>>, Constant) {
     let Terms { offset, terms } = terms_of(tape, root);
     let mut in_term = vec![false; tape.nodes.len()];
     terms.iter().for_each(|(_, term)| in_term[term.index()] = true);
@@ -80,6 +80,17 @@ pub fn independent(tape: &Tape, root: Id) -> (Vec<Part>, Constant) {
         lists.resize(lists.len().max(list + 1), Vec::new());
         lists[list].push((weight, term));
     }
+    (lists, offset)
+}
+
+/// Whether the sum at `root` has independent parts, or leaves a variable unused. It copies no tape.
+pub fn splits(tape: &Tape, root: Id) -> bool {
+    independent_terms(tape, root).0.len() > 1 || tape.inputs_read().len() < tape.inputs
+}
+
+/// Splits the sum at `root` into parts that share no variable, and a constant. Unused variables are in no part.
+pub fn independent(tape: &Tape, root: Id) -> (Vec<Part>, Constant) {
+    let (lists, offset) = independent_terms(tape, root);
     let parts = sums(tape, &lists).into_iter().map(|mut tape| Part { variables: tape.compact_inputs(), tape });
     (parts.collect(), offset)
 }

@@ -1,4 +1,5 @@
-//! Floods the graph of minima and passes from below, which gives each minimum its depth.
+//! Floods the graph of minima and saddles from below, which gives each minimum its depth. This is Kruskal's algorithm,
+//! and its merges form the disconnectivity graph (Becker and Karplus 1997).
 
 use super::points::Point;
 use crate::ir::parts::Sets;
@@ -8,7 +9,7 @@ use crate::outcome::Verdict;
 #[derive(Clone, Copy)]
 pub struct Exit {
     pub depth: f64,
-    pub pass: usize,
+    pub saddle: usize,
 }
 
 pub struct Flood {
@@ -19,45 +20,73 @@ pub struct Flood {
     /// For each other minimum that connects to one of those: its place, and its climb to get there. Highest first.
     pub traps: Vec<(usize, Exit)>,
     pub is_connected: bool,
-    /// Two passes of one height, or one degenerate pass twice, at which some best route tops out.
+    /// Two saddles of one height, or one degenerate saddle twice, at which some best route tops out.
     pub ambiguous: Option<[usize; 2]>,
+}
+
+/// The minima that are joined below the water's level. Each basin goes by its lowest minimum.
+struct Basins<'a> {
+    points: &'a [Point],
+    sets: Sets,
+    members: Vec<Vec<usize>>,
+}
+
+impl Basins<'_> {
+    /// The basins on the two sides of a saddle, the deeper first, unless they are one.
+    fn parted_by(&mut self, saddle: usize) -> Option<[usize; 2]> {
+        let mut basins = self.points[saddle].joins?.map(|end| self.sets.find(end));
+        basins.sort_by(|&a, &b| self.points[a].at.value.total_cmp(&self.points[b].at.value).then(a.cmp(&b)));
+        (basins[0] != basins[1]).then_some(basins)
+    }
+
+    fn merge(&mut self, deep: usize, shallow: usize) {
+        let moved = std::mem::take(&mut self.members[shallow]);
+        self.members[deep].extend(moved);
+        self.sets.join(deep, shallow);
+    }
+
+    /// Among saddles of one height that have just been flooded: two that lead into one basin, or a degenerate one.
+    fn ambiguity(&mut self, saddles: &[usize]) -> Option<[usize; 2]> {
+        let points = self.points;
+        let mut by_basin: Vec<(usize, usize)> =
+            saddles.iter().filter_map(|&saddle| Some((self.sets.find(points[saddle].joins?[0]), saddle))).collect();
+        by_basin.sort_unstable();
+        if let Some(twins) = by_basin.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Some([twins[0].1, twins[1].1]);
+        }
+        let &flat = saddles.iter().find(|&&saddle| points[saddle].class.verdict != Verdict::Nondegenerate)?;
+        Some([flat, flat])
+    }
 }
 
 pub fn flood(points: &[Point]) -> Flood {
     let value = |k: usize| points[k].at.value;
-    let sorted = |keep: fn(&Point) -> bool| {
+    let lowest_first = |keep: fn(&Point) -> bool| {
         let mut kept: Vec<usize> = (0..points.len()).filter(|&k| keep(&points[k])).collect();
         kept.sort_by(|&a, &b| value(a).total_cmp(&value(b)));
         kept
     };
-    let (minima, passes) = (sorted(|point| point.is_minimum), sorted(|point| point.joins.is_some()));
+    let minima = lowest_first(|point| point.is_minimum);
+    let saddles = lowest_first(|point| point.joins.is_some());
     let global: Vec<usize> = minima.iter().copied().filter(|&k| points[k].ties(&points[minima[0]])).collect();
-    let (mut sets, mut members) = (Sets::new(points.len()), (0..points.len()).map(|k| vec![k]).collect::<Vec<_>>());
-    let (mut exits, mut traps, mut ambiguous) = (vec![None; points.len()], Vec::new(), None);
-    for level in passes.chunk_by(|&a, &b| points[a].ties(&points[b])) {
-        let sides = |sets: &mut Sets, pass: usize| points[pass].joins.unwrap_or_default().map(|end| sets.find(end));
-        let bridges: Vec<usize> =
-            level.iter().copied().filter(|&pass| matches!(sides(&mut sets, pass), [a, b] if a != b)).collect();
-        for &pass in &bridges {
-            let mut ends = sides(&mut sets, pass);
-            ends.sort_by(|&a, &b| value(a).total_cmp(&value(b)).then(a.cmp(&b)));
-            let [low, high] = ends;
-            if low != high {
-                let exit = |from: usize| Exit { depth: value(pass) - value(from), pass };
-                let joined = std::mem::take(&mut members[high]);
-                if global.contains(&low) && !global.contains(&high) {
-                    traps.extend(joined.iter().map(|&trap| (trap, exit(trap))));
-                }
-                exits[high] = Some(exit(high));
-                members[low].extend(joined);
-                sets.join(low, high);
+
+    let members = (0..points.len()).map(|k| vec![k]).collect();
+    let mut basins = Basins { points, sets: Sets::new(points.len()), members };
+    let mut exits = vec![None; points.len()];
+    let mut traps = Vec::new();
+    let mut ambiguous = None;
+    for level in saddles.chunk_by(|&a, &b| points[a].ties(&points[b])) {
+        let bridges: Vec<usize> = level.iter().copied().filter(|&saddle| basins.parted_by(saddle).is_some()).collect();
+        for &saddle in &bridges {
+            let Some([deep, shallow]) = basins.parted_by(saddle) else { continue };
+            let exit = |from: usize| Exit { depth: value(saddle) - value(from), saddle };
+            if global.contains(&deep) && !global.contains(&shallow) {
+                traps.extend(basins.members[shallow].iter().map(|&trap| (trap, exit(trap))));
             }
+            exits[shallow] = Some(exit(shallow));
+            basins.merge(deep, shallow);
         }
-        let mut basins: Vec<(usize, usize)> = bridges.iter().map(|&pass| (sides(&mut sets, pass)[0], pass)).collect();
-        basins.sort_unstable();
-        let twins = basins.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| [pair[0].1, pair[1].1]);
-        let flat = bridges.iter().find(|&&pass| points[pass].class.verdict != Verdict::Nondegenerate);
-        ambiguous = ambiguous.or(twins).or(flat.map(|&pass| [pass; 2]));
+        ambiguous = ambiguous.or_else(|| basins.ambiguity(&bridges));
     }
     traps.sort_by(|a, b| b.1.depth.total_cmp(&a.1.depth));
     Flood { is_connected: traps.len() + global.len() == minima.len(), exits, global, traps, ambiguous }

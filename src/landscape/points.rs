@@ -8,6 +8,19 @@ use crate::verify::{Classification, classify_on};
 /// The most points that one group of coupled variables may list.
 pub const MOST_POINTS: usize = 4000;
 
+// All chosen by trial.
+/// In units, the distance within which a point is a listed one. Rounding blurs a degenerate point much more.
+const SAME_REGULAR: f64 = 1e-8;
+const SAME_DEGENERATE: f64 = 1e-4;
+/// Where a floor between two points is sampled. The golden section avoids the round numbers of a periodic formula.
+const BETWEEN: f64 = 0.618;
+/// An unverified point's value is in doubt by so many rounding errors, a share of itself and a share of the relief.
+const NOISE_ROUNDINGS: f64 = 4.0;
+const NOISE_OF_VALUE: f64 = 1e-12;
+const NOISE_OF_RELIEF: f64 = 1e-20;
+/// In units from the landmarks, two places that no symmetry relates.
+const RELIEF_PLACES: [f64; 2] = [0.41, -0.13];
+
 #[derive(Clone)]
 pub struct Point {
     pub at: Found,
@@ -17,7 +30,7 @@ pub struct Point {
     pub is_minimum: bool,
     /// Whether other degenerate points of the same value were left out, as on the floor of a valley.
     pub has_copies: bool,
-    /// For a pass, the minima on its two sides.
+    /// For a saddle, the minima on its two sides.
     pub joins: Option<[usize; 2]>,
 }
 
@@ -31,50 +44,72 @@ pub struct Points<'a> {
     pub nlp: &'a Nlp,
     pub evaluator: Evaluator<'a>,
     pub list: Vec<Point>,
+    /// Newton steps so far.
+    pub steps: u64,
 }
 
 impl<'a> Points<'a> {
     pub fn new(nlp: &'a Nlp) -> Self {
-        Self { nlp, evaluator: nlp.compiled.evaluator(), list: Vec::new() }
+        Self { nlp, evaluator: nlp.compiled.evaluator(), list: Vec::new(), steps: 0 }
+    }
+
+    pub fn classes(&self) -> Vec<&Classification> {
+        self.list.iter().map(|point| &point.class).collect()
     }
 
     /// The point's place in the list, to which it is added if it is new.
     pub fn admit(&mut self, x: Vec<f64>) -> Option<usize> {
-        let (nlp, region) = (self.nlp, &self.nlp.region);
         let is_same = |known: &Point| {
-            region.distance(&known.at.x, &x) < if known.class.verdict == Verdict::Nondegenerate { 1e-8 } else { 1e-4 }
+            let reach = if known.class.verdict == Verdict::Nondegenerate { SAME_REGULAR } else { SAME_DEGENERATE };
+            self.nlp.region.distance(&known.at.x, &x) < reach
         };
         if let Some(known) = self.list.iter().position(is_same) {
             return Some(known);
         }
         let point = self.judge(x)?;
-        let is_copy = |known: &Point| {
-            let both_flat = [known, &point].iter().all(|each| each.class.verdict != Verdict::Nondegenerate);
-            let is_valley = nlp.len() > 1 && known.class.verdict == Verdict::Degenerate;
-            let between = || known.at.x.iter().zip(&point.at.x).map(|(a, b)| 0.382 * a + 0.618 * b).collect();
-            both_flat && known.ties(&point) && (is_valley || nlp.found(between()).value == point.at.value)
-        };
-        if let Some(known) = self.list.iter().position(is_copy) {
+        if let Some(known) = self.list.iter().position(|known| self.share_a_floor(known, &point)) {
             self.list[known].has_copies = true;
             return Some(known);
         }
-        (self.list.len() < MOST_POINTS).then(|| {
-            self.list.push(point);
-            self.list.len() - 1
-        })
+        if self.list.len() >= MOST_POINTS {
+            return None;
+        }
+        self.list.push(point);
+        Some(self.list.len() - 1)
     }
 
-    pub fn judge(&mut self, x: Vec<f64>) -> Option<Point> {
-        let (nlp, mut gradient) = (self.nlp, vec![0.0; x.len()]);
+    /// Whether two points seem to lie in one level valley or on one plateau.
+    fn share_a_floor(&self, known: &Point, new: &Point) -> bool {
+        if [known, new].iter().any(|point| point.class.verdict == Verdict::Nondegenerate) || !known.ties(new) {
+            return false;
+        }
+        // A valley may curve, so the straight line between its points says nothing.
+        if self.nlp.len() > 1 && known.class.verdict == Verdict::Degenerate {
+            return true;
+        }
+        let between = known.at.x.iter().zip(&new.at.x).map(|(a, b)| (1.0 - BETWEEN) * a + BETWEEN * b);
+        self.nlp.found(between.collect()).value == new.at.value
+    }
+
+    fn judge(&mut self, x: Vec<f64>) -> Option<Point> {
+        let nlp = self.nlp;
+        let mut gradient = vec![0.0; x.len()];
         self.evaluator.gradient(&x, &mut gradient);
-        let at = Some(nlp.found(x)).filter(|at| at.value.is_finite())?;
+        let at = nlp.found(x);
+        if !at.value.is_finite() {
+            return None;
+        }
         let (x, region) = (&at.x, &nlp.region);
         let free: Vec<usize> = (0..x.len()).filter(|&i| !region.is_blocked(i, x[i], gradient[i])).collect();
         let class = classify_on(nlp, region, x, &free, &mut self.evaluator);
         let noise = match class.enclosure() {
             Some(enclosure) => nlp.tape().value(enclosure).width(),
             // A flat point is located only roughly, and its value with it.
-            None => 4.0 * nlp.rounding_error(x) + 1e-12 * at.value.abs() + 1e-20 * self.relief(),
+            None => {
+                NOISE_ROUNDINGS * nlp.rounding_error(x)
+                    + NOISE_OF_VALUE * at.value.abs()
+                    + NOISE_OF_RELIEF * self.relief()
+            }
         };
         Some(Point { is_minimum: class.index == 0, at, class, noise, has_copies: false, joins: None })
     }
@@ -85,6 +120,8 @@ impl<'a> Points<'a> {
             let x = self.nlp.region.axes.iter().map(|axis| axis.fold(axis.landmarks[0].centre + share * axis.unit));
             self.nlp.found(x.collect()).value
         };
-        Some((at(0.41) - at(-0.13)).abs()).filter(|relief| relief.is_finite()).unwrap_or(0.0)
+        let [one, other] = RELIEF_PLACES.map(at);
+        let relief = (one - other).abs();
+        if relief.is_finite() { relief } else { 0.0 }
     }
 }

@@ -6,47 +6,67 @@ use crate::nlp::Found;
 use crate::verify::Classification;
 use rustc_hash::FxHashMap;
 
-/// The most coordinates in a list of all combinations.
+/// The most coordinates in a list of all combinations, which keeps a report to a few megabytes.
 const MOST_NUMBERS: usize = 100_000;
+
+/// For each part, the place of one point in its list.
+type Choice = Vec<usize>;
 
 /// The points, and whether they are all combinations. If those are too many, only one part at a time leaves its best
 /// minimum, which is enough for the critical depth.
-pub fn combine(parts: &[Part], lists: &[Vec<Point>], variables: usize) -> (Vec<Point>, bool) {
-    let count = lists.iter().fold(variables, |count, list| count.saturating_mul(list.len()));
-    let choices: Vec<Vec<usize>> = if count <= MOST_NUMBERS {
-        lists.iter().fold(vec![Vec::new()], |choices, list| {
-            choices.iter().flat_map(|choice| (0..list.len()).map(move |k| [&choice[..], &[k]].concat())).collect()
-        })
-    } else {
-        let lowest = |list: &Vec<Point>| (0..list.len()).min_by(|&a, &b| list[a].at.value.total_cmp(&list[b].at.value));
-        let best: Vec<usize> = lists.iter().filter_map(lowest).collect();
-        let swaps = lists.iter().enumerate().flat_map(|(part, list)| (0..list.len()).map(move |k| (part, k)));
-        let others = swaps.filter(|&(part, k)| k != best[part]).map(|(part, k)| swapped(&best, part, k));
-        others.chain([best.clone()]).collect()
-    };
+pub fn combine(parts: &[Part], lists: &[&[Point]], variables: usize) -> (Vec<Point>, bool) {
+    let numbers = lists.iter().fold(variables, |count, list| count.saturating_mul(list.len()));
+    let lists_all = numbers <= MOST_NUMBERS;
+    let choices = if lists_all { every_choice(lists) } else { choices_next_to_best(lists) };
     let places: FxHashMap<&[usize], usize> = choices.iter().map(Vec::as_slice).zip(0..).collect();
-    let point = |choice: &Vec<usize>| {
+    let point = |choice: &Choice| {
         let own: Vec<&Point> = lists.iter().zip(choice).map(|(list, &k)| &list[k]).collect();
         let mut at = Found { x: vec![0.0; variables], value: own.iter().map(|point| point.at.value).sum() };
         for (part, point) in parts.iter().zip(&own) {
-            part.variables.iter().zip(&point.at.x).for_each(|(&i, &x)| at.x[i] = x);
+            for (&i, &x) in part.variables.iter().zip(&point.at.x) {
+                at.x[i] = x;
+            }
         }
+        // A saddle of the sum is a saddle of one part, with every other at a minimum.
         let raised: Vec<usize> = (0..own.len()).filter(|&part| !own[part].is_minimum).collect();
-        let joins = || {
-            let &[part] = &raised[..] else { return None };
-            let [a, b] = own[part].joins?.map(|end| places.get(&swapped(choice, part, end)[..]).copied());
-            Some([a?, b?])
-        };
+        let mut joins = None;
+        if let [part] = raised[..]
+            && let Some(ends) = own[part].joins
+            && let [Some(&a), Some(&b)] = ends.map(|end| places.get(&swapped(choice, part, end)[..]))
+        {
+            joins = Some([a, b]);
+        }
+        let summation_error = own.len() as f64 * f64::EPSILON;
         Point {
             class: Classification::of_sum(own.iter().map(|point| &point.class)),
-            noise: own.iter().map(|point| point.noise + own.len() as f64 * f64::EPSILON * point.at.value.abs()).sum(),
+            noise: own.iter().map(|point| point.noise + summation_error * point.at.value.abs()).sum(),
             is_minimum: raised.is_empty(),
             has_copies: own.iter().any(|point| point.has_copies),
-            joins: joins(),
+            joins,
             at,
         }
     };
-    (choices.iter().map(point).collect(), count <= MOST_NUMBERS)
+    (choices.iter().map(point).collect(), lists_all)
+}
+
+fn every_choice(lists: &[&[Point]]) -> Vec<Choice> {
+    let mut choices = vec![Vec::new()];
+    for list in lists {
+        choices = choices.iter().flat_map(|choice| (0..list.len()).map(|k| [&choice[..], &[k]].concat())).collect();
+    }
+    choices
+}
+
+/// The lowest point of each part, and each choice that differs from that in one part.
+fn choices_next_to_best(lists: &[&[Point]]) -> Vec<Choice> {
+    let lowest = |list: &&[Point]| (0..list.len()).min_by(|&a, &b| list[a].at.value.total_cmp(&list[b].at.value));
+    let best: Choice = lists.iter().filter_map(lowest).collect();
+    let mut choices = Vec::new();
+    for (part, list) in lists.iter().enumerate() {
+        choices.extend((0..list.len()).filter(|&k| k != best[part]).map(|k| swapped(&best, part, k)));
+    }
+    choices.push(best);
+    choices
 }
 
 fn swapped(choice: &[usize], part: usize, k: usize) -> Vec<usize> {

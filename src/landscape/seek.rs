@@ -1,42 +1,80 @@
-//! Newton's method within a trust radius, aimed at a critical point of a chosen kind.
+//! Eigenvector following (Cerjan and Miller 1981): Newton's method within a trust radius, going up along some of the
+//! Hessian's eigenvectors and down along the rest, so as to reach a critical point of a chosen kind.
 
 use super::points::Points;
 use crate::interval::Interval;
 use crate::linalg::{Vector, balance, restrict, spectrum};
+use crate::verify::around;
+use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Aim {
     /// Down all the way, in steps so short that no ridge is crossed.
     Minimum,
     /// Up along the softest direction, and down along the others.
-    Pass,
+    Saddle,
     /// Whatever lies nearest.
     Any,
 }
 
+// Lengths are in units. All chosen by trial.
+const MOST_DESCENT_STEPS: usize = 400;
+const MOST_OTHER_STEPS: usize = 120;
 /// A balanced eigenvalue below this is treated as if it were this.
 const FLAT: f64 = 1e-8;
+/// With a balanced eigenvalue below this a descent is on a ridge, and is pushed off by this share of the radius.
+const RIDGE: f64 = -1e-5;
+const PUSH: f64 = 0.1;
+/// A step this short ends the search. So does one within `LOCATED` that is slow: above this share of the last.
+const CONVERGED: f64 = 1e-14;
+const SLOW: f64 = 0.9;
+/// A search that is no descent is given up after so many slow steps.
+const MOST_SLOW_STEPS: usize = 25;
+/// How well a point is located: this length, plus this share of the coordinate.
+const LOCATED: f64 = 1e-7;
+const LOCATED_RELATIVE: f64 = 1e-13;
+/// A descent trusts a step shorter than this, or one that promises less than this share of the value.
+const TRUSTED_LENGTH: f64 = 1e-6;
+const LOST_IN_ROUNDING: f64 = 1e-13;
+/// A step that gains less than this share of its promise is refused, and the radius shrinks by this factor.
+const POOR_GAIN: f64 = 0.3;
+const SHRINK: f64 = 0.3;
+const LEAST_RADIUS: f64 = 1e-11;
+/// One that gains this much lets the radius grow by this factor.
+const GOOD_GAIN: Range<f64> = 0.7..1.3;
+const GROW: f64 = 1.5;
 
-/// The Hessian's eigenvalues on the free variables, ascending, each with its direction in all variables.
-pub struct Modes {
-    pub value: f64,
+/// An eigenvalue of the balanced Hessian on the free variables, and its direction in all variables.
+pub struct Mode {
+    curvature: f64,
+    pub direction: Vector,
+}
+
+pub struct QuadraticModel {
+    value: f64,
     gradient: Vector,
-    pub modes: Vec<(f64, Vector)>,
+    /// Softest first.
+    pub modes: Vec<Mode>,
 }
 
 impl Points<'_> {
-    pub fn modes(&mut self, x: &[f64]) -> Option<Modes> {
+    pub fn quadratic_model(&mut self, x: &[f64]) -> Option<QuadraticModel> {
         let mut gradient = Vector::zeros(x.len());
-        let value = Some(self.evaluator.gradient(x, gradient.as_mut_slice())).filter(|value| value.is_finite())?;
+        let value = self.evaluator.gradient(x, gradient.as_mut_slice());
+        if !value.is_finite() {
+            return None;
+        }
         let free: Vec<usize> = (0..x.len()).filter(|&i| !self.nlp.region.is_blocked(i, x[i], gradient[i])).collect();
         let (balanced, scale) = balance(&restrict(&self.evaluator.hessian(x).ok()?, &free));
         let spectrum = spectrum(&balanced)?;
         let modes = spectrum.values.iter().zip(spectrum.vectors.column_iter()).map(|(&curvature, vector)| {
             let mut direction = Vector::zeros(x.len());
-            free.iter().enumerate().for_each(|(k, &i)| direction[i] = vector[k] * scale[k]);
-            (curvature, direction)
+            for (k, &i) in free.iter().enumerate() {
+                direction[i] = vector[k] * scale[k];
+            }
+            Mode { curvature, direction }
         });
-        Some(Modes { value, gradient, modes: modes.collect() })
+        Some(QuadraticModel { value, gradient, modes: modes.collect() })
     }
 
     /// A step's longest side, in units.
@@ -50,42 +88,61 @@ impl Points<'_> {
         to
     }
 
-    /// Where the search ends, if that is a critical point. `steps` counts down as they are taken.
-    pub fn seek(&mut self, mut x: Vec<f64>, aim: Aim, mut radius: f64, steps: &mut i64) -> Option<Vec<f64>> {
-        let (mut before, mut slow) = (f64::INFINITY, 0);
-        for _ in 0..if aim == Aim::Minimum { 400 } else { 120 } {
-            *steps -= 1;
-            let Modes { value, gradient, modes } = self.modes(&x)?;
-            let mut step = Vector::zeros(x.len());
-            for (rank, (curvature, direction)) in modes.iter().enumerate() {
-                let climbs = if aim == Aim::Any { *curvature < 0.0 } else { aim == Aim::Pass && rank == 0 };
-                let mut amount = direction.dot(&gradient) / curvature.abs().max(FLAT) * if climbs { 1.0 } else { -1.0 };
-                if aim == Aim::Minimum && rank == 0 && *curvature < -1e-5 {
-                    // Symmetry can hold a descent on a ridge, where the slope gives no push.
-                    amount += (0.1 * radius / self.length(direction)).copysign(amount);
-                }
-                step.axpy(amount, direction, 1.0);
+    fn newton_step(&self, model: &QuadraticModel, aim: Aim, radius: f64) -> Vector {
+        let mut step = Vector::zeros(model.gradient.len());
+        for (rank, Mode { curvature, direction }) in model.modes.iter().enumerate() {
+            let climbs = match aim {
+                Aim::Minimum => false,
+                Aim::Saddle => rank == 0,
+                Aim::Any => *curvature < 0.0,
+            };
+            let uphill = direction.dot(&model.gradient) / curvature.abs().max(FLAT);
+            let mut amount = if climbs { uphill } else { -uphill };
+            if aim == Aim::Minimum && rank == 0 && *curvature < RIDGE {
+                // Symmetry can hold a descent on a ridge, where the slope gives no push.
+                amount += (PUSH * radius / self.length(direction)).copysign(amount);
             }
-            let length = Some(self.length(&step)).filter(|length| length.is_finite())?;
-            if length < 1e-14 || (length < 1e-7 && length > 0.9 * before) {
+            step.axpy(amount, direction, 1.0);
+        }
+        step
+    }
+
+    /// Where the search ends, if that is a critical point.
+    pub fn seek(&mut self, mut x: Vec<f64>, aim: Aim, mut radius: f64) -> Option<Vec<f64>> {
+        let descends = aim == Aim::Minimum;
+        let mut last_length = f64::INFINITY;
+        let mut slow_steps = 0;
+        for _ in 0..if descends { MOST_DESCENT_STEPS } else { MOST_OTHER_STEPS } {
+            self.steps += 1;
+            let model = self.quadratic_model(&x)?;
+            let step = self.newton_step(&model, aim, radius);
+            let length = self.length(&step);
+            let is_slow = length > SLOW * last_length;
+            if length < CONVERGED || (length < LOCATED && is_slow) {
                 break;
             }
-            slow += usize::from(length > 0.9 * before && aim != Aim::Minimum);
-            (slow < 25).then_some(())?;
+            slow_steps += usize::from(is_slow && !descends);
+            if !length.is_finite() || slow_steps >= MOST_SLOW_STEPS {
+                return None;
+            }
             let share = (radius / length).min(1.0);
-            let to = self.moved(&x, &step, share);
-            if aim == Aim::Minimum && length > 1e-6 {
-                let (fall, promised) = (value - self.evaluator.value_at(&to), -share * step.dot(&gradient));
-                if !(fall > 0.3 * promised) && promised > 1e-13 * value.abs() {
-                    radius = 0.3 * radius.min(length);
-                    if radius < 1e-11 {
+            let next = self.moved(&x, &step, share);
+            if descends && length > TRUSTED_LENGTH {
+                let gain = model.value - self.evaluator.value_at(&next);
+                let promised = -share * step.dot(&model.gradient);
+                if !(gain > POOR_GAIN * promised) && promised > LOST_IN_ROUNDING * model.value.abs() {
+                    radius = SHRINK * radius.min(length);
+                    if radius < LEAST_RADIUS {
                         break;
                     }
                     continue;
                 }
-                radius *= if (0.7..1.3).contains(&(fall / promised)) { 1.5 } else { 1.0 };
+                if GOOD_GAIN.contains(&(gain / promised)) {
+                    radius *= GROW;
+                }
             }
-            (x, before) = (to, length);
+            x = next;
+            last_length = length;
         }
         self.is_critical(&x).then_some(x)
     }
@@ -93,11 +150,12 @@ impl Points<'_> {
     /// Whether the gradient may vanish within rounding of `x`. One that has merely underflowed does not count.
     fn is_critical(&self, x: &[f64]) -> bool {
         let region = &self.nlp.region;
-        let nearby = x.iter().zip(&region.axes).map(|(&x, axis)| {
-            (Interval::point(x) + Interval::UNIT * Interval::point(1e-7 * axis.unit + 1e-13 * x.abs())).meet(axis.range)
-        });
-        let slopes = self.nlp.gradient_tape().values(&nearby.collect::<Vec<_>>());
-        let vanishes = |slope: Interval| slope.contains(0.0) && (slope.is_zero() || slope.magnitude() > 1e-290);
-        (0..x.len()).all(|i| vanishes(slopes[i + 1]) || region.is_blocked(i, x[i], slopes[i + 1].mid()))
+        let sides = x.iter().zip(&region.axes);
+        let nearby: Vec<Interval> = sides
+            .map(|(&x, axis)| around(x, LOCATED * axis.unit + LOCATED_RELATIVE * x.abs()).meet(axis.range))
+            .collect();
+        let gradient = self.nlp.gradient_tape().values(&nearby);
+        let vanishes = |slope: Interval| slope.contains(0.0) && !slope.has_underflowed();
+        (0..x.len()).all(|i| vanishes(gradient[i + 1]) || region.is_blocked(i, x[i], gradient[i + 1].mid()))
     }
 }

@@ -1,7 +1,18 @@
 //! Splits an unbounded region into a box and the cones outside it.
 
-use super::Ray;
+use super::boxes::bisect;
+use super::ray::Ray;
+use crate::budget::Budget;
 use crate::interval::Interval;
+
+/// The multiples of a frame on which a proof is tried in turn. Chosen by trial.
+const ENLARGEMENTS: [f64; 5] = [1.0, 3.0, 20.0, 1e3, 1e6];
+/// The least room round the points, as a share of the centre, so that it is not lost to rounding.
+const LEAST_ROOM: f64 = 1e-9;
+/// The greatest radius. It leaves room to add the centre without overflow.
+const MOST_RADIUS: f64 = 1e300;
+/// A cone this narrow, as a share of the whole face, is not cut again. Chosen by trial.
+const NARROWEST_CONE: f64 = 1e-4;
 
 /// A box that cuts off each unbounded variable at some distance from a centre.
 #[derive(Clone)]
@@ -17,15 +28,16 @@ impl Frame {
         let each = |(i, range): (usize, &Interval)| {
             let hull = points.clone().fold(Interval::EMPTY, |hull, x| hull.hull(Interval::point(x[i])));
             let hull = if hull.is_empty() { Interval::point(range.mid()) } else { hull };
+            // A variable with one bound is measured from it.
             let centre = [range.lo, range.hi].into_iter().find(|end| end.abs() < f64::MAX).unwrap_or(hull.mid());
-            (centre, (hull - Interval::point(centre)).magnitude() + units[i].max(1e-9 * centre.abs()))
+            (centre, (hull - Interval::point(centre)).magnitude() + units[i].max(LEAST_ROOM * centre.abs()))
         };
         let (centre, radii) = ranges.iter().enumerate().map(each).unzip();
         Self { ranges, centre, radii }
     }
 
     pub fn scaled(&self, factor: f64) -> Self {
-        Self { radii: self.radii.iter().map(|radius| (radius * factor).min(1e300)).collect(), ..self.clone() }
+        Self { radii: self.radii.iter().map(|radius| (radius * factor).min(MOST_RADIUS)).collect(), ..self.clone() }
     }
 
     /// Ever larger frames to try a proof on. A polynomial is best seen from the point about which it was written, so
@@ -33,10 +45,11 @@ impl Frame {
     pub fn candidates(&self, origin: &[f64]) -> impl Iterator<Item = Self> + use<> {
         let mut shifted = self.clone();
         for i in (0..origin.len()).filter(|&i| self.ranges[i].lo <= -f64::MAX && self.ranges[i].hi >= f64::MAX) {
-            (shifted.centre[i], shifted.radii[i]) = (origin[i], self.radii[i] + (self.centre[i] - origin[i]).abs());
+            shifted.centre[i] = origin[i];
+            shifted.radii[i] += (self.centre[i] - origin[i]).abs();
         }
         let own = self.clone();
-        [1.0, 3.0, 20.0, 1e3, 1e6].into_iter().flat_map(move |factor| [own.scaled(factor), shifted.scaled(factor)])
+        ENLARGEMENTS.into_iter().flat_map(move |factor| [own.scaled(factor), shifted.scaled(factor)])
     }
 
     pub fn is_open(&self, i: usize) -> bool {
@@ -65,7 +78,7 @@ impl Frame {
     }
 
     /// Whether `test` passes on cones that cover all that is outside the box. At most `tries` cones are tried.
-    pub fn holds_outside(&self, tries: usize, mut test: impl FnMut(&[Ray]) -> bool) -> bool {
+    pub fn holds_outside(&self, tries: usize, budget: &Budget, mut test: impl FnMut(&[Ray]) -> bool) -> bool {
         let sides = self.open_sides();
         if sides.len() > tries {
             return false;
@@ -77,11 +90,16 @@ impl Frame {
         let whole: Vec<Interval> = self.ranges.iter().enumerate().map(directions).collect();
         let units: Vec<f64> = whole.iter().map(|side| side.width()).collect();
         let mut faces = vec![whole; sides.len()];
-        faces.iter_mut().zip(sides).for_each(|(face, (i, sign))| face[i] = Interval::point(sign));
+        for (face, (i, sign)) in faces.iter_mut().zip(sides) {
+            face[i] = Interval::point(sign);
+        }
         for _ in 0..tries {
             let Some(face) = faces.pop() else { break };
+            if budget.is_over() {
+                return false;
+            }
             if !test(&self.cone(&face)) {
-                let Some(halves) = super::bisect(&face, &units, 0.5, 1e-4) else { return false };
+                let Some(halves) = bisect(&face, &units, 0.5, NARROWEST_CONE) else { return false };
                 faces.extend(halves);
             }
         }

@@ -1,13 +1,21 @@
-//! Interval tests that the landscape and the prover share: Newton's operator on a box, and growth towards infinity.
+//! Tests in interval arithmetic, and the evidence that they return. Nothing outside this module can construct that.
 
+mod boxes;
 mod constrained;
 mod exterior;
+mod feasible;
+mod infinity;
+mod isolate;
 mod krawczyk;
 mod ray;
 mod verdict;
 
+pub use boxes::{around, is_subset, midpoint};
 pub use constrained::classify_constrained;
 pub use exterior::Frame;
-pub use krawczyk::{bisect, krawczyk, lower_triangle};
+pub use feasible::{ActiveSet, Feasible};
+pub use infinity::{AtInfinity, Coercive, FarFact, FarProof};
+pub use isolate::{Census, Find, Isolation};
+pub use krawczyk::{lower_triangle, stationary_image, tighten};
 pub use ray::Ray;
 pub use verdict::{Classification, LARGEST_DENSE, classify, classify_on, extreme_curvatures};

@@ -1,12 +1,14 @@
 //! Bounds over a cone that runs to infinity, where plain intervals give `inf - inf`.
 
-use crate::interval::Interval;
 use crate::interval::round::power_by;
+use crate::interval::{Decoration, Interval};
 use crate::ir::func::Func;
 use crate::ir::{Constant, Scalar};
 use std::ops::{Add, Mul, Neg, Sub};
 
+/// Enough for the square of the gradient of a polynomial of degree 7. Past that, only plain ranges are kept.
 const TERMS: usize = 13;
+/// The values of `t`.
 const ONWARD: Interval = Interval::new(1.0, f64::INFINITY);
 
 /// A quantity that, at each `t >= 1`, lies in a polynomial in `t` with interval coefficients.
@@ -40,7 +42,7 @@ impl Ray {
         Self { range: range.meet(ray.leading(0)), ..ray }
     }
 
-    /// The terms of degree `from` and above, divided by `t^from`.
+    /// The terms of degree `from` and above, divided by `t^from`, by Horner's rule.
     fn leading(&self, from: usize) -> Interval {
         let terms = self.coefficients[..=self.degree].iter().skip(from).rev();
         terms.fold(Interval::ZERO, |sum, &coefficient| sum * ONWARD + coefficient)
@@ -101,7 +103,7 @@ impl Scalar for Ray {
     }
 
     fn chain(self, other: Self) -> Self {
-        let is_defined = self.range.decoration.min(other.range.decoration) > crate::interval::Decoration::Partial;
+        let is_defined = self.range.decoration.min(other.range.decoration) > Decoration::Partial;
         if is_defined { self * other } else { Self::flat(self.range.chain(other.range)) }
     }
 

@@ -3,6 +3,8 @@
 //! No threshold on eigenvalues separates `x^4` from `1e-9x^2 + 1e9y^2`. Krawczyk's test does: it asks whether the
 //! Hessian stays much the same over the whole box in which, given rounding, the true critical point might lie.
 
+use super::boxes::around;
+use super::krawczyk::System;
 use crate::budget::Random;
 use crate::codegen::Evaluator;
 use crate::interval::{Decoration, Interval};
@@ -12,12 +14,43 @@ use crate::nlp::region::{Region, normal};
 use crate::outcome::Verdict;
 use rand::SeedableRng;
 
-/// Past this many coupled variables, no Hessian is formed.
+/// Past this many coupled variables, no Hessian is formed: its eigenvalues then take some tenths of a second.
 pub const LARGEST_DENSE: usize = 300;
-/// Interval operations that the test may spend.
-const EFFORT: usize = 6_000_000;
-/// A balanced eigenvalue smaller than this is a zero mode, once the point is known to be degenerate.
-const SOFT: f64 = 1e-7;
+/// Nor past this many in all, free or not.
+const MOST_VARIABLES: usize = 10 * LARGEST_DENSE;
+/// Interval operations that the test may spend, about a tenth of a second.
+const TEST_WORK: usize = 6_000_000;
+/// Those that one column of the Hessian takes, for each node of the formula. A rough estimate.
+const COLUMN_COST: usize = 8;
+/// A balanced eigenvalue smaller than this is a zero mode, once the point is known to be degenerate. It is a little
+/// above the square root of the unit roundoff, which is how well such a point can be located.
+const ZERO_MODE: f64 = 1e-7;
+/// With this many zero modes the test is not worth trying. Chosen by trial.
+const HOPELESS_ZERO_MODES: usize = 3;
+
+/// The test's box is this many Newton steps wide each way, which leaves just over half for the Hessian's spread,
+const STEPS_OF_ROOM: f64 = 2.01;
+/// plus two to four doubles, plus, at zero, a length whose square does not underflow.
+const RELATIVE_ROOM: f64 = 2.0 * f64::EPSILON;
+const ABSOLUTE_ROOM: f64 = 1e-150;
+/// A second try makes each side at least this many times the first try's image (epsilon-inflation; Rump 1998).
+const INFLATION: f64 = 8.0;
+/// A box wider than this share of a variable's size says nothing about the point in hand. Chosen by trial.
+const WIDEST_BOX: f64 = 1e-3;
+
+/// A descent can end a little short of a kink or an edge: this share of the coordinate, plus so many units. Without
+/// such functions only a pole is rough, and one that is merely near does not matter. All chosen by trial.
+const NEAR_RELATIVE: f64 = 1e-9;
+const NEAR_KINK: f64 = 1e-8;
+const NEAR_POLE: f64 = 1e-19;
+
+/// Lanczos iteration takes as many steps as this many evaluations of a one-node formula allow, within these limits.
+/// Chosen by trial.
+const LANCZOS_WORK: u64 = 50_000_000;
+const FEWEST_LANCZOS_STEPS: u64 = 4;
+const MOST_LANCZOS_STEPS: u64 = 150;
+/// Beside the matrix's size, what Lanczos iteration without reorthogonalisation cannot tell from zero.
+const LANCZOS_ZERO: f64 = 1e-10;
 
 #[derive(Clone, Debug)]
 pub struct Classification {
@@ -54,8 +87,8 @@ impl Classification {
         let (Some(plain), Some(balanced)) = (spectrum(matrix), spectrum(&balance(matrix).0)) else {
             return Self::of(Verdict::Nonsmooth);
         };
-        let zero_modes = balanced.values.iter().filter(|value| value.abs() < SOFT).count();
-        let index = balanced.values.iter().filter(|&&value| value <= -SOFT).count();
+        let zero_modes = balanced.values.iter().filter(|value| value.abs() < ZERO_MODE).count();
+        let index = balanced.values.iter().filter(|&&value| value <= -ZERO_MODE).count();
         let verdict = if zero_modes > 0 { Verdict::Degenerate } else { Verdict::Nondegenerate };
         Self { eigenvalues: plain.values, free: matrix.nrows(), index, zero_modes, ..Self::of(verdict) }
     }
@@ -65,8 +98,9 @@ impl Classification {
         let mut sum = Self { evidence: Some(Regular { enclosure: None }), ..Self::of(Verdict::Nondegenerate) };
         for part in parts {
             sum.eigenvalues.extend(&part.eigenvalues);
-            (sum.free, sum.index, sum.zero_modes) =
-                (sum.free + part.free, sum.index + part.index, sum.zero_modes + part.zero_modes);
+            sum.free += part.free;
+            sum.index += part.index;
+            sum.zero_modes += part.zero_modes;
             if !part.is_proved() {
                 sum.evidence = None;
             }
@@ -83,46 +117,79 @@ impl Classification {
     }
 }
 
-/// The box in which the test succeeded, or the number of variables for which it failed.
-fn krawczyk(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix) -> Result<Vec<Interval>, usize> {
-    let mut bounds = Interval::points(x);
-    let gradient = nlp.gradient_tape().values(&bounds);
-    let slopes = Vector::from_fn(free.len(), |k, _| gradient[free[k] + 1].magnitude());
-    let mut radii =
-        inverse.abs() * slopes * 2.01 + Vector::from_fn(free.len(), |k, _| 4.4e-16 * x[free[k]].abs() + 1e-150);
+/// What Krawczyk's test says of a point.
+enum Test {
+    /// It succeeded on this box.
+    Passed(Vec<Interval>),
+    /// It failed in this many variables.
+    Failed(usize),
+    Skipped,
+}
+
+/// Tests the smallest box round `x` that can succeed. `inverse` is roughly that of the Hessian on the `free` variables.
+fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix) -> Test {
+    let mut sides = Interval::points(x);
+    let gradient = nlp.gradient_tape().values(&sides);
+    let residual: Vec<Interval> = free.iter().map(|&i| gradient[i + 1]).collect();
+    let centre: Vec<f64> = free.iter().map(|&i| x[i]).collect();
+    let steps = inverse.abs() * Vector::from_fn(free.len(), |k, _| residual[k].magnitude());
+    let mut radii: Vec<f64> = steps
+        .iter()
+        .zip(&centre)
+        .map(|(step, x)| STEPS_OF_ROOM * step + RELATIVE_ROOM * x.abs() + ABSOLUTE_ROOM)
+        .collect();
     let mut failures = free.len();
     // A radius that is tiny beside the others fails for no fault of the Hessian's, so it gets a second chance.
     for _ in 0..2 {
-        free.iter()
-            .zip(&radii)
-            .for_each(|(&i, &radius)| bounds[i] = Interval::point(x[i]) + Interval::new(-radius, radius));
-        let is_tiny = |(&i, &r): (&usize, &f64)| r > 0.0 && r < 1e-3 * (x[i].abs() + nlp.region.axes[i].unit);
-        if !free.iter().zip(&radii).all(is_tiny) || nlp.tape().value(&bounds).decoration < Decoration::Smooth {
+        for (&i, &radius) in free.iter().zip(&radii) {
+            if !(radius > 0.0 && radius < WIDEST_BOX * (x[i].abs() + nlp.region.axes[i].unit)) {
+                return Test::Failed(failures);
+            }
+            sides[i] = around(x[i], radius);
+        }
+        if nlp.tape().value(&sides).decoration < Decoration::Smooth {
             break;
         }
-        let columns = nlp.enclose_hessian(&bounds, free);
-        let entries = |of: fn(Interval) -> f64| Matrix::from_fn(free.len(), free.len(), |i, j| of(columns[j][free[i]]));
-        let (middle, widths) = (entries(Interval::mid), entries(|entry| entry.width().abs()));
-        // Bounds the rounding in the product with the inverse as well as the Hessian's own spread.
-        let spread = widths + middle.abs() * ((free.len() + 2) as f64 * f64::EPSILON);
-        let drift = (Matrix::identity(free.len(), free.len()) - inverse * middle).abs() * &radii
-            + inverse.abs() * (spread * &radii);
-        failures = drift.iter().zip(&radii).filter(|&(&drift, &radius)| !(drift < 0.49 * radius)).count();
-        if failures == 0 {
-            return Ok(bounds);
+        let columns = nlp.enclose_hessian(&sides, free);
+        let system = System {
+            sides: &free.iter().map(|&i| sides[i]).collect::<Vec<_>>(),
+            centre: &centre,
+            residual: &residual,
+            jacobian: |i: usize, j: usize| columns[j][free[i]],
+            preconditioner: inverse,
+        };
+        let Some(image) = system.krawczyk() else { break };
+        if image.proves_one_zero() {
+            return Test::Passed(sides);
         }
-        radii = radii.zip_map(&drift, |radius, drift| radius.max(8.0 * drift));
+        failures = image.escapes;
+        for (radius, side) in radii.iter_mut().zip(&image.sides) {
+            *radius = radius.max(INFLATION * side.width());
+        }
     }
-    Err(failures)
+    Test::Failed(failures)
+}
+
+/// Whether a kink, a jump, a pole or the edge of the domain may be at `x`.
+fn is_rough(nlp: &Nlp, region: &Region, x: &[f64], free: &[usize]) -> bool {
+    let units = if nlp.can_be_rough() { NEAR_KINK } else { NEAR_POLE };
+    let mut nearby = Interval::points(x);
+    for &i in free {
+        nearby[i] = around(x[i], NEAR_RELATIVE * x[i].abs() + units * region.axes[i].unit);
+    }
+    nlp.tape().value(&nearby).decoration < Decoration::Smooth
 }
 
 /// Estimates the least and greatest eigenvalue on the free variables by Lanczos iteration.
 pub fn extreme_curvatures(evaluator: &mut Evaluator, x: &[f64], free: &[usize]) -> Option<(f64, f64)> {
-    let steps = free.len().min((2_000_000_000 / (evaluator.compiled.cost() + 1) / 40).clamp(4, 150) as usize);
+    let steps = free
+        .len()
+        .min((LANCZOS_WORK / (evaluator.compiled.cost() + 1)).clamp(FEWEST_LANCZOS_STEPS, MOST_LANCZOS_STEPS) as usize);
     let mut random = Random::seed_from_u64(0);
     let mut mask = Vector::zeros(x.len());
     free.iter().for_each(|&i| mask[i] = 1.0);
-    let (mut v, mut before) = (mask.map(|free| free * normal(&mut random)).normalize(), Vector::zeros(x.len()));
+    let mut v = mask.map(|free| free * normal(&mut random)).normalize();
+    let mut before = Vector::zeros(x.len());
     let mut tridiagonal = Matrix::zeros(steps + 1, steps + 1);
     let mut size = 0;
     while size < steps {
@@ -131,12 +198,14 @@ pub fn extreme_curvatures(evaluator: &mut Evaluator, x: &[f64], free: &[usize]) 
         tridiagonal[(size, size)] = next.dot(&v);
         next -= &v * tridiagonal[(size, size)];
         let length = next.norm();
-        (tridiagonal[(size + 1, size)], tridiagonal[(size, size + 1)]) = (length, length);
+        tridiagonal[(size + 1, size)] = length;
+        tridiagonal[(size, size + 1)] = length;
         size += 1;
-        if !(length > 1e-10 * tridiagonal[(0, 0)].abs()) {
+        if !(length > LANCZOS_ZERO * tridiagonal[(0, 0)].abs()) {
             break;
         }
-        (before, v) = (v * length, next / length);
+        before = v * length;
+        v = next / length;
     }
     let values = spectrum(&tridiagonal.view((0, 0), (size, size)).into_owned())?.values;
     Some((*values.first()?, *values.last()?))
@@ -151,67 +220,69 @@ pub fn classify(nlp: &Nlp, region: &Region, x: &[f64]) -> Classification {
     classify_on(nlp, region, x, &free, &mut evaluator)
 }
 
+/// The same, where the `free` variables are known.
 pub fn classify_on(nlp: &Nlp, region: &Region, x: &[f64], free: &[usize], evaluator: &mut Evaluator) -> Classification {
     if free.is_empty() {
-        let is_smooth = region.axes.iter().all(|axis| axis.integer) || nlp.enclose(x).decoration == Decoration::Smooth;
-        let verdict = if is_smooth { Verdict::Nondegenerate } else { Verdict::Nonsmooth };
-        return Classification {
-            evidence: is_smooth.then(|| Regular { enclosure: Some(Interval::points(x)) }),
-            ..Classification::of(verdict)
-        };
+        return classify_vertex(nlp, region, x);
     }
-    let is_rough = || {
-        let mut nearby = Interval::points(x);
-        // A descent can end a little short of a kink or an edge, but a pole that is merely near does not matter.
-        let units = if nlp.can_be_rough() { 1e-8 } else { 1e-19 };
-        for &i in free {
-            let radius = 1e-9 * x[i].abs() + units * region.axes[i].unit;
-            nearby[i] = nearby[i] + Interval::new(-radius, radius);
+    if free.len() > LARGEST_DENSE || x.len() > MOST_VARIABLES {
+        if is_rough(nlp, region, x, free) {
+            return Classification::of(Verdict::Nonsmooth);
         }
-        nlp.tape().value(&nearby).decoration < Decoration::Smooth
-    };
-    if free.len() > LARGEST_DENSE || x.len() > 10 * LARGEST_DENSE {
-        let Some((least, most)) = extreme_curvatures(evaluator, x, free).filter(|_| !is_rough()) else {
-            return Classification::of(if is_rough() { Verdict::Nonsmooth } else { Verdict::Nondegenerate });
-        };
-        let zero_modes = usize::from(least.abs() <= 1e-10 * most.abs());
-        let verdict = if zero_modes > 0 { Verdict::Degenerate } else { Verdict::Nondegenerate };
-        let index = usize::from(zero_modes == 0 && least < 0.0);
-        return Classification {
-            eigenvalues: vec![least, most],
-            free: free.len(),
-            index,
-            zero_modes,
-            ..Classification::of(verdict)
-        };
+        return classify_by_extremes(evaluator, x, free);
     }
-    let Ok(hessian) = evaluator.hessian(x).map(|hessian| restrict(&hessian, free)) else {
-        return Classification::of(Verdict::Nonsmooth);
-    };
+    let Ok(hessian) = evaluator.hessian(x) else { return Classification::of(Verdict::Nonsmooth) };
+    let hessian = restrict(&hessian, free);
     let numerical = Classification::numerical(&hessian);
-    let affordable = free.len() * 8 * nlp.tape().nodes.len() <= EFFORT && numerical.zero_modes < 3;
+    let is_affordable = free.len() * COLUMN_COST * nlp.tape().nodes.len() <= TEST_WORK;
     let test = match symmetric_inverse(&hessian) {
-        Some(inverse) if affordable => Some(krawczyk(nlp, x, free, &inverse)),
-        Some(_) => None,
-        None => Some(Err(numerical.zero_modes)),
+        None => Test::Failed(numerical.zero_modes),
+        Some(_) if !is_affordable || numerical.zero_modes >= HOPELESS_ZERO_MODES => Test::Skipped,
+        Some(inverse) => test_near(nlp, x, free, &inverse),
     };
     match test {
-        Some(Ok(enclosure)) => {
-            let index =
-                spectrum(&balance(&hessian).0).map_or(0, |s| s.values.iter().filter(|&&value| value < 0.0).count());
+        Test::Passed(enclosure) => {
+            let eigenvalues = spectrum(&balance(&hessian).0).map_or(Vec::new(), |spectrum| spectrum.values);
             Classification {
                 verdict: Verdict::Nondegenerate,
-                index,
+                index: eigenvalues.iter().filter(|&&value| value < 0.0).count(),
                 zero_modes: 0,
                 evidence: Some(Regular { enclosure: Some(enclosure) }),
                 ..numerical
             }
         }
-        _ if is_rough() => Classification { verdict: Verdict::Nonsmooth, index: 0, zero_modes: 0, ..numerical },
-        Some(Err(failures)) => {
+        _ if is_rough(nlp, region, x, free) => {
+            Classification { verdict: Verdict::Nonsmooth, index: 0, zero_modes: 0, ..numerical }
+        }
+        Test::Failed(failures) => {
             let zero_modes = if numerical.zero_modes > 0 { numerical.zero_modes } else { failures.max(1) };
             Classification { verdict: Verdict::Degenerate, zero_modes, ..numerical }
         }
-        None => numerical,
+        Test::Skipped => numerical,
+    }
+}
+
+/// For a point at which no variable is free.
+fn classify_vertex(nlp: &Nlp, region: &Region, x: &[f64]) -> Classification {
+    if !region.axes.iter().all(|axis| axis.integer) && nlp.enclose(x).decoration < Decoration::Smooth {
+        return Classification::of(Verdict::Nonsmooth);
+    }
+    let evidence = Some(Regular { enclosure: Some(Interval::points(x)) });
+    Classification { evidence, ..Classification::of(Verdict::Nondegenerate) }
+}
+
+/// For a Hessian that is too large to form.
+fn classify_by_extremes(evaluator: &mut Evaluator, x: &[f64], free: &[usize]) -> Classification {
+    let Some((least, most)) = extreme_curvatures(evaluator, x, free) else {
+        return Classification::of(Verdict::Nondegenerate);
+    };
+    let is_singular = least.abs() <= LANCZOS_ZERO * most.abs();
+    Classification {
+        verdict: if is_singular { Verdict::Degenerate } else { Verdict::Nondegenerate },
+        eigenvalues: vec![least, most],
+        free: free.len(),
+        index: usize::from(!is_singular && least < 0.0),
+        zero_modes: usize::from(is_singular),
+        evidence: None,
     }
 }

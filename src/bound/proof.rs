@@ -1,0 +1,75 @@
+//! The proof for a whole problem, which a driver feeds with points and with work.
+
+use super::evidence::{Bounds, Unique};
+use super::incumbent::Incumbent;
+use super::prover::Prover;
+use super::separable::Separable;
+use crate::budget::Budget;
+use crate::error::Error;
+use crate::nlp::Nlp;
+use std::sync::Arc;
+
+enum Structure {
+    Coupled(Prover),
+    Separable(Separable),
+}
+
+pub struct Proof {
+    nlp: Arc<Nlp>,
+    structure: Structure,
+}
+
+impl Proof {
+    pub fn new(nlp: &Arc<Nlp>) -> Result<Self, Error> {
+        let structure = match Separable::new(nlp)? {
+            Some(groups) => Structure::Separable(groups),
+            None => Structure::Coupled(Prover::new(nlp)),
+        };
+        Ok(Self { nlp: nlp.clone(), structure })
+    }
+
+    /// Proposes a point. It lowers the upper bound only if it, or one next to it, is verified.
+    pub fn offer(&mut self, x: &[f64], budget: &Budget) {
+        match &mut self.structure {
+            Structure::Coupled(prover) => prover.best.offer(&self.nlp, x, budget),
+            Structure::Separable(groups) => groups.offer(&self.nlp, x, budget),
+        }
+    }
+
+    /// Spends the budget's work on closing the gap to `gap`. Returns whether more could help.
+    pub fn advance(&mut self, gap: f64, budget: &Budget) -> bool {
+        match &mut self.structure {
+            Structure::Coupled(prover) => prover.advance(&self.nlp, gap, budget),
+            Structure::Separable(groups) => groups.advance(&self.nlp, gap, budget),
+        }
+    }
+
+    /// Tries to show that one point alone attains the minimum, with a few times the work that the proof took.
+    pub fn prove_unique(&mut self, budget: &Budget) -> Option<Unique> {
+        let is_unique = match &mut self.structure {
+            Structure::Coupled(prover) => prover.prove_unique(&self.nlp, budget),
+            Structure::Separable(groups) => groups.prove_unique(budget),
+        };
+        is_unique.then_some(Unique(()))
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        let lower = match &self.structure {
+            Structure::Coupled(prover) => prover.lower,
+            Structure::Separable(groups) => groups.lower(),
+        };
+        Bounds::new(lower, self.best().upper, self.best().rounding)
+    }
+
+    /// The point behind the upper bound.
+    pub fn best_point(&self) -> Option<&[f64]> {
+        self.best().point()
+    }
+
+    fn best(&self) -> &Incumbent {
+        match &self.structure {
+            Structure::Coupled(prover) => &prover.best,
+            Structure::Separable(groups) => &groups.best,
+        }
+    }
+}

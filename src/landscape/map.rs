@@ -1,0 +1,137 @@
+//! Puts the surveys of a formula's independent groups together.
+
+use super::assumptions::Listed;
+use super::graph::{Exit, Flood, flood};
+use super::points::Point;
+use super::product;
+use super::survey::{Survey, step_cost, survey};
+use crate::budget::Budget;
+use crate::claims::critical::{GroupEvidence, Judgement, LandscapeClaims};
+use crate::error::Error;
+use crate::ir::parts::{Part, parts_of};
+use crate::model::Model;
+use crate::nlp::Nlp;
+use crate::outcome::{Basis, Verdict};
+
+/// Operations for a landscape that was asked for, under a second, and for one that only comments on a run.
+pub const THOROUGH: u64 = 1_500_000_000;
+pub const BRIEF: u64 = 60_000_000;
+/// About what one core does in a second.
+const WORK_IN_A_SECOND: f64 = 2e9;
+/// Longer time limits add no work, which keeps the count far from overflow.
+const MOST_SECONDS: f64 = 1e6;
+/// Newton steps without which a group of variables is not worth exploring. Chosen by trial.
+const FEWEST_STEPS: u64 = 500;
+
+pub struct Map {
+    pub points: Vec<Point>,
+    pub claims: LandscapeClaims,
+    /// Whether the hunt for points ended because it found no more.
+    pub exhausted: bool,
+    pub flood: Flood,
+    pub critical_depth: Option<f64>,
+    pub basis: Basis,
+    /// 1(i), growth, curvature, 2(i), 2(ii), 2(iii) and 3.
+    pub assumptions: [Judgement; 7],
+}
+
+/// The work for a landscape that was asked for, with or without a time limit.
+pub fn work_within(seconds: Option<f64>) -> u64 {
+    THOROUGH + seconds.map_or(0, |seconds| (seconds.min(MOST_SECONDS) * WORK_IN_A_SECOND) as u64)
+}
+
+/// `minima` are known ones, best first; `has_minimum` is the search's opinion. `None` if the budget is too small.
+pub fn map(
+    whole: &Nlp,
+    minima: &[&[f64]],
+    has_minimum: bool,
+    name: &dyn Fn(&Point) -> String,
+    budget: &Budget,
+) -> Result<Option<Map>, Error> {
+    let parts = parts_of(whole.tape());
+    let each = budget.with_work(budget.work() / parts.len().max(1) as u64);
+    let is_too_large =
+        |part: &Part| each.work() / step_cost(part.variables.len(), part.tape.nodes.len()) < FEWEST_STEPS;
+    if parts.is_empty() || parts.iter().any(is_too_large) {
+        return Ok(None);
+    }
+    let mut surveys = Vec::new();
+    for part in &parts {
+        let seeds = minima.iter().map(|x| part.variables.iter().map(|&i| x[i]).collect()).collect();
+        if parts.len() == 1 {
+            surveys.push(survey(whole, seeds, &each));
+        } else {
+            let variables = part.variables.iter().map(|&i| whole.variables[i].clone()).collect();
+            let own = Nlp::new(Model { variables, formula: part.tape.clone().into(), ..Model::default() })?;
+            surveys.push(survey(&own, seeds, &each));
+        }
+    }
+
+    let lists: Vec<&[Point]> = surveys.iter().map(|survey| &survey.points[..]).collect();
+    let (points, all_listed) = product::combine(&parts, &lists, whole.len());
+    let evidence: Vec<GroupEvidence> = surveys.iter().map(|survey| survey.evidence).collect();
+    let claims = LandscapeClaims::new(&evidence, all_listed);
+    let flood = flood(&points);
+    let assumptions = judge(&Listed { points: &points, flood: &flood, claims, name }, &surveys, has_minimum);
+
+    let basis = if !has_minimum || !surveys.iter().all(|survey| survey.rises) {
+        Basis::Undefined
+    } else if flood.global.is_empty() || (!flood.is_connected && flood.traps.is_empty()) {
+        Basis::NotComputed
+    } else {
+        claims.depth_basis(flood.global.len())
+    };
+    let critical_depth = match basis {
+        Basis::Undefined | Basis::NotComputed => None,
+        _ => Some(flood.traps.first().map_or(0.0, |(_, exit)| exit.depth)),
+    };
+    let exhausted = surveys.iter().all(|survey| survey.exhausted);
+    Ok(Some(Map { points, claims, exhausted, flood, critical_depth, basis, assumptions }))
+}
+
+/// The assumptions, in the order of [`Map::assumptions`].
+fn judge(listed: &Listed, surveys: &[Survey], has_minimum: bool) -> [Judgement; 7] {
+    let of_all = |one: fn(&Survey) -> &Judgement| {
+        surveys.iter().map(one).cloned().reduce(Judgement::and).expect("a formula has at least one group")
+    };
+    let [unique_minimum, unique_saddles, dominant_barrier] = if has_minimum {
+        [listed.unique_minimum(), listed.unique_saddles(), listed.dominant_barrier()]
+    } else {
+        let moot = Judgement::unknown("it presumes a global minimum");
+        [Judgement::sampled(false, "the formula has no minimum"), moot.clone(), moot]
+    };
+    [
+        listed.nondegenerate(),
+        of_all(|survey| &survey.growth),
+        of_all(|survey| &survey.curvature),
+        unique_minimum,
+        unique_saddles,
+        dominant_barrier,
+        listed.roughness().unwrap_or_else(|| of_all(|survey| &survey.lipschitz)),
+    ]
+}
+
+impl Map {
+    /// The Eyring-Kramers rate of escape from a minimum, if it and its saddle are smooth and clear of the bounds.
+    pub fn escape_rate(&self, minimum: usize, exit: Exit, tau: f64) -> Option<f64> {
+        let (well, saddle) = (&self.points[minimum].class, &self.points[exit.saddle].class);
+        if well.verdict != Verdict::Nondegenerate
+            || saddle.verdict != Verdict::Nondegenerate
+            || well.free != saddle.free
+        {
+            return None;
+        }
+        let log_root_determinant =
+            |eigenvalues: &[f64]| eigenvalues.iter().map(|value| 0.5 * value.abs().ln()).sum::<f64>();
+        let exponent =
+            log_root_determinant(&well.eigenvalues) - log_root_determinant(&saddle.eigenvalues) - exit.depth / tau;
+        let rate = saddle.eigenvalues.first()?.abs() / std::f64::consts::TAU * exponent.exp();
+        rate.is_finite().then_some(rate)
+    }
+
+    /// The greatest curvature at the minima and saddles.
+    pub fn stiffness(&self) -> f64 {
+        let relevant = self.points.iter().filter(|point| point.is_minimum || point.joins.is_some());
+        relevant.flat_map(|point| &point.class.eigenvalues).fold(0.0, |most, value| value.abs().max(most))
+    }
+}

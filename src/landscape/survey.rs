@@ -1,0 +1,92 @@
+//! Finds the critical points of one group of coupled variables, and how the function behaves far from them.
+
+use super::far::FarField;
+use super::points::{Point, Points};
+use super::seek::Aim;
+use crate::budget::Budget;
+use crate::claims::critical::{GroupEvidence, Judgement};
+use crate::nlp::Nlp;
+use crate::verify::{AtInfinity, FarProof, Find, Frame, Isolation};
+
+/// Isolation gets the work divided by the first, and each proof at infinity by the second. Chosen by trial.
+const ISOLATION_DIVISOR: u64 = 4;
+const INFINITY_DIVISOR: u64 = 8;
+/// In units, the trust radius of a search from a box that isolation left undecided. Chosen by trial.
+const UNDECIDED_RADIUS: f64 = 1e-4;
+
+pub struct Survey {
+    pub points: Vec<Point>,
+    pub evidence: GroupEvidence,
+    /// Whether the hunt for points ended because it found no more.
+    pub exhausted: bool,
+    /// Whether the function rises at infinity, by proof or by sample.
+    pub rises: bool,
+    pub growth: Judgement,
+    pub curvature: Judgement,
+    pub lipschitz: Judgement,
+}
+
+/// Operations in one Newton step: a Hessian, its eigenvectors and an overhead. A rough estimate.
+pub fn step_cost(variables: usize, nodes: usize) -> u64 {
+    let n = variables as u64;
+    (4 + n / 2) * nodes as u64 + 8 * n.pow(3) + 100 * n * n + 4000
+}
+
+fn frame(points: &Points) -> Frame {
+    Frame::around(points.nlp.outer(), &points.nlp.region.units(), points.list.iter().map(|point| &point.at.x[..]))
+}
+
+/// Lists what interval bisection finds.
+fn isolate(points: &mut Points, budget: &Budget) -> Isolation {
+    let isolation = Isolation::search(points.nlp, &frame(points), budget);
+    for find in isolation.finds() {
+        let x = match find {
+            Find::Critical(x) => Some(x.clone()),
+            Find::Degenerate(near) => points.seek(near.clone(), Aim::Any, UNDECIDED_RADIUS),
+            // In more variables, kinks form curves.
+            Find::Kink(x) => (x.len() == 1).then(|| x.clone()),
+        };
+        if let Some(x) = x {
+            points.admit(x);
+        }
+    }
+    isolation
+}
+
+/// `seeds` are known minima.
+pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
+    let mut points = Points::new(nlp);
+    for x in seeds {
+        points.admit(x);
+    }
+    let isolation = isolate(&mut points, &budget.with_work(budget.work() / ISOLATION_DIVISOR));
+    let has_all = isolation.is_covered_by(&points.classes());
+    let exhausted = has_all || points.explore(step_cost(nlp.len(), nlp.tape().nodes.len()), budget);
+    if nlp.len() == 1 {
+        points.connect_line();
+    } else if has_all {
+        points.connect_from(0);
+    }
+
+    let frame = frame(&points);
+    let top = points.list.iter().map(|point| point.at.value).fold(f64::MIN, f64::max);
+    let far_budget = budget.with_work(budget.work() / INFINITY_DIVISOR);
+    let proofs = AtInfinity::new(nlp, &frame, &far_budget);
+    let samples = FarField::new(nlp, &frame, budget);
+    let proved = |proof: Option<FarProof>| proof.map(|proof| Judgement::at_infinity(proof, &nlp.variables));
+    let coercive = proofs.rises_above(top);
+    let growth = if frame.open_sides().is_empty() {
+        Judgement::unknown("it is a condition at infinity, and the variables are bounded")
+    } else {
+        proved(proofs.growth()).unwrap_or_else(|| samples.growth())
+    };
+    Survey {
+        evidence: GroupEvidence { census: isolation.census(&points.classes()), coercive },
+        exhausted,
+        rises: coercive.is_some() || samples.rises_above(top),
+        growth,
+        curvature: proved(proofs.curvature()).unwrap_or_else(|| samples.curvature()),
+        lipschitz: proved(proofs.lipschitz()).unwrap_or_else(|| samples.lipschitz()),
+        points: points.list,
+    }
+}
