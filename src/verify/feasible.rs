@@ -247,7 +247,7 @@ mod tests {
     fn encloses_a_solution_that_is_no_double() {
         let nlp = nlp("minimize x; subject to x^2 == 2");
         assert!(Feasible::at(&nlp, &[2f64.sqrt()]).is_none());
-        let value = Feasible::near(&nlp, &[1.41421356]).unwrap().value(&nlp);
+        let value = Feasible::near(&nlp, &[2f64.sqrt() - 1e-9]).unwrap().value(&nlp);
         assert!(value.contains(2f64.sqrt()) && value.width() < 1e-14, "{value:?}");
     }
 
