@@ -19,7 +19,9 @@ pub const DEFAULT_WORK: u64 = 22_000_000_000;
 /// An interpreted interval operation takes about as long as this many compiled ones, as measured on x86-64.
 pub const INTERVAL_COST: u64 = 60;
 /// The part of a time limit that goes to searching. The rest is kept for polishing and judging what was found.
-pub const SEARCH_SHARE: f64 = 0.9;
+pub const SEARCH_SHARE: f64 = 0.93;
+/// Seconds past a time limit that this finish may take: too few to notice, and enough for a small problem.
+const GRACE: f64 = 0.05;
 /// Often enough for a progress bar to look alive, and for Ctrl-C to feel immediate.
 const REPORT_EVERY: Duration = Duration::from_millis(40);
 
@@ -162,9 +164,9 @@ impl Budget {
         Self { deadline: self.deadline.map(|end| end.min(now + share * (end - now))), ..self.clone() }
     }
 
-    /// The same, with at least so many more seconds, for the finish that turns what was found into an answer.
-    pub fn with_grace(&self, seconds: f64) -> Self {
-        Self { deadline: self.deadline.map(|end| end + seconds), ..self.clone() }
+    /// The same, with a little more time, for the finish that turns what was found into an answer.
+    pub fn with_grace(&self) -> Self {
+        Self { deadline: self.deadline.map(|end| end + GRACE), ..self.clone() }
     }
 
     /// For one of `count` pieces of a formula that are worked on at once. Its values are not the formula's.

@@ -8,7 +8,7 @@ use crate::front::Parsed;
 use crate::interval::Interval;
 use crate::limits;
 use crate::model::Variable;
-use crate::outcome::{Method, Stop};
+use crate::outcome::Method;
 use std::sync::Arc;
 
 /// The most rows, and the points of the curve, that are kept for a plot.
@@ -193,7 +193,7 @@ impl Builder {
             (model.columns.len() == on_left.len())
                 .then(|| format!("the right side reads no column; {}", table.listing())),
         );
-        let run = problem.run(Method::Auto, tally.stop.unwrap_or(Stop::Work), began, &budget);
+        let run = problem.run(Method::Auto, fitted.stop, began, &budget);
         Ok(answer!(Fit, model, warnings, {
             parameters: problem.point(&fitted.parameters),
             std_errors: problem.point(&uncertainty.errors.iter().map(|error| finite(error * scatter).unwrap_or(f64::NAN)).collect::<Vec<_>>()),
@@ -205,7 +205,7 @@ impl Builder {
             columns: model.columns.clone(),
             sigma: options.sigma.clone(),
             absolute_sigma,
-            run: Run { chains: tally.walks, agreeing: Some(tally.agreeing).filter(|_| tally.walks > 0), chain_steps: tally.steps, ..run },
+            run: Run { chains: tally.runs(), agreeing: Some(tally.agreeing()).filter(|_| tally.runs() > 0), chain_steps: tally.steps(), ..run },
             drawing: Some(drawing(model, &data, &fitted.parameters)),
         }))
     }

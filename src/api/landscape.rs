@@ -84,7 +84,7 @@ impl Problem {
             let warning =
                 "the problem is too large to map, or has no variables; a time limit such as --time 60 allows more";
             return Ok(answer!(Landscape, self.model, [warning.into()], {
-                status: outcome.status, critical_points: Vec::new(), complete: false, critical_depth: None,
+                status: outcome.status(), critical_points: Vec::new(), complete: false, critical_depth: None,
                 critical_depth_basis: Basis::NotComputed, deepest_trap: None, eyring_kramers: None,
                 assumptions: assumptions([(); 7].map(|()| Judgement::unknown("the landscape was not mapped"))),
             }));
@@ -123,7 +123,7 @@ impl Problem {
             (is_shallow, "the barrier is under three times tau, where the Eyring-Kramers formula is rough"),
         ];
         Ok(answer!(Landscape, self.model, text::applying(warnings), {
-            status: outcome.status,
+            status: outcome.status(),
             critical_points: order.iter().map(listed).collect(),
             complete: map.claims.is_complete(),
             critical_depth: map.critical_depth,

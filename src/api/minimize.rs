@@ -2,15 +2,15 @@
 
 use super::record::{answer, finite};
 use super::solution::{Annealing, Hessian, Minimum, Moment, Run, Seconds, Solution};
-use super::{Options, Problem, Values};
+use super::{Options, Problem};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::landscape::BRIEF;
-use crate::limits;
-use crate::linalg::{restrict, symmetric_inverse};
 
-use crate::global::scheme::{self, Annealed, Choices};
-use crate::global::{Outcome, auto, rescale};
+use crate::claims::optimum::Standard;
+use crate::fit::standard_errors;
+use crate::global::annealing::{self, Annealed, Choices};
+use crate::global::{Brief, Outcome, Request, driver};
 use crate::langevin::survey::Survey;
 use crate::outcome::{Method, Status, Stop, Verdict};
 use crate::verify::Classification;
@@ -39,70 +39,48 @@ impl Problem {
             solution.point.as_ref().filter(|_| options.std_errors && solution.status == Status::Minimum)
         {
             let is_regular = solution.hessian.as_ref().is_some_and(|hessian| hessian.verdict == Verdict::Nondegenerate);
-            solution.std_errors = if is_regular { self.standard_errors(point.as_slice())? } else { None };
+            let errors = if is_regular { standard_errors(self.nlp()?, point.as_slice())? } else { None };
+            solution.std_errors = errors.map(|errors| self.point(&errors));
             let warning = "there are no standard errors, since the Hessian is singular, too large or not defined there";
             solution.warnings.extend(solution.std_errors.is_none().then(|| warning.into()));
         }
         Ok(solution)
     }
 
-    fn standard_errors(&self, x: &[f64]) -> Result<Option<Values>, Error> {
-        let nlp = self.nlp()?;
-        let is_free = |&i: &usize| {
-            !self.model.variables[i].integer
-                && ![self.model.variables[i].range().lo, self.model.variables[i].range().hi].contains(&x[i])
-        };
-        let free: Vec<usize> = (0..x.len()).filter(is_free).collect();
-        let hessian = (x.len() <= limits::DENSE_HESSIAN).then(|| nlp.compiled.evaluator().hessian(x)).transpose()?;
-        Ok(hessian.and_then(|hessian| symmetric_inverse(&restrict(&hessian, &free))).map(|covariance| {
-            self.point(
-                &(0..x.len())
-                    .map(|i| free.binary_search(&i).map_or(f64::NAN, |k| covariance[(k, k)].sqrt()))
-                    .collect::<Vec<_>>(),
-            )
-        }))
-    }
-
     fn solve(&self, options: &Options) -> Result<Solution, Error> {
         let budget = options.budget()?.showing(self.sign(), self.offset.value);
         let mut choices = self.choices(options)?;
+        let standard = Standard::plain(self.offset);
         if choices.method == Method::Auto {
             let compiled = std::cell::Cell::new(0.0);
-            let compile = || self.nlp().map(|nlp| &**nlp).inspect(|_| compiled.set(budget.seconds()));
-            let request = auto::Request {
-                start: Some(&choices.start),
-                target: choices.target,
-                offset: self.offset.value,
-                fills_time: true,
-                ..Default::default()
+            let compile = || self.nlp().cloned().inspect(|_| compiled.set(budget.seconds()));
+            let start = choices.start.iter().any(|x| !x.is_nan()).then_some(choices.start);
+            let brief = Brief { fills_time: true, target: choices.target, start, stream: 0 };
+            let outcome = driver::solve(&self.minimised, compile, Request { standard, brief }, &budget)?;
+            let solution =
+                self.solution(&outcome, self.run(Method::Auto, outcome.effort.stop, compiled.get(), &budget));
+            let constraints = match outcome.minima.first() {
+                Some(best) if !self.model.rows.is_empty() => {
+                    self.constraints_at(self.nlp()?, &best.at.x, &best.multipliers)
+                }
+                _ => Vec::new(),
             };
-            if self.model.rows.is_empty() {
-                let outcome = auto::run(&self.minimised, compile, request, &budget)?;
-                return Ok(self.solution(&outcome, self.run(Method::Auto, outcome.stop, compiled.get(), &budget)));
-            }
-            let nlp = compile()?;
-            let (outcome, multipliers) = rescale::run(nlp, request, &budget)?;
-            let constraints = outcome
-                .minima
-                .first()
-                .map(|best| self.constraints_at(nlp, &best.at.x, &multipliers))
-                .unwrap_or_default();
-            return Ok(Solution {
-                constraints,
-                ..self.solution(&outcome, self.run(Method::Auto, outcome.stop, compiled.get(), &budget))
-            });
+            return Ok(Solution { constraints, ..solution });
         }
         self.refuse_constraints(&format!("--method {}", choices.method))?;
         let (nlp, compiled) = (self.nlp()?, budget.seconds());
-        let briefly = budget.clone();
-        let known = options.e_auto.then(|| self.terrain(BRIEF, &briefly)).transpose()?;
+
+        let known = options.e_auto.then(|| self.terrain(BRIEF, &budget)).transpose()?;
         choices.depth = choices.depth.or(known.as_ref().and_then(|terrain| terrain.best_e(options.delta)));
-        let (outcome, annealed) = scheme::run(nlp, &choices, Survey::of(nlp, &budget), &budget)?;
-        let run =
-            Run { annealing: Some(annealing(&annealed)), ..self.run(choices.method, outcome.stop, compiled, &budget) };
+        let (findings, annealed) = annealing::run(nlp, &choices, Survey::of(nlp, &budget), &budget)?;
+        let outcome = findings.judged(&standard);
+        let run = Run {
+            annealing: Some(as_record(&annealed)),
+            ..self.run(choices.method, outcome.effort.stop, compiled, &budget)
+        };
         let mut solution = self.solution(&outcome, run);
         if choices.method == Method::Langevin {
-            let terrain = known.map_or_else(|| self.map_round(outcome, BRIEF, &briefly), Ok)?;
+            let terrain = known.map_or_else(|| self.map_round(outcome, BRIEF, &budget), Ok)?;
             solution.theory = Some(terrain.theory(annealed.schedule, options.delta, true));
             solution.run.seconds.total = self.reading_seconds + budget.seconds();
         }
@@ -110,12 +88,9 @@ impl Problem {
     }
 
     /// The automatic search in the service of another command.
-    pub(super) fn search(&self, effort: u64, budget: &Budget) -> Result<Outcome, Error> {
-        let request = auto::Request { effort, offset: self.offset.value, ..Default::default() };
-        if self.model.rows.is_empty() {
-            return auto::run(&self.minimised, || self.nlp().map(|nlp| &**nlp), request, budget);
-        }
-        Ok(rescale::run(self.nlp()?, request, budget)?.0)
+    pub(super) fn search(&self, work: u64, budget: &Budget) -> Result<Outcome, Error> {
+        let request = Request { standard: Standard::plain(self.offset), brief: Brief::default() };
+        driver::solve(&self.minimised, || self.nlp().cloned(), request, &budget.with_work(work))
     }
 
     /// The record of a run that began its search at `began` and ends now.
@@ -137,25 +112,25 @@ impl Problem {
 
     fn solution(&self, outcome: &Outcome, run: Run) -> Solution {
         let (best, has_minimum) =
-            (outcome.minima.first().map(|best| self.minimum(best)), outcome.status == Status::Minimum);
+            (outcome.minima.first().map(|best| self.minimum(best)), outcome.status() == Status::Minimum);
         let moment = |m: &crate::global::Moment| Moment {
             chain_steps: m.steps,
             best: finite(self.as_typed(m.best)),
             temperature: finite(m.temperature),
         };
-        let Outcome { chains, agreeing, chain_steps, .. } = *outcome;
-        let history = outcome.history.iter().map(moment).collect();
-        // A constant that was not computed accurately leaves the value itself in doubt.
-        let is_exact = self.offset.range.width() <= 1e-12 * self.offset.value.abs().max(1.0);
+        let (chains, agreeing, chain_steps) =
+            (outcome.effort.chains, outcome.effort.agreeing, outcome.effort.chain_steps);
+        let history = outcome.effort.history.iter().map(moment).collect();
+
         let others = outcome.minima.iter().skip(usize::from(!has_minimum));
         answer!(Solution, self.model, [], {
-            status: outcome.status,
+            status: outcome.status(),
             value: best.as_ref().and_then(|best| best.value),
             point: best.as_ref().map(|best| best.point.clone()),
             hessian: best.filter(|_| has_minimum).map(|best| best.hessian),
             minima: others.map(|minimum| self.minimum(minimum)).collect(),
 
-            proved: outcome.stop == Stop::Proved && (outcome.status == Status::Infeasible || has_minimum && is_exact),
+            proved: outcome.claim.is_proved(),
             target_met: None,
             shown: self.shown(outcome.minima.first().map_or(&[], |best| &best.at.x)),
             constraints: Vec::new(),
@@ -210,7 +185,7 @@ impl Problem {
     }
 }
 
-fn annealing(annealed: &Annealed) -> Annealing {
+fn as_record(annealed: &Annealed) -> Annealing {
     let Annealed { schedule, clock, tamed, rejected, in_best_well } = *annealed;
     Annealing {
         e: schedule.depth,

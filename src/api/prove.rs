@@ -1,20 +1,15 @@
-//! Proves an enclosure of the global minimum, with searches for the upper bound between the rounds.
+//! An enclosure of the global minimum, and its report.
 
 use super::record::{answer, finite, result};
 use super::{Options, Problem, Values, text};
-use crate::bound;
-use crate::budget::{Budget, Stream};
+use crate::bound::Bounds;
+use crate::claims::optimum::Standard;
 use crate::error::Error;
-use crate::interval::Interval;
-use crate::nlp::Nlp;
-use crate::nlp::region::normal;
+use crate::global::{Brief, Request, driver};
 use crate::outcome::{Sense, Status, Stop};
 
-/// Interval operations in the first round, and in all rounds of a proof that has no time limit: about half a minute.
-const FIRST_EFFORT: u64 = 600_000;
-const MOST_EFFORT: u64 = 3_000_000_000;
-/// A round's search may spend this many compiled operations for each interval operation of its proof.
-const SEARCH_SHARE: u64 = 30;
+/// The relative gap at which a proof is closed, unless another is asked for.
+const TOLERANCE: f64 = 1e-6;
 
 result! {
     /// Two numbers between which the global minimum lies; after `maximize`, the global maximum.
@@ -38,87 +33,33 @@ result! {
     }
 }
 
-/// How much the function varies near a point, up to 1.
-fn spread(nlp: &Nlp, x: &[f64], budget: &Budget) -> f64 {
-    let (mut random, mut evaluator) = (budget.random(Stream::Sizes), nlp.compiled.evaluator());
-    let here = evaluator.value_at(x);
-    let rises = (0..15).map(|_| {
-        let moved =
-            x.iter().zip(&nlp.region.axes).map(|(x, axis)| axis.admit(x + 0.1 * axis.unit * normal(&mut random)));
-        (evaluator.value_at(&moved.collect::<Vec<_>>()) - here).abs()
-    });
-    crate::linalg::median(rises).unwrap_or(0.0).min(1.0)
-}
-
 impl Problem {
     /// Encloses the global minimum by interval arithmetic. It reads the options `tol`, `time`, `threads` and `seed`.
     pub fn prove(&self, options: &Options) -> Result<Proof, Error> {
         let budget = options.budget()?.showing(self.sign(), self.offset.value);
-        let (nlp, tol) = (self.nlp()?, options.tol.unwrap_or(1e-6));
-        let mut proof = bound::Proof::new(nlp)?;
-        let (mut effort, mut status, mut wants_search) = (FIRST_EFFORT, Status::Minimum, true);
-        let allowed = |proof: &bound::Proof| match proof.best_point() {
-            Some(x) => tol * bound::size(proof.bounds().upper(), self.offset.value).max(spread(nlp, x, &budget)),
-            _ => 0.0,
-        };
-        let is_closed = |proof: &bound::Proof| {
-            let Interval { lo, hi, .. } = self.with_offset(proof.bounds().lower(), proof.bounds().upper());
-            let rounding = proof.bounds().rounding() + 4.0 * f64::EPSILON * self.offset.value.abs();
-            hi.is_finite() && hi - lo <= allowed(proof).max(rounding.min(tol * hi.abs()))
-        };
-        let stop = loop {
-            if wants_search {
-                let mut searching = budget.clone();
-                searching.seed = budget.seed.wrapping_add(effort - FIRST_EFFORT);
-                let outcome = self.search(SEARCH_SHARE * effort, &searching)?;
-                outcome.minima.first().inspect(|best| proof.offer(&best.at.x, &budget));
-                (status, wants_search) = (outcome.status, outcome.stop == Stop::Work || effort > 4 * FIRST_EFFORT);
-            }
-            let is_hopeful =
-                !is_closed(&proof) && proof.advance(0.9 * allowed(&proof), &budget.with_interval_work(effort));
-            match budget.halt() {
-                _ if is_closed(&proof) => break Stop::Proved,
-                _ if proof.bounds().lower() == f64::INFINITY => break Stop::Proved,
-                Some(stop) => break stop,
-                _ if effort > 20 * FIRST_EFFORT && (!is_hopeful || status == Status::Unbounded) => break Stop::Work,
-                _ if options.time.is_none() && 2 * effort > MOST_EFFORT => break Stop::Work,
-                _ => {
-                    (effort, wants_search) =
-                        (effort.saturating_mul(2).min(1 << 50), wants_search || effort > 4 * FIRST_EFFORT)
-                }
-            }
-        };
-        let status = match status {
-            _ if proof.bounds().lower() == f64::INFINITY => {
-                if self.model.rows.is_empty() {
-                    Status::Undefined
-                } else {
-                    Status::Infeasible
-                }
-            }
-            Status::NotAttained => status,
-            _ if stop == Stop::Proved || (proof.bounds().upper().is_finite() && status != Status::Unbounded) => {
-                Status::Minimum
-            }
-            _ => status,
-        };
-        let unique = stop == Stop::Proved && proof.prove_unique(&budget).is_some();
-        let bounds = self.with_offset(proof.bounds().lower(), proof.bounds().upper());
-        let bounds = if self.model.maximize { -bounds } else { bounds };
+        let standard = Standard { tolerance: Some(options.tol.unwrap_or(TOLERANCE)), offset: self.offset };
+        let request = Request { standard, brief: Brief::default() };
+        let outcome = driver::solve(&self.minimised, || self.nlp().cloned(), request, &budget)?;
+        let (claim, (lower, upper)) = (outcome.claim, self.bounds_as_typed(outcome.claim.bounds()));
         Ok(answer!(Proof, self.model, [], {
-            proved: stop == Stop::Proved,
-            lower: finite(bounds.lo),
-            upper: finite(bounds.hi),
-            point: proof.best_point().map(|x| self.point(x)),
-            unique,
-            status,
-            stop,
+            proved: claim.is_proved(),
+            lower,
+            upper,
+            point: outcome.verified.map(|x| self.point(&x)),
+            unique: claim.is_unique(),
+            status: claim.status(),
+            stop: outcome.effort.stop,
             seconds: self.reading_seconds + budget.seconds(),
         }))
     }
 
-    fn with_offset(&self, lower: f64, upper: f64) -> Interval {
-        Interval::new(lower, upper) + self.offset.range
+    /// The lower and upper bound on the formula's optimum, from those on the minimum of `sign * formula`.
+    pub(super) fn bounds_as_typed(&self, bounds: Bounds) -> (Option<f64>, Option<f64>) {
+        if self.model.maximize {
+            (finite(-bounds.upper()), finite(-bounds.lower()))
+        } else {
+            (finite(bounds.lower()), finite(bounds.upper()))
+        }
     }
 }
 

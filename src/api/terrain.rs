@@ -35,7 +35,7 @@ impl Terrain {
 
 impl Problem {
     pub(super) fn map_round(&self, outcome: Outcome, effort: u64, budget: &Budget) -> Result<Terrain, Error> {
-        let has_minimum = outcome.status == Status::Minimum;
+        let has_minimum = outcome.status() == Status::Minimum;
         let minima: Vec<&[f64]> =
             outcome.minima.iter().skip(usize::from(!has_minimum)).map(|minimum| &minimum.at.x[..]).collect();
         let name = |point: &Point| format!("({})", text::point(&self.point(&point.at.x), 6, 4));

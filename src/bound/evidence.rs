@@ -2,6 +2,7 @@
 
 use crate::interval::Interval;
 use crate::ir::Constant;
+use crate::nlp::Nlp;
 
 /// Two numbers between which the infimum lies, in real arithmetic.
 #[derive(Clone, Copy, Debug)]
@@ -18,6 +19,11 @@ pub struct Unique(pub(super) ());
 impl Bounds {
     /// What is true of any problem.
     pub const NONE: Self = Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY, rounding: 0.0 };
+
+    /// From the formula's enclosure over all its variables' ranges.
+    pub fn natural(nlp: &Nlp) -> Self {
+        Self { lower: nlp.tape().value(&nlp.outer()).lo, ..Self::NONE }
+    }
 
     pub(super) fn new(lower: f64, upper: f64, rounding: f64) -> Self {
         Self { lower, upper, rounding }

@@ -1,3 +1,4 @@
 //! The one place where a result is called proved, from evidence that only `verify` and `bound` can make.
 
 pub mod critical;
+pub mod optimum;

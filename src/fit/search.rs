@@ -3,8 +3,8 @@
 use super::descent::{Projection, Shape, Trial};
 use super::residuals::Rows;
 use super::scales::Reading;
-use crate::budget::Random;
-use crate::global::episodes::Terrain;
+use crate::budget::{Budget, Random};
+use crate::global::Surface;
 use crate::local::Starts;
 use crate::nlp::region::Region;
 use rand::RngExt;
@@ -44,7 +44,7 @@ impl<'a> Ground<'a> {
     }
 }
 
-impl Terrain for Ground<'_> {
+impl Surface for Ground<'_> {
     fn region(&self) -> &Region {
         &self.region
     }
@@ -71,7 +71,7 @@ impl Terrain for Ground<'_> {
     }
 
     /// A frequency or the place of a peak has a basin too narrow to fall into, so each parameter in turn is scanned.
-    fn seeds(&self, effort: usize, random: &mut Random) -> (Vec<Vec<f64>>, u64) {
+    fn seeds(&self, effort: usize, random: &mut Random, _: &Budget) -> (Vec<Vec<f64>>, u64) {
         let (mut projection, n) = (Projection::new(self.rows, self.shape), self.region.len());
         let looks = effort / 2 + (8.0 * self.reading.cycles()).min(6000.0) as usize;
         let (mut best, mut lowest, mut seeds) = (self.region.near_point(random), f64::INFINITY, Vec::new());
@@ -93,6 +93,10 @@ impl Terrain for Ground<'_> {
         let steps = (seeds.len() * looks) as u64;
         seeds.dedup();
         (seeds, steps)
+    }
+
+    fn precision(&self) -> f64 {
+        1e-11
     }
 
     fn noise(&self, _: &[f64]) -> f64 {

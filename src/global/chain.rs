@@ -1,6 +1,6 @@
 //! Dynamic programming along a chain: the best of all combinations of a few values for each variable.
 
-use crate::budget::Random;
+use crate::budget::{Budget, Random};
 use crate::ir::parts::Chain;
 use crate::nlp::region::{Region, normal};
 use rand::RngExt;
@@ -10,13 +10,16 @@ const NARROWING: f64 = 0.3;
 pub const ROUNDS: usize = 3;
 
 /// The cheapest path through one choice for each place, given the cost of each link between neighbouring choices.
-fn cheapest_path(chain: &Chain, choices: &[Vec<f64>]) -> Vec<f64> {
+fn cheapest_path(chain: &Chain, choices: &[Vec<f64>], budget: &Budget) -> Option<Vec<f64>> {
     let (mut costs, mut values) = (vec![0.0; choices[0].len()], Vec::new());
     let mut came_from: Vec<Vec<usize>> = Vec::new();
     let lowest = |costs: &mut dyn Iterator<Item = f64>| {
         costs.enumerate().fold((0, f64::INFINITY), |best, other| if other.1 < best.1 { other } else { best })
     };
     for (link, pair) in chain.links.iter().zip(choices.windows(2)) {
+        if budget.is_over() {
+            return None;
+        }
         let arrivals = pair[1].iter().map(|&b| {
             lowest(&mut pair[0].iter().zip(&costs).map(|(&a, cost)| cost + link.value_in(&[a, b], &mut values)))
         });
@@ -30,15 +33,16 @@ fn cheapest_path(chain: &Chain, choices: &[Vec<f64>]) -> Vec<f64> {
         path[at] = choices[at][choice];
         choice = at.checked_sub(1).map_or(0, |link| came_from[link][choice]);
     }
-    path
+    Some(path)
 }
 
-/// A good start, from `count` values of each variable in each round.
-pub fn seed(chain: &Chain, region: &Region, count: usize, random: &mut Random) -> Vec<f64> {
+/// A good start, from `count` values of each variable in each round, unless the time runs out.
+pub fn seed(chain: &Chain, region: &Region, count: usize, random: &mut Random, budget: &Budget) -> Option<Vec<f64>> {
     let mut path: Vec<f64> = Vec::new();
     for round in 0..ROUNDS {
         let offer = |(at, &variable): (usize, &usize)| -> Vec<f64> {
             let axis = &region.axes[variable];
+            // The first round is stratified over a box. Later ones keep the best value, and a quarter of theirs are fresh.
             let value = |k: usize| match path.get(at) {
                 Some(&best) if k == 0 => best,
                 Some(best) if k % 4 != 1 => {
@@ -51,9 +55,9 @@ pub fn seed(chain: &Chain, region: &Region, count: usize, random: &mut Random) -
             };
             (0..count).map(value).collect()
         };
-        path = cheapest_path(chain, &chain.order.iter().enumerate().map(offer).collect::<Vec<_>>());
+        path = cheapest_path(chain, &chain.order.iter().enumerate().map(offer).collect::<Vec<_>>(), budget)?;
     }
     let mut x = vec![0.0; path.len()];
     chain.order.iter().zip(path).for_each(|(&variable, value)| x[variable] = value);
-    x
+    Some(x)
 }

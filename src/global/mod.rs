@@ -1,43 +1,23 @@
-//! Finds the global minimum: anneal, polish, merge, classify, and decide whether there is a minimum at all.
+//! Finds the global minimum. `driver` is the way in: it splits a problem, gives each piece a `task` that alternates
+//! `search` and proof, and joins what they conclude.
 
-pub mod auto;
-mod bounded;
-mod certify;
+pub mod annealing;
 mod chain;
-mod distinct;
-pub mod episodes;
-mod fate;
-mod feasible;
-mod join;
+mod diagnosis;
+pub mod driver;
+mod hopping;
 mod moves;
+mod outcome;
+mod outward;
 mod overlooked;
-pub mod rescale;
-pub mod scheme;
-mod subject_to;
-pub use distinct::{MOST_TIES, Minimum, distinct_minima};
-mod walk;
+mod pool;
+mod rescale;
+mod search;
+mod surface;
+mod task;
 
-use crate::outcome::{Status, Stop};
-
-/// The most minima that are listed.
-const MOST_MINIMA: usize = 10;
-
-/// The best value and the temperature at some moment of a run.
-#[derive(Clone, Copy, Debug)]
-pub struct Moment {
-    pub steps: u64,
-    pub best: f64,
-    pub temperature: f64,
-}
-
-pub struct Outcome {
-    pub status: Status,
-    /// Best first. If there is no minimum, the first is the witness.
-    pub minima: Vec<Minimum>,
-    pub stop: Stop,
-    pub chains: usize,
-    /// How many of the independent searches reached the best value.
-    pub agreeing: Option<usize>,
-    pub chain_steps: u64,
-    pub history: Vec<Moment>,
-}
+pub use hopping::Surface;
+pub use outcome::Outcome;
+pub use pool::Minimum;
+pub use search::{Brief, Limits, Moment, Search};
+pub use task::Request;

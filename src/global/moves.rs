@@ -1,4 +1,6 @@
-//! The ways to jump from a minimum to a new start, and the record of which of them pay.
+//! The ways to jump from a minimum to a new start, and the record of which of them pay (adaptive operator selection).
+//!
+//! The sizes and shares here were chosen by trial on the problems in `benches/cases`.
 
 use crate::budget::Random;
 use crate::nlp::Found;
@@ -45,6 +47,13 @@ const FADING: f64 = 0.995;
 /// The share of the effort that is spread evenly, whatever has paid so far.
 const EXPLORATION: f64 = 0.25;
 
+/// Far from the landmarks, a variable's unit is this share of its distance from them.
+const OWN_SIZE: f64 = 0.3;
+/// A shake's size varies by these factors, so that the sizes in `MOVES` leave no gaps.
+const JITTER: Range<f64> = 0.65..1.35;
+/// A step in one variable is from a thousandth of a unit to two units long.
+const SINGLE_DECADES: Range<f64> = -3.0..0.3;
+
 pub struct Moves<'a> {
     region: &'a Region,
     groups: &'a [Range<usize>],
@@ -62,13 +71,15 @@ impl<'a> Moves<'a> {
     pub fn choose(&self, random: &mut Random) -> usize {
         let rates: [f64; MOVES.len()] = std::array::from_fn(|k| self.gains[k] / (self.costs[k] + 1.0));
         let mut left = rates.iter().sum::<f64>() * random.random::<f64>();
-        let paying = (left > 0.0 && !random.random_bool(EXPLORATION)).then(|| {
-            rates.iter().position(|rate| {
+        if left > 0.0 && !random.random_bool(EXPLORATION) {
+            for (choice, rate) in rates.iter().enumerate() {
                 left -= rate;
-                left < 0.0
-            })
-        });
-        paying.flatten().unwrap_or_else(|| random.random_range(0..MOVES.len()))
+                if left < 0.0 {
+                    return choice;
+                }
+            }
+        }
+        random.random_range(0..MOVES.len())
     }
 
     pub fn credit(&mut self, choice: usize, gain: f64, steps: usize) {
@@ -81,32 +92,28 @@ impl<'a> Moves<'a> {
     }
 
     /// Writes a start near `from` into `x`.
-    pub fn make(&self, choice: usize, from: &[f64], archive: &[Found], x: &mut [f64], random: &mut Random) {
+    pub fn make(&self, choice: usize, from: &[f64], pool: &[Found], x: &mut [f64], random: &mut Random) {
         let axes = &self.region.axes;
         x.copy_from_slice(from);
         // Far from every landmark, a variable's own size is the only scale there is.
         let unit = |i: usize| {
-            if axes[i].boxed {
-                axes[i].unit
-            } else {
-                axes[i].unit.max(0.3 * (from[i] - axes[i].landmarks[0].centre).abs())
-            }
+            if axes[i].boxed { axes[i].unit } else { axes[i].unit.max(OWN_SIZE * (from[i] - axes[i].centre()).abs()) }
         };
-        let good = |random: &mut Random| &archive[random.random_range(0..archive.len())].x;
+        let good = |random: &mut Random| &pool[random.random_range(0..pool.len())].x;
         match MOVES[choice] {
             Move::Fresh => self.region.any_point(x, random),
             Move::Shake(size) => {
-                let size = size * random.random_range(0.65..1.35);
+                let size = size * random.random_range(JITTER);
                 for i in 0..x.len() {
                     x[i] += normal(random) * (size * unit(i)).max(if axes[i].integer { 0.5 } else { 0.0 });
                 }
             }
-            Move::Difference if archive.len() > 1 => {
+            Move::Difference if pool.len() > 1 => {
                 let (a, b, weight) = (good(random), good(random), if random.random() { 1.0 } else { random.random() });
                 (0..x.len()).for_each(|i| x[i] += weight * (a[i] - b[i]));
             }
-            Move::Mean if archive.len() > 1 => {
-                let count = random.random_range(2..=archive.len());
+            Move::Mean if pool.len() > 1 => {
+                let count = random.random_range(2..=pool.len());
                 x.fill(0.0);
                 (0..count).for_each(|_| crate::linalg::add_scaled(x, 1.0 / count as f64, good(random)));
             }
@@ -117,7 +124,7 @@ impl<'a> Moves<'a> {
             }
             _ => {
                 let i = random.random_range(0..x.len());
-                let jump = unit(i) * 10f64.powf(random.random_range(-3.0..0.3));
+                let jump = unit(i) * 10f64.powf(random.random_range(SINGLE_DECADES));
                 x[i] = match random.random_range(0..4) {
                     0 | 1 => axes[i].sample(None, random),
                     sign => x[i] + jump.max(f64::from(axes[i].integer)) * if sign == 2 { 1.0 } else { -1.0 },

@@ -14,7 +14,6 @@ mod tidy;
 
 pub use bfgs::{Bfgs, minimise_each};
 pub use kkt::Stationary;
-pub use lagrangian::AugmentedLagrangian as Lagrangian;
 pub use polish::polish;
 pub use solver::Solver;
 pub use starts::{Descent, Goal, Starts};

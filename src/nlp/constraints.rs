@@ -256,15 +256,4 @@ impl Row {
         }];
         (values[0], Linearisation { rows: &rows, x, values, jacobian }.size(0, region))
     }
-
-    /// The power of ten which, as the value of all its variables, makes the rest as large as its constant.
-    pub fn natural_length(&self) -> Option<f64> {
-        let exceeds = |decade: i32| {
-            let value: f64 = self.tape.value(&vec![10f64.powi(decade); self.variables.len()]);
-            (!value.is_nan()).then(|| (value - self.offset).abs() >= self.offset.abs())
-        };
-        let turns = |&decade: &i32| exceeds(decade).zip(exceeds(decade - 1)).is_some_and(|(here, below)| here != below);
-        let decade = (0..60).flat_map(|k| [k, -k - 1]).filter(|_| self.offset != 0.0).find(turns);
-        decade.map(|decade| 10f64.powi(decade))
-    }
 }

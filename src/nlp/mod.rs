@@ -3,7 +3,9 @@
 pub mod constraints;
 pub mod kkt;
 mod lagrangian;
+mod landmarks;
 pub mod region;
+pub mod scales;
 #[cfg(test)]
 mod tests;
 
@@ -97,6 +99,11 @@ impl Nlp {
     /// A box that holds every real point within the bounds.
     pub fn outer(&self) -> Vec<Interval> {
         self.variables.iter().map(Variable::outer).collect()
+    }
+
+    /// Whether a point meets every row, to the tolerance of reported points.
+    pub fn is_feasible(&self, x: &[f64]) -> bool {
+        self.constraints.violation(x, &self.region) <= constraints::FEASIBLE
     }
 
     /// The true value at a point.

@@ -34,7 +34,7 @@ impl Terrain {
     pub fn confining_minimum(&self) -> Option<&Found> {
         let best = &self.outcome.minima.first()?.at;
         let is_open = self.map.as_ref().is_some_and(|map| map.basis == Basis::Undefined);
-        if self.outcome.status == Status::Minimum && !is_open && !best.x.is_empty() { Some(best) } else { None }
+        if self.outcome.status() == Status::Minimum && !is_open && !best.x.is_empty() { Some(best) } else { None }
     }
 
     pub fn deepest_trap(&self) -> Option<&Found> {

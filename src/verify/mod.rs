@@ -2,6 +2,9 @@
 
 mod boxes;
 mod constrained;
+mod doubt;
+pub mod edges;
+mod escape;
 mod exterior;
 mod feasible;
 mod infinity;
@@ -12,6 +15,8 @@ mod verdict;
 
 pub use boxes::{around, is_subset, midpoint};
 pub use constrained::classify_constrained;
+pub use doubt::{Doubt, doubt};
+pub use escape::{Escape, FADED, STRIDE, Way, Witnessed};
 pub use exterior::Frame;
 pub use feasible::{ActiveSet, Feasible};
 pub use infinity::{AtInfinity, Coercive, FarFact, FarProof};

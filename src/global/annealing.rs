@@ -1,21 +1,47 @@
 //! Minimises by one named dynamics: runs the chains, and polishes the best point of each.
 
-use super::{MOST_MINIMA, Moment, Outcome, fate};
-use crate::budget::Budget;
+use super::diagnosis;
+use super::outcome::{Effort, Findings};
+use super::pool::{MOST_MINIMA, distinct_minima};
+use super::search::Moment;
+use crate::bound::Bounds;
+use crate::budget::{Budget, SEARCH_SHARE};
+use crate::claims::optimum::Evidence;
 use crate::error::Error;
-use crate::global::distinct_minima;
+use crate::local::Solver;
+use std::sync::Arc;
+
 use crate::langevin::survey::{Survey, affordable_steps};
 use crate::langevin::{Clock, Ensemble, Plan, Schedule, step_cost};
 use crate::local::{Goal, minimise_each};
 use crate::nlp::{Found, Nlp};
 use crate::outcome::{Method, Stop};
 
+// The defaults make a run on a small formula take a few milliseconds.
 const CHAINS: usize = 256;
 const STEPS: u64 = 2000;
 /// Operations for a run whose length was not given.
 const EFFORT: u64 = 10_000_000_000;
 /// The most chains whose best points are polished, and whose ends are followed down to their wells.
 const MOST_FOLLOWED: usize = 256;
+
+/// The same after an interruption, and at each look for a target.
+const FEW_FOLLOWED: usize = 16;
+/// Where a step costs more operations than this, there are only `FEW_CHAINS`.
+const COSTLY_STEP: u64 = 100_000;
+const FEW_CHAINS: usize = 32;
+/// The default exponent of the step size: just inside the range of Theorem 2, where the clock runs fastest.
+const THETA: f64 = 0.6;
+/// A constant step is this share of the longest stable one, which keeps a well's variance right to a quarter.
+const CONSTANT_STEP: f64 = 0.4;
+/// The hottest rung of replica exchange, as a multiple of the scheduled temperature.
+const HOTTEST: f64 = 8.0;
+/// The first step of a descent from a chain, in units: so short that it stays in the chain's well.
+const FIRST_STEP: f64 = 1e-3;
+/// The fewest steps between two entries of the history.
+const SHORTEST_STRETCH: u64 = 64;
+/// Two wells whose values differ by less than this share of their size and of E are equally good.
+const SAME_VALUE: f64 = 1e-9;
 
 /// What the user chose. The rest is derived from the function.
 #[derive(Clone)]
@@ -45,16 +71,16 @@ impl Choices {
     pub fn schedule(&self, nlp: &Nlp, survey: &Survey) -> Schedule {
         let depth = self.depth.unwrap_or_else(|| survey.temperature(nlp));
         // The paper's theorem needs falling steps. The other dynamics have no theorem to meet, and mix faster without.
-        let (theta, share) = if self.method == Method::Langevin { (0.6, 1.0) } else { (0.0, 0.4) };
+        let (theta, share) = if self.method == Method::Langevin { (THETA, 1.0) } else { (0.0, CONSTANT_STEP) };
         let eta0 = self.eta0.unwrap_or_else(|| share * survey.step_size(nlp, depth));
         Schedule { depth, eta0, theta: self.theta.unwrap_or(theta), cools: true }
     }
 }
 
-pub fn run(nlp: &Nlp, choices: &Choices, survey: Survey, budget: &Budget) -> Result<(Outcome, Annealed), Error> {
+pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: Survey, budget: &Budget) -> Result<(Findings, Annealed), Error> {
     let schedule = choices.schedule(nlp, &survey);
     let cost = step_cost(nlp);
-    let chains = choices.chains.unwrap_or(if cost > 100_000 { 32 } else { CHAINS });
+    let chains = choices.chains.unwrap_or(if cost > COSTLY_STEP { FEW_CHAINS } else { CHAINS });
     let affordable = (EFFORT / (cost * chains as u64).max(1)).max(10);
     let steps = choices.steps.unwrap_or(match (budget.has_deadline(), choices.target) {
         (true, _) => u64::MAX,
@@ -64,14 +90,14 @@ pub fn run(nlp: &Nlp, choices: &Choices, survey: Survey, budget: &Budget) -> Res
     let plan = Plan {
         method: choices.method,
         schedule,
-        hottest: 8.0,
+        hottest: HOTTEST,
         chains,
         steps,
         starts: std::slice::from_ref(&choices.start),
     };
-    let running = budget.share_of_time(crate::budget::SEARCH_SHARE);
+    let running = budget.share_of_time(SEARCH_SHARE);
     let mut ensemble = Ensemble::new(nlp, &plan, &running)?;
-    let goal = Goal { reach: 1e-3, ..Goal::bottom(affordable_steps(nlp, MOST_FOLLOWED.min(chains))) };
+    let goal = Goal { reach: FIRST_STEP, ..Goal::bottom(affordable_steps(nlp, MOST_FOLLOWED.min(chains))) };
     let descend =
         |starts: Vec<Vec<f64>>| minimise_each(nlp, &nlp.region, starts, goal, &|| budget.halt() == Some(Stop::Time));
     let positions = |points: Vec<Found>| points.into_iter().map(|point| point.x).collect();
@@ -79,17 +105,20 @@ pub fn run(nlp: &Nlp, choices: &Choices, survey: Survey, budget: &Budget) -> Res
     let (mut history, mut stop) = (Vec::new(), None);
     let mut candidates = survey.ends;
     while stop.is_none() && ensemble.clock.steps < steps {
-        let stretch = (ensemble.clock.steps / 2).clamp(64, affordable.max(64)).min(steps - ensemble.clock.steps);
+        let stretch = (ensemble.clock.steps / 2)
+            .clamp(SHORTEST_STRETCH, affordable.max(SHORTEST_STRETCH))
+            .min(steps - ensemble.clock.steps);
         stop = ensemble.advance(stretch, f64::INFINITY);
         let temperature = schedule.temperature(ensemble.clock.time);
         history.push(Moment { steps: ensemble.step_counts()[0], best: ensemble.best_value(), temperature });
         if let Some(target) = choices.target.filter(|_| stop.is_none()) {
-            let reached = descend(positions(ensemble.best_points(16))).into_iter().find(|end| end.value <= target);
+            let reached =
+                descend(positions(ensemble.best_points(FEW_FOLLOWED))).into_iter().find(|end| end.value <= target);
             stop = reached.is_some().then_some(Stop::Target);
             candidates.extend(reached);
         }
     }
-    let followed = if stop == Some(Stop::Interrupted) { 16 } else { MOST_FOLLOWED };
+    let followed = if stop == Some(Stop::Interrupted) { FEW_FOLLOWED } else { MOST_FOLLOWED };
     let best_points = ensemble.best_points(followed);
     candidates.extend(best_points.first().cloned());
     candidates.extend(descend(positions(best_points)));
@@ -97,19 +126,20 @@ pub fn run(nlp: &Nlp, choices: &Choices, survey: Survey, budget: &Budget) -> Res
     ensemble.each_cold(|_, x, _| last_points.extend((last_points.len() < followed).then(|| x.to_vec())));
     let wells: Vec<Found> = descend(last_points).into_iter().filter(|end| end.value < f64::INFINITY).collect();
     candidates.extend(wells.iter().cloned());
-    let mut minima = distinct_minima(nlp, candidates, MOST_MINIMA, budget);
+    let (solver, concluding) = (Solver::new(nlp.clone())?, budget.with_grace());
+    let mut minima = distinct_minima(&solver, candidates, MOST_MINIMA, &concluding);
 
     let [chain_steps, tamed, rejected] = ensemble.step_counts();
     let in_best_well = minima.first().filter(|_| !wells.is_empty()).map(|best| {
-        let level = best.at.value + 1e-9 * (best.at.value.abs() + schedule.depth) + nlp.rounding_error(&best.at.x);
+        let level =
+            best.at.value + SAME_VALUE * (best.at.value.abs() + schedule.depth) + nlp.rounding_error(&best.at.x);
         wells.iter().filter(|end| end.value <= level).count() as f64 / wells.len() as f64
     });
     let share = |count: u64| count as f64 / chain_steps.max(1) as f64;
     let annealed =
         Annealed { schedule, clock: ensemble.clock, tamed: share(tamed), rejected: share(rejected), in_best_well };
-    let status = fate::settle(nlp, &mut minima, budget);
-    Ok((
-        Outcome { status, minima, stop: stop.unwrap_or(Stop::Work), chains, agreeing: None, chain_steps, history },
-        annealed,
-    ))
+    let escape = diagnosis::settle(&solver, &mut minima, &concluding);
+    let evidence = Evidence::without_proof(minima.first().map(|best| best.at.value), escape, Bounds::natural(nlp));
+    let effort = Effort { stop: stop.unwrap_or(Stop::Work), chains: ensemble.chains(), agreeing: None, chain_steps, history };
+    Ok((Findings { minima, verified: None, evidence, effort }, annealed))
 }

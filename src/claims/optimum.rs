@@ -1,0 +1,148 @@
+//! What may be said of a problem's minimum: whether there is one, and whether the best value is proved.
+
+use crate::bound::{Bounds, Unique};
+use crate::ir::Constant;
+use crate::outcome::Status;
+use crate::verify::Escape;
+
+/// The share of the value's size within which a plain run must close its gap. `docs/proofs.md` promises it.
+const PLAIN_TOLERANCE: f64 = 1e-9;
+/// A point that meets its constraints only to 1e-9 can have a value this share below the true minimum.
+const CONSTRAINT_SLACK: f64 = 1e-8;
+/// An additive constant that is known less well than this leaves the value's printed digits in doubt.
+const CONSTANT_TOLERANCE: f64 = 1e-12;
+
+/// How tight a proof must be.
+#[derive(Clone, Copy)]
+pub struct Standard {
+    /// `prove`'s tolerance, or `None` in a plain run.
+    pub tolerance: Option<f64>,
+    /// The formula's additive constant, which the function that is minimised leaves out.
+    pub offset: Constant,
+}
+
+impl Standard {
+    pub fn plain(offset: Constant) -> Self {
+        Self { tolerance: None, offset }
+    }
+
+    /// The widest gap that counts as closed. Neither a large nor a cancelled constant may loosen it.
+    pub fn allowed_gap(&self, upper: f64, spread: f64) -> f64 {
+        if !upper.is_finite() {
+            return 0.0;
+        }
+        let size = upper.abs().min((upper + self.offset.value).abs());
+        match self.tolerance {
+            None => PLAIN_TOLERANCE * size,
+            Some(tolerance) => tolerance * size.max(spread.min(1.0)),
+        }
+    }
+
+    /// Whether the bounds are near enough to each other.
+    pub fn is_met(&self, bounds: Bounds, spread: f64) -> bool {
+        let gap = self.allowed_gap(bounds.upper(), spread);
+        let Some(tolerance) = self.tolerance else { return bounds.are_within(gap) };
+        let typed = bounds.shifted(&self.offset);
+        let rounding = typed.rounding().min(tolerance * typed.upper().abs());
+        typed.upper().is_finite() && typed.upper() - typed.lower() <= gap.max(rounding)
+    }
+}
+
+/// What is known of the function that is minimised.
+#[derive(Clone)]
+pub struct Evidence {
+    pub bounds: Bounds,
+    pub escape: Option<Escape>,
+    pub unique: Option<Unique>,
+    /// The value that will be reported, if a feasible point was found. It can only withhold a claim.
+    pub value: Option<f64>,
+    /// Whether that value is too small for a double.
+    pub underflows: bool,
+    /// How much the function varies near the best point.
+    pub spread: f64,
+    pub has_rows: bool,
+}
+
+impl Evidence {
+    /// For a run on a problem without rows that tried no proof.
+    pub fn without_proof(value: Option<f64>, escape: Option<Escape>, bounds: Bounds) -> Self {
+        Self { bounds, escape, unique: None, value, underflows: false, spread: 0.0, has_rows: false }
+    }
+
+    /// For a sum of functions that share no variable.
+    pub fn of_sum<'a>(pieces: impl Iterator<Item = &'a Self>) -> Self {
+        let sum = pieces.cloned().reduce(|a, b| Self {
+            bounds: a.bounds.plus(b.bounds),
+            escape: a.escape.into_iter().chain(b.escape).max_by_key(|escape| escape.is_unbounded()),
+            unique: a.unique.and(b.unique),
+            value: a.value.zip(b.value).map(|(a, b)| a + b),
+            underflows: a.underflows || b.underflows,
+            spread: a.spread + b.spread,
+            has_rows: a.has_rows || b.has_rows,
+        });
+        sum.expect("a sum has pieces")
+    }
+
+    pub fn status(&self) -> Status {
+        let nowhere = if self.has_rows { Status::Infeasible } else { Status::Undefined };
+        let has_point = self.value.is_some() || self.bounds.upper().is_finite();
+        match self.escape {
+            _ if self.bounds.is_empty() || !has_point => nowhere,
+            // Falls as slow as those of `1/ln(x)` seem never to die away, but a lower bound shows that they must.
+            Some(escape) if escape.is_unbounded() && !self.bounds.lower().is_finite() => Status::Unbounded,
+            Some(_) => Status::NotAttained,
+            None => Status::Minimum,
+        }
+    }
+
+    /// Whether closed bounds speak of the value that will be reported, which was polished apart from them.
+    fn confirms_value(&self, standard: &Standard) -> bool {
+        let Some(value) = self.value else { return false };
+        let (lower, offset) = (self.bounds.lower(), standard.offset);
+        let slack = standard.allowed_gap(self.bounds.upper(), self.spread).max(self.bounds.rounding());
+        value - lower <= slack
+            && lower - value <= slack + CONSTRAINT_SLACK * value.abs()
+            && offset.range.width() <= CONSTANT_TOLERANCE * offset.value.abs().max(1.0)
+            && !self.underflows
+    }
+}
+
+/// What a result says of the minimum.
+#[derive(Clone, Copy)]
+pub struct Claim {
+    status: Status,
+    proved: bool,
+    unique: bool,
+    bounds: Bounds,
+}
+
+impl Claim {
+    pub fn of(evidence: &Evidence, standard: &Standard) -> Self {
+        let status = evidence.status();
+        let is_closed = standard.is_met(evidence.bounds, evidence.spread);
+        // `prove` reports the bounds themselves. A plain run reports a value, which must be the minimum's.
+        let is_answered =
+            standard.tolerance.is_some() || (status == Status::Minimum && evidence.confirms_value(standard));
+        let proved = evidence.bounds.is_empty() || (is_closed && is_answered);
+        let unique = is_closed && evidence.unique.is_some();
+        Self { status, proved, unique, bounds: evidence.bounds.shifted(&standard.offset) }
+    }
+
+    pub fn status(self) -> Status {
+        self.status
+    }
+
+    /// Whether the gap is closed, or it is proved that no point is feasible and has a value.
+    pub fn is_proved(self) -> bool {
+        self.proved
+    }
+
+    pub fn is_unique(self) -> bool {
+        self.unique
+    }
+
+    /// Bounds on the minimum, with the formula's additive constant.
+    pub fn bounds(self) -> Bounds {
+        self.bounds
+    }
+}

@@ -1,0 +1,109 @@
+//! Asks whether the best point is a minimum, or only a stop on the way to a pole, an open end or infinity.
+//!
+//! This proposes the ways, since following one takes local minimisations. `verify` judges each.
+
+use super::outward;
+use super::pool::Minimum;
+use crate::budget::Budget;
+use crate::interval::Interval;
+use crate::local::Solver;
+use crate::nlp::Found;
+use crate::verify::{Escape, FADED, Witnessed, edges};
+
+/// A point within this share of a bound is on it.
+const ON_THE_BOUND: f64 = 1e-15;
+/// How far inside an open bound, in units, a point is tried: far above rounding, and far below the formula's features.
+const JUST_INSIDE: f64 = 1e-6;
+
+/// Why there is no minimum, if there is none. The witness is then put first, and only verified minima stay behind it.
+pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Option<Escape> {
+    let (nlp, (best, others)) = (&solver.nlp, minima.split_first()?);
+    let is_verified = |minimum: &Minimum| minimum.class.is_proved() && minimum.class.free == nlp.len();
+    let from_best = if is_verified(best) && best.at.value.is_finite() {
+        at_open_bound(solver, &best.at, budget)
+    } else {
+        escape_from(solver, &best.at, budget).or_else(|| edges::fades_towards_edge(nlp, &best.at))
+    };
+    // A logarithm's pole may have passed for a lesser minimum.
+    let from_others = || {
+        let poles = others.iter().filter(|other| !other.class.is_proved());
+        poles.filter_map(|other| edges::at_singularity(nlp, &other.at)).find(|(escape, _)| escape.is_unbounded())
+    };
+    let (escape, witness) = from_best.or_else(|| edges::edge_of_domain(nlp, &best.at, budget)).or_else(from_others)?;
+
+    minima.retain(is_verified);
+    // A limit of zero that a true minimum equals is attained there.
+    let attains = |minimum: &Minimum| {
+        minimum.at.x != witness.x && minimum.at.value - nlp.rounding_error(&minimum.at.x) <= witness.value
+    };
+    if !escape.is_unbounded() && witness.value.abs() < FADED && minima.first().is_some_and(attains) {
+        return None;
+    }
+    minima.retain(|minimum| minimum.at.value > witness.value);
+    minima.insert(0, Minimum::witness(witness));
+    Some(escape)
+}
+
+/// `None` if nothing speaks against a minimum at `best`.
+pub fn escape_from(solver: &Solver, best: &Found, budget: &Budget) -> Option<Witnessed> {
+    let nlp = &solver.nlp;
+    Escape::by_overflow(nlp, best)
+        .or_else(|| edges::at_singularity(nlp, best))
+        .or_else(|| at_open_bound(solver, best, budget))
+        .or_else(|| edges::at_jump(nlp, best))
+        .or_else(|| outward::towards_infinity(solver, best, budget))
+}
+
+/// Holds each variable that is on a strict bound a little inside it, and minimises over the others.
+fn at_open_bound(solver: &Solver, best: &Found, budget: &Budget) -> Option<Witnessed> {
+    let (mut inside, mut region) = (best.x.clone(), solver.nlp.region.clone());
+    for ((x, variable), axis) in inside.iter_mut().zip(&solver.nlp.variables).zip(&mut region.axes) {
+        for (bound, inward) in [(variable.lower, 1.0), (variable.upper, -1.0)] {
+            if bound.strict && (*x - bound.at.value).abs() <= ON_THE_BOUND * x.abs() {
+                *x += inward * JUST_INSIDE * axis.unit;
+                axis.range = Interval::point(*x);
+            }
+        }
+    }
+    if inside == best.x {
+        return None;
+    }
+    let lowest = outward::finish(solver, &region, solver.nlp.found(inside), budget);
+    Escape::at_open_bound(best, lowest.as_ref())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::nlp;
+
+    /// Whether there is an escape from `x`, and if so whether it is unbounded.
+    fn unbounded(text: &str, x: &[f64]) -> Option<bool> {
+        let solver = Solver::new(nlp(text).into()).unwrap();
+        escape_from(&solver, &solver.nlp.found(x.to_vec()), &Budget::plain()).map(|(escape, _)| escape.is_unbounded())
+    }
+
+    #[test]
+    fn ways_to_infinity_are_told_apart() {
+        assert_eq!(unbounded("-ln(x)", &[1e6]), Some(true));
+        assert_eq!(unbounded("1/x; x >= 1", &[1e6]), Some(false));
+        assert_eq!(unbounded("(x - 1e6)^2 + x", &[1e6 - 0.5]), None);
+        assert_eq!(unbounded("(x y - 1)^2", &[1024.0, 1.0 / 1024.0]), None);
+    }
+
+    #[test]
+    fn the_same_ways_are_followed_along_constraints() {
+        assert_eq!(unbounded("x; subject to y >= x^2", &[-100.0, 1e4]), Some(true));
+        assert_eq!(unbounded("y; x >= 0; subject to x y >= 1", &[1e3, 1e-3]), Some(false));
+        assert_eq!(unbounded("-x; subject to x + y^2 <= 1e4", &[1e4, 0.0]), None);
+    }
+
+    #[test]
+    fn poles_open_bounds_and_jumps_are_no_minima() {
+        assert_eq!(unbounded("1/x; x in [-1, 1]", &[-1e-25]), Some(true));
+        assert_eq!(unbounded("x; x > 0", &[0.0]), Some(false));
+        assert_eq!(unbounded("x; x >= 0", &[0.0]), None);
+        assert_eq!(unbounded("if(x > 1, x, 5)", &[1f64.next_up()]), Some(false));
+        assert_eq!(unbounded("if(x >= 1, x, 5)", &[1.0]), None);
+    }
+}

@@ -1,0 +1,135 @@
+//! The one driver, for a plain run and for `prove`, with constraints and without.
+//!
+//! Each independent piece is first searched by the usual rule. If there is time to fill or a gap to close, the pieces
+//! that are still open then take further rounds together.
+
+use super::outcome::{Findings, Outcome};
+use super::rescale;
+use super::search::Brief;
+use super::task::{Request, Scope, Task};
+use crate::bound::Bounds;
+use crate::budget::{Budget, SEARCH_SHARE};
+use crate::error::Error;
+use crate::model::{Model, Piece};
+use crate::nlp::Nlp;
+use crate::outcome::Stop;
+use std::sync::Arc;
+
+/// `model` minimises. `whole` compiles it, which is needed only if it does not split.
+pub fn solve(
+    model: &Model,
+    whole: impl FnOnce() -> Result<Arc<Nlp>, Error>,
+    request: Request,
+    budget: &Budget,
+) -> Result<Outcome, Error> {
+    let standard = request.standard;
+    let budgets = Budgets { searching: budget.share_of_time(SEARCH_SHARE), concluding: budget.with_grace() };
+    let findings = match model.split() {
+        None => solve_whole(whole()?, request, &budgets)?,
+        Some(pieces) => solve_pieces(pieces, &request, &budgets)?,
+    };
+    Ok(findings.judged(&standard))
+}
+
+struct Budgets {
+    searching: Budget,
+    concluding: Budget,
+}
+
+fn solve_whole(nlp: Arc<Nlp>, request: Request, budgets: &Budgets) -> Result<Findings, Error> {
+    let Budgets { searching, concluding } = budgets;
+    let (mut task, findings) = rescale::settle(nlp, request, searching, concluding)?;
+    if let Some(findings) = findings
+        && (!task.can_go_on(searching) || searching.is_over())
+    {
+        return Ok(findings);
+    }
+    while task.can_go_on(searching) && !searching.is_over() {
+        task.round(searching)?;
+    }
+    Ok(task.conclude(searching.halt(), concluding))
+}
+
+/// A piece of a sum. One that is done keeps only its findings, since there may be very many.
+enum State {
+    Open { task: Box<Task>, work: u64 },
+    Done(Findings),
+}
+
+impl State {
+    fn bounds(&self) -> Bounds {
+        match self {
+            Self::Open { task, .. } => task.bounds(),
+            Self::Done(findings) => findings.evidence.bounds,
+        }
+    }
+
+    fn spread(&self) -> f64 {
+        match self {
+            Self::Open { task, .. } => task.spread(),
+            Self::Done(findings) => findings.evidence.spread,
+        }
+    }
+
+    fn value(&self) -> f64 {
+        match self {
+            Self::Open { task, .. } => task.best_value(),
+            Self::Done(findings) => findings.value(),
+        }
+    }
+}
+
+fn solve_pieces(pieces: Vec<Piece>, request: &Request, budgets: &Budgets) -> Result<Findings, Error> {
+    let Budgets { searching, concluding } = budgets;
+    let (count, places) = (pieces.len(), pieces.iter().map(|piece| piece.places.clone()).collect::<Vec<_>>());
+    let size: usize = pieces.iter().map(|piece| piece.model.formula.nodes.len()).sum();
+    let begun = searching.map_each(pieces.into_iter().enumerate().collect(), |(k, piece): (usize, Piece)| {
+        let work = (searching.work() as f64 * piece.model.formula.nodes.len() as f64 / size as f64) as u64;
+        let own = searching.for_one_of(count).with_work(work);
+        let start = request.brief.start.as_deref().map(|x| piece.select(x));
+        let brief = Brief { fills_time: request.brief.fills_time, target: None, start, stream: k as u64 };
+        // The size of the sum is not known yet, so only a gap of rounding error is sure to be small enough.
+        let mut task = Task::new(Nlp::new(piece.model)?.into(), Request { brief, ..*request }, Scope::Piece(0.0))?;
+        if request.standard.tolerance.is_some() { task.round(&own) } else { task.settle(&own) }?;
+        if task.can_go_on(&own) && !own.is_over() {
+            return Ok(State::Open { task: task.into(), work });
+        }
+        let halt = own.halt().filter(|_| !task.is_closed());
+        Ok(State::Done(task.conclude(halt, &concluding.for_one_of(count))))
+    });
+    let mut states = begun.into_iter().collect::<Result<Vec<State>, Error>>()?;
+
+    let is_met = |value: f64| request.brief.target.is_some_and(|target| value <= target);
+    while !is_met(states.iter().map(State::value).sum()) && !searching.is_over() {
+        let bounds = states.iter().map(State::bounds).reduce(Bounds::plus).unwrap_or(Bounds::NONE);
+        searching.note_best(bounds.upper());
+        searching.note_gap(bounds.upper() - bounds.lower());
+        let gap = request.standard.allowed_gap(bounds.upper(), states.iter().map(State::spread).sum());
+        let mut open = Vec::new();
+        for state in &mut states {
+            if let State::Open { task, work } = state {
+                task.scope = Scope::Piece(gap / count as f64);
+                open.extend(task.can_go_on(searching).then_some((task, *work)));
+            }
+        }
+        if open.is_empty() || bounds.is_empty() {
+            break;
+        }
+        let own = searching.with_threads(searching.threads() / open.len()).unwatched();
+        searching
+            .map_each(open, |(task, work)| task.round(&own.with_work(work)))
+            .into_iter()
+            .collect::<Result<(), _>>()?;
+    }
+
+    let halt = searching.halt();
+    let findings = concluding.map_each(states, |state| match state {
+        State::Open { mut task, .. } => task.conclude(halt, &concluding.for_one_of(count)),
+        State::Done(findings) => findings,
+    });
+    let mut whole = Findings::join(&places, &findings);
+    if is_met(whole.value()) {
+        whole.effort.stop = Stop::Target;
+    }
+    Ok(whole)
+}

@@ -1,0 +1,115 @@
+//! What a search ends with, and how the endings of a formula's independent pieces are joined.
+
+use super::pool::{MOST_MINIMA, Minimum};
+use super::search::Moment;
+use crate::claims::optimum::{Claim, Evidence, Standard};
+use crate::nlp::Found;
+use crate::outcome::{Status, Stop};
+use crate::verify::Classification;
+
+/// Past this many variables a point is so long that only one other minimum is listed.
+const LONG_POINT: usize = 1000;
+
+/// How much searching was done, and why it ended.
+#[derive(Clone)]
+pub struct Effort {
+    pub stop: Stop,
+    pub chains: usize,
+    /// How many of the independent searches reached the best value.
+    pub agreeing: Option<usize>,
+    pub chain_steps: u64,
+    pub history: Vec<Moment>,
+}
+
+/// All that is known of one problem, before anything is claimed.
+pub struct Findings {
+    /// Best first. If there is no minimum, the first is the witness.
+    pub minima: Vec<Minimum>,
+    /// The point behind the upper bound.
+    pub verified: Option<Vec<f64>>,
+    pub evidence: Evidence,
+    pub effort: Effort,
+}
+
+pub struct Outcome {
+    pub claim: Claim,
+    /// Best first. If there is no minimum, the first is the witness.
+    pub minima: Vec<Minimum>,
+    /// The point behind the upper bound.
+    pub verified: Option<Vec<f64>>,
+    pub effort: Effort,
+}
+
+impl Outcome {
+    pub fn status(&self) -> Status {
+        self.claim.status()
+    }
+}
+
+impl Findings {
+    /// The best value at a feasible point, or infinity.
+    pub fn value(&self) -> f64 {
+        self.evidence.value.unwrap_or(f64::INFINITY)
+    }
+
+    pub fn judged(self, standard: &Standard) -> Outcome {
+        let Self { minima, verified, evidence, mut effort } = self;
+        let claim = Claim::of(&evidence, standard);
+        if claim.is_proved() {
+            effort.stop = Stop::Proved;
+        }
+        Outcome { claim, minima, verified, effort }
+    }
+
+    /// Those of a sum, from those of its pieces. `places` says where each piece's variables stand in the whole.
+    pub fn join(places: &[Vec<usize>], pieces: &[Self]) -> Self {
+        let count = places.iter().map(Vec::len).sum();
+        let scatter = |points: Vec<&[f64]>| {
+            let mut x = vec![0.0; count];
+            for (places, own) in places.iter().zip(points) {
+                places.iter().zip(own).for_each(|(&i, &own)| x[i] = own);
+            }
+            x
+        };
+        // The minimum of the whole that takes the best of each piece but one.
+        let assemble = |(swapped, rank): (usize, usize)| {
+            let picks =
+                pieces.iter().enumerate().map(|(k, piece)| piece.minima.get(if k == swapped { rank } else { 0 }));
+            let picked: Vec<&Minimum> = picks.collect::<Option<_>>()?;
+            let x = scatter(picked.iter().map(|own| &own.at.x[..]).collect());
+            let at = Found { x, value: picked.iter().map(|own| own.at.value).sum() };
+            Some(Minimum::new(at, Classification::of_sum(picked.iter().map(|own| &own.class))))
+        };
+        let evidence = Evidence::of_sum(pieces.iter().map(|piece| &piece.evidence));
+        let others = if evidence.escape.is_some() { Vec::new() } else { cheapest_swaps(pieces) };
+        let most = if count > LONG_POINT { 2 } else { MOST_MINIMA };
+        let minima: Vec<Minimum> = [(0, 0)].into_iter().chain(others).take(most).filter_map(assemble).collect();
+        let verified: Option<Vec<&[f64]>> = pieces.iter().map(|piece| piece.verified.as_deref()).collect();
+        let effort = joint_effort(pieces, minima.first());
+        Self { minima, verified: verified.map(scatter), evidence, effort }
+    }
+}
+
+/// Each piece and rank of a minimum other than the best, in order of what taking it instead would cost.
+fn cheapest_swaps(pieces: &[Findings]) -> Vec<(usize, usize)> {
+    let mut swaps: Vec<(usize, usize)> = Vec::new();
+    for (k, piece) in pieces.iter().enumerate() {
+        swaps.extend((1..piece.minima.len()).map(|rank| (k, rank)));
+    }
+    let cost = |&(k, rank): &(usize, usize)| pieces[k].minima[rank].at.value - pieces[k].minima[0].at.value;
+    swaps.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+    swaps
+}
+
+/// The evidence for the whole is that for its weakest piece, of those that have no proof.
+fn joint_effort(pieces: &[Findings], best: Option<&Minimum>) -> Effort {
+    let strength = |piece: &&Findings| {
+        let rank = [Stop::Interrupted, Stop::Time, Stop::Work].iter().position(|&stop| stop == piece.effort.stop);
+        let is_cut_short = matches!(piece.effort.stop, Stop::Interrupted | Stop::Time);
+        (piece.evidence.bounds.are_within(0.0) && !is_cut_short, rank.unwrap_or(usize::MAX), piece.effort.agreeing)
+    };
+    let weakest = pieces.iter().min_by_key(strength).expect("a sum has pieces");
+    let chain_steps = pieces.iter().map(|piece| piece.effort.chain_steps).sum();
+    let end = best.map(|best| Moment { steps: chain_steps, best: best.at.value, temperature: f64::NAN });
+    Effort { chain_steps, history: end.into_iter().collect(), ..weakest.effort }
+}

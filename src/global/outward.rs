@@ -1,0 +1,112 @@
+//! Follows a variable towards infinity: holds it ever further out, and minimises over the others.
+
+use crate::budget::Budget;
+use crate::interval::Interval;
+use crate::local::{Goal, Solver};
+use crate::nlp::Found;
+use crate::nlp::region::Region;
+use crate::verify::{STRIDE, Way, Witnessed};
+
+/// Of many variables, only those farthest out are followed.
+const MOST_FOLLOWED: usize = 3;
+/// The strides that are taken beyond the best point.
+const STRIDES_BEYOND: usize = 3;
+/// Enough strides to come in from the largest double.
+const MOST_STRIDES: usize = 600;
+/// No stride comes nearer to the landmark than this, in units, or goes past `OUTERMOST`, where values overflow.
+const INNERMOST: f64 = 0.05;
+const OUTERMOST: f64 = 1e300;
+/// Where, in units, a way begins if the best point is too far out for the local solver to follow.
+const FRESH_START: f64 = 300.0;
+/// Steps of a descent from one stride to the next, which starts near its end.
+const STEPS: usize = 100;
+/// Ends of descents to try a polish on, which can fail to reach a feasible point.
+const MOST_FINISHED: usize = 6;
+/// With no rows, a polish of more variables than this costs more than its digits are worth.
+const MOST_POLISHED: usize = 20;
+
+/// The minimum near a point, within a region in which some variables are held.
+pub fn finish(solver: &Solver, region: &Region, at: Found, budget: &Budget) -> Option<Found> {
+    if solver.nlp.rows.is_empty() && region.len() > MOST_POLISHED {
+        return Some(at);
+    }
+    solver.polish(region, &at.x, budget).map(|end| end.at)
+}
+
+pub fn towards_infinity(solver: &Solver, best: &Found, budget: &Budget) -> Option<Witnessed> {
+    let region = &solver.nlp.region;
+    let out = |i: usize| region.axes[i].distance_out(best.x[i]);
+    let mut followed: Vec<usize> = (0..region.len()).filter(|&i| out(i) > 1.0).collect();
+    followed.sort_by(|&a, &b| out(b).total_cmp(&out(a)));
+    followed.into_iter().take(MOST_FOLLOWED).find_map(|held| Follower { solver, held, budget }.follow(best))
+}
+
+struct Follower<'a> {
+    solver: &'a Solver,
+    held: usize,
+    budget: &'a Budget,
+}
+
+impl Follower<'_> {
+    /// The lowest point with the held variable `factor` times as far from its landmark as it is in `from`.
+    fn stride(&self, from: &Found, factor: f64) -> Option<Found> {
+        let nlp = &self.solver.nlp;
+        let (mut region, axis) = (nlp.region.clone(), &nlp.region.axes[self.held]);
+        let place = axis.centre() + (from.x[self.held] - axis.centre()) * factor;
+        if !(place.abs() < OUTERMOST && axis.range.contains(place)) || self.budget.is_over() {
+            return None;
+        }
+        let place = axis.admit(place);
+        region.axes[self.held].range = Interval::point(place);
+        // The other variables may follow the held one as its first or second power, or their inverses, or not at all.
+        let guesses = [0, 1, -1, 2, -2].map(|power| {
+let scale = factor.powi(power);
+            let mut x: Vec<f64> = from.x.iter().zip(&region.axes).map(|(x, axis)| axis.admit(x * scale)).collect();
+            x[self.held] = place;
+            x
+        });
+        // Far out the units no longer suit the solver, and a feasible guess can beat the descent from it.
+let mut ends: Vec<Found> = guesses.iter().filter(|x| nlp.is_feasible(x)).map(|x| nlp.found(x.clone())).collect();
+ends.extend(self.solver.minimise_each(&region, guesses.into(), Goal::bottom(STEPS), self.budget));
+ends.retain(|end| end.value < f64::INFINITY);
+        let reached = ends.into_iter().map(|end| (nlp.enclose(&end.x), end));
+        let mut reached: Vec<(Interval, Found)> = reached.filter(|(range, _)| !range.is_empty()).collect();
+reached.sort_by(|a, b| a.0.hi.total_cmp(&b.0.hi));
+reached.into_iter().take(MOST_FINISHED).find_map(|(_, end)| finish(self.solver, &region, end, self.budget))
+    }
+
+    /// Adds strides at the far end. `None` if the formula rises there: a minimum that is merely far away has a wall.
+    fn extend(&self, way: &mut Way) -> Option<()> {
+        for _ in 0..STRIDES_BEYOND {
+            let Some(next) = self.stride(way.outermost(), STRIDE) else { break };
+            way.push_outward(next)?;
+        }
+        Some(())
+    }
+
+    fn follow(&self, best: &Found) -> Option<Witnessed> {
+        let nlp = &self.solver.nlp;
+        let out = |at: &Found| nlp.region.axes[self.held].distance_out(at.x[self.held]);
+        let mut way = Way::new(nlp, self.held, best.clone());
+        self.extend(&mut way)?;
+        // A constraint or the domain may bar the way. Only very far out is the solver the likelier cause.
+        if way.len() == 1 && (out(best) < Region::UNRESOLVED || way.is_barred()) {
+            return None;
+        }
+        // The search may have gone so far that the falls are lost in rounding; nearer in, they can still be seen.
+        while !way.shows_trend() && way.len() < MOST_STRIDES && out(way.innermost()) > INNERMOST {
+            match self.stride(way.innermost(), 1.0 / STRIDE) {
+                Some(before) if before.value.is_finite() => way.push_inward(before),
+                _ if out(way.innermost()) > FRESH_START => return self.follow_afresh(best, out(best)),
+                _ => break,
+            }
+        }
+        way.judge(best)
+    }
+
+    fn follow_afresh(&self, best: &Found, out: f64) -> Option<Witnessed> {
+        let mut way = Way::new(&self.solver.nlp, self.held, self.stride(best, FRESH_START / out)?);
+        self.extend(&mut way)?;
+        way.judge(best)
+    }
+}

@@ -1,0 +1,269 @@
+//! Independent runs of basin hopping, ever longer, and the count of those that agree. It can be paused and resumed.
+//!
+//! Threads make runs ahead of need, but the results are weighed strictly in order, so their number changes nothing.
+
+use super::hopping::{Run, Settings, Surface, hop};
+use super::pool::{Pool, SAME_PLACE};
+use crate::budget::{Budget, Stream, lock};
+use crate::nlp::Found;
+use crate::nlp::region::Region;
+use crate::outcome::Stop;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+// The stopping rule and the temperatures were chosen by trial on the problems in `benches/cases`.
+/// Runs that must agree when all do. Each one that disagrees asks for one more.
+const UNANIMOUS: usize = 4;
+const MOST_ASKED: usize = 10;
+/// The search goes on until it has done this many times the work that led to the best value.
+const CONFIRMATION: u64 = 6;
+/// Runs agree if their values are within this many of their tolerances.
+const AGREEMENT_SLACK: f64 = 10.0;
+/// The runs take these temperatures in turn. The first is monotonic basin hopping (Leary, 2000).
+const HEATS: [f64; 4] = [0.0, 0.5, 0.25, 0.7];
+/// The ends of descents that are kept for the final polish.
+const POOL: usize = 200;
+/// The history has every run up to this many, and then only gains and powers of two.
+const FULL_HISTORY: usize = 64;
+/// Starting a thread takes as long as a whole run on a small problem. So where a step costs fewer operations than
+/// `CHEAP_STEP`, one thread works alone for this many seconds.
+const ALONE_FOR: f64 = 0.001;
+const CHEAP_STEP: u64 = 2_000;
+
+/// The best value and the temperature at some moment of a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Moment {
+    pub steps: u64,
+    pub best: f64,
+    pub temperature: f64,
+}
+
+/// What stays the same through a search.
+#[derive(Clone, Default)]
+pub struct Brief {
+    /// Whether a deadline, if there is one, replaces the budget's work as the limit.
+    pub fills_time: bool,
+    /// A value at which to stop at once. With one, agreement does not end the search.
+    pub target: Option<f64>,
+    /// Where the next run begins, in the variables that are not NaN.
+    pub start: Option<Vec<f64>>,
+    /// Tells this search's random streams from those of others that have the same seed.
+    pub stream: u64,
+}
+
+/// When to pause.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// After this many runs in all.
+    pub runs: usize,
+    /// At a new best value that is no higher than this.
+    pub value: f64,
+    /// Whether to go on past agreement and past the budget's work.
+    pub persists: bool,
+}
+
+impl Limits {
+    pub const NONE: Self = Self { runs: usize::MAX, value: f64::NEG_INFINITY, persists: false };
+}
+
+pub struct Search {
+    brief: Brief,
+    /// The run that takes the brief's start.
+    started_run: usize,
+    pool: Pool,
+    runs: usize,
+    steps: u64,
+    steps_to_best: u64,
+    /// The tolerance of each run that reached the best value, and that value when it was last compared.
+    agreeing: Vec<f64>,
+    agreed_value: f64,
+    history: Vec<Moment>,
+    /// Runs that ended before their turn.
+    waiting: BTreeMap<usize, Run>,
+}
+
+/// Patience grows with the number of variables and from run to run, up to a ceiling that is high only in few variables.
+fn patience(variables: usize, run: usize) -> usize {
+    let first = 60 + 12 * variables.min(60);
+    first * (1 + run / HEATS.len()).min(8 + 200 / (variables * variables).max(1))
+}
+
+/// A search while threads work on it.
+struct Session<'a> {
+    search: &'a mut Search,
+    next: usize,
+    stop: Option<Stop>,
+}
+
+impl Search {
+    pub fn new(brief: Brief) -> Self {
+        Self {
+            brief,
+            started_run: 0,
+            pool: Pool::new(POOL),
+            runs: 0,
+            steps: 0,
+            steps_to_best: 0,
+            agreeing: Vec::new(),
+            agreed_value: f64::INFINITY,
+            history: Vec::new(),
+            waiting: BTreeMap::new(),
+        }
+    }
+
+    /// The good minima of all runs, best first.
+    pub fn candidates(&self) -> &[Found] {
+        self.pool.points()
+    }
+
+    pub fn best(&self) -> f64 {
+        self.pool.best_value()
+    }
+
+    pub fn runs(&self) -> usize {
+        self.runs
+    }
+
+    /// The runs that reached the best value.
+    pub fn agreeing(&self) -> usize {
+        self.agreeing.len()
+    }
+
+    pub fn steps(&self) -> u64 {
+        self.steps
+    }
+
+    pub fn history(&self) -> &[Moment] {
+        &self.history
+    }
+
+    /// Takes a point that was found some other way. Runs that missed it no longer count as agreeing.
+    pub fn offer(&mut self, region: &Region, point: &Found) {
+        self.pool.add(region, &point.x, point.value, 0.0);
+        self.recount(0.0);
+    }
+
+    /// Begins the next run at `x`.
+    pub fn restart_at(&mut self, x: Vec<f64>) {
+        self.brief.start = Some(x);
+        self.started_run = self.runs;
+        self.waiting.clear();
+    }
+
+    fn recount(&mut self, tolerance: f64) {
+        let gain = self.agreed_value - self.best();
+        self.agreeing.retain(|&own| gain <= AGREEMENT_SLACK * own.max(tolerance));
+        self.agreed_value = self.best();
+    }
+
+    fn count(&mut self, run: Run, region: &Region) {
+        let (own, before, mut tolerance) = (run.pool.best_value(), self.best(), run.tolerance);
+        // At a kink or a flat minimum of value zero, descents end at the same place but not at the same value.
+        let bests = run.pool.best().zip(self.pool.best());
+        if bests.is_some_and(|(a, b)| region.distance(&a.x, &b.x) < SAME_PLACE) {
+            tolerance = tolerance.max((own - before).abs());
+        } else if own < before - tolerance {
+            self.steps_to_best = self.steps + run.steps_to_best;
+        }
+        self.runs += 1;
+        self.steps += run.steps;
+        run.pool.points().iter().for_each(|point| self.pool.add(region, &point.x, point.value, 0.0));
+        self.recount(tolerance);
+        if own < f64::INFINITY && own <= self.best() + AGREEMENT_SLACK * tolerance {
+            self.agreeing.push(tolerance);
+        }
+        if own < before || self.history.len() < FULL_HISTORY || self.runs.is_power_of_two() {
+            self.history.push(Moment { steps: self.steps, best: self.best(), temperature: run.temperature });
+        }
+    }
+
+    fn agrees(&self) -> bool {
+        let asked = (UNANIMOUS + self.runs - self.agreeing()).min(MOST_ASKED);
+        self.agreeing() >= asked && self.steps >= CONFIRMATION * self.steps_to_best
+    }
+
+    /// Why the search is over, if it is.
+    fn verdict(&self, limits: Limits, most_steps: u64) -> Option<Stop> {
+        match self.brief.target {
+            Some(target) if self.best() <= target => Some(Stop::Target),
+            _ if self.best() == f64::NEG_INFINITY => Some(Stop::Work),
+            _ if limits.persists => None,
+            None if self.agrees() => Some(Stop::Agreement),
+            _ => (self.steps >= most_steps).then_some(Stop::Work),
+        }
+    }
+
+    /// Goes on until a limit is reached, which gives `None`, or until the search is over.
+    pub fn run(&mut self, surface: &dyn Surface, limits: Limits, budget: &Budget) -> Option<Stop> {
+        let most_steps = budget.work() / surface.cost() + 1;
+        let (brief, started_run, next) = (self.brief.clone(), self.started_run, self.runs);
+        // No run takes all the work, since one run alone is no evidence.
+        let steps_in_a_run = if brief.fills_time && budget.has_deadline() { u64::MAX } else { most_steps / 3 + 1 };
+        let (session, is_paused) = (Mutex::new(Session { search: self, next, stop: None }), AtomicBool::new(false));
+
+        let count_waiting = |session: &mut Session| {
+            let search = &mut *session.search;
+            while !is_paused.load(Relaxed)
+                && search.runs < limits.runs
+                && let Some(run) = search.waiting.remove(&search.runs)
+            {
+                let before = search.best();
+                search.count(run, surface.region());
+                budget.note_best(search.best());
+                session.stop = search.verdict(limits, most_steps);
+                let is_low = search.best() < before && search.best() <= limits.value;
+                is_paused.store(session.stop.is_some() || is_low, Relaxed);
+            }
+        };
+        // Makes the next run, if there is one below `end`, and returns whether to go on.
+        let make_run = |end: usize| {
+            let index = {
+                let session = &mut *lock(&session);
+                while session.search.waiting.contains_key(&session.next) || session.next < session.search.runs {
+                    session.next += 1;
+                }
+                if session.next >= end || is_paused.load(Relaxed) {
+                    return false;
+                }
+                session.next += 1;
+                session.next - 1
+            };
+            let settings = Settings {
+                patience: patience(surface.region().len(), index),
+                heat: HEATS[index % HEATS.len()],
+                most_steps: steps_in_a_run,
+                target: brief.target.unwrap_or(f64::MIN),
+            };
+            let start = brief.start.as_deref().filter(|_| index == started_run);
+            let random = budget.random(Stream::Hopping { search: brief.stream, run: index });
+            let run = hop(surface, settings, start, random, budget, &|| is_paused.load(Relaxed) || budget.is_over());
+            let session = &mut *lock(&session);
+            // A run that a pause may have cut short is made again, since its length would depend on the threads.
+            if !is_paused.load(Relaxed) {
+                session.search.waiting.insert(index, run);
+                count_waiting(session);
+            }
+            !budget.is_over()
+        };
+
+        count_waiting(&mut lock(&session));
+        let (alone_until, mut goes_on) = (budget.seconds() + ALONE_FOR, true);
+        while goes_on && surface.cost() < CHEAP_STEP && budget.seconds() < alone_until {
+            goes_on = make_run(limits.runs);
+        }
+        let is_done = lock(&session).search.runs >= limits.runs || is_paused.load(Relaxed);
+        if goes_on && !is_done {
+            // Threads that would idle make the runs that come after the pause.
+            let end = limits.runs.max(next + budget.threads());
+            budget.on_threads(usize::MAX, || while make_run(end) {});
+        }
+
+        let stop = lock(&session).stop;
+        let halt = budget.halt().filter(|_| stop != Some(Stop::Target));
+        if halt.is_some() {
+            std::mem::take(&mut self.waiting).into_values().for_each(|run| self.count(run, surface.region()));
+        }
+        halt.or(stop)
+    }
+}

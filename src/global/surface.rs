@@ -1,0 +1,128 @@
+//! The surface that basin hopping explores for a formula, with constraints or without.
+
+use super::chain;
+use super::hopping::Surface;
+use crate::budget::{Budget, Random};
+use crate::error::Error;
+use crate::ir::parts::Chain;
+use crate::local::{Goal, Solver, Starts};
+use crate::model::groups;
+use crate::nlp::Nlp;
+use crate::nlp::region::Region;
+use rand::RngExt;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The interpreter takes about this many times as long as compiled code.
+const INTERPRETER_COST: u64 = 20;
+/// A chain's seed may cost this many descent steps for each unit of the run's patience, and at most one part in
+/// `CHAIN_SHARE` of the search's work. Both were chosen by trial.
+const CHAIN_STEPS: u64 = 100;
+const CHAIN_SHARE: u64 = 20;
+/// The fewest and the most values that a chain's seed tries for each variable.
+const CHAIN_VALUES: (u64, u64) = (3, 200);
+/// Minima of the continuous relaxation that a run rounds, the steps for each, and the roundings of them all.
+const RELAXATIONS: usize = 4;
+const RELAXATION_STEPS: usize = 200;
+const ROUNDINGS: usize = 32;
+/// Within this many units of the landmarks, cancellation is too small to pass for a minimum.
+const TRUSTED_REACH: f64 = 100.0;
+/// An enclosure that ends within this share of a value confirms it.
+const CONFIRMED: f64 = 1e-12;
+
+pub struct Formula {
+    pub solver: Solver,
+    groups: Vec<Range<usize>>,
+    chain: Option<Chain>,
+}
+
+impl Formula {
+    pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
+        let chain = if nlp.rows.is_empty() { Chain::of(nlp.tape()) } else { None };
+        Ok(Self { groups: groups(&nlp.variables), chain, solver: Solver::new(nlp)? })
+    }
+
+    /// The best of all combinations of a few values for each variable, by dynamic programming.
+    fn chain_seed(&self, links: &Chain, patience: usize, random: &mut Random, budget: &Budget) -> (Vec<Vec<f64>>, u64) {
+        let per_pair = INTERPRETER_COST * chain::ROUNDS as u64 * self.solver.nlp.compiled.cost();
+        let work = (patience as u64 * CHAIN_STEPS * self.cost()).min(budget.work() / CHAIN_SHARE);
+        let count = (work / per_pair).isqrt().clamp(CHAIN_VALUES.0, CHAIN_VALUES.1);
+        let seed = chain::seed(links, self.region(), count as usize, random, budget);
+        (seed.into_iter().collect(), count * count * per_pair / self.cost())
+    }
+
+    /// Minima of the problem with its integers made continuous, rounded at random.
+    fn rounded_relaxations(&self, random: &mut Random, budget: &Budget) -> (Vec<Vec<f64>>, u64) {
+        let mut relaxed = self.region().clone();
+        relaxed.axes.iter_mut().for_each(|axis| axis.integer = false);
+        let starts = (0..RELAXATIONS).map(|_| relaxed.near_point(random)).collect();
+        let ends = self.solver.minimise_each(&relaxed, starts, Goal::bottom(RELAXATION_STEPS), budget);
+        let mut rounded = |x: &[f64]| {
+            let each = x.iter().zip(&self.region().axes);
+            each.map(|(x, axis)| axis.admit(x + f64::from(axis.integer) * random.random_range(-0.499..0.499))).collect()
+        };
+        let seeds = ends.iter().cycle().take(ROUNDINGS).map(|end| rounded(&end.x)).collect();
+        (seeds, (RELAXATIONS * RELAXATION_STEPS) as u64)
+    }
+}
+
+impl Surface for Formula {
+    fn region(&self) -> &Region {
+        &self.solver.nlp.region
+    }
+
+    fn groups(&self) -> &[Range<usize>] {
+        &self.groups
+    }
+
+    fn cost(&self) -> u64 {
+        self.solver.step_cost()
+    }
+
+    fn descend(&self, starts: &mut dyn Starts) {
+        self.solver.descend(self.region(), starts);
+    }
+
+    fn seeds(&self, patience: usize, random: &mut Random, budget: &Budget) -> (Vec<Vec<f64>>, u64) {
+        if let Some(links) = &self.chain {
+            self.chain_seed(links, patience, random, budget)
+        } else if self.region().axes.iter().any(|axis| axis.integer) {
+            self.rounded_relaxations(random, budget)
+        } else {
+            (Vec::new(), 0)
+        }
+    }
+
+    fn precision(&self) -> f64 {
+        self.solver.precision()
+    }
+
+    fn noise(&self, x: &[f64]) -> f64 {
+        let nlp = &self.solver.nlp;
+        let rounding = 4.0 * nlp.rounding_error(x);
+        if nlp.rows.is_empty() {
+            return rounding;
+        }
+        // A descent ends a little off its constraints, which is worth as much as the slope across them.
+        let mut gradient = vec![0.0; x.len()];
+        nlp.compiled.evaluator().gradient(x, &mut gradient);
+        let slope: f64 = gradient.iter().zip(&nlp.region.axes).map(|(slope, axis)| slope.abs() * axis.unit).sum();
+        rounding + 1e-3 * self.precision() * slope.min(1.0)
+    }
+
+    fn confirm(&self, x: &[f64], value: f64) -> f64 {
+        // Under constraints the value is an estimate for the feasible point nearby, which `x` cannot confirm.
+        let nlp = &self.solver.nlp;
+        if !nlp.rows.is_empty() || (self.region().is_within(x, TRUSTED_REACH) && value.is_finite()) {
+            return value;
+        }
+        let enclosure = nlp.enclose(x);
+        if enclosure.is_empty() {
+            f64::INFINITY
+        } else if enclosure.hi - value <= CONFIRMED * value.abs() {
+            value
+        } else {
+            enclosure.hi
+        }
+    }
+}

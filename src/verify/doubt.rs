@@ -1,0 +1,39 @@
+//! Whether doubles, rather than the formula, may have decided where a search ended.
+
+use crate::interval::{Decoration, Interval};
+use crate::model::Model;
+
+/// The factors by which a point is moved to see whether it leans on an overflow.
+const BESIDE: [f64; 2] = [0.999, 1.001];
+/// A value above this is itself about to overflow, so an overflow beside it is no surprise.
+const HUGE: f64 = 1e290;
+/// The accuracy that a reported value is promised to have, as a share of its size or of 1.
+const PROMISED: f64 = 1e-9;
+
+pub enum Doubt {
+    /// Part of the formula overflows next to the point.
+    Overflow,
+    Underflow,
+    /// The value's enclosure is this wide.
+    Rounding(f64),
+}
+
+pub fn doubt(model: &Model, x: &[f64]) -> Option<Doubt> {
+    let formula = &model.formula;
+    let (value, enclosure): (f64, Interval) = (formula.value(x), formula.value(&Interval::points(x)));
+    let overflows = |factor: f64| {
+        let ranges = model.variables.iter().map(|variable| variable.range());
+        let beside: Vec<f64> = x.iter().zip(ranges).map(|(x, range)| (x * factor).clamp(range.lo, range.hi)).collect();
+        let is_defined = formula.value(&Interval::points(&beside)).decoration > Decoration::Partial;
+        is_defined && !formula.value::<f64>(&beside).is_finite()
+    };
+    if value.abs() < HUGE && BESIDE.into_iter().any(overflows) {
+        Some(Doubt::Overflow)
+    } else if enclosure.has_underflowed() {
+        Some(Doubt::Underflow)
+    } else if enclosure.decoration == Decoration::Smooth && enclosure.width() > PROMISED * value.abs().max(1.0) {
+        Some(Doubt::Rounding(enclosure.width()))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,197 @@
+//! Evidence that a formula has no minimum: it keeps falling along a way that never ends.
+//!
+//! The value is taken at distances that grow, or shrink, by a fixed factor. If its falls die away it has a limit that
+//! is not attained; if they do not, it is unbounded. Enclosures show that each fall is real, but only finitely many are
+//! seen, so this is evidence and not a proof.
+
+use crate::interval::{Decoration, Interval};
+use crate::ir::hc4_revise;
+use crate::nlp::{Found, Nlp};
+
+/// The factor between distances on a way.
+pub const STRIDE: f64 = 4.0;
+/// A value below this is taken for a tail that has faded towards zero: far below the rounding error of a true zero.
+pub const FADED: f64 = 1e-40;
+/// Falls that keep at least this share of their size from one stride to the next do not die away. Those of a logarithm
+/// keep all of it, and those of `x^-0.02` just this much.
+const LASTING: f64 = 0.97;
+/// The falls in a row that make a trend.
+const TREND: usize = 3;
+/// A fall is clear if it is this many times the error of the values.
+const CLEAR: f64 = 100.0;
+/// A last clear fall within this many errors of nothing explains why no more are seen.
+const FADING: f64 = 1e7;
+/// How well a local minimisation knows a value, as a share of it, with no rows and with some.
+const FREE_PRECISION: f64 = 1e-14;
+const CONSTRAINED_PRECISION: f64 = 1e-12;
+/// How well it knows a coordinate.
+const PLACE_PRECISION: f64 = 1e-9;
+/// A value below this is about to overflow, and a witness is brought back to one above `PRINTABLE`.
+const OVERFLOWING: f64 = -1e300;
+const PRINTABLE: f64 = -1e100;
+/// A way that begins above this and ends in an underflow has truly fallen.
+const ABOVE_UNDERFLOW: f64 = 1e-200;
+
+/// That the formula was seen to fall on and on.
+#[derive(Clone, Copy, Debug)]
+pub struct Escape {
+    unbounded: bool,
+}
+
+/// An escape, and a point far along its way.
+pub type Witnessed = (Escape, Found);
+
+impl Escape {
+    pub(super) const TO_A_LIMIT: Self = Self { unbounded: false };
+    const UNBOUNDED: Self = Self { unbounded: true };
+
+    /// Whether the falls did not die away.
+    pub fn is_unbounded(self) -> bool {
+        self.unbounded
+    }
+
+    /// What the last few values on a way, in order, say of its end.
+    pub(super) fn of_trend(values: &[f64]) -> Option<Self> {
+        let falls: Vec<f64> = values.windows(2).map(|pair| pair[0] - pair[1]).collect();
+        let last_falls = falls.last_chunk::<TREND>()?;
+        if !last_falls.iter().all(|&fall| fall > 0.0) {
+            return None;
+        }
+        Some(Self { unbounded: last_falls[TREND - 1] >= LASTING * LASTING * last_falls[0] })
+    }
+
+    /// The value has left the range of doubles.
+    pub fn by_overflow(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
+        if !(best.value < OVERFLOWING && nlp.enclose(&best.x).hi < OVERFLOWING) {
+            return None;
+        }
+        // Halving takes about 1,100 steps to cross the range of doubles, which only a small problem can afford.
+        let (origin, most_halvings) = (nlp.region.origin(), if nlp.len() > 100 { 20 } else { 1100 });
+        let mut witness = best.clone();
+        for _ in 0..most_halvings {
+            witness = nlp.found(witness.x.iter().zip(&origin).map(|(x, origin)| 0.5 * x + 0.5 * origin).collect());
+            if !(witness.value < 0.0 && nlp.is_feasible(&witness.x)) {
+                break;
+            } else if witness.value > PRINTABLE {
+                return Some((Self::UNBOUNDED, witness));
+            }
+        }
+        Some((Self::UNBOUNDED, best.clone()))
+    }
+
+    /// `best` is on a bound that excludes its end, and `inside` is the lowest point found a little within it.
+    pub fn at_open_bound(best: &Found, inside: Option<&Found>) -> Option<Witnessed> {
+        inside.is_none_or(|inside| inside.value > best.value).then(|| (Self::TO_A_LIMIT, best.clone()))
+    }
+}
+
+/// A point of a way, and the error of its value.
+struct Step {
+    at: Found,
+    noise: f64,
+}
+
+/// The lowest points found with one variable held at each of several distances, from the inside out.
+pub struct Way<'a> {
+    nlp: &'a Nlp,
+    held: usize,
+    steps: Vec<Step>,
+}
+
+impl<'a> Way<'a> {
+    pub fn new(nlp: &'a Nlp, held: usize, first: Found) -> Self {
+        let mut way = Self { nlp, held, steps: Vec::new() };
+        way.push_inward(first);
+        way
+    }
+
+    fn step(&self, at: Found) -> Step {
+        let precision = if self.nlp.rows.is_empty() { FREE_PRECISION } else { CONSTRAINED_PRECISION };
+        Step { noise: 4.0 * self.nlp.enclose(&at.x).width() + precision * at.value.abs(), at }
+    }
+
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    pub fn innermost(&self) -> &Found {
+        &self.steps[0].at
+    }
+
+    pub fn outermost(&self) -> &Found {
+        &self.steps[self.len() - 1].at
+    }
+
+    pub fn push_inward(&mut self, at: Found) {
+        self.steps.insert(0, self.step(at));
+    }
+
+    /// `None` if the point is surely higher than the first.
+    pub fn push_outward(&mut self, at: Found) -> Option<()> {
+        let (first, next) = (&self.steps[0], self.step(at));
+        if next.at.value > first.at.value + first.noise.max(next.noise) {
+            return None;
+        }
+        self.steps.push(next);
+        Some(())
+    }
+
+    /// Whether intervals show that no feasible point lies a stride beyond the far end.
+pub fn is_barred(&self) -> bool {
+let (rows, centre) = (&self.nlp.row_values, self.nlp.region.axes[self.held].centre());
+let mut sides = self.nlp.outer();
+let place = centre + STRIDE * (self.outermost().x[self.held] - centre);
+sides[self.held] = Interval::point(place.clamp(-f64::MAX, f64::MAX));
+!hc4_revise(rows, &mut rows.values_of_all(&sides), &self.nlp.constraints.allowed(), &mut sides)
+}
+
+/// The number of clear falls with which the way begins.
+    fn clear_falls(&self) -> usize {
+        let is_clear = |pair: &&[Step]| pair[0].at.value - pair[1].at.value > CLEAR * pair[0].noise.max(pair[1].noise);
+        self.steps.windows(2).take_while(is_clear).count()
+    }
+
+    pub fn shows_trend(&self) -> bool {
+        self.clear_falls() >= TREND
+    }
+
+    /// The formula's slope outward near `at`. An exponential's falls vanish within one stride, but its slope keeps its
+    /// sign, where a valley's floor has none. Rows would add slopes of their own, so with them nothing is known.
+    fn slope_outward(&self, at: &Found) -> Interval {
+        let blur = Interval::new(1.0 - PLACE_PRECISION, 1.0 + PLACE_PRECISION);
+        let nearby: Vec<Interval> = at.x.iter().map(|&x| Interval::around(x) * blur).collect();
+        if !self.nlp.rows.is_empty() {
+            return Interval::ALL;
+        }
+        let values = self.nlp.gradient_tape().values(&nearby);
+        let outward = (at.x[self.held] - self.nlp.region.axes[self.held].centre()).signum();
+        if values[0].decoration == Decoration::Defined {
+            Interval::ALL
+        } else {
+            values[self.held + 1] * Interval::point(outward)
+        }
+    }
+
+    /// `best` is the search's best point, which the way was made to test.
+    pub fn judge(&self, best: &Found) -> Option<Witnessed> {
+        let clear: Vec<f64> = self.steps[..=self.clear_falls()].iter().map(|step| step.at.value).collect();
+        let points = || self.steps.iter().map(|step| &step.at);
+        let finite = points().chain([best]).filter(|at| at.value.is_finite());
+        let witness = finite.min_by(|a, b| a.value.total_cmp(&b.value))?.clone();
+
+        let still_falls = clear.len() == self.len() || points().any(|at| at.value == f64::NEG_INFINITY);
+        let fades = match clear[..] {
+            [.., before, last] => before - last < FADING * self.steps[clear.len() - 1].noise,
+            _ => false,
+        };
+        let slope = self.slope_outward(best);
+        let underflows = self.nlp.underflows(best) && self.innermost().value > ABOVE_UNDERFLOW;
+        let escape = match Escape::of_trend(&clear) {
+            Some(trend) if trend.unbounded && (still_falls || (!fades && slope.hi < 0.0)) => trend,
+            Some(trend) if !trend.unbounded && (still_falls || fades) => trend,
+            _ if underflows || (slope.hi <= 0.0 && slope.lo < 0.0) => Escape::TO_A_LIMIT,
+            _ => return None,
+        };
+        Some((escape, witness))
+    }
+}
