@@ -2,17 +2,13 @@
 
 use super::record::{answer, finite, record, result};
 use super::{Builder, Options, Run, Values, text};
+use crate::budget::Budget;
 use crate::error::Error;
-use crate::fit::{self, Data};
+use crate::fit::{self, Data, sides};
 use crate::front::Parsed;
-use crate::interval::Interval;
+use crate::front::table::Table;
 use crate::limits;
-use crate::model::Variable;
 use crate::outcome::Method;
-use std::sync::Arc;
-
-/// The most rows, and the points of the curve, that are kept for a plot.
-const DRAWN: usize = 2000;
 
 result! {
     /// The parameters that fit a table best, by least squares.
@@ -58,67 +54,16 @@ record! {
 }
 
 fn drawing(model: &Parsed, data: &Data, parameters: &[f64]) -> Drawing {
-    let on_left = model.formula.extract(&model.formula.outputs[1..]).inputs_read();
-    let predictors: Vec<usize> =
-        (parameters.len()..model.formula.inputs).filter(|input| !on_left.contains(input)).collect();
-    let along = if let [only] = predictors[..] { Some(only) } else { None };
-    let inputs = |row: usize| {
-        parameters.iter().copied().chain(data.columns.iter().map(|column| column[row])).collect::<Vec<f64>>()
-    };
-    let sides = |inputs: &[f64]| {
-        Some(model.formula.values(inputs)).map_or([0.0; 2], |values| [values[1], values[1] - values[0]])
-    };
-    let point = |row: usize| {
-        let [left, right] = sides(&inputs(row));
-        [along.map_or(row as f64 + 1.0, |input| inputs(row)[input]), left, right]
-    };
-    let rows: Vec<[f64; 3]> = (0..data.rows()).step_by(data.rows().div_ceil(DRAWN)).map(point).collect();
-    let (from, to) = rows.iter().fold((f64::MAX, f64::MIN), |(from, to), row| (from.min(row[0]), to.max(row[0])));
-    let curve = along.map_or_else(
-        || rows.iter().map(|row| [row[0], row[2]]).collect(),
-        |input| {
-            let mut inputs = inputs(0);
-            let shares = || (0..=DRAWN).map(|k| k as f64 / DRAWN as f64);
-            // Data that span decades may be drawn on a logarithmic axis.
-            let geometric =
-                shares().filter(|_| from > 0.0 && to > 100.0 * from).map(|share| from * (to / from).powf(share));
-            let mut places: Vec<f64> = shares().map(|share| from + (to - from) * share).chain(geometric).collect();
-            places.sort_by(f64::total_cmp);
-            let at = |x: f64| {
-                inputs[input] = x;
-                [x, sides(&inputs)[1]]
-            };
-            places.into_iter().map(at).collect()
-        },
-    );
-    Drawing { x: along.map_or("row".into(), |input| model.columns[input - parameters.len()].clone()), rows, curve }
+    let sides::Trace { along, rows, curve } = sides::trace(model, data, parameters);
+    Drawing { x: along.map_or("row".into(), |column| model.columns[column].clone()), rows, curve }
 }
 
-/// The model's left side on each row.
-fn observed(model: &Parsed, columns: &[Arc<[f64]>]) -> Result<Arc<[f64]>, Error> {
-    let (left, mut inputs, mut values) =
-        (model.formula.extract(&model.formula.outputs[1..]), vec![1.0; model.formula.inputs], Vec::new());
-    let on_row = |row: usize| {
-        inputs[model.variables.len()..].iter_mut().zip(columns).for_each(|(input, column)| *input = column[row]);
-        let value = left.value_in(&inputs, &mut values);
-        if value.is_finite() {
-            Ok(value)
-        } else {
-            Err(Error::new(format!("the left side of the model has no value in row {} of the data", row + 1)))
+/// Says why no fit was found, and names a row in which no parameters give the model a value, if there is one.
+fn no_fit(model: &Parsed, data: &Data, budget: &Budget) -> Error {
+    let Some(row) = sides::undefined_row(model, data, &budget.with_grace()) else {
+        if budget.is_over() {
+            return Error::new("the run ended before any fit was found").with_help("allow it more time");
         }
-    };
-    (0..columns[0].len()).map(on_row).collect()
-}
-
-/// Names a row in which no parameters give the model a value, if there is one.
-fn undefined(model: &Parsed, data: &Data) -> Error {
-    let bounds = || model.variables.iter().map(Variable::outer);
-    let is_hopeless = |&row: &usize| {
-        let inputs: Vec<Interval> =
-            bounds().chain(data.columns.iter().map(|column| Interval::point(column[row]))).collect();
-        model.formula.value(&inputs).is_empty()
-    };
-    let Some(row) = (0..data.rows()).find(is_hopeless) else {
         return Error::new("no parameters were found for which the model has a value in every row")
             .with_help("look for a logarithm, a root or a division at the data's zeros");
     };
@@ -128,84 +73,102 @@ fn undefined(model: &Parsed, data: &Data) -> Error {
         .with_help("leave such rows out, or give the limit there, as in `if(x == 0, a, ...)`")
 }
 
+fn right_side_reads_a_column(model: &Parsed) -> bool {
+    model.columns.len() > sides::left_side(model).inputs_read().len()
+}
+
+fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
+    let count = model.variables.len();
+    let on_left = sides::left_side(model).inputs_read();
+    if let Some(stray) = on_left.iter().find_map(|&input| model.variables.get(input)) {
+        let message = format!("`{}` is on the left of `~`, but is not a column of the table", stray.name);
+        return Err(Error::new(message).with_help(table.listing()));
+    }
+    if !model.rows.is_empty() {
+        return Err(Error::new("`fit` cannot honour constraints")
+            .with_help("use bounds, or minimise the sum of squares with --data"));
+    }
+    if !(1..=limits::PARAMETERS).contains(&count) || model.columns.is_empty() {
+        let message =
+            format!("a model needs a column, and from 1 to {} parameters; this has {count}", limits::PARAMETERS);
+        return Err(Error::new(message).with_help(table.listing()));
+    }
+    if !right_side_reads_a_column(model) && count > 1 {
+        return Err(Error::new("the right side of the model reads no column").with_help(table.listing()));
+    }
+    Ok(())
+}
+
+/// The rows that have every cell that the fit needs, and warnings about the others.
+fn data(model: &Parsed, table: &Table, sigma: Option<&str>) -> Result<(Data, Vec<String>), Error> {
+    let position = |name: &String| table.columns.iter().rposition(|column| column.name == *name).unwrap_or_default();
+    let mut used: Vec<usize> = model.columns.iter().map(position).collect();
+    used.extend(sigma.map(|sigma| table.find(sigma)).transpose()?);
+    let (mut columns, warnings) = table.complete(&used)?;
+    let sigmas = columns.split_off(model.columns.len()).pop();
+    if let Some(bad) = sigmas.iter().flat_map(|sigmas| sigmas.iter()).find(|&&sigma| !(sigma > 0.0)) {
+        return Err(Error::new(format!("an uncertainty must be positive, but one is {bad}")));
+    }
+    let observed = sides::observed(model, &columns)
+        .map_err(|row| Error::new(format!("the left side of the model has no value in row {} of the data", row + 1)))?;
+    let (rows, count) = (observed.len(), model.variables.len());
+    if rows < count {
+        return Err(Error::new(format!("{} cannot fix {count} parameters", text::counted(rows, "row", "rows"))));
+    }
+    Ok((Data::new(columns, observed, sigmas.as_deref()), warnings))
+}
+
+fn doubts(model: &Parsed, table: &Table, fitted: &fit::Fitted) -> Vec<String> {
+    let names = |which: &[usize]| text::shortened(which.iter().map(|&i| model.variables[i].name.clone()), 8);
+    let fit::Uncertainty { at_bound, non_identifiable, .. } = &fitted.uncertainty;
+    let mut warnings = Vec::new();
+    if !at_bound.is_empty() {
+        warnings.push(format!("at a bound, and so without a standard error: {}", names(at_bound)));
+    }
+    if !non_identifiable.is_empty() {
+        warnings.push(format!(
+            "the data cannot tell these apart, so other values fit as well: {}",
+            names(non_identifiable)
+        ));
+    }
+    if !right_side_reads_a_column(model) {
+        warnings.push(format!("the right side reads no column; {}", table.listing()));
+    }
+    if fitted.is_cut_short {
+        warnings.push("the run ended early, so the parameters may not have converged".into());
+    }
+    warnings
+}
+
 impl Builder {
     /// Fits the text, a model such as `y ~ a exp(-b x)`, to the table given to [`Builder::data`].
     ///
     /// It reads the options `sigma`, `absolute_sigma`, `start`, `time`, `threads` and `seed`.
     pub fn fit(&self, options: &Options) -> Result<Fit, Error> {
-        let (budget, table) =
-            (options.budget()?, self.table.as_ref().ok_or_else(|| Error::new("a fit needs a table"))?);
+        let budget = options.budget()?;
+        let table = self.table.as_ref().ok_or_else(|| Error::new("a fit needs a table"))?;
         let problem = self.problem(true)?;
-        let (model, count) = (&problem.model, problem.names.len());
-        let on_left = model.formula.extract(&model.formula.outputs[1..]).inputs_read();
-        if let Some(&stray) = on_left.iter().find(|&&input| input < count) {
-            let message = format!("`{}` is on the left of `~`, but is not a column of the table", problem.names[stray]);
-            return Err(Error::new(message).with_help(table.listing()));
-        } else if !model.rows.is_empty() {
-            return Err(Error::new("`fit` cannot honour constraints")
-                .with_help("use bounds, or minimise the sum of squares with --data"));
-        } else if !(1..=limits::PARAMETERS).contains(&count) || model.columns.is_empty() {
-            let message =
-                format!("a model needs a column, and from 1 to {} parameters; this has {count}", limits::PARAMETERS);
-            return Err(Error::new(message).with_help(table.listing()));
-        }
-        if model.columns.len() == on_left.len() && count > 1 {
-            return Err(Error::new("the right side of the model reads no column").with_help(table.listing()));
-        }
-        let position =
-            |name: &String| table.columns.iter().rposition(|column| column.name == *name).unwrap_or_default();
-        let mut used: Vec<usize> = model.columns.iter().map(position).collect();
-        used.extend(options.sigma.as_deref().map(|sigma| table.find(sigma)).transpose()?);
-        let (mut columns, mut warnings) = table.complete(&used)?;
-        let sigmas = columns.split_off(model.columns.len()).pop();
-        if let Some(bad) = sigmas.iter().flat_map(|sigmas| sigmas.iter()).find(|&&sigma| !(sigma > 0.0)) {
-            return Err(Error::new(format!("an uncertainty must be positive, but one is {bad}")));
-        }
-        let data = Data {
-            observed: observed(model, &columns)?,
-            columns,
-            weights: sigmas.map(|sigmas| sigmas.iter().map(|sigma| sigma.recip()).collect()),
-        };
-        if data.rows() < count {
-            return Err(Error::new(format!(
-                "{} cannot fix {count} parameters",
-                text::counted(data.rows(), "row", "rows")
-            )));
-        }
-        let (start, began) = (problem.start_within_bounds(&options.start)?, budget.seconds());
-        let fitted =
-            fit::run(model.formula.extract(&model.formula.outputs[..1]), &model.variables, &data, &start, &budget)?;
-        let fitted = fitted.filter(|fitted| fitted.rss.is_finite()).ok_or_else(|| undefined(model, &data))?;
-        let (uncertainty, tally, names) = (&fitted.uncertainty, &fitted.tally, |which: &[usize]| {
-            text::shortened(which.iter().map(|&i| problem.names[i].clone()), 8)
-        });
-        let (freedom, absolute_sigma) =
-            (data.rows() - uncertainty.rank, options.absolute_sigma && data.weights.is_some());
-        let scatter = if absolute_sigma { 1.0 } else { (fitted.rss / freedom as f64).sqrt() };
-        warnings.extend(
-            (!uncertainty.at_bound.is_empty())
-                .then(|| format!("at a bound, and so without a standard error: {}", names(&uncertainty.at_bound))),
-        );
-        warnings.extend((!uncertainty.entangled.is_empty()).then(|| {
-            format!("the data cannot tell these apart, so other values fit as well: {}", names(&uncertainty.entangled))
-        }));
-        warnings.extend(
-            (model.columns.len() == on_left.len())
-                .then(|| format!("the right side reads no column; {}", table.listing())),
-        );
+        let model = &problem.model;
+        check(model, table)?;
+        let (data, mut warnings) = data(model, table, options.sigma.as_deref())?;
+        let start = problem.start_within_bounds(&options.start)?;
+        let began = budget.seconds();
+        let fitted = fit::run(model, &data, &start, &budget)?.ok_or_else(|| no_fit(model, &data, &budget))?;
+        warnings.extend(doubts(model, table, &fitted));
+        let absolute_sigma = options.absolute_sigma && data.weights.is_some();
         let run = problem.run(Method::Auto, fitted.stop, began, &budget);
         Ok(answer!(Fit, model, warnings, {
             parameters: problem.point(&fitted.parameters),
-            std_errors: problem.point(&uncertainty.errors.iter().map(|error| finite(error * scatter).unwrap_or(f64::NAN)).collect::<Vec<_>>()),
+            std_errors: problem.point(&fitted.standard_errors(absolute_sigma)),
             shown: problem.shown(&fitted.parameters),
             rss: fitted.rss,
             rows: data.rows(),
-            degrees_of_freedom: freedom,
-            r_squared: finite(1.0 - fitted.rss / data.variation()),
+            degrees_of_freedom: fitted.degrees_of_freedom,
+            r_squared: finite(fitted.r_squared),
             columns: model.columns.clone(),
             sigma: options.sigma.clone(),
             absolute_sigma,
-            run: Run { chains: tally.runs(), agreeing: Some(tally.agreeing()).filter(|_| tally.runs() > 0), chain_steps: tally.steps(), ..run },
+            run: Run { chains: fitted.searches, agreeing: fitted.agreeing, chain_steps: fitted.evaluations, ..run },
             drawing: Some(drawing(model, &data, &fitted.parameters)),
         }))
     }

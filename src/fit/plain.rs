@@ -1,40 +1,70 @@
 //! Chooses among fits that are the same curve: positive widths, frequencies and amplitudes, and phases near zero.
 
-use super::descent::{Projection, Trial};
-use super::scales::Reading;
+use super::projection::{Projection, Separation, Trial};
+use crate::budget::Budget;
 use std::f64::consts::{PI, TAU};
 
-/// The nonlinear parameters of the plainest fit that is as good as this one.
-pub fn plainest(projection: &mut Projection, reading: &Reading, start: &[f64]) -> Vec<f64> {
-    let (shape, n) = (projection.shape, start.len());
-    let is_phase = |k: usize| reading.phases.contains(&shape.nonlinear[k]);
-    let oddness = |trial: &Trial| {
-        let negatives = |which: &[usize]| {
-            which.iter().filter(|i| !reading.phases.contains(i) && trial.parameters[**i] < 0.0).count()
-        };
-        (
-            negatives(&shape.nonlinear),
-            negatives(&shape.linear),
-            reading.phases.iter().filter(|&&i| trial.parameters[i].abs() > PI).count(),
-        )
-    };
-    let Some(first) = projection.project(start) else { return start.to_vec() };
-    let (mut x, mut least) = (start.to_vec(), oddness(&first));
-    // Each change flips the signs of up to two parameters, and may turn one phase by a half.
-    let slots = || (0..=n).flat_map(|a| (a..=n).map(move |b| (a, b))).filter(|&(a, b)| a != b || a == n);
-    let changes = slots()
-        .flat_map(|(a, b)| (0..=n).filter(|&turned| turned == n || is_phase(turned)).map(move |turned| (a, b, turned)));
-    for (a, b, turned) in changes.take(2000).collect::<Vec<_>>().repeat(2) {
+/// The most symmetries that are tried, which is all pairs of signs of about 60 parameters.
+const MOST_SYMMETRIES: usize = 2000;
+/// A second round finds the changes that only help after another.
+const ROUNDS: usize = 2;
+
+/// A change of the nonlinear parameters that may leave the curve as it is.
+#[derive(Clone, Copy)]
+struct Symmetry {
+    negated: [Option<usize>; 2],
+    /// The phase that is turned by a half.
+    turned: Option<usize>,
+}
+
+impl Symmetry {
+    fn all(is_phase: &[bool]) -> Vec<Self> {
+        let n = is_phase.len();
+        let from = |first: usize| (first..n).map(Some).chain([None]);
+        let pairs = (0..n).flat_map(|a| from(a + 1).map(move |b| [Some(a), b])).chain([[None; 2]]);
+        let turns = || from(0).filter(|turned| turned.is_none_or(|k| is_phase[k]));
+        pairs.flat_map(|negated| turns().map(move |turned| Self { negated, turned })).take(MOST_SYMMETRIES).collect()
+    }
+
+    /// Phases end within half a turn of zero.
+    fn apply(self, x: &[f64], is_phase: &[bool]) -> Vec<f64> {
         let changed = |k: usize| {
-            let moved = x[k] * if k == a || k == b { -1.0 } else { 1.0 } + if k == turned { PI } else { 0.0 };
-            if is_phase(k) { moved - TAU * (moved / TAU).round() } else { moved }
+            let signed = if self.negated.contains(&Some(k)) { -x[k] } else { x[k] };
+            let moved = signed + if self.turned == Some(k) { PI } else { 0.0 };
+            if is_phase[k] { moved - TAU * (moved / TAU).round() } else { moved }
         };
-        let other: Vec<f64> = (0..n).map(changed).collect();
-        let is_allowed = least != (0, 0, 0) && (0..n).all(|k| shape.range(shape.nonlinear[k]).contains(other[k]));
-        let trial = is_allowed.then(|| projection.project(&other)).flatten();
-        if let Some(trial) = trial.filter(|trial| projection.is_as_good(trial.rss, first.rss) && oddness(trial) < least)
+        (0..x.len()).map(changed).collect()
+    }
+}
+
+/// In order of importance: negative nonlinear parameters, negative linear ones, and phases past half a turn.
+fn oddities(trial: &Trial, separation: &Separation, phases: &[usize]) -> [usize; 3] {
+    let negatives =
+        |which: &[usize]| which.iter().filter(|&i| !phases.contains(i) && trial.parameters[*i] < 0.0).count();
+    let wound = phases.iter().filter(|&&i| trial.parameters[i].abs() > PI).count();
+    [negatives(&separation.nonlinear), negatives(&separation.linear), wound]
+}
+
+/// The nonlinear parameters of the plainest fit that is as good as this one.
+pub fn plainest(projection: &mut Projection, phases: &[usize], start: &[f64], budget: &Budget) -> Vec<f64> {
+    let separation = projection.separation;
+    let is_phase: Vec<bool> = separation.nonlinear.iter().map(|i| phases.contains(i)).collect();
+    let mut x = start.to_vec();
+    let Some(first) = projection.project(start) else { return x };
+    let mut fewest = oddities(&first, separation, phases);
+    for symmetry in Symmetry::all(&is_phase).repeat(ROUNDS) {
+        if fewest == [0; 3] || budget.is_over() {
+            break;
+        }
+        let other = symmetry.apply(&x, &is_phase);
+        let is_allowed = separation.nonlinear.iter().zip(&other).all(|(&i, &x)| separation.range(i).contains(x));
+        if is_allowed
+            && let Some(trial) = projection.project(&other)
+            && projection.is_as_good(trial.rss, first.rss)
+            && oddities(&trial, separation, phases) < fewest
         {
-            (x, least) = (other, oddness(&trial));
+            fewest = oddities(&trial, separation, phases);
+            x = other;
         }
     }
     x

@@ -1,60 +1,37 @@
 //! The model's residuals and their slopes on all rows, reduced to a small triangular matrix.
 //!
-//! Each vector lane holds a row, so the machine code does not grow with the data.
+//! Each vector lane holds a row, so the machine code does not grow with the data. The rows are reduced a block
+//! at a time by modified Gram-Schmidt, which is stable for least squares when the residuals go along as a last column
+//! (Björck, 1967).
 
-use crate::budget::Random;
+use super::data::Data;
 use crate::codegen::simd::Width;
 use crate::codegen::{Compiled, Kernel, Port, Wanted, Workspace};
 use crate::error::Error;
-use crate::linalg::{Matrix, add_scaled, dot};
+use crate::linalg::{Matrix, add_scaled, dot, is_finite};
 use fearless_simd::dispatch;
-use std::sync::Arc;
 
+/// Rows that are reduced at once. A dozen columns of them fit in the first-level cache.
 const BLOCK: usize = 256;
-/// A column of which less than this share is left after the earlier ones are taken out depends on them.
+/// A block is a whole number of the widest pairs of vectors.
+const LANES_AT_ONCE: usize = 16;
+/// A column of which less than this share is left after the earlier ones are taken out depends on them. It is
+/// about a hundred rounding errors, chosen by trial.
 const DEPENDENT: f64 = 2e-14;
+/// So does one whose sum of squares is this near to underflow.
+const LEAST_SQUARES: f64 = 1e-290;
+/// What a factorisation costs beside its rows: so many more rows, and so many operations. Chosen by trial.
+const OVERHEAD_ROWS: u64 = 30;
+const OVERHEAD: u64 = 3000;
 
-#[derive(Clone)]
-pub struct Data {
-    pub columns: Vec<Arc<[f64]>>,
-    /// The model's left side.
-    pub observed: Arc<[f64]>,
-    /// One over each row's uncertainty.
-    pub weights: Option<Arc<[f64]>>,
+/// One thread's working memory.
+pub struct Scratch {
+    cells: Workspace,
+    /// Column by column, the triangle so far with a block of rows under it.
+    stack: Vec<f64>,
 }
 
-impl Data {
-    pub fn rows(&self) -> usize {
-        self.observed.len()
-    }
-
-    /// Rows drawn at random, since every so-manyth row could alias a wave.
-    pub fn sample(&self, most: usize, random: &mut Random) -> Self {
-        if self.rows() <= most {
-            return self.clone();
-        }
-        let rows = rand::seq::index::sample(random, self.rows(), most);
-        let pick = |values: &Arc<[f64]>| rows.iter().map(|row| values[row]).collect();
-        Self {
-            columns: self.columns.iter().map(pick).collect(),
-            observed: pick(&self.observed),
-            weights: self.weights.as_ref().map(pick),
-        }
-    }
-
-    fn weighted(&self, of: impl Fn(f64) -> f64) -> f64 {
-        (0..self.rows())
-            .map(|row| of(self.observed[row]) * self.weights.as_ref().map_or(1.0, |weights| weights[row].powi(2)))
-            .sum()
-    }
-
-    /// The weighted sum of the squares of the observations about their mean.
-    pub fn variation(&self) -> f64 {
-        let mean = self.weighted(|y| y) / self.weighted(|_| 1.0);
-        self.weighted(|y| (y - mean).powi(2))
-    }
-}
-
+/// The compiled residual, on one set of data.
 pub struct Rows<'a> {
     pub data: &'a Data,
     kernel: Kernel,
@@ -62,13 +39,16 @@ pub struct Rows<'a> {
     pub parameters: usize,
     /// The weighted sum of the squares of the observations, or 1 if they are all zero.
     pub size: f64,
+    /// Operations in one factorisation.
     pub cost: u64,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(compiled: &Compiled, data: &'a Data) -> Result<Self, Error> {
-        let (lanes, size) = (data.rows().next_multiple_of(16).min(BLOCK), data.weighted(|y| y * y));
-        let cost = (data.rows() as u64 + 30) * (compiled.cost() + (compiled.variables as u64 + 1).pow(2)) + 3000;
+        let lanes = data.rows().next_multiple_of(LANES_AT_ONCE).min(BLOCK);
+        let size = data.weighted(|y| y * y);
+        let cost = (data.rows() as u64 + OVERHEAD_ROWS) * (compiled.cost() + (compiled.variables as u64 + 1).pow(2))
+            + OVERHEAD;
         let kernel = compiled.kernel(Wanted::ValueAndGradient, lanes, false)?;
         Ok(Self {
             data,
@@ -80,18 +60,21 @@ impl<'a> Rows<'a> {
         })
     }
 
-    pub fn workspace(&self) -> (Workspace, Vec<f64>) {
-        (self.kernel.workspace(), vec![0.0; (self.parameters + 1) * (self.lanes + self.parameters + 1)])
+    pub fn scratch(&self) -> Scratch {
+        let columns = self.parameters + 1;
+        Scratch { cells: self.kernel.workspace(), stack: vec![0.0; columns * (self.lanes + columns)] }
     }
 
     /// The `R` of a QR factorisation of the slopes by `which` parameters, with the residuals as a last column.
-    pub fn factor(&self, at: &[f64], which: &[usize], workspace: &mut (Workspace, Vec<f64>)) -> Option<Matrix> {
-        dispatch!(Width::chosen().level(), _ => self.factor_inline(at, which, workspace))
+    /// `None` if any of them is not finite.
+    pub fn factor(&self, at: &[f64], which: &[usize], scratch: &mut Scratch) -> Option<Matrix> {
+        dispatch!(Width::chosen().level(), _ => self.factor_inline(at, which, scratch))
     }
 
     #[inline(always)]
-    fn factor_inline(&self, at: &[f64], which: &[usize], (cells, stack): &mut (Workspace, Vec<f64>)) -> Option<Matrix> {
-        let (count, value_cell) = (which.len() + 1, self.kernel.cell(Port::Values));
+    fn factor_inline(&self, at: &[f64], which: &[usize], Scratch { cells, stack }: &mut Scratch) -> Option<Matrix> {
+        let count = which.len() + 1;
+        let value_cell = self.kernel.cell(Port::Values);
         let mut triangle = Matrix::zeros(count, count);
         at.iter().enumerate().for_each(|(i, &parameter)| cells.row_mut(i).fill(parameter));
         for first in (0..self.data.rows()).step_by(self.lanes) {
@@ -111,20 +94,36 @@ impl<'a> Rows<'a> {
                     column[above..].iter_mut().zip(&weights[first..]).for_each(|(entry, weight)| *entry *= weight);
                 }
             }
-            for k in 0..count {
-                let (column, later) = stack[k * height..count * height].split_at_mut(height);
-                let (squares, taken) = (dot(column, column), (0..k).map(|i| triangle[(i, k)].powi(2)).sum::<f64>());
-                squares.is_finite().then_some(())?;
-                let is_spent = k + 1 < count && squares <= (DEPENDENT * DEPENDENT * taken).max(1e-290);
-                let length = if is_spent { 0.0 } else { squares.sqrt() };
-                triangle[(k, k)] = length;
-                for (j, other) in later.chunks_exact_mut(height).enumerate() {
-                    let overlap = if is_spent { 0.0 } else { dot(column, other) / length };
-                    triangle[(k, k + 1 + j)] = overlap;
-                    add_scaled(other, if is_spent { 0.0 } else { -overlap / length }, column);
-                }
-            }
+            orthogonalise(stack, height, &mut triangle)?;
         }
-        Some(triangle).filter(crate::linalg::is_finite)
+        is_finite(&triangle).then_some(triangle)
     }
+}
+
+/// Modified Gram-Schmidt on columns of this height, with their `R` written to `triangle`. A column that depends on
+/// earlier ones gets a row of zeros. `None` if a column is not finite.
+#[inline(always)]
+fn orthogonalise(stack: &mut [f64], height: usize, triangle: &mut Matrix) -> Option<()> {
+    let count = triangle.ncols();
+    for k in 0..count {
+        let (column, later) = stack[k * height..count * height].split_at_mut(height);
+        let left = dot(column, column);
+        if !left.is_finite() {
+            return None;
+        }
+        let taken: f64 = (0..k).map(|i| triangle[(i, k)].powi(2)).sum();
+        let is_residual = k + 1 == count;
+        if !is_residual && left <= (DEPENDENT * DEPENDENT * taken).max(LEAST_SQUARES) {
+            (k..count).for_each(|j| triangle[(k, j)] = 0.0);
+            continue;
+        }
+        let length = left.sqrt();
+        triangle[(k, k)] = length;
+        for (j, other) in later.chunks_exact_mut(height).enumerate() {
+            let overlap = dot(column, other) / length;
+            triangle[(k, k + 1 + j)] = overlap;
+            add_scaled(other, -overlap / length, column);
+        }
+    }
+    Some(())
 }

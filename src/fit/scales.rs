@@ -1,244 +1,217 @@
-//! Where to look for each parameter, read off the model and the data.
+//! Where to look for each parameter, read off the model and the data by a kind of dimensional analysis.
 //!
 //! An exponential or a sine does something while its argument is of order one, and a sum while its terms are alike.
-//! Passing those wishes down the formula gives each parameter places and sizes in the data's own units.
+//! Each such place is a landmark of a node. A backward pass inverts each operation roughly, with the other operand at
+//! its likely size, until the landmarks reach the parameters in the data's own units.
+//!
+//! These only guide a search, so a poor one costs time and never truth. All the numbers here were chosen by trial.
 
-use super::residuals::Data;
+use super::data::Data;
+use super::sizes::{Size, sizes};
+use super::waves::{Waves, wave_argument};
+use crate::budget::Budget;
 use crate::interval::Interval;
-use crate::ir::func::{COS, LN, POW, SIN, SQRT, Trait};
+use crate::ir::func::{LN, POW, SQRT, Trait};
 use crate::ir::{Id, Node, Tape};
 use crate::linalg::median;
 use crate::model::Variable;
 use crate::nlp::region::{Axis, Landmark};
 use std::f64::consts::PI;
+use std::ops::Range;
 
-const MOST_WISHES: usize = 10;
+/// The most landmarks of one node.
+const MOST_LANDMARKS: usize = 10;
+/// A landmark repeats another if the ratio of their widths is in this range, and they are within so many widths.
+const LIKE_WIDTHS: Range<f64> = 0.4..2.5;
+const LIKE_CENTRES: f64 = 0.3;
+/// A landmark that stands for a range has this share of its width, so that two widths each way cover it.
+const SHARE_OF_RANGE: f64 = 0.25;
+/// A column is far from zero if its size is more than this many times its spread.
+const FAR_FROM_ZERO: f64 = 3.0;
+/// Sizes of the argument of a function such as `exp`: for a feature as wide as the data, a narrow one and a sharp one.
+const ARGUMENT_WIDTHS: [f64; 3] = [2.0, 15.0, 200.0];
+/// A wave's argument has widths from the first, in radians, by this ratio, up to this share of the Nyquist limit.
+const SLOWEST_WAVE: f64 = 3.0;
+const WAVE_RATIO: f64 = 5.0;
+const SHARE_OF_NYQUIST: f64 = 0.4;
+/// Draws of this width cover a whole turn.
+const PHASE_WIDTH: f64 = 2.0;
 
-/// The arguments of the model's waves along one column.
-struct Waves {
-    arguments: Tape,
-    /// The rows at which the column is least and greatest.
-    ends: [Vec<f64>; 2],
-    /// The most that an argument can change between them and still be resolved by the usual spacing.
-    nyquist: f64,
-}
-
-pub struct Reading {
+pub struct Scales {
+    /// One for each parameter.
     pub axes: Vec<Axis>,
-    /// The parameters that are added to the argument of a wave.
-    pub phases: Vec<usize>,
-    waves: Vec<Waves>,
+    pub waves: Waves,
 }
 
-impl Reading {
-    pub fn has_waves(&self) -> bool {
-        !self.waves.is_empty()
-    }
-
-    /// The most cycles that the data can resolve.
-    pub fn cycles(&self) -> f64 {
-        self.waves.iter().map(|waves| waves.nyquist / (2.0 * PI)).fold(0.0, f64::max)
-    }
-
-    pub fn is_aliased(&self, parameters: &[f64]) -> bool {
-        self.waves.iter().any(|waves| {
-            let [from, to] = waves.ends.each_ref().map(|row| waves.arguments.values(&[parameters, row].concat()));
-            from.iter().zip(to).any(|(from, to)| (to - from).abs() > waves.nyquist)
-        })
-    }
+fn about_zero(width: f64) -> Landmark {
+    Landmark { centre: 0.0, width }
 }
 
-/// What is known of a node before any parameter is.
-#[derive(Clone, Copy, Default)]
-struct Size {
-    /// Its values, if it has no parameter.
-    known: Option<Interval>,
-    /// Guesses at how much it varies, and at how large it is.
-    guess: Option<[f64; 2]>,
-    /// A column that it reads.
-    column: Option<usize>,
+fn covering(range: Interval) -> Landmark {
+    Landmark { centre: range.mid(), width: SHARE_OF_RANGE * range.width() }
 }
 
-fn sizes(tape: &Tape, parameters: usize, data: &Data) -> Vec<Size> {
-    let (mut ranges, mut values) = (vec![Interval::EMPTY; tape.nodes.len()], Vec::new());
-    for row in 0..data.rows() {
-        tape.run(
-            &(0..parameters).map(|_| 1.0).chain(data.columns.iter().map(|column| column[row])).collect::<Vec<f64>>(),
-            &mut values,
-        );
-        ranges
-            .iter_mut()
-            .zip(&values)
-            .filter(|(_, x)| x.is_finite())
-            .for_each(|(range, &x)| *range = range.hull(Interval::point(x)));
-    }
-    let mut sizes: Vec<Size> = Vec::new();
-    for (id, node) in tape.iter() {
-        let own = if let Node::Input(i) = node { Some((i as usize).checked_sub(parameters)) } else { None };
-        let operands = || node.operands().into_iter().map(|operand| sizes[operand.index()]);
-        let known =
-            Some(ranges[id.index()]).filter(|_| own != Some(None) && operands().all(|operand| operand.known.is_some()));
-        let guess = |id: Id| sizes[id.index()].guess;
-        let both = |a: Id, b: Id, combine: fn(f64, f64) -> f64| {
-            guess(a).zip(guess(b)).map(|(a, b)| [combine(a[0], b[0]), combine(a[1], b[1])])
-        };
-        let guess = match (known, node) {
-            (Some(range), _) => {
-                Some([if range.is_point() { range.magnitude() } else { range.width() }, range.magnitude()])
+fn scaled(marks: &[Landmark], by: f64) -> impl Iterator<Item = Landmark> {
+    marks.iter().map(move |mark| Landmark { centre: mark.centre * by, width: (mark.width * by).abs() })
+}
+
+/// The landmarks about zero whose widths are `invert` of the sizes of these.
+fn inverted(marks: &[Landmark], invert: impl Fn(f64) -> f64) -> impl Iterator<Item = Landmark> {
+    marks.iter().map(move |mark| about_zero(invert(mark.centre.abs().max(mark.width))))
+}
+
+/// The backward pass.
+struct Pass<'a> {
+    tape: &'a Tape,
+    data: &'a Data,
+    sizes: &'a [Size],
+    /// The widest landmark of a wave's argument.
+    fastest_wave: f64,
+    /// For each node, the landmarks that its users have given it so far.
+    landmarks: Vec<Vec<Landmark>>,
+}
+
+impl Pass<'_> {
+    fn give(&mut self, to: Id, marks: impl IntoIterator<Item = Landmark>) {
+        let list = &mut self.landmarks[to.index()];
+        for mark in marks {
+            let is_like = |other: &Landmark| {
+                LIKE_WIDTHS.contains(&(other.width / mark.width))
+                    && (other.centre - mark.centre).abs() < LIKE_CENTRES * mark.width
+            };
+            let is_usable = mark.width.is_normal() && mark.centre.is_finite();
+            if is_usable && list.len() < MOST_LANDMARKS && !list.iter().any(is_like) {
+                list.push(mark);
             }
-            (_, Node::Add(a, b) | Node::Sum(a, b) | Node::Sub(a, b) | Node::Select(_, a, b)) => {
-                both(a, b, f64::max).or(guess(a)).or(guess(b))
-            }
-            (_, Node::Mul(a, b)) => both(a, b, |a, b| a * b),
-            (_, Node::Div(a, b)) => both(a, b, |a, b| a / b),
-            (_, Node::Neg(a)) => guess(a),
-            (_, Node::Powi(a, n)) => guess(a).map(|sizes| sizes.map(|size| size.powf(n as f64))),
-            (_, Node::Call(f, a, _)) if f == &SQRT => guess(a).map(|sizes| sizes.map(f64::sqrt)),
-            (_, Node::Call(f, a, b)) if f.has(Trait::Piecewise) => guess(a).or(guess(b)),
-            (_, Node::Call(..)) => Some([1.0; 2]),
-            _ => None,
-        };
-        let column = own.flatten().or(operands().find_map(|operand| operand.column));
-        sizes.push(Size { known, guess: guess.filter(|sizes| sizes.iter().all(|size| size.is_normal())), column });
+        }
     }
-    sizes
-}
 
-fn waves_along(tape: &Tape, arguments: &[Id], column: usize, all: &Data) -> Option<Waves> {
-    let values = &all.columns[column];
-    let mut sorted = values.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let spacing = median(sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0))?;
-    let ends = [sorted[0], sorted[sorted.len() - 1]];
-    // Only this column differs between the two rows.
-    let row = |end: f64| {
-        (0..all.columns.len()).map(|other| if other == column { end } else { all.columns[other][0] }).collect()
-    };
-    Some(Waves {
-        arguments: tape.extract(arguments),
-        ends: ends.map(row),
-        nyquist: 1.001 * PI * (ends[1] - ends[0]) / spacing,
-    })
-}
+    /// What a node is likely to multiply by: a constant's own value, and otherwise its spread and its size.
+    fn factors(&self, id: Id) -> [f64; 2] {
+        let size = self.sizes[id.index()];
+        match size.known {
+            Some(range) if range.is_point() => [range.lo; 2],
+            _ => size.guess.unwrap_or([1.0; 2]),
+        }
+    }
 
-/// `data` is a sample of `all`.
-pub fn read(tape: &Tape, variables: &[Variable], data: &Data, all: &Data) -> Reading {
-    let sizes = sizes(tape, variables.len(), data);
-    let is_wave = |node: Node| matches!(node, Node::Call(f, a, _) if (f == &SIN || f == &COS) && sizes[a.index()].known.is_none());
-    let arguments: Vec<Id> =
-        tape.nodes.iter().filter(|&&node| is_wave(node)).map(|node| node.operands().iter().as_slice()[0]).collect();
-    let along = |column: usize| {
-        let own: Vec<Id> = arguments.iter().copied().filter(|id| sizes[id.index()].column == Some(column)).collect();
-        (!own.is_empty()).then(|| waves_along(tape, &own, column, all)).flatten()
-    };
-    let waves: Vec<Waves> = (0..all.columns.len()).filter_map(along).collect();
-    let fastest = waves.iter().map(|waves| waves.nyquist).fold(PI, f64::max);
-    let (mut wishes, mut found) = (vec![Vec::<Landmark>::new(); tape.nodes.len()], vec![Vec::new(); variables.len()]);
-    let about = |width: f64| Landmark { centre: 0.0, width };
-    for (id, node) in tape.iter().rev() {
-        let own =
-            Some(std::mem::take(&mut wishes[id.index()])).filter(|own| !own.is_empty()).unwrap_or(vec![about(1.0)]);
-        let (size, mut wish) = (
-            |id: Id| sizes[id.index()],
-            |of: Id, marks: &mut dyn Iterator<Item = Landmark>| {
-                for mark in marks.filter(|mark| mark.width.is_normal() && mark.centre.is_finite()) {
-                    let is_like = |other: &Landmark| {
-                        (0.4..2.5).contains(&(other.width / mark.width))
-                            && (other.centre - mark.centre).abs() < 0.3 * mark.width
-                    };
-                    let list = &mut wishes[of.index()];
-                    if list.len() < MOST_WISHES && !list.iter().any(is_like) {
-                        list.push(mark);
-                    }
-                }
-            },
-        );
-        let scaled =
-            |by: f64| own.iter().map(move |mark| Landmark { centre: mark.centre * by, width: (mark.width * by).abs() });
-        let extents = |id: Id| {
-            size(id)
-                .known
-                .filter(|range| range.is_point())
-                .map_or(size(id).guess.unwrap_or([1.0; 2]), |range| [range.lo; 2])
-        };
-        let reach = |mark: &Landmark| mark.centre.abs().max(mark.width);
+    /// A term matters where it cancels the other, which is at `sign` times that one, or where it is as large.
+    fn give_to_term(&mut self, term: Id, other: Id, sign: f64, sum: Id, own: &[Landmark]) {
+        let other = self.sizes[other.index()];
+        let data_range = other.known.filter(|range| !range.is_point());
+        if let Some(range) = data_range {
+            self.give(term, [Landmark { centre: sign * range.mid(), ..covering(range) }]);
+        }
+        self.give(term, other.guess.into_iter().flatten().map(about_zero));
+        // Data give the scale outright, and the residual's own landmark is only a default.
+        if data_range.is_some() || (other.guess.is_some() && sum == self.tape.outputs[0]) {
+            return;
+        }
+        self.give(term, scaled(own, 1.0));
+        // Beside `b x` with x far from zero, as calendar years are, an intercept is many times what the sum is.
+        if let (Some(column), None) = (other.column, self.sizes[term.index()].column) {
+            let range = self.data.columns[column].iter().fold(Interval::EMPTY, |all, &x| all.hull(Interval::point(x)));
+            let lever = range.magnitude() / range.width();
+            if lever > FAR_FROM_ZERO {
+                self.give(term, scaled(own, lever));
+            }
+        }
+    }
+
+    /// Gives landmarks to the operands of a node that has the landmarks `own`.
+    fn visit(&mut self, id: Id, node: Node, own: &[Landmark]) {
         match node {
-            Node::Input(i) if (i as usize) < variables.len() => found[i as usize] = own,
-            Node::Neg(a) => wish(a, &mut scaled(-1.0)),
+            Node::Neg(a) => self.give(a, scaled(own, -1.0)),
             Node::Add(a, b) | Node::Sum(a, b) | Node::Sub(a, b) => {
                 let sign = if matches!(node, Node::Sub(..)) { 1.0 } else { -1.0 };
-                for (term, other) in [(a, b), (b, a)] {
-                    let place = size(other)
-                        .known
-                        .filter(|range| !range.is_point())
-                        .map(|range| Landmark { centre: sign * range.mid(), width: 0.25 * range.width() });
-                    wish(term, &mut place.into_iter().chain(size(other).guess.into_iter().flatten().map(about)));
-                    // Beside `b x` with x in calendar years, an intercept is a hundred times what the sum is.
-                    let lever = size(other).column.and_then(|column| {
-                        let range = data.columns[column]
-                            .iter()
-                            .fold(Interval::EMPTY, |range, &x| range.hull(Interval::point(x)));
-                        Some(range.magnitude() / range.width())
-                            .filter(|&lever| lever > 3.0 && size(term).column.is_none())
-                    });
-                    let is_settled = place.is_some() || (size(other).guess.is_some() && id == tape.outputs[0]);
-                    wish(term, &mut scaled(1.0).chain(lever.into_iter().flat_map(&scaled)).filter(|_| !is_settled));
+                self.give_to_term(a, b, sign, id, own);
+                self.give_to_term(b, a, sign, id, own);
+            }
+            Node::Mul(a, b) => {
+                for (factor, other) in [(a, b), (b, a)] {
+                    for by in self.factors(other) {
+                        self.give(factor, scaled(own, 1.0 / by));
+                    }
                 }
             }
-            Node::Mul(a, b) => [(a, b), (b, a)].into_iter().for_each(|(factor, other)| {
-                wish(factor, &mut extents(other).into_iter().flat_map(|by| scaled(1.0 / by)))
-            }),
             Node::Div(a, b) => {
-                wish(a, &mut extents(b).into_iter().flat_map(&scaled));
-                wish(
-                    b,
-                    &mut extents(a)
-                        .into_iter()
-                        .flat_map(|top| own.iter().map(move |mark| about(top.abs() / reach(mark)))),
-                );
+                for divisor in self.factors(b) {
+                    self.give(a, scaled(own, divisor));
+                }
+                for dividend in self.factors(a) {
+                    self.give(b, inverted(own, |size| dividend.abs() / size));
+                }
             }
-            Node::Powi(a, n) => wish(a, &mut own.iter().map(|mark| about(reach(mark).powf(1.0 / n as f64)))),
-            Node::Select(_, a, b) => [a, b].into_iter().for_each(|branch| wish(branch, &mut scaled(1.0))),
-            Node::Call(_, a, _) if is_wave(node) => wish(
-                a,
-                &mut std::iter::successors(Some(3.0), |width| Some(width * 5.0))
-                    .take_while(|&width| width < 0.4 * fastest)
-                    .chain([0.4 * fastest])
-                    .map(about),
-            ),
-            Node::Call(f, a, _) if f == &SQRT => wish(a, &mut own.iter().map(|mark| about(reach(mark).powi(2)))),
+            Node::Powi(a, n) => self.give(a, inverted(own, |size| size.powf(1.0 / n as f64))),
+            Node::Select(_, a, b) => {
+                self.give(a, scaled(own, 1.0));
+                self.give(b, scaled(own, 1.0));
+            }
+            Node::Call(_, a, _) if wave_argument(node, self.sizes).is_some() => {
+                let fastest = self.fastest_wave;
+                let widths = std::iter::successors(Some(SLOWEST_WAVE), |width| Some(width * WAVE_RATIO));
+                self.give(a, widths.take_while(|&width| width < fastest).chain([fastest]).map(about_zero));
+            }
+            Node::Call(f, a, _) if f == &SQRT => self.give(a, inverted(own, |size| size.powi(2))),
             Node::Call(f, a, b) if f == &POW || f == &LN => {
-                [a, b].into_iter().for_each(|operand| wish(operand, &mut [about(1.0)].into_iter()))
+                self.give(a, [about_zero(1.0)]);
+                self.give(b, [about_zero(1.0)]);
             }
+            // A comparison, a `min` or the like turns where its operands are equal.
             Node::Call(f, a, b) if f.has(Trait::Piecewise) || f.arity == 2 => {
                 for (operand, other) in [(a, b), (b, a)] {
-                    let place =
-                        size(other).known.map(|range| Landmark { centre: range.mid(), width: 0.25 * range.width() });
-                    wish(operand, &mut place.into_iter().chain(scaled(1.0)));
+                    self.give(operand, self.sizes[other.index()].known.map(covering));
+                    self.give(operand, scaled(own, 1.0));
                 }
             }
-            Node::Call(_, a, _) => wish(a, &mut [2.0, 15.0, 200.0].map(about).into_iter()),
+            Node::Call(_, a, _) => self.give(a, ARGUMENT_WIDTHS.map(about_zero)),
             _ => {}
         }
     }
-    let is_phase = |&i: &usize| {
-        let unit_terms = |&argument: &Id| crate::ir::structure::Terms::of(tape, argument, |_, _| false).terms;
-        arguments
-            .iter()
-            .flat_map(unit_terms)
-            .any(|(weight, term)| weight.value.abs() == 1.0 && tape[term] == Node::Input(i as u32))
-    };
-    let phases: Vec<usize> = (0..variables.len()).filter(is_phase).collect();
-    phases.iter().for_each(|&i| found[i] = vec![about(2.0)]);
-    let axes = variables.iter().zip(found).map(|(variable, marks)| {
-        let mut axis = Axis::new(variable.range(), variable.integer, marks);
+
+    /// The landmarks of each parameter.
+    fn run(mut self, parameters: usize) -> Vec<Vec<Landmark>> {
+        let mut found = vec![Vec::new(); parameters];
+        for (id, node) in self.tape.iter().rev() {
+            let mut own = std::mem::take(&mut self.landmarks[id.index()]);
+            if own.is_empty() {
+                own.push(about_zero(1.0));
+            }
+            match node {
+                Node::Input(i) if (i as usize) < parameters => found[i as usize] = own,
+                _ => self.visit(id, node, &own),
+            }
+        }
+        found
+    }
+}
+
+fn axis(variable: &Variable, landmarks: Vec<Landmark>) -> Axis {
+    let mut axis = Axis::new(variable.range(), variable.integer, landmarks);
+    if !axis.boxed {
         // The widest landmark would make every move too long for the others.
-        axis.unit = if axis.boxed {
-            axis.unit
-        } else {
-            2.0 * median(axis.landmarks.iter().map(|mark| mark.width)).unwrap_or(1.0)
+        axis.unit = 2.0 * median(axis.landmarks.iter().map(|mark| mark.width)).unwrap_or(1.0);
+    }
+    axis
+}
+
+impl Scales {
+    /// Sizes are taken from `sample`, and the spacing of the rows from `all` of them.
+    pub fn infer(residual: &Tape, variables: &[Variable], sample: &Data, all: &Data, budget: &Budget) -> Self {
+        let sizes = sizes(residual, variables.len(), sample, budget);
+        let waves = Waves::new(residual, variables.len(), &sizes, all);
+        let pass = Pass {
+            tape: residual,
+            data: sample,
+            sizes: &sizes,
+            fastest_wave: SHARE_OF_NYQUIST * waves.nyquist().max(PI),
+            landmarks: vec![Vec::new(); residual.nodes.len()],
         };
-        axis
-    });
-    Reading { axes: axes.collect(), phases, waves }
+        let mut landmarks = pass.run(variables.len());
+        for &phase in &waves.phases {
+            landmarks[phase] = vec![about_zero(PHASE_WIDTH)];
+        }
+        let axes = variables.iter().zip(landmarks).map(|(variable, marks)| axis(variable, marks)).collect();
+        Self { axes, waves }
+    }
 }

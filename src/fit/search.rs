@@ -1,46 +1,95 @@
-//! The ground that the walks cover in a fit: the nonlinear parameters, and the share of the data left unexplained.
+//! Basin hopping over a fit's nonlinear parameters. Its values are the share of the data that is left unexplained.
+//!
+//! The numbers here were chosen by trial, unless they give a reason.
 
-use super::descent::{Projection, Shape, Trial};
+use super::levenberg_marquardt;
+use super::projection::{Projection, Separation, Trial};
 use super::residuals::Rows;
-use super::scales::Reading;
+use super::scales::Scales;
 use crate::budget::{Budget, Random};
-use crate::global::Surface;
-use crate::local::Starts;
-use crate::nlp::region::Region;
+use crate::global::{Brief, Limits, Search, Surface};
+use crate::local::{Goal, Starts};
+use crate::nlp::region::{Landmark, Region};
+use crate::outcome::Stop;
 use rand::RngExt;
 use std::ops::Range;
 
-pub struct Ground<'a> {
+/// The search gives up after so many runs that met no parameters at which the model has a value.
+const FRUITLESS_RUNS: usize = 8;
+/// The most evaluations in one descent.
+const MOST_EVALUATIONS: usize = 200;
+/// The relative precision of a value at the end of a descent.
+const PRECISION: f64 = 1e-11;
+/// A value below this is a perfect fit: its residuals are 1e-11 of the data.
+const NOISE: f64 = 1e-22;
+/// Waves past the Nyquist limit are tried if the best fit leaves more than this share of the variation, with one part
+/// in so many of the work. They are believed only if they leave less than that share of what it left.
+const POOR_FIT: f64 = 0.1;
+const PARTS_FOR_FAST_WAVES: u64 = 20;
+const FAR_BETTER: f64 = 0.5;
+/// That search also has each landmark at these multiples of its width.
+const OTHER_WIDTHS: [f64; 2] = [5.0, 0.2];
+/// A scan takes so many more draws for each cycle that the data resolve, up to a limit, since a frequency's basin is
+/// about one cycle wide.
+const DRAWS_A_CYCLE: f64 = 8.0;
+const MOST_DRAWS_FOR_CYCLES: f64 = 6000.0;
+/// One draw in so many is spread over a number of widths that is a power of ten in this range.
+const ODD_SPREAD_EVERY: u32 = 4;
+const SPREAD_DECADES: Range<f64> = -2.0..1.5;
+/// How often each parameter is scanned, if there are several.
+const SWEEPS: usize = 2;
+/// A draw can take as little as a microsecond, so the clock is not read at each.
+const DRAWS_BETWEEN_LOOKS: usize = 16;
+
+/// Which frequencies a search may use.
+#[derive(Clone, Copy, PartialEq)]
+enum Band {
+    BelowNyquist,
+    Any,
+}
+
+struct Ground<'a> {
     rows: &'a Rows<'a>,
-    shape: &'a Shape,
-    reading: &'a Reading,
-    /// Whether waves that the data cannot resolve are ruled out.
-    is_limited: bool,
+    separation: &'a Separation,
+    scales: &'a Scales,
+    band: Band,
     region: Region,
     groups: Vec<Range<usize>>,
+    budget: &'a Budget,
 }
 
 impl<'a> Ground<'a> {
-    pub fn new(rows: &'a Rows<'a>, shape: &'a Shape, reading: &'a Reading, is_limited: bool) -> Self {
-        let mut region = Region { axes: shape.nonlinear.iter().map(|&i| reading.axes[i].clone()).collect() };
-        if !is_limited {
+    fn new(rows: &'a Rows<'a>, separation: &'a Separation, scales: &'a Scales, band: Band, budget: &'a Budget) -> Self {
+        let mut region = Region { axes: separation.nonlinear.iter().map(|&i| scales.axes[i].clone()).collect() };
+        if band == Band::Any {
             for axis in &mut region.axes {
-                let wider: Vec<_> = axis
-                    .landmarks
-                    .iter()
-                    .flat_map(|&mark| {
-                        [5.0, 0.2].map(|by| crate::nlp::region::Landmark { width: by * mark.width, ..mark })
-                    })
-                    .collect();
-                axis.landmarks.extend(wider);
+                for mark in axis.landmarks.clone() {
+                    axis.landmarks.extend(OTHER_WIDTHS.map(|by| Landmark { width: by * mark.width, ..mark }));
+                }
             }
         }
-        Self { rows, shape, reading, is_limited, groups: (0..region.len()).map(|i| i..i + 1).collect(), region }
+        let groups = (0..region.len()).map(|i| i..i + 1).collect();
+        Self { rows, separation, scales, band, region, groups, budget }
     }
 
     fn value(&self, trial: Option<&Trial>) -> f64 {
-        let allowed = trial.filter(|trial| !(self.is_limited && self.reading.is_aliased(&trial.parameters)));
-        allowed.map_or(f64::INFINITY, |trial| trial.rss / self.rows.size)
+        match trial {
+            Some(trial) if self.band == Band::Any || !self.scales.waves.is_aliased(&trial.parameters) => {
+                trial.rss / self.rows.size
+            }
+            _ => f64::INFINITY,
+        }
+    }
+
+    /// `x` with these parameters drawn afresh.
+    fn redrawn(&self, x: &[f64], which: Range<usize>, random: &mut Random) -> Vec<f64> {
+        let mut x = x.to_vec();
+        for i in which {
+            let is_odd = random.random_ratio(1, ODD_SPREAD_EVERY);
+            let spread = is_odd.then(|| 10f64.powf(random.random_range(SPREAD_DECADES)));
+            x[i] = self.region.axes[i].sample(spread, random);
+        }
+        x
     }
 }
 
@@ -58,48 +107,94 @@ impl Surface for Ground<'_> {
     }
 
     fn descend(&self, starts: &mut dyn Starts) {
-        let (mut projection, mut x) = (Projection::new(self.rows, self.shape), vec![0.0; self.region.len()]);
+        let mut projection = Projection::new(self.rows, self.separation);
+        let mut x = vec![0.0; self.region.len()];
         while !starts.is_over()
             && let Some(goal) = starts.next(&mut x)
         {
-            let (end, steps) =
-                projection.descend(&x, &crate::local::Goal { most_steps: goal.most_steps.min(200), ..goal });
-            end.iter()
-                .for_each(|end| x.iter_mut().zip(&self.shape.nonlinear).for_each(|(x, &i)| *x = end.parameters[i]));
-            starts.finished(&x, self.value(end.as_ref()), &goal, steps);
+            let brief = Goal { most_steps: goal.most_steps.min(MOST_EVALUATIONS), ..goal };
+            let descent = levenberg_marquardt::descend(&mut projection, &x, &brief, self.budget);
+            if let Some(end) = &descent.end {
+                x = self.separation.nonlinear_part(&end.parameters);
+            }
+            starts.finished(&x, self.value(descent.end.as_ref()), &goal, descent.evaluations);
         }
     }
 
-    /// A frequency or the place of a peak has a basin too narrow to fall into, so each parameter in turn is scanned.
-    fn seeds(&self, effort: usize, random: &mut Random, _: &Budget) -> (Vec<Vec<f64>>, u64) {
-        let (mut projection, n) = (Projection::new(self.rows, self.shape), self.region.len());
-        let looks = effort / 2 + (8.0 * self.reading.cycles()).min(6000.0) as usize;
-        let (mut best, mut lowest, mut seeds) = (self.region.near_point(random), f64::INFINITY, Vec::new());
-        // The first scan, numbered `n`, draws all parameters afresh.
-        for scanned in std::iter::once(n).chain((0..n).cycle().take(if n == 1 { 1 } else { 2 * n })) {
-            for _ in 0..looks {
-                let mut x = best.clone();
-                for i in (0..n).filter(|&i| scanned == n || i == scanned) {
-                    let spread = random.random_ratio(1, 4).then(|| 10f64.powf(random.random_range(-2.0..1.5)));
-                    x[i] = self.region.axes[i].sample(spread, random);
+    /// A frequency or the place of a peak has a basin too narrow to fall into. So all the parameters are drawn at
+    /// random, and then each in turn is scanned with the others at their best. The best point after each scan is a seed.
+    fn seeds(&self, effort: usize, random: &mut Random, budget: &Budget) -> (Vec<Vec<f64>>, u64) {
+        let mut projection = Projection::new(self.rows, self.separation);
+        let n = self.region.len();
+        let draws = effort / 2 + (DRAWS_A_CYCLE * self.scales.waves.cycles()).min(MOST_DRAWS_FOR_CYCLES) as usize;
+        let singly = self.groups.iter().cloned().cycle().take(if n == 1 { 1 } else { SWEEPS * n });
+        let mut best = self.region.near_point(random);
+        let mut lowest = f64::INFINITY;
+        let mut seeds = Vec::new();
+        let mut evaluations = 0;
+        for scanned in std::iter::once(0..n).chain(singly) {
+            for draw in 0..draws {
+                if draw.is_multiple_of(DRAWS_BETWEEN_LOOKS) && budget.is_over() {
+                    break;
                 }
+                let x = self.redrawn(&best, scanned.clone(), random);
                 let value = self.value(projection.project(&x).as_ref());
+                evaluations += 1;
                 if value < lowest {
-                    (best, lowest) = (x, value);
+                    best = x;
+                    lowest = value;
                 }
             }
             seeds.push(best.clone());
         }
-        let steps = (seeds.len() * looks) as u64;
         seeds.dedup();
-        (seeds, steps)
+        (seeds, evaluations)
     }
 
     fn precision(&self) -> f64 {
-        1e-11
+        PRECISION
     }
 
     fn noise(&self, _: &[f64]) -> f64 {
-        1e-22
+        NOISE
     }
+}
+
+fn hop(ground: &Ground, start: &[f64], budget: &Budget) -> (Search, Option<Stop>) {
+    let mut search = Search::new(Brief {
+        fills_time: true,
+        target: None,
+        start: start.iter().any(|x| !x.is_nan()).then(|| start.to_vec()),
+        stream: u64::from(ground.band == Band::BelowNyquist),
+    });
+    let limits = Limits { persists: budget.has_deadline(), ..Limits::NONE };
+    let mut stop = search.run(ground, Limits { runs: FRUITLESS_RUNS, ..limits }, budget);
+    if stop.is_none() && !search.candidates().is_empty() {
+        stop = search.run(ground, limits, budget);
+    }
+    (search, stop)
+}
+
+/// The search, and why it stopped. `start` has the nonlinear parameters, with NaN for those that are not given.
+pub fn run(
+    rows: &Rows,
+    separation: &Separation,
+    scales: &Scales,
+    start: &[f64],
+    budget: &Budget,
+) -> (Search, Option<Stop>) {
+    if separation.nonlinear.is_empty() {
+        return (Search::new(Brief::default()), None);
+    }
+    let ground = |band: Band| Ground::new(rows, separation, scales, band, budget);
+    let (resolved, stop) = hop(&ground(Band::BelowNyquist), start, budget);
+    // Unevenly spaced data can show waves that are faster than their spacing.
+    let is_poor = resolved.best() * rows.size > POOR_FIT * rows.data.variation();
+    if is_poor && !scales.waves.is_empty() && !budget.is_over() {
+        let (faster, stop) = hop(&ground(Band::Any), start, &budget.with_work(budget.work() / PARTS_FOR_FAST_WAVES));
+        if faster.best() < FAR_BETTER * resolved.best() {
+            return (faster, stop);
+        }
+    }
+    (resolved, stop)
 }

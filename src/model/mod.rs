@@ -6,6 +6,6 @@ mod transform;
 mod variable;
 
 pub use builder::{Array, Builder};
-pub use nonlinear_program::{Model, Row};
+pub use nonlinear_program::Model;
 pub use transform::Piece;
 pub use variable::{Bound, Variable, groups, label};
