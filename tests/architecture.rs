@@ -6,10 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// The one exception. A node holds its function, whose entry has the rules that build its derivatives as nodes and that
-/// evaluate it, so these files define one recursive type between them. They count as one file.
-const EXPRESSIONS: [&str; 6] = ["ir/constant", "ir/func", "ir/graph", "ir/rewrite", "ir/scalar", "ir/tape"];
-
 /// A path from the crate's root, such as `["fit", "search"]`.
 type Name = Vec<String>;
 /// Each file's code, by its module.
@@ -106,13 +102,8 @@ fn imports(sources: &Sources) -> BTreeSet<(Name, Name)> {
 
 /// The imports that lie on a circle, or between two.
 fn circles(sources: &Sources) -> Vec<String> {
-    let label = |name: &Name| {
-        let path = name.join("/");
-        if EXPRESSIONS.contains(&&*path) { "ir/(expressions)".into() } else { path }
-    };
     let mut pairs: BTreeSet<(String, String)> =
-        imports(sources).iter().map(|(from, to)| (label(from), label(to))).collect();
-    pairs.retain(|(from, to)| from != to);
+        imports(sources).iter().map(|(from, to)| (from.join("/"), to.join("/"))).collect();
     loop {
         let (importers, imported): (BTreeSet<String>, BTreeSet<String>) = pairs.iter().cloned().unzip();
         let before = pairs.len();

@@ -46,12 +46,6 @@ impl Prover {
         self.best.upper - self.lower <= gap.max(self.best.rounding)
     }
 
-    /// Whether the proof is closed round this value, which a search has polished since.
-    pub fn confirms(&self, value: f64, gap: f64) -> bool {
-        let slack = gap.max(self.best.rounding);
-        self.is_closed(gap) && value - self.lower <= slack && self.lower - value <= slack + 1e-8 * value.abs()
-    }
-
     /// Works until the gap is closed or the budget is spent. Returns whether more work could help.
     pub fn advance(&mut self, nlp: &Nlp, gap: f64, budget: &Budget) -> bool {
         let allowed = budget.interval_work();

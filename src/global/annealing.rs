@@ -140,6 +140,7 @@ pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: Survey, budget: &Budget) -
         Annealed { schedule, clock: ensemble.clock, tamed: share(tamed), rejected: share(rejected), in_best_well };
     let escape = diagnosis::settle(&solver, &mut minima, &concluding);
     let evidence = Evidence::without_proof(minima.first().map(|best| best.at.value), escape, Bounds::natural(nlp));
-    let effort = Effort { stop: stop.unwrap_or(Stop::Work), chains: ensemble.chains(), agreeing: None, chain_steps, history };
+    let effort =
+        Effort { stop: stop.unwrap_or(Stop::Work), chains: ensemble.chains(), agreeing: None, chain_steps, history };
     Ok((Findings { minima, verified: None, evidence, effort }, annealed))
 }

@@ -60,19 +60,20 @@ impl Follower<'_> {
         region.axes[self.held].range = Interval::point(place);
         // The other variables may follow the held one as its first or second power, or their inverses, or not at all.
         let guesses = [0, 1, -1, 2, -2].map(|power| {
-let scale = factor.powi(power);
+            let scale = factor.powi(power);
             let mut x: Vec<f64> = from.x.iter().zip(&region.axes).map(|(x, axis)| axis.admit(x * scale)).collect();
             x[self.held] = place;
             x
         });
         // Far out the units no longer suit the solver, and a feasible guess can beat the descent from it.
-let mut ends: Vec<Found> = guesses.iter().filter(|x| nlp.is_feasible(x)).map(|x| nlp.found(x.clone())).collect();
-ends.extend(self.solver.minimise_each(&region, guesses.into(), Goal::bottom(STEPS), self.budget));
-ends.retain(|end| end.value < f64::INFINITY);
+        let mut ends: Vec<Found> =
+            guesses.iter().filter(|x| nlp.is_feasible(x)).map(|x| nlp.found(x.clone())).collect();
+        ends.extend(self.solver.minimise_each(&region, guesses.into(), Goal::bottom(STEPS), self.budget));
+        ends.retain(|end| end.value < f64::INFINITY);
         let reached = ends.into_iter().map(|end| (nlp.enclose(&end.x), end));
         let mut reached: Vec<(Interval, Found)> = reached.filter(|(range, _)| !range.is_empty()).collect();
-reached.sort_by(|a, b| a.0.hi.total_cmp(&b.0.hi));
-reached.into_iter().take(MOST_FINISHED).find_map(|(_, end)| finish(self.solver, &region, end, self.budget))
+        reached.sort_by(|a, b| a.0.hi.total_cmp(&b.0.hi));
+        reached.into_iter().take(MOST_FINISHED).find_map(|(_, end)| finish(self.solver, &region, end, self.budget))
     }
 
     /// Adds strides at the far end. `None` if the formula rises there: a minimum that is merely far away has a wall.

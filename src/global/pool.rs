@@ -123,20 +123,22 @@ impl Listed {
     /// Whether `other`, which ties with this, is the same minimum or a point of the same valley floor.
     fn covers_tie(&self, nlp: &Nlp, other: &Found) -> bool {
         let Minimum { at, class, .. } = &self.minimum;
-if let Some(sides) = class.enclosure() {
-let is_near = |(side, x): (&Interval, &f64)| (x - side.mid()).abs() <= 4.0 * side.width();
-return nlp.region.distance(&at.x, &other.x) <= SAME_POLISHED_TIE || sides.iter().zip(&other.x).all(is_near);
-}
-// Isolated ties are worth listing. Those of a degenerate minimum are mostly one shape, shifted or turned.
-if class.verdict == Verdict::Degenerate && nlp.len() > 1 {
-return true;
-}
-// The golden section, since a point halfway between two copies is often a third.
-let between: Vec<f64> = at.x.iter().zip(&other.x).map(|(a, b)| 0.382 * a + 0.618 * b).collect();
-let is_allowed = between.iter().zip(&nlp.region.axes).all(|(&x, axis)| axis.admit(x) == x) && nlp.is_feasible(&between);
-nlp.region.distance(&at.x, &other.x) <= SAME_POLISHED_TIE
-|| (is_allowed && nlp.found(between).value <= other.value.max(at.value) + self.noise)
-}
+        if let Some(sides) = class.enclosure() {
+            let is_near = |(side, x): (&Interval, &f64)| (x - side.mid()).abs() <= 4.0 * side.width();
+            return nlp.region.distance(&at.x, &other.x) <= SAME_POLISHED_TIE
+                || sides.iter().zip(&other.x).all(is_near);
+        }
+        // Isolated ties are worth listing. Those of a degenerate minimum are mostly one shape, shifted or turned.
+        if class.verdict == Verdict::Degenerate && nlp.len() > 1 {
+            return true;
+        }
+        // The golden section, since a point halfway between two copies is often a third.
+        let between: Vec<f64> = at.x.iter().zip(&other.x).map(|(a, b)| 0.382 * a + 0.618 * b).collect();
+        let is_allowed =
+            between.iter().zip(&nlp.region.axes).all(|(&x, axis)| axis.admit(x) == x) && nlp.is_feasible(&between);
+        nlp.region.distance(&at.x, &other.x) <= SAME_POLISHED_TIE
+            || (is_allowed && nlp.found(between).value <= other.value.max(at.value) + self.noise)
+    }
 
     fn is_rough_copy(&self, other: &Found) -> bool {
         let Minimum { at, class, .. } = &self.minimum;

@@ -50,7 +50,7 @@ impl Settled {
         let (one, two) = (self.worth(scales), later.worth(scales));
         let is_level = one == two || (one - two).abs() <= SAME_VALUE * one.abs().min(two.abs());
         let closed = [self.task.is_closed(), later.task.is_closed()];
-let stays = if is_level && closed[0] != closed[1] { closed[0] } else { one < two };
+        let stays = if is_level && closed[0] != closed[1] { closed[0] } else { one < two };
         if stays { self } else { later }
     }
 
@@ -64,7 +64,7 @@ let stays = if is_level && closed[0] != closed[1] { closed[0] } else { one < two
             status => status == Status::Infeasible,
         };
         // A closed proof settles the value, but only better units can place a far point to full precision.
-is_doubtful && (is_far || !self.task.is_closed())
+        is_doubtful && (is_far || !self.task.is_closed())
     }
 }
 
@@ -131,9 +131,9 @@ fn by_way_of_logarithms(
     let lengths: Vec<f64> =
         x.iter().zip(&marked).map(|(&x, &marked)| if marked && x > VANISHED { x } else { f64::NAN }).collect();
     // A point at the end of the logarithms' reach has no scale of its own. In the first units it shows as far out.
-let has_fled = x.iter().any(|&x| x > FLED) && x.iter().any(|&x| x > 1.0 / VANISHED || (x > 0.0 && x < VANISHED));
-let other = if has_fled { None } else { in_units(nlp, &lengths)? };
-let other = other.unwrap_or_else(|| nlp.clone());
+    let has_fled = x.iter().any(|&x| x > FLED) && x.iter().any(|&x| x > 1.0 / VANISHED || (x > 0.0 && x < VANISHED));
+    let other = if has_fled { None } else { in_units(nlp, &lengths)? };
+    let other = other.unwrap_or_else(|| nlp.clone());
     let brief = Brief { start: Some(x), ..request.brief };
     Settled::new(other, Request { brief, standard: request.standard }, searching, concluding).map(Some)
 }

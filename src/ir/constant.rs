@@ -1,7 +1,6 @@
 //! A real constant: its nearest double, an enclosure for proofs, and the exact fraction while that stays small.
 
-use super::Scalar;
-use super::func::Func;
+use super::real;
 use crate::interval::{Decoration, Interval};
 use num_rational::Rational64;
 use num_traits::{CheckedAdd, CheckedDiv, CheckedMul, checked_pow};
@@ -70,7 +69,7 @@ impl Constant {
         Some(Self { value, range, fraction: Some(fraction) })
     }
 
-    fn from_range(value: f64, range: Interval) -> Self {
+    pub(super) fn from_range(value: f64, range: Interval) -> Self {
         match range.decoration {
             _ if range.is_empty() => Self::UNDEFINED,
             Decoration::Partial => Self { value, range, fraction: None },
@@ -152,28 +151,12 @@ impl Mul for Constant {
     }
 }
 
-impl Scalar for Constant {
-    fn constant(constant: &Constant) -> Self {
-        *constant
+impl Constant {
+    pub fn divide(self, b: Self) -> Self {
+        self.binary(b, Rational64::checked_div, || (real::divide(self.value, b.value), self.range / b.range))
     }
 
-    fn divide(self, b: Self) -> Self {
-        self.binary(b, Rational64::checked_div, || (self.value.divide(b.value), self.range / b.range))
-    }
-
-    fn chain(self, b: Self) -> Self {
-        Self::from_range(self.value.chain(b.value), self.range.chain(b.range))
-    }
-
-    fn whole_power(self, n: i64) -> Self {
-        self.binary(self, |&base, _| fraction_power(base, n), || (self.value.whole_power(n), self.range.powi(n)))
-    }
-
-    fn select(self, then: Self, otherwise: Self) -> Self {
-        Self::from_range(self.value.select(then.value, otherwise.value), self.range.select(then.range, otherwise.range))
-    }
-
-    fn call(function: Func, a: Self, b: Self) -> Self {
-        Self::from_range(function.at(a.value, b.value), function.over(a.range, b.range))
+    pub fn whole_power(self, n: i64) -> Self {
+        self.binary(self, |&base, _| fraction_power(base, n), || (real::whole_power(self.value, n), self.range.powi(n)))
     }
 }

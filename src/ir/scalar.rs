@@ -1,8 +1,7 @@
 //! The kinds of number that a tape can be interpreted on.
 
-use super::Constant;
 use super::func::Func;
-use crate::interval::round::power_by;
+use super::{Constant, real};
 use crate::interval::{Decoration, Interval};
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -22,7 +21,7 @@ impl Scalar for f64 {
     }
 
     fn divide(self, by: f64) -> f64 {
-        if by == 0.0 { f64::NAN } else { self / by }
+        real::divide(self, by)
     }
 
     fn chain(self, other: f64) -> f64 {
@@ -30,20 +29,7 @@ impl Scalar for f64 {
     }
 
     fn whole_power(self, n: i64) -> f64 {
-        match n {
-            0 => {
-                if self.is_nan() {
-                    self
-                } else {
-                    1.0
-                }
-            }
-            ..0 if self == 0.0 => f64::NAN,
-            1..=32 => power_by(self, n as u64, Mul::mul),
-            -32..0 => power_by(1.0 / self, n.unsigned_abs(), Mul::mul),
-            // Repeated squaring would lose a digit for each digit of the exponent.
-            _ => pxfm::f_pow(self, n as f64),
-        }
+        real::whole_power(self, n)
     }
 
     fn select(self, then: f64, otherwise: f64) -> f64 {
@@ -90,5 +76,31 @@ impl Scalar for Interval {
 
     fn call(function: Func, a: Self, b: Self) -> Self {
         function.over(a, b)
+    }
+}
+
+impl Scalar for Constant {
+    fn constant(constant: &Constant) -> Self {
+        *constant
+    }
+
+    fn divide(self, b: Self) -> Self {
+        Constant::divide(self, b)
+    }
+
+    fn chain(self, b: Self) -> Self {
+        Self::from_range(self.value.chain(b.value), self.range.chain(b.range))
+    }
+
+    fn whole_power(self, n: i64) -> Self {
+        Constant::whole_power(self, n)
+    }
+
+    fn select(self, then: Self, otherwise: Self) -> Self {
+        Self::from_range(self.value.select(then.value, otherwise.value), self.range.select(then.range, otherwise.range))
+    }
+
+    fn call(function: Func, a: Self, b: Self) -> Self {
+        Self::from_range(function.at(a.value, b.value), function.over(a.range, b.range))
     }
 }

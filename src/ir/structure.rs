@@ -1,6 +1,6 @@
 //! Reads the additive structure of a formula.
 
-use super::{Constant, Id, Node, Scalar, Tape};
+use super::{Constant, Id, Node, Tape};
 use std::collections::BTreeMap;
 
 /// A node as a constant plus a weighted sum of other nodes.

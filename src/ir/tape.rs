@@ -1,20 +1,9 @@
 //! A finished graph: nodes in an order where operands come before their users, and its interpreter.
 
 use super::func::Func;
-use super::{Constant, Scalar};
+use super::{Constant, Id, Scalar};
 
 use std::ops::Index;
-
-/// A node's position on its tape.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Id(pub u32);
-
-impl Id {
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
 
 /// One operation. An undefined result is NaN, and spreads through everything but `Select` and `Chain`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -112,13 +112,3 @@ fn newton_step(nlp: &Nlp, region: &Region, from: &Stationary, budget: &Budget) -
     }
     Some(Stationary { at: nlp.found(x), multipliers })
 }
-
-impl AugmentedLagrangian {
-    pub fn polish(&self, region: &Region, start: &[f64], budget: &Budget) -> Option<Stationary> {
-        finish(self, region, start, budget)
-    }
-
-    pub fn classify(&self, point: &Stationary) -> crate::verify::Classification {
-        crate::verify::classify_constrained(&self.nlp, &point.at.x, &point.multipliers)
-    }
-}

@@ -140,7 +140,7 @@ mod tests {
     }
 
     #[test]
-    
+
     fn a_two_sided_row_holds_at_either_end() {
         for (low, high, x) in [(1.0, 2.0, 1.5), (5.0, 7.0, 4.5), (1.0, 7.0, 3.0)] {
             check_nearest_point_in_a_strip(0.0, low, high, x);

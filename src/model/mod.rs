@@ -7,5 +7,7 @@ mod variable;
 
 pub use builder::{Array, Builder};
 pub use nonlinear_program::Model;
+#[cfg(test)]
+pub use nonlinear_program::Row;
 pub use transform::Piece;
 pub use variable::{Bound, Variable, groups, label};

@@ -10,7 +10,7 @@ use crate::ir::{Graph, Id, Tape, ad};
 use crate::linalg::Matrix;
 use crate::model::Model;
 use crate::nlp::region::Region;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 /// A row counts as met if it is broken by at most this share of its size. The manual promises this figure.
 pub const FEASIBLE: f64 = 1e-9;
@@ -27,7 +27,7 @@ const WHOLE: f64 = 1e-5;
 #[derive(Clone)]
 pub struct Row {
     pub allowed: Interval,
-    pub equality: bool,
+
     /// The variables that it reads, in ascending order: its part of the Jacobian's pattern.
     pub variables: Vec<usize>,
     /// From those to its value.
@@ -80,8 +80,6 @@ impl Row {
 }
 
 pub struct Constraints {
-    /// From all variables to each row's value.
-    pub tape: Arc<Tape>,
     pub rows: Vec<Row>,
     variables: usize,
     compiled: OnceLock<Result<Values, Error>>,
@@ -98,18 +96,10 @@ impl Constraints {
             let offset = Terms::of(&tape, tape.outputs[0], |_, _| false).offset.value;
             let offset = if offset.is_finite() { offset } else { 0.0 };
             let slopes = variables.len();
-            rows.push(Row {
-                allowed: row.allowed,
-                equality: row.allowed.is_point(),
-                variables,
-                tape,
-                offset,
-                first_slope,
-                gradient: OnceLock::new(),
-            });
+            rows.push(Row { allowed: row.allowed, variables, tape, offset, first_slope, gradient: OnceLock::new() });
             first_slope += slopes;
         }
-        Self { rows, tape: model.row_values.clone(), variables: model.variables.len(), compiled: OnceLock::new() }
+        Self { rows, variables: model.variables.len(), compiled: OnceLock::new() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -225,35 +215,5 @@ impl Linearisation<'_> {
             }
         }
         jacobian
-    }
-}
-
-impl Constraints {
-    /// The slopes of `rows` by the variables at `columns`, which are in ascending order.
-    pub fn jacobian(&self, x: &[f64], rows: &[usize], columns: &[usize]) -> Matrix {
-        self.at(x).dense_jacobian(rows, columns)
-    }
-}
-
-impl Row {
-    /// The value, and then the slope by each of its variables, from the interpreter.
-    pub fn at<T: crate::ir::Scalar>(&self, x: &[T]) -> Vec<T> {
-        self.gradient().values(&self.variables.iter().map(|&i| x[i]).collect::<Vec<T>>())
-    }
-
-    /// The value and the size, from the interpreter.
-    pub fn measure(&self, x: &[f64], region: &Region) -> (f64, f64) {
-        let mut values = self.at(x);
-        let jacobian = values.split_off(1);
-        let rows = [Row {
-            allowed: self.allowed,
-            equality: self.equality,
-            variables: self.variables.clone(),
-            tape: Tape::default(),
-            offset: self.offset,
-            first_slope: 0,
-            gradient: OnceLock::new(),
-        }];
-        (values[0], Linearisation { rows: &rows, x, values, jacobian }.size(0, region))
     }
 }

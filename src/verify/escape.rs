@@ -137,15 +137,15 @@ impl<'a> Way<'a> {
     }
 
     /// Whether intervals show that no feasible point lies a stride beyond the far end.
-pub fn is_barred(&self) -> bool {
-let (rows, centre) = (&self.nlp.row_values, self.nlp.region.axes[self.held].centre());
-let mut sides = self.nlp.outer();
-let place = centre + STRIDE * (self.outermost().x[self.held] - centre);
-sides[self.held] = Interval::point(place.clamp(-f64::MAX, f64::MAX));
-!hc4_revise(rows, &mut rows.values_of_all(&sides), &self.nlp.constraints.allowed(), &mut sides)
-}
+    pub fn is_barred(&self) -> bool {
+        let (rows, centre) = (&self.nlp.row_values, self.nlp.region.axes[self.held].centre());
+        let mut sides = self.nlp.outer();
+        let place = centre + STRIDE * (self.outermost().x[self.held] - centre);
+        sides[self.held] = Interval::point(place.clamp(-f64::MAX, f64::MAX));
+        !hc4_revise(rows, &mut rows.values_of_all(&sides), &self.nlp.constraints.allowed(), &mut sides)
+    }
 
-/// The number of clear falls with which the way begins.
+    /// The number of clear falls with which the way begins.
     fn clear_falls(&self) -> usize {
         let is_clear = |pair: &&[Step]| pair[0].at.value - pair[1].at.value > CLEAR * pair[0].noise.max(pair[1].noise);
         self.steps.windows(2).take_while(is_clear).count()

@@ -111,13 +111,14 @@ impl ActiveSet {
         let axes = &nlp.region.axes;
         let is_free = |&i: &usize| !axes[i].integer && axes[i].range.lo < x[i] && x[i] < axes[i].range.hi;
         let free: Vec<usize> = (0..x.len()).filter(is_free).collect();
+        let linear = nlp.constraints.at(x);
         let (mut rows, mut ends) = (Vec::new(), Vec::new());
         for (j, row) in nlp.constraints.rows.iter().enumerate() {
             if !row.variables.iter().any(|i| free.binary_search(i).is_ok()) {
                 continue;
             }
             let allowed = nlp.rows[j].allowed;
-            let (value, size) = row.measure(x, &nlp.region);
+            let (value, size) = (linear.values[j], linear.size(j, &nlp.region));
             let end = if allowed.is_point() {
                 0.0
             } else if value - allowed.hi > -ACTIVE * size {
@@ -133,7 +134,7 @@ impl ActiveSet {
         if free.len() + rows.len() > LARGEST_SYSTEM {
             return None;
         }
-        let slopes = nlp.constraints.jacobian(x, &rows, &free);
+        let slopes = linear.dense_jacobian(&rows, &free);
         let mut jacobian = slopes.map_with_location(|_, k, slope| slope * axes[free[k]].unit);
         if !is_finite(&jacobian) {
             return None;
@@ -167,10 +168,11 @@ impl ActiveSet {
     fn project(&self, nlp: &Nlp, x: &[f64], margin: f64) -> Option<Vec<f64>> {
         let mut x = x.to_vec();
         for _ in 0..NEWTON_STEPS {
+            let linear = nlp.constraints.at(&x);
             let shortfall = Vector::from_fn(self.rows.len(), |k, _| {
                 let allowed = nlp.rows[self.rows[k]].allowed;
                 let limit = if self.ends[k] < 0.0 { allowed.lo } else { allowed.hi };
-                let (value, size) = nlp.constraints.rows[self.rows[k]].measure(&x, &nlp.region);
+                let (value, size) = (linear.values[self.rows[k]], linear.size(self.rows[k], &nlp.region));
                 (limit - value - self.ends[k] * margin * size) / self.lengths[k]
             });
             let step = least_squares(self.jacobian.clone(), &shortfall)?;
@@ -184,7 +186,7 @@ impl ActiveSet {
 
 /// One of the `free` variables for each equality, in ascending order, by Gaussian elimination with column pivoting.
 fn basic_variables(nlp: &Nlp, x: &[f64], equalities: &[usize], free: &[usize]) -> Option<Vec<usize>> {
-    let mut rest = nlp.constraints.jacobian(x, equalities, free);
+    let mut rest = nlp.constraints.at(x).dense_jacobian(equalities, free);
     let mut basis = Vec::new();
     for row in 0..equalities.len() {
         let pivot = (0..free.len()).max_by(|&a, &b| rest[(row, a)].abs().total_cmp(&rest[(row, b)].abs()))?;
@@ -204,7 +206,7 @@ fn enclose_solution(nlp: &Nlp, x: &[f64], equalities: &[usize], free: &[usize]) 
     }
     let rows = &nlp.constraints.rows;
     let basis = basic_variables(nlp, x, equalities, free)?;
-    let preconditioner = nlp.constraints.jacobian(x, equalities, &basis).try_inverse().filter(is_finite)?;
+    let preconditioner = nlp.constraints.at(x).dense_jacobian(equalities, &basis).try_inverse().filter(is_finite)?;
     let residual: Vec<Interval> =
         equalities.iter().map(|&j| rows[j].enclose(&sides)[0] - nlp.rows[j].allowed).collect();
     for (k, &i) in basis.iter().enumerate() {

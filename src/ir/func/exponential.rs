@@ -2,10 +2,10 @@
 
 use super::Trait::{Explosive, Increasing, NeverNegative, Partial, Steep, Symmetric};
 use super::enclose::{library, rising, with_magnitude, within_closed, within_open};
-use super::{Func, Function, Instruction, Lowering, Routine, only};
+use super::{Algebra, Func, Function, Instruction, Lowering, Routine, only};
 use crate::interval::round::sqrt_bounds;
 use crate::interval::{Decoration, Interval};
-use crate::ir::{Constant, Graph, Id, Node};
+use crate::ir::{Constant, Id};
 use std::f64::consts::{LOG2_E, LOG10_E};
 
 const INFINITY: f64 = f64::INFINITY;
@@ -16,18 +16,18 @@ pub static NAMED: &[Func] = &[
 ];
 
 /// `factor * a^n`.
-fn scaled_power(g: &mut Graph, factor: Constant, a: Id, n: i64) -> Id {
+fn scaled_power(g: &mut dyn Algebra, factor: Constant, a: Id, n: i64) -> Id {
     let power = g.powi(a, n);
     g.scale(factor, power)
 }
 
 /// `(a + 1)(1 - a)`, which does not cancel near 1 as `1 - a^2` does.
-pub(super) fn one_minus_square(g: &mut Graph, a: Id) -> Id {
+pub(super) fn one_minus_square(g: &mut dyn Algebra, a: Id) -> Id {
     let (sum, difference) = (g.shift(a, 1.0), g.one_minus(a));
     g.mul(sum, difference)
 }
 
-pub(super) fn inverse_root(g: &mut Graph, a: Id) -> Id {
+pub(super) fn inverse_root(g: &mut dyn Algebra, a: Id) -> Id {
     let root = g.call(&SQRT, a);
     g.powi(root, -1)
 }
@@ -67,7 +67,7 @@ pub static POW: Function = Function {
     partials: |g, a, b, power| {
         let (lowered, logarithm) = (g.shift(b, -1.0), g.call(&LN, a));
         let lowered = g.call2(&POW, a, lowered);
-        [Some(g.mul(b, lowered)), Some(g.build(Node::Chain(power, logarithm)))]
+        [Some(g.mul(b, lowered)), Some(g.chain(power, logarithm))]
     },
     preimage: |y, _, b| {
         if b.contains(0.0) { Interval::NON_NEGATIVE } else { POW.over(y, Interval::ONE / b).hull(zero_if(y)) }
@@ -109,7 +109,7 @@ pub static HYPOT: Function = Function {
     },
     partials: |g, a, b, length| {
         let inverse = g.powi(length, -1);
-        [a, b].map(|side| Some(g.build(Node::Chain(side, inverse))))
+        [a, b].map(|side| Some(g.chain(side, inverse)))
     },
     preimage: |y, a, b| with_magnitude(a, SQRT.of(y.powi(2) - b.powi(2))),
     lowering: Lowering::Vector(Routine::Hypot),

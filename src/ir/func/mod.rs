@@ -14,13 +14,50 @@ pub use enclose::with_magnitude;
 pub use exponential::{EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
 pub use piecewise::{ABS, EQUAL, LESS, LESS_EQUAL, MAX, MIN};
 
-use super::{Graph, Id};
+use super::{Constant, Id};
 use crate::interval::Interval;
 
 pub type Func = &'static Function;
 
 /// The derivative by each argument, or `None` where it is zero.
 type Partials = [Option<Id>; 2];
+
+/// The operations in which a function's entry writes its derivatives.
+pub trait Algebra {
+    fn literal(&mut self, constant: Constant) -> Id;
+    fn neg(&mut self, a: Id) -> Id;
+    fn add(&mut self, a: Id, b: Id) -> Id;
+    fn sub(&mut self, a: Id, b: Id) -> Id;
+    fn mul(&mut self, a: Id, b: Id) -> Id;
+    fn div(&mut self, a: Id, b: Id) -> Id;
+    fn powi(&mut self, a: Id, n: i64) -> Id;
+    fn call2(&mut self, function: Func, a: Id, b: Id) -> Id;
+    /// The chain rule's product, in which zero beats an infinite or undefined factor.
+    fn chain(&mut self, a: Id, b: Id) -> Id;
+
+    fn call(&mut self, function: Func, a: Id) -> Id {
+        self.call2(function, a, a)
+    }
+
+    fn number(&mut self, value: f64) -> Id {
+        self.literal(Constant::exact(value))
+    }
+
+    fn scale(&mut self, factor: Constant, a: Id) -> Id {
+        let factor = self.literal(factor);
+        self.mul(factor, a)
+    }
+
+    fn shift(&mut self, a: Id, number: f64) -> Id {
+        let number = self.number(number);
+        self.add(a, number)
+    }
+
+    fn one_minus(&mut self, a: Id) -> Id {
+        let one = self.number(1.0);
+        self.sub(one, a)
+    }
+}
 
 pub struct Function {
     pub name: &'static str,
@@ -32,7 +69,7 @@ pub struct Function {
     /// Encloses the values over non-empty intervals.
     range: fn(Interval, Interval) -> Interval,
     /// Given the two arguments and the result.
-    pub partials: fn(&mut Graph, Id, Id, Id) -> Partials,
+    pub partials: fn(&mut dyn Algebra, Id, Id, Id) -> Partials,
     /// Narrows the first argument, given an enclosure of the result and one of each argument.
     pub preimage: fn(Interval, Interval, Interval) -> Interval,
     pub lowering: Lowering,

@@ -2,9 +2,9 @@
 
 use super::Trait::{Increasing, NeverNegative, Partial, Piecewise, Symmetric};
 use super::enclose::with_magnitude;
-use super::{Func, Function, Instruction, Lowering, Partials, only};
+use super::{Algebra, Func, Function, Instruction, Lowering, Partials, only};
 use crate::interval::{Decoration, Interval};
-use crate::ir::{Graph, Id};
+use crate::ir::Id;
 
 pub static NAMED: &[Func] = &[&ABS, &SIGN, &FLOOR, &CEIL, &ROUND, &MOD, &MIN, &MAX];
 
@@ -97,7 +97,7 @@ fn least_preimage(y: Interval, _: Interval, b: Interval) -> Interval {
 }
 
 /// The whole derivative goes to the first argument if `low <= high`, and otherwise to the second.
-fn winner(g: &mut Graph, low: Id, high: Id) -> Partials {
+fn winner(g: &mut dyn Algebra, low: Id, high: Id) -> Partials {
     let first = g.call2(&LESS_EQUAL, low, high);
     [Some(first), Some(g.one_minus(first))]
 }

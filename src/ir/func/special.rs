@@ -2,9 +2,9 @@
 
 use super::Trait::{Explosive, Increasing, NeverNegative, Partial};
 use super::enclose::{library, rising};
-use super::{EXP, Func, Function, SIN, only};
+use super::{Algebra, EXP, Func, Function, SIN, only};
 use crate::interval::{Decoration, Interval};
-use crate::ir::{Constant, Graph, Id};
+use crate::ir::{Constant, Id};
 use std::f64::consts::FRAC_2_SQRT_PI;
 
 pub static NAMED: &[Func] = &[&ERF, &ERFC, &GAMMA, &LGAMMA];
@@ -13,7 +13,7 @@ const ANYTHING: Interval = Interval { decoration: Decoration::Partial, ..Interva
 /// Just below the least value of `lgamma` on the positive axis.
 const LGAMMA_FLOOR: f64 = -0.121_486_290_535_85;
 
-fn bell(g: &mut Graph, x: Id, height: f64) -> Id {
+fn bell(g: &mut dyn Algebra, x: Id, height: f64) -> Id {
     let square = g.powi(x, 2);
     let exponent = g.neg(square);
     let bell = g.call(&EXP, exponent);

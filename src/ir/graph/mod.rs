@@ -2,8 +2,10 @@
 //!
 //! Every simplification is an identity over the reals that keeps the domain: `0*ln(x)` is not 0.
 
-use super::func::{Func, Trait};
-use super::{Constant, Id, Node, Tape, rewrite};
+mod rewrite;
+
+use super::func::{Algebra, Func, Trait};
+use super::{Constant, Id, Node, Tape};
 use crate::interval::Decoration;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -251,5 +253,43 @@ impl Graph {
             items = items.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| combine(self, pair[0], b))).collect();
         }
         items.pop()
+    }
+}
+
+impl Algebra for Graph {
+    fn literal(&mut self, constant: Constant) -> Id {
+        self.literal(constant)
+    }
+
+    fn neg(&mut self, a: Id) -> Id {
+        self.neg(a)
+    }
+
+    fn add(&mut self, a: Id, b: Id) -> Id {
+        self.add(a, b)
+    }
+
+    fn sub(&mut self, a: Id, b: Id) -> Id {
+        self.sub(a, b)
+    }
+
+    fn mul(&mut self, a: Id, b: Id) -> Id {
+        self.mul(a, b)
+    }
+
+    fn div(&mut self, a: Id, b: Id) -> Id {
+        self.div(a, b)
+    }
+
+    fn powi(&mut self, a: Id, n: i64) -> Id {
+        self.powi(a, n)
+    }
+
+    fn call2(&mut self, function: Func, a: Id, b: Id) -> Id {
+        self.call2(function, a, b)
+    }
+
+    fn chain(&mut self, a: Id, b: Id) -> Id {
+        self.build(Node::Chain(a, b))
     }
 }

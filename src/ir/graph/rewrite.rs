@@ -1,7 +1,8 @@
 //! Identities that remove a false singularity, an overflow or a repeated variable from what people commonly type.
 
-use super::func::{ABS, EQUAL, EXP, HYPOT, LESS, LESS_EQUAL, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
-use super::{Constant, Graph, Id, Node};
+use super::Graph;
+use crate::ir::func::{ABS, EQUAL, EXP, HYPOT, LESS, LESS_EQUAL, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
+use crate::ir::{Constant, Id, Node};
 
 /// Sums of more exponentials than this are left as typed, which bounds the work at each node.
 const MOST_EXPONENTIALS: usize = 1000;
@@ -38,7 +39,7 @@ pub fn improve(g: &mut Graph, node: Node) -> Option<Id> {
     }
 }
 
-fn argument_of(g: &Graph, id: Id, function: super::func::Func) -> Option<Id> {
+fn argument_of(g: &Graph, id: Id, function: crate::ir::func::Func) -> Option<Id> {
     if let Node::Call(f, a, _) = g[id] { (f == function).then_some(a) } else { None }
 }
 
