@@ -50,7 +50,7 @@ impl Settled {
         let (one, two) = (self.worth(scales), later.worth(scales));
         let is_level = one == two || (one - two).abs() <= SAME_VALUE * one.abs().min(two.abs());
         let closed = [self.task.is_closed(), later.task.is_closed()];
-        let stays = if is_level && closed[0] != closed[1] { closed[0] } else { one < two };
+        let stays = if is_level && closed[0] != closed[1] { closed[0] } else { one <= two };
         if stays { self } else { later }
     }
 
