@@ -11,6 +11,7 @@ mod infinity;
 mod isolate;
 mod krawczyk;
 mod ray;
+mod value;
 mod verdict;
 
 pub use boxes::{around, is_subset, midpoint};
@@ -23,4 +24,5 @@ pub use infinity::{AtInfinity, Coercive, FarFact, FarProof};
 pub use isolate::{Census, Find, Isolation};
 pub use krawczyk::{lower_triangle, stationary_image, tighten};
 pub use ray::Ray;
+pub use value::{true_change, true_value};
 pub use verdict::{Classification, LARGEST_DENSE, classify, classify_on, extreme_curvatures};
