@@ -12,6 +12,13 @@ const BALANCING_ROUNDS: usize = 6;
 /// A column of which less than this share of the longest is left depends on those before it: some thousands of ulps.
 const DEPENDENT: f64 = 1e-12;
 
+/// The QR algorithm errs by some ulps of the largest eigenvalue, which leaves one of this share about seven digits.
+const SMALL_EIGENVALUE: f64 = 1e-8;
+/// Jacobi's method ends quadratically, and seldom needs ten sweeps.
+const MOST_SWEEPS: usize = 40;
+/// Cholesky's method errs by about an ulp for each row. A balanced pivot within so many times that may be zero.
+const PIVOT_ROUNDINGS: f64 = 10.0;
+
 /// Eigenvalues in ascending order, and the eigenvectors as columns to match.
 pub struct Spectrum {
     pub values: Vec<f64>,
@@ -40,6 +47,62 @@ pub fn spectrum(symmetric: &Matrix) -> Option<Spectrum> {
         .then(|| Spectrum { values, vectors: eigen.eigenvectors.select_columns(&order) })
 }
 
+/// The eigenvalues in ascending order, with those that are small only through scaling as accurate as the rest.
+/// `None` if they are not finite, or as soon as `is_over` says so.
+pub fn graded_eigenvalues(symmetric: &Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
+    if is_over() {
+        return None;
+    }
+    let values = spectrum(symmetric)?.values;
+    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    if values.iter().all(|value| value.abs() > SMALL_EIGENVALUE * largest) {
+        return Some(values);
+    }
+    jacobi(symmetric.clone(), is_over)
+}
+
+/// The cyclic Jacobi method, which unlike the QR algorithm is indifferent to scaling (Demmel and Veselić, 1992).
+fn jacobi(mut a: Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
+    let n = a.nrows();
+    for _ in 0..MOST_SWEEPS {
+        let mut is_diagonal = true;
+        for q in 1..n {
+            if is_over() {
+                return None;
+            }
+            for p in 0..q {
+                let (first, second, off) = (a[(p, p)], a[(q, q)], a[(p, q)]);
+                if off.abs() <= f64::EPSILON * first.abs().sqrt() * second.abs().sqrt() {
+                    continue;
+                }
+                is_diagonal = false;
+                let half_gap = 0.5 * second - 0.5 * first;
+                let tangent = off / (half_gap + half_gap.hypot(off).copysign(half_gap));
+                let cosine = 1.0 / tangent.hypot(1.0);
+                for k in 0..n {
+                    let (x, y) = (a[(k, p)], a[(k, q)]);
+                    a[(k, p)] = cosine * (x - tangent * y);
+                    a[(k, q)] = cosine * (y + tangent * x);
+                }
+                a[(p, p)] = first - tangent * off;
+                a[(q, q)] = second + tangent * off;
+                a[(p, q)] = 0.0;
+                a[(q, p)] = 0.0;
+                for k in 0..n {
+                    a[(p, k)] = a[(k, p)];
+                    a[(q, k)] = a[(k, q)];
+                }
+            }
+        }
+        if is_diagonal {
+            let mut values: Vec<f64> = a.diagonal().iter().map(|value| value + 0.0).collect();
+            values.sort_by(f64::total_cmp);
+            return is_finite(&a).then_some(values);
+        }
+    }
+    None
+}
+
 /// `D H D` with rows of about unit size, and the diagonal of `D`. It has as many negative eigenvalues as `H`.
 ///
 /// This is Ruiz's equilibration (2001).
@@ -49,7 +112,9 @@ pub fn balance(symmetric: &Matrix) -> (Matrix, Vector) {
     for _ in 0..BALANCING_ROUNDS {
         let sizes = balanced.column_iter().map(|column| column.amax());
         let factors: Vec<f64> = sizes.map(|size| if size.is_normal() { 1.0 / size.sqrt() } else { 1.0 }).collect();
-        balanced = balanced.map_with_location(|i, j, x| x * factors[i] * factors[j]);
+        for (mut column, across) in balanced.column_iter_mut().zip(&factors) {
+            column.iter_mut().zip(&factors).for_each(|(x, down)| *x = *x * down * across);
+        }
         scale.iter_mut().zip(&factors).for_each(|(scale, factor)| *scale *= factor);
     }
     (balanced, scale)
@@ -59,6 +124,57 @@ pub fn symmetric_inverse(symmetric: &Matrix) -> Option<Matrix> {
     let (balanced, scale) = balance(symmetric);
     let inverse = balanced.lu().try_inverse()?.map_with_location(|i, j, x| x * scale[i] * scale[j]);
     is_finite(&inverse).then_some(inverse)
+}
+
+/// The diagonal of the inverse, by Cholesky's method. `None` unless the matrix is positive definite beyond rounding, or
+/// as soon as `is_over` says so, which is why the factorisation is not the library's.
+pub fn inverse_diagonal(symmetric: &Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
+    let n = symmetric.nrows();
+    let scale = symmetric.diagonal().map(|entry| 1.0 / entry.sqrt());
+    let mut lower: Vec<Vec<f64>> = Vec::with_capacity(n);
+    for i in 0..n {
+        let mut row: Vec<f64> = Vec::with_capacity(i + 1);
+        for (j, earlier) in lower.iter().enumerate() {
+            row.push((symmetric[(j, i)] * scale[i] * scale[j] - dot(&earlier[..j], &row)) / earlier[j]);
+        }
+        let pivot = symmetric[(i, i)] * scale[i] * scale[i] - dot(&row, &row);
+        if !(pivot > PIVOT_ROUNDINGS * n as f64 * f64::EPSILON) || is_over() {
+            return None;
+        }
+        row.push(pivot.sqrt());
+        lower.push(row);
+    }
+    // Each entry is the squared length of a column of the factor's inverse.
+    let entry = |j: usize| {
+        let mut column = vec![1.0 / lower[j][j]];
+        for (i, row) in lower.iter().enumerate().skip(j + 1) {
+            column.push(-dot(&row[j..i], &column) / row[i]);
+        }
+        (!is_over()).then(|| dot(&column, &column) * scale[j] * scale[j])
+    };
+    (0..n).map(entry).collect()
+}
+
+/// An orthonormal basis, as columns, of the vectors that the matrix takes to zero. A row counts for nothing if the
+/// others leave only the share `dependent` of the longest. `None` if it is not finite, or as soon as `is_over` says so.
+pub fn null_space(matrix: &Matrix, dependent: f64, is_over: &dyn Fn() -> bool) -> Option<Matrix> {
+    let n = matrix.ncols();
+    if !is_finite(matrix) {
+        return None;
+    }
+    if matrix.iter().all(|&entry| entry == 0.0) {
+        return Some(Matrix::identity(n, n));
+    }
+    let reflectors = PivotedQr::new(matrix.transpose(), dependent, is_over)?.reflectors;
+    let rank = reflectors.len();
+    let mut basis = Matrix::from_fn(n, n - rank, |i, j| f64::from(i == rank + j));
+    for normal in reflectors.iter().rev() {
+        if is_over() {
+            return None;
+        }
+        basis.as_mut_slice().chunks_exact_mut(n).for_each(|column| reflect(normal, column));
+    }
+    Some(basis)
 }
 
 /// The rows and columns at `kept`.
@@ -201,6 +317,29 @@ mod tests {
             let expected = c.transpose() * inverse(&c * c.transpose()) * inverse(b.tr_mul(&b)) * b.tr_mul(&target);
             assert!((&x - &expected).norm() <= 1e-7 * expected.norm(), "{x} for {expected}");
         }
+    }
+
+    /// For `D A D` with a steeply rising `D`, the eigenvalues are the pivots of `A`, taken from its end, times `D^2`.
+    #[test]
+    fn graded_eigenvalues_are_accurate_at_every_size() {
+        let (a, d) = (Matrix::repeat(3, 3, 1.0) + Matrix::identity(3, 3), [1e-20, 1.0, 1e20]);
+        let values = graded_eigenvalues(&a.map_with_location(|i, j, x| x * d[i] * d[j]), &|| false).unwrap();
+        for (value, expected) in values.iter().zip([4e-40 / 3.0, 1.5, 2e40]) {
+            assert!((value / expected - 1.0).abs() < 1e-14, "{values:?}");
+        }
+    }
+
+    /// The inverse of the second-difference matrix has `i (n + 1 - i)/(n + 1)` on its diagonal.
+    #[test]
+    fn the_inverse_diagonal_is_found_only_of_a_definite_matrix_and_in_time() {
+        let mut a = Matrix::from_fn(9, 9, |i, j| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)]);
+        for (entry, i) in inverse_diagonal(&a, &|| false).unwrap().iter().zip(1..) {
+            assert!((entry - f64::from(i * (10 - i)) / 10.0).abs() < 1e-13);
+        }
+        assert!(inverse_diagonal(&a, &|| true).is_none());
+        a[(0, 0)] = 1.0;
+        a[(8, 8)] = 1.0;
+        assert!(inverse_diagonal(&a, &|| false).is_none());
     }
 
     #[test]

@@ -56,6 +56,8 @@ words! {
         Degenerate = "degenerate",
         /// The point is at a kink, a jump or the edge of the domain.
         Nonsmooth = "nonsmooth",
+        /// It was not computed: the problem is too large, the run ended first, or the arithmetic failed.
+        Unknown = "unknown",
     }
 }
 

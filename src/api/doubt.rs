@@ -7,7 +7,8 @@ use crate::verify::{Doubt, doubt};
 impl Solution {
     /// Whether the formula curves the wrong way at the best point, which then is not even a local optimum.
     pub(super) fn is_on_a_slope(&self) -> bool {
-        self.hessian.as_ref().filter(|hessian| hessian.verdict == Verdict::Nondegenerate).is_some_and(|hessian| {
+        let may_be_regular = |verdict| matches!(verdict, Verdict::Nondegenerate | Verdict::Unknown);
+        self.hessian.as_ref().filter(|hessian| may_be_regular(hessian.verdict)).is_some_and(|hessian| {
             if self.sense == Sense::Maximize {
                 hessian.eigenvalues.last().is_some_and(|&most| most > 0.0)
             } else {

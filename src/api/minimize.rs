@@ -15,6 +15,9 @@ use crate::langevin::survey::Survey;
 use crate::outcome::{Method, Status, Stop, Verdict};
 use crate::verify::Classification;
 
+/// The part of a time limit that the search gets if standard errors are to follow. It is a guess.
+const SEARCH_SHARE_BEFORE_ERRORS: f64 = 0.7;
+
 impl Problem {
     /// Finds the global minimum, or after `maximize` the global maximum.
     pub fn minimize(&self, options: &Options) -> Result<Solution, Error> {
@@ -22,7 +25,9 @@ impl Problem {
             return Err(Error::new("standard errors cannot honour constraints")
                 .with_help("use bounds, or solve the constraint for a variable"));
         }
-        let mut solution = self.solve(options)?;
+        let budget = options.budget()?.showing(self.sign(), self.offset.value);
+        let share = if options.std_errors { SEARCH_SHARE_BEFORE_ERRORS } else { 1.0 };
+        let mut solution = self.solve(options, budget.share_of_time(share))?;
         if let Some(point) =
             solution.point.as_ref().filter(|_| !solution.proved && solution.status != Status::Infeasible)
         {
@@ -38,17 +43,29 @@ impl Problem {
         if let Some(point) =
             solution.point.as_ref().filter(|_| options.std_errors && solution.status == Status::Minimum)
         {
-            let is_regular = solution.hessian.as_ref().is_some_and(|hessian| hessian.verdict == Verdict::Nondegenerate);
-            let errors = if is_regular { standard_errors(self.nlp()?, point.as_slice())? } else { None };
+            let verdict = solution.hessian.as_ref().map(|hessian| hessian.verdict);
+            let may_be_regular = matches!(verdict, Some(Verdict::Nondegenerate | Verdict::Unknown));
+            let budget = budget.with_grace();
+            // A point that the search had no time to polish is not the one whose errors are wanted.
+            let is_unfinished =
+                verdict == Some(Verdict::Unknown) && solution.hessian.iter().all(|h| h.eigenvalues.is_empty());
+            let errors = if may_be_regular && !is_unfinished {
+                standard_errors(self.nlp()?, point.as_slice(), &budget)?
+            } else {
+                None
+            };
             solution.std_errors = errors.map(|errors| self.point(&errors));
-            let warning = "there are no standard errors, since the Hessian is singular, too large or not defined there";
+            let warning = if is_unfinished || budget.is_over() {
+                "there are no standard errors, since the run ended before the Hessian was inverted"
+            } else {
+                "there are no standard errors, since the Hessian is singular, too large or not defined there"
+            };
             solution.warnings.extend(solution.std_errors.is_none().then(|| warning.into()));
         }
         Ok(solution)
     }
 
-    fn solve(&self, options: &Options) -> Result<Solution, Error> {
-        let budget = options.budget()?.showing(self.sign(), self.offset.value);
+    fn solve(&self, options: &Options, budget: Budget) -> Result<Solution, Error> {
         let mut choices = self.choices(options)?;
         let standard = Standard::plain(self.offset);
         if choices.method == Method::Auto {
@@ -174,7 +191,7 @@ impl Problem {
         let (mut eigenvalues, mut index) = (class.eigenvalues.clone(), class.index);
         if self.model.maximize {
             eigenvalues = eigenvalues.into_iter().rev().map(|value| 0.0 - value).collect();
-            index = if class.verdict == Verdict::Nonsmooth {
+            index = if matches!(class.verdict, Verdict::Nonsmooth | Verdict::Unknown) {
                 0
             } else {
                 class.free.saturating_sub(class.index + class.zero_modes)

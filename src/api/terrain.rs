@@ -14,6 +14,8 @@ pub(super) use crate::theory::Terrain;
 
 /// Operations for the map from which an experiment is planned: more than a comment on a run gets. Chosen by trial.
 const PLANNING_EFFORT: u64 = 5 * BRIEF;
+/// The most of a time limit that such planning may take, so that the experiment has some. It is a guess.
+const PLANNING_SHARE: f64 = 0.5;
 
 impl Terrain {
     /// `has_steps` is false for the continuous process.
@@ -52,7 +54,7 @@ impl Problem {
     /// The terrain of a formula that holds the process in, and its best point.
     pub(super) fn holding_terrain(&self, command: &str, budget: &Budget) -> Result<(Terrain, Found), Error> {
         self.refuse_constraints(command)?;
-        let terrain = self.terrain(PLANNING_EFFORT, budget)?;
+        let terrain = self.terrain(PLANNING_EFFORT, &budget.share_of_time(PLANNING_SHARE))?;
         let Some(best) = terrain.confining_minimum().cloned() else {
             let message =
                 format!("`{command}` needs a formula with variables that has a minimum and rises at infinity");

@@ -5,6 +5,9 @@ use crate::model::Variable;
 use crate::outcome::Basis;
 use crate::verify::{Census, Classification, Coercive, FarFact, FarProof};
 
+/// A depth is a difference of two values, so this keeps a proved one within a millionth of itself, as for a minimum.
+const DEPTH_ACCURACY: f64 = 5e-7;
+
 /// What a verdict on a Hessian rests on.
 pub fn verdict_basis(class: &Classification) -> Basis {
     if class.is_proved() { Basis::Proved } else { Basis::Estimate }
@@ -116,8 +119,10 @@ impl LandscapeClaims {
         Judgement::holding(self.routes_are_known && self.all_listed, why)
     }
 
-    /// What the critical depth rests on, where so many listed minima tie for lowest.
-    pub fn depth_basis(self, lowest_minima: usize) -> Basis {
-        if self.routes_are_known && lowest_minima == 1 { Basis::Proved } else { Basis::Estimate }
+    /// What the critical depth rests on, where so many listed minima tie for lowest. `doubt` is the widest enclosure of
+    /// a value that it may depend on.
+    pub fn depth_basis(self, lowest_minima: usize, depth: f64, doubt: f64) -> Basis {
+        let is_resolved = depth.is_finite() && doubt <= DEPTH_ACCURACY * depth;
+        if self.routes_are_known && lowest_minima == 1 && is_resolved { Basis::Proved } else { Basis::Estimate }
     }
 }

@@ -216,6 +216,26 @@ impl Evaluator<'_> {
         Ok(products)
     }
 
+    /// The Hessian's rows and columns at `kept`, or `None` as soon as `is_over` says so.
+    pub fn hessian_until(
+        &mut self,
+        x: &[f64],
+        kept: &[usize],
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<Option<DMatrix<f64>>, Error> {
+        let mut hessian = DMatrix::zeros(kept.len(), kept.len());
+        for (chunk, columns) in kept.chunks(LANES).enumerate() {
+            if is_over() {
+                return Ok(None);
+            }
+            let directions = DMatrix::from_fn(x.len(), columns.len(), |i, k| f64::from(i == columns[k]));
+            let products = self.hessian_times(x, &directions)?.select_rows(kept);
+            hessian.columns_mut(chunk * LANES, columns.len()).copy_from(&products);
+        }
+        hessian.fill_upper_triangle_with_lower_triangle();
+        Ok(Some(hessian))
+    }
+
     pub fn hessian(&mut self, x: &[f64]) -> Result<DMatrix<f64>, Error> {
         let n = self.compiled.variables;
         let mut hessian = self.hessian_times(x, &DMatrix::identity(n, n))?;

@@ -61,7 +61,7 @@ impl Minimum {
 
     /// A point that stands in the list to show why there is no minimum.
     pub fn witness(at: Found) -> Self {
-        Self::new(at, Classification::of(Verdict::Nonsmooth))
+        Self::new(at, Classification::of(Verdict::Unknown))
     }
 }
 
@@ -129,7 +129,7 @@ impl Listed {
                 || sides.iter().zip(&other.x).all(is_near);
         }
         // Isolated ties are worth listing. Those of a degenerate minimum are mostly one shape, shifted or turned.
-        if class.verdict == Verdict::Degenerate && nlp.len() > 1 {
+        if matches!(class.verdict, Verdict::Degenerate | Verdict::Unknown) && nlp.len() > 1 {
             return true;
         }
         // The golden section, since a point halfway between two copies is often a third.
@@ -188,7 +188,7 @@ pub fn distinct_minima(solver: &Solver, mut candidates: Vec<Found>, most: usize,
         if let Some(end) = solver.polish(&nlp.region, &candidate.x, budget)
             && !is_known(solver, &list, &end.at, SAME_POLISHED)
         {
-            let (class, noise) = (solver.classify(&end), 2.0 * nlp.rounding_error(&end.at.x));
+            let (class, noise) = (solver.classify(&end, budget), 2.0 * nlp.rounding_error(&end.at.x));
             list.push(Listed { minimum: Minimum { at: end.at, class, multipliers: end.multipliers }, noise });
         }
     }

@@ -21,6 +21,9 @@ impl Listed<'_> {
 
     pub fn nondegenerate(&self) -> Judgement {
         match self.points.iter().position(|point| point.class.verdict != Verdict::Nondegenerate) {
+            Some(k) if self.points[k].class.verdict == Verdict::Unknown => {
+                Judgement::unknown(format!("the Hessian at {} could not be judged", self.at(k)))
+            }
             Some(k) => {
                 Judgement::sampled(false, format!("the point {} is {}", self.at(k), self.points[k].class.verdict))
             }

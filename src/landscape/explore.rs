@@ -109,7 +109,7 @@ impl Points<'_> {
 
     /// Follows both sides of each saddle from the place `first` on, and returns the place after the last.
     pub fn connect_from(&mut self, mut first: usize) -> usize {
-        while first < self.list.len() && self.nlp.len() > 1 {
+        while first < self.list.len() && self.nlp.len() > 1 && !self.budget.is_over() {
             let class = &self.list[first].class;
             // A degenerate point without a negative eigenvalue may still fall away along its flat direction.
             if class.index == 1 || (class.index == 0 && class.verdict == Verdict::Degenerate && class.zero_modes == 1) {

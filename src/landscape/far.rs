@@ -29,6 +29,7 @@ const STILL_GROWING: f64 = 0.05;
 const UNBOUNDED_GROWTH: f64 = 2.0;
 /// The coordinates of a witness that a message shows.
 const SHOWN: usize = 6;
+const OUT_OF_TIME: &str = "the run ended before far points were tried";
 
 /// An extreme of some quantity, and the point that gave it.
 #[derive(Default)]
@@ -51,7 +52,7 @@ pub struct FarField<'a> {
     nlp: &'a Nlp,
     frame: &'a Frame,
     budget: &'a Budget,
-    shells: OnceCell<[Shell; 3]>,
+    shells: OnceCell<Option<[Shell; 3]>>,
 }
 
 impl<'a> FarField<'a> {
@@ -67,6 +68,9 @@ impl<'a> FarField<'a> {
         let mut points = Vec::new();
         // An odd stride meets both signs.
         for &(i, sign) in faces.iter().step_by(faces.len().div_ceil(MOST_FACES) | 1) {
+            if self.budget.is_over() && !points.is_empty() {
+                break;
+            }
             let mut face = nlp.region.clone();
             for (axis, &side) in face.axes.iter_mut().zip(&inner) {
                 axis.range = side;
@@ -87,7 +91,7 @@ impl<'a> FarField<'a> {
         points
     }
 
-    fn shell(&self, factor: f64) -> Shell {
+    fn shell(&self, factor: f64) -> Option<Shell> {
         let frame = self.frame.scaled(factor);
         let mut shell = Shell {
             least_value: f64::INFINITY,
@@ -98,6 +102,9 @@ impl<'a> FarField<'a> {
         let mut evaluator = self.nlp.compiled.evaluator();
         let mut gradient = vec![0.0; self.nlp.len()];
         for x in self.points_on(&frame) {
+            if self.budget.is_over() {
+                return None;
+            }
             let value = evaluator.gradient(&x, &mut gradient);
             shell.least_value = shell.least_value.min(value);
             let here = |amount: f64| Extreme { amount, x: x.clone() };
@@ -122,11 +129,16 @@ impl<'a> FarField<'a> {
                 shell.least_growth = here(growth);
             }
         }
-        shell
+        Some(shell)
     }
 
-    fn shells(&self) -> [&Shell; 3] {
-        self.shells.get_or_init(|| SHELLS.map(|factor| self.shell(factor))).each_ref()
+    /// `None` if the budget ended first.
+    fn shells(&self) -> Option<[&Shell; 3]> {
+        let sample = || {
+            let [near, middle, far] = SHELLS;
+            Some([self.shell(near)?, self.shell(middle)?, self.shell(far)?])
+        };
+        Some(self.shells.get_or_init(sample).as_ref()?.each_ref())
     }
 
     fn witness(&self, what: &str, extreme: &Extreme) -> String {
@@ -136,13 +148,14 @@ impl<'a> FarField<'a> {
     }
 
     /// Whether the function seems to climb without limit, as it must for the critical depth to exist.
-    pub fn rises_above(&self, top: f64) -> bool {
-        let [near, middle, far] = self.shells().map(|shell| shell.least_value);
-        far == f64::INFINITY || (far > top && middle > near && far - middle > STILL_RISING * (middle - near))
+    pub fn rises_above(&self, top: f64) -> Option<bool> {
+        let [near, middle, far] = self.shells()?.map(|shell| shell.least_value);
+        Some(far == f64::INFINITY || (far > top && middle > near && far - middle > STILL_RISING * (middle - near)))
     }
 
     pub fn growth(&self) -> Judgement {
-        let [near, _, far] = self.shells().map(|shell| &shell.least_growth);
+        let Some(shells) = self.shells() else { return Judgement::unknown(OUT_OF_TIME) };
+        let [near, _, far] = shells.map(|shell| &shell.least_growth);
         if far.amount == f64::INFINITY {
             return Judgement::sampled(true, "the gradient overflows at every far point that was tried");
         }
@@ -162,7 +175,8 @@ impl<'a> FarField<'a> {
         if self.frame.open_sides().is_empty() {
             return Judgement::unknown("the formula was not shown to be smooth within its bounds");
         }
-        let extremes = self.shells().map(extreme);
+        let Some(shells) = self.shells() else { return Judgement::unknown(OUT_OF_TIME) };
+        let extremes = shells.map(extreme);
         let [near, middle, far] = extremes.map(|extreme| extreme.amount.abs());
         if far.is_infinite() || (far > UNBOUNDED_GROWTH * middle && middle > UNBOUNDED_GROWTH * near) {
             return Judgement::sampled(false, self.witness(what, extremes[2]) + ", and it grows with the distance");

@@ -57,6 +57,9 @@ pub fn map(
     }
     let mut surveys = Vec::new();
     for part in &parts {
+        if budget.with_grace().is_over() {
+            return Ok(None);
+        }
         let seeds = minima.iter().map(|x| part.variables.iter().map(|&i| x[i]).collect()).collect();
         if parts.len() == 1 {
             surveys.push(survey(whole, seeds, &each));
@@ -68,25 +71,38 @@ pub fn map(
     }
 
     let lists: Vec<&[Point]> = surveys.iter().map(|survey| &survey.points[..]).collect();
-    let (points, all_listed) = product::combine(&parts, &lists, whole.len());
+    let Some((points, all_listed)) = product::combine(&parts, &lists, whole.len()) else { return Ok(None) };
     let evidence: Vec<GroupEvidence> = surveys.iter().map(|survey| survey.evidence).collect();
     let claims = LandscapeClaims::new(&evidence, all_listed);
     let flood = flood(&points);
     let assumptions = judge(&Listed { points: &points, flood: &flood, claims, name }, &surveys, has_minimum);
 
-    let basis = if !has_minimum || !surveys.iter().all(|survey| survey.rises) {
+    let depth = flood.traps.first().map_or(0.0, |(_, exit)| exit.depth);
+    let basis = if !has_minimum || surveys.iter().any(|survey| survey.rises == Some(false)) {
         Basis::Undefined
+    } else if surveys.iter().any(|survey| survey.rises.is_none()) {
+        Basis::NotComputed
     } else if flood.global.is_empty() || (!flood.is_connected && flood.traps.is_empty()) {
         Basis::NotComputed
     } else {
-        claims.depth_basis(flood.global.len())
+        claims.depth_basis(flood.global.len(), depth, doubt_in_depth(&points, &flood))
     };
     let critical_depth = match basis {
         Basis::Undefined | Basis::NotComputed => None,
-        _ => Some(flood.traps.first().map_or(0.0, |(_, exit)| exit.depth)),
+        _ => Some(depth),
     };
     let exhausted = surveys.iter().all(|survey| survey.exhausted);
     Ok(Some(Map { points, claims, exhausted, flood, critical_depth, basis, assumptions }))
+}
+
+/// The most by which the value of a pass, or of a minimum other than the lowest, may be wrong.
+fn doubt_in_depth(points: &[Point], flood: &Flood) -> f64 {
+    if !flood.is_connected {
+        return f64::INFINITY;
+    }
+    let passes = points.iter().filter(|point| point.joins.is_some_and(|[one, other]| one != other));
+    let traps = flood.traps.iter().map(|&(trap, _)| &points[trap]);
+    passes.chain(traps).map(|point| point.noise).fold(0.0, f64::max)
 }
 
 /// The assumptions, in the order of [`Map::assumptions`].

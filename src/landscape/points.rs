@@ -1,9 +1,10 @@
 //! The list of critical points, each kept once.
 
+use crate::budget::Budget;
 use crate::codegen::Evaluator;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
-use crate::verify::{Classification, classify_on};
+use crate::verify::{Classification, classify};
 
 /// The most points that one group of coupled variables may list.
 pub const MOST_POINTS: usize = 4000;
@@ -38,6 +39,12 @@ impl Point {
     pub fn ties(&self, other: &Self) -> bool {
         (self.at.value - other.at.value).abs() <= self.noise + other.noise
     }
+
+    /// Whether intervals show that they are two points.
+    fn is_apart_from(&self, other: &Self) -> bool {
+        let enclosures = self.class.enclosure().zip(other.class.enclosure());
+        enclosures.is_some_and(|(own, other)| own.iter().zip(other).any(|(a, &b)| a.meet(b).is_empty()))
+    }
 }
 
 pub struct Points<'a> {
@@ -46,11 +53,13 @@ pub struct Points<'a> {
     pub list: Vec<Point>,
     /// Newton steps so far.
     pub steps: u64,
+    /// Once it is over, no point is added or followed.
+    pub budget: Budget,
 }
 
 impl<'a> Points<'a> {
-    pub fn new(nlp: &'a Nlp) -> Self {
-        Self { nlp, evaluator: nlp.compiled.evaluator(), list: Vec::new(), steps: 0 }
+    pub fn new(nlp: &'a Nlp, budget: &Budget) -> Self {
+        Self { nlp, evaluator: nlp.compiled.evaluator(), list: Vec::new(), steps: 0, budget: budget.with_grace() }
     }
 
     pub fn classes(&self) -> Vec<&Classification> {
@@ -59,11 +68,7 @@ impl<'a> Points<'a> {
 
     /// The point's place in the list, to which it is added if it is new.
     pub fn admit(&mut self, x: Vec<f64>) -> Option<usize> {
-        let is_same = |known: &Point| {
-            let reach = if known.class.verdict == Verdict::Nondegenerate { SAME_REGULAR } else { SAME_DEGENERATE };
-            self.nlp.region.distance(&known.at.x, &x) < reach
-        };
-        if let Some(known) = self.list.iter().position(is_same) {
+        if let Some(known) = self.list.iter().position(|known| self.is_near(known, &x)) {
             return Some(known);
         }
         let point = self.judge(x)?;
@@ -76,6 +81,23 @@ impl<'a> Points<'a> {
         }
         self.list.push(point);
         Some(self.list.len() - 1)
+    }
+
+    /// Adds a point that is known to rounding error. It is new, however near to others, if their enclosures are apart.
+    pub fn admit_isolated(&mut self, x: Vec<f64>) {
+        if !self.list.iter().any(|known| self.is_near(known, &x)) {
+            self.admit(x);
+        } else if self.list.len() < MOST_POINTS
+            && let Some(point) = self.judge(x)
+            && self.list.iter().all(|known| !self.is_near(known, &point.at.x) || known.is_apart_from(&point))
+        {
+            self.list.push(point);
+        }
+    }
+
+    fn is_near(&self, known: &Point, x: &[f64]) -> bool {
+        let reach = if known.class.verdict == Verdict::Nondegenerate { SAME_REGULAR } else { SAME_DEGENERATE };
+        self.nlp.region.distance(&known.at.x, x) < reach
     }
 
     /// Whether two points seem to lie in one level valley or on one plateau.
@@ -93,15 +115,15 @@ impl<'a> Points<'a> {
 
     fn judge(&mut self, x: Vec<f64>) -> Option<Point> {
         let nlp = self.nlp;
-        let mut gradient = vec![0.0; x.len()];
-        self.evaluator.gradient(&x, &mut gradient);
         let at = nlp.found(x);
         if !at.value.is_finite() {
             return None;
         }
-        let (x, region) = (&at.x, &nlp.region);
-        let free: Vec<usize> = (0..x.len()).filter(|&i| !region.is_blocked(i, x[i], gradient[i])).collect();
-        let class = classify_on(nlp, region, x, &free, &mut self.evaluator);
+        let x = &at.x;
+        let class = classify(nlp, x, &mut self.evaluator, &self.budget);
+        if class.verdict == Verdict::Unknown && self.budget.is_over() {
+            return None;
+        }
         let noise = match class.enclosure() {
             Some(enclosure) => nlp.tape().value(enclosure).width(),
             // A flat point is located only roughly, and its value with it.
@@ -111,7 +133,8 @@ impl<'a> Points<'a> {
                     + NOISE_OF_RELIEF * self.relief()
             }
         };
-        Some(Point { is_minimum: class.index == 0, at, class, noise, has_copies: false, joins: None })
+        let is_minimum = class.index == 0 && class.verdict != Verdict::Unknown;
+        Some(Point { is_minimum, at, class, noise, has_copies: false, joins: None })
     }
 
     /// How much the function changes over a unit, roughly.

@@ -8,13 +8,21 @@ use rustc_hash::FxHashMap;
 
 /// The most coordinates in a list of all combinations, which keeps a report to a few megabytes.
 const MOST_NUMBERS: usize = 100_000;
+/// The same for the shorter list, which keeps its memory to some hundreds of megabytes.
+const MOST_NUMBERS_NEXT_TO_BEST: usize = 5_000_000;
 
 /// For each part, the place of one point in its list.
 type Choice = Vec<usize>;
 
 /// The points, and whether they are all combinations. If those are too many, only one part at a time leaves its best
-/// minimum, which is enough for the critical depth.
-pub fn combine(parts: &[Part], lists: &[&[Point]], variables: usize) -> (Vec<Point>, bool) {
+/// minimum, which is enough for the critical depth. `None` if even those are too many.
+pub fn combine(parts: &[Part], lists: &[&[Point]], variables: usize) -> Option<(Vec<Point>, bool)> {
+    if lists.iter().any(|list| list.is_empty()) {
+        return Some((Vec::new(), true));
+    }
+    if variables * lists.iter().map(|list| list.len() - 1).sum::<usize>() > MOST_NUMBERS_NEXT_TO_BEST {
+        return None;
+    }
     let numbers = lists.iter().fold(variables, |count, list| count.saturating_mul(list.len()));
     let lists_all = numbers <= MOST_NUMBERS;
     let choices = if lists_all { every_choice(lists) } else { choices_next_to_best(lists) };
@@ -46,7 +54,7 @@ pub fn combine(parts: &[Part], lists: &[&[Point]], variables: usize) -> (Vec<Poi
             at,
         }
     };
-    (choices.iter().map(point).collect(), lists_all)
+    Some((choices.iter().map(point).collect(), lists_all))
 }
 
 fn every_choice(lists: &[&[Point]]) -> Vec<Choice> {

@@ -113,6 +113,9 @@ impl Points<'_> {
         let mut last_length = f64::INFINITY;
         let mut slow_steps = 0;
         for _ in 0..if descends { MOST_DESCENT_STEPS } else { MOST_OTHER_STEPS } {
+            if self.budget.is_over() {
+                return None;
+            }
             self.steps += 1;
             let model = self.quadratic_model(&x)?;
             let step = self.newton_step(&model, aim, radius);

@@ -11,6 +11,8 @@ use crate::verify::{AtInfinity, FarProof, Find, Frame, Isolation};
 /// Isolation gets the work divided by the first, and each proof at infinity by the second. Chosen by trial.
 const ISOLATION_DIVISOR: u64 = 4;
 const INFINITY_DIVISOR: u64 = 8;
+/// The part of the time that goes to finding points. The rest is for the behaviour far away. Chosen by trial.
+const HUNTING_SHARE: f64 = 0.9;
 /// In units, the trust radius of a search from a box that isolation left undecided. Chosen by trial.
 const UNDECIDED_RADIUS: f64 = 1e-4;
 
@@ -19,8 +21,8 @@ pub struct Survey {
     pub evidence: GroupEvidence,
     /// Whether the hunt for points ended because it found no more.
     pub exhausted: bool,
-    /// Whether the function rises at infinity, by proof or by sample.
-    pub rises: bool,
+    /// Whether the function rises at infinity, by proof or by sample, if there was time to tell.
+    pub rises: Option<bool>,
     pub growth: Judgement,
     pub curvature: Judgement,
     pub lipschitz: Judgement,
@@ -40,14 +42,21 @@ fn frame(points: &Points) -> Frame {
 fn isolate(points: &mut Points, budget: &Budget) -> Isolation {
     let isolation = Isolation::search(points.nlp, &frame(points), budget);
     for find in isolation.finds() {
-        let x = match find {
-            Find::Critical(x) => Some(x.clone()),
-            Find::Degenerate(near) => points.seek(near.clone(), Aim::Any, UNDECIDED_RADIUS),
+        if points.budget.is_over() {
+            break;
+        }
+        match find {
+            Find::Critical(x) => points.admit_isolated(x.clone()),
+            Find::Degenerate(near) => {
+                if let Some(x) = points.seek(near.clone(), Aim::Any, UNDECIDED_RADIUS) {
+                    points.admit(x);
+                }
+            }
+            Find::Kink(x) if x.len() == 1 => {
+                points.admit(x.clone());
+            }
             // In more variables, kinks form curves.
-            Find::Kink(x) => (x.len() == 1).then(|| x.clone()),
-        };
-        if let Some(x) = x {
-            points.admit(x);
+            Find::Kink(_) => {}
         }
     }
     isolation
@@ -55,13 +64,14 @@ fn isolate(points: &mut Points, budget: &Budget) -> Isolation {
 
 /// `seeds` are known minima.
 pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
-    let mut points = Points::new(nlp);
+    let mut points = Points::new(nlp, budget);
     for x in seeds {
         points.admit(x);
     }
-    let isolation = isolate(&mut points, &budget.with_work(budget.work() / ISOLATION_DIVISOR));
+    let hunting = budget.share_of_time(HUNTING_SHARE);
+    let isolation = isolate(&mut points, &hunting.with_work(budget.work() / ISOLATION_DIVISOR));
     let has_all = isolation.is_covered_by(&points.classes());
-    let exhausted = has_all || points.explore(step_cost(nlp.len(), nlp.tape().nodes.len()), budget);
+    let exhausted = has_all || points.explore(step_cost(nlp.len(), nlp.tape().nodes.len()), &hunting);
     if nlp.len() == 1 {
         points.connect_line();
     } else if has_all {
@@ -69,10 +79,11 @@ pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
     }
 
     let frame = frame(&points);
-    let top = points.list.iter().map(|point| point.at.value).fold(f64::MIN, f64::max);
-    let far_budget = budget.with_work(budget.work() / INFINITY_DIVISOR);
+    let top = points.list.iter().map(|point| point.at.value + point.noise).fold(f64::MIN, f64::max);
+    let finishing = budget.with_grace();
+    let far_budget = finishing.with_work(budget.work() / INFINITY_DIVISOR);
     let proofs = AtInfinity::new(nlp, &frame, &far_budget);
-    let samples = FarField::new(nlp, &frame, budget);
+    let samples = FarField::new(nlp, &frame, &finishing);
     let proved = |proof: Option<FarProof>| proof.map(|proof| Judgement::at_infinity(proof, &nlp.variables));
     let coercive = proofs.rises_above(top);
     let growth = if frame.open_sides().is_empty() {
@@ -83,7 +94,7 @@ pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
     Survey {
         evidence: GroupEvidence { census: isolation.census(&points.classes()), coercive },
         exhausted,
-        rises: coercive.is_some() || samples.rises_above(top),
+        rises: if coercive.is_some() { Some(true) } else { samples.rises_above(top) },
         growth,
         curvature: proved(proofs.curvature()).unwrap_or_else(|| samples.curvature()),
         lipschitz: proved(proofs.lipschitz()).unwrap_or_else(|| samples.lipschitz()),

@@ -24,6 +24,8 @@ const LONGEST_TABLE: u64 = 1 << 14;
 const UNTIMED_STRETCHES: u64 = 5;
 /// Taming can make a step take a hundred times its usual work, so above this the clock is read at every step.
 const HEAVY_STEP: u64 = STRETCH / 100;
+/// Otherwise it is read after so many tamed steps, beside which a reading costs nothing.
+const TAMED_BETWEEN_READINGS: u64 = 256;
 /// A run of more operations than this is a long job, for which it pays to compile with more care. Chosen by trial.
 const LONG_JOB: u64 = 2 * STRETCH;
 /// Rough operations for one normal number, and for seeding one chain's random streams.
@@ -138,9 +140,13 @@ impl<'a> Ensemble<'a> {
                 let mut probe = ground.nlp.compiled.evaluator();
                 while let Some((chains, dynamics)) = { lock(&waiting).next() } {
                     let mut until_look = look_every - first % look_every;
+                    let mut tamed_at_next_reading = chains.tamed + 1;
                     for &(eta, tau) in &table {
-                        if step_cost > HEAVY_STEP && self.budget.is_over() {
-                            break;
+                        if step_cost > HEAVY_STEP || chains.tamed >= tamed_at_next_reading {
+                            if self.budget.is_over() {
+                                break;
+                            }
+                            tamed_at_next_reading = chains.tamed + TAMED_BETWEEN_READINGS;
                         }
                         chains.steps += chains.count as u64;
                         dynamics.step(chains, ground, &mut probe, eta, tau);

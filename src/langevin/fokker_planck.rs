@@ -83,13 +83,17 @@ impl Cells<'_> {
     }
 
     /// The level cuts through cells, within which the density is taken to follow the Gibbs measure.
-    fn tail(&self, mass: &[f64], tau: f64) -> f64 {
+    /// `None` if the budget ends first.
+    fn tail(&self, mass: &[f64], tau: f64, budget: &Budget) -> Option<f64> {
         let (nlp, level) = (self.question.nlp, self.question.level);
         let (mut evaluator, n) = (nlp.compiled.evaluator(), nlp.len());
         let (mut above, mut total, mut gradient) = (0.0, 0.0, [0.0; 2]);
         for ((place, &mass), &centre) in
             self.places().zip(mass).zip(&self.values).filter(|((_, mass), _)| **mass > NEGLIGIBLE_MASS)
         {
+            if budget.is_over() {
+                return None;
+            }
             let steps = [0, 1].map(|axis| self.edges[axis].width(place[axis]) / PARTS as f64);
             for fine in 0..PARTS.pow(n as u32) {
                 let offsets = [fine % PARTS, fine / PARTS];
@@ -104,17 +108,19 @@ impl Cells<'_> {
                 }
             }
         }
-        above / total
+        Some(above / total)
     }
 }
 
 impl<'a> Cells<'a> {
-    fn new(question: &'a Question<'a>, layout: &Layout, count: usize) -> Self {
+    /// `None` if the budget ends first.
+    fn new(question: &'a Question<'a>, layout: &Layout, count: usize, budget: &Budget) -> Option<Self> {
         let nlp = question.nlp;
         let mut cells = Self { question, edges: [0, 1].map(|axis| layout.edges(axis, count)), values: Vec::new() };
         let centre = |place: [usize; 2]| (0..nlp.len()).map(|axis| cells.edges[axis].centre(place[axis])).collect();
-        cells.values = cells.places().map(|place| nlp.found(centre(place)).value).collect();
-        cells
+        let value = |place: [usize; 2]| (!budget.is_over()).then(|| nlp.found(centre(place)).value);
+        cells.values = cells.places().map(value).collect::<Option<_>>()?;
+        Some(cells)
     }
 
     /// A unit of mass, shared among the cells round the start.
@@ -132,7 +138,7 @@ impl<'a> Cells<'a> {
 
 /// The tail at as many of the times as are reached before `budget` says to stop.
 fn evolve(question: &Question, layout: &Layout, resolution: Resolution, budget: &Budget) -> Vec<f64> {
-    let cells = Cells::new(question, layout, resolution.cells);
+    let Some(cells) = Cells::new(question, layout, resolution.cells, budget) else { return Vec::new() };
     let mut mass = cells.first_mass();
     let mut earlier = mass.clone();
     let mut jumps = Jumps::new(mass.len(), cells.edges[1].cells());
@@ -148,7 +154,7 @@ fn evolve(question: &Question, layout: &Layout, resolution: Resolution, budget: 
                 return tails;
             }
             // A whole number of steps is left, so the one with less than one and a half to go is the last.
-            let wanted = ((time + onset) * growth).min(STEP_RATIO * last_step);
+            let wanted = ((time + onset) * growth).max(f64::MIN_POSITIVE).min(STEP_RATIO * last_step);
             let step = (goal - time) / ((goal - time) / wanted).ceil();
             let ratio = step / last_step;
             time = if time + 1.5 * step > goal { goal } else { time + step };
@@ -160,7 +166,8 @@ fn evolve(question: &Question, layout: &Layout, resolution: Resolution, budget: 
             jumps.solve((1.0 + 2.0 * ratio) / (1.0 + ratio) / step, &mut next);
             earlier = std::mem::replace(&mut mass, next);
         }
-        tails.push(cells.tail(&mass, question.schedule.temperature(time)));
+        let Some(tail) = cells.tail(&mass, question.schedule.temperature(time), budget) else { break };
+        tails.push(tail);
     }
     tails
 }

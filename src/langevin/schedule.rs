@@ -28,7 +28,8 @@ impl Schedule {
     pub fn tick(&self, clock: &mut Clock) -> f64 {
         clock.steps += 1;
         let eta = if self.theta == 0.0 { self.eta0 } else { self.eta0 * (clock.steps as f64).powf(-self.theta) };
-        clock.time += eta;
+        // An infinite time would count as the end of a run that goes by steps.
+        clock.time = (clock.time + eta).min(f64::MAX);
         eta
     }
 

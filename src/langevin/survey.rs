@@ -6,7 +6,7 @@ use crate::budget::{Budget, Stream};
 use crate::linalg::median;
 use crate::local::{Goal, minimise_each};
 use crate::nlp::{Found, Nlp};
-use crate::verify::extreme_curvatures;
+use crate::verify::Extremes;
 
 /// The descents.
 const STARTS: usize = 32;
@@ -39,6 +39,7 @@ pub struct Survey {
     pub ends: Vec<Found>,
     /// How far a typical start lay above the best end.
     relief: f64,
+    budget: Budget,
 }
 
 fn descent_step_cost(nlp: &Nlp) -> u64 {
@@ -56,7 +57,7 @@ impl Survey {
         let mut random = budget.random(Stream::Survey);
         let mut probe = nlp.compiled.evaluator();
         let tries = (EFFORT / DRAWING_PARTS / descent_step_cost(nlp)).clamp(FEWEST_DRAWS, MOST_DRAWS) as usize;
-        let candidates = (0..tries).map(|attempt| {
+        let candidates = (0..tries).take_while(|&attempt| attempt == 0 || !budget.is_over()).map(|attempt| {
             let mut x = region.near_point(&mut random);
             if attempt >= 2 * STARTS {
                 region.any_point(&mut x, &mut random);
@@ -71,7 +72,7 @@ impl Survey {
         ends.retain(|end| end.value < f64::INFINITY);
         ends.sort_by(|a, b| a.value.total_cmp(&b.value));
         let relief = typical.zip(ends.first()).map(|(typical, best)| typical - best.value);
-        Self { relief: relief.filter(|relief| relief.is_normal()).unwrap_or(1.0), ends }
+        Self { relief: relief.filter(|relief| relief.is_normal()).unwrap_or(1.0), ends, budget: budget.with_grace() }
     }
 
     /// A temperature at which chains can be expected to leave the minima that were seen.
@@ -91,8 +92,8 @@ impl Survey {
         let curvatures = distinct
             .iter()
             .take(if nlp.len() > MANY_VARIABLES { 1 } else { MINIMA_MEASURED })
-            .filter_map(|end| extreme_curvatures(&mut probe, &end.x, &all));
-        let stiffest = curvatures.map(|(least, most)| most.max(-least)).fold(0.0, f64::max);
+            .filter_map(|end| Extremes::of_hessian(&mut probe, &end.x, &all, &self.budget));
+        let stiffest = curvatures.map(|ends| ends.most.max(-ends.least)).fold(0.0, f64::max);
         let shortest = nlp.region.axes.iter().map(|axis| axis.unit).fold(f64::INFINITY, f64::min).min(LONGEST_UNIT);
         // At this step the noise's standard deviation, `sqrt(2 tau eta)`, is half the shortest unit.
         let leap = shortest * shortest / (8.0 * temperature);

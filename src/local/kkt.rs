@@ -3,6 +3,7 @@
 
 use super::Goal;
 use super::lagrangian::AugmentedLagrangian;
+use super::restore::onto_rows;
 use crate::budget::Budget;
 use crate::linalg::{Vector, balance, least_squares_until};
 use crate::nlp::constraints::FEASIBLE;
@@ -40,6 +41,8 @@ pub fn finish(method: &AugmentedLagrangian, region: &Region, start: &[f64], budg
     let is_feasible = |at: &Found| at.value < f64::INFINITY && nlp.constraints.violation(&at.x, region) <= FEASIBLE;
     let given = nlp.found(start.to_vec());
     let given_is_feasible = is_feasible(&given);
+    let restored = |point: Stationary| Stationary { at: onto_rows(nlp, region, point.at, budget), ..point };
+    let given = if given_is_feasible { onto_rows(nlp, region, given, budget) } else { given };
     for tolerance in TOLERANCES {
         if budget.is_over() {
             break;
@@ -48,7 +51,8 @@ pub fn finish(method: &AugmentedLagrangian, region: &Region, start: &[f64], budg
         attempt.stiffen(STIFFER);
         method.solve(&mut method.bfgs(region), std::slice::from_mut(&mut attempt), tolerance, &mut || budget.is_over());
         let rough = Stationary { multipliers: attempt.multipliers(), at: nlp.found(attempt.x) };
-        let exact = newton(nlp, region, &rough, budget);
+        let exact = restored(newton(nlp, region, &rough, budget));
+        let rough = restored(rough);
 
         let slack = |point: &Stationary| worth_of_violation(nlp, region, point, tolerance);
         let end = if is_feasible(&exact.at) && exact.at.value <= rough.at.value + slack(&rough) {

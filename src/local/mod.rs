@@ -6,6 +6,7 @@ mod kkt;
 mod lagrangian;
 mod lane;
 mod polish;
+mod restore;
 mod solver;
 mod starts;
 #[cfg(test)]

@@ -6,7 +6,7 @@ use super::{Goal, minimise_each};
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
 use crate::interval::{Decoration, Interval};
-use crate::linalg::{Matrix, Vector, balance, is_finite, restrict, spectrum};
+use crate::linalg::{Matrix, Vector, balance, is_finite, spectrum};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 use crate::verify::LARGEST_DENSE;
@@ -129,7 +129,7 @@ impl Polisher<'_> {
             return None;
         }
         let free: Vec<usize> = (0..x.len()).filter(|&i| !self.region.is_blocked(i, x[i], self.gradient[i])).collect();
-        let hessian = restrict(&self.evaluator.hessian(x).ok()?, &free);
+        let hessian = self.evaluator.hessian_until(x, &free, &|| self.budget.is_over()).ok()??;
         if !is_finite(&hessian) {
             return None;
         }

@@ -97,10 +97,10 @@ impl Solver {
     }
 
     /// The Hessian's verdict, on the directions that the bounds and the active rows leave free.
-    pub fn classify(&self, point: &Stationary) -> Classification {
+    pub fn classify(&self, point: &Stationary, budget: &Budget) -> Classification {
         match &self.lagrangian {
-            Some(_) => classify_constrained(&self.nlp, &point.at.x, &point.multipliers),
-            None => classify(&self.nlp, &self.nlp.region, &point.at.x),
+            Some(_) => classify_constrained(&self.nlp, &point.at.x, &point.multipliers, budget),
+            None => classify(&self.nlp, &point.at.x, &mut self.nlp.compiled.evaluator(), budget),
         }
     }
 }

@@ -116,7 +116,7 @@ fn the_kkt_finish_is_exact_even_with_dependent_rows() {
     let end = solver.polish(&solver.nlp.region, &[0.5, 0.3, 0.1], &Budget::plain()).unwrap();
     assert_near(&end.at.x, &[6.0 / 11.0, 3.0 / 11.0, 2.0 / 11.0], 1e-15);
     assert_near(&[end.multipliers[0] + 2.0 * end.multipliers[1]], &[-12.0 / 11.0], 1e-14);
-    let class = solver.classify(&end);
+    let class = solver.classify(&end, &Budget::plain());
     assert_eq!((class.verdict, class.free, class.index), (Verdict::Nondegenerate, 2, 0));
 }
 
@@ -134,7 +134,7 @@ fn a_two_sided_row_holds_at_either_end_or_at_neither() {
         let end = solver.polish(region, &rough.x, &budget).unwrap();
         assert_near(&end.at.x, &[0.6 * radius, 0.8 * radius], 1e-15);
         assert_near(&end.multipliers, &[distance / radius - 1.0], 1e-14);
-        let class = solver.classify(&end);
+        let class = solver.classify(&end, &Budget::plain());
         assert_near(&class.eigenvalues[..1], &[2.0 * distance / radius], 1e-12);
         assert_eq!(class.free, if distance == radius { 2 } else { 1 });
     }

@@ -180,21 +180,36 @@ impl Linearisation<'_> {
     }
 
     /// The size against which row `j`'s violation is measured: its constant, plus each variable times the slope by it.
+    ///
+    /// Whole and fixed variables have no error to excuse, so their terms count as part of the constant, and may cancel it.
     pub fn size(&self, j: usize, region: &Region) -> f64 {
         let row = &self.rows[j];
         let end = row.nearer_end(self.values[j]);
-        let constant = if end.is_finite() { row.offset - end } else { row.offset };
-        let (mut size, mut least) = (constant.abs(), 0.0);
+        let end = if end.is_finite() { end } else { 0.0 };
+        let constant = (row.offset - end).abs();
+        let is_fixed = |i: usize| region.axes[i].integer || region.axes[i].range.is_point();
+        let (mut moving, mut fixed, mut least, mut intercept) = (0.0, 0.0, 0.0, self.values[j] - end);
         for (i, slope) in self.slopes(j).filter(|(_, slope)| slope.is_finite()) {
             let axis = &region.axes[i];
-            size += slope.abs() * self.x[i].abs().min(FARTHEST * (axis.landmarks[0].centre.abs() + axis.unit));
-            least += slope.abs() * NEAREST * axis.unit.min(1.0);
+            let term = slope.abs() * self.x[i].abs().min(FARTHEST * (axis.landmarks[0].centre.abs() + axis.unit));
+            if is_fixed(i) {
+                fixed += term;
+            } else {
+                moving += term;
+                least += slope.abs() * NEAREST * axis.unit.min(1.0);
+                intercept -= slope * self.x[i];
+            }
         }
-        if constant == 0.0 {
-            // The cap keeps a steep slope at zero from excusing a violation.
-            size += least.min(1.0);
+        // The cap keeps a steep slope at zero from excusing a violation.
+        let least = least.min(1.0);
+        let rest = fixed + if constant == 0.0 { least } else { constant };
+        if row.variables.iter().all(|&i| is_fixed(i)) {
+            WHOLE * rest
+        } else if row.variables.iter().any(|&i| is_fixed(i)) {
+            moving + rest.min(intercept.abs().max(least).max(WHOLE * rest))
+        } else {
+            moving + rest
         }
-        if row.variables.iter().all(|&i| region.axes[i].integer) { WHOLE * size } else { size }
     }
 
     /// Whether row `j` is an equality, or is past one of its ends or within `share` of its size of it.

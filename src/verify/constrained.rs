@@ -1,9 +1,11 @@
 //! Judges a constrained minimum by the reduced Hessian: the Lagrangian's, on the null space of the active rows'
 //! Jacobian (Nocedal and Wright, Numerical Optimization, section 12.5). The verdict is numerical, never proved.
 
-use super::verdict::Classification;
+use super::lanczos::Extremes;
+use super::verdict::{Classification, LARGEST_DENSE};
+use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::linalg::{Matrix, restrict, spectrum};
+use crate::linalg::{Matrix, null_space};
 use crate::nlp::Nlp;
 use crate::nlp::kkt::KktSystem;
 use crate::outcome::Verdict;
@@ -11,29 +13,43 @@ use crate::outcome::Verdict;
 /// A descent may end this far short of a kink, as a share of a coordinate and of its unit. Chosen by trial.
 const KINK_SHARE: f64 = 1e-9;
 const KINK_UNITS: f64 = 1e-8;
-/// An eigenvalue of the unit normals' Gram matrix that is below this is rounding error: about 50 ulps of 1.
-const NULL: f64 = 1e-14;
+/// A unit normal that is this near to the span of the others adds no direction. It is about the square root of the
+/// unit roundoff, which is how well a point of tangency can be located.
+const DEPENDENT_NORMAL: f64 = 1e-7;
 /// Where the curvatures of the objective and the rows cancel to this share, what is left is the multipliers' error.
 /// Chosen by trial.
 const CANCELLED: f64 = 1e-11;
 
-pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64]) -> Classification {
-    let Some(system) = KktSystem::at(nlp, &nlp.region, x, multipliers) else {
-        return Classification::of(Verdict::Degenerate);
-    };
+/// The verdict is unknown if the system is too large, or the budget ends first.
+pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64], budget: &Budget) -> Classification {
+    let unknown = Classification::of(Verdict::Unknown);
+    if budget.is_over() {
+        return unknown;
+    }
+    let Some(system) = KktSystem::at(nlp, &nlp.region, x, multipliers) else { return unknown };
     if !system.free.is_empty() && !is_smooth_near(nlp, x, &system) {
         return Classification::of(Verdict::Nonsmooth);
     }
-    let Some(tangents) = null_space(system.jacobian) else {
-        return Classification::of(Verdict::Nonsmooth);
-    };
-    let objective = match nlp.compiled.evaluator().hessian(x) {
-        Ok(hessian) => restrict(&hessian, &system.free),
-        Err(_) => system.hessian.clone(),
-    };
+    let Some(reduced) = reduced_hessian(nlp, x, system, budget) else { return unknown };
+    let n = reduced.nrows();
+    if n <= LARGEST_DENSE {
+        return Classification::numerical(&reduced, budget);
+    }
+    let all: Vec<usize> = (0..n).collect();
+    Classification::by_extremes(Extremes::of(n, &all, (n * n) as u64, budget, |v| Some(&reduced * v)), n)
+}
+
+fn reduced_hessian(nlp: &Nlp, x: &[f64], mut system: KktSystem, budget: &Budget) -> Option<Matrix> {
+    let is_over = || budget.is_over();
+    system.jacobian.row_iter_mut().for_each(|mut row| row /= row.norm().max(f64::MIN_POSITIVE));
+    let tangents = null_space(&system.jacobian, DEPENDENT_NORMAL, &is_over)?;
+    let objective = nlp.compiled.evaluator().hessian_until(x, &system.free, &is_over).ok()??;
     let noise = tangents.abs().transpose() * (objective.abs() + system.hessian.abs()) * tangents.abs() * CANCELLED;
+    if is_over() {
+        return None;
+    }
     let reduced = tangents.transpose() * system.hessian * tangents;
-    Classification::numerical(&reduced.zip_map(&noise, |entry, noise| if entry.abs() <= noise { 0.0 } else { entry }))
+    Some(reduced.zip_map(&noise, |entry, noise| if entry.abs() <= noise { 0.0 } else { entry }))
 }
 
 fn is_smooth_near(nlp: &Nlp, x: &[f64], system: &KktSystem) -> bool {
@@ -44,12 +60,4 @@ fn is_smooth_near(nlp: &Nlp, x: &[f64], system: &KktSystem) -> bool {
     }
     let rows = system.active.iter().map(|&j| nlp.constraints.rows[j].enclose(&nearby)[0]);
     rows.chain([nlp.tape().value(&nearby)]).all(|value| value.decoration == Decoration::Smooth)
-}
-
-/// An orthonormal basis, as columns. `None` if a slope is not finite.
-fn null_space(mut jacobian: Matrix) -> Option<Matrix> {
-    jacobian.row_iter_mut().for_each(|mut row| row /= row.norm().max(f64::MIN_POSITIVE));
-    let gram = spectrum(&(jacobian.transpose() * jacobian))?;
-    let nullity = gram.values.iter().filter(|&&value| value < NULL).count();
-    Some(gram.vectors.columns(0, nullity).into_owned())
 }

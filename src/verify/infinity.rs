@@ -14,8 +14,6 @@ const FAR: f64 = 1e6;
 const RAY_COST: usize = 300;
 /// The cones that one proof may try. Chosen by trial.
 const MOST_CONES: u64 = 200;
-/// An exponential has no polynomial bound to show its growth, so a value past this counts as having risen.
-const RISEN: f64 = 1e100;
 
 /// That far enough out, the function is above all the critical values that were given.
 #[derive(Clone, Copy)]
@@ -63,7 +61,7 @@ impl<'a> AtInfinity<'a> {
     pub fn rises_above(&self, top: f64) -> Option<Coercive> {
         let rises = self.far.holds_outside(self.cones, self.budget, |cone| {
             let value = self.nlp.tape().value(cone);
-            value.range.lo > top && (value.outgrows(1) || value.range.lo > RISEN)
+            value.range.lo > top && value.outgrows(1)
         });
         rises.then_some(Coercive(()))
     }

@@ -5,9 +5,10 @@ use super::boxes::{bisect, is_interior, midpoint};
 use super::exterior::Frame;
 use super::krawczyk::{stationary_image, tighten};
 use super::ray::Ray;
-use super::verdict::Classification;
+use super::verdict::{Classification, true_place};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
+use crate::model::Variable;
 use crate::nlp::Nlp;
 
 /// Variables past which bisection is hopeless: the faces alone number three to this power.
@@ -134,8 +135,11 @@ impl Isolation {
     /// Excludes the box, or records the one critical point in it. If neither can be done, returns its decoration.
     fn examine(&mut self, nlp: &Nlp, sides: &[Interval], ranges: &[Interval]) -> Option<Decoration> {
         let free: Vec<usize> = (0..sides.len()).filter(|&i| !sides[i].is_point()).collect();
-        let wide: Vec<Interval> =
-            sides.iter().map(|&side| side + Interval::UNIT * Interval::point(OVERLAP * side.width())).collect();
+        let widened = |(&side, variable): (&Interval, &Variable)| {
+            let overlap = Interval::UNIT * Interval::point(OVERLAP * side.width());
+            if side.is_point() { true_place(variable, side.lo) } else { side + overlap }
+        };
+        let wide: Vec<Interval> = sides.iter().zip(&nlp.variables).map(widened).collect();
         // Whether a variable surely can move downhill: it is free, or its slope pushes it off its bound.
         let can_descend = |i: usize, slope: Interval| {
             has_sign(slope) && (free.contains(&i) || !nlp.region.is_blocked(i, sides[i].lo, slope.mid()))
@@ -168,7 +172,8 @@ impl Isolation {
             return None;
         }
         // A point that may or may not be on a bound, or be held by one, cannot be counted.
-        self.is_exhaustive &= is_interior(&zero, ranges, &free) && on_bounds.iter().all(|&i| has_sign(gradient[i + 1]));
+        let inner: Vec<Interval> = nlp.variables.iter().map(inner_range).collect();
+        self.is_exhaustive &= is_interior(&zero, &inner, &free) && on_bounds.iter().all(|&i| has_sign(gradient[i + 1]));
         let mut x = midpoint(&zero);
         nlp.region.clamp(&mut x);
         self.finds.push(Find::Critical(x));
@@ -185,13 +190,22 @@ impl Isolation {
         self.is_exhaustive && self.traps.iter().all(|trap| listed.iter().any(|class| trap.holds(class)))
     }
 
-    /// If those `listed` are the critical points and nothing else. One that is not verified may repeat another.
+    /// If those `listed` are the critical points, each once, and nothing else.
     pub fn census(&self, listed: &[&Classification]) -> Option<Census> {
-        if !listed.iter().all(|class| class.is_proved()) || !self.is_covered_by(listed) {
+        let is_trapped = |class: &&Classification| self.traps.iter().any(|trap| trap.holds(class));
+        let holds_one = |trap: &Trap| listed.iter().filter(|class| trap.holds(class)).count() == 1;
+        if !(self.is_exhaustive && listed.iter().all(is_trapped) && self.traps.iter().all(holds_one)) {
             return None;
         }
         Some(Census { variables: self.variables, minima: listed.iter().filter(|class| class.index == 0).count() })
     }
+}
+
+/// What is surely within the true bounds, which need not be doubles.
+fn inner_range(variable: &Variable) -> Interval {
+    let end = |bound: f64, inner: f64| if bound.is_finite() { inner } else { bound };
+    let (lower, upper) = (variable.lower.at, variable.upper.at);
+    Interval::new(end(lower.value, lower.range.hi), end(upper.value, upper.range.lo))
 }
 
 fn has_sign(slope: Interval) -> bool {
@@ -202,7 +216,7 @@ fn has_sign(slope: Interval) -> bool {
 fn has_no_critical_point(nlp: &Nlp, cone: &[Ray]) -> bool {
     let gradient = nlp.gradient_tape().values(cone);
     let can_descend = |i: usize| {
-        let (range, slope) = (nlp.variables[i].range(), gradient[i + 1].range);
+        let (range, slope) = (inner_range(&nlp.variables[i]), gradient[i + 1].range);
         let has_room = if slope.lo > 0.0 { cone[i].range.lo > range.lo } else { cone[i].range.hi < range.hi };
         has_sign(slope) && has_room
     };
@@ -230,9 +244,10 @@ mod tests {
         let nlp = crate::testing::nlp("x^4 - 2x^2");
         let frame = Frame::around(nlp.outer(), &nlp.region.units(), std::iter::empty());
         let isolation = Isolation::search(&nlp, &frame, &Budget::plain());
-        let classes = [-1.0, 0.0, 1.0].map(|x| classify(&nlp, &nlp.region, &[x]));
+        let classes = [-1.0, 0.0, 1.0].map(|x| classify(&nlp, &[x], &mut nlp.compiled.evaluator(), &Budget::plain()));
         let listed = classes.each_ref();
         assert_eq!(isolation.census(&listed).unwrap().minima(), 2);
         assert!(isolation.census(&listed[1..]).is_none());
+        assert!(isolation.census(&[&listed[..], &listed[..1]].concat()).is_none());
     }
 }

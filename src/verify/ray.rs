@@ -2,7 +2,7 @@
 
 use crate::interval::round::power_by;
 use crate::interval::{Decoration, Interval};
-use crate::ir::func::Func;
+use crate::ir::func::{COSH, EXP, Func};
 use crate::ir::{Constant, Scalar};
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -125,6 +125,13 @@ impl Scalar for Ray {
     }
 
     fn call(function: Func, a: Self, b: Self) -> Self {
-        Self::flat(function.over(a.range, b.range))
+        let range = function.over(a.range, b.range);
+        // Both functions are above their argument, which shows that they grow where it does.
+        let rising = if function == &COSH && !a.outgrows(1) { -a } else { a };
+        if (function == &EXP || function == &COSH) && rising.outgrows(1) {
+            let above = rising + Self::flat(Interval::NON_NEGATIVE);
+            return Self::polynomial(above.degree, range, |k| above.coefficients[k]);
+        }
+        Self::flat(range)
     }
 }

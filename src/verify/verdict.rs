@@ -4,15 +4,16 @@
 //! Hessian stays much the same over the whole box in which, given rounding, the true critical point might lie.
 
 use super::boxes::around;
+use super::inertia;
 use super::krawczyk::System;
-use crate::budget::Random;
+use super::lanczos::Extremes;
+use crate::budget::Budget;
 use crate::codegen::Evaluator;
 use crate::interval::{Decoration, Interval};
-use crate::linalg::{Matrix, Vector, balance, restrict, spectrum, symmetric_inverse};
+use crate::linalg::{Matrix, Vector, balance, graded_eigenvalues, spectrum, symmetric_inverse};
+use crate::model::Variable;
 use crate::nlp::Nlp;
-use crate::nlp::region::{Region, normal};
 use crate::outcome::Verdict;
-use rand::SeedableRng;
 
 /// Past this many coupled variables, no Hessian is formed: its eigenvalues then take some tenths of a second.
 pub const LARGEST_DENSE: usize = 300;
@@ -44,14 +45,6 @@ const NEAR_RELATIVE: f64 = 1e-9;
 const NEAR_KINK: f64 = 1e-8;
 const NEAR_POLE: f64 = 1e-19;
 
-/// Lanczos iteration takes as many steps as this many evaluations of a one-node formula allow, within these limits.
-/// Chosen by trial.
-const LANCZOS_WORK: u64 = 50_000_000;
-const FEWEST_LANCZOS_STEPS: u64 = 4;
-const MOST_LANCZOS_STEPS: u64 = 150;
-/// Beside the matrix's size, what Lanczos iteration without reorthogonalisation cannot tell from zero.
-const LANCZOS_ZERO: f64 = 1e-10;
-
 #[derive(Clone, Debug)]
 pub struct Classification {
     pub verdict: Verdict,
@@ -64,7 +57,8 @@ pub struct Classification {
     pub evidence: Option<Regular>,
 }
 
-/// That just one critical point lies nearby, and that it is not degenerate. Only this file can make one.
+/// That just one critical point lies nearby, that it is not degenerate, and that it has the stated index. Only this
+/// file can make one.
 #[derive(Clone, Debug)]
 pub struct Regular {
     /// A box that holds the point. A sum of parts keeps none.
@@ -83,19 +77,36 @@ impl Classification {
     }
 
     /// From the eigenvalues alone. `matrix` is the Hessian on the free directions.
-    pub fn numerical(matrix: &Matrix) -> Self {
-        let (Some(plain), Some(balanced)) = (spectrum(matrix), spectrum(&balance(matrix).0)) else {
-            return Self::of(Verdict::Nonsmooth);
+    pub fn numerical(matrix: &Matrix, budget: &Budget) -> Self {
+        let Some(balanced) = spectrum(&balance(matrix).0) else { return Self::of(Verdict::Unknown) };
+        let Some(eigenvalues) = graded_eigenvalues(matrix, &|| budget.is_over()) else {
+            return Self::of(Verdict::Unknown);
         };
         let zero_modes = balanced.values.iter().filter(|value| value.abs() < ZERO_MODE).count();
         let index = balanced.values.iter().filter(|&&value| value <= -ZERO_MODE).count();
         let verdict = if zero_modes > 0 { Verdict::Degenerate } else { Verdict::Nondegenerate };
-        Self { eigenvalues: plain.values, free: matrix.nrows(), index, zero_modes, ..Self::of(verdict) }
+        Self { eigenvalues, free: matrix.nrows(), index, zero_modes, ..Self::of(verdict) }
+    }
+
+    /// For a Hessian that is too large to decompose. Beyond a negative eigenvalue, a zero one cannot be seen.
+    pub(super) fn by_extremes(extremes: Option<Extremes>, free: usize) -> Self {
+        let Some(extremes) = extremes else { return Self::of(Verdict::Unknown) };
+        let class = Self { eigenvalues: vec![extremes.least, extremes.most], free, ..Self::of(Verdict::Unknown) };
+        if extremes.is_singular() {
+            Self { verdict: Verdict::Degenerate, zero_modes: 1, ..class }
+        } else if extremes.is_definite() {
+            Self { verdict: Verdict::Nondegenerate, ..class }
+        } else {
+            Self { index: usize::from(extremes.least < 0.0), ..class }
+        }
     }
 
     /// Of a sum of functions that share no variable.
     pub fn of_sum<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
         let mut sum = Self { evidence: Some(Regular { enclosure: None }), ..Self::of(Verdict::Nondegenerate) };
+        // One flat or rough part settles the matter, whatever is unknown of the others.
+        let order = [Verdict::Nondegenerate, Verdict::Unknown, Verdict::Degenerate, Verdict::Nonsmooth];
+        let weight = |verdict: Verdict| order.iter().position(|&other| other == verdict);
         for part in parts {
             sum.eigenvalues.extend(&part.eigenvalues);
             sum.free += part.free;
@@ -104,7 +115,7 @@ impl Classification {
             if !part.is_proved() {
                 sum.evidence = None;
             }
-            if part.verdict != Verdict::Nondegenerate && sum.verdict != Verdict::Nonsmooth {
+            if weight(part.verdict) > weight(sum.verdict) {
                 sum.verdict = part.verdict;
             }
         }
@@ -119,16 +130,17 @@ impl Classification {
 
 /// What Krawczyk's test says of a point.
 enum Test {
-    /// It succeeded on this box.
-    Passed(Vec<Interval>),
+    /// It succeeded on this box. The matrix is in the Hessian's enclosure there. All symmetric ones in that are
+    /// invertible, and so have one index.
+    Passed(Vec<Interval>, Matrix),
     /// It failed in this many variables.
     Failed(usize),
     Skipped,
 }
 
 /// Tests the smallest box round `x` that can succeed. `inverse` is roughly that of the Hessian on the `free` variables.
-fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix) -> Test {
-    let mut sides = Interval::points(x);
+fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix, budget: &Budget) -> Test {
+    let mut sides = true_point(nlp, x);
     let gradient = nlp.gradient_tape().values(&sides);
     let residual: Vec<Interval> = free.iter().map(|&i| gradient[i + 1]).collect();
     let centre: Vec<f64> = free.iter().map(|&i| x[i]).collect();
@@ -150,7 +162,13 @@ fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix) -> Test {
         if nlp.tape().value(&sides).decoration < Decoration::Smooth {
             break;
         }
-        let columns = nlp.enclose_hessian(&sides, free);
+        let mut columns = Vec::new();
+        for &j in free {
+            if budget.is_over() {
+                return Test::Skipped;
+            }
+            columns.extend(nlp.enclose_hessian(&sides, &[j]));
+        }
         let system = System {
             sides: &free.iter().map(|&i| sides[i]).collect::<Vec<_>>(),
             centre: &centre,
@@ -160,7 +178,8 @@ fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix) -> Test {
         };
         let Some(image) = system.krawczyk() else { break };
         if image.proves_one_zero() {
-            return Test::Passed(sides);
+            let entry = |i: usize, j: usize| columns[j][free[i]].meet(columns[i][free[j]]).mid();
+            return Test::Passed(sides, Matrix::from_fn(free.len(), free.len(), entry));
         }
         failures = image.escapes;
         for (radius, side) in radii.iter_mut().zip(&image.sides) {
@@ -171,118 +190,118 @@ fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix) -> Test {
 }
 
 /// Whether a kink, a jump, a pole or the edge of the domain may be at `x`.
-fn is_rough(nlp: &Nlp, region: &Region, x: &[f64], free: &[usize]) -> bool {
+fn is_rough(nlp: &Nlp, x: &[f64], free: &[usize]) -> bool {
     let units = if nlp.can_be_rough() { NEAR_KINK } else { NEAR_POLE };
     let mut nearby = Interval::points(x);
     for &i in free {
-        nearby[i] = around(x[i], NEAR_RELATIVE * x[i].abs() + units * region.axes[i].unit);
+        nearby[i] = around(x[i], NEAR_RELATIVE * x[i].abs() + units * nlp.region.axes[i].unit);
     }
     nlp.tape().value(&nearby).decoration < Decoration::Smooth
 }
 
-/// Estimates the least and greatest eigenvalue on the free variables by Lanczos iteration.
-pub fn extreme_curvatures(evaluator: &mut Evaluator, x: &[f64], free: &[usize]) -> Option<(f64, f64)> {
-    let steps = free
-        .len()
-        .min((LANCZOS_WORK / (evaluator.compiled.cost() + 1)).clamp(FEWEST_LANCZOS_STEPS, MOST_LANCZOS_STEPS) as usize);
-    let mut random = Random::seed_from_u64(0);
-    let mut mask = Vector::zeros(x.len());
-    free.iter().for_each(|&i| mask[i] = 1.0);
-    let mut v = mask.map(|free| free * normal(&mut random)).normalize();
-    let mut before = Vector::zeros(x.len());
-    let mut tridiagonal = Matrix::zeros(steps + 1, steps + 1);
-    let mut size = 0;
-    while size < steps {
-        let product = evaluator.hessian_times(x, &Matrix::from_column_slice(x.len(), 1, v.as_slice())).ok()?;
-        let mut next = product.column(0).component_mul(&mask) - before;
-        tridiagonal[(size, size)] = next.dot(&v);
-        next -= &v * tridiagonal[(size, size)];
-        let length = next.norm();
-        tridiagonal[(size + 1, size)] = length;
-        tridiagonal[(size, size + 1)] = length;
-        size += 1;
-        if !(length > LANCZOS_ZERO * tridiagonal[(0, 0)].abs()) {
-            break;
-        }
-        before = v * length;
-        v = next / length;
-    }
-    let values = spectrum(&tridiagonal.view((0, 0), (size, size)).into_owned())?.values;
-    Some((*values.first()?, *values.last()?))
+/// Holds `x`, and the true bound of each variable that is on one, which need not be a double.
+fn true_point(nlp: &Nlp, x: &[f64]) -> Vec<Interval> {
+    nlp.variables.iter().zip(x).map(|(variable, &x)| true_place(variable, x)).collect()
 }
 
-/// Only the directions that the bounds leave free count.
-pub fn classify(nlp: &Nlp, region: &Region, x: &[f64]) -> Classification {
-    let mut evaluator = nlp.compiled.evaluator();
+pub(super) fn true_place(variable: &Variable, x: f64) -> Interval {
+    let bounds = [variable.lower.at, variable.upper.at].into_iter().filter(|bound| bound.value == x);
+    bounds.fold(Interval::point(x), |place, bound| place.hull(bound.range))
+}
+
+/// Those of the `blocked` variables that are not surely held on a bound all over the box.
+fn unheld(nlp: &Nlp, x: &[f64], sides: &[Interval], mut blocked: Vec<usize>) -> Vec<usize> {
+    blocked.retain(|&i| !nlp.variables[i].integer && !nlp.variables[i].range().is_point());
+    if blocked.is_empty() {
+        return blocked;
+    }
+    let gradient = nlp.gradient_tape().values(sides);
+    blocked.retain(|&i| {
+        let (range, slope) = (nlp.variables[i].range(), gradient[i + 1]);
+        let is_pressed = (x[i] == range.lo && slope.lo > 0.0) || (x[i] == range.hi && slope.hi < 0.0);
+        !is_pressed || slope.decoration == Decoration::Partial
+    });
+    blocked
+}
+
+/// Only the directions that the bounds leave free count. The verdict is unknown if the budget ends first.
+pub fn classify(nlp: &Nlp, x: &[f64], evaluator: &mut Evaluator, budget: &Budget) -> Classification {
+    if budget.is_over() {
+        return Classification::of(Verdict::Unknown);
+    }
     let mut gradient = vec![0.0; x.len()];
     evaluator.gradient(x, &mut gradient);
-    let free: Vec<usize> = (0..x.len()).filter(|&i| !region.is_blocked(i, x[i], gradient[i])).collect();
-    classify_on(nlp, region, x, &free, &mut evaluator)
+    let (mut blocked, mut free): (Vec<usize>, Vec<usize>) =
+        (0..x.len()).partition(|&i| nlp.region.is_blocked(i, x[i], gradient[i]));
+    // The rounded slope only proposes. A variable that intervals do not hold is judged as free, until the rest are held.
+    let mut loose = unheld(nlp, x, &true_point(nlp, x), blocked.clone());
+    loop {
+        blocked.retain(|i| loose.binary_search(i).is_err());
+        free.extend(loose);
+        free.sort_unstable();
+        let class = classify_on(nlp, x, &free, evaluator, budget);
+        let Some(enclosure) = class.enclosure() else { return class };
+        loose = unheld(nlp, x, enclosure, blocked.clone());
+        if loose.is_empty() {
+            return class;
+        }
+    }
 }
 
-/// The same, where the `free` variables are known.
-pub fn classify_on(nlp: &Nlp, region: &Region, x: &[f64], free: &[usize], evaluator: &mut Evaluator) -> Classification {
+/// The verdict on the function of the `free` variables alone.
+fn classify_on(nlp: &Nlp, x: &[f64], free: &[usize], evaluator: &mut Evaluator, budget: &Budget) -> Classification {
     if free.is_empty() {
-        return classify_vertex(nlp, region, x);
+        return classify_vertex(nlp, x);
     }
     if free.len() > LARGEST_DENSE || x.len() > MOST_VARIABLES {
-        if is_rough(nlp, region, x, free) {
+        if is_rough(nlp, x, free) {
             return Classification::of(Verdict::Nonsmooth);
         }
-        return classify_by_extremes(evaluator, x, free);
+        return Classification::by_extremes(Extremes::of_hessian(evaluator, x, free, budget), free.len());
     }
-    let Ok(hessian) = evaluator.hessian(x) else { return Classification::of(Verdict::Nonsmooth) };
-    let hessian = restrict(&hessian, free);
-    let numerical = Classification::numerical(&hessian);
+    let Ok(Some(hessian)) = evaluator.hessian_until(x, free, &|| budget.is_over()) else {
+        return Classification::of(Verdict::Unknown);
+    };
+    let numerical = Classification::numerical(&hessian, budget);
     let is_affordable = free.len() * COLUMN_COST * nlp.tape().nodes.len() <= TEST_WORK;
-    let test = match symmetric_inverse(&hessian) {
-        None => Test::Failed(numerical.zero_modes),
-        Some(_) if !is_affordable || numerical.zero_modes >= HOPELESS_ZERO_MODES => Test::Skipped,
-        Some(inverse) => test_near(nlp, x, free, &inverse),
+    let test = if numerical.verdict == Verdict::Unknown {
+        Test::Skipped
+    } else {
+        match symmetric_inverse(&hessian) {
+            None => Test::Failed(numerical.zero_modes),
+            Some(_) if !is_affordable || numerical.zero_modes >= HOPELESS_ZERO_MODES => Test::Skipped,
+            Some(inverse) => test_near(nlp, x, free, &inverse, budget),
+        }
     };
     match test {
-        Test::Passed(enclosure) => {
-            let eigenvalues = spectrum(&balance(&hessian).0).map_or(Vec::new(), |spectrum| spectrum.values);
-            Classification {
-                verdict: Verdict::Nondegenerate,
-                index: eigenvalues.iter().filter(|&&value| value < 0.0).count(),
-                zero_modes: 0,
-                evidence: Some(Regular { enclosure: Some(enclosure) }),
-                ..numerical
-            }
-        }
-        _ if is_rough(nlp, region, x, free) => {
+        Test::Passed(enclosure, hessian) => verified(numerical, enclosure, &hessian),
+        _ if is_rough(nlp, x, free) => {
             Classification { verdict: Verdict::Nonsmooth, index: 0, zero_modes: 0, ..numerical }
         }
         Test::Failed(failures) => {
             let zero_modes = if numerical.zero_modes > 0 { numerical.zero_modes } else { failures.max(1) };
             Classification { verdict: Verdict::Degenerate, zero_modes, ..numerical }
         }
+        Test::Skipped if budget.is_over() => Classification::of(Verdict::Unknown),
         Test::Skipped => numerical,
     }
 }
 
-/// For a point at which no variable is free.
-fn classify_vertex(nlp: &Nlp, region: &Region, x: &[f64]) -> Classification {
-    if !region.axes.iter().all(|axis| axis.integer) && nlp.enclose(x).decoration < Decoration::Smooth {
-        return Classification::of(Verdict::Nonsmooth);
-    }
-    let evidence = Some(Regular { enclosure: Some(Interval::points(x)) });
-    Classification { evidence, ..Classification::of(Verdict::Nondegenerate) }
+/// For a point that passed the test. There is evidence only if the eigenvalues' signs are proved as well.
+fn verified(numerical: Classification, enclosure: Vec<Interval>, hessian: &Matrix) -> Classification {
+    let index = numerical.eigenvalues.iter().filter(|&&value| value < 0.0).count();
+    let is_proved = !numerical.eigenvalues.contains(&0.0) && inertia::index(hessian) == Some(index);
+    let evidence = is_proved.then_some(Regular { enclosure: Some(enclosure) });
+    Classification { verdict: Verdict::Nondegenerate, index, zero_modes: 0, evidence, ..numerical }
 }
 
-/// For a Hessian that is too large to form.
-fn classify_by_extremes(evaluator: &mut Evaluator, x: &[f64], free: &[usize]) -> Classification {
-    let Some((least, most)) = extreme_curvatures(evaluator, x, free) else {
-        return Classification::of(Verdict::Nondegenerate);
-    };
-    let is_singular = least.abs() <= LANCZOS_ZERO * most.abs();
-    Classification {
-        verdict: if is_singular { Verdict::Degenerate } else { Verdict::Nondegenerate },
-        eigenvalues: vec![least, most],
-        free: free.len(),
-        index: usize::from(!is_singular && least < 0.0),
-        zero_modes: usize::from(is_singular),
-        evidence: None,
+/// For a point at which no variable is free.
+fn classify_vertex(nlp: &Nlp, x: &[f64]) -> Classification {
+    let enclosure = true_point(nlp, x);
+    let is_whole = nlp.variables.iter().all(|variable| variable.integer);
+    if !is_whole && nlp.tape().value(&enclosure).decoration < Decoration::Smooth {
+        return Classification::of(Verdict::Nonsmooth);
     }
+    let evidence = Some(Regular { enclosure: Some(enclosure) });
+    Classification { evidence, ..Classification::of(Verdict::Nondegenerate) }
 }

@@ -87,6 +87,12 @@ impl Solution {
                     "Degenerate to working precision: {flat} flat, so other points may be as good. {eigenvalues}."
                 )
             }
+            Verdict::Unknown if !self.is_on_a_slope() => {
+                writeln!(
+                    f,
+                    "Whether the point is degenerate is unknown: that would take more time, or a smaller problem."
+                )
+            }
             _ if hessian.eigenvalues.is_empty() => writeln!(f, "Non-degenerate: no variable is free to move."),
             _ if self.is_on_a_slope() => writeln!(
                 f,

@@ -230,7 +230,7 @@ static SINH: Function = Function {
     ..Function::UNARY
 };
 
-static COSH: Function = Function {
+pub static COSH: Function = Function {
     name: "cosh",
     traits: &[NeverNegative, Explosive],
     value: |x, _| pxfm::f_cosh(x),

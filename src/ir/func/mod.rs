@@ -11,7 +11,7 @@ mod tests;
 
 pub use circular::{COS, SIN};
 pub use enclose::with_magnitude;
-pub use exponential::{EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
+pub use exponential::{COSH, EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
 pub use piecewise::{ABS, EQUAL, LESS, LESS_EQUAL, MAX, MIN};
 
 use super::{Constant, Id};
