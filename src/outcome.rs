@@ -34,6 +34,8 @@ words! {
         Infeasible = "infeasible",
         /// No point was found at which the formula has a value.
         Undefined = "undefined",
+        /// The time ran out, or the run was interrupted, before any feasible point with a value was seen.
+        NotFound = "not_found",
     }
 }
 

@@ -18,6 +18,7 @@ class Minimum(Record):
     value: float | None
     point: dict[str, float]
     hessian: Hessian
+    share: float | None
 
 @type_check_only
 class Constraint(Record):
@@ -128,6 +129,9 @@ class Solution(Result):
     hessian: Hessian | None
     minima: list[Minimum]
     proved: bool
+    attained: bool | None
+    lower: float | None
+    upper: float | None
     target_met: bool | None
     shown: dict[str, float | None]
     constraints: list[Constraint]
@@ -147,6 +151,7 @@ class Proof(Result):
     upper: float | None
     point: dict[str, float] | None
     unique: bool
+    attained: bool | None
     status: str
     stop: str
     seconds: float

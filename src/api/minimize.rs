@@ -13,7 +13,7 @@ use crate::global::annealing::{self, Annealed, Choices};
 use crate::global::{Brief, Outcome, Request, driver};
 use crate::langevin::survey::Survey;
 use crate::outcome::{Method, Status, Stop, Verdict};
-use crate::verify::Classification;
+use crate::verify::{Classification, checked_value};
 
 /// The part of a time limit that the search gets if standard errors are to follow. It is a guess.
 const SEARCH_SHARE_BEFORE_ERRORS: f64 = 0.7;
@@ -37,7 +37,7 @@ impl Problem {
         let stalled =
             "the search stalled short of a local optimum; bounds on the variables, or units nearer 1, may help";
         solution.warnings.extend((solution.is_on_a_slope() && !solution.proved).then(|| stalled.into()));
-        let value = solution.value.filter(|_| solution.status != Status::Infeasible);
+        let value = solution.value.filter(|_| !matches!(solution.status, Status::Infeasible | Status::NotFound));
         solution.target_met =
             options.target.map(|target| value.is_some_and(|value| self.sign() * (value - target) <= 0.0));
         if let Some(point) =
@@ -89,7 +89,8 @@ impl Problem {
 
         let known = options.e_auto.then(|| self.terrain(BRIEF, &budget)).transpose()?;
         choices.depth = choices.depth.or(known.as_ref().and_then(|terrain| terrain.best_e(options.delta)));
-        let (findings, annealed) = annealing::run(nlp, &choices, Survey::of(nlp, &budget), &budget)?;
+        let survey = Survey::of(nlp, &budget);
+        let (findings, annealed) = annealing::run(nlp, &choices, &survey, &budget)?;
         let outcome = findings.judged(&standard);
         let run = Run {
             annealing: Some(as_record(&annealed)),
@@ -97,7 +98,14 @@ impl Problem {
         };
         let mut solution = self.solution(&outcome, run);
         if choices.method == Method::Langevin {
-            let terrain = known.map_or_else(|| self.map_round(outcome, BRIEF, &budget), Ok)?;
+            let terrain = match known {
+                Some(terrain) => terrain,
+                None => self.map_round(
+                    annealing::with_survey(nlp, &outcome, survey, &budget)?.judged(&standard),
+                    BRIEF,
+                    &budget,
+                )?,
+            };
             solution.theory = Some(terrain.theory(annealed.schedule, options.delta, true));
             solution.run.seconds.total = self.reading_seconds + budget.seconds();
         }
@@ -139,6 +147,7 @@ impl Problem {
             (outcome.effort.chains, outcome.effort.agreeing, outcome.effort.chain_steps);
         let history = outcome.effort.history.iter().map(moment).collect();
 
+        let (lower, upper) = self.bounds_as_typed(outcome.claim.bounds());
         let others = outcome.minima.iter().skip(usize::from(!has_minimum));
         answer!(Solution, self.model, [], {
             status: outcome.status(),
@@ -148,6 +157,9 @@ impl Problem {
             minima: others.map(|minimum| self.minimum(minimum)).collect(),
 
             proved: outcome.claim.is_proved(),
+            attained: outcome.claim.attained(),
+            lower,
+            upper,
             target_met: None,
             shown: self.shown(outcome.minima.first().map_or(&[], |best| &best.at.x)),
             constraints: Vec::new(),
@@ -181,7 +193,8 @@ impl Problem {
     fn minimum(&self, minimum: &crate::global::Minimum) -> Minimum {
         let x = &minimum.at.x;
         Minimum {
-            value: finite(self.model.formula.value(x)),
+            value: finite(checked_value(&self.model.formula, &self.model.variables, x)),
+            share: minimum.share,
             point: self.point(x),
             hessian: self.hessian_as_typed(&minimum.class),
         }

@@ -24,7 +24,9 @@ result! {
         point: Option<Values> => Option<&Values>,
         /// Whether it was shown that just one point attains the optimum.
         unique: bool => bool,
-        /// Whether the problem has a minimum. Unless the proof closed, this is the search's opinion.
+        /// Whether some point attains the optimum, if that is proved either way.
+        attained: Option<bool> => Option<bool>,
+        /// Whether the problem has a minimum. Unless `attained` says so, this is the search's opinion.
         status: Status => Status,
         /// Why the work ended.
         stop: Stop => Stop,
@@ -47,6 +49,7 @@ impl Problem {
             upper,
             point: outcome.verified.map(|x| self.point(&x)),
             unique: claim.is_unique(),
+            attained: claim.attained(),
             status: claim.status(),
             stop: outcome.effort.stop,
             seconds: self.reading_seconds + budget.seconds(),
@@ -73,7 +76,12 @@ impl std::fmt::Display for Proof {
             self.lower.map_or(f64::NEG_INFINITY, |x| text::outward(x, f64::next_down)),
             self.upper.map_or(f64::INFINITY, |x| text::outward(x, f64::next_up)),
         ];
-        let best = if self.sense == Sense::Maximize { "maximum" } else { "minimum" };
+        let best = match (self.sense, self.attained == Some(true) || self.unique) {
+            (Sense::Maximize, true) => "maximum",
+            (Sense::Maximize, false) => "supremum",
+            (_, true) => "minimum",
+            (_, false) => "infimum",
+        };
         let best = if self.status == Status::NotAttained { "limit, which seems not to be attained," } else { best };
         writeln!(
             f,
@@ -95,6 +103,7 @@ impl std::fmt::Display for Proof {
         }
         let advice = match (self.stop, self.status) {
             (Stop::Proved, _) => "",
+            (_, Status::NotFound) => " No point with a value was found in the time allowed.",
             (_, Status::Unbounded) => " The search suggests that the formula is unbounded.",
             (_, Status::Undefined | Status::Infeasible) => " No point was found at which the problem has a value.",
             _ => {

@@ -18,8 +18,14 @@ result! {
         /// The distinct minima found, best first.
         minima: Vec<Minimum> => &[Minimum],
         /// Whether this run proved that no point beats the value by more than 1e-9 of its size, or its rounding error.
-        /// With the status `infeasible`, whether that was proved.
+        /// With the status `infeasible` or `undefined`, whether that was proved.
         proved: bool => bool,
+        /// Whether some point attains the optimum, if that is proved either way.
+        attained: Option<bool> => Option<bool>,
+        /// A number that is proved to be no greater than the optimum, if one is known.
+        lower: Option<f64> => Option<f64>,
+        /// A number that is proved to be no less than the optimum, if one is known.
+        upper: Option<f64> => Option<f64>,
         /// Given a target, whether the value is that good.
         target_met: Option<bool> => Option<bool>,
         /// The definitions that were asked for, at that point.
@@ -44,6 +50,8 @@ record! {
         point: Values => &Values,
         /// The verdict on it.
         hessian: Hessian => &Hessian,
+        /// With a named dynamics, the part of the chains that ended in its well.
+        share: Option<f64> => Option<f64>,
     }
 }
 
@@ -115,7 +123,7 @@ record! {
         tamed: f64 => f64,
         /// The share of steps that were undone because they left the domain.
         rejected: f64 => f64,
-        /// The share of chains, of the first 256, that ended in the well of a best minimum.
+        /// The share of chains, that ended in the well of the best minimum that they found.
         in_best_well: Option<f64> => Option<f64>,
     }
 }

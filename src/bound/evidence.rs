@@ -16,6 +16,10 @@ pub struct Bounds {
 #[derive(Clone, Copy, Debug)]
 pub struct Unique(pub(super) ());
 
+/// That some point attains the minimum.
+#[derive(Clone, Copy, Debug)]
+pub struct Attained(pub(super) ());
+
 impl Bounds {
     /// What is true of any problem.
     pub const NONE: Self = Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY, rounding: 0.0 };

@@ -3,20 +3,18 @@
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::local::polish;
-use crate::nlp::Nlp;
-use crate::verify::{ActiveSet, Feasible};
+use crate::nlp::{Nlp, scales};
+use crate::verify::{ActiveSet, Feasible, neighbours};
 
 /// Rounding excuses a gap of this many widths of the enclosure at the best point, since the lower bound is rounded as
 /// well, in forms with more operations. Chosen by trial.
 const ROUNDING_WIDTHS: f64 = 4.0;
 /// Past so many units from the formula's features, neighbouring doubles are too far apart to show its shape.
 const COARSE: f64 = 1e10;
-/// The steps to points nearby, as shares of a coordinate: a few doubles, and a few hundred.
-const NUDGES: [f64; 4] = [4e-16, -4e-16, 1e-13, -1e-13];
-/// For those steps, a coordinate counts as at least so many units.
-const LEAST_NUDGED: f64 = 1e-9;
-/// The variables that are nudged one at a time, before all are together. It caps the cost at 52 evaluations.
-const MOST_NUDGED_ALONE: usize = 12;
+/// Rounding never excuses more than this share of the value's size or of the formula's spread. `docs/proofs.md` promises it.
+pub const MOST_ROUNDING: f64 = 1e-6;
+/// An enclosure wider than this share of its size is worth evaluating with more digits.
+const NARROW: f64 = 1e-12;
 
 #[derive(Clone)]
 pub struct Incumbent {
@@ -30,10 +28,14 @@ pub struct Incumbent {
     last_offered: Option<Vec<f64>>,
 }
 
-/// The gap that rounding excuses. An overflow excuses none.
-fn excusable_rounding(nlp: &Nlp, x: &[f64]) -> f64 {
-    let error = if nlp.region.is_within(x, COARSE) { nlp.rounding_error(x) } else { nlp.enclose(x).width() };
-    if error.is_finite() { ROUNDING_WIDTHS * error } else { 0.0 }
+/// The gap that rounding excuses. A jump or an overflow excuses none.
+fn excusable_rounding(nlp: &Nlp, x: &[f64], upper: f64, budget: &Budget) -> f64 {
+    let error = if nlp.region.is_within(x, COARSE) { nlp.rounding_error(x) } else { nlp.rounding_at(x) };
+    let excuse = if error.is_finite() { ROUNDING_WIDTHS * error } else { 0.0 };
+    if excuse <= MOST_ROUNDING * upper.abs() {
+        return excuse;
+    }
+    excuse.min(MOST_ROUNDING * upper.abs().max(scales::spread(nlp, x, budget)))
 }
 
 impl Incumbent {
@@ -51,13 +53,9 @@ impl Incumbent {
         }
         self.last_offered = Some(x.to_vec());
         let upper_before = self.upper;
-        if nlp.rows.is_empty() {
-            self.try_with_neighbours(nlp, x, budget);
-        } else if let Some(feasible) = Feasible::near(nlp, x) {
-            self.take(&feasible, feasible.value(nlp));
-        }
+        self.try_with_neighbours(nlp, x, budget);
         if self.upper < upper_before {
-            self.rounding = excusable_rounding(nlp, &self.x);
+            self.rounding = excusable_rounding(nlp, &self.x, self.upper, budget);
             if !nlp.rows.is_empty() {
                 let active = ActiveSet::at(nlp, &self.x);
                 self.multipliers = active.map_or(Vec::new(), |active| active.multipliers(nlp, &self.x));
@@ -82,34 +80,29 @@ impl Incumbent {
 
     /// On the edge of the domain, or at a jump, rounding leaves the value in doubt, so points nearby are tried too.
     fn try_with_neighbours(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
-        let own = Feasible::at(nlp, x);
-        if let Some(own) = &own {
+        let mut is_smooth = false;
+        let mut is_narrow = false;
+        if let Some(own) = Feasible::near(nlp, x) {
             let value = own.value(nlp);
-            self.take(own, value);
-            if value.decoration == Decoration::Smooth {
-                return;
-            }
+            self.take(&own, value);
+            is_smooth = value.decoration == Decoration::Smooth;
+            is_narrow = value.width() <= NARROW * value.magnitude();
         }
-        let alone = (0..x.len().min(MOST_NUDGED_ALONE)).map(|i| i..i + 1);
-        let together = (x.len() > 1).then_some(0..x.len());
-        for moved in alone.chain(together) {
+        if !(is_smooth && is_narrow)
+            && let Some(printed) = Feasible::as_printed(nlp, x)
+        {
+            self.take(&printed, printed.value(nlp));
+        }
+        if is_smooth {
+            return;
+        }
+        for nearby in neighbours(nlp, x) {
             if self.upper.is_finite() && budget.is_over() {
                 return;
             }
-            for share in NUDGES {
-                let mut nearby = x.to_vec();
-                for i in moved.clone() {
-                    nearby[i] += share * x[i].abs().max(LEAST_NUDGED * nlp.region.axes[i].unit);
-                }
-                if let Some(nearby) = Feasible::at(nlp, &nearby) {
-                    self.take(&nearby, nearby.value(nlp));
-                }
+            if let Some(nearby) = Feasible::at(nlp, &nearby) {
+                self.take(&nearby, nearby.value(nlp));
             }
-        }
-        if let Some(own) = own
-            && let Some(value) = own.value_at_decimals(nlp)
-        {
-            self.take(&own, value);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Encloses the global minimum between two numbers, in real arithmetic. `docs/proofs.md` says what that rests on.
 
+mod attain;
 mod bisect;
 mod chain;
 mod confine;
@@ -15,5 +16,6 @@ mod tests;
 mod tree;
 mod unique;
 
-pub use evidence::{Bounds, Unique};
+pub use evidence::{Attained, Bounds, Unique};
+pub use incumbent::MOST_ROUNDING;
 pub use proof::Proof;

@@ -1,6 +1,7 @@
 //! The proof for a whole problem, which a driver feeds with points and with work.
 
-use super::evidence::{Bounds, Unique};
+use super::attain::is_compact_below;
+use super::evidence::{Attained, Bounds, Unique};
 use super::incumbent::Incumbent;
 use super::prover::Prover;
 use super::separable::Separable;
@@ -51,6 +52,14 @@ impl Proof {
             Structure::Separable(groups) => groups.prove_unique(budget),
         };
         is_unique.then_some(Unique(()))
+    }
+
+    /// Tries to show that the minimum is attained: by the best point itself, or by Weierstrass' theorem.
+    pub fn prove_attained(&self, budget: &Budget) -> Option<Attained> {
+        let (bounds, best) = (self.bounds(), self.best_point()?);
+        let is_attained =
+            bounds.upper() <= bounds.lower() || is_compact_below(&self.nlp, Some(best), bounds.upper(), budget);
+        is_attained.then_some(Attained(()))
     }
 
     pub fn bounds(&self) -> Bounds {

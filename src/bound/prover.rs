@@ -75,6 +75,7 @@ impl Prover {
                     break;
                 };
                 if tree.is_done() {
+                    self.lower = self.lower.max(tree.lower());
                     self.is_stuck = true;
                     break;
                 }

@@ -132,6 +132,9 @@ impl Separable {
     }
 
     pub fn lower(&self) -> f64 {
+        if self.groups.iter().any(|group| group.prover.lower == f64::INFINITY) {
+            return f64::INFINITY;
+        }
         self.outer.value(&[self.at_least(|prover| prover.lower)]).lo.max(self.natural)
     }
 

@@ -69,8 +69,8 @@ impl Tree {
     pub fn new(nlp: &Nlp, best: &Incumbent, cutoff: f64, budget: &Budget) -> Option<Self> {
         let mut queue = Queue::default();
         match confine(nlp, best.point(), cutoff, budget) {
-            Confined::Within(sides) if !sides.is_empty() => queue.push(SearchBox { lower: f64::NEG_INFINITY, sides }),
-            Confined::Within(_) | Confined::Nowhere => {}
+            Confined::Within(sides) => queue.push(SearchBox { lower: f64::NEG_INFINITY, sides }),
+            Confined::Nowhere => {}
             Confined::Unknown => return None,
         }
         let contractor = contract::standard(nlp);

@@ -1,6 +1,6 @@
 //! What may be said of a problem's minimum: whether there is one, and whether the best value is proved.
 
-use crate::bound::{Bounds, Unique};
+use crate::bound::{Attained, Bounds, MOST_ROUNDING, Unique};
 use crate::ir::Constant;
 use crate::outcome::Status;
 use crate::verify::Escape;
@@ -26,24 +26,37 @@ impl Standard {
         Self { tolerance: None, offset }
     }
 
-    /// The widest gap that counts as closed. Neither a large nor a cancelled constant may loosen it.
+    /// The size by which a gap is judged. Neither a large nor a cancelled constant may loosen it.
+    fn size(&self, upper: f64) -> f64 {
+        upper.abs().min((upper + self.offset.value).abs())
+    }
+
+    /// The widest gap that counts as closed.
     pub fn allowed_gap(&self, upper: f64, spread: f64) -> f64 {
         if !upper.is_finite() {
             return 0.0;
         }
-        let size = upper.abs().min((upper + self.offset.value).abs());
+        let size = self.size(upper);
         match self.tolerance {
             None => PLAIN_TOLERANCE * size,
             Some(tolerance) => tolerance * size.max(spread.min(1.0)),
         }
     }
 
+    /// The allowed gap, or the rounding error if that is greater, within its cap.
+    fn slack(&self, bounds: Bounds, spread: f64) -> f64 {
+        let rounding = bounds.rounding().min(MOST_ROUNDING * self.size(bounds.upper()).max(spread.min(1.0)));
+        self.allowed_gap(bounds.upper(), spread).max(rounding)
+    }
+
     /// Whether the bounds are near enough to each other.
     pub fn is_met(&self, bounds: Bounds, spread: f64) -> bool {
         let gap = self.allowed_gap(bounds.upper(), spread);
-        let Some(tolerance) = self.tolerance else { return bounds.are_within(gap) };
+        let Some(tolerance) = self.tolerance else {
+            return bounds.upper() - bounds.lower() <= self.slack(bounds, spread);
+        };
         let typed = bounds.shifted(&self.offset);
-        let rounding = typed.rounding().min(tolerance * typed.upper().abs());
+        let rounding = typed.rounding().min(tolerance.min(MOST_ROUNDING) * typed.upper().abs());
         typed.upper().is_finite() && typed.upper() - typed.lower() <= gap.max(rounding)
     }
 }
@@ -54,6 +67,7 @@ pub struct Evidence {
     pub bounds: Bounds,
     pub escape: Option<Escape>,
     pub unique: Option<Unique>,
+    pub attained: Option<Attained>,
     /// The value that will be reported, if a feasible point was found. It can only withhold a claim.
     pub value: Option<f64>,
     /// Whether that value is too small for a double.
@@ -61,12 +75,24 @@ pub struct Evidence {
     /// How much the function varies near the best point.
     pub spread: f64,
     pub has_rows: bool,
+    /// Whether the search ended before it had spent its usual effort.
+    pub is_cut_short: bool,
 }
 
 impl Evidence {
     /// For a run on a problem without rows that tried no proof.
-    pub fn without_proof(value: Option<f64>, escape: Option<Escape>, bounds: Bounds) -> Self {
-        Self { bounds, escape, unique: None, value, underflows: false, spread: 0.0, has_rows: false }
+    pub fn without_proof(value: Option<f64>, escape: Option<Escape>, bounds: Bounds, is_cut_short: bool) -> Self {
+        Self {
+            bounds,
+            escape,
+            unique: None,
+            attained: None,
+            value,
+            underflows: false,
+            spread: 0.0,
+            has_rows: false,
+            is_cut_short,
+        }
     }
 
     /// For a sum of functions that share no variable.
@@ -75,10 +101,13 @@ impl Evidence {
             bounds: a.bounds.plus(b.bounds),
             escape: a.escape.into_iter().chain(b.escape).max_by_key(|escape| escape.is_unbounded()),
             unique: a.unique.and(b.unique),
+            attained: a.attained.and(b.attained),
             value: a.value.zip(b.value).map(|(a, b)| a + b),
             underflows: a.underflows || b.underflows,
             spread: a.spread + b.spread,
             has_rows: a.has_rows || b.has_rows,
+            // One piece that was searched in vain is enough for the sum to have no value.
+            is_cut_short: [&a, &b].iter().all(|piece| piece.is_cut_short || piece.value.is_some()),
         });
         sum.expect("a sum has pieces")
     }
@@ -87,7 +116,9 @@ impl Evidence {
         let nowhere = if self.has_rows { Status::Infeasible } else { Status::Undefined };
         let has_point = self.value.is_some() || self.bounds.upper().is_finite();
         match self.escape {
-            _ if self.bounds.is_empty() || !has_point => nowhere,
+            _ if self.bounds.is_empty() => nowhere,
+            _ if !has_point && self.is_cut_short => Status::NotFound,
+            _ if !has_point => nowhere,
             // Falls as slow as those of `1/ln(x)` seem never to die away, but a lower bound shows that they must.
             Some(escape) if escape.is_unbounded() && !self.bounds.lower().is_finite() => Status::Unbounded,
             Some(_) => Status::NotAttained,
@@ -99,7 +130,7 @@ impl Evidence {
     fn confirms_value(&self, standard: &Standard) -> bool {
         let Some(value) = self.value else { return false };
         let (lower, offset) = (self.bounds.lower(), standard.offset);
-        let slack = standard.allowed_gap(self.bounds.upper(), self.spread).max(self.bounds.rounding());
+        let slack = standard.slack(self.bounds, self.spread);
         value - lower <= slack
             && lower - value <= slack + CONSTRAINT_SLACK * value.abs()
             && offset.range.width() <= CONSTANT_TOLERANCE * offset.value.abs().max(1.0)
@@ -113,6 +144,7 @@ pub struct Claim {
     status: Status,
     proved: bool,
     unique: bool,
+    attained: Option<bool>,
     bounds: Bounds,
 }
 
@@ -125,7 +157,12 @@ impl Claim {
             standard.tolerance.is_some() || (status == Status::Minimum && evidence.confirms_value(standard));
         let proved = evidence.bounds.is_empty() || (is_closed && is_answered);
         let unique = is_closed && evidence.unique.is_some();
-        Self { status, proved, unique, bounds: evidence.bounds.shifted(&standard.offset) }
+        let attained = if evidence.bounds.is_empty() {
+            Some(false)
+        } else {
+            (unique || evidence.attained.is_some()).then_some(true)
+        };
+        Self { status, proved, unique, attained, bounds: evidence.bounds.shifted(&standard.offset) }
     }
 
     pub fn status(self) -> Status {
@@ -135,6 +172,11 @@ impl Claim {
     /// Whether the gap is closed, or it is proved that no point is feasible and has a value.
     pub fn is_proved(self) -> bool {
         self.proved
+    }
+
+    /// Whether some point attains the minimum, if that is proved either way.
+    pub fn attained(self) -> Option<bool> {
+        self.attained
     }
 
     pub fn is_unique(self) -> bool {

@@ -1,8 +1,10 @@
 //! Minimises by one named dynamics: runs the chains, and polishes the best point of each.
+//!
+//! The result has only what the chains found, so that someone who studies a schedule sees it fail when it does.
 
 use super::diagnosis;
-use super::outcome::{Effort, Findings};
-use super::pool::{MOST_MINIMA, distinct_minima};
+use super::outcome::{Effort, Findings, Outcome};
+use super::pool::{MOST_MINIMA, Minimum, distinct_minima};
 use super::search::Moment;
 use crate::bound::Bounds;
 use crate::budget::{Budget, SEARCH_SHARE};
@@ -15,15 +17,18 @@ use crate::langevin::survey::{Survey, affordable_steps};
 use crate::langevin::{Clock, Ensemble, Plan, Schedule, step_cost};
 use crate::local::{Goal, minimise_each};
 use crate::nlp::{Found, Nlp};
-use crate::outcome::{Method, Stop};
+use crate::outcome::{Method, Stop, Verdict};
 
 // The defaults make a run on a small formula take a few milliseconds.
 const CHAINS: usize = 256;
 const STEPS: u64 = 2000;
 /// Operations for a run whose length was not given.
 const EFFORT: u64 = 10_000_000_000;
-/// The most chains whose best points are polished, and whose ends are followed down to their wells.
+/// The most chains whose best points are followed down to their wells.
 const MOST_FOLLOWED: usize = 256;
+/// So many of the chains' ends are followed too, or as many more as `WELL_EFFORT` pays for at `STEPS_TO_A_WELL` each.
+const WELL_EFFORT: u64 = 200_000_000;
+const STEPS_TO_A_WELL: u64 = 30;
 
 /// The same after an interruption, and at each look for a target.
 const FEW_FOLLOWED: usize = 16;
@@ -40,8 +45,9 @@ const HOTTEST: f64 = 8.0;
 const FIRST_STEP: f64 = 1e-3;
 /// The fewest steps between two entries of the history.
 const SHORTEST_STRETCH: u64 = 64;
-/// Two wells whose values differ by less than this share of their size and of E are equally good.
-const SAME_VALUE: f64 = 1e-9;
+/// A descent has reached a minimum if it is within this share of its value and of E, and within so many units.
+const SAME_VALUE: f64 = 1e-7;
+const SAME_WELL: f64 = 1e-2;
 
 /// What the user chose. The rest is derived from the function.
 #[derive(Clone)]
@@ -77,8 +83,8 @@ impl Choices {
     }
 }
 
-pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: Survey, budget: &Budget) -> Result<(Findings, Annealed), Error> {
-    let schedule = choices.schedule(nlp, &survey);
+pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: &Survey, budget: &Budget) -> Result<(Findings, Annealed), Error> {
+    let schedule = choices.schedule(nlp, survey);
     let cost = step_cost(nlp);
     let chains = choices.chains.unwrap_or(if cost > COSTLY_STEP { FEW_CHAINS } else { CHAINS });
     let affordable = (EFFORT / (cost * chains as u64).max(1)).max(10);
@@ -103,7 +109,7 @@ pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: Survey, budget: &Budget) -
     let positions = |points: Vec<Found>| points.into_iter().map(|point| point.x).collect();
 
     let (mut history, mut stop) = (Vec::new(), None);
-    let mut candidates = survey.ends;
+    let mut candidates = Vec::new();
     while stop.is_none() && ensemble.clock.steps < steps {
         let stretch = (ensemble.clock.steps / 2)
             .clamp(SHORTEST_STRETCH, affordable.max(SHORTEST_STRETCH))
@@ -122,25 +128,62 @@ pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: Survey, budget: &Budget) -
     let best_points = ensemble.best_points(followed);
     candidates.extend(best_points.first().cloned());
     candidates.extend(descend(positions(best_points)));
+    let solver = Solver::new(nlp.clone())?;
+    let affordable_wells = (WELL_EFFORT / (STEPS_TO_A_WELL * solver.step_cost())) as usize;
+    let counted = if stop.is_some() { followed } else { followed.max(affordable_wells) };
     let mut last_points = Vec::new();
-    ensemble.each_cold(|_, x, _| last_points.extend((last_points.len() < followed).then(|| x.to_vec())));
+    ensemble.each_cold(|_, x, _| last_points.extend((last_points.len() < counted).then(|| x.to_vec())));
     let wells: Vec<Found> = descend(last_points).into_iter().filter(|end| end.value < f64::INFINITY).collect();
     candidates.extend(wells.iter().cloned());
-    let (solver, concluding) = (Solver::new(nlp.clone())?, budget.with_grace());
-    let mut minima = distinct_minima(&solver, candidates, MOST_MINIMA, &concluding);
 
     let [chain_steps, tamed, rejected] = ensemble.step_counts();
-    let in_best_well = minima.first().filter(|_| !wells.is_empty()).map(|best| {
-        let level =
-            best.at.value + SAME_VALUE * (best.at.value.abs() + schedule.depth) + nlp.rounding_error(&best.at.x);
-        wells.iter().filter(|end| end.value <= level).count() as f64 / wells.len() as f64
-    });
+    let effort =
+        Effort { stop: stop.unwrap_or(Stop::Work), chains: ensemble.chains(), agreeing: None, chain_steps, history };
+    let mut findings = conclude(&solver, candidates, effort, budget);
+    let in_best_well = count_shares(nlp, &mut findings.minima, &wells, schedule.depth);
     let share = |count: u64| count as f64 / chain_steps.max(1) as f64;
     let annealed =
         Annealed { schedule, clock: ensemble.clock, tamed: share(tamed), rejected: share(rejected), in_best_well };
-    let escape = diagnosis::settle(&solver, &mut minima, &concluding);
-    let evidence = Evidence::without_proof(minima.first().map(|best| best.at.value), escape, Bounds::natural(nlp));
-    let effort =
-        Effort { stop: stop.unwrap_or(Stop::Work), chains: ensemble.chains(), agreeing: None, chain_steps, history };
-    Ok((Findings { minima, verified: None, evidence, effort }, annealed))
+    Ok((findings, annealed))
+}
+
+fn conclude(solver: &Solver, candidates: Vec<Found>, effort: Effort, budget: &Budget) -> Findings {
+    let concluding = budget.with_grace();
+    let mut minima = distinct_minima(solver, candidates, MOST_MINIMA, &concluding);
+    let escape = diagnosis::settle(solver, &mut minima, &concluding);
+    let value = minima.first().map(|best| best.at.value);
+    let evidence = Evidence::without_proof(value, escape, Bounds::natural(&solver.nlp), effort.stop != Stop::Work);
+    Findings { minima, verified: None, evidence, effort }
+}
+
+/// What the chains and the survey found together. The theorems speak of the function, wherever the chains went.
+pub fn with_survey(nlp: &Arc<Nlp>, chains: &Outcome, survey: Survey, budget: &Budget) -> Result<Findings, Error> {
+    let candidates = chains.minima.iter().map(|minimum| minimum.at.clone()).chain(survey.ends).collect();
+    Ok(conclude(&Solver::new(nlp.clone())?, candidates, chains.effort.clone(), budget))
+}
+
+/// Gives each minimum the share of the `wells` that are its own. Returns the share that are as low as the best.
+fn count_shares(nlp: &Nlp, minima: &mut [Minimum], wells: &[Found], depth: f64) -> Option<f64> {
+    if wells.is_empty() {
+        return None;
+    }
+    let slack = |at: &Found| SAME_VALUE * (at.value.abs() + depth) + nlp.rounding_error(&at.x);
+    let slacks: Vec<f64> = minima.iter().map(|minimum| slack(&minimum.at)).collect();
+    let mut counts = vec![0usize; minima.len()];
+    for well in wells {
+        let distance = |k: usize| nlp.region.distance(&minima[k].at.x, &well.x);
+        // A minimum that is not isolated stands for its whole valley floor.
+        let is_own = |&k: &usize| {
+            let is_isolated = minima[k].class.verdict == Verdict::Nondegenerate;
+            (well.value - minima[k].at.value).abs() <= slacks[k] && (!is_isolated || distance(k) < SAME_WELL)
+        };
+        if let Some(k) = (0..minima.len()).filter(is_own).min_by(|&a, &b| distance(a).total_cmp(&distance(b))) {
+            counts[k] += 1;
+        }
+    }
+    for (minimum, count) in minima.iter_mut().zip(counts) {
+        minimum.share = Some(count as f64 / wells.len() as f64);
+    }
+    let level = minima.first()?.at.value + slacks[0];
+    Some(wells.iter().filter(|end| end.value <= level).count() as f64 / wells.len() as f64)
 }

@@ -8,7 +8,7 @@ use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::local::Solver;
 use crate::nlp::Found;
-use crate::verify::{Escape, FADED, Witnessed, edges};
+use crate::verify::{Escape, Witnessed, edges};
 
 /// A point within this share of a bound is on it.
 const ON_THE_BOUND: f64 = 1e-15;
@@ -18,6 +18,9 @@ const JUST_INSIDE: f64 = 1e-6;
 /// Why there is no minimum, if there is none. The witness is then put first, and only verified minima stay behind it.
 pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Option<Escape> {
     let (nlp, (best, others)) = (&solver.nlp, minima.split_first()?);
+    if budget.is_over() {
+        return None;
+    }
     let is_verified = |minimum: &Minimum| minimum.class.is_proved() && minimum.class.free == nlp.len();
     let from_best = if is_verified(best) && best.at.value.is_finite() {
         at_open_bound(solver, &best.at, budget)
@@ -32,13 +35,6 @@ pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Op
     let (escape, witness) = from_best.or_else(|| edges::edge_of_domain(nlp, &best.at, budget)).or_else(from_others)?;
 
     minima.retain(is_verified);
-    // A limit of zero that a true minimum equals is attained there.
-    let attains = |minimum: &Minimum| {
-        minimum.at.x != witness.x && minimum.at.value - nlp.rounding_error(&minimum.at.x) <= witness.value
-    };
-    if !escape.is_unbounded() && witness.value.abs() < FADED && minima.first().is_some_and(attains) {
-        return None;
-    }
     minima.retain(|minimum| minimum.at.value > witness.value);
     minima.insert(0, Minimum::witness(witness));
     Some(escape)

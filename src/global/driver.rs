@@ -87,9 +87,13 @@ fn solve_pieces(pieces: Vec<Piece>, request: &Request, budgets: &Budgets) -> Res
         let work = (searching.work() as f64 * piece.model.formula.nodes.len() as f64 / size as f64) as u64;
         let own = searching.for_one_of(count).with_work(work);
         let start = request.brief.start.as_deref().map(|x| piece.select(x));
+        if concluding.is_over() {
+            return Ok(State::Done(Findings::unsearched(&piece.model, own.halt().unwrap_or(Stop::Time))));
+        }
         let brief = Brief { fills_time: request.brief.fills_time, target: None, start, stream: k as u64 };
         // The size of the sum is not known yet, so only a gap of rounding error is sure to be small enough.
-        let mut task = Task::new(Nlp::new(piece.model)?.into(), Request { brief, ..*request }, Scope::Piece(0.0))?;
+        let mut task =
+            Task::new(Nlp::new(piece.model)?.into(), Request { brief, ..*request }, Scope::Piece(0.0), &own)?;
         if request.standard.tolerance.is_some() { task.round(&own) } else { task.settle(&own) }?;
         if task.can_go_on(&own) && !own.is_over() {
             return Ok(State::Open { task: task.into(), work });

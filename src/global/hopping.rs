@@ -58,8 +58,8 @@ pub trait Surface: Sync {
     /// How far rounding may have moved the value at `x`.
     fn noise(&self, x: &[f64]) -> f64;
 
-    /// The value with which to believe a record: far from the origin, a low value may be only rounding.
-    fn confirm(&self, _x: &[f64], value: f64) -> f64 {
+    /// The value to believe for a point that is about to be accepted, since a low one may be only rounding.
+    fn confirm(&self, _x: &[f64], value: f64, _is_record: bool) -> f64 {
         value
     }
 }
@@ -245,7 +245,7 @@ impl Starts for Hopper<'_> {
         let tolerance = self.tolerance();
         let level = self.current.as_ref().map_or(f64::INFINITY, |current| current.value);
         if value < level || value <= goal.worth.min(level + ABSURD_CLIMB * self.climb) {
-            value = self.surface.confirm(x, value);
+            value = self.surface.confirm(x, value, value < self.best() - tolerance);
         }
         if !(value < f64::INFINITY) || x.iter().any(|x| x.is_infinite()) {
             return;

@@ -2,10 +2,13 @@
 
 use super::pool::{MOST_MINIMA, Minimum};
 use super::search::Moment;
+use crate::bound::Bounds;
 use crate::claims::optimum::{Claim, Evidence, Standard};
+use crate::model::Model;
 use crate::nlp::Found;
-use crate::outcome::{Status, Stop};
-use crate::verify::Classification;
+use crate::nlp::region::Region;
+use crate::outcome::{Status, Stop, Verdict};
+use crate::verify::{Classification, checked_value};
 
 /// Past this many variables a point is so long that only one other minimum is listed.
 const LONG_POINT: usize = 1000;
@@ -47,6 +50,20 @@ impl Outcome {
 }
 
 impl Findings {
+    /// For a piece that the time did not reach: the value at its landmarks, and no verdict.
+    pub fn unsearched(model: &Model, stop: Stop) -> Self {
+        let region = Region::new(&model.variables, &[&model.formula]);
+        let x: Vec<f64> = region.axes.iter().map(|axis| axis.admit(axis.centre())).collect();
+        let value = checked_value(&model.formula, &model.variables, &x);
+        let at = (value < f64::INFINITY).then_some(Found { x, value });
+        Self {
+            evidence: Evidence::without_proof(at.as_ref().map(|at| at.value), None, Bounds::NONE, true),
+            minima: at.into_iter().map(|at| Minimum::new(at, Classification::of(Verdict::Unknown))).collect(),
+            verified: None,
+            effort: Effort { stop, chains: 0, agreeing: None, chain_steps: 0, history: Vec::new() },
+        }
+    }
+
     /// The best value at a feasible point, or infinity.
     pub fn value(&self) -> f64 {
         self.evidence.value.unwrap_or(f64::INFINITY)

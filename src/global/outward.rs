@@ -16,6 +16,8 @@ const MOST_STRIDES: usize = 600;
 /// No stride comes nearer to the landmark than this, in units, or goes past `OUTERMOST`, where values overflow.
 const INNERMOST: f64 = 0.05;
 const OUTERMOST: f64 = 1e300;
+/// The short steps in one stride. Each is a fifth of the distance, within which `exp(-x^2)` falls by less than 1e5.
+const SHORT_STEPS: u8 = 8;
 /// Where, in units, a way begins if the best point is too far out for the local solver to follow.
 const FRESH_START: f64 = 300.0;
 /// Steps of a descent from one stride to the next, which starts near its end.
@@ -102,12 +104,25 @@ impl Follower<'_> {
                 _ => break,
             }
         }
-        way.judge(best)
+        self.judge(way, best)
+    }
+
+    /// An exponential's falls can vanish within one stride, so that stride is then walked in short steps.
+    fn judge(&self, mut way: Way, best: &Found) -> Option<Witnessed> {
+        if let Some(mut from) = way.before_abrupt_end().cloned() {
+            for _ in 1..SHORT_STEPS {
+                let Some(next) = self.stride(&from, STRIDE.powf(1.0 / f64::from(SHORT_STEPS))) else { break };
+                way.note_on_last_stride(&next);
+                from = next;
+            }
+        }
+        // Strides that the time cut short say nothing.
+        if self.budget.is_over() { None } else { way.judge(best) }
     }
 
     fn follow_afresh(&self, best: &Found, out: f64) -> Option<Witnessed> {
         let mut way = Way::new(&self.solver.nlp, self.held, self.stride(best, FRESH_START / out)?);
         self.extend(&mut way)?;
-        way.judge(best)
+        self.judge(way, best)
     }
 }

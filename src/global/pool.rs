@@ -2,11 +2,11 @@
 
 use crate::budget::Budget;
 use crate::interval::Interval;
-use crate::local::Solver;
+use crate::local::{Solver, Stationary};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
-use crate::verify::Classification;
+use crate::verify::{Classification, checked, checked_nearby};
 
 /// The most minima that are listed, and the most of them that may have one value.
 pub const MOST_MINIMA: usize = 10;
@@ -31,9 +31,6 @@ const UNVERIFIED_VALUE: f64 = 1e-6;
 const UNVERIFIED_PLACE: f64 = 1e-3;
 /// An unverified point this many times farther out than the best, or than `FAR`, is a descent that stalled.
 const STRAY: f64 = 1e3;
-/// The rounding error of a formula that does not cancel is below this share of its value, or of `SMALL_VALUE`.
-const ORDINARY_ROUNDING: f64 = 1e-12;
-const SMALL_VALUE: f64 = 1e-3;
 /// Operations that all but the best minimum may take to polish and verify: about 20 ms.
 const EFFORT: u64 = 60_000_000;
 /// Candidates to try for a first minimum. Under constraints, a polish can fail to reach a feasible point.
@@ -52,11 +49,13 @@ pub struct Minimum {
     pub class: Classification,
     /// One for each row, or none if they are not known.
     pub multipliers: Vec<f64>,
+    /// After annealing, the part of the chains that ended in its well.
+    pub share: Option<f64>,
 }
 
 impl Minimum {
     pub fn new(at: Found, class: Classification) -> Self {
-        Self { at, class, multipliers: Vec::new() }
+        Self { at, class, multipliers: Vec::new(), share: None }
     }
 
     /// A point that stands in the list to show why there is no minimum.
@@ -108,13 +107,6 @@ struct Listed {
 }
 
 impl Listed {
-    /// The value that is sure. Far out, cancellation can make one look lower than it is.
-    fn sure_value(&self) -> f64 {
-        let value = self.minimum.at.value;
-        let cancels = self.noise > ORDINARY_ROUNDING * value.abs().max(SMALL_VALUE) && self.noise.is_finite();
-        if cancels { value + self.noise } else { value }
-    }
-
     fn ties(&self, solver: &Solver, other: &Found) -> bool {
         let value = self.minimum.at.value;
         (value - other.value).abs() <= self.noise.min(MOST_NOISE_IN_A_TIE) + 0.1 * solver.precision() * value.abs()
@@ -162,6 +154,25 @@ fn is_known(solver: &Solver, list: &[Listed], other: &Found, closeness: f64) -> 
     list.iter().any(is_same) || ties.len() >= MOST_TIES || ties.iter().any(|tie| tie.covers_tie(nlp, other))
 }
 
+/// Polishes a candidate, and gives it its true value. If the polish only followed rounding error, it is undone.
+fn polished_truly(solver: &Solver, candidate: &Found, budget: &Budget) -> Option<Stationary> {
+    let nlp = &solver.nlp;
+    let Stationary { at, multipliers } = solver.polish(&nlp.region, &candidate.x, budget)?;
+    let end = checked_nearby(nlp, &at);
+    let is_as_computed =
+        end.as_ref().is_some_and(|end| end.value <= at.value + nlp.rounding_error(&at.x).min(MOST_NOISE_IN_A_TIE));
+    if is_as_computed && (at.value <= candidate.value || !nlp.rows.is_empty()) {
+        return end.map(|at| Stationary { at, multipliers });
+    }
+    let margin = |value: f64| solver.precision() * value.abs();
+    match (end, checked(nlp, &candidate.x)) {
+        (Some(end), start) if start.as_ref().is_none_or(|start| end.value <= start.value + margin(start.value)) => {
+            Some(Stationary { at: end, multipliers })
+        }
+        (_, start) => start.map(|at| Stationary { at, multipliers }),
+    }
+}
+
 /// Polishes and judges the best candidates. The result is best first, and has no saddles unless there is nothing else.
 pub fn distinct_minima(solver: &Solver, mut candidates: Vec<Found>, most: usize, budget: &Budget) -> Vec<Minimum> {
     let nlp = &solver.nlp;
@@ -185,11 +196,14 @@ pub fn distinct_minima(solver: &Solver, mut candidates: Vec<Found>, most: usize,
             continue;
         }
         tries += 1;
-        if let Some(end) = solver.polish(&nlp.region, &candidate.x, budget)
+        if let Some(end) = polished_truly(solver, &candidate, budget)
             && !is_known(solver, &list, &end.at, SAME_POLISHED)
         {
             let (class, noise) = (solver.classify(&end, budget), 2.0 * nlp.rounding_error(&end.at.x));
-            list.push(Listed { minimum: Minimum { at: end.at, class, multipliers: end.multipliers }, noise });
+            list.push(Listed {
+                minimum: Minimum { at: end.at, class, multipliers: end.multipliers, share: None },
+                noise,
+            });
         }
     }
     ranked(nlp, list)
@@ -200,14 +214,14 @@ fn ranked(nlp: &Nlp, mut list: Vec<Listed>) -> Vec<Minimum> {
     if list.iter().any(|each| !each.has_faded(nlp) && each.minimum.at.value <= each.noise) {
         list.retain(|each| !each.has_faded(nlp));
     }
-    list.sort_by(|a, b| a.sure_value().total_cmp(&b.sure_value()));
+    list.sort_by(|a, b| a.minimum.at.value.total_cmp(&b.minimum.at.value));
     let mut list = list.into_iter();
     let Some(Listed { minimum: best, .. }) = list.next() else { return Vec::new() };
     let reach = STRAY * nlp.region.distance_out(&best.at.x).max(Region::FAR);
     let others: Vec<Minimum> = list
         .filter(|other| !other.has_faded(nlp))
         .map(|other| other.minimum)
-        .filter(|other| other.class.index == 0 && other.at.value >= best.at.value)
+        .filter(|other| other.class.index == 0)
         .filter(|other| other.class.is_proved() || nlp.region.distance_out(&other.at.x) < reach)
         .collect();
     [best].into_iter().chain(others).collect()

@@ -9,6 +9,7 @@ use crate::budget::Budget;
 use crate::claims::optimum::Standard;
 use crate::error::Error;
 
+use crate::nlp::constraints::FEASIBLE;
 use crate::nlp::region::Region;
 use crate::nlp::{Nlp, scales};
 use crate::outcome::Status;
@@ -16,6 +17,8 @@ use std::sync::Arc;
 
 /// Values within this share of each other are the same minimum, found in two sets of units.
 const SAME_VALUE: f64 = 1e-8;
+/// A violation below this is only rounding.
+const EXACTLY_MET: f64 = 1e-14;
 /// The searches in logarithms and after them each get one part in this many of the work.
 const RETRY_SHARE: u64 = 8;
 /// A variable that ends below this in logarithms was on its way to zero, which tells nothing of its length.
@@ -31,26 +34,37 @@ struct Settled {
 
 impl Settled {
     fn new(nlp: Arc<Nlp>, request: Request, searching: &Budget, concluding: &Budget) -> Result<Self, Error> {
-        let mut task = Task::new(nlp, request, Scope::Whole)?;
+        let mut task = Task::new(nlp, request, Scope::Whole, searching)?;
         task.settle(searching)?;
         Ok(Self { findings: task.conclude(searching.halt(), concluding), task })
     }
 
-    /// The best value, if its point meets the tolerance of each set of units within whose reach it is.
-    fn worth(&self, scales: [&Nlp; 2]) -> f64 {
+    /// That of the best point, in each set of units within whose reach it is.
+    fn violation(&self, scales: [&Nlp; 2]) -> f64 {
         let Some(best) = self.findings.minima.first() else { return f64::INFINITY };
-        let mut reaching = scales.iter().filter(|scale| scale.region.is_within(&best.at.x, Region::REACH));
-        let is_feasible = reaching.all(|scale| scale.is_feasible(&best.at.x));
-        if is_feasible { self.findings.value() } else { f64::INFINITY }
+        let reaching = scales.iter().filter(|scale| scale.region.is_within(&best.at.x, Region::REACH));
+        reaching.map(|scale| scale.constraints.violation(&best.at.x, &scale.region)).fold(0.0, f64::max)
     }
 
-    /// The better of two searches. Of two that are about as good, one that alone has a proof wins.
+    fn worth(&self, scales: [&Nlp; 2]) -> f64 {
+        if self.violation(scales) <= FEASIBLE { self.findings.value() } else { f64::INFINITY }
+    }
+
+    /// The better of two searches. Of two that are about as good, one that alone has a proof wins, and then the one
+    /// that owes less to the tolerance on constraints.
     fn or_later(self, later: Self) -> Self {
         let scales = [&**self.task.nlp(), &**later.task.nlp()];
         let (one, two) = (self.worth(scales), later.worth(scales));
         let is_level = one == two || (one - two).abs() <= SAME_VALUE * one.abs().min(two.abs());
         let closed = [self.task.is_closed(), later.task.is_closed()];
-        let stays = if is_level && closed[0] != closed[1] { closed[0] } else { one <= two };
+        let [mine, theirs] = [&self, &later].map(|each| each.violation(scales).max(EXACTLY_MET));
+        let stays = if is_level && closed[0] != closed[1] {
+            closed[0]
+        } else if is_level && mine != theirs {
+            mine < theirs
+        } else {
+            one <= two
+        };
         if stays { self } else { later }
     }
 
@@ -76,7 +90,7 @@ pub fn settle(
     concluding: &Budget,
 ) -> Result<(Task, Option<Findings>), Error> {
     if nlp.rows.is_empty() {
-        let mut task = Task::new(nlp, request, Scope::Whole)?;
+        let mut task = Task::new(nlp, request, Scope::Whole, searching)?;
         task.settle(searching)?;
         return Ok((task, None));
     }

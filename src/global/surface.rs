@@ -2,13 +2,15 @@
 
 use super::chain;
 use super::hopping::Surface;
-use crate::budget::{Budget, Random};
+use crate::budget::{Budget, Random, Stream};
 use crate::error::Error;
+use crate::interval::{Decoration, Interval};
 use crate::ir::parts::Chain;
 use crate::local::{Goal, Solver, Starts};
 use crate::model::groups;
-use crate::nlp::Nlp;
 use crate::nlp::region::Region;
+use crate::nlp::{Nlp, scales};
+use crate::verify::true_value;
 use rand::RngExt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,21 +27,24 @@ const CHAIN_VALUES: (u64, u64) = (3, 200);
 const RELAXATIONS: usize = 4;
 const RELAXATION_STEPS: usize = 200;
 const ROUNDINGS: usize = 32;
-/// Within this many units of the landmarks, cancellation is too small to pass for a minimum.
+/// Within this many units of the landmarks, cancellation is rare, so only records are checked.
 const TRUSTED_REACH: f64 = 100.0;
-/// An enclosure that ends within this share of a value confirms it.
+/// An enclosure that ends within this share of a value, or of the formula's spread, confirms it.
 const CONFIRMED: f64 = 1e-12;
 
 pub struct Formula {
     pub solver: Solver,
     groups: Vec<Range<usize>>,
     chain: Option<Chain>,
+    /// How much the formula varies near its landmarks.
+    spread: f64,
 }
 
 impl Formula {
-    pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
+    pub fn new(nlp: Arc<Nlp>, budget: &Budget) -> Result<Self, Error> {
         let chain = if nlp.rows.is_empty() { Chain::of(nlp.tape()) } else { None };
-        Ok(Self { groups: groups(&nlp.variables), chain, solver: Solver::new(nlp)? })
+        let spread = scales::spread(&nlp, &nlp.region.near_point(&mut budget.random(Stream::Sizes)), budget);
+        Ok(Self { spread, groups: groups(&nlp.variables), chain, solver: Solver::new(nlp)? })
     }
 
     /// The best of all combinations of a few values for each variable, by dynamic programming.
@@ -110,16 +115,23 @@ impl Surface for Formula {
         rounding + 1e-3 * self.precision() * slope.min(1.0)
     }
 
-    fn confirm(&self, x: &[f64], value: f64) -> f64 {
+    fn confirm(&self, x: &[f64], value: f64, is_record: bool) -> f64 {
         // Under constraints the value is an estimate for the feasible point nearby, which `x` cannot confirm.
-        let nlp = &self.solver.nlp;
-        if !nlp.rows.is_empty() || (self.region().is_within(x, TRUSTED_REACH) && value.is_finite()) {
+        let (nlp, is_near) = (&self.solver.nlp, self.region().is_within(x, TRUSTED_REACH));
+        if !nlp.rows.is_empty() || (is_near && !is_record) {
             return value;
         }
-        let enclosure = nlp.enclose(x);
+        // Far out the spread is no measure: a tail that has underflowed must not pass for a true zero.
+        let size = value.abs().max(if is_near { self.spread } else { 0.0 });
+        let confirms = |enclosure: Interval| enclosure.hi - value <= CONFIRMED * size;
+        let mut enclosure = nlp.enclose(x);
+        // Far out, doubles are too coarse to place a minimum, so more digits would be wasted there.
+        if is_near && !confirms(enclosure) {
+            enclosure = true_value(nlp.tape(), &nlp.variables, x);
+        }
         if enclosure.is_empty() {
             f64::INFINITY
-        } else if enclosure.hi - value <= CONFIRMED * value.abs() {
+        } else if confirms(enclosure) || (is_near && enclosure.decoration == Decoration::Partial) {
             value
         } else {
             enclosure.hi

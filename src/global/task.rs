@@ -10,13 +10,14 @@ use super::overlooked;
 use super::pool::{MOST_MINIMA, Minimum, distinct_minima};
 use super::search::{Brief, Limits, Search};
 use super::surface::Formula;
-use crate::bound::{Bounds, Proof};
+use crate::bound::{Attained, Bounds, Proof};
 use crate::budget::{Budget, DEFAULT_WORK, Stream};
 use crate::claims::optimum::{Evidence, Standard};
 use crate::error::Error;
 use crate::local::Solver;
 use crate::nlp::{Found, Nlp, scales};
 use crate::outcome::Stop;
+use crate::verify::Escape;
 use std::sync::Arc;
 
 // Efforts are in interval operations, of which about 60 million take a second. They were chosen so that a plain run
@@ -52,6 +53,9 @@ const RUNS_BEFORE_RESTORATION: usize = 2;
 const RESTORATION_SHARE: u64 = 4;
 /// Runs towards a limit that is not attained, after which the search stops. A true minimum may yet equal the limit.
 const RUNS_TOWARDS_A_LIMIT: usize = 16;
+/// For showing that the minimum is attained: about a millisecond, and so many evaluations of a large formula.
+const ATTAINMENT_EFFORT: u64 = 60_000;
+const ATTAINMENT_EVALUATIONS: u64 = 12;
 /// Minima to list for one piece of a sum, whose own list takes them one at a time.
 const MINIMA_OF_A_PIECE: usize = 3;
 
@@ -84,6 +88,8 @@ pub struct Task {
     search: Search,
     /// Why the search ended by the usual rule, once it has.
     stop: Option<Stop>,
+    /// Whether it spent its usual effort before any time limit.
+    is_complete: bool,
     /// Whether more search is known to be useless.
     is_exhausted: bool,
     proof: Proof,
@@ -98,15 +104,16 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn new(nlp: Arc<Nlp>, request: Request, scope: Scope) -> Result<Self, Error> {
+    pub fn new(nlp: Arc<Nlp>, request: Request, scope: Scope, budget: &Budget) -> Result<Self, Error> {
         Ok(Self {
             proof: Proof::new(&nlp)?,
-            surface: Formula::new(nlp)?,
+            surface: Formula::new(nlp, budget)?,
             search: Search::new(request.brief.clone()),
             prove_effort: if request.is_for_proof() { FIRST_PROVE_EFFORT } else { 0 },
             request,
             scope,
             stop: None,
+            is_complete: false,
             is_exhausted: false,
             work_seen: 0,
             value_seen: f64::INFINITY,
@@ -152,7 +159,11 @@ impl Task {
         // Where the formula has faded to nothing, only a longer search can tell whether a true zero exists.
         let has_faded =
             self.stop.is_none() && self.search.candidates().first().is_some_and(|at| self.nlp().underflows(at));
-        bounds.is_empty() || (bounds.are_within(self.gap()) && !has_faded)
+        // A gap that is small only beside the formula's spread leaves room for a much better point.
+        let is_loose = self.stop.is_none()
+            && self.scope == Scope::Whole
+            && !bounds.are_within(self.request.standard.allowed_gap(bounds.upper(), 0.0));
+        bounds.is_empty() || (bounds.are_within(self.gap()) && !has_faded && !is_loose)
     }
 
     /// Whether another round could change the result, once the search has ended by the usual rule.
@@ -220,6 +231,7 @@ impl Task {
         let limits = Limits { runs, value: self.near_the_bound(), persists: self.stop.is_some() };
         if let Some(stop) = self.search.run(&self.surface, limits, budget) {
             self.stop = Some(stop);
+            self.is_complete |= matches!(stop, Stop::Work | Stop::Agreement);
             self.is_exhausted = stop == Stop::Target || self.search.best() == f64::NEG_INFINITY;
         }
         let is_lost = self.search.candidates().is_empty() && !self.nlp().rows.is_empty();
@@ -233,6 +245,7 @@ impl Task {
 
     fn give_up(&mut self) {
         self.stop = self.stop.or(Some(Stop::Work));
+        self.is_complete |= self.stop == Some(Stop::Work);
         self.is_exhausted = true;
     }
 
@@ -244,7 +257,8 @@ impl Task {
             return false;
         }
         let escape = diagnosis::escape_from(self.solver(), best, budget);
-        escape.is_some_and(|(escape, _)| is_late || escape.is_unbounded())
+        // A finite lower bound shows that the fall must end, perhaps at a large but true minimum.
+        escape.is_some_and(|(escape, _)| is_late || (escape.is_unbounded() && !self.bounds().lower().is_finite()))
     }
 
     /// Minimises the violation of the rows, and has the search begin again from there if that comes to nothing.
@@ -255,7 +269,7 @@ impl Task {
         violation.region = nlp.region.clone();
         let request = Request { standard: Standard::plain(crate::ir::Constant::exact(0.0)), brief: Brief::default() };
         let own = budget.unwatched().with_work(budget.work() / RESTORATION_SHARE);
-        let mut task = Self::new(violation.into(), request, Scope::Whole)?;
+        let mut task = Self::new(violation.into(), request, Scope::Whole, &own)?;
         task.settle(&own)?;
         let ends = distinct_minima(task.solver(), task.search.candidates().to_vec(), 1, &own);
         self.least_violation = ends.into_iter().next().map(|least| nlp.found(least.at.x));
@@ -264,6 +278,7 @@ impl Task {
                 self.search.offer(&nlp.region, &feasible.at);
                 self.search.restart_at(feasible.at.x);
             }
+            None if budget.is_over() => {}
             None => self.give_up(),
         }
         Ok(())
@@ -310,7 +325,7 @@ impl Task {
         if let Some(x) = self.proof.best_point()
             && upper + OTHER_MINIMUM * upper.abs() + LEAST_GAIN < best
         {
-            self.search.offer(&nlp.region, &nlp.found(x.to_vec()));
+            self.search.offer(&nlp.region, &Found { x: x.to_vec(), value: upper });
         }
         is_hopeful
     }
@@ -323,9 +338,29 @@ impl Task {
         let polished = self.solver().polish(&self.nlp().region, &best.x, budget);
         let x = polished.as_ref().map_or(&best.x, |end| &end.at.x);
         self.proof.offer(x, budget);
-        if self.request.is_for_proof() {
-            self.spread = scales::spread(self.nlp(), x, &mut budget.random(Stream::Sizes));
+        self.spread = scales::spread(self.nlp(), x, budget);
+    }
+
+    /// Evidence that there is a minimum, or else that there is none. A proof of the first overrules the diagnosis.
+    fn existence(
+        &self,
+        minima: &mut Vec<Minimum>,
+        is_closed: bool,
+        budget: &Budget,
+    ) -> (Option<Attained>, Option<Escape>) {
+        let nodes = (self.nlp().tape().nodes.len() + self.nlp().row_values.nodes.len()) as u64;
+        let thorough = budget.with_interval_work(ATTAINMENT_EFFORT + ATTAINMENT_EVALUATIONS * nodes);
+        let attained = self.proof.prove_attained(&if is_closed { thorough.clone() } else { budget.with_work(0) });
+        if attained.is_some() {
+            return (attained, None);
         }
+        let mut witnessed = minima.clone();
+        let Some(escape) = diagnosis::settle(self.solver(), &mut witnessed, budget) else { return (None, None) };
+        if !is_closed && let Some(attained) = self.proof.prove_attained(&thorough) {
+            return (Some(attained), None);
+        }
+        *minima = witnessed;
+        (None, Some(escape))
     }
 
     /// Polishes and judges the best points, and asks whether the best is a minimum at all.
@@ -338,26 +373,26 @@ impl Task {
         }
         // A descent's soft penalties can lose a start that is already a minimum.
         let start = self.request.brief.start.as_deref().filter(|x| !x.iter().any(|x| x.is_nan()));
-        candidates.extend(start.into_iter().chain(self.proof.best_point()).map(|x| nlp.found(x.to_vec())));
+        candidates.extend(start.map(|x| nlp.found(x.to_vec())));
+        candidates.extend(self.proof.best_point().map(|x| Found { x: x.to_vec(), value: self.bounds().upper() }));
         let most = if self.scope == Scope::Whole { MOST_MINIMA } else { MINIMA_OF_A_PIECE };
         let mut minima = distinct_minima(self.solver(), candidates, most, budget);
-        let escape = diagnosis::settle(self.solver(), &mut minima, budget);
+        if let Some(best) = minima.first().filter(|_| !budget.is_over()) {
+            self.proof.offer(&best.at.x, budget);
+            self.spread = scales::spread(&nlp, &best.at.x, budget);
+        }
+        let (attained, escape) = self.existence(&mut minima, is_closed, budget);
         let best = minima.first().map(|best| best.at.clone());
         if best.is_none() {
             minima.extend(self.least_violation.clone().map(Minimum::witness));
         }
-
-        let mut unique = None;
-        if self.request.is_for_proof() {
-            best.iter().for_each(|best| self.proof.offer(&best.x, budget));
-            if is_closed {
-                unique = self.proof.prove_unique(budget);
-            }
-        }
+        let unique = if self.request.is_for_proof() && is_closed { self.proof.prove_unique(budget) } else { None };
         let evidence = Evidence {
             bounds: self.bounds(),
             escape,
             unique,
+            attained,
+            is_cut_short: !self.is_complete,
             value: best.as_ref().map(|best| best.value),
             underflows: best.is_some_and(|best| nlp.underflows(&best)),
             spread: self.spread,

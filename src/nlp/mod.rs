@@ -11,10 +11,10 @@ mod tests;
 
 use crate::codegen::Compiled;
 use crate::error::Error;
-use crate::interval::Interval;
-use crate::ir::Tape;
+use crate::interval::{Decoration, Interval};
 use crate::ir::ad;
 use crate::ir::func::Trait;
+use crate::ir::{Id, Node, Tape};
 use crate::model::{Model, Variable};
 use crate::nlp::constraints::Constraints;
 use crate::nlp::lagrangian::Lagrangian;
@@ -111,11 +111,31 @@ impl Nlp {
         self.tape().value(&Interval::points(x))
     }
 
-    /// How far the computed value at `x` may be from the true one there, or at the doubles next to it.
+    /// How far the computed value at `x` may be from the true one there, or at the doubles next to it. A jump is no error.
     pub fn rounding_error(&self, x: &[f64]) -> f64 {
         let nearby = self.tape().value(&x.iter().map(|&x| Interval::around(x)).collect::<Vec<_>>());
-        let smooth = nearby.decoration >= crate::interval::Decoration::Continuous && nearby.is_bounded();
-        (if smooth { nearby } else { self.enclose(x) }).width().max(0.0)
+        if nearby.decoration >= Decoration::Continuous && nearby.is_bounded() {
+            nearby.width()
+        } else {
+            self.rounding_at(x)
+        }
+    }
+
+    /// The same at `x` alone. Where rounding may cross a jump, only the value's own last place counts.
+    pub fn rounding_at(&self, x: &[f64]) -> f64 {
+        let values = self.tape().values_of_all(&Interval::points(x));
+        let may_jump = |(id, node): (Id, Node)| {
+            matches!(node, Node::Call(f, ..) if f.has(Trait::Piecewise) || f.arity == 2)
+                && node.apply(|id| Interval { decoration: Decoration::Smooth, ..values[id.index()] }).decoration
+                    == Decoration::Defined
+                && !values[id.index()].is_point()
+        };
+        let value = values[self.tape().outputs[0].index()];
+        if value.decoration < Decoration::Continuous && self.tape().iter().any(may_jump) {
+            f64::EPSILON * value.distance_from_zero()
+        } else {
+            value.width().max(0.0)
+        }
     }
 
     /// Whether the value at this point is too small for a double, so that it only looks like a zero or a level floor.

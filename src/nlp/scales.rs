@@ -3,7 +3,7 @@
 use super::Nlp;
 use super::constraints::Row;
 use super::region::{Region, normal};
-use crate::budget::Random;
+use crate::budget::{Budget, Random, Stream};
 use crate::linalg::median;
 
 /// Each row takes many evaluations, and a model with more rows than this repeats a few kinds.
@@ -60,8 +60,9 @@ pub fn row_sizes(nlp: &Nlp, random: &mut Random) -> Vec<f64> {
     (0..nlp.rows.len()).map(|j| size(j).unwrap_or(1.0)).collect()
 }
 
-/// How much the function typically changes near a point.
-pub fn spread(nlp: &Nlp, x: &[f64], random: &mut Random) -> f64 {
+/// How much the function typically changes near a point, or 1 if that is less.
+pub fn spread(nlp: &Nlp, x: &[f64], budget: &Budget) -> f64 {
+    let random = &mut budget.random(Stream::Sizes);
     let mut evaluator = nlp.compiled.evaluator();
     let here = evaluator.value_at(x);
     let changes = (0..SAMPLES).map(|_| {
@@ -70,5 +71,5 @@ pub fn spread(nlp: &Nlp, x: &[f64], random: &mut Random) -> f64 {
             axes.map(|(x, axis)| axis.admit(x + NEIGHBOURHOOD * axis.unit * normal(random))).collect();
         (evaluator.value_at(&moved) - here).abs()
     });
-    median(changes).unwrap_or(0.0)
+    median(changes).unwrap_or(0.0).min(1.0)
 }

@@ -1,5 +1,6 @@
 //! Whether doubles, rather than the formula, may have decided where a search ended.
 
+use super::value::true_value;
 use crate::interval::{Decoration, Interval};
 use crate::model::Model;
 
@@ -20,7 +21,7 @@ pub enum Doubt {
 
 pub fn doubt(model: &Model, x: &[f64]) -> Option<Doubt> {
     let formula = &model.formula;
-    let (value, enclosure): (f64, Interval) = (formula.value(x), formula.value(&Interval::points(x)));
+    let (value, enclosure): (f64, Interval) = (formula.value(x), true_value(formula, &model.variables, x));
     let overflows = |factor: f64| {
         let ranges = model.variables.iter().map(|variable| variable.range());
         let beside: Vec<f64> = x.iter().zip(ranges).map(|(x, range)| (x * factor).clamp(range.lo, range.hi)).collect();
@@ -31,7 +32,7 @@ pub fn doubt(model: &Model, x: &[f64]) -> Option<Doubt> {
         Some(Doubt::Overflow)
     } else if enclosure.has_underflowed() {
         Some(Doubt::Underflow)
-    } else if enclosure.decoration == Decoration::Smooth && enclosure.width() > PROMISED * value.abs().max(1.0) {
+    } else if enclosure.decoration > Decoration::Partial && enclosure.width() > PROMISED * value.abs().max(1.0) {
         Some(Doubt::Rounding(enclosure.width()))
     } else {
         None

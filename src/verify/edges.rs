@@ -1,10 +1,12 @@
 //! Ways without a minimum that end nearby: at a pole, at the open edge of the domain, or at a jump.
 
+use super::candidate::checked_value;
 use super::escape::{Escape, STRIDE, Witnessed};
+use super::value::{meaning, true_value};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::ir::Node;
 use crate::ir::func::Trait;
+use crate::ir::{Node, Tape};
 use crate::nlp::{Found, Nlp};
 
 /// How near a descent gets to a pole or a jump, as a share of the coordinate: a few hundred doubles.
@@ -23,11 +25,17 @@ const LAST_SHARE: f64 = 2e-15;
 const LAST_DISTANCE: f64 = 1e-300;
 /// A rise of less than this share of the value is rounding.
 const LEVEL: f64 = 1e-9;
-/// A change is a jump if it is so many times what the distance, or the slope, explains.
-const JUMP_OVER_DISTANCE: f64 = 1e3;
-const JUMP_OVER_SLOPE: f64 = 1e4;
+/// A change is a jump if it is so many times what the slope explains.
+const JUMP: f64 = 1e4;
 /// A step that surely crosses a jump next to the point, as a share of the coordinate and its unit.
 const ACROSS: f64 = 1e-11;
+
+/// Whether the formula surely has a value, also where a coordinate is on a bound such as `pi/2` that is no double.
+fn has_value(nlp: &Nlp, x: &[f64]) -> bool {
+    let sides: Vec<Interval> = nlp.variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x).range).collect();
+    nlp.tape().value(&sides).decoration > Decoration::Partial
+        || true_value(nlp.tape(), &nlp.variables, x).decoration > Decoration::Partial
+}
 
 fn moved(nlp: &Nlp, from: &Found, i: usize, to: f64) -> Found {
     let mut x = from.x.clone();
@@ -35,12 +43,49 @@ fn moved(nlp: &Nlp, from: &Found, i: usize, to: f64) -> Found {
     nlp.found(x)
 }
 
+/// The first few variables that can come ever nearer to a place, which an integer cannot.
+fn real_variables(nlp: &Nlp, most: usize) -> impl Iterator<Item = usize> {
+    (0..nlp.len()).filter(|&i| !nlp.variables[i].integer).take(most)
+}
+
+/// Whether some part of the formula grows without bound in a tiny box.
+///
+/// A branch that is taken on only part of the box may be there to guard that very place, so it shows that a limit is
+/// left out only if there is no limit: if the formula `is_unbounded`.
+fn has_open_edge(tape: &Tape, sides: &[Interval], is_unbounded: bool) -> bool {
+    let values = tape.values_of_all(sides);
+    let mut counts = vec![false; values.len()];
+    counts[tape.outputs[0].index()] = true;
+    for (id, node) in tape.iter().rev() {
+        let value = values[id.index()];
+        if !counts[id.index()] {
+            continue;
+        }
+        let Node::Select(condition, then, otherwise) = node else {
+            let is_source = node.operands().iter().all(|operand| values[operand.index()].is_bounded());
+            if is_source && !value.is_empty() && !value.is_bounded() {
+                return true;
+            }
+            node.operands().iter().for_each(|operand| counts[operand.index()] = true);
+            continue;
+        };
+        let truth = values[condition.index()];
+        counts[condition.index()] = true;
+        for (branch, when) in [(then, 1.0), (otherwise, 0.0)] {
+            counts[branch.index()] |= truth.contains(when) && (truth.is_point() || is_unbounded);
+        }
+    }
+    false
+}
+
 /// The best point is next to one where the formula has no value, and the formula falls towards that.
 pub fn at_singularity(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     let units = if nlp.rows.is_empty() { NEXT_TO_ZERO } else { NEXT_TO_ZERO_WITH_ROWS };
-    let radius = |i: usize| NEXT_TO * best.x[i].abs() + units * nlp.region.axes[i].unit;
+    let radius = |i: usize| {
+        if nlp.variables[i].integer { 0.0 } else { NEXT_TO * best.x[i].abs() + units * nlp.region.axes[i].unit }
+    };
     let widened =
-        |i: usize| (Interval::point(best.x[i]) + Interval::new(-radius(i), radius(i))).meet(nlp.variables[i].range());
+        |i: usize| (Interval::point(best.x[i]) + Interval::new(-radius(i), radius(i))).meet(nlp.variables[i].outer());
     if nlp.tape().value(&(0..nlp.len()).map(widened).collect::<Vec<_>>()).decoration > Decoration::Partial {
         return None;
     }
@@ -60,16 +105,15 @@ pub fn at_singularity(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
         // A domain such as that of `sqrt` includes its edge; one such as that of `ln` does not.
         let mut edge = Interval::points(&best.x);
         edge[i] = widened(i);
-        let is_open = nlp.tape().values_of_all(&edge).iter().any(|value| !value.is_empty() && !value.is_bounded());
-        is_open.then(|| (escape, best.clone()))
+        has_open_edge(nlp.tape(), &edge, escape.is_unbounded()).then(|| (escape, best.clone()))
     };
-    (0..nlp.len().min(MOST_NEAR)).find_map(|i| escape_along(i, 1.0).or_else(|| escape_along(i, -1.0)))
+    real_variables(nlp, MOST_NEAR).find_map(|i| escape_along(i, 1.0).or_else(|| escape_along(i, -1.0)))
 }
 
 /// A logarithm falls so slowly that no double may show it beating an honest minimum, so each edge is tried as well.
 pub fn edge_of_domain(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Witnessed> {
     let escape_towards = |i: usize, edge: f64, inward: f64| {
-        if !edge.is_finite() || budget.is_over() || moved(nlp, best, i, edge).value < f64::INFINITY {
+        if !edge.is_finite() || budget.is_over() || has_value(nlp, &moved(nlp, best, i, edge).x) {
             return None;
         }
         let at = |distance: f64| moved(nlp, best, i, edge + inward * distance);
@@ -85,8 +129,10 @@ pub fn edge_of_domain(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Witnes
         let beats_best = escape.is_unbounded() || witness.value < best.value;
         (!rises && beats_best && nlp.is_feasible(&witness.x)).then_some((escape, witness))
     };
-    let mut axes = nlp.region.axes.iter().enumerate().take(MOST_EDGES);
-    axes.find_map(|(i, axis)| escape_towards(i, axis.range.lo, 1.0).or_else(|| escape_towards(i, axis.range.hi, -1.0)))
+    real_variables(nlp, MOST_EDGES).find_map(|i| {
+        let range = nlp.region.axes[i].range;
+        escape_towards(i, range.lo, 1.0).or_else(|| escape_towards(i, range.hi, -1.0))
+    })
 }
 
 /// The formula has underflowed to nothing, and stays so up to a bound or a zero at which it has no value.
@@ -94,7 +140,8 @@ pub fn fades_towards_edge(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     if !nlp.underflows(best) {
         return None;
     }
-    for (i, variable) in nlp.variables.iter().enumerate().take(MOST_EDGES) {
+    for i in real_variables(nlp, MOST_EDGES) {
+        let variable = &nlp.variables[i];
         let bounds = [variable.lower, variable.upper].map(|bound| (bound.at.value, bound.strict));
         for (edge, is_strict) in bounds.into_iter().chain([(0.0, false)]) {
             let is_edge = edge.is_finite() && variable.range().contains(edge);
@@ -109,27 +156,42 @@ pub fn fades_towards_edge(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     None
 }
 
+/// Whether an argument reaches a jump on the way from one set of node values to another, and the jump's own edge is
+/// not on the first side.
+fn crosses_open_jump(tape: &Tape, before: &[f64], beyond: &[f64]) -> bool {
+    tape.iter().any(|(id, node)| {
+        let Node::Call(f, a, b) = node else { return false };
+        let (from, to, own) = (before[a.index()], beyond[a.index()], before[id.index()]);
+        let (second, second_beyond) = (before[b.index()], beyond[b.index()]);
+        let travel = (to - from).abs() + (second_beyond - second).abs();
+        // Functions jump at halves and whole numbers, or at their second argument and its multiples.
+        [0.5 * (2.0 * from).round(), second, second * (from / second).round()].into_iter().any(|edge| {
+            let distance = (edge - from).abs();
+            let is_reached = travel > 0.0 && distance <= travel + NEXT_TO * edge.abs();
+            f.has(Trait::Piecewise) && is_reached && (f.at(edge, second) - own).abs() > JUMP * travel
+        })
+    })
+}
+
 /// The best point presses against a jump whose own edge belongs to the worse side, as in `if(x > 0, x, 1)`.
 pub fn at_jump(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
-    let values = nlp.tape().values_of_all(&best.x);
-    let is_at_open_edge = nlp.tape().iter().any(|(id, node)| {
-        let Node::Call(f, a, b) = node else { return false };
-        let (a, b) = (values[a.index()], values[b.index()]);
-        // Functions jump at halves and whole numbers, or at multiples of their second argument.
-        [0.5 * (2.0 * a).round(), b * (a / b).round()].into_iter().any(|edge| {
-            let (distance, jump) = ((a - edge).abs(), (f.at(edge, b) - values[id.index()]).abs());
-            let is_next_to = distance <= NEXT_TO * a.abs() + 100.0 * NEXT_TO_ZERO;
-            f.has(Trait::Piecewise) && is_next_to && jump > JUMP_OVER_DISTANCE * distance
-        })
-    });
-    if !is_at_open_edge {
+    if !nlp.tape().calls(|f| f.has(Trait::Piecewise)) {
         return None;
     }
     let slopes = &nlp.gradient_tape().values(&best.x)[1..];
-    let step = |i: usize| slopes[i].signum() * ACROSS * (best.x[i].abs() + nlp.region.axes[i].unit);
-    let mut beyond: Vec<f64> = (0..nlp.len()).map(|i| best.x[i] - step(i)).collect();
-    nlp.region.clamp(&mut beyond);
-    let promised: f64 = (0..nlp.len()).map(|i| slopes[i] * (best.x[i] - beyond[i])).sum();
-    let jumps_up = promised > 0.0 && nlp.found(beyond).value > best.value + JUMP_OVER_SLOPE * promised;
-    jumps_up.then(|| (Escape::TO_A_LIMIT, best.clone()))
+    // Rounding decides on which side the best point itself seems to lie, so points clear of it are compared.
+    let [before, beyond] = [1.0, -1.0].map(|uphill| {
+        let mut x = best.x.clone();
+        for i in real_variables(nlp, usize::MAX).filter(|&i| slopes[i] != 0.0 && !slopes[i].is_nan()) {
+            x[i] += uphill * slopes[i].signum() * ACROSS * (x[i].abs() + nlp.region.axes[i].unit);
+        }
+        nlp.region.clamp(&mut x);
+        x
+    });
+    let tape = nlp.tape();
+    if !crosses_open_jump(tape, &tape.values_of_all(&before), &tape.values_of_all(&beyond)) {
+        return None;
+    }
+    let [behind, across] = [&before, &beyond].map(|x| checked_value(tape, &nlp.variables, x) - best.value);
+    (behind > 0.0 && across > JUMP * behind).then(|| (Escape::TO_A_LIMIT, best.clone()))
 }

@@ -62,14 +62,19 @@ impl Escape {
 
     /// The value has left the range of doubles.
     pub fn by_overflow(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
-        if !(best.value < OVERFLOWING && nlp.enclose(&best.x).hi < OVERFLOWING) {
+        // A value that is merely large has a floor under it, which intervals can usually show.
+        if !(best.value < OVERFLOWING && nlp.enclose(&best.x).hi < OVERFLOWING)
+            || nlp.tape().value(&nlp.outer()).lo.is_finite()
+        {
             return None;
         }
         // Halving takes about 1,100 steps to cross the range of doubles, which only a small problem can afford.
-        let (origin, most_halvings) = (nlp.region.origin(), if nlp.len() > 100 { 20 } else { 1100 });
+        let most_halvings = if nlp.len() > 100 { 20 } else { 1100 };
         let mut witness = best.clone();
         for _ in 0..most_halvings {
-            witness = nlp.found(witness.x.iter().zip(&origin).map(|(x, origin)| 0.5 * x + 0.5 * origin).collect());
+            let halfway =
+                witness.x.iter().zip(&nlp.region.axes).map(|(x, axis)| axis.admit(0.5 * x + 0.5 * axis.centre()));
+            witness = nlp.found(halfway.collect());
             if !(witness.value < 0.0 && nlp.is_feasible(&witness.x)) {
                 break;
             } else if witness.value > PRINTABLE {
@@ -96,18 +101,20 @@ pub struct Way<'a> {
     nlp: &'a Nlp,
     held: usize,
     steps: Vec<Step>,
+    /// Whether a point within the last clear stride was seen just above the level at which it ends.
+    fades_within: bool,
 }
 
 impl<'a> Way<'a> {
     pub fn new(nlp: &'a Nlp, held: usize, first: Found) -> Self {
-        let mut way = Self { nlp, held, steps: Vec::new() };
+        let mut way = Self { nlp, held, steps: Vec::new(), fades_within: false };
         way.push_inward(first);
         way
     }
 
     fn step(&self, at: Found) -> Step {
         let precision = if self.nlp.rows.is_empty() { FREE_PRECISION } else { CONSTRAINED_PRECISION };
-        Step { noise: 4.0 * self.nlp.enclose(&at.x).width() + precision * at.value.abs(), at }
+        Step { noise: 4.0 * self.nlp.enclose(&at.x).width().max(0.0) + precision * at.value.abs(), at }
     }
 
     pub fn len(&self) -> usize {
@@ -155,12 +162,34 @@ impl<'a> Way<'a> {
         self.clear_falls() >= TREND
     }
 
+    /// Whether the clear falls end in one so small that the next would be lost in the noise.
+    fn fades(&self) -> bool {
+        let [.., before, last] = &self.steps[..=self.clear_falls()] else { return false };
+        self.fades_within || before.at.value - last.at.value < FADING * last.noise
+    }
+
+    /// If a trend ends in a large fall and then none, the point before that fall. A valley's floor can begin like that.
+    pub fn before_abrupt_end(&self) -> Option<&Found> {
+        let falls = self.clear_falls();
+        (falls >= TREND && falls + 1 < self.len() && !self.fades()).then(|| &self.steps[falls - 1].at)
+    }
+
+    /// Takes a point between [`Self::before_abrupt_end`] and the next.
+    pub fn note_on_last_stride(&mut self, at: &Found) {
+        let last = &self.steps[self.clear_falls()];
+        self.fades_within |= (CLEAR * last.noise..FADING * last.noise).contains(&(at.value - last.at.value));
+    }
+
+    fn has_a_rise(&self) -> bool {
+        self.steps.windows(2).any(|pair| pair[1].at.value - pair[0].at.value > CLEAR * pair[0].noise.max(pair[1].noise))
+    }
+
     /// The formula's slope outward near `at`. An exponential's falls vanish within one stride, but its slope keeps its
     /// sign, where a valley's floor has none. Rows would add slopes of their own, so with them nothing is known.
     fn slope_outward(&self, at: &Found) -> Interval {
         let blur = Interval::new(1.0 - PLACE_PRECISION, 1.0 + PLACE_PRECISION);
         let nearby: Vec<Interval> = at.x.iter().map(|&x| Interval::around(x) * blur).collect();
-        if !self.nlp.rows.is_empty() {
+        if !self.nlp.rows.is_empty() || self.nlp.variables[self.held].integer {
             return Interval::ALL;
         }
         let values = self.nlp.gradient_tape().values(&nearby);
@@ -180,16 +209,14 @@ impl<'a> Way<'a> {
         let witness = finite.min_by(|a, b| a.value.total_cmp(&b.value))?.clone();
 
         let still_falls = clear.len() == self.len() || points().any(|at| at.value == f64::NEG_INFINITY);
-        let fades = match clear[..] {
-            [.., before, last] => before - last < FADING * self.steps[clear.len() - 1].noise,
-            _ => false,
-        };
+        let fades = self.fades();
         let slope = self.slope_outward(best);
         let underflows = self.nlp.underflows(best) && self.innermost().value > ABOVE_UNDERFLOW;
         let escape = match Escape::of_trend(&clear) {
+            _ if self.fades_within && !self.has_a_rise() => Escape::TO_A_LIMIT,
             Some(trend) if trend.unbounded && (still_falls || (!fades && slope.hi < 0.0)) => trend,
             Some(trend) if !trend.unbounded && (still_falls || fades) => trend,
-            _ if underflows || (slope.hi <= 0.0 && slope.lo < 0.0) => Escape::TO_A_LIMIT,
+            _ if underflows || (slope.hi <= 0.0 && slope.lo < 0.0 && !self.has_a_rise()) => Escape::TO_A_LIMIT,
             _ => return None,
         };
         Some((escape, witness))

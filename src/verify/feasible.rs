@@ -5,11 +5,13 @@
 
 use super::boxes::around;
 use super::krawczyk::System;
+use super::value::{meaning, true_value};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 use crate::linalg::{Matrix, Vector, is_finite, least_squares};
 use crate::model::Variable;
 use crate::nlp::Nlp;
+use crate::nlp::constraints::Row;
 
 /// Free variables and active rows past which no dense system is solved: its cubic cost is then about a second.
 const LARGEST_SYSTEM: usize = 400;
@@ -27,27 +29,29 @@ const ABSOLUTE_INFLATION: f64 = 1e-25;
 pub struct Feasible {
     x: Vec<f64>,
     sides: Vec<Interval>,
+    /// Whether the point is the one that `x` prints as, rather than one within `sides`.
+    is_printed: bool,
 }
 
 impl Feasible {
     /// For `x` as it stands.
     pub fn at(nlp: &Nlp, x: &[f64]) -> Option<Self> {
         let sides = within_bounds(nlp, x)?;
-        meets_rows(nlp, &sides, &[]).then(|| Self { x: x.to_vec(), sides })
+        meets_rows(nlp, &sides, &[]).then(|| Self { x: x.to_vec(), sides, is_printed: false })
     }
 
     /// For `x`, or else for a point that Newton's method reaches from it.
     pub fn near(nlp: &Nlp, x: &[f64]) -> Option<Self> {
         let sides = within_bounds(nlp, x)?;
         if meets_rows(nlp, &sides, &[]) {
-            return Some(Self { x: x.to_vec(), sides });
+            return Some(Self { x: x.to_vec(), sides, is_printed: false });
         }
         let active = ActiveSet::at(nlp, x)?;
         let equalities: Vec<usize> = active.rows.iter().copied().filter(|&j| nlp.rows[j].allowed.is_point()).collect();
         MARGINS.into_iter().find_map(|margin| {
             let x = active.project(nlp, x, margin)?;
             let sides = enclose_solution(nlp, &x, &equalities, &active.free)?;
-            meets_rows(nlp, &sides, &equalities).then_some(Self { x, sides })
+            meets_rows(nlp, &sides, &equalities).then_some(Self { x, sides, is_printed: false })
         })
     }
 
@@ -56,21 +60,28 @@ impl Feasible {
         &self.x
     }
 
-    /// Encloses the objective at the point.
-    pub fn value(&self, nlp: &Nlp) -> Interval {
-        nlp.tape().value(&self.sides)
+    /// For the real point that `x` stands for when it is printed: `sqrt(x - 0.1)` is 0 at 0.1, but at no double.
+    pub fn as_printed(nlp: &Nlp, x: &[f64]) -> Option<Self> {
+        let sides = within_bounds(nlp, x)?;
+        let point: Vec<Constant> = nlp.variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x)).collect();
+        let is_within = |(&real, variable): (&Constant, &Variable)| {
+            let is_above = |high: Constant, low: Constant| high.key() == low.key() || (high - low).range.lo >= 0.0;
+            is_above(real, variable.lower.at) && is_above(variable.upper.at, real)
+        };
+        let meets = |(row, value): (&Row, Constant)| holds(value.range, row.allowed);
+        let is_feasible = point.iter().zip(&nlp.variables).all(is_within)
+            && nlp.constraints.rows.iter().zip(nlp.row_values.values(&point)).all(meets);
+        is_feasible.then(|| Self { x: x.to_vec(), sides, is_printed: true })
     }
 
-    /// Encloses the objective at the decimals that the point prints as, if they are feasible too. They are taken as
-    /// exact fractions: `sqrt(x - 0.1)` is 0 at 0.1, but at no double.
-    pub fn value_at_decimals(&self, nlp: &Nlp) -> Option<Interval> {
-        let decimals: Vec<Constant> = self.x.iter().map(|&x| Constant::typed(x)).collect();
-        let is_within = |(&decimal, variable): (&Constant, &Variable)| {
-            (decimal - variable.lower.at).range.lo >= 0.0 && (variable.upper.at - decimal).range.lo >= 0.0
-        };
-        let is_feasible = nlp.rows.is_empty() && decimals.iter().zip(&nlp.variables).all(is_within);
-        is_feasible.then(|| nlp.tape().value(&decimals).range)
+    /// Encloses the objective at the point.
+    pub fn value(&self, nlp: &Nlp) -> Interval {
+        if self.is_printed { true_value(nlp.tape(), &nlp.variables, &self.x) } else { nlp.tape().value(&self.sides) }
     }
+}
+
+fn holds(value: Interval, allowed: Interval) -> bool {
+    value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi
 }
 
 /// A box at `x` that surely holds a point within the bounds, though a bound such as `pi` is not a double.
@@ -88,10 +99,7 @@ fn within_bounds(nlp: &Nlp, x: &[f64]) -> Option<Vec<Interval>> {
 /// Whether every row but those `solved` holds all over the box.
 fn meets_rows(nlp: &Nlp, sides: &[Interval], solved: &[usize]) -> bool {
     let values = nlp.row_values.values(sides);
-    nlp.rows.iter().zip(values).enumerate().all(|(j, (row, value))| {
-        let holds = value.decoration > Decoration::Partial && row.allowed.lo <= value.lo && value.hi <= row.allowed.hi;
-        holds || solved.contains(&j)
-    })
+    nlp.rows.iter().zip(values).enumerate().all(|(j, (row, value))| holds(value, row.allowed) || solved.contains(&j))
 }
 
 /// The rows that a point is on or past, linearised in the variables that can move.

@@ -1,6 +1,7 @@
 //! Tests in interval arithmetic, and the evidence that they return. Nothing outside this module can construct that.
 
 mod boxes;
+mod candidate;
 mod constrained;
 mod doubt;
 pub mod edges;
@@ -16,7 +17,8 @@ mod ray;
 mod value;
 mod verdict;
 
-pub use boxes::{around, is_subset, midpoint};
+pub use boxes::{around, bisect, is_subset, midpoint};
+pub use candidate::{checked, checked_nearby, checked_value, neighbours};
 pub use constrained::classify_constrained;
 pub use doubt::{Doubt, doubt};
 pub use escape::{Escape, FADED, STRIDE, Way, Witnessed};

@@ -47,7 +47,17 @@ impl Solution {
             _ => String::new(),
         };
         match self.status {
-            Status::Minimum if self.proved => writeln!(f, "{value}{place}: global {best}, proved"),
+            Status::Minimum if self.proved && self.attained == Some(true) => {
+                writeln!(f, "{value}{place}: global {best}, proved")
+            }
+            Status::Minimum if self.proved => writeln!(
+                f,
+                "{value}{place}: best {best} found. It is proved that no point does noticeably better, but not that any point is best"
+            ),
+            Status::NotFound => {
+                writeln!(f, "no answer: the run ended before any feasible point with a value was found")
+            }
+            Status::Undefined if self.proved => writeln!(f, "no {best}: the formula has no value at any point, proved"),
             Status::Minimum => writeln!(f, "{value}{place}: best {best} found"),
             Status::Unbounded => writeln!(f, "no {best}: the formula {improves} without limit. It is {value}{place}"),
             Status::NotAttained => writeln!(
@@ -133,6 +143,9 @@ impl Solution {
                 .zip(other.value)
                 .is_some_and(|(best, value)| (best - value).abs() <= 1e-12 * best.abs() + 1e-25);
             let mut notes = String::from(if is_tied { " (tied)" } else { "" });
+            if let Some(share) = other.share {
+                notes += &format!(" ({} of chains)", percent(share));
+            }
             if other.hessian.verdict != Verdict::Nondegenerate {
                 notes += &format!(" ({})", other.hessian.verdict);
             }
@@ -152,8 +165,7 @@ impl Solution {
                 run.method,
                 text::digits(annealing.time, 3)
             )?;
-            let well =
-                annealing.in_best_well.map(|share| format!("{} of chains ended in the best well", percent(share)));
+            let well = annealing.in_best_well.map(|share| format!("{} of chains ended in this well", percent(share)));
             let tamed = Some(format!("{} of steps were tamed", percent(annealing.tamed))).map(|text| {
                 if annealing.tamed > 0.0 && self.theory.is_some() {
                     text + ", which Theorem 2 does not cover"

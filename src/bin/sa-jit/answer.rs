@@ -70,7 +70,7 @@ impl Answer {
         };
         match status {
             Status::Minimum if is_reached => Exit::Answered,
-            Status::Minimum => Exit::NotReached,
+            Status::Minimum | Status::NotFound => Exit::NotReached,
             _ => Exit::NoMinimum,
         }
     }

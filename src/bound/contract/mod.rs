@@ -15,7 +15,7 @@ pub use first_order::baumann_centre;
 
 use crate::nlp::Nlp;
 use first_order::{Gradient, Lagrangian, MeanValue, Monotonicity};
-use propagation::{Integrality, ReviseCutoff, ReviseRows};
+use propagation::{Integrality, ReviseCutoff, ReviseRows, WholePoint};
 use second_order::SecondOrder;
 
 pub trait Contractor: Sync {
@@ -39,11 +39,12 @@ impl Contractor for Sequence {
 pub fn standard(nlp: &Nlp) -> Sequence {
     let has_rows = !nlp.rows.is_empty();
     let has_integers = nlp.variables.iter().any(|variable| variable.integer);
-    let steps: [(&'static dyn Contractor, bool); 10] = [
+    let steps: [(&'static dyn Contractor, bool); 11] = [
         (&ReviseRows, has_rows),
         (&Integrality, has_rows && has_integers),
         (&ReviseCutoff, true),
         (&Integrality, has_integers),
+        (&WholePoint, nlp.variables.iter().all(|variable| variable.integer)),
         (&Gradient, true),
         (&Monotonicity, true),
         (&MeanValue, true),

@@ -4,6 +4,12 @@ use super::Contractor;
 use super::batch::{Context, Lane, each_live, keep_if};
 use crate::interval::{Decoration, Interval};
 use crate::ir::hc4_revise;
+use crate::verify::{Feasible, midpoint, true_value};
+
+/// A whole number below this has at most 15 digits, and so prints as itself.
+const EXACTLY_PRINTED: f64 = 1e15;
+/// What a true value is charged, in interval operations for each node. Most need only one enclosure.
+const EXACT_COST: u64 = 4;
 
 /// Cuts off what breaks a row, and finds out whether the rows matter on what is left.
 pub struct ReviseRows;
@@ -53,6 +59,31 @@ impl Contractor for Integrality {
                 }
             }
             lane.keep_if_not_empty()
+        });
+    }
+}
+
+/// Decides a box of one whole point exactly. In doubles `floor(0.1k)` is in doubt at every multiple of ten.
+pub struct WholePoint;
+
+impl Contractor for WholePoint {
+    fn contract(&self, batch: &mut [Lane], context: &mut Context) {
+        let nlp = context.nlp;
+        each_live(batch, |lane| {
+            if !lane.sides.iter().all(|side| side.is_point() && side.magnitude() < EXACTLY_PRINTED) {
+                return Ok(());
+            }
+            let x = midpoint(&lane.sides);
+            let value = true_value(nlp.tape(), &nlp.variables, &x);
+            context.work += EXACT_COST * nlp.tape().nodes.len() as u64;
+            if value.decoration > Decoration::Partial
+                && value.hi < lane.best_value
+                && Feasible::as_printed(nlp, &x).is_some()
+            {
+                lane.best_value = value.hi;
+                lane.best_point = Some(x);
+            }
+            lane.raise(value, context.cutoff)
         });
     }
 }

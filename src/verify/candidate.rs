@@ -1,0 +1,88 @@
+//! Checks a point that floating-point arithmetic has proposed against the formula's true values.
+
+use super::value::true_value;
+use crate::interval::{Decoration, Interval};
+use crate::ir::Tape;
+use crate::model::Variable;
+use crate::nlp::constraints::FEASIBLE;
+use crate::nlp::{Found, Nlp};
+
+/// A computed value stands if it is within this share of the true one, which is well inside the 1e-9 that is promised.
+const ACCURATE: f64 = 1e-12;
+/// The steps to points nearby, as shares of a coordinate: a few doubles, and a few hundred.
+const NUDGES: [f64; 4] = [4e-16, -4e-16, 1e-13, -1e-13];
+/// For those steps, a coordinate counts as at least so many units.
+const LEAST_NUDGED: f64 = 1e-9;
+/// The variables that are nudged one at a time, before all are together. It caps the cost at 52 evaluations.
+const MOST_NUDGED_ALONE: usize = 12;
+
+/// The double that stands for the first output's true value, or NaN if there surely is none.
+///
+/// Where even many digits cannot settle it, the computed value is kept if it is possible. [`super::doubt`] says so.
+pub fn checked_value(tape: &Tape, variables: &[Variable], x: &[f64]) -> f64 {
+    let (computed, truth): (f64, Interval) = (tape.value(x), true_value(tape, variables, x));
+    if truth.is_empty() {
+        return f64::NAN;
+    }
+    let is_accurate = (computed - truth.mid()).abs() <= ACCURATE * computed.abs();
+    let is_settled = truth.decoration > Decoration::Partial && truth.is_bounded();
+    if truth.contains(computed) || is_accurate || !is_settled { computed } else { truth.mid() }
+}
+
+/// Points a few doubles away, on which side of a jump or of the domain's edge rounding may have hidden.
+pub fn neighbours<'a>(nlp: &'a Nlp, x: &'a [f64]) -> impl Iterator<Item = Vec<f64>> + 'a {
+    let real: Vec<usize> = (0..x.len()).filter(|&i| !nlp.variables[i].integer).collect();
+    let mut sets: Vec<Vec<usize>> = real.iter().take(MOST_NUDGED_ALONE).map(|&i| vec![i]).collect();
+    if real.len() > 1 {
+        sets.push(real);
+    }
+    sets.into_iter().flat_map(move |moved| {
+        NUDGES.map(|share| {
+            let mut nearby = x.to_vec();
+            for &i in &moved {
+                nearby[i] += share * x[i].abs().max(LEAST_NUDGED * nlp.region.axes[i].unit);
+            }
+            nlp.region.clamp(&mut nearby);
+            nearby
+        })
+    })
+}
+
+/// Whether the rows' true values are within the tolerance. One that has only underflowed to its limit is not met.
+fn meets_rows(nlp: &Nlp, x: &[f64]) -> bool {
+    if nlp.rows.is_empty() {
+        return true;
+    }
+    let (linear, enclosures) = (nlp.constraints.at(x), nlp.row_values.values(&Interval::points(x)));
+    nlp.constraints.rows.iter().zip(enclosures).enumerate().all(|(j, (row, enclosure))| {
+        let slack = FEASIBLE * linear.size(j, &nlp.region);
+        let is_within = |value: Interval, slack: f64| row.excess(value.lo).max(row.excess(value.hi)) <= slack;
+        if enclosure.has_underflowed() {
+            return is_within(enclosure, 0.0);
+        }
+        if enclosure.decoration > Decoration::Partial && is_within(enclosure, slack) {
+            return true;
+        }
+        let variables: Vec<Variable> = row.variables.iter().map(|&i| nlp.variables[i].clone()).collect();
+        let own: Vec<f64> = row.variables.iter().map(|&i| x[i]).collect();
+        row.excess(checked_value(&row.tape, &variables, &own)) <= slack
+    })
+}
+
+/// The point with its true value, if it has one and is feasible.
+pub fn checked(nlp: &Nlp, x: &[f64]) -> Option<Found> {
+    let value = checked_value(nlp.tape(), &nlp.variables, x);
+    (value < f64::INFINITY && meets_rows(nlp, x)).then(|| Found { x: x.to_vec(), value })
+}
+
+/// Like [`checked`]. Where rounding misled the search about this point, a neighbour may be what it was after.
+pub fn checked_nearby(nlp: &Nlp, at: &Found) -> Option<Found> {
+    let own = checked(nlp, &at.x);
+    let is_as_computed = own.as_ref().is_some_and(|own| own.value <= at.value + ACCURATE * at.value.abs());
+    let is_at_an_edge = || nlp.enclose(&at.x).decoration < Decoration::Smooth;
+    if is_as_computed || (own.is_some() && !is_at_an_edge()) {
+        return own;
+    }
+    let others = neighbours(nlp, &at.x).filter_map(|x| checked(nlp, &x));
+    own.into_iter().chain(others).min_by(|a, b| a.value.total_cmp(&b.value))
+}

@@ -1,0 +1,247 @@
+//! Random problems, whose every claim is checked in exact rational arithmetic.
+//!
+//! The formulas use only operations that keep fractions exact, with decimal constants that doubles do not hold, jumps,
+//! extreme scales, integers and constraints. The oracle tries every whole point and a grid of decimals, on which the
+//! jumps lie. `SA_JIT_SOUNDNESS_CASES` sets the number of problems.
+
+use num_bigint::BigInt;
+use num_traits::{Signed, Zero};
+use rand::rngs::Xoshiro256PlusPlus as Random;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use sa_jit::{Options, Problem, Status, Values};
+use std::collections::BTreeMap;
+
+type Exact = num_rational::Ratio<BigInt>;
+
+fn decimal(text: &str) -> Exact {
+    let (digits, exponent) = text.split_once('e').unwrap_or((text, "0"));
+    let (whole, places) = digits.split_once('.').unwrap_or((digits, ""));
+    let ten = Exact::from_integer(10.into());
+    Exact::from_integer(format!("{whole}{places}").parse().unwrap())
+        * ten.pow(exponent.parse::<i32>().unwrap() - places.len() as i32)
+}
+
+/// The double's own value.
+fn binary(x: f64) -> Exact {
+    let (mantissa, exponent, sign) = num_traits::float::FloatCore::integer_decode(x);
+    Exact::from_integer(BigInt::from(mantissa) * sign) * decimal("2").pow(exponent.into())
+}
+
+enum Term {
+    Number(&'static str),
+    Variable(usize),
+    Apply(&'static str, Vec<Term>),
+}
+
+const NAMES: [&str; 2] = ["x", "y"];
+const NUMBERS: [&str; 12] = ["0.1", "0.3", "0.7", "0.07", "1.1", "0.29", "2", "3", "10", "0.5", "100", "2.5"];
+const EXTREMES: [&str; 6] = ["1e-30", "1e30", "1e17", "10000000000000001", "1e-9", "1e120"];
+
+impl Term {
+    fn random(random: &mut Random, variables: usize, depth: u32) -> Self {
+        let variable = Self::Variable(random.random_range(0..variables));
+        let number =
+            Self::Number(if random.random_ratio(1, 25) { &EXTREMES[..] } else { &NUMBERS[..] }.choose(random).unwrap());
+        if depth == 0 {
+            return match random.random_range(0..6) {
+                0 => number,
+                1 => Self::Apply("-", vec![variable, number]),
+                2 => variable,
+                _ => Self::Apply("*", vec![number, variable]),
+            };
+        }
+        let operations =
+            ["+", "+", "-", "-", "*", "/", "square", "abs", "floor", "floor", "ceil", "min", "max", "if", "mod"];
+        let operation = *operations.choose(random).unwrap();
+        let arity = match operation {
+            "square" | "abs" | "floor" | "ceil" | "mod" => 1,
+            "if" => 3,
+            _ => 2,
+        };
+        let mut operands: Vec<Self> = Vec::new();
+        for _ in 0..arity {
+            let depth = random.random_range(0..depth);
+            operands.push(Self::random(random, variables, depth));
+        }
+        operands.extend(["mod", "if"].contains(&operation).then_some(number));
+        Self::Apply(operation, operands)
+    }
+
+    fn text(&self) -> String {
+        let (operation, operands) = match self {
+            Self::Number(text) => return text.to_string(),
+            Self::Variable(i) => return NAMES[*i].into(),
+            Self::Apply(operation, operands) => (*operation, operands.iter().map(Self::text).collect::<Vec<_>>()),
+        };
+        match (operation, &operands[..]) {
+            ("+" | "-" | "*" | "/", [a, b]) => format!("({a} {operation} {b})"),
+            ("square", [a]) => format!("({a})^2"),
+            ("if", [a, b, c, level]) => format!("if({a} >= {level}, {b}, {c})"),
+            _ => format!("{operation}({})", operands.join(", ")),
+        }
+    }
+
+    /// `None` where it is undefined.
+    fn at(&self, x: &[Exact]) -> Option<Exact> {
+        let (operation, operands) = match self {
+            Self::Number(text) => return Some(decimal(text)),
+            Self::Variable(i) => return Some(x[*i].clone()),
+            Self::Apply(operation, operands) => (*operation, operands),
+        };
+        let operand = |k: usize| operands[k].at(x);
+        let a = operand(0)?;
+        Some(match operation {
+            "+" => a + operand(1)?,
+            "-" => a - operand(1)?,
+            "*" => a * operand(1)?,
+            "/" => a / operand(1).filter(|b| !b.is_zero())?,
+            "square" => &a * &a,
+            "abs" => a.abs(),
+            "floor" => a.floor(),
+            "ceil" => a.ceil(),
+            "min" => a.min(operand(1)?),
+            "max" => a.max(operand(1)?),
+            "mod" => &a - operand(1)? * (&a / operand(1)?).floor(),
+            _ => operand(if a >= operand(3)? { 1 } else { 2 })?,
+        })
+    }
+}
+
+struct Case {
+    objective: Term,
+    /// A formula, and the number that it may not exceed.
+    row: Option<(Term, &'static str)>,
+    /// For each variable: its range in tenths, and whether it is whole.
+    variables: Vec<(i32, i32, bool)>,
+}
+
+impl Case {
+    fn random(random: &mut Random) -> Self {
+        let count = random.random_range(1..=2);
+        let mut variable = || {
+            let (is_whole, from) = (random.random(), *[-30, -7, 0, 3, 29, 100].choose(random).unwrap());
+            let length = random.random_range(5..if count == 1 { 120 } else { 30 });
+            if is_whole { (10 * from, 10 * (from + length), true) } else { (from, from + length, false) }
+        };
+        let variables: Vec<_> = (0..count).map(|_| variable()).collect();
+        let mut objective = Term::random(random, count, 3);
+        for i in 0..count {
+            let slope =
+                Term::Apply("*", vec![Term::Number(["0.01", "0.1", "1"].choose(random).unwrap()), Term::Variable(i)]);
+            objective = Term::Apply(["+", "-"].choose(random).unwrap(), vec![objective, slope]);
+        }
+        if random.random_ratio(1, 6) {
+            objective = Term::Apply("*", vec![Term::Number(EXTREMES.choose(random).unwrap()), objective]);
+        }
+        let row = random.random_ratio(1, 3).then(|| (Term::random(random, count, 2), *NUMBERS.choose(random).unwrap()));
+        Self { objective, row, variables }
+    }
+
+    fn text(&self) -> String {
+        let mut text = format!("minimize {}", self.objective.text());
+        for (&(from, to, is_whole), name) in self.variables.iter().zip(NAMES) {
+            text += &format!("; {}{name} in [{from}/10, {to}/10]", if is_whole { "integer " } else { "" });
+        }
+        self.row.iter().fold(text, |text, (row, limit)| format!("{text}; subject to 0 + {} <= {limit}", row.text()))
+    }
+
+    fn is_discrete(&self) -> bool {
+        self.variables.iter().all(|&(.., is_whole)| is_whole)
+    }
+
+    /// The least value at a feasible point of the grid. If every variable is whole, that is the minimum.
+    fn least_on_grid(&self) -> Option<Exact> {
+        let mut points: Vec<Vec<Exact>> = vec![Vec::new()];
+        for &(from, to, is_whole) in &self.variables {
+            let line =
+                (from..=to).step_by(if is_whole { 10 } else { 1 }).map(|tenths| decimal(&format!("{tenths}e-1")));
+            points =
+                line.flat_map(|x| points.iter().map(move |rest| [rest.clone(), vec![x.clone()]].concat())).collect();
+        }
+        let is_feasible = |x: &&Vec<Exact>| {
+            self.row.iter().all(|(row, limit)| row.at(x).is_some_and(|value| value <= decimal(limit)))
+        };
+        points.iter().filter(is_feasible).filter_map(|x| self.objective.at(x)).min()
+    }
+
+    /// The true values at a reported point, read as the decimals that it prints as and as its doubles.
+    fn values_at(&self, point: &Values) -> Vec<Exact> {
+        let readings: [fn(f64) -> Exact; 2] = [|x| decimal(&format!("{x:e}")), binary];
+        let mixed = (0..4).map(|bits: usize| {
+            point.as_slice().iter().enumerate().map(|(i, &x)| readings[bits >> i & 1](x)).collect::<Vec<_>>()
+        });
+        mixed.filter_map(|x| self.objective.at(&x)).collect()
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    checked: BTreeMap<&'static str, usize>,
+    false_claims: Vec<String>,
+}
+
+impl Tally {
+    fn claim(&mut self, kind: &'static str, holds: bool, text: &str) {
+        *self.checked.entry(kind).or_default() += 1;
+        self.false_claims.extend((!holds).then(|| format!("{kind}: {text}")));
+    }
+
+    fn bounds(&mut self, case: &Case, least: &Option<Exact>, lower: Option<f64>, upper: Option<f64>) {
+        if let Some((lower, least)) = lower.zip(least.as_ref()) {
+            self.claim("lower bound", binary(lower) <= *least, &case.text());
+        }
+        if let Some(upper) = upper.filter(|_| case.is_discrete()) {
+            self.claim("upper bound", least.as_ref().is_some_and(|least| *least <= binary(upper)), &case.text());
+        }
+    }
+
+    fn check(&mut self, case: &Case) {
+        let (text, least) = (case.text(), case.least_on_grid());
+        let problem = Problem::parse(&text).unwrap_or_else(|error| panic!("{text}\n{error}"));
+        // A limit on time changes how many claims are made, and must never change whether they are true.
+        let options = Options::new().threads(1).time(0.02);
+        let (solution, proof) = (problem.minimize(&options).unwrap(), problem.prove(&options).unwrap());
+        self.bounds(case, &least, solution.lower(), solution.upper());
+        self.bounds(case, &least, proof.lower(), proof.upper());
+        for (status, proved) in [(solution.status(), solution.proved()), (proof.status(), proof.proved())] {
+            if proved && matches!(status, Status::Infeasible | Status::Undefined) {
+                self.claim("no feasible point", least.is_none(), &text);
+            } else if case.is_discrete() {
+                self.claim(
+                    "a finite set has a minimum",
+                    !matches!(status, Status::Unbounded | Status::NotAttained),
+                    &text,
+                );
+            }
+        }
+        let (Status::Minimum, Some(value), Some(point)) = (solution.status(), solution.value(), solution.point())
+        else {
+            return;
+        };
+        let value = binary(value);
+        let is_near = |truth: &Exact| {
+            (truth - &value).abs() <= decimal("1e-9") * (value.abs() + decimal("1e-40").max(truth.abs()))
+        };
+        self.claim("value", case.values_at(point).iter().any(is_near), &text);
+        if let Some(least) = least.filter(|_| solution.proved()) {
+            let slack = decimal("1e-6") * value.abs().max(decimal("1"));
+            self.claim(
+                if case.row.is_some() { "proved under a constraint" } else { "proved" },
+                value <= least + slack,
+                &text,
+            );
+        }
+    }
+}
+
+#[test]
+fn no_claim_about_a_random_problem_is_false() {
+    let cases = std::env::var("SA_JIT_SOUNDNESS_CASES").map_or(600, |cases| cases.parse().unwrap());
+    let mut tally = Tally::default();
+    (0..cases).for_each(|seed| tally.check(&Case::random(&mut Random::seed_from_u64(seed))));
+    println!("{:#?}", tally.checked);
+    assert_eq!(tally.false_claims, [""; 0]);
+    assert_eq!(tally.checked.len(), 7, "{:?}", tally.checked);
+    assert!(tally.checked.values().all(|&count| count as u64 >= cases / 40), "{:?}", tally.checked);
+}
