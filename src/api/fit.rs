@@ -125,6 +125,12 @@ fn doubts(model: &Parsed, table: &Table, fitted: &fit::Fitted) -> Vec<String> {
     if !at_bound.is_empty() {
         warnings.push(format!("at a bound, and so without a standard error: {}", names(at_bound)));
     }
+    if !fitted.runaways.is_empty() {
+        warnings.push(format!(
+            "the fit is best as these run to infinity, so their values mean nothing; try bounds or another model: {}",
+            names(&fitted.runaways)
+        ));
+    }
     if !non_identifiable.is_empty() {
         warnings.push(format!(
             "the data cannot tell these apart, so other values fit as well: {}",

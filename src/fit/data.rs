@@ -26,6 +26,10 @@ impl Data {
         self.columns.iter().map(move |column| column[row])
     }
 
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
     /// Rows drawn at random, since every so-manyth row could alias a wave.
     pub fn sample(&self, most: usize, random: &mut Random) -> Self {
         if self.rows() <= most {
@@ -42,9 +46,7 @@ impl Data {
 
     /// The sum over the rows of a function of the observation, times the square of the weight.
     pub fn weighted(&self, of: impl Fn(f64) -> f64) -> f64 {
-        (0..self.rows())
-            .map(|row| of(self.observed[row]) * self.weights.as_ref().map_or(1.0, |weights| weights[row].powi(2)))
-            .sum()
+        (0..self.rows()).map(|row| of(self.observed[row]) * self.weight(row).powi(2)).sum()
     }
 
     /// The weighted sum of the squares of the observations about their mean.

@@ -19,7 +19,8 @@ const EVALUATIONS_ON_MANY_ROWS: usize = 60;
 /// A fit that was only relabelled is at the bottom already.
 const EVALUATIONS_AFTER_RELABELLING: usize = 20;
 
-/// The candidates come best first. `None` if none of them has a value on `all` the rows.
+/// The candidates come best first. `None` if none of them has a value on `all` the rows. If there is no time for those,
+/// it is the best fit on the sample.
 pub fn finish(
     candidates: &[Found],
     sample: &Rows,
@@ -29,16 +30,27 @@ pub fn finish(
     budget: &Budget,
 ) -> Option<Trial> {
     let mut projection = Projection::new(all, separation);
+    let on_sample = |x: &[f64]| if budget.is_over() { Projection::new(sample, separation).project(x) } else { None };
     if separation.nonlinear.is_empty() {
-        return projection.project(&[]);
+        return projection.project(&[]).or_else(|| on_sample(&[]));
     }
     let (most, evaluations) =
         if all.data.rows() > MANY_ROWS { (1, EVALUATIONS_ON_MANY_ROWS) } else { (MOST_CONTENDERS, EVALUATIONS) };
     let limit = CONTENDER * candidates.first()?.value;
     let contenders = candidates.iter().take_while(|candidate| candidate.value <= limit).take(most);
-    let ends =
-        contenders.filter_map(|start| descend(&mut projection, &start.x, &Goal::bottom(evaluations), budget).end);
-    let best = ends.min_by(|a, b| a.rss.total_cmp(&b.rss))?;
+    let mut ends = Vec::new();
+    for start in contenders {
+        ends.extend(descend(&mut projection, &start.x, &Goal::bottom(evaluations), budget).end);
+        if !ends.is_empty() && budget.is_over() {
+            break;
+        }
+    }
+    let Some(best) = ends.into_iter().min_by(|a, b| a.rss.total_cmp(&b.rss)) else {
+        return on_sample(&candidates[0].x);
+    };
+    if budget.is_over() {
+        return Some(best);
+    }
 
     let x = separation.nonlinear_part(&best.parameters);
     let plain = plainest(&mut Projection::new(sample, separation), phases, &x, budget);

@@ -4,6 +4,7 @@
 //! (1978), and is clamped to the bounds. The damping rises after a step that fails and falls after one that succeeds.
 
 use super::projection::{Projection, TINY, Trial};
+use super::rounding;
 use crate::budget::Budget;
 use crate::linalg::{Matrix, Vector};
 use crate::local::Goal;
@@ -27,12 +28,16 @@ const PATIENCE: usize = 12;
 const OPTIMISM_FOR_WORTH: f64 = 3.0;
 const OPTIMISM_FOR_BEST: f64 = 300.0;
 /// Operations between looks at the clock: about a tenth of a millisecond, beside which a look costs nothing.
-const WORK_BETWEEN_LOOKS: u64 = 1_000_000;
+pub const WORK_BETWEEN_LOOKS: u64 = 1_000_000;
+/// A descent may have followed rounding error if that is more than this share of its sum of squares. Chosen by trial.
+const MISLEADING: f64 = 1e-6;
 
 pub struct Descent {
     /// `None` if the model has no value at the start.
     pub end: Option<Trial>,
     pub evaluations: usize,
+    /// Whether the model cancels at the end, whose sum of squares is then the most that the true one may be.
+    pub cancels: bool,
 }
 
 /// The Gauss-Newton model of the sum of squares, in scaled parameters.
@@ -86,9 +91,26 @@ impl NormalEquations {
 /// Descends from the nonlinear parameters `start`, which is evaluated even if the budget is over.
 ///
 /// The goal's values are sums of squares as shares of the data's own.
+///
+/// A descent that ends where rounding error decides is done again, with each trial charged for its own.
 pub fn descend(projection: &mut Projection, start: &[f64], goal: &Goal, budget: &Budget) -> Descent {
+    let mut descent = iterate(projection, start, goal, budget);
+    let Some(end) = &mut descent.end else { return descent };
+    let doubt = rounding::doubt(projection.rows, &end.parameters, end.rss);
+    if doubt <= MISLEADING * end.rss {
+        end.rss += doubt;
+        return Descent { cancels: doubt > 0.0, ..descent };
+    }
+    projection.is_wary = true;
+    let wary = iterate(projection, start, goal, budget);
+    projection.is_wary = false;
+    let cancels = wary.end.as_ref().is_some_and(|end| rounding::doubt(projection.rows, &end.parameters, end.rss) > 0.0);
+    Descent { evaluations: descent.evaluations + wary.evaluations, cancels, ..wary }
+}
+
+fn iterate(projection: &mut Projection, start: &[f64], goal: &Goal, budget: &Budget) -> Descent {
     let mut evaluations = 1;
-    let Some(mut at) = projection.project(start) else { return Descent { end: None, evaluations } };
+    let Some(mut at) = projection.project(start) else { return Descent { end: None, evaluations, cancels: false } };
     let size = projection.rows.size;
     let mut damping = FIRST_DAMPING;
     let mut scales = vec![0.0; start.len()];
@@ -129,5 +151,5 @@ pub fn descend(projection: &mut Projection, start: &[f64], goal: &Goal, budget: 
         evaluations += 1;
         damping = (damping / DAMPING_FALL).max(LEAST_DAMPING);
     }
-    Descent { end: Some(at), evaluations }
+    Descent { end: Some(at), evaluations, cancels: false }
 }

@@ -3,7 +3,7 @@
 //! Parameters that enter linearly are solved for, not searched (`projection`). The rest take their `scales` from the
 //! data, and are found by the same basin hopping as any minimum (`search`), over `levenberg_marquardt` descents on a
 //! sample of the rows. `finish` takes the best to all the rows, and `statistics` says how well they fix it. All of
-//! these see the model only through `residuals`, or through its tape.
+//! these see the model only through `residuals`, or through its tape. `rounding` keeps them from following its errors.
 
 mod data;
 mod finish;
@@ -12,6 +12,8 @@ mod likelihood;
 mod plain;
 mod projection;
 mod residuals;
+mod rounding;
+mod runaway;
 mod scales;
 mod search;
 pub mod sides;
@@ -30,7 +32,7 @@ use crate::codegen::Compiled;
 use crate::error::Error;
 use crate::model::Model;
 use crate::outcome::Stop;
-use projection::Separation;
+use projection::{Projection, Separation};
 use residuals::Rows;
 use scales::Scales;
 
@@ -45,6 +47,8 @@ pub struct Fitted {
     pub r_squared: f64,
     pub degrees_of_freedom: usize,
     pub uncertainty: Uncertainty,
+    /// The parameters whose best value is infinite.
+    pub runaways: Vec<usize>,
     /// The independent searches, and how many of them reached the best fit if there were any.
     pub searches: usize,
     pub agreeing: Option<usize>,
@@ -70,28 +74,31 @@ pub fn run(model: &Model, data: &Data, start: &[f64], budget: &Budget) -> Result
     let scales = Scales::infer(&residual, &model.variables, &sample, data, budget);
     let separation = Separation::new(&residual, &model.variables, budget);
     let compiled = Compiled::new(residual.into(), model.variables.len())?;
-    let few = Rows::new(&compiled, &sample)?;
-    let all = Rows::new(&compiled, data)?;
+    let finishing = budget.with_grace();
+    let few = Rows::new(&compiled, &sample, &finishing)?;
+    let all = Rows::new(&compiled, data, &finishing)?;
 
     let searching =
         budget.share_of_time(if sample.rows() < data.rows() { SEARCH_SHARE_ON_A_SAMPLE } else { SEARCH_SHARE });
     let (found, stop) = search::run(&few, &separation, &scales, &separation.nonlinear_part(start), &searching);
-    let finishing = budget.with_grace();
     let Some(best) = finish::finish(found.candidates(), &few, &all, &separation, &scales.waves.phases, &finishing)
     else {
         return Ok(None);
     };
-    let halt = if separation.nonlinear.is_empty() { None } else { finishing.halt() };
     let (rss, uncertainty) = statistics::assess(&all, &model.variables, &best.parameters);
     if !rss.is_finite() {
         return Ok(None);
     }
+    let rss = rounding::true_rss(&all, &model.variables, &best.parameters, rss, &finishing);
+    let runaways = runaway::runaways(&mut Projection::new(&all, &separation), &best, &finishing);
+    let halt = if separation.nonlinear.is_empty() && !all.is_long() { None } else { finishing.halt() };
     Ok(Some(Fitted {
         parameters: best.parameters,
         rss,
         r_squared: 1.0 - rss / data.variation(),
         degrees_of_freedom: data.rows() - uncertainty.rank,
         uncertainty,
+        runaways,
         searches: found.runs(),
         agreeing: (found.runs() > 0).then_some(found.agreeing()),
         evaluations: found.steps(),

@@ -1,6 +1,7 @@
 //! Variable projection (Golub and Pereyra, 1973): for given nonlinear parameters, the linear ones are solved for.
 
 use super::residuals::{Rows, Scratch};
+use super::rounding::doubt;
 use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::ir::{Id, Node, Tape};
@@ -92,6 +93,8 @@ pub struct Trial {
 pub struct Projection<'a> {
     pub rows: &'a Rows<'a>,
     pub separation: &'a Separation,
+    /// Whether each sum of squares has its [`doubt`] added, which is slow.
+    pub is_wary: bool,
     scratch: Scratch,
 }
 
@@ -108,7 +111,7 @@ fn back_substitute(triangle: &Matrix) -> Vec<f64> {
 
 impl<'a> Projection<'a> {
     pub fn new(rows: &'a Rows<'a>, separation: &'a Separation) -> Self {
-        Self { rows, separation, scratch: rows.scratch() }
+        Self { rows, separation, is_wary: false, scratch: rows.scratch() }
     }
 
     /// How far rounding may move a sum of squares: errors `e` in residuals `r` move it by up to `2 |r| |e| + |e|^2`.
@@ -149,9 +152,12 @@ impl<'a> Projection<'a> {
             }
             // Large coefficients that cancel leave a residual that is only rounding, so that is added in.
             let rounding: f64 = (0..best.len()).map(|k| ROUNDING * best[k].abs() * triangle.column(k).norm()).sum();
-            let rss = triangle[(solved.len(), solved.len())].powi(2) + rounding * rounding;
+            let mut rss = triangle[(solved.len(), solved.len())].powi(2) + rounding * rounding;
             for (&i, x) in solved.iter().zip(best) {
                 parameters[i] = x;
+            }
+            if self.is_wary {
+                rss += doubt(self.rows, &parameters, rss);
             }
             return Some(Trial { parameters, rss, solved });
         }

@@ -5,11 +5,14 @@
 //! (Björck, 1967).
 
 use super::data::Data;
+use crate::budget::Budget;
 use crate::codegen::simd::Width;
 use crate::codegen::{Compiled, Kernel, Port, Wanted, Workspace};
 use crate::error::Error;
+use crate::ir::Tape;
 use crate::linalg::{Matrix, add_scaled, dot, is_finite};
 use fearless_simd::dispatch;
+use std::sync::Arc;
 
 /// Rows that are reduced at once. A dozen columns of them fit in the first-level cache.
 const BLOCK: usize = 256;
@@ -23,6 +26,8 @@ const LEAST_SQUARES: f64 = 1e-290;
 /// What a factorisation costs beside its rows: so many more rows, and so many operations. Chosen by trial.
 const OVERHEAD_ROWS: u64 = 30;
 const OVERHEAD: u64 = 3000;
+/// Operations in some tens of milliseconds, and more than the search's sample of the rows usually takes.
+const LONG: u64 = 200_000_000;
 
 /// One thread's working memory.
 pub struct Scratch {
@@ -34,7 +39,10 @@ pub struct Scratch {
 /// The compiled residual, on one set of data.
 pub struct Rows<'a> {
     pub data: &'a Data,
+    /// From the parameters and then the columns.
+    pub residual: Arc<Tape>,
     kernel: Kernel,
+    budget: Budget,
     lanes: usize,
     pub parameters: usize,
     /// The weighted sum of the squares of the observations, or 1 if they are all zero.
@@ -44,7 +52,7 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(compiled: &Compiled, data: &'a Data) -> Result<Self, Error> {
+    pub fn new(compiled: &Compiled, data: &'a Data, budget: &Budget) -> Result<Self, Error> {
         let lanes = data.rows().next_multiple_of(LANES_AT_ONCE).min(BLOCK);
         let size = data.weighted(|y| y * y);
         let cost = (data.rows() as u64 + OVERHEAD_ROWS) * (compiled.cost() + (compiled.variables as u64 + 1).pow(2))
@@ -52,7 +60,9 @@ impl<'a> Rows<'a> {
         let kernel = compiled.kernel(Wanted::ValueAndGradient, lanes, false)?;
         Ok(Self {
             data,
+            residual: compiled.tape.clone(),
             kernel,
+            budget: budget.clone(),
             lanes,
             parameters: compiled.variables,
             size: if size.is_normal() { size } else { 1.0 },
@@ -65,8 +75,13 @@ impl<'a> Rows<'a> {
         Scratch { cells: self.kernel.workspace(), stack: vec![0.0; columns * (self.lanes + columns)] }
     }
 
+    /// Whether a factorisation takes so long that it must heed the budget.
+    pub fn is_long(&self) -> bool {
+        self.cost > LONG
+    }
+
     /// The `R` of a QR factorisation of the slopes by `which` parameters, with the residuals as a last column.
-    /// `None` if any of them is not finite.
+    /// `None` if any of them is not finite, or if it has slopes, [is long](Self::is_long) and the budget ends first.
     pub fn factor(&self, at: &[f64], which: &[usize], scratch: &mut Scratch) -> Option<Matrix> {
         dispatch!(Width::chosen().level(), _ => self.factor_inline(at, which, scratch))
     }
@@ -78,6 +93,9 @@ impl<'a> Rows<'a> {
         let mut triangle = Matrix::zeros(count, count);
         at.iter().enumerate().for_each(|(i, &parameter)| cells.row_mut(i).fill(parameter));
         for first in (0..self.data.rows()).step_by(self.lanes) {
+            if self.is_long() && !which.is_empty() && self.budget.is_over() {
+                return None;
+            }
             let rows = self.lanes.min(self.data.rows() - first);
             for (k, column) in self.data.columns.iter().enumerate() {
                 cells.row_mut(self.parameters + k)[..rows].copy_from_slice(&column[first..][..rows]);

@@ -2,9 +2,10 @@
 //!
 //! The numbers here were chosen by trial, unless they give a reason.
 
-use super::levenberg_marquardt;
+use super::levenberg_marquardt::{self, WORK_BETWEEN_LOOKS};
 use super::projection::{Projection, Separation, Trial};
 use super::residuals::Rows;
+use super::rounding::doubt;
 use super::scales::Scales;
 use crate::budget::{Budget, Random};
 use crate::global::{Brief, Limits, Search, Surface};
@@ -38,8 +39,15 @@ const ODD_SPREAD_EVERY: u32 = 4;
 const SPREAD_DECADES: Range<f64> = -2.0..1.5;
 /// How often each parameter is scanned, if there are several.
 const SWEEPS: usize = 2;
-/// A draw can take as little as a microsecond, so the clock is not read at each.
-const DRAWS_BETWEEN_LOOKS: usize = 16;
+
+/// The bits of a value that count where the model cancels: about five digits.
+const BITS_WHERE_CANCELLED: u32 = 17;
+
+/// Rounds a value up, so that descents which rounding error stopped at different places can agree.
+fn blurred(value: f64) -> f64 {
+    let last_bits = (1 << (f64::MANTISSA_DIGITS - 1 - BITS_WHERE_CANCELLED)) - 1;
+    if value.is_finite() { f64::from_bits(value.to_bits() | last_bits) } else { value }
+}
 
 /// Which frequencies a search may use.
 #[derive(Clone, Copy, PartialEq)]
@@ -117,7 +125,8 @@ impl Surface for Ground<'_> {
             if let Some(end) = &descent.end {
                 x = self.separation.nonlinear_part(&end.parameters);
             }
-            starts.finished(&x, self.value(descent.end.as_ref()), &goal, descent.evaluations);
+            let value = self.value(descent.end.as_ref());
+            starts.finished(&x, if descent.cancels { blurred(value) } else { value }, &goal, descent.evaluations);
         }
     }
 
@@ -130,15 +139,22 @@ impl Surface for Ground<'_> {
         let singly = self.groups.iter().cloned().cycle().take(if n == 1 { 1 } else { SWEEPS * n });
         let mut best = self.region.near_point(random);
         let mut lowest = f64::INFINITY;
+        let draws_between_looks = (WORK_BETWEEN_LOOKS / self.rows.cost).max(1) as usize;
         let mut seeds = Vec::new();
         let mut evaluations = 0;
         for scanned in std::iter::once(0..n).chain(singly) {
             for draw in 0..draws {
-                if draw.is_multiple_of(DRAWS_BETWEEN_LOOKS) && budget.is_over() {
+                if draw.is_multiple_of(draws_between_looks) && budget.is_over() {
                     break;
                 }
                 let x = self.redrawn(&best, scanned.clone(), random);
-                let value = self.value(projection.project(&x).as_ref());
+                let mut trial = projection.project(&x);
+                if let Some(trial) = &mut trial
+                    && trial.rss / self.rows.size < lowest
+                {
+                    trial.rss += doubt(self.rows, &trial.parameters, trial.rss);
+                }
+                let value = self.value(trial.as_ref());
                 evaluations += 1;
                 if value < lowest {
                     best = x;

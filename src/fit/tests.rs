@@ -26,7 +26,7 @@ fn with_projection(text: &str, rows: u32, truth: fn(f64) -> f64, test: impl FnOn
     let residual = sides::residual(&model);
     let separation = Separation::new(&residual, &model.variables, &Budget::plain());
     let compiled = Compiled::new(residual.into(), model.variables.len()).unwrap();
-    test(&mut Projection::new(&Rows::new(&compiled, &data).unwrap(), &separation));
+    test(&mut Projection::new(&Rows::new(&compiled, &data, &Budget::plain()).unwrap(), &separation));
 }
 
 #[track_caller]

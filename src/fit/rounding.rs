@@ -1,0 +1,81 @@
+//! How much of a sum of squares is rounding error, by the residuals' enclosures.
+//!
+//! `b (1 - exp(-t/tau))` at a vast `tau` is a staircase of rounding errors, which can pass through any data.
+
+use super::residuals::Rows;
+use crate::budget::Budget;
+use crate::interval::Interval;
+use crate::ir::Constant;
+use crate::model::Variable;
+use crate::verify::meaning;
+
+/// The rows that are enclosed, evenly spread. An enclosure costs hundreds of compiled rows. Chosen by trial.
+const ROWS_ENCLOSED: usize = 8;
+/// A model cancels if its enclosures are this share of the data, which is four digits more than doubles lose anyway.
+const CANCELLED: f64 = 1e-12;
+/// The manual promises a sum of squares to this share of itself.
+const ACCURACY: f64 = 1e-9;
+/// So many rows take some milliseconds in many-digit arithmetic.
+const FEW_ROWS: usize = 300;
+
+/// Estimates the length of the vector of the weighted residuals' rounding errors, erring high.
+fn residual_error(rows: &Rows, parameters: &[f64]) -> f64 {
+    let data = rows.data;
+    let count = data.rows().min(ROWS_ENCLOSED);
+    let (mut inputs, mut values) = (Interval::points(parameters), Vec::new());
+    let mut squares = 0.0;
+    for row in (0..count).map(|k| k * (data.rows() - 1) / (count - 1).max(1)) {
+        inputs.truncate(parameters.len());
+        inputs.extend(data.row(row).map(Interval::point));
+        let residual = rows.residual.value_in(&inputs, &mut values);
+        // At the edge of the domain an enclosure says nothing of rounding.
+        if residual.is_bounded() && !residual.is_empty() {
+            squares += (residual.width() * data.weight(row)).powi(2);
+        }
+    }
+    (squares * data.rows() as f64 / count as f64).sqrt()
+}
+
+/// Errors `e` in residuals `r` move their sum of squares by up to `2 |r| |e| + |e|^2`.
+fn effect(error: f64, rss: f64) -> f64 {
+    error * (2.0 * rss.sqrt() + error)
+}
+
+/// How far cancellation may have moved the sum of squares `rss`, or zero if the model does not cancel here.
+pub fn doubt(rows: &Rows, parameters: &[f64], rss: f64) -> f64 {
+    let error = residual_error(rows, parameters);
+    if error > CANCELLED * rows.size.sqrt() { effect(error, rss) } else { 0.0 }
+}
+
+/// The sum of squares in real arithmetic, given its value in doubles. That stands if the budget ends first, and for a
+/// long table on which the model does not cancel.
+pub fn true_rss(rows: &Rows, variables: &[Variable], parameters: &[f64], rounded: f64, budget: &Budget) -> f64 {
+    let data = rows.data;
+    let doubt = if data.rows() <= FEW_ROWS {
+        effect(residual_error(rows, parameters), rounded)
+    } else {
+        // The rows' errors are independent, and so mostly cancel one another.
+        doubt(rows, parameters, rounded) / (data.rows() as f64).sqrt()
+    };
+    if doubt <= ACCURACY * rounded {
+        return rounded;
+    }
+    let mut inputs: Vec<Constant> =
+        variables.iter().zip(parameters).map(|(variable, &x)| meaning(variable, x)).collect();
+    let mut rss = 0.0;
+    for row in 0..data.rows() {
+        if budget.is_over() {
+            return rounded;
+        }
+        inputs.truncate(parameters.len());
+        inputs.extend(data.row(row).map(Constant::typed));
+        let exact = rows.residual.value(&inputs).range;
+        let residual = if exact.is_bounded() && !exact.is_empty() {
+            exact.mid()
+        } else {
+            rows.residual.value(&inputs.iter().map(|input| input.value).collect::<Vec<_>>())
+        };
+        rss += (residual * data.weight(row)).powi(2);
+    }
+    rss
+}
