@@ -76,3 +76,15 @@ fn constraints_may_be_listed_as_textbooks_list_them() {
     }
     assert!(Problem::parse("x^2 + y^2; subject to x > y").is_err());
 }
+
+#[test]
+fn a_degenerate_or_switched_row_is_met_as_well_as_doubles_allow() {
+    for (text, optimum) in [
+        ("maximize 5p; p in [0, 20]; integer on in [0, 1]; subject to (p - 12)^2 <= 400(1 - on); p <= 2 + 30 on", 60.0),
+        ("maximize x + 9k; x in [0, 5]; integer k in [0, 1]; subject to x <= 1 + 1e9(1 - k)", 10.0),
+        ("maximize 5p; p in [0, 20]; subject to (p - 12)^2 <= 0", 60.0),
+    ] {
+        let solution = solve(text);
+        assert!((solution.value().unwrap() / optimum - 1.0).abs() < 1e-8, "{text}\n{solution}");
+    }
+}

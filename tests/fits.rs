@@ -121,3 +121,48 @@ fn rows_do_not_vanish_into_a_quote_or_a_comment() {
     let found = fit("y ~ a x", Table::parse("id,x,y\n#1,1,20\nb,2,4\nc,3,6\n").unwrap()).unwrap();
     assert!(found.warnings()[0].contains("comments"));
 }
+
+/// The residual sum of squares of the regression line of `y` on `u`.
+fn regression(u: &[f64], y: &[f64]) -> f64 {
+    let centred = |v: &[f64]| v.iter().map(|x| x - v.iter().sum::<f64>() / v.len() as f64).collect::<Vec<_>>();
+    let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+    let (u, y) = (centred(u), centred(y));
+    dot(&y, &y) - dot(&u, &y).powi(2) / dot(&u, &u)
+}
+
+/// The truth is a dense scan of the rate, by `exp_m1`, which does not cancel.
+#[test]
+fn a_fit_does_not_follow_rounding_error() {
+    use rand::{RngExt, SeedableRng};
+    let mut random = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(1);
+    for rows in (4..=12).cycle().take(27) {
+        let t: Vec<f64> = (0..rows).map(|row| f64::from(50 * row + random.random_range(1..40)) / 10.0).collect();
+        let reading = |t: &f64| (50.0 - 30.0 * (-t / 40.0).exp() + random.random_range(-1.0..1.0)).round() / 10.0;
+        let y: Vec<f64> = t.iter().map(reading).collect();
+        let shape = |rate: f64| t.iter().map(|t| -(-rate * t).exp_m1()).collect::<Vec<_>>();
+        let least = (-5000..5000).map(|k| regression(&shape(1e-4 * (f64::from(k) + 0.5)), &y)).fold(f64::MAX, f64::min);
+
+        let table = Table::new().column("y", &y).unwrap().column("t", &t).unwrap();
+        let found = fit("y ~ a + b (1 - exp(-t/tau))", table).unwrap();
+        let [a, b, tau] = found.parameters().as_slice().try_into().unwrap();
+        let rss: f64 = shape(1.0 / tau).iter().zip(&y).map(|(u, y)| (y - a - b * u).powi(2)).sum();
+        assert!((found.rss() / rss - 1.0).abs() < 1e-9, "{rss}\n{found}");
+        assert!((rss / least - 1.0).abs() < 1e-4, "{least}\n{found}");
+    }
+}
+
+#[test]
+fn a_parameter_that_runs_to_infinity_is_named() {
+    let runs_away = |model: &str, table: Table| {
+        fit(model, table)
+            .unwrap()
+            .warnings()
+            .iter()
+            .any(|warning| warning.contains("infinity") && warning.ends_with(": r"))
+    };
+    assert!(runs_away("y ~ 50 (1 - exp(-r x))", curve(1.0, 6.0, 6, |x| 70.0 + x.sin())));
+    assert!(runs_away("y ~ a + b (1 - exp(-x/r)); r > 0", curve(1.0, 6.0, 6, |x| x * x)));
+    assert!(runs_away("y ~ a x/(r + x); r > 0", curve(1.0, 6.0, 6, |x| x * x)));
+    assert!(!runs_away("y ~ 50 (1 - exp(-r x))", curve(1.0, 6.0, 6, |x| 40.0 + x.sin())));
+    assert!(!runs_away("y ~ a x sqrt(1 + r^2)", curve(1.0, 6.0, 6, |x| x * x)));
+}
