@@ -81,8 +81,11 @@ impl Problem {
         let effort = landscape::work_within(options.time);
         let Terrain { outcome, map } = self.terrain(effort, &budget)?;
         let Some(map) = map else {
-            let warning =
-                "the problem is too large to map, or has no variables; a time limit such as --time 60 allows more";
+            let warning = if budget.is_over() || outcome.status() == Status::NotFound {
+                "the run ended before the landscape was mapped; allow it more time"
+            } else {
+                "the problem is too large to map, or has no variables; a time limit such as --time 60 allows more"
+            };
             return Ok(answer!(Landscape, self.model, [warning.into()], {
                 status: outcome.status(), critical_points: Vec::new(), complete: false, critical_depth: None,
                 critical_depth_basis: Basis::NotComputed, deepest_trap: None, eyring_kramers: None,

@@ -37,6 +37,9 @@ impl Terrain {
 
 impl Problem {
     pub(super) fn map_round(&self, outcome: Outcome, effort: u64, budget: &Budget) -> Result<Terrain, Error> {
+        if outcome.status() == Status::NotFound {
+            return Ok(Terrain { outcome, map: None });
+        }
         let has_minimum = outcome.status() == Status::Minimum;
         let minima: Vec<&[f64]> =
             outcome.minima.iter().skip(usize::from(!has_minimum)).map(|minimum| &minimum.at.x[..]).collect();
@@ -55,6 +58,9 @@ impl Problem {
     pub(super) fn holding_terrain(&self, command: &str, budget: &Budget) -> Result<(Terrain, Found), Error> {
         self.refuse_constraints(command)?;
         let terrain = self.terrain(PLANNING_EFFORT, &budget.share_of_time(PLANNING_SHARE))?;
+        if terrain.outcome.status() == Status::NotFound {
+            return Err(Error::stopped("the run ended before any point with a value was found"));
+        }
         let Some(best) = terrain.confining_minimum().cloned() else {
             let message =
                 format!("`{command}` needs a formula with variables that has a minimum and rises at infinity");
