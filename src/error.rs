@@ -34,6 +34,7 @@ struct Details {
     help: Option<String>,
     span: Option<Span>,
     place: Option<Place>,
+    is_stopped: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +51,11 @@ const CONTEXT: usize = 60;
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
         Self(Box::new(Details { message: message.into(), ..Details::default() }))
+    }
+
+    /// The time ran out, or the run was interrupted, before there was any result.
+    pub(crate) fn stopped(message: impl Into<String>) -> Self {
+        Self(Box::new(Details { message: message.into(), is_stopped: true, ..Details::default() }))
     }
 
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
@@ -84,6 +90,11 @@ impl Error {
     /// How to mend it.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
+    }
+
+    /// Whether nothing was found at fault, but the time ran out or the run was interrupted before it had a result.
+    pub fn is_stopped(&self) -> bool {
+        self.0.is_stopped
     }
 
     /// The line and column of the fault in the problem's text, each counted from 1.

@@ -62,7 +62,7 @@ fn drawing(model: &Parsed, data: &Data, parameters: &[f64]) -> Drawing {
 fn no_fit(model: &Parsed, data: &Data, budget: &Budget) -> Error {
     let Some(row) = sides::undefined_row(model, data, &budget.with_grace()) else {
         if budget.is_over() {
-            return Error::stopped("the run ended before any fit was found");
+            return Error::stopped("the run ended before any fit was found").with_help("allow it more time");
         }
         return Error::new("no parameters were found for which the model has a value in every row")
             .with_help("look for a logarithm, a root or a division at the data's zeros");

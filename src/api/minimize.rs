@@ -70,7 +70,7 @@ impl Problem {
         let standard = Standard::plain(self.offset);
         if choices.method == Method::Auto {
             let compiled = std::cell::Cell::new(0.0);
-            let compile = || self.nlp().cloned().inspect(|_| compiled.set(budget.seconds()));
+            let compile = || self.nlp_within(&budget).cloned().inspect(|_| compiled.set(budget.seconds()));
             let start = choices.start.iter().any(|x| !x.is_nan()).then_some(choices.start);
             let brief = Brief { fills_time: true, target: choices.target, start, stream: 0 };
             let outcome = driver::solve(&self.minimised, compile, Request { standard, brief }, &budget)?;
@@ -85,7 +85,7 @@ impl Problem {
             return Ok(Solution { constraints, ..solution });
         }
         self.refuse_constraints(&format!("--method {}", choices.method))?;
-        let (nlp, compiled) = (self.nlp()?, budget.seconds());
+        let (nlp, compiled) = (self.nlp_within(&budget)?, budget.seconds());
 
         let known = options.e_auto.then(|| self.terrain(BRIEF, &budget)).transpose()?;
         choices.depth = choices.depth.or(known.as_ref().and_then(|terrain| terrain.best_e(options.delta)));
@@ -115,7 +115,7 @@ impl Problem {
     /// The automatic search in the service of another command.
     pub(super) fn search(&self, work: u64, budget: &Budget) -> Result<Outcome, Error> {
         let request = Request { standard: Standard::plain(self.offset), brief: Brief::default() };
-        driver::solve(&self.minimised, || self.nlp().cloned(), request, &budget.with_work(work))
+        driver::solve(&self.minimised, || self.nlp_within(budget).cloned(), request, &budget.with_work(work))
     }
 
     /// The record of a run that began its search at `began` and ends now.

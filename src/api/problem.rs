@@ -26,7 +26,7 @@ pub struct Problem {
     pub(crate) minimised: Model,
     pub(crate) offset: Constant,
     pub(crate) reading_seconds: f64,
-    nlp: OnceLock<Result<Arc<Nlp>, Error>>,
+    nlp: OnceLock<Arc<Nlp>>,
     /// Kept between calls, so that a gradient costs no allocation.
     workspace: Mutex<Option<Workspace>>,
 }
@@ -190,8 +190,20 @@ impl Problem {
     }
 
     pub(crate) fn nlp(&self) -> Result<&Arc<Nlp>, Error> {
-        let nlp = self.nlp.get_or_init(|| Nlp::new(self.minimised.clone()).map(Arc::new));
-        nlp.as_ref().map_err(Error::clone)
+        self.nlp_until(&|| false)
+    }
+
+    pub(crate) fn nlp_within(&self, budget: &crate::budget::Budget) -> Result<&Arc<Nlp>, Error> {
+        self.nlp_until(&|| budget.is_over())
+    }
+
+    /// It is compiled at the first call that has the time.
+    fn nlp_until(&self, is_over: &dyn Fn() -> bool) -> Result<&Arc<Nlp>, Error> {
+        if let Some(nlp) = self.nlp.get() {
+            return Ok(nlp);
+        }
+        let nlp = Nlp::until(self.minimised.clone(), is_over)?;
+        Ok(self.nlp.get_or_init(|| nlp.into()))
     }
 
     pub(crate) fn sign(&self) -> f64 {

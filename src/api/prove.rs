@@ -41,7 +41,7 @@ impl Problem {
         let budget = options.budget()?.showing(self.sign(), self.offset.value);
         let standard = Standard { tolerance: Some(options.tol.unwrap_or(TOLERANCE)), offset: self.offset };
         let request = Request { standard, brief: Brief::default() };
-        let outcome = driver::solve(&self.minimised, || self.nlp().cloned(), request, &budget)?;
+        let outcome = driver::solve(&self.minimised, || self.nlp_within(&budget).cloned(), request, &budget)?;
         let (claim, (lower, upper)) = (outcome.claim, self.bounds_as_typed(outcome.claim.bounds()));
         Ok(answer!(Proof, self.model, [], {
             proved: claim.is_proved(),

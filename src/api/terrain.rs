@@ -44,7 +44,7 @@ impl Problem {
         let minima: Vec<&[f64]> =
             outcome.minima.iter().skip(usize::from(!has_minimum)).map(|minimum| &minimum.at.x[..]).collect();
         let name = |point: &Point| format!("({})", text::point(&self.point(&point.at.x), 6, 4));
-        let map = landscape::map(self.nlp()?, &minima, has_minimum, &name, &budget.with_work(effort))?;
+        let map = landscape::map(self.nlp_within(budget)?, &minima, has_minimum, &name, &budget.with_work(effort))?;
         Ok(Terrain { outcome, map })
     }
 
@@ -59,7 +59,9 @@ impl Problem {
         self.refuse_constraints(command)?;
         let terrain = self.terrain(PLANNING_EFFORT, &budget.share_of_time(PLANNING_SHARE))?;
         if terrain.outcome.status() == Status::NotFound {
-            return Err(Error::stopped("the run ended before any point with a value was found"));
+            return Err(
+                Error::stopped("the run ended before any point with a value was found").with_help("allow it more time")
+            );
         }
         let Some(best) = terrain.confining_minimum().cloned() else {
             let message =

@@ -41,7 +41,7 @@ pub struct Compiled {
     width: Width,
     cost: u64,
     gradient: Kernel,
-    product: OnceLock<Result<Kernel, Error>>,
+    product: OnceLock<Kernel>,
 }
 
 fn program(tape: &Tape, ports: &[(Port, usize)], largest_straight: usize) -> Program {
@@ -59,7 +59,7 @@ pub struct Values(Kernel);
 impl Values {
     /// `ports` name the tape's outputs in order, each with the number that it takes.
     pub fn new(tape: &Tape, ports: &[(Port, usize)]) -> Result<Self, Error> {
-        Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Width::chosen()).map(Self)
+        Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Width::chosen(), &|| false).map(Self)
     }
 
     pub fn at<const N: usize>(&self, inputs: &[f64], ports: [Port; N]) -> [Vec<f64>; N] {
@@ -78,6 +78,7 @@ fn compile(
     lanes: usize,
     largest_straight: usize,
     width: Width,
+    is_over: &dyn Fn() -> bool,
 ) -> Result<Kernel, Error> {
     let value = program(tape, &[(Port::Values, 1)], largest_straight);
     let rule = Rule::needed_by(tape);
@@ -86,12 +87,17 @@ fn compile(
         Wanted::ValueAndGradient => value.gradient(variables, true, rule),
         Wanted::HessianProduct => value.gradient(variables, false, rule).hessian_product(rule),
     };
-    Kernel::new(&program, lanes, width)
+    Kernel::new(&program, lanes, width, is_over)
 }
 
 impl Compiled {
     pub fn new(tape: Arc<Tape>, variables: usize) -> Result<Self, Error> {
-        Self::tuned(tape, variables, LARGEST_STRAIGHT, Width::chosen())
+        Self::until(tape, variables, &|| false)
+    }
+
+    /// The same, but a large formula is given up as soon as `is_over` says so.
+    pub fn until(tape: Arc<Tape>, variables: usize, is_over: &dyn Fn() -> bool) -> Result<Self, Error> {
+        Self::tuned(tape, variables, LARGEST_STRAIGHT, Width::chosen(), is_over)
     }
 
     pub(super) fn tuned(
@@ -99,8 +105,9 @@ impl Compiled {
         variables: usize,
         largest_straight: usize,
         width: Width,
+        is_over: &dyn Fn() -> bool,
     ) -> Result<Self, Error> {
-        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, width)?;
+        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, width, is_over)?;
         let weight = |node: &Node| match node {
             Node::Call(function, ..) => match function.lowering {
                 Lowering::Instruction(_) => INSTRUCTION_COST,
@@ -117,10 +124,30 @@ impl Compiled {
     ///
     /// Where each variable meets only a few terms, straight code keeps its gradient in a register and beats loops,
     /// so a long job is worth the time that it takes to compile.
-    pub fn kernel(&self, wanted: Wanted, lanes: usize, long_job: bool) -> Result<Kernel, Error> {
+    pub fn kernel(
+        &self,
+        wanted: Wanted,
+        lanes: usize,
+        long_job: bool,
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<Kernel, Error> {
         let sparse = (SPARSE * self.variables).min(SPARSE_GROWTH * self.largest_straight);
         let largest_straight = self.largest_straight.max(if long_job { sparse } else { 0 });
-        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.width)
+        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.width, is_over)
+    }
+
+    /// The kernel for Hessians, which is compiled at the first call that has the time.
+    fn product(&self, is_over: &dyn Fn() -> bool) -> Result<&Kernel, Error> {
+        if let Some(kernel) = self.product.get() {
+            return Ok(kernel);
+        }
+        let kernel = self.kernel(Wanted::HessianProduct, LANES, false, is_over)?;
+        Ok(self.product.get_or_init(|| kernel))
+    }
+
+    /// Whether Hessians can be had without more compiling, after as much as `is_over` allows.
+    pub fn prepare_hessian(&self, is_over: &dyn Fn() -> bool) -> bool {
+        self.product(is_over).is_ok()
     }
 
     /// A rough count of the operations in one evaluation, for budgets that must not depend on the clock.
@@ -197,8 +224,7 @@ impl Evaluator<'_> {
     /// The Hessian at `x` times each column of `directions`.
     pub fn hessian_times(&mut self, x: &[f64], directions: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
         let compiled = self.compiled;
-        let kernel = compiled.product.get_or_init(|| compiled.kernel(Wanted::HessianProduct, LANES, false));
-        let kernel = kernel.as_ref().map_err(Error::clone)?;
+        let kernel = compiled.product(&|| false)?;
         let lanes = self.products.get_or_insert_with(|| kernel.workspace());
         x.iter().enumerate().for_each(|(i, &x)| lanes.row_mut(i).fill(x));
         let (n, direction_cell, product_cell) =
@@ -225,7 +251,7 @@ impl Evaluator<'_> {
     ) -> Result<Option<DMatrix<f64>>, Error> {
         let mut hessian = DMatrix::zeros(kept.len(), kept.len());
         for (chunk, columns) in kept.chunks(LANES).enumerate() {
-            if is_over() {
+            if is_over() || !self.compiled.prepare_hessian(is_over) {
                 return Ok(None);
             }
             let directions = DMatrix::from_fn(x.len(), columns.len(), |i, k| f64::from(i == columns[k]));

@@ -73,7 +73,7 @@ pub fn run(model: &Model, data: &Data, start: &[f64], budget: &Budget) -> Result
     let sample = data.sample(SEARCH_ROWS, &mut budget.random(Stream::Rows));
     let scales = Scales::infer(&residual, &model.variables, &sample, data, budget);
     let separation = Separation::new(&residual, &model.variables, budget);
-    let compiled = Compiled::new(residual.into(), model.variables.len())?;
+    let compiled = Compiled::until(residual.into(), model.variables.len(), &|| budget.is_over())?;
     let finishing = budget.with_grace();
     let few = Rows::new(&compiled, &sample, &finishing)?;
     let all = Rows::new(&compiled, data, &finishing)?;
@@ -86,12 +86,15 @@ pub fn run(model: &Model, data: &Data, start: &[f64], budget: &Budget) -> Result
         return Ok(None);
     };
     let (rss, uncertainty) = statistics::assess(&all, &model.variables, &best.parameters);
+    // There may have been no time to go through a long table again.
+    let rss = if rss.is_nan() && best.rows == data.rows() { best.rss } else { rss };
     if !rss.is_finite() {
         return Ok(None);
     }
     let rss = rounding::true_rss(&all, &model.variables, &best.parameters, rss, &finishing);
     let runaways = runaway::runaways(&mut Projection::new(&all, &separation), &best, &finishing);
-    let halt = if separation.nonlinear.is_empty() && !all.is_long() { None } else { finishing.halt() };
+    let halt =
+        if separation.nonlinear.is_empty() && !all.is_long(model.variables.len()) { None } else { finishing.halt() };
     Ok(Some(Fitted {
         parameters: best.parameters,
         rss,

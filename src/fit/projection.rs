@@ -85,6 +85,8 @@ impl Separation {
 pub struct Trial {
     pub parameters: Vec<f64>,
     pub rss: f64,
+    /// How many rows that is of.
+    pub rows: usize,
     /// The linear parameters that no bound holds.
     solved: Vec<usize>,
 }
@@ -159,7 +161,7 @@ impl<'a> Projection<'a> {
             if self.is_wary {
                 rss += doubt(self.rows, &parameters, rss);
             }
-            return Some(Trial { parameters, rss, solved });
+            return Some(Trial { parameters, rss, rows: self.rows.data.rows(), solved });
         }
     }
 

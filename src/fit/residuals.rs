@@ -47,8 +47,9 @@ pub struct Rows<'a> {
     pub parameters: usize,
     /// The weighted sum of the squares of the observations, or 1 if they are all zero.
     pub size: f64,
-    /// Operations in one factorisation.
+    /// Operations in one factorisation, and in the residual of one row.
     pub cost: u64,
+    row_cost: u64,
 }
 
 impl<'a> Rows<'a> {
@@ -57,7 +58,7 @@ impl<'a> Rows<'a> {
         let size = data.weighted(|y| y * y);
         let cost = (data.rows() as u64 + OVERHEAD_ROWS) * (compiled.cost() + (compiled.variables as u64 + 1).pow(2))
             + OVERHEAD;
-        let kernel = compiled.kernel(Wanted::ValueAndGradient, lanes, false)?;
+        let kernel = compiled.kernel(Wanted::ValueAndGradient, lanes, false, &|| budget.is_over())?;
         Ok(Self {
             data,
             residual: compiled.tape.clone(),
@@ -67,6 +68,7 @@ impl<'a> Rows<'a> {
             parameters: compiled.variables,
             size: if size.is_normal() { size } else { 1.0 },
             cost,
+            row_cost: compiled.cost(),
         })
     }
 
@@ -75,13 +77,13 @@ impl<'a> Rows<'a> {
         Scratch { cells: self.kernel.workspace(), stack: vec![0.0; columns * (self.lanes + columns)] }
     }
 
-    /// Whether a factorisation takes so long that it must heed the budget.
-    pub fn is_long(&self) -> bool {
-        self.cost > LONG
+    /// Whether a factorisation of so many slopes takes so long that it must heed the budget.
+    pub fn is_long(&self, slopes: usize) -> bool {
+        self.data.rows() as u64 * (self.row_cost + (slopes as u64).pow(2)) > LONG
     }
 
     /// The `R` of a QR factorisation of the slopes by `which` parameters, with the residuals as a last column.
-    /// `None` if any of them is not finite, or if it has slopes, [is long](Self::is_long) and the budget ends first.
+    /// `None` if any of them is not finite, or if it [is long](Self::is_long) and the budget ends first.
     pub fn factor(&self, at: &[f64], which: &[usize], scratch: &mut Scratch) -> Option<Matrix> {
         dispatch!(Width::chosen().level(), _ => self.factor_inline(at, which, scratch))
     }
@@ -93,7 +95,7 @@ impl<'a> Rows<'a> {
         let mut triangle = Matrix::zeros(count, count);
         at.iter().enumerate().for_each(|(i, &parameter)| cells.row_mut(i).fill(parameter));
         for first in (0..self.data.rows()).step_by(self.lanes) {
-            if self.is_long() && !which.is_empty() && self.budget.is_over() {
+            if self.is_long(which.len()) && self.budget.is_over() {
                 return None;
             }
             let rows = self.lanes.min(self.data.rows() - first);

@@ -9,6 +9,9 @@ use std::sync::Arc;
 
 /// The most rows, and the points of the curve, that are kept for a plot: a few for each pixel of its width.
 const DRAWN: usize = 2000;
+/// A long model gets fewer, so that they take about this many operations of the interpreter: some milliseconds.
+const DRAWING_WORK: usize = 2_000_000;
+const FEWEST_DRAWN: usize = 20;
 /// Positive data that span this ratio may be drawn on a logarithmic axis, and get points that are even on that too.
 const LOGARITHMIC_SPAN: f64 = 100.0;
 
@@ -56,10 +59,10 @@ pub struct Trace {
 }
 
 /// Ascending places that cover those of the rows.
-fn curve_places(rows: &[[f64; 3]]) -> Vec<f64> {
+fn curve_places(rows: &[[f64; 3]], count: usize) -> Vec<f64> {
     let from = rows.iter().map(|row| row[0]).fold(f64::MAX, f64::min);
     let to = rows.iter().map(|row| row[0]).fold(f64::MIN, f64::max);
-    let shares = (0..=DRAWN).map(|k| k as f64 / DRAWN as f64);
+    let shares = (0..=count).map(|k| k as f64 / count as f64);
     let mut places: Vec<f64> = shares.clone().map(|share| from + (to - from) * share).collect();
     if from > 0.0 && to > LOGARITHMIC_SPAN * from {
         places.extend(shares.map(|share| from * (to / from).powf(share)));
@@ -83,14 +86,15 @@ pub fn trace(model: &Model, data: &Data, parameters: &[f64]) -> Trace {
         let [left, right] = sides(&inputs_on(row));
         [along.map_or(row as f64 + 1.0, |column| data.columns[column][row]), left, right]
     };
-    let rows: Vec<[f64; 3]> = (0..data.rows()).step_by(data.rows().div_ceil(DRAWN)).map(point).collect();
+    let count = (DRAWING_WORK / model.formula.nodes.len()).clamp(FEWEST_DRAWN, DRAWN);
+    let rows: Vec<[f64; 3]> = (0..data.rows()).step_by(data.rows().div_ceil(count)).map(point).collect();
     let curve = if let Some(column) = along {
         let mut inputs = inputs_on(0);
         let at = |x: f64| {
             inputs[parameters.len() + column] = x;
             [x, sides(&inputs)[1]]
         };
-        curve_places(&rows).into_iter().map(at).collect()
+        curve_places(&rows, count).into_iter().map(at).collect()
     } else {
         rows.iter().map(|row| [row[0], row[2]]).collect()
     };

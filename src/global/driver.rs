@@ -92,8 +92,12 @@ fn solve_pieces(pieces: Vec<Piece>, request: &Request, budgets: &Budgets) -> Res
         }
         let brief = Brief { fills_time: request.brief.fills_time, target: None, start, stream: k as u64 };
         // The size of the sum is not known yet, so only a gap of rounding error is sure to be small enough.
-        let mut task =
-            Task::new(Nlp::new(piece.model)?.into(), Request { brief, ..*request }, Scope::Piece(0.0), &own)?;
+        let mut task = Task::new(
+            Nlp::until(piece.model, &|| own.is_over())?.into(),
+            Request { brief, ..*request },
+            Scope::Piece(0.0),
+            &own,
+        )?;
         if request.standard.tolerance.is_some() { task.round(&own) } else { task.settle(&own) }?;
         if task.can_go_on(&own) && !own.is_over() {
             return Ok(State::Open { task: task.into(), work });

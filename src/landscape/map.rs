@@ -55,6 +55,9 @@ pub fn map(
     if parts.is_empty() || parts.iter().any(is_too_large) {
         return Ok(None);
     }
+    if parts.len() == 1 && !whole.compiled.prepare_hessian(&|| budget.is_over()) {
+        return Ok(None);
+    }
     let mut surveys = Vec::new();
     for part in &parts {
         if budget.with_grace().is_over() {

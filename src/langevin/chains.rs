@@ -24,7 +24,7 @@ pub struct Ground<'a> {
 }
 
 impl<'a> Ground<'a> {
-    pub fn new(nlp: &'a Nlp, chains: usize, wants_value: bool, long_job: bool) -> Result<Self, Error> {
+    pub fn new(nlp: &'a Nlp, chains: usize, wants_value: bool, long_job: bool, budget: &Budget) -> Result<Self, Error> {
         // Wide blocks hide the cost of a call; narrow ones keep many variables in the first-level cache.
         // The limits were chosen by trial.
         let widest = match nlp.len() {
@@ -40,6 +40,7 @@ impl<'a> Ground<'a> {
             if has_value { Wanted::ValueAndGradient } else { Wanted::Gradient },
             lanes,
             long_job,
+            &|| budget.is_over(),
         )?;
         let axes = &nlp.region.axes;
         let walled =

@@ -99,7 +99,7 @@ impl<'a> Ensemble<'a> {
     pub fn new(nlp: &'a Nlp, plan: &Plan, budget: &'a Budget) -> Result<Self, Error> {
         let work = (plan.chains as u64).saturating_mul(plan.steps).saturating_mul(nlp.compiled.cost());
         let wants_value = matches!(plan.method, Method::Exchange | Method::Levy | Method::StateDependent);
-        let ground = Ground::new(nlp, plan.chains, wants_value, work > LONG_JOB)?;
+        let ground = Ground::new(nlp, plan.chains, wants_value, work > LONG_JOB, budget)?;
         let most = limits::CHAIN_NUMBERS / (ground.kernel.footprint() + 3 * nlp.len() + BATCH);
         if plan.chains > most {
             return Err(Error::new(format!("{} chains of this problem would need too much memory", plan.chains))

@@ -130,7 +130,7 @@ fn state_dependent_noise_has_its_stationary_law() {
 #[test]
 fn levy_noise_has_its_characteristic_function() {
     let (nlp, budget, alpha) = (nlp("0.5x^2"), budget(), 1.5);
-    let ground = Ground::new(&nlp, 64, true, false).unwrap();
+    let ground = Ground::new(&nlp, 64, true, false, &Budget::plain()).unwrap();
     let (mut chains, mut probe) = (Chains::new(&ground, 0, 64, &budget, &|_| vec![0.0]), nlp.compiled.evaluator());
     let (mut levy, mut xs) = (Levy::new(&ground, 1.0, budget.random(Stream::Block(0))), Vec::new());
     levy.alphas = (alpha, alpha);

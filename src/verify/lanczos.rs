@@ -65,6 +65,9 @@ impl Extremes {
 
     /// Of the Hessian at `x`, on the free variables.
     pub fn of_hessian(evaluator: &mut Evaluator, x: &[f64], free: &[usize], budget: &Budget) -> Option<Self> {
+        if budget.is_over() || !evaluator.compiled.prepare_hessian(&|| budget.is_over()) {
+            return None;
+        }
         Self::of(x.len(), free, evaluator.compiled.cost(), budget, |v| {
             let product = evaluator.hessian_times(x, &Matrix::from_column_slice(x.len(), 1, v.as_slice())).ok()?;
             Some(product.column(0).into_owned())

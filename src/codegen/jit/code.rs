@@ -25,6 +25,8 @@ const _: () = assert!(size_of::<usize>() == 8, "compiled code assumes 64-bit poi
 const CACHE_SIZE: usize = 50_000;
 /// What a page of code counts for at the least.
 const SMALLEST_ENTRY: usize = 200;
+/// So many instructions take some tens of milliseconds, and are compiled however little time there is.
+const ALWAYS_COMPILED: usize = 10_000;
 
 /// Frees its memory when dropped, which a bare `JITModule` does not.
 struct OwnedModule(Option<JITModule>);
@@ -178,16 +180,28 @@ impl Workspace {
 }
 
 impl Kernel {
-    pub(in crate::codegen) fn new(program: &Program, lanes: usize, width: Width) -> Result<Self, Error> {
+    /// A large program is given up between two blocks, as soon as `is_over` says so.
+    pub(in crate::codegen) fn new(
+        program: &Program,
+        lanes: usize,
+        width: Width,
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<Self, Error> {
         assert!(lanes > 0 && lanes.is_multiple_of(VECTOR));
         let alone = program.is_straight();
         let (mut blocks, mut scratch) = (Vec::new(), 0);
+        let mut instructions = 0;
         for block in program.blocks.iter().filter(|block| block.rows > 0 && !block.writes.is_empty()) {
             let in_range =
                 |column: &Vec<u32>| column.len() == block.rows && column.iter().all(|&c| (c as usize) < program.cells);
             assert!(block.reads.iter().chain(&block.writes).all(in_range), "a block names a cell that does not exist");
             let (places, table) = places(block, alone);
             let (plan, shared) = Plan::new(program, block, &places, table.len(), lanes, width);
+            if instructions > ALWAYS_COMPILED && is_over() {
+                return Err(Error::stopped("the run ended while the formula was being compiled")
+                    .with_help("allow it more time"));
+            }
+            instructions += plan.size();
             scratch = scratch.max(plan.scratch);
             let per_row = block.numbers.len();
             blocks.push(CompiledBlock {
