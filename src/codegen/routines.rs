@@ -13,6 +13,8 @@ const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
 const EXP_NORMAL: f64 = 708.0;
 const EXP_FINITE: f64 = 709.0;
 const EXP_INFINITE: f64 = 710.0;
+/// Below minus this, `exp` rounds to zero.
+const EXP_ZERO: f64 = 746.0;
 /// Up to here the multiple of pi that is taken away is below 2^21, so that the reduction keeps its digits.
 const LARGEST_ANGLE: f64 = 6e6;
 /// Between this and its reciprocal, a sum of two squares has lost nothing to underflow or overflow.
@@ -78,8 +80,12 @@ fn exp<S: Simd>(simd: S, x: f64x8<S>) -> Option<f64x8<S>> {
     if x.abs().simd_lt(EXP_NORMAL).all_true() {
         return Some(result);
     }
-    // Subnormal results are slow to make and too small to matter to a search.
-    let result = x.simd_lt(-EXP_NORMAL).select(f64x8::splat(simd, 0.0), result);
+    // A subnormal result is made 2^64 times too large and scaled down. That is slow, so other lanes scale a zero.
+    let is_subnormal = x.simd_le(-EXP_NORMAL) & x.simd_gt(-EXP_ZERO);
+    let raised: f64x8<S> = ((shifted.bitcast::<u64x8<S>>() + (1023 + 64)) << 52).bitcast();
+    let raised = is_subnormal.select(raised, f64x8::splat(simd, 0.0));
+    let small = is_subnormal.select((r * r).mul_add(tail, r).mul_add(raised, raised), raised) * 2f64.powi(-64);
+    let result = x.simd_le(-EXP_NORMAL).select(small, result);
     let result = x.simd_gt(EXP_FINITE).select(f64x8::splat(simd, f64::INFINITY), result);
     (!(x.simd_gt(EXP_FINITE) & x.simd_lt(EXP_INFINITE)).any_true()).then_some(result)
 }

@@ -1,5 +1,6 @@
 //! Intervals of real numbers, rounded outward, that also record how well-behaved the function was.
 
+pub mod precise;
 pub mod round;
 
 use round::{add_down, add_up, div_down, div_up, mul_down, mul_up, power_by};

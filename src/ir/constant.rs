@@ -1,93 +1,185 @@
-//! A real constant: its nearest double, an enclosure for proofs, and the exact fraction while that stays small.
+//! A real constant: its nearest double, an enclosure for proofs, and what defines it.
 
 use super::real;
+use super::recipe::{Recipe, Step};
 use crate::interval::{Decoration, Interval};
+use dashu_int::IBig;
+use dashu_ratio::RBig;
 use num_rational::Rational64;
 use num_traits::{CheckedAdd, CheckedDiv, CheckedMul, checked_pow};
 use std::ops::{Add, Mul, Neg, Sub};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Whole numbers up to this size are doubles.
 const EXACT: i64 = 1 << 53;
 /// The product of two numbers between this and its reciprocal is a normal double.
 const LARGEST_ORDINARY: f64 = 1e150;
 
+/// Numerals longer than this cannot fit in a recipe, and are not converted.
+const LONGEST_NUMERAL: usize = 400;
+
+/// Which real number a constant is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Definition {
+    /// In lowest terms, with both parts doubles. It keeps `0.1 + 0.2 == 0.3` true and `3(1/3)` whole at little cost.
+    Fraction(i64, i64),
+    /// Just its double, which may be infinite or NaN.
+    Double,
+    Recipe(Recipe),
+    /// Too long for a recipe, so only its enclosure is known. The serial number tells it from others in that enclosure.
+    Unrecorded(u64),
+}
+
+impl Definition {
+    fn of(recipe: Option<Recipe>) -> Self {
+        static SERIAL: AtomicU64 = AtomicU64::new(0);
+        recipe.map_or_else(|| Self::Unrecorded(SERIAL.fetch_add(1, Ordering::Relaxed)), Self::Recipe)
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Constant {
     pub value: f64,
     pub range: Interval,
-    /// Keeps `0.1 + 0.2 == 0.3` true and `3(1/3)` whole.
-    fraction: Option<Rational64>,
+    definition: Definition,
 }
 
 impl Constant {
-    pub const PI: Self = Self { value: std::f64::consts::PI, range: Interval::PI, fraction: None };
-    pub const E: Self = Self::near(std::f64::consts::E);
-    pub const UNDEFINED: Self = Self { value: f64::NAN, range: Interval::EMPTY, fraction: None };
+    pub const PI: Self =
+        Self { value: std::f64::consts::PI, range: Interval::PI, definition: Definition::Recipe(Recipe::PI) };
+    pub const UNDEFINED: Self = Self { value: f64::NAN, range: Interval::EMPTY, definition: Definition::Double };
 
     /// Exactly this double.
     pub fn exact(value: f64) -> Self {
         if value.is_nan() {
             return Self::UNDEFINED;
         }
-        if value.is_infinite() {
-            return Self::near(value);
-        }
+        let range = if value.is_infinite() { Interval::around(value) } else { Interval::point(value) };
         let whole = value as i64;
-        let fraction = (whole as f64 == value && value.abs() <= EXACT as f64).then(|| whole.into());
-        Self { value, range: Interval::point(value), fraction }
-    }
-
-    /// A real number that rounds to this double.
-    pub const fn near(value: f64) -> Self {
-        Self { value, range: Interval::around(value), fraction: None }
+        let is_whole = whole as f64 == value && value.abs() <= EXACT as f64;
+        Self { value, range, definition: if is_whole { Definition::Fraction(whole, 1) } else { Definition::Double } }
     }
 
     /// The number that a decimal numeral such as `2.5e-3` stands for.
     pub fn decimal(text: &str) -> Option<Self> {
         let value: f64 = text.parse().ok()?;
-        let fraction = || {
-            let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-            let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
-            let numerator =
-                format!("{whole}{decimals}").parse::<i64>().ok().filter(|n| n.abs_diff(0) <= EXACT as u64)?;
-            let exponent = exponent.parse::<i64>().ok()?.checked_sub(decimals.len() as i64)?;
-            Self::from_fraction(Rational64::from(numerator).checked_mul(&fraction_power(10.into(), exponent)?))
+        let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
+        let digits = format!("{whole}{decimals}");
+        // Without its trailing zeros, a number has one recipe however it is spelt.
+        let significant = digits.trim_end_matches('0');
+        if significant.trim_start_matches(['-', '+']).is_empty() {
+            return Some(Self::exact(0.0));
+        }
+        let shift = (digits.len() - significant.len()) as i64 - decimals.len() as i64;
+        let exponent = exponent.parse::<i64>().ok().and_then(|exponent| exponent.checked_add(shift));
+        let fraction =
+            || Rational64::from(significant.parse::<i64>().ok()?).checked_mul(&fraction_power(10.into(), exponent?)?);
+        let recipe = || {
+            if significant.len() > LONGEST_NUMERAL {
+                return None;
+            }
+            let significand: IBig = significant.parse().ok()?;
+            Recipe::EMPTY
+                .then(Step::Whole(significand))?
+                .whole(10)?
+                .whole(exponent?)?
+                .then(Step::Power)?
+                .then(Step::Mul)
         };
-        Some(fraction().unwrap_or(Self::near(value)))
+        Some(
+            Self::from_fraction(fraction()).unwrap_or_else(|| Self::from_range(value, Interval::around(value), recipe)),
+        )
     }
 
-    /// The number that someone who gave this double would have typed.
+    /// The number that someone who gave this double would have typed: the shortest decimal that rounds to it.
     pub fn typed(value: f64) -> Self {
-        Self::decimal(&format!("{value:e}")).filter(|_| value.is_finite()).unwrap_or(Self::exact(value))
+        if !value.is_finite() || (value.fract() == 0.0 && value.abs() <= EXACT as f64) {
+            return Self::exact(value + 0.0);
+        }
+        Self::decimal(&format!("{value:e}")).expect("a double prints as a numeral")
     }
 
     fn from_fraction(fraction: Option<Rational64>) -> Option<Self> {
-        let fraction = fraction.filter(|f| f.numer().abs_diff(0) <= EXACT as u64 && *f.denom() <= EXACT)?;
-        let value = *fraction.numer() as f64 / *fraction.denom() as f64;
-        let is_double = (*fraction.denom() as u64).is_power_of_two();
-        let range = if is_double { Interval::point(value) } else { Interval::around(value) };
-        Some(Self { value, range, fraction: Some(fraction) })
+        let (top, bottom) = fraction?.into_raw();
+        if top.unsigned_abs() > EXACT as u64 || bottom > EXACT {
+            return None;
+        }
+        let value = top as f64 / bottom as f64;
+        let range = if (bottom as u64).is_power_of_two() { Interval::point(value) } else { Interval::around(value) };
+        Some(Self { value, range, definition: Definition::Fraction(top, bottom) })
     }
 
-    pub(super) fn from_range(value: f64, range: Interval) -> Self {
+    pub(super) fn from_range(value: f64, range: Interval, recipe: impl FnOnce() -> Option<Recipe>) -> Self {
         match range.decoration {
             _ if range.is_empty() => Self::UNDEFINED,
-            Decoration::Partial => Self { value, range, fraction: None },
+            Decoration::Partial => Self { value, range, definition: Definition::of(recipe()) },
             _ if range.is_point() => Self::exact(range.lo),
-            _ => Self { value, range: Interval::new(range.lo, range.hi), fraction: None },
+            _ => Self { value, range: Interval::new(range.lo, range.hi), definition: Definition::of(recipe()) },
+        }
+    }
+
+    /// This number, defined as the fraction that it has turned out to be, if that is short enough.
+    pub(super) fn known_to_be(&self, x: &RBig) -> Option<Self> {
+        let (top, bottom) = (x.numerator(), IBig::from(x.denominator().clone()));
+        let small = || Some(Rational64::new_raw(top.try_into().ok()?, (&bottom).try_into().ok()?));
+        Self::from_fraction(small()).or_else(|| {
+            let recipe = Recipe::EMPTY.then(Step::Whole(top.clone()))?.then(Step::Whole(bottom))?.then(Step::Div)?;
+            Some(Self::from_range(self.value, self.range, || Some(recipe)))
+        })
+    }
+
+    pub(super) fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    pub(super) fn recipe(&self) -> Option<Recipe> {
+        match self.definition {
+            Definition::Fraction(top, 1) => Recipe::EMPTY.whole(top),
+            Definition::Fraction(top, bottom) => Recipe::EMPTY.whole(top)?.whole(bottom)?.then(Step::Div),
+            Definition::Double if self.value.is_finite() => Recipe::EMPTY.then(Step::Double(self.value)),
+            Definition::Recipe(recipe) => Some(recipe),
+            Definition::Double | Definition::Unrecorded(_) => None,
+        }
+    }
+
+    /// How many functions its definition calls, counting pi as one.
+    pub(super) fn calls(&self) -> usize {
+        let Definition::Recipe(recipe) = &self.definition else { return 0 };
+        recipe.steps().filter(|step| matches!(step, Step::Call(_) | Step::Pi)).count()
+    }
+
+    fn fraction(&self) -> Option<Rational64> {
+        if let Definition::Fraction(top, bottom) = self.definition {
+            Some(Rational64::new_raw(top, bottom))
+        } else {
+            None
         }
     }
 
     fn binary(
         self,
         other: Self,
+        step: Step,
         exact: impl FnOnce(&Rational64, &Rational64) -> Option<Rational64>,
         rounded: impl FnOnce() -> (f64, Interval),
     ) -> Self {
-        Self::from_fraction(self.fraction.zip(other.fraction).and_then(|(a, b)| exact(&a, &b))).unwrap_or_else(|| {
-            let (value, range) = rounded();
-            Self::from_range(value, range)
-        })
+        Self::from_fraction(self.fraction().zip(other.fraction()).and_then(|(a, b)| exact(&a, &b))).unwrap_or_else(
+            || {
+                let (value, range) = rounded();
+                Self::from_range(value, range, || {
+                    let (a, b) = (self.recipe()?, other.recipe()?);
+                    // One order for the operands lets `2 pi` and `pi 2` share a node.
+                    let (a, b) = if matches!(step, Step::Add | Step::Mul) && b < a { (b, a) } else { (a, b) };
+                    a.join(&b)?.then(step)
+                })
+            },
+        )
+    }
+
+    /// Whether it is surely a number.
+    pub fn is_defined(&self) -> bool {
+        self.range.decoration > Decoration::Partial
     }
 
     /// Whether this is exactly `number`.
@@ -97,7 +189,7 @@ impl Constant {
     }
 
     pub fn whole(&self) -> Option<i64> {
-        self.fraction.filter(Rational64::is_integer).map(|f| f.to_integer())
+        if let Definition::Fraction(whole, 1) = self.definition { Some(whole) } else { None }
     }
 
     /// Whether this is surely a number other than zero, and far enough from overflow to be moved about in a product.
@@ -107,10 +199,10 @@ impl Constant {
             && self.range.magnitude() < LARGEST_ORDINARY
     }
 
-    /// Equal keys mean the same real number, as far as anything here can tell.
+    /// Equal keys mean the same real number.
     pub fn key(&self) -> impl std::hash::Hash + Eq + use<> {
-        let fraction = self.fraction.map(Rational64::into_raw);
-        ([self.value, self.range.lo, self.range.hi].map(f64::to_bits), self.range.decoration as u8, fraction)
+        // A fraction that is a double has the key of that double.
+        (self.value.to_bits(), if self.is(self.value) { Definition::Double } else { self.definition })
     }
 }
 
@@ -122,14 +214,24 @@ fn fraction_power(base: Rational64, exponent: i64) -> Option<Rational64> {
 impl Neg for Constant {
     type Output = Self;
     fn neg(self) -> Self {
-        Self { value: 0.0 - self.value, range: -self.range, fraction: self.fraction.map(Neg::neg) }
+        let definition = match self.definition {
+            Definition::Fraction(top, bottom) => Definition::Fraction(-top, bottom),
+            Definition::Double => Definition::Double,
+            Definition::Recipe(recipe) => Definition::of(recipe.negated()),
+            Definition::Unrecorded(_) => Definition::of(None),
+        };
+        Self { value: 0.0 - self.value, range: -self.range, definition }
     }
 }
 
 impl Add for Constant {
     type Output = Self;
     fn add(self, b: Self) -> Self {
-        self.binary(b, Rational64::checked_add, || (self.value + b.value, self.range + b.range))
+        match (self.is(0.0), b.is(0.0)) {
+            (true, _) => b,
+            (_, true) => self,
+            _ => self.binary(b, Step::Add, Rational64::checked_add, || (self.value + b.value, self.range + b.range)),
+        }
     }
 }
 
@@ -146,17 +248,22 @@ impl Mul for Constant {
         match (self.is(1.0), b.is(1.0)) {
             (true, _) => b,
             (_, true) => self,
-            _ => self.binary(b, Rational64::checked_mul, || (self.value * b.value, self.range * b.range)),
+            _ if self.is(-1.0) => -b,
+            _ if b.is(-1.0) => -self,
+            _ => self.binary(b, Step::Mul, Rational64::checked_mul, || (self.value * b.value, self.range * b.range)),
         }
     }
 }
 
 impl Constant {
     pub fn divide(self, b: Self) -> Self {
-        self.binary(b, Rational64::checked_div, || (real::divide(self.value, b.value), self.range / b.range))
+        self.binary(b, Step::Div, Rational64::checked_div, || (real::divide(self.value, b.value), self.range / b.range))
     }
 
     pub fn whole_power(self, n: i64) -> Self {
-        self.binary(self, |&base, _| fraction_power(base, n), || (real::whole_power(self.value, n), self.range.powi(n)))
+        Self::from_fraction(self.fraction().and_then(|base| fraction_power(base, n))).unwrap_or_else(|| {
+            let recipe = || self.recipe()?.whole(n)?.then(Step::Power);
+            Self::from_range(real::whole_power(self.value, n), self.range.powi(n), recipe)
+        })
     }
 }

@@ -7,9 +7,10 @@ mod graph;
 mod hc4;
 mod id;
 pub mod parts;
+mod precise;
 pub mod program;
 mod real;
-
+mod recipe;
 pub mod roll;
 mod scalar;
 pub mod sparsity;

@@ -1,6 +1,7 @@
 //! The kinds of number that a tape can be interpreted on.
 
-use super::func::Func;
+use super::func::{self, Func};
+use super::recipe::Step;
 use super::{Constant, real};
 use crate::interval::{Decoration, Interval};
 use std::ops::{Add, Mul, Neg, Sub};
@@ -89,7 +90,10 @@ impl Scalar for Constant {
     }
 
     fn chain(self, b: Self) -> Self {
-        Self::from_range(self.value.chain(b.value), self.range.chain(b.range))
+        if self.is_defined() && b.is_defined() && self.value.is_finite() && b.value.is_finite() {
+            return self * b;
+        }
+        Self::from_range(self.value.chain(b.value), self.range.chain(b.range), || None)
     }
 
     fn whole_power(self, n: i64) -> Self {
@@ -97,10 +101,25 @@ impl Scalar for Constant {
     }
 
     fn select(self, then: Self, otherwise: Self) -> Self {
-        Self::from_range(self.value.select(then.value, otherwise.value), self.range.select(then.range, otherwise.range))
+        if self.is(1.0) || self.is(0.0) {
+            return if self.is(1.0) { then } else { otherwise };
+        }
+        let range = self.range.select(then.range, otherwise.range);
+        Self::from_range(self.value.select(then.value, otherwise.value), range, || None)
     }
 
     fn call(function: Func, a: Self, b: Self) -> Self {
-        Self::from_range(function.at(a.value, b.value), function.over(a.range, b.range))
+        Self::from_range(function.at(a.value, b.value), function.over(a.range, b.range), || {
+            let arguments = if function.arity == 2 { a.recipe()?.join(&b.recipe()?)? } else { a.recipe()? };
+            arguments.then(Step::Call(func::all().position(|known| known == function)? as u8))
+        })
+    }
+}
+
+impl Constant {
+    /// The base of natural logarithms.
+    pub fn e() -> Self {
+        let one = Self::exact(1.0);
+        Self::call(&func::EXP, one, one)
     }
 }

@@ -2,9 +2,11 @@
 
 use super::Trait::{Increasing, NeverNegative, Partial, Steep};
 use super::enclose::{library, rising, within_closed};
-use super::exponential::{inverse_root, one_minus_square};
+use super::exponential::{HYPOT, inverse_root, one_minus_square};
 use super::{Func, Function, Lowering, Routine, only};
+use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
+use std::cmp::Ordering::{Equal, Greater, Less};
 use std::f64::consts::FRAC_1_PI;
 
 pub static NAMED: &[Func] = &[&SIN, &COS, &TAN, &ASIN, &ACOS, &ATAN, &ATAN2];
@@ -40,6 +42,7 @@ pub static SIN: Function = Function {
         let range = wave(x, pxfm::f_sin, 0.5);
         if x.lo == 0.0 && x.hi < 3.0 { range.meet(Interval::NON_NEGATIVE) } else { range }
     },
+    precise: |x, _| x.sin(),
     partials: |g, x, _, _| only(g.call(&COS, x)),
     lowering: Lowering::Vector(Routine::Sin),
     ..Function::UNARY
@@ -49,6 +52,7 @@ pub static COS: Function = Function {
     name: "cos",
     value: |x, _| pxfm::f_cos(x),
     range: |x, _| wave(x, pxfm::f_cos, 0.0),
+    precise: |x, _| x.cos(),
     partials: |g, x, _, _| {
         let sine = g.call(&SIN, x);
         only(g.neg(sine))
@@ -68,6 +72,7 @@ static TAN: Function = Function {
         }
         _ => Interval::ALL.at_most(Decoration::Partial),
     },
+    precise: |x, _| Some(x.sin()? / x.cos()?),
     partials: |g, _, _, tangent| {
         let square = g.powi(tangent, 2);
         only(g.shift(square, 1.0))
@@ -75,11 +80,23 @@ static TAN: Function = Function {
     ..Function::UNARY
 };
 
+fn right_angle(like: &Real) -> Real {
+    Real::pi(like.bits) / like.number(2)
+}
+
+/// By the half-angle formula, which has no pole at the ends of the domain.
+fn arcsine(x: &Real) -> Option<Real> {
+    let one = x.number(1);
+    let cosine = ((&one - x) * (&one + x)).sqrt()?;
+    Some((x / (one + cosine)).atan()? * x.number(2))
+}
+
 static ASIN: Function = Function {
     name: "asin",
     traits: &[Partial, Increasing, Steep],
     value: |x, _| pxfm::f_asin(x),
     range: |x, _| rising(within_closed(x, -1.0, 1.0), pxfm::f_asin, (0.0, 0.0)),
+    precise: |x, _| arcsine(x),
     partials: |g, x, _, _| {
         let rest = one_minus_square(g, x);
         only(inverse_root(g, rest))
@@ -93,6 +110,7 @@ static ACOS: Function = Function {
     traits: &[Partial, NeverNegative, Steep],
     value: |x, _| pxfm::f_acos(x),
     range: |x, _| -rising(within_closed(x, -1.0, 1.0), |x| -pxfm::f_acos(x), (1.0, 0.0)),
+    precise: |x, _| Some(right_angle(x) - arcsine(x)?),
     partials: |g, x, _, _| {
         let rest = one_minus_square(g, x);
         let slope = inverse_root(g, rest);
@@ -107,6 +125,7 @@ static ATAN: Function = Function {
     traits: &[Increasing],
     value: |x, _| pxfm::f_atan(x),
     range: |x, _| rising(x, pxfm::f_atan, (0.0, 0.0)),
+    precise: |x, _| x.atan(),
     partials: |g, x, _, _| {
         let square = g.powi(x, 2);
         let sum = g.shift(square, 1.0);
@@ -118,6 +137,17 @@ static ATAN: Function = Function {
 /// Adding zero turns -0 into 0, so that the angle on the negative axis is pi, and at the origin 0.
 fn angle(y: f64, x: f64) -> f64 {
     pxfm::f_atan2(y + 0.0, x + 0.0)
+}
+
+fn precise_angle(y: &Real, x: &Real) -> Option<Real> {
+    match (y.sign(), x.sign()) {
+        (_, Some(Greater)) => (y / x).atan(),
+        (Some(Greater), _) => Some(right_angle(x) - (x / y).atan()?),
+        (Some(Less), _) => Some(-right_angle(x) - (x / y).atan()?),
+        (Some(Equal), Some(Less)) => Some(Real::pi(x.bits)),
+        (Some(Equal), Some(Equal)) => Some(x.number(0)),
+        _ => None,
+    }
 }
 
 static ATAN2: Function = Function {
@@ -134,10 +164,14 @@ static ATAN2: Function = Function {
         let range = corners.into_iter().fold(corners[0], Interval::hull);
         if on_cut { range.at_most(Decoration::Defined) } else { range }
     },
+    precise: precise_angle,
     partials: |g, y, x, _| {
-        let (yy, xx) = (g.powi(y, 2), g.powi(x, 2));
-        let (squared, minus_y) = (g.add(yy, xx), g.neg(y));
-        [Some(g.div(x, squared)), Some(g.div(minus_y, squared))]
+        // Dividing twice by the length avoids its square, which may overflow or underflow.
+        let length = g.call2(&HYPOT, y, x);
+        [x, g.neg(y)].map(|side| {
+            let share = g.div(side, length);
+            Some(g.div(share, length))
+        })
     },
     ..Function::UNARY
 };

@@ -1,10 +1,16 @@
 //! Building blocks for the ranges of elementary functions.
 
+use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 
 /// Encloses the true value behind a result of pxfm, which is taken to be within two units in the last place.
+///
+/// A NaN says nothing of that value. It must not become an end, since `min` and `max` would drop it.
 #[inline]
 pub fn library(value: f64) -> Interval {
+    if value.is_nan() {
+        return Interval::ALL;
+    }
     Interval::new(value.next_down().next_down(), value.next_up().next_up())
 }
 
@@ -18,6 +24,11 @@ pub fn rising(x: Interval, f: impl Fn(f64) -> f64, anchor: (f64, f64)) -> Interv
     let (lo, hi) = (at_lo.lo, if x.is_point() { at_lo.hi } else { library(f(x.hi)).hi });
     let lo = if x.lo >= anchor.0 { lo.max(anchor.1) } else { lo };
     Interval { lo, hi: if x.hi <= anchor.0 { hi.min(anchor.1) } else { hi }, ..x }
+}
+
+/// An odd function, from a form of it that suits arguments that are not negative.
+pub fn odd(x: &Real, f: fn(&Real) -> Option<Real>) -> Option<Real> {
+    if x.sign()?.is_lt() { Some(-f(&-x)?) } else { f(x) }
 }
 
 /// The part of `x` in a domain that includes its ends, at which the function is continuous but not smooth.

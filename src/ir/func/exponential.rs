@@ -1,12 +1,12 @@
 //! Roots, powers, exponentials, logarithms and the hyperbolic functions.
 
 use super::Trait::{Explosive, Increasing, NeverNegative, Partial, Steep, Symmetric};
-use super::enclose::{library, rising, with_magnitude, within_closed, within_open};
+use super::enclose::{library, odd, rising, with_magnitude, within_closed, within_open};
 use super::{Algebra, Func, Function, Instruction, Lowering, Routine, only};
+use crate::interval::precise::Real;
 use crate::interval::round::sqrt_bounds;
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Constant, Id};
-use std::f64::consts::{LOG2_E, LOG10_E};
 
 const INFINITY: f64 = f64::INFINITY;
 const ORIGIN: (f64, f64) = (0.0, 0.0);
@@ -40,6 +40,7 @@ pub static SQRT: Function = Function {
         x if x.is_empty() => x,
         x => Interval { lo: sqrt_bounds(x.lo).0, hi: sqrt_bounds(x.hi).1, ..x },
     },
+    precise: |x, _| x.sqrt(),
     partials: |g, _, _, root| only(scaled_power(g, Constant::exact(0.5), root, -1)),
     preimage: |y, _, _| y.meet(Interval::NON_NEGATIVE).powi(2),
     lowering: Lowering::Instruction(Instruction::Sqrt),
@@ -53,7 +54,8 @@ static CBRT: Function = Function {
     range: |x, _| {
         rising(x, pxfm::f_cbrt, ORIGIN).at_most(if x.contains(0.0) { Decoration::Defined } else { Decoration::Smooth })
     },
-    partials: |g, _, _, root| only(scaled_power(g, Constant::near(1.0 / 3.0), root, -2)),
+    precise: |x, _| odd(x, |x| x.pow(&(x.number(1) / x.number(3)))),
+    partials: |g, _, _, root| only(scaled_power(g, Constant::exact(3.0).whole_power(-1), root, -2)),
     preimage: |y, _, _| y.powi(3),
     ..Function::UNARY
 };
@@ -64,6 +66,7 @@ pub static POW: Function = Function {
     traits: &[Partial, NeverNegative, Steep, Explosive],
     value: |a, b| if a < 0.0 || (a == 0.0 && b < 0.0) { f64::NAN } else { pxfm::f_pow(a.abs(), b) },
     range: power_range,
+    precise: Real::pow,
     partials: |g, a, b, power| {
         let (lowered, logarithm) = (g.shift(b, -1.0), g.call(&LN, a));
         let lowered = g.call2(&POW, a, lowered);
@@ -107,6 +110,7 @@ pub static HYPOT: Function = Function {
         let range = Interval::new(lo.max(0.0), library(pxfm::f_hypot(a.magnitude(), b.magnitude())).hi);
         if a.contains(0.0) && b.contains(0.0) { range.at_most(Decoration::Continuous) } else { range }
     },
+    precise: |a, b| (a.powi(2) + b.powi(2)).sqrt(),
     partials: |g, a, b, length| {
         let inverse = g.powi(length, -1);
         [a, b].map(|side| Some(g.chain(side, inverse)))
@@ -120,6 +124,7 @@ pub static EXP: Function = Function {
     traits: &[NeverNegative, Increasing, Explosive],
     value: |x, _| pxfm::f_exp(x),
     range: |x, _| rising(x, pxfm::f_exp, (0.0, 1.0)).meet(Interval::NON_NEGATIVE),
+    precise: |x, _| x.exp(),
     partials: |_, _, _, result| only(result),
     preimage: |y, _, _| LN.of(y),
     lowering: Lowering::Vector(Routine::Exp),
@@ -131,6 +136,7 @@ static EXPM1: Function = Function {
     traits: &[Increasing, Explosive],
     value: |x, _| pxfm::f_expm1(x),
     range: |x, _| rising(x, pxfm::f_expm1, ORIGIN).meet(Interval::new(-1.0, INFINITY)),
+    precise: |x, _| Some(x.exp()? - x.number(1)),
     partials: |g, x, _, _| only(g.call(&EXP, x)),
     preimage: |y, _, _| LOG1P.of(y),
     ..Function::UNARY
@@ -141,18 +147,27 @@ pub static LN: Function = Function {
     traits: &[Partial, Increasing],
     value: |x, _| if x > 0.0 { pxfm::f_log(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log, (1.0, 0.0)),
+    precise: |x, _| x.ln(),
     partials: |g, x, _, _| only(g.powi(x, -1)),
     preimage: |y, _, _| EXP.of(y),
     lowering: Lowering::Vector(Routine::Ln),
     ..Function::UNARY
 };
 
+fn slope_of_logarithm(g: &mut dyn Algebra, base: f64, x: Id) -> Id {
+    let base = g.number(base);
+    let logarithm = g.call(&LN, base);
+    let (factor, inverse) = (g.powi(logarithm, -1), g.powi(x, -1));
+    g.mul(factor, inverse)
+}
+
 static LOG2: Function = Function {
     name: "log2",
     traits: &[Partial, Increasing],
     value: |x, _| if x > 0.0 { pxfm::f_log2(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log2, (1.0, 0.0)),
-    partials: |g, x, _, _| only(scaled_power(g, Constant::near(LOG2_E), x, -1)),
+    precise: |x, _| Some(x.ln()? / x.number(2).ln()?),
+    partials: |g, x, _, _| only(slope_of_logarithm(g, 2.0, x)),
     preimage: |y, _, _| POW.over(Interval::point(2.0), y),
     ..Function::UNARY
 };
@@ -162,7 +177,8 @@ static LOG10: Function = Function {
     traits: &[Partial, Increasing],
     value: |x, _| if x > 0.0 { pxfm::f_log10(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log10, (1.0, 0.0)),
-    partials: |g, x, _, _| only(scaled_power(g, Constant::near(LOG10_E), x, -1)),
+    precise: |x, _| Some(x.ln()? / x.number(10).ln()?),
+    partials: |g, x, _, _| only(slope_of_logarithm(g, 10.0, x)),
     preimage: |y, _, _| POW.over(Interval::point(10.0), y),
     ..Function::UNARY
 };
@@ -172,6 +188,7 @@ pub static LOG1P: Function = Function {
     traits: &[Partial, Increasing],
     value: |x, _| if x > -1.0 { pxfm::f_log1p(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, -1.0, INFINITY), pxfm::f_log1p, ORIGIN),
+    precise: |x, _| (x + x.number(1)).ln(),
     partials: |g, x, _, _| {
         let sum = g.shift(x, 1.0);
         only(g.powi(sum, -1))
@@ -189,6 +206,7 @@ pub static LOGISTIC: Function = Function {
         (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
     },
     range: |x, _| (Interval::ONE / (Interval::ONE + EXP.of(-x))).meet(Interval::new(0.0, 1.0)),
+    precise: |x, _| Some((x.number(1) + (-x).exp()?).powi(-1)),
     partials: |g, x, _, share| {
         let minus_x = g.neg(x);
         let rest = g.call(&LOGISTIC, minus_x);
@@ -212,6 +230,7 @@ pub static LOG_ADD_EXP: Function = Function {
         };
         Interval::new(at(a.lo, b.lo).lo, at(a.hi, b.hi).hi)
     },
+    precise: |a, b| Some(a.max(b)? + (a.number(1) + EXP.precisely(&-(a - b).abs(), b)).ln()?),
     partials: |g, a, b, _| {
         let lead = g.sub(a, b);
         [lead, g.neg(lead)].map(|lead| Some(g.call(&LOGISTIC, lead)))
@@ -225,6 +244,7 @@ static SINH: Function = Function {
     traits: &[Increasing, Explosive],
     value: |x, _| pxfm::f_sinh(x),
     range: |x, _| rising(x, pxfm::f_sinh, ORIGIN),
+    precise: |x, _| x.exp().map(|grown| (&grown - grown.powi(-1)) / x.number(2)),
     partials: |g, x, _, _| only(g.call(&COSH, x)),
     preimage: |y, _, _| ASINH.of(y),
     ..Function::UNARY
@@ -235,6 +255,7 @@ pub static COSH: Function = Function {
     traits: &[NeverNegative, Explosive],
     value: |x, _| pxfm::f_cosh(x),
     range: |x, _| rising(Interval::new(x.distance_from_zero(), x.magnitude()), pxfm::f_cosh, (0.0, 1.0)),
+    precise: |x, _| x.exp().map(|grown| (&grown + grown.powi(-1)) / x.number(2)),
     partials: |g, x, _, _| only(g.call(&SINH, x)),
     preimage: |y, x, _| with_magnitude(x, ACOSH.of(y)),
     ..Function::UNARY
@@ -245,6 +266,7 @@ static TANH: Function = Function {
     traits: &[Increasing],
     value: |x, _| pxfm::f_tanh(x),
     range: |x, _| rising(x, pxfm::f_tanh, ORIGIN).meet(Interval::UNIT),
+    precise: |x, _| Some(x.number(1) - x.number(2) / ((x + x).exp()? + x.number(1))),
     // 1 - tanh^2 cancels in the tails and 1/cosh^2 overflows there; a product of logistic functions does neither.
     partials: |g, x, _, _| {
         let [up, down] = [2.0, -2.0].map(|slope| {
@@ -263,6 +285,7 @@ static ASINH: Function = Function {
     traits: &[Increasing],
     value: |x, _| pxfm::f_asinh(x),
     range: |x, _| rising(x, pxfm::f_asinh, ORIGIN),
+    precise: |x, _| odd(x, |x| (x + (x.powi(2) + x.number(1)).sqrt()?).ln()),
     partials: |g, x, _, _| {
         let one = g.number(1.0);
         let length = g.call2(&HYPOT, x, one);
@@ -277,10 +300,14 @@ static ACOSH: Function = Function {
     traits: &[Partial, NeverNegative, Increasing, Steep],
     value: |x, _| if x >= 1.0 { pxfm::f_acosh(x) } else { f64::NAN },
     range: |x, _| rising(within_closed(x, 1.0, INFINITY), pxfm::f_acosh, (1.0, 0.0)),
+    precise: |x, _| (x + (x - x.number(1)).sqrt()? * (x + x.number(1)).sqrt()?).ln(),
     partials: |g, x, _, _| {
-        let negated = one_minus_square(g, x);
-        let square = g.neg(negated);
-        only(inverse_root(g, square))
+        // Each root is taken by itself, since `x^2 - 1` overflows long before the slope underflows.
+        let [below, above] = [-1.0, 1.0].map(|shift| {
+            let shifted = g.shift(x, shift);
+            inverse_root(g, shifted)
+        });
+        only(g.mul(below, above))
     },
     preimage: |y, _, _| COSH.of(y),
     ..Function::UNARY
@@ -291,6 +318,7 @@ static ATANH: Function = Function {
     traits: &[Partial, Increasing],
     value: |x, _| if x.abs() < 1.0 { pxfm::f_atanh(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, -1.0, 1.0), pxfm::f_atanh, ORIGIN),
+    precise: |x, _| Some(((x.number(1) + x).ln()? - (x.number(1) - x).ln()?) / x.number(2)),
     partials: |g, x, _, _| {
         let rest = one_minus_square(g, x);
         only(g.powi(rest, -1))

@@ -12,10 +12,11 @@ mod tests;
 pub use circular::{COS, SIN};
 pub use enclose::with_magnitude;
 pub use exponential::{COSH, EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
-pub use piecewise::{ABS, EQUAL, LESS, LESS_EQUAL, MAX, MIN};
+pub use piecewise::{ABS, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN};
 
 use super::{Constant, Id};
 use crate::interval::Interval;
+use crate::interval::precise::Real;
 
 pub type Func = &'static Function;
 
@@ -68,6 +69,8 @@ pub struct Function {
     value: fn(f64, f64) -> f64,
     /// Encloses the values over non-empty intervals.
     range: fn(Interval, Interval) -> Interval,
+    /// The value to many digits, or `None` where `range` must do.
+    precise: fn(&Real, &Real) -> Option<Real>,
     /// Given the two arguments and the result.
     pub partials: fn(&mut dyn Algebra, Id, Id, Id) -> Partials,
     /// Narrows the first argument, given an enclosure of the result and one of each argument.
@@ -133,6 +136,7 @@ impl Function {
         traits: &[],
         value: |_, _| f64::NAN,
         range: |_, _| Interval::EMPTY,
+        precise: |_, _| None,
         partials: |_, _, _, _| [None, None],
         preimage: |_, a, _| a,
         lowering: Lowering::Scalar,
@@ -154,6 +158,10 @@ impl Function {
         } else {
             (self.range)(a, b).at_most(a.decoration.min(b.decoration))
         }
+    }
+
+    pub fn precisely(&self, a: &Real, b: &Real) -> Real {
+        (self.precise)(a, b).unwrap_or_else(|| Real::within(self.over(a.interval(), b.interval()), a.bits))
     }
 
     /// The range of a function of one argument.
@@ -188,9 +196,12 @@ pub fn named() -> impl Iterator<Item = Func> {
 }
 
 /// The functions that only comparisons, rewrites and derivatives introduce.
-#[cfg(test)]
 pub fn unnamed() -> [Func; 7] {
     [&LOGISTIC, &LOG_ADD_EXP, &special::DIGAMMA, &special::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL]
+}
+
+pub fn all() -> impl Iterator<Item = Func> {
+    named().chain(unnamed())
 }
 
 fn only(partial: Id) -> Partials {

@@ -1,8 +1,9 @@
 //! Functions with kinks or jumps, and comparisons, whose result is 1 or 0.
 
 use super::Trait::{Increasing, NeverNegative, Partial, Piecewise, Symmetric};
-use super::enclose::with_magnitude;
+use super::enclose::{odd, with_magnitude};
 use super::{Algebra, Func, Function, Instruction, Lowering, Partials, only};
+use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Id;
 
@@ -13,6 +14,7 @@ pub static ABS: Function = Function {
     traits: &[Piecewise, NeverNegative],
     value: |x, _| x.abs(),
     range: |x, _| x.abs(),
+    precise: |x, _| Some(x.abs()),
     partials: |g, x, _, _| only(g.call(&SIGN, x)),
     preimage: |y, x, _| with_magnitude(x, y),
     lowering: Lowering::Instruction(Instruction::Abs),
@@ -38,14 +40,16 @@ static SIGN: Function = Function {
     traits: &[Piecewise, Increasing],
     value: |x, _| sign(x),
     range: |x, _| stairs(x, sign),
+    precise: |x, _| Some(x.number(x.sign()? as i64)),
     ..Function::UNARY
 };
 
-static FLOOR: Function = Function {
+pub static FLOOR: Function = Function {
     name: "floor",
     traits: &[Piecewise, Increasing],
     value: |x, _| x.floor(),
     range: |x, _| stairs(x, f64::floor),
+    precise: |x, _| x.floor(),
     preimage: |y, _, _| Interval::new(y.lo.ceil(), y.hi.floor()) + Interval::new(0.0, 1.0),
     lowering: Lowering::Instruction(Instruction::Floor),
     ..Function::UNARY
@@ -56,6 +60,7 @@ static CEIL: Function = Function {
     traits: &[Piecewise, Increasing],
     value: |x, _| x.ceil(),
     range: |x, _| stairs(x, f64::ceil),
+    precise: |x, _| Some(-(-x).floor()?),
     preimage: |y, _, _| Interval::new(y.lo.ceil(), y.hi.floor()) - Interval::new(0.0, 1.0),
     lowering: Lowering::Instruction(Instruction::Ceil),
     ..Function::UNARY
@@ -66,6 +71,7 @@ static ROUND: Function = Function {
     traits: &[Piecewise, Increasing],
     value: |x, _| x.round(),
     range: |x, _| stairs(x, f64::round),
+    precise: |x, _| odd(x, |x| (x + x.number(1) / x.number(2)).floor()),
     preimage: |y, _, _| Interval::new(y.lo.ceil(), y.hi.floor()) + Interval::new(-0.5, 0.5),
     ..Function::UNARY
 };
@@ -79,6 +85,7 @@ static MOD: Function = Function {
         rest => rest + 0.0,
     },
     range: |a, b| (a - b * FLOOR.of(a / b)).meet(b.hull(Interval::ZERO)),
+    precise: |a, b| Some(a - b * (a / b).floor()?),
     partials: |g, a, b, _| {
         let ratio = g.div(a, b);
         let times = g.call(&FLOOR, ratio);
@@ -108,6 +115,7 @@ pub static MIN: Function = Function {
     traits: &[Piecewise, Symmetric],
     value: f64::min,
     range: least,
+    precise: |a, b| Some(-(-a).max(&-b)?),
     partials: |g, a, b, _| winner(g, a, b),
     preimage: least_preimage,
     lowering: Lowering::Instruction(Instruction::Min),
@@ -119,6 +127,7 @@ pub static MAX: Function = Function {
     traits: &[Piecewise, Symmetric],
     value: f64::max,
     range: |a, b| -least(-a, -b),
+    precise: Real::max,
     partials: |g, a, b, _| winner(g, b, a),
     preimage: |y, a, b| -least_preimage(-y, -a, -b),
     lowering: Lowering::Instruction(Instruction::Max),
@@ -140,6 +149,7 @@ pub static LESS: Function = Function {
     traits: &[Piecewise, NeverNegative],
     value: |a, b| f64::from(a < b),
     range: |a, b| truth(a, b, a.hi < b.lo, a.lo >= b.hi),
+    precise: |a, b| Some(a.number(a.compare(b)?.is_lt().into())),
     lowering: Lowering::Instruction(Instruction::Less),
     ..Function::UNARY
 };
@@ -150,6 +160,7 @@ pub static LESS_EQUAL: Function = Function {
     traits: &[Piecewise, NeverNegative],
     value: |a, b| f64::from(a <= b),
     range: |a, b| truth(a, b, a.hi <= b.lo, a.lo > b.hi),
+    precise: |a, b| Some(a.number(a.compare(b)?.is_le().into())),
     lowering: Lowering::Instruction(Instruction::LessEqual),
     ..Function::UNARY
 };
@@ -160,6 +171,7 @@ pub static EQUAL: Function = Function {
     traits: &[Piecewise, NeverNegative, Symmetric],
     value: |a, b| f64::from(a == b),
     range: |a, b| truth(a, b, a.lo == b.hi && a.hi == b.lo, a.meet(b).is_empty()),
+    precise: |a, b| Some(a.number(a.compare(b)?.is_eq().into())),
     preimage: |y, a, b| if y.lo > 0.0 { b } else { a },
     lowering: Lowering::Instruction(Instruction::Equal),
     ..Function::UNARY

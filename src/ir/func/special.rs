@@ -1,11 +1,11 @@
 //! The error and gamma functions.
 
 use super::Trait::{Explosive, Increasing, NeverNegative, Partial};
-use super::enclose::{library, rising};
-use super::{Algebra, EXP, Func, Function, SIN, only};
+use super::enclose::{library, odd, rising};
+use super::{Algebra, EXP, Func, Function, SIN, SQRT, only};
+use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Constant, Id};
-use std::f64::consts::FRAC_2_SQRT_PI;
 
 pub static NAMED: &[Func] = &[&ERF, &ERFC, &GAMMA, &LGAMMA];
 
@@ -13,11 +13,15 @@ const ANYTHING: Interval = Interval { decoration: Decoration::Partial, ..Interva
 /// Just below the least value of `lgamma` on the positive axis.
 const LGAMMA_FLOOR: f64 = -0.121_486_290_535_85;
 
-fn bell(g: &mut dyn Algebra, x: Id, height: f64) -> Id {
+/// `factor exp(-x^2)/sqrt(pi)`.
+fn bell(g: &mut dyn Algebra, x: Id, factor: f64) -> Id {
     let square = g.powi(x, 2);
     let exponent = g.neg(square);
     let bell = g.call(&EXP, exponent);
-    g.scale(Constant::near(height), bell)
+    let (factor, pi) = (g.number(factor), g.literal(Constant::PI));
+    let root = g.call(&SQRT, pi);
+    let height = g.div(factor, root);
+    g.mul(height, bell)
 }
 
 static ERF: Function = Function {
@@ -25,7 +29,8 @@ static ERF: Function = Function {
     traits: &[Increasing],
     value: |x, _| pxfm::f_erf(x),
     range: |x, _| rising(x, pxfm::f_erf, (0.0, 0.0)).meet(Interval::UNIT),
-    partials: |g, x, _, _| only(bell(g, x, FRAC_2_SQRT_PI)),
+    precise: |x, _| odd(x, |x| (x.interval().lo > 1.0).then(|| x.number(1) - ERFC.precisely(x, x))),
+    partials: |g, x, _, _| only(bell(g, x, 2.0)),
     ..Function::UNARY
 };
 
@@ -34,7 +39,8 @@ static ERFC: Function = Function {
     traits: &[NeverNegative],
     value: |x, _| pxfm::f_erfc(x),
     range: |x, _| (-rising(x, |x| -pxfm::f_erfc(x), (0.0, -1.0))).meet(Interval::new(0.0, 2.0)),
-    partials: |g, x, _, _| only(bell(g, x, -FRAC_2_SQRT_PI)),
+    precise: |x, _| x.sign()?.is_lt().then(|| x.number(2) - ERFC.precisely(&-x, &-x)),
+    partials: |g, x, _, _| only(bell(g, x, -2.0)),
     ..Function::UNARY
 };
 
@@ -45,6 +51,17 @@ fn has_pole(x: Interval) -> bool {
 
 fn off_poles(x: f64, f: fn(f64) -> f64) -> f64 {
     if has_pole(Interval::point(x)) { f64::NAN } else { f(x) }
+}
+
+/// The gamma function of a whole number, as far as that is a double.
+fn factorial_below(x: &Real) -> Option<Real> {
+    let n = i64::try_from(x.whole()?).ok().filter(|n| (1..=171).contains(n))?;
+    Some((2..n).fold(x.number(1), |product, k| product * x.number(k)))
+}
+
+/// pxfm's is NaN from 1.3e300. Long before that, the rest of Stirling's series is below the last digit.
+fn lgamma(x: f64) -> f64 {
+    if x > 1e290 { x * (pxfm::f_log(x) - 1.0) } else { pxfm::f_lgamma(x) }
 }
 
 /// These functions cancel near their zeros, so their enclosures allow an absolute error as well.
@@ -61,7 +78,7 @@ fn lgamma_range(x: Interval, _: Interval) -> Interval {
     if has_pole(x) {
         return ANYTHING.meet(Interval::new(floor, f64::INFINITY));
     }
-    let (left, right) = (loosely(pxfm::f_lgamma, x.lo), loosely(pxfm::f_lgamma, x.hi));
+    let (left, right) = (loosely(lgamma, x.lo), loosely(lgamma, x.hi));
     let slopes = DIGAMMA.of(x);
     if !slopes.contains(0.0) {
         return left.hull(right);
@@ -73,8 +90,9 @@ fn lgamma_range(x: Interval, _: Interval) -> Interval {
 static LGAMMA: Function = Function {
     name: "lgamma",
     traits: &[Partial],
-    value: |x, _| off_poles(x, pxfm::f_lgamma),
+    value: |x, _| off_poles(x, lgamma),
     range: lgamma_range,
+    precise: |x, _| factorial_below(x)?.ln(),
     partials: |g, x, _, _| only(g.call(&DIGAMMA, x)),
     ..Function::UNARY
 };
@@ -89,6 +107,7 @@ static GAMMA: Function = Function {
         size if x.lo.floor() % 2.0 == 0.0 => size,
         size => -size,
     },
+    precise: |x, _| factorial_below(x),
     partials: |g, x, _, gamma| {
         let digamma = g.call(&DIGAMMA, x);
         only(g.mul(gamma, digamma))

@@ -12,7 +12,7 @@ fn enclosures_hold_the_true_values_and_are_narrow() {
         else {
             panic!("{line}")
         };
-        let function = super::named().chain(super::unnamed()).find(|function| function.name == name).unwrap();
+        let function = super::all().find(|function| function.name == name).unwrap();
         let range = function.over(Interval::point(a), Interval::point(b));
         assert!(range.lo <= below && above <= range.hi, "{line}: {range:?}");
         assert!(range.width() <= 1e-9 * above.abs().max(1.0), "{line}: {range:?}");

@@ -6,11 +6,14 @@ mod rewrite;
 
 use super::func::{Algebra, Func, Trait};
 use super::{Constant, Id, Node, Tape};
-use crate::interval::Decoration;
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 use std::ops::Deref;
+
+/// After this many constants have needed many digits, which takes some hundredths of a second, the rest keep their
+/// enclosures in doubles. Their definitions are still there for whoever needs more.
+const MOST_RECOMPUTED: usize = 1000;
 
 #[derive(Clone, Copy)]
 struct Facts {
@@ -23,6 +26,8 @@ pub struct Graph {
     tape: Tape,
     facts: Vec<Facts>,
     shared: HashTable<Id>,
+    /// How many constants have needed many digits.
+    recomputed: usize,
 }
 
 impl Deref for Graph {
@@ -71,7 +76,7 @@ impl Graph {
             return id;
         }
         let id = self.tape.push_constant(constant);
-        let defined_everywhere = constant.range.decoration > Decoration::Partial;
+        let defined_everywhere = constant.is_defined();
         self.register(hash, id, Facts { defined_everywhere, never_negative: constant.range.lo >= 0.0 })
     }
 
@@ -133,10 +138,27 @@ impl Graph {
             return id;
         }
         if node.operands().iter().all(|&id| self.constant(id).is_some()) {
-            let folded: Constant = node.apply(|id| *self.constant(id).expect("every operand is a constant"));
+            let folded = self.fold(node);
             return self.literal(folded);
         }
         self.intern(node)
+    }
+
+    /// The result of an operation on constants.
+    fn fold(&mut self, node: Node) -> Constant {
+        let operand = |id: Id| self.constant(id).expect("every operand is a constant");
+        let rounded: Constant = node.apply(|id| *operand(id));
+        if !rounded.is_in_doubt() {
+            return rounded;
+        }
+        let is_cheap = matches!(node, Node::Call(f, ..) if f.has(Trait::Piecewise))
+            && node.operands().iter().all(|&id| operand(id).calls() == 0);
+        if !is_cheap && self.recomputed >= MOST_RECOMPUTED {
+            return rounded;
+        }
+        let precise = rounded.recomputed(node, &self.tape);
+        self.recomputed += usize::from(!is_cheap && precise.whole().is_none());
+        precise
     }
 
     fn without_identities(&mut self, node: Node) -> Option<Id> {
@@ -146,7 +168,11 @@ impl Graph {
             Add(a, b) | Sum(a, b) | Sub(a, b) if self.is(b, 0.0) => a,
             Add(a, b) | Sum(a, b) if self.is(a, 0.0) => b,
             Sub(a, b) if self.is(a, 0.0) => self.neg(b),
-            Sub(a, b) if a == b && self.constant(a).is_none() && self.defined_everywhere(a) => self.number(0.0),
+            Sub(a, b)
+                if a == b && self.defined_everywhere(a) && self.constant(a).is_none_or(|c| c.value.is_finite()) =>
+            {
+                self.number(0.0)
+            }
             Chain(a, b) if self.is(a, 0.0) || self.is(b, 0.0) => self.number(0.0),
             Chain(a, b) if ordinary(self, a) || ordinary(self, b) => self.mul(a, b),
             Mul(a, b) if self.constant(b).is_some() => return self.constant(a).is_none().then(|| self.mul(b, a)),

@@ -1,7 +1,7 @@
 //! Identities that remove a false singularity, an overflow or a repeated variable from what people commonly type.
 
 use super::Graph;
-use crate::ir::func::{ABS, EQUAL, EXP, HYPOT, LESS, LESS_EQUAL, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
+use crate::ir::func::{ABS, EQUAL, EXP, HYPOT, LESS, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
 use crate::ir::{Constant, Id, Node};
 
 /// Sums of more exponentials than this are left as typed, which bounds the work at each node.
@@ -25,15 +25,6 @@ pub fn improve(g: &mut Graph, node: Node) -> Option<Id> {
         Node::Call(f, a, _) if f == &LOG1P => {
             let (u, zero) = (argument_of(g, a, &EXP)?, g.number(0.0));
             Some(g.call2(&LOG_ADD_EXP, zero, u))
-        }
-        // Fractions subtract exactly, where their enclosures would overlap.
-        Node::Call(f, a, b) if [&LESS, &LESS_EQUAL, &EQUAL].contains(&f) && !g.is(b, 0.0) => {
-            let difference = *g.constant(a)? - *g.constant(b)?;
-            if !difference.value.is_finite() {
-                return None;
-            }
-            let (difference, zero) = (g.literal(difference), g.number(0.0));
-            Some(g.call2(f, difference, zero))
         }
         _ => None,
     }
@@ -76,7 +67,7 @@ fn general_power(g: &mut Graph, base: Id, exponent: Id) -> Option<Id> {
             return Some(g.call(&SQRT, base));
         }
     }
-    if g.constant(base).is_some_and(|c| c.key() == Constant::E.key()) {
+    if g.constant(base).is_some_and(|c| c.value == std::f64::consts::E && c.key() == Constant::e().key()) {
         return Some(g.call(&EXP, exponent));
     }
     // 0^b is constant for b > 0, where the general derivative has a logarithm of zero.

@@ -144,7 +144,7 @@ impl<'a> Expander<'a> {
             None => match &**name {
                 name if !indices.is_empty() || self.declared.contains(name) => None,
                 "pi" => Some(Constant::PI),
-                "e" => Some(Constant::E),
+                "e" => Some(Constant::e()),
                 "inf" if self.in_bound => Some(Constant::exact(f64::INFINITY)),
                 "inf" => {
                     return Err(span

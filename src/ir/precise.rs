@@ -1,0 +1,209 @@
+//! The true values of constants and of tapes, in exact or many-digit arithmetic where doubles leave them in doubt.
+
+use super::constant::Definition;
+use super::func::{self, FLOOR};
+use super::recipe::{Recipe, Step};
+use super::{Constant, Node, Scalar, Tape};
+use crate::interval::precise::{PRECISIONS, Real, is_settled};
+use crate::interval::{Decoration, Interval};
+use dashu_ratio::RBig;
+use std::cmp::Ordering;
+
+/// Roughly the microseconds that an arithmetic operation and a function take at each of the precisions.
+const COSTS: [(usize, usize); 3] = [(2, 40), (4, 150), (20, 1500)];
+/// A precision is not tried if it would cost more than this, a quarter of a second. At the lowest that allows 125,000
+/// operations or 6,000 functions, and at the highest 12,500 or 160.
+const MOST_WORK: usize = 250_000;
+
+fn follow(recipe: &Recipe, bits: usize) -> Option<Real> {
+    let mut stack: Vec<Real> = Vec::new();
+    for step in recipe.steps() {
+        let result = match step {
+            Step::Whole(n) => Real::of_fraction(n.into(), bits),
+            Step::Double(x) => Real::within(Interval::point(x), bits),
+            Step::Pi => Real::pi(bits),
+            Step::Neg => -stack.pop()?,
+            Step::Add => stack.pop()? + stack.pop()?,
+            Step::Mul => stack.pop()? * stack.pop()?,
+            Step::Div => {
+                let divisor = stack.pop()?;
+                stack.pop()? / divisor
+            }
+            Step::Power => {
+                let exponent = stack.pop()?.whole()?.try_into().ok()?;
+                stack.pop()?.powi(exponent)
+            }
+            Step::Call(number) => {
+                let (function, last) = (func::all().nth(number.into())?, stack.pop()?);
+                let first = if function.arity == 2 { stack.pop()? } else { last.clone() };
+                function.precisely(&first, &last)
+            }
+        };
+        stack.push(result);
+    }
+    stack.pop()
+}
+
+/// The result of an operation, given its operands' values.
+fn apply<'a>(node: Node, value: impl Fn(super::Id) -> &'a Real) -> Real {
+    let is_zero = |id| value(id).sign() == Some(Ordering::Equal);
+    match node {
+        Node::Input(_) | Node::Const(_) => unreachable!("a leaf is not an operation"),
+        Node::Neg(a) => -value(a),
+        Node::Add(a, b) | Node::Sum(a, b) => value(a) + value(b),
+        Node::Sub(a, b) => value(a) - value(b),
+        Node::Chain(a, b) if is_zero(a) || is_zero(b) => value(a).number(0),
+        Node::Chain(a, b) if value(a).interval().is_empty() || value(b).interval().is_empty() => {
+            Real::within(value(a).interval().chain(value(b).interval()).at_most(Decoration::Partial), value(a).bits)
+        }
+        Node::Mul(a, b) | Node::Chain(a, b) => value(a) * value(b),
+        Node::Div(a, b) => value(a) / value(b),
+        Node::Powi(a, n) => value(a).powi(n),
+        Node::Select(condition, then, otherwise) => match value(condition).sign() {
+            Some(Ordering::Equal) => value(otherwise).clone(),
+            Some(_) => value(then).clone(),
+            None => Real::within(node.apply(|id| value(id).interval()), value(condition).bits),
+        },
+        Node::Call(f, a, b) => f.precisely(value(a), value(b)),
+    }
+}
+
+/// What two enclosures of one number say together.
+fn both(a: Interval, b: Interval) -> Interval {
+    Interval { decoration: a.decoration.max(b.decoration), ..a }.meet(b)
+}
+
+impl Constant {
+    pub fn real(&self, bits: usize) -> Real {
+        let known = match self.definition() {
+            Definition::Fraction(top, bottom) => Some(Real::of_fraction(RBig::from(*top) / RBig::from(*bottom), bits)),
+            Definition::Recipe(recipe) => follow(recipe, bits),
+            Definition::Double | Definition::Unrecorded(_) => None,
+        };
+        known.unwrap_or_else(|| Real::within(self.range, bits))
+    }
+
+    /// The same number, with the help of `real`, which computes it to a given precision.
+    fn refined(mut self, real: impl Fn(usize) -> Real) -> Self {
+        for bits in PRECISIONS {
+            let real = real(bits);
+            self.range = both(self.range, real.interval());
+            if self.range.is_empty() {
+                return Self::UNDEFINED;
+            }
+            if is_settled(real.interval()) {
+                self.value = real.nearest().unwrap_or(self.value);
+                self = real.fraction().and_then(|x| self.known_to_be(x)).unwrap_or(self);
+                break;
+            }
+        }
+        if self.range.decoration > Decoration::Partial {
+            self.value = self.value.max(self.range.lo).min(self.range.hi);
+        }
+        self
+    }
+
+    /// The same number, as a fraction if it is found to be one, and otherwise with its nearest double if that is found.
+    pub fn settled(self) -> Self {
+        if let Definition::Recipe(_) = self.definition() { self.refined(|bits| self.real(bits)) } else { self }
+    }
+
+    /// Whether doubles have left it wide, or have left open whether it is a whole number.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        let range = self.range;
+        let may_be_whole = range.lo.ceil() <= range.hi && (f64::MIN_POSITIVE..1e15).contains(&range.magnitude());
+        !matches!(self.definition(), Definition::Fraction(..) | Definition::Double)
+            && (!is_settled(range) || may_be_whole)
+    }
+
+    /// Improves this, the result of `node` in doubles, from the definitions of the operands.
+    pub(super) fn recomputed(self, node: Node, tape: &Tape) -> Self {
+        self.refined(|bits| {
+            let operands: Vec<_> =
+                node.operands().into_iter().filter_map(|id| Some((id, tape.constant(id)?.real(bits)))).collect();
+            apply(node, |id| &operands.iter().find(|(own, _)| *own == id).expect("every operand is a constant").1)
+        })
+    }
+
+    /// How it compares with another, or `None` if that cannot be decided.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        if !self.is_defined() || !other.is_defined() {
+            None
+        } else if self.range.hi < other.range.lo {
+            Some(Ordering::Less)
+        } else if self.range.lo > other.range.hi {
+            Some(Ordering::Greater)
+        } else if self.key() == other.key() {
+            Some(Ordering::Equal)
+        } else {
+            PRECISIONS.iter().find_map(|&bits| self.real(bits).compare(&other.real(bits)))
+        }
+    }
+
+    /// The greatest whole number that is not above it, or `None` if that cannot be decided.
+    pub fn floor(self) -> Option<Self> {
+        let floor = Self::call(&FLOOR, self, self);
+        if floor.is(floor.value) {
+            return Some(floor);
+        }
+        let real = PRECISIONS.iter().find_map(|&bits| self.real(bits).floor())?;
+        Some(floor.refined(|_| real.clone()))
+    }
+
+    /// Whether it is a whole number, of any size, or `None` if that cannot be decided.
+    pub fn is_whole(self) -> Option<bool> {
+        Some(self.floor()?.compare(&self)?.is_eq())
+    }
+}
+
+impl Tape {
+    fn real(&self, inputs: &[Constant], bits: usize) -> Real {
+        let mut values: Vec<Real> = Vec::new();
+        for &node in &self.nodes[..=self.outputs[0].index()] {
+            values.push(match node {
+                Node::Input(i) => inputs[i as usize].real(bits),
+                Node::Const(c) => self.constants[c as usize].real(bits),
+                _ => apply(node, |id| &values[id.index()]),
+            });
+        }
+        values.swap_remove(self.outputs[0].index())
+    }
+
+    fn rough_value(&self, inputs: &[Constant]) -> Interval {
+        self.value(&inputs.iter().map(|input| input.range).collect::<Vec<Interval>>())
+    }
+
+    /// Narrows `range` at rising precision, until it is settled or `runs` runs of the tape would cost too much.
+    fn narrowed(&self, mut range: Interval, runs: usize, real: impl Fn(usize) -> Real) -> Interval {
+        if is_settled(range) {
+            return range;
+        }
+        let in_constants: usize = self.constants.iter().map(Constant::calls).sum();
+        let calls = in_constants
+            + self
+                .nodes
+                .iter()
+                .filter(|node| matches!(node, Node::Call(f, ..) if !f.has(func::Trait::Piecewise)))
+                .count();
+        for (bits, (operation, function)) in PRECISIONS.into_iter().zip(COSTS) {
+            if is_settled(range) || runs * (self.nodes.len() * operation + calls * function) > MOST_WORK {
+                break;
+            }
+            range = both(range, real(bits).interval());
+        }
+        range
+    }
+
+    /// Encloses the first output, to twelve digits unless that takes too much work. It is empty if the output is
+    /// surely undefined, and partial if it may be.
+    pub fn true_value(&self, inputs: &[Constant]) -> Interval {
+        self.narrowed(self.rough_value(inputs), 1, |bits| self.real(inputs, bits))
+    }
+
+    /// Encloses the first output at `to` less that at `from`, in the same way.
+    pub fn true_change(&self, from: &[Constant], to: &[Constant]) -> Interval {
+        self.narrowed(self.rough_value(to) - self.rough_value(from), 2, |bits| {
+            self.real(to, bits) - self.real(from, bits)
+        })
+    }
+}
