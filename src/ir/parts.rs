@@ -4,9 +4,16 @@ use crate::ir::structure::Terms;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use std::sync::Arc;
 
-/// The terms of a sum, each summand of a `sum(...)` kept whole.
+/// The terms of a sum, each summand of a `sum(...)` kept whole. Its offset is surely a number: a sum whose constant
+/// may be undefined is one term.
 fn terms_of(tape: &Tape, root: Id) -> Terms {
-    Terms::of(tape, root, |id, summand| summand && !matches!(tape[id], Node::Sum(..)))
+    let Terms { offset, terms } = Terms::of(tape, root, |id, summand| summand && !matches!(tape[id], Node::Sum(..)));
+    let offset = offset.without_doubt();
+    if offset.is_defined() && !offset.value.is_nan() {
+        Terms { offset, terms }
+    } else {
+        Terms { offset: Constant::exact(0.0), terms: vec![(Constant::exact(1.0), root)] }
+    }
 }
 
 /// Some of a formula's terms, as a function of just the variables in them.
@@ -170,6 +177,9 @@ pub fn minimised(formula: &Arc<Tape>, maximize: bool) -> (Arc<Tape>, Constant) {
 /// The parts of a formula, with one of no terms for each variable that it does not use.
 pub fn parts_of(tape: &Tape) -> Vec<Part> {
     let mut parts = independent(tape, tape.outputs[0]).0;
+    if parts.iter().any(|part| part.variables.is_empty()) {
+        return vec![Part { variables: (0..tape.inputs).collect(), tape: tape.clone() }];
+    }
     let mut used = vec![false; tape.inputs];
     parts.iter().flat_map(|part| &part.variables).for_each(|&variable| used[variable] = true);
     let zero = Tape { inputs: 1, ..sum_of(tape, Vec::new()) };

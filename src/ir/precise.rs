@@ -108,6 +108,11 @@ impl Constant {
         if let Definition::Recipe(_) = self.definition() { self.refined(|bits| self.real(bits)) } else { self }
     }
 
+    /// [`Self::settled`], but only if doubles have left it in doubt.
+    pub(super) fn without_doubt(self) -> Self {
+        if self.is_in_doubt() { self.settled() } else { self }
+    }
+
     /// Whether doubles have left it wide, or have left open whether it is a whole number.
     pub(super) fn is_in_doubt(&self) -> bool {
         let range = self.range;
@@ -152,6 +157,9 @@ impl Constant {
 
     /// Whether it is a whole number, of any size, or `None` if that cannot be decided.
     pub fn is_whole(self) -> Option<bool> {
+        if self.is_defined() && self.range.lo.ceil() > self.range.hi {
+            return Some(false);
+        }
         Some(self.floor()?.compare(&self)?.is_eq())
     }
 }

@@ -114,8 +114,8 @@ mod tests {
         let mut builder = Builder::default();
         // Names say nothing, so they may be alike and need not be names of the language.
         let [x, y, k] = ["a, b"; 3].map(|name| builder.variable(name));
-        builder.variables[y].narrow(None, at(0.5), false);
-        builder.variables[k].narrow(at(-9.5), at(9.5), true);
+        builder.variables[y].narrow(None, at(0.5), false).unwrap();
+        builder.variables[k].narrow(at(-9.5), at(9.5), true).unwrap();
         let g = &mut builder.graph;
         let squares = [(x, 3.0), (y, 3.0), (k, 2.4)].map(|(number, centre)| {
             let input = g.input(number);
@@ -174,7 +174,7 @@ mod tests {
     fn a_given_start_overrides_the_models_own() {
         let mut builder = Builder::default();
         let [x, y, k, _] = ["x", "y", "k", "z"].map(|name| builder.variable(name));
-        builder.variables[k].narrow(at(0.0), at(3.5), true);
+        builder.variables[k].narrow(at(0.0), at(3.5), true).unwrap();
         for (number, start) in [(x, 1.0), (y, 2.0), (k, 7.2)] {
             builder.variables[number].start = Some(start);
         }

@@ -3,13 +3,48 @@
 use crate::interval::Interval;
 use crate::ir::Constant;
 use smallvec::SmallVec;
-use std::ops::Range;
+use std::cmp::Ordering;
+use std::ops::{Neg, Range};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bound {
     pub at: Constant,
     /// A strict bound excludes its end.
     pub strict: bool,
+}
+
+/// Two constants that a bound depends on are too close to be put in order.
+#[derive(Clone, Copy, Debug)]
+pub struct Undecided;
+
+impl Bound {
+    /// The tighter of two lower bounds.
+    fn higher(self, other: Self) -> Result<Self, Undecided> {
+        let are_infinite = self.at.value.is_infinite() && self.at.value == other.at.value;
+        let order = if are_infinite { Ordering::Equal } else { other.at.compare(&self.at).ok_or(Undecided)? };
+        Ok(if order.is_gt() || (order.is_eq() && other.strict) { other } else { self })
+    }
+
+    /// The greatest whole number that this upper bound allows.
+    fn whole_below(self) -> Result<Self, Undecided> {
+        if self.at.value.is_infinite() {
+            return Ok(self);
+        }
+        let at = if self.strict {
+            let ceiling = -(-self.at).floor().ok_or(Undecided)?;
+            (ceiling - Constant::exact(1.0)).settled()
+        } else {
+            self.at.floor().ok_or(Undecided)?
+        };
+        Ok(Self { at, strict: false })
+    }
+}
+
+impl Neg for Bound {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self { at: -self.at, ..self }
+    }
 }
 
 /// A place in one of the model's arrays.
@@ -48,27 +83,28 @@ impl Variable {
     }
 
     /// Intersects its bounds with these. An integer's bounds are then moved inward to whole numbers.
-    pub fn narrow(&mut self, lower: Option<Bound>, upper: Option<Bound>, integer: bool) {
+    pub fn narrow(&mut self, lower: Option<Bound>, upper: Option<Bound>, integer: bool) -> Result<(), Undecided> {
         self.integer |= integer;
-        for (own, new, inward) in [(&mut self.lower, lower, 1.0), (&mut self.upper, upper, -1.0)] {
-            if let Some(new) = new {
-                let gain = inward * (new.at.value - own.at.value);
-                if gain > 0.0 || (gain == 0.0 && new.strict) {
-                    *own = new;
-                }
-            }
-            if self.integer && own.at.value.is_finite() {
-                let at = inward * own.at.value;
-                let whole = if own.strict { at.floor() + 1.0 } else { at.ceil() };
-                *own = Bound { at: Constant::exact(inward * whole + 0.0), strict: false };
-            }
+        if let Some(lower) = lower {
+            self.lower = self.lower.higher(lower)?;
         }
+        if let Some(upper) = upper {
+            self.upper = -(-self.upper).higher(-upper)?;
+        }
+        if self.integer {
+            self.lower = -(-self.lower).whole_below()?;
+            self.upper = self.upper.whole_below()?;
+        }
+        Ok(())
     }
 
     /// Whether its bounds leave it no value.
-    pub fn is_impossible(&self) -> bool {
-        let (range, strict) = (self.range(), self.lower.strict || self.upper.strict);
-        range.is_empty() || (range.is_point() && (strict || !range.is_bounded()))
+    pub fn is_impossible(&self) -> Result<bool, Undecided> {
+        if self.lower.at.value == f64::INFINITY || self.upper.at.value == f64::NEG_INFINITY {
+            return Ok(true);
+        }
+        let order = self.lower.at.compare(&self.upper.at).ok_or(Undecided)?;
+        Ok(order.is_gt() || (order.is_eq() && (self.lower.strict || self.upper.strict)))
     }
 
     /// The doubles that a search may use.

@@ -2,7 +2,7 @@
 
 use super::ast::{Bounds, Comparison, Comparisons, Definition, End, Range, Statement, Target};
 use super::context::Context;
-use super::expand::Expander;
+use super::expand::{Expander, UNDECIDED_HELP};
 use super::variables::{Indices, natural_key, wrong_rank};
 use super::vocabulary::nearest;
 use crate::error::{Error, Span};
@@ -218,8 +218,12 @@ fn narrow(
     integer: bool,
     span: Span,
 ) -> Result<(), Error> {
-    variable.narrow(lower, upper, integer);
-    if variable.is_impossible() {
+    let Ok(is_impossible) = variable.narrow(lower, upper, integer).and_then(|()| variable.is_impossible()) else {
+        let rival = if variable.integer { "a whole number or to another bound" } else { "another" };
+        let message = format!("a bound of `{}` is too close to {rival} to tell which is greater", variable.name);
+        return Err(span.error(message).with_help(UNDECIDED_HELP));
+    };
+    if is_impossible {
         let range = variable.range();
         let message =
             format!("no value of `{}` is within its bounds, from {} to {}", variable.name, range.lo, range.hi);

@@ -156,7 +156,10 @@ impl Function {
         if a.is_empty() || b.is_empty() {
             Interval::EMPTY
         } else {
-            (self.range)(a, b).at_most(a.decoration.min(b.decoration))
+            // `max` and `min` turn an end that is NaN into no bound.
+            let Interval { lo, hi, decoration } = (self.range)(a, b);
+            let range = Interval { lo: lo.max(f64::NEG_INFINITY), hi: hi.min(f64::INFINITY), decoration };
+            range.at_most(a.decoration.min(b.decoration))
         }
     }
 

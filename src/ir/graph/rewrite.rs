@@ -65,6 +65,8 @@ fn general_power(g: &mut Graph, base: Id, exponent: Id) -> Option<Id> {
             return Some(g.powi(base, n));
         } else if c.is(0.5) {
             return Some(g.call(&SQRT, base));
+        } else if !g.never_negative(base) && c.is_whole() == Some(true) {
+            return whole_power(g, base, c.settled());
         }
     }
     if g.constant(base).is_some_and(|c| c.value == std::f64::consts::E && c.key() == Constant::e().key()) {
@@ -77,6 +79,18 @@ fn general_power(g: &mut Graph, base: Id, exponent: Id) -> Option<Id> {
         let rest = g.select(zero, zero, undefined);
         g.select(positive, base, rest)
     })
+}
+
+/// A power with a whole exponent of any size, which a negative base has too.
+fn whole_power(g: &mut Graph, base: Id, exponent: Constant) -> Option<Id> {
+    if let Some(n) = exponent.whole() {
+        return Some(g.powi(base, n));
+    }
+    let is_even = exponent.divide(Constant::exact(2.0)).is_whole()?;
+    let even = g.literal(if is_even { exponent } else { exponent - Constant::exact(1.0) });
+    let size = g.call(&ABS, base);
+    let power = g.call2(&POW, size, even);
+    Some(if is_even { power } else { g.mul(base, power) })
 }
 
 /// If `id` is a sum of positive multiples of exponentials and positive constants, the logarithms of its terms.

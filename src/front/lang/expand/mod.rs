@@ -20,6 +20,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const LONG_SUM: usize = 8;
 /// Whole numbers up to this size are added and multiplied directly; most arithmetic here is on indices.
 const SMALL: i64 = 1 << 26;
+/// A bound or an index must be known to this part of its size, or of 1: the accuracy of reported values.
+const LOOSEST: f64 = 1e-9;
+pub const UNDECIDED_HELP: &str = "write the number in a simpler form, or as a decimal";
 
 #[derive(Clone, Copy)]
 pub enum Value {
@@ -44,7 +47,8 @@ pub struct Expander<'a> {
     frame: usize,
     budget: Budget,
     last_call: Option<((&'a Name, Indices), Value)>,
-
+    /// The constants that have served as bounds or indices, which many variables may share.
+    settled: FxHashMap<Id, Constant>,
     /// Whether `inf` may be used.
     pub in_bound: bool,
 }
@@ -64,6 +68,7 @@ impl<'a> Expander<'a> {
             frame: 0,
             budget: Budget::default(),
             last_call: None,
+            settled: FxHashMap::default(),
             in_bound: false,
         })
     }
@@ -87,8 +92,20 @@ impl<'a> Expander<'a> {
     pub fn constant(&mut self, expr: &'a Expr, what: &str) -> Result<Constant, Error> {
         let id = self.node(expr)?;
         match self.model.graph.constant(id) {
-            Some(constant) if constant.value.is_nan() => Err(expr.span.error(format!("{what} is undefined"))),
-            Some(&constant) => Ok(constant),
+            Some(&constant) => {
+                let constant = *self.settled.entry(id).or_insert_with(|| constant.settled());
+                let range = constant.range;
+                if range.is_empty() || constant.value.is_nan() {
+                    return Err(expr.span.error(format!("{what} is undefined")));
+                }
+                if !constant.is_defined() || range.width() > LOOSEST * constant.value.abs().max(1.0) {
+                    let message = format!(
+                        "the value of {what} cannot be decided: it is too close to a jump or to being undefined"
+                    );
+                    return Err(expr.span.error(message).with_help(UNDECIDED_HELP));
+                }
+                Ok(constant)
+            }
             None => {
                 let read = self.model.graph.extract(&[id]).inputs_read();
                 let name = read.first().map_or("it", |&variable| &self.model.variables[variable].name);
@@ -102,11 +119,33 @@ impl<'a> Expander<'a> {
         if let Value::Whole(n) = self.value(expr)? {
             return Ok(n);
         }
-        let value = self.constant(expr, what)?.value;
-        if value.fract() != 0.0 || value.abs() > 1e15 {
-            return Err(expr.span.error(format!("{what} must be a whole number of at most 15 digits, not {value:?}")));
+        let constant = self.constant(expr, what)?;
+        let value = constant.value;
+        let (found, help) = match constant.is_whole() {
+            Some(true) if value.abs() <= 1e15 => return Ok(value as i64),
+            _ if value.abs() > 1e15 || value.fract() != 0.0 => (format!("not {value:?}"), None),
+            Some(_) => (format!("and this is only close to {value}"), Some("use `round`")),
+            None => (format!("and it cannot be decided whether this is exactly {value}"), Some("use `round`")),
+        };
+        let error = expr.span.error(format!("{what} must be a whole number of at most 15 digits, {found}"));
+        Err(if let Some(help) = help { error.with_help(help) } else { error })
+    }
+
+    /// A negative base has only whole powers, so it must be known whether a constant exponent is whole.
+    fn power(&mut self, base: Value, exponent: Value, span: Span) -> Result<Value, Error> {
+        let (a, b) = (self.id(base), self.id(exponent));
+        let graph = &self.model.graph;
+        if let Some(exponent) = graph.constant(b)
+            && exponent.is_defined()
+            && !graph.never_negative(a)
+            && exponent.is_whole().is_none()
+        {
+            let error = span.error("it cannot be decided whether this exponent is a whole number");
+            return Err(
+                error.with_help("use `round` if it is one, or take `abs` of the base if that is never negative")
+            );
         }
-        Ok(value as i64)
+        Ok(self.arithmetic(|a, b| Node::Call(&POW, a, b), base, exponent))
     }
 
     fn value(&mut self, expr: &'a Expr) -> Result<Value, Error> {
@@ -168,6 +207,10 @@ impl<'a> Expander<'a> {
                 })?
             }
             Form::Tower(storeys) => self.tower(storeys)?,
+            Form::BuiltIn(function, arguments) if *function == &POW && arguments.len() == 2 => {
+                let (base, exponent) = (self.value(&arguments[0])?, self.value(&arguments[1])?);
+                self.power(base, exponent, arguments[1].span)?
+            }
             Form::BuiltIn(function, arguments) => {
                 let ids = arguments.iter().map(|argument| self.node(argument)).collect::<Result<Vec<Id>, _>>()?;
                 let call = if function.arity == 1 {
@@ -203,7 +246,7 @@ impl<'a> Expander<'a> {
                     let base = self.id(base);
                     Value::Node(self.model.graph.powi(base, n))
                 }
-                Some(exponent) => self.arithmetic(|a, b| Node::Call(&POW, a, b), base, exponent),
+                Some(exponent) => self.power(base, exponent, storey.span.to(storeys[storeys.len() - 1].1.span))?,
             };
             above = Some(if *negate { self.negated(power) } else { power });
         }
