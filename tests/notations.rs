@@ -22,11 +22,20 @@ const SAME: &[(&str, &str)] = &[
     (r"\sum_{i=1}^{2} (x_{i+1} - x_i^2)^2 + x_1", "(x[2] - x[1]^2)^2 + (x[3] - x[2]^2)^2 + x[1]"),
     ("𝑥² − ½πx + sin²(θ) × √(x＋1) ÷ e⁻ˣ + y₁y₂", "x^2 - pi x/2 + sin(θ)^2 sqrt(x + 1) exp(x) + y_1 y_2"),
     ("||x| - 1| + |x||y| + arctan x", "abs(abs(x) - 1) + abs(x y) + atan(x)"),
+    ("Sin[x Degree] + GoldenRatio", "sin(x pi/180) + (1 + sqrt(5))/2"),
+    ("x.^2 .* eps", "x^2 * 2^-52"),
+    (r"\sqrt[5]{x - 1} + \sqrt[4]{x}", "x^(1/4) - (1 - x)^(1/5)"),
+    ("np.fmax(np.sqrt(x), 0.1) + np.fmin(x, 0); x in [0.1, 1]", "sqrt(x)"),
     ("E*I + power^2 + lambda", "var E, I, power; E I + power^2 + lambda"),
 ];
 
 const REFUSED: &[(&str, &str)] = &[
     ("=-x^2", "spreadsheet"),
+    ("=-$A$1^2", "spreadsheet"),
+    (r"\sin(\Pi x)", "capital letter"),
+    ("np.max(x, 0)", "axis"),
+    ("np.fmax(np.sqrt(x), 0)", "undefined"),
+    ("Min(x**2, oo)", "inf"),
     ("=LOG(x)", "base 10"),
     ("ATAN2(x, y)", "x first"),
     ("x.^2.^3", "group to the left"),
@@ -103,4 +112,17 @@ proptest! {
         }
         drop(Table::parse(&text));
     }
+}
+
+#[test]
+fn oversized_ranges_are_refused_before_any_is_written_out() {
+    // Writing out the first term would meet the unknown entry.
+    for ranges in ["i = 1..2001, j = 1..2001", "i = 1..3000, j = 1..i"] {
+        let error = Problem::parse(&format!("c = [1]; sum(c[2] x, {ranges})")).unwrap_err();
+        assert!(error.message().contains("terms in all"), "{error}");
+    }
+    let error = Problem::parse("c = [1]; sum(c[2] + x + x^2 + x^3 + x^4, i = 1..3000000)").unwrap_err();
+    assert!(error.message().contains("parts"), "{error}");
+    let shrinking = Problem::parse("sum(sum(x, j = i..3), i = 1..100000)").unwrap();
+    assert_eq!(shrinking.value(&[1.0]).unwrap(), 6.0);
 }

@@ -3,29 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, Protocol
+from time import monotonic
+from typing import Any, Literal
 
-from . import _native
+from . import _inputs, _native
+from ._inputs import Columns
 from ._results import Fit, Landscape, Proof, Sample, Solution, Tail
 
 Numbers = Mapping[str, float]
+# What is left of a time limit that reading has used up, since a limit must be positive.
+_LEAST_TIME = 1e-9
 
 
-class Columns(Protocol):
-    """A dict of sequences, a data frame, or any other mapping of columns."""
-
-    def keys(self) -> Iterable[Any]: ...
-    def __getitem__(self, header: Any, /) -> Any: ...
-
-
-def _cells(header: object, values: Any) -> Any:
-    """Floats, or else text, which is refused only if the formula reads it and it is not numbers."""
-    import numpy as np  # not at the top, since it takes longer to load than most problems take to solve
-
-    array = np.ma.array(values)
-    if array.ndim != 1:
-        raise _native.FormulaError(f"the column `{header}` must have one dimension, not {array.ndim}")
-    return np.ma.filled(array.astype(float), np.nan) if array.dtype.kind in "biuf" else [str(cell) for cell in array]
+def _items(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
+    """A Series serves too, though it has no truth value."""
+    return [] if mapping is None else list(mapping.items())
 
 
 def _source(
@@ -35,10 +27,10 @@ def _source(
         raise TypeError(f"a formula is text, not {type(text).__name__}; for a sympy expression, pass its str()")
     return (
         text,
-        list((set or {}).items()),
+        _items(set),
         [show] if isinstance(show, str) else list(show),
-        None if data is None else [(str(header), _cells(header, data[header])) for header in data.keys()],
-        [(name, str(header)) for name, header in (column or {}).items()],
+        None if data is None else _inputs.columns(data),
+        [(name, str(header)) for name, header in _items(column)],
     )
 
 
@@ -69,10 +61,14 @@ class Problem(_native.Compiled):
         return cls._from_source(_source(problem, set, show, data, column))
 
     @classmethod
-    def _from_source(cls, source: tuple[Any, ...]) -> Problem:
-        problem = super().__new__(cls, source)
+    def _from_source(cls, source: tuple[Any, ...], time: float | None = None) -> Problem:
+        problem = super().__new__(cls, source, {"time": time})
         problem._source = source
         return problem
+
+    def _ordered(self, x: Any) -> Any:
+        """The native methods call this for a point that is not a plain array, list, tuple or number."""
+        return _inputs.point(x, self.variables)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._from_source, (self._source,)
@@ -171,7 +167,11 @@ def minimize(
     **options: Any,
 ) -> Solution:
     """Finds a formula's global minimum. The keywords are those of `Problem` and of `Problem.minimize`."""
-    return Problem(problem, set=set, show=show, data=data, column=column).minimize(**options)
+    started, time = monotonic(), options.get("time")
+    read = Problem._from_source(_source(problem, set, show, data, column), time)
+    if time is not None:
+        options["time"] = max(time - (monotonic() - started), _LEAST_TIME)
+    return read.minimize(**options)
 
 
 def fit(

@@ -1,9 +1,9 @@
 //! The native half of the Python package. Results cross as JSON, which `sa_jit/_results.py` wraps.
 
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
 use sa_jit::{Builder, Error, Options, Table};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
@@ -102,7 +102,18 @@ fn run<T: Send>(keywords: &Bound<'_, PyDict>, work: impl FnOnce(&Options) -> Res
 }
 
 /// Calls `then` with a point given as an array, a sequence or one number. An array of floats is not copied.
-fn at<T>(x: &Bound<'_, PyAny>, then: impl FnOnce(&[f64]) -> Result<T, Error>) -> PyResult<T> {
+fn at<T>(
+    problem: &Bound<'_, Compiled>,
+    x: &Bound<'_, PyAny>,
+    then: impl FnOnce(&sa_jit::Problem, &[f64]) -> Result<T, Error>,
+) -> PyResult<T> {
+    let is_plain = x.is_exact_instance_of::<PyUntypedArray>()
+        || x.is_instance_of::<PyList>()
+        || x.is_instance_of::<PyTuple>()
+        || x.is_instance_of::<PyFloat>();
+    // Anything else may have labels or a mask.
+    let x = if is_plain { x.clone() } else { problem.call_method1("_ordered", (x,))? };
+    let then = |x: &[f64]| then(&problem.get().0, x);
     let array = x.cast::<PyArray1<f64>>().ok().and_then(|array| array.try_readonly().ok());
     match array.as_ref().and_then(|array| array.as_slice().ok()) {
         Some(x) => then(x),
@@ -117,9 +128,9 @@ struct Compiled(sa_jit::Problem);
 #[pymethods]
 impl Compiled {
     #[new]
-    fn new(py: Python<'_>, source: Source<'_>) -> PyResult<Self> {
+    fn new(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
         let builder = source.builder().map_err(refusal)?;
-        py.detach(|| builder.build()).map(Self).map_err(refusal)
+        run(keywords, |options| builder.build_within(options)).map(Self)
     }
 
     /// The variables' names, in the order in which points list them.
@@ -129,18 +140,18 @@ impl Compiled {
     }
 
     /// The formula's value at `x`, which is NaN where it is undefined.
-    fn value(&self, x: &Bound<'_, PyAny>) -> PyResult<f64> {
-        at(x, |x| self.0.value(x))
+    fn value(this: &Bound<'_, Self>, x: &Bound<'_, PyAny>) -> PyResult<f64> {
+        at(this, x, sa_jit::Problem::value)
     }
 
     /// The formula's exact gradient at `x`.
-    fn gradient<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        Ok(PyArray1::from_slice(x.py(), &at(x, |x| self.0.gradient(x))?))
+    fn gradient<'py>(this: &Bound<'py, Self>, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(PyArray1::from_slice(x.py(), &at(this, x, sa_jit::Problem::gradient)?))
     }
 
     /// The formula's exact Hessian at `x`.
-    fn hessian<'py>(&self, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        Ok(PyArray2::from_vec2(x.py(), &at(x, |x| self.0.hessian(x))?)?)
+    fn hessian<'py>(this: &Bound<'py, Self>, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        Ok(PyArray2::from_vec2(x.py(), &at(this, x, sa_jit::Problem::hessian)?)?)
     }
 
     fn __str__(&self) -> String {

@@ -139,3 +139,35 @@ def test_sympys_lone_e_is_not_minimised_in_silence():
     x = sympy.Symbol("x")
     with pytest.warns(RuntimeWarning, match="`E` is read as a variable"):
         sa_jit.minimize(str((x - sympy.E) ** 2))
+
+
+def test_a_series_is_read_by_its_labels():
+    problem, point = sa_jit.Problem("a x^2 + y", set=pd.Series({"a": 2})), pd.Series({"y": 5.0, "x": 3.0})
+    assert problem.value(point) == problem.value(pd.Series([3.0, 5.0])) == 23
+    assert problem.gradient(point).tolist() == [12, 1]
+    with pytest.raises(sa_jit.FormulaError, match="labels"):
+        problem.value(pd.Series({"x": 3.0, "z": 5.0}))
+    with pytest.raises(sa_jit.FormulaError, match="y = 5"):
+        sa_jit.minimize("x^2 + y^2; y in [0, 4]", start=point)
+
+
+def test_columns_are_matched_by_their_labels():
+    x = pd.Series([0.0, 1.0, 2.0, 3.0])
+    y = (1 + 2 * x)[::-1]
+    assert sa_jit.fit("y ~ a + b x", {"x": x, "y": y}).parameters == pytest.approx({"a": 1, "b": 2})
+    with pytest.raises(sa_jit.FormulaError, match="labels"):
+        sa_jit.fit("y ~ a + b x", {"x": x, "y": y, "z": [1, 2, 3, 4]})
+
+
+def test_a_masked_entry_is_not_a_number():
+    for cells in ([1, 3, 99, 7], ["1", "3", "99", "7"]):
+        with pytest.warns(RuntimeWarning, match="missing"):
+            fit = sa_jit.fit("y ~ a + b x", {"x": range(4), "y": np.ma.array(cells, mask=[0, 0, 1, 0])})
+        assert fit.parameters == pytest.approx({"a": 1, "b": 2})
+    with pytest.raises(sa_jit.FormulaError, match="masked"):
+        sa_jit.Problem("x + y").value(np.ma.array([1.0, 2.0], mask=[0, 1]))
+
+
+def test_the_time_limit_covers_reading():
+    with pytest.raises(sa_jit.FormulaError, match="being read"):
+        sa_jit.minimize("sum(sin(x + i), i = 1..3000000)", time=0.01)

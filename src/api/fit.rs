@@ -153,7 +153,7 @@ impl Builder {
     pub fn fit(&self, options: &Options) -> Result<Fit, Error> {
         let budget = options.budget()?;
         let table = self.table.as_ref().ok_or_else(|| Error::new("a fit needs a table"))?;
-        let problem = self.problem(true)?;
+        let problem = self.problem(true, Some(&budget))?;
         let model = &problem.model;
         check(model, table)?;
         let (data, mut warnings) = data(model, table, options.sigma.as_deref())?;

@@ -4,6 +4,7 @@ use crate::budget::{Budget, Progress, Watcher};
 use crate::error::Error;
 use crate::limits;
 use crate::outcome::Method;
+use std::time::Instant;
 
 /// How to run a command. Every option has a default, and each command reads only those that apply to it.
 ///
@@ -33,6 +34,7 @@ pub struct Options {
     pub(crate) sigma: Option<String>,
     pub(crate) absolute_sigma: bool,
     pub(crate) std_errors: bool,
+    since: Option<Instant>,
     watcher: Option<Watcher>,
 }
 
@@ -70,6 +72,8 @@ impl Options {
         threads: usize,
         /// Seconds to spend: no more, and fewer only if the answer is proved or the target is met.
         time: f64,
+        /// Counts [`Self::time`] from this moment and not from the call, so that reading and solving can share one limit.
+        since: Instant,
         /// Stops the search at the first point whose value is this good.
         target: f64,
         /// The tail counts values more than this above the minimum. By default, half the height of the lowest trap.
@@ -154,7 +158,9 @@ impl Options {
             _ => {
                 let threads =
                     self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-                Ok(Budget::new(self.seed.unwrap_or(0), threads, self.time, self.watcher.clone()))
+                let spent = self.since.map_or(0.0, |since| since.elapsed().as_secs_f64());
+                let deadline = self.time.map(|time| (time - spent).max(0.0));
+                Ok(Budget::new(self.seed.unwrap_or(0), threads, deadline, self.watcher.clone()))
             }
         }
     }

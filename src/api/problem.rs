@@ -1,8 +1,9 @@
 //! A formula that has been read and is ready to run.
 
+use super::options::Options;
 use super::values::Values;
 
-use crate::budget::lock;
+use crate::budget::{Budget, lock};
 use crate::codegen::Workspace;
 use crate::error::Error;
 use crate::front::Parsed;
@@ -66,13 +67,19 @@ impl Builder {
 
     /// Reads the text.
     pub fn build(&self) -> Result<Problem, Error> {
-        self.problem(false)
+        self.problem(false, None)
+    }
+
+    /// Like [`Self::build`], but heeds the options' `time` and `on_progress`: see [`Error::is_stopped`].
+    pub fn build_within(&self, options: &Options) -> Result<Problem, Error> {
+        self.problem(false, Some(&options.budget()?))
     }
 
     /// Rows are dropped only for gaps in the columns that the text reads, so it may have to be read twice.
-    fn model(&self, fit: bool) -> Result<Parsed, Error> {
+    fn model(&self, fit: bool, budget: Option<&Budget>) -> Result<Parsed, Error> {
         let mut context = Context {
             fit,
+            budget: budget.map(Budget::with_grace),
             columns: self.table.as_ref().map(Table::provisional).unwrap_or_default(),
             ..self.context.clone()
         };
@@ -81,25 +88,24 @@ impl Builder {
         let Some(table) = self.table.as_ref().filter(|_| !fit || !model.columns_indexed.is_empty()) else {
             return Ok(model);
         };
-        let (columns, mut warnings) = table.complete(&model.columns_indexed)?;
-        if let Some(rows) = columns.first().map(|column| column.len()).filter(|&rows| rows < context.columns[0].1.len())
-        {
-            let filler: Arc<[f64]> = vec![1.0; rows].into();
-            context.columns.iter_mut().for_each(|(_, values)| *values = filler.clone());
-            model.columns_indexed.iter().zip(&columns).for_each(|(&at, values)| context.columns[at].1 = values.clone());
+        let (columns, mut warnings) = table.without_gaps(&model.columns_indexed)?;
+        if columns.iter().zip(&context.columns).any(|(kept, (_, all))| kept.len() < all.len()) {
+            context.columns.iter_mut().zip(columns).for_each(|((_, values), kept)| *values = kept);
             model = lang::read(text, &context)?;
         }
-        warnings.extend(columns.is_empty().then(|| format!("the formula reads no column; {}", table.listing())));
+        if model.columns_indexed.is_empty() {
+            warnings.push(format!("the formula reads no column; {}", table.listing()));
+        }
         model.warnings.extend(warnings.into_iter().filter(|_| !fit));
         Ok(model)
     }
 
-    pub(super) fn problem(&self, fit: bool) -> Result<Problem, Error> {
+    pub(super) fn problem(&self, fit: bool, budget: Option<&Budget>) -> Result<Problem, Error> {
         let started = Instant::now();
         if let Some((name, value)) = self.context.set.iter().find(|(_, value)| !value.is_finite()) {
             return Err(Error::new(format!("`{name}` must be set to a finite number, not {value}")));
         }
-        Ok(Problem::new(self.model(fit)?, started))
+        Ok(Problem::new(self.model(fit, budget)?, started))
     }
 }
 

@@ -44,16 +44,17 @@ fn the_published_schema_describes_the_result_types() {
         "required": ["message"],
     });
     let refusal = json!({
-        "description": "Bad input or usage. As a row of a sweep, it has a status.",
+        "description": "Bad input or usage, or a run that ended with no result (`not_found`). As a row of a sweep, it has a status.",
         "type": "object",
-        "properties": {"error": error, "status": {"const": "error"}},
+        "properties": {"error": error, "status": {"enum": ["error", "not_found"]}},
         "required": ["error"],
+        "not": {"required": ["variables"]},
     });
     definitions.insert("Refusal".into(), refusal);
     let schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "The output of sa-jit --json",
-        "description": "One object, or in a sweep one a line. Later releases may add keys and words.",
+        "description": "One object, or in a sweep one a line. A result has `error` too if a file could not be written. Later releases may add keys and words.",
         "type": "object",
         "properties": {"schema": {"const": 1}, "set": {"description": "In a sweep, this row's values.", "$ref": "#/$defs/Values"}},
         "required": ["schema"],

@@ -122,6 +122,7 @@ fn vector<S: Simd>(simd: S, routine: Routine, a: f64x8<S>, b: f64x8<S>) -> Optio
     match routine {
         Routine::Exp => exp(simd, a),
         Routine::Ln => ln(simd, a),
+        Routine::XLnX => Some(a * ln(simd, a)?),
         Routine::Sin => sine(simd, a, 0.0),
         Routine::Cos => sine(simd, a, 0.5),
         Routine::Pow => exp(simd, b * ln(simd, a)?),
@@ -182,5 +183,5 @@ pub fn apply(level: Level, function: Func, first: &mut [f64], second: Option<&[f
             }
         };
     }
-    specialise!(Exp None, Ln None, Sin None, Cos None, Logistic None, Pow second, LogAddExp second, Hypot second);
+    specialise!(Exp None, Ln None, XLnX None, Sin None, Cos None, Logistic None, Pow second, LogAddExp second, Hypot second);
 }

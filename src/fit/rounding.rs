@@ -69,7 +69,7 @@ pub fn true_rss(rows: &Rows, variables: &[Variable], parameters: &[f64], rounded
         }
         inputs.truncate(parameters.len());
         inputs.extend(data.row(row).map(Constant::typed));
-        let exact = rows.residual.value(&inputs).range;
+        let exact = rows.residual.true_value(&inputs);
         let residual = if exact.is_bounded() && !exact.is_empty() {
             exact.mid()
         } else {

@@ -177,12 +177,10 @@ impl Tape {
         values.swap_remove(self.outputs[0].index())
     }
 
-    fn rough_value(&self, inputs: &[Constant]) -> Interval {
-        self.value(&inputs.iter().map(|input| input.range).collect::<Vec<Interval>>())
-    }
-
-    /// Narrows `range` at rising precision, until it is settled or `runs` runs of the tape would cost too much.
-    fn narrowed(&self, mut range: Interval, runs: usize, real: impl Fn(usize) -> Real) -> Interval {
+    /// Encloses the first output, to twelve digits unless that takes too much work. It is empty if the output is
+    /// surely undefined, and partial if it may be.
+    pub fn true_value(&self, inputs: &[Constant]) -> Interval {
+        let mut range = self.value(&inputs.iter().map(|input| input.range).collect::<Vec<Interval>>());
         if is_settled(range) {
             return range;
         }
@@ -194,24 +192,11 @@ impl Tape {
                 .filter(|node| matches!(node, Node::Call(f, ..) if !f.has(func::Trait::Piecewise)))
                 .count();
         for (bits, (operation, function)) in PRECISIONS.into_iter().zip(COSTS) {
-            if is_settled(range) || runs * (self.nodes.len() * operation + calls * function) > MOST_WORK {
+            if is_settled(range) || self.nodes.len() * operation + calls * function > MOST_WORK {
                 break;
             }
-            range = both(range, real(bits).interval());
+            range = both(range, self.real(inputs, bits).interval());
         }
         range
-    }
-
-    /// Encloses the first output, to twelve digits unless that takes too much work. It is empty if the output is
-    /// surely undefined, and partial if it may be.
-    pub fn true_value(&self, inputs: &[Constant]) -> Interval {
-        self.narrowed(self.rough_value(inputs), 1, |bits| self.real(inputs, bits))
-    }
-
-    /// Encloses the first output at `to` less that at `from`, in the same way.
-    pub fn true_change(&self, from: &[Constant], to: &[Constant]) -> Interval {
-        self.narrowed(self.rough_value(to) - self.rough_value(from), 2, |bits| {
-            self.real(to, bits) - self.real(from, bits)
-        })
     }
 }

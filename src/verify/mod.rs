@@ -29,5 +29,5 @@ pub use isolate::{Census, Find, Isolation};
 pub use krawczyk::{lower_triangle, stationary_image, tighten};
 pub use lanczos::Extremes;
 pub use ray::Ray;
-pub use value::{meaning, true_change, true_value};
+pub use value::{meaning, true_value};
 pub use verdict::{Classification, LARGEST_DENSE, classify};

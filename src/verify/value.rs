@@ -22,11 +22,6 @@ pub fn true_value(tape: &Tape, variables: &[Variable], x: &[f64]) -> Interval {
     tape.true_value(&meanings(variables, x))
 }
 
-/// Encloses the value at `to` less that at `from`, though it be far below the last digit of either.
-pub fn true_change(tape: &Tape, variables: &[Variable], from: &[f64], to: &[f64]) -> Interval {
-    tape.true_change(&meanings(variables, from), &meanings(variables, to))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -73,12 +68,5 @@ mod tests {
         assert!(value("1/(3x - 0.3)", &[0.1]).is_empty());
         assert!(value("sqrt(1 - (1 + x))", &[1e-30]).is_empty());
         assert_eq!(value("sqrt(sin(x)^2 + cos(x)^2 - 1)", &[1.0]).decoration, Decoration::Partial);
-    }
-
-    #[test]
-    fn a_change_below_the_last_digit_is_resolved() {
-        let model = model("tanh(x)");
-        let change = true_change(&model.formula, &model.variables, &[-20.0], &[-80.0]);
-        assert_near(change, -2.0 * (-40f64).exp(), "tanh");
     }
 }

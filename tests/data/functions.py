@@ -16,6 +16,7 @@ FUNCTIONS = {name: getattr(mp, name) for name in UNARY.split()} | {
     "digamma": mp.digamma,
     "trigamma": lambda x: mp.psi(1, x),
     "logistic": lambda x: 1 / (1 + mp.exp(-x)),
+    "xlnx": lambda x: x * mp.log(x),
 }
 BINARY = {"pow": mp.power, "hypot": mp.hypot, "atan2": mp.atan2, "logaddexp": lambda a, b: mp.log(mp.e**a + mp.e**b)}
 # Near zeros, poles and extremes, where relative error is hardest to keep.

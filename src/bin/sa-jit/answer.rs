@@ -32,18 +32,20 @@ macro_rules! whichever {
 impl Answer {
     pub fn to(job: &Job, builder: &Builder, options: &Options) -> Result<Self, Error> {
         match job {
-            Job::Minimize(_) => builder.build()?.minimize(options).map(Self::Solution),
+            Job::Minimize(_) => builder.build_within(options)?.minimize(options).map(Self::Solution),
             Job::Eval { at, .. } => {
                 let at: Vec<(&str, f64)> = at.iter().map(|(name, value)| (name.as_str(), *value)).collect();
-                builder.build().and_then(|problem| Ok(Self::Evaluation(problem.eval(&at)?, problem)))
+                builder.build_within(options).and_then(|problem| Ok(Self::Evaluation(problem.eval(&at)?, problem)))
             }
-            Job::Landscape { .. } => {
-                builder.build().and_then(|problem| Ok(Self::Landscape(problem.landscape(options)?, problem)))
+            Job::Landscape { .. } => builder
+                .build_within(options)
+                .and_then(|problem| Ok(Self::Landscape(problem.landscape(options)?, problem))),
+            Job::Prove { .. } => {
+                builder.build_within(options).and_then(|problem| Ok(Self::Proof(problem.prove(options)?, problem)))
             }
-            Job::Prove { .. } => builder.build().and_then(|problem| Ok(Self::Proof(problem.prove(options)?, problem))),
             Job::Fit { .. } => builder.fit(options).map(Self::Fit),
-            Job::Tail { .. } => builder.build()?.tail(options).map(Self::Tail),
-            Job::Sample { .. } => builder.build()?.sample(options).map(Self::Sample),
+            Job::Tail { .. } => builder.build_within(options)?.tail(options).map(Self::Tail),
+            Job::Sample { .. } => builder.build_within(options)?.sample(options).map(Self::Sample),
         }
     }
 

@@ -144,9 +144,9 @@ pub struct Input {
     /// Run once for each value, and print a CSV row or a line of JSON for each; two make a grid
     #[arg(long, value_name = "NAME=FROM:TO:COUNT|NAME=A,B,C", value_parser = Axis::parse)]
     pub sweep: Vec<Axis>,
-    /// Give the formula this table's columns, to read as t[i] and len(t); - is standard input
+    /// Give the formula this table's columns, to read as t[i] and len(t); - is standard input; repeatable
     #[arg(long, value_name = "FILE")]
-    pub data: Option<String>,
+    pub data: Vec<String>,
     /// Call a column NAME; give its header, or its position from 1
     #[arg(long, value_name = "NAME=HEADER", value_parser = naming)]
     pub column: Vec<(String, String)>,
@@ -262,6 +262,10 @@ impl Job {
             | Self::Sample { work, .. } => Some(work),
             Self::Eval { .. } => None,
         }
+    }
+
+    pub fn time(&self) -> Option<f64> {
+        self.work()?.time
     }
 
     pub fn threads(&self) -> Option<usize> {

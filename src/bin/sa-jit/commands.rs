@@ -5,11 +5,12 @@ use crate::args::{Cli, Command, Job};
 use crate::failure::Failure;
 use crate::plot::{self, Mark, Window};
 use crate::terminal::{self, Exit};
-use crate::{input, sweep};
+use crate::{files, input, sweep};
 use clap::CommandFactory;
 use sa_jit::Sample;
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::path::Path;
+use std::time::Instant;
 
 pub fn run(cli: Cli) -> Result<Exit, Failure> {
     let mut text = Vec::new();
@@ -39,33 +40,49 @@ fn manual(page: &mut Vec<u8>) -> std::io::Result<()> {
 }
 
 fn run_job(job: &Job) -> Result<Exit, Failure> {
-    let (flags, draws) = (job.input(), if let Job::Sample { out, .. } = job { out.as_ref() } else { None });
-    flags.plot.iter().chain(draws).try_for_each(|path| plot::reserve(path))?;
-    let builder = input::builder(job)?;
+    let (flags, started) = (job.input(), Instant::now());
+    let draws = if let Job::Sample { out, .. } = job { out.as_deref() } else { None };
+    let outputs: Vec<&Path> = flags.plot.as_deref().into_iter().chain(draws).collect();
+    let inputs: Vec<&str> = flags.problem.iter().chain(&flags.data).map(String::as_str).collect();
+    files::check(&outputs, &inputs)?;
+    let builder = input::builder(job, started)?;
     if !flags.sweep.is_empty() {
         return sweep::run(job, &builder);
     }
-    let answer = Answer::to(job, &builder, &job.apply(terminal::watched()))?;
+    let answer = Answer::to(job, &builder, &job.apply(terminal::watched().since(started)))?;
     answer.warnings().iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
-    terminal::print(&if flags.json { answer.to_json() + "\n" } else { answer.report() });
-    match (&answer, draws) {
-        (Answer::Sample(sample), Some(path)) => {
-            write_draws(path, sample).map_err(|why| plot::cannot_write(path, why))?
-        }
-        (Answer::Landscape(landscape, problem), _)
-            if !flags.json && std::io::stdout().is_terminal() && (1..=2).contains(&problem.variables().len()) =>
-        {
-            terminal::print(&plot::sketch(&Window::round(problem, Mark::of(landscape))));
-        }
-        _ => {}
+    let saved = save(&answer, draws, flags.plot.as_deref());
+    if flags.json {
+        saved.map_err(|failure| failure.beside(answer.to_json()))?;
+        terminal::print(&(answer.to_json() + "\n"));
+        return Ok(answer.exit());
     }
-    plot::save(flags.plot.as_ref(), |canvas| plot::answer(canvas, &answer))?;
-    Ok(answer.exit())
+    terminal::print(&answer.report());
+    if let Answer::Landscape(landscape, problem) = &answer
+        && std::io::stdout().is_terminal()
+        && (1..=2).contains(&problem.variables().len())
+    {
+        terminal::print(&plot::sketch(&Window::round(problem, Mark::of(landscape))));
+    }
+    saved.map(|()| answer.exit())
 }
 
-fn write_draws(path: &Path, sample: &Sample) -> csv::Result<()> {
-    let mut writer = csv::Writer::from_path(path)?;
+/// Tries each file, whatever became of the other.
+fn save(answer: &Answer, draws: Option<&Path>, picture: Option<&Path>) -> Result<(), Failure> {
+    let written = match (answer, draws) {
+        (Answer::Sample(sample), Some(path)) => files::write(path, |file| write_draws(file, sample)),
+        _ => Ok(()),
+    };
+    let drawn = picture.map_or(Ok(()), |path| plot::save(path, |canvas| plot::answer(canvas, answer)));
+    match (written, drawn) {
+        (Err(first), Err(second)) => Err(Failure::new(format!("{}; {}", first.message, second.message), "")),
+        (written, drawn) => written.and(drawn),
+    }
+}
+
+fn write_draws(file: &mut dyn Write, sample: &Sample) -> std::io::Result<()> {
+    let mut writer = csv::Writer::from_writer(file);
     writer.write_record(sample.variables())?;
     sample.draws().iter().try_for_each(|draw| writer.serialize(draw))?;
-    Ok(writer.flush()?)
+    writer.flush()
 }

@@ -2,13 +2,17 @@
 
 use serde_json::json;
 
-/// Bad input or usage.
+/// Bad input or usage, a file that cannot be written, or a run that ended before it had a result.
 pub struct Failure {
     pub message: String,
     help: Option<String>,
     position: Option<(usize, usize)>,
     /// As it is shown on a terminal.
     pub rendered: String,
+    /// Whether it was the time limit or Ctrl-C.
+    pub is_stopped: bool,
+    /// The JSON of a result that was reached all the same.
+    result: Option<Box<str>>,
 }
 
 impl Failure {
@@ -16,12 +20,33 @@ impl Failure {
         let (message, help) = (message.into(), Some(help.into()).filter(|help| !help.is_empty()));
         let rendered =
             format!("error: {message}{}", help.as_ref().map_or(String::new(), |help| format!("\n  = help: {help}")));
-        Self { message, help, position: None, rendered }
+        Self { message, help, position: None, rendered, is_stopped: false, result: None }
+    }
+
+    pub fn stopped(message: &str) -> Self {
+        Self { is_stopped: true, ..Self::new(message, "allow it more time") }
+    }
+
+    pub fn beside(self, result: String) -> Self {
+        Self { result: Some(result.into()), ..self }
     }
 
     pub fn to_json(&self) -> serde_json::Value {
         let (line, column) = self.position.unzip();
-        json!({"schema": 1, "error": {"message": self.message, "help": self.help, "line": line, "column": column}})
+        let error = json!({"message": self.message, "help": self.help, "line": line, "column": column});
+        if self.is_stopped {
+            json!({"schema": 1, "status": "not_found", "error": error})
+        } else {
+            json!({"schema": 1, "error": error})
+        }
+    }
+
+    /// The one object that a script gets. A result's text is extended and not parsed, which keeps its keys in order.
+    pub fn json_line(&self) -> String {
+        match self.result.as_ref().and_then(|result| result.strip_suffix('}')) {
+            Some(result) => format!("{result},\"error\":{}}}\n", self.to_json()["error"]),
+            None => format!("{}\n", self.to_json()),
+        }
     }
 }
 
@@ -32,6 +57,8 @@ impl From<sa_jit::Error> for Failure {
             help: error.help().map(Into::into),
             position: error.position(),
             rendered: format!("error: {error}"),
+            is_stopped: error.is_stopped(),
+            result: None,
         }
     }
 }
@@ -40,6 +67,7 @@ impl From<clap::Error> for Failure {
     fn from(error: clap::Error) -> Self {
         let rendered = error.render().to_string().trim_end().to_string();
         let message = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        Self { message: message.split_whitespace().collect::<Vec<_>>().join(" "), help: None, position: None, rendered }
+        let message = message.split_whitespace().collect::<Vec<_>>().join(" ");
+        Self { rendered, ..Self::new(message, "") }
     }
 }

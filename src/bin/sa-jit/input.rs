@@ -1,30 +1,77 @@
-//! Finds the problem's text: on the command line, in a file or on standard input.
+//! Finds the problem's text and its tables: on the command line, in files or on standard input.
 
 use crate::args::Job;
 use crate::failure::Failure;
+use crate::terminal;
 use clap::CommandFactory;
 use sa_jit::{Builder, Problem, Table};
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::Read;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 /// The library's limits, in MiB.
 const LONGEST_PROBLEM: u64 = 8;
 const LONGEST_TABLE: u64 = 512;
+/// Often enough for Ctrl-C to feel immediate.
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// Seconds past a time limit that reading may take, so that a small file is read under any limit. Chosen by trial.
+const GRACE: f64 = 0.1;
 
-/// A file's bytes, or those of standard input for `-`. An endless stream is refused here.
+/// A file's bytes, or those of standard input for `-`. A long file is refused unread, and a stream at the limit.
 fn read(path: &str, mebibytes: u64) -> Result<Vec<u8>, Failure> {
-    // UTF-16 takes twice the room.
-    let most = 2 * (mebibytes << 20);
-    let (name, source): (_, std::io::Result<Box<dyn Read>>) = match path {
-        "-" => ("standard input", Ok(Box::new(std::io::stdin()))),
-        _ => (path, std::fs::File::open(path).map(|file| Box::new(file) as _)),
+    let name = if path == "-" { "standard input" } else { path };
+    let unreadable = |why: std::io::Error| Failure::new(format!("cannot read {name}: {why}"), "");
+    let (mut source, length): (Box<dyn Read>, u64) = if path == "-" {
+        (Box::new(std::io::stdin()), 0)
+    } else {
+        let file = File::open(path).map_err(unreadable)?;
+        let length = file.metadata().map_err(unreadable)?.len();
+        (Box::new(file), length)
     };
     let mut bytes = Vec::new();
-    match source.and_then(|source| source.take(most + 1).read_to_end(&mut bytes)) {
-        Err(why) => Err(Failure::new(format!("cannot read {name}: {why}"), "")),
-        Ok(length) if length as u64 > most => Err(Failure::new(format!("{name} is longer than {mebibytes} MiB"), "")),
-        Ok(_) => Ok(bytes),
+    source.by_ref().take(2).read_to_end(&mut bytes).map_err(unreadable)?;
+    // Only UTF-16 has a byte-order mark of two bytes, and it takes twice the room.
+    let most = (mebibytes << 20) * if encoding_rs::Encoding::for_bom(&bytes).is_some() { 2 } else { 1 };
+    if length <= most {
+        source.take(most).read_to_end(&mut bytes).map_err(unreadable)?;
     }
+    if length.max(bytes.len() as u64) > most {
+        return Err(Failure::new(format!("{name} is longer than {mebibytes} MiB"), ""));
+    }
+    Ok(bytes)
+}
+
+/// Reading can block, so `work` runs on a thread that is abandoned at Ctrl-C or once `is_late`.
+fn attend<T: Send + 'static>(
+    is_late: impl Fn() -> bool,
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
+    let (sender, done) = mpsc::channel();
+    let worker = std::thread::Builder::new().spawn(move || drop(sender.send(work())));
+    worker.map_err(|why| Failure::new(format!("cannot start reading: {why}"), ""))?;
+    loop {
+        match done.recv_timeout(LOOK_EVERY) {
+            Ok(outcome) => return outcome,
+            Err(RecvTimeoutError::Disconnected) => return Err(Failure::new("the input could not be read", "")),
+            Err(RecvTimeoutError::Timeout) => terminal::catch_ctrl_c(),
+        }
+        if terminal::is_cancelled() || is_late() {
+            return Err(Failure::stopped("the run ended while its input was being read"));
+        }
+    }
+}
+
+/// The columns of all the files.
+fn tables(paths: &[String]) -> Result<Table, Failure> {
+    paths.iter().try_fold(Table::new(), |all, path| match Table::parse(&decoded(&read(path, LONGEST_TABLE)?)) {
+        Ok(table) => Ok(all.join(table)),
+        Err(why) if paths.len() > 1 => {
+            Err(Failure::new(format!("in {path}, {}", why.message()), why.help().unwrap_or_default()))
+        }
+        Err(why) => Err(why.into()),
+    })
 }
 
 fn decoded(bytes: &[u8]) -> Cow<'_, str> {
@@ -68,12 +115,15 @@ fn slip(argument: &str, has_more: bool) -> Option<Failure> {
     Some(Failure::new(format!("`{argument}` is not a formula, a .sa file or a command here"), help))
 }
 
-/// The job's problem, with its table and its settings.
-pub fn builder(job: &Job) -> Result<Builder, Failure> {
+/// The job's problem, with its tables and its settings. The job's time counts from `started`.
+pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
     let input = job.input();
-    let (problem, data) = match (job, &input.problem[..], input.data.as_ref()) {
-        (Job::Fit { .. }, [model @ .., table], None) if !model.is_empty() => (model, Some(table)),
-        (Job::Fit { .. }, _, None) => {
+    // In a sweep the limit is each row's. One that is not positive is refused later.
+    let limit = job.time().filter(|&time| time > 0.0 && input.sweep.is_empty());
+    let is_late = || limit.is_some_and(|limit| started.elapsed().as_secs_f64() > limit + GRACE);
+    let (problem, data) = match (job, &input.problem[..], &input.data[..]) {
+        (Job::Fit { .. }, [model @ .., table], []) if !model.is_empty() => (model, std::slice::from_ref(table)),
+        (Job::Fit { .. }, _, []) => {
             return Err(Failure::new(
                 "`fit` needs a model and a table",
                 "for example sa-jit fit \"y ~ a exp(-b x)\" data.csv",
@@ -82,7 +132,10 @@ pub fn builder(job: &Job) -> Result<Builder, Failure> {
         (_, problem, data) => (problem, data),
     };
     let text = match problem {
-        [path] if path == "-" || path.ends_with(".sa") => decoded(&read(path, LONGEST_PROBLEM)?).into_owned(),
+        [path] if path == "-" || path.ends_with(".sa") => {
+            let path = path.clone();
+            attend(is_late, move || Ok(decoded(&read(&path, LONGEST_PROBLEM)?).into_owned()))?
+        }
         [first, ..] if let Some(slip) = slip(first, problem.len() > 1) => return Err(slip),
         [formula] => formula.clone(),
         several => {
@@ -97,13 +150,14 @@ pub fn builder(job: &Job) -> Result<Builder, Failure> {
     };
     let builder = input.set.iter().fold(Problem::builder(&text), |builder, (name, value)| builder.set(name, *value));
     let builder = job.shown().iter().fold(builder, |builder, name| builder.show(name));
-    let Some(path) = data else {
+    if data.is_empty() {
         return if input.column.is_empty() {
             Ok(builder)
         } else {
             Err(Failure::new("--column needs a table", "give one with --data FILE"))
         };
-    };
-    let table = Table::parse(&decoded(&read(path, LONGEST_TABLE)?))?;
+    }
+    let paths = data.to_vec();
+    let table = attend(is_late, move || tables(&paths))?;
     Ok(builder.data(input.column.iter().try_fold(table, |table, (name, header)| table.name(name, header))?))
 }

@@ -4,6 +4,7 @@ mod answer;
 mod args;
 mod commands;
 mod failure;
+mod files;
 mod input;
 mod plot;
 mod sweep;
@@ -15,7 +16,7 @@ use clap::Parser;
 use clap::error::ErrorKind;
 use std::ffi::OsString;
 use std::process::ExitCode;
-use terminal::Exit;
+use terminal::{Exit, Output};
 
 fn main() -> ExitCode {
     let arguments = with_formulas_last(std::env::args_os().collect());
@@ -26,14 +27,19 @@ fn main() -> ExitCode {
         Ok(cli) => commands::run(cli),
     };
     ExitCode::from(match outcome {
+        Ok(_) if terminal::output() == Output::Failed => Exit::BadInput,
         Ok(_) if terminal::is_cancelled() => Exit::Interrupted,
         Ok(exit) => exit,
         Err(failure) => {
             terminal::note(&failure.rendered);
             if wants_json {
-                terminal::print(&format!("{}\n", failure.to_json()));
+                terminal::print(&failure.json_line());
             }
-            Exit::BadInput
+            match (failure.is_stopped, terminal::is_cancelled()) {
+                (true, true) => Exit::Interrupted,
+                (true, false) => Exit::NotReached,
+                (false, _) => Exit::BadInput,
+            }
         }
     } as u8)
 }

@@ -16,10 +16,20 @@ pub enum Exit {
     Interrupted = 130,
 }
 
+/// The state of standard output.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Output {
+    Open,
+    /// Its reader has had enough, as `head` does, which is no failure.
+    Closed,
+    Failed,
+}
+
 /// A run that ends sooner shows no progress.
 const QUIET_SECONDS: f64 = 0.5;
 
 static CANCELLED: AtomicBool = AtomicBool::new(false);
+static OUTPUT: OnceLock<Output> = OnceLock::new();
 static SPINNER: OnceLock<ProgressBar> = OnceLock::new();
 
 pub fn is_cancelled() -> bool {
@@ -63,16 +73,20 @@ pub fn note(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
-/// Writes to standard output and flushes. A reader that has gone away ends the process quietly.
+pub fn output() -> Output {
+    OUTPUT.get().copied().unwrap_or(Output::Open)
+}
+
+/// Writes to standard output and flushes. After a failure it writes no more, and the command goes on to its files.
 pub fn print(text: &str) {
     SPINNER.get().inspect(|spinner| spinner.finish_and_clear());
     let mut out = std::io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Ok(()) => {}
-        Err(why) if why.kind() == std::io::ErrorKind::BrokenPipe => std::process::exit(0),
-        Err(why) => {
+    if output() == Output::Open
+        && let Err(why) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
+    {
+        let state = if why.kind() == std::io::ErrorKind::BrokenPipe { Output::Closed } else { Output::Failed };
+        if *OUTPUT.get_or_init(|| state) == Output::Failed {
             note(&format!("error: cannot write the result: {why}"));
-            std::process::exit(Exit::BadInput as i32);
         }
     }
 }

@@ -7,7 +7,8 @@ use super::variables::{Indices, natural_key, wrong_rank};
 use super::vocabulary::nearest;
 use crate::error::{Error, Span};
 use crate::front::Parsed;
-use crate::interval::Interval;
+
+use crate::interval::{Decoration, Interval};
 use crate::ir::Id;
 use crate::model::{Bound, Variable, label};
 
@@ -41,7 +42,9 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     if let Some(stray) = expander.model.variables.get(count) {
         return Err(Error::new(format!("`{}` is neither defined nor a variable of the objective", stray.name)));
     }
-    let warnings = unused_definitions(&expander, statements, text)?;
+    check_defined(&mut expander)?;
+    let mut warnings = unused_definitions(&expander, statements, text)?;
+    warnings.append(&mut expander.warnings);
     check_set_names(&expander, &definitions)?;
     check_case(&expander)?;
 
@@ -79,6 +82,7 @@ fn objective<'a>(
     match (first, definitions.last()) {
         (Some(Statement::Model { left, right, .. }), _) if fit => {
             let (left, right) = (expander.node(left)?, expander.node(right)?);
+            warn_of_both_sides(expander, left, right);
             expander.model.regression(left, right);
             Ok(())
         }
@@ -88,6 +92,7 @@ fn objective<'a>(
         _ if fit => Err(Error::new("there is no model to fit")
             .with_help("write the measured column, `~`, and the formula: `y ~ a exp(-b x)`")),
         (Some(Statement::Objective { maximize, formula, .. }), _) => {
+            expander.forecast(&[], Some(formula))?;
             let formula = expander.node(formula)?;
             expander.model.objective(formula, *maximize);
             Ok(())
@@ -98,6 +103,36 @@ fn objective<'a>(
             Ok(())
         }
         _ => Err(Error::new("there is no formula to minimise").with_help("try `sa-jit \"x^4 - 3x^2 + 0.5x\"`")),
+    }
+}
+
+/// `fmax` and `fmin` are `max` and `min` only where their arguments have values.
+fn check_defined(expander: &mut Expander) -> Result<(), Error> {
+    if expander.must_be_defined.is_empty() {
+        return Ok(());
+    }
+    let (parts, spans): (Vec<Id>, Vec<Span>) = expander.must_be_defined.iter().copied().unzip();
+    let mut bounds: Vec<Interval> = expander.model.variables.iter().map(|variable| variable.range()).collect();
+    for &(column, variable) in &expander.columns_read {
+        let cells = expander.context.columns[column].1.iter();
+        bounds[variable] = cells.map(|&cell| Interval::point(cell)).reduce(Interval::hull).unwrap_or(bounds[variable]);
+    }
+    let enclosures = expander.model.graph.extract(&parts).values(&bounds);
+    let Some(at) = enclosures.iter().position(|enclosure| enclosure.decoration < Decoration::Defined) else {
+        return Ok(());
+    };
+    let error = spans[at].error("this may be undefined within the bounds, which `fmax` and `fmin` would pass over");
+    Err(error.with_help("write `max` or `min` to leave such points out, or choose with `if`"))
+}
+
+/// A model that can copy the measured column, the first on its left, fits perfectly and says nothing.
+fn warn_of_both_sides(expander: &mut Expander, left: Id, right: Id) {
+    let [on_left, on_right] = [left, right].map(|side| expander.model.graph.extract(&[side]).inputs_read());
+    if let Some(measured) = on_left.iter().min().filter(|measured| on_right.contains(measured)) {
+        let name = &expander.model.variables[*measured].name;
+        expander.warnings.push(format!(
+            "`{name}` is on both sides of the model, so the fit may only be copying it; solve the model for `{name}`"
+        ));
     }
 }
 
@@ -243,6 +278,12 @@ fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str)
             .rev()
             .find_map(|s| if let Statement::Definition(d) = s { Some((at, d.span)) } else { None })
     });
+    let instead = match statements.iter().rfind(|s| matches!(s, Statement::Definition(_))) {
+        Some(Statement::Definition(last)) if !statements.iter().any(is_chosen) => {
+            format!("; the last definition, `{}`, is minimised, unless a line starts with `minimize`", last.name)
+        }
+        _ => String::new(),
+    };
     for (at, statement) in statements.iter().enumerate() {
         let Statement::Definition(Definition { name, span: own, .. }) = statement else { continue };
         if !expander.is_unused(name) {
@@ -265,7 +306,8 @@ fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str)
                 format!("for a constraint, write `==`; and put `minimize` before the objective, which may be `{name}`");
             return Err(last.error("this could be the objective or a constraint").with_help(help));
         }
-        warnings.extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used")));
+        warnings
+            .extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used{instead}")));
     }
     Ok(warnings)
 }

@@ -26,6 +26,8 @@ pub enum Form {
     Call(Name, Vec<Expr>),
     If(Box<(Condition, Expr, Expr)>),
     Reduce(Reduction, Box<Expr>, Vec<Range>),
+    /// An expression that is refused unless it has a value everywhere within the bounds.
+    Total(Box<Expr>),
     Length(Name),
     List(Vec<Expr>),
 }

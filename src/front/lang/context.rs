@@ -1,5 +1,7 @@
 //! What a problem is given beside its text.
 
+use crate::budget::Budget;
+use crate::error::Error;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -11,4 +13,17 @@ pub struct Context {
     pub show: Vec<String>,
     /// Whether the text is a model `y ~ ...`, in which a column stands for its entry in one row.
     pub fit: bool,
+    /// What can cut the reading short.
+    pub budget: Option<Budget>,
+}
+
+impl Context {
+    pub fn check_time(&self) -> Result<(), Error> {
+        if self.budget.as_ref().is_some_and(Budget::is_over) {
+            return Err(
+                Error::stopped("the run ended while the problem was being read").with_help("allow it more time")
+            );
+        }
+        Ok(())
+    }
 }

@@ -3,6 +3,7 @@
 mod assemble;
 mod ast;
 mod context;
+mod doubts;
 mod expand;
 mod lex;
 mod names;
@@ -26,7 +27,6 @@ pub use vocabulary::nearest;
 use crate::error::Error;
 use crate::front::Parsed;
 use crate::limits;
-use crate::model::Variable;
 
 pub fn read(text: &str, context: &Context) -> Result<Parsed, Error> {
     if text.len() > limits::TEXT_BYTES {
@@ -38,19 +38,21 @@ pub fn read(text: &str, context: &Context) -> Result<Parsed, Error> {
 
 fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     let mut tokens = lex::statements(text)?;
+    context.check_time()?;
     let is_typeset = text.lines().any(|line| line.split('#').next().unwrap_or_default().contains(unicode::is_typeset));
     let is_pasted = notation::translate(&mut tokens, context)? || is_typeset;
+    context.check_time()?;
     let mut outlines = sequence::outlines(tokens, context)?;
     let names = names::Names::resolve(&mut outlines, context)?;
+    context.check_time()?;
     let mut parser = parse::Parser::new(&names);
     let statements = outlines.iter().map(|outline| parser.statement(outline)).collect::<Result<Vec<_>, _>>()?;
+    let about_e = doubts::parameter_called_e(&outlines, &names, context);
     drop(outlines);
     let mut model = assemble::assemble(&statements, context, text)?;
     model.warnings.extend(names.warnings.iter().cloned());
-    let is_loose_e = |variable: &Variable| variable.name == "E" && variable.range().lo == f64::NEG_INFINITY;
-    if text.contains("**") && model.variables.iter().any(is_loose_e) {
-        model.warnings.push("`E` is read as a variable; for sympy's constant, write `e`".into());
-    }
+    model.warnings.extend(about_e);
+    model.warnings.extend(doubts::foreign_constants(&model.model.variables, &names, text));
     model.translated = is_pasted || names.split_any || parser.met_textbook_form;
     model.reading = print::problem(&statements);
     Ok(model)

@@ -17,7 +17,7 @@ pub struct Names {
     /// Names that are defined, declared, bounded or given as data. They hide built-in ones.
     pub given: FxHashSet<Name>,
     /// Parameters and indices.
-    local: FxHashSet<Name>,
+    pub local: FxHashSet<Name>,
     /// Names that stand somewhere without a round bracket after them.
     pub plain: FxHashSet<Name>,
     pub split_any: bool,

@@ -63,6 +63,7 @@ impl Display for Expr {
                 };
                 write!(f, "{name}({body}{})", trailing(ranges))
             }
+            Form::Total(inner) => inner.fmt(f),
             Form::Length(name) => write!(f, "len({name})"),
             Form::List(entries) => write!(f, "[{}]", joined(entries, ", ")),
         })

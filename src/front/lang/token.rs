@@ -5,6 +5,9 @@ use std::rc::Rc;
 
 pub type Name = Rc<str>;
 
+/// Begins a group that must have a value everywhere. Only a notation can make this symbol.
+pub const TOTAL: &str = "total:";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bracket {
     Round,

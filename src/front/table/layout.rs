@@ -1,6 +1,7 @@
 //! Finds a table's separator, its header and its first row.
 
 use super::number::{is_missing, is_number};
+use super::summary::{Label, label};
 use crate::error::Error;
 use crate::limits;
 
@@ -17,7 +18,13 @@ pub struct Layout {
     pub warnings: Vec<String>,
 }
 
-fn is_comment(line: &str) -> bool {
+/// Lines end in a line feed, a carriage return or both.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'))
+}
+
+pub fn is_comment(line: &str) -> bool {
+    let line = line.trim_start();
     ["#", "%", "//", "```"].iter().any(|mark| line.starts_with(mark))
         && !["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#,", "#;", "#\t"]
             .iter()
@@ -31,9 +38,8 @@ pub fn each_row(
     mut visit: impl FnMut(u64, &[&str]) -> Result<bool, Error>,
 ) -> Result<(), Error> {
     // A quote in a comment must not open a cell, so comments are blanked before the reader sees them.
-    let lines = text.split_inclusive('\n').flat_map(|line| line.trim_end_matches(['\r', '\n']).split('\r'));
     let mut source = Blanked {
-        lines: lines.map(|line| if is_comment(line.trim_start()) || line.is_empty() { " " } else { line }),
+        lines: lines(text).map(|line| if is_comment(line) || line.is_empty() { " " } else { line }),
         rest: &[],
         at_end: false,
     };
@@ -73,13 +79,6 @@ impl<'a, I: Iterator<Item = &'a str>> std::io::Read for Blanked<'a, I> {
         }
         self.rest.read(buffer)
     }
-}
-
-pub fn is_summary(row: &[&str]) -> bool {
-    let words = ["total", "totals", "grand total", "subtotal", "sum", "mean", "average"];
-    row.iter()
-        .find(|cell| !cell.is_empty())
-        .is_some_and(|cell| words.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_end_matches(':'))))
 }
 
 /// With spaces as separators, `Time (s)` arrives as two cells.
@@ -152,9 +151,9 @@ impl Layout {
         let settled = (0..rows.len())
             .find(|&at| rows[at..].iter().take(3).all(|(_, cells)| is_data(cells)))
             .unwrap_or(rows.len());
-        let Some(last) = (0..settled).rfind(|&at| {
-            as_header(&rows[at].1).is_some() && !is_summary(&rows[at].1.iter().map(String::as_str).collect::<Vec<_>>())
-        }) else {
+        let Some(last) =
+            (0..settled).rfind(|&at| as_header(&rows[at].1).is_some() && label(&rows[at].1) != Label::Summary)
+        else {
             let first = rows.iter().position(|(_, cells)| has_number(cells) && width(cells) >= usual).unwrap_or(0);
             return Ok(Some(Self {
                 delimiter,
@@ -195,7 +194,7 @@ fn commented_header(
     delimiter: u8,
     as_header: impl Fn(&[String]) -> Option<Vec<String>>,
 ) -> Option<Vec<String>> {
-    let comment = text.lines().take(first_line as usize - 1).filter(|line| is_comment(line.trim_start())).last()?;
+    let comment = lines(text).take(first_line as usize - 1).filter(|line| is_comment(line)).last()?;
     let cells = comment
         .trim_start_matches(['#', '%', '/', ' '])
         .split(char::from(delimiter))

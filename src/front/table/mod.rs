@@ -2,11 +2,15 @@
 
 mod layout;
 mod number;
+mod rows;
+mod summary;
 
 use crate::error::Error;
 use crate::limits;
 use layout::Layout;
 use number::{Fault, Numbers};
+use rows::Rows;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 type Series = Arc<[f64]>;
@@ -18,13 +22,28 @@ pub(crate) struct Column {
     header: String,
     /// NaN where a value is missing. An unreadable column is refused only if it is used.
     pub values: Result<Series, Fault>,
+    /// What to warn of if it is used.
+    doubt: Option<String>,
+    rows: usize,
+    /// Which of the tables that were joined it came from.
+    source: usize,
+}
+
+impl Column {
+    fn new(header: &str, rows: usize, values: Result<Series, Fault>) -> Self {
+        Self { name: name_of(header), header: header.into(), values, doubt: None, rows, source: 0 }
+    }
+
+    fn read(header: &str, rows: usize, cells: Numbers, style: Option<usize>, delimiter: u8) -> Self {
+        let doubt = cells.doubt(style, delimiter);
+        Self { doubt, ..Self::new(header, rows, cells.finish(style)) }
+    }
 }
 
 /// Named columns of numbers, for a fit or for a formula's sums.
 #[derive(Clone, Default)]
 pub struct Table {
     pub(crate) columns: Vec<Column>,
-    rows: usize,
     warnings: Vec<String>,
 }
 
@@ -36,6 +55,14 @@ fn name_of(header: &str) -> String {
     Some(words.join("_")).filter(|name| !name.starts_with(|c: char| c.is_numeric())).unwrap_or_default()
 }
 
+fn check_lengths(first: &Column, other: &Column) -> Result<(), Error> {
+    if first.rows == other.rows {
+        return Ok(());
+    }
+    let (header, rows) = (&other.header, other.rows);
+    Err(Error::new(format!("the column `{header}` has {rows} rows, but `{}` has {}", first.header, first.rows)))
+}
+
 impl Table {
     /// Reads text whose cells are separated by commas, semicolons, tabs or spaces, under a header.
     pub fn parse(text: &str) -> Result<Self, Error> {
@@ -43,53 +70,18 @@ impl Table {
             return Err(Error::new(format!("the table is longer than {} MiB", limits::TABLE_BYTES >> 20)));
         }
         let text = text.trim_start_matches('\u{feff}');
-        let Layout { delimiter, header, first_line, mut warnings } = Layout::of(text)?;
-        if let Some(garbled) = header.iter().find(|cell| cell.contains(char::REPLACEMENT_CHARACTER)) {
+        let layout = Layout::of(text)?;
+        let mut warnings = layout.warnings.clone();
+        if let Some(garbled) = layout.header.iter().find(|cell| cell.contains(char::REPLACEMENT_CHARACTER)) {
             warnings
                 .push(format!("the header `{garbled}` has lost a character, since the table is not saved as UTF-8"));
         }
-        let is_numbered =
-            |line: &&str| line.strip_prefix('#').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-        if let count @ 1.. = text.lines().filter(is_numbered).count() {
-            warnings
-                .push(format!("{count} line(s) that start with # and a digit are taken for comments, and left out"));
-        }
-        let last_line = text.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default().trim();
-        let is_footer =
-            |row: &[&str]| header.len() > 1 && row == [last_line] && last_line.starts_with(char::is_alphabetic);
-        let (mut cells, mut rows) = (vec![Numbers::default(); header.len()], 0);
-        layout::each_row(text, delimiter, |line, row| {
-            let width = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            if line < first_line {
-                return Ok(true);
-            } else if layout::is_summary(row) || is_footer(row) {
-                warnings.extend(
-                    (warnings.len() < 5)
-                        .then(|| format!("line {line} looks like a summary or a footer, and is left out")),
-                );
-                return Ok(true);
-            } else if width > header.len() || (delimiter == b' ' && width < header.len()) {
-                let help = "quote cells that hold the separator, write a missing value as NA, and start a note with #";
-                return Err(Error::new(format!(
-                    "line {line} of the table has {width} cells, but the header has {}",
-                    header.len()
-                ))
-                .with_help(help));
-            }
-            rows += 1;
-            if rows * header.len() > limits::TABLE_CELLS {
-                return Err(Error::new(format!("the table has more than {} cells", limits::TABLE_CELLS)));
-            }
-            cells.iter_mut().enumerate().for_each(|(k, numbers)| numbers.push(row.get(k).unwrap_or(&""), "line", line));
-            Ok(true)
-        })?;
-        let style = number::style(&cells, delimiter);
-        let columns = header.into_iter().zip(cells).map(|(header, numbers)| Column {
-            name: name_of(&header),
-            header,
-            values: numbers.finish(style),
-        });
-        Ok(Self { columns: columns.collect(), rows, warnings })
+        let rows = Rows::read(text, &layout)?;
+        warnings.extend(rows.warnings);
+        let style = number::style(&rows.columns, layout.delimiter);
+        let columns = layout.header.iter().zip(rows.columns);
+        let columns = columns.map(|(header, cells)| Column::read(header, rows.count, cells, style, layout.delimiter));
+        Ok(Self { columns: columns.collect(), warnings })
     }
 
     /// A table without columns.
@@ -100,28 +92,43 @@ impl Table {
     /// Adds a column as long as the others. NaN is a missing value.
     pub fn column(self, header: &str, values: &[f64]) -> Result<Self, Error> {
         let infinite = values.iter().position(|x| x.is_infinite()).map(|row| Fault::new("row", row as u64 + 1, "inf"));
-        self.with(header, values.len(), infinite.map_or_else(|| Ok(values.into()), Err))
+        self.with(Column::new(header, values.len(), infinite.map_or_else(|| Ok(values.into()), Err)))
     }
 
     /// Adds a column of cells, which are read as in a file. It need hold numbers only if the formula uses it.
     pub fn text_column(self, header: &str, cells: &[impl AsRef<str>]) -> Result<Self, Error> {
         let mut numbers = Numbers::default();
         cells.iter().zip(1..).for_each(|(cell, row)| numbers.push(cell.as_ref().trim(), "row", row));
-        self.with(header, cells.len(), numbers.finish(None))
+        self.with(Column::read(header, cells.len(), numbers, None, b','))
     }
 
-    fn with(mut self, header: &str, rows: usize, values: Result<Series, Fault>) -> Result<Self, Error> {
-        if let Some(first) = self.columns.first().filter(|_| rows != self.rows) {
-            let (first, expected) = (&first.header, self.rows);
-            return Err(Error::new(format!("the column `{header}` has {rows} rows, but `{first}` has {expected}")));
+    fn with(mut self, column: Column) -> Result<Self, Error> {
+        if let Some(first) = self.columns.first() {
+            check_lengths(first, &column)?;
         }
-        self.columns.push(Column { name: name_of(header), header: header.into(), values });
-        Ok(Self { rows, ..self })
+        self.columns.push(column);
+        Ok(self)
+    }
+
+    /// Adds another table's columns, which may have another length. A name that both have is refused if it is used.
+    #[must_use]
+    pub fn join(mut self, other: Self) -> Self {
+        let next = self.columns.iter().map(|column| column.source + 1).max().unwrap_or(0);
+        self.columns.extend(other.columns.into_iter().map(|column| Column { source: next + column.source, ..column }));
+        let place = if next == 0 { String::new() } else { format!("in table {}, ", next + 1) };
+        self.warnings.extend(other.warnings.iter().map(|warning| format!("{place}{warning}")));
+        self
     }
 
     /// Calls a column `name` in formulas. `column` is its header, or its position counted from 1.
     pub fn name(mut self, name: &str, column: &str) -> Result<Self, Error> {
         let at = self.find(column)?;
+        let Column { header, name: own, source, .. } = &self.columns[at];
+        let is_namesake = |other: &Column| other.source != *source && (other.header == *header || other.name == *own);
+        if [header, own].iter().any(|key| *key == column.trim()) && self.columns.iter().any(is_namesake) {
+            return Err(Error::new(format!("more than one table has a column `{column}`"))
+                .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
+        }
         self.columns.iter_mut().filter(|other| other.name == name).for_each(|other| other.name.clear());
         self.columns[at].name = name.into();
         Ok(self)
@@ -147,44 +154,79 @@ impl Table {
 
     /// Every column, with 1 in place of what is not a number: enough to learn which of them a formula reads.
     pub(crate) fn provisional(&self) -> Vec<(String, Series)> {
-        let ones: Series = vec![1.0; self.rows].into();
-        let values = |column: &Column| match &column.values {
+        let mut ones = Ones::default();
+        let mut values = |column: &Column| match &column.values {
             Ok(values) if values.iter().any(|x| x.is_nan()) => {
                 values.iter().map(|&x| if x.is_nan() { 1.0 } else { x }).collect()
             }
             Ok(values) => values.clone(),
-            Err(_) => ones.clone(),
+            Err(_) => ones.of_length(column.rows),
         };
         self.columns.iter().map(|column| (column.name.clone(), values(column))).collect()
     }
 
+    /// Like [`Self::complete`], for every column, with 1 in those that are not used. Columns of one length may be read
+    /// side by side, whatever table they came from, so they lose their rows together.
+    pub(crate) fn without_gaps(&self, used: &[usize]) -> Result<(Vec<Series>, Vec<String>), Error> {
+        let mut by_length: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+        used.iter().for_each(|&at| by_length.entry(self.columns[at].rows).or_default().push(at));
+        let (mut kept, mut lengths, mut warnings) = (BTreeMap::new(), BTreeMap::new(), self.warnings.clone());
+        for (rows, places) in by_length {
+            let columns = self.whole_rows(&places, &mut warnings)?;
+            lengths.insert(rows, columns[0].len());
+            kept.extend(places.into_iter().zip(columns));
+        }
+        let mut ones = Ones::default();
+        let columns = self.columns.iter().enumerate().map(|(at, Column { rows, .. })| {
+            kept.remove(&at).unwrap_or_else(|| ones.of_length(*lengths.get(rows).unwrap_or(rows)))
+        });
+        Ok((columns.collect(), warnings))
+    }
+
     /// The columns at `used`, without the rows in which one of them is missing, and what the user should be told.
     pub(crate) fn complete(&self, used: &[usize]) -> Result<(Vec<Series>, Vec<String>), Error> {
+        let mut warnings = self.warnings.clone();
+        Ok((self.whole_rows(used, &mut warnings)?, warnings))
+    }
+
+    fn whole_rows(&self, used: &[usize], warnings: &mut Vec<String>) -> Result<Vec<Series>, Error> {
         let checked = |&at: &usize| {
-            let Column { name, header, values } = &self.columns[at];
+            let Column { name, header, values, .. } = &self.columns[at];
             if !name.is_empty() && self.columns.iter().filter(|other| other.name == *name).count() > 1 {
                 return Err(Error::new(format!("more than one column is called `{name}`"))
                     .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
             }
+            check_lengths(&self.columns[used[0]], &self.columns[at])?;
             values.clone().map_err(|fault| fault.error(at + 1, header))
         };
         let mut columns = used.iter().map(checked).collect::<Result<Vec<_>, _>>()?;
-        let kept: Vec<usize> =
-            (0..self.rows).filter(|&row| columns.iter().all(|values| !values[row].is_nan())).collect();
-        let (mut warnings, dropped) = (self.warnings.clone(), self.rows - kept.len());
+        warnings.extend(used.iter().filter_map(|&at| self.columns[at].doubt.clone()));
+        let rows = columns.first().map_or(0, |values| values.len());
+        let kept: Vec<usize> = (0..rows).filter(|&row| columns.iter().all(|values| !values[row].is_nan())).collect();
         if kept.is_empty() {
             return Err(Error::new("no row of the table has a value in every column that is used"));
-        } else if dropped > 0 {
-            warnings.push(format!("{dropped} of {} rows have a missing value, and are left out", self.rows));
+        } else if kept.len() < rows {
+            warnings.push(format!("{} of {rows} rows have a missing value, and are left out", rows - kept.len()));
             columns.iter_mut().for_each(|values| *values = kept.iter().map(|&row| values[row]).collect());
         }
-        Ok((columns, warnings))
+        Ok(columns)
+    }
+}
+
+/// Stand-ins for columns, one of each length.
+#[derive(Default)]
+struct Ones(BTreeMap<usize, Series>);
+
+impl Ones {
+    fn of_length(&mut self, rows: usize) -> Series {
+        self.0.entry(rows).or_insert_with(|| vec![1.0; rows].into()).clone()
     }
 }
 
 impl std::fmt::Debug for Table {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let names: Vec<&str> = self.columns.iter().map(|column| &*column.name).collect();
-        f.debug_struct("Table").field("columns", &names).field("rows", &self.rows).finish()
+        let rows = self.columns.iter().map(|column| column.rows).max().unwrap_or(0);
+        f.debug_struct("Table").field("columns", &names).field("rows", &rows).finish()
     }
 }

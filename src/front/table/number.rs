@@ -92,6 +92,30 @@ impl Numbers {
         }
     }
 
+    /// The column by either reading, if it holds numbers.
+    pub fn numbers(&self) -> Option<&[f64]> {
+        self.readings.iter().flatten().map(Vec::as_slice).find(|values| values.iter().any(|x| !x.is_nan()))
+    }
+
+    /// A warning, if marks that [`Self::finish`] takes for decimal ones may well separate thousands.
+    pub fn doubt(&self, style: Option<usize>, delimiter: u8) -> Option<String> {
+        let ([Ok(point), Ok(comma)], Some(Fault { place, cell, .. })) = (&self.readings, &self.disputed) else {
+            return None;
+        };
+        // As in `950` beside `1.950`.
+        let has_hundreds = point.iter().zip(comma).any(|(a, b)| a == b && a.abs() >= 100.0);
+        let is_doubtful = match style {
+            // Semicolons are the custom where points separate thousands.
+            None => has_hundreds || delimiter == b';',
+            Some(mark) => has_hundreds && mark == 1,
+        };
+        is_doubtful.then(|| {
+            format!(
+                "`{cell}` in {place} is read with three decimals; if its mark separates thousands, remove such marks"
+            )
+        })
+    }
+
     /// `style` is the place of the table's decimal mark, if its other columns or its separator show which it is.
     pub fn finish(self, style: Option<usize>) -> Result<Arc<[f64]>, Fault> {
         match (self.readings, self.disputed) {

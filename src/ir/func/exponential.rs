@@ -197,6 +197,36 @@ pub static LOG1P: Function = Function {
     ..Function::UNARY
 };
 
+/// `x ln(x)`, which tends to 0 at 0, where the product of its factors' enclosures has no lower bound.
+pub static X_LN_X: Function = Function {
+    name: "xlnx",
+    traits: &[Partial],
+    value: |x, _| x * LN.at(x, x),
+    range: |x, _| {
+        let x = within_open(x, 0.0, INFINITY);
+        if x.is_empty() {
+            return x;
+        }
+        let at = |x: f64| match x {
+            0.0 => Interval::ZERO,
+            INFINITY => Interval::new(f64::MAX, INFINITY),
+            _ => Interval::point(x) * LN.of(Interval::point(x)),
+        };
+        // It is convex, and least at 1/e, where it is -1/e.
+        let (ends, turn) = (at(x.lo).hull(at(x.hi)), EXP.of(-Interval::ONE));
+        Interval { lo: if x.meet(turn).is_empty() { ends.lo } else { -turn.hi }, hi: ends.hi, ..x }
+    },
+    precise: |x, _| Some(x * x.ln()?),
+    partials: |g, x, _, _| {
+        let logarithm = g.call(&LN, x);
+        only(g.shift(logarithm, 1.0))
+    },
+    // `x ln(x)` is at least `x - 1`.
+    preimage: |y, _, _| Interval::new(0.0, (y + Interval::ONE).hi),
+    lowering: Lowering::Vector(Routine::XLnX),
+    ..Function::UNARY
+};
+
 /// `1/(1 + exp(-x))`.
 pub static LOGISTIC: Function = Function {
     name: "logistic",

@@ -11,7 +11,7 @@ mod tests;
 
 pub use circular::{COS, SIN};
 pub use enclose::with_magnitude;
-pub use exponential::{COSH, EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
+pub use exponential::{COSH, EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
 pub use piecewise::{ABS, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN};
 
 use super::{Constant, Id};
@@ -126,6 +126,7 @@ pub enum Routine {
     Logistic,
     LogAddExp,
     Hypot,
+    XLnX,
 }
 
 impl Function {
@@ -199,8 +200,8 @@ pub fn named() -> impl Iterator<Item = Func> {
 }
 
 /// The functions that only comparisons, rewrites and derivatives introduce.
-pub fn unnamed() -> [Func; 7] {
-    [&LOGISTIC, &LOG_ADD_EXP, &special::DIGAMMA, &special::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL]
+pub fn unnamed() -> [Func; 8] {
+    [&LOGISTIC, &LOG_ADD_EXP, &special::DIGAMMA, &special::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X]
 }
 
 pub fn all() -> impl Iterator<Item = Func> {

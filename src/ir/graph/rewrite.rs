@@ -1,7 +1,7 @@
 //! Identities that remove a false singularity, an overflow or a repeated variable from what people commonly type.
 
 use super::Graph;
-use crate::ir::func::{ABS, EQUAL, EXP, HYPOT, LESS, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT};
+use crate::ir::func::{ABS, EQUAL, EXP, HYPOT, LESS, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
 use crate::ir::{Constant, Id, Node};
 
 /// Sums of more exponentials than this are left as typed, which bounds the work at each node.
@@ -12,7 +12,9 @@ const LARGEST_MERGED: i64 = 1000;
 /// A better-behaved equivalent of `node`, if one is known.
 pub fn improve(g: &mut Graph, node: Node) -> Option<Id> {
     match node {
-        Node::Mul(a, b) => merge_powers(g, a, b),
+        Node::Mul(a, b) => {
+            merge_powers(g, a, b).or_else(|| times_logarithm(g, a, b)).or_else(|| times_logarithm(g, b, a))
+        }
         Node::Powi(a, n) => power_of(g, a, n),
         Node::Div(a, b) => share_of_exponentials(g, a, b),
         Node::Sub(one, p) if g.is(one, 1.0) => {
@@ -39,6 +41,16 @@ fn merge_powers(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
     let power = |id: Id| if let Node::Powi(base, n @ 1..LARGEST_MERGED) = g[id] { (base, n) } else { (id, 1) };
     let ((a, m), (b, n)) = (power(a), power(b));
     (a == b && g.constant(a).is_none()).then(|| g.powi(a, m + n))
+}
+
+/// `c u ln(u)` as a multiple of one function of `u`.
+fn times_logarithm(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
+    let ((first, u), (second, logarithm)) = (g.factor_of(a), g.factor_of(b));
+    let factor = first * second;
+    (argument_of(g, logarithm, &LN)? == u && factor.is_ordinary()).then(|| {
+        let product = g.call(&X_LN_X, u);
+        g.scale(factor, product)
+    })
 }
 
 /// An even power of a norm is smooth at the origin, though the norm is not.

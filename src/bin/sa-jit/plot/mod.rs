@@ -11,29 +11,21 @@ pub use surface::{Mark, Window, sketch};
 
 use crate::answer::Answer;
 use crate::failure::Failure;
+use crate::files;
 use canvas::{Canvas, Drawn};
 use plotters::prelude::*;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
-/// Creates an output file before the work starts, so that a bad path costs nothing. What it holds is kept until then.
-pub fn reserve(path: &Path) -> Result<(), Failure> {
-    let is_new = !path.exists();
-    std::fs::OpenOptions::new().append(true).create(true).open(path).map_err(|why| cannot_write(path, why))?;
-    if is_new { std::fs::remove_file(path).map_err(|why| cannot_write(path, why)) } else { Ok(()) }
-}
-
-pub fn cannot_write(path: &Path, why: impl std::fmt::Display) -> Failure {
-    Failure::new(format!("cannot write {}: {why}", path.display()), "")
-}
-
-pub fn save(path: Option<&PathBuf>, draw: impl FnOnce(&Canvas) -> Drawn) -> Result<(), Failure> {
-    let Some(path) = path else { return Ok(()) };
-    let canvas = SVGBackend::new(path, (800, 540)).into_drawing_area();
-    canvas
-        .fill(&WHITE)
-        .and_then(|()| draw(&canvas))
-        .and_then(|()| canvas.present())
-        .map_err(|why| cannot_write(path, why))
+pub fn save(path: &Path, draw: impl FnOnce(&Canvas) -> Drawn) -> Result<(), Failure> {
+    files::write(path, |file| {
+        // The backend that writes files itself passes over their errors.
+        let mut svg = String::new();
+        let canvas = SVGBackend::with_string(&mut svg, (800, 540)).into_drawing_area();
+        canvas.fill(&WHITE).and_then(|()| draw(&canvas)).and_then(|()| canvas.present()).map_err(io::Error::other)?;
+        drop(canvas);
+        file.write_all(svg.as_bytes())
+    })
 }
 
 pub fn answer(canvas: &Canvas, answer: &Answer) -> Drawn {

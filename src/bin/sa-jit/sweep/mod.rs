@@ -7,13 +7,14 @@ use crate::answer::Answer;
 use crate::args::Job;
 use crate::failure::Failure;
 use crate::plot;
-use crate::terminal::{self, Exit};
+use crate::terminal::{self, Exit, Output};
 use grid::Grid;
 use row::{Columns, Row};
 use sa_jit::{Builder, Options};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
+use std::time::Instant;
 
 /// Rows that are read beforehand, to learn their variables.
 const PROBES: usize = 32;
@@ -53,12 +54,12 @@ pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
     let Some((_, drawn)) = columns else {
         return held.into_iter().find_map(|done| done.failure).map_or(Ok(Exit::Interrupted), Err);
     };
-    if unanswered > 0 {
+    if unanswered > 0 && terminal::output() == Output::Open {
         terminal::note(&format!("warning: {unanswered} of {printed} rows have no full answer; see their status"));
     }
-    plot::save(flags.plot.as_ref(), |canvas| {
-        plot::sweep(canvas, [&grid.axes[0].name, &drawn], &curves(&grid, &heights))
-    })?;
+    if let Some(path) = &flags.plot {
+        plot::save(path, |canvas| plot::sweep(canvas, [&grid.axes[0].name, &drawn], &curves(&grid, &heights)))?;
+    }
     Ok(Exit::Answered)
 }
 
@@ -69,8 +70,11 @@ fn probe(job: &Job, grid: &Grid, builder: &Builder) -> Result<Vec<String>, Failu
     }
     let count = PROBES.min(grid.rows);
     let rows = (0..count).map(|k| k * (grid.rows - 1) / (count - 1).max(1));
-    let read: Vec<_> =
-        rows.map(|row| grid.apply(row, builder).build().map(|problem| problem.variables().to_vec())).collect();
+    let options = job.apply(terminal::watched());
+    let rows = rows.enumerate().take_while(|&(k, _)| k == 0 || !terminal::is_cancelled());
+    let read: Vec<_> = rows
+        .map(|(_, row)| grid.apply(row, builder).build_within(&options).map(|problem| problem.variables().to_vec()))
+        .collect();
     let has_point = matches!(job, Job::Minimize(_) | Job::Prove { .. } | Job::Sample { .. });
     match &read[0] {
         Err(error) if read.iter().all(Result::is_err) => Err(error.clone().into()),
@@ -82,9 +86,13 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
     terminal::catch_ctrl_c();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let threads = job.threads().unwrap_or(cores);
+    // Once nothing reads the rows, only a plot needs them.
+    let has_plot = job.input().plot.is_some();
+    let is_wanted = move || !terminal::is_cancelled() && (has_plot || terminal::output() == Output::Open);
     let workers = threads.min(cores).clamp(1, grid.rows);
-    let options = job.apply(Options::new()).threads(threads / workers).on_progress(|_| !terminal::is_cancelled());
+    let options = job.apply(Options::new()).threads(threads / workers).on_progress(move |_| is_wanted());
     let solve = |at: usize| {
+        let options = options.clone().since(Instant::now());
         let outcome = Answer::to(job, &grid.apply(at, builder), &options).map_err(Failure::from);
         let mut row = Row::of(&outcome);
         if terminal::is_cancelled() {
@@ -98,7 +106,7 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
     let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::sync_channel(4 * workers));
     std::thread::scope(|scope| {
         for sender in vec![sender; workers] {
-            let rows = std::iter::from_fn(|| (!terminal::is_cancelled()).then(|| next.fetch_add(1, Relaxed)));
+            let rows = std::iter::from_fn(|| is_wanted().then(|| next.fetch_add(1, Relaxed)));
             let solve = &solve;
             scope.spawn(move || {
                 rows.take_while(|&at| at < grid.rows).try_for_each(|at| sender.send((at, solve(at))).ok())

@@ -37,7 +37,7 @@ impl Row {
             // Every note starts with our own word, so a spreadsheet cannot take the user's text for a formula.
             Err(failure) => {
                 return Self {
-                    status: "error".into(),
+                    status: if failure.is_stopped { "not_found" } else { "error" }.into(),
                     notes: vec![format!("error: {}", failure.message)],
                     ..Self::default()
                 };
@@ -162,6 +162,7 @@ impl Columns {
 pub fn json_line<'a>(settings: impl Iterator<Item = (&'a str, f64)>, outcome: &Result<Answer, Failure>) -> String {
     let (status, object) = match outcome {
         Ok(answer) => ("", answer.to_json()),
+        Err(failure) if failure.is_stopped => ("", failure.to_json().to_string()),
         Err(failure) => (r#""status":"error","#, failure.to_json().to_string()),
     };
     format!("{{\"set\":{},{status}{}\n", settings.collect::<Value>(), &object[1..])

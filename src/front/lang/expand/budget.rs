@@ -1,18 +1,27 @@
 //! Keeps expansion within its limits, and sees early when it will not stay there.
 
 use crate::error::{Error, Span};
+use crate::front::lang::context::Context;
 use crate::limits::{EXPANDED_SIZE, EXPANSION_DEPTH, TERMS};
 
 /// How far a forecast may pass a limit before it is believed: nested ranges often shrink as they go.
 const FORECAST_MARGIN: u64 = 4;
 /// A loop's pace is judged once it has used this share of the limit.
 const SAMPLE: u64 = EXPANDED_SIZE / 100;
+/// The clock is read once in this many parts, which take a few milliseconds.
+const CLOCK_EVERY: u64 = 1 << 14;
 
-#[derive(Default)]
-pub struct Budget {
+/// The parts of a formula that is written out, and the terms of its ranges.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub size: u64,
+    pub terms: u64,
+}
+
+pub struct Budget<'a> {
+    context: &'a Context,
     depth: usize,
-    size: u64,
-    terms: u64,
+    pub spent: Cost,
 }
 
 pub struct Loop {
@@ -31,15 +40,29 @@ fn too_many_terms(span: Span) -> Error {
     span.error(format!("the problem's ranges have more than {TERMS} terms in all"))
 }
 
-impl Budget {
+impl Cost {
+    pub fn check(&self, span: Span) -> Result<(), Error> {
+        if self.terms > TERMS {
+            return Err(too_many_terms(span));
+        }
+        if self.size > EXPANDED_SIZE { Err(too_large(span)) } else { Ok(()) }
+    }
+}
+
+impl<'a> Budget<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self { context, depth: 0, spent: Cost::default() }
+    }
+
     #[inline]
     pub fn enter(&mut self, span: Span) -> Result<(), Error> {
-        (self.depth, self.size) = (self.depth + 1, self.size + 1);
+        (self.depth, self.spent.size) = (self.depth + 1, self.spent.size + 1);
         match () {
-            _ if self.size > EXPANDED_SIZE => Err(too_large(span)),
+            _ if self.spent.size > EXPANDED_SIZE => Err(too_large(span)),
             _ if self.depth > EXPANSION_DEPTH => {
                 Err(span.error(format!("definitions are nested more than {EXPANSION_DEPTH} deep")))
             }
+            _ if self.spent.size.is_multiple_of(CLOCK_EVERY) => self.context.check_time(),
             _ => Ok(()),
         }
     }
@@ -55,17 +78,17 @@ impl Budget {
     }
 
     pub fn begin_loop(&mut self, count: u64, span: Span) -> Result<Loop, Error> {
-        self.terms = self.terms.saturating_add(count);
-        if self.terms > TERMS {
+        self.spent.terms = self.spent.terms.saturating_add(count);
+        if self.spent.terms > TERMS {
             return Err(too_many_terms(span));
         }
-        Ok(Loop { count, size_before: self.size, terms_before: self.terms, span })
+        Ok(Loop { count, size_before: self.spent.size, terms_before: self.spent.terms, span })
     }
 
     /// Forecasts the whole loop from its first `done` rounds.
     #[inline]
     pub fn check_pace(&self, repeat: &Loop, done: u64) -> Result<(), Error> {
-        let (size, terms) = (self.size - repeat.size_before, self.terms - repeat.terms_before);
+        let (size, terms) = (self.spent.size - repeat.size_before, self.spent.terms - repeat.terms_before);
         match () {
             _ if size < SAMPLE => Ok(()),
             _ if terms * repeat.count / done > FORECAST_MARGIN * TERMS => Err(too_many_terms(repeat.span)),

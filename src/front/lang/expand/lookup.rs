@@ -222,7 +222,13 @@ impl<'a> Expander<'a> {
     pub(super) fn length(&mut self, name: &'a Name, span: Span) -> Result<Value, Error> {
         let name = if let Some(Binding::Alias(passed)) = self.local(name) { passed } else { name };
         match self.globals.get(&**name).copied() {
-            Some(Global::Column(column)) => Ok(Value::Whole(self.context.columns[column].1.len() as i64)),
+            Some(Global::Column(column)) => {
+                let length = self.context.columns[column].1.len();
+                if self.context.columns.iter().any(|(other, values)| values.len() != length && **other == **name) {
+                    return Err(span.error(format!("more than one table has a column `{name}`")));
+                }
+                Ok(Value::Whole(length as i64))
+            }
             Some(Global::Defined(
                 definition @ Definition { body: Expr { form: Form::List(entries), .. }, .. },
                 state,
@@ -257,7 +263,7 @@ impl<'a> Expander<'a> {
             Form::Sum(items) | Form::Product(items) | Form::Tower(items) => {
                 (1, items.iter().map(|(_, item)| item).collect())
             }
-            Form::Negated(inner) | Form::Reduce(_, inner, _) => (1, vec![inner]),
+            Form::Negated(inner) | Form::Total(inner) | Form::Reduce(_, inner, _) => (1, vec![inner]),
             Form::BuiltIn(_, arguments) => (1, arguments.iter().collect()),
             Form::If(parts) => (1, vec![&parts.1, &parts.2]),
             Form::Call(name, arguments) => {

@@ -1,6 +1,7 @@
 //! Writes a syntax tree out as a graph: definitions and functions are substituted, and sums unrolled.
 
 mod budget;
+mod forecast;
 mod lookup;
 
 use super::ast::{Comparison, Comparisons, Condition, Definition, Expr, Form, Range, Reduction};
@@ -41,11 +42,15 @@ pub struct Expander<'a> {
     /// The data columns that a fit reads, each with the variable that stands for it.
     pub columns_read: Vec<(usize, usize)>,
     pub columns_indexed: std::collections::BTreeSet<usize>,
+    pub warnings: Vec<String>,
+    /// Parts that need a value throughout the bounds, which are known only later.
+    pub must_be_defined: Vec<(Id, Span)>,
     globals: FxHashMap<&'a str, Global<'a>>,
     locals: Vec<(&'a Name, Binding<'a>)>,
     /// Where the innermost function's locals begin.
     frame: usize,
-    budget: Budget,
+    budget: Budget<'a>,
+    open_loops: usize,
     last_call: Option<((&'a Name, Indices), Value)>,
     /// The constants that have served as bounds or indices, which many variables may share.
     settled: FxHashMap<Id, Constant>,
@@ -63,10 +68,13 @@ impl<'a> Expander<'a> {
             declared: FxHashSet::default(),
             columns_read: Vec::new(),
             columns_indexed: Default::default(),
+            warnings: Vec::new(),
+            must_be_defined: Vec::new(),
             globals: lookup::globals(definitions, context)?,
             locals: Vec::new(),
             frame: 0,
-            budget: Budget::default(),
+            budget: Budget::new(context),
+            open_loops: 0,
             last_call: None,
             settled: FxHashMap::default(),
             in_bound: false,
@@ -232,6 +240,13 @@ impl<'a> Expander<'a> {
                 }
             }
             Form::Reduce(reduction, body, ranges) => Value::Node(self.reduce(*reduction, body, ranges, expr.span)?),
+            Form::Total(inner) => {
+                let id = self.node(inner)?;
+                if !self.model.graph.defined_everywhere(id) {
+                    self.must_be_defined.push((id, expr.span));
+                }
+                Value::Node(id)
+            }
             Form::List(_) => return Err(expr.span.error("a table is not a number")),
         })
     }
@@ -254,6 +269,7 @@ impl<'a> Expander<'a> {
     }
 
     fn reduce(&mut self, reduction: Reduction, body: &'a Expr, ranges: &'a [Range], span: Span) -> Result<Id, Error> {
+        self.forecast(ranges, Some(body))?;
         let mut terms = Vec::new();
         self.each(ranges, &mut |this| this.node(body).map(|term| terms.push(term)))?;
         match reduction {
@@ -273,16 +289,22 @@ impl<'a> Expander<'a> {
         body: &mut dyn FnMut(&mut Self) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let Some((range, inner)) = ranges.split_first() else { return body(self) };
-        let (from, to) =
-            (self.whole(&range.from, "the start of a range")?, self.whole(&range.to, "the end of a range")?);
+        self.forecast(ranges, None)?;
+        let (from, to) = self.ends(range)?;
         let repeat = self.budget.begin_loop((to - from + 1).max(0) as u64, range.from.span.to(range.to.span))?;
+        self.open_loops += 1;
         for index in from..=to {
             self.locals.push((&range.index, Binding::Value(Value::Whole(index))));
             with_stack(|| self.each(inner, body))?;
             self.locals.pop();
             self.budget.check_pace(&repeat, (index - from + 1) as u64)?;
         }
+        self.open_loops -= 1;
         Ok(())
+    }
+
+    fn ends(&mut self, range: &'a Range) -> Result<(i64, i64), Error> {
+        Ok((self.whole(&range.from, "the start of a range")?, self.whole(&range.to, "the end of a range")?))
     }
 
     /// The values of the indices in scope, as in `i = 1, j = 2`.

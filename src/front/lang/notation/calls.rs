@@ -2,7 +2,7 @@
 
 use super::{Dialect, call, factor, name, number, quotient, round, symbol};
 use crate::error::{Error, Span};
-use crate::front::lang::token::{Bracket, Kind, Token, split_at_commas};
+use crate::front::lang::token::{Bracket, Joint, Kind, TOTAL, Token, span_of, split_at_commas};
 use crate::front::lang::vocabulary::is_callable;
 
 pub const MODULES: &[&str] = &["np", "numpy", "math", "jnp", "torch", "sp", "sympy", "scipy", "special", "Math"];
@@ -17,8 +17,6 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("cuberoot", "cbrt"),
     ("maximum", "max"),
     ("minimum", "min"),
-    ("fmax", "max"),
-    ("fmin", "min"),
     ("where", "if"),
     ("product", "prod"),
     ("loggamma", "lgamma"),
@@ -29,7 +27,7 @@ const SYNONYMS: &[(&str, &str)] = &[
 ];
 const RECIPROCALS: &[(&str, &str)] =
     &[("sec", "cos"), ("csc", "sin"), ("cot", "tan"), ("sech", "cosh"), ("csch", "sinh"), ("coth", "tanh")];
-const OTHERS: &[&str] = &["pi", "square", "piecewise"];
+const OTHERS: &[&str] = &["pi", "square", "piecewise", "fmax", "fmin"];
 
 fn look_up(table: &[(&str, &'static str)], key: &str) -> Option<&'static str> {
     table.iter().find(|(own, _)| *own == key).map(|&(_, value)| value)
@@ -67,6 +65,44 @@ fn piecewise(arguments: &[&[Token]], span: Span) -> Option<Token> {
     })
 }
 
+/// NumPy's `max` and `maximum` each give a further argument a meaning of its own.
+fn check_extreme(word: &str, module: Option<&str>, inside: &[Token], span: Span) -> Result<(), Error> {
+    let arguments = split_at_commas(inside);
+    let is_numpy = matches!(module, Some("np" | "numpy" | "jnp")) && !inside.iter().any(|token| token.is(".."));
+    match (word, &arguments[..]) {
+        ("max" | "min", [_, second, ..])
+            if is_numpy || (module == Some("torch") && second.iter().all(Token::is_number)) =>
+        {
+            let error = span.error(format!("the second argument of this `{word}` is an axis, and not a value"));
+            Err(error.with_help(format!("write `np.{word}imum(a, b)` or `{word}(a, b)`")))
+        }
+        ("maximum" | "minimum" | "fmax" | "fmin", [_, _, _, ..]) if is_numpy => {
+            let error = span.error(format!("the third argument of `{word}` is where NumPy puts the result"));
+            Err(error.with_help("write `max(a, b, c)` or `min(a, b, c)`"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The value of a constant, where the text shows that it is in the language which has it. Elsewhere it is a variable.
+fn constant(word: &str, span: Span, dialect: &Dialect) -> Option<Token> {
+    // Any name in a model may be a parameter.
+    let is_matlab = (dialect.matlab || dialect.has_dots) && !dialect.is_fit;
+    let digits = |text: &str| number(text, span);
+    Some(match word {
+        "Infinity" if dialect.mathematica => name("inf", span),
+        "Degree" if dialect.mathematica => quotient(name("pi", span), digits("180"), span),
+        "GoldenRatio" if dialect.mathematica => {
+            let top = vec![digits("1"), symbol("+", span), call("sqrt", vec![digits("5")], span)];
+            quotient(factor(top, span), digits("2"), span)
+        }
+        "oo" if (dialect.python || dialect.may_be_sympy) && !dialect.is_fit => name("inf", span),
+        "Inf" if is_matlab => name("inf", span),
+        "eps" if is_matlab => factor(vec![digits("2"), symbol("^", span), symbol("-", span), digits("52")], span),
+        _ => return None,
+    })
+}
+
 /// The tokens for one call. `module` is the Python module that it was taken from.
 fn translate(
     function: &str,
@@ -99,6 +135,13 @@ fn translate(
         ("log", [base, of]) if is_mathematica => logarithm(of, base),
         ("log", [of, base]) if module == Some("math") => logarithm(of, base),
         ("atan", [x, y]) if is_mathematica => call("atan2", listed([y.to_vec(), x.to_vec()], ",", span), span),
+        // These pass over an undefined argument, which nothing in the core language can do.
+        ("fmax" | "fmin", _) => {
+            let total = |argument: &&[Token]| {
+                vec![factor([&[symbol(TOTAL, span)], *argument].concat(), span_of(argument, span))]
+            };
+            call(&function[1..], listed(arguments.iter().map(total), ",", span), span)
+        }
         ("pi", [[]]) => name("pi", span),
         ("square", [base]) => factor(vec![round(base.to_vec(), span), symbol("^", span), number("2", span)], span),
         ("piecewise", _) if let Some(choice) = piecewise(&arguments, span) => choice,
@@ -154,6 +197,7 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
                 if !is_product
                     && let Some(Token { kind: Kind::Group(bracket, inside), span: end, .. }) = rest.next_if(opens) =>
             {
+                check_extreme(word, module.as_deref(), &inside, span.to(end))?;
                 tokens.extend(translate(&function, module.as_deref(), bracket, inside, span.to(end), dialect)?);
             }
             (_, "Pi") => tokens.push(name("pi", span)),
@@ -171,7 +215,11 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
                     .error("`I` is the imaginary unit in Mathematica, and formulas here are real")
                     .with_help("write out the real form, or declare `var I`"));
             }
-            (_, "Infinity") if dialect.mathematica => tokens.push(name("inf", span)),
+            _ if rest.peek().is_none_or(|next| next.joint != Joint::Touching || next.contents().is_none())
+                && let Some(value) = constant(word, span, dialect) =>
+            {
+                tokens.push(value)
+            }
             _ if module.is_some()
                 || (takes_square
                     && word.len() > 2

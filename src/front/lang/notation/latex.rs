@@ -63,6 +63,8 @@ const SYMBOLS: &[(&str, &str)] = &[
     ("prod", "∏"),
 ];
 const UPRIGHT: &[&str] = &["mathrm", "operatorname", "text", "textrm", "mathit"];
+/// An odd root of a negative number is real, though the power is undefined. A function writes the radicand only once.
+pub const ROOT_DEFINITION: &str = "_root(_x, _n) = if(mod(_n, 2) == 1 and _x < 0, -(-_x)^(1/_n), _x^(1/_n))";
 /// Of sums in one term.
 const MOST_SUMS: usize = 32;
 
@@ -133,6 +135,10 @@ fn is_whole_number(token: &Token) -> bool {
     matches!(token.contents().unwrap_or(std::slice::from_ref(token)), [Token { kind: Kind::Number(digits), .. }] if !digits.contains('.'))
 }
 
+fn is_even(degree: &Token) -> bool {
+    spell(degree.contents().unwrap_or_default()).parse::<u64>().is_ok_and(|degree| degree.is_multiple_of(2))
+}
+
 fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
     let mut out: Vec<Token> = Vec::new();
     while let Some(token) = rest.pop_front() {
@@ -184,8 +190,12 @@ fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
                 (Some(degree), under) if spell(degree.contents().unwrap_or_default()) == "3" => {
                     call("cbrt", vec![under], span)
                 }
-                (Some(degree), under) => {
+                (Some(degree), under) if is_even(&degree) => {
                     factor(vec![under, symbol("^", span), quotient(number("1", span), degree, span)], span)
+                }
+                (Some(degree), under) => {
+                    dialect.has_root.set(true);
+                    call("_root", vec![under, symbol(",", span), degree], span)
                 }
             },
             word if UPRIGHT.contains(&word) => {
@@ -207,6 +217,11 @@ fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
             }
             "gamma" if rest.front().is_some_and(|next| next.is("\\left") || next.inside(Bracket::Round).is_some()) => {
                 factor(vec![name("gamma", span)], span)
+            }
+            "Pi" if word == "Pi" && !dialect.own.contains("Pi") && !rest.front().is_some_and(|next| next.is("_")) => {
+                return Err(span
+                    .error("`\\Pi` is a capital letter, and not the number")
+                    .with_help("write `\\pi` for the number or `\\prod` for a product, or declare `var Pi`"));
             }
             "infty" | "Infinity" => name("inf", span),
             letter if word.starts_with('[') && is_greek(letter) => name(&letter.to_lowercase(), span),

@@ -15,6 +15,7 @@ use super::vocabulary::COMPARISONS;
 use crate::error::{Error, Span};
 use crate::limits::BRACKET_DEPTH;
 use rustc_hash::{FxBuildHasher, FxHashSet};
+use std::cell::Cell;
 use std::hash::BuildHasher;
 
 /// What the text as a whole shows of where it came from.
@@ -26,6 +27,13 @@ pub struct Dialect {
     matlab: bool,
     mathematica: bool,
     spreadsheet: bool,
+    /// Whether an operator such as `.^` was met.
+    has_dots: bool,
+    /// Whether `**` or a call such as `Max(...)` was met.
+    may_be_sympy: bool,
+    is_fit: bool,
+    /// Whether the text needs the definition of a real root.
+    has_root: Cell<bool>,
     /// Names that the problem defines, declares or bounds, which no notation may claim.
     own: FxHashSet<Name>,
     /// Functions that were defined as `f[x_] :=`.
@@ -119,6 +127,9 @@ impl Dialect {
                 Kind::Symbol(text) => {
                     self.latex |= text.starts_with('\\') && (text.len() < 4 || !text.starts_with("\\["));
                     self.mathematica |= token.is("*^");
+                    self.spreadsheet |= token.is("$");
+                    self.may_be_sympy |= token.is("**");
+                    self.has_dots |= token.is_any(&[".^", ".*", "./"]);
                     is_foreign |= !["+", "-", "*", "/", "^", "=", "~", ",", ".."].contains(&&**text)
                         && !COMPARISONS.contains(&&**text);
                 }
@@ -127,6 +138,7 @@ impl Dialect {
                     let is_known = word.len() > 1 && calls::is_foreign(word);
                     self.mathematica |= is_known && is_call(Bracket::Square) && word.starts_with(char::is_uppercase);
                     self.spreadsheet |= is_known && is_call(Bracket::Round) && !word.contains(char::is_lowercase);
+                    self.may_be_sympy |= is_known && is_call(Bracket::Round) && word.starts_with(char::is_uppercase);
                     self.python |= calls::MODULES.contains(&&**word) && next.is_some_and(|next| next.is("."));
                     self.e_is_a_base &= &**word != "E"
                         || matches!(&tokens[at + 1..], [power, exponent, ..] if power.is_any(&["^", "**"]) && !exponent.is_number());
@@ -144,7 +156,7 @@ impl Dialect {
 
 /// Returns whether any notation was met.
 pub fn translate(statements: &mut Vec<Vec<Token>>, context: &Context) -> Result<bool, Error> {
-    let mut dialect = Dialect { e_is_a_base: true, ..Dialect::default() };
+    let mut dialect = Dialect { e_is_a_base: true, is_fit: context.fit, ..Dialect::default() };
     let mut is_foreign = heads::rewrite(statements, &mut dialect)?;
     dialect.learn_own_names(statements, context);
     statements.iter().for_each(|tokens| visit_levels(tokens, &mut |level| is_foreign |= dialect.survey(level)));
@@ -169,6 +181,9 @@ pub fn translate(statements: &mut Vec<Vec<Token>>, context: &Context) -> Result<
     }
     let is_changed = FxBuildHasher.hash_one(&statements) != before;
     statements.retain(|tokens| !tokens.is_empty());
+    if dialect.has_root.get() {
+        statements.splice(..0, super::lex::statements(latex::ROOT_DEFINITION)?);
+    }
     Ok(is_changed
         || dialect.latex
         || dialect.has_braces

@@ -50,10 +50,21 @@ fn refuse_other_meanings(tokens: &[Token], dialect: &Dialect) -> Result<(), Erro
     Ok(())
 }
 
-/// Replaces symbols one for one, and joins the pieces of `$B$2`, `1.5*^-3` and `s.t.`.
+/// Replaces symbols by those of the core language, unless they mean something else there.
 pub fn respell(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> {
+    join_pieces(tokens);
+    refuse_other_meanings(tokens, dialect)?;
+    for token in tokens {
+        if let Some((_, core)) = SPELLINGS.iter().find(|(foreign, _)| token.is(foreign)) {
+            token.kind = Kind::Symbol((*core).into());
+        }
+    }
+    Ok(())
+}
+
+/// Makes words and numbers of `$B$2`, `1.5*^-3`, `s.t.` and `&&`.
+fn join_pieces(tokens: &mut Vec<Token>) {
     let (typed, mut at) = (std::mem::take(tokens), 0);
-    refuse_other_meanings(&typed, dialect)?;
     while let Some(first) = typed.get(at) {
         let span = |count: usize| span_of(&typed[at..at + count], first.span);
         let joined = |count: usize| {
@@ -87,18 +98,11 @@ pub fn respell(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
                 (4, name("to", span(4)))
             }
             [and, ..] if and.is_any(&["&", "&&"]) => (1, name("and", span(1))),
-            _ => (
-                1,
-                SPELLINGS
-                    .iter()
-                    .find(|(foreign, _)| first.is(foreign))
-                    .map_or_else(|| first.clone(), |(_, core)| symbol(core, span(1))),
-            ),
+            _ => (1, first.clone()),
         };
         tokens.push(Token { joint: first.joint, ..token });
         at += count;
     }
-    Ok(())
 }
 
 /// A root sign has no bar in plain text, so it takes one atom, and only if no factor could be under it too.

@@ -8,7 +8,7 @@ pub use refusal::decimal_comma;
 use super::ast::{Comparison, Comparisons, Condition, Expr, Form};
 use super::names::Names;
 use super::stack::with_stack;
-use super::token::{Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
+use super::token::{Bracket, Joint, Kind, Name, TOTAL, Token, span_of, spell, split_at_commas};
 use super::vocabulary::{COMPARISONS, is_keyword};
 use crate::error::{Error, Span};
 use crate::ir::Constant;
@@ -147,6 +147,9 @@ impl<'a> Parser<'a> {
                 Form::Number(text.clone(), Box::new(number))
             }
             Kind::Name(name) => self.named(name, cursor)?,
+            Kind::Group(_, inside) if inside.first().is_some_and(|mark| mark.is(TOTAL)) => {
+                Form::Total(Box::new(self.expression(&inside[1..], token.span)?))
+            }
             Kind::Group(_, inside) => {
                 return self.expression(inside, token.span).map(|inner| Expr { span: token.span, ..inner });
             }

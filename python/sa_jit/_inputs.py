@@ -1,0 +1,72 @@
+"""Columns and points as plain arrays, with regard to a Series' labels and an array's mask.
+
+NumPy is imported only where it is needed, since it takes longer to load than most problems take to solve.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+from ._native import FormulaError
+
+
+class Columns(Protocol):
+    """A dict of sequences, a data frame, or any other mapping of columns."""
+
+    def keys(self) -> Iterable[Any]: ...
+    def __getitem__(self, header: Any, /) -> Any: ...
+
+
+def _is_series(values: Any) -> bool:
+    return hasattr(values, "reindex") and hasattr(values, "index")
+
+
+def _aligned(columns: list[Any]) -> list[Any]:
+    """Rows are matched by label, as in a data frame. A label that a Series lacks is a missing value there."""
+    indexes = [values.index for values in columns if _is_series(values)]
+    if all(index.equals(indexes[0]) for index in indexes):
+        return columns
+    if len(indexes) < len(columns) or not all(index.is_unique for index in indexes):
+        raise FormulaError(
+            "the columns have different labels, so it is not clear which rows belong together; "
+            "pass one data frame, or use .to_numpy() to pair them by position"
+        )
+    labels = indexes[0].append(indexes[1:]).unique()
+    return [values.reindex(labels) for values in columns]
+
+
+def _cells(header: object, values: Any) -> Any:
+    """Floats, or else text, which is refused only if the formula reads it and it is not numbers."""
+    import numpy as np
+
+    array = np.ma.array(values)
+    if array.ndim != 1:
+        raise FormulaError(f"the column `{header}` must have one dimension, not {array.ndim}")
+    if array.dtype.kind in "biuf":
+        return np.ma.filled(array.astype(float), np.nan)
+    return ["" if cell is np.ma.masked else str(cell) for cell in array]
+
+
+def columns(data: Columns) -> list[tuple[str, Any]]:
+    """Each header, with its cells."""
+    headers = list(data.keys())
+    aligned = _aligned([data[header] for header in headers])
+    return [(str(header), _cells(header, values)) for header, values in zip(headers, aligned, strict=True)]
+
+
+def point(x: Any, variables: Sequence[str]) -> Any:
+    """The numbers in the order of `variables`. Labels that are not text, such as a Series' default, name nothing."""
+    import numpy as np
+
+    if np.ma.is_masked(x):
+        raise FormulaError("the point has a masked entry, but each variable needs a number")
+    if not hasattr(x, "items") or not any(isinstance(label, str) for label in x.keys()):
+        return x
+    by_name = {"".join(str(label).split()): value for label, value in x.items()}
+    if len(x) != len(variables) or by_name.keys() != set(variables):
+        raise FormulaError(
+            f"the point's labels are {list(x.keys())[:12]}, but the variables are {list(variables[:12])}; "
+            "label it with those, or pass a plain array in their order"
+        )
+    return [by_name[name] for name in variables]

@@ -1,0 +1,71 @@
+//! Counts what ranges will cost before they are written out, so that an oversized one is refused at once.
+//!
+//! The count is a lower bound: it does not look into definitions or the branches of an `if`.
+
+use super::budget::Cost;
+use super::lookup::Binding;
+use super::{Expander, Value};
+use crate::error::Error;
+use crate::front::lang::ast::{Expr, Form, Range};
+use crate::front::lang::stack::with_stack;
+
+impl<'a> Expander<'a> {
+    /// Refuses `body`, repeated over `ranges`, if it cannot fit. Inside a loop, that was seen to before it began.
+    pub fn forecast(&mut self, ranges: &'a [Range], body: Option<&'a Expr>) -> Result<(), Error> {
+        if self.open_loops > 0 {
+            return Ok(());
+        }
+        // Finding the ranges' ends is charged when they are written out, and not here too.
+        let spent = self.budget.spent;
+        self.open_loops += 1;
+        self.count_ranges(ranges, body, &mut { spent })?;
+        self.open_loops -= 1;
+        self.budget.spent = spent;
+        Ok(())
+    }
+
+    /// Adds to `cost`, and returns whether a range was met, in which case the cost may depend on the indices in scope.
+    fn count(&mut self, expr: &'a Expr, cost: &mut Cost) -> Result<bool, Error> {
+        cost.size += 1;
+        let mut has_range = false;
+        with_stack(|| {
+            match &expr.form {
+                Form::Sum(items) | Form::Product(items) | Form::Tower(items) => {
+                    for (_, item) in items {
+                        has_range |= self.count(item, cost)?;
+                    }
+                }
+                Form::BuiltIn(_, items) | Form::Indexed(_, items) => {
+                    for item in items {
+                        has_range |= self.count(item, cost)?;
+                    }
+                }
+                Form::Negated(inner) => has_range = self.count(inner, cost)?,
+                Form::Reduce(_, body, ranges) => has_range = self.count_ranges(ranges, Some(body), cost)?,
+                _ => {}
+            }
+            Ok(has_range)
+        })
+    }
+
+    fn count_ranges(&mut self, ranges: &'a [Range], body: Option<&'a Expr>, cost: &mut Cost) -> Result<bool, Error> {
+        let Some((range, inner)) = ranges.split_first() else {
+            return body.map_or(Ok(false), |body| self.count(body, cost));
+        };
+        let ((from, to), span) = (self.ends(range)?, range.from.span.to(range.to.span));
+        cost.terms += (to - from + 1).max(0) as u64;
+        cost.check(span)?;
+        for index in from..=to {
+            let size_before = cost.size;
+            self.locals.push((&range.index, Binding::Value(Value::Whole(index))));
+            let may_vary = self.count_ranges(inner, body, cost)?;
+            self.locals.pop();
+            if !may_vary {
+                cost.size += (cost.size - size_before) * (to - index) as u64;
+                break;
+            }
+        }
+        cost.check(span)?;
+        Ok(true)
+    }
+}
