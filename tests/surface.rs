@@ -173,3 +173,25 @@ fn words_keep_their_spellings() {
     spelt("auto langevin underdamped exchange levy state-dependent", &methods);
     assert_eq!("levy".parse::<Method>().unwrap(), M::Levy);
 }
+
+#[test]
+fn claims_say_what_is_attained_and_where_the_optimum_lies() -> Result<(), Error> {
+    let problem = Problem::parse(WELLS)?;
+    let solution = problem.minimize(&Options::new())?;
+    result!(Solution, solution; attained: Option<bool>, lower: Option<f64>, upper: Option<f64>);
+    getters!(solution.minima()[0]; share: Option<f64>);
+    result!(Proof, problem.prove(&Options::new())?; attained: Option<bool>);
+    assert_eq!(json!((Status::NotFound, Verdict::Unknown)), json!(["not_found", "unknown"]));
+    Ok(())
+}
+
+#[test]
+fn reading_heeds_options_and_tables_join() -> Result<(), Error> {
+    let options: Options = Options::new().time(60.0).since(std::time::Instant::now());
+    let table: Table = Table::new().column("u", &[2.0])?.join(Table::new().column("v", &[3.0, 4.0])?);
+    let problem: Problem = Problem::builder("u[1] v[2] x").data(table).build_within(&options)?;
+    assert_eq!(problem.value(&[1.0])?, 8.0);
+    let is_stopped: bool = Problem::parse("1/2x").unwrap_err().is_stopped();
+    assert!(!is_stopped);
+    Ok(())
+}

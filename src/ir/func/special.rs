@@ -64,6 +64,11 @@ fn lgamma(x: f64) -> f64 {
     if x > 1e290 { x * (pxfm::f_log(x) - 1.0) } else { pxfm::f_lgamma(x) }
 }
 
+/// pxfm's is NaN for the largest arguments too, where the series' first term has all the digits.
+fn trigamma(x: f64) -> f64 {
+    if x > 1e290 { 1.0 / x } else { pxfm::f_trigamma(x) }
+}
+
 /// These functions cancel near their zeros, so their enclosures allow an absolute error as well.
 fn loosely(f: fn(f64) -> f64, x: f64) -> Interval {
     // About 18 ulps of 1: a margin, not a derived bound.
@@ -130,13 +135,12 @@ pub static DIGAMMA: Function = Function {
 pub static TRIGAMMA: Function = Function {
     name: "trigamma",
     traits: &[Partial, NeverNegative],
-    value: |x, _| off_poles(x, pxfm::f_trigamma),
+    value: |x, _| off_poles(x, trigamma),
     range: |x, _| match () {
         _ if has_pole(x) => ANYTHING,
-        _ if x.lo > 0.0 => Interval::new(
-            if x.is_bounded() { loosely(pxfm::f_trigamma, x.hi).lo } else { 0.0 },
-            loosely(pxfm::f_trigamma, x.lo).hi,
-        ),
+        _ if x.lo > 0.0 => {
+            Interval::new(if x.is_bounded() { loosely(trigamma, x.hi).lo } else { 0.0 }, loosely(trigamma, x.lo).hi)
+        }
         _ => (Interval::PI / SIN.of(Interval::PI * x)).powi(2) - TRIGAMMA.of(Interval::ONE - x),
     },
     // Trigamma arises only in second derivatives, and nothing asks for a third.
