@@ -8,7 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from common import HEADLINE, HERE, ROOT, Json, cases, megabytes, run, table
+from common import HEADLINE, HERE, RANA, ROOT, Json, cases, megabytes, run, table
 
 ROUNDS = 15
 
@@ -45,15 +45,31 @@ def steps() -> None:
     table("Nanoseconds a chain-step, on one thread", header, rows)
 
 
-def process() -> None:
-    headline, long = (HEADLINE, "--E", 1.2), (HEADLINE, "--E", 1.2, "--chains", 4096, "--steps", 300_000)
+def threads() -> None:
+    """Two separate processes show what the machine gives two cores."""
+    problems = {case["name"]: case["problem"] for case in cases("problems")}
+    jobs: dict[str, tuple[object, ...]] = {
+        "annealing, 4,096 chains in a double well": (HEADLINE, "--E", 1.2, "--chains", 4096, "--steps", 300_000),
+        "search, 38 Lennard-Jones atoms": (problems["lennard-jones-38"], "--time", 2),
+        "proof by branch and bound, Kowalik": ("prove", problems["kowalik"]),
+        "proof along a chain, Rana 5": ("prove", RANA),
+    }
 
-    def side_by_side() -> float:
+    def rate(job: tuple[object, ...], processes: int, threads: int) -> float:
         with ThreadPoolExecutor() as pool:
-            return max(pool.map(lambda _: run(*long, "--threads", 1).wall, range(2)))
+            runs = list(pool.map(lambda _: run(*job, "--threads", threads), range(processes)))
+        return float(sum((each.out.get("boxes") or each.out["run"]["chain_steps"]) / each.wall for each in runs))
 
-    rounds = [(run(*long, "--threads", 1).wall, run(*long, "--threads", 2).wall, side_by_side()) for _ in range(ROUNDS)]
-    one, two, both = map(min, zip(*rounds, strict=True))
+    rows = []
+    for name, job in jobs.items():
+        rounds = [(rate(job, 1, 1), rate(job, 1, 2), rate(job, 2, 1)) for _ in range(ROUNDS // 2)]
+        one, two, both = map(max, zip(*rounds, strict=True))
+        rows.append((name, two / one, both / one))
+    table("Steps or boxes a second on two cores, over those on one", ["job", "two threads", "two processes"], rows)
+
+
+def process() -> None:
+    headline = (HEADLINE, "--E", 1.2)
 
     def compile_time(example: str, *flags: object) -> float:
         runs = (run(ROOT / "examples" / example, *flags, "--E", 1, "--time", 0.01) for _ in range(ROUNDS))
@@ -63,8 +79,6 @@ def process() -> None:
         ("the headline command, ms", 1e3 * statistics.median(run(*headline).wall for _ in range(41))),
         ("its memory, MB", megabytes(*headline)),
         ("its memory with 1,000 times the steps, MB", megabytes(*headline, "--steps", 2_000_000)),
-        ("speed of two threads over one", one / two),
-        ("the same for two separate processes, which is the machine's limit", 2 * one / both),
         ("text to gradient, Müller-Brown, ms", compile_time("mueller-brown.sa")),
         ("text to gradient, 75 Lennard-Jones atoms, ms", compile_time("lennard-jones.sa", "--set", "n=75")),
     ]

@@ -13,6 +13,9 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 PROGRAM = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/sa-jit"
 HEADLINE = "x^4 - 3x^2 + 0.5x"
+RANA = """x[1..5] in [-512, 512]
+a(i) = sqrt(abs(x[i+1] + 1 - x[i])); b(i) = sqrt(abs(x[i+1] + 1 + x[i]))
+minimize sum(x[i] sin(a(i)) cos(b(i)) + (x[i+1] + 1) cos(a(i)) sin(b(i)), i = 1..4)"""
 
 Json = dict[str, Any]
 
@@ -28,10 +31,10 @@ class Run:
         return dict(json.loads(self.text))
 
 
-def run(*arguments: object) -> Run:
+def run(*arguments: object, program: Path = PROGRAM) -> Run:
     """Runs the release build once, as a whole process."""
     start = time.perf_counter()
-    command = [str(PROGRAM), *map(str, arguments), "--json"]
+    command = [str(program), *map(str, arguments), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as child:
         assert child.stdout is not None
         text = child.stdout.read()

@@ -11,6 +11,7 @@ import annealing
 import fitting
 import mapping
 import proving
+import releases
 import scaling
 import scripting
 import searching
@@ -19,6 +20,8 @@ from common import ROOT
 BENCHMARKS: dict[str, Callable[[], None]] = {
     "steps": annealing.steps,
     "process": annealing.process,
+    "threads": annealing.threads,
+    "release": releases.beside_first_release,
     "landscapes": mapping.landscapes,
     "proofs": proving.beside_scip,
     "fits": fitting.fits,

@@ -18,6 +18,8 @@ pub type Watcher = Arc<dyn Fn(&Progress) -> bool + Send + Sync>;
 pub const DEFAULT_WORK: u64 = 22_000_000_000;
 /// An interpreted interval operation takes about as long as this many compiled ones, as measured on x86-64.
 pub const INTERVAL_COST: u64 = 60;
+/// Interval operations in full vectors run about this many times as fast, with all that surrounds them.
+pub const LANE_SPEED_UP: u64 = 5;
 /// The part of a time limit that goes to searching. The rest is kept for polishing and judging what was found.
 pub const SEARCH_SHARE: f64 = 0.93;
 /// Seconds past a time limit that this finish may take: too few to notice, and enough for a small problem.

@@ -101,3 +101,36 @@ fn annealing_reports_only_where_its_chains_went() {
     let trapped = problem.minimize(&Options::new().e(0.01).start("x", 1.1).steps(10)).unwrap();
     assert!((trapped.theory().unwrap().critical_depth().unwrap() - 5.0).abs() < 1e-9);
 }
+
+#[test]
+fn a_constant_within_a_sum_is_in_the_bounds() {
+    for (text, truth) in [
+        ("maximize sum(-sum((t[j] x[i] - 1)^2, j = 1..3), i = 1..2); t = [0, 1, 2]", -2.4),
+        ("sum(x^2 + y^2 + 5, i = 1..2) + 1", 11.0),
+        ("maximize sum(x(1 - x) + y(1 - y) + 5, i = 1..3)", 16.5),
+        ("sum(if(i == 1, x^2 + y^2 - 5, 1), i = 1..2)", -4.0),
+        ("exp(sum(x^2 + y^2 + 1, i = 1..2) + 1)", 3f64.exp()),
+    ] {
+        let (plain, proof) = (solve(text), Problem::parse(text).unwrap().prove(&Options::new()).unwrap());
+        for (lower, upper) in [(plain.lower(), plain.upper()), (proof.lower(), proof.upper())] {
+            assert!([lower, upper].iter().all(|end| (end.unwrap() - truth).abs() < 1e-4), "{text}: {proof}");
+        }
+    }
+}
+
+#[test]
+fn a_value_that_stays_in_doubt_is_warned_of() {
+    for text in ["ln(erfc(x)); x in [20, 27.2]", "x^2 + sqrt(-exp(-1e9))"] {
+        assert!(solve(text).warnings().iter().any(|warning| warning.contains("in doubt")), "{text}");
+    }
+}
+
+#[test]
+fn rounding_at_the_edge_of_the_domain_excuses_no_gap() {
+    // The minimum is 0, but in doubles the angle is known only to 2e-4.
+    for seed in 0..8 {
+        let found =
+            Problem::parse("sqrt(sin(x - 2e12)^3); x in [0, 560]").unwrap().minimize(&Options::new().seed(seed));
+        assert!(found.as_ref().is_ok_and(|found| !found.proved() || found.value() < Some(1e-13)), "{found:?}");
+    }
+}

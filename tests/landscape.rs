@@ -97,3 +97,10 @@ fn each_well_gets_its_mass() {
     assert!(sample.warnings().is_empty());
     assert!(problem.sample(&Options::new().tau(1.0).steps(30)).unwrap().warnings()[0].contains("not mixed"));
 }
+
+#[test]
+fn a_strict_bound_is_no_critical_point() {
+    let found = map("(x^2 - 1)^2 + 0.1x; -0.5 < x < 2");
+    assert_eq!((found.critical_points().len(), found.critical_depth()), (2, None), "{found}");
+    assert!(map("x; 0 < x < 1").critical_points().is_empty());
+}

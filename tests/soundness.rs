@@ -76,6 +76,7 @@ impl Term {
         };
         match (operation, &operands[..]) {
             ("+" | "-" | "*" | "/", [a, b]) => format!("({a} {operation} {b})"),
+            ("sum", [a, b]) => format!("sum(if(i == 1, {a}, {b}), i = 1..2)"),
             ("square", [a]) => format!("({a})^2"),
             ("if", [a, b, c, level]) => format!("if({a} >= {level}, {b}, {c})"),
             _ => format!("{operation}({})", operands.join(", ")),
@@ -92,7 +93,7 @@ impl Term {
         let operand = |k: usize| operands[k].at(x);
         let a = operand(0)?;
         Some(match operation {
-            "+" => a + operand(1)?,
+            "+" | "sum" => a + operand(1)?,
             "-" => a - operand(1)?,
             "*" => a * operand(1)?,
             "/" => a / operand(1).filter(|b| !b.is_zero())?,
@@ -125,11 +126,16 @@ impl Case {
             if is_whole { (10 * from, 10 * (from + length), true) } else { (from, from + length, false) }
         };
         let variables: Vec<_> = (0..count).map(|_| variable()).collect();
-        let mut objective = Term::random(random, count, 3);
+        // A shallow formula often splits into one for each variable.
+        let depth = *[0, 1, 3, 3, 3, 3].choose(random).unwrap();
+        let mut objective = Term::random(random, count, depth);
         for i in 0..count {
             let slope =
                 Term::Apply("*", vec![Term::Number(["0.01", "0.1", "1"].choose(random).unwrap()), Term::Variable(i)]);
             objective = Term::Apply(["+", "-"].choose(random).unwrap(), vec![objective, slope]);
+        }
+        for operation in ["+", "sum", "-"].repeat(usize::from(random.random_ratio(1, 3))) {
+            objective = Term::Apply(operation, vec![objective, Term::Number(NUMBERS.choose(random).unwrap())]);
         }
         if random.random_ratio(1, 6) {
             objective = Term::Apply("*", vec![Term::Number(EXTREMES.choose(random).unwrap()), objective]);

@@ -195,3 +195,11 @@ fn reading_heeds_options_and_tables_join() -> Result<(), Error> {
     assert!(!is_stopped);
     Ok(())
 }
+
+#[test]
+fn a_proof_counts_its_boxes() -> Result<(), Error> {
+    let proof = Problem::parse(WELLS)?.prove(&Options::new())?;
+    result!(Proof, proof; boxes: Option<u64>);
+    assert!(proof.boxes() > Some(0));
+    Ok(())
+}

@@ -151,6 +151,7 @@ class Proof(Result):
     upper: float | None
     point: dict[str, float] | None
     unique: bool
+    boxes: int
     attained: bool | None
     status: str
     stop: str

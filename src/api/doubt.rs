@@ -28,6 +28,7 @@ impl Problem {
             Doubt::Underflow => {
                 Some("the value underflows here, so the point means little; try the formula's logarithm".into())
             }
+            Doubt::Domain => Some("rounding leaves it in doubt whether the formula has a value here".into()),
             Doubt::Rounding(width) => {
                 Some(format!("rounding leaves the value here in doubt by {}", text::digits(width, 2)))
             }

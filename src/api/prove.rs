@@ -30,6 +30,8 @@ result! {
         status: Status => Status,
         /// Why the work ended.
         stop: Stop => Stop,
+        /// How many boxes were bounded.
+        boxes: Option<u64> => Option<u64>,
         /// How long it took.
         seconds: f64 => f64,
     }
@@ -52,6 +54,7 @@ impl Problem {
             attained: claim.attained(),
             status: claim.status(),
             stop: outcome.effort.stop,
+            boxes: Some(outcome.effort.boxes),
             seconds: self.reading_seconds + budget.seconds(),
         }))
     }

@@ -5,8 +5,10 @@
 //! halves the rest.
 
 use super::confine::is_bounded;
-use super::contract::baumann_centre;
-use crate::budget::Budget;
+
+use crate::budget::{Budget, LANE_SPEED_UP};
+use crate::codegen::intervals::{Encloser, Pack, first_lanes};
+use crate::codegen::simd::Width;
 use crate::interval::round::add_down;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
@@ -37,6 +39,7 @@ pub struct ChainBound {
     floor: f64,
     lower: f64,
     work: u64,
+    boxes: u64,
     rounds: usize,
 }
 
@@ -68,6 +71,7 @@ impl ChainBound {
             floor: f64::INFINITY,
             lower: f64::NEG_INFINITY,
             work: 0,
+            boxes: 0,
             rounds: 0,
         })
     }
@@ -79,6 +83,11 @@ impl ChainBound {
     /// Interval operations so far.
     pub fn work(&self) -> u64 {
         self.work
+    }
+
+    /// The pairs that have been bounded.
+    pub fn boxes(&self) -> u64 {
+        self.boxes
     }
 
     pub fn is_done(&self) -> bool {
@@ -143,37 +152,41 @@ impl ChainBound {
                 return None;
             }
             let (link, pairs) = chunks[k];
-            let mut nodes = Vec::new();
-            Some(pairs.iter().map(|&pair| self.bound(link, pair, tilts, &mut nodes)).collect::<Vec<f64>>())
+            let (mut encloser, mut bounds) = (Encloser::new(Width::chosen()), Vec::with_capacity(pairs.len()));
+            for pairs in pairs.chunks(Pack::LANES) {
+                bounds.extend_from_slice(&self.bound(link, pairs, tilts, &mut encloser)[..pairs.len()]);
+            }
+            Some(bounds)
         });
         let mut bounds = vec![Vec::new(); links];
         for (&(link, pairs), bounded) in chunks.iter().zip(bounded) {
             bounds[link].extend(bounded?);
-            self.work += (pairs.len() * 2 * self.gradients[link].nodes.len()) as u64;
+            let operations = pairs.len().next_multiple_of(Pack::LANES) * 2 * self.gradients[link].nodes.len();
+            self.work += operations as u64 / LANE_SPEED_UP;
+            self.boxes += pairs.len() as u64;
         }
         Some(bounds)
     }
 
     /// The better of the natural extension and the mean-value form of one tilted link.
-    fn bound(&self, link: usize, pair: Pair, tilts: &[Tilt], nodes: &mut Vec<Interval>) -> f64 {
-        let sides = self.sides(link, pair);
-        let tilt_slopes = [tilts[link].slope, -tilts[link + 1].slope].map(Interval::point);
-        let tilt = |at: [Interval; 2]| -> Interval {
-            (0..2).map(|end| tilt_slopes[end] * (at[end] - Interval::point(tilts[link + end].at))).sum()
+    fn bound(&self, link: usize, pairs: &[Pair], tilts: &[Tilt], encloser: &mut Encloser) -> [f64; Pack::LANES] {
+        let live = first_lanes(pairs.len());
+        let cell = |end: usize, k: usize| self.cells[link + end][pairs[k.min(pairs.len() - 1)][end] as usize];
+        let sides = [0, 1].map(|end| Pack::from_fn(|k| cell(end, k)));
+        let number = |x: f64| Pack::splat(Interval::point(x));
+        let tilt_slopes = [tilts[link].slope, -tilts[link + 1].slope].map(number);
+        let tilted = |value: Pack, at: &[Pack; 2]| {
+            (0..2).fold(value, |sum, end| sum + tilt_slopes[end] * (at[end] - number(tilts[link + end].at)))
         };
-        let gradient = &self.gradients[link];
-        let value = gradient.value_in(&sides, nodes);
-        let natural = (value + tilt(sides)).lo;
-        let slopes = [0, 1].map(|end| nodes[gradient.outputs[end + 1].index()] + tilt_slopes[end]);
-        if value.decoration < Decoration::Continuous || !slopes.iter().all(|slope| slope.is_bounded()) {
-            return natural;
-        }
-        let centre = [0, 1].map(|end| Interval::point(baumann_centre(sides[end], slopes[end])));
-        let at_centre = self.chain.links[link].value_in(&centre, nodes) + tilt(centre);
-        if at_centre.is_empty() {
-            return natural;
-        }
-        natural.max((at_centre + slopes[0] * (sides[0] - centre[0]) + slopes[1] * (sides[1] - centre[1])).lo)
+        let values = encloser.enclose(&self.gradients[link], &sides, live);
+        let slopes = [0, 1].map(|end| values[end + 1] + tilt_slopes[end]);
+        let mut range = tilted(values[0], &sides);
+        let has_form = live & values[0].at_least(Decoration::Continuous) & slopes[0].bounded() & slopes[1].bounded();
+        let centre = [0, 1].map(|end| sides[end].baumann_centre(&slopes[end]));
+        let at_centre = tilted(encloser.enclose(&self.chain.links[link], &centre, has_form)[0], &centre);
+        let form = at_centre + slopes[0] * (sides[0] - centre[0]) + slopes[1] * (sides[1] - centre[1]);
+        range.meet_in(has_form & !form.empties(), &form);
+        std::array::from_fn(|k| range.get(k).lo)
     }
 
     fn unreached(&self) -> Vec<Vec<f64>> {

@@ -13,6 +13,9 @@ const ROUNDING_WIDTHS: f64 = 4.0;
 const COARSE: f64 = 1e10;
 /// Rounding never excuses more than this share of the value's size or of the formula's spread. `docs/proofs.md` promises it.
 pub const MOST_ROUNDING: f64 = 1e-6;
+/// Rounding beyond this excuses a gap only if no better point is found at these distances, in units. Chosen by trial.
+const FINE_ROUNDING: f64 = 1e-13;
+const NEARBY: [f64; 5] = [1e-14, 1e-12, 1e-10, 1e-8, 1e-6];
 /// An enclosure wider than this share of its size is worth evaluating with more digits.
 const NARROW: f64 = 1e-12;
 
@@ -28,9 +31,28 @@ pub struct Incumbent {
     last_offered: Option<Vec<f64>>,
 }
 
+/// Whether a feasible point nearby, up or down the gradient, is truly lower by more than `margin`.
+fn is_beaten_nearby(nlp: &Nlp, x: &[f64], upper: f64, margin: f64, budget: &Budget) -> bool {
+    let mut slopes = vec![0.0; x.len()];
+    nlp.compiled.evaluator().gradient(x, &mut slopes);
+    let shares = NEARBY.into_iter().flat_map(|share| [share, -share]);
+    shares.take_while(|_| !budget.is_over()).any(|share| {
+        let axes = x.iter().zip(&slopes).zip(&nlp.region.axes);
+        let nearby: Vec<f64> =
+            axes.map(|((&x, &slope), axis)| axis.admit(x - share * axis.unit.copysign(slope))).collect();
+        let value = Feasible::as_printed(nlp, &nearby).map(|point| point.value(nlp));
+        value.is_some_and(|value| value.decoration > Decoration::Partial && value.hi < upper - margin)
+    })
+}
+
 /// The gap that rounding excuses. A jump or an overflow excuses none.
 fn excusable_rounding(nlp: &Nlp, x: &[f64], upper: f64, budget: &Budget) -> f64 {
     let error = if nlp.region.is_within(x, COARSE) { nlp.rounding_error(x) } else { nlp.rounding_at(x) };
+    // Coarse rounding may have misled the search too, and then says nothing of how good the point is.
+    let margin = FINE_ROUNDING.max(NARROW * upper.abs());
+    if error > margin && is_beaten_nearby(nlp, x, upper, margin, budget) {
+        return 0.0;
+    }
     let excuse = if error.is_finite() { ROUNDING_WIDTHS * error } else { 0.0 };
     if excuse <= MOST_ROUNDING * upper.abs() {
         return excuse;

@@ -70,6 +70,13 @@ impl Proof {
         Bounds::new(lower, self.best().upper, self.best().rounding)
     }
 
+    pub fn boxes(&self) -> u64 {
+        match &self.structure {
+            Structure::Coupled(prover) => prover.boxes(),
+            Structure::Separable(groups) => groups.boxes(),
+        }
+    }
+
     /// The point behind the upper bound.
     pub fn best_point(&self) -> Option<&[f64]> {
         self.best().point()

@@ -29,6 +29,7 @@ pub struct Prover {
     pub lower: f64,
     /// Interval operations so far.
     work: u64,
+    boxes_for_uniqueness: u64,
     chain: Option<Box<ChainBound>>,
     tree: Option<Tree>,
     /// Whether more work would change nothing, unless a better point turns up.
@@ -38,7 +39,22 @@ pub struct Prover {
 impl Prover {
     pub fn new(nlp: &Nlp) -> Self {
         let lower = nlp.tape().value(&nlp.outer()).lo;
-        Self { best: Incumbent::NONE, lower, work: 0, chain: None, tree: None, is_stuck: false }
+        Self {
+            best: Incumbent::NONE,
+            lower,
+            work: 0,
+            boxes_for_uniqueness: 0,
+            chain: None,
+            tree: None,
+            is_stuck: false,
+        }
+    }
+
+    /// The boxes that have been bounded, with a chain's pairs of cells.
+    pub fn boxes(&self) -> u64 {
+        self.chain.as_deref().map_or(0, ChainBound::boxes)
+            + self.tree.as_ref().map_or(0, Tree::boxes)
+            + self.boxes_for_uniqueness
     }
 
     /// Whether the bounds are `gap` apart, or as near as rounding allows.
@@ -98,7 +114,11 @@ impl Prover {
     /// Tries to show that only one point attains the minimum. Success also closes the gap to rounding error.
     pub fn prove_unique(&mut self, nlp: &Nlp, budget: &Budget) -> bool {
         let work = LEAST_FOR_UNIQUENESS + (2 * self.work).min(MOST_FOR_UNIQUENESS);
-        let Some(minimiser) = sole_minimiser(nlp, &self.best, &budget.with_interval_work(work)) else { return false };
+        let Some(minimiser) =
+            sole_minimiser(nlp, &self.best, &mut self.boxes_for_uniqueness, &budget.with_interval_work(work))
+        else {
+            return false;
+        };
         self.lower = self.lower.max(nlp.tape().value(&minimiser).lo);
         true
     }

@@ -6,7 +6,7 @@ use crate::budget::Budget;
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::func::{Func, Trait};
-use crate::ir::parts::{independent, splits, sum_of};
+use crate::ir::parts::{splits, sum_of};
 use crate::ir::structure::Terms;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use crate::nlp::Nlp;
@@ -89,9 +89,9 @@ impl Separable {
         }
         let reversals = layers.iter().filter(|layer| layer.weight.value < 0.0).count();
         let sign = Constant::exact(if reversals % 2 == 1 { -1.0 } else { 1.0 });
-        let sum = sum_of(tape, vec![(sign, inner)]);
-        let outer = outer_function(&layers, sign, independent(&sum, sum.outputs[0]).1);
-        let Some(pieces) = whole.with_only(sum).split() else { return Ok(None) };
+        let (sum, offset) = whole.with_only(sum_of(tape, vec![(sign, inner)])).minimised();
+        let outer = outer_function(&layers, sign, offset);
+        let Some(pieces) = sum.split() else { return Ok(None) };
         let mut groups = Vec::new();
         for piece in pieces {
             let nlp = Nlp::new(piece.model)?;
@@ -129,6 +129,10 @@ impl Separable {
     /// From the sum of one number of each group, rounded down, to infinity.
     fn at_least(&self, number: fn(&Prover) -> f64) -> Interval {
         self.groups.iter().map(|group| Interval::new(number(&group.prover), f64::INFINITY)).sum()
+    }
+
+    pub fn boxes(&self) -> u64 {
+        self.groups.iter().map(|group| group.prover.boxes()).sum()
     }
 
     pub fn lower(&self) -> f64 {

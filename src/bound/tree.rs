@@ -1,6 +1,6 @@
 //! Branch and bound: a queue, contractors and a bisector.
 //!
-//! Each round takes a fixed number of the lowest boxes and makes a depth-first dive into each. The dives share nothing,
+//! Each round takes some of the lowest boxes and makes a depth-first dive into each. The dives share nothing,
 //! so the thread count changes nothing. They grow with the queue, which therefore grows only as the square root of
 //! the work.
 
@@ -9,7 +9,7 @@ use super::confine::{Confined, confine};
 use super::contract::{self, Context, Contractor, Lane, SearchBox, Sequence};
 use super::incumbent::Incumbent;
 use super::queue::Queue;
-use crate::budget::Budget;
+use crate::budget::{Budget, LANE_SPEED_UP};
 use crate::interval::Interval;
 use crate::nlp::Nlp;
 use crate::verify::is_subset;
@@ -17,18 +17,21 @@ use crate::verify::is_subset;
 /// The most sides in the queue, about 500 MB.
 const MOST_SIDES: usize = 16_000_000;
 /// Interval operations between looks at the clock, about a millisecond.
-const WORK_BETWEEN_LOOKS: u64 = 100_000;
+const WORK_BETWEEN_LOOKS: u64 = 500_000;
 
 // Efforts, all chosen by trial.
-const DIVES_IN_A_ROUND: u64 = 32;
-/// A dive visits this many boxes, and one more for each `QUEUED_FOR_A_VISIT` in the queue.
+/// A round dives into this share of the queue, within these limits.
+const QUEUED_FOR_A_DIVE: u64 = 4;
+const FEWEST_DIVES: u64 = 32;
+const MOST_DIVES: u64 = 512;
+/// A dive visits this many boxes, and all dives together so many more for each box in the queue.
 const FEWEST_VISITS: u64 = 4;
-const QUEUED_FOR_A_VISIT: u64 = 8;
-/// Dives differ in length, so each thread gets several batches of them.
-const BATCHES_FOR_A_THREAD: usize = 4;
+const VISITS_FOR_A_QUEUED: u64 = 4;
+/// The dives that go in step: enough to fill vectors with the boxes that reach the later contractors.
+const WIDEST_BATCH: usize = 64;
 /// Interval operations below which a round is not worth a thread.
 const SHARED_WORK: u64 = 20_000;
-/// A box costs at least so many evaluations of the objective, and so many interval operations to handle.
+/// A box is first taken to cost so many evaluations of the objective, and so many interval operations to handle.
 const EVALUATIONS_FOR_A_BOX: u64 = 4;
 const BOX_OVERHEAD: u64 = 20;
 /// A box whose every side was contracted below this share is contracted again rather than cut.
@@ -47,6 +50,8 @@ pub struct Tree {
     work: u64,
     /// Those for one box, in the last round.
     box_work: u64,
+    /// The boxes that have been visited.
+    boxes: u64,
 }
 
 /// The depth-first search of one box.
@@ -74,7 +79,8 @@ impl Tree {
             Confined::Unknown => return None,
         }
         let contractor = contract::standard(nlp);
-        Some(Self { queue, contractor, floor: cutoff, excluded: None, has_remnant: false, work: 0, box_work: 0 })
+        let box_work = EVALUATIONS_FOR_A_BOX * nlp.tape().nodes.len() as u64;
+        Some(Self { queue, contractor, floor: cutoff, excluded: None, has_remnant: false, work: 0, box_work, boxes: 0 })
     }
 
     /// Leaves a box out of the search.
@@ -88,6 +94,10 @@ impl Tree {
 
     pub fn work(&self) -> u64 {
         self.work
+    }
+
+    pub fn boxes(&self) -> u64 {
+        self.boxes
     }
 
     /// Whether more work would change nothing, or take too much memory.
@@ -111,26 +121,28 @@ impl Tree {
     /// Drops boxes that lie above `cutoff`. Returns a point that beats `best`, if it met one.
     pub fn round(&mut self, nlp: &Nlp, cutoff: f64, best: &Incumbent, budget: &Budget) -> Option<Vec<f64>> {
         self.floor = self.floor.min(cutoff);
-        let box_work = self.box_work.max(EVALUATIONS_FOR_A_BOX * nlp.tape().nodes.len() as u64);
+        let box_work = self.box_work.max(1);
         let affordable = budget.interval_work() / box_work;
-        let mut roots: Vec<SearchBox> =
-            (0..DIVES_IN_A_ROUND.min(affordable + 1)).map_while(|_| self.queue.pop()).collect();
+        let dives = (self.queue.len() as u64 / QUEUED_FOR_A_DIVE).clamp(FEWEST_DIVES, MOST_DIVES);
+        let mut roots: Vec<SearchBox> = (0..dives.min(affordable + 1)).map_while(|_| self.queue.pop()).collect();
         // The lowest goes last, so that its boxes come first among equals.
         roots.reverse();
         let dives = roots.len().max(1) as u64;
-        let quota = (FEWEST_VISITS + self.queue.len() as u64 / QUEUED_FOR_A_VISIT).min(affordable / dives).max(1);
+        let quota =
+            (FEWEST_VISITS + VISITS_FOR_A_QUEUED * self.queue.len() as u64 / dives).min(affordable / dives).max(1);
 
         let budget = budget.with_threads(if quota * dives * box_work > SHARED_WORK { usize::MAX } else { 1 });
-        let width = roots.len().div_ceil(BATCHES_FOR_A_THREAD * budget.threads()).max(1);
+        let width = roots.len().div_ceil(budget.threads()).clamp(1, WIDEST_BATCH);
         let batches: Vec<&[SearchBox]> = roots.chunks(width).collect();
         let searched = budget.map(batches.len(), |k| self.search(nlp, batches[k], best, quota, &budget));
 
-        let (mut work, mut visits) = (0, 0);
+        let (mut work, mut visits, mut steps) = (0, 0, 1);
         let (mut best_value, mut best_point) = (best.upper, None);
         for batch in searched {
             work += batch.work;
             for (dive, lane) in batch.dives.into_iter().zip(batch.lanes) {
                 visits += dive.visits;
+                steps = steps.max(dive.visits);
                 self.floor = self.floor.min(dive.floor);
                 self.has_remnant |= dive.floor < f64::INFINITY;
                 dive.stack.into_iter().for_each(|left| self.queue.push(left));
@@ -140,7 +152,10 @@ impl Tree {
                 }
             }
         }
+        // Few dives leave the vectors half empty.
+        let work = work / (visits / steps / 2).clamp(1, LANE_SPEED_UP);
         self.work += work;
+        self.boxes += visits;
         self.box_work = work / visits.max(1);
         best_point
     }

@@ -13,8 +13,8 @@ const MOST_VARIABLES: usize = 12;
 const RADIUS_RATIO: f64 = 0.4;
 const RADII: i32 = 23;
 
-/// A tiny box that holds the only minimiser, if it can be shown that there is just one.
-pub fn sole_minimiser(nlp: &Nlp, best: &Incumbent, budget: &Budget) -> Option<Vec<Interval>> {
+/// A tiny box that holds the only minimiser, if it can be shown that there is just one. It adds to `boxes`.
+pub fn sole_minimiser(nlp: &Nlp, best: &Incumbent, boxes: &mut u64, budget: &Budget) -> Option<Vec<Interval>> {
     let x = best.point()?;
     if x.is_empty() || x.len() > MOST_VARIABLES || !nlp.is_plain() {
         return None;
@@ -30,6 +30,7 @@ pub fn sole_minimiser(nlp: &Nlp, best: &Incumbent, budget: &Budget) -> Option<Ve
     while !rest.is_done() && !rest.has_remnant() && rest.work() < budget.interval_work() && !budget.is_over() {
         rest.round(nlp, best.upper, best, &budget.with_interval_work(budget.interval_work() - rest.work()));
     }
+    *boxes += rest.boxes();
     rest.is_cleared().then_some(candidate)
 }
 

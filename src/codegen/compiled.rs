@@ -1,7 +1,7 @@
 //! A formula with its kernels, each compiled when it is first wanted. The sizes and costs here were chosen by trial.
 
 use super::jit::{Kernel, Workspace};
-use super::simd::{VECTOR, Width};
+use super::simd::{Line, Target, VECTOR};
 use crate::error::Error;
 use crate::ir::ad::Rule;
 use crate::ir::func::Lowering;
@@ -38,7 +38,7 @@ pub struct Compiled {
     /// The leading inputs, by which derivatives are taken. The rest are parameters.
     pub variables: usize,
     largest_straight: usize,
-    width: Width,
+    target: Target,
     cost: u64,
     gradient: Kernel,
     product: OnceLock<Kernel>,
@@ -59,7 +59,7 @@ pub struct Values(Kernel);
 impl Values {
     /// `ports` name the tape's outputs in order, each with the number that it takes.
     pub fn new(tape: &Tape, ports: &[(Port, usize)]) -> Result<Self, Error> {
-        Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Width::chosen(), &|| false).map(Self)
+        Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Target::chosen(), &|| false).map(Self)
     }
 
     pub fn at<const N: usize>(&self, inputs: &[f64], ports: [Port; N]) -> [Vec<f64>; N] {
@@ -77,7 +77,7 @@ fn compile(
     wanted: Wanted,
     lanes: usize,
     largest_straight: usize,
-    width: Width,
+    target: Target,
     is_over: &dyn Fn() -> bool,
 ) -> Result<Kernel, Error> {
     let value = program(tape, &[(Port::Values, 1)], largest_straight);
@@ -87,7 +87,7 @@ fn compile(
         Wanted::ValueAndGradient => value.gradient(variables, true, rule),
         Wanted::HessianProduct => value.gradient(variables, false, rule).hessian_product(rule),
     };
-    Kernel::new(&program, lanes, width, is_over)
+    Kernel::new(&program, lanes, target, is_over)
 }
 
 impl Compiled {
@@ -97,17 +97,17 @@ impl Compiled {
 
     /// The same, but a large formula is given up as soon as `is_over` says so.
     pub fn until(tape: Arc<Tape>, variables: usize, is_over: &dyn Fn() -> bool) -> Result<Self, Error> {
-        Self::tuned(tape, variables, LARGEST_STRAIGHT, Width::chosen(), is_over)
+        Self::tuned(tape, variables, LARGEST_STRAIGHT, Target::chosen(), is_over)
     }
 
     pub(super) fn tuned(
         tape: Arc<Tape>,
         variables: usize,
         largest_straight: usize,
-        width: Width,
+        target: Target,
         is_over: &dyn Fn() -> bool,
     ) -> Result<Self, Error> {
-        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, width, is_over)?;
+        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, target, is_over)?;
         let weight = |node: &Node| match node {
             Node::Call(function, ..) => match function.lowering {
                 Lowering::Instruction(_) => INSTRUCTION_COST,
@@ -117,7 +117,7 @@ impl Compiled {
             _ => 1,
         };
         let cost = tape.nodes.iter().map(weight).sum();
-        Ok(Self { tape, variables, largest_straight, width, cost, gradient, product: OnceLock::new() })
+        Ok(Self { tape, variables, largest_straight, target, cost, gradient, product: OnceLock::new() })
     }
 
     /// A kernel for a hot loop.
@@ -133,7 +133,7 @@ impl Compiled {
     ) -> Result<Kernel, Error> {
         let sparse = (SPARSE * self.variables).min(SPARSE_GROWTH * self.largest_straight);
         let largest_straight = self.largest_straight.max(if long_job { sparse } else { 0 });
-        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.width, is_over)
+        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.target, is_over)
     }
 
     /// The kernel for Hessians, which is compiled at the first call that has the time.
@@ -176,6 +176,28 @@ pub struct Evaluator<'a> {
     products: Option<Workspace>,
 }
 
+/// One vector of an evaluator's lanes: the points, and the values and gradients there.
+pub struct Lines<'a> {
+    points: &'a mut [[Line; LANES / VECTOR]],
+    slopes: &'a [[Line; LANES / VECTOR]],
+    pub values: Line,
+    vector: usize,
+}
+
+impl Lines<'_> {
+    #[inline(always)]
+    pub fn points_and_slopes(&self) -> impl Iterator<Item = (&Line, &Line)> {
+        let vector = self.vector % (LANES / VECTOR);
+        self.points.iter().zip(self.slopes).map(move |(point, slope)| (&point[vector], &slope[vector]))
+    }
+
+    #[inline(always)]
+    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut Line> {
+        let vector = self.vector % (LANES / VECTOR);
+        self.points.iter_mut().map(move |point| &mut point[vector])
+    }
+}
+
 impl Evaluator<'_> {
     pub const LANES: usize = LANES;
 
@@ -186,6 +208,19 @@ impl Evaluator<'_> {
 
     pub fn load_parameters(&mut self, lane: usize, parameters: &[f64]) {
         self.lanes.put(self.compiled.variables, lane, parameters);
+    }
+
+    pub fn copy_inputs(&mut self, from: usize, to: usize) {
+        (0..self.compiled.tape.inputs).for_each(|i| self.lanes.row_mut(i).copy_within(from..=from, to));
+    }
+
+    #[inline]
+    pub fn lines(&mut self, vector: usize) -> Lines<'_> {
+        let (kernel, n) = (&self.compiled.gradient, self.compiled.variables);
+        let rows = self.lanes.numbers.lines().as_chunks_mut::<{ LANES / VECTOR }>().0;
+        let values = rows[kernel.cell(Port::Values)][vector];
+        let (points, slopes) = rows.split_at_mut(kernel.cell(Port::Gradient));
+        Lines { points: &mut points[..n], slopes: &slopes[..n], values, vector }
     }
 
     /// One variable's lanes, or after the last of them, the values.

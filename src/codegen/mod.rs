@@ -1,12 +1,14 @@
 //! Runs formulas fast: tape -> program of loops -> machine code that works on many points at once.
 
 mod compiled;
+pub mod intervals;
 mod jit;
+mod polynomials;
 pub mod routines;
 pub mod simd;
 #[cfg(test)]
 mod tests;
 
 pub use crate::ir::program::Port;
-pub use compiled::{Compiled, Evaluator, Values, Wanted};
+pub use compiled::{Compiled, Evaluator, Lines, Values, Wanted};
 pub use jit::{Kernel, Workspace};

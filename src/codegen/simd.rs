@@ -1,6 +1,6 @@
 //! The machine's vector width, chosen at run time, and aligned storage for vectors.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, f64x8, i64x8, mask64x8, prelude::*};
 use std::sync::LazyLock;
 
 /// Lanes in the widest vector of doubles. Rows of lanes are multiples of it.
@@ -28,6 +28,12 @@ impl Width {
         *CHOSEN
     }
 
+    #[inline]
+    pub fn chosen_level() -> Level {
+        static LEVEL: LazyLock<Level> = LazyLock::new(|| Width::chosen().level());
+        *LEVEL
+    }
+
     pub fn level(self) -> Level {
         match self {
             Self::Baseline => Level::baseline(),
@@ -46,17 +52,94 @@ impl Width {
     }
 }
 
+/// Which back end compiles a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// Cranelift at first, and the wide back end once a kernel has run long enough to repay it.
+    Automatic,
+    Cranelift,
+    /// From the first run on, where the processor has AVX2.
+    Wide,
+}
+
+/// What code is compiled for, and by what.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub width: Width,
+    pub tier: Tier,
+}
+
+impl Target {
+    /// `SA_JIT_TIER=cranelift` or `wide` forces a tier.
+    pub fn chosen() -> Self {
+        static TIER: LazyLock<Tier> = LazyLock::new(|| match std::env::var("SA_JIT_TIER").as_deref() {
+            Ok("cranelift") => Tier::Cranelift,
+            Ok("wide") => Tier::Wide,
+            _ => Tier::Automatic,
+        });
+        Self { width: Width::chosen(), tier: *TIER }
+    }
+}
+
+/// One vector of lanes in memory, which is also one cache line.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct CacheLine([f64; VECTOR]);
+pub struct Line(pub [f64; VECTOR]);
+
+impl Line {
+    pub const ZERO: Self = Self([0.0; VECTOR]);
+
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S) -> f64x8<S> {
+        f64x8::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, vector: f64x8<S>) {
+        vector.store_array(&mut self.0);
+    }
+
+    #[inline(always)]
+    pub fn set_where<S: Simd>(&mut self, lanes: Chosen<S>, vector: f64x8<S>) {
+        let (old, new): (i64x8<S>, i64x8<S>) = (self.get(vector.simd).bitcast(), vector.bitcast());
+        self.set((old ^ ((old ^ new) & lanes.0)).bitcast());
+    }
+}
+
+/// A mask that the compiler cannot see through. It would otherwise make masked stores, which with AVX2 take AMD's
+/// processors far longer than a blend and a store.
+#[derive(Clone, Copy)]
+pub struct Chosen<S: Simd>(i64x8<S>);
+
+impl<S: Simd> Chosen<S> {
+    #[inline(always)]
+    pub fn new(lanes: mask64x8<S>) -> Self {
+        Self(std::hint::black_box(lanes.to_vector()))
+    }
+}
+
+/// The lanes whose bits are set, from the last to the first.
+#[inline(always)]
+pub fn lanes_of(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = bits.checked_ilog2()?;
+        bits ^= 1 << lane;
+        Some(lane as usize)
+    })
+}
 
 /// Doubles that start on a cache line, so that no vector straddles two.
 #[derive(Clone)]
-pub struct Aligned(Vec<CacheLine>);
+pub struct Aligned(Vec<Line>);
 
 impl Aligned {
     pub fn zeros(len: usize) -> Self {
-        Self(vec![CacheLine([0.0; VECTOR]); len.div_ceil(VECTOR)])
+        Self(vec![Line::ZERO; len.div_ceil(VECTOR)])
+    }
+
+    #[inline(always)]
+    pub fn lines(&mut self) -> &mut [Line] {
+        &mut self.0
     }
 }
 

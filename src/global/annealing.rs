@@ -137,8 +137,14 @@ pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: &Survey, budget: &Budget) 
     candidates.extend(wells.iter().cloned());
 
     let [chain_steps, tamed, rejected] = ensemble.step_counts();
-    let effort =
-        Effort { stop: stop.unwrap_or(Stop::Work), chains: ensemble.chains(), agreeing: None, chain_steps, history };
+    let effort = Effort {
+        stop: stop.unwrap_or(Stop::Work),
+        chains: ensemble.chains(),
+        agreeing: None,
+        boxes: 0,
+        chain_steps,
+        history,
+    };
     let mut findings = conclude(&solver, candidates, effort, budget);
     let in_best_well = count_shares(nlp, &mut findings.minima, &wells, schedule.depth);
     let share = |count: u64| count as f64 / chain_steps.max(1) as f64;

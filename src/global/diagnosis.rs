@@ -6,8 +6,8 @@ use super::outward;
 use super::pool::Minimum;
 use crate::budget::Budget;
 use crate::interval::Interval;
-use crate::local::Solver;
-use crate::nlp::Found;
+use crate::local::{Solver, onto_rows};
+use crate::nlp::{Found, Nlp};
 use crate::verify::{Escape, Witnessed, edges};
 
 /// A point within this share of a bound is on it.
@@ -45,9 +45,27 @@ pub fn escape_from(solver: &Solver, best: &Found, budget: &Budget) -> Option<Wit
     let nlp = &solver.nlp;
     Escape::by_overflow(nlp, best)
         .or_else(|| edges::at_singularity(nlp, best))
+        .or_else(|| short_of_a_pole(nlp, best, budget))
         .or_else(|| at_open_bound(solver, best, budget))
         .or_else(|| edges::at_jump(nlp, best))
         .or_else(|| outward::towards_infinity(solver, best, budget))
+}
+
+/// Near a pole the objective swamps the rows' penalties, so descents end before it. This takes the steepest variable
+/// the rest of the way, and the others back onto the rows.
+fn short_of_a_pole(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Witnessed> {
+    if nlp.rows.is_empty() {
+        return None;
+    }
+    let slopes = nlp.gradient_tape().values(&best.x).split_off(1);
+    let steepness = |&i: &usize| (slopes[i] * nlp.region.axes[i].unit).abs();
+    let real = (0..nlp.len()).filter(|&i| !nlp.variables[i].integer);
+    let held = real.max_by(|a, b| steepness(a).total_cmp(&steepness(b)))?;
+    let (mut x, mut region) = (best.x.clone(), nlp.region.clone());
+    x[held] = edges::beside_singularity(nlp, best, held, slopes[held])?;
+    region.axes[held].range = Interval::point(x[held]);
+    let nearer = onto_rows(nlp, &region, nlp.found(x), budget);
+    edges::at_singularity(nlp, &nearer).filter(|_| nearer.value < best.value && nlp.is_feasible(&nearer.x))
 }
 
 /// Holds each variable that is on a strict bound a little inside it, and minimises over the others.
@@ -97,6 +115,8 @@ mod tests {
     #[test]
     fn poles_open_bounds_and_jumps_are_no_minima() {
         assert_eq!(unbounded("1/x; x in [-1, 1]", &[-1e-25]), Some(true));
+        assert_eq!(unbounded("1/x + 1/y; subject to x + y == 1", &[-2e-6, 1.000002]), Some(true));
+        assert_eq!(unbounded("1/x; subject to x + y^2 <= -2e-6", &[-2e-6, 0.0]), None);
         assert_eq!(unbounded("x; x > 0", &[0.0]), Some(false));
         assert_eq!(unbounded("x; x >= 0", &[0.0]), None);
         assert_eq!(unbounded("if(x > 1, x, 5)", &[1f64.next_up()]), Some(false));

@@ -21,6 +21,8 @@ pub struct Effort {
     /// How many of the independent searches reached the best value.
     pub agreeing: Option<usize>,
     pub chain_steps: u64,
+    /// The boxes that the proof bounded.
+    pub boxes: u64,
     pub history: Vec<Moment>,
 }
 
@@ -60,7 +62,7 @@ impl Findings {
             evidence: Evidence::without_proof(at.as_ref().map(|at| at.value), None, Bounds::NONE, true),
             minima: at.into_iter().map(|at| Minimum::new(at, Classification::of(Verdict::Unknown))).collect(),
             verified: None,
-            effort: Effort { stop, chains: 0, agreeing: None, chain_steps: 0, history: Vec::new() },
+            effort: Effort { stop, chains: 0, agreeing: None, chain_steps: 0, boxes: 0, history: Vec::new() },
         }
     }
 
@@ -128,5 +130,6 @@ fn joint_effort(pieces: &[Findings], best: Option<&Minimum>) -> Effort {
     let weakest = pieces.iter().min_by_key(strength).expect("a sum has pieces");
     let chain_steps = pieces.iter().map(|piece| piece.effort.chain_steps).sum();
     let end = best.map(|best| Moment { steps: chain_steps, best: best.at.value, temperature: f64::NAN });
-    Effort { chain_steps, history: end.into_iter().collect(), ..weakest.effort }
+    let boxes = pieces.iter().map(|piece| piece.effort.boxes).sum();
+    Effort { chain_steps, boxes, history: end.into_iter().collect(), ..weakest.effort }
 }

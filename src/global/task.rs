@@ -408,6 +408,7 @@ impl Task {
             chains: self.search.runs(),
             agreeing: Some(self.search.agreeing()),
             chain_steps: self.search.steps(),
+            boxes: self.proof.boxes(),
             history: self.search.history().to_vec(),
         };
         Findings { minima, verified: self.proof.best_point().map(<[f64]>::to_vec), evidence, effort }

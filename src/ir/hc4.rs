@@ -10,7 +10,8 @@ fn other_factor(product: Interval, factor: Interval) -> Interval {
     if product.contains(0.0) && factor.contains(0.0) { Interval::ALL } else { product / factor }
 }
 
-fn root(power: Interval, base: Interval, n: i64) -> Interval {
+/// The part of `base` whose `n`th power can be in `power`.
+pub fn root(power: Interval, base: Interval, n: i64) -> Interval {
     let power = if n < 0 { Interval::ONE / power } else { power };
     let of = |x: Interval| match n.abs() {
         1 => x.meet(Interval::NON_NEGATIVE),
@@ -18,6 +19,24 @@ fn root(power: Interval, base: Interval, n: i64) -> Interval {
         n => POW.over(x, Interval::ONE / Interval::point(n as f64)),
     };
     if n % 2 == 0 { with_magnitude(base, of(power)) } else { of(power).hull(-of(-power)) }
+}
+
+/// Which branch of a `Select` can give its result.
+pub enum Branch {
+    Either,
+    Neither,
+    /// With what that demands of the branch and of the condition.
+    One([(Id, Interval); 2]),
+}
+
+pub fn branch_taken(result: Interval, [condition, then, otherwise]: [Id; 3], value: impl Fn(Id) -> Interval) -> Branch {
+    let can_be = |truth: f64, branch: Id| value(condition).contains(truth) && !value(branch).meet(result).is_empty();
+    match (can_be(1.0, then), can_be(0.0, otherwise)) {
+        (true, false) => Branch::One([(then, result), (condition, Interval::ONE)]),
+        (false, true) => Branch::One([(otherwise, result), (condition, Interval::ZERO)]),
+        (true, true) => Branch::Either,
+        (false, false) => Branch::Neither,
+    }
 }
 
 /// Sweeps backwards over `values`, as [`Tape::run`] left them. Points where an output is undefined are dropped too.
@@ -69,19 +88,16 @@ pub fn hc4_revise(tape: &Tape, values: &mut [Interval], allowed: &[Interval], in
                 narrow(b, a, &|b, a| if f.has(Trait::Symmetric) { (f.preimage)(y, b, a) } else { b });
             }
             Node::Select(c, a, b) => {
-                let can_be = |truth: f64, branch: Id| {
-                    values[c.index()].contains(truth) && !values[branch.index()].meet(y).is_empty()
-                };
-                let taken = match (can_be(1.0, a), can_be(0.0, b)) {
-                    (true, false) => Some((a, Interval::ONE)),
-                    (false, true) => Some((b, Interval::ZERO)),
-                    (true, true) => None,
-                    (false, false) => return false,
-                };
                 needed[c.index()] = true;
-                for (target, range) in taken.into_iter().flat_map(|(branch, truth)| [(branch, y), (c, truth)]) {
-                    (needed[target.index()], narrowed[target.index()]) = (true, true);
-                    values[target.index()] = values[target.index()].meet(range);
+                match branch_taken(y, [c, a, b], |id| values[id.index()]) {
+                    Branch::Either => {}
+                    Branch::Neither => return false,
+                    Branch::One(demanded) => {
+                        for (target, range) in demanded {
+                            (needed[target.index()], narrowed[target.index()]) = (true, true);
+                            values[target.index()] = values[target.index()].meet(range);
+                        }
+                    }
                 }
             }
         }

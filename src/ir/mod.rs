@@ -4,7 +4,7 @@ pub mod ad;
 mod constant;
 pub mod func;
 mod graph;
-mod hc4;
+pub mod hc4;
 mod id;
 pub mod parts;
 mod precise;

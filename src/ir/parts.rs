@@ -95,11 +95,16 @@ pub fn splits(tape: &Tape, root: Id) -> bool {
     independent_terms(tape, root).0.len() > 1 || tape.inputs_read().len() < tape.inputs
 }
 
-/// Splits the sum at `root` into parts that share no variable, and a constant. Unused variables are in no part.
-pub fn independent(tape: &Tape, root: Id) -> (Vec<Part>, Constant) {
-    let (lists, offset) = independent_terms(tape, root);
-    let parts = sums(tape, &lists).into_iter().map(|mut tape| Part { variables: tape.compact_inputs(), tape });
-    (parts.collect(), offset)
+/// Splits a sum into parts that share no variable. Its constant goes to the first, and unused variables are in none.
+fn independent(tape: &Tape) -> Vec<Part> {
+    let (lists, offset) = independent_terms(tape, tape.outputs[0]);
+    let mut sums = sums(tape, &lists);
+    if !offset.is(0.0) {
+        let Some(first) = sums.first_mut() else { return vec![Part { variables: Vec::new(), tape: tape.clone() }] };
+        let constant = first.push_constant(offset);
+        first.outputs[0] = first.push(Node::Add(constant, first.outputs[0]));
+    }
+    sums.into_iter().map(|mut tape| Part { variables: tape.compact_inputs(), tape }).collect()
 }
 
 /// A sum in which each variable meets only its two neighbours.
@@ -174,9 +179,9 @@ pub fn minimised(formula: &Arc<Tape>, maximize: bool) -> (Arc<Tape>, Constant) {
     (sum_of(formula, terms).into(), if maximize { -offset } else { offset })
 }
 
-/// The parts of a formula, with one of no terms for each variable that it does not use.
+/// Parts that add up to the formula, with one of no terms for each variable that it does not use.
 pub fn parts_of(tape: &Tape) -> Vec<Part> {
-    let mut parts = independent(tape, tape.outputs[0]).0;
+    let mut parts = independent(tape);
     if parts.iter().any(|part| part.variables.is_empty()) {
         return vec![Part { variables: (0..tape.inputs).collect(), tape: tape.clone() }];
     }

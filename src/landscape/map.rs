@@ -83,9 +83,10 @@ pub fn map(
     let depth = flood.traps.first().map_or(0.0, |(_, exit)| exit.depth);
     let basis = if !has_minimum || surveys.iter().any(|survey| survey.rises == Some(false)) {
         Basis::Undefined
-    } else if surveys.iter().any(|survey| survey.rises.is_none()) {
-        Basis::NotComputed
-    } else if flood.global.is_empty() || (!flood.is_connected && flood.traps.is_empty()) {
+    } else if surveys.iter().any(|survey| survey.rises.is_none())
+        || flood.global.is_empty()
+        || (!flood.is_connected && flood.traps.is_empty())
+    {
         Basis::NotComputed
     } else {
         claims.depth_basis(flood.global.len(), depth, doubt_in_depth(&points, &flood))

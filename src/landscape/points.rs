@@ -53,13 +53,22 @@ pub struct Points<'a> {
     pub list: Vec<Point>,
     /// Newton steps so far.
     pub steps: u64,
+    /// Whether a point was left out because it lies on a strict bound. The formula then falls towards no minimum there.
+    pub has_open_end: bool,
     /// Once it is over, no point is added or followed.
     pub budget: Budget,
 }
 
 impl<'a> Points<'a> {
     pub fn new(nlp: &'a Nlp, budget: &Budget) -> Self {
-        Self { nlp, evaluator: nlp.compiled.evaluator(), list: Vec::new(), steps: 0, budget: budget.with_grace() }
+        Self {
+            nlp,
+            evaluator: nlp.compiled.evaluator(),
+            list: Vec::new(),
+            steps: 0,
+            has_open_end: false,
+            budget: budget.with_grace(),
+        }
     }
 
     pub fn classes(&self) -> Vec<&Classification> {
@@ -120,6 +129,10 @@ impl<'a> Points<'a> {
             return None;
         }
         let x = &at.x;
+        if nlp.variables.iter().zip(x).any(|(variable, &x)| variable.excludes(x)) {
+            self.has_open_end = true;
+            return None;
+        }
         let class = classify(nlp, x, &mut self.evaluator, &self.budget);
         if class.verdict == Verdict::Unknown && self.budget.is_over() {
             return None;

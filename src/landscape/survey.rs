@@ -21,7 +21,7 @@ pub struct Survey {
     pub evidence: GroupEvidence,
     /// Whether the hunt for points ended because it found no more.
     pub exhausted: bool,
-    /// Whether the function rises at infinity, by proof or by sample, if there was time to tell.
+    /// Whether the function rises at infinity, by proof or by sample, if there was time to tell and no open end.
     pub rises: Option<bool>,
     pub growth: Judgement,
     pub curvature: Judgement,
@@ -85,7 +85,7 @@ pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
     let proofs = AtInfinity::new(nlp, &frame, &far_budget);
     let samples = FarField::new(nlp, &frame, &finishing);
     let proved = |proof: Option<FarProof>| proof.map(|proof| Judgement::at_infinity(proof, &nlp.variables));
-    let coercive = proofs.rises_above(top);
+    let coercive = proofs.rises_above(top).filter(|_| !points.has_open_end);
     let growth = if frame.open_sides().is_empty() {
         Judgement::unknown("it is a condition at infinity, and the variables are bounded")
     } else {
@@ -94,7 +94,7 @@ pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
     Survey {
         evidence: GroupEvidence { census: isolation.census(&points.classes()), coercive },
         exhausted,
-        rises: if coercive.is_some() { Some(true) } else { samples.rises_above(top) },
+        rises: if coercive.is_some() { Some(true) } else { samples.rises_above(top).filter(|_| !points.has_open_end) },
         growth,
         curvature: proved(proofs.curvature()).unwrap_or_else(|| samples.curvature()),
         lipschitz: proved(proofs.lipschitz()).unwrap_or_else(|| samples.lipschitz()),

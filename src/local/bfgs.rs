@@ -1,59 +1,79 @@
 //! Local minimisation by BFGS within the bounds. Many descents run at once and share each evaluation, one to a lane.
 
-use super::lane::{Lane, Walls};
+use super::lanes::{Descents, Walls};
 use super::starts::{Descent, Goal, Listed, Starts};
 use crate::codegen::Evaluator;
-use crate::codegen::simd::Width;
+use crate::codegen::simd::{VECTOR, Width, lanes_of};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 use fearless_simd::dispatch;
 
 pub struct Bfgs<'a> {
     evaluator: Evaluator<'a>,
-    walls: Walls<'a>,
-    lanes: Vec<Lane>,
+    walls: Walls,
+    lanes: usize,
+    vectors: Vec<Descents>,
+    /// One lane's point, on its way in or out.
+    x: Vec<f64>,
 }
 
 impl<'a> Bfgs<'a> {
     pub fn new(nlp: &'a Nlp, region: &'a Region, lanes: usize) -> Self {
-        let lanes = (0..lanes.min(Evaluator::LANES)).map(|_| Lane::new(region)).collect();
-        Self { evaluator: nlp.compiled.evaluator(), walls: Walls::new(region), lanes }
+        let (evaluator, walls) = (nlp.compiled.evaluator(), Walls::new(region));
+        Self { evaluator, walls, lanes: lanes.min(Evaluator::LANES), vectors: Vec::new(), x: vec![0.0; region.len()] }
     }
 
-    #[inline(always)]
-    fn run_inline(&mut self, starts: &mut dyn Starts) {
-        let mut active = self.lanes.iter_mut().map(|lane| lane.begin(starts)).take_while(|&begun| begun).count();
-        let has_parameters = self.evaluator.compiled.tape.inputs > self.evaluator.compiled.variables;
-        while active > 0 && !starts.is_over() {
-            for (k, lane) in self.lanes[..active].iter().enumerate() {
-                self.evaluator.load(k, &lane.trial);
-                if has_parameters {
-                    self.evaluator.load_parameters(k, starts.parameters(&lane.goal));
-                }
-            }
-            self.evaluator.run(active);
-            // Going backwards lets a lane that has run dry swap with one that has had its turn.
-            for k in (0..active).rev() {
-                let lane = &mut self.lanes[k];
-                self.evaluator.read_gradient(k, &mut lane.trial_gradient);
-                if !lane.advance(&self.walls, self.evaluator.value(k)) {
-                    starts.finished(&lane.x, lane.value, &lane.goal, lane.steps);
-                    if !lane.begin(starts) {
-                        active -= 1;
-                        self.lanes.swap(k, active);
-                    }
-                }
-            }
+    /// Takes the next start, if there is one.
+    fn begin(&mut self, lane: usize, starts: &mut dyn Starts) -> bool {
+        let Some(goal) = starts.next(&mut self.x) else { return false };
+        if lane / VECTOR == self.vectors.len() {
+            self.vectors.push(Descents::new(self.x.len()));
         }
-        for lane in self.lanes[..active].iter().filter(|lane| lane.steps > 0) {
-            starts.finished(&lane.x, lane.value, &lane.goal, lane.steps);
+        self.evaluator.load(lane, &self.x);
+        self.evaluator.load_parameters(lane, starts.parameters(&goal));
+        self.vectors[lane / VECTOR].begin(lane % VECTOR, goal);
+        true
+    }
+
+    fn report(&mut self, lane: usize, starts: &mut dyn Starts) {
+        let descents = &self.vectors[lane / VECTOR];
+        let search = &descents.searches[lane % VECTOR];
+        if search.steps > 0 {
+            descents.read(lane % VECTOR, &mut self.x);
+            starts.finished(&self.x, search.value, &search.goal, search.steps);
         }
+    }
+
+    /// One evaluation for each of the first lanes. Returns those whose descents are over.
+    fn step(&mut self, active: usize) -> u64 {
+        self.evaluator.run(active);
+        let mut over = 0;
+        for (k, descents) in self.vectors[..active.div_ceil(VECTOR)].iter_mut().enumerate() {
+            let (trial, count) = (self.evaluator.lines(k), (active - k * VECTOR).min(VECTOR));
+            over |= dispatch!(Width::chosen_level(), simd => descents.advance(simd, &self.walls, trial, count))
+                << (k * VECTOR);
+        }
+        over
     }
 }
 
 impl Descent for Bfgs<'_> {
     fn run(&mut self, starts: &mut dyn Starts) {
-        dispatch!(Width::chosen().level(), _ => self.run_inline(starts));
+        let mut active = (0..self.lanes).take_while(|&lane| self.begin(lane, starts)).count();
+        while active > 0 && !starts.is_over() {
+            // Going from the last lane down lets one that has run dry take over one that has had its turn.
+            for lane in lanes_of(self.step(active)) {
+                self.report(lane, starts);
+                if !self.begin(lane, starts) {
+                    active -= 1;
+                    if lane < active {
+                        Descents::relocate(&mut self.vectors, active, lane);
+                        self.evaluator.copy_inputs(active, lane);
+                    }
+                }
+            }
+        }
+        (0..active).for_each(|lane| self.report(lane, starts));
     }
 }
 

@@ -1,11 +1,13 @@
-use super::curvature::Curvature;
+use super::curvature::{Curvature, Pair};
 use super::lagrangian::AugmentedLagrangian;
 use super::{Goal, Solver, minimise_each, polish};
 use crate::budget::Budget;
+use crate::codegen::simd::{Line, VECTOR, Width};
 use crate::interval::Interval;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
 use crate::testing::{model, nlp};
+use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*};
 
 #[track_caller]
 fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
@@ -27,28 +29,50 @@ fn solver(text: &str) -> Solver {
     Solver::new(nlp(text).into()).unwrap()
 }
 
+fn in_lanes(v: &[f64]) -> Vec<Line> {
+    v.iter().map(|&x| Line([x; VECTOR])).collect()
+}
+
+fn learn(curvature: &mut Curvature, lane: usize, step: &[f64], change: &[f64]) {
+    let dot = |a: &[f64]| a.iter().zip(change).map(|(a, b)| a * b).sum::<f64>();
+    dispatch!(Width::chosen_level(), simd => {
+        let (product, square) = (f64x8::splat(simd, dot(step)), f64x8::splat(simd, dot(change)));
+        let pair = Pair { step: &in_lanes(step), change: &in_lanes(change), product, square };
+        curvature.learn(simd, pair, &vec![1.0; step.len()], mask64x8::from_bitmask(simd, 1 << lane));
+    });
+}
+
+fn apply(curvature: &mut Curvature, lane: usize, v: &[f64]) -> Vec<f64> {
+    let mut out = in_lanes(v);
+    dispatch!(Width::chosen_level(), simd => curvature.apply(simd, &in_lanes(v), &vec![1.0; v.len()], 1 << lane, &mut out));
+    out.iter().map(|line| line.0[lane]).collect()
+}
+
 #[test]
 fn the_curvature_update_inverts_a_diagonal_hessian_and_meets_the_secant_equation() {
     for n in [5, 30] {
-        let mut curvature = Curvature::new(vec![1.0; n]);
+        let curvature = &mut Curvature::new(n);
         let times_hessian = |v: &[f64]| -> Vec<f64> { (0..n).map(|i| (i + 2) as f64 * v[i]).collect() };
         for k in 0..5 {
             let step: Vec<f64> = (0..n).map(|i| f64::from(i == k)).collect();
-            curvature.learn(&step, &times_hessian(&step));
+            learn(curvature, 3, &step, &times_hessian(&step));
+            // Another lane learns something else meanwhile.
+            learn(curvature, 6, &vec![1.0; n], &vec![7.0; n]);
         }
-        let mut v = vec![1.0; n];
-        curvature.apply(&mut v);
-        assert_near(&v[..5], &[1.0 / 2.0, 1.0 / 3.0, 1.0 / 4.0, 1.0 / 5.0, 1.0 / 6.0], 1e-15);
+        assert_near(
+            &apply(curvature, 3, &vec![1.0; n])[..5],
+            &[1.0 / 2.0, 1.0 / 3.0, 1.0 / 4.0, 1.0 / 5.0, 1.0 / 6.0],
+            1e-15,
+        );
 
         for k in 1..10 {
             let step: Vec<f64> = (0..n).map(|i| ((k * i + 1) as f64).sin()).collect();
-            let mut change = times_hessian(&step);
-            curvature.learn(&step, &change);
-            curvature.apply(&mut change);
-            assert_near(&change, &step, 1e-13);
+            let change = times_hessian(&step);
+            learn(curvature, 3, &step, &change);
+            assert_near(&apply(curvature, 3, &change), &step, 1e-13);
         }
-        curvature.learn(&vec![1.0; n], &vec![-1.0; n]);
-        assert_eq!(curvature.updates(), 14, "negative curvature is skipped");
+        learn(curvature, 3, &vec![1.0; n], &vec![-1.0; n]);
+        assert_eq!(curvature.updates[3], 14, "negative curvature is skipped");
     }
 }
 

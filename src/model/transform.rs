@@ -36,8 +36,8 @@ impl Model {
         (Self { maximize: false, formula, ..self.clone() }, offset)
     }
 
-    /// The models that share no variable and whose minima add up to this one's, but for its additive constant.
-    /// `None` if it does not split, as one with rows never does.
+    /// The models that share no variable and whose minima add up to this one's. `None` if it does not split, as one
+    /// with rows never does.
     pub fn split(&self) -> Option<Vec<Piece>> {
         if !self.rows.is_empty() {
             return None;

@@ -107,6 +107,11 @@ impl Variable {
         Ok(order.is_gt() || (order.is_eq() && (self.lower.strict || self.upper.strict)))
     }
 
+    /// Whether `x` is an end that a strict bound leaves out.
+    pub fn excludes(&self, x: f64) -> bool {
+        [self.lower, self.upper].iter().any(|bound| bound.strict && bound.at.value == x)
+    }
+
     /// The doubles that a search may use.
     pub fn range(&self) -> Interval {
         Interval::new(self.lower.at.value, self.upper.at.value)

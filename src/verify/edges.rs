@@ -14,6 +14,8 @@ const NEXT_TO: f64 = 1e-13;
 /// And near zero, in units. An equality with a larger variable keeps a point as far away as that one's rounding.
 const NEXT_TO_ZERO: f64 = 1e-19;
 const NEXT_TO_ZERO_WITH_ROWS: f64 = NEXT_TO;
+/// How far from a pole, in units, a descent under constraints may stall. Chosen by trial.
+const CLOSE: f64 = 1e-3;
 /// Each way costs a few whole evaluations, so only so many variables are tried: near the best point, and at the edges.
 const MOST_NEAR: usize = 50;
 const MOST_EDGES: usize = 20;
@@ -108,6 +110,25 @@ pub fn at_singularity(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
         has_open_edge(nlp.tape(), &edge, escape.is_unbounded()).then(|| (escape, best.clone()))
     };
     real_variables(nlp, MOST_NEAR).find_map(|i| escape_along(i, 1.0).or_else(|| escape_along(i, -1.0)))
+}
+
+/// A place for variable `i` next to the nearest one downhill at which the formula may have no value, if that is close.
+pub fn beside_singularity(nlp: &Nlp, best: &Found, i: usize, slope: f64) -> Option<f64> {
+    let is_clear_to = |place: f64| {
+        let mut sides = Interval::points(&best.x);
+        sides[i] = sides[i].hull(Interval::point(place));
+        nlp.tape().value(&sides).decoration > Decoration::Partial
+    };
+    let axis = &nlp.region.axes[i];
+    let (mut clear, mut blocked) = (best.x[i], axis.admit(best.x[i] - slope.signum() * CLOSE * axis.unit));
+    if is_clear_to(blocked) {
+        return None;
+    }
+    while (blocked - clear).abs() > 0.5 * NEXT_TO * (clear.abs() + axis.unit) {
+        let middle = 0.5 * (clear + blocked);
+        *(if is_clear_to(middle) { &mut clear } else { &mut blocked }) = middle;
+    }
+    Some(clear)
 }
 
 /// A logarithm falls so slowly that no double may show it beating an honest minimum, so each edge is tried as well.

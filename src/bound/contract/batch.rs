@@ -1,12 +1,15 @@
 //! What contractors work on: a batch of lanes, each with one box and what has been learnt of it.
 
+use crate::codegen::intervals::{Encloser, LaneSet, Pack, first_lanes};
+use crate::codegen::simd::{Width, lanes_of};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
 use crate::nlp::Nlp;
 use crate::verify::Feasible;
+use smallvec::SmallVec;
 
-/// What starting the interpreter costs, in interval operations. A rough estimate.
-const CALL_COST: u64 = 10;
+/// What starting on a tape costs, in interval operations. A rough estimate.
+const CALL_COST: usize = 10;
 
 /// A part of the search space, and a lower bound on the minima in it.
 #[derive(Clone)]
@@ -77,17 +80,6 @@ impl Lane {
     pub(super) fn keep_if_not_empty(&self) -> Outcome {
         keep_if(self.sides.iter().all(|side| !side.is_empty()))
     }
-
-    /// Encloses the objective at a point, and notes the point if it is feasible and the best yet.
-    pub(super) fn probe(&mut self, x: &[f64], context: &mut Context) -> Interval {
-        let nlp = context.nlp;
-        let value = context.value(nlp.tape(), &Interval::points(x));
-        if value.hi < self.best_value && value.decoration > Decoration::Partial && Feasible::at(nlp, x).is_some() {
-            self.best_value = value.hi;
-            self.best_point = Some(x.to_vec());
-        }
-        value
-    }
 }
 
 pub fn keep_if(condition: bool) -> Outcome {
@@ -101,33 +93,114 @@ pub fn each_live(batch: &mut [Lane], mut contract: impl FnMut(&mut Lane) -> Outc
     }
 }
 
-/// What the lanes of a batch share: the problem, and one thread's interpreter.
+/// Runs a contractor of many boxes on the live lanes that are `wanted`, in groups that fill a vector.
+pub fn each_group(batch: &mut [Lane], wanted: impl Fn(&Lane) -> bool, mut contract: impl FnMut(&mut Group)) {
+    let mut chosen = batch.iter_mut().filter(|lane| lane.is_live && wanted(lane)).peekable();
+    while chosen.peek().is_some() {
+        let lanes: SmallVec<_> = chosen.by_ref().take(Pack::LANES).collect();
+        contract(&mut Group { live: first_lanes(lanes.len()), lanes });
+    }
+}
+
+/// Lanes whose intervals are computed together.
+pub struct Group<'a> {
+    lanes: SmallVec<[&'a mut Lane; Pack::LANES]>,
+    /// Those whose boxes have not been dropped.
+    pub live: LaneSet,
+}
+
+impl Group<'_> {
+    /// Packs a list that each lane has. The first lane fills the spare places.
+    pub fn gather(&self, list: impl Fn(&Lane) -> &[Interval]) -> Vec<Pack> {
+        let lists: [&[Interval]; Pack::LANES] =
+            std::array::from_fn(|k| list(self.lanes.get(k).unwrap_or(&self.lanes[0])));
+        (0..lists[0].len()).map(|i| Pack::from_fn(|k| lists[k][i])).collect()
+    }
+
+    pub fn sides(&self) -> Vec<Pack> {
+        self.gather(|lane| &lane.sides)
+    }
+
+    /// The live lanes that pass a test.
+    pub fn those(&self, test: impl Fn(&Lane) -> bool) -> LaneSet {
+        lanes_of(self.live.into()).fold(0, |set, k| set | LaneSet::from(test(self.lanes[k])) << k)
+    }
+
+    /// Works on each chosen lane that is live, given its place.
+    pub fn each(&mut self, chosen: LaneSet, mut work: impl FnMut(usize, &mut Lane) -> Outcome) {
+        for k in lanes_of((chosen & self.live).into()) {
+            if work(k, self.lanes[k]).is_err() {
+                self.drop(1 << k);
+            }
+        }
+    }
+
+    pub fn drop(&mut self, chosen: LaneSet) {
+        lanes_of((chosen & self.live).into()).for_each(|k| self.lanes[k].is_live = false);
+        self.live &= !chosen;
+    }
+
+    /// Gives the lanes their contracted sides, and drops the boxes that have an empty one.
+    pub fn scatter(&mut self, sides: &[Pack]) {
+        self.drop(sides.iter().fold(0, |empty, side| empty | side.empties()));
+        for k in lanes_of(self.live.into()) {
+            self.lanes[k].sides.iter_mut().zip(sides).for_each(|(side, pack)| *side = pack.get(k));
+        }
+    }
+
+    /// Encloses the objective at a point for each lane, and notes a point if it is feasible and its lane's best yet.
+    pub fn probe(&mut self, points: &[Pack], context: &mut Context) -> Pack {
+        let nlp = context.nlp;
+        let values = context.enclose(nlp.tape(), points, self.live)[0];
+        for k in lanes_of((self.live & values.at_least(Decoration::Defined)).into()) {
+            let (lane, upper) = (&mut self.lanes[k], values.hi()[k]);
+            if upper < lane.best_value {
+                let x: Vec<f64> = points.iter().map(|x| x.hi()[k]).collect();
+                if Feasible::at(nlp, &x).is_some() {
+                    (lane.best_value, lane.best_point) = (upper, Some(x));
+                }
+            }
+        }
+        values
+    }
+}
+
+pub fn midpoints(sides: &[Pack]) -> Vec<Pack> {
+    sides.iter().map(|side| Pack::points(std::array::from_fn(|k| side.get(k).mid()))).collect()
+}
+
+/// What the lanes of a batch share: the problem, and one thread's working memory.
 pub struct Context<'a> {
     pub nlp: &'a Nlp,
     /// Points whose value is above this need not be kept.
     pub cutoff: f64,
     /// Estimates, by row.
     pub multipliers: &'a [(usize, f64)],
-    /// Interval operations so far.
+    /// Interval operations so far, counted lane by lane so that grouping changes nothing.
     pub work: u64,
-    /// Each node's enclosure, for the tape that was run last.
-    pub(super) nodes: Vec<Interval>,
+    encloser: Encloser,
 }
 
 impl<'a> Context<'a> {
     pub fn new(nlp: &'a Nlp, cutoff: f64, multipliers: &'a [(usize, f64)]) -> Self {
-        Self { nlp, cutoff, multipliers, work: 0, nodes: Vec::new() }
+        Self { nlp, cutoff, multipliers, work: 0, encloser: Encloser::new(Width::chosen()) }
     }
 
-    /// Encloses a tape's first output.
-    pub(super) fn value(&mut self, tape: &Tape, sides: &[Interval]) -> Interval {
-        self.work += tape.nodes.len() as u64 + CALL_COST;
-        tape.value_in(sides, &mut self.nodes)
+    pub(super) fn charge(&mut self, operations: usize, lanes: LaneSet) {
+        self.work += operations as u64 * u64::from(lanes.count_ones());
     }
 
-    /// Encloses all its outputs.
-    pub(super) fn values(&mut self, tape: &Tape, sides: &[Interval]) -> Vec<Interval> {
-        self.value(tape, sides);
-        tape.outputs.iter().map(|id| self.nodes[id.index()]).collect()
+    /// Encloses a tape's outputs.
+    pub(super) fn enclose(&mut self, tape: &Tape, sides: &[Pack], lanes: LaneSet) -> &[Pack] {
+        self.charge(tape.nodes.len() + CALL_COST, lanes);
+        self.encloser.enclose(tape, sides, lanes)
+    }
+
+    /// Narrows the boxes on which the tape was just enclosed, to where its outputs can be as `allowed`.
+    pub(super) fn revise(&mut self, tape: &Tape, allowed: &[Interval], mut sides: Vec<Pack>, group: &mut Group) {
+        self.charge(2 * tape.nodes.len(), group.live);
+        let kept = self.encloser.revise(tape, allowed, &mut sides, group.live);
+        group.drop(!kept);
+        group.scatter(&sides);
     }
 }

@@ -1,9 +1,9 @@
 //! Contractors that use an enclosure of the gradient (Hansen and Walster 2004).
 
 use super::Contractor;
-use super::batch::{Context, Dropped, Lane, each_live};
+use super::batch::{Context, Dropped, Group, Lane, each_group, each_live, keep_if, midpoints};
+use crate::codegen::intervals::{LaneSet, Pack};
 use crate::interval::{Decoration, Interval};
-use crate::verify::midpoint;
 
 /// Where rows matter, the weight of a side's length beside that of its smear, so that a variable which only inactive
 /// rows read is cut as well. Chosen by trial.
@@ -15,22 +15,30 @@ pub struct Gradient;
 impl Contractor for Gradient {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let tape = context.nlp.gradient_tape();
-        each_live(batch, |lane| {
-            lane.value = context.value(tape, &lane.sides);
-            lane.raise(lane.value, context.cutoff)?;
-            lane.gradient.clear();
-            lane.gradient.extend(tape.outputs[1..].iter().map(|id| context.nodes[id.index()]));
-            if !has_mean_value_form(lane.value, &lane.gradient) {
-                lane.gradient.clear();
-            }
-            Ok(())
-        });
+        each_group(
+            batch,
+            |_| true,
+            |group| {
+                let cutoff = context.cutoff;
+                let values = context.enclose(tape, &group.sides(), group.live);
+                let has_form = has_mean_value_form(values);
+                group.each(group.live, |k, lane| {
+                    lane.value = values[0].get(k);
+                    lane.gradient.clear();
+                    if has_form >> k & 1 == 1 {
+                        lane.gradient.extend(values[1..].iter().map(|slope| slope.get(k)));
+                    }
+                    lane.raise(lane.value, cutoff)
+                });
+            },
+        );
     }
 }
 
-/// A slope is undefined only at isolated points of a continuous function, where its enclosure still holds.
-fn has_mean_value_form(value: Interval, gradient: &[Interval]) -> bool {
-    value.decoration >= Decoration::Continuous && gradient.iter().all(|slope| !slope.is_empty())
+/// Given a value and its slopes. A slope is undefined only at isolated points of a continuous function, where its
+/// enclosure still holds.
+fn has_mean_value_form(values: &[Pack]) -> LaneSet {
+    values[1..].iter().fold(values[0].at_least(Decoration::Continuous), |lanes, slope| lanes & !slope.empties())
 }
 
 /// The monotonicity test: where a slope has one sign the minimum is on one face, and not even there if the function
@@ -65,21 +73,31 @@ pub struct MeanValue;
 
 impl Contractor for MeanValue {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
-        each_live(batch, |lane| {
-            if lane.gradient.is_empty() {
-                lane.probe(&midpoint(&lane.sides), context);
-                return Ok(());
-            }
-            let centre = centre(&lane.sides, &lane.gradient);
-            let value = lane.probe(&centre, context);
-            let form = Form { centre: &centre, value, gradient: &lane.gradient };
-            lane.mean_value_bound = form.contract(&mut lane.sides, context.cutoff)?;
-            lane.lower = lane.lower.max(lane.mean_value_bound);
-            lane.smear.clear();
-            lane.smear
-                .extend(lane.sides.iter().zip(&lane.gradient).map(|(side, slope)| side.width() * slope.magnitude()));
-            Ok(())
-        });
+        each_group(
+            batch,
+            |lane| lane.gradient.is_empty(),
+            |group| {
+                group.probe(&midpoints(&group.sides()), context);
+            },
+        );
+        each_group(
+            batch,
+            |lane| !lane.gradient.is_empty(),
+            |group| {
+                let (sides, gradient) = (group.sides(), group.gather(|lane| &lane.gradient));
+                let centre = centre(&sides, &gradient);
+                let form = Form { centre: &centre, value: group.probe(&centre, context), gradient: &gradient };
+                let bounds = form.contract(sides, group.live, group, context.cutoff);
+                group.each(group.live, |k, lane| {
+                    lane.mean_value_bound = bounds[k];
+                    lane.smear.clear();
+                    lane.smear.extend(
+                        lane.sides.iter().zip(&lane.gradient).map(|(side, slope)| side.width() * slope.magnitude()),
+                    );
+                    Ok(())
+                });
+            },
+        );
     }
 }
 
@@ -90,43 +108,50 @@ pub struct Lagrangian;
 impl Contractor for Lagrangian {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let (nlp, multipliers) = (context.nlp, context.multipliers);
-        each_live(batch, |lane| {
-            if lane.rows_are_slack || lane.gradient.is_empty() {
-                return Ok(());
-            }
-            let mut gradient = lane.gradient.clone();
-            let mut has_form = !multipliers.is_empty();
-            lane.smear.resize(lane.sides.len(), 0.0);
-            for &(j, multiplier) in multipliers {
-                let row = &nlp.constraints.rows[j];
-                context.work += row.gradient().nodes.len() as u64;
-                let values = row.enclose(&lane.sides);
-                has_form &= has_mean_value_form(values[0], &values[1..]);
-                for (&i, &slope) in row.variables.iter().zip(&values[1..]) {
-                    gradient[i] = gradient[i] + Interval::point(multiplier) * slope;
-                    lane.smear[i] += (multiplier * slope.magnitude() * lane.sides[i].width()).abs();
+        each_group(
+            batch,
+            |lane| !lane.rows_are_slack && !lane.gradient.is_empty(),
+            |group| {
+                let (sides, mut gradient) = (group.sides(), group.gather(|lane| &lane.gradient));
+                let mut has_form = if multipliers.is_empty() { 0 } else { group.live };
+                let mut smears = vec![[0.0; Pack::LANES]; sides.len()];
+                for &(j, multiplier) in multipliers {
+                    let row = &nlp.constraints.rows[j];
+                    let own_sides: Vec<Pack> = row.variables.iter().map(|&i| sides[i]).collect();
+                    let values = context.enclose(row.gradient(), &own_sides, group.live);
+                    has_form &= has_mean_value_form(values);
+                    for (&i, &slope) in row.variables.iter().zip(&values[1..]) {
+                        gradient[i] = gradient[i] + Pack::splat(Interval::point(multiplier)) * slope;
+                        for (k, smear) in smears[i].iter_mut().enumerate() {
+                            *smear += (multiplier * slope.get(k).magnitude() * sides[i].get(k).width()).abs();
+                        }
+                    }
                 }
-            }
-            add_lengths_to_smear(lane, context);
-            if has_form {
-                let centre = centre(&lane.sides, &gradient);
-                let form = Form { centre: &centre, value: lagrangian_at(&centre, context), gradient: &gradient };
-                lane.lower = lane.lower.max(form.contract(&mut lane.sides, context.cutoff)?);
-            }
-            Ok(())
-        });
+                group.each(group.live, |k, lane| {
+                    lane.smear.resize(sides.len(), 0.0);
+                    lane.smear.iter_mut().zip(&smears).for_each(|(smear, by_rows)| *smear += by_rows[k]);
+                    add_lengths_to_smear(lane, context);
+                    Ok(())
+                });
+                if has_form != 0 {
+                    let centre = centre(&sides, &gradient);
+                    let form =
+                        Form { centre: &centre, value: lagrangian_at(&centre, has_form, context), gradient: &gradient };
+                    form.contract(sides, has_form, group, context.cutoff);
+                }
+            },
+        );
     }
 }
 
 /// Its lower end, which alone is used, measures a row from the upper limit if the multiplier is positive, and from the
 /// lower limit if it is negative. A sign that points at a missing limit gives minus infinity, and so no bound.
-fn lagrangian_at(x: &[f64], context: &mut Context) -> Interval {
+fn lagrangian_at(x: &[Pack], lanes: LaneSet, context: &mut Context) -> Pack {
     let nlp = context.nlp;
-    let x = Interval::points(x);
-    let rows = context.values(&nlp.row_values, &x);
-    let mut value = context.value(nlp.tape(), &x);
-    for &(j, multiplier) in context.multipliers {
-        value = value + Interval::point(multiplier) * (rows[j] - nlp.rows[j].allowed);
+    let (mut value, multipliers) = (context.enclose(nlp.tape(), x, lanes)[0], context.multipliers);
+    let rows = context.enclose(&nlp.row_values, x, lanes);
+    for &(j, multiplier) in multipliers {
+        value = value + Pack::splat(Interval::point(multiplier)) * (rows[j] - Pack::splat(nlp.rows[j].allowed));
     }
     value
 }
@@ -140,53 +165,43 @@ fn add_lengths_to_smear(lane: &mut Lane, context: &Context) {
     }
 }
 
-/// The point of a side about which the mean-value form gives the highest lower bound (Baumann 1988).
-pub fn baumann_centre(side: Interval, slope: Interval) -> f64 {
-    let share = if slope.lo >= 0.0 {
-        0.0
-    } else if slope.hi <= 0.0 {
-        1.0
-    } else {
-        -slope.lo / slope.width()
-    };
-    let share = if share.is_finite() { share } else { 0.5 };
-    (side.lo * (1.0 - share) + side.hi * share).max(side.lo).min(side.hi)
-}
-
-fn centre(sides: &[Interval], gradient: &[Interval]) -> Vec<f64> {
-    sides.iter().zip(gradient).map(|(&side, &slope)| baumann_centre(side, slope)).collect()
+fn centre(sides: &[Pack], gradient: &[Pack]) -> Vec<Pack> {
+    sides.iter().zip(gradient).map(|(side, slope)| side.baumann_centre(slope)).collect()
 }
 
 /// The mean-value form `value + gradient . (x - centre)`, which encloses a function on a box.
 struct Form<'a> {
-    centre: &'a [f64],
-    value: Interval,
-    gradient: &'a [Interval],
+    centre: &'a [Pack],
+    value: Pack,
+    gradient: &'a [Pack],
 }
 
 impl Form<'_> {
-    /// Cuts off what the form puts above the cutoff, and returns its lower bound.
-    fn contract(&self, sides: &mut [Interval], cutoff: f64) -> Result<f64, Dropped> {
-        let fall = |i: usize, side: Interval| (self.gradient[i] * (side - Interval::point(self.centre[i]))).lo;
-        let falls: Vec<f64> = sides.iter().enumerate().map(|(i, &side)| fall(i, side)).collect();
-        if !self.value.lo.is_finite() || !falls.iter().all(|fall| fall.is_finite()) {
-            return Ok(f64::NEG_INFINITY);
+    /// In the `chosen` lanes, raises the lower bound to the form's and cuts off what it puts above the cutoff. Returns
+    /// the form's lower bounds.
+    fn contract(&self, mut sides: Vec<Pack>, chosen: LaneSet, group: &mut Group, cutoff: f64) -> [f64; Pack::LANES] {
+        let terms: Vec<Pack> = (0..sides.len()).map(|i| self.gradient[i] * (sides[i] - self.centre[i])).collect();
+        let total = terms.iter().fold(self.value, |sum, &term| sum + term);
+        let (mut bounds, mut bounded) = ([f64::NEG_INFINITY; Pack::LANES], 0);
+        group.each(chosen & !total.empties(), |k, lane| {
+            bounds[k] = total.lo()[k];
+            bounded |= LaneSet::from(bounds[k].is_finite()) << k;
+            lane.lower = lane.lower.max(bounds[k]);
+            keep_if(bounds[k] <= cutoff)
+        });
+        if !cutoff.is_finite() {
+            return bounds;
         }
-        let least = falls.iter().map(|&fall| Interval::point(fall)).sum::<Interval>() + Interval::point(self.value.lo);
-        if least.lo > cutoff {
-            return Err(Dropped);
-        }
+        let slack = Pack::splat(Interval::point(cutoff)) - total;
         for (i, side) in sides.iter_mut().enumerate() {
-            if cutoff.is_finite() && !self.gradient[i].contains(0.0) {
-                // The most that this variable's term can be, with all the others at their least.
-                let room = (Interval::point(cutoff) - least + Interval::point(falls[i])).hi;
-                let offsets = Interval::new(f64::NEG_INFINITY, room) / self.gradient[i];
-                *side = side.meet(Interval::point(self.centre[i]) + offsets);
-            }
-            if side.is_empty() {
-                return Err(Dropped);
+            let monotone = bounded & group.live & !self.gradient[i].holding_zero();
+            if monotone != 0 {
+                // What this variable's term can be, with all the others at their least.
+                let room = (slack + Pack::points(terms[i].lo())).and_below();
+                side.meet_in(monotone, &(self.centre[i] + room / self.gradient[i]));
             }
         }
-        Ok(least.lo)
+        group.scatter(&sides);
+        bounds
     }
 }

@@ -11,7 +11,6 @@ mod second_order;
 mod tests;
 
 pub use batch::{Context, Lane, SearchBox};
-pub use first_order::baumann_centre;
 
 use crate::nlp::Nlp;
 use first_order::{Gradient, Lagrangian, MeanValue, Monotonicity};

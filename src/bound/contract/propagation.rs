@@ -1,9 +1,9 @@
 //! Contractors that need no derivatives: HC4-revise (Benhamou, Goualard, Granvilliers and Puget 1999), and rounding.
 
 use super::Contractor;
-use super::batch::{Context, Lane, each_live, keep_if};
+use super::batch::{Context, Lane, each_group, each_live};
 use crate::interval::{Decoration, Interval};
-use crate::ir::hc4_revise;
+
 use crate::verify::{Feasible, midpoint, true_value};
 
 /// A whole number below this has at most 15 digits, and so prints as itself.
@@ -18,16 +18,24 @@ impl Contractor for ReviseRows {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let nlp = context.nlp;
         let allowed = nlp.constraints.allowed();
-        let is_slack = |(value, allowed): (&Interval, &Interval)| {
+        let is_slack = |value: Interval, allowed: &Interval| {
             let clears_lower = allowed.lo == f64::NEG_INFINITY || allowed.lo < value.lo;
             let clears_upper = allowed.hi == f64::INFINITY || value.hi < allowed.hi;
             clears_lower && clears_upper && value.decoration == Decoration::Smooth
         };
-        each_live(batch, |lane| {
-            lane.rows_are_slack = context.values(&nlp.row_values, &lane.sides).iter().zip(&allowed).all(is_slack);
-            context.work += 2 * nlp.row_values.nodes.len() as u64;
-            keep_if(hc4_revise(&nlp.row_values, &mut context.nodes, &allowed, &mut lane.sides))
-        });
+        each_group(
+            batch,
+            |_| true,
+            |group| {
+                let sides = group.sides();
+                let rows = context.enclose(&nlp.row_values, &sides, group.live);
+                group.each(group.live, |k, lane| {
+                    lane.rows_are_slack = rows.iter().zip(&allowed).all(|(row, allowed)| is_slack(row.get(k), allowed));
+                    Ok(())
+                });
+                context.revise(&nlp.row_values, &allowed, sides, group);
+            },
+        );
     }
 }
 
@@ -38,12 +46,16 @@ impl Contractor for ReviseCutoff {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let tape = context.nlp.tape();
         let allowed = [Interval::new(f64::NEG_INFINITY, context.cutoff)];
-        each_live(batch, |lane| {
-            let value = context.value(tape, &lane.sides);
-            lane.raise(value, context.cutoff)?;
-            context.work += tape.nodes.len() as u64;
-            keep_if(hc4_revise(tape, &mut context.nodes, &allowed, &mut lane.sides))
-        });
+        each_group(
+            batch,
+            |_| true,
+            |group| {
+                let sides = group.sides();
+                let values = context.enclose(tape, &sides, group.live)[0];
+                group.each(group.live, |k, lane| lane.raise(values.get(k), context.cutoff));
+                context.revise(tape, &allowed, sides, group);
+            },
+        );
     }
 }
 

@@ -1,22 +1,21 @@
-//! Owns executable memory and calls into it. This is the only file with unsafe code.
+//! Owns executable memory and calls into it. Tests aside, this is the only file with unsafe code.
 #![allow(unsafe_code)]
 
-use super::layout::places;
-use super::lower::{Frame, lower, signature};
+use super::frame::Frame;
+use super::lower::{lower, signature};
 use super::plan::Plan;
 use crate::codegen::routines;
 use crate::codegen::simd::{Aligned, VECTOR, Width};
 use crate::error::Error;
 use crate::ir::func::Function;
-use crate::ir::program::{Port, Ports, Program};
+use crate::ir::program;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use cranelift_module::{FuncId, Module, default_libcall_names};
 use fearless_simd::Level;
 use rustc_hash::FxHashMap;
-use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 const _: () = assert!(size_of::<usize>() == 8, "compiled code assumes 64-bit pointers");
@@ -25,26 +24,39 @@ const _: () = assert!(size_of::<usize>() == 8, "compiled code assumes 64-bit poi
 const CACHE_SIZE: usize = 50_000;
 /// What a page of code counts for at the least.
 const SMALLEST_ENTRY: usize = 200;
-/// So many instructions take some tens of milliseconds, and are compiled however little time there is.
-const ALWAYS_COMPILED: usize = 10_000;
 
-/// Frees its memory when dropped, which a bare `JITModule` does not.
-struct OwnedModule(Option<JITModule>);
+type Failure = Box<dyn std::error::Error>;
 
-impl Drop for OwnedModule {
+/// One function in executable memory, which is freed when this is dropped. A bare `JITModule` would leak it.
+struct Executable {
+    address: usize,
+    /// Never locked: the mutex only lets threads share a module that is not `Sync`.
+    module: Mutex<Option<JITModule>>,
+}
+
+impl Drop for Executable {
     fn drop(&mut self) {
-        // SAFETY: the one pointer into the module is `Code::entry`, which is private and goes with this value.
-        self.0.take().into_iter().for_each(|module| unsafe { module.free_memory() });
+        let module = self.module.get_mut().unwrap_or_else(PoisonError::into_inner).take();
+        // SAFETY: the one pointer into the module is `address`, which is private and goes with this value.
+        module.into_iter().for_each(|module| unsafe { module.free_memory() });
     }
 }
 
-struct Code {
-    entry: unsafe extern "C" fn(*const Frame),
-    /// Never locked: the mutex only lets threads share a module that is not `Sync`.
-    _module: Mutex<OwnedModule>,
+impl Executable {
+    fn new(width: Width, define: impl FnOnce(&mut JITModule, FuncId) -> Result<(), Failure>) -> Result<Self, Failure> {
+        let builder = JITBuilder::with_isa(target(width)?, default_libcall_names());
+        let mut executable = Self { address: 0, module: Mutex::new(None) };
+        let module =
+            executable.module.get_mut().unwrap_or_else(PoisonError::into_inner).insert(JITModule::new(builder));
+        let id = module.declare_anonymous_function(&signature(module.isa().default_call_conv(), 1))?;
+        define(module, id)?;
+        module.finalize_definitions()?;
+        executable.address = module.get_finalized_function(id) as usize;
+        Ok(executable)
+    }
 }
 
-fn target(width: Width) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
+fn target(width: Width) -> Result<OwnedTargetIsa, Failure> {
     let mut flags = settings::builder();
     // The plan is already scheduled; Cranelift's optimiser would only lengthen live ranges and compile time.
     flags.set("opt_level", "none")?;
@@ -57,219 +69,223 @@ fn target(width: Width) -> Result<OwnedTargetIsa, Box<dyn std::error::Error>> {
     Ok(cranelift_native::builder_with_options(width != Width::Baseline)?.finish(settings::Flags::new(flags))?)
 }
 
+/// A plan, and its machine code in each tier.
+struct Code {
+    plan: Arc<Plan>,
+    cranelift: Executable,
+    #[cfg(target_arch = "x86_64")]
+    wide: std::sync::OnceLock<Option<wide_tier::Code>>,
+}
+
 impl Code {
-    fn compile(plan: &Plan) -> Result<Self, Box<dyn std::error::Error>> {
-        let isa = target(plan.width)?;
-        let mut owned = OwnedModule(None);
-        let module = owned.0.insert(JITModule::new(JITBuilder::with_isa(isa, default_libcall_names())));
-        let mut context = module.make_context();
-        context.func.signature = signature(module.isa().default_call_conv(), 1);
-        let id = module.declare_anonymous_function(&context.func.signature)?;
-        let mut builder_context = FunctionBuilderContext::new();
-        let mut builder = FunctionBuilder::new(&mut context.func, &mut builder_context);
-        lower(&mut builder, plan, call_routine);
-        builder.finalize(module.target_config());
-        module.define_function(id, &mut context)?;
-        module.finalize_definitions()?;
-        // SAFETY: the function was declared just above with one word for a parameter, in the platform's C convention.
-        let entry = unsafe {
-            std::mem::transmute::<*const u8, unsafe extern "C" fn(*const Frame)>(module.get_finalized_function(id))
-        };
-        Ok(Self { entry, _module: Mutex::new(owned) })
+    fn compile(plan: Plan) -> Result<Self, Failure> {
+        let cranelift = Executable::new(plan.width, |module, id| {
+            let mut context = module.make_context();
+            context.func.signature = signature(module.isa().default_call_conv(), 1);
+            let mut builder_context = FunctionBuilderContext::new();
+            let mut builder = FunctionBuilder::new(&mut context.func, &mut builder_context);
+            lower(&mut builder, &plan, call_routine);
+            builder.finalize(module.target_config());
+            Ok(module.define_function(id, &mut context)?)
+        })?;
+        Ok(Self {
+            plan: Arc::new(plan),
+            cranelift,
+            #[cfg(target_arch = "x86_64")]
+            wide: Default::default(),
+        })
     }
 
     /// Terms of one shape, and the runs of a sweep, differ only in their tables, so they share code.
     fn cached(plan: Plan) -> Result<Arc<Self>, Error> {
-        type Cache = (FxHashMap<Plan, Arc<Code>>, usize);
+        type Cache = (FxHashMap<Arc<Plan>, Arc<Code>>, usize);
         static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
         let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(code) = cache().0.get(&plan) {
             return Ok(code.clone());
         }
-        let code = Self::compile(&plan).map_err(|why| Error::new(format!("could not compile the formula: {why}")));
+        let code = Self::compile(plan).map_err(|why| Error::new(format!("could not compile the formula: {why}")));
         let (code, mut cache) = (Arc::new(code?), cache());
-        cache.1 += plan.size().max(SMALLEST_ENTRY);
+        cache.1 += code.plan.size().max(SMALLEST_ENTRY);
         if cache.1 > CACHE_SIZE {
             *cache = Cache::default();
         } else {
-            cache.0.insert(plan, code.clone());
+            cache.0.insert(code.plan.clone(), code.clone());
         }
         Ok(code)
     }
 }
 
-struct CallContext {
-    level: Level,
-    lanes: usize,
-    active: usize,
+/// What a call of a function from compiled code needs to know.
+pub struct Routines {
+    pub level: Level,
+    pub lanes: usize,
+    pub active: usize,
 }
 
 extern "C" fn call_routine(context: *const (), function: *const (), first: *mut f64, count: usize) {
-    // SAFETY: `Kernel::run` put a live `CallContext` in the frame, and `lower` embedded a `&'static Function`.
-    let (context, function) = unsafe { (&*context.cast::<CallContext>(), &*function.cast::<Function>()) };
+    // SAFETY: `Block::frame` put a live `Routines` in the frame, and the code embeds a `&'static Function`.
+    let (context, function) = unsafe { (&*context.cast::<Routines>(), &*function.cast::<Function>()) };
     let length = count * context.lanes;
     // SAFETY: the plan gave this call `arity * count` scratch rows, which nothing else touches until it returns.
     let rows = unsafe { std::slice::from_raw_parts_mut(first, function.arity * length) };
     let (first, second) = rows.split_at_mut(length);
-    let (step, used) = if context.active == context.lanes { (length, length) } else { (context.lanes, context.active) };
+    let active = context.active.next_multiple_of(VECTOR);
+    let (step, used) = if active == context.lanes { (length, length) } else { (context.lanes, active) };
     for start in (0..length).step_by(step) {
         routines::apply(context.level, function, &mut first[start..start + used], second.get(start..start + used));
     }
 }
 
-struct CompiledBlock {
+/// A block's code with its tables.
+pub struct Block {
     code: Arc<Code>,
     rows: usize,
+    /// The cells that its tables may name.
+    cells: usize,
     row_cells: Vec<usize>,
     row_numbers: Aligned,
     shared_numbers: Aligned,
+    /// The numbers as the wide tier reads them, once this block has moved to it.
+    #[cfg(target_arch = "x86_64")]
+    wide_numbers: std::sync::OnceLock<Aligned>,
 }
 
-fn doubled(count: usize, number: impl Fn(usize) -> f64) -> Aligned {
-    let mut pairs = Aligned::zeros(2 * count);
-    pairs[..2 * count].iter_mut().enumerate().for_each(|(i, slot)| *slot = number(i / 2));
-    pairs
+/// Each number so many times over.
+fn repeated(times: usize, count: usize, number: impl Fn(usize) -> f64) -> Aligned {
+    let mut table = Aligned::zeros(times * count);
+    table[..times * count].iter_mut().enumerate().for_each(|(i, slot)| *slot = number(i / times));
+    table
 }
 
-/// A compiled program. Threads share it, each with a [`Workspace`] of its own.
-pub struct Kernel {
-    blocks: Vec<CompiledBlock>,
-    ports: Ports,
-    sums: Vec<Range<usize>>,
-    cells: usize,
-    scratch: usize,
-    lanes: usize,
-    level: Level,
-}
-
-/// A row of lanes for each cell of a kernel.
-#[derive(Clone)]
-pub struct Workspace {
-    pub numbers: Aligned,
-    pub lanes: usize,
-}
-
-impl Workspace {
-    #[inline(always)]
-    pub fn row(&self, cell: usize) -> &[f64] {
-        &self.numbers[cell * self.lanes..][..self.lanes]
-    }
-
-    #[inline(always)]
-    pub fn row_mut(&mut self, cell: usize) -> &mut [f64] {
-        &mut self.numbers[cell * self.lanes..][..self.lanes]
-    }
-
-    /// Writes `values` to one lane of the cells from `first` on.
-    #[inline]
-    pub fn put(&mut self, first: usize, lane: usize, values: &[f64]) {
-        let (numbers, lanes) = (&mut *self.numbers, self.lanes);
-        for (k, &value) in values.iter().enumerate() {
-            numbers[(first + k) * lanes + lane] = value;
-        }
-    }
-
-    /// Reads one lane of the cells from `first` on.
-    #[inline]
-    pub fn get(&self, first: usize, lane: usize, values: &mut [f64]) {
-        let (numbers, lanes) = (&*self.numbers, self.lanes);
-        for (k, value) in values.iter_mut().enumerate() {
-            *value = numbers[(first + k) * lanes + lane];
-        }
-    }
-}
-
-impl Kernel {
-    /// A large program is given up between two blocks, as soon as `is_over` says so.
-    pub(in crate::codegen) fn new(
-        program: &Program,
-        lanes: usize,
-        width: Width,
-        is_over: &dyn Fn() -> bool,
+impl Block {
+    /// `table` and `shared` are those that `plan` was made for, and the block names only cells below `cells`.
+    pub fn new(
+        plan: Plan,
+        block: &program::Block,
+        table: &[&[u32]],
+        shared: Vec<f64>,
+        cells: usize,
     ) -> Result<Self, Error> {
+        let (lanes, per_row) = (plan.lanes, block.numbers.len());
         assert!(lanes > 0 && lanes.is_multiple_of(VECTOR));
-        let alone = program.is_straight();
-        let (mut blocks, mut scratch) = (Vec::new(), 0);
-        let mut instructions = 0;
-        for block in program.blocks.iter().filter(|block| block.rows > 0 && !block.writes.is_empty()) {
-            let in_range =
-                |column: &Vec<u32>| column.len() == block.rows && column.iter().all(|&c| (c as usize) < program.cells);
-            assert!(block.reads.iter().chain(&block.writes).all(in_range), "a block names a cell that does not exist");
-            let (places, table) = places(block, alone);
-            let (plan, shared) = Plan::new(program, block, &places, table.len(), lanes, width);
-            if instructions > ALWAYS_COMPILED && is_over() {
-                return Err(Error::stopped("the run ended while the formula was being compiled")
-                    .with_help("allow it more time"));
-            }
-            instructions += plan.size();
-            scratch = scratch.max(plan.scratch);
-            let per_row = block.numbers.len();
-            blocks.push(CompiledBlock {
-                code: Code::cached(plan)?,
-                rows: block.rows,
-                row_cells: (0..block.rows)
-                    .flat_map(|row| table.iter().map(move |c| 8 * lanes * c[row] as usize))
-                    .collect(),
-                row_numbers: doubled(block.rows * per_row, |i| block.numbers[i % per_row][i / per_row].value),
-                shared_numbers: doubled(shared.len(), |i| shared[i]),
-            });
-        }
-        let sums = if alone { Vec::new() } else { program.sums.clone() };
         Ok(Self {
-            blocks,
-            ports: program.ports.clone(),
-            sums,
-            cells: program.cells,
-            scratch,
-            lanes,
-            level: width.level(),
+            code: Code::cached(plan)?,
+            rows: block.rows,
+            cells,
+            row_cells: (0..block.rows).flat_map(|row| table.iter().map(move |c| 8 * lanes * c[row] as usize)).collect(),
+            row_numbers: repeated(2, block.rows * per_row, |i| block.numbers[i % per_row][i / per_row].value),
+            shared_numbers: repeated(2, shared.len(), |i| shared[i]),
+            #[cfg(target_arch = "x86_64")]
+            wide_numbers: Default::default(),
         })
     }
 
-    /// The first cell of a named input or output.
-    #[inline]
-    pub fn cell(&self, port: Port) -> usize {
-        self.ports.cells(port).start
-    }
-
-    /// What a port holds in one lane.
-    pub fn read(&self, workspace: &Workspace, port: Port, lane: usize) -> Vec<f64> {
-        self.ports.cells(port).map(|cell| workspace.row(cell)[lane]).collect()
-    }
-
-    /// Doubles in a workspace, for each lane.
-    pub fn footprint(&self) -> usize {
-        self.cells + self.scratch
-    }
-
-    pub fn workspace(&self) -> Workspace {
-        Workspace { numbers: Aligned::zeros(self.footprint() * self.lanes), lanes: self.lanes }
-    }
-
-    /// Computes the first `active` lanes, and perhaps a few more.
-    #[inline]
-    pub fn run(&self, workspace: &mut Workspace, active: usize) {
-        assert!(workspace.numbers.len() == self.footprint() * self.lanes && (1..=self.lanes).contains(&active));
-        for sums in &self.sums {
-            workspace.numbers[sums.start * self.lanes..sums.end * self.lanes].fill(0.0);
+    #[inline(always)]
+    pub fn frame(&self, cells: &mut [f64], scratch: &mut [f64], routines: &Routines) -> Frame {
+        let plan = &self.code.plan;
+        assert!(cells.len() == self.cells * plan.lanes && scratch.len() >= plan.scratch * plan.lanes);
+        assert!(routines.lanes == plan.lanes && (1..=plan.lanes).contains(&routines.active));
+        Frame {
+            cells: cells.as_mut_ptr(),
+            scratch: scratch.as_mut_ptr(),
+            row_cells: self.row_cells.as_ptr(),
+            row_numbers: self.row_numbers.as_ptr().cast(),
+            shared_numbers: self.shared_numbers.as_ptr(),
+            rows: self.rows,
+            active_bytes: 8 * routines.active,
+            context: std::ptr::from_ref(routines).cast(),
         }
-        let context = CallContext { level: self.level, lanes: self.lanes, active: active.next_multiple_of(VECTOR) };
-        let (cells, scratch) = workspace.numbers.split_at_mut(self.cells * self.lanes);
-        for block in &self.blocks {
-            let frame = Frame {
-                cells: cells.as_mut_ptr(),
-                scratch: scratch.as_mut_ptr(),
-                row_cells: block.row_cells.as_ptr(),
-                row_numbers: block.row_numbers.as_ptr().cast(),
-                shared_numbers: block.shared_numbers.as_ptr().cast(),
-                rows: block.rows,
-                active_bytes: 8 * active,
-                context: std::ptr::from_ref(&context).cast(),
+    }
+
+    #[inline(always)]
+    pub fn run(&self, cells: &mut [f64], scratch: &mut [f64], routines: &Routines) {
+        let frame = self.frame(cells, scratch, routines);
+        #[cfg(target_arch = "x86_64")]
+        if let Some(numbers) = self.wide_numbers.get()
+            && let Some(Some(wide)) = self.code.wide.get()
+        {
+            // SAFETY: as below, and `widen` laid the numbers out for this code.
+            return unsafe { wide.run(&Frame { shared_numbers: numbers.as_ptr(), ..frame }) };
+        }
+        // SAFETY: `self.code` keeps alive a function of one word in the platform's C convention. It was planned for
+        // these tables, and `frame` checked that the workspace holds all their cells and the scratch rows. Lane loops
+        // round `active` up to at most a multiple of `VECTOR`.
+        unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const Frame)>(self.code.cranelift.address)(&frame) }
+    }
+
+    /// Other processors have no second tier.
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn widen(&self) {}
+}
+
+#[cfg(target_arch = "x86_64")]
+mod wide_tier {
+    use super::super::wide::{self, Assembly, Callbacks, Number, Registers};
+    use super::*;
+
+    const CODE_ALIGNMENT: u64 = 64;
+
+    pub struct Code {
+        executable: Executable,
+        numbers: Vec<Number>,
+        registers: Registers,
+    }
+
+    // Wide code uses one calling convention on every operating system.
+    extern "sysv64" fn on_rows(context: *const (), function: *const (), first: *mut f64, count: usize) {
+        call_routine(context, function, first, count);
+    }
+
+    extern "sysv64" fn on_vector(context: *const (), function: *const (), first: *mut f64, _: usize) {
+        // SAFETY: as in `call_routine`; and `first` is a vector on the caller's stack, which is set aside for this.
+        let (context, function, vector) = unsafe {
+            (&*context.cast::<Routines>(), &*function.cast::<Function>(), &mut *first.cast::<[f64; VECTOR]>())
+        };
+        routines::apply(context.level, function, vector, None);
+    }
+
+    impl Code {
+        /// # Safety
+        /// The frame must be one of a block that has this code's plan, with the numbers that this code lists.
+        #[inline(always)]
+        pub unsafe fn run(&self, frame: &Frame) {
+            // SAFETY: `wide::assemble` writes a function of this type, for registers that this processor has.
+            unsafe {
+                std::mem::transmute::<usize, unsafe extern "sysv64" fn(*const Frame)>(self.executable.address)(frame)
+            }
+        }
+    }
+
+    impl Block {
+        pub fn assemble(&self, registers: Registers) -> Option<Assembly> {
+            wide::assemble(&self.code.plan, registers, Callbacks { on_rows, on_vector })
+        }
+
+        pub fn lay_out(&self, numbers: &[Number], registers: Registers) -> Aligned {
+            repeated(registers.lanes(), numbers.len(), |k| match numbers[k] {
+                Number::Shared(k) => self.shared_numbers[2 * k],
+                Number::Bits(bits) => f64::from_bits(bits),
+            })
+        }
+
+        /// Moves to the wide tier, unless the processor lacks it or the block is too large for it.
+        pub fn widen(&self) {
+            let compile = || {
+                let registers = Registers::of(self.code.plan.width)?;
+                let Assembly { bytes, numbers } = self.assemble(registers)?;
+                let define =
+                    |module: &mut JITModule, id| Ok(module.define_function_bytes(id, CODE_ALIGNMENT, &bytes, &[])?);
+                Some(Code { executable: Executable::new(self.code.plan.width, define).ok()?, numbers, registers })
             };
-            // SAFETY: `block.code` keeps the code alive. It was planned for these tables and this number of lanes;
-            // `new` checked that every cell in the tables exists, and the assertion above that the workspace holds
-            // them all and the scratch rows. Lane loops round `active` up to at most a multiple of `VECTOR`.
-            unsafe { (block.code.entry)(&frame) };
+            if let Some(code) = self.code.wide.get_or_init(compile) {
+                self.wide_numbers.get_or_init(|| self.lay_out(&code.numbers, code.registers));
+            }
+        }
+
+        #[cfg(test)]
+        pub fn is_wide(&self) -> bool {
+            self.wide_numbers.get().is_some()
         }
     }
 }

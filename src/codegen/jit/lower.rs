@@ -1,5 +1,6 @@
 //! Writes a plan as Cranelift IR: a loop over rows, and in it one loop over lanes for each stage, two lanes at a time.
 
+use super::frame::{Frame, NUMBER_BYTES};
 use super::plan::{Op, Place, Plan, Stage};
 use crate::ir::func::Instruction;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
@@ -9,7 +10,7 @@ use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
 use rustc_hash::FxHashMap;
 
-/// Bytes in Cranelift's widest vector. A number is stored twice over, so that it can be an operand as it lies.
+/// Bytes in Cranelift's widest vector.
 const PAIR: i64 = 16;
 
 // These were chosen by trial.
@@ -21,22 +22,6 @@ const FEW_COLUMNS: usize = 3;
 /// A loop of at most so many operations is unrolled four times, or twice.
 const TINY_BODY: usize = 16;
 const SHORT_BODY: usize = 28;
-
-/// What compiled code is given. Every field is one word.
-#[repr(C)]
-pub struct Frame {
-    pub cells: *mut f64,
-    pub scratch: *mut f64,
-    /// For each row, the byte offsets of its cells.
-    pub row_cells: *const usize,
-    pub row_numbers: *const [f64; 2],
-    pub shared_numbers: *const [f64; 2],
-    pub rows: usize,
-    /// How much of each row of lanes is wanted.
-    pub active_bytes: usize,
-    /// Handed back to the callback.
-    pub context: *const (),
-}
 
 /// Takes the frame's context, a `Func`, the first scratch row, and the number of rows.
 pub type Callback = extern "C" fn(*const (), *const (), *mut f64, usize);
@@ -92,7 +77,8 @@ pub fn lower(builder: &mut FunctionBuilder, plan: &Plan, callback: Callback) {
         lowerer.lane_loop(stage);
         lowerer.calls(stage, callback);
     }
-    let steps = [(left, -1), (row_cells, 8 * plan.row_cells as i64), (row_numbers, PAIR * plan.row_numbers as i64)];
+    let steps =
+        [(left, -1), (row_cells, 8 * plan.row_cells as i64), (row_numbers, NUMBER_BYTES * plan.row_numbers as i64)];
     let next = steps.map(|(value, step)| lowerer.plus(value, step));
     builder.ins().brif(next[0], row, &next.map(BlockArg::from), exit, &[]);
 
@@ -151,7 +137,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn number(&mut self, table: Value, index: usize) -> Value {
-        self.builder.ins().load(F64X2, MemFlagsData::trusted(), table, PAIR as i32 * index as i32)
+        self.builder.ins().load(F64X2, MemFlagsData::trusted(), table, NUMBER_BYTES as i32 * index as i32)
     }
 
     fn lane_loop(&mut self, stage: &Stage) {

@@ -12,7 +12,7 @@ mod tests;
 pub use circular::{COS, SIN};
 pub use enclose::with_magnitude;
 pub use exponential::{COSH, EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
-pub use piecewise::{ABS, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN};
+pub use piecewise::{ABS, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, SIGN};
 
 use super::{Constant, Id};
 use crate::interval::Interval;

@@ -35,7 +35,7 @@ fn sign(x: f64) -> f64 {
     if x == 0.0 { 0.0 } else { x.signum() }
 }
 
-static SIGN: Function = Function {
+pub static SIGN: Function = Function {
     name: "sign",
     traits: &[Piecewise, Increasing],
     value: |x, _| sign(x),

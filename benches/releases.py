@@ -1,0 +1,65 @@
+"""Descents, proofs and the headline command beside the first release, which is built from git history."""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from common import HEADLINE, PROGRAM, RANA, ROOT, cases, run, table
+
+RELEASE = "0a1ed3c"
+ROUNDS = 5
+SECONDS = 2
+# That release does not report its boxes, so a line is added that prints them, once for each round of a proof.
+COUNTERS = [
+    ("src/prove/tree.rs", "self.cell_work = (self.work - before)", 'eprintln!("{visited}");'),
+    ("src/prove/chain.rs", "// An infinite bound is", 'eprintln!("{}", bounds.iter().map(Vec::len).sum::<usize>());'),
+]
+
+
+def build_release() -> Path:
+    """It shares the build folder, to reuse the dependencies, and so the current program is put back afterwards."""
+    folder = PROGRAM.parent.parent / RELEASE
+    if not (folder / "sa-jit").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+        for name, before, line in COUNTERS:
+            head, tail = (folder / name).read_text().split(before)
+            (folder / name).write_text(f"{head}{line}\n{before}{tail}")
+        build = ["cargo", "build", "--release", "--quiet", "--target-dir", str(folder.parent)]
+        subprocess.run(build, cwd=folder, check=True)
+        shutil.copy(PROGRAM, folder)
+        subprocess.run(build, cwd=ROOT, check=True)
+    return folder / "sa-jit"
+
+
+def steps_a_second(program: Path, problem: str) -> float:
+    done = run(problem, "--threads", 1, "--time", SECONDS, program=program)
+    return float(done.out["run"]["chain_steps"] / done.cpu)
+
+
+def boxes_a_second(program: Path, problem: str) -> float:
+    """Over the whole command, with the searching that it does between rounds."""
+    command = [str(program), "prove", problem, "--json", "--threads", "1", "--time", str(SECONDS)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    out = json.loads(done.stdout)
+    return float((out.get("boxes") or sum(map(int, done.stderr.split()))) / out["seconds"])
+
+
+def beside_first_release() -> None:
+    programs = [build_release(), PROGRAM]
+    problems = {case["name"]: case["problem"] for case in cases("problems")}
+    cluster = problems["lennard-jones-38"]
+    measures: list[tuple[str, int, Callable[[Path], float]]] = [
+        ("descent steps, 38 Lennard-Jones atoms", ROUNDS, lambda program: steps_a_second(program, cluster)),
+        ("boxes, Kowalik", ROUNDS, lambda program: boxes_a_second(program, problems["kowalik"])),
+        ("boxes, Rana 5", ROUNDS, lambda program: boxes_a_second(program, RANA)),
+        ("headline commands", 20 * ROUNDS, lambda program: 1 / run(HEADLINE, "--E", 1.2, program=program).wall),
+    ]
+    rows = []
+    for name, rounds, rate in measures:
+        then, now = map(max, zip(*([rate(program) for program in programs] for _ in range(rounds)), strict=True))
+        rows.append((name, then, now, now / then))
+    table("How many a second, at best", ["of", "first release", "now", "ratio"], rows)

@@ -1,0 +1,77 @@
+//! Runs tapes on packs of boxes.
+
+use super::marks::LaneSet;
+use super::pack::Pack;
+use super::sweep::{Backwards, Demand, forwards};
+use crate::codegen::simd::{Width, lanes_of};
+use crate::interval::Interval;
+use crate::ir::{Tape, hc4_revise};
+use fearless_simd::dispatch;
+
+/// A node takes 192 bytes in lanes, so a tape with more nodes than this is interpreted, one box at a time.
+const MOST_NODES: usize = 500_000;
+
+/// One thread's working memory.
+pub struct Encloser {
+    width: Width,
+    nodes: Vec<Pack>,
+    outputs: Vec<Pack>,
+    demands: Vec<Demand>,
+    interpreted: Vec<Interval>,
+}
+
+impl Encloser {
+    pub fn new(width: Width) -> Self {
+        Self { width, nodes: Vec::new(), outputs: Vec::new(), demands: Vec::new(), interpreted: Vec::new() }
+    }
+
+    /// The error bounds of the vector routines hold only for fused multiply-adds.
+    fn takes(&self, tape: &Tape) -> bool {
+        self.width.has_fma() && tape.nodes.len() <= MOST_NODES
+    }
+
+    /// Encloses each output, in the `live` lanes.
+    pub fn enclose(&mut self, tape: &Tape, sides: &[Pack], live: LaneSet) -> &[Pack] {
+        self.outputs.clear();
+        if self.takes(tape) {
+            let nodes = &mut self.nodes;
+            dispatch!(self.width.level(), simd => forwards(simd, tape, sides, live, nodes));
+            self.outputs.extend(tape.outputs.iter().map(|id| self.nodes[id.index()]));
+        } else {
+            self.outputs.resize(tape.outputs.len(), Pack::splat(Interval::ALL));
+            for lane in lanes_of(live.into()) {
+                self.interpret(tape, sides, lane);
+                self.outputs
+                    .iter_mut()
+                    .zip(&tape.outputs)
+                    .for_each(|(pack, id)| pack.set(lane, self.interpreted[id.index()]));
+            }
+        }
+        &self.outputs
+    }
+
+    /// HC4-revise, straight after [`Self::enclose`] with the same tape and sides. Returns the `live` lanes in which
+    /// some point is left.
+    pub fn revise(&mut self, tape: &Tape, allowed: &[Interval], sides: &mut [Pack], live: LaneSet) -> LaneSet {
+        if self.takes(tape) {
+            self.demands.clear();
+            self.demands.resize(tape.nodes.len(), Demand::default());
+            let (nodes, demands) = (&mut self.nodes[..], &mut self.demands[..]);
+            return dispatch!(self.width.level(), simd => Backwards { simd, nodes, demands }.run(tape, allowed, sides, live));
+        }
+        let mut kept = 0;
+        for lane in lanes_of(live.into()) {
+            let mut own = self.interpret(tape, sides, lane);
+            kept |= LaneSet::from(hc4_revise(tape, &mut self.interpreted, allowed, &mut own)) << lane;
+            sides.iter_mut().zip(own).for_each(|(pack, side)| pack.set(lane, side));
+        }
+        kept
+    }
+
+    /// Returns the lane's box.
+    fn interpret(&mut self, tape: &Tape, sides: &[Pack], lane: usize) -> Vec<Interval> {
+        let own: Vec<Interval> = sides.iter().map(|side| side.get(lane)).collect();
+        tape.run(&own, &mut self.interpreted);
+        own
+    }
+}
