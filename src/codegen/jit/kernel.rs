@@ -14,8 +14,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// So many instructions take some tens of milliseconds, and are compiled however little time there is.
 const ALWAYS_COMPILED: usize = 10_000;
 /// The wide tier is compiled once the first has run about as long as that takes: so many operations on one lane, and
-/// so many more for each instruction. These are rough, since either mistake costs only about a compilation.
-const WIDENING_OVERHEAD: u64 = 3_000_000;
+/// so many more for each instruction. The first is about a millisecond, most of it the encoder's start.
+const WIDENING_OVERHEAD: u64 = 20_000_000;
 const WIDENING_COST: u64 = 4_000;
 /// What a call of a function counts for, in operations.
 const CALL_COST: usize = 20;

@@ -129,7 +129,7 @@ fn a_kernel_moves_to_the_wide_tier_only_after_many_runs() {
     let tape = tape("sin(x) x^2");
     let kernel = kernel(&roll::straight(&tape, &[(Port::Values, 1)]), Width::Native, Tier::Automatic);
     let mut workspace = kernel.workspace();
-    for (runs, is_wide) in [(100, false), (20_000, Width::Native.has_fma())] {
+    for (runs, is_wide) in [(100, false), (50_000, Width::Native.has_fma())] {
         (0..runs).for_each(|_| kernel.run(&mut workspace, LANES));
         assert_eq!(kernel.blocks[0].is_wide(), is_wide);
     }
