@@ -35,6 +35,7 @@ struct Details {
     span: Option<Span>,
     place: Option<Place>,
     is_stopped: bool,
+    unknown_setting: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +61,17 @@ impl Error {
 
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn for_setting(mut self, name: &str) -> Self {
+        self.0.unknown_setting = Some(name.into());
+        self
+    }
+
+    /// Says which text is at fault, where that is not the problem's.
+    pub(crate) fn within(mut self, text: &str) -> Self {
+        self.0.message = format!("in {text}, {}", self.0.message);
         self
     }
 
@@ -95,6 +107,11 @@ impl Error {
     /// Whether nothing was found at fault, but the time ran out or the run was interrupted before it had a result.
     pub fn is_stopped(&self) -> bool {
         self.0.is_stopped
+    }
+
+    /// The name that was given to [`Builder::set`](crate::Builder::set), if the fault is that the problem does not have it.
+    pub fn unknown_setting(&self) -> Option<&str> {
+        self.0.unknown_setting.as_deref()
     }
 
     /// The line and column of the fault in the problem's text, each counted from 1.

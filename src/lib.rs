@@ -68,7 +68,7 @@ pub use api::*;
 pub use budget::Progress;
 pub use error::Error;
 pub use front::table::Table;
-pub use outcome::{Basis, Method, Sense, Status, Stop, Verdict};
+pub use outcome::{Basis, Kind, Method, Sense, Status, Stop, Verdict};
 
 #[cfg(test)]
 mod testing;

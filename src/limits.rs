@@ -16,6 +16,10 @@ pub const DENSE_HESSIAN: usize = 2_000;
 pub const CHAINS: usize = 4_000_000;
 /// Numbers in the working memory of all chains together.
 pub const CHAIN_NUMBERS: usize = 200_000_000;
+/// The hottest temperature over the coldest.
+pub const RATIO: f64 = 1e12;
+/// Stable noise of a lower index makes jumps that overflow.
+pub const LEAST_ALPHA: f64 = 0.5;
 pub const THREADS: usize = 1_024;
 /// Steps of all chains together in a tail that has no time limit.
 pub const TAIL_STEPS: f64 = 1e11;

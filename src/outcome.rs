@@ -64,6 +64,18 @@ words! {
 }
 
 words! {
+    /// The shape of a formula at a critical point.
+    Kind {
+        /// No point nearby is lower.
+        Minimum = "minimum",
+        /// Some points nearby are lower, and some higher.
+        Saddle = "saddle",
+        /// No point nearby is higher.
+        Maximum = "maximum",
+    }
+}
+
+words! {
     /// What a statement rests on.
     Basis {
         /// Interval arithmetic or algebra.
@@ -114,6 +126,10 @@ words! {
         Levy = "levy",
         /// A temperature that rises with the height above the best value so far.
         StateDependent = "state-dependent",
+        /// Pairs of copies that share two temperatures, as if they swapped infinitely often.
+        InfiniteSwapping = "infinite-swapping",
+        /// A temperature for each place, from the HJB equation; in one or two variables.
+        Control = "control",
     }
 }
 

@@ -1,6 +1,6 @@
 //! Landscapes, the theorems and the process's laws, against closed forms.
 
-use sa_jit::{Basis, Landscape, Options, Problem};
+use sa_jit::{Basis, Kind, Landscape, Options, Problem};
 
 fn map(text: &str) -> Landscape {
     Problem::parse(text).unwrap().landscape(&Options::new().tau(0.1)).unwrap()
@@ -103,4 +103,54 @@ fn a_strict_bound_is_no_critical_point() {
     let found = map("(x^2 - 1)^2 + 0.1x; -0.5 < x < 2");
     assert_eq!((found.critical_points().len(), found.critical_depth()), (2, None), "{found}");
     assert!(map("x; 0 < x < 1").critical_points().is_empty());
+}
+
+/// How many minima, saddles and maxima are listed.
+fn kinds(found: &Landscape) -> [usize; 3] {
+    let count = |kind| found.critical_points().iter().filter(|point| point.kind() == Some(kind)).count();
+    [Kind::Minimum, Kind::Saddle, Kind::Maximum].map(count)
+}
+
+#[test]
+fn a_flat_minimum_is_listed_once_however_it_is_written() {
+    for text in ["x^4 - 4x^3 + 6x^2 - 4x + 1", "x^4 - 28x^3 + 294x^2 - 1372x + 2401 + (y - x)^2"] {
+        let found = map(text);
+        assert_eq!((kinds(&found), found.critical_depth()), ([1, 0, 0], Some(0.0)), "{found}");
+    }
+}
+
+#[test]
+fn stiff_turned_wells_far_from_the_origin_keep_their_pass() {
+    for (stiffness, centre) in [(1e6, 1e3), (1e7, 1e4), (1e8, 1e5), (1e6, 1e6)] {
+        let turned = format!("u = 0.6(x - {centre}) + 0.8(y + {centre}); v = 0.6(y + {centre}) - 0.8(x - {centre})");
+        let found = map(&format!("{turned}; 3u^4 + 4u^3 - 12u^2 + {stiffness} v^2"));
+        assert_eq!(kinds(&found), [2, 1, 0], "{found}");
+        assert!((found.critical_depth().unwrap() - 5.0).abs() < 1e-6, "{found}");
+    }
+}
+
+#[test]
+fn a_monkey_saddle_joins_three_wells() {
+    // Along the rays on which cos(3 angle) is -1, r^4 - r^3 has its least value of -27/256.
+    let monkey = "u^3 - 3u v^2 + (u^2 + v^2)^2";
+    for text in [format!("u = x; v = y; {monkey}"), format!("u = x - 3; v = y + 2; {monkey} + (z - x)^2")] {
+        let found = map(&text);
+        assert_eq!((kinds(&found), found.critical_depth()), ([3, 1, 0], Some(0.0)), "{found}");
+    }
+    // With u^4 + v^4 the well on the axis stays at -27/256, and the other two lie deeper.
+    for text in ["u = x; v = y; 0", "u = x - 3; v = y + 2; (z - x)^2"] {
+        let found = map(&format!("{text} + u^3 - 3u v^2 + u^4 + v^4"));
+        assert!((found.critical_depth().unwrap() - 27.0 / 256.0).abs() < 1e-9, "{found}");
+    }
+}
+
+#[test]
+fn a_point_with_only_a_curved_way_down_is_no_minimum() {
+    let found = map("(y - x^2)^2 - x^4/2 + x^6");
+    assert_eq!((kinds(&found), found.critical_depth()), ([2, 1, 0], Some(0.0)), "{found}");
+}
+
+#[test]
+fn each_kind_of_point_is_named() {
+    assert_eq!(kinds(&map("x^3 - 3x + y^3 - 12y")), [1, 2, 1]);
 }

@@ -203,3 +203,31 @@ fn a_proof_counts_its_boxes() -> Result<(), Error> {
     assert!(proof.boxes() > Some(0));
     Ok(())
 }
+
+#[test]
+fn annealing_takes_schedules_and_gives_traces() -> Result<(), Error> {
+    let (problem, brief) = (Problem::parse(WELLS)?, Options::new().chains(16).steps(50));
+    let control = brief.clone().method(Method::Control).ratio(100.0).entropy(0.02).discount(1e-3).trace(true);
+    let solution = problem.minimize(&control)?;
+    let annealing: &Annealing = solution.run().annealing().unwrap();
+    getters!(*annealing; schedule: Option<&str>, ratio: Option<f64>, capped: Option<f64>, control: Option<&sa_jit::Control>);
+    getters!(*annealing.control().unwrap(); entropy: f64, discount: f64, cells: usize, residual: f64);
+    let (trace, columns): (&[Vec<f64>], [&str; 5]) = (solution.run().trace(), Run::TRACE_COLUMNS);
+    assert_eq!((trace[0].len(), columns), (6, ["chain", "step", "t", "temperature", "f"]));
+    problem.minimize(&brief.method(Method::Levy).power(0.6).level(-2.0).alpha(1.2, 1.9))?;
+
+    let tail = problem.tail(&Options::new().schedule("1").exact(true).times(&[1.0]))?;
+    result!(Tail, tail; schedule: Option<&str>);
+    getters!(*tail.theory(); applies: Option<bool>);
+    let landscape = problem.landscape(&Options::new())?;
+    getters!(landscape.critical_points()[0]; kind: Option<sa_jit::Kind>, also_joins: &[usize]);
+    let kinds = [sa_jit::Kind::Minimum, sa_jit::Kind::Saddle, sa_jit::Kind::Maximum];
+    assert_eq!(
+        json!((kinds, Method::InfiniteSwapping)),
+        json!([["minimum", "saddle", "maximum"], "infinite-swapping"])
+    );
+    let refusal: Error = Problem::builder(WELLS).set("a", 1.0).build().unwrap_err();
+    let name: Option<&str> = refusal.unknown_setting();
+    assert_eq!(name, Some("a"));
+    Ok(())
+}

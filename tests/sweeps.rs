@@ -80,3 +80,29 @@ fn a_row_is_printed_while_later_ones_still_run() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert!(is_running && serde_json::from_str::<Value>(&first).unwrap()["set"]["a"] == 0.0);
 }
+
+#[test]
+fn flags_are_swept_unless_the_problem_has_the_name() {
+    let annealed = |sweep: &str| {
+        let (_, out) = text(&["x^4 - 3x^2 + 0.5x", "--steps", "200", "--sweep", sweep, "--json"]);
+        out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["run"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(annealed("E=1,3").iter().map(|run| number(&run["annealing"]["E"])).collect::<Vec<_>>(), [1.0, 3.0]);
+    let methods = annealed("method=langevin,levy");
+    assert_eq!(
+        (&methods[1]["method"], &methods[1]["annealing"]["time"]),
+        (&json!("levy"), &methods[0]["annealing"]["time"])
+    );
+    assert_eq!(column(&rows(&["E = 1; (x - E)^2", "--sweep", "E=2,5"]), "x"), ["2", "5"]);
+    assert_eq!(text(&["x^2", "--sweep", "seed=0.5,1"]).0, 2);
+}
+
+#[test]
+fn a_swept_tail_draws_each_curve_with_a_legend() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("tails.svg");
+    let sweep = ["tail", "x^4 - 3x^2 + 0.5x", "--exact", "--times", "1,10,100", "--sweep", "E=1,4"];
+    assert_eq!(text(&[&sweep[..], &["--plot", path.to_str().unwrap()]].concat()).0, 0);
+    let drawing = std::fs::read_to_string(path).unwrap();
+    assert!(["E = 1", "E = 4", "slope"].iter().all(|words| drawing.contains(words)), "{drawing}");
+}

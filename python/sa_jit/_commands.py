@@ -87,6 +87,14 @@ class Problem(_native.Compiled):
         delta: float | None = None,
         eta0: float | None = None,
         theta: float | None = None,
+        schedule: str | None = None,
+        power: float | None = None,
+        ratio: float | None = None,
+        level: float | None = None,
+        alpha: float | tuple[float, float] | None = None,
+        entropy: float | None = None,
+        discount: float | None = None,
+        trace: bool = False,
         chains: int | None = None,
         steps: int | None = None,
         time: float | None = None,
@@ -97,7 +105,8 @@ class Problem(_native.Compiled):
 
         It stops at the first point as good as `target`. `std_errors` treats the formula as a negative log-likelihood.
         `E` runs Langevin annealing at the temperature E/ln(e + t), with steps eta0 k^-theta, in place of the automatic
-        search. `method` may also be "underdamped", "exchange", "levy" or "state-dependent".
+        search; `schedule` gives the temperature as a formula of t instead. `method` may also be "underdamped",
+        "exchange", "infinite-swapping", "levy", "state-dependent" or "control". `trace` keeps some chains' paths.
         """
         return Solution(*self._minimize(_keywords(locals())))
 
@@ -130,9 +139,18 @@ class Problem(_native.Compiled):
         delta: float | None = None,
         times: Sequence[float] | None = None,
         exact: bool = False,
+        method: str | None = None,
         start: Numbers | None = None,
         eta0: float | None = None,
         theta: float | None = None,
+        schedule: str | None = None,
+        power: float | None = None,
+        ratio: float | None = None,
+        level: float | None = None,
+        alpha: float | tuple[float, float] | None = None,
+        entropy: float | None = None,
+        discount: float | None = None,
+        trace: bool = False,
         chains: int | None = None,
         time: float | None = None,
         seed: int | None = None,

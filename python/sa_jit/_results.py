@@ -27,12 +27,12 @@ class Record:
 class Result(Record):
     """A command's result. It prints as the command line's report."""
 
-    def __init__(self, text: str, report: str) -> None:
+    def __init__(self, text: str, report: str, stacklevel: int = 3) -> None:
         keys = json.loads(text)
         super().__init__(keys)
         self._json, self._report = text, report.rstrip()
         for warning in keys["warnings"]:
-            warnings.warn(warning, RuntimeWarning, stacklevel=3)
+            warnings.warn(warning, RuntimeWarning, stacklevel=stacklevel)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -42,7 +42,18 @@ class Result(Record):
         return self._report
 
 
-class Solution(Result):
+class Traced(Result):
+    """With `trace=True`, `trace` has rows of chain, step, t, temperature, f and the variables. The JSON has none."""
+
+    trace: Any = None
+
+    def __init__(self, text: str, report: str, trace: Any = None) -> None:
+        super().__init__(text, report, stacklevel=4)
+        if trace is not None:
+            self.trace = trace
+
+
+class Solution(Traced):
     """The best point found, and how sure that is."""
 
     status: str
@@ -76,7 +87,7 @@ class Landscape(Result):
     """The critical points, how they connect, and the assumptions of Tang and Zhou."""
 
 
-class Tail(Result):
+class Tail(Traced):
     """The chance of being more than `delta` above the minimum, over time."""
 
 

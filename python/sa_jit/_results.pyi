@@ -34,6 +34,13 @@ class Seconds(Record):
     total: float
 
 @type_check_only
+class Control(Record):
+    entropy: float
+    discount: float
+    cells: int
+    residual: float
+
+@type_check_only
 class Annealing(Record):
     E: float
     eta0: float
@@ -42,6 +49,10 @@ class Annealing(Record):
     tamed: float
     rejected: float
     in_best_well: float | None
+    schedule: str | None
+    ratio: float | None
+    capped: float | None
+    control: Control | None
 
 @type_check_only
 class Moment(Record):
@@ -83,6 +94,7 @@ class Theory(Record):
     delta: float
     critical_depth: float | None
     critical_depth_basis: str
+    applies: bool | None
     above_critical_depth: bool | None
     rate: float | None
     best_E: float | None
@@ -101,8 +113,10 @@ class CriticalPoint(Record):
     index: int
     eigenvalues: list[float]
     verdict: str
+    kind: str | None
     is_optimum: bool
     joins: list[int] | None
+    also_joins: list[int]
     depth: float | None
     exit: int | None
     eyring_kramers: Escape | None
@@ -122,7 +136,12 @@ class Result(Record):
     def __init__(self, text: str, report: str) -> None: ...
     def to_dict(self) -> dict[str, Any]: ...
 
-class Solution(Result):
+class Traced(Result):
+    def __init__(self, text: str, report: str, trace: NDArray[np.float64] | None = None) -> None: ...
+    @property
+    def trace(self) -> NDArray[np.float64] | None: ...
+
+class Solution(Traced):
     status: str
     value: float | None
     point: dict[str, float] | None
@@ -151,7 +170,7 @@ class Proof(Result):
     upper: float | None
     point: dict[str, float] | None
     unique: bool
-    boxes: int
+    boxes: int | None
     attained: bool | None
     status: str
     stop: str
@@ -167,12 +186,13 @@ class Landscape(Result):
     assumptions: Assumptions
     eyring_kramers: Escape | None
 
-class Tail(Result):
+class Tail(Traced):
     minimum: float
     start: dict[str, float]
     tail: list[TailPoint]
     theory: Theory
     run: Run | None
+    schedule: str | None
 
 class Sample(Result):
     tau: float

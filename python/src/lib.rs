@@ -4,7 +4,7 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArray
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
-use sa_jit::{Builder, Error, Options, Table};
+use sa_jit::{Builder, Error, Options, Run, Table};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -17,6 +17,14 @@ fn refusal(error: Error) -> PyErr {
 
 /// A result's JSON and its report.
 type Printed = (String, String);
+
+/// The same with a trace, if there is one. NumPy is not loaded otherwise.
+type Traced<'py> = (String, String, Option<Bound<'py, PyArray2<f64>>>);
+
+fn rows_of<'py>(py: Python<'py>, run: Option<&Run>) -> PyResult<Option<Bound<'py, PyArray2<f64>>>> {
+    let rows = run.map(Run::trace).filter(|rows| !rows.is_empty());
+    Ok(rows.map(|rows| PyArray2::from_vec2(py, rows)).transpose()?)
+}
 
 macro_rules! printed {
     ($result:expr) => {
@@ -54,6 +62,18 @@ fn with_option(options: Options, name: &str, value: &Bound<'_, PyAny>) -> PyResu
         "E" if value.extract::<&str>().is_ok_and(|word| word == "auto") => options.e_auto(),
         "E" => options.e(value.extract()?),
         "absolute_sigma" => options.absolute_sigma(value.extract()?),
+        "alpha" => {
+            let [above, below] =
+                value.extract().or_else(|why| value.extract().map(|both| [both; 2]).map_err(|_: PyErr| why))?;
+            options.alpha(above, below)
+        }
+        "discount" => options.discount(value.extract()?),
+        "entropy" => options.entropy(value.extract()?),
+        "level" => options.level(value.extract()?),
+        "power" => options.power(value.extract()?),
+        "ratio" => options.ratio(value.extract()?),
+        "schedule" => options.schedule(&value.str()?.to_cow()?),
+        "trace" => options.trace(value.extract()?),
         "chains" => options.chains(value.extract()?),
         "delta" => options.delta(value.extract()?),
         "eta0" => options.eta0(value.extract()?),
@@ -158,8 +178,9 @@ impl Compiled {
         self.0.to_string()
     }
 
-    fn _minimize(&self, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
-        run(keywords, |options| printed!(self.0.minimize(options)))
+    fn _minimize<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<Traced<'py>> {
+        let solution = run(keywords, |options| self.0.minimize(options))?;
+        Ok((solution.to_json(), solution.to_string(), rows_of(keywords.py(), Some(solution.run()))?))
     }
 
     fn _prove(&self, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
@@ -170,8 +191,9 @@ impl Compiled {
         run(keywords, |options| printed!(self.0.landscape(options)))
     }
 
-    fn _tail(&self, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
-        run(keywords, |options| printed!(self.0.tail(options)))
+    fn _tail<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<Traced<'py>> {
+        let tail = run(keywords, |options| self.0.tail(options))?;
+        Ok((tail.to_json(), tail.to_string(), rows_of(keywords.py(), tail.run())?))
     }
 
     fn _sample<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<(String, String, Bound<'py, PyArray2<f64>>)> {

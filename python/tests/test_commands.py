@@ -171,3 +171,13 @@ def test_a_masked_entry_is_not_a_number():
 def test_the_time_limit_covers_reading():
     with pytest.raises(sa_jit.FormulaError, match="being read"):
         sa_jit.minimize("sum(sin(x + i), i = 1..3000000)", time=0.01)
+
+
+def test_a_schedule_a_method_and_a_trace():
+    wells = sa_jit.Problem("x^4 - 3x^2 + 0.5x")
+    quenched = wells.minimize(schedule="0.01/(1 + t)", start={"x": 1.2}, chains=4, steps=10, trace=True)
+    assert quenched.point["x"] > 0 and quenched.trace.shape == (44, 6)
+    _, _, t, temperature, f, x = quenched.trace.T
+    assert temperature == pytest.approx(0.01 / (1 + t)) and f == pytest.approx(x**4 - 3 * x**2 + 0.5 * x)
+    tail = wells.tail(method="levy", alpha=1.5, power=0.6, level=-2, times=[1], chains=64)
+    assert (tail.run.method, tail.schedule, tail.trace) == ("levy", "E/(1 + t)^1.2", None)

@@ -6,7 +6,7 @@ use super::theory::{Assumptions, assumptions};
 use super::{Options, Problem, Values, text};
 use crate::error::Error;
 use crate::landscape::{self, Judgement};
-use crate::outcome::{Basis, Status, Verdict};
+use crate::outcome::{Basis, Kind, Status, Verdict};
 
 /// In multiples of the temperature. The Eyring-Kramers formula is asymptotic in this ratio; three is a rule of thumb.
 const LEAST_BARRIER: f64 = 3.0;
@@ -44,7 +44,9 @@ record! {
         value: Option<f64> => Option<f64>,
         /// The number of negative eigenvalues.
         index: usize => usize,
-        /// Of the Hessian on the free directions, ascending.
+        /// What that makes it. At a degenerate point, it is judged from values nearby.
+kind: Option<Kind> => Option<Kind>,
+/// Of the Hessian on the free directions, ascending.
         eigenvalues: Vec<f64> => &[f64],
         /// Whether the point is isolated and smooth.
         verdict: Verdict => Verdict,
@@ -52,6 +54,9 @@ record! {
         is_optimum: bool => bool,
         /// For a pass, the positions in the list of the two minima that it joins.
         joins: Option<[usize; 2]> => Option<[usize; 2]>,
+/// For a degenerate pass, such as a monkey saddle, any further minima that it joins.
+#[serde(default)]
+also_joins: Vec<usize> => &[usize],
         /// For a minimum other than the best, the climb that it takes to reach a lower one.
         depth: Option<f64> => Option<f64>,
         /// The position in the list of the pass at the top of that climb.
@@ -92,7 +97,7 @@ impl Problem {
                 assumptions: assumptions([(); 7].map(|()| Judgement::unknown("the landscape was not mapped"))),
             }));
         };
-        let rank = |k: usize| (!map.points[k].is_minimum, map.points[k].joins.is_none(), map.points[k].class.index);
+        let rank = |k: usize| (!map.points[k].is_minimum, !map.points[k].is_pass(), map.points[k].class.index);
         let mut order: Vec<usize> = (0..map.points.len()).collect();
         order.sort_by(|&a, &b| rank(a).cmp(&rank(b)).then(map.points[a].at.value.total_cmp(&map.points[b].at.value)));
         let mut place = vec![0; order.len()];
@@ -105,14 +110,22 @@ impl Problem {
         let listed = |&k: &usize| {
             let (point, exit) = (&map.points[k], map.flood.exits[k]);
             let hessian = self.hessian_as_typed(&point.class);
+            let joined: Vec<usize> = point.joins.iter().map(|&end| place[end]).collect();
+            let kind = match (point.is_minimum, self.model.maximize) {
+                (false, _) if !point.is_maximum => Kind::Saddle,
+                (true, false) | (false, true) => Kind::Minimum,
+                _ => Kind::Maximum,
+            };
             CriticalPoint {
                 point: self.point(&point.at.x),
                 value: finite(self.model.formula.value(&point.at.x)),
                 index: hessian.index,
+                kind: (hessian.verdict != Verdict::Unknown).then_some(kind),
                 eigenvalues: hessian.eigenvalues,
                 verdict: hessian.verdict,
                 is_optimum: point.is_minimum,
-                joins: point.joins.map(|ends| ends.map(|end| place[end])),
+                joins: joined.first_chunk().copied(),
+                also_joins: joined.iter().skip(2).copied().collect(),
                 depth: exit.map(|exit| exit.depth),
                 exit: exit.map(|exit| place[exit.saddle]),
                 eyring_kramers: exit.and_then(|exit| escape(k, exit)),

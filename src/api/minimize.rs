@@ -1,7 +1,7 @@
 //! Runs a search and words its outcome for the formula as it was typed.
 
 use super::record::{answer, finite};
-use super::solution::{Annealing, Hessian, Minimum, Moment, Run, Seconds, Solution};
+use super::solution::{Hessian, Minimum, Moment, Run, Seconds, Solution};
 use super::{Options, Problem};
 use crate::budget::Budget;
 use crate::error::Error;
@@ -9,7 +9,7 @@ use crate::landscape::BRIEF;
 
 use crate::claims::optimum::Standard;
 use crate::fit::standard_errors;
-use crate::global::annealing::{self, Annealed, Choices};
+use crate::global::annealing::{self, Annealed};
 use crate::global::{Brief, Outcome, Request, driver};
 use crate::langevin::survey::Survey;
 use crate::outcome::{Method, Status, Stop, Verdict};
@@ -66,7 +66,7 @@ impl Problem {
     }
 
     fn solve(&self, options: &Options, budget: Budget) -> Result<Solution, Error> {
-        let mut choices = self.choices(options)?;
+        let choices = self.choices(options)?;
         let standard = Standard::plain(self.offset);
         if choices.method == Method::Auto {
             let compiled = std::cell::Cell::new(0.0);
@@ -87,17 +87,20 @@ impl Problem {
         self.refuse_constraints(&format!("--method {}", choices.method))?;
         let (nlp, compiled) = (self.nlp_within(&budget)?, budget.seconds());
 
-        let known = options.e_auto.then(|| self.terrain(BRIEF, &budget)).transpose()?;
-        choices.depth = choices.depth.or(known.as_ref().and_then(|terrain| terrain.best_e(options.delta)));
-        let survey = Survey::of(nlp, &budget);
-        let (findings, annealed) = annealing::run(nlp, &choices, &survey, &budget)?;
-        let outcome = findings.judged(&standard);
-        let run = Run {
-            annealing: Some(as_record(&annealed)),
-            ..self.run(choices.method, outcome.effort.stop, compiled, &budget)
+        let known = match choices.method {
+            Method::Control => Some(self.holding_terrain("--method control", &budget)?.0),
+            _ => options.e_auto.then(|| self.terrain(BRIEF, &budget)).transpose()?,
         };
+        let survey = Survey::of(nlp, &budget);
+        let setting = self.setting(options, &choices, known.as_ref(), &survey, &budget)?;
+        let (findings, Annealed { course, in_best_well }) =
+            annealing::run(nlp, &choices, &setting.variant, &setting.schedule, &budget)?;
+        let outcome = findings.judged(&standard);
+        let run = self.run(choices.method, outcome.effort.stop, compiled, &budget);
+        let (run, warnings) = self.annealed(run, &setting, course, in_best_well)?;
         let mut solution = self.solution(&outcome, run);
-        if choices.method == Method::Langevin {
+        solution.warnings.extend(warnings);
+        if choices.method == Method::Langevin && setting.formula.is_none() {
             let terrain = match known {
                 Some(terrain) => terrain,
                 None => self.map_round(
@@ -106,7 +109,7 @@ impl Problem {
                     &budget,
                 )?,
             };
-            solution.theory = Some(terrain.theory(annealed.schedule, options.delta, true));
+            solution.theory = Some(terrain.theory(&setting, options.delta, true));
             solution.run.seconds.total = self.reading_seconds + budget.seconds();
         }
         Ok(solution)
@@ -132,6 +135,7 @@ impl Problem {
             seconds,
             annealing: None,
             history: Vec::new(),
+            trace: Vec::new(),
         }
     }
 
@@ -169,27 +173,6 @@ impl Problem {
         })
     }
 
-    pub(crate) fn choices(&self, options: &Options) -> Result<Choices, Error> {
-        let tunes_chains = [options.e, options.eta0, options.theta].iter().any(Option::is_some)
-            || options.e_auto
-            || options.chains.is_some()
-            || options.steps.is_some();
-        if tunes_chains && options.method == Some(Method::Auto) {
-            return Err(Error::new("the automatic search takes no E, eta0, theta, chains or steps")
-                .with_help("leave them out, or name another method"));
-        }
-        Ok(Choices {
-            method: options.method.unwrap_or(if tunes_chains { Method::Langevin } else { Method::Auto }),
-            depth: options.e,
-            eta0: options.eta0,
-            theta: options.theta,
-            chains: options.chains,
-            steps: options.steps,
-            start: self.start(&options.start)?,
-            target: options.target.map(|target| self.sign() * target - self.offset.value),
-        })
-    }
-
     fn minimum(&self, minimum: &crate::global::Minimum) -> Minimum {
         let x = &minimum.at.x;
         Minimum {
@@ -212,18 +195,5 @@ impl Problem {
         }
         let basis = crate::claims::critical::verdict_basis(class);
         Hessian { verdict: class.verdict, basis, eigenvalues, index, zero_modes: class.zero_modes }
-    }
-}
-
-fn as_record(annealed: &Annealed) -> Annealing {
-    let Annealed { schedule, clock, tamed, rejected, in_best_well } = *annealed;
-    Annealing {
-        e: schedule.depth,
-        eta0: schedule.eta0,
-        theta: schedule.theta,
-        time: clock.time.min(f64::MAX),
-        tamed,
-        rejected,
-        in_best_well,
     }
 }

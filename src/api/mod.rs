@@ -2,6 +2,7 @@
 
 mod constraints;
 mod doubt;
+mod dynamics;
 mod evaluate;
 mod fit;
 mod landscape;
@@ -29,7 +30,7 @@ pub use options::Options;
 pub use problem::{Builder, Problem};
 pub use prove::Proof;
 pub use sample::Sample;
-pub use solution::{Annealing, Hessian, Minimum, Moment, Run, Seconds, Solution};
+pub use solution::{Annealing, Control, Hessian, Minimum, Moment, Run, Seconds, Solution};
 pub use tail::{Tail, TailPoint};
 pub use theory::{Assumption, Assumptions, Theory};
 pub use values::Values;

@@ -34,6 +34,14 @@ pub struct Options {
     pub(crate) sigma: Option<String>,
     pub(crate) absolute_sigma: bool,
     pub(crate) std_errors: bool,
+    pub(crate) schedule: Option<String>,
+    pub(crate) power: Option<f64>,
+    pub(crate) ratio: Option<f64>,
+    pub(crate) level: Option<f64>,
+    pub(crate) alphas: Option<[f64; 2]>,
+    pub(crate) entropy: Option<f64>,
+    pub(crate) discount: Option<f64>,
+    pub(crate) trace: bool,
     since: Option<Instant>,
     watcher: Option<Watcher>,
 }
@@ -82,6 +90,31 @@ impl Options {
         tau: f64,
         /// The relative gap at which a proof is closed; by default 1e-6.
         tol: f64,
+        /// Cools as `E/(1 + t)^(2 power)`, so that the noise falls as `t^-power`.
+        power: f64,
+        /// The hottest temperature over the coldest, in exchange, infinite swapping and control.
+        ratio: f64,
+        /// A fixed value above which Lévy and state-dependent noise are stronger, in place of the running minimum.
+        level: f64,
+        /// The weight `lambda` of the entropy in the HJB equation.
+        entropy: f64,
+        /// The discount rate `rho` in the HJB equation.
+        discount: f64,
+    }
+
+    /// The temperature as a formula of `t`, which may also read `E`, in place of `E/ln(e + t)`.
+    pub fn schedule(self, formula: &str) -> Self {
+        Self { schedule: Some(formula.into()), ..self }
+    }
+
+    /// The stability indices of Lévy noise above the level and below it, each from 0.5 to below 2.
+    pub fn alpha(self, above: f64, below: f64) -> Self {
+        Self { alphas: Some([above, below]), ..self }
+    }
+
+    /// Whether to keep the paths of some chains, for [`Run::trace`](crate::Run::trace).
+    pub fn trace(self, trace: bool) -> Self {
+        Self { trace, ..self }
     }
 
     /// Like [`Self::e`], with the E that gives the theorems' best rate: `E* + 2 delta`.
@@ -136,6 +169,9 @@ impl Options {
             ("delta", self.delta),
             ("tau", self.tau),
             ("tol", self.tol),
+            ("power", self.power),
+            ("entropy", self.entropy),
+            ("discount", self.discount),
         ];
         for (name, value) in positive.into_iter().chain(self.times.iter().map(|&time| ("times", Some(time)))) {
             if let Some(value) = value.filter(|value| !(value.is_finite() && *value > 0.0)) {
@@ -151,6 +187,15 @@ impl Options {
             if let Some(count) = count.filter(|count| !(1..=most).contains(count)) {
                 return refuse(name, count as f64, &format!("from 1 to {most}"));
             }
+        }
+        if let Some(ratio) = self.ratio.filter(|ratio| !(1.0..=limits::RATIO).contains(ratio)) {
+            return refuse("ratio", ratio, &format!("from 1 to {:e}", limits::RATIO));
+        }
+        if let Some(&alpha) = self.alphas.iter().flatten().find(|alpha| !(limits::LEAST_ALPHA..2.0).contains(*alpha)) {
+            return refuse("alpha", alpha, &format!("at least {} and below 2", limits::LEAST_ALPHA));
+        }
+        if let Some(level) = self.level.filter(|level| !level.is_finite()) {
+            return refuse("level", level, "a finite number");
         }
         match (self.theta, self.target) {
             (Some(theta), _) if !(0.0..=1.0).contains(&theta) => refuse("theta", theta, "from 0 to 1"),

@@ -221,6 +221,10 @@ impl Problem {
         self.sign() * (minimised + self.offset.value)
     }
 
+    pub(crate) fn as_minimised(&self, typed: f64) -> f64 {
+        self.sign() * typed - self.offset.value
+    }
+
     pub(crate) fn point(&self, x: &[f64]) -> Values {
         Values::new(&self.names, x.iter().copied())
     }

@@ -92,7 +92,16 @@ record! {
         annealing: Option<Annealing> => Option<&Annealing>,
         /// The run's course, at a few moments.
         history: Vec<Moment> => &[Moment],
+        /// On request, the paths of up to 16 chains at up to about 1,000 moments each. A row has the
+        /// [`Run::TRACE_COLUMNS`] and then the variables. They are not in the JSON.
+        #[serde(skip)]
+        trace: Vec<Vec<f64>> => &[Vec<f64>],
     }
+}
+
+impl Run {
+    /// What each row of a trace begins with.
+    pub const TRACE_COLUMNS: [&str; 5] = ["chain", "step", "t", "temperature", "f"];
 }
 
 record! {
@@ -110,7 +119,7 @@ record! {
 record! {
     /// A schedule, and how the chains fared under it.
     Annealing {
-        /// The temperature is `E/ln(e + t)`.
+        /// The temperature is `E/ln(e + t)`. It is the first one of a schedule that has no E, and the highest of control.
         #[serde(rename = "E")]
         e: f64 => f64,
         /// The first step size.
@@ -123,8 +132,30 @@ record! {
         tamed: f64 => f64,
         /// The share of steps that were undone because they left the domain.
         rejected: f64 => f64,
-        /// The share of chains, that ended in the well of the best minimum that they found.
+        /// The share of chains that ended in the well of the best minimum that they found.
         in_best_well: Option<f64> => Option<f64>,
+        /// The temperature's formula, unless it is the paper's.
+        schedule: Option<String> => Option<&str>,
+        /// For a method with several temperatures, the hottest over the coldest.
+        ratio: Option<f64> => Option<f64>,
+        /// The share of steps whose extra heat (state-dependent) or whose kick (underdamped) was cut to its limit.
+        capped: Option<f64> => Option<f64>,
+        /// The equation behind the method control.
+        control: Option<Control> => Option<&Control>,
+    }
+}
+
+record! {
+    /// The HJB equation that gave each place its temperature.
+    Control {
+        /// The weight `lambda` of the entropy.
+        entropy: f64 => f64,
+        /// The discount rate `rho`.
+        discount: f64 => f64,
+        /// The grid's cells along each variable.
+        cells: usize => usize,
+        /// The most by which the equation fails on that grid, in the formula's units.
+        residual: f64 => f64,
     }
 }
 

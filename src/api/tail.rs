@@ -1,9 +1,11 @@
 //! The chance of being far above the minimum, over time: from chains, or from the Fokker-Planck equation.
 
+use super::dynamics::Setting;
 use super::record::{answer, record, result};
 use super::{Options, Problem, Run, Theory, Values, text};
 use crate::budget::Budget;
 use crate::error::Error;
+use crate::global::annealing::THETA;
 use crate::langevin::fokker_planck::Question;
 use crate::langevin::survey::Survey;
 use crate::limits;
@@ -28,6 +30,8 @@ result! {
         theory: Theory => &Theory,
         /// The chains' work; absent for the continuous process.
         run: Option<Run> => Option<&Run>,
+        /// The temperature's formula, unless it is the paper's.
+        schedule: Option<String> => Option<&str>,
     }
 }
 
@@ -45,7 +49,7 @@ record! {
 
 struct Measured {
     tail: Vec<TailPoint>,
-    warning: Option<String>,
+    warnings: Vec<String>,
     run: Option<Run>,
 }
 
@@ -56,26 +60,38 @@ fn of_continuous_process(question: &Question, budget: &Budget) -> Result<Measure
         format!("a coarser grid differs by {}, so the tail is about that uncertain", text::percent(grid_error))
     });
     let point = |(&t, probability)| TailPoint { t, probability, standard_error: None };
-    Ok(Measured { tail: question.times.iter().zip(probabilities).map(point).collect(), warning, run: None })
+    Ok(Measured {
+        tail: question.times.iter().zip(probabilities).map(point).collect(),
+        warnings: Vec::from_iter(warning),
+        run: None,
+    })
 }
 
 impl Problem {
     /// The chance of being more than `delta` above the minimum, at each of the `times`.
     ///
     /// The process starts in the deepest trap, in the variables that `start` does not give. With `exact` it is the
-    /// continuous one; otherwise it is the discrete scheme, under the options `eta0`, `theta` and `chains`.
+    /// continuous one; otherwise it is that of chains, under the options `method`, `eta0`, `theta` and `chains`. Every
+    /// method takes the same steps by default. Of a ladder only the coldest rung counts, and of a pair the lower copy.
     pub fn tail(&self, options: &Options) -> Result<Tail, Error> {
         let budget = options.budget()?;
         if options.exact && self.names.len() > 2 {
             return Err(Error::new("the exact tail is computed only in one or two variables")
                 .with_help("leave out --exact to run chains"));
         }
+        let method = options.method.unwrap_or(Method::Langevin);
+        if method == Method::Auto {
+            return Err(Error::new("the automatic search has no tail").with_help("name a dynamics, such as langevin"));
+        }
+        if options.exact && (method != Method::Langevin || options.trace) {
+            return Err(Error::new("the exact tail is that of langevin, and has no chains to trace")
+                .with_help("leave out --exact to run chains"));
+        }
+        let choices = self.choices(&options.clone().method(method).theta(options.theta.unwrap_or(THETA)))?;
         let (terrain, best) = self.holding_terrain("tail", &budget)?;
         let nlp = self.nlp()?;
-        let mut choices = self.choices(&options.clone().method(Method::Langevin))?;
-        choices.depth = choices.depth.or(terrain.best_e(options.delta));
-        let schedule = choices.schedule(nlp, &Survey::of(nlp, &budget));
-        let theory = terrain.theory(schedule, options.delta, !options.exact);
+        let setting = self.setting(options, &choices, Some(&terrain), &Survey::of(nlp, &budget), &budget)?;
+        let (schedule, theory) = (&setting.schedule, terrain.theory(&setting, options.delta, !options.exact));
         let start = tail::start(&terrain, &best, &choices.start);
         let chains = options.chains.unwrap_or(tail::CHAINS);
         let mut times = options.times.clone();
@@ -87,26 +103,36 @@ impl Problem {
                 tail::times_of_chains(nlp, schedule, chains)
             };
         }
-        let landmarks = tail::landmarks(&terrain, &best);
+        let landmarks = terrain.landmarks();
         let question =
             Question { nlp, schedule, start: &start, level: best.value + theory.delta, landmarks, times: &times };
-        let Measured { tail, warning, run } = if options.exact {
+        let Measured { tail, mut warnings, run } = if options.exact {
             of_continuous_process(&question, &budget)?
         } else {
-            self.tail_of_chains(&question, chains, &budget)?
+            self.tail_of_chains(&question, &setting, method, chains, options.trace, &budget)?
         };
-        let cut_short = (tail.len() < times.len()).then(|| "the run ended before the last time".to_string());
-        let warnings = warning.into_iter().chain(cut_short);
+        if tail.len() < times.len() {
+            let is_broken = options.exact && setting.formula.is_some() && !budget.is_over();
+            let why = if is_broken { ", where the schedule is negative, infinite or undefined" } else { "" };
+            warnings.push(format!("the run ended before the last time{why}"));
+        }
         Ok(answer!(Tail, self.model, warnings, {
             minimum: self.as_typed(best.value),
             start: self.point(&start),
             tail,
-            theory,
-            run,
+            theory, run, schedule: setting.formula.clone(),
         }))
     }
 
-    fn tail_of_chains(&self, question: &Question, chains: usize, budget: &Budget) -> Result<Measured, Error> {
+    fn tail_of_chains(
+        &self,
+        question: &Question,
+        setting: &Setting,
+        method: Method,
+        chains: usize,
+        is_traced: bool,
+        budget: &Budget,
+    ) -> Result<Measured, Error> {
         let &Question { schedule, times, .. } = question;
         let steps = schedule.steps_to(times.last().copied().unwrap_or(f64::INFINITY));
         if !(steps * chains as f64 <= limits::TAIL_STEPS) && !budget.has_deadline() {
@@ -115,13 +141,16 @@ impl Problem {
             let help = "use --exact, earlier times, fewer chains or a smaller --theta; or allow it with --time SECONDS";
             return Err(Error::new(message).with_help(help));
         }
-        let tail::Counted { shares, chains, chain_steps, tamed, began, stop } =
-            tail::of_chains(question, chains, budget)?;
+        let tail::Counted { shares, course, began, stop } =
+            tail::of_chains(question, &setting.variant, chains, is_traced, budget)?;
         let point = |(&t, (probability, error))| TailPoint { t, probability, standard_error: Some(error) };
         let tail = times.iter().zip(shares).map(point).collect();
-        let warning = (tamed > TAMING_TO_MENTION)
-            .then(|| format!("{} of steps were tamed, which Theorem 2 does not cover", text::percent(tamed)));
-        let run = self.run(Method::Langevin, stop.unwrap_or(Stop::Work), began, budget);
-        Ok(Measured { tail, warning, run: Some(Run { chains, chain_steps, ..run }) })
+        let tamed = course.counts.tamed as f64 / course.counts.steps.max(1) as f64;
+        let run = self.run(method, stop.unwrap_or(Stop::Work), began, budget);
+        let (run, mut warnings) = self.annealed(run, setting, course, None)?;
+        if tamed > TAMING_TO_MENTION && method == Method::Langevin && setting.formula.is_none() {
+            warnings.push(format!("{} of steps were tamed, which Theorem 2 does not cover", text::percent(tamed)));
+        }
+        Ok(Measured { tail, warnings, run: Some(run) })
     }
 }

@@ -1,12 +1,13 @@
 //! The search and the map from which the commands about the theorems start.
 
+use super::dynamics::Setting;
 use super::theory::{Theory, assumptions};
 use super::{Problem, text};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::global::Outcome;
 use crate::landscape::{self, BRIEF, Point};
-use crate::langevin::Schedule;
+use crate::langevin::Variant;
 use crate::nlp::Found;
 use crate::outcome::{Basis, Status};
 
@@ -19,17 +20,21 @@ const PLANNING_SHARE: f64 = 0.5;
 
 impl Terrain {
     /// `has_steps` is false for the continuous process.
-    pub(super) fn theory(&self, schedule: Schedule, delta: Option<f64>, has_steps: bool) -> Theory {
+    pub(super) fn theory(&self, setting: &Setting, delta: Option<f64>, has_steps: bool) -> Theory {
+        let (schedule, is_logarithmic) = (&setting.schedule, setting.formula.is_none());
         let prediction = self.predict(schedule, delta, has_steps);
+        let applies = is_logarithmic && matches!(setting.variant, Variant::Overdamped);
+        let has_depth = is_logarithmic && !matches!(setting.variant, Variant::Control(_));
         Theory {
             e: schedule.depth,
             delta: prediction.delta,
             critical_depth: self.critical_depth(),
             critical_depth_basis: self.map.as_ref().map_or(Basis::NotComputed, |map| map.basis),
-            above_critical_depth: prediction.above_critical_depth,
-            rate: prediction.rate,
-            best_e: self.best_e(Some(prediction.delta)),
-            steps_qualify: prediction.steps_qualify,
+            applies: Some(applies),
+            above_critical_depth: prediction.above_critical_depth.filter(|_| has_depth),
+            rate: prediction.rate.filter(|_| applies),
+            best_e: self.best_e(Some(prediction.delta)).filter(|_| applies),
+            steps_qualify: prediction.steps_qualify.filter(|_| applies),
             assumptions: self.map.as_ref().map(|map| assumptions(map.assumptions.clone())),
         }
     }

@@ -48,6 +48,8 @@ record! {
         critical_depth: Option<f64> => Option<f64>,
         /// What E* rests on.
         critical_depth_basis: Basis => Basis,
+        /// Whether the dynamics and the schedule are those of which the theorems speak.
+        applies: Option<bool> => Option<bool>,
         /// Whether E > E*.
         above_critical_depth: Option<bool> => Option<bool>,
         /// The exponent `min(delta/E, (1 - E*/E)/2)` in the theorems' bound on the tail, if E > E* and the steps qualify.

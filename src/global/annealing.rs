@@ -14,7 +14,7 @@ use crate::local::Solver;
 use std::sync::Arc;
 
 use crate::langevin::survey::{Survey, affordable_steps};
-use crate::langevin::{Clock, Ensemble, Plan, Schedule, step_cost};
+use crate::langevin::{Cooling, Course, Ensemble, Plan, Schedule, Variant, step_cost};
 use crate::local::{Goal, minimise_each};
 use crate::nlp::{Found, Nlp};
 use crate::outcome::{Method, Stop, Verdict};
@@ -36,11 +36,9 @@ const FEW_FOLLOWED: usize = 16;
 const COSTLY_STEP: u64 = 100_000;
 const FEW_CHAINS: usize = 32;
 /// The default exponent of the step size: just inside the range of Theorem 2, where the clock runs fastest.
-const THETA: f64 = 0.6;
+pub const THETA: f64 = 0.6;
 /// A constant step is this share of the longest stable one, which keeps a well's variance right to a quarter.
 const CONSTANT_STEP: f64 = 0.4;
-/// The hottest rung of replica exchange, as a multiple of the scheduled temperature.
-const HOTTEST: f64 = 8.0;
 /// The first step of a descent from a chain, in units: so short that it stays in the chain's well.
 const FIRST_STEP: f64 = 1e-3;
 /// The fewest steps between two entries of the history.
@@ -54,6 +52,7 @@ const SAME_WELL: f64 = 1e-2;
 pub struct Choices {
     pub method: Method,
     pub depth: Option<f64>,
+    pub cooling: Cooling,
     pub eta0: Option<f64>,
     pub theta: Option<f64>,
     pub chains: Option<usize>,
@@ -61,14 +60,12 @@ pub struct Choices {
     /// NaN in the variables that were not given.
     pub start: Vec<f64>,
     pub target: Option<f64>,
+    pub is_traced: bool,
 }
 
 /// How the chains fared.
 pub struct Annealed {
-    pub schedule: Schedule,
-    pub clock: Clock,
-    pub tamed: f64,
-    pub rejected: f64,
+    pub course: Course,
     /// The share of chains that ended in the well of a best minimum.
     pub in_best_well: Option<f64>,
 }
@@ -77,14 +74,21 @@ impl Choices {
     pub fn schedule(&self, nlp: &Nlp, survey: &Survey) -> Schedule {
         let depth = self.depth.unwrap_or_else(|| survey.temperature(nlp));
         // The paper's theorem needs falling steps. The other dynamics have no theorem to meet, and mix faster without.
-        let (theta, share) = if self.method == Method::Langevin { (THETA, 1.0) } else { (0.0, CONSTANT_STEP) };
+        // A theta that is given puts them all on one clock.
+        let theta = self.theta.or((self.method == Method::Langevin).then_some(THETA));
+        let share = if theta.is_some() { 1.0 } else { CONSTANT_STEP };
         let eta0 = self.eta0.unwrap_or_else(|| share * survey.step_size(nlp, depth));
-        Schedule { depth, eta0, theta: self.theta.unwrap_or(theta), cools: true }
+        Schedule { depth, eta0, theta: theta.unwrap_or(0.0), cooling: self.cooling.clone() }
     }
 }
 
-pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: &Survey, budget: &Budget) -> Result<(Findings, Annealed), Error> {
-    let schedule = choices.schedule(nlp, survey);
+pub fn run(
+    nlp: &Arc<Nlp>,
+    choices: &Choices,
+    variant: &Variant,
+    schedule: &Schedule,
+    budget: &Budget,
+) -> Result<(Findings, Annealed), Error> {
     let cost = step_cost(nlp);
     let chains = choices.chains.unwrap_or(if cost > COSTLY_STEP { FEW_CHAINS } else { CHAINS });
     let affordable = (EFFORT / (cost * chains as u64).max(1)).max(10);
@@ -94,9 +98,9 @@ pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: &Survey, budget: &Budget) 
         _ => affordable.min(STEPS),
     });
     let plan = Plan {
-        method: choices.method,
-        schedule,
-        hottest: HOTTEST,
+        variant: variant.clone(),
+        schedule: schedule.clone(),
+        is_traced: choices.is_traced,
         chains,
         steps,
         starts: std::slice::from_ref(&choices.start),
@@ -115,8 +119,8 @@ pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: &Survey, budget: &Budget) 
             .clamp(SHORTEST_STRETCH, affordable.max(SHORTEST_STRETCH))
             .min(steps - ensemble.clock.steps);
         stop = ensemble.advance(stretch, f64::INFINITY);
-        let temperature = schedule.temperature(ensemble.clock.time);
-        history.push(Moment { steps: ensemble.step_counts()[0], best: ensemble.best_value(), temperature });
+        let temperature = schedule.temperature(ensemble.clock.time).unwrap_or(f64::NAN);
+        history.push(Moment { steps: ensemble.counts().steps, best: ensemble.best_value(), temperature });
         if let Some(target) = choices.target.filter(|_| stop.is_none()) {
             let reached =
                 descend(positions(ensemble.best_points(FEW_FOLLOWED))).into_iter().find(|end| end.value <= target);
@@ -136,21 +140,18 @@ pub fn run(nlp: &Arc<Nlp>, choices: &Choices, survey: &Survey, budget: &Budget) 
     let wells: Vec<Found> = descend(last_points).into_iter().filter(|end| end.value < f64::INFINITY).collect();
     candidates.extend(wells.iter().cloned());
 
-    let [chain_steps, tamed, rejected] = ensemble.step_counts();
+    let course = ensemble.finish();
     let effort = Effort {
         stop: stop.unwrap_or(Stop::Work),
-        chains: ensemble.chains(),
+        chains: course.chains,
         agreeing: None,
         boxes: 0,
-        chain_steps,
+        chain_steps: course.counts.steps,
         history,
     };
     let mut findings = conclude(&solver, candidates, effort, budget);
     let in_best_well = count_shares(nlp, &mut findings.minima, &wells, schedule.depth);
-    let share = |count: u64| count as f64 / chain_steps.max(1) as f64;
-    let annealed =
-        Annealed { schedule, clock: ensemble.clock, tamed: share(tamed), rejected: share(rejected), in_best_well };
-    Ok((findings, annealed))
+    Ok((findings, Annealed { course, in_best_well }))
 }
 
 fn conclude(solver: &Solver, candidates: Vec<Found>, effort: Effort, budget: &Budget) -> Findings {

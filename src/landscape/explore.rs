@@ -1,4 +1,4 @@
-//! Looks for critical points from many starts, and finds which minima each saddle joins.
+//! Looks for critical points from many starts.
 
 use super::points::{MOST_POINTS, Points};
 use super::seek::Aim;
@@ -25,20 +25,19 @@ const BETWEEN: Range<f64> = 0.3..0.7;
 /// As shares of a point's clearance: how far off a start beside it lies, and the trust radius from there.
 const BESIDE: Range<f64> = 0.1..1.2;
 const NEARBY_RADIUS: f64 = 0.5;
-/// The same for a descent from a saddle, which must not cross a ridge.
-const OFF_SADDLE: f64 = 0.02;
-const DESCENT_RADIUS: f64 = 0.05;
-/// In units, how far beyond the outermost point of a line its shape is read.
-const BEYOND_LAST: f64 = 0.01;
+/// A start along a point's softest direction lies at ten to some such power of a unit.
+const ALONG_DECADES: Range<f64> = -7.0..0.0;
 
 /// The equally likely kinds of search: where each starts, and what it aims at.
-const SEARCHES: [(Start, Aim); 6] = [
+const SEARCHES: [(Start, Aim); 8] = [
     (Start::Fresh, Aim::Any),
     (Start::Fresh, Aim::Minimum),
     (Start::Between, Aim::Any),
     (Start::Between, Aim::Saddle),
     (Start::Beside, Aim::Any),
     (Start::Beside, Aim::Saddle),
+    (Start::Along, Aim::Any),
+    (Start::Along, Aim::Minimum),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,11 +47,13 @@ enum Start {
     Between,
     /// One.
     Beside,
+    /// The valley of one, whose length may have nothing to do with the variables' units.
+    Along,
 }
 
 impl Points<'_> {
     /// The distance to the nearest other point, in units.
-    fn clearance(&self, k: usize) -> f64 {
+    pub fn clearance(&self, k: usize) -> f64 {
         let distances = self.list.iter().map(|other| self.nlp.region.distance(&other.at.x, &self.list[k].at.x));
         distances.filter(|&distance| distance > 0.0).fold(MOST_CLEARANCE, f64::min)
     }
@@ -70,6 +71,13 @@ impl Points<'_> {
             return self.seek(region.near_point(random), aim, FRESH_RADIUS);
         }
         let (from, other) = (self.pick(random), self.pick(random));
+        if start == Start::Along {
+            let x = self.list[from].at.x.clone();
+            let softest = self.quadratic_model(&x)?.modes.into_iter().next()?.direction;
+            let distance = 10f64.powf(random.random_range(ALONG_DECADES));
+            let share = (distance / self.length(&softest)).copysign(normal(random));
+            return self.seek(self.moved(&x, &softest, share), aim, NEARBY_RADIUS * distance);
+        }
         let (x, clearance) = (&self.list[from].at.x, self.clearance(from));
         let step = if start == Start::Between && from != other {
             Vector::from_fn(x.len(), |i, _| self.list[other].at.x[i] - x[i]) * random.random_range(BETWEEN)
@@ -105,67 +113,5 @@ impl Points<'_> {
             followed = self.connect_from(followed);
         }
         false
-    }
-
-    /// Follows both sides of each saddle from the place `first` on, and returns the place after the last.
-    pub fn connect_from(&mut self, mut first: usize) -> usize {
-        while first < self.list.len() && self.nlp.len() > 1 && !self.budget.is_over() {
-            let class = &self.list[first].class;
-            // A degenerate point without a negative eigenvalue may still fall away along its flat direction.
-            if class.index == 1 || (class.index == 0 && class.verdict == Verdict::Degenerate && class.zero_modes == 1) {
-                self.list[first].joins = self.descend_both_ways(first);
-            }
-            first += 1;
-        }
-        first
-    }
-
-    /// The minima on the two sides of a point, along its softest direction.
-    fn descend_both_ways(&mut self, k: usize) -> Option<[usize; 2]> {
-        let (saddle, clearance) = (self.list[k].clone(), self.clearance(k));
-        let softest = self.quadratic_model(&saddle.at.x)?.modes.into_iter().next()?.direction;
-        let [one, other] = [1.0, -1.0].map(|side| {
-            let aside = self.moved(&saddle.at.x, &softest, side * OFF_SADDLE * clearance / self.length(&softest));
-            if !(self.nlp.found(aside.clone()).value < saddle.at.value - saddle.noise) {
-                return None;
-            }
-            self.list[k].is_minimum = false;
-            let bottom = self.seek(aside, Aim::Minimum, DESCENT_RADIUS * clearance)?;
-            self.admit(bottom)
-        });
-        let ends = [one?, other?];
-        ends.iter().all(|&end| self.list[end].is_minimum).then_some(ends)
-    }
-
-    /// On a line the function is monotone between neighbours, so their values say all, even at kinks and flat points.
-    pub fn connect_line(&mut self) {
-        self.list.sort_by(|a, b| a.at.x[0].total_cmp(&b.at.x[0]));
-        let count = self.list.len();
-        let rises: Vec<[bool; 2]> = (0..count).map(|k| [-1, 1].map(|side| self.rises_beside(k, side))).collect();
-        let is_well = |k: &usize| rises[*k] == [true, true];
-        for (k, point) in self.list.iter_mut().enumerate() {
-            point.is_minimum = is_well(&k);
-            point.joins = None;
-            if rises[k] == [false, false]
-                && let Some(left) = (0..k).rfind(is_well)
-                && let Some(right) = (k + 1..count).find(is_well)
-            {
-                point.joins = Some([left, right]);
-            }
-        }
-    }
-
-    /// Whether the function rises from a point of a sorted line, to the left (-1) or to the right (1).
-    fn rises_beside(&self, k: usize, side: isize) -> bool {
-        let point = &self.list[k];
-        if point.class.verdict == Verdict::Nondegenerate {
-            return point.class.index == 0;
-        }
-        let (x, axis) = (point.at.x[0], &self.nlp.region.axes[0]);
-        let beside = match self.list.get(k.wrapping_add_signed(side)) {
-            Some(next) => 0.5 * (x + next.at.x[0]),
-            None => x + side as f64 * BEYOND_LAST * axis.unit,
-        };
-        self.nlp.found(vec![beside.clamp(axis.range.lo, axis.range.hi)]).value >= point.at.value
     }
 }

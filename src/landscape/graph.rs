@@ -32,11 +32,12 @@ struct Basins<'a> {
 }
 
 impl Basins<'_> {
-    /// The basins on the two sides of a saddle, the deeper first, unless they are one.
+    /// The deepest basin beside a saddle and another, unless all are one.
     fn parted_by(&mut self, saddle: usize) -> Option<[usize; 2]> {
-        let mut basins = self.points[saddle].joins?.map(|end| self.sets.find(end));
+        let mut basins: Vec<usize> = self.points[saddle].joins.iter().map(|&end| self.sets.find(end)).collect();
         basins.sort_by(|&a, &b| self.points[a].at.value.total_cmp(&self.points[b].at.value).then(a.cmp(&b)));
-        (basins[0] != basins[1]).then_some(basins)
+        basins.dedup();
+        basins.first_chunk().copied()
     }
 
     fn merge(&mut self, deep: usize, shallow: usize) {
@@ -49,7 +50,7 @@ impl Basins<'_> {
     fn ambiguity(&mut self, saddles: &[usize]) -> Option<[usize; 2]> {
         let points = self.points;
         let mut by_basin: Vec<(usize, usize)> =
-            saddles.iter().filter_map(|&saddle| Some((self.sets.find(points[saddle].joins?[0]), saddle))).collect();
+            saddles.iter().map(|&saddle| (self.sets.find(points[saddle].joins[0]), saddle)).collect();
         by_basin.sort_unstable();
         if let Some(twins) = by_basin.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Some([twins[0].1, twins[1].1]);
@@ -67,7 +68,7 @@ pub fn flood(points: &[Point]) -> Flood {
         kept
     };
     let minima = lowest_first(|point| point.is_minimum);
-    let saddles = lowest_first(|point| point.joins.is_some());
+    let saddles = lowest_first(Point::is_pass);
     let global: Vec<usize> = minima.iter().copied().filter(|&k| points[k].ties(&points[minima[0]])).collect();
 
     let members = (0..points.len()).map(|k| vec![k]).collect();
@@ -78,13 +79,14 @@ pub fn flood(points: &[Point]) -> Flood {
     for level in saddles.chunk_by(|&a, &b| points[a].ties(&points[b])) {
         let bridges: Vec<usize> = level.iter().copied().filter(|&saddle| basins.parted_by(saddle).is_some()).collect();
         for &saddle in &bridges {
-            let Some([deep, shallow]) = basins.parted_by(saddle) else { continue };
-            let exit = |from: usize| Exit { depth: value(saddle) - value(from), saddle };
-            if global.contains(&deep) && !global.contains(&shallow) {
-                traps.extend(basins.members[shallow].iter().map(|&trap| (trap, exit(trap))));
+            while let Some([deep, shallow]) = basins.parted_by(saddle) {
+                let exit = |from: usize| Exit { depth: value(saddle) - value(from), saddle };
+                if global.contains(&deep) && !global.contains(&shallow) {
+                    traps.extend(basins.members[shallow].iter().map(|&trap| (trap, exit(trap))));
+                }
+                exits[shallow] = Some(exit(shallow));
+                basins.merge(deep, shallow);
             }
-            exits[shallow] = Some(exit(shallow));
-            basins.merge(deep, shallow);
         }
         ambiguous = ambiguous.or_else(|| basins.ambiguity(&bridges));
     }

@@ -104,7 +104,7 @@ fn doubt_in_depth(points: &[Point], flood: &Flood) -> f64 {
     if !flood.is_connected {
         return f64::INFINITY;
     }
-    let passes = points.iter().filter(|point| point.joins.is_some_and(|[one, other]| one != other));
+    let passes = points.iter().filter(|point| point.joins.iter().any(|&end| end != point.joins[0]));
     let traps = flood.traps.iter().map(|&(trap, _)| &points[trap]);
     passes.chain(traps).map(|point| point.noise).fold(0.0, f64::max)
 }
@@ -151,7 +151,7 @@ impl Map {
 
     /// The greatest curvature at the minima and saddles.
     pub fn stiffness(&self) -> f64 {
-        let relevant = self.points.iter().filter(|point| point.is_minimum || point.joins.is_some());
+        let relevant = self.points.iter().filter(|point| point.is_minimum || point.is_pass());
         relevant.flat_map(|point| &point.class.eigenvalues).fold(0.0, |most, value| value.abs().max(most))
     }
 }

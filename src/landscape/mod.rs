@@ -3,6 +3,7 @@
 //! This module proposes and lists. What is proved of the list comes from `verify`, by way of `claims`.
 
 mod assumptions;
+mod connect;
 mod explore;
 mod far;
 mod graph;

@@ -2,6 +2,7 @@
 
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
+use crate::interval::Interval;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
 use crate::verify::{Classification, classify};
@@ -29,21 +30,30 @@ pub struct Point {
     /// How far the value may be from the true one.
     pub noise: f64,
     pub is_minimum: bool,
+    pub is_maximum: bool,
     /// Whether other degenerate points of the same value were left out, as on the floor of a valley.
     pub has_copies: bool,
-    /// For a saddle, the minima on its two sides.
-    pub joins: Option<[usize; 2]>,
+    /// For a pass, the minima on its sides: two, unless it is degenerate. Otherwise empty.
+    pub joins: Vec<usize>,
 }
 
 impl Point {
+    pub fn is_pass(&self) -> bool {
+        !self.joins.is_empty()
+    }
+
     pub fn ties(&self, other: &Self) -> bool {
         (self.at.value - other.at.value).abs() <= self.noise + other.noise
     }
 
-    /// Whether intervals show that they are two points.
-    fn is_apart_from(&self, other: &Self) -> bool {
-        let enclosures = self.class.enclosure().zip(other.class.enclosure());
-        enclosures.is_some_and(|(own, other)| own.iter().zip(other).any(|(a, &b)| a.meet(b).is_empty()))
+    pub(super) fn is_above(&self, other: &Found) -> bool {
+        other.value < self.at.value - self.noise
+    }
+
+    /// Whether their enclosures overlap, if both have one.
+    fn overlaps(&self, other: &Self) -> Option<bool> {
+        let (own, other) = self.class.enclosure().zip(other.class.enclosure())?;
+        Some(own.iter().zip(other).all(|(a, &b)| !a.meet(b).is_empty()))
     }
 }
 
@@ -81,6 +91,9 @@ impl<'a> Points<'a> {
             return Some(known);
         }
         let point = self.judge(x)?;
+        if let Some(known) = self.list.iter().position(|known| known.overlaps(&point) == Some(true)) {
+            return Some(known);
+        }
         if let Some(known) = self.list.iter().position(|known| self.share_a_floor(known, &point)) {
             self.list[known].has_copies = true;
             return Some(known);
@@ -98,7 +111,7 @@ impl<'a> Points<'a> {
             self.admit(x);
         } else if self.list.len() < MOST_POINTS
             && let Some(point) = self.judge(x)
-            && self.list.iter().all(|known| !self.is_near(known, &point.at.x) || known.is_apart_from(&point))
+            && self.list.iter().all(|known| !self.is_near(known, &point.at.x) || known.overlaps(&point) == Some(false))
         {
             self.list.push(point);
         }
@@ -119,7 +132,7 @@ impl<'a> Points<'a> {
             return true;
         }
         let between = known.at.x.iter().zip(&new.at.x).map(|(a, b)| (1.0 - BETWEEN) * a + BETWEEN * b);
-        self.nlp.found(between.collect()).value == new.at.value
+        (self.nlp.found(between.collect()).value - new.at.value).abs() <= known.noise + new.noise
     }
 
     fn judge(&mut self, x: Vec<f64>) -> Option<Point> {
@@ -138,7 +151,7 @@ impl<'a> Points<'a> {
             return None;
         }
         let noise = match class.enclosure() {
-            Some(enclosure) => nlp.tape().value(enclosure).width(),
+            Some(enclosure) => self.doubt_in_value(x, enclosure),
             // A flat point is located only roughly, and its value with it.
             None => {
                 NOISE_ROUNDINGS * nlp.rounding_error(x)
@@ -147,7 +160,17 @@ impl<'a> Points<'a> {
             }
         };
         let is_minimum = class.index == 0 && class.verdict != Verdict::Unknown;
-        Some(Point { is_minimum, at, class, noise, has_copies: false, joins: None })
+        let is_maximum = class.index == nlp.len();
+        Some(Point { is_minimum, is_maximum, at, class, noise, has_copies: false, joins: Vec::new() })
+    }
+
+    /// Of the critical point in `enclosure`. A stiff valley fills the box with high walls, but the slope falls to zero on
+    /// the way from `x` to that point, so the slope at `x` says more.
+    fn doubt_in_value(&self, x: &[f64], enclosure: &[Interval]) -> f64 {
+        let at_point = self.nlp.gradient_tape().values(&Interval::points(x));
+        let slopes = at_point[1..].iter().zip(enclosure);
+        let fall: f64 = slopes.map(|(slope, side)| slope.magnitude() * side.width()).sum();
+        self.nlp.tape().value(enclosure).width().min(at_point[0].width() + fall)
     }
 
     /// How much the function changes over a unit, roughly.

@@ -37,20 +37,18 @@ pub fn combine(parts: &[Part], lists: &[&[Point]], variables: usize) -> Option<(
         }
         // A saddle of the sum is a saddle of one part, with every other at a minimum.
         let raised: Vec<usize> = (0..own.len()).filter(|&part| !own[part].is_minimum).collect();
-        let mut joins = None;
-        if let [part] = raised[..]
-            && let Some(ends) = own[part].joins
-            && let [Some(&a), Some(&b)] = ends.map(|end| places.get(&swapped(choice, part, end)[..]))
-        {
-            joins = Some([a, b]);
-        }
+        let joins = match raised[..] {
+            [part] => own[part].joins.iter().map(|&end| places.get(&swapped(choice, part, end)[..]).copied()).collect(),
+            _ => None,
+        };
         let summation_error = own.len() as f64 * f64::EPSILON;
         Point {
             class: Classification::of_sum(own.iter().map(|point| &point.class)),
             noise: own.iter().map(|point| point.noise + summation_error * point.at.value.abs()).sum(),
             is_minimum: raised.is_empty(),
+            is_maximum: own.iter().all(|point| point.is_maximum),
             has_copies: own.iter().any(|point| point.has_copies),
-            joins,
+            joins: joins.unwrap_or_default(),
             at,
         }
     };

@@ -2,7 +2,7 @@
 //! Hessian's eigenvectors and down along the rest, so as to reach a critical point of a chosen kind.
 
 use super::points::Points;
-use crate::interval::Interval;
+use crate::interval::{Decoration, Interval};
 use crate::linalg::{Vector, balance, restrict, spectrum};
 use crate::verify::around;
 use std::ops::Range;
@@ -21,7 +21,7 @@ pub enum Aim {
 const MOST_DESCENT_STEPS: usize = 400;
 const MOST_OTHER_STEPS: usize = 120;
 /// A balanced eigenvalue below this is treated as if it were this.
-const FLAT: f64 = 1e-8;
+const FLAT: f64 = 1e-12;
 /// With a balanced eigenvalue below this a descent is on a ridge, and is pushed off by this share of the radius.
 const RIDGE: f64 = -1e-5;
 const PUSH: f64 = 0.1;
@@ -128,7 +128,7 @@ impl Points<'_> {
             if !length.is_finite() || slow_steps >= MOST_SLOW_STEPS {
                 return None;
             }
-            let share = (radius / length).min(1.0);
+            let share = (radius.max(LOCATED) / length).min(1.0);
             let next = self.moved(&x, &step, share);
             if descends && length > TRUSTED_LENGTH {
                 let gain = model.value - self.evaluator.value_at(&next);
@@ -151,13 +151,25 @@ impl Points<'_> {
     }
 
     /// Whether the gradient may vanish within rounding of `x`. One that has merely underflowed does not count.
-    fn is_critical(&self, x: &[f64]) -> bool {
+    fn is_critical(&mut self, x: &[f64]) -> bool {
         let region = &self.nlp.region;
         let sides = x.iter().zip(&region.axes);
         let nearby: Vec<Interval> = sides
             .map(|(&x, axis)| around(x, LOCATED * axis.unit + LOCATED_RELATIVE * x.abs()).meet(axis.range))
             .collect();
-        let gradient = self.nlp.gradient_tape().values(&nearby);
+        let mut gradient = self.nlp.gradient_tape().values(&nearby);
+        // Terms that cancel widen that enclosure far more than the gradient varies.
+        if gradient[0].decoration == Decoration::Smooth
+            && let Ok(hessian) = self.evaluator.hessian(x)
+        {
+            let at_point = self.nlp.gradient_tape().values(&Interval::points(x));
+            for (i, row) in hessian.row_iter().enumerate() {
+                let change: f64 = row.iter().zip(&nearby).map(|(entry, side)| entry.abs() * side.width()).sum();
+                if change.is_finite() {
+                    gradient[i + 1] = gradient[i + 1].meet(at_point[i + 1] + Interval::new(-change, change));
+                }
+            }
+        }
         let vanishes = |slope: Interval| slope.contains(0.0) && !slope.has_underflowed();
         (0..x.len()).all(|i| vanishes(gradient[i + 1]) || region.is_blocked(i, x[i], gradient[i + 1].mid()))
     }

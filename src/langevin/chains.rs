@@ -53,6 +53,18 @@ impl<'a> Ground<'a> {
     }
 }
 
+/// Steps of all chains together.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub steps: u64,
+    /// Those whose drift was shortened.
+    pub tamed: u64,
+    /// Those whose heat or kick met a dynamics' own limit.
+    pub capped: u64,
+    /// Those that left the domain and were undone.
+    pub rejected: u64,
+}
+
 pub struct Chains {
     /// Its first rows are the positions.
     pub cells: Workspace,
@@ -63,9 +75,7 @@ pub struct Chains {
     best: Workspace,
     /// The last block may have lanes to spare. They move too, but are not counted.
     pub count: usize,
-    pub steps: u64,
-    pub tamed: u64,
-    pub rejected: u64,
+    pub counts: Counts,
 }
 
 impl Chains {
@@ -85,7 +95,7 @@ impl Chains {
         best.row_mut(n).fill(f64::INFINITY);
         let previous = Aligned::zeros(if ground.has_holes { n * lanes } else { 0 });
         let mut chains =
-            Self { cells, noise, drift: Aligned::zeros(lanes), previous, best, count, steps: 0, tamed: 0, rejected: 0 };
+            Self { cells, noise, drift: Aligned::zeros(lanes), previous, best, count, counts: Counts::default() };
         chains.remember_positions(ground);
         ground.kernel.run(&mut chains.cells, lanes);
         chains
@@ -119,7 +129,7 @@ impl Chains {
         if ground.has_holes && self.cells.row(n).iter().fold(false, |any, value| any | value.is_nan()) {
             for lane in 0..ground.lanes {
                 if self.cells.row(n)[lane].is_nan() {
-                    self.rejected += u64::from(lane < self.count);
+                    self.counts.rejected += u64::from(lane < self.count);
                     for i in 0..n {
                         self.cells.row_mut(i)[lane] = self.previous[i * ground.lanes + lane];
                         turned(i, lane);

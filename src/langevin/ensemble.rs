@@ -1,15 +1,17 @@
 //! Runs many blocks of chains on all threads. Each block's path depends only on the seed, never on the thread count.
 
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Counts, Ground};
 use super::dynamics::Dynamics;
 use super::noise::BATCH;
 use super::schedule::{Clock, Schedule};
-use super::{exchange, levy, overdamped, state_dependent, underdamped};
-use crate::budget::{Budget, INTERVAL_COST, Random, Stream, lock};
+use super::trace::Trace;
+use super::variant::Variant;
+use crate::budget::{Budget, INTERVAL_COST, Stream, lock};
+use crate::codegen::Evaluator;
 use crate::error::Error;
 use crate::limits;
 use crate::nlp::{Found, Nlp};
-use crate::outcome::{Method, Stop};
+use crate::outcome::Stop;
 use std::sync::Mutex;
 
 /// Operations of vector code in about a second of one x86-64 core.
@@ -45,10 +47,10 @@ pub fn step_cost(nlp: &Nlp) -> u64 {
 }
 
 pub struct Plan<'a> {
-    pub method: Method,
+    pub variant: Variant,
     pub schedule: Schedule,
-    /// For replica exchange, the top temperature as a multiple of the scheduled one.
-    pub hottest: f64,
+    /// Whether the paths of some chains are kept.
+    pub is_traced: bool,
     pub chains: usize,
     /// About how many steps will be taken.
     pub steps: u64,
@@ -56,24 +58,39 @@ pub struct Plan<'a> {
     pub starts: &'a [Vec<f64>],
 }
 
+/// Neighbours go to different threads, so they must share no cache line.
+#[repr(align(128))]
+struct Block {
+    chains: Chains,
+    dynamics: Box<dyn Dynamics>,
+    trace: Option<Trace>,
+}
+
+impl Block {
+    fn record(&mut self, ground: &Ground, probe: &mut Evaluator, clock: Clock, tau: f64) {
+        if let Some(trace) = &mut self.trace {
+            trace.record(&mut self.chains, &mut *self.dynamics, ground, probe, clock, tau);
+        }
+    }
+}
+
+/// One step: its size, its temperature, and the clock after it.
+struct Tick {
+    eta: f64,
+    tau: f64,
+    clock: Clock,
+}
+
 pub struct Ensemble<'a> {
     pub ground: Ground<'a>,
     pub schedule: Schedule,
     pub clock: Clock,
-    blocks: Vec<(Chains, Box<dyn Dynamics>)>,
+    /// The time at which the schedule had no temperature to give, which ends the run.
+    pub broke_at: Option<f64>,
+    blocks: Vec<Block>,
     /// Steps between looks for a chain's best point.
     look_every: u64,
     budget: &'a Budget,
-}
-
-fn dynamics(plan: &Plan, ground: &Ground, random: Random) -> Box<dyn Dynamics> {
-    match plan.method {
-        Method::Auto | Method::Langevin => Box::new(overdamped::Overdamped),
-        Method::Underdamped => Box::new(underdamped::Underdamped::new(ground, plan.schedule.eta0)),
-        Method::Exchange => Box::new(exchange::Exchange::new(ground, plan.hottest, random)),
-        Method::Levy => Box::new(levy::Levy::new(ground, plan.schedule.eta0, random)),
-        Method::StateDependent => Box::new(state_dependent::StateDependent::new(ground)),
-    }
 }
 
 fn start_of(chain: usize, plan: &Plan, ground: &Ground, budget: &Budget) -> Vec<f64> {
@@ -98,8 +115,7 @@ impl<'a> Ensemble<'a> {
     /// If the budget ends during a long set-up, there are fewer chains than were planned.
     pub fn new(nlp: &'a Nlp, plan: &Plan, budget: &'a Budget) -> Result<Self, Error> {
         let work = (plan.chains as u64).saturating_mul(plan.steps).saturating_mul(nlp.compiled.cost());
-        let wants_value = matches!(plan.method, Method::Exchange | Method::Levy | Method::StateDependent);
-        let ground = Ground::new(nlp, plan.chains, wants_value, work > LONG_JOB, budget)?;
+        let ground = Ground::new(nlp, plan.chains, plan.variant.needs_value(), work > LONG_JOB, budget)?;
         let most = limits::CHAIN_NUMBERS / (ground.kernel.footprint() + 3 * nlp.len() + BATCH);
         if plan.chains > most {
             return Err(Error::new(format!("{} chains of this problem would need too much memory", plan.chains))
@@ -112,77 +128,107 @@ impl<'a> Ensemble<'a> {
         for first in (0..plan.chains).step_by(ground.lanes) {
             let count = ground.lanes.min(plan.chains - first);
             let chains = Chains::new(&ground, first, count, budget, &|chain| start_of(chain, plan, &ground, budget));
-            blocks.push((chains, dynamics(plan, &ground, budget.random(Stream::Block(first)))));
+            let dynamics = plan.variant.dynamics(&ground, &plan.schedule, budget.random(Stream::Block(first)));
+            let trace = (plan.is_traced && first == 0).then(|| Trace::new(count, nlp.len()));
+            blocks.push(Block { chains, dynamics, trace });
             if blocks.len().is_multiple_of(blocks_a_stretch) && budget.is_over() {
                 break;
             }
         }
         let look_every = (plan.steps / LOOKS).clamp(FEWEST_STEPS_BETWEEN_LOOKS, MOST_STEPS_BETWEEN_LOOKS);
-        Ok(Self { ground, schedule: plan.schedule, clock: Clock::default(), blocks, look_every, budget })
+        let (schedule, clock) = (plan.schedule.clone(), Clock::default());
+        let mut ensemble = Self { ground, schedule, clock, broke_at: None, blocks, look_every, budget };
+        ensemble.record();
+        Ok(ensemble)
+    }
+
+    /// Adds this moment to the trace, if there is one.
+    fn record(&mut self) {
+        if let Some(first) = self.blocks.first_mut().filter(|first| first.trace.is_some()) {
+            let tau = self.schedule.temperature(self.clock.time).unwrap_or(f64::NAN);
+            first.record(&self.ground, &mut self.ground.nlp.compiled.evaluator(), self.clock, tau);
+        }
+    }
+
+    /// Moves the clock on to the step `end` or to `time`, and returns the steps on the way.
+    fn tabulate(&mut self, end: u64, time: f64) -> Vec<Tick> {
+        let mut table = Vec::new();
+        while self.clock.steps < end && self.clock.time < time {
+            let mut clock = self.clock;
+            let eta = self.schedule.tick(&mut clock);
+            let Some(tau) = self.schedule.temperature(clock.time) else {
+                self.broke_at = Some(clock.time);
+                break;
+            };
+            table.push(Tick { eta, tau, clock });
+            self.clock = clock;
+        }
+        table
     }
 
     /// Takes `steps` more steps, or fewer if that reaches `time`. Returns why it was cut short, if it was.
     pub fn advance(&mut self, steps: u64, time: f64) -> Option<Stop> {
-        let (ground, schedule, look_every) = (&self.ground, self.schedule, self.look_every);
-        let step_cost = (self.blocks.len() * ground.lanes) as u64 * step_cost(ground.nlp);
+        let step_cost = (self.blocks.len() * self.ground.lanes) as u64 * step_cost(self.ground.nlp);
         let stretch = if self.budget.has_deadline() { STRETCH } else { UNTIMED_STRETCHES * STRETCH };
         let steps_a_stretch = (stretch / step_cost).clamp(1, LONGEST_TABLE);
         let end = self.clock.steps.saturating_add(steps);
         while self.clock.steps < end && self.clock.time < time {
             let first = self.clock.steps;
-            let mut table = Vec::new();
-            while self.clock.steps < end.min(first + steps_a_stretch) && self.clock.time < time {
-                table.push((schedule.tick(&mut self.clock), schedule.temperature(self.clock.time)));
-            }
+            let table = self.tabulate(end.min(first + steps_a_stretch), time);
+            let (ground, look_every) = (&self.ground, self.look_every);
             let threads = if step_cost * table.len() as u64 > SHARED_WORK { self.blocks.len() } else { 1 };
             let waiting = Mutex::new(self.blocks.iter_mut());
             self.budget.on_threads(threads, || {
                 let mut probe = ground.nlp.compiled.evaluator();
-                while let Some((chains, dynamics)) = { lock(&waiting).next() } {
+                while let Some(block) = { lock(&waiting).next() } {
                     let mut until_look = look_every - first % look_every;
-                    let mut tamed_at_next_reading = chains.tamed + 1;
-                    for &(eta, tau) in &table {
-                        if step_cost > HEAVY_STEP || chains.tamed >= tamed_at_next_reading {
+                    let mut tamed_at_next_reading = block.chains.counts.tamed + 1;
+                    for &Tick { eta, tau, clock } in &table {
+                        let chains = &mut block.chains;
+                        if step_cost > HEAVY_STEP || chains.counts.tamed >= tamed_at_next_reading {
                             if self.budget.is_over() {
                                 break;
                             }
-                            tamed_at_next_reading = chains.tamed + TAMED_BETWEEN_READINGS;
+                            tamed_at_next_reading = chains.counts.tamed + TAMED_BETWEEN_READINGS;
                         }
-                        chains.steps += chains.count as u64;
-                        dynamics.step(chains, ground, &mut probe, eta, tau);
+                        chains.counts.steps += chains.count as u64;
+                        block.dynamics.step(chains, ground, &mut probe, eta, tau);
                         until_look -= 1;
                         if until_look == 0 {
                             chains.note_best(ground, &mut probe);
                             until_look = look_every;
                         }
+                        if block.trace.as_ref().is_some_and(|trace| trace.is_due(clock.steps)) {
+                            block.record(ground, &mut probe, clock, tau);
+                        }
                     }
                 }
             });
             self.budget.note_best(self.best_value());
-            if let Some(stop) = self.budget.halt() {
+            if let Some(stop) = self.budget.halt().or(self.broke_at.map(|_| Stop::Work)) {
                 return Some(stop);
             }
         }
         None
     }
 
+    fn each_block(&self) -> impl Iterator<Item = &Chains> {
+        self.blocks.iter().map(|block| &block.chains)
+    }
+
     pub fn chains(&self) -> usize {
-        self.blocks.iter().map(|(chains, _)| chains.count).sum()
+        self.each_block().map(|chains| chains.count).sum()
     }
 
     pub fn best_value(&self) -> f64 {
-        self.blocks
-            .iter()
-            .flat_map(|(chains, _)| chains.best_values(&self.ground))
-            .copied()
-            .fold(f64::INFINITY, f64::min)
+        self.each_block().flat_map(|chains| chains.best_values(&self.ground)).copied().fold(f64::INFINITY, f64::min)
     }
 
     /// The best points of the `most` chains that did best.
     pub fn best_points(&mut self, most: usize) -> Vec<Found> {
         let mut probe = self.ground.nlp.compiled.evaluator();
-        self.blocks.iter_mut().for_each(|(chains, _)| chains.note_best(&self.ground, &mut probe));
-        let lanes = self.blocks.iter().flat_map(|(chains, _)| {
+        self.blocks.iter_mut().for_each(|block| block.chains.note_best(&self.ground, &mut probe));
+        let lanes = self.each_block().flat_map(|chains| {
             chains.best_values(&self.ground).iter().enumerate().map(move |(lane, value)| (*value, chains, lane))
         });
         let mut ranked: Vec<(f64, &Chains, usize)> = lanes.filter(|&(value, ..)| value < f64::INFINITY).collect();
@@ -190,21 +236,45 @@ impl<'a> Ensemble<'a> {
         ranked.into_iter().take(most).map(|(_, chains, lane)| chains.best(&self.ground, lane)).collect()
     }
 
-    /// Shows `visit` the number, position and value of each chain that is at the scheduled temperature.
+    /// Shows `visit` the number, position and value of each chain that counts as cold.
     pub fn each_cold(&mut self, mut visit: impl FnMut(usize, &[f64], f64)) {
         let (mut probe, mut x) = (self.ground.nlp.compiled.evaluator(), vec![0.0; self.ground.nlp.len()]);
-        for (block, (chains, dynamics)) in self.blocks.iter_mut().enumerate() {
+        for (k, Block { chains, dynamics, .. }) in self.blocks.iter_mut().enumerate() {
             chains.values(&self.ground, &mut probe);
-            for lane in (0..chains.count).filter(|&lane| dynamics.is_cold(lane)) {
+            let values = chains.cells.row(x.len());
+            for lane in (0..chains.count).filter(|&lane| dynamics.is_cold(lane, values)) {
                 chains.cells.get(0, lane, &mut x);
-                visit(block * self.ground.lanes + lane, &x, chains.cells.row(x.len())[lane]);
+                visit(k * self.ground.lanes + lane, &x, values[lane]);
             }
         }
     }
 
-    /// The steps of all chains together: those taken, those tamed, and those undone.
-    pub fn step_counts(&self) -> [u64; 3] {
-        let total = |count: fn(&Chains) -> u64| self.blocks.iter().map(|(chains, _)| count(chains)).sum();
-        [total(|chains| chains.steps), total(|chains| chains.tamed), total(|chains| chains.rejected)]
+    pub fn counts(&self) -> Counts {
+        self.each_block().map(|chains| chains.counts).fold(Counts::default(), |a, b| Counts {
+            steps: a.steps + b.steps,
+            tamed: a.tamed + b.tamed,
+            capped: a.capped + b.capped,
+            rejected: a.rejected + b.rejected,
+        })
     }
+
+    /// What there is to say of the run, once it is over.
+    pub fn finish(mut self) -> Course {
+        // A run that was cut short may have left the traced chains behind the clock.
+        if self.blocks[0].chains.counts.steps == self.clock.steps * self.blocks[0].chains.count as u64 {
+            self.record();
+        }
+        let trace = self.blocks[0].trace.take().map_or(Vec::new(), Trace::into_rows);
+        Course { chains: self.chains(), counts: self.counts(), clock: self.clock, broke_at: self.broke_at, trace }
+    }
+}
+
+/// How a run went.
+pub struct Course {
+    pub chains: usize,
+    pub counts: Counts,
+    pub clock: Clock,
+    pub broke_at: Option<f64>,
+    /// Rows of chain, step, time, temperature, value and variables.
+    pub trace: Vec<Vec<f64>>,
 }

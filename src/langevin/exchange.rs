@@ -33,9 +33,7 @@ impl Exchange {
 
 impl Dynamics for Exchange {
     fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
-        for (place, &lane) in self.holders.iter().enumerate() {
-            self.temperatures[lane] = tau * self.ladder[place % RUNGS];
-        }
+        self.temperatures(chains, ground, tau);
         overdamped::step_each(chains, ground, probe, eta, &self.temperatures);
         self.steps += 1;
         if !self.steps.is_multiple_of(STEPS_BETWEEN_SWAPS) {
@@ -53,7 +51,14 @@ impl Dynamics for Exchange {
         }
     }
 
-    fn is_cold(&self, lane: usize) -> bool {
+    fn temperatures(&mut self, _: &Chains, _: &Ground, tau: f64) -> Option<&[f64]> {
+        for (place, &lane) in self.holders.iter().enumerate() {
+            self.temperatures[lane] = tau * self.ladder[place % RUNGS];
+        }
+        Some(&self.temperatures)
+    }
+
+    fn is_cold(&self, lane: usize, _: &[f64]) -> bool {
         self.holders[lane - lane % RUNGS] == lane
     }
 }

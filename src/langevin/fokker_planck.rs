@@ -45,7 +45,7 @@ fn bernoulli(rise: f64) -> f64 {
 
 pub struct Question<'a> {
     pub nlp: &'a Nlp,
-    pub schedule: Schedule,
+    pub schedule: &'a Schedule,
     pub start: &'a [f64],
     /// The tail is the chance of a value above this.
     pub level: f64,
@@ -159,14 +159,16 @@ fn evolve(question: &Question, layout: &Layout, resolution: Resolution, budget: 
             let ratio = step / last_step;
             time = if time + 1.5 * step > goal { goal } else { time + step };
             last_step = step;
+            let Some(tau) = question.schedule.temperature(time) else { return tails };
             let history =
                 |(now, earlier): (&f64, &f64)| ((1.0 + ratio) * now - ratio * ratio / (1.0 + ratio) * earlier) / step;
             let mut next: Vec<f64> = mass.iter().zip(&earlier).map(history).collect();
-            cells.set_rates(&mut jumps, question.schedule.temperature(time));
+            cells.set_rates(&mut jumps, tau);
             jumps.solve((1.0 + 2.0 * ratio) / (1.0 + ratio) / step, &mut next);
             earlier = std::mem::replace(&mut mass, next);
         }
-        let Some(tail) = cells.tail(&mass, question.schedule.temperature(time), budget) else { break };
+        let tail = question.schedule.temperature(time).and_then(|tau| cells.tail(&mass, tau, budget));
+        let Some(tail) = tail else { break };
         tails.push(tail);
     }
     tails
@@ -179,7 +181,8 @@ pub fn tail(question: &Question, budget: &Budget) -> Option<Vec<(f64, f64)>> {
     let mut landmarks = question.landmarks.clone();
     landmarks.push(question.start.to_vec());
     let top = landmarks.iter().map(|x| nlp.found(x.clone()).value).fold(question.level, f64::max);
-    let Some(layout) = Layout::new(nlp, &landmarks, top, question.schedule.depth, budget) else {
+    let hottest = question.schedule.hottest(question.times[0].min(1.0), question.times[question.times.len() - 1]);
+    let Some(layout) = Layout::new(nlp, &landmarks, top, hottest, budget) else {
         // Running out of time is no fault of the problem's.
         return if budget.is_over() { Some(Vec::new()) } else { None };
     };

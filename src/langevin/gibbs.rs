@@ -83,5 +83,5 @@ pub fn sample(nlp: &Nlp, plan: &Plan, budget: &Budget) -> Result<Drawn, Error> {
         (i, if moments[i].squares > 0.0 { 1.0 - within / moments[i].squares } else { 0.0 })
     };
     let disagreement = (0..n).map(between).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-    Ok(Drawn { moments, draws, disagreement, chains, began, chain_steps: ensemble.step_counts()[0], stop })
+    Ok(Drawn { moments, draws, disagreement, chains, began, chain_steps: ensemble.counts().steps, stop })
 }

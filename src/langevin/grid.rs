@@ -68,7 +68,7 @@ pub struct Layout {
 }
 
 /// Grows a box from the landmarks until each face is above `rim` or at a bound. `None` if it never stops.
-fn window(nlp: &Nlp, landmarks: &[Vec<f64>], rim: f64, budget: &Budget) -> Option<Vec<Interval>> {
+pub fn window(nlp: &Nlp, landmarks: &[Vec<f64>], rim: f64, budget: &Budget) -> Option<Vec<Interval>> {
     let axes = &nlp.region.axes;
     let hull = |i: usize| landmarks.iter().fold(Interval::EMPTY, |hull, x| hull.hull(Interval::point(x[i])));
     let mut window: Vec<Interval> = (0..axes.len()).map(hull).collect();

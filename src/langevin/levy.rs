@@ -1,8 +1,8 @@
 //! Isotropic alpha-stable noise, after Pavlyukevich (2007), with heavier tails for chains that are high up.
 //!
 //! Such noise is Gaussian noise whose variance is itself a positive stable number, so a step is the overdamped one
-//! at a random temperature. That number is drawn by Kanter's (1975) formula. The cooling is the common logarithmic
-//! one, where Pavlyukevich's is polynomial.
+//! at a random temperature. That number is drawn by Kanter's (1975) formula. Its scale goes as the root of the scheduled
+//! temperature, so Pavlyukevich's `t^-p` is a schedule of `t^-2p`.
 
 use super::chains::{Chains, Ground};
 use super::dynamics::Dynamics;
@@ -15,15 +15,16 @@ use rand::RngExt;
 use rand_distr::Open01;
 use std::f64::consts::PI;
 
-/// The stability index near the lowest value seen, and elsewhere; 2 would be Gaussian. Chosen by trial.
-const ALPHAS: (f64, f64) = (1.8, 1.2);
+/// The stability index above the level, and below it; 2 would be Gaussian. Chosen by trial.
+const ALPHAS: [f64; 2] = [1.2, 1.8];
 
 pub struct Levy {
-    pub(super) alphas: (f64, f64),
+    alphas: [f64; 2],
     /// The time over which the noise spreads as far as Gaussian noise would.
     time_unit: f64,
-    /// The lowest value that the block has seen.
-    level: f64,
+    level: Option<f64>,
+    /// The lowest value that the block has seen. With no level given, the level is `d tau` above it.
+    lowest: f64,
     /// Four rows of lanes, for the logarithms in Kanter's formula.
     logs: Vec<f64>,
     /// Half of each lane's stability index, which is that of its variance.
@@ -33,12 +34,13 @@ pub struct Levy {
 }
 
 impl Levy {
-    pub fn new(ground: &Ground, time_unit: f64, random: Random) -> Self {
+    pub fn new(ground: &Ground, alphas: Option<[f64; 2]>, level: Option<f64>, time_unit: f64, random: Random) -> Self {
         let row = vec![0.0; ground.lanes];
         Self {
-            alphas: ALPHAS,
+            alphas: alphas.unwrap_or(ALPHAS),
             time_unit,
-            level: f64::INFINITY,
+            level,
+            lowest: f64::INFINITY,
             logs: row.repeat(4),
             halves: row.clone(),
             temperatures: row,
@@ -50,10 +52,10 @@ impl Levy {
 impl Dynamics for Levy {
     fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
         let (values, lanes) = (chains.values(ground, probe), ground.lanes);
-        self.level = values.iter().copied().fold(self.level, f64::min);
+        self.lowest = values.iter().copied().fold(self.lowest, f64::min);
+        let level = self.level.unwrap_or(self.lowest + tau * ground.nlp.len() as f64);
         for lane in 0..lanes {
-            let is_low = values[lane] <= self.level + tau * ground.nlp.len() as f64;
-            let a = 0.5 * if is_low { self.alphas.0 } else { self.alphas.1 };
+            let a = 0.5 * self.alphas[usize::from(values[lane] <= level)];
             let angle = PI * self.random.sample::<f64, _>(Open01);
             let row = [a * angle, (1.0 - a) * angle, angle, self.random.sample(Open01)];
             row.into_iter().enumerate().for_each(|(k, number)| self.logs[k * lanes + lane] = number);

@@ -1,10 +1,10 @@
-//! One implicit step of a Markov chain whose jumps reach only nearby states.
+//! Linear systems of a Markov chain whose jumps reach only nearby states.
 //!
 //! Rates of 1e5 and 1e-12 meet in one system, and an ordinary elimination would lose the small ones in its diagonal.
 //! As Grassmann, Taksar and Heyman (1985) showed, the diagonal can be had by adding up the other entries instead.
 
 use crate::codegen::simd::Width;
-use crate::linalg::add_scaled;
+use crate::linalg::{add_scaled, dot};
 use fearless_simd::dispatch;
 
 /// Shares below this are dropped: their products would be subnormal, which is slow, and no tail is that small.
@@ -28,15 +28,53 @@ impl Jumps {
 
     /// Turns `mass` into the `p` for which `leak * p + outflow(p) - inflow(p) = mass`, and clears the rates.
     pub fn solve(&mut self, leak: f64, mass: &mut [f64]) {
-        dispatch!(Width::chosen().level(), _ => self.eliminate(leak, mass));
+        dispatch!(Width::chosen().level(), _ => {
+            let totals = self.eliminate(leak, mass.len());
+            for k in 0..mass.len() {
+                let (passed_on, onward) = (mass[k] / totals[k], self.onward(k, mass.len()));
+                add_scaled(&mut mass[k + 1..][..onward.len()], passed_on, onward);
+            }
+            for k in (0..mass.len()).rev() {
+                let inflow: f64 = self.inward(k, mass.len()).map(|(from, rate)| rate * mass[from]).sum();
+                mass[k] = (mass[k] + inflow) / totals[k];
+            }
+        });
         self.rates.fill(0.0);
     }
 
+    /// The transposed system. Turns each state's cost for a unit of time into all that a chain from there can expect to
+    /// pay, and clears the rates.
+    pub fn discounted_totals(&mut self, discount: f64, costs: &mut [f64]) {
+        let totals = dispatch!(Width::chosen().level(), _ => self.eliminate(discount, costs.len()));
+        for k in 0..costs.len() {
+            let passed_back = costs[k] / totals[k];
+            self.inward(k, costs.len()).for_each(|(from, rate)| costs[from] += rate * passed_back);
+        }
+        for k in (0..costs.len()).rev() {
+            let onward = self.onward(k, costs.len());
+            costs[k] = (costs[k] + dot(onward, &costs[k + 1..][..onward.len()])) / totals[k];
+        }
+        self.rates.fill(0.0);
+    }
+
+    /// The rates from a state to those after it.
     #[inline(always)]
-    fn eliminate(&mut self, leak: f64, mass: &mut [f64]) {
-        let (states, reach, width) = (mass.len(), self.reach, 2 * self.reach + 1);
+    fn onward(&self, k: usize, states: usize) -> &[f64] {
+        &self.rates[k * (2 * self.reach + 1) + self.reach + 1..][..self.reach.min(states - 1 - k)]
+    }
+
+    /// The states after one, each with its rate back to it.
+    #[inline(always)]
+    fn inward(&self, k: usize, states: usize) -> impl Iterator<Item = (usize, f64)> {
+        (k + 1..states).take(self.reach).map(move |from| (from, self.rates[from * 2 * self.reach + self.reach + k]))
+    }
+
+    /// Removes each state in turn, so that what jumped into it goes on as it would have gone. Returns the rate at which
+    /// each was then left.
+    #[inline(always)]
+    fn eliminate(&mut self, leak: f64, states: usize) -> Vec<f64> {
+        let (reach, width) = (self.reach, 2 * self.reach + 1);
         let (mut leaks, mut totals) = (vec![leak; states], vec![0.0; states]);
-        // Each state in turn is removed, and what jumped into it goes on as it would have gone.
         for k in 0..states {
             let count = reach.min(states - 1 - k);
             let (done, later) = self.rates.split_at_mut((k + 1) * width);
@@ -49,14 +87,7 @@ impl Jumps {
                     leaks[k + 1 + j] += share * leaks[k];
                 }
             }
-            let passed_on = mass[k] / totals[k];
-            add_scaled(&mut mass[k + 1..][..count], passed_on, onward);
         }
-        // Back substitution.
-        for k in (0..states).rev() {
-            let inflow: f64 =
-                (1..=reach.min(states - 1 - k)).map(|j| self.rates[(k + j) * width + reach - j] * mass[k + j]).sum();
-            mass[k] = (mass[k] + inflow) / totals[k];
-        }
+        totals
     }
 }

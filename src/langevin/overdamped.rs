@@ -13,6 +13,8 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 const MOST_HALVINGS: usize = 200;
 /// Armijo's constant. In a quadratic well of curvature `L`, it leaves alone every step up to `1.5/L`.
 const SUFFICIENT_DECREASE: f64 = 0.25;
+/// A rise by this share of the value is only rounding, which a frozen chain meets at every step.
+const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
 pub struct Overdamped;
 
@@ -192,11 +194,13 @@ fn tame(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, m
                 }
             }
             probe.run(2 * lanes.len());
-            let mut results =
-                (0..).map(|k| probe.value(2 * k + 1) <= probe.value(2 * k) - SUFFICIENT_DECREASE * promises[k]);
+            let mut results = (0..).map(|k| {
+                let (here, there) = (probe.value(2 * k), probe.value(2 * k + 1));
+                there <= here - SUFFICIENT_DECREASE * promises[k] + ROUNDING * here.abs()
+            });
             lanes.retain(|_| results.next() == Some(false));
             for &lane in &lanes {
-                chains.tamed += u64::from(halvings == 0 && lane < chains.count);
+                chains.counts.tamed += u64::from(halvings == 0 && lane < chains.count);
                 chains.drift[lane] /= 2.0;
             }
             if lanes.is_empty() {

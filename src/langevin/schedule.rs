@@ -1,15 +1,30 @@
 //! Step sizes and temperatures.
 
 use std::f64::consts::E;
+use std::sync::Arc;
 
-/// `eta_k = eta0 k^-theta`, and `tau(t) = depth/ln(e + t)` at `t = eta_1 + ... + eta_k`.
-#[derive(Clone, Copy, Debug)]
+/// Stands for a temperature of zero, so that a height can still be divided by it.
+const LEAST_TEMPERATURE: f64 = 1e-150;
+/// A schedule is looked over at so many times in a geometric series, and as many in an arithmetic one.
+const LOOKS: u32 = 1000;
+
+/// Steps of `eta_k = eta0 k^-theta`, and a temperature at `t = eta_1 + ... + eta_k`.
+#[derive(Clone)]
 pub struct Schedule {
     pub depth: f64,
     pub eta0: f64,
     pub theta: f64,
-    /// If not, the temperature stays at `depth`.
-    pub cools: bool,
+    pub cooling: Cooling,
+}
+
+#[derive(Clone)]
+pub enum Cooling {
+    /// The paper's `depth/ln(e + t)`.
+    Logarithmic,
+    /// The temperature stays at `depth`.
+    None,
+    /// Any function of `depth` and `t`.
+    Given(Arc<dyn Fn(f64, f64) -> f64 + Send + Sync>),
 }
 
 /// Steps taken, and the time that they add up to.
@@ -20,8 +35,23 @@ pub struct Clock {
 }
 
 impl Schedule {
-    pub fn temperature(&self, time: f64) -> f64 {
-        if self.cools { self.depth / (E + time).ln() } else { self.depth }
+    /// `None` where a given one is negative, infinite or undefined.
+    pub fn temperature(&self, time: f64) -> Option<f64> {
+        match &self.cooling {
+            Cooling::Logarithmic => Some(self.depth / (E + time).ln()),
+            Cooling::None => Some(self.depth),
+            Cooling::Given(formula) => {
+                let tau = formula(self.depth, time);
+                (0.0..f64::INFINITY).contains(&tau).then(|| tau.max(LEAST_TEMPERATURE))
+            }
+        }
+    }
+
+    /// The highest temperature that is seen from `first` to `last`, or `depth` if that is higher.
+    pub fn hottest(&self, first: f64, last: f64) -> f64 {
+        let shares = (0..=LOOKS).map(|k| f64::from(k) / f64::from(LOOKS));
+        let times = shares.flat_map(|share| [first * (last / first).powf(share), first + share * (last - first)]);
+        times.filter_map(|time| self.temperature(time)).fold(self.depth, f64::max)
     }
 
     /// Advances the clock, and returns the step size.

@@ -1,37 +1,52 @@
-//! Noise that grows with the height above a level, after Fang, Qian and Gong (1997): `tau + (f - c)+ / d`.
+//! Noise that grows with the height above a level `c`: the temperature is `tau + (f - c)+ / d`.
 //!
-//! The level `c` is not a constant here, but the running minimum.
+//! With a fixed level this is Fang, Qian and Gong's (1997) process. With the running minimum it is Choi's (2020) variant.
 
 use super::chains::{Chains, Ground};
 use super::dynamics::Dynamics;
 use super::overdamped;
 use crate::codegen::Evaluator;
 
-/// The extra heat stops growing at this multiple of the scheduled temperature, or a steep wall would fling chains out.
-/// Chosen by trial.
+/// The extra heat stops growing at this many temperatures, or a steep wall would fling chains out. Chosen by trial.
 const MOST_EXTRA: f64 = 30.0;
 
 pub struct StateDependent {
-    /// The level `c`: the lowest value that the block has seen.
-    level: f64,
+    level: Option<f64>,
+    /// The lowest value that the block has seen.
+    lowest: f64,
+    /// With a fixed level the extra heat must not depend on time, so this temperature sets its cap.
+    depth: f64,
     temperatures: Vec<f64>,
 }
 
 impl StateDependent {
-    pub fn new(ground: &Ground) -> Self {
-        Self { level: f64::INFINITY, temperatures: vec![0.0; ground.lanes] }
+    pub fn new(ground: &Ground, level: Option<f64>, depth: f64) -> Self {
+        Self { level, lowest: f64::INFINITY, depth, temperatures: vec![0.0; ground.lanes] }
+    }
+
+    fn cap(&self, tau: f64) -> f64 {
+        MOST_EXTRA * if self.level.is_some() { self.depth } else { tau }
     }
 }
 
 impl Dynamics for StateDependent {
     fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
-        let values = chains.values(ground, probe);
-        self.level = values.iter().copied().fold(self.level, f64::min);
+        self.temperatures(chains, ground, tau);
+        let hottest = tau + self.cap(tau);
+        chains.counts.capped +=
+            self.temperatures[..chains.count].iter().filter(|&&heat| heat >= hottest).count() as u64;
+        overdamped::step_each(chains, ground, probe, eta, &self.temperatures);
+    }
+
+    fn temperatures(&mut self, chains: &Chains, ground: &Ground, tau: f64) -> Option<&[f64]> {
+        let values = chains.cells.row(ground.nlp.len());
+        self.lowest = values.iter().copied().fold(self.lowest, f64::min);
+        let (level, cap) = (self.level.unwrap_or(self.lowest), self.cap(tau));
         // A well of d variables holds d/2 temperatures of height, so dividing by d keeps the feedback stable.
         let slope = 1.0 / ground.nlp.len() as f64;
         for (temperature, value) in self.temperatures.iter_mut().zip(values) {
-            *temperature = tau + (slope * (value - self.level)).min(MOST_EXTRA * tau);
+            *temperature = tau + (slope * (value - level)).min(cap).max(0.0);
         }
-        overdamped::step_each(chains, ground, probe, eta, &self.temperatures);
+        Some(&self.temperatures)
     }
 }

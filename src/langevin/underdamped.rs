@@ -49,6 +49,7 @@ impl Underdamped {
             }
             (square.sqrt().recip() * hardest).min_precise(h).store_slice(&mut self.kicks[lane..][..VECTOR]);
         }
+        chains.counts.capped += self.kicks[..chains.count].iter().filter(|&&kick| kick < h).count() as u64;
         chains.noise.draw(
             n,
             #[inline(always)]

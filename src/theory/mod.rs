@@ -1,5 +1,6 @@
 //! What the theorems of Tang and Zhou predict of a landscape, and the experiments that are planned from one.
 
+pub mod control;
 pub mod sample;
 pub mod tail;
 mod terrain;

@@ -7,9 +7,9 @@ use crate::budget::Budget;
 use crate::error::Error;
 use crate::langevin::gibbs::{self, Drawn};
 use crate::langevin::survey::Survey;
-use crate::langevin::{A_SECOND, Plan, RUNGS, Schedule, step_cost};
+use crate::langevin::{A_SECOND, Cooling, Plan, RUNGS, Schedule, Variant, step_cost};
 use crate::nlp::Nlp;
-use crate::outcome::Method;
+
 use std::ops::RangeInclusive;
 
 /// The step times the greatest curvature. A well's variance is too great by `1/(1 - eta L/2)`, so this errs by 2%.
@@ -72,9 +72,9 @@ pub fn draw(nlp: &Nlp, terrain: &Terrain, request: &Request, budget: &Budget) ->
     let wells = terrain.outcome.minima.iter().map(|minimum| completed(&request.start, &minimum.at.x));
     let starts: Vec<Vec<f64>> = wells.flat_map(|start| vec![start; RUNGS]).collect();
     let plan = Plan {
-        method: Method::Exchange,
-        schedule: Schedule { depth: request.tau, eta0, theta: 0.0, cools: false },
-        hottest: ladder_height(terrain, request.tau),
+        variant: Variant::Exchange { ratio: ladder_height(terrain, request.tau) },
+        schedule: Schedule { depth: request.tau, eta0, theta: 0.0, cooling: Cooling::None },
+        is_traced: false,
         chains,
         steps: request.steps.unwrap_or_else(|| length(terrain, eta0, cost * chains as f64, request.seconds)),
         starts: &starts,

@@ -4,9 +4,9 @@ use super::terrain::{Terrain, completed};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::langevin::fokker_planck::{self, Question};
-use crate::langevin::{A_SECOND, Ensemble, Plan, Schedule, step_cost};
+use crate::langevin::{A_SECOND, Course, Ensemble, Plan, Schedule, Variant, step_cost};
 use crate::nlp::{Found, Nlp};
-use crate::outcome::{Method, Stop};
+use crate::outcome::Stop;
 
 /// With so many chains, a share has a standard error of at most 0.008.
 pub const CHAINS: usize = 4096;
@@ -27,17 +27,12 @@ pub fn start(terrain: &Terrain, best: &Found, given: &[f64]) -> Vec<f64> {
     completed(given, &terrain.deepest_trap().unwrap_or(best).x)
 }
 
-/// The points that a grid must hold.
-pub fn landmarks(terrain: &Terrain, best: &Found) -> Vec<Vec<f64>> {
-    terrain.minima_and_saddles().chain([best]).map(|at| at.x.clone()).collect()
-}
-
 pub fn times_of_continuous_process() -> Vec<f64> {
     (0..=LAST_DECADE).map(|decade| 10f64.powi(decade)).collect()
 }
 
 /// One and three times each power of ten, as far as is affordable, and at least one.
-pub fn times_of_chains(nlp: &Nlp, schedule: Schedule, chains: usize) -> Vec<f64> {
+pub fn times_of_chains(nlp: &Nlp, schedule: &Schedule, chains: usize) -> Vec<f64> {
     let cost = chains as f64 * step_cost(nlp) as f64;
     let first = (FIRST_TIME * schedule.eta0).log10().ceil() as i32;
     let mut times = Vec::new();
@@ -75,23 +70,33 @@ pub fn of_continuous_process(question: &Question, budget: &Budget) -> Option<Con
 }
 
 pub struct Counted {
-    /// The share of the chains above the level and its binomial standard error, at each time that was reached.
+    /// The share of the cold chains above the level and its binomial standard error, at each time that was reached.
     pub shares: Vec<(f64, f64)>,
-    pub chains: usize,
-    pub chain_steps: u64,
-    /// The share of the steps that were tamed.
-    pub tamed: f64,
+    pub course: Course,
     /// The seconds on the budget's clock when the chains were ready to run.
     pub began: f64,
     pub stop: Option<Stop>,
 }
 
-pub fn of_chains(question: &Question, chains: usize, budget: &Budget) -> Result<Counted, Error> {
+pub fn of_chains(
+    question: &Question,
+    variant: &Variant,
+    chains: usize,
+    is_traced: bool,
+    budget: &Budget,
+) -> Result<Counted, Error> {
     let &Question { nlp, schedule, start, level, times, .. } = question;
-    let starts = [start.to_vec()];
-    let plan = Plan { method: Method::Langevin, schedule, hottest: 1.0, chains, steps: MANY_STEPS, starts: &starts };
+    let (starts, chains) = ([start.to_vec()], chains.next_multiple_of(variant.copies()));
+    let plan = Plan {
+        variant: variant.clone(),
+        schedule: schedule.clone(),
+        is_traced,
+        chains,
+        steps: MANY_STEPS,
+        starts: &starts,
+    };
     let mut ensemble = Ensemble::new(nlp, &plan, budget)?;
-    let chains = ensemble.chains();
+    let cold = (ensemble.chains() / variant.copies()) as f64;
     let began = budget.seconds();
     let mut shares = Vec::new();
     let mut stop = None;
@@ -102,9 +107,8 @@ pub fn of_chains(question: &Question, chains: usize, budget: &Budget) -> Result<
         }
         let mut above = 0;
         ensemble.each_cold(|_, _, value| above += usize::from(!(value <= level)));
-        let share = above as f64 / chains as f64;
-        shares.push((share, (share * (1.0 - share) / chains as f64).sqrt()));
+        let share = above as f64 / cold;
+        shares.push((share, (share * (1.0 - share) / cold).sqrt()));
     }
-    let [chain_steps, tamed, _] = ensemble.step_counts();
-    Ok(Counted { shares, chains, chain_steps, tamed: tamed as f64 / chain_steps.max(1) as f64, began, stop })
+    Ok(Counted { shares, course: ensemble.finish(), began, stop })
 }

@@ -48,14 +48,15 @@ impl Terrain {
         self.map.as_ref()?.flood.exits.iter().flatten().map(|exit| exit.depth).reduce(f64::max)
     }
 
-    /// The minima, and the saddles that join them.
-    pub fn minima_and_saddles(&self) -> impl Iterator<Item = &Found> {
+    /// The points that a grid must hold: the minima, and the saddles that join them.
+    pub fn landmarks(&self) -> Vec<Vec<f64>> {
         let points = self.map.iter().flat_map(|map| &map.points);
-        points.filter(|point| point.is_minimum || point.joins.is_some()).map(|point| &point.at)
+        let mapped = points.filter(|point| point.is_minimum || point.is_pass()).map(|point| &point.at);
+        mapped.chain(self.outcome.minima.first().map(|best| &best.at)).map(|at| at.x.clone()).collect()
     }
 
     /// Half the height of the lowest trap above the minimum, so that the tail counts trapped chains.
-    fn natural_delta(&self) -> Option<f64> {
+    pub fn natural_delta(&self) -> Option<f64> {
         let best = self.outcome.minima.first()?.at.value;
         let map = self.map.as_ref()?;
         let lowest = map.flood.traps.iter().map(|&(trap, _)| map.points[trap].at.value - best).reduce(f64::min)?;
@@ -69,7 +70,7 @@ impl Terrain {
     }
 
     /// `has_steps` is false for the continuous process.
-    pub fn predict(&self, schedule: Schedule, delta: Option<f64>, has_steps: bool) -> Prediction {
+    pub fn predict(&self, schedule: &Schedule, delta: Option<f64>, has_steps: bool) -> Prediction {
         let e = schedule.depth;
         let delta = delta.or(self.natural_delta()).unwrap_or(DELTA_WITHOUT_A_TRAP * e);
         let steps_qualify = has_steps.then_some(schedule.theta > LEAST_THETA);

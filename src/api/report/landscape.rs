@@ -59,7 +59,19 @@ impl Display for Landscape {
     }
 }
 
+/// Where the Hessian is singular or missing, its index says little.
+fn shape(point: &CriticalPoint) -> String {
+    match point.kind {
+        Some(kind) if point.verdict == Verdict::Nondegenerate => format!("{kind}, index {}", point.index),
+        Some(kind) => kind.to_string(),
+        None => format!("index {}", point.index),
+    }
+}
+
 fn notes(point: &CriticalPoint) -> String {
+    let mut joined: Vec<usize> = point.joins.iter().flatten().chain(&point.also_joins).copied().collect();
+    joined.sort_unstable();
+    let joined: Vec<String> = joined.iter().map(|end| (end + 1).to_string()).collect();
     let notes = [
         point.depth.zip(point.exit).map(|(depth, exit)| format!("depth {} over {}", brief(depth), exit + 1)),
         point
@@ -67,8 +79,8 @@ fn notes(point: &CriticalPoint) -> String {
             .as_ref()
             .and_then(|escape| escape.time)
             .map(|time| format!("escape time {}", text::digits(time, 3))),
-        point.joins.map(|[a, b]| format!("joins {} and {}", a.min(b) + 1, a.max(b) + 1)),
-        (!point.is_optimum && point.joins.is_none()).then(|| format!("index {}", point.index)),
+        (!point.is_optimum).then(|| shape(point)),
+        joined.split_last().map(|(last, rest)| format!("joins {} and {last}", rest.join(", "))),
         (point.verdict != Verdict::Nondegenerate).then(|| point.verdict.to_string()),
     ];
     notes.into_iter().flatten().map(|note| format!("; {note}")).collect()

@@ -2,7 +2,7 @@
 
 use crate::api::text::{self, brief, counted, percent};
 use crate::api::{Hessian, Run, Solution};
-use crate::outcome::{Basis, Sense, Status, Stop, Verdict};
+use crate::outcome::{Basis, Method, Sense, Status, Stop, Verdict};
 use std::fmt::{Display, Formatter, Result};
 
 /// A point of more variables than this gets lines of its own.
@@ -156,26 +156,12 @@ impl Solution {
 
     fn work(&self, f: &mut Formatter) -> Result {
         let run = &self.run;
-        if let Some(annealing) = &run.annealing {
-            let (chains, steps) = (counted(run.chains, "chain", "chains"), run.chain_steps / run.chains.max(1) as u64);
-            let (e, eta0, theta) = (brief(annealing.e), text::digits(annealing.eta0, 3), annealing.theta);
+        run.dynamics(f, self.theory.is_some())?;
+        if run.method != Method::Langevin && run.annealing.as_ref().is_some_and(|annealing| annealing.theta == 0.0) {
             writeln!(
                 f,
-                "Method {}: {chains}, {steps} steps each, E = {e}, eta_k = {eta0} k^-{theta}, up to t = {}.",
-                run.method,
-                text::digits(annealing.time, 3)
+                "Constant steps reach a later t than langevin's default ones. To compare methods, give each the same --theta."
             )?;
-            let well = annealing.in_best_well.map(|share| format!("{} of chains ended in this well", percent(share)));
-            let tamed = Some(format!("{} of steps were tamed", percent(annealing.tamed))).map(|text| {
-                if annealing.tamed > 0.0 && self.theory.is_some() {
-                    text + ", which Theorem 2 does not cover"
-                } else {
-                    text
-                }
-            });
-            let rejected = (annealing.rejected > 0.0)
-                .then(|| format!("{} left the domain and were undone", percent(annealing.rejected)));
-            writeln!(f, "{}.", [well, tamed, rejected].into_iter().flatten().collect::<Vec<_>>().join("; "))?;
         }
         if self.status == Status::Minimum && !self.proved && !self.is_on_a_slope() {
             run.evidence(f)?;

@@ -2,7 +2,7 @@
 
 use crate::api::text::{self, brief, digits};
 use crate::api::{Assumption, Assumptions, Sample, Tail, Theory};
-use crate::outcome::Basis;
+use crate::outcome::{Basis, Method};
 use std::fmt::{Display, Formatter, Result};
 
 impl Assumptions {
@@ -26,6 +26,10 @@ impl Theory {
         let depth = self
             .critical_depth
             .map(|depth| format!("the critical depth E* = {} ({})", brief(depth), self.critical_depth_basis));
+        if self.applies == Some(false) {
+            let beside = depth.map_or(String::new(), |depth| format!(", which must have E above {depth}"));
+            return writeln!(f, "The theorems speak only of langevin at E/ln(e + t){beside}.");
+        }
         match (depth, self.above_critical_depth) {
             (Some(depth), Some(true)) => writeln!(f, "E = {e} is above {depth}."),
             (Some(depth), _) => {
@@ -70,10 +74,12 @@ impl Theory {
 
 impl Display for Tail {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let process = self
-            .run
-            .as_ref()
-            .map_or("the continuous process".into(), |run| text::counted(run.chains, "chain", "chains"));
+        let process = match &self.run {
+            None => "the continuous process".into(),
+            Some(run) if run.method == Method::Exchange => "the coldest rung of each ladder".into(),
+            Some(run) if run.method == Method::InfiniteSwapping => "the lower copy of each pair".into(),
+            Some(run) => text::counted(run.chains, "chain", "chains"),
+        };
         let (delta, best, start) = (digits(self.theory.delta, 4), brief(self.minimum), text::point(&self.start, 6, 4));
         writeln!(
             f,
@@ -88,11 +94,17 @@ impl Display for Tail {
             && let slope = (a.probability / b.probability).ln() / (b.t / a.t).ln()
             && slope.is_finite()
         {
-            writeln!(
-                f,
-                "Between the last two times it falls as t^{}. No finite run can confirm or refute the theorem.",
-                digits(-slope, 3)
-            )?;
+            let caution = if self.theory.applies == Some(false) {
+                ""
+            } else {
+                " No finite run can confirm or refute the theorem."
+            };
+            writeln!(f, "Between the last two times it falls as t^{}.{caution}", digits(-slope, 3))?;
+        }
+        match (&self.run, &self.schedule) {
+            (Some(run), _) => run.dynamics(f, self.theory.applies != Some(false))?,
+            (None, Some(schedule)) => writeln!(f, "The temperature is {schedule}.")?,
+            (None, None) => {}
         }
         self.theory.report(f)
     }

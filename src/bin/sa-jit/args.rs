@@ -1,9 +1,9 @@
 //! The command line's flags.
 
-use crate::values::{Axis, Depth, assignment, depth, naming, svg_path};
+use crate::values::{Axis, Depth, assignment, depth, indices, method, naming, svg_path};
 use clap::{Args, Parser, Subcommand};
 use sa_jit::{Method, Options};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = r#"Examples:
   sa-jit "x^4 - 3x^2 + 0.5x"                        the global minimum
@@ -112,14 +112,16 @@ pub enum Job {
         cooling: Cooling,
         #[command(flatten)]
         chains: Chains,
+        #[command(flatten)]
+        dynamics: Dynamics,
     },
     /// Draw from the Gibbs measure at a fixed temperature
     Sample {
         #[command(flatten)]
         input: Input,
         /// The temperature
-        #[arg(long, value_name = "T")]
-        tau: f64,
+        #[arg(long, value_name = "T", required_unless_present = "sweep")]
+        tau: Option<f64>,
         /// Write the draws as CSV
         #[arg(long, value_name = "FILE", conflicts_with = "sweep")]
         out: Option<PathBuf>,
@@ -141,7 +143,7 @@ pub struct Input {
     /// Override a definition, or fix a variable
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, f64)>,
-    /// Run once for each value, and print a CSV row or a line of JSON for each; two make a grid
+    /// Run once for each value of a name in the problem, or of E, seed, method, eta0, theta, tau or delta; two make a grid
     #[arg(long, value_name = "NAME=FROM:TO:COUNT|NAME=A,B,C", value_parser = Axis::parse)]
     pub sweep: Vec<Axis>,
     /// Give the formula this table's columns, to read as t[i] and len(t); - is standard input; repeatable
@@ -164,9 +166,6 @@ pub struct Minimize {
     pub input: Input,
     #[command(flatten)]
     show: Show,
-    /// auto, langevin, underdamped, exchange, levy or state-dependent
-    #[arg(long, value_name = "NAME", value_parser = |name: &str| name.parse::<Method>().map_err(|why| why.message().to_string()))]
-    method: Option<Method>,
     /// Stop as soon as a point this good is found
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     target: Option<f64>,
@@ -182,6 +181,8 @@ pub struct Minimize {
     /// The steps that each chain takes
     #[arg(long, value_name = "N", help_heading = "Annealing")]
     steps: Option<u64>,
+    #[command(flatten)]
+    dynamics: Dynamics,
 }
 
 #[derive(Args)]
@@ -210,6 +211,15 @@ pub struct Cooling {
     /// Run the scheme of Tang and Zhou at the temperature E/ln(e + t); `auto` picks E from the critical depth
     #[arg(long = "E", value_name = "E", allow_hyphen_values = true, value_parser = depth)]
     e: Option<Depth>,
+    /// The temperature as a formula of t, and perhaps E, in place of E/ln(e + t)
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+    schedule: Option<String>,
+    /// Cool as E/(1 + t)^(2P), so that the noise falls as t^-P, as in Pavlyukevich's form of levy
+    #[arg(long, value_name = "P")]
+    power: Option<f64>,
+    /// Write the paths of up to 16 chains, at up to about 1,000 moments each
+    #[arg(long, value_name = "FILE.csv", conflicts_with = "sweep")]
+    trace: Option<PathBuf>,
     /// The tail counts values more than D above the minimum [default: half the height of the lowest trap]
     #[arg(long, value_name = "D", allow_hyphen_values = true)]
     delta: Option<f64>,
@@ -232,6 +242,29 @@ pub struct Chains {
     start: Vec<(String, f64)>,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Methods")]
+pub struct Dynamics {
+    /// auto, langevin, underdamped, exchange, infinite-swapping, levy, state-dependent or control
+    #[arg(long, value_name = "NAME", value_parser = method)]
+    method: Option<Method>,
+    /// For exchange, infinite-swapping and control: the hottest temperature over the coldest [default: 8, but for control]
+    #[arg(long, value_name = "K")]
+    ratio: Option<f64>,
+    /// For levy and state-dependent: a fixed value above which the noise is stronger [default: the running minimum]
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    level: Option<f64>,
+    /// For levy: the stability index, or one above the level and one below [default: 1.2,1.8]
+    #[arg(long, value_name = "A[,B]", value_parser = indices)]
+    alpha: Option<[f64; 2]>,
+    /// For control: the weight of the entropy [default: from the landscape]
+    #[arg(long, value_name = "LAMBDA")]
+    entropy: Option<f64>,
+    /// For control: the discount rate [default: from the landscape]
+    #[arg(long, value_name = "RHO")]
+    discount: Option<f64>,
+}
+
 impl Job {
     pub fn input(&self) -> &Input {
         match self {
@@ -249,6 +282,27 @@ impl Job {
         match self {
             Self::Minimize(Minimize { show, .. }) | Self::Fit { show, .. } => &show.show,
             _ => &[],
+        }
+    }
+
+    fn annealing(&self) -> Option<(&Cooling, &Dynamics)> {
+        match self {
+            Self::Minimize(Minimize { cooling, dynamics, .. }) | Self::Tail { cooling, dynamics, .. } => {
+                Some((cooling, dynamics))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn theta(&self) -> Option<f64> {
+        self.annealing()?.0.theta
+    }
+
+    /// The file for the draws or the trace.
+    pub fn table_out(&self) -> Option<&Path> {
+        match self {
+            Self::Sample { out, .. } => out.as_deref(),
+            _ => self.annealing()?.0.trace.as_deref(),
         }
     }
 
@@ -275,11 +329,15 @@ impl Job {
     /// Adds the job's flags to `options`.
     pub fn apply(&self, options: Options) -> Options {
         let options = self.work().into_iter().fold(options, |options, work| work.apply(options));
+        let options = self
+            .annealing()
+            .into_iter()
+            .fold(options, |options, (cooling, dynamics)| dynamics.apply(cooling.apply(options)));
         match self {
-            Self::Minimize(Minimize { method, target, std_errors, cooling, chains, steps, .. }) => {
-                let options = given(options.std_errors(*std_errors), *method, Options::method);
+            Self::Minimize(Minimize { target, std_errors, chains, steps, .. }) => {
+                let options = options.std_errors(*std_errors);
                 let options = given(given(options, *target, Options::target), *steps, Options::steps);
-                cooling.apply(chains.apply(options))
+                chains.apply(options)
             }
             Self::Eval { .. } => options,
             Self::Landscape { tau, .. } => given(options, *tau, Options::tau),
@@ -287,10 +345,10 @@ impl Job {
             Self::Fit { sigma, absolute_sigma, start, .. } => {
                 starting(given(options.absolute_sigma(*absolute_sigma), sigma.as_deref(), Options::sigma), start)
             }
-            Self::Tail { times, exact, cooling, chains, .. } => {
-                cooling.apply(chains.apply(options.times(times).exact(*exact)))
+            Self::Tail { times, exact, chains, .. } => chains.apply(options.times(times).exact(*exact)),
+            Self::Sample { tau, steps, chains, .. } => {
+                chains.apply(given(given(options, *tau, Options::tau), *steps, Options::steps))
             }
-            Self::Sample { tau, steps, chains, .. } => chains.apply(given(options.tau(*tau), *steps, Options::steps)),
         }
     }
 }
@@ -314,7 +372,18 @@ impl Cooling {
     pub fn apply(&self, options: Options) -> Options {
         let options =
             given(options, self.e, |options, e| if let Depth::Given(e) = e { options.e(e) } else { options.e_auto() });
+        let options = given(options.trace(self.trace.is_some()), self.schedule.as_deref(), Options::schedule);
+        let options = given(options, self.power, Options::power);
         given(given(options, self.delta, Options::delta), self.theta, Options::theta)
+    }
+}
+
+impl Dynamics {
+    fn apply(&self, options: Options) -> Options {
+        let options = given(given(options, self.method, Options::method), self.ratio, Options::ratio);
+        let options = given(options, self.alpha, |options, [above, below]| options.alpha(above, below));
+        let options = given(options, self.level, Options::level);
+        given(given(options, self.entropy, Options::entropy), self.discount, Options::discount)
     }
 }
 

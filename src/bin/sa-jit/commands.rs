@@ -7,7 +7,7 @@ use crate::plot::{self, Mark, Window};
 use crate::terminal::{self, Exit};
 use crate::{files, input, sweep};
 use clap::CommandFactory;
-use sa_jit::Sample;
+use sa_jit::Run;
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::Instant;
@@ -41,8 +41,8 @@ fn manual(page: &mut Vec<u8>) -> std::io::Result<()> {
 
 fn run_job(job: &Job) -> Result<Exit, Failure> {
     let (flags, started) = (job.input(), Instant::now());
-    let draws = if let Job::Sample { out, .. } = job { out.as_deref() } else { None };
-    let outputs: Vec<&Path> = flags.plot.as_deref().into_iter().chain(draws).collect();
+    let table = job.table_out();
+    let outputs: Vec<&Path> = flags.plot.as_deref().into_iter().chain(table).collect();
     let inputs: Vec<&str> = flags.problem.iter().chain(&flags.data).map(String::as_str).collect();
     files::check(&outputs, &inputs)?;
     let builder = input::builder(job, started)?;
@@ -51,7 +51,7 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
     }
     let answer = Answer::to(job, &builder, &job.apply(terminal::watched().since(started)))?;
     answer.warnings().iter().for_each(|warning| terminal::note(&format!("warning: {warning}")));
-    let saved = save(&answer, draws, flags.plot.as_deref());
+    let saved = save(&answer, table, flags.plot.as_deref());
     if flags.json {
         saved.map_err(|failure| failure.beside(answer.to_json()))?;
         terminal::print(&(answer.to_json() + "\n"));
@@ -68,11 +68,8 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
 }
 
 /// Tries each file, whatever became of the other.
-fn save(answer: &Answer, draws: Option<&Path>, picture: Option<&Path>) -> Result<(), Failure> {
-    let written = match (answer, draws) {
-        (Answer::Sample(sample), Some(path)) => files::write(path, |file| write_draws(file, sample)),
-        _ => Ok(()),
-    };
+fn save(answer: &Answer, table: Option<&Path>, picture: Option<&Path>) -> Result<(), Failure> {
+    let written = table.map_or(Ok(()), |path| files::write(path, |file| write_table(file, answer)));
     let drawn = picture.map_or(Ok(()), |path| plot::save(path, |canvas| plot::answer(canvas, answer)));
     match (written, drawn) {
         (Err(first), Err(second)) => Err(Failure::new(format!("{}; {}", first.message, second.message), "")),
@@ -80,9 +77,23 @@ fn save(answer: &Answer, draws: Option<&Path>, picture: Option<&Path>) -> Result
     }
 }
 
-fn write_draws(file: &mut dyn Write, sample: &Sample) -> std::io::Result<()> {
+/// A sample's draws, or a run's trace.
+fn write_table(file: &mut dyn Write, answer: &Answer) -> std::io::Result<()> {
+    let (own, variables, rows): (&[&str], _, _) = match answer {
+        Answer::Sample(sample) => (&[], sample.variables(), sample.draws()),
+        Answer::Solution(solution) => (&Run::TRACE_COLUMNS, solution.variables(), solution.run().trace()),
+        Answer::Tail(tail) => (&Run::TRACE_COLUMNS, tail.variables(), tail.run().map_or(&[][..], Run::trace)),
+        _ => return Ok(()),
+    };
     let mut writer = csv::Writer::from_writer(file);
-    writer.write_record(sample.variables())?;
-    sample.draws().iter().try_for_each(|draw| writer.serialize(draw))?;
+    // A variable may be called `t`.
+    let apart =
+        variables.iter().map(|name| if own.contains(&name.as_str()) { format!("{name}'") } else { name.clone() });
+    writer.write_record(own.iter().map(ToString::to_string).chain(apart))?;
+    for row in rows {
+        // The chain and the step are whole numbers.
+        let (counts, numbers) = row.split_at(own.len().min(2));
+        writer.serialize((counts.iter().map(|&count| count as u64).collect::<Vec<_>>(), numbers))?;
+    }
     writer.flush()
 }

@@ -1,5 +1,6 @@
 //! Reads the values of flags.
 
+use sa_jit::Method;
 use std::path::PathBuf;
 
 /// Rows of a sweep, over all of its axes.
@@ -21,6 +22,16 @@ pub fn depth(text: &str) -> Result<Depth, String> {
     if text == "auto" { Ok(Depth::Auto) } else { number(text).map(Depth::Given) }
 }
 
+pub fn method(name: &str) -> Result<Method, String> {
+    name.trim().parse().map_err(|why: sa_jit::Error| why.message().into())
+}
+
+/// Two numbers, or one that serves for both.
+pub fn indices(text: &str) -> Result<[f64; 2], String> {
+    let (above, below) = text.split_once(',').unwrap_or((text, text));
+    Ok([number(above)?, number(below)?])
+}
+
 pub fn naming(text: &str) -> Result<(String, String), String> {
     let (name, header) = text.split_once('=').ok_or("write it as NAME=HEADER, such as t=\"Time (s)\"")?;
     Ok((name.trim().into(), header.into()))
@@ -40,17 +51,47 @@ pub fn svg_path(text: &str) -> Result<PathBuf, String> {
     }
 }
 
+/// One value of a sweep.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    Number(f64),
+    Method(Method),
+}
+
+impl Setting {
+    pub fn to_json(self) -> serde_json::Value {
+        match self {
+            Self::Number(number) => number.into(),
+            Self::Method(method) => method.to_string().into(),
+        }
+    }
+}
+
+impl std::fmt::Display for Setting {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Method(method) => method.fmt(f),
+        }
+    }
+}
+
 /// One `--sweep`.
 #[derive(Clone)]
 pub struct Axis {
     pub name: String,
-    pub values: Vec<f64>,
+    pub values: Vec<Setting>,
 }
 
 impl Axis {
     pub fn parse(text: &str) -> Result<Self, String> {
         const FORMS: &str = "write it as NAME=FROM:TO:COUNT or NAME=A,B,C, such as a=0:1:11";
         let (name, values) = text.split_once('=').ok_or(FORMS)?;
+        let name: String = name.split_whitespace().collect();
+        if name == "method" && values.split([',', ':']).any(|value| number(value).is_err()) {
+            let values = values.split(',').map(|value| method(value).map(Setting::Method));
+            return Ok(Self { name, values: values.collect::<Result<_, _>>()? });
+        }
         let values: Vec<f64> = match values.split(':').collect::<Vec<_>>()[..] {
             [list] => list.split(',').map(number).collect::<Result<_, _>>()?,
             [from, to, count] => match number(count)? {
@@ -64,7 +105,7 @@ impl Axis {
         if !values.iter().all(|value| value.is_finite()) {
             return Err("the values must be finite".into());
         }
-        Ok(Self { name: name.split_whitespace().collect(), values })
+        Ok(Self { name, values: values.into_iter().map(Setting::Number).collect() })
     }
 }
 

@@ -329,7 +329,9 @@ fn check_set_names(expander: &Expander, definitions: &[&Definition]) -> Result<(
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("it has {}", known[..known.len().min(12)].join(", ")),
     };
-    Err(Error::new(format!("cannot set `{name}`: the problem has no such number or variable")).with_help(help))
+    Err(Error::new(format!("cannot set `{name}`: the problem has no such number or variable"))
+        .with_help(help)
+        .for_setting(name))
 }
 
 /// A name that differs from a column's only in case was probably meant as that column.

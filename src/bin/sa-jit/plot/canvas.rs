@@ -10,8 +10,30 @@ pub type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
 // From the palette of Okabe and Ito, which colour-blind readers can tell apart.
 pub const INK: RGBColor = RGBColor(0, 114, 178);
 pub const ACCENT: RGBColor = RGBColor(213, 94, 0);
+const OTHER_COLOURS: [RGBColor; 5] =
+    [RGBColor(0, 158, 115), RGBColor(204, 121, 167), RGBColor(230, 159, 0), RGBColor(86, 180, 233), BLACK];
 pub const GREY: RGBColor = RGBColor(110, 110, 110);
 pub const FONT: (&str, u32) = ("sans-serif", 17);
+
+/// The most curves that a legend names.
+pub const MOST_LABELS: usize = 10;
+
+/// For the curve `k` of `count`: a colour of its own while the palette lasts, and otherwise a shade between two.
+pub fn colour(k: usize, count: usize) -> RGBColor {
+    let palette = [&[INK, ACCENT][..], &OTHER_COLOURS].concat();
+    if count <= palette.len() {
+        return palette[k];
+    }
+    let share = k as f64 / (count - 1) as f64;
+    let mix = |from: u8, to: u8| (f64::from(from) * (1.0 - share) + f64::from(to) * share) as u8;
+    RGBColor(mix(INK.0, ACCENT.0), mix(INK.1, ACCENT.1), mix(INK.2, ACCENT.2))
+}
+
+/// Holds the positive numbers on a logarithmic axis.
+pub fn decades(numbers: impl Iterator<Item = f64>) -> Range<f64> {
+    let exponents = span(numbers.map(|x| x.log10().min(100.0)).filter(|&exponent| exponent > -100.0), 0.0);
+    0.99 * 10f64.powf(exponents.start.floor())..1.01 * 10f64.powf(exponents.end.ceil())
+}
 
 /// Holds the finite numbers with a margin, and is never empty or so wide that an axis cannot be drawn.
 pub fn span(numbers: impl IntoIterator<Item = f64>, margin: f64) -> Range<f64> {

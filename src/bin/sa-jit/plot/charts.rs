@@ -1,58 +1,12 @@
-//! Charts of numbers: a tail, a sample, a run's course, a fit and a sweep.
+//! Charts of numbers: a sample, a run's course, a fit and a sweep.
 
-use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, chart, span};
-use plotters::element::DashedPathElement;
+use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, MOST_LABELS, chart, colour, decades, span};
+
 use plotters::prelude::*;
-use sa_jit::{Drawing, Moment, Sample, Solution, Tail};
-use std::ops::Range;
+use sa_jit::{Drawing, Moment, Sample, Solution};
 
-/// Holds the positive numbers on a logarithmic axis.
-fn decades(numbers: impl Iterator<Item = f64>) -> Range<f64> {
-    let exponents = span(numbers.map(|x| x.log10().min(100.0)).filter(|&exponent| exponent > -100.0), 0.0);
-    0.99 * 10f64.powf(exponents.start.floor())..1.01 * 10f64.powf(exponents.end.ceil())
-}
-
-fn short(x: f64) -> String {
-    super::canvas::tick(&format!("{x:.3e}").parse().unwrap_or(x))
-}
-
-pub fn tail(canvas: &Canvas, tail: &Tail) -> Drawn {
-    let (theory, rows) = (tail.theory(), tail.tail().iter().filter(|row| row.probability() > 1e-100));
-    let points: Vec<(f64, f64)> = rows.clone().map(|row| (row.t(), row.probability())).collect();
-    let guide = theory
-        .rate()
-        .zip(points.last().zip(points.iter().find(|point| point.0 >= 1.0)))
-        .map(|(rate, (&(t, p), &(end, _)))| (rate, [(t, p), (end, p * (t / end).powf(rate))]));
-    let heights = decades(points.iter().chain(guide.iter().flat_map(|(_, line)| line)).map(|point| point.1));
-    let (title, floor) = (format!("E = {}, delta = {}", short(theory.e()), short(theory.delta())), heights.start);
-    let mut chart = chart!(
-        canvas,
-        &title,
-        decades(points.iter().map(|point| point.0)).log_scale(),
-        heights.log_scale(),
-        "t",
-        "P(f > min f + delta)"
-    );
-    let key =
-        |colour: RGBColor| move |(x, y): (i32, i32)| PathElement::new([(x, y), (x + 20, y)], colour.stroke_width(2));
-    let process = if tail.run().is_some() { "chains, with one standard error" } else { "continuous process" };
-    chart
-        .draw_series(LineSeries::new(points, INK.filled().stroke_width(2)).point_size(3))?
-        .label(process)
-        .legend(key(INK));
-    chart.draw_series(rows.filter_map(|row| {
-        let (p, error) = (row.probability(), row.standard_error()?);
-        Some(ErrorBar::new_vertical(row.t(), (p - error).max(floor), p, p + error, INK, 8))
-    }))?;
-    if let Some((rate, line)) = guide {
-        let label = format!("the theorem's slope, -{rate:.3}; its height is unknown");
-        chart
-            .draw_series([DashedPathElement::new(line, 8, 5, ACCENT.stroke_width(2))])?
-            .label(label)
-            .legend(key(ACCENT));
-    }
-    chart.configure_series_labels().position(SeriesLabelPosition::LowerLeft).label_font(FONT).border_style(GREY).draw()
-}
+/// A label, and points.
+pub type Curve = (String, Vec<(f64, f64)>);
 
 pub fn sample(canvas: &Canvas, sample: &Sample) -> Drawn {
     const BINS: usize = 70;
@@ -122,15 +76,12 @@ pub fn fit(canvas: &Canvas, drawing: &Drawing) -> Drawn {
 }
 
 /// A labelled curve for each value of a grid's other axes. It is broken where a row has no number.
-pub fn sweep(canvas: &Canvas, [x, y]: [&str; 2], curves: &[(String, Vec<(f64, f64)>)]) -> Drawn {
-    const MOST_LABELS: usize = 10;
+pub fn sweep(canvas: &Canvas, [x, y]: [&str; 2], curves: &[Curve]) -> Drawn {
     let points = || curves.iter().flat_map(|(_, points)| points);
     let mut chart =
         chart!(canvas, "", span(points().map(|point| point.0), 0.03), span(points().map(|point| point.1), 0.08), x, y);
     for (k, (label, points)) in curves.iter().enumerate() {
-        let share = k as f64 / (curves.len() - 1).max(1) as f64;
-        let mix = |from: u8, to: u8| (f64::from(from) * (1.0 - share) + f64::from(to) * share) as u8;
-        let style = RGBColor(mix(INK.0, ACCENT.0), mix(INK.1, ACCENT.1), mix(INK.2, ACCENT.2)).filled().stroke_width(2);
+        let style = colour(k, curves.len()).filled().stroke_width(2);
         let size = if points.len() > 100 { 0 } else { 3 };
         let runs = points.split(|point| point.1.is_nan());
         let series = chart.draw_series(runs.flat_map(|run| LineSeries::new(run.to_vec(), style).point_size(size)))?;

@@ -4,10 +4,12 @@ mod canvas;
 mod charts;
 mod contour;
 mod surface;
+mod tails;
 mod tree;
 
-pub use charts::sweep;
+pub use charts::{Curve, sweep};
 pub use surface::{Mark, Window, sketch};
+pub use tails::tails;
 
 use crate::answer::Answer;
 use crate::failure::Failure;
@@ -44,7 +46,7 @@ pub fn answer(canvas: &Canvas, answer: &Answer) -> Drawn {
             Window::round(problem, Vec::from_iter(mark)).draw(canvas, &title())
         }
         Answer::Fit(fit) => fit.drawing().map_or(Ok(()), |drawing| charts::fit(canvas, drawing)),
-        Answer::Tail(tail) => charts::tail(canvas, tail),
+        Answer::Tail(tail) => tails(canvas, &[(String::new(), tail.clone())]),
         Answer::Sample(sample) => charts::sample(canvas, sample),
     }
 }

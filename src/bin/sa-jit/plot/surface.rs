@@ -4,13 +4,14 @@ use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, chart, span};
 use super::contour;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
-use sa_jit::{Landscape, Problem};
+use sa_jit::{Kind, Landscape, Problem};
 use std::ops::Range;
 
 #[derive(Clone)]
 pub struct Mark {
     x: Vec<f64>,
     value: f64,
+    kind: Kind,
     is_pass: bool,
     /// For the deepest trap, the value at the top of the way out.
     climbs_to: Option<f64>,
@@ -18,20 +19,16 @@ pub struct Mark {
 
 impl Mark {
     pub fn at(x: &[f64], value: Option<f64>) -> Self {
-        Self { x: x.to_vec(), value: value.unwrap_or(f64::NAN), is_pass: false, climbs_to: None }
+        Self { x: x.to_vec(), value: value.unwrap_or(f64::NAN), kind: Kind::Minimum, is_pass: false, climbs_to: None }
     }
 
     pub fn of(landscape: &Landscape) -> Vec<Self> {
         let sign = if landscape.sense() == sa_jit::Sense::Maximize { -1.0 } else { 1.0 };
-        let shown = landscape
-            .critical_points()
-            .iter()
-            .enumerate()
-            .filter(|(_, point)| point.is_optimum() || point.joins().is_some());
-        let marks = shown.map(|(k, point)| {
+        let marks = landscape.critical_points().iter().enumerate().map(|(k, point)| {
             let depth = landscape.critical_depth().filter(|_| landscape.deepest_trap() == Some(k));
             let climbs_to = depth.zip(point.value()).map(|(depth, value)| value + sign * depth);
-            Self { is_pass: !point.is_optimum(), climbs_to, ..Self::at(point.point().as_slice(), point.value()) }
+            let (kind, is_pass) = (point.kind().unwrap_or(Kind::Saddle), point.joins().is_some());
+            Self { kind, is_pass, climbs_to, ..Self::at(point.point().as_slice(), point.value()) }
         });
         marks.collect()
     }
@@ -70,15 +67,15 @@ impl<'a> Window<'a> {
             .collect()
     }
 
+    fn has_several_kinds(&self) -> bool {
+        self.marks.iter().any(|mark| mark.kind != self.marks[0].kind)
+    }
+
     /// The values worth showing: those of the marks, and of the walls round them only a part.
     fn heights(&self, grid: &[Vec<f64>]) -> Range<f64> {
         let all = span(grid.iter().flatten().copied(), 0.04);
         let marked = span(self.marks.iter().map(|mark| mark.value), 0.45);
-        if self.marks.iter().any(|mark| mark.is_pass) {
-            span([marked.start.max(all.start), marked.end.min(all.end)], 0.0)
-        } else {
-            all
-        }
+        if self.has_several_kinds() { span([marked.start.max(all.start), marked.end.min(all.end)], 0.0) } else { all }
     }
 
     pub fn draw(&self, canvas: &Canvas, title: &str) -> Drawn {
@@ -129,13 +126,22 @@ impl<'a> Window<'a> {
                     .legend(move |at| Circle::new(at, 7, style));
             }
         }
-        let dots = visible().filter(|mark| !mark.is_pass).map(|mark| Circle::new(spot(mark), 5, BLACK.filled()));
-        let dots = chart.draw_series(dots)?;
-        if self.marks.iter().any(|mark| mark.is_pass) {
-            dots.label("local optimum").legend(|at| Circle::new(at, 5, BLACK.filled()));
-            let crosses =
-                visible().filter(|mark| mark.is_pass).map(|mark| Cross::new(spot(mark), 5, BLACK.stroke_width(2)));
-            chart.draw_series(crosses)?.label("pass").legend(|at| Cross::new(at, 5, BLACK.stroke_width(2)));
+        let (solid, line) = (BLACK.filled(), BLACK.stroke_width(2));
+        let spots = |kind: Kind| visible().filter(move |mark| mark.kind == kind).map(spot);
+        let has = |kind: Kind| spots(kind).next().is_some();
+        if has(Kind::Minimum) {
+            let dot = move |at| Circle::new(at, 5, solid);
+            chart.draw_series(spots(Kind::Minimum).map(|at| Circle::new(at, 5, solid)))?.label("minimum").legend(dot);
+        }
+        if has(Kind::Saddle) {
+            let cross = move |at| Cross::new(at, 5, line);
+            chart.draw_series(spots(Kind::Saddle).map(|at| Cross::new(at, 5, line)))?.label("saddle").legend(cross);
+        }
+        if has(Kind::Maximum) {
+            let peaks = spots(Kind::Maximum).map(|at| TriangleMarker::new(at, 7, solid));
+            chart.draw_series(peaks)?.label("maximum").legend(move |at| TriangleMarker::new(at, 7, solid));
+        }
+        if self.has_several_kinds() {
             let mut legend = chart.configure_series_labels();
             legend
                 .position(SeriesLabelPosition::UpperRight)
@@ -150,7 +156,7 @@ impl<'a> Window<'a> {
     }
 }
 
-/// A few lines of text that show a formula of one or two variables, with `o` at optima and `x` at passes.
+/// A few lines of text that show a formula of one or two variables, with `o` at minima, `x` at saddles and `^` at maxima.
 pub fn sketch(window: &Window) -> String {
     const SIZE: (usize, usize) = (14, 72);
     let (is_curve, (rows, columns)) = (window.sides.len() == 1, SIZE);
@@ -169,7 +175,11 @@ pub fn sketch(window: &Window) -> String {
     for mark in &window.marks {
         let row = window.sides.get(1).map_or(cell(&heights, mark.value, rows), |side| cell(side, mark.x[1], rows));
         let column = cell(&window.sides[0], mark.x[0], columns);
-        lines[(row as usize).min(rows - 1)][(column as usize).min(columns - 1)] = if mark.is_pass { 'x' } else { 'o' };
+        lines[(row as usize).min(rows - 1)][(column as usize).min(columns - 1)] = match mark.kind {
+            Kind::Minimum => 'o',
+            Kind::Maximum => '^',
+            _ => 'x',
+        };
     }
     let sides = window
         .sides

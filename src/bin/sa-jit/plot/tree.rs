@@ -13,7 +13,11 @@ pub fn draw(canvas: &Canvas, landscape: &Landscape, title: &str) -> Drawn {
     // Passes are listed in the order in which they are flooded. Each basin keeps its minima from left to right.
     let (mut basins, mut basin_of): (Vec<Vec<usize>>, Vec<usize>) = (0..count).map(|k| (vec![k], k)).unzip();
     let mut joints = Vec::new();
-    for (pass, ends) in points.iter().enumerate().filter_map(|(pass, point)| Some((pass, point.joins()?))) {
+    let passes = points.iter().enumerate().filter_map(|(pass, point)| Some((pass, point.joins()?, point.also_joins())));
+    let pairs = passes.flat_map(|(pass, [one, other], more)| {
+        [other].into_iter().chain(more.iter().copied()).map(move |other| (pass, [one, other]))
+    });
+    for (pass, ends) in pairs {
         let (low, high) = (basin_of[ends[0]].min(basin_of[ends[1]]), basin_of[ends[0]].max(basin_of[ends[1]]));
         if low != high {
             let joined = std::mem::take(&mut basins[high]);

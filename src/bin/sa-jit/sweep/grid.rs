@@ -1,37 +1,90 @@
 //! The combinations of a sweep's values.
 
-use crate::args::Input;
+use super::flag::Flag;
+use crate::args::Job;
 use crate::failure::Failure;
-use crate::values::{Axis, MOST_ROWS};
-use sa_jit::Builder;
+use crate::terminal;
+use crate::values::{Axis, MOST_ROWS, Setting};
+use sa_jit::{Builder, Options};
 
 /// Rows are numbered so that the last axis changes fastest.
 pub struct Grid<'a> {
     pub axes: &'a [Axis],
     pub rows: usize,
+    /// For each axis, the flag that it varies, unless it varies a name in the problem.
+    flags: Vec<Option<Flag>>,
 }
 
 impl<'a> Grid<'a> {
-    pub fn of(input: &'a Input) -> Result<Self, Failure> {
+    pub fn of(job: &'a Job, builder: &Builder) -> Result<Self, Failure> {
+        let input = job.input();
         let axes = &input.sweep[..];
         let names = || axes.iter().map(|axis| &axis.name).chain(input.set.iter().map(|(name, _)| name));
         if let Some(axis) = axes.iter().find(|axis| names().filter(|name| **name == axis.name).count() > 1) {
             return Err(Failure::new(format!("`{}` is given twice", axis.name), "give it to one --sweep or one --set"));
         }
-        match axes.iter().fold(1, |rows: usize, axis| rows.saturating_mul(axis.values.len())) {
-            rows @ ..=MOST_ROWS => Ok(Self { axes, rows }),
-            _ => Err(Failure::new(format!("the sweep has more than {MOST_ROWS} rows"), "split it into several")),
+        let rows = axes.iter().fold(1, |rows: usize, axis| rows.saturating_mul(axis.values.len()));
+        if rows > MOST_ROWS {
+            return Err(Failure::new(format!("the sweep has more than {MOST_ROWS} rows"), "split it into several"));
         }
+        let mut grid = Self { axes, rows, flags: vec![None; axes.len()] };
+        while let Some(k) = grid.next_flag(job, builder) {
+            grid.flags[k] = Flag::named(&axes[k].name, job);
+        }
+        for (axis, flag) in axes.iter().zip(&grid.flags) {
+            match flag {
+                Some(flag) => flag.check(axis)?,
+                None if matches!(axis.values[0], Setting::Method(_)) => {
+                    return Err(Failure::new("this command takes no method", ""));
+                }
+                None => {}
+            }
+        }
+        Ok(grid)
     }
 
-    pub fn settings(&self, row: usize) -> impl Iterator<Item = (&'a str, f64)> {
+    /// An axis that names a flag and nothing in the problem. Only reading the problem shows which names it has.
+    fn next_flag(&self, job: &Job, builder: &Builder) -> Option<usize> {
+        let open = || {
+            (0..self.axes.len()).filter(|&k| self.flags[k].is_none() && Flag::named(&self.axes[k].name, job).is_some())
+        };
+        open().next()?;
+        if let Some(k) = open().find(|&k| matches!(self.axes[k].values[0], Setting::Method(_))) {
+            return Some(k);
+        }
+        let (first, options) = (self.problem(0, builder), job.apply(terminal::watched()));
+        let fault = if matches!(job, Job::Fit { .. }) {
+            first.fit(&options).err()
+        } else {
+            first.build_within(&options).err()
+        }?;
+        open().find(|&k| fault.unknown_setting() == Some(&self.axes[k].name))
+    }
+
+    /// Whether the rows differ in how they anneal.
+    pub fn varies_annealing(&self) -> bool {
+        self.flags.iter().flatten().any(|flag| matches!(flag, Flag::Method | Flag::E | Flag::Eta0 | Flag::Theta))
+    }
+
+    pub fn settings(&self, row: usize) -> impl Iterator<Item = (&'a str, Setting)> {
         self.axes.iter().scan(self.rows, move |stride, axis| {
             *stride /= axis.values.len();
             Some((axis.name.as_str(), axis.values[row / *stride % axis.values.len()]))
         })
     }
 
-    pub fn apply(&self, row: usize, builder: &Builder) -> Builder {
-        self.settings(row).fold(builder.clone(), |builder, (name, value)| builder.set(name, value))
+    pub fn problem(&self, row: usize, builder: &Builder) -> Builder {
+        self.settings(row).zip(&self.flags).fold(builder.clone(), |builder, setting| match setting {
+            ((name, Setting::Number(value)), None) => builder.set(name, value),
+            _ => builder,
+        })
+    }
+
+    pub fn options(&self, row: usize, job: &Job, options: Options) -> Options {
+        let flags = self.settings(row).zip(&self.flags).filter_map(|((_, value), &flag)| Some((flag?, value)));
+        let mut flags: Vec<(Flag, Setting)> = flags.collect();
+        // The method goes first, so that a swept theta replaces the one that it brings.
+        flags.sort_by_key(|&(flag, _)| flag != Flag::Method);
+        flags.into_iter().fold(options, |options, (flag, value)| flag.apply(options, value, job))
     }
 }

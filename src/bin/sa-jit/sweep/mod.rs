@@ -1,5 +1,6 @@
 //! Runs a job for each row of a grid, on all cores, and prints the rows in order.
 
+mod flag;
 mod grid;
 mod row;
 
@@ -8,9 +9,10 @@ use crate::args::Job;
 use crate::failure::Failure;
 use crate::plot;
 use crate::terminal::{self, Exit, Output};
+use crate::values::Setting;
 use grid::Grid;
 use row::{Columns, Row};
-use sa_jit::{Builder, Options};
+use sa_jit::{Builder, Options, Tail};
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
@@ -18,6 +20,8 @@ use std::time::Instant;
 
 /// Rows that are read beforehand, to learn their variables.
 const PROBES: usize = 32;
+/// The rows whose tails are drawn.
+const MOST_TAILS: usize = 1000;
 
 /// A row that is done, reduced to what is printed.
 struct Done {
@@ -25,13 +29,17 @@ struct Done {
     json: Option<String>,
     failure: Option<Failure>,
     is_answered: bool,
+    /// Kept only for a plot.
+    tail: Option<Tail>,
 }
 
 pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
-    let (flags, grid) = (job.input(), Grid::of(job.input())?);
+    let (flags, grid) = (job.input(), Grid::of(job, builder)?);
     let variables = probe(job, &grid, builder)?;
     let (mut columns, mut held, mut printed, mut unanswered, mut heights) = (None, Vec::new(), 0, 0, Vec::new());
-    each_in_order(job, &grid, builder, |done| {
+    let mut tails = Vec::new();
+    each_in_order(job, &grid, builder, |mut done| {
+        tails.extend(done.tail.take().map(|tail| (label(grid.settings(heights.len())), tail)));
         unanswered += usize::from(!done.is_answered);
         heights.push(done.row.summary.first().and_then(|(_, value)| value.as_f64()).filter(|_| done.is_answered));
         if columns.is_none() && done.failure.is_none() {
@@ -58,7 +66,13 @@ pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
         terminal::note(&format!("warning: {unanswered} of {printed} rows have no full answer; see their status"));
     }
     if let Some(path) = &flags.plot {
-        plot::save(path, |canvas| plot::sweep(canvas, [&grid.axes[0].name, &drawn], &curves(&grid, &heights)))?;
+        plot::save(path, |canvas| match job {
+            Job::Tail { .. } => plot::tails(canvas, &tails),
+            _ => {
+                let (across, curves) = curves(&grid, &heights);
+                plot::sweep(canvas, [across, &drawn], &curves)
+            }
+        })?;
     }
     Ok(Exit::Answered)
 }
@@ -73,7 +87,7 @@ fn probe(job: &Job, grid: &Grid, builder: &Builder) -> Result<Vec<String>, Failu
     let options = job.apply(terminal::watched());
     let rows = rows.enumerate().take_while(|&(k, _)| k == 0 || !terminal::is_cancelled());
     let read: Vec<_> = rows
-        .map(|(_, row)| grid.apply(row, builder).build_within(&options).map(|problem| problem.variables().to_vec()))
+        .map(|(_, row)| grid.problem(row, builder).build_within(&options).map(|problem| problem.variables().to_vec()))
         .collect();
     let has_point = matches!(job, Job::Minimize(_) | Job::Prove { .. } | Job::Sample { .. });
     match &read[0] {
@@ -92,15 +106,24 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
     let workers = threads.min(cores).clamp(1, grid.rows);
     let options = job.apply(Options::new()).threads(threads / workers).on_progress(move |_| is_wanted());
     let solve = |at: usize| {
-        let options = options.clone().since(Instant::now());
-        let outcome = Answer::to(job, &grid.apply(at, builder), &options).map_err(Failure::from);
+        let options = grid.options(at, job, options.clone().since(Instant::now()));
+        let outcome = Answer::to(job, &grid.problem(at, builder), &options).map_err(Failure::from);
         let mut row = Row::of(&outcome);
+        if grid.varies_annealing()
+            && let Ok(Answer::Solution(solution)) = &outcome
+        {
+            row.add_annealing(solution.run().annealing());
+        }
         if terminal::is_cancelled() {
             row.note("interrupted");
         }
         let json = job.input().json.then(|| row::json_line(grid.settings(at), &outcome));
         let is_answered = outcome.as_ref().is_ok_and(|answer| answer.exit() == Exit::Answered);
-        Done { row, json, is_answered, failure: outcome.err() }
+        let (tail, failure) = match outcome {
+            Ok(Answer::Tail(tail)) if has_plot && at < MOST_TAILS => (Some(tail), None),
+            other => (None, other.err()),
+        };
+        Done { row, json, is_answered, failure, tail }
     };
     // The channel is bounded, so a slow reader holds the workers back.
     let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::sync_channel(4 * workers));
@@ -123,14 +146,30 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
     });
 }
 
-/// The heights along the first axis, for each setting of the others.
-fn curves(grid: &Grid, heights: &[Option<f64>]) -> Vec<(String, Vec<(f64, f64)>)> {
-    let along = &grid.axes[0].values;
-    let count = grid.rows / along.len();
-    let curve = |k: usize| {
-        let label: Vec<String> = grid.settings(k).skip(1).map(|(name, value)| format!("{name} = {value}")).collect();
-        let heights = heights.iter().skip(k).step_by(count).map(|height| height.unwrap_or(f64::NAN));
-        (label.join(", "), along.iter().copied().zip(heights).collect())
-    };
-    (0..count).map(curve).collect()
+fn label<'a>(settings: impl Iterator<Item = (&'a str, Setting)>) -> String {
+    let words = settings.map(|(name, value)| match value {
+        Setting::Number(_) => format!("{name} = {value}"),
+        Setting::Method(_) => value.to_string(),
+    });
+    words.collect::<Vec<_>>().join(", ")
+}
+
+/// The first axis that has numbers, and the heights along it for each setting of the others. With no such axis, the rows
+/// stand side by side.
+fn curves<'a>(grid: &Grid<'a>, heights: &[Option<f64>]) -> (&'a str, Vec<plot::Curve>) {
+    let across = grid.axes.iter().find(|axis| matches!(axis.values[0], Setting::Number(_))).map(|axis| &*axis.name);
+    let (mut curves, mut places): (Vec<plot::Curve>, _) = (Vec::new(), BTreeMap::new());
+    for (row, height) in heights.iter().enumerate() {
+        let label = label(grid.settings(row).filter(|&(name, _)| Some(name) != across));
+        let x = match grid.settings(row).find(|&(name, _)| Some(name) == across) {
+            Some((_, Setting::Number(x))) => x,
+            _ => (row + 1) as f64,
+        };
+        let place = *places.entry(label.clone()).or_insert_with(|| {
+            curves.push((label, Vec::new()));
+            curves.len() - 1
+        });
+        curves[place].1.push((x, height.unwrap_or(f64::NAN)));
+    }
+    (across.unwrap_or("row"), curves)
 }

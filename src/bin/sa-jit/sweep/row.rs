@@ -2,7 +2,8 @@
 
 use crate::answer::Answer;
 use crate::failure::Failure;
-use sa_jit::Values;
+use crate::values::Setting;
+use sa_jit::{Annealing, Values};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 
@@ -106,6 +107,11 @@ impl Row {
         Self { summary: summary.into_iter().map(|(name, value)| (name.into(), value)).collect(), ..row }
     }
 
+    pub fn add_annealing(&mut self, annealing: Option<&Annealing>) {
+        self.summary.push(("in_best_well".into(), json!(annealing.and_then(Annealing::in_best_well))));
+        self.summary.push(("time".into(), json!(annealing.map(Annealing::time))));
+    }
+
     pub fn note(&mut self, note: &str) {
         self.notes.push(note.into());
     }
@@ -143,10 +149,10 @@ impl Columns {
         csv_line(swept.map(apart).chain(own().map(String::from)).chain(named).chain(["note".into()]))
     }
 
-    pub fn line(&self, swept: impl Iterator<Item = f64>, row: &Row) -> String {
+    pub fn line(&self, swept: impl Iterator<Item = Setting>, row: &Row) -> String {
         let number = |value: f64| cell(&json!(value));
         let mut unplaced: HashMap<&str, f64> = row.named.iter().map(|(name, value)| (name.as_str(), *value)).collect();
-        let mut cells: Vec<String> = swept.map(number).chain([row.status.clone()]).collect();
+        let mut cells: Vec<String> = swept.map(|value| cell(&value.to_json())).chain([row.status.clone()]).collect();
         cells.extend(
             (0..self.summary.len()).map(|k| row.summary.get(k).map_or(String::new(), |(_, value)| cell(value))),
         );
@@ -159,11 +165,15 @@ impl Columns {
 }
 
 /// The answer's own object, with `set` as its first key.
-pub fn json_line<'a>(settings: impl Iterator<Item = (&'a str, f64)>, outcome: &Result<Answer, Failure>) -> String {
+pub fn json_line<'a>(settings: impl Iterator<Item = (&'a str, Setting)>, outcome: &Result<Answer, Failure>) -> String {
     let (status, object) = match outcome {
         Ok(answer) => ("", answer.to_json()),
         Err(failure) if failure.is_stopped => ("", failure.to_json().to_string()),
         Err(failure) => (r#""status":"error","#, failure.to_json().to_string()),
     };
-    format!("{{\"set\":{},{status}{}\n", settings.collect::<Value>(), &object[1..])
+    format!(
+        "{{\"set\":{},{status}{}\n",
+        settings.map(|(name, value)| (name, value.to_json())).collect::<Value>(),
+        &object[1..]
+    )
 }
