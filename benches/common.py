@@ -53,6 +53,15 @@ def cases(name: str) -> list[Json]:
     return [json.loads(line) for line in (HERE / f"cases/{name}.jsonl").read_text().splitlines()]
 
 
+def tolerance(case: Json) -> float:
+    """How near its known minimum counts as solving a problem."""
+    return float(case.get("tolerance", 1e-6 * max(1.0, abs(case["minimum"]))))
+
+
+def solves(case: Json, value: float | None) -> bool:
+    return value is not None and value <= case["minimum"] + tolerance(case)
+
+
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n## {title}\n")
     for row in (header, ["---"] * len(header), *rows):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import annealing
+import evidence
 import fitting
 import mapping
 import proving
@@ -29,6 +30,9 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "scripting": scripting.sweep_and_calls,
     "scaling": scaling.tenfold,
     "search": searching.beside_dual_annealing,
+    "rugged": searching.rugged,
+    "cluster": searching.cluster,
+    "evidence": evidence.calibration,
 }
 
 if __name__ == "__main__":

@@ -61,9 +61,10 @@ pub enum Stream {
     Block(usize),
     /// Where one chain starts.
     ChainStart(usize),
-    /// One run of basin hopping in one of a run's searches.
-    Hopping {
+    /// One independent run, by one arm of one search.
+    Run {
         search: u64,
+        arm: usize,
         run: usize,
     },
     Survey,
@@ -84,7 +85,7 @@ impl Stream {
             Self::Chain(chain) => chain as u64,
             Self::Block(first) => (1 << 40) + first as u64,
             Self::ChainStart(chain) => (2 << 40) + chain as u64,
-            Self::Hopping { search, run } => search << 32 | run as u64,
+            Self::Run { search, arm, run } => (arm as u64) << 57 | search << 32 | run as u64,
             Self::Survey => 1 << 50,
             Self::CriticalPoints => 1 << 51,
             Self::FarShells => 1 << 52,

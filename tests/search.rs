@@ -102,3 +102,77 @@ fn an_overflow_is_no_proof() {
         assert!(!solution.proved() && solution.warnings()[0].contains("overflows"), "{text}: {solution}");
     }
 }
+
+#[test]
+fn a_list_of_ties_says_when_there_are_more() {
+    for (text, has_more) in [
+        ("sin(x); x in [0, 100]", true),
+        ("sin(x); x in [0, 20]", false),
+        ("(x^2 - 1)^2", false),
+        ("(x^2 + y^2 - 1)^2", false),
+        // Each piece has two, and the list takes the pieces one at a time.
+        ("(x^2 - 1)^2 + (y^2 - 1)^2", true),
+    ] {
+        let solution = solve(text);
+        let says_so = solution.to_string().contains("More points tie");
+        assert_eq!((solution.more_ties(), says_so), (has_more, has_more), "{text}: {solution}");
+    }
+}
+
+const SHIFTED: &str = "x[1..5] in [-6, 6]; o = [1.3, -2.1, 0.7, 2.9, -0.4]; z(i) = x[i] - o[i]; ";
+
+#[test]
+fn finds_minima_where_the_gradient_misleads() {
+    let turned = "y(i) = sum(cos(i j + j) z(j), j = 1..5); ";
+    for text in [
+        // A needle among wide basins (Xin-She Yang's second function), a staircase, and ripples on a cone.
+        format!("{SHIFTED}sum(abs(z(i)), i = 1..5) exp(-sum(sin(z(i)^2), i = 1..5))"),
+        format!("{SHIFTED}{turned}sum(10^i round(20 y(i))^2, i = 1..5)"),
+        format!("{SHIFTED}{turned}s(i) = hypot(y(i), y(i + 1)); sum(sqrt(s(i)) (1 + sin(50 s(i)^0.2)^2), i = 1..4)^2"),
+    ] {
+        let solution = solve(&text);
+        assert!(solution.value().unwrap() < 1e-6, "{text}: {solution}");
+    }
+}
+
+/// Golay's energy of 20 signs, whose least value is 26 (Mertens, 1996). Four short runs often agree on 34.
+const AUTOCORRELATION: &str = "integer b[1..20]; b[1..20] in [0, 1]; s(i) = 2 b[i] - 1
+    minimize sum(sum(s(i) s(i + k), i = 1..20 - k)^2, k = 1..19)";
+
+#[test]
+fn short_runs_on_whole_variables_do_not_end_the_search() {
+    let problem = Problem::parse(AUTOCORRELATION).unwrap();
+    for seed in 1..4 {
+        assert_eq!(problem.minimize(&Options::new().seed(seed)).unwrap().value(), Some(26.0));
+    }
+}
+
+#[test]
+fn threads_change_nothing_when_several_methods_take_turns() {
+    let rippled = format!("{SHIFTED}sum(z(i)^2, i = 1..5)/20 - prod(cos(3 z(i) + z(1)) + 0.1 sin(40 z(i)), i = 1..5)");
+    for text in [AUTOCORRELATION, &rippled] {
+        let [one, three] = [1, 3].map(|threads| {
+            let solution = Problem::parse(text).unwrap().minimize(&Options::new().threads(threads)).unwrap();
+            (solution.point().unwrap().as_slice().to_vec(), solution.run().chains(), solution.run().chain_steps())
+        });
+        assert!(one == three && one.1 > 4, "{one:?} {three:?}");
+    }
+}
+
+#[test]
+fn the_word_for_the_evidence_follows_from_the_counts_and_the_rule_is_given() {
+    let mut stored = serde_json::to_value(solve("x^2")).unwrap();
+    stored["proved"] = false.into();
+    for (agreeing, runs, word, has_rule) in [
+        (4, 4, "Strong", false),
+        (4, 5, "Weak", true),
+        (5, 6, "Strong", true),
+        (10, 26, "Weak", true),
+        (20, 90, "Strong", true),
+    ] {
+        (stored["run"]["agreeing"], stored["run"]["chains"]) = (agreeing.into(), runs.into());
+        let report = serde_json::from_value::<Solution>(stored.clone()).unwrap().to_string();
+        assert!(report.contains(&format!("{word} evidence: {agreeing} of {runs}")), "{report}");
+        assert_eq!(report.contains("one more for each that missed"), has_rule, "{report}");
+    }
+}

@@ -231,3 +231,10 @@ fn annealing_takes_schedules_and_gives_traces() -> Result<(), Error> {
     assert_eq!(name, Some("a"));
     Ok(())
 }
+
+#[test]
+fn a_solution_says_whether_it_lists_every_tie() -> Result<(), Error> {
+    let more: bool = Problem::parse(WELLS)?.minimize(&Options::new())?.more_ties();
+    assert!(!more);
+    Ok(())
+}

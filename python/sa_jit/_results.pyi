@@ -147,6 +147,7 @@ class Solution(Traced):
     point: dict[str, float] | None
     hessian: Hessian | None
     minima: list[Minimum]
+    more_ties: bool
     proved: bool
     attained: bool | None
     lower: float | None

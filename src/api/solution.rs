@@ -17,6 +17,9 @@ result! {
         hessian: Option<Hessian> => Option<&Hessian>,
         /// The distinct minima found, best first.
         minima: Vec<Minimum> => &[Minimum],
+        /// Whether more points of the best value were found than `minima` lists.
+        #[serde(default)]
+        more_ties: bool => bool,
         /// Whether this run proved that no point beats the value by more than 1e-9 of its size, or its rounding error.
         /// With the status `infeasible` or `undefined`, whether that was proved.
         proved: bool => bool,
@@ -82,7 +85,8 @@ record! {
         chains: usize => usize,
         /// How many of the automatic search's independent searches reached the best value.
         agreeing: Option<usize> => Option<usize>,
-        /// The steps of all chains together, each with one gradient.
+        /// The steps of all chains together, each with one gradient. The automatic search counts its other work in the
+        /// same unit.
         chain_steps: u64 => u64,
         /// Why it ended.
         stop: Stop => Stop,

@@ -5,6 +5,7 @@ use super::incumbent::Incumbent;
 use super::tree::Tree;
 use super::unique::sole_minimiser;
 use crate::budget::Budget;
+use crate::interval::Interval;
 use crate::nlp::Nlp;
 
 /// The cutoff is this share of the gap below the best value, so that rounding cannot leave the gap just open.
@@ -55,6 +56,11 @@ impl Prover {
         self.chain.as_deref().map_or(0, ChainBound::boxes)
             + self.tree.as_ref().map_or(0, Tree::boxes)
             + self.boxes_for_uniqueness
+    }
+
+    pub fn leads(&self, most: usize) -> Vec<Vec<f64>> {
+        let centre = |sides: &[Interval]| sides.iter().map(|side| side.mid()).collect();
+        self.tree.iter().flat_map(Tree::open_boxes).take(most).map(centre).collect()
     }
 
     /// Whether the bounds are `gap` apart, or as near as rounding allows.

@@ -50,6 +50,11 @@ impl Queue {
         self.heap.peek().map(|entry| &entry.item)
     }
 
+    /// In no exact order, but the low ones tend to come first.
+    pub fn iter(&self) -> impl Iterator<Item = &SearchBox> {
+        self.heap.iter().map(|entry| &entry.item)
+    }
+
     pub fn len(&self) -> usize {
         self.heap.len()
     }

@@ -92,6 +92,11 @@ impl Tree {
         self.queue.lowest().map_or(self.floor, |lowest| lowest.lower.min(self.floor))
     }
 
+    /// The boxes that are still open, the more promising ones first.
+    pub fn open_boxes(&self) -> impl Iterator<Item = &[Interval]> {
+        self.queue.iter().map(|open| &open.sides[..])
+    }
+
     pub fn work(&self) -> u64 {
         self.work
     }

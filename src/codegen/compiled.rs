@@ -27,6 +27,7 @@ const SCALAR_CALL_COST: u64 = 80;
 /// What a kernel computes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wanted {
+    Value,
     Gradient,
     ValueAndGradient,
     /// Those, and the Hessian times a direction.
@@ -42,6 +43,7 @@ pub struct Compiled {
     cost: u64,
     gradient: Kernel,
     product: OnceLock<Kernel>,
+    values: OnceLock<Option<Kernel>>,
 }
 
 fn program(tape: &Tape, ports: &[(Port, usize)], largest_straight: usize) -> Program {
@@ -83,6 +85,7 @@ fn compile(
     let value = program(tape, &[(Port::Values, 1)], largest_straight);
     let rule = Rule::needed_by(tape);
     let program = match wanted {
+        Wanted::Value => value,
         Wanted::Gradient => value.gradient(variables, false, rule),
         Wanted::ValueAndGradient => value.gradient(variables, true, rule),
         Wanted::HessianProduct => value.gradient(variables, false, rule).hessian_product(rule),
@@ -117,7 +120,16 @@ impl Compiled {
             _ => 1,
         };
         let cost = tape.nodes.iter().map(weight).sum();
-        Ok(Self { tape, variables, largest_straight, target, cost, gradient, product: OnceLock::new() })
+        Ok(Self {
+            tape,
+            variables,
+            largest_straight,
+            target,
+            cost,
+            gradient,
+            product: OnceLock::new(),
+            values: OnceLock::new(),
+        })
     }
 
     /// A kernel for a hot loop.
@@ -143,6 +155,11 @@ impl Compiled {
         }
         let kernel = self.kernel(Wanted::HessianProduct, LANES, false, is_over)?;
         Ok(self.product.get_or_init(|| kernel))
+    }
+
+    /// The kernel for values alone, in [`Evaluator::LANES`] lanes, which is compiled at the first call.
+    pub fn values(&self) -> Option<&Kernel> {
+        self.values.get_or_init(|| self.kernel(Wanted::Value, LANES, false, &|| false).ok()).as_ref()
     }
 
     /// Whether Hessians can be had without more compiling, after as much as `is_over` allows.

@@ -1,6 +1,7 @@
 //! Runs formulas fast: tape -> program of loops -> machine code that works on many points at once.
 
 mod compiled;
+pub mod incremental;
 pub mod intervals;
 mod jit;
 mod polynomials;

@@ -139,6 +139,11 @@ fn vector<S: Simd>(simd: S, routine: Routine, a: f64x8<S>, b: f64x8<S>) -> Attem
             let sum = small + 1.0;
             (a.simd_lt(b).select(b, a) + (ln(simd, sum).0 + (small - (sum - 1.0)) / sum), left)
         }
+        // Adding a whole half would carry the double just below it up to 1.
+        Routine::Round => ((a.abs() + 0.5f64.next_down()).floor().copysign(a), mask64x8::splat(simd, false)),
+        Routine::Sign => {
+            (a.abs().simd_gt(0.0).select(f64x8::splat(simd, 1.0).copysign(a), a + 0.0), mask64x8::splat(simd, false))
+        }
         Routine::Hypot => {
             let square = a.mul_add(a, b * b);
             (square.sqrt(), !(square.simd_gt(LEAST_SQUARE) & square.simd_lt(1.0 / LEAST_SQUARE)))
@@ -190,5 +195,6 @@ pub fn apply(level: Level, function: Func, first: &mut [f64], second: Option<&[f
             }
         };
     }
-    specialise!(Exp None, Ln None, XLnX None, Sin None, Cos None, Logistic None, Pow second, LogAddExp second, Hypot second);
+    specialise!(Exp None, Ln None, XLnX None, Sin None, Cos None, Logistic None, Round None, Sign None,
+        Pow second, LogAddExp second, Hypot second);
 }

@@ -7,6 +7,7 @@
 
 use super::moves::Moves;
 use super::pool::{Pool, SAME_PLACE};
+use super::run::{Run, Surface, Terms, noise_near_zero};
 use crate::budget::{Budget, Random};
 use crate::local::{Goal, Starts};
 use crate::nlp::Found;
@@ -24,65 +25,38 @@ const SEEDED: usize = usize::MAX;
 /// The tag of a look at one candidate for a screened move, and how many such looks the move takes.
 const GLANCE: usize = usize::MAX - 1;
 const GLANCES: usize = 128;
-/// The longest first step of a descent, in units. A longer one would leap out of a narrow basin.
-const FIRST_STEP: f64 = 0.02;
+/// The first looks move any group. The rest move the one that did best in them, which is one that was badly placed.
+const GLANCES_AT_ANY_GROUP: usize = 48;
 /// Values closer than this share of the typical gap between minima count as one.
 const SAME_VALUE: f64 = 1e-7;
 /// A climb this many times the typical one says nothing of the neighbouring minima.
 const ABSURD_CLIMB: f64 = 1e3;
-/// A value below this gets its tolerance from its rounding error. Others get it from their size.
-const NEARLY_ZERO: f64 = 1e-9;
+/// An end nearer than this many units to the current minimum is that minimum, roughly located, and so is no climb.
+const OTHER_BASIN: f64 = 0.02;
+/// The climbs from which the typical one is estimated anew.
+const CLIMBS_IN_A_BATCH: usize = 16;
+/// The runs take these temperatures in turn. The first is monotonic basin hopping (Leary, 2000).
+const HEATS: [f64; 4] = [0.0, 0.5, 0.25, 0.7];
 /// What a move is credited with for an accepted climb, as a share of what it gets for a gain.
 const CREDIT_FOR_A_CLIMB: f64 = 0.1;
+/// A run is taken to need so many steps for each unit of its patience.
+const STEPS_PER_PATIENCE: u64 = 30;
+/// A run ends early once so many of its random starts have reached its best value, if it has done this many operations.
+const EASY_HITS: usize = 12;
+const EASY_WORK: u64 = 100_000_000;
 /// Rounds of descent steps between looks at the clock, unless one step costs more than `SLOW_STEP` operations.
 const ROUNDS_BETWEEN_LOOKS: u64 = 32;
 const SLOW_STEP: u64 = 20_000;
 
-/// The function that basin hopping explores, and the means to go down it.
-pub trait Surface: Sync {
-    fn region(&self) -> &Region;
-    /// Runs of variables that belong together.
-    fn groups(&self) -> &[Range<usize>];
-    /// Rough operations for one step of a descent.
-    fn cost(&self) -> u64;
-    fn descend(&self, starts: &mut dyn Starts);
-
-    /// Starts that are better than random, from the formula's structure, and the steps that they cost.
-    fn seeds(&self, _patience: usize, _random: &mut Random, _budget: &Budget) -> (Vec<Vec<f64>>, u64) {
-        (Vec::new(), 0)
-    }
-
-    /// The relative error in the values at which descents end.
-    fn precision(&self) -> f64;
-
-    /// How far rounding may have moved the value at `x`.
-    fn noise(&self, x: &[f64]) -> f64;
-
-    /// The value to believe for a point that is about to be accepted, since a low one may be only rounding.
-    fn confirm(&self, _x: &[f64], value: f64, _is_record: bool) -> f64 {
-        value
-    }
+/// Patience grows with the number of variables and from run to run, up to a ceiling that is high only in few variables.
+fn patience(variables: usize, run: usize) -> usize {
+    let first = 60 + 12 * variables.min(60);
+    first * (1 + run / HEATS.len()).min(8 + 200 / (variables * variables).max(1))
 }
 
-#[derive(Clone, Copy)]
-pub struct Settings {
-    /// Descents without a gain, after which the run ends.
-    pub patience: usize,
-    /// The first temperature, as a share of the typical climb to a neighbouring minimum.
-    pub heat: f64,
-    pub most_steps: u64,
-    pub target: f64,
-}
-
-/// What one run found.
-pub struct Run {
-    pub pool: Pool,
-    pub steps: u64,
-    /// The steps that had been taken when the best was found.
-    pub steps_to_best: u64,
-    /// Values closer than this are the same minimum.
-    pub tolerance: f64,
-    pub temperature: f64,
+/// A guess at the steps of a first run.
+pub fn expected_steps(surface: &dyn Surface) -> u64 {
+    STEPS_PER_PATIENCE * patience(surface.region().len(), 0) as u64
 }
 
 /// A move that first looks at the values of many starts, and then descends from only the lowest.
@@ -90,13 +64,19 @@ struct Screening {
     choice: usize,
     asked: usize,
     seen: usize,
+    from: Vec<f64>,
+    /// The group that was moved in the lowest start of the first looks.
+    group: Option<Range<usize>>,
     lowest: Found,
 }
 
 struct Hopper<'a> {
     surface: &'a dyn Surface,
-    settings: Settings,
-    is_cancelled: &'a dyn Fn() -> bool,
+    terms: &'a Terms<'a>,
+    /// Descents without a gain, after which the run ends.
+    patience: usize,
+    /// The first temperature, as a share of the typical climb to a neighbouring minimum.
+    heat: f64,
     random: Random,
     moves: Moves<'a>,
     seeds: Vec<Vec<f64>>,
@@ -104,48 +84,53 @@ struct Hopper<'a> {
     current: Option<Found>,
     /// A running estimate of the lower quartile of the climbs that were offered.
     climb: f64,
+    climbs: Vec<f64>,
     /// The rounding error of the best value.
     noise: f64,
     /// Descents since the last gain.
     idle: usize,
+    /// Random starts that ended at the best value.
+    hits: usize,
     screening: Option<Screening>,
     rounds: u64,
     run: Run,
 }
 
-/// `start` is NaN in the variables that were not given.
-pub fn hop(
-    surface: &dyn Surface,
-    settings: Settings,
-    start: Option<&[f64]>,
-    mut random: Random,
-    budget: &Budget,
-    is_cancelled: &dyn Fn() -> bool,
-) -> Run {
+/// Runs of higher numbers are longer.
+pub fn run(surface: &dyn Surface, number: usize, terms: &Terms, mut random: Random, budget: &Budget) -> Run {
     let region = surface.region();
-    let (mut seeds, steps) = surface.seeds(settings.patience, &mut random, budget);
-    if let Some(given) = start {
-        let filled = given.iter().zip(region.near_point(&mut random));
-        seeds.push(filled.map(|(&x, other)| if x.is_nan() { other } else { x }).collect());
-    }
+    let (patience, heat) = (patience(region.len(), number), HEATS[number % HEATS.len()]);
+    let (mut seeds, steps) = surface.seeds(patience, &mut random, budget);
+    seeds.extend(terms.filled_start(region, &mut random));
     let mut hopper = Hopper {
         surface,
-        settings,
-        is_cancelled,
+        terms,
+        patience,
+        heat,
         random,
         moves: Moves::new(region, surface.groups()),
         seeds,
-        random_starts: (settings.patience / (1 + region.len())).max(FEWEST_STARTS),
+        random_starts: (patience / (1 + region.len())).max(FEWEST_STARTS),
         current: None,
         climb: 0.0,
+        climbs: Vec::new(),
         noise: 0.0,
         idle: 0,
+        hits: 0,
         screening: None,
         rounds: 0,
-        run: Run { pool: Pool::new(POOL), steps, steps_to_best: 0, tolerance: 0.0, temperature: 0.0 },
+        run: Run {
+            pool: Pool::new(POOL),
+            steps,
+            steps_to_best: 0,
+            tolerance: 0.0,
+            temperature: 0.0,
+            proposals: Vec::new(),
+        },
     };
     surface.descend(&mut hopper);
-    Run { tolerance: hopper.tolerance(), temperature: settings.heat * hopper.climb, ..hopper.run }
+
+    Run { tolerance: hopper.tolerance(), temperature: heat * hopper.climb, ..hopper.run }
 }
 
 impl Hopper<'_> {
@@ -170,29 +155,43 @@ impl Hopper<'_> {
             self.moves.credit(screened.choice, 0.0, GLANCES);
             return screened.choice;
         }
-        let is_awaited = self.screening.as_ref().is_some_and(|screening| screening.asked == GLANCES);
-        let choice = match &self.screening {
-            Some(screening) if !is_awaited => screening.choice,
-            _ => self.moves.choose(&mut self.random),
-        };
+        if let Some(screening) = self.screening.as_mut().filter(|screening| screening.asked < GLANCES) {
+            let groups = self.surface.groups();
+            if screening.group.is_none() && screening.seen >= GLANCES_AT_ANY_GROUP {
+                let was_moved =
+                    |group: &&Range<usize>| screening.lowest.x[(*group).clone()] != screening.from[(*group).clone()];
+                screening.group = groups.iter().find(was_moved).cloned();
+            }
+            let group =
+                screening.group.clone().unwrap_or_else(|| groups[self.random.random_range(0..groups.len())].clone());
+            x.copy_from_slice(&screening.from);
+            group.for_each(|i| x[i] = self.surface.region().axes[i].sample(None, &mut self.random));
+            screening.asked += 1;
+            return GLANCE;
+        }
+        let choice = self.moves.choose(&mut self.random);
         self.moves.make(choice, from, self.run.pool.points(), x, &mut self.random);
-        if !Moves::is_screened(choice) || is_awaited {
+        if !Moves::is_screened(choice) || self.screening.is_some() {
             return choice;
         }
         let lowest = Found { x: x.to_vec(), value: f64::INFINITY };
-        self.screening.get_or_insert(Screening { choice, asked: 0, seen: 0, lowest }).asked += 1;
+        self.screening = Some(Screening { choice, asked: 1, seen: 0, from: from.to_vec(), group: None, lowest });
         GLANCE
     }
 
-    /// Tracks the lower quartile: the estimate falls three times as fast on a lesser climb as it rises on a greater.
+    /// Takes the lower quartile of the latest climbs. One far below their median is the same minimum, roughly located.
     fn note_climb(&mut self, rise: f64) {
-        self.climb = if self.climb == 0.0 || rise < 0.01 * self.climb {
-            rise.max(0.3 * self.climb)
-        } else if rise < self.climb {
-            0.94 * self.climb
-        } else {
-            1.02 * self.climb
-        };
+        self.climbs.push(rise);
+        if self.climb > 0.0 && self.climbs.len() < CLIMBS_IN_A_BATCH {
+            return;
+        }
+        self.climbs.sort_by(f64::total_cmp);
+        let least = 0.01 * self.climbs[self.climbs.len() / 2];
+        let real = &self.climbs[self.climbs.partition_point(|&climb| climb < least)..];
+        let quartile = real[real.len() / 4];
+        let is_near = (0.1..10.0).contains(&(quartile / self.climb));
+        self.climb = if is_near { self.climb.powf(0.75) * quartile.powf(0.25) } else { quartile };
+        self.climbs.clear();
     }
 
     /// Whether a new best point earns more patience. On the way to infinity there is always more to gain.
@@ -205,10 +204,8 @@ impl Hopper<'_> {
 
 impl Starts for Hopper<'_> {
     fn next(&mut self, x: &mut [f64]) -> Option<Goal> {
-        // BFGS needs a few steps for each variable, and many more in a curved valley.
-        let descent = Goal::bottom(300 + 40 * x.len());
-        let goal =
-            Goal { best: self.best(), resolution: 0.01 * self.tolerance(), reach: FIRST_STEP, tag: SEEDED, ..descent };
+        let descent = Goal::exploring(x.len());
+        let goal = Goal { best: self.best(), resolution: 0.01 * self.tolerance(), tag: SEEDED, ..descent };
         if let Some(seed) = self.seeds.pop() {
             x.copy_from_slice(&seed);
             return Some(goal);
@@ -224,9 +221,10 @@ impl Starts for Hopper<'_> {
             return Some(Goal { tag, most_steps: 1, ..goal });
         }
         // Metropolis' threshold is drawn before the descent, which can then give up early.
-        let cooling = (1.0 - self.idle as f64 / self.settings.patience as f64).max(0.0);
-        let temperature = self.settings.heat * self.climb * cooling;
-        Some(Goal { worth: level + temperature * self.random.sample::<f64, _>(Exp1), tag, ..goal })
+        let cooling = (1.0 - self.idle as f64 / self.patience as f64).max(0.0);
+
+        let allowance = self.heat * self.climb * cooling * self.random.sample::<f64, _>(Exp1);
+        Some(Goal { worth: level + allowance, allowance, tag, ..goal })
     }
 
     fn finished(&mut self, x: &[f64], mut value: f64, goal: &Goal, steps: usize) {
@@ -245,7 +243,7 @@ impl Starts for Hopper<'_> {
         let tolerance = self.tolerance();
         let level = self.current.as_ref().map_or(f64::INFINITY, |current| current.value);
         if value < level || value <= goal.worth.min(level + ABSURD_CLIMB * self.climb) {
-            value = self.surface.confirm(x, value, value < self.best() - tolerance);
+            value = self.surface.confirm(x, value, value < self.best() - tolerance, &mut self.run.steps);
         }
         if !(value < f64::INFINITY) || x.iter().any(|x| x.is_infinite()) {
             return;
@@ -253,13 +251,17 @@ impl Starts for Hopper<'_> {
         if value < self.best() - tolerance && self.is_progress(x) {
             self.idle = 0;
             self.run.steps_to_best = self.run.steps;
-            self.noise = if value.abs() < NEARLY_ZERO { self.surface.noise(x).min(NEARLY_ZERO) } else { 0.0 };
+            self.noise = noise_near_zero(self.surface, x, value);
+            self.hits = 0;
         }
+        self.hits += usize::from(goal.tag == SEEDED && value <= self.best() + tolerance);
         let rise = value - level;
-        if rise > tolerance && rise.is_finite() {
+        let has_left = |current: &Found| self.surface.region().distance(&current.x, x) > OTHER_BASIN;
+        if rise > tolerance && rise.is_finite() && self.current.as_ref().is_some_and(has_left) {
             self.note_climb(rise);
         }
-        let accepted = rise <= 0.0 || (goal.tag != SEEDED && value <= goal.worth);
+        // Other lanes may have gained since this jump, and their gains must not be lost to it.
+        let accepted = rise <= 0.0 || (value <= goal.worth && rise <= goal.allowance);
         if goal.tag != SEEDED {
             let climbed = if accepted && rise > tolerance { CREDIT_FOR_A_CLIMB } else { 0.0 };
             self.moves.credit(goal.tag, if rise < -tolerance { 1.0 } else { climbed }, steps);
@@ -277,9 +279,10 @@ impl Starts for Hopper<'_> {
         let steps = self.run.steps.max(self.rounds * 8);
         // The first round always runs, so that a run has a point to show.
         self.rounds > 1
-            && (self.idle >= self.settings.patience
-                || steps >= self.settings.most_steps
-                || self.best() <= self.settings.target
-                || (is_time_to_look && (self.is_cancelled)()))
+            && (self.idle >= self.patience
+                || (self.hits >= EASY_HITS && steps * self.surface.cost() >= EASY_WORK)
+                || steps >= self.terms.most_steps
+                || self.best() <= self.terms.target
+                || (is_time_to_look && (self.terms.is_cancelled)()))
     }
 }

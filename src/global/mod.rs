@@ -1,10 +1,12 @@
 //! Finds the global minimum. `driver` is the way in: it splits a problem, gives each piece a `task` that alternates
 //! `search` and proof, and joins what they conclude.
 
+pub mod agreement;
 pub mod annealing;
 mod chain;
 mod diagnosis;
 pub mod driver;
+mod evolution;
 mod hopping;
 mod moves;
 mod outcome;
@@ -12,12 +14,16 @@ mod outward;
 mod overlooked;
 mod pool;
 mod rescale;
+mod run;
+mod scheduler;
 mod search;
 mod surface;
 mod task;
+mod tempering;
 
-pub use hopping::Surface;
 pub use outcome::Outcome;
 pub use pool::Minimum;
+pub use pool::is_tie;
+pub use run::Surface;
 pub use search::{Brief, Limits, Moment, Search};
 pub use task::Request;

@@ -1,6 +1,6 @@
 //! What a search ends with, and how the endings of a formula's independent pieces are joined.
 
-use super::pool::{MOST_MINIMA, Minimum};
+use super::pool::{MOST_MINIMA, Minimum, is_tie};
 use super::search::Moment;
 use crate::bound::Bounds;
 use crate::claims::optimum::{Claim, Evidence, Standard};
@@ -102,11 +102,21 @@ impl Findings {
         let evidence = Evidence::of_sum(pieces.iter().map(|piece| &piece.evidence));
         let others = if evidence.escape.is_some() { Vec::new() } else { cheapest_swaps(pieces) };
         let most = if count > LONG_POINT { 2 } else { MOST_MINIMA };
-        let minima: Vec<Minimum> = [(0, 0)].into_iter().chain(others).take(most).filter_map(assemble).collect();
+        let mut minima: Vec<Minimum> = [(0, 0)].into_iter().chain(others).take(most).filter_map(assemble).collect();
+        let unlisted = pieces.iter().filter_map(|piece| piece.minima.first()).any(|best| best.has_more_ties);
+        let combinations = pieces.iter().map(|piece| ties(&piece.minima)).fold(1, usize::saturating_mul);
+        if unlisted || combinations > ties(&minima) {
+            minima.iter_mut().take(1).for_each(|best| best.has_more_ties = true);
+        }
         let verified: Option<Vec<&[f64]>> = pieces.iter().map(|piece| piece.verified.as_deref()).collect();
         let effort = joint_effort(pieces, minima.first());
         Self { minima, verified: verified.map(scatter), evidence, effort }
     }
+}
+
+/// How many of a list have the value of its first.
+fn ties(minima: &[Minimum]) -> usize {
+    minima.iter().take_while(|other| is_tie(minima[0].at.value, other.at.value)).count()
 }
 
 /// Each piece and rank of a minimum other than the best, in order of what taking it instead would cost.

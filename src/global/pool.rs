@@ -51,11 +51,13 @@ pub struct Minimum {
     pub multipliers: Vec<f64>,
     /// After annealing, the part of the chains that ended in its well.
     pub share: Option<f64>,
+    /// Whether points of the same value were found that are not listed. Only the best is asked.
+    pub has_more_ties: bool,
 }
 
 impl Minimum {
     pub fn new(at: Found, class: Classification) -> Self {
-        Self { at, class, multipliers: Vec::new(), share: None }
+        Self { at, class, multipliers: Vec::new(), share: None, has_more_ties: false }
     }
 
     /// A point that stands in the list to show why there is no minimum.
@@ -88,7 +90,8 @@ impl Pool {
         }
         let slack = tolerance + LOSER_PRECISION * (value - self.best_value()).max(0.0);
         let is_level = |other: &&mut Found| (other.value - value).abs() <= slack;
-        let is_crowded = self.points.iter_mut().filter(is_level).count() >= MOST_TIES;
+        // One more is kept than is listed, to show that the list is not whole.
+        let is_crowded = self.points.iter_mut().filter(is_level).count() > MOST_TIES;
         let is_copy = |other: &&mut Found| is_crowded || region.distance(&other.x, x) < SAME_BASIN;
         match self.points.iter_mut().filter(is_level).find(is_copy) {
             Some(copy) if copy.value <= value => return,
@@ -145,13 +148,21 @@ impl Listed {
     }
 }
 
-/// Whether `other` adds nothing to the list: the same point, a point of the same valley floor, or one tie too many.
+/// Whether `other` is in the list already, itself or as a point of the same valley floor.
 fn is_known(solver: &Solver, list: &[Listed], other: &Found, closeness: f64) -> bool {
     let nlp = &solver.nlp;
     let is_same =
         |known: &Listed| nlp.region.distance(&known.minimum.at.x, &other.x) <= closeness || known.is_rough_copy(other);
-    let ties: Vec<&Listed> = list.iter().filter(|known| known.ties(solver, other)).collect();
-    list.iter().any(is_same) || ties.len() >= MOST_TIES || ties.iter().any(|tie| tie.covers_tie(nlp, other))
+    list.iter().any(is_same) || list.iter().any(|known| known.ties(solver, other) && known.covers_tie(nlp, other))
+}
+
+fn is_a_tie_too_many(solver: &Solver, list: &[Listed], other: &Found) -> bool {
+    list.iter().filter(|known| known.ties(solver, other)).count() >= MOST_TIES
+}
+
+/// Whether two polished values count as one in a report.
+pub fn is_tie(best: f64, other: f64) -> bool {
+    (best - other).abs() <= 1e-12 * best.abs() + 1e-25
 }
 
 /// Polishes a candidate, and gives it its true value. If the polish only followed rounding error, it is undone.
@@ -187,24 +198,32 @@ pub fn distinct_minima(solver: &Solver, mut candidates: Vec<Found>, most: usize,
     let affordable = EFFORT / (100 * (n + 1) * (solver.step_cost() + n * n));
     let allowance = (affordable as usize).min(2 * most) + 1;
     let (mut list, mut tries): (Vec<Listed>, usize) = (Vec::new(), 0);
+    let mut left_out: Vec<Found> = Vec::new();
     for candidate in candidates {
         let is_enough = if list.is_empty() { tries >= MOST_TRIES } else { tries >= allowance || list.len() >= most };
-        if is_enough || (tries > 0 && budget.is_over()) {
-            break;
+        if is_enough || (tries > 0 && budget.is_over()) || is_a_tie_too_many(solver, &list, &candidate) {
+            left_out.push(candidate);
+            continue;
         }
         if is_known(solver, &list, &candidate, SAME_PLACE) {
             continue;
         }
         tries += 1;
-        if let Some(end) = polished_truly(solver, &candidate, budget)
-            && !is_known(solver, &list, &end.at, SAME_POLISHED)
-        {
+        let Some(end) = polished_truly(solver, &candidate, budget) else { continue };
+        if is_a_tie_too_many(solver, &list, &end.at) {
+            left_out.push(end.at);
+        } else if !is_known(solver, &list, &end.at, SAME_POLISHED) {
             let (class, noise) = (solver.classify(&end, budget), 2.0 * nlp.rounding_error(&end.at.x));
             list.push(Listed {
-                minimum: Minimum { at: end.at, class, multipliers: end.multipliers, share: None },
+                minimum: Minimum { multipliers: end.multipliers, ..Minimum::new(end.at, class) },
                 noise,
             });
         }
+    }
+    list.sort_by(|a, b| a.minimum.at.value.total_cmp(&b.minimum.at.value));
+    if let Some(best) = list.first() {
+        let is_new_tie = |other: &Found| best.ties(solver, other) && !is_known(solver, &list, other, SAME_PLACE);
+        list[0].minimum.has_more_ties = left_out.iter().any(is_new_tie);
     }
     ranked(nlp, list)
 }
@@ -214,7 +233,6 @@ fn ranked(nlp: &Nlp, mut list: Vec<Listed>) -> Vec<Minimum> {
     if list.iter().any(|each| !each.has_faded(nlp) && each.minimum.at.value <= each.noise) {
         list.retain(|each| !each.has_faded(nlp));
     }
-    list.sort_by(|a, b| a.minimum.at.value.total_cmp(&b.minimum.at.value));
     let mut list = list.into_iter();
     let Some(Listed { minimum: best, .. }) = list.next() else { return Vec::new() };
     let reach = STRAY * nlp.region.distance_out(&best.at.x).max(Region::FAR);
@@ -252,7 +270,7 @@ mod tests {
     fn ties_do_not_crowd_a_pool() {
         let (nlp, mut pool) = (nlp("x in [-90, 90]; sin(x)"), Pool::new(24));
         (0..20).for_each(|k| pool.add(&nlp.region, &[f64::from(k)], -1.0, 0.0));
-        assert_eq!(pool.points().len(), MOST_TIES);
+        assert_eq!(pool.points().len(), MOST_TIES + 1);
     }
 
     #[test]

@@ -1,27 +1,26 @@
-//! Independent runs of basin hopping, ever longer, and the count of those that agree. It can be paused and resumed.
+//! Independent runs by several methods, and the count of those that agree. It can be paused and resumed.
 //!
 //! Threads make runs ahead of need, but the results are weighed strictly in order, so their number changes nothing.
 
-use super::hopping::{Run, Settings, Surface, hop};
+use super::agreement::{MOST_ASKED, UNANIMOUS, asked};
 use super::pool::{Pool, SAME_PLACE};
+use super::run::{Run, Surface, Terms};
+use super::scheduler::Scheduler;
 use crate::budget::{Budget, Stream, lock};
 use crate::nlp::Found;
 use crate::nlp::region::Region;
 use crate::outcome::Stop;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-// The stopping rule and the temperatures were chosen by trial on the problems in `benches/cases`.
-/// Runs that must agree when all do. Each one that disagrees asks for one more.
-const UNANIMOUS: usize = 4;
-const MOST_ASKED: usize = 10;
-/// The search goes on until it has done this many times the work that led to the best value.
+// The stopping rule was chosen by trial on the problems in `benches/cases`.
+/// Until `MOST_ASKED` runs agree, the search goes on for this many times the work that led to the best value.
 const CONFIRMATION: u64 = 6;
+/// Short runs on whole variables agree too easily, so there it takes one part in this many of the work at least.
+const LEAST_DISCRETE_SHARE: u64 = 100;
 /// Runs agree if their values are within this many of their tolerances.
 const AGREEMENT_SLACK: f64 = 10.0;
-/// The runs take these temperatures in turn. The first is monotonic basin hopping (Leary, 2000).
-const HEATS: [f64; 4] = [0.0, 0.5, 0.25, 0.7];
 /// The ends of descents that are kept for the final polish.
 const POOL: usize = 200;
 /// The history has every run up to this many, and then only gains and powers of two.
@@ -69,42 +68,57 @@ impl Limits {
 
 pub struct Search {
     brief: Brief,
-    /// The run that takes the brief's start.
+    scheduler: Scheduler,
+    /// The first arm's run that takes the brief's start.
     started_run: usize,
     pool: Pool,
     runs: usize,
     steps: u64,
     steps_to_best: u64,
-    /// The tolerance of each run that reached the best value, and that value when it was last compared.
-    agreeing: Vec<f64>,
+    /// The work before which agreement does not count.
+    least_steps: u64,
+    /// The arm and the tolerance of each run that reached the best value, and that value when it was last compared.
+    agreeing: Vec<(usize, f64)>,
     agreed_value: f64,
     history: Vec<Moment>,
-    /// Runs that ended before their turn.
-    waiting: BTreeMap<usize, Run>,
-}
-
-/// Patience grows with the number of variables and from run to run, up to a ceiling that is high only in few variables.
-fn patience(variables: usize, run: usize) -> usize {
-    let first = 60 + 12 * variables.min(60);
-    first * (1 + run / HEATS.len()).min(8 + 200 / (variables * variables).max(1))
+    /// Runs that ended before their turn, by arm and number.
+    waiting: BTreeMap<(usize, usize), Run>,
 }
 
 /// A search while threads work on it.
 struct Session<'a> {
     search: &'a mut Search,
-    next: usize,
+    /// The arm and the number of each run that a thread is making.
+    begun: BTreeSet<(usize, usize)>,
     stop: Option<Stop>,
+}
+
+impl Session<'_> {
+    /// The run that is due, or else, while there are fewer than `end`, the one that is likely to be due soonest.
+    fn claim(&mut self, end: usize) -> Option<(usize, usize)> {
+        let search = &*self.search;
+        let is_taken = |run: &(usize, usize)| self.begun.contains(run) || search.waiting.contains_key(run);
+        let arms = search.scheduler.arms.iter().enumerate();
+        let ahead: Vec<usize> =
+            arms.map(|(k, arm)| (arm.runs..).take_while(|&run| is_taken(&(k, run))).count()).collect();
+        let surplus = if is_taken(&search.due()) { ahead.iter().sum() } else { 0 };
+        let arm = search.turn(&ahead);
+        let run = (arm, search.scheduler.arms[arm].runs + ahead[arm]);
+        (search.runs + surplus < end && self.begun.insert(run)).then_some(run)
+    }
 }
 
 impl Search {
     pub fn new(brief: Brief) -> Self {
         Self {
             brief,
+            scheduler: Scheduler::default(),
             started_run: 0,
             pool: Pool::new(POOL),
             runs: 0,
             steps: 0,
             steps_to_best: 0,
+            least_steps: 0,
             agreeing: Vec::new(),
             agreed_value: f64::INFINITY,
             history: Vec::new(),
@@ -147,17 +161,18 @@ impl Search {
     /// Begins the next run at `x`.
     pub fn restart_at(&mut self, x: Vec<f64>) {
         self.brief.start = Some(x);
-        self.started_run = self.runs;
+        self.started_run = self.scheduler.arms.first().map_or(0, |arm| arm.runs);
         self.waiting.clear();
     }
 
     fn recount(&mut self, tolerance: f64) {
         let gain = self.agreed_value - self.best();
-        self.agreeing.retain(|&own| gain <= AGREEMENT_SLACK * own.max(tolerance));
+        self.agreeing.retain(|&(_, own)| gain <= AGREEMENT_SLACK * own.max(tolerance));
         self.agreed_value = self.best();
     }
 
-    fn count(&mut self, run: Run, region: &Region) {
+    fn count(&mut self, arm: usize, run: Run, surface: &dyn Surface) {
+        let (run, region) = (run.confirmed(surface, self.best()), surface.region());
         let (own, before, mut tolerance) = (run.pool.best_value(), self.best(), run.tolerance);
         // At a kink or a flat minimum of value zero, descents end at the same place but not at the same value.
         let bests = run.pool.best().zip(self.pool.best());
@@ -171,16 +186,31 @@ impl Search {
         run.pool.points().iter().for_each(|point| self.pool.add(region, &point.x, point.value, 0.0));
         self.recount(tolerance);
         if own < f64::INFINITY && own <= self.best() + AGREEMENT_SLACK * tolerance {
-            self.agreeing.push(tolerance);
+            self.agreeing.push((arm, tolerance));
         }
+        self.scheduler.charge(arm, run.steps);
+        self.scheduler.credit(self.agreeing.iter().map(|&(arm, _)| arm));
         if own < before || self.history.len() < FULL_HISTORY || self.runs.is_power_of_two() {
             self.history.push(Moment { steps: self.steps, best: self.best(), temperature: run.temperature });
         }
     }
 
+    /// The arm whose turn it is, if each has `ahead` runs beside those counted. While the first agrees with itself, the
+    /// problem looks easy and the others wait.
+    fn turn(&self, ahead: &[usize]) -> usize {
+        let looks_easy = self.agreeing() == self.runs && self.runs < UNANIMOUS;
+        if looks_easy { 0 } else { self.scheduler.choose(ahead) }
+    }
+
+    /// The arm and the number of the run that is to be counted next.
+    fn due(&self) -> (usize, usize) {
+        let arm = self.turn(&vec![0; self.scheduler.arms.len()]);
+        (arm, self.scheduler.arms[arm].runs)
+    }
+
     fn agrees(&self) -> bool {
-        let asked = (UNANIMOUS + self.runs - self.agreeing()).min(MOST_ASKED);
-        self.agreeing() >= asked && self.steps >= CONFIRMATION * self.steps_to_best
+        let is_confirmed = self.steps >= CONFIRMATION * self.steps_to_best || self.agreeing() >= MOST_ASKED;
+        self.agreeing() >= asked(self.runs - self.agreeing()) && is_confirmed && self.steps >= self.least_steps
     }
 
     /// Why the search is over, if it is.
@@ -197,19 +227,24 @@ impl Search {
     /// Goes on until a limit is reached, which gives `None`, or until the search is over.
     pub fn run(&mut self, surface: &dyn Surface, limits: Limits, budget: &Budget) -> Option<Stop> {
         let most_steps = budget.work() / surface.cost() + 1;
-        let (brief, started_run, next) = (self.brief.clone(), self.started_run, self.runs);
+        if self.scheduler.arms.is_empty() {
+            self.scheduler = Scheduler::new(surface);
+            self.least_steps = if surface.increments().is_some() { most_steps / LEAST_DISCRETE_SHARE } else { 0 };
+        }
+        let (brief, started_run, counted) = (self.brief.clone(), self.started_run, self.runs);
         // No run takes all the work, since one run alone is no evidence.
         let steps_in_a_run = if brief.fills_time && budget.has_deadline() { u64::MAX } else { most_steps / 3 + 1 };
-        let (session, is_paused) = (Mutex::new(Session { search: self, next, stop: None }), AtomicBool::new(false));
+        let (session, is_paused) =
+            (Mutex::new(Session { search: self, begun: BTreeSet::new(), stop: None }), AtomicBool::new(false));
 
         let count_waiting = |session: &mut Session| {
             let search = &mut *session.search;
             while !is_paused.load(Relaxed)
                 && search.runs < limits.runs
-                && let Some(run) = search.waiting.remove(&search.runs)
+                && let Some(((arm, _), run)) = search.waiting.remove_entry(&search.due())
             {
                 let before = search.best();
-                search.count(run, surface.region());
+                search.count(arm, run, surface);
                 budget.note_best(search.best());
                 session.stop = search.verdict(limits, most_steps);
                 let is_low = search.best() < before && search.best() <= limits.value;
@@ -218,30 +253,24 @@ impl Search {
         };
         // Makes the next run, if there is one below `end`, and returns whether to go on.
         let make_run = |end: usize| {
-            let index = {
+            let claimed = (!is_paused.load(Relaxed)).then(|| {
                 let session = &mut *lock(&session);
-                while session.search.waiting.contains_key(&session.next) || session.next < session.search.runs {
-                    session.next += 1;
-                }
-                if session.next >= end || is_paused.load(Relaxed) {
-                    return false;
-                }
-                session.next += 1;
-                session.next - 1
-            };
-            let settings = Settings {
-                patience: patience(surface.region().len(), index),
-                heat: HEATS[index % HEATS.len()],
+                session.claim(end).map(|(arm, number)| (arm, number, session.search.scheduler.arms[arm].proposer))
+            });
+            let Some((arm, number, proposer)) = claimed.flatten() else { return false };
+            let terms = Terms {
+                start: brief.start.as_deref().filter(|_| (arm, number) == (0, started_run)),
                 most_steps: steps_in_a_run,
                 target: brief.target.unwrap_or(f64::MIN),
+                is_cancelled: &|| is_paused.load(Relaxed) || budget.is_over(),
             };
-            let start = brief.start.as_deref().filter(|_| index == started_run);
-            let random = budget.random(Stream::Hopping { search: brief.stream, run: index });
-            let run = hop(surface, settings, start, random, budget, &|| is_paused.load(Relaxed) || budget.is_over());
+            let random = budget.random(Stream::Run { search: brief.stream, arm, run: number });
+            let run = proposer.run(surface, number, &terms, random, budget);
             let session = &mut *lock(&session);
+            session.begun.remove(&(arm, number));
             // A run that a pause may have cut short is made again, since its length would depend on the threads.
             if !is_paused.load(Relaxed) {
-                session.search.waiting.insert(index, run);
+                session.search.waiting.insert((arm, number), run);
                 count_waiting(session);
             }
             !budget.is_over()
@@ -255,14 +284,14 @@ impl Search {
         let is_done = lock(&session).search.runs >= limits.runs || is_paused.load(Relaxed);
         if goes_on && !is_done {
             // Threads that would idle make the runs that come after the pause.
-            let end = limits.runs.max(next + budget.threads());
+            let end = limits.runs.max(counted + budget.threads());
             budget.on_threads(usize::MAX, || while make_run(end) {});
         }
 
         let stop = lock(&session).stop;
         let halt = budget.halt().filter(|_| stop != Some(Stop::Target));
         if halt.is_some() {
-            std::mem::take(&mut self.waiting).into_values().for_each(|run| self.count(run, surface.region()));
+            std::mem::take(&mut self.waiting).into_iter().for_each(|((arm, _), run)| self.count(arm, run, surface));
         }
         halt.or(stop)
     }

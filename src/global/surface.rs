@@ -1,8 +1,9 @@
-//! The surface that basin hopping explores for a formula, with constraints or without.
+//! The surface that the search explores for a formula, with constraints or without.
 
 use super::chain;
-use super::hopping::Surface;
+use super::run::Surface;
 use crate::budget::{Budget, Random, Stream};
+use crate::codegen::incremental::Increments;
 use crate::error::Error;
 use crate::interval::{Decoration, Interval};
 use crate::ir::parts::Chain;
@@ -17,6 +18,8 @@ use std::sync::Arc;
 
 /// The interpreter takes about this many times as long as compiled code.
 const INTERPRETER_COST: u64 = 20;
+/// Compiled operations in a microsecond, roughly.
+const WORK_PER_MICROSECOND: u64 = 3000;
 /// A chain's seed may cost this many descent steps for each unit of the run's patience, and at most one part in
 /// `CHAIN_SHARE` of the search's work. Both were chosen by trial.
 const CHAIN_STEPS: u64 = 100;
@@ -36,6 +39,7 @@ pub struct Formula {
     pub solver: Solver,
     groups: Vec<Range<usize>>,
     chain: Option<Chain>,
+    increments: Option<Increments>,
     /// How much the formula varies near its landmarks.
     spread: f64,
 }
@@ -44,7 +48,9 @@ impl Formula {
     pub fn new(nlp: Arc<Nlp>, budget: &Budget) -> Result<Self, Error> {
         let chain = if nlp.rows.is_empty() { Chain::of(nlp.tape()) } else { None };
         let spread = scales::spread(&nlp, &nlp.region.near_point(&mut budget.random(Stream::Sizes)), budget);
-        Ok(Self { spread, groups: groups(&nlp.variables), chain, solver: Solver::new(nlp)? })
+        let is_discrete = nlp.rows.is_empty() && nlp.region.axes.iter().all(|axis| axis.integer);
+        let increments = is_discrete.then(|| Increments::new(nlp.tape())).flatten();
+        Ok(Self { spread, increments, groups: groups(&nlp.variables), chain, solver: Solver::new(nlp)? })
     }
 
     /// The best of all combinations of a few values for each variable, by dynamic programming.
@@ -98,6 +104,14 @@ impl Surface for Formula {
         }
     }
 
+    fn unconstrained(&self) -> Option<&Nlp> {
+        Some(&*self.solver.nlp).filter(|nlp| nlp.rows.is_empty())
+    }
+
+    fn increments(&self) -> Option<&Increments> {
+        self.increments.as_ref()
+    }
+
     fn precision(&self) -> f64 {
         self.solver.precision()
     }
@@ -115,7 +129,7 @@ impl Surface for Formula {
         rounding + 1e-3 * self.precision() * slope.min(1.0)
     }
 
-    fn confirm(&self, x: &[f64], value: f64, is_record: bool) -> f64 {
+    fn confirm(&self, x: &[f64], value: f64, is_record: bool, steps: &mut u64) -> f64 {
         // Under constraints the value is an estimate for the feasible point nearby, which `x` cannot confirm.
         let (nlp, is_near) = (&self.solver.nlp, self.region().is_within(x, TRUSTED_REACH));
         if !nlp.rows.is_empty() || (is_near && !is_record) {
@@ -128,6 +142,7 @@ impl Surface for Formula {
         // Far out, doubles are too coarse to place a minimum, so more digits would be wasted there.
         if is_near && !confirms(enclosure) {
             enclosure = true_value(nlp.tape(), &nlp.variables, x);
+            *steps += WORK_PER_MICROSECOND * nlp.tape().precise_costs()[0] as u64 / self.cost();
         }
         if enclosure.is_empty() {
             f64::INFINITY
@@ -136,5 +151,18 @@ impl Surface for Formula {
         } else {
             enclosure.hi
         }
+    }
+}
+
+#[cfg(test)]
+pub mod testing {
+    use super::Formula;
+    use crate::budget::Budget;
+    use crate::global::run::Terms;
+
+    pub const UNLIMITED: Terms = Terms { start: None, most_steps: 1 << 40, target: f64::MIN, is_cancelled: &|| false };
+
+    pub fn surface(text: &str) -> Formula {
+        Formula::new(crate::testing::nlp(text).into(), &Budget::plain()).unwrap()
     }
 }

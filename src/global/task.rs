@@ -4,10 +4,10 @@
 //! point that it meets. A plain run and `prove` differ only in how much work the proof gets.
 
 use super::diagnosis;
-use super::hopping::Surface;
 use super::outcome::{Effort, Findings};
 use super::overlooked;
 use super::pool::{MOST_MINIMA, Minimum, distinct_minima};
+use super::run::{Run, Surface};
 use super::search::{Brief, Limits, Search};
 use super::surface::Formula;
 use crate::bound::{Attained, Bounds, Proof};
@@ -56,8 +56,14 @@ const RUNS_TOWARDS_A_LIMIT: usize = 16;
 /// For showing that the minimum is attained: about a millisecond, and so many evaluations of a large formula.
 const ATTAINMENT_EFFORT: u64 = 60_000;
 const ATTAINMENT_EVALUATIONS: u64 = 12;
+/// The proof's lowest boxes from which to descend after each of its turns: one for each lane.
+const LEADS: usize = 16;
 /// Minima to list for one piece of a sum, whose own list takes them one at a time.
 const MINIMA_OF_A_PIECE: usize = 3;
+
+fn is_another_minimum(value: f64, best: f64) -> bool {
+    value + OTHER_MINIMUM * value.abs() + LEAST_GAIN < best
+}
 
 /// What is asked of a search.
 #[derive(Clone)]
@@ -321,13 +327,28 @@ impl Task {
             return false;
         }
         let is_hopeful = self.is_closed() || self.proof.advance(self.gap(), &budget.with_interval_work(effort));
+        if !self.is_closed() {
+            self.follow_leads(budget);
+        }
         let (best, upper) = (self.search.best(), self.bounds().upper());
         if let Some(x) = self.proof.best_point()
-            && upper + OTHER_MINIMUM * upper.abs() + LEAST_GAIN < best
+            && is_another_minimum(upper, best)
         {
             self.search.offer(&nlp.region, &Found { x: x.to_vec(), value: upper });
         }
         is_hopeful
+    }
+
+    /// Descends from the proof's lowest boxes.
+    fn follow_leads(&mut self, budget: &Budget) {
+        let (region, mut leads) = (self.surface.region(), self.proof.leads(LEADS));
+        leads.iter_mut().flat_map(|x| x.iter_mut().zip(&region.axes)).for_each(|(x, axis)| *x = axis.admit(*x));
+        let run =
+            Run::from_points(&self.surface, leads, &|| budget.is_over()).confirmed(&self.surface, self.search.best());
+        if let Some(lowest) = run.pool.best().filter(|lowest| is_another_minimum(lowest.value, self.search.best())) {
+            self.search.offer(region, lowest);
+            self.show_to_proof(lowest, budget);
+        }
     }
 
     fn show_to_proof(&mut self, best: &Found, budget: &Budget) {

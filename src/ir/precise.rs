@@ -177,6 +177,14 @@ impl Tape {
         values.swap_remove(self.outputs[0].index())
     }
 
+    /// Roughly the microseconds that an evaluation takes at each precision.
+    pub fn precise_costs(&self) -> [usize; 3] {
+        let is_costly = |node: &&Node| matches!(node, Node::Call(f, ..) if !f.has(func::Trait::Piecewise));
+        let calls =
+            self.constants.iter().map(Constant::calls).sum::<usize>() + self.nodes.iter().filter(is_costly).count();
+        COSTS.map(|(operation, function)| self.nodes.len() * operation + calls * function)
+    }
+
     /// Encloses the first output, to twelve digits unless that takes too much work. It is empty if the output is
     /// surely undefined, and partial if it may be.
     pub fn true_value(&self, inputs: &[Constant]) -> Interval {
@@ -184,15 +192,8 @@ impl Tape {
         if is_settled(range) {
             return range;
         }
-        let in_constants: usize = self.constants.iter().map(Constant::calls).sum();
-        let calls = in_constants
-            + self
-                .nodes
-                .iter()
-                .filter(|node| matches!(node, Node::Call(f, ..) if !f.has(func::Trait::Piecewise)))
-                .count();
-        for (bits, (operation, function)) in PRECISIONS.into_iter().zip(COSTS) {
-            if is_settled(range) || self.nodes.len() * operation + calls * function > MOST_WORK {
+        for (bits, cost) in PRECISIONS.into_iter().zip(self.precise_costs()) {
+            if is_settled(range) || cost > MOST_WORK {
                 break;
             }
             range = both(range, self.real(inputs, bits).interval());

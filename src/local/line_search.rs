@@ -29,8 +29,6 @@ const LEAST_FIRST_STEP: f64 = 1e-9;
 const LONGEST_IN_BOX: f64 = 0.25;
 /// Updates after which the predicted decrease is trusted to end a descent early.
 const TRUSTED_UPDATES: usize = 3;
-/// The gain still to come is taken to be at most this many times the predicted decrease.
-const HOPE: f64 = 12.0;
 /// A value that loses need only be known to within one part in this many of its distance from the best.
 const ROUGHLY: f64 = 600.0;
 
@@ -161,7 +159,7 @@ impl LineSearch {
     fn has_met_goal(&self, updates: usize) -> bool {
         let (goal, predicted) = (&self.goal, -self.slope);
         let has_converged = predicted <= goal.resolution.max(ROUNDING * self.value.abs());
-        let loses = self.value - HOPE * predicted > goal.worth || self.value - ROUGHLY * predicted > goal.best;
+        let loses = self.value - goal.hope * predicted > goal.worth || self.value - ROUGHLY * predicted > goal.best;
         (updates > 0 && has_converged) || (updates >= TRUSTED_UPDATES && loses)
     }
 

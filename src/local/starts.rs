@@ -4,6 +4,13 @@ use crate::nlp::Found;
 
 /// The longest first step of a descent, in units, unless its caller knows better. Chosen by trial.
 const REACH: f64 = 0.01;
+/// The same in a search, where a longer one would leap out of a narrow basin; and the steps of such a descent.
+const EXPLORING_REACH: f64 = 0.02;
+const EXPLORING_STEPS: usize = 300;
+const EXPLORING_STEPS_PER_VARIABLE: usize = 40;
+/// The more variables there are, the more of the curvature is still unlearnt when a descent looks like losing.
+const HOPE: f64 = 12.0;
+const HOPE_PER_VARIABLE: f64 = 1.0;
 /// The steps of a final descent, in all and for each variable. Chosen by trial.
 const THOROUGH_STEPS: usize = 500;
 const THOROUGH_STEPS_PER_VARIABLE: usize = 50;
@@ -13,6 +20,8 @@ const THOROUGH_STEPS_PER_VARIABLE: usize = 50;
 pub struct Goal {
     /// A descent that will clearly end above this is abandoned.
     pub worth: f64,
+    /// For that, the gain still to come is taken to be at most this many times the predicted decrease.
+    pub hope: f64,
     /// The value to beat. One that will clearly end above it need only be known roughly.
     pub best: f64,
     /// A gain smaller than this does not matter.
@@ -20,14 +29,34 @@ pub struct Goal {
     /// The longest first step, in units.
     pub reach: f64,
     pub most_steps: usize,
-    /// Handed back with the result.
+    /// These are handed back with the result: a number for the start, and how far `worth` was above its origin's value.
     pub tag: usize,
+    pub allowance: f64,
 }
 
 impl Goal {
     /// All the way to the bottom.
     pub fn bottom(most_steps: usize) -> Self {
-        Self { worth: f64::INFINITY, best: f64::INFINITY, resolution: 0.0, reach: REACH, most_steps, tag: 0 }
+        Self {
+            worth: f64::INFINITY,
+            hope: HOPE,
+            best: f64::INFINITY,
+            resolution: 0.0,
+            reach: REACH,
+            most_steps,
+            tag: 0,
+            allowance: 0.0,
+        }
+    }
+
+    /// For one of a search's many descents. BFGS needs a few steps for each variable, and many more in a curved valley.
+    pub fn exploring(variables: usize) -> Self {
+        let hope = HOPE + HOPE_PER_VARIABLE * variables as f64;
+        Self {
+            reach: EXPLORING_REACH,
+            hope,
+            ..Self::bottom(EXPLORING_STEPS + EXPLORING_STEPS_PER_VARIABLE * variables)
+        }
     }
 
     /// To the bottom, with the steps that a final descent in so many variables is allowed.

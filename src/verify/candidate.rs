@@ -16,6 +16,9 @@ const LEAST_NUDGED: f64 = 1e-9;
 /// The variables that are nudged one at a time, before all are together. It caps the cost at 52 evaluations.
 const MOST_NUDGED_ALONE: usize = 12;
 
+/// The microseconds that the neighbours may take in many-digit arithmetic. Those that doubles favour come first.
+const NEIGHBOURS_WORK: usize = 20_000;
+
 /// The double that stands for the first output's true value, or NaN if there surely is none.
 ///
 /// Where even many digits cannot settle it, the computed value is kept if it is possible. [`super::doubt`] says so.
@@ -79,10 +82,17 @@ pub fn checked(nlp: &Nlp, x: &[f64]) -> Option<Found> {
 pub fn checked_nearby(nlp: &Nlp, at: &Found) -> Option<Found> {
     let own = checked(nlp, &at.x);
     let is_as_computed = own.as_ref().is_some_and(|own| own.value <= at.value + ACCURATE * at.value.abs());
-    let is_at_an_edge = || nlp.enclose(&at.x).decoration < Decoration::Smooth;
+    let is_at_an_edge = || nlp.enclose(&at.x).decoration < Decoration::Continuous;
     if is_as_computed || (own.is_some() && !is_at_an_edge()) {
         return own;
     }
-    let others = neighbours(nlp, &at.x).filter_map(|x| checked(nlp, &x));
+    let mut others: Vec<(f64, Vec<f64>)> = neighbours(nlp, &at.x)
+        .map(|x| (nlp.enclose(&x), x))
+        .filter(|(value, _)| !value.is_empty())
+        .map(|(value, x)| (value.hi, x))
+        .collect();
+    others.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let affordable = (NEIGHBOURS_WORK / nlp.tape().precise_costs()[0].max(1)).max(1);
+    let others = others.into_iter().take(affordable).filter_map(|(_, x)| checked(nlp, &x));
     own.into_iter().chain(others).min_by(|a, b| a.value.total_cmp(&b.value))
 }

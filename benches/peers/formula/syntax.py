@@ -76,6 +76,12 @@ class _Parser:
     def next(self) -> str:
         return self.tokens[self.at]
 
+    def has_index(self) -> bool:
+        """Whether the bracket that opens next holds an index of its own, as in `(term, i = 1..n)`."""
+        rest = self.tokens[self.at + 1 :]
+        inside = itertools.takewhile(lambda pair: pair[1] >= 0, zip(rest, _depths(rest), strict=True))
+        return ("=", 0) in inside
+
     def take(self, *options: str) -> str:
         """Consume the next token if it is one of `options`."""
         if self.next not in options:
@@ -160,7 +166,7 @@ class _Parser:
             return Node("num", text=token)
         if self.take("["):
             return Node("index", self.items(self.span, "]"), token)
-        if token in FOLDS and self.take("("):
+        if token in FOLDS and self.has_index() and self.take("("):
             body = self.expression()
             self.expect(",")
             index = self.atom()

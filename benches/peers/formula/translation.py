@@ -157,20 +157,20 @@ class Translator:
 
     def fold(self, node: Node, scope: _Scope) -> _Value:
         body, index, span = node.args
-        operator, unit = FOLDS[node.text]
+        template, unit = FOLDS[node.text]
         first, last = (self.value(end, scope) for end in span.args)
         if self.slots is None:
             total: _Value = unit
             for count, i in enumerate(range(whole_of(first), whole_of(last) + 1)):
                 term = self.value(body, {**scope, index.text: float(i)})
-                total = _apply(f"({{0}} {operator} {{1}})", total, term) if count else term
+                total = _apply(template, total, term) if count else term
                 total = self.bind(total) if count % 16 == 15 else total
             return self.bind(total)
         result, counter = self.fresh(), self.fresh()
         self.emit(f"{result} = {unit}")
         with self.block(f"for {counter} in range(int({_code(first)}), int({_code(last)}) + 1):"):
             term = self.value(body, {**scope, index.text: self.bind(f"float({counter})")})
-            self.emit(f"{result} {operator}= {_code(term)}")
+            self.emit(f"{result} = {template.format(result, _code(term))}")
         return result
 
     def table(self, node: Node) -> Any:

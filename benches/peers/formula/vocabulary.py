@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -39,5 +40,10 @@ ARITY = (
     | dict.fromkeys(["atan2", "hypot", "pow", "mod", "min", "max"], 2)
     | {"if": 3}
 )
-FOLDS = {"sum": ("+", 0.0), "prod": ("*", 1.0)}
+FOLDS = {
+    "sum": ("({0} + {1})", 0.0),
+    "prod": ("({0} * {1})", 1.0),
+    "min": ("min({0}, {1})", sys.float_info.max),
+    "max": ("max({0}, {1})", -sys.float_info.max),
+}
 CONSTANTS = {"pi": math.pi, "e": math.e, "inf": math.inf}

@@ -2,6 +2,7 @@
 
 use crate::api::text::{self, brief, counted, percent};
 use crate::api::{Hessian, Run, Solution};
+use crate::global::{agreement, is_tie};
 use crate::outcome::{Basis, Method, Sense, Status, Stop, Verdict};
 use std::fmt::{Display, Formatter, Result};
 
@@ -138,10 +139,7 @@ impl Solution {
             )?;
         }
         for other in others.iter().take(MOST_OTHERS) {
-            let is_tied = self
-                .value
-                .zip(other.value)
-                .is_some_and(|(best, value)| (best - value).abs() <= 1e-12 * best.abs() + 1e-25);
+            let is_tied = self.value.zip(other.value).is_some_and(|(best, value)| is_tie(best, value));
             let mut notes = String::from(if is_tied { " (tied)" } else { "" });
             if let Some(share) = other.share {
                 notes += &format!(" ({} of chains)", percent(share));
@@ -151,7 +149,8 @@ impl Solution {
             }
             writeln!(f, "  {} at {}{notes}", text::value(other.value), text::point(&other.point, 6, INLINE))?;
         }
-        text::more(f, others.len(), MOST_OTHERS)
+        text::more(f, others.len(), MOST_OTHERS)?;
+        if self.more_ties { writeln!(f, "More points tie with the best than are listed.") } else { Ok(()) }
     }
 
     fn work(&self, f: &mut Formatter) -> Result {
@@ -173,11 +172,18 @@ impl Solution {
 impl Run {
     pub(super) fn evidence(&self, f: &mut Formatter) -> Result {
         let Some(agreeing) = self.agreeing.filter(|_| self.stop != Stop::Target) else { return Ok(()) };
-        let is_strong = self.stop == Stop::Agreement || agreeing >= 10;
-        let (strength, advice) =
-            if is_strong { ("Strong", "") } else { ("Weak", " A longer search, such as --time 60, may do better.") };
+        let is_strong = agreeing >= agreement::asked(self.chains - agreeing.min(self.chains));
         let searches = counted(self.chains, "independent search", "independent searches");
-        writeln!(f, "{strength} evidence: {agreeing} of {searches} reached this value.{advice}")
+        write!(
+            f,
+            "{} evidence: {agreeing} of {searches} reached this value.",
+            if is_strong { "Strong" } else { "Weak" }
+        )?;
+        if !is_strong || agreeing < self.chains {
+            let (least, most) = (agreement::UNANIMOUS, agreement::MOST_ASKED);
+            write!(f, " To be strong it takes {least}, and one more for each that missed, up to {most}.")?;
+        }
+        writeln!(f, "{}", if is_strong { "" } else { "\nA longer search, such as --time 60, may do better." })
     }
 
     pub(super) fn ending(&self, f: &mut Formatter) -> Result {

@@ -127,6 +127,8 @@ pub enum Routine {
     LogAddExp,
     Hypot,
     XLnX,
+    Round,
+    Sign,
 }
 
 impl Function {

@@ -2,7 +2,7 @@
 
 use super::Trait::{Increasing, NeverNegative, Partial, Piecewise, Symmetric};
 use super::enclose::{odd, with_magnitude};
-use super::{Algebra, Func, Function, Instruction, Lowering, Partials, only};
+use super::{Algebra, Func, Function, Instruction, Lowering, Partials, Routine, only};
 use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Id;
@@ -41,6 +41,7 @@ pub static SIGN: Function = Function {
     value: |x, _| sign(x),
     range: |x, _| stairs(x, sign),
     precise: |x, _| Some(x.number(x.sign()? as i64)),
+    lowering: Lowering::Vector(Routine::Sign),
     ..Function::UNARY
 };
 
@@ -73,6 +74,7 @@ static ROUND: Function = Function {
     range: |x, _| stairs(x, f64::round),
     precise: |x, _| odd(x, |x| (x + x.number(1) / x.number(2)).floor()),
     preimage: |y, _, _| Interval::new(y.lo.ceil(), y.hi.floor()) + Interval::new(-0.5, 0.5),
+    lowering: Lowering::Vector(Routine::Round),
     ..Function::UNARY
 };
 

@@ -1,0 +1,39 @@
+"""How often each thing that a report says of its answer is wrong, on problems with known minima and with no flags."""
+
+import json
+import os
+import subprocess
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from common import PROGRAM, Json, cases, solves, table
+
+SETS = ["problems", "rugged", "constrained"]
+SEEDS = range(1, 6)
+WORDS = ["global minimum, proved", "It is proved that no point", "Strong evidence", "Weak evidence"]
+
+
+def verdict(case: Json, seed: int) -> tuple[str, bool]:
+    """The report's word, and whether its value is the known minimum."""
+    command = [str(PROGRAM), "-", "--threads", "1", "--seed", str(seed)]
+    report = subprocess.run(command, input=case["problem"], capture_output=True, text=True, check=False).stdout
+    word = next((word for word in WORDS if word in report), None)
+    return (word, solves(case, float(report.split()[0].rstrip(":")))) if word else ("no minimum found", False)
+
+
+def calibration() -> None:
+    """MORE_PROBLEMS names a file of further ones, one JSON object a line: name, problem, minimum and tolerance."""
+    problems = [case for name in SETS for case in cases(name)]
+    if more := os.environ.get("MORE_PROBLEMS"):
+        problems += map(json.loads, Path(more).read_text().splitlines())
+    jobs = [(case, seed) for case in problems for seed in SEEDS]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        verdicts = list(pool.map(lambda job: verdict(*job), jobs))
+    said = Counter(word for word, _ in verdicts)
+    wrong = Counter(word for word, is_right in verdicts if not is_right)
+    table(f"{len(jobs)} runs", ["the report says", "runs", "wrong"], [(word, said[word], wrong[word]) for word in said])
+    overrated = Counter(
+        case["name"] for (case, _), each in zip(jobs, verdicts, strict=True) if each == (WORDS[2], False)
+    )
+    print(f"\nWrong with strong evidence: {', '.join(f'{name} ({n})' for name, n in overrated.items()) or 'none'}.")

@@ -1,0 +1,269 @@
+//! One run of CMA-ES, an evolution strategy that adapts the covariance of its steps (Hansen and Ostermeier, 2001).
+//!
+//! It reads only the order of values, so it sees through ripples, steps and kinks that mislead a gradient. The rates are
+//! those of Hansen's tutorial (2016), with its negative weights. A Cholesky factor stands in for the matrix's root, as in
+//! Krause, Arbonès and Igel (2016). The sizes and tolerances were chosen by trial.
+
+use super::run::{Run, Surface, Terms};
+use crate::budget::Random;
+use crate::codegen::{Evaluator, Kernel, Port, Workspace};
+use crate::linalg::{Matrix, Vector};
+use crate::nlp::region::{Region, normal};
+use crate::nlp::{Found, Nlp};
+use rand::RngExt;
+use std::ops::RangeInclusive;
+
+/// One variable has no covariance. Past the upper end, learning it takes more work than a search has.
+const VARIABLES: RangeInclusive<usize> = 2..=64;
+/// Whole vectors of lanes. A larger one smooths over wider ripples.
+const POPULATIONS: [usize; 5] = [16, 64, 256, 1024, 4096];
+/// The generations that a first run is taken to need, in all and for each variable.
+const EXPECTED_GENERATIONS: (u64, u64) = (60, 12);
+/// The first step, in units. Later runs also try ones up to so many decades shorter, as in BIPOP (Hansen, 2009).
+const FIRST_STEP: f64 = 0.4;
+const STEP_DECADES: f64 = 2.0;
+/// In units, the step at which a run has converged.
+const LEAST_STEP: f64 = 1e-13;
+/// It has also converged once its values have agreed to this share for so many generations.
+const SAME_VALUE: f64 = 1e-8;
+const FLAT_GENERATIONS: usize = 5;
+/// Generations without a new low of the median, in all and for each variable per point, after which a run ends.
+const PATIENCE: (usize, usize) = (60, 30);
+/// What a point costs beside its value, in compiled operations: for each variable, for each pair, and in all.
+const COST_PER_VARIABLE: u64 = 40;
+const COST_PER_PAIR: u64 = 1;
+const COST_PER_POINT: u64 = 250;
+
+fn point_cost(nlp: &Nlp) -> u64 {
+    let n = nlp.len() as u64;
+    nlp.compiled.cost() / 2 + COST_PER_VARIABLE * n + COST_PER_PAIR * n * n + COST_PER_POINT
+}
+
+/// The populations that suit a problem, each with a guess at the steps of its run.
+pub fn populations(surface: &dyn Surface) -> Vec<(usize, u64)> {
+    let Some(nlp) = surface.unconstrained().filter(|nlp| VARIABLES.contains(&nlp.len())) else { return Vec::new() };
+    let generations = EXPECTED_GENERATIONS.0 + EXPECTED_GENERATIONS.1 * nlp.len() as u64;
+    POPULATIONS.map(|size| (size, size as u64 * generations * point_cost(nlp) / surface.cost())).into()
+}
+
+/// The weights of the ranks, and the rates at which the distribution learns.
+struct Rates {
+    /// Best first. The positive ones sum to 1.
+    weights: Vec<f64>,
+    /// The number of equally weighted parents that would be as precise: `mu_eff`.
+    parents: f64,
+    step_path: f64,
+    damping: f64,
+    shape_path: f64,
+    rank_one: f64,
+    rank_mu: f64,
+}
+
+impl Rates {
+    fn new(variables: usize, population: usize) -> Self {
+        let n = variables as f64;
+        let raw: Vec<f64> = (1..=population).map(|rank| (0.5 * (population + 1) as f64 / rank as f64).ln()).collect();
+        let (good, bad) = raw.split_at(population / 2);
+        let total = |weights: &[f64]| weights.iter().sum::<f64>().abs();
+        let effective = |weights: &[f64]| total(weights).powi(2) / weights.iter().map(|w| w * w).sum::<f64>();
+        let parents = effective(good);
+        let step_path = (parents + 2.0) / (n + parents + 5.0);
+        let rank_one = 2.0 / ((n + 1.3).powi(2) + parents);
+        let rank_mu = (2.0 * (parents - 1.75 + 1.0 / parents) / ((n + 2.0).powi(2) + parents)).min(1.0 - rank_one);
+        // The last of these keeps the covariance positive definite.
+        let negative = (1.0 + rank_one / rank_mu)
+            .min(1.0 + 2.0 * effective(bad) / (parents + 2.0))
+            .min((1.0 - rank_one - rank_mu) / (n * rank_mu));
+        let (up, down) = (1.0 / total(good), negative / total(bad));
+        Self {
+            weights: raw.iter().map(|&weight| weight * if weight > 0.0 { up } else { down }).collect(),
+            parents,
+            step_path,
+            damping: 1.0 + 2.0 * (((parents - 1.0) / (n + 1.0)).sqrt() - 1.0).max(0.0) + step_path,
+            shape_path: (4.0 + parents / n) / (n + 4.0 + 2.0 * parents / n),
+            rank_one,
+            rank_mu,
+        }
+    }
+}
+
+/// A normal distribution. All but the mean is in units.
+struct Distribution {
+    mean: Vec<f64>,
+    step: f64,
+    covariance: Matrix,
+    /// Its upper Cholesky factor.
+    factor: Matrix,
+    step_path: Vector,
+    shape_path: Vector,
+}
+
+/// A row for each point, so that a column fills a variable's lanes.
+struct Generation {
+    noise: Matrix,
+    /// The noise times the factor.
+    offsets: Matrix,
+    points: Matrix,
+    /// Each value with its row, lowest first.
+    ranking: Vec<(f64, usize)>,
+}
+
+impl Distribution {
+    fn new(mean: Vec<f64>, step: f64) -> Self {
+        let (identity, zero) = (Matrix::identity(mean.len(), mean.len()), Vector::zeros(mean.len()));
+        Self { mean, step, covariance: identity.clone(), factor: identity, step_path: zero.clone(), shape_path: zero }
+    }
+
+    /// The mean may leave the bounds. The function is mirrored there.
+    fn draw(&self, region: &Region, generation: &mut Generation, random: &mut Random) {
+        generation.noise.as_mut_slice().fill_with(|| normal(random));
+        generation.offsets.gemm(1.0, &generation.noise, &self.factor, 0.0);
+        let population = generation.points.nrows();
+        let points = generation.points.as_mut_slice().chunks_mut(population);
+        let columns = points.zip(generation.offsets.as_slice().chunks(population));
+        for ((points, offsets), (axis, mean)) in columns.zip(region.axes.iter().zip(&self.mean)) {
+            let length = self.step * axis.unit;
+            points.iter_mut().zip(offsets).for_each(|(x, offset)| *x = axis.admit(mean + length * offset));
+        }
+    }
+
+    /// Moves towards the better points. `None` once the covariance is singular to rounding error.
+    fn learn(&mut self, region: &Region, rates: &Rates, generation: &Generation) -> Option<()> {
+        let (n, Generation { noise, offsets, ranking, .. }) = (self.mean.len() as f64, generation);
+        let (mut pulls, mut weights) = (Vector::zeros(ranking.len()), Vector::zeros(ranking.len()));
+        let mut squares = Vector::zeros(ranking.len());
+        noise.column_iter().for_each(|column| squares.zip_apply(&column, |sum, z| *sum += z * z));
+        for (&(_, row), &weight) in ranking.iter().zip(&rates.weights) {
+            pulls[row] = weight.max(0.0);
+            weights[row] = if weight < 0.0 { weight * n / squares[row] } else { weight };
+        }
+        let shift = offsets.tr_mul(&pulls);
+        for ((mean, shift), axis) in self.mean.iter_mut().zip(&shift).zip(&region.axes) {
+            *mean += self.step * axis.unit * shift;
+        }
+
+        let gain = |rate: f64| (rate * (2.0 - rate) * rates.parents).sqrt();
+        self.step_path.axpy(gain(rates.step_path), &noise.tr_mul(&pulls), 1.0 - rates.step_path);
+        let stride = self.step_path.norm() / (n.sqrt() * (1.0 - 0.25 / n + 1.0 / (21.0 * n * n)));
+        // While the step is growing fast, the path must not stretch the shape as well.
+        let is_steady = stride < 1.4 + 2.0 / (n + 1.0);
+        self.shape_path.axpy(f64::from(is_steady) * gain(rates.shape_path), &shift, 1.0 - rates.shape_path);
+        self.step *= (rates.step_path / rates.damping * (stride - 1.0)).min(1.0).exp();
+
+        let mut weighted = offsets.clone();
+        weighted.column_iter_mut().for_each(|mut column| column.component_mul_assign(&weights));
+        let kept = 1.0 - rates.rank_one - rates.rank_mu * rates.weights.iter().sum::<f64>();
+        self.covariance.gemm(rates.rank_mu, &offsets.transpose(), &weighted, kept);
+        self.covariance.ger(rates.rank_one, &self.shape_path, &self.shape_path, 1.0);
+        self.factor = self.covariance.clone().cholesky()?.unpack().transpose();
+        // Steps longer than a box would see only its mirror images.
+        for (variance, _) in self.covariance.diagonal().iter().zip(&region.axes).filter(|(_, axis)| axis.boxed) {
+            self.step = self.step.min(1.0 / variance.sqrt());
+        }
+        Some(())
+    }
+
+    fn longest_step(&self) -> f64 {
+        self.step * self.covariance.diagonal().max().sqrt()
+    }
+}
+
+impl Generation {
+    fn new(variables: usize, population: usize) -> Self {
+        let zeros = Matrix::zeros(population, variables);
+        Self { noise: zeros.clone(), offsets: zeros.clone(), points: zeros, ranking: Vec::new() }
+    }
+
+    fn rank(&mut self, kernel: &Kernel, workspace: &mut Workspace) {
+        let population = self.points.nrows();
+        self.ranking.clear();
+        for first in (0..population).step_by(Evaluator::LANES) {
+            for (i, column) in self.points.as_slice().chunks(population).enumerate() {
+                workspace.row_mut(i).copy_from_slice(&column[first..][..Evaluator::LANES]);
+            }
+            kernel.run(workspace, Evaluator::LANES);
+            let values = workspace.row(kernel.cell(Port::Values)).iter();
+            self.ranking.extend(values.map(|&value| if value.is_nan() { f64::INFINITY } else { value }).zip(first..));
+        }
+        self.ranking.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    }
+
+    fn median(&self) -> f64 {
+        self.ranking[self.ranking.len() / 2].0
+    }
+}
+
+/// Tells when a run has nothing more to gain.
+struct Watch {
+    /// Generations that the median may go without a new low.
+    patience: usize,
+    lowest_median: f64,
+    idle: usize,
+    flat: usize,
+}
+
+impl Watch {
+    fn has_ended(&mut self, generation: &Generation) -> bool {
+        let (least, median) = (generation.ranking[0].0, generation.median());
+        self.idle = if median < self.lowest_median { 0 } else { self.idle + 1 };
+        self.lowest_median = self.lowest_median.min(median);
+        self.flat = if median - least > SAME_VALUE * least.abs() { 0 } else { self.flat + 1 };
+        self.idle > self.patience || self.flat >= FLAT_GENERATIONS
+    }
+}
+
+pub fn run(surface: &dyn Surface, population: usize, number: usize, terms: &Terms, mut random: Random) -> Run {
+    let (region, n) = (surface.region(), surface.region().len());
+    let Some((nlp, kernel)) = surface.unconstrained().and_then(|nlp| Some((nlp, nlp.compiled.values()?))) else {
+        return Run::from_points(surface, Vec::new(), terms.is_cancelled);
+    };
+    let decades = if number == 0 { 0.0 } else { STEP_DECADES * random.random::<f64>().powi(2) };
+    let mut distribution = Distribution::new(region.near_point(&mut random), FIRST_STEP / 10f64.powf(decades));
+    let (rates, mut generation, mut workspace) =
+        (Rates::new(n, population), Generation::new(n, population), kernel.workspace());
+    let patience = PATIENCE.0 + PATIENCE.1 * n / population;
+    let mut watch = Watch { patience, lowest_median: f64::INFINITY, idle: 0, flat: 0 };
+    let mut best = Found { x: distribution.mean.clone(), value: f64::INFINITY };
+    let (mut work, most_work) = (0, terms.most_steps.saturating_mul(surface.cost()));
+    while work < most_work && best.value > terms.target && !(terms.is_cancelled)() {
+        distribution.draw(region, &mut generation, &mut random);
+        generation.rank(kernel, &mut workspace);
+        work += population as u64 * point_cost(nlp);
+        let (value, row) = generation.ranking[0];
+        if value < best.value {
+            best = Found { x: generation.points.row(row).iter().copied().collect(), value };
+        }
+        let goes_on = !watch.has_ended(&generation) && distribution.learn(region, &rates, &generation).is_some();
+        if !goes_on || !(LEAST_STEP..Region::HORIZON).contains(&distribution.longest_step()) {
+            break;
+        }
+    }
+    let mut run = Run::from_points(surface, vec![best.x], terms.is_cancelled);
+    run.steps += work / surface.cost();
+    // It stops soon after it has settled, so its last work is what found the value.
+    Run { steps_to_best: run.steps, ..run }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::global::surface::testing::{UNLIMITED, surface};
+    use rand::SeedableRng;
+
+    #[test]
+    fn the_rates_are_those_of_the_tutorial() {
+        let rates = Rates::new(10, 10);
+        assert!((rates.parents - 3.167).abs() < 1e-3 && (rates.weights[0] - 0.4563).abs() < 1e-4);
+        assert!((rates.weights[..5].iter().sum::<f64>() - 1.0).abs() < 1e-12 && rates.weights[9] < 0.0);
+    }
+
+    /// The gradient is zero everywhere, so the final descent adds nothing, and round steps would stall in the valley.
+    #[test]
+    fn it_learns_a_thin_tilted_valley_from_values_alone() {
+        let stairs = surface(
+            "x[1..6] in [-5, 5]; sum(floor(10^(i + 2) abs(sum(cos(i j + j) (x[j] - 1), j = 1..6)))^2, i = 1..6)",
+        );
+        let run = run(&stairs, 16, 0, &UNLIMITED, Random::seed_from_u64(1));
+        assert!(run.proposals[0].x.iter().all(|x| (x - 1.0).abs() < 0.05), "{:?}", run.proposals[0]);
+    }
+}
