@@ -18,8 +18,10 @@ def verdict(case: Json, seed: int) -> tuple[str, bool]:
     """The report's word, and whether its value is the known minimum."""
     command = [str(PROGRAM), "-", "--threads", "1", "--seed", str(seed)]
     report = subprocess.run(command, input=case["problem"], capture_output=True, text=True, check=False).stdout
-    word = next((word for word in WORDS if word in report), None)
-    return (word, solves(case, float(report.split()[0].rstrip(":")))) if word else ("no minimum found", False)
+    if report.startswith("no "):
+        return "no minimum, or no answer", False
+    word = next((word for word in WORDS if word in report), "the search stalled")
+    return word, solves(case, float(report.split()[0].rstrip(":")))
 
 
 def calibration() -> None:

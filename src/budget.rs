@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 pub type Random = Xoshiro256PlusPlus;
 pub type Watcher = Arc<dyn Fn(&Progress) -> bool + Send + Sync>;
 
-/// The work of a whole run, unless a command asks for another amount: five to ten seconds of one core.
+/// The work of a whole run, unless a command asks for another amount: three to ten seconds of one core.
 pub const DEFAULT_WORK: u64 = 22_000_000_000;
 /// An interpreted interval operation takes about as long as this many compiled ones, as measured on x86-64.
 pub const INTERVAL_COST: u64 = 60;

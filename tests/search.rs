@@ -176,3 +176,13 @@ fn the_word_for_the_evidence_follows_from_the_counts_and_the_rule_is_given() {
         assert_eq!(report.contains("one more for each that missed"), has_rule, "{report}");
     }
 }
+
+/// Dixon and Price's function. Almost every descent ends at 2/3, and a coarse grid favours that point too.
+#[test]
+fn a_narrow_minimum_along_a_chain_is_found() {
+    let problem =
+        Problem::parse("x[1..30] in [-10, 10]; (x[1] - 1)^2 + sum(i (2x[i]^2 - x[i-1])^2, i = 2..30)").unwrap();
+    for seed in 0..4 {
+        assert!(problem.minimize(&Options::new().seed(seed)).unwrap().value().unwrap() < 1e-12);
+    }
+}

@@ -2,8 +2,9 @@
 
 use crate::budget::{Budget, Random};
 use crate::ir::parts::Chain;
-use crate::nlp::region::{Region, normal};
+use crate::nlp::region::Region;
 use rand::RngExt;
+use rand::distr::Open01;
 
 /// Each round offers values closer to the best path so far, by this factor.
 const NARROWING: f64 = 0.3;
@@ -42,15 +43,16 @@ pub fn seed(chain: &Chain, region: &Region, count: usize, random: &mut Random, b
     for round in 0..ROUNDS {
         let offer = |(at, &variable): (usize, &usize)| -> Vec<f64> {
             let axis = &region.axes[variable];
-            // The first round is stratified over a box. Later ones keep the best value, and a quarter of theirs are fresh.
-            let value = |k: usize| match path.get(at) {
-                Some(&best) if k == 0 => best,
-                Some(best) if k % 4 != 1 => {
-                    axis.admit(best + axis.unit * NARROWING.powi(round as i32 + 1) * normal(random))
+            // Evenly spread values leave smaller gaps than random ones. The first round spreads them over a box. Later
+            // ones keep the best value, spread the rest round it by the logistic law, and take a quarter afresh.
+            let shift: f64 = random.sample(Open01);
+            let value = |k: usize| match (path.get(at), (k as f64 + shift) / count as f64) {
+                (Some(&best), _) if k == 0 => best,
+                (Some(best), share) if k < count - count / 4 => {
+                    let share = share * count as f64 / (count - count / 4) as f64;
+                    axis.admit(best + 0.5 * axis.unit * NARROWING.powi(round as i32 + 1) * (share / (1.0 - share)).ln())
                 }
-                None if axis.boxed => {
-                    axis.admit(axis.range.lo + axis.range.width() * (k as f64 + random.random::<f64>()) / count as f64)
-                }
+                (None, share) if axis.boxed => axis.admit(axis.range.lo + axis.range.width() * share),
                 _ => axis.sample(None, random),
             };
             (0..count).map(value).collect()

@@ -14,7 +14,7 @@ const MOST_TIES: usize = 4;
 
 // How near, in units, two points must be to count as one. Each is far above the error of the method that placed them.
 /// The ends of descents that were given up early, which must also agree in value.
-const SAME_BASIN: f64 = 1e-3;
+pub const SAME_BASIN: f64 = 1e-3;
 /// The ends of descents that were taken to the bottom.
 pub const SAME_PLACE: f64 = 1e-5;
 /// Polished minima of one value.

@@ -6,7 +6,7 @@
 use super::diagnosis;
 use super::outcome::{Effort, Findings};
 use super::overlooked;
-use super::pool::{MOST_MINIMA, Minimum, distinct_minima};
+use super::pool::{MOST_MINIMA, Minimum, SAME_BASIN, distinct_minima};
 use super::run::{Run, Surface};
 use super::search::{Brief, Limits, Search};
 use super::surface::Formula;
@@ -424,10 +424,14 @@ impl Task {
             _ if self.request.is_for_proof() => halt.unwrap_or(Stop::Work),
             own => halt.or(own).unwrap_or(Stop::Work),
         };
+        // A polish that walks on to another minimum shows that the searches had all stopped short.
+        let has_walked_on = self.search.candidates().first().zip(minima.first()).is_some_and(|(found, best)| {
+            is_another_minimum(best.at.value, found.value) && nlp.region.distance(&best.at.x, &found.x) > SAME_BASIN
+        });
         let effort = Effort {
             stop,
             chains: self.search.runs(),
-            agreeing: Some(self.search.agreeing()),
+            agreeing: Some(if has_walked_on { 1 } else { self.search.agreeing() }),
             chain_steps: self.search.steps(),
             boxes: self.proof.boxes(),
             history: self.search.history().to_vec(),
