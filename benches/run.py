@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import annealing
+import control
 import evidence
 import fitting
 import mapping
@@ -27,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "proofs": proving.beside_scip,
     "fits": fitting.fits,
     "constraints": fitting.constraints,
+    "control": control.beside_ipopt,
     "scripting": scripting.sweep_and_calls,
     "scaling": scaling.tenfold,
     "search": searching.beside_dual_annealing,

@@ -27,15 +27,10 @@ fn a_small_eigenvalue_has_all_its_digits() {
     assert!((found.eigenvalues()[0] / 1.5e-9 - 1.0).abs() < 1e-12, "{found:?}");
 }
 
-/// The first is not degenerate, and the second is the same after any shift.
+/// The first is the same after any shift, which an estimate of the extreme eigenvalues cannot show.
 #[test]
 fn what_is_too_large_to_judge_is_unknown() {
-    for text in [
-        "sum((x[i] - 1)^2, i = 1..601); subject to sum(x[i], i = 1..601) == 3",
-        "sum((x[i+1] - x[i] - 1)^2, i = 1..500)",
-    ] {
-        assert_eq!(hessian(text).verdict(), Verdict::Unknown, "{text}");
-    }
+    assert_eq!(hessian("sum((x[i+1] - x[i] - 1)^2, i = 1..500)").verdict(), Verdict::Unknown);
     assert_eq!(hessian("sum((x[i] - 1)^2, i = 1..400) + sum(x[i], i = 1..400)^2").verdict(), Verdict::Nondegenerate);
 }
 

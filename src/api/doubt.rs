@@ -1,7 +1,8 @@
 //! Reasons to doubt a best point: the search stalled there, or doubles rather than the formula decided it.
 
 use super::{Problem, Solution, text};
-use crate::outcome::{Sense, Verdict};
+use crate::global::Outcome;
+use crate::outcome::{Sense, Status, Verdict};
 use crate::verify::{Doubt, doubt};
 
 impl Solution {
@@ -19,6 +20,14 @@ impl Solution {
 }
 
 impl Problem {
+    /// A warning for constraints that no point meets in real arithmetic, though one does within the tolerance.
+    pub(super) fn near_miss(&self, outcome: &Outcome) -> Option<String> {
+        let nearest = outcome.minima.first().filter(|_| outcome.status() == Status::Infeasible)?;
+        let warning = "no point meets the constraints exactly, but one misses them by less than 1e-9 of their size; \
+                       rounded data can cause that";
+        (outcome.claim.is_proved() && self.nlp().ok()?.is_feasible(&nearest.at.x)).then(|| warning.into())
+    }
+
     pub(super) fn arithmetic_in_doubt(&self, x: &[f64], is_minimum: bool) -> Option<String> {
         match doubt(&self.model, x)? {
             Doubt::Overflow => {

@@ -153,25 +153,24 @@ impl Problem {
 
         let (lower, upper) = self.bounds_as_typed(outcome.claim.bounds());
         let others = outcome.minima.iter().skip(usize::from(!has_minimum));
-        answer!(Solution, self.model, [], {
-                    status: outcome.status(),
-                    value: best.as_ref().and_then(|best| best.value),
-                    point: best.as_ref().map(|best| best.point.clone()),
-                    hessian: best.filter(|_| has_minimum).map(|best| best.hessian),
-                    minima: others.map(|minimum| self.minimum(minimum)).collect(),
-        more_ties: has_minimum && outcome.minima.first().is_some_and(|best| best.has_more_ties),
-
-                    proved: outcome.claim.is_proved(),
-                    attained: outcome.claim.attained(),
-                    lower,
-                    upper,
-                    target_met: None,
-                    shown: self.shown(outcome.minima.first().map_or(&[], |best| &best.at.x)),
-                    constraints: Vec::new(),
-                    std_errors: None,
-                    theory: None,
-                    run: Run { chains, agreeing, chain_steps, history, ..run },
-                })
+        answer!(Solution, self.model, self.near_miss(outcome), {
+            status: outcome.status(),
+            value: best.as_ref().and_then(|best| best.value),
+            point: best.as_ref().map(|best| best.point.clone()),
+            hessian: best.filter(|_| has_minimum).map(|best| best.hessian),
+            minima: others.map(|minimum| self.minimum(minimum)).collect(),
+            more_ties: has_minimum && outcome.minima.first().is_some_and(|best| best.has_more_ties),
+            proved: outcome.claim.is_proved(),
+            attained: outcome.claim.attained(),
+            lower,
+            upper,
+            target_met: None,
+            shown: self.shown(outcome.minima.first().map_or(&[], |best| &best.at.x)),
+            constraints: Vec::new(),
+            std_errors: None,
+            theory: None,
+            run: Run { chains, agreeing, chain_steps, history, ..run },
+        })
     }
 
     fn minimum(&self, minimum: &crate::global::Minimum) -> Minimum {

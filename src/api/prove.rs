@@ -45,7 +45,8 @@ impl Problem {
         let request = Request { standard, brief: Brief::default() };
         let outcome = driver::solve(&self.minimised, || self.nlp_within(&budget).cloned(), request, &budget)?;
         let (claim, (lower, upper)) = (outcome.claim, self.bounds_as_typed(outcome.claim.bounds()));
-        Ok(answer!(Proof, self.model, [], {
+        let warning = self.near_miss(&outcome);
+        Ok(answer!(Proof, self.model, warning, {
             proved: claim.is_proved(),
             lower,
             upper,

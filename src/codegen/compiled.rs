@@ -93,6 +93,19 @@ fn compile(
     Kernel::new(&program, lanes, target, is_over)
 }
 
+/// A rough count of the operations in one evaluation, for budgets that must not depend on the clock.
+pub fn cost_of(tape: &Tape) -> u64 {
+    let weight = |node: &Node| match node {
+        Node::Call(function, ..) => match function.lowering {
+            Lowering::Instruction(_) => INSTRUCTION_COST,
+            Lowering::Vector(_) => VECTOR_CALL_COST,
+            Lowering::Scalar => SCALAR_CALL_COST,
+        },
+        _ => 1,
+    };
+    tape.nodes.iter().map(weight).sum()
+}
+
 impl Compiled {
     pub fn new(tape: Arc<Tape>, variables: usize) -> Result<Self, Error> {
         Self::until(tape, variables, &|| false)
@@ -111,15 +124,7 @@ impl Compiled {
         is_over: &dyn Fn() -> bool,
     ) -> Result<Self, Error> {
         let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, target, is_over)?;
-        let weight = |node: &Node| match node {
-            Node::Call(function, ..) => match function.lowering {
-                Lowering::Instruction(_) => INSTRUCTION_COST,
-                Lowering::Vector(_) => VECTOR_CALL_COST,
-                Lowering::Scalar => SCALAR_CALL_COST,
-            },
-            _ => 1,
-        };
-        let cost = tape.nodes.iter().map(weight).sum();
+        let cost = cost_of(&tape);
         Ok(Self {
             tape,
             variables,
@@ -167,7 +172,7 @@ impl Compiled {
         self.product(is_over).is_ok()
     }
 
-    /// A rough count of the operations in one evaluation, for budgets that must not depend on the clock.
+    /// See [`cost_of`].
     pub fn cost(&self) -> u64 {
         self.cost
     }

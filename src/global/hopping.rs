@@ -41,6 +41,8 @@ const HEATS: [f64; 4] = [0.0, 0.5, 0.25, 0.7];
 const CREDIT_FOR_A_CLIMB: f64 = 0.1;
 /// A run is taken to need so many steps for each unit of its patience.
 const STEPS_PER_PATIENCE: u64 = 30;
+/// Under constraints it is so many times more.
+const CONSTRAINED_ROUNDS: u64 = 10;
 /// A run ends early once so many of its random starts have reached its best value, if it has done this many operations.
 const EASY_HITS: usize = 12;
 const EASY_WORK: u64 = 100_000_000;
@@ -56,7 +58,8 @@ fn patience(variables: usize, run: usize) -> usize {
 
 /// A guess at the steps of a first run.
 pub fn expected_steps(surface: &dyn Surface) -> u64 {
-    STEPS_PER_PATIENCE * patience(surface.region().len(), 0) as u64
+    let rounds = if surface.unconstrained().is_none() { CONSTRAINED_ROUNDS } else { 1 };
+    rounds * STEPS_PER_PATIENCE * patience(surface.region().len(), 0) as u64
 }
 
 /// A move that first looks at the values of many starts, and then descends from only the lowest.

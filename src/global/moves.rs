@@ -42,6 +42,8 @@ const MOVES: [Move; 12] = [
     Move::Shake(0.001),
 ];
 
+const LEAST_LONG_SHAKE: f64 = 0.05;
+
 /// Old results count for less by this factor with each new one.
 const FADING: f64 = 0.995;
 /// The share of the effort that is spread evenly, whatever has paid so far.
@@ -80,6 +82,12 @@ impl<'a> Moves<'a> {
             }
         }
         random.random_range(0..MOVES.len())
+    }
+
+    /// The same for a method whose descents are few and long, and would undo a small shake.
+    pub fn choose_long(&self, random: &mut Random) -> usize {
+        let is_long = |&choice: &usize| !matches!(MOVES[choice], Move::Shake(..LEAST_LONG_SHAKE));
+        std::iter::repeat_with(|| self.choose(random)).find(is_long).unwrap_or_default()
     }
 
     pub fn credit(&mut self, choice: usize, gain: f64, steps: usize) {

@@ -2,7 +2,9 @@
 
 use crate::budget::Budget;
 use crate::interval::Interval;
+use crate::local::interior::WARM;
 use crate::local::{Goal, Solver};
+use crate::model::Propagator;
 use crate::nlp::Found;
 use crate::nlp::region::Region;
 use crate::verify::{STRIDE, Way, Witnessed};
@@ -39,6 +41,12 @@ pub fn towards_infinity(solver: &Solver, best: &Found, budget: &Budget) -> Optio
     let region = &solver.nlp.region;
     let out = |i: usize| region.axes[i].distance_out(best.x[i]);
     let mut followed: Vec<usize> = (0..region.len()).filter(|&i| out(i) > 1.0).collect();
+    if solver.is_large() && !followed.is_empty() {
+        // Following is costly here, and needless where the rows plainly bound the variable.
+        let mut sides = solver.nlp.outer();
+        Propagator::new(&solver.nlp).narrow(&mut sides, 0..region.len(), &mut 0);
+        followed.retain(|&i| sides[i].contains(f64::INFINITY.copysign(best.x[i] - region.axes[i].centre())));
+    }
     followed.sort_by(|&a, &b| out(b).total_cmp(&out(a)));
     followed.into_iter().take(MOST_FOLLOWED).find_map(|held| Follower { solver, held, budget }.follow(best))
 }
@@ -60,6 +68,14 @@ impl Follower<'_> {
         }
         let place = axis.admit(place);
         region.axes[self.held].range = Interval::point(place);
+        if self.solver.is_large() {
+            // An end that is only approximate could make a level valley look like a fall.
+            return self
+                .solver
+                .descend_inside(&region, &from.x, WARM, self.budget)
+                .filter(|end| end.is_exact)
+                .map(|end| end.at);
+        }
         // The other variables may follow the held one as its first or second power, or their inverses, or not at all.
         let guesses = [0, 1, -1, 2, -2].map(|power| {
             let scale = factor.powi(power);

@@ -3,7 +3,8 @@
 use super::pool::Pool;
 use crate::budget::{Budget, Random};
 use crate::codegen::incremental::Increments;
-use crate::local::{Goal, Starts};
+use crate::local::{Goal, Solver, Starts};
+use crate::model::Propagator;
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 use std::ops::Range;
@@ -32,6 +33,11 @@ pub trait Surface: Sync {
 
     /// The same as it changes with one variable, if they are all whole.
     fn increments(&self) -> Option<&Increments> {
+        None
+    }
+
+    /// The local solvers, if the interior-point method applies, and with integers the means to narrow a box.
+    fn interior(&self) -> Option<(&Solver, Option<&Propagator>)> {
         None
     }
 

@@ -5,18 +5,20 @@
 //! once the others have had as much work as it needs. The shares here were chosen by trial.
 
 use super::run::{Run, Surface, Terms};
-use super::{evolution, hopping, tempering};
+use super::{diving, evolution, hopping, restarts, tempering};
 use crate::budget::{Budget, Random};
+use crate::local::Preference;
 
 /// The least shares of the arms that are not the first choice for a problem. The others have 1.
 const EVOLUTION_SHARE: f64 = 0.4;
-const DISCRETE_HOPPING_SHARE: f64 = 0.3;
+const SECOND_HOPPING_SHARE: f64 = 0.3;
 /// What the arms divide among them, in proportion to how often they reach the best value for their work.
 const EARNED_SHARES: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Proposer {
     Hopping,
+    InteriorPoint,
     Evolution { population: usize },
     Tempering { sweeps: usize },
 }
@@ -26,6 +28,13 @@ impl Proposer {
     pub fn run(self, surface: &dyn Surface, number: usize, terms: &Terms, random: Random, budget: &Budget) -> Run {
         match self {
             Self::Hopping => hopping::run(surface, number, terms, random, budget),
+            Self::InteriorPoint => {
+                match surface.interior().and_then(|(solver, propagator)| Some((solver.interior()?, propagator))) {
+                    Some((solves, Some(propagator))) => diving::run(surface, solves, propagator, number, terms, random),
+                    Some((solves, None)) => restarts::run(surface, solves, number, terms, random),
+                    None => hopping::run(surface, number, terms, random, budget),
+                }
+            }
             Self::Evolution { population } => evolution::run(surface, population, number, terms, random),
             Self::Tempering { sweeps } => tempering::run(surface, sweeps, terms, random),
         }
@@ -60,9 +69,18 @@ impl Scheduler {
         }
         arms.push(arm(
             Proposer::Hopping,
-            if arms.is_empty() { 1.0 } else { DISCRETE_HOPPING_SHARE },
+            if arms.is_empty() { 1.0 } else { SECOND_HOPPING_SHARE },
             hopping::expected_steps(surface),
         ));
+        if let Some((solver, _)) = surface.interior() {
+            let interior = |share| arm(Proposer::InteriorPoint, share, restarts::patience(0) / surface.cost());
+            if solver.preference == Preference::InteriorPoint {
+                arms =
+                    vec![interior(1.0), arm(Proposer::Hopping, SECOND_HOPPING_SHARE, hopping::expected_steps(surface))];
+            } else {
+                arms.push(interior(1.0));
+            }
+        }
         for (population, steps) in evolution::populations(surface) {
             arms.push(arm(Proposer::Evolution { population }, EVOLUTION_SHARE, steps));
         }

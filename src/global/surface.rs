@@ -4,11 +4,11 @@ use super::chain;
 use super::run::Surface;
 use crate::budget::{Budget, Random, Stream};
 use crate::codegen::incremental::Increments;
-use crate::error::Error;
+
 use crate::interval::{Decoration, Interval};
 use crate::ir::parts::Chain;
-use crate::local::{Goal, Solver, Starts};
-use crate::model::groups;
+use crate::local::{Goal, Preference, Solver, Starts};
+use crate::model::{Propagator, groups};
 use crate::nlp::region::Region;
 use crate::nlp::{Nlp, scales};
 use crate::verify::true_value;
@@ -36,7 +36,8 @@ const TRUSTED_REACH: f64 = 100.0;
 const CONFIRMED: f64 = 1e-12;
 
 pub struct Formula {
-    pub solver: Solver,
+    pub solver: Arc<Solver>,
+    propagator: Option<Propagator>,
     groups: Vec<Range<usize>>,
     chain: Option<Chain>,
     increments: Option<Increments>,
@@ -45,12 +46,15 @@ pub struct Formula {
 }
 
 impl Formula {
-    pub fn new(nlp: Arc<Nlp>, budget: &Budget) -> Result<Self, Error> {
+    pub fn new(solver: Arc<Solver>, budget: &Budget) -> Self {
+        let nlp = &solver.nlp;
         let chain = if nlp.rows.is_empty() { Chain::of(nlp.tape()) } else { None };
-        let spread = scales::spread(&nlp, &nlp.region.near_point(&mut budget.random(Stream::Sizes)), budget);
+        let spread = scales::spread(nlp, &nlp.region.near_point(&mut budget.random(Stream::Sizes)), budget);
         let is_discrete = nlp.rows.is_empty() && nlp.region.axes.iter().all(|axis| axis.integer);
         let increments = is_discrete.then(|| Increments::new(nlp.tape())).flatten();
-        Ok(Self { spread, increments, groups: groups(&nlp.variables), chain, solver: Solver::new(nlp)? })
+        let is_mixed = solver.preference != Preference::OnlyLanes && nlp.region.axes.iter().any(|axis| axis.integer);
+        let propagator = is_mixed.then(|| Propagator::new(nlp));
+        Self { spread, increments, propagator, groups: groups(&nlp.variables), chain, solver }
     }
 
     /// The best of all combinations of a few values for each variable, by dynamic programming.
@@ -112,6 +116,10 @@ impl Surface for Formula {
         self.increments.as_ref()
     }
 
+    fn interior(&self) -> Option<(&Solver, Option<&Propagator>)> {
+        (self.solver.preference != Preference::OnlyLanes).then_some((&self.solver, self.propagator.as_ref()))
+    }
+
     fn precision(&self) -> f64 {
         self.solver.precision()
     }
@@ -163,6 +171,6 @@ pub mod testing {
     pub const UNLIMITED: Terms = Terms { start: None, most_steps: 1 << 40, target: f64::MIN, is_cancelled: &|| false };
 
     pub fn surface(text: &str) -> Formula {
-        Formula::new(crate::testing::nlp(text).into(), &Budget::plain()).unwrap()
+        Formula::new(crate::local::Solver::new(crate::testing::nlp(text).into()).unwrap().into(), &Budget::plain())
     }
 }

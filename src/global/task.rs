@@ -7,14 +7,15 @@ use super::diagnosis;
 use super::outcome::{Effort, Findings};
 use super::overlooked;
 use super::pool::{MOST_MINIMA, Minimum, SAME_BASIN, distinct_minima};
-use super::run::{Run, Surface};
-use super::search::{Brief, Limits, Search};
-use super::surface::Formula;
+use super::presolved::PresolvedSearch;
+use super::search::{Brief, Limits};
+
 use crate::bound::{Attained, Bounds, Proof};
 use crate::budget::{Budget, DEFAULT_WORK, Stream};
 use crate::claims::optimum::{Evidence, Standard};
 use crate::error::Error;
 use crate::local::Solver;
+use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp, scales};
 use crate::outcome::Stop;
 use crate::verify::Escape;
@@ -88,10 +89,10 @@ pub enum Scope {
 }
 
 pub struct Task {
-    surface: Formula,
+    solver: Arc<Solver>,
     request: Request,
     pub scope: Scope,
-    search: Search,
+    search: PresolvedSearch,
     /// Why the search ended by the usual rule, once it has.
     stop: Option<Stop>,
     /// Whether it spent its usual effort before any time limit.
@@ -111,10 +112,11 @@ pub struct Task {
 
 impl Task {
     pub fn new(nlp: Arc<Nlp>, request: Request, scope: Scope, budget: &Budget) -> Result<Self, Error> {
+        let solver = Arc::new(Solver::new(nlp)?);
         Ok(Self {
-            proof: Proof::new(&nlp)?,
-            surface: Formula::new(nlp, budget)?,
-            search: Search::new(request.brief.clone()),
+            proof: Proof::new(&solver.nlp)?,
+            search: PresolvedSearch::new(&solver, request.brief.clone(), budget)?,
+            solver,
             prove_effort: if request.is_for_proof() { FIRST_PROVE_EFFORT } else { 0 },
             request,
             scope,
@@ -129,7 +131,7 @@ impl Task {
     }
 
     fn solver(&self) -> &Solver {
-        &self.surface.solver
+        &self.solver
     }
 
     pub fn nlp(&self) -> &Arc<Nlp> {
@@ -148,10 +150,6 @@ impl Task {
         self.search.best()
     }
 
-    fn search_work(&self) -> u64 {
-        self.search.steps() * self.surface.cost()
-    }
-
     fn gap(&self) -> f64 {
         GAP_MARGIN
             * match self.scope {
@@ -163,8 +161,7 @@ impl Task {
     pub fn is_closed(&self) -> bool {
         let bounds = self.bounds();
         // Where the formula has faded to nothing, only a longer search can tell whether a true zero exists.
-        let has_faded =
-            self.stop.is_none() && self.search.candidates().first().is_some_and(|at| self.nlp().underflows(at));
+        let has_faded = self.stop.is_none() && self.search.minima().next().is_some_and(|at| self.nlp().underflows(&at));
         // A gap that is small only beside the formula's spread leaves room for a much better point.
         let is_loose = self.stop.is_none()
             && self.scope == Scope::Whole
@@ -198,7 +195,7 @@ impl Task {
         let effort = self.prove_effort;
         while !self.is_exhausted && (self.search.runs() == 0 || !budget.is_over()) {
             let share = if self.stop.is_none() { SEARCH_PER_PROOF } else { SEARCH_PER_PROOF_AFTERWARDS };
-            if self.search_work() >= share.saturating_mul(effort) || self.is_near_the_bound() {
+            if self.search.work() >= share.saturating_mul(effort) || self.is_near_the_bound() {
                 break;
             }
             self.search_more(budget)?;
@@ -228,20 +225,22 @@ impl Task {
     fn search_more(&mut self, budget: &Budget) -> Result<(), Error> {
         if self.nlp().len() == 0 {
             if let Some(only) = self.solver().polish(&self.nlp().region, &[], budget) {
-                self.search.offer(self.surface.region(), &only.at);
+                self.search.offer(&only.at);
             }
             self.give_up();
             return Ok(());
         }
         let runs = (self.search.runs() + 1).next_power_of_two();
         let limits = Limits { runs, value: self.near_the_bound(), persists: self.stop.is_some() };
-        if let Some(stop) = self.search.run(&self.surface, limits, budget) {
+        if let Some(stop) = self.search.run(limits, budget) {
             self.stop = Some(stop);
             self.is_complete |= matches!(stop, Stop::Work | Stop::Agreement);
             self.is_exhausted = stop == Stop::Target || self.search.best() == f64::NEG_INFINITY;
         }
         let is_lost = self.search.candidates().is_empty() && !self.nlp().rows.is_empty();
-        if is_lost && (self.search.runs() >= RUNS_BEFORE_RESTORATION || self.stop.is_some()) {
+        if is_lost
+            && ((self.search.runs() >= RUNS_BEFORE_RESTORATION && !self.solver.is_large()) || self.stop.is_some())
+        {
             self.restore_feasibility(budget)?;
         } else if self.stop.is_none() && self.search.runs() == runs && self.is_escaping(budget) {
             self.give_up();
@@ -257,12 +256,15 @@ impl Task {
 
     /// Runs towards infinity never agree, so it is worth asking early whether that is what they are doing.
     fn is_escaping(&self, budget: &Budget) -> bool {
-        let (runs, Some(best)) = (self.search.runs(), self.search.candidates().first()) else { return false };
+        let (runs, Some(best)) = (self.search.runs(), self.search.minima().next()) else { return false };
+        if self.solver.is_large() && self.nlp().region.distance_out(&best.x) < Region::REACH {
+            return false;
+        }
         let is_late = runs >= RUNS_TOWARDS_A_LIMIT;
         if !is_late && (runs < 2 || self.search.agreeing() > 2) {
             return false;
         }
-        let escape = diagnosis::escape_from(self.solver(), best, budget);
+        let escape = diagnosis::escape_from(self.solver(), &best, budget);
         // A finite lower bound shows that the fall must end, perhaps at a large but true minimum.
         escape.is_some_and(|(escape, _)| is_late || (escape.is_unbounded() && !self.bounds().lower().is_finite()))
     }
@@ -277,12 +279,12 @@ impl Task {
         let own = budget.unwatched().with_work(budget.work() / RESTORATION_SHARE);
         let mut task = Self::new(violation.into(), request, Scope::Whole, &own)?;
         task.settle(&own)?;
-        let ends = distinct_minima(task.solver(), task.search.candidates().to_vec(), 1, &own);
+        let ends = distinct_minima(task.solver(), task.search.minima().collect(), 1, &own);
         self.least_violation = ends.into_iter().next().map(|least| nlp.found(least.at.x));
         match self.least_violation.as_ref().and_then(|least| self.solver().polish(&nlp.region, &least.x, budget)) {
             Some(feasible) => {
-                self.search.offer(&nlp.region, &feasible.at);
-                self.search.restart_at(feasible.at.x);
+                self.search.offer(&feasible.at);
+                self.search.restart_at(&feasible.at.x);
             }
             None if budget.is_over() => {}
             None => self.give_up(),
@@ -304,7 +306,7 @@ impl Task {
         let factor = if self.nlp().rows.is_empty() { 1 } else { CONSTRAINED_FACTOR };
         // The pieces of a sum share the work, but each of a hundred still gets the whole fixed effort.
         let share = (100.0 * budget.work() as f64 / DEFAULT_WORK as f64).clamp(0.2, 1.0);
-        let searched = self.search_work().max(1);
+        let searched = self.search.work().max(1);
         let earned = (searched - std::mem::replace(&mut self.work_seen, searched)) / SEARCH_PER_PLAIN_PROOF;
         (share * (factor * fixed) as f64) as u64 + earned
     }
@@ -315,11 +317,12 @@ impl Task {
             return false;
         }
         let nlp = self.nlp().clone();
-        if let Some(best) = self.search.candidates().first() {
+        let best = self.search.minima().next();
+        if let Some(best) = best {
             // A polish costs about five interval operations for each node and variable.
             let is_affordable = 5 * (nlp.tape().nodes.len() * nlp.len()) as u64 <= effort;
             if is_affordable || self.is_near_the_bound() || self.request.is_for_proof() {
-                self.show_to_proof(&best.clone(), budget);
+                self.show_to_proof(&best, budget);
             } else if self.value_seen == f64::INFINITY {
                 return false;
             }
@@ -327,27 +330,24 @@ impl Task {
             return false;
         }
         let is_hopeful = self.is_closed() || self.proof.advance(self.gap(), &budget.with_interval_work(effort));
-        if !self.is_closed() {
+        if !self.is_closed() && !self.solver.is_large() {
             self.follow_leads(budget);
         }
         let (best, upper) = (self.search.best(), self.bounds().upper());
         if let Some(x) = self.proof.best_point()
             && is_another_minimum(upper, best)
         {
-            self.search.offer(&nlp.region, &Found { x: x.to_vec(), value: upper });
+            self.search.offer(&Found { x: x.to_vec(), value: upper });
         }
         is_hopeful
     }
 
     /// Descends from the proof's lowest boxes.
     fn follow_leads(&mut self, budget: &Budget) {
-        let (region, mut leads) = (self.surface.region(), self.proof.leads(LEADS));
-        leads.iter_mut().flat_map(|x| x.iter_mut().zip(&region.axes)).for_each(|(x, axis)| *x = axis.admit(*x));
-        let run =
-            Run::from_points(&self.surface, leads, &|| budget.is_over()).confirmed(&self.surface, self.search.best());
-        if let Some(lowest) = run.pool.best().filter(|lowest| is_another_minimum(lowest.value, self.search.best())) {
-            self.search.offer(region, lowest);
-            self.show_to_proof(lowest, budget);
+        let lowest = self.search.lowest_below(&self.proof.leads(LEADS), budget);
+        if let Some(lowest) = lowest.filter(|lowest| is_another_minimum(lowest.value, self.search.best())) {
+            self.search.offer(&lowest);
+            self.show_to_proof(&lowest, budget);
         }
     }
 
@@ -387,7 +387,7 @@ impl Task {
     /// Polishes and judges the best points, and asks whether the best is a minimum at all.
     pub fn conclude(&mut self, halt: Option<Stop>, budget: &Budget) -> Findings {
         let (nlp, is_closed) = (self.nlp().clone(), self.is_closed());
-        let mut candidates = self.search.candidates().to_vec();
+        let mut candidates: Vec<Found> = self.search.minima().collect();
         overlooked::seek_true_zero(self.solver(), &mut candidates, budget);
         if !is_closed {
             candidates.extend(overlooked::lower_far_away(&nlp, self.search.best()));
@@ -398,6 +398,10 @@ impl Task {
         candidates.extend(self.proof.best_point().map(|x| Found { x: x.to_vec(), value: self.bounds().upper() }));
         let most = if self.scope == Scope::Whole { MOST_MINIMA } else { MINIMA_OF_A_PIECE };
         let mut minima = distinct_minima(self.solver(), candidates, most, budget);
+        // The proof's point is known to be feasible, even if there was no time to polish it.
+        minima.extend(
+            self.proof.best_point().filter(|_| minima.is_empty()).map(|x| Minimum::witness(nlp.found(x.to_vec()))),
+        );
         if let Some(best) = minima.first().filter(|_| !budget.is_over()) {
             self.proof.offer(&best.at.x, budget);
             self.spread = scales::spread(&nlp, &best.at.x, budget);
@@ -425,7 +429,7 @@ impl Task {
             own => halt.or(own).unwrap_or(Stop::Work),
         };
         // A polish that walks on to another minimum shows that the searches had all stopped short.
-        let has_walked_on = self.search.candidates().first().zip(minima.first()).is_some_and(|(found, best)| {
+        let has_walked_on = self.search.minima().next().zip(minima.first()).is_some_and(|(found, best)| {
             is_another_minimum(best.at.value, found.value) && nlp.region.distance(&best.at.x, &found.x) > SAME_BASIN
         });
         let effort = Effort {

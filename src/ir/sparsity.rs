@@ -4,8 +4,8 @@ use super::{Id, Node, Tape};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
-/// Indices that may be handled in finding one pattern. It keeps memory under a gigabyte and time to seconds.
-const EFFORT: usize = 100_000_000;
+/// Indices that may be handled in finding one pattern. It allows any pattern whose matrix could be factored.
+const EFFORT: usize = 20_000_000;
 
 /// The pattern of a symmetric matrix: for each column, its rows in ascending order.
 pub struct Pattern(pub Vec<Vec<u32>>);

@@ -38,3 +38,31 @@ impl Terms {
         found
     }
 }
+
+/// Each node's degree as a polynomial in the inputs. [`NOT_POLYNOMIAL`] stands for all that are higher or have none.
+fn degrees(tape: &Tape) -> Vec<u8> {
+    let mut degrees: Vec<u8> = Vec::with_capacity(tape.nodes.len());
+    for &node in &tape.nodes {
+        let of = |id: Id| degrees[id.index()];
+        let highest = node.operands().into_iter().map(of).max().unwrap_or(0);
+        let degree = match node {
+            Node::Input(_) => 1,
+            Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => highest,
+            Node::Mul(a, b) => of(a) + of(b),
+            Node::Div(a, b) if of(b) == 0 => of(a),
+            Node::Powi(a, 2) => 2 * of(a),
+            _ if highest == 0 => 0,
+            _ => NOT_POLYNOMIAL,
+        };
+        degrees.push(degree.min(NOT_POLYNOMIAL));
+    }
+    degrees
+}
+
+const NOT_POLYNOMIAL: u8 = 3;
+
+/// The highest of [`degrees`] among the outputs.
+pub fn degree(tape: &Tape) -> u8 {
+    let degrees = degrees(tape);
+    tape.outputs.iter().map(|id| degrees[id.index()]).max().unwrap_or(0)
+}

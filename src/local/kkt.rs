@@ -7,7 +7,7 @@ use super::restore::onto_rows;
 use crate::budget::Budget;
 use crate::linalg::{Vector, balance, least_squares_until};
 use crate::nlp::constraints::FEASIBLE;
-use crate::nlp::kkt::KktSystem;
+use crate::nlp::kkt::{Freedom, KktSystem};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 
@@ -97,7 +97,8 @@ fn newton_step(nlp: &Nlp, region: &Region, from: &Stationary, budget: &Budget) -
     if budget.is_over() {
         return None;
     }
-    let system = KktSystem::at(nlp, region, &from.at.x, &from.multipliers)?;
+    let system =
+        KktSystem::on(nlp, &from.at.x, &from.multipliers, &Freedom::at(nlp, region, &from.at.x, &from.multipliers)?)?;
     let (balanced, scale) = balance(&system.matrix());
     let residual = Vector::from_iterator(scale.len(), system.gradient.iter().chain(&system.residuals).copied());
     let step = least_squares_until(balanced, &-residual.component_mul(&scale), &|| budget.is_over())?;

@@ -114,7 +114,6 @@ fn change_of_shift(allowed: Interval, value: f64, shift: f64) -> f64 {
 
 impl AugmentedLagrangian {
     pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
-        nlp.constraints.compile()?;
         let (mut g, objective) = Graph::of(nlp.tape());
         let values = g.import(&nlp.row_values, Graph::input);
         let mut terms: Vec<Id> = Vec::new();

@@ -2,6 +2,7 @@
 
 mod bfgs;
 mod curvature;
+pub mod interior;
 mod kkt;
 mod lagrangian;
 mod lanes;
@@ -18,5 +19,5 @@ pub use bfgs::{Bfgs, minimise_each};
 pub use kkt::Stationary;
 pub use polish::polish;
 pub use restore::onto_rows;
-pub use solver::Solver;
+pub use solver::{Preference, Solver};
 pub use starts::{Descent, Goal, Starts};

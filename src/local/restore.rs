@@ -27,10 +27,13 @@ pub fn onto_rows(nlp: &Nlp, region: &Region, start: Found, budget: &Budget) -> F
     let violation = |linear: &Linearisation| {
         (0..sizes.len()).map(|j| linear.excess(j) / sizes[j].max(f64::MIN_POSITIVE)).fold(0.0, f64::max)
     };
+    if nlp.constraints.violation(&start.x, region) <= f64::EPSILON {
+        return start;
+    }
     let mut at = start.clone();
     for _ in 0..MOST_STEPS {
         let linear = nlp.constraints.at(&at.x);
-        if nlp.constraints.violation(&at.x, region) <= f64::EPSILON {
+        if violation(&linear) == 0.0 {
             break;
         }
         let Some(x) = step(nlp, region, &at.x, &linear, budget) else { break };

@@ -1,16 +1,20 @@
 //! One interface to the local solvers, for a problem with rows or without.
 
+use super::interior::{Aim, End, InteriorPoint, Solves, WARM};
 use super::kkt;
 use super::lagrangian::{AugmentedLagrangian, STEPS_PER_UPDATE};
 use super::starts::Listed;
-use super::{Bfgs, Descent, Goal, Starts, Stationary, polish};
+use super::{Bfgs, Descent, Goal, Starts, Stationary, onto_rows, polish};
 use crate::budget::Budget;
-use crate::codegen::Evaluator;
+use crate::codegen::{Evaluator, cost_of};
 use crate::error::Error;
-use crate::nlp::region::Region;
+use crate::interval::Interval;
+use crate::ir::func::Trait;
+use crate::model::Smoothed;
+use crate::nlp::region::{Axis, Region};
 use crate::nlp::{Found, Nlp};
 use crate::verify::{Classification, classify, classify_constrained};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The most numbers in the memory of the descents that run together, which keeps them in the second-level cache.
 const DESCENT_NUMBERS: usize = 400_000;
@@ -28,39 +32,87 @@ const AUGMENTED_COST_FACTOR: u64 = 3;
 const PRECISION: f64 = 1e-11;
 const CONSTRAINED_PRECISION: f64 = 1e-9;
 
+/// In up to this many variables, many descents in lanes beat one Newton's method at a time. Chosen by trial.
+const FEW_VARIABLES: usize = 12;
+const FEW_VARIABLES_WITH_KINKS: usize = 30;
+/// What the augmented Lagrangian adds to the formulas for each row, in operations.
+const COST_PER_ROW: u64 = 8;
+
+/// Which local method suits a problem.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Preference {
+    /// It has no rows, and no kinks that can be made rows.
+    OnlyLanes,
+    Lanes,
+    InteriorPoint,
+}
+
 pub struct Solver {
     pub nlp: Arc<Nlp>,
-    lagrangian: Option<AugmentedLagrangian>,
+    pub preference: Preference,
+    smoothed: Option<Smoothed>,
+    step_cost: u64,
+    // Each is compiled when it is first needed.
+    lagrangian: OnceLock<Option<AugmentedLagrangian>>,
+    interior: OnceLock<Option<InteriorPoint>>,
 }
 
 impl Solver {
     pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
-        let lagrangian = if nlp.rows.is_empty() { None } else { Some(AugmentedLagrangian::new(nlp.clone())?) };
-        Ok(Self { nlp, lagrangian })
+        let (cost, smoothed) = (nlp.compiled.cost(), (nlp.len() > 1).then(|| nlp.smoothed()).flatten());
+        let mut step_cost = COST_PER_VARIABLE * nlp.len() as u64;
+        if nlp.rows.is_empty() {
+            step_cost += cost + COST_PER_STEP;
+        } else {
+            nlp.constraints.compile()?;
+            let rows = cost_of(&nlp.row_values) + COST_PER_ROW * nlp.rows.len() as u64;
+            step_cost += AUGMENTED_COST_FACTOR * (cost + rows) + COST_PER_CONSTRAINED_STEP;
+        }
+        let model = smoothed.as_ref().map_or(&nlp.model, |smoothed| &smoothed.model);
+        let has_kinks = [&model.formula, &model.row_values].iter().any(|tape| tape.calls(|f| f.has(Trait::Piecewise)));
+        let is_discrete = nlp.rows.is_empty() && nlp.variables.iter().all(|variable| variable.integer);
+        let preference = if model.rows.is_empty() || is_discrete || (has_kinks && nlp.rows.is_empty()) {
+            Preference::OnlyLanes
+        } else if nlp.len() <= if has_kinks { FEW_VARIABLES_WITH_KINKS } else { FEW_VARIABLES } {
+            Preference::Lanes
+        } else {
+            Preference::InteriorPoint
+        };
+        Ok(Self { nlp, preference, smoothed, step_cost, lagrangian: OnceLock::new(), interior: OnceLock::new() })
     }
 
-    /// Rough operations for one step of a descent.
-    pub fn step_cost(&self) -> u64 {
-        let update = COST_PER_VARIABLE * self.nlp.len() as u64;
-        match &self.lagrangian {
-            None => self.nlp.compiled.cost() + update + COST_PER_STEP,
-            Some(lagrangian) => {
-                AUGMENTED_COST_FACTOR * lagrangian.augmented.compiled.cost() + update + COST_PER_CONSTRAINED_STEP
-            }
+    fn lagrangian(&self) -> Option<&AugmentedLagrangian> {
+        self.lagrangian.get_or_init(|| AugmentedLagrangian::new(self.nlp.clone()).ok()).as_ref()
+    }
+
+    /// The interior-point method, unless it does not apply or the problem is too dense for it.
+    pub fn interior(&self) -> Option<Solves<'_>> {
+        if self.preference == Preference::OnlyLanes {
+            return None;
         }
+        self.interior
+            .get_or_init(|| InteriorPoint::new(self.nlp.clone(), self.smoothed.as_ref()).ok())
+            .as_ref()?
+            .solves()
+    }
+
+    /// Rough operations for one step of a descent in lanes.
+    pub fn step_cost(&self) -> u64 {
+        self.step_cost
     }
 
     /// The relative error in the values at which descents end.
     pub fn precision(&self) -> f64 {
-        if self.lagrangian.is_some() { CONSTRAINED_PRECISION } else { PRECISION }
+        if self.nlp.rows.is_empty() { PRECISION } else { CONSTRAINED_PRECISION }
     }
 
     /// Descends from each start in turn, many at once. One that finds no feasible point ends at an infinite value.
     pub fn descend(&self, region: &Region, starts: &mut dyn Starts) {
-        let Some(lagrangian) = &self.lagrangian else {
+        if self.nlp.rows.is_empty() {
             let lanes = (DESCENT_NUMBERS / (VECTORS_PER_DESCENT * region.len()).max(1)).clamp(2, Evaluator::LANES);
             return Bfgs::new(&self.nlp, region, lanes).run(starts);
-        };
+        }
+        let Some(lagrangian) = self.lagrangian() else { return };
         let (mut bfgs, mut x) = (lagrangian.bfgs(region), vec![0.0; region.len()]);
         while !starts.is_over() {
             let begun = (0..Evaluator::LANES)
@@ -87,20 +139,52 @@ impl Solver {
 
     /// The minimum near `x`, to machine precision, if a feasible point with a value is reached.
     pub fn polish(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
-        match &self.lagrangian {
-            Some(lagrangian) => kkt::finish(lagrangian, region, x, budget),
-            None => {
+        let in_lanes = |x: &[f64]| {
+            if self.nlp.rows.is_empty() {
                 let at = polish(&self.nlp, region, x, budget);
-                (at.value < f64::INFINITY).then(|| Stationary { at, multipliers: Vec::new() })
+                return (at.value < f64::INFINITY).then(|| Stationary { at, multipliers: Vec::new() });
             }
+            kkt::finish(self.lagrangian()?, region, x, budget)
+        };
+        match self.preference {
+            Preference::OnlyLanes => in_lanes(x),
+            Preference::Lanes => in_lanes(x).or_else(|| self.polish_inside(region, x, budget)),
+            Preference::InteriorPoint => self.polish_inside(region, x, budget).or_else(|| in_lanes(x)),
         }
+    }
+
+    /// One descent by the interior-point method, in which whole variables stay as they are.
+    pub fn descend_inside(&self, region: &Region, x: &[f64], barrier: f64, budget: &Budget) -> Option<End> {
+        let side = |(axis, &x): (&Axis, &f64)| if axis.integer { Interval::point(x) } else { axis.range };
+        let sides: Vec<Interval> = region.axes.iter().zip(x).map(side).collect();
+        let end = self.interior()?.solve(x, &sides, Aim::exact(barrier), &|| budget.is_over())?;
+        let at = onto_rows(&self.nlp, region, self.nlp.found(end.at.x), budget);
+        (end.has_converged && self.nlp.is_feasible(&at.x)).then_some(End { at, ..end })
+    }
+
+    /// It fails if it ends above a start that was feasible. A weaker barrier keeps nearer to the start, in more steps.
+    fn polish_inside(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
+        let given = if self.nlp.is_feasible(x) { self.nlp.found(x.to_vec()).value } else { f64::INFINITY };
+        let mut ends = [WARM, WARM * WARM.sqrt()]
+            .into_iter()
+            .filter_map(|barrier| self.descend_inside(region, x, barrier, budget));
+        let end = ends.find(|end| {
+            end.at.value <= given + CONSTRAINED_PRECISION * given.abs() + if end.is_exact { end.error } else { 0.0 }
+        })?;
+        Some(Stationary { at: end.at, multipliers: end.multipliers })
+    }
+
+    /// Whether descents in lanes are too slow for the problem, so that what relies on them must wait or be left out.
+    pub fn is_large(&self) -> bool {
+        self.preference == Preference::InteriorPoint && !self.nlp.rows.is_empty()
     }
 
     /// The Hessian's verdict, on the directions that the bounds and the active rows leave free.
     pub fn classify(&self, point: &Stationary, budget: &Budget) -> Classification {
-        match &self.lagrangian {
-            Some(_) => classify_constrained(&self.nlp, &point.at.x, &point.multipliers, budget),
-            None => classify(&self.nlp, &point.at.x, &mut self.nlp.compiled.evaluator(), budget),
+        if self.nlp.rows.is_empty() {
+            classify(&self.nlp, &point.at.x, &mut self.nlp.compiled.evaluator(), budget)
+        } else {
+            classify_constrained(&self.nlp, &point.at.x, &point.multipliers, budget)
         }
     }
 }

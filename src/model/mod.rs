@@ -2,6 +2,9 @@
 
 mod builder;
 mod nonlinear_program;
+mod presolve;
+mod propagate;
+mod smooth;
 mod transform;
 mod variable;
 
@@ -9,5 +12,8 @@ pub use builder::{Array, Builder};
 pub use nonlinear_program::Model;
 #[cfg(test)]
 pub use nonlinear_program::Row;
+pub use presolve::Presolved;
+pub use propagate::Propagator;
+pub use smooth::Smoothed;
 pub use transform::Piece;
 pub use variable::{Bound, Variable, groups, label};

@@ -2,7 +2,7 @@
 
 use super::variable::Variable;
 use crate::interval::Interval;
-use crate::ir::Tape;
+use crate::ir::{Graph, Id, Tape};
 use std::sync::Arc;
 
 /// A constraint: `lower <= c(x) <= upper`. An end that is missing is infinite, and equal ends make an equality.
@@ -40,6 +40,19 @@ impl Model {
             x.clamp(variable.range().lo, variable.range().hi)
         };
         self.variables.iter().map(start).collect()
+    }
+
+    /// One tape whose outputs are the objective and then the rows.
+    pub(super) fn joined(&self) -> Tape {
+        let (mut graph, mut outputs) = Graph::of(&self.formula);
+        outputs.extend(graph.import(&self.row_values, Graph::input));
+        Tape { inputs: self.variables.len(), ..graph.extract(&outputs) }
+    }
+
+    /// With the first of `outputs` for its objective, and the rest for its rows.
+    pub(super) fn with_outputs(self, graph: &Graph, outputs: &[Id]) -> Self {
+        let tape = |outputs: &[Id]| Arc::new(Tape { inputs: self.variables.len(), ..graph.extract(outputs) });
+        Self { formula: tape(&outputs[..1]), row_values: tape(&outputs[1..]), ..self }
     }
 
     pub fn names(&self) -> Vec<String> {

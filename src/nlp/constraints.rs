@@ -164,7 +164,8 @@ pub struct Linearisation<'a> {
     rows: &'a [Row],
     x: &'a [f64],
     pub values: Vec<f64>,
-    jacobian: Vec<f64>,
+    /// Its non-zeros, row by row.
+    pub jacobian: Vec<f64>,
 }
 
 impl Linearisation<'_> {

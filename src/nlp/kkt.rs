@@ -4,14 +4,31 @@ use super::Nlp;
 use super::region::Region;
 use crate::linalg::{Matrix, Vector};
 
-/// Variables and active rows together, past which no system is formed. It is dense, and factoring one of this size
-/// takes some tenths of a second.
-const LARGEST: usize = 600;
+/// Free variables and active rows together, past which no dense system is formed: it takes some hundredths of a second.
+const LARGEST: usize = 200;
 
-pub struct KktSystem {
+pub struct Freedom {
     /// The equalities, and the rows that have a multiplier.
     pub active: Vec<usize>,
     /// The variables that are neither whole nor pressed against a bound.
+    pub free: Vec<usize>,
+    /// Of the Lagrangian, by all variables.
+    gradient: Vec<f64>,
+}
+
+impl Freedom {
+    /// `None` if the Lagrangian cannot be compiled.
+    pub fn at(nlp: &Nlp, region: &Region, x: &[f64], multipliers: &[f64]) -> Option<Self> {
+        let rows = &nlp.constraints.rows;
+        let active = (0..rows.len()).filter(|&j| rows[j].is_equality() || multipliers[j] != 0.0).collect();
+        let gradient = nlp.lagrangian().ok()?.gradient(x, multipliers);
+        let free = (0..x.len()).filter(|&i| !region.is_blocked(i, x[i], gradient[i])).collect();
+        Some(Self { active, free, gradient })
+    }
+}
+
+pub struct KktSystem {
+    pub active: Vec<usize>,
     pub free: Vec<usize>,
     /// Of the Lagrangian.
     pub gradient: Vector,
@@ -24,15 +41,12 @@ pub struct KktSystem {
 
 impl KktSystem {
     /// `None` if it is too large, or cannot be compiled.
-    pub fn at(nlp: &Nlp, region: &Region, x: &[f64], multipliers: &[f64]) -> Option<Self> {
-        let rows = &nlp.constraints.rows;
-        let active: Vec<usize> = (0..rows.len()).filter(|&j| rows[j].is_equality() || multipliers[j] != 0.0).collect();
-        if x.len() + active.len() > LARGEST {
+    pub fn on(nlp: &Nlp, x: &[f64], multipliers: &[f64], freedom: &Freedom) -> Option<Self> {
+        let (rows, lagrangian) = (&nlp.constraints.rows, nlp.lagrangian().ok()?);
+        let (active, free, gradient) = (freedom.active.clone(), freedom.free.clone(), &freedom.gradient);
+        if free.len() + active.len() > LARGEST {
             return None;
         }
-        let lagrangian = nlp.lagrangian().ok()?;
-        let gradient = lagrangian.gradient(x, multipliers);
-        let free: Vec<usize> = (0..x.len()).filter(|&i| !region.is_blocked(i, x[i], gradient[i])).collect();
         let mut hessian = Matrix::zeros(free.len(), free.len());
         for ((i, j), value) in lagrangian.entries.iter().zip(lagrangian.hessian(x, multipliers).ok()?) {
             if let (Ok(i), Ok(j)) = (free.binary_search(i), free.binary_search(j)) {

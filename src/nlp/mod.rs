@@ -2,7 +2,7 @@
 
 pub mod constraints;
 pub mod kkt;
-mod lagrangian;
+pub mod lagrangian;
 mod landmarks;
 pub mod region;
 pub mod scales;
@@ -15,6 +15,7 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::ad;
 use crate::ir::func::Trait;
 use crate::ir::{Id, Node, Tape};
+use crate::linalg::sparse::Structure;
 use crate::model::{Model, Variable};
 use crate::nlp::constraints::Constraints;
 use crate::nlp::lagrangian::Lagrangian;
@@ -35,6 +36,7 @@ pub struct Nlp {
     /// Only the constrained search and the prover heed these; the other commands refuse a problem that has any.
     pub constraints: Constraints,
     lagrangian: OnceLock<Result<Lagrangian, Error>>,
+    kkt_structure: OnceLock<Option<Structure>>,
     gradient: OnceLock<Tape>,
     product: OnceLock<Tape>,
     hessian: OnceLock<Tape>,
@@ -63,6 +65,7 @@ impl Nlp {
             constraints: Constraints::new(&model),
             model,
             lagrangian: OnceLock::new(),
+            kkt_structure: OnceLock::new(),
             gradient: OnceLock::new(),
             product: OnceLock::new(),
             hessian: OnceLock::new(),
@@ -85,6 +88,18 @@ impl Nlp {
     /// It is compiled when it is first asked for.
     pub fn lagrangian(&self) -> Result<&Lagrangian, Error> {
         self.lagrangian.get_or_init(|| Lagrangian::new(&self.model)).as_ref().map_err(Error::clone)
+    }
+
+    /// Of the KKT matrix on all variables and then all rows. Its pairs are the Hessian's entries off the diagonal and then
+    /// the Jacobian's, each in their own order. `None` if it is too large to factor.
+    pub fn kkt_structure(&self) -> Option<&Structure> {
+        let make = || {
+            let hessian = self.lagrangian().ok()?.entries.iter().filter(|(i, j)| i != j).map(|&(i, j)| (j, i));
+            let rows = self.constraints.rows.iter().zip(self.len()..);
+            let jacobian = rows.flat_map(|(row, k)| row.variables.iter().map(move |&i| (i, k)));
+            Structure::new(self.len() + self.rows.len(), hessian.chain(jacobian).collect())
+        };
+        self.kkt_structure.get_or_init(make).as_ref()
     }
 
     /// Outputs the value and then the gradient.

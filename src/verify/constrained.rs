@@ -1,13 +1,13 @@
 //! Judges a constrained minimum by the reduced Hessian: the Lagrangian's, on the null space of the active rows'
 //! Jacobian (Nocedal and Wright, Numerical Optimization, section 12.5). The verdict is numerical, never proved.
 
-use super::lanczos::Extremes;
-use super::verdict::{Classification, LARGEST_DENSE};
+use super::sparse_verdict;
+use super::verdict::Classification;
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::linalg::{Matrix, null_space};
 use crate::nlp::Nlp;
-use crate::nlp::kkt::KktSystem;
+use crate::nlp::kkt::{Freedom, KktSystem};
 use crate::outcome::Verdict;
 
 /// A descent may end this far short of a kink, as a share of a coordinate and of its unit. Chosen by trial.
@@ -20,23 +20,23 @@ const DEPENDENT_NORMAL: f64 = 1e-7;
 /// Chosen by trial.
 const CANCELLED: f64 = 1e-11;
 
-/// The verdict is unknown if the system is too large, or the budget ends first.
+/// The verdict is unknown if the system is too dense to factor, or the budget ends first.
 pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64], budget: &Budget) -> Classification {
     let unknown = Classification::of(Verdict::Unknown);
     if budget.is_over() {
         return unknown;
     }
-    let Some(system) = KktSystem::at(nlp, &nlp.region, x, multipliers) else { return unknown };
-    if !system.free.is_empty() && !is_smooth_near(nlp, x, &system) {
+    let Some(freedom) = Freedom::at(nlp, &nlp.region, x, multipliers) else { return unknown };
+    if !freedom.free.is_empty() && !is_smooth_near(nlp, x, &freedom) {
         return Classification::of(Verdict::Nonsmooth);
     }
-    let Some(reduced) = reduced_hessian(nlp, x, system, budget) else { return unknown };
-    let n = reduced.nrows();
-    if n <= LARGEST_DENSE {
-        return Classification::numerical(&reduced, budget);
+    match KktSystem::on(nlp, x, multipliers, &freedom) {
+        Some(system) => {
+            reduced_hessian(nlp, x, system, budget).map(|reduced| Classification::numerical(&reduced, budget))
+        }
+        None => sparse_verdict::classify(nlp, x, multipliers, &freedom, budget),
     }
-    let all: Vec<usize> = (0..n).collect();
-    Classification::by_extremes(Extremes::of(n, &all, (n * n) as u64, budget, |v| Some(&reduced * v)), n)
+    .unwrap_or(unknown)
 }
 
 fn reduced_hessian(nlp: &Nlp, x: &[f64], mut system: KktSystem, budget: &Budget) -> Option<Matrix> {
@@ -52,12 +52,12 @@ fn reduced_hessian(nlp: &Nlp, x: &[f64], mut system: KktSystem, budget: &Budget)
     Some(reduced.zip_map(&noise, |entry, noise| if entry.abs() <= noise { 0.0 } else { entry }))
 }
 
-fn is_smooth_near(nlp: &Nlp, x: &[f64], system: &KktSystem) -> bool {
+fn is_smooth_near(nlp: &Nlp, x: &[f64], freedom: &Freedom) -> bool {
     let mut nearby = Interval::points(x);
-    for &i in &system.free {
+    for &i in &freedom.free {
         let radius = KINK_SHARE * x[i].abs() + KINK_UNITS * nlp.region.axes[i].unit;
         nearby[i] = nearby[i] + Interval::new(-radius, radius);
     }
-    let rows = system.active.iter().map(|&j| nlp.constraints.rows[j].enclose(&nearby)[0]);
+    let rows = freedom.active.iter().map(|&j| nlp.constraints.rows[j].enclose(&nearby)[0]);
     rows.chain([nlp.tape().value(&nearby)]).all(|value| value.decoration == Decoration::Smooth)
 }

@@ -14,6 +14,7 @@ mod isolate;
 mod krawczyk;
 mod lanczos;
 mod ray;
+mod sparse_verdict;
 mod value;
 mod verdict;
 

@@ -25,7 +25,7 @@ const TEST_WORK: usize = 6_000_000;
 const COLUMN_COST: usize = 8;
 /// A balanced eigenvalue smaller than this is a zero mode, once the point is known to be degenerate. It is a little
 /// above the square root of the unit roundoff, which is how well such a point can be located.
-const ZERO_MODE: f64 = 1e-7;
+pub(super) const ZERO_MODE: f64 = 1e-7;
 /// With this many zero modes the test is not worth trying. Chosen by trial.
 const HOPELESS_ZERO_MODES: usize = 3;
 

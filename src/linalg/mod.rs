@@ -1,5 +1,7 @@
 //! Dense linear algebra that stays safe on infinities, NaN and badly scaled variables.
 
+pub mod sparse;
+
 use nalgebra::{DMatrix, DVector, SymmetricEigen};
 
 pub type Matrix = DMatrix<f64>;

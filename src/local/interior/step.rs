@@ -1,0 +1,247 @@
+//! Newton's direction on the barrier problem's optimality conditions, with the slacks and the bounds' multipliers eliminated.
+
+use super::scaled::{Iterate, Scaled, Values};
+use crate::codegen::{Evaluator, cost_of};
+use crate::ir::structure::degree;
+use crate::linalg::sparse::Symmetric;
+use crate::nlp::Nlp;
+use crate::nlp::lagrangian::Lagrangian;
+
+/// What is always added to the Hessian's diagonal and taken from the rows', so that the matrix can be factored without
+/// pivoting, also where rows depend on each other. The root of the unit roundoff balances its error against rounding.
+const REGULARISATION: f64 = 1e-8;
+const REFINEMENTS: usize = 3;
+/// Inertia correction, with the paper's values: the first multiple of the identity that is added to the Hessian, its growth
+/// until one has worked and afterwards, how it falls from one iteration to the next, and the most.
+const FIRST_SHIFT: f64 = 1e-4;
+const FIRST_GROWTH: f64 = 100.0;
+const GROWTH: f64 = 8.0;
+const DECAY: f64 = 1.0 / 3.0;
+const LARGEST_SHIFT: f64 = 1e20;
+/// A bound's multiplier stays within this factor of its value on the central path: the paper's `kappa_Sigma`.
+const MULTIPLIER_SPREAD: f64 = 1e10;
+/// In compiled operations: what one of the formulas costs at a single point and in a Hessian-vector product, what a
+/// multiplication costs in the factorisation, and an iteration's own work for each unknown. They were fitted to timings.
+const EVALUATION_COST: u64 = 16;
+const PRODUCT_COST: u64 = 3;
+const MULTIPLICATION_COST: u64 = 4;
+const COST_PER_UNKNOWN: u64 = 500;
+
+pub struct Direction {
+    pub w: Vec<f64>,
+    pub y: Vec<f64>,
+}
+
+/// What is being minimised beside the barrier.
+#[derive(Clone, Copy)]
+pub struct Phase {
+    pub barrier: f64,
+    /// The objective's factor: 1, or 0 in restoration.
+    pub weight: f64,
+    /// In restoration, the residuals are not held at zero but cost their squares over twice this.
+    pub softness: f64,
+    /// Added to the Hessian's diagonal.
+    pub damping: f64,
+}
+
+impl Phase {
+    pub fn optimising(barrier: f64) -> Self {
+        Self { barrier, weight: 1.0, softness: 0.0, damping: 0.0 }
+    }
+}
+
+pub struct Newton<'a> {
+    lagrangian: &'a Lagrangian,
+    objective: Evaluator<'a>,
+    products: Evaluator<'a>,
+    matrix: Symmetric<'a>,
+    /// Whether the objective is quadratic and the rows linear, and then its Hessian once that is known.
+    is_quadratic: bool,
+    constant_hessian: Option<Vec<f64>>,
+    /// The barrier's curvature in each unknown.
+    stiffness: Vec<f64>,
+    /// The last inertia correction that was not zero, and the last of all.
+    pub last_shift: f64,
+    pub shift: f64,
+    pub work: u64,
+    evaluation_cost: u64,
+    factor_cost: u64,
+}
+
+impl<'a> Newton<'a> {
+    pub fn new(nlp: &'a Nlp) -> Option<Self> {
+        let (structure, lagrangian) = (nlp.kkt_structure()?, nlp.lagrangian().ok()?);
+        Some(Self {
+            lagrangian,
+            objective: nlp.compiled.evaluator(),
+            products: lagrangian.evaluator(),
+            matrix: structure.matrix(),
+            is_quadratic: degree(nlp.tape()) <= 2 && degree(&nlp.row_values) <= 1,
+            constant_hessian: None,
+            stiffness: Vec::new(),
+            last_shift: 0.0,
+            shift: 0.0,
+            work: 0,
+            evaluation_cost: nlp.compiled.cost() + cost_of(&nlp.row_values),
+            factor_cost: MULTIPLICATION_COST * structure.cost,
+        })
+    }
+
+    pub fn values(&mut self, problem: &Scaled, w: &[f64]) -> Option<Values> {
+        self.work += EVALUATION_COST * self.evaluation_cost + COST_PER_UNKNOWN / 4 * w.len() as u64;
+        problem.values(w, &mut self.objective)
+    }
+
+    fn hessian(&mut self, problem: &Scaled, point: &Iterate, weight: f64) -> Option<Vec<f64>> {
+        if let Some(constant) = &self.constant_hessian {
+            return Some(constant.iter().map(|entry| weight * entry).collect());
+        }
+        self.work += PRODUCT_COST * self.evaluation_cost * self.lagrangian.products().next_multiple_of(8) as u64;
+        let x = problem.unscaled(&point.w);
+        let multipliers: Vec<f64> =
+            point.y.iter().zip(&problem.scales[x.len()..]).map(|(y, scale)| y / scale).collect();
+        if self.is_quadratic {
+            self.constant_hessian =
+                Some(self.lagrangian.weighted_hessian(&mut self.products, &x, &multipliers, 1.0).ok()?);
+            return self.hessian(problem, point, weight);
+        }
+        self.lagrangian.weighted_hessian(&mut self.products, &x, &multipliers, weight).ok()
+    }
+
+    /// Fills the matrix. A variable that is fixed, or a row that is ignored, is cut off from the rest.
+    fn assemble(&mut self, problem: &Scaled, point: &Iterate, phase: Phase) -> Option<()> {
+        let n = problem.nlp.len();
+        let weight = if problem.nearest_to.is_some() { 0.0 } else { phase.weight * problem.weight };
+        // Restoration is Gauss and Newton's method, which leaves the rows' curvature out.
+        let hessian = if phase.weight == 0.0 {
+            vec![0.0; self.lagrangian.entries.len()]
+        } else {
+            self.hessian(problem, point, weight)?
+        };
+        self.stiffness.clear();
+        self.stiffness.extend(point.w.iter().enumerate().map(|(k, &w)| {
+            let (below, above) = problem.room(k, w);
+            point.z_lo[k] / below + point.z_hi[k] / above
+        }));
+        let Symmetric { diagonal, others, .. } = &mut self.matrix;
+        for (k, entry) in diagonal.iter_mut().enumerate() {
+            *entry = match (k < n, problem.is_fixed(k)) {
+                (true, true) => 1.0,
+                (true, false) => self.stiffness[k] + phase.damping,
+                (false, true) => -phase.softness,
+                (false, false) if problem.ignores_row(k - n) => -1.0,
+                (false, false) => -phase.softness - 1.0 / self.stiffness[k],
+            };
+        }
+        for (i, _) in problem.nearest_to.into_iter().flatten().enumerate().filter(|(_, target)| !target.is_nan()) {
+            diagonal[i] += phase.weight * problem.scales[i].powi(2);
+        }
+        others.clear();
+        for (&(i, j), entry) in self.lagrangian.entries.iter().zip(hessian) {
+            let is_void = problem.is_fixed(i) || problem.is_fixed(j) || !entry.is_finite();
+            let entry = if is_void { 0.0 } else { entry * problem.scales[i] * problem.scales[j] };
+            if i == j { diagonal[i] += entry } else { others.push(entry) }
+        }
+        others.extend(&point.at.jacobian);
+        Some(())
+    }
+
+    /// Factors the matrix, with as much added to the Hessian as makes it positive on the directions that the rows allow.
+    pub fn factor(&mut self, problem: &Scaled, point: &Iterate, phase: Phase) -> Option<()> {
+        self.assemble(problem, point, phase)?;
+        self.work += COST_PER_UNKNOWN * point.w.len() as u64;
+        let n = problem.nlp.len();
+        let mut shift = 0.0;
+        while shift < LARGEST_SHIFT {
+            self.work += self.factor_cost;
+            if self.matrix.factor(|k| if k < n { REGULARISATION + shift } else { -REGULARISATION }) == Some(n) {
+                self.matrix.diagonal[..n].iter_mut().for_each(|entry| *entry += shift);
+                self.last_shift = if shift > 0.0 { shift } else { self.last_shift };
+                self.shift = shift;
+                return Some(());
+            }
+            shift = match (shift > 0.0, self.last_shift > 0.0) {
+                (false, false) => FIRST_SHIFT,
+                (false, true) => (DECAY * self.last_shift).max(REGULARISATION),
+                (true, false) => FIRST_GROWTH * shift,
+                (true, true) => GROWTH * shift,
+            };
+        }
+        None
+    }
+
+    /// With the last factors, the step that would take these residuals to zero.
+    pub fn direction(&mut self, problem: &Scaled, point: &Iterate, phase: Phase, residuals: &[f64]) -> Direction {
+        let n = problem.nlp.len();
+        let mut slopes = problem.lagrangian_gradient(&point.at, phase.weight, &point.y);
+        for (k, slope) in slopes.iter_mut().enumerate() {
+            *slope += phase.barrier * problem.barrier_slope(k, point.w[k]);
+        }
+        let slack_step =
+            |k: usize, dy: f64| if self.stiffness[k] > 0.0 { (dy - slopes[k]) / self.stiffness[k] } else { 0.0 };
+        let of_rows = residuals.iter().zip(n..).map(|(residual, k)| slack_step(k, 0.0) - residual);
+        let right: Vec<f64> = slopes[..n].iter().map(|slope| -slope).chain(of_rows).collect();
+        let mut w = self.matrix.solve(&right, REFINEMENTS);
+        let y = w[n..].to_vec();
+        (n..w.len()).for_each(|k| w[k] = slack_step(k, w[k]));
+        Direction { w, y }
+    }
+}
+
+/// The share of the way to a bound that a step may go.
+fn share_to_bound(barrier: f64) -> f64 {
+    (1.0 - barrier).max(0.99)
+}
+
+impl Direction {
+    /// The longest step, up to 1, that stays inside the bounds.
+    pub fn longest(&self, problem: &Scaled, point: &Iterate, barrier: f64) -> f64 {
+        let strain = |(k, &step): (usize, &f64)| {
+            let (below, above) = problem.room(k, point.w[k]);
+            (-step / below).max(step / above)
+        };
+        (share_to_bound(barrier) / self.w.iter().enumerate().map(strain).fold(0.0, f64::max)).min(1.0)
+    }
+
+    pub fn moved(&self, point: &Iterate, length: f64) -> Vec<f64> {
+        point.w.iter().zip(&self.w).map(|(w, step)| w + length * step).collect()
+    }
+
+    /// Moves to `w`, which is `length` along this direction. The bounds' multipliers take a step length of their own.
+    pub fn take(&self, problem: &Scaled, point: &mut Iterate, barrier: f64, length: f64, w: Vec<f64>, at: Values) {
+        let changes: Vec<(f64, f64)> = (0..w.len())
+            .map(|k| {
+                let ((below, above), step) = (problem.room(k, point.w[k]), self.w[k]);
+                let (lo, hi) = (point.z_lo[k], point.z_hi[k]);
+                ((barrier - lo * step) / below - lo, (barrier + hi * step) / above - hi)
+            })
+            .collect();
+        let strains = changes.iter().enumerate().map(|(k, (lo, hi))| (-lo / point.z_lo[k]).max(-hi / point.z_hi[k]));
+        let own_length = (share_to_bound(barrier) / strains.fold(0.0, f64::max)).min(1.0);
+        let kept_near =
+            |z: f64, room: f64| z.max(barrier / room / MULTIPLIER_SPREAD).min(barrier / room * MULTIPLIER_SPREAD);
+        for (k, (lo, hi)) in changes.into_iter().enumerate() {
+            let (below, above) = problem.room(k, w[k]);
+            point.z_lo[k] = kept_near(point.z_lo[k] + own_length * lo, below);
+            point.z_hi[k] = kept_near(point.z_hi[k] + own_length * hi, above);
+        }
+        point.y.iter_mut().zip(&self.y).for_each(|(y, step)| *y += length * step);
+        (point.w, point.at) = (w, at);
+    }
+}
+
+/// How far the multipliers are from meeting the optimality conditions of this phase, in the paper's scaling.
+pub fn dual_error(problem: &Scaled, point: &Iterate, phase: Phase) -> f64 {
+    let slopes = problem.lagrangian_gradient(&point.at, phase.weight, &point.y);
+    let (mut error, mut sum) = (0.0f64, point.y.iter().map(|y| y.abs()).sum::<f64>());
+    for (k, slope) in slopes.into_iter().enumerate() {
+        let ((below, above), lo, hi) = (problem.room(k, point.w[k]), point.z_lo[k], point.z_hi[k]);
+        // Without a bound the product is NaN, which `max` drops.
+        error = error
+            .max((slope - lo + hi).abs())
+            .max((lo * below - phase.barrier).abs())
+            .max((hi * above - phase.barrier).abs());
+        sum += lo + hi;
+    }
+    error / (0.01 * sum / point.w.len() as f64).max(1.0)
+}

@@ -1,0 +1,83 @@
+//! The verdict on a constrained minimum that is too large for dense matrices. It is numerical, never proved.
+//!
+//! The KKT matrix with `t` taken from the Hessian's diagonal has as many positive eigenvalues as there are variables, less
+//! the eigenvalues of the reduced Hessian that are below `t` (Gould, 1985). Its sparse factors count them.
+
+use super::verdict::{Classification, ZERO_MODE};
+use crate::budget::Budget;
+use crate::linalg::sparse::{Symmetric, largest};
+use crate::nlp::Nlp;
+use crate::nlp::kkt::Freedom;
+use crate::outcome::Verdict;
+
+/// The rows, as unit normals, are held by a penalty whose curvature is the Hessian's size over this. A stiffer one would
+/// hide a zero mode in its rounding.
+const SOFTNESS: f64 = 1e-8;
+/// Each extreme eigenvalue is found by bisection, in as many steps as these multiplications allow, within these limits.
+const WORK: u64 = 20_000_000;
+const BISECTIONS: (u64, u64) = (10, 30);
+
+/// The KKT matrix on what is free and active, with the Hessian divided by the size that is returned.
+fn kkt_matrix<'a>(nlp: &'a Nlp, x: &[f64], multipliers: &[f64], freedom: &Freedom) -> Option<(Symmetric<'a>, f64)> {
+    let (lagrangian, mut matrix, n) = (nlp.lagrangian().ok()?, nlp.kkt_structure()?.matrix(), x.len());
+    let is_free = |i: usize| freedom.free.binary_search(&i).is_ok();
+    let mut sums = vec![0.0; n];
+    matrix.others.clear();
+    for (&(i, j), entry) in lagrangian.entries.iter().zip(lagrangian.hessian(x, multipliers).ok()?) {
+        let entry = if is_free(i) && is_free(j) { entry } else { 0.0 };
+        sums[i] += entry.abs();
+        if i == j {
+            matrix.diagonal[i] = entry;
+        } else {
+            sums[j] += entry.abs();
+            matrix.others.push(entry);
+        }
+    }
+    // By Gershgorin's theorem, no eigenvalue is larger.
+    let size = largest(&sums);
+    matrix.diagonal.iter_mut().chain(&mut matrix.others).for_each(|entry| *entry /= size.max(f64::MIN_POSITIVE));
+    (0..n).filter(|&i| !is_free(i)).for_each(|i| matrix.diagonal[i] = f64::MAX.sqrt());
+    let linear = nlp.constraints.at(x);
+    for j in 0..nlp.rows.len() {
+        let is_active = freedom.active.binary_search(&j).is_ok();
+        let slopes = || linear.slopes(j).map(|(i, slope)| if is_active && is_free(i) { slope } else { 0.0 });
+        let length = slopes().fold(f64::MIN_POSITIVE, f64::hypot);
+        matrix.others.extend(slopes().map(|slope| slope / length));
+        matrix.diagonal[n + j] = -SOFTNESS;
+    }
+    size.is_finite().then_some((matrix, size))
+}
+
+/// `None` if the matrix cannot be factored, or the budget ends first.
+pub fn classify(
+    nlp: &Nlp,
+    x: &[f64],
+    multipliers: &[f64],
+    freedom: &Freedom,
+    budget: &Budget,
+) -> Option<Classification> {
+    let ((mut matrix, size), n) = (kkt_matrix(nlp, x, multipliers, freedom)?, x.len());
+    let mut below = |level: f64| {
+        let positive = (!budget.is_over()).then(|| matrix.factor(|k| if k < n { -level } else { 0.0 }))??;
+        n.checked_sub(positive)
+    };
+    // The levels are irrational, so that no pivot is zero by chance.
+    let top = std::f64::consts::SQRT_2;
+    let (free, index) = (below(top)?, below(-ZERO_MODE * top)?);
+    let zero_modes = below(ZERO_MODE * top)?.saturating_sub(index);
+    let steps = (WORK / nlp.kkt_structure()?.cost).clamp(BISECTIONS.0, BISECTIONS.1);
+    let mut eigenvalue = |rank: usize| {
+        if (index..index + zero_modes).contains(&rank) {
+            return Some(0.0);
+        }
+        let (mut lo, mut hi) = if rank < index { (-top, -ZERO_MODE) } else { (ZERO_MODE, top) };
+        for _ in 0..steps {
+            let middle = (lo * hi).sqrt().copysign(lo);
+            if below(middle)? > rank { hi = middle } else { lo = middle }
+        }
+        Some(0.5 * (lo + hi) * size)
+    };
+    let eigenvalues = (0..free.min(2)).map(|end| eigenvalue(end * (free - 1))).collect::<Option<Vec<f64>>>()?;
+    let verdict = if zero_modes > 0 { Verdict::Degenerate } else { Verdict::Nondegenerate };
+    Some(Classification { eigenvalues, free, index, zero_modes, ..Classification::of(verdict) })
+}
