@@ -326,7 +326,7 @@ impl Task {
             } else if self.value_seen == f64::INFINITY {
                 return false;
             }
-        } else if self.stop.is_none() && !self.request.is_for_proof() {
+        } else if self.stop.is_none() && self.search.runs() < RUNS_BEFORE_RESTORATION && !self.request.is_for_proof() {
             return false;
         }
         let is_hopeful = self.is_closed() || self.proof.advance(self.gap(), &budget.with_interval_work(effort));
