@@ -186,3 +186,11 @@ fn a_narrow_minimum_along_a_chain_is_found() {
         assert!(problem.minimize(&Options::new().seed(seed)).unwrap().value().unwrap() < 1e-12);
     }
 }
+
+/// Doubles near 3e17 are 64 apart, so the computed formula is level all over the box.
+#[test]
+fn a_search_that_rounding_has_blinded_ends_early_and_says_that_it_is_weak() {
+    let solution = solve("cos(x + 3e17); x in [0, 7]");
+    assert_eq!((solution.run().chains(), solution.proved()), (20, false));
+    assert!(solution.to_string().contains("Weak evidence"), "{solution}");
+}

@@ -47,6 +47,11 @@ pub trait Surface: Sync {
     /// How far rounding may have moved the value at `x`.
     fn noise(&self, x: &[f64]) -> f64;
 
+    /// Whether rounding at a point is as large as the function's own features, so that computed values are no guide.
+    fn is_swamped(&self, _at: &Found) -> bool {
+        false
+    }
+
     /// The value to believe for a point that is about to be accepted, since a low one may be only rounding. A costly
     /// check adds to `steps`.
     fn confirm(&self, _x: &[f64], value: f64, _is_record: bool, _steps: &mut u64) -> f64 {

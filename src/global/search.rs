@@ -80,6 +80,8 @@ pub struct Search {
     /// The arm and the tolerance of each run that reached the best value, and that value when it was last compared.
     agreeing: Vec<(usize, f64)>,
     agreed_value: f64,
+    /// Whether every run has ended where rounding swamps the value.
+    is_blind: bool,
     history: Vec<Moment>,
     /// Runs that ended before their turn, by arm and number.
     waiting: BTreeMap<(usize, usize), Run>,
@@ -121,6 +123,7 @@ impl Search {
             least_steps: 0,
             agreeing: Vec::new(),
             agreed_value: f64::INFINITY,
+            is_blind: true,
             history: Vec::new(),
             waiting: BTreeMap::new(),
         }
@@ -181,6 +184,7 @@ impl Search {
         } else if own < before - tolerance {
             self.steps_to_best = self.steps + run.steps_to_best;
         }
+        self.is_blind = self.is_blind && run.pool.best().is_some_and(|best| surface.is_swamped(best));
         self.runs += 1;
         self.steps += run.steps;
         run.pool.points().iter().for_each(|point| self.pool.add(region, &point.x, point.value, 0.0));
@@ -220,6 +224,7 @@ impl Search {
             _ if self.best() == f64::NEG_INFINITY => Some(Stop::Work),
             _ if limits.persists => None,
             None if self.agrees() => Some(Stop::Agreement),
+            _ if self.is_blind && self.runs >= MOST_ASKED => Some(Stop::Work),
             _ => (self.steps >= most_steps).then_some(Stop::Work),
         }
     }

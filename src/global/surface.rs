@@ -10,7 +10,7 @@ use crate::ir::parts::Chain;
 use crate::local::{Goal, Preference, Solver, Starts};
 use crate::model::{Propagator, groups};
 use crate::nlp::region::Region;
-use crate::nlp::{Nlp, scales};
+use crate::nlp::{Found, Nlp, scales};
 use crate::verify::true_value;
 use rand::RngExt;
 use std::ops::Range;
@@ -34,6 +34,8 @@ const ROUNDINGS: usize = 32;
 const TRUSTED_REACH: f64 = 100.0;
 /// An enclosure that ends within this share of a value, or of the formula's spread, confirms it.
 const CONFIRMED: f64 = 1e-12;
+/// Rounding error of this share of the value, and of the spread, hides the formula's shape. Chosen by trial.
+const SWAMPED: f64 = 0.01;
 
 pub struct Formula {
     pub solver: Arc<Solver>,
@@ -135,6 +137,10 @@ impl Surface for Formula {
         nlp.compiled.evaluator().gradient(x, &mut gradient);
         let slope: f64 = gradient.iter().zip(&nlp.region.axes).map(|(slope, axis)| slope.abs() * axis.unit).sum();
         rounding + 1e-3 * self.precision() * slope.min(1.0)
+    }
+
+    fn is_swamped(&self, at: &Found) -> bool {
+        self.solver.nlp.rounding_error(&at.x) > SWAMPED * at.value.abs().max(self.spread)
     }
 
     fn confirm(&self, x: &[f64], value: f64, is_record: bool, steps: &mut u64) -> f64 {
