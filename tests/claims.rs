@@ -134,3 +134,13 @@ fn rounding_at_the_edge_of_the_domain_excuses_no_gap() {
         assert!(found.as_ref().is_ok_and(|found| !found.proved() || found.value() < Some(1e-13)), "{found:?}");
     }
 }
+
+/// Next to `y = -pi` the cosine rounds to -1, which hides the kink. The minimum is there, with `x` on its bound.
+#[test]
+fn a_variable_on_its_bound_does_not_hide_a_better_point_nearby() {
+    let text = "minimize hypot(y, x^2) asin(cos(y)); x in [-3.4, 4.3]; y in [-3.7, 0.1]";
+    let solution = Problem::parse(text).unwrap().minimize(&Options::new()).unwrap();
+    let truth = -std::f64::consts::FRAC_PI_2 * std::f64::consts::PI.hypot(4.3 * 4.3);
+    assert!(solution.lower().unwrap() <= truth && truth <= solution.upper().unwrap(), "{solution}");
+    assert!(!solution.proved() || solution.value().unwrap() - truth <= 1e-9 * truth.abs(), "{solution}");
+}

@@ -35,11 +35,15 @@ pub struct Incumbent {
 fn is_beaten_nearby(nlp: &Nlp, x: &[f64], upper: f64, margin: f64, budget: &Budget) -> bool {
     let mut slopes = vec![0.0; x.len()];
     nlp.compiled.evaluator().gradient(x, &mut slopes);
-    let shares = NEARBY.into_iter().flat_map(|share| [share, -share]);
-    shares.take_while(|_| !budget.is_over()).any(|share| {
-        let axes = x.iter().zip(&slopes).zip(&nlp.region.axes);
-        let nearby: Vec<f64> =
-            axes.map(|((&x, &slope), axis)| axis.admit(x - share * axis.unit.copysign(slope))).collect();
+    // A step off a bound can cost more than the others gain, so each is also tried with such variables held.
+    let steps = NEARBY.into_iter().flat_map(|share| [(share, true), (-share, true), (share, false), (-share, false)]);
+    steps.take_while(|_| !budget.is_over()).any(|(share, holds_blocked)| {
+        let moved = |i: usize| {
+            let axis = &nlp.region.axes[i];
+            let is_held = holds_blocked && nlp.region.is_blocked(i, x[i], slopes[i]);
+            if is_held { x[i] } else { axis.admit(x[i] - share * axis.unit.copysign(slopes[i])) }
+        };
+        let nearby: Vec<f64> = (0..x.len()).map(moved).collect();
         let value = Feasible::as_printed(nlp, &nearby).map(|point| point.value(nlp));
         value.is_some_and(|value| value.decoration > Decoration::Partial && value.hi < upper - margin)
     })
