@@ -49,6 +49,7 @@ mod verify;
 mod local;
 
 mod bound;
+mod relax;
 
 mod claims;
 

@@ -16,10 +16,9 @@ const SMALLEST_SIDE: f64 = 1e-12;
 /// Two frequencies are known to be commensurable if their ratio times this is whole. It has the divisors up to 16.
 const COMMON_MULTIPLE: f64 = 720_720.0;
 
-/// Whether the feasible set below `upper` is compact, and the objective continuous on it. With no work in the budget
-/// only the variables' own box is tried. Whether the set has any point is the caller's to show.
-pub fn is_compact_below(nlp: &Nlp, best: Option<&[f64]>, upper: f64, budget: &Budget) -> bool {
-    let outer = nlp.outer();
+/// Whether the feasible set below `upper` is compact, and the objective continuous on it. `outer` is a box that holds
+/// it, which alone is tried if the budget has no work. Whether the set has any point is the caller's to show.
+pub fn is_compact_below(nlp: &Nlp, outer: Vec<Interval>, best: Option<&[f64]>, upper: f64, budget: &Budget) -> bool {
     if is_bounded(&outer) && is_closed_on(nlp, &outer) {
         return true;
     }
@@ -153,7 +152,8 @@ mod tests {
     use super::*;
 
     fn is_compact(text: &str, upper: f64) -> bool {
-        is_compact_below(&crate::testing::nlp(text), None, upper, &Budget::plain())
+        let nlp = crate::testing::nlp(text);
+        is_compact_below(&nlp, nlp.outer(), None, upper, &Budget::plain())
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use crate::budget::Budget;
 use crate::interval::Interval;
+use crate::ir::func::Trait;
 use crate::ir::{Tape, hc4_revise};
 use crate::nlp::Nlp;
 use crate::verify::{Frame, Ray};
@@ -25,6 +26,17 @@ pub enum Confined {
 
 pub fn is_bounded(sides: &[Interval]) -> bool {
     sides.iter().all(|side| side.magnitude() < UNBOUNDED)
+}
+
+/// A box that holds every feasible point at which the problem is defined.
+pub fn feasible_box(nlp: &Nlp) -> Vec<Interval> {
+    let mut sides = nlp.outer();
+    let mut revise =
+        |tape: &Tape, allowed: &[Interval]| hc4_revise(tape, &mut tape.values_of_all(&sides), allowed, &mut sides);
+    let has_edges = nlp.tape().calls(|f| f.has(Trait::Partial));
+    let is_left =
+        revise(&nlp.row_values, &nlp.constraints.allowed()) && (!has_edges || revise(nlp.tape(), &[Interval::ALL]));
+    if is_left { sides } else { nlp.outer() }
 }
 
 /// `best` is the best point known, if there is one.

@@ -4,7 +4,7 @@ use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::local::polish;
 use crate::nlp::{Nlp, scales};
-use crate::verify::{ActiveSet, Feasible, neighbours};
+use crate::verify::{Feasible, estimated_multipliers, neighbours};
 
 /// Rounding excuses a gap of this many widths of the enclosure at the best point, since the lower bound is rounded as
 /// well, in forms with more operations. Chosen by trial.
@@ -83,8 +83,7 @@ impl Incumbent {
         if self.upper < upper_before {
             self.rounding = excusable_rounding(nlp, &self.x, self.upper, budget);
             if !nlp.rows.is_empty() {
-                let active = ActiveSet::at(nlp, &self.x);
-                self.multipliers = active.map_or(Vec::new(), |active| active.multipliers(nlp, &self.x));
+                self.multipliers = estimated_multipliers(nlp, &self.x).unwrap_or_default();
             }
         }
     }

@@ -5,11 +5,13 @@ mod bisect;
 mod chain;
 mod confine;
 mod contract;
+mod convex;
 mod evidence;
 mod incumbent;
 mod proof;
 mod prover;
 mod queue;
+mod relaxed;
 mod separable;
 #[cfg(test)]
 mod tests;

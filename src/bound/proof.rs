@@ -7,12 +7,13 @@ use super::prover::Prover;
 use super::separable::Separable;
 use crate::budget::Budget;
 use crate::error::Error;
+use crate::local::Stationary;
 use crate::nlp::Nlp;
 use std::sync::Arc;
 
 enum Structure {
-    Coupled(Prover),
-    Separable(Separable),
+    Coupled(Box<Prover>),
+    Separable(Box<Separable>),
 }
 
 pub struct Proof {
@@ -23,8 +24,8 @@ pub struct Proof {
 impl Proof {
     pub fn new(nlp: &Arc<Nlp>) -> Result<Self, Error> {
         let structure = match Separable::new(nlp)? {
-            Some(groups) => Structure::Separable(groups),
-            None => Structure::Coupled(Prover::new(nlp)),
+            Some(groups) => Structure::Separable(groups.into()),
+            None => Structure::Coupled(Prover::new(nlp).into()),
         };
         Ok(Self { nlp: nlp.clone(), structure })
     }
@@ -34,6 +35,22 @@ impl Proof {
         match &mut self.structure {
             Structure::Coupled(prover) => prover.best.offer(&self.nlp, x, budget),
             Structure::Separable(groups) => groups.offer(&self.nlp, x, budget),
+        }
+    }
+
+    /// Proposes a local minimum, whose multipliers may also give a lower bound.
+    pub fn offer_minimum(&mut self, minimum: &Stationary, budget: &Budget) {
+        self.offer(&minimum.at.x, budget);
+        if let Structure::Coupled(prover) = &mut self.structure {
+            prover.convex.offer(minimum);
+        }
+    }
+
+    /// Whether one local minimum might close the gap, however large the problem is.
+    pub fn may_be_convex(&mut self) -> bool {
+        match &mut self.structure {
+            Structure::Coupled(prover) => prover.convex.is_possible(&self.nlp),
+            Structure::Separable(_) => false,
         }
     }
 
@@ -57,8 +74,13 @@ impl Proof {
     /// Tries to show that the minimum is attained: by the best point itself, or by Weierstrass' theorem.
     pub fn prove_attained(&self, budget: &Budget) -> Option<Attained> {
         let (bounds, best) = (self.bounds(), self.best_point()?);
+        let level_set = match &self.structure {
+            Structure::Coupled(prover) => prover.convex.level_set.clone(),
+            Structure::Separable(_) => None,
+        };
+        let outer = level_set.unwrap_or_else(|| self.nlp.outer());
         let is_attained =
-            bounds.upper() <= bounds.lower() || is_compact_below(&self.nlp, Some(best), bounds.upper(), budget);
+            bounds.upper() <= bounds.lower() || is_compact_below(&self.nlp, outer, Some(best), bounds.upper(), budget);
         is_attained.then_some(Attained(()))
     }
 
@@ -77,7 +99,7 @@ impl Proof {
         }
     }
 
-    /// The centres of some open boxes with low bounds, where a narrow minimum may hide.
+    /// Points of some open boxes with low bounds, where a narrow minimum may hide.
     pub fn leads(&self, most: usize) -> Vec<Vec<f64>> {
         match &self.structure {
             Structure::Coupled(prover) => prover.leads(most),

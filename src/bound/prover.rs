@@ -1,7 +1,12 @@
 //! The proof for one group of coupled variables, which can be taken up again with more work.
+//!
+//! Plain intervals go first, since they close small problems at once. Then comes the dual bound, and after it intervals
+//! and linear relaxations take turns. Whichever has the higher bound gets most of the work.
 
 use super::chain::ChainBound;
+use super::convex::Convex;
 use super::incumbent::Incumbent;
+use super::relaxed::RelaxedTree;
 use super::tree::Tree;
 use super::unique::sole_minimiser;
 use crate::budget::Budget;
@@ -21,6 +26,14 @@ const DESCENT_OVERHEAD: u64 = 2000;
 const WORTH_CHAIN_DESCENTS: u64 = 1_000_000;
 /// If the variables cannot be confined to a box with this much work, more will not help.
 const ENOUGH_TO_CONFINE: u64 = 10_000_000;
+/// What intervals get before anything else is tried: about a millisecond.
+const HEAD_START: u64 = 60_000;
+/// The relaxations' work for each unit of the intervals', while their bound is the lower one and while it is not.
+/// Intervals do best on a box alone.
+const SHARES_WITH_CONSTRAINTS: [f64; 2] = [0.25, 12.0];
+const SHARES_ON_A_BOX: [f64; 2] = [0.04, 0.5];
+/// The most work in one turn, so that the shares are kept.
+const LONGEST_TURN: u64 = 3_000_000;
 /// Uniqueness may take this much, plus twice what the proof took, up to a limit.
 const LEAST_FOR_UNIQUENESS: u64 = 100_000;
 const MOST_FOR_UNIQUENESS: u64 = 20_000_000;
@@ -28,13 +41,19 @@ const MOST_FOR_UNIQUENESS: u64 = 20_000_000;
 pub struct Prover {
     pub best: Incumbent,
     pub lower: f64,
-    /// Interval operations so far.
+    pub convex: Convex,
+    /// Interval operations so far, on plain intervals and on relaxations.
     work: u64,
+    relaxed_work: u64,
     boxes_for_uniqueness: u64,
     chain: Option<Box<ChainBound>>,
     tree: Option<Tree>,
-    /// Whether more work would change nothing, unless a better point turns up.
+    /// The plain intervals' own bound.
+    plain_lower: f64,
+    /// Whether more work on them would change nothing, unless a better point turns up.
     is_stuck: bool,
+    /// Made when it is first wanted. The inner `None` is for a problem that has no relaxation.
+    relaxed: Option<Option<Box<RelaxedTree>>>,
 }
 
 impl Prover {
@@ -43,11 +62,15 @@ impl Prover {
         Self {
             best: Incumbent::NONE,
             lower,
+            convex: Convex::default(),
             work: 0,
+            relaxed_work: 0,
             boxes_for_uniqueness: 0,
             chain: None,
             tree: None,
+            plain_lower: lower,
             is_stuck: false,
+            relaxed: None,
         }
     }
 
@@ -55,12 +78,19 @@ impl Prover {
     pub fn boxes(&self) -> u64 {
         self.chain.as_deref().map_or(0, ChainBound::boxes)
             + self.tree.as_ref().map_or(0, Tree::boxes)
+            + self.relaxed().map_or(0, RelaxedTree::nodes)
             + self.boxes_for_uniqueness
     }
 
     pub fn leads(&self, most: usize) -> Vec<Vec<f64>> {
         let centre = |sides: &[Interval]| sides.iter().map(|side| side.mid()).collect();
-        self.tree.iter().flat_map(Tree::open_boxes).take(most).map(centre).collect()
+        let relaxed = self.relaxed().filter(|relaxed| relaxed.lower() >= self.plain_lower);
+        let solutions = relaxed.into_iter().flat_map(RelaxedTree::solutions).map(<[f64]>::to_vec);
+        solutions.chain(self.tree.iter().flat_map(Tree::open_boxes).map(centre)).take(most).collect()
+    }
+
+    fn relaxed(&self) -> Option<&RelaxedTree> {
+        self.relaxed.as_ref()?.as_deref()
     }
 
     /// Whether the bounds are `gap` apart, or as near as rounding allows.
@@ -71,50 +101,94 @@ impl Prover {
     /// Works until the gap is closed or the budget is spent. Returns whether more work could help.
     pub fn advance(&mut self, nlp: &Nlp, gap: f64, budget: &Budget) -> bool {
         let allowed = budget.interval_work();
-        let end = self.work.saturating_add(allowed);
+        let end = (self.work + self.relaxed_work).saturating_add(allowed);
         let evaluation = nlp.tape().nodes.len() as u64;
         let is_affordable = FEWEST_EVALUATIONS * evaluation <= allowed;
+        let can_relax = FEWEST_EVALUATIONS * (evaluation + nlp.row_values.nodes.len() as u64) <= allowed;
         if self.work == 0 && is_affordable && !self.is_closed(gap) {
             self.chain = ChainBound::new(nlp).map(Box::new);
         }
-        while is_affordable && !self.is_closed(gap) && self.work < end && !budget.is_over() {
-            let cutoff = self.best.upper - GAP_SHARE * gap.max(self.best.rounding);
-            let suggested;
-            if let Some(chain) = &mut self.chain
-                && !chain.is_done()
-            {
-                let before = chain.work();
-                let point = chain.round(self.best.point(), cutoff, budget);
-                suggested = if allowed > WORTH_CHAIN_DESCENTS { point } else { None };
-                self.lower = self.lower.max(chain.lower());
-                self.work += chain.work() - before + 1;
-            } else {
-                if self.tree.is_none() {
-                    self.tree = Tree::new(nlp, &self.best, cutoff, budget);
-                }
-                let Some(tree) = &mut self.tree else {
-                    self.is_stuck = allowed > ENOUGH_TO_CONFINE;
-                    break;
-                };
-                if tree.is_done() {
-                    self.lower = self.lower.max(tree.lower());
-                    self.is_stuck = true;
-                    break;
-                }
-                let before = tree.work();
-                suggested = tree.round(nlp, cutoff, &self.best, &budget.with_interval_work(end - self.work));
-                self.lower = self.lower.max(tree.lower());
-                self.work += tree.work() - before + 1;
+        let mut can_go_on = is_affordable;
+        while !self.is_closed(gap) && !budget.is_over() {
+            let left = end.saturating_sub(self.work + self.relaxed_work);
+            let has_head_start = can_go_on && self.work < HEAD_START && left > 0;
+            if !has_head_start && let Some(lower) = self.convex.lower(nlp, &self.best) {
+                self.lower = self.lower.max(lower);
+                continue;
             }
+            let cutoff = self.best.upper - GAP_SHARE * gap.max(self.best.rounding);
+            let turn = |most: u64| budget.with_interval_work(left.min(most));
+            let suggested = if left == 0 {
+                break;
+            } else if can_relax && self.can_relax() && (!can_go_on || self.is_relaxed_turn(nlp)) {
+                self.relaxed_round(nlp, cutoff, &turn(LONGEST_TURN))
+            } else if can_go_on {
+                let most = if has_head_start { HEAD_START } else { self.work };
+                let round = self.plain_round(nlp, cutoff, &turn(most), budget);
+                can_go_on = round.is_some();
+                round.flatten()
+            } else {
+                break;
+            };
             if let Some(mut x) = suggested {
                 nlp.region.clamp(&mut x);
                 self.best.descend_from(nlp, &x, budget);
                 self.work += DESCENT_EVALUATIONS * evaluation + DESCENT_OVERHEAD;
             }
+            self.lower = self.lower.max(self.plain_lower);
             budget.note_best(self.best.upper);
             budget.note_gap(self.best.upper - self.lower);
         }
-        !self.is_closed(gap) && !self.is_stuck
+        !self.is_closed(gap) && (!self.is_stuck || self.can_relax())
+    }
+
+    fn can_relax(&self) -> bool {
+        self.relaxed.as_ref().is_none_or(|tree| tree.as_ref().is_some_and(|tree| !tree.is_done()))
+    }
+
+    fn is_relaxed_turn(&self, nlp: &Nlp) -> bool {
+        let shares = if nlp.is_plain() { SHARES_ON_A_BOX } else { SHARES_WITH_CONSTRAINTS };
+        let is_ahead = self.relaxed().is_some_and(|relaxed| relaxed.lower() >= self.plain_lower);
+        self.work >= HEAD_START && self.relaxed_work as f64 <= shares[usize::from(is_ahead)] * self.work as f64
+    }
+
+    /// Returns a point that may beat the best.
+    fn relaxed_round(&mut self, nlp: &Nlp, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
+        let mut suggested = match &mut self.relaxed {
+            Some(tree) => tree.as_mut()?.round(cutoff, budget),
+            None => {
+                self.relaxed = Some(RelaxedTree::new(nlp, self.best.point(), cutoff, budget).map(Box::new));
+                None
+            }
+        };
+        let tree = self.relaxed()?;
+        (self.lower, self.relaxed_work) = (self.lower.max(tree.lower()), tree.work().max(self.relaxed_work + 1));
+        for (x, _) in suggested.iter_mut().flatten().zip(&nlp.variables).filter(|(_, variable)| variable.integer) {
+            *x = x.round() + 0.0;
+        }
+        suggested
+    }
+
+    /// The same for plain intervals, in a `turn` of the `whole` budget. `None` if they can do no more with this much work.
+    fn plain_round(&mut self, nlp: &Nlp, cutoff: f64, turn: &Budget, whole: &Budget) -> Option<Option<Vec<f64>>> {
+        let allowed = whole.interval_work();
+        if let Some(chain) = self.chain.as_mut().filter(|chain| !chain.is_done()) {
+            let before = chain.work();
+            let point = chain.round(self.best.point(), cutoff, whole);
+            self.plain_lower = self.plain_lower.max(chain.lower());
+            self.work += chain.work() - before + 1;
+            return Some(point.filter(|_| allowed > WORTH_CHAIN_DESCENTS));
+        }
+        if self.tree.is_none() {
+            self.tree = Tree::new(nlp, &self.best, cutoff, whole);
+        }
+        self.is_stuck = self.tree.as_ref().map_or(allowed > ENOUGH_TO_CONFINE, Tree::is_done);
+        let tree = self.tree.as_mut()?;
+        let before = tree.work();
+        let round = (!self.is_stuck).then(|| tree.round(nlp, cutoff, &self.best, turn));
+        self.plain_lower = self.plain_lower.max(tree.lower());
+        self.work += tree.work() - before + 1;
+        round
     }
 
     /// Tries to show that only one point attains the minimum. Success also closes the gap to rounding error.

@@ -1,57 +1,62 @@
 //! The boxes that are still to be searched, lowest bound first.
 
-use super::contract::SearchBox;
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-struct Entry {
-    item: SearchBox,
+struct Entry<T> {
+    lower: f64,
+    item: T,
     arrival: u64,
 }
 
-impl Ord for Entry {
+impl<T> Ord for Entry<T> {
     /// Among equal bounds the newest comes first, so that a plateau is searched depth-first.
     fn cmp(&self, other: &Self) -> Ordering {
-        other.item.lower.total_cmp(&self.item.lower).then(self.arrival.cmp(&other.arrival))
+        other.lower.total_cmp(&self.lower).then(self.arrival.cmp(&other.arrival))
     }
 }
 
-impl PartialOrd for Entry {
+impl<T> PartialOrd for Entry<T> {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Entry {
+impl<T> PartialEq for Entry<T> {
     fn eq(&self, other: &Self) -> bool {
         self.arrival == other.arrival
     }
 }
 
-impl Eq for Entry {}
+impl<T> Eq for Entry<T> {}
 
-#[derive(Default)]
-pub struct Queue {
-    heap: BinaryHeap<Entry>,
+pub struct Queue<T> {
+    heap: BinaryHeap<Entry<T>>,
     arrivals: u64,
 }
 
-impl Queue {
-    pub fn push(&mut self, item: SearchBox) {
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        Self { heap: BinaryHeap::new(), arrivals: 0 }
+    }
+}
+
+impl<T> Queue<T> {
+    pub fn push(&mut self, lower: f64, item: T) {
         self.arrivals += 1;
-        self.heap.push(Entry { item, arrival: self.arrivals });
+        self.heap.push(Entry { lower, item, arrival: self.arrivals });
     }
 
-    pub fn pop(&mut self) -> Option<SearchBox> {
+    pub fn pop(&mut self) -> Option<T> {
         self.heap.pop().map(|entry| entry.item)
     }
 
-    pub fn lowest(&self) -> Option<&SearchBox> {
+    pub fn lowest(&self) -> Option<&T> {
         self.heap.peek().map(|entry| &entry.item)
     }
 
     /// In no exact order, but the low ones tend to come first.
-    pub fn iter(&self) -> impl Iterator<Item = &SearchBox> {
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
         self.heap.iter().map(|entry| &entry.item)
     }
 

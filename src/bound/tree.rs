@@ -38,7 +38,7 @@ const BOX_OVERHEAD: u64 = 20;
 const WELL_CONTRACTED: f64 = 0.5;
 
 pub struct Tree {
-    queue: Queue,
+    queue: Queue<SearchBox>,
     contractor: Sequence,
     /// A lower bound on all that has left the queue.
     floor: f64,
@@ -74,7 +74,7 @@ impl Tree {
     pub fn new(nlp: &Nlp, best: &Incumbent, cutoff: f64, budget: &Budget) -> Option<Self> {
         let mut queue = Queue::default();
         match confine(nlp, best.point(), cutoff, budget) {
-            Confined::Within(sides) => queue.push(SearchBox { lower: f64::NEG_INFINITY, sides }),
+            Confined::Within(sides) => queue.push(f64::NEG_INFINITY, SearchBox { lower: f64::NEG_INFINITY, sides }),
             Confined::Nowhere => {}
             Confined::Unknown => return None,
         }
@@ -150,7 +150,7 @@ impl Tree {
                 steps = steps.max(dive.visits);
                 self.floor = self.floor.min(dive.floor);
                 self.has_remnant |= dive.floor < f64::INFINITY;
-                dive.stack.into_iter().for_each(|left| self.queue.push(left));
+                dive.stack.into_iter().for_each(|left| self.queue.push(left.lower, left));
                 if lane.best_value < best_value {
                     best_value = lane.best_value;
                     best_point = lane.best_point;

@@ -168,19 +168,19 @@ pub fn is_tie(best: f64, other: f64) -> bool {
 /// Polishes a candidate, and gives it its true value. If the polish only followed rounding error, it is undone.
 fn polished_truly(solver: &Solver, candidate: &Found, budget: &Budget) -> Option<Stationary> {
     let nlp = &solver.nlp;
-    let Stationary { at, multipliers } = solver.polish(&nlp.region, &candidate.x, budget)?;
+    let Stationary { at, multipliers, .. } = solver.polish(&nlp.region, &candidate.x, budget)?;
     let end = checked_nearby(nlp, &at);
     let is_as_computed =
         end.as_ref().is_some_and(|end| end.value <= at.value + nlp.rounding_error(&at.x).min(MOST_NOISE_IN_A_TIE));
     if is_as_computed && (at.value <= candidate.value || !nlp.rows.is_empty()) {
-        return end.map(|at| Stationary { at, multipliers });
+        return end.map(|at| Stationary::new(at, multipliers));
     }
     let margin = |value: f64| solver.precision() * value.abs();
     match (end, checked(nlp, &candidate.x)) {
         (Some(end), start) if start.as_ref().is_none_or(|start| end.value <= start.value + margin(start.value)) => {
-            Some(Stationary { at: end, multipliers })
+            Some(Stationary::new(end, multipliers))
         }
-        (_, start) => start.map(|at| Stationary { at, multipliers }),
+        (_, start) => start.map(|at| Stationary::new(at, multipliers)),
     }
 }
 

@@ -59,6 +59,9 @@ const ATTAINMENT_EFFORT: u64 = 60_000;
 const ATTAINMENT_EVALUATIONS: u64 = 12;
 /// The proof's lowest boxes from which to descend after each of its turns: one for each lane.
 const LEADS: usize = 16;
+/// The same where descents go one at a time, and their first barrier parameter. Chosen by trial.
+const LARGE_LEADS: usize = 2;
+const LEAD_BARRIER: f64 = 1e-3;
 /// Minima to list for one piece of a sum, whose own list takes them one at a time.
 const MINIMA_OF_A_PIECE: usize = 3;
 
@@ -321,7 +324,7 @@ impl Task {
         if let Some(best) = best {
             // A polish costs about five interval operations for each node and variable.
             let is_affordable = 5 * (nlp.tape().nodes.len() * nlp.len()) as u64 <= effort;
-            if is_affordable || self.is_near_the_bound() || self.request.is_for_proof() {
+            if is_affordable || self.is_near_the_bound() || self.request.is_for_proof() || self.proof.may_be_convex() {
                 self.show_to_proof(&best, budget);
             } else if self.value_seen == f64::INFINITY {
                 return false;
@@ -330,7 +333,7 @@ impl Task {
             return false;
         }
         let is_hopeful = self.is_closed() || self.proof.advance(self.gap(), &budget.with_interval_work(effort));
-        if !self.is_closed() && !self.solver.is_large() {
+        if !self.is_closed() && (!self.solver.is_large() || self.request.is_for_proof()) {
             self.follow_leads(budget);
         }
         let (best, upper) = (self.search.best(), self.bounds().upper());
@@ -344,7 +347,16 @@ impl Task {
 
     /// Descends from the proof's lowest boxes.
     fn follow_leads(&mut self, budget: &Budget) {
-        let lowest = self.search.lowest_below(&self.proof.leads(LEADS), budget);
+        let lowest = if self.solver.is_large() {
+            let region = &self.nlp().region;
+            let descend = |lead: Vec<f64>| {
+                let x: Vec<f64> = lead.into_iter().zip(&region.axes).map(|(x, axis)| axis.admit(x)).collect();
+                Some(self.solver.descend_inside(region, &x, LEAD_BARRIER, budget)?.at)
+            };
+            self.proof.leads(LARGE_LEADS).into_iter().filter_map(descend).min_by(|a, b| a.value.total_cmp(&b.value))
+        } else {
+            self.search.lowest_below(&self.proof.leads(LEADS), budget)
+        };
         if let Some(lowest) = lowest.filter(|lowest| is_another_minimum(lowest.value, self.search.best())) {
             self.search.offer(&lowest);
             self.show_to_proof(&lowest, budget);
@@ -357,8 +369,11 @@ impl Task {
         }
         self.value_seen = best.value;
         let polished = self.solver().polish(&self.nlp().region, &best.x, budget);
+        match &polished {
+            Some(minimum) => self.proof.offer_minimum(minimum, budget),
+            None => self.proof.offer(&best.x, budget),
+        }
         let x = polished.as_ref().map_or(&best.x, |end| &end.at.x);
-        self.proof.offer(x, budget);
         self.spread = scales::spread(self.nlp(), x, budget);
     }
 

@@ -149,7 +149,8 @@ impl Constant {
         recipe.steps().filter(|step| matches!(step, Step::Call(_) | Step::Pi)).count()
     }
 
-    fn fraction(&self) -> Option<Rational64> {
+    /// Its value, if that is a fraction of two doubles.
+    pub fn fraction(&self) -> Option<Rational64> {
         if let Definition::Fraction(top, bottom) = self.definition {
             Some(Rational64::new_raw(top, bottom))
         } else {

@@ -6,7 +6,7 @@ use super::{Id, Node, Tape};
 use crate::interval::Interval;
 
 /// The `x` for which `x * factor` can be in `product`.
-fn other_factor(product: Interval, factor: Interval) -> Interval {
+pub fn other_factor(product: Interval, factor: Interval) -> Interval {
     if product.contains(0.0) && factor.contains(0.0) { Interval::ALL } else { product / factor }
 }
 

@@ -11,6 +11,7 @@ mod precise;
 pub mod program;
 mod real;
 mod recipe;
+pub mod removable;
 pub mod roll;
 mod scalar;
 pub mod sparsity;

@@ -1,5 +1,7 @@
 //! Dense linear algebra that stays safe on infinities, NaN and badly scaled variables.
 
+pub mod elimination;
+pub mod simplex;
 pub mod sparse;
 
 use nalgebra::{DMatrix, DVector, SymmetricEigen};

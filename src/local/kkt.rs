@@ -33,6 +33,14 @@ const ROUNDING: f64 = 1e-12;
 pub struct Stationary {
     pub at: Found,
     pub multipliers: Vec<f64>,
+    /// Of the rows that stand for kinks, if it was found with such rows.
+    pub kink_multipliers: Vec<f64>,
+}
+
+impl Stationary {
+    pub fn new(at: Found, multipliers: Vec<f64>) -> Self {
+        Self { at, multipliers, kink_multipliers: Vec::new() }
+    }
 }
 
 /// The minimum near `start`, if a feasible one is reached. Once the budget is over, that may be `start` itself.
@@ -50,7 +58,8 @@ pub fn finish(method: &AugmentedLagrangian, region: &Region, start: &[f64], budg
         let mut attempt = method.attempt(start.to_vec(), Goal { reach: FIRST_STEP, ..Goal::thorough(start.len()) });
         attempt.stiffen(STIFFER);
         method.solve(&mut method.bfgs(region), std::slice::from_mut(&mut attempt), tolerance, &mut || budget.is_over());
-        let rough = Stationary { multipliers: attempt.multipliers(), at: nlp.found(attempt.x) };
+        let multipliers = attempt.multipliers();
+        let rough = Stationary::new(nlp.found(attempt.x), multipliers);
         let exact = restored(newton(nlp, region, &rough, budget));
         let rough = restored(rough);
 
@@ -66,7 +75,7 @@ pub fn finish(method: &AugmentedLagrangian, region: &Region, start: &[f64], budg
             return Some(end);
         }
     }
-    given_is_feasible.then(|| Stationary { at: given, multipliers: vec![0.0; nlp.rows.len()] })
+    given_is_feasible.then(|| Stationary::new(given, vec![0.0; nlp.rows.len()]))
 }
 
 /// How much lower a value can be, to first order, at a point that breaks the rows by up to twice `tolerance`.
@@ -115,5 +124,5 @@ fn newton_step(nlp: &Nlp, region: &Region, from: &Stationary, budget: &Budget) -
         let leaves = !nlp.constraints.rows[j].is_equality() && (moved > 0.0) != (multipliers[j] > 0.0);
         multipliers[j] = if leaves { 0.0 } else { moved };
     }
-    Some(Stationary { at: nlp.found(x), multipliers })
+    Some(Stationary::new(nlp.found(x), multipliers))
 }

@@ -142,7 +142,7 @@ impl Solver {
         let in_lanes = |x: &[f64]| {
             if self.nlp.rows.is_empty() {
                 let at = polish(&self.nlp, region, x, budget);
-                return (at.value < f64::INFINITY).then(|| Stationary { at, multipliers: Vec::new() });
+                return (at.value < f64::INFINITY).then(|| Stationary::new(at, Vec::new()));
             }
             kkt::finish(self.lagrangian()?, region, x, budget)
         };
@@ -171,7 +171,7 @@ impl Solver {
         let end = ends.find(|end| {
             end.at.value <= given + CONSTRAINED_PRECISION * given.abs() + if end.is_exact { end.error } else { 0.0 }
         })?;
-        Some(Stationary { at: end.at, multipliers: end.multipliers })
+        Some(Stationary { at: end.at, multipliers: end.multipliers, kink_multipliers: end.kink_multipliers })
     }
 
     /// Whether descents in lanes are too slow for the problem, so that what relies on them must wait or be left out.

@@ -43,7 +43,7 @@ impl Model {
     }
 
     /// One tape whose outputs are the objective and then the rows.
-    pub(super) fn joined(&self) -> Tape {
+    pub fn joined(&self) -> Tape {
         let (mut graph, mut outputs) = Graph::of(&self.formula);
         outputs.extend(graph.import(&self.row_values, Graph::input));
         Tape { inputs: self.variables.len(), ..graph.extract(&outputs) }

@@ -50,6 +50,13 @@ impl Row {
         self.gradient().values(&self.variables.iter().map(|&i| sides[i]).collect::<Vec<_>>())
     }
 
+    /// The variables whose slopes are not constant.
+    pub fn nonlinear_variables(&self) -> impl Iterator<Item = usize> {
+        let gradient = self.gradient();
+        let slopes = self.variables.iter().zip(&gradient.outputs[1..]);
+        slopes.filter(|&(_, &slope)| gradient.constant(slope).is_none()).map(|(&i, _)| i)
+    }
+
     pub fn is_equality(&self) -> bool {
         self.allowed.is_point()
     }

@@ -14,6 +14,7 @@ use crate::error::Error;
 use crate::interval::{Decoration, Interval};
 use crate::ir::ad;
 use crate::ir::func::Trait;
+use crate::ir::removable::Removable;
 use crate::ir::{Id, Node, Tape};
 use crate::linalg::sparse::Structure;
 use crate::model::{Model, Variable};
@@ -40,6 +41,7 @@ pub struct Nlp {
     gradient: OnceLock<Tape>,
     product: OnceLock<Tape>,
     hessian: OnceLock<Tape>,
+    removable: OnceLock<Removable>,
 }
 
 impl std::ops::Deref for Nlp {
@@ -69,6 +71,7 @@ impl Nlp {
             gradient: OnceLock::new(),
             product: OnceLock::new(),
             hessian: OnceLock::new(),
+            removable: OnceLock::new(),
         })
     }
 
@@ -110,6 +113,11 @@ impl Nlp {
     /// Outputs the Hessian's lower triangle, row by row.
     pub fn hessian_tape(&self) -> &Tape {
         self.hessian.get_or_init(|| ad::hessian(self.gradient_tape()))
+    }
+
+    /// The objective's removable singularities.
+    pub fn removable(&self) -> &Removable {
+        self.removable.get_or_init(|| Removable::of(self.tape()))
     }
 
     fn product_tape(&self) -> &Tape {

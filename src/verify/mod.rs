@@ -24,7 +24,7 @@ pub use constrained::classify_constrained;
 pub use doubt::{Doubt, doubt};
 pub use escape::{Escape, FADED, STRIDE, Way, Witnessed};
 pub use exterior::Frame;
-pub use feasible::{ActiveSet, Feasible};
+pub use feasible::{Feasible, estimated_multipliers};
 pub use infinity::{AtInfinity, Coercive, FarFact, FarProof};
 pub use isolate::{Census, Find, Isolation};
 pub use krawczyk::{lower_triangle, stationary_image, tighten};

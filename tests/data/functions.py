@@ -18,6 +18,20 @@ FUNCTIONS = {name: getattr(mp, name) for name in UNARY.split()} | {
     "logistic": lambda x: 1 / (1 + mp.exp(-x)),
     "xlnx": lambda x: x * mp.log(x),
 }
+
+
+def repeated_erfc(n):
+    """exp(x^2) times the n-th repeated integral of erfc, from the parabolic cylinder function (DLMF 7.18.11)."""
+    return lambda x: mp.exp(x**2 / 2) / mp.sqrt(2 ** (n - 1) * mp.pi) * mp.pcfu(n + mp.mpf(1) / 2, x * mp.sqrt(2))
+
+
+FUNCTIONS |= {
+    "lncosh": lambda x: mp.log1p(2 * mp.sinh(x / 2) ** 2),
+    "lnerfc": lambda x: mp.log1p(-mp.erf(x)) if abs(x) < 1 else mp.log(mp.erfc(x)),
+    "erfcx": repeated_erfc(0),
+    "erfcx1": repeated_erfc(1),
+    "erfcx2": repeated_erfc(2),
+}
 BINARY = {"pow": mp.power, "hypot": mp.hypot, "atan2": mp.atan2, "logaddexp": lambda a, b: mp.log(mp.e**a + mp.e**b)}
 # Near zeros, poles and extremes, where relative error is hardest to keep.
 AWKWARD = [1 + 2e-16, 1 - 1e-16, 2.0000001, math.pi, math.pi / 2, 1e22, 1e-300, -2.4570247382208, 1.4616321449683623]

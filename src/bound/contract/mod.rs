@@ -14,7 +14,7 @@ pub use batch::{Context, Lane, SearchBox};
 
 use crate::nlp::Nlp;
 use first_order::{Gradient, Lagrangian, MeanValue, Monotonicity};
-use propagation::{Integrality, ReviseCutoff, ReviseRows, WholePoint};
+use propagation::{Integrality, Limits, ReviseCutoff, ReviseRows, WholePoint};
 use second_order::SecondOrder;
 
 pub trait Contractor: Sync {
@@ -38,7 +38,7 @@ impl Contractor for Sequence {
 pub fn standard(nlp: &Nlp) -> Sequence {
     let has_rows = !nlp.rows.is_empty();
     let has_integers = nlp.variables.iter().any(|variable| variable.integer);
-    let steps: [(&'static dyn Contractor, bool); 11] = [
+    let steps: [(&'static dyn Contractor, bool); 12] = [
         (&ReviseRows, has_rows),
         (&Integrality, has_rows && has_integers),
         (&ReviseCutoff, true),
@@ -47,6 +47,7 @@ pub fn standard(nlp: &Nlp) -> Sequence {
         (&Gradient, true),
         (&Monotonicity, true),
         (&MeanValue, true),
+        (&Limits, !nlp.removable().is_empty()),
         (&Lagrangian, has_rows),
         (&SecondOrder, nlp.len() <= second_order::MOST_VARIABLES),
         (&Integrality, has_integers),

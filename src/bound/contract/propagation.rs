@@ -59,6 +59,19 @@ impl Contractor for ReviseCutoff {
     }
 }
 
+/// Bounds the objective near its removable singularities, where all other forms fail.
+pub struct Limits;
+
+impl Contractor for Limits {
+    fn contract(&self, batch: &mut [Lane], context: &mut Context) {
+        let nlp = context.nlp;
+        each_live(batch, |lane| {
+            context.work += EXACT_COST * nlp.tape().nodes.len() as u64;
+            lane.raise(nlp.removable().enclose(nlp.tape(), &lane.sides), context.cutoff)
+        });
+    }
+}
+
 /// Rounds the sides of integer variables inward.
 pub struct Integrality;
 

@@ -1,6 +1,6 @@
 //! Roots, powers, exponentials, logarithms and the hyperbolic functions.
 
-use super::Trait::{Explosive, Increasing, NeverNegative, Partial, Steep, Symmetric};
+use super::Trait::{Concave, Convex, Explosive, Increasing, NeverNegative, Partial, Steep, Symmetric};
 use super::enclose::{library, odd, rising, with_magnitude, within_closed, within_open};
 use super::{Algebra, Func, Function, Instruction, Lowering, Routine, only};
 use crate::interval::precise::Real;
@@ -34,7 +34,7 @@ pub(super) fn inverse_root(g: &mut dyn Algebra, a: Id) -> Id {
 
 pub static SQRT: Function = Function {
     name: "sqrt",
-    traits: &[Partial, NeverNegative, Increasing, Steep],
+    traits: &[Partial, NeverNegative, Increasing, Steep, Concave],
     value: |x, _| x.sqrt(),
     range: |x, _| match within_closed(x, 0.0, INFINITY) {
         x if x.is_empty() => x,
@@ -121,7 +121,7 @@ pub static HYPOT: Function = Function {
 
 pub static EXP: Function = Function {
     name: "exp",
-    traits: &[NeverNegative, Increasing, Explosive],
+    traits: &[NeverNegative, Increasing, Explosive, Convex],
     value: |x, _| pxfm::f_exp(x),
     range: |x, _| rising(x, pxfm::f_exp, (0.0, 1.0)).meet(Interval::NON_NEGATIVE),
     precise: |x, _| x.exp(),
@@ -133,7 +133,7 @@ pub static EXP: Function = Function {
 
 static EXPM1: Function = Function {
     name: "expm1",
-    traits: &[Increasing, Explosive],
+    traits: &[Increasing, Explosive, Convex],
     value: |x, _| pxfm::f_expm1(x),
     range: |x, _| rising(x, pxfm::f_expm1, ORIGIN).meet(Interval::new(-1.0, INFINITY)),
     precise: |x, _| Some(x.exp()? - x.number(1)),
@@ -144,7 +144,7 @@ static EXPM1: Function = Function {
 
 pub static LN: Function = Function {
     name: "ln",
-    traits: &[Partial, Increasing],
+    traits: &[Partial, Increasing, Concave],
     value: |x, _| if x > 0.0 { pxfm::f_log(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log, (1.0, 0.0)),
     precise: |x, _| x.ln(),
@@ -163,7 +163,7 @@ fn slope_of_logarithm(g: &mut dyn Algebra, base: f64, x: Id) -> Id {
 
 static LOG2: Function = Function {
     name: "log2",
-    traits: &[Partial, Increasing],
+    traits: &[Partial, Increasing, Concave],
     value: |x, _| if x > 0.0 { pxfm::f_log2(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log2, (1.0, 0.0)),
     precise: |x, _| Some(x.ln()? / x.number(2).ln()?),
@@ -174,7 +174,7 @@ static LOG2: Function = Function {
 
 static LOG10: Function = Function {
     name: "log10",
-    traits: &[Partial, Increasing],
+    traits: &[Partial, Increasing, Concave],
     value: |x, _| if x > 0.0 { pxfm::f_log10(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log10, (1.0, 0.0)),
     precise: |x, _| Some(x.ln()? / x.number(10).ln()?),
@@ -185,7 +185,7 @@ static LOG10: Function = Function {
 
 pub static LOG1P: Function = Function {
     name: "log1p",
-    traits: &[Partial, Increasing],
+    traits: &[Partial, Increasing, Concave],
     value: |x, _| if x > -1.0 { pxfm::f_log1p(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, -1.0, INFINITY), pxfm::f_log1p, ORIGIN),
     precise: |x, _| (x + x.number(1)).ln(),
@@ -200,7 +200,7 @@ pub static LOG1P: Function = Function {
 /// `x ln(x)`, which tends to 0 at 0, where the product of its factors' enclosures has no lower bound.
 pub static X_LN_X: Function = Function {
     name: "xlnx",
-    traits: &[Partial],
+    traits: &[Partial, Convex],
     value: |x, _| x * LN.at(x, x),
     range: |x, _| {
         let x = within_open(x, 0.0, INFINITY);
@@ -282,12 +282,39 @@ static SINH: Function = Function {
 
 pub static COSH: Function = Function {
     name: "cosh",
-    traits: &[NeverNegative, Explosive],
+    traits: &[NeverNegative, Explosive, Convex],
     value: |x, _| pxfm::f_cosh(x),
     range: |x, _| rising(Interval::new(x.distance_from_zero(), x.magnitude()), pxfm::f_cosh, (0.0, 1.0)),
     precise: |x, _| x.exp().map(|grown| (&grown + grown.powi(-1)) / x.number(2)),
     partials: |g, x, _, _| only(g.call(&SINH, x)),
     preimage: |y, x, _| with_magnitude(x, ACOSH.of(y)),
+    ..Function::UNARY
+};
+
+/// Past this, `ln(cosh(x))` is `|x| - ln(2)` to within 1e-34.
+const STRAIGHT: f64 = 40.0;
+
+/// For an `x` that is not negative.
+fn ln_cosh(x: f64) -> Interval {
+    let (two, at) = (Interval::point(2.0), Interval::point(x.min(f64::MAX)));
+    match x {
+        ..STRAIGHT => LOG1P.of(two * SINH.of(at / two).powi(2)),
+        _ => at - LN.of(two) + Interval::new(0.0, if x.is_finite() { 1e-34 } else { x }),
+    }
+}
+
+/// `ln(cosh(x))`, which is ordinary long after `cosh` has overflowed.
+pub static LN_COSH: Function = Function {
+    name: "lncosh",
+    traits: &[NeverNegative, Convex],
+    value: |x, _| match x.abs() {
+        ..STRAIGHT => pxfm::f_log1p(2.0 * pxfm::f_sinh(0.5 * x).powi(2)),
+        size => size - std::f64::consts::LN_2,
+    },
+    range: |x, _| Interval::new(ln_cosh(x.distance_from_zero()).lo, ln_cosh(x.magnitude()).hi),
+    precise: |x, _| COSH.precisely(x, x).ln(),
+    partials: |g, x, _, _| only(g.call(&TANH, x)),
+    preimage: |y, x, _| with_magnitude(x, y + Interval::new(0.0, 0.7)),
     ..Function::UNARY
 };
 
@@ -327,7 +354,7 @@ static ASINH: Function = Function {
 
 static ACOSH: Function = Function {
     name: "acosh",
-    traits: &[Partial, NeverNegative, Increasing, Steep],
+    traits: &[Partial, NeverNegative, Increasing, Steep, Concave],
     value: |x, _| if x >= 1.0 { pxfm::f_acosh(x) } else { f64::NAN },
     range: |x, _| rising(within_closed(x, 1.0, INFINITY), pxfm::f_acosh, (1.0, 0.0)),
     precise: |x, _| (x + (x - x.number(1)).sqrt()? * (x + x.number(1)).sqrt()?).ln(),

@@ -3,15 +3,17 @@
 
 mod circular;
 mod enclose;
+mod error;
 mod exponential;
+mod gamma;
 mod piecewise;
-mod special;
 #[cfg(test)]
 mod tests;
 
 pub use circular::{COS, SIN};
 pub use enclose::with_magnitude;
-pub use exponential::{COSH, EXP, HYPOT, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
+pub use error::{ERFC, LN_ERFC};
+pub use exponential::{COSH, EXP, HYPOT, LN, LN_COSH, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
 pub use piecewise::{ABS, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, SIGN};
 
 use super::{Constant, Id};
@@ -85,6 +87,9 @@ pub enum Trait {
     NeverNegative,
     /// Of one argument, and never falls.
     Increasing,
+    /// Of one argument, on a domain that is an interval.
+    Convex,
+    Concave,
     Symmetric,
     /// Has kinks or jumps.
     Piecewise,
@@ -198,12 +203,13 @@ impl std::fmt::Debug for Function {
 
 /// The functions that a formula can call by name.
 pub fn named() -> impl Iterator<Item = Func> {
-    [exponential::NAMED, circular::NAMED, special::NAMED, piecewise::NAMED].into_iter().flatten().copied()
+    [exponential::NAMED, circular::NAMED, error::NAMED, gamma::NAMED, piecewise::NAMED].into_iter().flatten().copied()
 }
 
 /// The functions that only comparisons, rewrites and derivatives introduce.
-pub fn unnamed() -> [Func; 8] {
-    [&LOGISTIC, &LOG_ADD_EXP, &special::DIGAMMA, &special::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X]
+pub fn unnamed() -> impl Iterator<Item = Func> {
+    let own: [Func; 9] = [&LOGISTIC, &LOG_ADD_EXP, &gamma::DIGAMMA, &gamma::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X, &LN_COSH];
+    own.into_iter().chain(error::UNNAMED.iter().copied())
 }
 
 pub fn all() -> impl Iterator<Item = Func> {

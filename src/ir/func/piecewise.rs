@@ -1,6 +1,6 @@
 //! Functions with kinks or jumps, and comparisons, whose result is 1 or 0.
 
-use super::Trait::{Increasing, NeverNegative, Partial, Piecewise, Symmetric};
+use super::Trait::{Convex, Increasing, NeverNegative, Partial, Piecewise, Symmetric};
 use super::enclose::{odd, with_magnitude};
 use super::{Algebra, Func, Function, Instruction, Lowering, Partials, Routine, only};
 use crate::interval::precise::Real;
@@ -11,7 +11,7 @@ pub static NAMED: &[Func] = &[&ABS, &SIGN, &FLOOR, &CEIL, &ROUND, &MOD, &MIN, &M
 
 pub static ABS: Function = Function {
     name: "abs",
-    traits: &[Piecewise, NeverNegative],
+    traits: &[Piecewise, NeverNegative, Convex],
     value: |x, _| x.abs(),
     range: |x, _| x.abs(),
     precise: |x, _| Some(x.abs()),

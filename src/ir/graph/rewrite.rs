@@ -1,7 +1,7 @@
 //! Identities that remove a false singularity, an overflow or a repeated variable from what people commonly type.
 
 use super::Graph;
-use crate::ir::func::{ABS, EQUAL, EXP, HYPOT, LESS, LN, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
+use crate::ir::func::{ABS, COSH, EQUAL, ERFC, EXP, HYPOT, LESS, LN, LN_COSH, LN_ERFC, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
 use crate::ir::{Constant, Id, Node};
 
 /// Sums of more exponentials than this are left as typed, which bounds the work at each node.
@@ -43,14 +43,28 @@ fn merge_powers(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
     (a == b && g.constant(a).is_none()).then(|| g.powi(a, m + n))
 }
 
-/// `c u ln(u)` as a multiple of one function of `u`.
+/// `c u^p ln(u)` in terms of `x ln(x)`, which has an enclosure at zero.
 fn times_logarithm(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
-    let ((first, u), (second, logarithm)) = (g.factor_of(a), g.factor_of(b));
-    let factor = first * second;
-    (argument_of(g, logarithm, &LN)? == u && factor.is_ordinary()).then(|| {
-        let product = g.call(&X_LN_X, u);
-        g.scale(factor, product)
-    })
+    let ((first, power), (second, logarithm)) = (g.factor_of(a), g.factor_of(b));
+    let (factor, u) = (Some(first * second).filter(Constant::is_ordinary)?, argument_of(g, logarithm, &LN)?);
+    let exponent = match g[power] {
+        _ if power == u => Constant::exact(1.0),
+        Node::Powi(base, n @ 2..LARGEST_MERGED) if base == u => Constant::exact(n as f64),
+        Node::Call(f, base, _) if f == &SQRT && base == u => Constant::exact(0.5),
+        Node::Call(f, base, p) if f == &POW && base == u => *g.constant(p).filter(|p| p.is_ordinary() && p.value > 0.0)?,
+        _ => return None,
+    };
+    if exponent.value < 1.0 {
+        let product = g.call(&X_LN_X, power);
+        return Some(g.scale(factor.divide(exponent), product));
+    }
+    let mut product = g.call(&X_LN_X, u);
+    if power != u {
+        let rest = g.literal(exponent - Constant::exact(1.0));
+        let rest = g.call2(&POW, u, rest);
+        product = g.mul(rest, product);
+    }
+    Some(g.scale(factor, product))
 }
 
 /// An even power of a norm is smooth at the origin, though the norm is not.
@@ -143,6 +157,14 @@ fn logarithm(g: &mut Graph, a: Id) -> Option<Id> {
         let (zero, minus_u) = (g.number(0.0), g.neg(u));
         let softplus = g.call2(&LOG_ADD_EXP, zero, minus_u);
         return Some(g.neg(softplus));
+    }
+    let (factor, core) = g.factor_of(a);
+    for (function, logarithm) in [(&ERFC, &LN_ERFC), (&COSH, &LN_COSH)] {
+        if let Some(u) = argument_of(g, core, function).filter(|_| factor.value > 0.0) {
+            let factor = g.literal(factor);
+            let (shift, own) = (g.call(&LN, factor), g.call(logarithm, u));
+            return Some(g.add(own, shift));
+        }
     }
     let exponents = logarithms_of_terms(g, a)?;
     log_sum_exp(g, exponents)

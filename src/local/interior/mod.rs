@@ -62,6 +62,8 @@ impl Aim<'_> {
 pub struct End {
     pub at: Found,
     pub multipliers: Vec<f64>,
+    /// Of the rows that stand for kinks.
+    pub kink_multipliers: Vec<f64>,
     /// For each variable, the multiplier of its bounds.
     pub reduced_costs: Vec<f64>,
     /// Whether the optimality conditions hold.
@@ -134,7 +136,7 @@ impl Solves<'_> {
             None => problem.end(&point, has_converged),
         };
         end.at.x.truncate(original.len());
-        end.multipliers.truncate(original.rows.len());
+        end.kink_multipliers = end.multipliers.split_off(original.rows.len());
         if lifts.is_some() {
             end.at = original.found(end.at.x);
         }

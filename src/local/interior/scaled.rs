@@ -223,6 +223,7 @@ impl<'a> Scaled<'a> {
         let value = point.at.value / self.weight;
         let off = dot(&point.y, &point.at.residuals);
         End {
+            kink_multipliers: Vec::new(),
             at: Found { x: self.unscaled(&point.w), value },
             multipliers: point.y.iter().zip(&self.scales[n..]).map(|(y, scale)| y / (scale * self.weight)).collect(),
             reduced_costs: (0..n).map(|i| (point.z_lo[i] - point.z_hi[i]) / (self.scales[i] * self.weight)).collect(),

@@ -1,48 +1,17 @@
-//! The error and gamma functions.
+//! The gamma function and its relatives.
 
-use super::Trait::{Explosive, Increasing, NeverNegative, Partial};
-use super::enclose::{library, odd, rising};
-use super::{Algebra, EXP, Func, Function, SIN, SQRT, only};
+use super::Trait::{Explosive, NeverNegative, Partial};
+use super::enclose::library;
+use super::{EXP, Func, Function, SIN, only};
 use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
-use crate::ir::{Constant, Id};
+use crate::ir::Constant;
 
-pub static NAMED: &[Func] = &[&ERF, &ERFC, &GAMMA, &LGAMMA];
+pub static NAMED: &[Func] = &[&GAMMA, &LGAMMA];
 
 const ANYTHING: Interval = Interval { decoration: Decoration::Partial, ..Interval::ALL };
 /// Just below the least value of `lgamma` on the positive axis.
 const LGAMMA_FLOOR: f64 = -0.121_486_290_535_85;
-
-/// `factor exp(-x^2)/sqrt(pi)`.
-fn bell(g: &mut dyn Algebra, x: Id, factor: f64) -> Id {
-    let square = g.powi(x, 2);
-    let exponent = g.neg(square);
-    let bell = g.call(&EXP, exponent);
-    let (factor, pi) = (g.number(factor), g.literal(Constant::PI));
-    let root = g.call(&SQRT, pi);
-    let height = g.div(factor, root);
-    g.mul(height, bell)
-}
-
-static ERF: Function = Function {
-    name: "erf",
-    traits: &[Increasing],
-    value: |x, _| pxfm::f_erf(x),
-    range: |x, _| rising(x, pxfm::f_erf, (0.0, 0.0)).meet(Interval::UNIT),
-    precise: |x, _| odd(x, |x| (x.interval().lo > 1.0).then(|| x.number(1) - ERFC.precisely(x, x))),
-    partials: |g, x, _, _| only(bell(g, x, 2.0)),
-    ..Function::UNARY
-};
-
-static ERFC: Function = Function {
-    name: "erfc",
-    traits: &[NeverNegative],
-    value: |x, _| pxfm::f_erfc(x),
-    range: |x, _| (-rising(x, |x| -pxfm::f_erfc(x), (0.0, -1.0))).meet(Interval::new(0.0, 2.0)),
-    precise: |x, _| x.sign()?.is_lt().then(|| x.number(2) - ERFC.precisely(&-x, &-x)),
-    partials: |g, x, _, _| only(bell(g, x, -2.0)),
-    ..Function::UNARY
-};
 
 /// The gamma family has poles at 0, -1, -2, ...
 fn has_pole(x: Interval) -> bool {

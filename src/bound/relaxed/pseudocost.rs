@@ -1,0 +1,67 @@
+//! How much splitting on each column has raised the bound, for each unit of what was wrong (Bénichou and others 1971).
+
+use super::node::Candidate;
+
+/// With fewer trials of a column, its halves are solved before it is chosen (Achterberg, Koch and Martin 2005).
+const RELIABLE: f64 = 2.0;
+/// No column's cost is taken to be below this share of the mean, so that none is passed over for good.
+const LEAST_SHARE: f64 = 0.02;
+
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    sum: f64,
+    count: f64,
+}
+
+impl Mean {
+    fn add(&mut self, value: f64) {
+        (self.sum, self.count) = (self.sum + value, self.count + 1.0);
+    }
+
+    fn get(self) -> Option<f64> {
+        (self.count > 0.0).then(|| self.sum / self.count)
+    }
+}
+
+/// What the two halves of a split gained.
+pub type Trial = (Candidate, [f64; 2]);
+
+/// Kept apart for fractional and spatial splits, whose distances differ in kind.
+#[derive(Clone)]
+pub struct Pseudocosts {
+    by_column: Vec<[[Mean; 2]; 2]>,
+    overall: [Mean; 2],
+}
+
+/// A split is worth the product of its gains. One below `least` counts as that much.
+pub fn score(gains: [f64; 2], least: f64) -> f64 {
+    gains[0].max(least).ln() + gains[1].max(least).ln()
+}
+
+impl Pseudocosts {
+    pub fn new(columns: usize) -> Self {
+        Self { by_column: vec![Default::default(); columns], overall: Default::default() }
+    }
+
+    pub fn learn(&mut self, (candidate, gains): &Trial) {
+        let kind = usize::from(candidate.is_fractional);
+        for half in 0..2 {
+            let cost = gains[half] / candidate.distances[half];
+            let cost = if cost.is_finite() { cost } else { self.overall[kind].get().unwrap_or(0.0) };
+            self.by_column[candidate.column][kind][half].add(cost);
+            self.overall[kind].add(cost);
+        }
+    }
+
+    pub fn is_reliable(&self, candidate: &Candidate) -> bool {
+        self.by_column[candidate.column][usize::from(candidate.is_fractional)][0].count >= RELIABLE
+    }
+
+    pub fn gains(&self, candidate: &Candidate) -> [f64; 2] {
+        let kind = usize::from(candidate.is_fractional);
+        let mean = self.overall[kind].get().filter(|&mean| mean > 0.0).unwrap_or(1.0);
+        let cost =
+            |half: usize| self.by_column[candidate.column][kind][half].get().unwrap_or(mean).max(LEAST_SHARE * mean);
+        [0, 1].map(|half| cost(half) * candidate.distances[half])
+    }
+}

@@ -1,0 +1,128 @@
+//! Linear forms and rows with interval coefficients.
+//!
+//! To say that one holds at a point is to say that it does for some coefficients within those intervals. They need not be
+//! the same at every point.
+
+use crate::interval::Interval;
+
+pub type Entries = Vec<(usize, Interval)>;
+
+/// The side from which a term is bounded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Below,
+    Above,
+}
+
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Below, Self::Above];
+
+    pub fn opposite(self) -> Self {
+        if self == Self::Below { Self::Above } else { Self::Below }
+    }
+
+    /// That of a term less its bound from this side.
+    pub fn sign(self) -> f64 {
+        if self == Self::Below { 1.0 } else { -1.0 }
+    }
+
+    pub fn signed(self, x: Interval) -> Interval {
+        if self == Self::Below { x } else { -x }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Form {
+    pub entries: Entries,
+    pub offset: Interval,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// No column appears twice.
+    pub entries: Entries,
+    pub allowed: Interval,
+}
+
+/// In ascending order, with each column once and no zeros.
+pub fn merged(mut entries: Entries) -> Entries {
+    entries.sort_by_key(|entry| entry.0);
+    entries.dedup_by(|next, kept| {
+        kept.1 = if next.0 == kept.0 { kept.1 + next.1 } else { kept.1 };
+        next.0 == kept.0
+    });
+    entries.retain(|entry| !entry.1.is_zero());
+    entries
+}
+
+pub fn sum_over(entries: &[(usize, Interval)], side: impl Fn(usize) -> Interval) -> Interval {
+    entries.iter().map(|&(j, coefficient)| coefficient * side(j)).sum()
+}
+
+pub fn midpoints(entries: &[(usize, Interval)]) -> impl Iterator<Item = (usize, f64)> {
+    entries.iter().map(|&(j, coefficient)| (j, coefficient.mid()))
+}
+
+impl Form {
+    pub fn over(&self, side: impl Fn(usize) -> Interval) -> Interval {
+        self.offset + sum_over(&self.entries, side)
+    }
+
+    pub fn at(&self, point: &[f64]) -> f64 {
+        midpoints(&self.entries).fold(self.offset.mid(), |sum, (j, coefficient)| sum + coefficient * point[j])
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.offset.is_bounded() && self.entries.iter().all(|entry| entry.1.is_bounded())
+    }
+
+    /// That its value is in `allowed`.
+    pub fn within(self, allowed: Interval) -> Row {
+        Row { entries: merged(self.entries), allowed: allowed - self.offset }
+    }
+
+    /// That it bounds a column from one side, as a row with only a lower end.
+    pub fn bounding(&self, column: usize, side: Side) -> Row {
+        let entries = self.entries.iter().map(|&(j, coefficient)| (j, -side.signed(coefficient)));
+        let entries = entries.chain([(column, side.signed(Interval::ONE))]).collect();
+        Form { entries, offset: -side.signed(self.offset) }.within(Interval::NON_NEGATIVE)
+    }
+}
+
+impl Row {
+    /// Narrows the sides to where it can hold, and tells `note` what each changed one was. Returns whether any point is
+    /// left.
+    pub fn revise(&self, sides: &mut [Interval], mut note: impl FnMut(usize, Interval, &mut Interval)) -> bool {
+        let (mut total, mut widest) = (Interval::ZERO, 0.0);
+        for &(j, coefficient) in &self.entries {
+            let term = coefficient * sides[j];
+            (total, widest) = (total + term, term.width().max(widest));
+        }
+        if total.meet(self.allowed).is_empty() {
+            return false;
+        }
+        let room = (self.allowed.hi - total.lo).min(total.hi - self.allowed.lo);
+        if room >= widest && widest.is_finite() {
+            return true;
+        }
+        // Sums before and after each term, since an infinite term cannot be subtracted again.
+        let mut after = vec![Interval::ZERO; self.entries.len() + 1];
+        for (k, &(j, coefficient)) in self.entries.iter().enumerate().rev() {
+            after[k] = after[k + 1] + coefficient * sides[j];
+        }
+        let mut left = self.allowed;
+        for (k, &(j, coefficient)) in self.entries.iter().enumerate() {
+            let (before, term) = (sides[j], coefficient * sides[j]);
+            let own = left - after[k + 1];
+            if (own.lo > term.lo || own.hi < term.hi) && !coefficient.contains(0.0) {
+                sides[j] = before.meet(own / coefficient);
+                note(j, before, &mut sides[j]);
+                if sides[j].is_empty() {
+                    return false;
+                }
+            }
+            left = left - term;
+        }
+        true
+    }
+}

@@ -1,0 +1,281 @@
+//! Turns polynomials into linear forms, by giving each monomial a column.
+
+use super::polynomial::{Factors, Monomials, Polynomial, UNIT};
+use crate::interval::Interval;
+use crate::ir::func::{EXP, Func, LN, X_LN_X};
+use crate::ir::parts::Sets;
+use crate::model::Variable;
+use crate::relax::curve::{Curve, enclosure};
+use crate::relax::form::{Entries, Form, Row, Side, merged};
+use crate::relax::lifted::{Column, Definition};
+use crate::relax::shape::Shape;
+use crate::relax::squares::Squares;
+use num_rational::Rational64;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Plain,
+    /// A product of powers of positive columns is the exponential of a sum of logarithms, in which a geometric program is
+    /// convex.
+    Logarithmic,
+}
+
+pub struct Columns {
+    style: Style,
+    pub list: Vec<Column>,
+    pub monomials: Monomials,
+    /// Rows that follow from the definitions.
+    pub redundant: Vec<Row>,
+    /// Whether the logarithmic style would differ by more than powers of single columns.
+    pub has_positive_products: bool,
+    /// Whether each is known not to be zero, since something is divided by it or takes its logarithm.
+    is_nonzero: Vec<bool>,
+    pub of_monomials: FxHashMap<usize, usize>,
+    of_calls: FxHashMap<(Func, usize), usize>,
+    curves: FxHashMap<Func, Curve>,
+}
+
+fn is_whole(number: Interval) -> bool {
+    number.is_point() && number.lo.fract() == 0.0
+}
+
+impl Columns {
+    pub fn new(variables: &[Variable], sides: &[Interval], style: Style) -> Self {
+        let column = |(variable, &range): (&Variable, &Interval)| Column {
+            definition: Definition::Variable,
+            shape: None,
+            is_whole: variable.integer,
+            range,
+        };
+        let list: Vec<Column> = variables.iter().zip(sides).map(column).collect();
+        let binary = list.iter().map(|column| column.is_whole && column.range.lo >= 0.0 && column.range.hi <= 1.0);
+        Self {
+            style,
+            monomials: Monomials::new(binary.collect()),
+            list,
+            redundant: Vec::new(),
+            has_positive_products: false,
+            is_nonzero: variables.iter().map(|variable| variable.lower.strict && variable.lower.at.is(0.0)).collect(),
+            of_monomials: FxHashMap::default(),
+            of_calls: FxHashMap::default(),
+            curves: FxHashMap::default(),
+        }
+    }
+
+    pub fn range(&self, j: usize) -> Interval {
+        self.list[j].range
+    }
+
+    pub fn note_nonzero(&mut self, j: usize) {
+        self.is_nonzero[j] = true;
+    }
+
+    pub fn is_positive(&self, j: usize) -> bool {
+        self.range(j).lo > 0.0 || (self.range(j).lo == 0.0 && self.is_nonzero[j])
+    }
+
+    pub fn push(&mut self, definition: Definition, shape: Option<Shape>) -> usize {
+        let is_whole = match &definition {
+            Definition::Sum(form) => {
+                is_whole(form.offset) && form.entries.iter().all(|&(j, by)| is_whole(by) && self.list[j].is_whole)
+            }
+            Definition::Product(a, b) => self.list[*a].is_whole && self.list[*b].is_whole,
+            Definition::Curve(Curve::Whole(1..), a) => self.list[*a].is_whole,
+            _ => false,
+        };
+        // An empty range is for the narrowing to find.
+        let range = Some(definition.over(|j| self.range(j))).filter(|range| !range.is_empty());
+        let range = range.map_or(Interval::ALL, |range| Interval::new(range.lo, range.hi));
+        self.is_nonzero.push(matches!(&definition, Definition::Curve(curve, _) if curve.is(&EXP)));
+        self.list.push(Column { definition, shape: shape.map(Box::new), is_whole, range });
+        self.list.len() - 1
+    }
+
+    /// A column that equals a form.
+    pub fn of_form(&mut self, form: Form) -> usize {
+        match form.entries[..] {
+            [(j, by)] if by.is_point() && by.lo == 1.0 && form.offset.is_zero() => j,
+            _ => self.push(Definition::Sum(form), None),
+        }
+    }
+
+    fn argument_of(&self, j: usize, function: Func) -> Option<usize> {
+        if let Definition::Curve(curve, a) = &self.list[j].definition { curve.is(function).then_some(*a) } else { None }
+    }
+
+    pub fn call(&mut self, function: Func, a: usize) -> usize {
+        if let Some(&known) = self.of_calls.get(&(function, a)) {
+            return known;
+        } else if function == &LN
+            && let Some(exponent) = self.argument_of(a, &EXP)
+        {
+            return exponent;
+        }
+        let curve = self.curves.entry(function).or_insert_with(|| Curve::call(function)).clone();
+        let column = self.push(Definition::Curve(curve, a), None);
+        self.of_calls.insert((function, a), column);
+        column
+    }
+
+    fn of_factors(&mut self, factors: Factors) -> usize {
+        let monomial = self.monomials.number(factors);
+        self.of_monomial(monomial)
+    }
+
+    fn square(&mut self, j: usize) -> usize {
+        self.of_factors(Factors::from_iter([(j, 2.into())]))
+    }
+
+    fn of_monomial(&mut self, monomial: usize) -> usize {
+        if let Some(&known) = self.of_monomials.get(&monomial) {
+            return known;
+        }
+        let factors = self.monomials.factors(monomial).clone();
+        self.has_positive_products |= factors.iter().filter(|factor| self.is_positive(factor.0)).count() > 1;
+        let is_exponential =
+            |j: usize| self.argument_of(j, &EXP).is_some() || (self.style == Style::Logarithmic && self.is_positive(j));
+        let (merging, rest): (Factors, Factors) = factors.iter().copied().partition(|factor| is_exponential(factor.0));
+        let column = match factors[..] {
+            _ if let Some(j) = self.monomials.as_column(monomial) => j,
+            _ if let Some((x, log)) = self.monomials.as_pair(monomial)
+                && self.argument_of(log, &LN) == Some(x) =>
+            {
+                self.call(&X_LN_X, x)
+            }
+            _ if rest.is_empty() => {
+                let entries = factors.iter().map(|&(j, power)| (self.call(&LN, j), enclosure(power))).collect();
+                let exponent = self.of_form(Form { entries: merged(entries), offset: Interval::ZERO });
+                self.call(&EXP, exponent)
+            }
+            [(j, power)] => {
+                let shape = if power == Rational64::new(1, 2) { self.norm(j) } else { None };
+                self.push(Definition::Curve(Curve::power(power), j), shape)
+            }
+            _ if merging.len() > 1 => self.product(rest, merging, &factors),
+            _ => self.product_of_powers(&factors),
+        };
+        self.of_monomials.insert(monomial, column);
+        column
+    }
+
+    fn product(&mut self, a: Factors, b: Factors, both: &Factors) -> usize {
+        let definition = Definition::Product(self.of_factors(a), self.of_factors(b));
+        self.push(definition, Shape::monomial(both, |j| self.range(j)))
+    }
+
+    fn product_of_powers(&mut self, factors: &Factors) -> usize {
+        let (above, below): (Factors, Factors) =
+            factors.iter().copied().partition(|factor| factor.1 > Rational64::ZERO);
+        if above.is_empty() || below.is_empty() {
+            let (first, last) = factors.split_at(factors.len() - 1);
+            return self.product(first.into(), last.into(), factors);
+        }
+        // A quotient times its denominator is its numerator, which the reciprocal's planes do not imply.
+        let denominator = self.of_factors(below.iter().map(|&(j, power)| (j, -power)).collect());
+        let (numerator, quotient) = (self.of_factors(above.clone()), self.product(above, below, factors));
+        let back = self.push(Definition::Product(quotient, denominator), None);
+        let entries = vec![(numerator, -Interval::ONE), (back, Interval::ONE)];
+        self.redundant.push(Row { entries, allowed: Interval::ZERO });
+        quotient
+    }
+
+    /// The shape of a column's root, if it is a sum of squares.
+    fn norm(&self, j: usize) -> Option<Shape> {
+        let Definition::Sum(form) = &self.list[j].definition else { return None };
+        let square = |&(k, weight): &(usize, Interval)| match self.list[k].definition {
+            Definition::Curve(Curve::Whole(2), base) if weight.lo >= 0.0 => Some((base, weight.lo)),
+            _ => None,
+        };
+        let squares = form.entries.iter().map(square).collect::<Option<Vec<_>>>()?;
+        (form.offset.lo >= 0.0).then(|| Shape::norm(form.offset.lo, squares))
+    }
+
+    /// A form that equals the polynomial, and is to be bounded from these sides.
+    pub fn form(&mut self, polynomial: Polynomial, sides: &[Side]) -> Form {
+        let mut form = Form { entries: Vec::new(), offset: Interval::ZERO };
+        let mut terms = merged(polynomial);
+        if self.style == Style::Plain {
+            terms = self.complete_squares(terms, sides, &mut form.entries);
+        }
+        for (monomial, coefficient) in terms {
+            match monomial {
+                UNIT => form.offset = coefficient,
+                _ => form.entries.push((self.of_monomial(monomial), coefficient)),
+            }
+        }
+        Form { entries: self.with_relative_entropies(merged(form.entries)), ..form }
+    }
+
+    /// Moves each connected quadratic part that is convex from one of the `sides` to `entries`, as squares. Returns the rest.
+    fn complete_squares(&mut self, terms: Polynomial, sides: &[Side], entries: &mut Entries) -> Polynomial {
+        let pairs: Vec<Option<(usize, usize)>> = terms.iter().map(|term| self.monomials.as_pair(term.0)).collect();
+        if pairs.iter().flatten().all(|(a, b)| a == b) {
+            return terms;
+        }
+        let mut members: Vec<usize> = pairs.iter().flatten().flat_map(|&(a, b)| [a, b]).collect();
+        members.sort_unstable();
+        members.dedup();
+        let (place, mut sets) = (|j: usize| members.partition_point(|&k| k < j), Sets::new(members.len()));
+        for &(a, b) in pairs.iter().flatten() {
+            sets.join(place(a), place(b));
+        }
+        // Each part's columns and terms, and each column's number in its part.
+        let (mut parts, mut numbers) = (BTreeMap::<usize, (Vec<usize>, Vec<usize>)>::new(), Vec::new());
+        for (k, &j) in members.iter().enumerate() {
+            let own = &mut parts.entry(sets.find(k)).or_default().0;
+            numbers.push(own.len());
+            own.push(j);
+        }
+        for (k, &(a, _)) in pairs.iter().enumerate().filter_map(|(k, pair)| Some((k, pair.as_ref()?))) {
+            parts.entry(sets.find(place(a))).or_default().1.push(k);
+        }
+
+        let mut is_moved = vec![false; terms.len()];
+        for (columns, own) in parts.into_values().filter(|(columns, _)| columns.len() > 1) {
+            let squares = |side: Side| {
+                let entry = |&k: &usize| {
+                    let ((b, a), coefficient) = (pairs[k]?, side.signed(terms[k].1));
+                    Some((
+                        numbers[place(a)],
+                        numbers[place(b)],
+                        coefficient * Interval::point(if a == b { 1.0 } else { 0.5 }),
+                    ))
+                };
+                Squares::of(columns.len(), &own.iter().filter_map(entry).collect::<Vec<_>>())
+            };
+            let Some((side, squares)) = sides.iter().find_map(|&side| Some((side, squares(side)?))) else { continue };
+            for linear in squares.forms() {
+                let linear = linear.into_iter().map(|(k, coefficient)| (columns[k], coefficient)).collect();
+                let base = self.of_form(Form { entries: linear, offset: Interval::ZERO });
+                entries.push((self.square(base), side.signed(Interval::ONE)));
+            }
+            entries.extend(columns.iter().zip(squares.diagonal).map(|(&j, rest)| (self.square(j), side.signed(rest))));
+            own.into_iter().for_each(|k| is_moved[k] = true);
+        }
+        terms.into_iter().zip(is_moved).filter(|(_, is_moved)| !is_moved).map(|(term, _)| term).collect()
+    }
+
+    /// Joins each `x ln(y)` to an `x ln(x)` of the other sign, since their difference is convex.
+    fn with_relative_entropies(&mut self, mut entries: Entries) -> Entries {
+        let mut own_terms = Vec::new();
+        for k in 0..entries.len() {
+            let (product, weight) = entries[k];
+            if let Definition::Product(a, b) = self.list[product].definition
+                && let Some((x, y)) =
+                    [(a, b), (b, a)].into_iter().find_map(|(x, log)| Some((x, self.argument_of(log, &LN)?)))
+                && let Some(&own) = self.of_calls.get(&(&X_LN_X, x))
+                && let Ok(place) = entries.binary_search_by_key(&own, |entry| entry.0)
+                && (entries[place].1 * weight).hi < 0.0
+            {
+                let parts = merged(vec![(own, Interval::ONE), (product, -Interval::ONE)]);
+                let difference = Definition::Sum(Form { entries: parts, offset: Interval::ZERO });
+                own_terms
+                    .extend([(self.push(difference, Some(Shape::relative_entropy(x, y))), -weight), (own, weight)]);
+                entries[k].1 = Interval::ZERO;
+            }
+        }
+        if own_terms.is_empty() { entries } else { merged([entries, own_terms].concat()) }
+    }
+}

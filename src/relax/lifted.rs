@@ -1,0 +1,186 @@
+//! A problem in which each nonlinear term is a column of its own (McCormick 1976; Smith and Pantelides 1999).
+
+use super::curve::{Curve, middle};
+use super::form::{Form, Row, Side};
+use super::shape::Shape;
+use crate::interval::Interval;
+use crate::ir::Tape;
+use smallvec::{SmallVec, smallvec};
+
+/// A column, in terms of those before it.
+pub enum Definition {
+    Variable,
+    Sum(Form),
+    Product(usize, usize),
+    Curve(Curve, usize),
+    /// A function of these variables of which only the range is known.
+    Opaque(Box<Tape>, Vec<usize>),
+}
+
+pub struct Column {
+    pub definition: Definition,
+    /// What bounds it better from one side.
+    pub shape: Option<Box<Shape>>,
+    pub is_whole: bool,
+    /// Holds its value at every feasible point.
+    pub range: Interval,
+}
+
+/// The sides from which a column must be bounded, by [`Side`].
+#[derive(Clone, Copy, Default)]
+pub struct Needs([bool; 2]);
+
+impl Needs {
+    pub fn sides(self) -> impl Iterator<Item = Side> {
+        Side::BOTH.into_iter().filter(move |&side| self.0[side as usize])
+    }
+
+    /// Of a column that something with a need from `side` rises with, at a slope in this range.
+    fn add(&mut self, side: Side, slope: Interval) {
+        self.0[side as usize] |= !(slope.hi <= 0.0) || slope.is_empty();
+        self.0[side.opposite() as usize] |= !(slope.lo >= 0.0) || slope.is_empty();
+    }
+}
+
+/// Every feasible point at which the problem is defined extends to one of this, with the same value.
+pub struct Lifted {
+    /// The variables come first.
+    pub columns: Vec<Column>,
+    pub variables: usize,
+    /// It is a sum.
+    pub objective: usize,
+    /// The model's own rows, in their order, and then some that follow from them and from the definitions.
+    pub rows: Vec<Row>,
+    pub own_rows: usize,
+    /// For each column, the rows that read it, and then the definitions that do, numbered on from the rows.
+    pub(super) readers: Vec<Vec<usize>>,
+}
+
+impl Definition {
+    pub fn arguments(&self) -> SmallVec<[usize; 2]> {
+        match self {
+            Self::Variable => smallvec![],
+            Self::Sum(form) => form.entries.iter().map(|entry| entry.0).collect(),
+            Self::Product(a, b) => smallvec![*a, *b],
+            Self::Curve(_, a) => smallvec![*a],
+            Self::Opaque(_, variables) => variables.iter().copied().collect(),
+        }
+    }
+
+    pub fn is_linear(&self) -> bool {
+        matches!(self, Self::Variable | Self::Sum(_))
+    }
+
+    pub fn over(&self, side: impl Fn(usize) -> Interval) -> Interval {
+        match self {
+            Self::Variable => Interval::ALL,
+            Self::Sum(form) => form.over(side),
+            Self::Product(a, b) => side(*a) * side(*b),
+            Self::Curve(curve, a) => curve.over(side(*a)),
+            Self::Opaque(tape, variables) => tape.value(&variables.iter().map(|&i| side(i)).collect::<Vec<_>>()),
+        }
+    }
+
+    /// NaN for a variable.
+    pub fn at(&self, point: &[f64]) -> f64 {
+        match self {
+            Self::Variable => f64::NAN,
+            Self::Sum(form) => form.at(point),
+            Self::Product(a, b) => point[*a] * point[*b],
+            Self::Curve(curve, a) => curve.at(point[*a]),
+            Self::Opaque(tape, variables) => tape.value(&variables.iter().map(|&i| point[i]).collect::<Vec<_>>()),
+        }
+    }
+}
+
+impl Lifted {
+    /// Adds a row for each sum's definition.
+    pub(super) fn new(columns: Vec<Column>, objective: usize, mut rows: Vec<Row>, own_rows: usize) -> Self {
+        for (j, column) in columns.iter().enumerate() {
+            if let Definition::Sum(form) = &column.definition {
+                let entries = form.entries.iter().copied().chain([(j, -Interval::ONE)]).collect();
+                rows.push(Row { entries, allowed: -form.offset });
+            }
+        }
+        let mut readers = vec![Vec::new(); columns.len()];
+        for (i, row) in rows.iter().enumerate() {
+            row.entries.iter().for_each(|entry| readers[entry.0].push(i));
+        }
+        for (j, column) in columns.iter().enumerate().filter(|(_, column)| !column.definition.is_linear()) {
+            column.definition.arguments().into_iter().chain([j]).for_each(|k| readers[k].push(rows.len() + j));
+        }
+        let variables = columns.iter().take_while(|column| matches!(column.definition, Definition::Variable)).count();
+        Self { columns, variables, objective, rows, own_rows, readers }
+    }
+
+    pub fn ranges(&self) -> Vec<Interval> {
+        self.columns.iter().map(|column| column.range).collect()
+    }
+
+    /// Its entries and columns, as a measure of the work of one pass.
+    pub fn size(&self) -> u64 {
+        (self.columns.len() + self.rows.iter().map(|row| row.entries.len()).sum::<usize>()) as u64
+    }
+
+    /// Each column's value at `x`, moved into the box. Where there is none, some other point of its side.
+    pub fn point(&self, x: &[f64], sides: &[Interval]) -> Vec<f64> {
+        let mut point = Vec::with_capacity(sides.len());
+        for (j, (column, side)) in self.columns.iter().zip(sides).enumerate() {
+            let value = if j < self.variables { x[j] } else { column.definition.at(&point) };
+            point.push(if value.is_finite() { value } else { middle(*side) }.max(side.lo).min(side.hi));
+        }
+        point
+    }
+
+    /// Whether every term that matters is convex or concave, and no variable is whole.
+    pub fn may_be_convex(&self) -> bool {
+        let has_tangents = |(column, needs): (&Column, Needs)| match &column.definition {
+            Definition::Variable => !column.is_whole,
+            _ if column.shape.is_some() || needs.sides().next().is_none() => true,
+            Definition::Sum(_) => true,
+            Definition::Product(a, b) => [a, b].iter().any(|&&factor| self.columns[factor].range.is_point()),
+            Definition::Curve(curve, a) => curve.tangent_side(self.columns[*a].range).is_some(),
+            Definition::Opaque(..) => false,
+        };
+        self.columns.iter().zip(self.needs(self.own_rows)).all(has_tangents)
+    }
+
+    /// The rows before those that define the sums.
+    pub(super) fn stated_rows(&self) -> usize {
+        self.rows.len() - self.columns.iter().filter(|column| matches!(column.definition, Definition::Sum(_))).count()
+    }
+
+    /// For the sake of the objective and of the first `rows` rows.
+    pub fn needs(&self, rows: usize) -> Vec<Needs> {
+        let mut needs = vec![Needs::default(); self.columns.len()];
+        needs[self.objective].add(Side::Below, Interval::ONE);
+        for row in &self.rows[..rows] {
+            let ends = [(Side::Below, row.allowed.hi), (Side::Above, row.allowed.lo)];
+            for (side, _) in ends.into_iter().filter(|(_, end)| end.is_finite()) {
+                row.entries.iter().for_each(|&(j, coefficient)| needs[j].add(side, coefficient));
+            }
+        }
+        let range = |j: usize| self.columns[j].range;
+        for (j, column) in self.columns.iter().enumerate().rev() {
+            for side in needs[j].sides() {
+                let mut pass = |k: usize, slope: Interval| needs[k].add(side, slope);
+                match (&column.shape, &column.definition) {
+                    (Some(shape), _) if shape.side == side => {
+                        shape.arguments.iter().for_each(|&k| pass(k, Interval::ALL))
+                    }
+                    (_, Definition::Sum(form)) => {
+                        form.entries.iter().for_each(|&(k, coefficient)| pass(k, coefficient))
+                    }
+                    (_, &Definition::Product(a, b)) => {
+                        [(a, b), (b, a)].into_iter().for_each(|(k, by)| pass(k, range(by)))
+                    }
+                    (_, Definition::Curve(curve, a)) if curve.tangent_side(range(*a)).is_some() => {
+                        pass(*a, curve.slope(range(*a)))
+                    }
+                    (_, other) => other.arguments().into_iter().for_each(|k| pass(k, Interval::ALL)),
+                }
+            }
+        }
+        needs
+    }
+}
