@@ -31,12 +31,16 @@ class Run:
         return dict(json.loads(self.text))
 
 
-def run(*arguments: object, program: Path = PROGRAM) -> Run:
+def run(*arguments: object, program: Path = PROGRAM, stdin: str = "") -> Run:
     """Runs the release build once, as a whole process."""
     start = time.perf_counter()
     command = [str(program), *map(str, arguments), "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as child:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, text=True) as child:
+        assert child.stdin is not None
         assert child.stdout is not None
+        child.stdin.write(stdin)
+        child.stdin.close()
         text = child.stdout.read()
         usage = os.wait4(child.pid, 0)[2]
     return Run(text, time.perf_counter() - start, usage.ru_utime + usage.ru_stime)
@@ -51,6 +55,12 @@ def megabytes(*arguments: object) -> float:
 
 def cases(name: str) -> list[Json]:
     return [json.loads(line) for line in (HERE / f"cases/{name}.jsonl").read_text().splitlines()]
+
+
+def more_cases() -> list[Json]:
+    """MORE_PROBLEMS names a file of further problems, one JSON object a line: name, problem, minimum and tolerance."""
+    more = os.environ.get("MORE_PROBLEMS")
+    return list(map(json.loads, Path(more).read_text().splitlines())) if more else []
 
 
 def tolerance(case: Json) -> float:

@@ -1,13 +1,11 @@
 """How often each thing that a report says of its answer is wrong, on problems with known minima and with no flags."""
 
-import json
 import os
 import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from common import PROGRAM, Json, cases, solves, table
+from common import PROGRAM, Json, cases, more_cases, solves, table
 
 SETS = ["problems", "rugged", "constrained"]
 SEEDS = range(1, 6)
@@ -25,10 +23,7 @@ def verdict(case: Json, seed: int) -> tuple[str, bool]:
 
 
 def calibration() -> None:
-    """MORE_PROBLEMS names a file of further ones, one JSON object a line: name, problem, minimum and tolerance."""
-    problems = [case for name in SETS for case in cases(name)]
-    if more := os.environ.get("MORE_PROBLEMS"):
-        problems += map(json.loads, Path(more).read_text().splitlines())
+    problems = [case for name in SETS for case in cases(name)] + more_cases()
     jobs = [(case, seed) for case in problems for seed in SEEDS]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         verdicts = list(pool.map(lambda job: verdict(*job), jobs))

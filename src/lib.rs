@@ -48,8 +48,9 @@ mod verify;
 
 mod local;
 
-mod bound;
 mod relax;
+
+mod bound;
 
 mod claims;
 

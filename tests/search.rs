@@ -97,7 +97,7 @@ fn a_lone_minimum_is_listed_once_and_to_full_precision() {
 
 #[test]
 fn an_overflow_is_no_proof() {
-    for text in ["ln(cosh(x)) - 2x; x in [0, 1000]", "ln(x^x) - 7x; x > 1", "1e-200x^2 - x"] {
+    for text in ["ln(1 + cosh(x)) - 2x; x in [0, 1000]", "ln(x^x) - 7x; x > 1", "1e-200x^2 - x"] {
         let solution = solve(text);
         assert!(!solution.proved() && solution.warnings()[0].contains("overflows"), "{text}: {solution}");
     }

@@ -2,7 +2,10 @@
 //!
 //! The formulas use only operations that keep fractions exact, with decimal constants that doubles do not hold, jumps,
 //! extreme scales, integers and constraints. The oracle tries every whole point and a grid of decimals, on which the
-//! jumps lie. `SA_JIT_SOUNDNESS_CASES` sets the number of problems.
+//! jumps lie. `planted` has larger problems that are built round their minima. `SA_JIT_SOUNDNESS_CASES` sets the
+//! number of problems.
+
+mod planted;
 
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
@@ -241,10 +244,23 @@ impl Tally {
     }
 }
 
+fn cases(usual: u64) -> u64 {
+    std::env::var("SA_JIT_SOUNDNESS_CASES").map_or(usual, |cases| cases.parse().unwrap())
+}
+
+#[test]
+fn no_claim_about_a_linear_convex_or_bilinear_problem_is_false() {
+    let (cases, mut tally) = (cases(240), Tally::default());
+    (0..cases).for_each(|seed| planted::Planted::random(&mut Random::seed_from_u64(seed)).check(&mut tally));
+    println!("{:#?}", tally.checked);
+    assert_eq!(tally.false_claims, [""; 0]);
+    assert_eq!(tally.checked.len(), 5, "{:?}", tally.checked);
+    assert!(tally.checked.values().all(|&count| count as u64 >= cases / 12), "{:?}", tally.checked);
+}
+
 #[test]
 fn no_claim_about_a_random_problem_is_false() {
-    let cases = std::env::var("SA_JIT_SOUNDNESS_CASES").map_or(600, |cases| cases.parse().unwrap());
-    let mut tally = Tally::default();
+    let (cases, mut tally) = (cases(600), Tally::default());
     (0..cases).for_each(|seed| tally.check(&Case::random(&mut Random::seed_from_u64(seed))));
     println!("{:#?}", tally.checked);
     assert_eq!(tally.false_claims, [""; 0]);

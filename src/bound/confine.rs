@@ -2,7 +2,6 @@
 
 use crate::budget::Budget;
 use crate::interval::Interval;
-use crate::ir::func::Trait;
 use crate::ir::{Tape, hc4_revise};
 use crate::nlp::Nlp;
 use crate::verify::{Frame, Ray};
@@ -28,14 +27,13 @@ pub fn is_bounded(sides: &[Interval]) -> bool {
     sides.iter().all(|side| side.magnitude() < UNBOUNDED)
 }
 
-/// A box that holds every feasible point at which the problem is defined.
-pub fn feasible_box(nlp: &Nlp) -> Vec<Interval> {
+/// A box that holds every feasible point at which the problem is defined and no higher than the cutoff.
+pub fn feasible_box(nlp: &Nlp, cutoff: f64) -> Vec<Interval> {
     let mut sides = nlp.outer();
     let mut revise =
         |tape: &Tape, allowed: &[Interval]| hc4_revise(tape, &mut tape.values_of_all(&sides), allowed, &mut sides);
-    let has_edges = nlp.tape().calls(|f| f.has(Trait::Partial));
-    let is_left =
-        revise(&nlp.row_values, &nlp.constraints.allowed()) && (!has_edges || revise(nlp.tape(), &[Interval::ALL]));
+    let is_left = revise(&nlp.row_values, &nlp.constraints.allowed())
+        && revise(nlp.tape(), &[Interval::new(f64::NEG_INFINITY, cutoff)]);
     if is_left { sides } else { nlp.outer() }
 }
 
@@ -60,7 +58,8 @@ pub fn confine(nlp: &Nlp, best: Option<&[f64]>, cutoff: f64, budget: &Budget) ->
         let is_broken = |(value, &allowed): (&Ray, &Interval)| value.range.meet(allowed).is_empty();
         nlp.tape().value(cone).range.lo > cutoff || nlp.row_values.values(cone).iter().zip(&allowed).any(is_broken)
     };
-    let cones = (budget.interval_work() / (CONE_COST * nlp.tape().nodes.len() as u64)).min(MOST_CONES) as usize;
+    let cones = (budget.interval_work() / (CONE_COST * (nlp.tape().nodes.len() + nlp.row_values.nodes.len()) as u64))
+        .min(MOST_CONES) as usize;
     let smallest = Frame::around(sides, &nlp.region.units(), best.into_iter());
     match smallest.candidates(&nlp.region.origin()).find(|frame| frame.holds_outside(cones, budget, is_excluded)) {
         Some(frame) => Confined::Within(frame.inner()),

@@ -18,7 +18,7 @@ struct Forms {
 impl Forms {
     /// A kink has many tangents. With rows in its place, their multipliers choose among them.
     fn new(nlp: &Nlp, has_kink_multipliers: bool) -> Self {
-        let mut sides = feasible_box(nlp);
+        let mut sides = feasible_box(nlp, f64::INFINITY);
         let (mut list, lifts) = match has_kink_multipliers.then(|| nlp.smoothed()).flatten() {
             Some(smoothed) => {
                 let ranges = smoothed.lifts.values(&sides).into_iter();

@@ -6,7 +6,7 @@
 use super::chain::ChainBound;
 use super::convex::Convex;
 use super::incumbent::Incumbent;
-use super::relaxed::RelaxedTree;
+use super::relaxed::Relaxed;
 use super::tree::Tree;
 use super::unique::sole_minimiser;
 use crate::budget::Budget;
@@ -24,6 +24,8 @@ const DESCENT_EVALUATIONS: u64 = 20;
 const DESCENT_OVERHEAD: u64 = 2000;
 /// With less work than this, descents from the points that a chain suggests would take most of it.
 const WORTH_CHAIN_DESCENTS: u64 = 1_000_000;
+/// With rows, a linear program does it better, so confining by cones gets one part in so many.
+const CONFINING_SHARE: u64 = 8;
 /// If the variables cannot be confined to a box with this much work, more will not help.
 const ENOUGH_TO_CONFINE: u64 = 10_000_000;
 /// What intervals get before anything else is tried: about a millisecond.
@@ -42,9 +44,8 @@ pub struct Prover {
     pub best: Incumbent,
     pub lower: f64,
     pub convex: Convex,
-    /// Interval operations so far, on plain intervals and on relaxations.
+    /// Interval operations so far, on plain intervals.
     work: u64,
-    relaxed_work: u64,
     boxes_for_uniqueness: u64,
     chain: Option<Box<ChainBound>>,
     tree: Option<Tree>,
@@ -52,8 +53,8 @@ pub struct Prover {
     plain_lower: f64,
     /// Whether more work on them would change nothing, unless a better point turns up.
     is_stuck: bool,
-    /// Made when it is first wanted. The inner `None` is for a problem that has no relaxation.
-    relaxed: Option<Option<Box<RelaxedTree>>>,
+    /// Made when it is first wanted.
+    relaxed: Option<Relaxed>,
 }
 
 impl Prover {
@@ -64,7 +65,6 @@ impl Prover {
             lower,
             convex: Convex::default(),
             work: 0,
-            relaxed_work: 0,
             boxes_for_uniqueness: 0,
             chain: None,
             tree: None,
@@ -78,19 +78,15 @@ impl Prover {
     pub fn boxes(&self) -> u64 {
         self.chain.as_deref().map_or(0, ChainBound::boxes)
             + self.tree.as_ref().map_or(0, Tree::boxes)
-            + self.relaxed().map_or(0, RelaxedTree::nodes)
+            + self.relaxed.as_ref().map_or(0, |relaxed| relaxed.nodes)
             + self.boxes_for_uniqueness
     }
 
     pub fn leads(&self, most: usize) -> Vec<Vec<f64>> {
         let centre = |sides: &[Interval]| sides.iter().map(|side| side.mid()).collect();
-        let relaxed = self.relaxed().filter(|relaxed| relaxed.lower() >= self.plain_lower);
-        let solutions = relaxed.into_iter().flat_map(RelaxedTree::solutions).map(<[f64]>::to_vec);
+        let relaxed = self.relaxed.as_ref().filter(|relaxed| relaxed.lower() >= self.plain_lower);
+        let solutions = relaxed.into_iter().flat_map(Relaxed::solutions).map(<[f64]>::to_vec);
         solutions.chain(self.tree.iter().flat_map(Tree::open_boxes).map(centre)).take(most).collect()
-    }
-
-    fn relaxed(&self) -> Option<&RelaxedTree> {
-        self.relaxed.as_ref()?.as_deref()
     }
 
     /// Whether the bounds are `gap` apart, or as near as rounding allows.
@@ -101,7 +97,7 @@ impl Prover {
     /// Works until the gap is closed or the budget is spent. Returns whether more work could help.
     pub fn advance(&mut self, nlp: &Nlp, gap: f64, budget: &Budget) -> bool {
         let allowed = budget.interval_work();
-        let end = (self.work + self.relaxed_work).saturating_add(allowed);
+        let end = (self.work + self.relaxed_work()).saturating_add(allowed);
         let evaluation = nlp.tape().nodes.len() as u64;
         let is_affordable = FEWEST_EVALUATIONS * evaluation <= allowed;
         let can_relax = FEWEST_EVALUATIONS * (evaluation + nlp.row_values.nodes.len() as u64) <= allowed;
@@ -110,7 +106,7 @@ impl Prover {
         }
         let mut can_go_on = is_affordable;
         while !self.is_closed(gap) && !budget.is_over() {
-            let left = end.saturating_sub(self.work + self.relaxed_work);
+            let left = end.saturating_sub(self.work + self.relaxed_work());
             let has_head_start = can_go_on && self.work < HEAD_START && left > 0;
             if !has_head_start && let Some(lower) = self.convex.lower(nlp, &self.best) {
                 self.lower = self.lower.max(lower);
@@ -142,27 +138,25 @@ impl Prover {
         !self.is_closed(gap) && (!self.is_stuck || self.can_relax())
     }
 
+    fn relaxed_work(&self) -> u64 {
+        self.relaxed.as_ref().map_or(0, |relaxed| relaxed.work)
+    }
+
     fn can_relax(&self) -> bool {
-        self.relaxed.as_ref().is_none_or(|tree| tree.as_ref().is_some_and(|tree| !tree.is_done()))
+        self.relaxed.as_ref().is_none_or(|relaxed| !relaxed.is_done())
     }
 
     fn is_relaxed_turn(&self, nlp: &Nlp) -> bool {
         let shares = if nlp.is_plain() { SHARES_ON_A_BOX } else { SHARES_WITH_CONSTRAINTS };
-        let is_ahead = self.relaxed().is_some_and(|relaxed| relaxed.lower() >= self.plain_lower);
-        self.work >= HEAD_START && self.relaxed_work as f64 <= shares[usize::from(is_ahead)] * self.work as f64
+        let is_ahead = self.relaxed.as_ref().is_some_and(|relaxed| relaxed.lower() >= self.plain_lower);
+        self.work >= HEAD_START && self.relaxed_work() as f64 <= shares[usize::from(is_ahead)] * self.work as f64
     }
 
     /// Returns a point that may beat the best.
     fn relaxed_round(&mut self, nlp: &Nlp, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
-        let mut suggested = match &mut self.relaxed {
-            Some(tree) => tree.as_mut()?.round(cutoff, budget),
-            None => {
-                self.relaxed = Some(RelaxedTree::new(nlp, self.best.point(), cutoff, budget).map(Box::new));
-                None
-            }
-        };
-        let tree = self.relaxed()?;
-        (self.lower, self.relaxed_work) = (self.lower.max(tree.lower()), tree.work().max(self.relaxed_work + 1));
+        let relaxed = self.relaxed.get_or_insert_with(|| Relaxed::new(nlp, self.best.point(), cutoff));
+        let mut suggested = relaxed.round(cutoff, budget);
+        self.lower = self.lower.max(relaxed.lower());
         for (x, _) in suggested.iter_mut().flatten().zip(&nlp.variables).filter(|(_, variable)| variable.integer) {
             *x = x.round() + 0.0;
         }
@@ -180,7 +174,12 @@ impl Prover {
             return Some(point.filter(|_| allowed > WORTH_CHAIN_DESCENTS));
         }
         if self.tree.is_none() {
-            self.tree = Tree::new(nlp, &self.best, cutoff, whole);
+            self.tree = Tree::new(
+                nlp,
+                &self.best,
+                cutoff,
+                &if nlp.rows.is_empty() { whole.clone() } else { whole.with_work(whole.work() / CONFINING_SHARE) },
+            );
         }
         self.is_stuck = self.tree.as_ref().map_or(allowed > ENOUGH_TO_CONFINE, Tree::is_done);
         let tree = self.tree.as_mut()?;

@@ -16,7 +16,7 @@ fn check(text: &str, random: &mut Random) {
     let (nlp, budget) = (std::sync::Arc::new(Nlp::new(model.model).unwrap()), Budget::plain());
     let mut proof = Proof::new(&nlp).unwrap();
     proof.offer(&nlp.region.near_point(random), &budget);
-    proof.advance(1e-7, &budget.with_interval_work(60_000));
+    proof.advance(1e-7, &budget.with_interval_work(150_000));
     proof.prove_unique(&budget);
     let (lower, mut x) = (proof.bounds().lower(), vec![0.0; nlp.len()]);
     assert!(lower <= proof.bounds().upper(), "{text}");
@@ -52,9 +52,11 @@ proptest! {
     fn lower_bounds_hold(seed: u64) {
         let random = &mut Random::seed_from_u64(seed);
         let (f, x, y) = (formula(random), bounds("x", random), bounds("y", random));
-        let text = match seed % 5 {
+        let text = match seed % 7 {
             0 => format!("{f}; z[1..4] in [-1.5, 2]; minimize sum(f(z[i], z[i+1]), i = 1..3)"),
             1 => format!("{f}; {x}; {y}; minimize -atan(3 - f(x, 0.5) - f(0.7, y) - 0.1x - 0.1y)"),
+            2 => format!("{f}; {x}; {y}; minimize x - 2y + 0.1x^2; subject to f(x, y) <= 0.7"),
+            3 => format!("{f}; {x}; integer y in [-4, 5]; minimize f(x, y); subject to x y + x <= 2"),
             _ => format!("{f}; {x}; {y}; minimize f(x, y) + 0.01x^2 + 0.01y^2"),
         };
         check(&text, random);
@@ -63,12 +65,17 @@ proptest! {
 
 #[test]
 fn the_thread_count_changes_nothing() {
-    let text = "sum(sin(3x[i] + x[1] x[3]) + 0.1x[i]^2 x[2], i = 1..3); x[1..3] in [-9, 9]";
+    check_threads("sum(sin(3x[i] + x[1] x[3]) + 0.1x[i]^2 x[2], i = 1..3); x[1..3] in [-9, 9]", 300_000);
+    let glass = "sum(sum(sin(i j^2) x[i] x[j], j = 1..i-1), i = 2..16); integer x[1..16] in [-1, 1]";
+    check_threads(&format!("{glass}; subject to sum(x[i], i = 1..16) <= 9"), 30_000_000);
+}
+
+fn check_threads(text: &str, work: u64) {
     let nlp = std::sync::Arc::new(crate::testing::nlp(text));
     let [alone, shared] = [1, 3].map(|threads| {
         let mut proof = Proof::new(&nlp).unwrap();
-        proof.advance(0.0, &Budget::new(0, threads, None, None).with_interval_work(300_000));
-        (proof.bounds().lower(), proof.bounds().upper(), proof.best_point().unwrap().to_vec())
+        proof.advance(0.0, &Budget::new(0, threads, None, None).with_interval_work(work));
+        (proof.bounds().lower(), proof.bounds().upper(), proof.best_point().map(<[f64]>::to_vec), proof.boxes())
     });
     assert_eq!(alone, shared);
 }

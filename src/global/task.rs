@@ -14,7 +14,7 @@ use crate::bound::{Attained, Bounds, Proof};
 use crate::budget::{Budget, DEFAULT_WORK, Stream};
 use crate::claims::optimum::{Evidence, Standard};
 use crate::error::Error;
-use crate::local::Solver;
+use crate::local::{Preference, Solver};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp, scales};
 use crate::outcome::Stop;
@@ -109,6 +109,7 @@ pub struct Task {
     work_seen: u64,
     value_seen: f64,
     spread: f64,
+    has_descended_inside: bool,
     /// The point of least violation, once the feasibility problem has been solved.
     least_violation: Option<Found>,
 }
@@ -129,6 +130,7 @@ impl Task {
             work_seen: 0,
             value_seen: f64::INFINITY,
             spread: 0.0,
+            has_descended_inside: false,
             least_violation: None,
         })
     }
@@ -332,6 +334,9 @@ impl Task {
         } else if self.stop.is_none() && self.search.runs() < RUNS_BEFORE_RESTORATION && !self.request.is_for_proof() {
             return false;
         }
+        if self.solver.preference == Preference::Lanes {
+            self.close_if_convex(budget);
+        }
         let is_hopeful = self.is_closed() || self.proof.advance(self.gap(), &budget.with_interval_work(effort));
         if !self.is_closed() && (!self.solver.is_large() || self.request.is_for_proof()) {
             self.follow_leads(budget);
@@ -343,6 +348,26 @@ impl Task {
             self.search.offer(&Found { x: x.to_vec(), value: upper });
         }
         is_hopeful
+    }
+
+    /// Descents in lanes leave rough multipliers, and none for kinks. If the problem still looks convex with those, one
+    /// descent by the interior-point method gives exact ones.
+    fn close_if_convex(&mut self, budget: &Budget) {
+        if self.has_descended_inside || self.is_closed() || !self.proof.may_be_convex() {
+            return;
+        }
+        self.proof.advance(self.gap(), &budget.with_work(0));
+        let Some(x) = self.proof.best_point().map(<[f64]>::to_vec).or_else(|| Some(self.search.minima().next()?.x))
+        else {
+            return;
+        };
+        if !self.is_closed() && self.proof.may_be_convex() {
+            self.has_descended_inside = true;
+            if let Some(minimum) = self.solver.polish_inside(&self.nlp().region, &x, budget) {
+                self.proof.offer_minimum(&minimum, budget);
+                self.search.offer(&minimum.at);
+            }
+        }
     }
 
     /// Descends from the proof's lowest boxes.
@@ -419,7 +444,9 @@ impl Task {
         );
         if let Some(best) = minima.first().filter(|_| !budget.is_over()) {
             self.proof.offer(&best.at.x, budget);
-            self.spread = scales::spread(&nlp, &best.at.x, budget);
+            // Equal minima can differ in their spreads, and the gap was closed by that of the first.
+            let first = if is_another_minimum(best.at.value, self.value_seen) { 0.0 } else { self.spread };
+            self.spread = scales::spread(&nlp, &best.at.x, budget).max(first);
         }
         let (attained, escape) = self.existence(&mut minima, is_closed, budget);
         let best = minima.first().map(|best| best.at.clone());

@@ -40,7 +40,8 @@ fn with_leading_derivatives(graph: &Graph, parts: [Id; 2], centre: f64) -> Optio
     let vanish = |tapes: &[Tape; 2]| tapes.iter().all(|tape| tape.value(&[Interval::point(centre)]).is_zero());
     let given = parts.map(|part| Tape { inputs: 1, ..graph.extract(&[part]) });
     let derived = |tapes: &[Tape; 2]| {
-        vanish(tapes).then(|| tapes.each_ref().map(|tape| ad::gradient(tape, 1)).map(|both| both.extract(&both.outputs[1..])))
+        vanish(tapes)
+            .then(|| tapes.each_ref().map(|tape| ad::gradient(tape, 1)).map(|both| both.extract(&both.outputs[1..])))
     };
     let leading = std::iter::successors(derived(&given), derived).take(HIGHEST_ORDER).last()?;
     let mut whole = Graph::default();
@@ -54,7 +55,9 @@ fn quotient(tape: &Tape, parts: [Id; 2]) -> Option<Quotient> {
         let id = frontier.pop_last()?;
         if frontier.is_empty() {
             let (graph, own) = in_terms_of(tape, parts, id, &between);
-            let at = |&centre: &f64| Some(Quotient { argument: id, centre, parts: with_leading_derivatives(&graph, own, centre)? });
+            let at = |&centre: &f64| {
+                Some(Quotient { argument: id, centre, parts: with_leading_derivatives(&graph, own, centre)? })
+            };
             if let Some(found) = centres.iter().find_map(at) {
                 return Some(found);
             }
@@ -78,7 +81,9 @@ fn quotient(tape: &Tape, parts: [Id; 2]) -> Option<Quotient> {
 impl Removable {
     pub fn of(tape: &Tape) -> Self {
         let found = tape.iter().filter_map(|(id, node)| match node {
-            Node::Div(a, b) if tape.constant(a).is_none() && tape.constant(b).is_none() => Some((id, quotient(tape, [a, b])?)),
+            Node::Div(a, b) if tape.constant(a).is_none() && tape.constant(b).is_none() => {
+                Some((id, quotient(tape, [a, b])?))
+            }
             _ => None,
         });
         Self(found.collect())

@@ -163,7 +163,7 @@ impl Solver {
     }
 
     /// It fails if it ends above a start that was feasible. A weaker barrier keeps nearer to the start, in more steps.
-    fn polish_inside(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
+    pub fn polish_inside(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
         let given = if self.nlp.is_feasible(x) { self.nlp.found(x.to_vec()).value } else { f64::INFINITY };
         let mut ends = [WARM, WARM * WARM.sqrt()]
             .into_iter()

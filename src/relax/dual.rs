@@ -84,7 +84,12 @@ impl<'a> Certificate<'a> {
     }
 
     fn touches(&self) -> bool {
-        self.point[self.lifted.objective] - self.linear.at(&self.point) <= TOUCHING * self.size
+        let miss =
+            |plane: &Plane| plane.weight * plane.side.sign() * (self.point[plane.column] - plane.form.at(&self.point));
+        // A term that has no plane is bounded by its range.
+        let unbounded = self.linear.entries.iter().filter(|entry| entry.0 >= self.lifted.variables);
+        let unbounded = unbounded.map(|&(j, weight)| weight.magnitude() * self.point[j].abs());
+        self.planes.iter().map(miss).chain(unbounded).sum::<f64>() <= TOUCHING * self.size
     }
 
     /// A box for the points below the cutoff. No slack there can exceed the gap, so every row and plane that has a weight

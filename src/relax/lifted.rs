@@ -30,6 +30,14 @@ pub struct Column {
 #[derive(Clone, Copy, Default)]
 pub struct Needs([bool; 2]);
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A solution that is on the right side of each term in this sense gives a feasible point that is as good.
+    Feasibility,
+    /// Whatever could raise the bound.
+    Cuts,
+}
+
 impl Needs {
     pub fn sides(self) -> impl Iterator<Item = Side> {
         Side::BOTH.into_iter().filter(move |&side| self.0[side as usize])
@@ -51,7 +59,7 @@ pub struct Lifted {
     pub objective: usize,
     /// The model's own rows, in their order, and then some that follow from them and from the definitions.
     pub rows: Vec<Row>,
-    pub own_rows: usize,
+    own_rows: usize,
     /// For each column, the rows that read it, and then the definitions that do, numbered on from the rows.
     pub(super) readers: Vec<Vec<usize>>,
 }
@@ -142,16 +150,16 @@ impl Lifted {
             Definition::Curve(curve, a) => curve.tangent_side(self.columns[*a].range).is_some(),
             Definition::Opaque(..) => false,
         };
-        self.columns.iter().zip(self.needs(self.own_rows)).all(has_tangents)
+        self.columns.iter().zip(self.needs(Purpose::Feasibility)).all(has_tangents)
     }
 
     /// The rows before those that define the sums.
-    pub(super) fn stated_rows(&self) -> usize {
+    fn stated_rows(&self) -> usize {
         self.rows.len() - self.columns.iter().filter(|column| matches!(column.definition, Definition::Sum(_))).count()
     }
 
-    /// For the sake of the objective and of the first `rows` rows.
-    pub fn needs(&self, rows: usize) -> Vec<Needs> {
+    pub fn needs(&self, purpose: Purpose) -> Vec<Needs> {
+        let rows = if purpose == Purpose::Feasibility { self.own_rows } else { self.stated_rows() };
         let mut needs = vec![Needs::default(); self.columns.len()];
         needs[self.objective].add(Side::Below, Interval::ONE);
         for row in &self.rows[..rows] {
@@ -164,20 +172,19 @@ impl Lifted {
         for (j, column) in self.columns.iter().enumerate().rev() {
             for side in needs[j].sides() {
                 let mut pass = |k: usize, slope: Interval| needs[k].add(side, slope);
-                match (&column.shape, &column.definition) {
-                    (Some(shape), _) if shape.side == side => {
-                        shape.arguments.iter().for_each(|&k| pass(k, Interval::ALL))
+                if let Some(shape) = column.shape.as_ref().filter(|shape| shape.side == side) {
+                    shape.arguments.iter().for_each(|&k| pass(k, Interval::ALL));
+                    if purpose == Purpose::Feasibility {
+                        continue;
                     }
-                    (_, Definition::Sum(form)) => {
-                        form.entries.iter().for_each(|&(k, coefficient)| pass(k, coefficient))
-                    }
-                    (_, &Definition::Product(a, b)) => {
-                        [(a, b), (b, a)].into_iter().for_each(|(k, by)| pass(k, range(by)))
-                    }
-                    (_, Definition::Curve(curve, a)) if curve.tangent_side(range(*a)).is_some() => {
+                }
+                match &column.definition {
+                    Definition::Sum(form) => form.entries.iter().for_each(|&(k, coefficient)| pass(k, coefficient)),
+                    &Definition::Product(a, b) => [(a, b), (b, a)].into_iter().for_each(|(k, by)| pass(k, range(by))),
+                    Definition::Curve(curve, a) if curve.tangent_side(range(*a)).is_some() => {
                         pass(*a, curve.slope(range(*a)))
                     }
-                    (_, other) => other.arguments().into_iter().for_each(|k| pass(k, Interval::ALL)),
+                    other => other.arguments().into_iter().for_each(|k| pass(k, Interval::ALL)),
                 }
             }
         }

@@ -21,5 +21,5 @@ mod tests;
 pub use dual::dual_bound;
 pub use form::Side;
 pub use lift::liftings;
-pub use lifted::Lifted;
+pub use lifted::{Lifted, Purpose};
 pub use program::{Effort, Program, Relaxation, Warm};

@@ -4,7 +4,7 @@
 use super::confine::Trial;
 use super::curve::middle;
 use super::form::{Form, Row, Side, midpoints, sum_over};
-use super::lifted::{Definition, Lifted, Needs};
+use super::lifted::{Definition, Lifted, Needs, Purpose};
 use crate::interval::Interval;
 use crate::linalg::simplex::{Column, FEASIBLE, Simplex, Status};
 use std::sync::Arc;
@@ -69,7 +69,7 @@ pub struct Program<'a> {
 
 impl Relaxation {
     pub fn new(lifted: Lifted, x: Option<&[f64]>) -> Self {
-        let needs = lifted.needs(lifted.stated_rows());
+        let needs = lifted.needs(Purpose::Cuts);
         let has_planes = |&j: &usize| !lifted.columns[j].definition.is_linear() || lifted.columns[j].shape.is_some();
         let terms = (0..needs.len()).filter(has_planes).map(|j| (j, needs[j])).collect();
         let ranges = lifted.ranges();

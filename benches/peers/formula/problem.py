@@ -37,6 +37,7 @@ class Problem:
         self._slots = {key: slot for slot, key in enumerate(keys)}
         locals_ = ", ".join(translator.variables.get(key, "_") for key in keys)
 
+        self.keys: list[Key] = keys
         self.bounds: list[tuple[float, float]] = [box.get(k, (-math.inf, math.inf)) for k in keys]
         self.source: str = f"def f(x):\n    [{locals_}] = x\n{body}\n"
 

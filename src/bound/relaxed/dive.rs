@@ -3,26 +3,19 @@
 use super::node::{Candidate, Node, Setting};
 use super::pseudocost::{Pseudocosts, Trial, score};
 use crate::budget::Budget;
-use crate::relax::{Effort, Side};
+use crate::relax::Effort;
 
 // Efforts, all chosen by trial.
 /// For a node's linear program.
-const EFFORT: Effort = Effort { rounds: 8, work: 3_000_000 };
+const EFFORT: Effort = Effort { rounds: 5, work: 3_000_000 };
 /// For a node that seems to lack only more tangents.
 const CONVERGING: Effort = Effort { rounds: 40, ..EFFORT };
 /// The candidates whose halves may be solved before one is chosen.
 const MOST_TRIALS: usize = 4;
-/// At every so many levels, the ends of the best few spatial candidates are tightened first.
-const TIGHTENED_EVERY: u32 = 3;
-const TIGHTENED: usize = 4;
 /// A gain below this share of the gap is no gain.
 const LEAST_GAIN: f64 = 1e-5;
 /// A node without candidates is solved again, rather than split, while that closes this share of its gap.
 const STILL_RISING: f64 = 0.1;
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
 
 pub struct Dive<'a> {
     setting: &'a Setting,
@@ -70,35 +63,24 @@ impl<'a> Dive<'a> {
         [self.cutoff - node.lower, node.lower.abs()].into_iter().find(|gap| gap.is_normal()).unwrap_or(1.0)
     }
 
-    fn visit(&mut self, mut node: Node, budget: &Budget) -> Option<()> {
-        node.narrow(self.setting, [].into_iter(), self.cutoff, &mut self.work).then_some(())?;
+    fn visit(&mut self, mut node: Node, budget: &Budget) {
+        if !node.narrow(self.setting, [].into_iter(), self.cutoff, &mut self.work) {
+            return;
+        }
         if node.candidates.is_empty() {
             let wanted = node.lower + STILL_RISING * self.gap(&node);
-            node = self.solve(node, CONVERGING)?;
-            if node.lower > wanted {
-                self.stack.push(node);
-                return None;
-            }
-        } else if node.depth % (knob("EVERY", TIGHTENED_EVERY.into()) as u32) == 1 % (knob("EVERY", 3.0) as u32) {
-            let spatial =
-                node.candidates
-                    .iter()
-                    .filter(|candidate| !candidate.is_fractional)
-                    .take(knob("TIGHT", TIGHTENED as f64) as usize);
-            let mut ends: Vec<_> =
-                spatial.flat_map(|candidate| Side::BOTH.map(|side| (candidate.column, side))).collect();
-            if !ends.is_empty() {
-                node.tighten(self.setting, &mut ends, Effort { rounds: 1, ..EFFORT }, &mut self.work).then_some(())?;
-                node = self.solve(node, EFFORT)?;
+            match self.solve(node, CONVERGING) {
+                Some(again) if again.lower <= wanted => node = again,
+                risen => return self.stack.extend(risen),
             }
         }
-        let mut halves = self.best_split(&node, budget).or_else(|| {
-            self.floor = self.floor.min(node.lower);
-            None
-        })?;
-        halves.sort_by(|a, b| b.lower.total_cmp(&a.lower));
-        self.stack.extend(halves);
-        None
+        match self.best_split(&node, budget) {
+            Some(mut halves) => {
+                halves.sort_by(|a, b| b.lower.total_cmp(&a.lower));
+                self.stack.extend(halves);
+            }
+            None => self.floor = self.floor.min(node.lower),
+        }
     }
 
     /// The halves that are left open, and their score.
@@ -106,7 +88,7 @@ impl<'a> Dive<'a> {
         let halves = [0, 1].map(|which| {
             let mut half = node.half(candidate, which);
             let is_left = half.narrow(self.setting, [candidate.column].into_iter(), self.cutoff, &mut self.work);
-            is_left.then(|| self.solve(half, Effort { rounds: knob("ROUNDS", 8.0) as usize, ..EFFORT })).flatten()
+            is_left.then(|| self.solve(half, EFFORT)).flatten()
         });
         let gap = self.gap(node);
         let gain = |half: &Node| if half.lower > node.lower { (half.lower - node.lower).min(gap) } else { 0.0 };

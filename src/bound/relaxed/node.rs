@@ -1,7 +1,7 @@
 //! A box whose linear relaxation has been solved, and the columns on which it might be split.
 
 use crate::interval::Interval;
-use crate::relax::{Effort, Program, Relaxation, Side, Warm};
+use crate::relax::{Effort, Program, Purpose, Relaxation, Side, Warm};
 
 /// A whole column is fractional beyond this.
 const FRACTIONAL: f64 = 1e-6;
@@ -46,13 +46,12 @@ pub struct Node {
     pub x: Vec<f64>,
     /// Empty if that solution seems feasible.
     pub candidates: Vec<Candidate>,
-    pub depth: u32,
 }
 
 impl Setting {
     pub fn new(relaxation: Relaxation) -> Self {
         let lifted = &relaxation.lifted;
-        let needs = lifted.needs(lifted.own_rows);
+        let needs = lifted.needs(Purpose::Feasibility);
         let nonlinear = (0..needs.len()).filter(|&j| !lifted.columns[j].definition.is_linear());
         let terms = nonlinear.flat_map(|j| needs[j].sides().map(move |side| (j, side))).collect();
         Self { widths: lifted.ranges().iter().map(|range| range.width()).collect(), relaxation, terms }
@@ -146,7 +145,7 @@ impl Node {
     pub fn root(setting: &Setting) -> Self {
         let (sides, x) = (setting.relaxation.lifted.ranges(), &setting.relaxation.centre);
         let (warm, x) = (setting.relaxation.first_cuts(&sides), x[..setting.relaxation.lifted.variables].to_vec());
-        Self { lower: f64::NEG_INFINITY, sides, warm, x, candidates: Vec::new(), depth: 0 }
+        Self { lower: f64::NEG_INFINITY, sides, warm, x, candidates: Vec::new() }
     }
 
     /// Cuts off what is above the cutoff, and follows up the sides that have `changed`. Returns whether anything is left.
@@ -173,6 +172,7 @@ impl Node {
         *work += program.work() + 4 * self.sides.len() as u64;
         let (lower, weights) = bound?;
         let objective = self.sides[lifted.objective];
+        let lower = if lifted.columns[lifted.objective].is_whole { lower.ceil() } else { lower };
         self.lower = self.lower.max(lower).max(objective.lo);
         let mut point = program.point(&self.sides);
         self.candidates = setting.fractional(&point);
@@ -203,8 +203,7 @@ impl Node {
         let side = &mut sides[candidate.column];
         let [below, above] = candidate.ends;
         *side = side.meet([Interval::new(f64::NEG_INFINITY, below), Interval::new(above, f64::INFINITY)][which]);
-        let (warm, depth) = (self.warm.clone(), self.depth + 1);
-        Self { lower: self.lower, sides, warm, x: Vec::new(), candidates: Vec::new(), depth }
+        Self { lower: self.lower, sides, warm: self.warm.clone(), x: Vec::new(), candidates: Vec::new() }
     }
 
     /// The bytes that it holds, roughly.

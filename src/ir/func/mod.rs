@@ -208,7 +208,8 @@ pub fn named() -> impl Iterator<Item = Func> {
 
 /// The functions that only comparisons, rewrites and derivatives introduce.
 pub fn unnamed() -> impl Iterator<Item = Func> {
-    let own: [Func; 9] = [&LOGISTIC, &LOG_ADD_EXP, &gamma::DIGAMMA, &gamma::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X, &LN_COSH];
+    let own: [Func; 9] =
+        [&LOGISTIC, &LOG_ADD_EXP, &gamma::DIGAMMA, &gamma::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X, &LN_COSH];
     own.into_iter().chain(error::UNNAMED.iter().copied())
 }
 

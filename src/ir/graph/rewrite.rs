@@ -1,7 +1,9 @@
 //! Identities that remove a false singularity, an overflow or a repeated variable from what people commonly type.
 
 use super::Graph;
-use crate::ir::func::{ABS, COSH, EQUAL, ERFC, EXP, HYPOT, LESS, LN, LN_COSH, LN_ERFC, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
+use crate::ir::func::{
+    ABS, COSH, EQUAL, ERFC, EXP, HYPOT, LESS, LN, LN_COSH, LN_ERFC, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X,
+};
 use crate::ir::{Constant, Id, Node};
 
 /// Sums of more exponentials than this are left as typed, which bounds the work at each node.
@@ -51,7 +53,9 @@ fn times_logarithm(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
         _ if power == u => Constant::exact(1.0),
         Node::Powi(base, n @ 2..LARGEST_MERGED) if base == u => Constant::exact(n as f64),
         Node::Call(f, base, _) if f == &SQRT && base == u => Constant::exact(0.5),
-        Node::Call(f, base, p) if f == &POW && base == u => *g.constant(p).filter(|p| p.is_ordinary() && p.value > 0.0)?,
+        Node::Call(f, base, p) if f == &POW && base == u => {
+            *g.constant(p).filter(|p| p.is_ordinary() && p.value > 0.0)?
+        }
         _ => return None,
     };
     if exponent.value < 1.0 {

@@ -77,6 +77,7 @@ pub struct Simplex {
     /// For each column, which way the perturbation pushes it: to a true bound, if it has one.
     leanings: Vec<f64>,
     cost: Vec<f64>,
+    nudges: Vec<f64>,
     perturbed_cost: Vec<f64>,
     cost_factor: f64,
     rows: Vec<Row>,
@@ -110,6 +111,7 @@ impl Simplex {
             columns: ranges,
             leanings,
             cost: vec![0.0; columns.len()],
+            nudges: vec![0.0; columns.len()],
             perturbed_cost: vec![0.0; columns.len()],
             cost_factor: 1.0,
             rows: Vec::new(),
@@ -127,15 +129,17 @@ impl Simplex {
         self.work + self.inverse.work / 4
     }
 
-    /// A column may appear more than once. `nudges` are further costs, as shares of the largest.
+    /// A column may appear more than once. `nudges` are further costs, as shares of the largest. They also
+    /// tilt the sum of rows that shows infeasibility.
     pub fn set_cost(&mut self, cost: impl Iterator<Item = (usize, f64)>, nudges: impl Iterator<Item = (usize, f64)>) {
         self.cost.fill(0.0);
         cost.for_each(|(j, entry)| self.cost[j] += entry * self.scales[j]);
         let largest = self.cost.iter().zip(&self.columns).filter(|(_, range)| range.lo < range.hi);
         self.cost_factor = reciprocal(largest.fold(0.0, |most, (entry, _)| entry.abs().max(most)));
         self.cost.iter_mut().for_each(|entry| *entry *= self.cost_factor);
-        nudges.for_each(|(j, share)| self.cost[j] += share);
+        nudges.for_each(|(j, share)| self.nudges[j] = share);
         for j in 0..self.cost.len() {
+            self.cost[j] += self.nudges[j];
             // The multiples of the golden ratio are spread evenly, and no two are alike.
             let share = 1.0 + (j as f64 * 0.618_033_988_749_895).fract();
             self.perturbed_cost[j] = self.cost[j] + PERTURBATION * share * self.leanings[j];

@@ -94,7 +94,9 @@ impl Simplex {
         let (expansion, sign) = (self.expand(limit), shortfall.signum());
         let Some((released, pivot)) = self.ratio_test(&expansion, sign) else {
             let own = if let Limit::Row(i) = limit { Some((i, sign)) } else { None };
-            let others = self.active.iter().zip(&expansion.weights).map(|(&i, weight)| (i, -sign * weight));
+            let (tilts, _) = self.prices(&self.nudges.clone());
+            let weights = expansion.weights.iter().zip(tilts).map(|(weight, tilt)| tilt - sign * weight);
+            let others = self.active.iter().copied().zip(weights);
             return Err(others.chain(own).map(|(i, weight)| (i, weight * self.rows[i].factor)).collect());
         };
 
