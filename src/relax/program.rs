@@ -14,8 +14,6 @@ const SMALLEST_SCALE: f64 = 1e-3;
 const LARGEST_SCALE: f64 = 1e2;
 /// A cut must be broken by this much.
 const USEFUL_CUT: f64 = 3.0 * FEASIBLE;
-/// Cutting ends when two rounds close less than this share of the gap. Chosen by trial.
-const STALLED: f64 = 0.03;
 /// A column with one infinite end gets this share of the largest cost towards it, so that rounding leaves its reduced cost
 /// on the harmless side of zero.
 const NUDGE: f64 = 1e-12;
@@ -54,6 +52,8 @@ pub struct Warm {
 pub struct Effort {
     /// Of cuts.
     pub rounds: usize,
+    /// They end sooner if two of them close less than this share of the gap.
+    pub stall: f64,
     /// In interval operations.
     pub work: u64,
 }
@@ -215,7 +215,7 @@ impl<'a> Program<'a> {
                 }
             }
             values.push(self.simplex.objective());
-            let has_stalled = matches!(values[..], [.., old, _, new] if new - old < STALLED * (cutoff - old).min(old.abs().max(new.abs())));
+            let has_stalled = matches!(values[..], [.., old, _, new] if new - old < effort.stall * (cutoff - old).min(old.abs().max(new.abs())));
             if status != Status::Optimal || has_stalled || values.len() > effort.rounds || !self.separate(sides) {
                 break;
             }

@@ -128,7 +128,7 @@ fn a_linear_program_confines_free_variables_to_their_polytope() {
     let mut sides = relaxation.lifted.ranges();
     let mut ends = (0..2).flat_map(|j| Side::BOTH.map(|side| (j, side))).collect();
     let mut program = Program::new(&relaxation, &sides, &relaxation.first_cuts(&sides));
-    assert!(program.tighten(&mut sides, &mut ends, Effort { rounds: 0, work: 1 << 20 }));
+    assert!(program.tighten(&mut sides, &mut ends, Effort { rounds: 0, stall: 0.0, work: 1 << 20 }));
     for (side, [lo, hi]) in sides.iter().zip([[-19.0 / 7.0, 13.0 / 11.0], [-40.0 / 7.0, 5.0]]) {
         assert!((lo - 1e-6..=lo).contains(&side.lo) && (hi..hi + 1e-6).contains(&side.hi), "{sides:?}");
     }

@@ -6,10 +6,11 @@ use crate::budget::Budget;
 use crate::relax::Effort;
 
 // Efforts, all chosen by trial.
-/// For a node's linear program.
-const EFFORT: Effort = Effort { rounds: 5, work: 3_000_000 };
-/// For a node that seems to lack only more tangents.
-const CONVERGING: Effort = Effort { rounds: 40, ..EFFORT };
+/// For a node's linear program: if it has nonconvex terms to split on, if it has only integers, and if it seems to lack
+/// nothing but more tangents.
+pub const SPATIAL: Effort = Effort { rounds: 5, stall: 0.03, work: 3_000_000 };
+const DISCRETE: Effort = Effort { rounds: 12, stall: 0.01, ..SPATIAL };
+pub const CONVERGING: Effort = Effort { rounds: 40, stall: 1e-4, ..SPATIAL };
 /// The candidates whose halves may be solved before one is chosen.
 const MOST_TRIALS: usize = 4;
 /// A gain below this share of the gap is no gain.
@@ -85,10 +86,11 @@ impl<'a> Dive<'a> {
 
     /// The halves that are left open, and their score.
     fn split(&mut self, node: &Node, candidate: &Candidate) -> (Vec<Node>, f64) {
+        let effort = if node.candidates.iter().all(|other| other.is_fractional) { DISCRETE } else { SPATIAL };
         let halves = [0, 1].map(|which| {
             let mut half = node.half(candidate, which);
             let is_left = half.narrow(self.setting, [candidate.column].into_iter(), self.cutoff, &mut self.work);
-            is_left.then(|| self.solve(half, EFFORT)).flatten()
+            is_left.then(|| self.solve(half, effort)).flatten()
         });
         let gap = self.gap(node);
         let gain = |half: &Node| if half.lower > node.lower { (half.lower - node.lower).min(gap) } else { 0.0 };

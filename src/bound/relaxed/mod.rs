@@ -1,7 +1,7 @@
 //! Branch and bound on linear relaxations, for problems with rows, integers or many variables.
 //!
 //! A problem may have two lifted forms, and nothing short of trying shows which is tighter. So each gets a tree, and after
-//! some nodes only the one with the higher bound goes on.
+//! some nodes only the one with the higher bound, or else with fewer open nodes, goes on.
 
 mod dive;
 mod node;
@@ -12,6 +12,7 @@ use super::confine::feasible_box;
 use crate::budget::Budget;
 use crate::nlp::Nlp;
 use crate::relax::liftings;
+use std::cmp::Reverse;
 use tree::Tree;
 
 /// A relaxation with more entries takes too long to solve once.
@@ -56,7 +57,8 @@ impl Relaxed {
         if let [first, second] = &self.trees[..]
             && first.nodes.min(second.nodes) >= TRIAL_NODES
         {
-            self.trees.remove(usize::from(first.lower() >= second.lower()));
+            let merit = |tree: &Tree| (tree.lower(), Reverse(tree.open_nodes()));
+            self.trees.remove(usize::from(merit(first) >= merit(second)));
         }
         let tree = self.trees.iter_mut().filter(|tree| !tree.is_done()).min_by_key(|tree| tree.work)?;
         let (work, nodes) = (tree.work, tree.nodes);

@@ -3,7 +3,7 @@
 //! The root is tightened first, end by end. Then each round dives into the lowest few nodes. The dives share nothing, so
 //! the thread count changes nothing.
 
-use super::dive::Dive;
+use super::dive::{CONVERGING, Dive, SPATIAL};
 use super::node::{Node, Setting};
 use super::pseudocost::Pseudocosts;
 use crate::bound::queue::Queue;
@@ -14,8 +14,7 @@ use crate::relax::{Effort, Lifted, Relaxation, Side};
 const MOST_BYTES: usize = 400_000_000;
 
 // Efforts, all chosen by trial.
-/// Rounds of cuts at the root, and for each of its ends.
-const ROOT_ROUNDS: usize = 40;
+/// Rounds of cuts for each end of the root.
 const END_ROUNDS: usize = 2;
 /// The most interval operations for one step at the root, between looks at the clock.
 const ROOT_STEP: u64 = 3_000_000;
@@ -74,6 +73,10 @@ impl Tree {
         self.lowest().map_or(self.floor, |lowest| lowest.lower.min(self.floor))
     }
 
+    pub fn open_nodes(&self) -> usize {
+        self.queue.len()
+    }
+
     /// The solutions of the open nodes' relaxations, the more promising ones first.
     pub fn solutions(&self) -> impl Iterator<Item = &[f64]> {
         self.root.iter().map(|root| &root.node).chain(self.queue.iter()).map(|node| &node.x[..])
@@ -128,10 +131,11 @@ impl Tree {
                 }
                 passes += 1;
             }
-            node.tighten(&self.setting, ends, Effort { rounds: END_ROUNDS, work }, &mut self.work).then_some(())?;
+            node.tighten(&self.setting, ends, Effort { rounds: END_ROUNDS, work, ..SPATIAL }, &mut self.work)
+                .then_some(())?;
         }
         self.nodes += 1;
-        let node = node.solved(&self.setting, Effort { rounds: ROOT_ROUNDS, work }, &mut self.work)?;
+        let node = node.solved(&self.setting, Effort { work, ..CONVERGING }, &mut self.work)?;
         Some(Root { node, ends: Some(ends.unwrap_or_default()), passes })
     }
 }
