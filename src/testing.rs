@@ -31,7 +31,7 @@ fn expression(random: &mut Random, depth: u32) -> String {
     if depth == 0 {
         return ["x", "y", "x", "y", "0.3", "2", "pi", "(x - 0.7)", "1"].choose(random).unwrap().to_string();
     }
-    let kind = random.random_range(0..15);
+    let kind = random.random_range(0..17);
     let function = *func::named().collect::<Vec<_>>().choose(random).unwrap();
     let (power, comparison) = (random.random_range(-3..6), *["<", ">=", "==", "!="].choose(random).unwrap());
     let [a, b, c] = [1, 1, 2].map(|less| {
@@ -45,6 +45,12 @@ fn expression(random: &mut Random, depth: u32) -> String {
         6 => format!("(sum(sin(k + {a}) * {c}/k, k = 1..9))"),
         7 => format!("(ln(2 + exp({a})) + {c}/(1 + exp({b})))"),
         8 => format!("({a} * {b} - {c})"),
+        9 => format!(
+            "{}({a})",
+            ["erfcx", "digamma", "lambertw", "normcdf", "heaviside", "factorial"].choose(random).unwrap()
+        ),
+        10 if power < 0 => format!("voigt({a}, {b}, {c})"),
+        10 => format!("{}({power}, {a})", ["besselj", "besseli"].choose(random).unwrap()),
         _ if function.arity == 2 => format!("{}({a}, {b})", function.name),
         _ => format!("{}({a})", function.name),
     }

@@ -73,6 +73,11 @@ fn no_fit(model: &Parsed, data: &Data, budget: &Budget) -> Error {
         .with_help("leave such rows out, or give the limit there, as in `if(x == 0, a, ...)`")
 }
 
+/// The columns that come from the table.
+fn own_columns(model: &Parsed) -> &[String] {
+    &model.columns[..model.columns.len() - usize::from(model.is_complex)]
+}
+
 fn right_side_reads_a_column(model: &Parsed) -> bool {
     model.columns.len() > sides::left_side(model).inputs_read().len()
 }
@@ -88,7 +93,7 @@ fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
         return Err(Error::new("`fit` cannot honour constraints")
             .with_help("use bounds, or minimise the sum of squares with --data"));
     }
-    if !(1..=limits::PARAMETERS).contains(&count) || model.columns.is_empty() {
+    if !(1..=limits::PARAMETERS).contains(&count) || own_columns(model).is_empty() {
         let message =
             format!("a model needs a column, and from 1 to {} parameters; this has {count}", limits::PARAMETERS);
         return Err(Error::new(message).with_help(table.listing()));
@@ -102,9 +107,14 @@ fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
 /// The rows that have every cell that the fit needs, and warnings about the others.
 fn data(model: &Parsed, table: &Table, sigma: Option<&str>) -> Result<(Data, Vec<String>), Error> {
     let position = |name: &String| table.columns.iter().rposition(|column| column.name == *name).unwrap_or_default();
-    let mut used: Vec<usize> = model.columns.iter().map(position).collect();
+    let mut used: Vec<usize> = own_columns(model).iter().map(position).collect();
     used.extend(sigma.map(|sigma| table.find(sigma)).transpose()?);
     let (mut columns, warnings) = table.complete(&used)?;
+    if model.is_complex {
+        let rows = columns[0].len();
+        columns.iter_mut().for_each(|column| *column = column.repeat(2).into());
+        columns.insert(own_columns(model).len(), (0..2 * rows).map(|row| f64::from(row >= rows)).collect());
+    }
     let sigmas = columns.split_off(model.columns.len()).pop();
     if let Some(bad) = sigmas.iter().flat_map(|sigmas| sigmas.iter()).find(|&&sigma| !(sigma > 0.0)) {
         return Err(Error::new(format!("an uncertainty must be positive, but one is {bad}")));
@@ -115,7 +125,7 @@ fn data(model: &Parsed, table: &Table, sigma: Option<&str>) -> Result<(Data, Vec
     if rows < count {
         return Err(Error::new(format!("{} cannot fix {count} parameters", text::counted(rows, "row", "rows"))));
     }
-    Ok((Data::new(columns, observed, sigmas.as_deref()), warnings))
+    Ok((Data { parts: 1 + usize::from(model.is_complex), ..Data::new(columns, observed, sigmas.as_deref()) }, warnings))
 }
 
 fn doubts(model: &Parsed, table: &Table, fitted: &fit::Fitted) -> Vec<String> {
@@ -159,7 +169,9 @@ impl Builder {
         let (data, mut warnings) = data(model, table, options.sigma.as_deref())?;
         let start = problem.start_within_bounds(&options.start)?;
         let began = budget.seconds();
-        let fitted = fit::run(model, &data, &start, &budget)?.ok_or_else(|| no_fit(model, &data, &budget))?;
+        let fitted = fit::run(&model.by_places(), &data, &model.places(&start), &budget)?;
+        let mut fitted = fitted.ok_or_else(|| no_fit(model, &data, &budget))?;
+        fitted.parameters = model.chosen(&fitted.parameters);
         warnings.extend(doubts(model, table, &fitted));
         let absolute_sigma = options.absolute_sigma && data.weights.is_some();
         let run = problem.run(Method::Auto, fitted.stop, began, &budget);
@@ -168,10 +180,10 @@ impl Builder {
             std_errors: problem.point(&fitted.standard_errors(absolute_sigma)),
             shown: problem.shown(&fitted.parameters),
             rss: fitted.rss,
-            rows: data.rows(),
+            rows: data.rows() / data.parts,
             degrees_of_freedom: fitted.degrees_of_freedom,
             r_squared: finite(fitted.r_squared),
-            columns: model.columns.clone(),
+            columns: own_columns(model).to_vec(),
             sigma: options.sigma.clone(),
             absolute_sigma,
             run: Run { chains: fitted.searches, agreeing: fitted.agreeing, chain_steps: fitted.evaluations, ..run },

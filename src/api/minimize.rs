@@ -50,7 +50,7 @@ impl Problem {
             let is_unfinished =
                 verdict == Some(Verdict::Unknown) && solution.hessian.iter().all(|h| h.eigenvalues.is_empty());
             let errors = if may_be_regular && !is_unfinished {
-                standard_errors(self.nlp()?, point.as_slice(), &budget)?
+                standard_errors(self.nlp()?, &self.model.places(point.as_slice()), &budget)?
             } else {
                 None
             };
@@ -71,7 +71,7 @@ impl Problem {
         if choices.method == Method::Auto {
             let compiled = std::cell::Cell::new(0.0);
             let compile = || self.nlp_within(&budget).cloned().inspect(|_| compiled.set(budget.seconds()));
-            let start = choices.start.iter().any(|x| !x.is_nan()).then_some(choices.start);
+            let start = choices.start.iter().any(|x| !x.is_nan()).then(|| self.model.places(&choices.start));
             let brief = Brief { fills_time: true, target: choices.target, start, stream: 0 };
             let outcome = driver::solve(&self.minimised, compile, Request { standard, brief }, &budget)?;
             let solution =
@@ -165,7 +165,7 @@ impl Problem {
             lower,
             upper,
             target_met: None,
-            shown: self.shown(outcome.minima.first().map_or(&[], |best| &best.at.x)),
+            shown: self.shown(&outcome.minima.first().map_or(Vec::new(), |best| self.model.chosen(&best.at.x))),
             constraints: Vec::new(),
             std_errors: None,
             theory: None,
@@ -174,7 +174,7 @@ impl Problem {
     }
 
     fn minimum(&self, minimum: &crate::global::Minimum) -> Minimum {
-        let x = &minimum.at.x;
+        let x = &self.model.chosen(&minimum.at.x);
         Minimum {
             value: finite(checked_value(&self.model.formula, &self.model.variables, x)),
             share: minimum.share,

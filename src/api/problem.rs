@@ -23,11 +23,13 @@ use std::time::Instant;
 pub struct Problem {
     pub(crate) model: Parsed,
     pub(crate) names: Arc<[String]>,
-    /// The function to minimise, which is `sign * formula - offset`.
+    /// The function to minimise, which is `sign * formula - offset`, of the places of any choices.
     pub(crate) minimised: Model,
     pub(crate) offset: Constant,
     pub(crate) reading_seconds: f64,
     nlp: OnceLock<Arc<Nlp>>,
+    /// The same function of the choices themselves, for derivatives.
+    by_values: OnceLock<Arc<Nlp>>,
     /// Kept between calls, so that a gradient costs no allocation.
     workspace: Mutex<Option<Workspace>>,
 }
@@ -55,6 +57,16 @@ impl Builder {
     /// Gives the formula a table's columns, which it reads as `t[i]` and `len(t)`; or gives a model its data.
     pub fn data(self, table: Table) -> Self {
         Self { table: Some(table), ..self }
+    }
+
+    /// Gives the formula a table's numbers as one matrix, or as a vector if there is one column of them. A first column
+    /// of labels is left out. It overrides a definition of that name.
+    pub fn array(mut self, name: &str, table: &Table) -> Result<Self, Error> {
+        let matrix = table
+            .matrix()
+            .map_err(|why| Error::new(format!("the array `{name}` cannot be read: {}", why.message())))?;
+        self.context.matrices.push((without_spaces(name), matrix));
+        Ok(self)
     }
 
     /// Asks a [`Solution`](crate::Solution) or a [`Fit`](crate::Fit) for this definition's value at the best point.
@@ -112,7 +124,7 @@ impl Builder {
 impl Problem {
     /// What any front end made, which began to read at `started`.
     fn new(model: Parsed, started: Instant) -> Self {
-        let (minimised, offset) = model.minimised();
+        let (minimised, offset) = model.by_places().minimised();
         Self {
             names: model.names().into(),
             model,
@@ -120,6 +132,7 @@ impl Problem {
             offset,
             reading_seconds: started.elapsed().as_secs_f64(),
             nlp: OnceLock::new(),
+            by_values: OnceLock::new(),
             workspace: Mutex::default(),
         }
     }
@@ -159,7 +172,7 @@ impl Problem {
     pub fn gradient(&self, x: &[f64]) -> Result<Vec<f64>, Error> {
         self.check_length(x)?;
         let (mut gradient, mut workspace) = (vec![0.0; x.len()], lock(&self.workspace).take());
-        let value = self.nlp()?.compiled.gradient_once(&mut workspace, x, &mut gradient);
+        let value = self.by_values()?.compiled.gradient_once(&mut workspace, x, &mut gradient);
         *lock(&self.workspace) = workspace;
         gradient.iter_mut().for_each(|slope| *slope = if value.is_nan() { value } else { self.sign() * *slope + 0.0 });
         Ok(gradient)
@@ -171,7 +184,7 @@ impl Problem {
         if x.len() > limits::DENSE_HESSIAN {
             return Err(Error::new(format!("the Hessian is formed for at most {} variables", limits::DENSE_HESSIAN)));
         }
-        let hessian = self.nlp()?.compiled.evaluator().hessian(x)?;
+        let hessian = self.by_values()?.compiled.evaluator().hessian(x)?;
         Ok(hessian.column_iter().map(|column| column.iter().map(|entry| sign * entry + 0.0).collect()).collect())
     }
 
@@ -197,6 +210,14 @@ impl Problem {
 
     pub(crate) fn nlp(&self) -> Result<&Arc<Nlp>, Error> {
         self.nlp_until(&|| false)
+    }
+
+    fn by_values(&self) -> Result<&Arc<Nlp>, Error> {
+        match self.by_values.get() {
+            Some(nlp) => Ok(nlp),
+            None if !self.model.has_choices() => self.nlp().map(|nlp| self.by_values.get_or_init(|| nlp.clone())),
+            None => Nlp::new(self.model.minimised().0).map(|nlp| self.by_values.get_or_init(|| nlp.into())),
+        }
     }
 
     pub(crate) fn nlp_within(&self, budget: &crate::budget::Budget) -> Result<&Arc<Nlp>, Error> {
@@ -272,6 +293,11 @@ impl Problem {
                 range.lo,
                 range.hi
             )));
+        }
+        if let Some((variable, x)) =
+            self.model.variables.iter().zip(&x).find(|(variable, x)| !x.is_nan() && variable.place_of(**x).is_none())
+        {
+            return Err(Error::new(format!("the start {} = {x} is not one of its choices", variable.name)));
         }
         Ok(x.into_iter().zip(self.model.start()).map(|(given, own)| if given.is_nan() { own } else { given }).collect())
     }

@@ -50,7 +50,7 @@ impl Problem {
             proved: claim.is_proved(),
             lower,
             upper,
-            point: outcome.verified.map(|x| self.point(&x)),
+            point: outcome.verified.map(|x| self.point(&self.model.chosen(&x))),
             unique: claim.is_unique(),
             attained: claim.attained(),
             status: claim.status(),

@@ -10,11 +10,18 @@ pub struct Data {
     pub observed: Arc<[f64]>,
     /// One over each row's uncertainty.
     pub weights: Option<Arc<[f64]>>,
+    /// The equal runs of rows that each have a mean of their own: 2 for real and imaginary parts.
+    pub parts: usize,
 }
 
 impl Data {
     pub fn new(columns: Vec<Arc<[f64]>>, observed: Arc<[f64]>, sigmas: Option<&[f64]>) -> Self {
-        Self { columns, observed, weights: sigmas.map(|sigmas| sigmas.iter().map(|sigma| sigma.recip()).collect()) }
+        Self {
+            columns,
+            observed,
+            parts: 1,
+            weights: sigmas.map(|sigmas| sigmas.iter().map(|sigma| sigma.recip()).collect()),
+        }
     }
 
     pub fn rows(&self) -> usize {
@@ -41,6 +48,7 @@ impl Data {
             columns: self.columns.iter().map(pick).collect(),
             observed: pick(&self.observed),
             weights: self.weights.as_ref().map(pick),
+            parts: 1,
         }
     }
 
@@ -51,7 +59,15 @@ impl Data {
 
     /// The weighted sum of the squares of the observations about their mean.
     pub fn variation(&self) -> f64 {
-        let mean = self.weighted(|y| y) / self.weighted(|_| 1.0);
-        self.weighted(|y| (y - mean).powi(2))
+        let length = self.rows() / self.parts;
+        let of_part = |part: usize| {
+            let rows = part * length..(part + 1) * length;
+            let sum = |of: &dyn Fn(f64) -> f64| {
+                rows.clone().map(|row| of(self.observed[row]) * self.weight(row).powi(2)).sum::<f64>()
+            };
+            let mean = sum(&|y| y) / sum(&|_| 1.0);
+            sum(&|y| (y - mean).powi(2))
+        };
+        (0..self.parts).map(of_part).sum()
     }
 }

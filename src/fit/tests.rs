@@ -18,7 +18,7 @@ fn tabulated(text: &str, rows: u32, truth: fn(f64) -> f64) -> (Model, Data) {
     let columns = vec![("x".into(), x.clone()), ("y".into(), y.clone())];
     let parsed = read(text, &Context { fit: true, columns, ..Context::default() }).unwrap();
     assert_eq!(parsed.columns, ["y", "x"]);
-    (parsed.model, Data { columns: vec![y.clone(), x], observed: y, weights: None })
+    (parsed.model, Data { parts: 1, columns: vec![y.clone(), x], observed: y, weights: None })
 }
 
 fn with_projection(text: &str, rows: u32, truth: fn(f64) -> f64, test: impl FnOnce(&mut Projection)) {

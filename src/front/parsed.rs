@@ -9,6 +9,8 @@ pub struct Parsed {
     pub model: Model,
     /// For a fit, the data columns that follow the variables as inputs.
     pub columns: Vec<String>,
+    /// Whether a fit's model is complex. Its last column is then 0 for a row's real part, and 1 for its imaginary part.
+    pub is_complex: bool,
     /// The places in the table of the columns that are read by index.
     pub columns_indexed: Vec<usize>,
     /// The definitions to report, and an output for each.

@@ -1,6 +1,7 @@
 //! A problem, with no text: variables, a formula to minimise or maximise, and rows that must stay within limits.
 
 mod builder;
+mod choice;
 mod nonlinear_program;
 mod presolve;
 mod propagate;

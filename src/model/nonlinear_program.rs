@@ -27,9 +27,9 @@ pub struct Model {
 }
 
 impl Model {
-    /// Whether it has more than bounds: rows, or integers.
+    /// Whether it has more than bounds: rows, integers or choices.
     pub fn is_constrained(&self) -> bool {
-        !self.rows.is_empty() || self.variables.iter().any(|variable| variable.integer)
+        !self.rows.is_empty() || self.variables.iter().any(|variable| variable.integer) || self.has_choices()
     }
 
     /// The start values, each moved to the nearest value that its variable can take. NaN where there is none.

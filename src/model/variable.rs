@@ -60,6 +60,8 @@ pub struct Variable {
     pub lower: Bound,
     pub upper: Bound,
     pub integer: bool,
+    /// The only values that it may take, in ascending order. Only [`Model::by_places`](super::Model::by_places) heeds them.
+    pub choices: Option<std::sync::Arc<[Constant]>>,
     /// Where a search should begin, if the model says.
     pub start: Option<f64>,
     /// Where it stands in an array, if it does.
@@ -76,6 +78,7 @@ impl Variable {
             lower: bound(f64::NEG_INFINITY),
             upper: bound(f64::INFINITY),
             integer: false,
+            choices: None,
             start: None,
             element: None,
             length: None,

@@ -146,8 +146,8 @@ pub struct Input {
     /// Run once for each value of a name in the problem, or of E, seed, method, eta0, theta, tau or delta; two make a grid
     #[arg(long, value_name = "NAME=FROM:TO:COUNT|NAME=A,B,C", value_parser = Axis::parse)]
     pub sweep: Vec<Axis>,
-    /// Give the formula this table's columns, to read as t[i] and len(t); - is standard input; repeatable
-    #[arg(long, value_name = "FILE")]
+    /// Give the formula this table's columns as vectors, or with NAME= its numbers as one matrix; - is standard input; repeatable
+    #[arg(long, value_name = "[NAME=]FILE")]
     pub data: Vec<String>,
     /// Call a column NAME; give its header, or its position from 1
     #[arg(long, value_name = "NAME=HEADER", value_parser = naming)]

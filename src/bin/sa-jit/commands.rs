@@ -43,7 +43,12 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
     let (flags, started) = (job.input(), Instant::now());
     let table = job.table_out();
     let outputs: Vec<&Path> = flags.plot.as_deref().into_iter().chain(table).collect();
-    let inputs: Vec<&str> = flags.problem.iter().chain(&flags.data).map(String::as_str).collect();
+    let inputs: Vec<&str> = flags
+        .problem
+        .iter()
+        .map(String::as_str)
+        .chain(flags.data.iter().map(|data| input::as_array(data).map_or(&**data, |(_, path)| path)))
+        .collect();
     files::check(&outputs, &inputs)?;
     let builder = input::builder(job, started)?;
     if !flags.sweep.is_empty() {

@@ -74,6 +74,13 @@ fn tables(paths: &[String]) -> Result<Table, Failure> {
     })
 }
 
+/// The name and the path in `--data NAME=FILE`, unless a file is called all that.
+pub fn as_array(data: &str) -> Option<(&str, &str)> {
+    let is_name =
+        |name: &str| name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    data.split_once('=').filter(|(name, _)| is_name(name) && !std::path::Path::new(data).exists())
+}
+
 fn decoded(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
@@ -94,7 +101,7 @@ fn slip(argument: &str, has_more: bool) -> Option<Failure> {
         {
             format!("did you mean `sa-jit {command} PROBLEM`? The command comes first")
         }
-        _ if is_word && ["minimize", "minimise", "solve", "run"].iter().any(|command| is_like(command)) => {
+        _ if is_word && ["minimize", "minimise", "run"].iter().any(|command| is_like(command)) => {
             "to minimise, give just the formula: sa-jit \"x^2 - x\"".into()
         }
         _ if (is_file_name || !argument.contains('.')) && path.with_extension("sa").is_file() && argument.len() > 2 => {
@@ -121,7 +128,8 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
     // In a sweep the limit is each row's. One that is not positive is refused later.
     let limit = job.time().filter(|&time| time > 0.0 && input.sweep.is_empty());
     let is_late = || limit.is_some_and(|limit| started.elapsed().as_secs_f64() > limit + GRACE);
-    let (problem, data) = match (job, &input.problem[..], &input.data[..]) {
+    let columns: Vec<String> = input.data.iter().filter(|data| as_array(data).is_none()).cloned().collect();
+    let (problem, data) = match (job, &input.problem[..], &columns[..]) {
         (Job::Fit { .. }, [model @ .., table], []) if !model.is_empty() => (model, std::slice::from_ref(table)),
         (Job::Fit { .. }, _, []) => {
             return Err(Failure::new(
@@ -149,7 +157,11 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
         }
     };
     let builder = input.set.iter().fold(Problem::builder(&text), |builder, (name, value)| builder.set(name, *value));
-    let builder = job.shown().iter().fold(builder, |builder, name| builder.show(name));
+    let mut builder = job.shown().iter().fold(builder, |builder, name| builder.show(name));
+    for (name, path) in input.data.iter().filter_map(|data| as_array(data)) {
+        let paths = [path.to_string()];
+        builder = builder.array(name, &attend(is_late, move || tables(&paths))?)?;
+    }
     if data.is_empty() {
         return if input.column.is_empty() {
             Ok(builder)

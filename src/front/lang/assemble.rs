@@ -1,29 +1,32 @@
 //! Puts the statements together into a model.
 
-use super::ast::{Bounds, Comparison, Comparisons, Definition, End, Range, Statement, Target};
+use super::ast::{Comparison, Comparisons, Definition, Expr, Range, Statement};
+use super::bounds;
 use super::context::Context;
-use super::expand::{Expander, UNDECIDED_HELP};
-use super::variables::{Indices, natural_key, wrong_rank};
+use super::expand::{Expander, Value};
+use super::variables::natural_key;
 use super::vocabulary::nearest;
 use crate::error::{Error, Span};
 use crate::front::Parsed;
 
 use crate::interval::{Decoration, Interval};
-use crate::ir::Id;
-use crate::model::{Bound, Variable, label};
+use crate::ir::{Id, Node};
 
 /// Past this many, unused definitions are not worth naming one by one.
 const MOST_WARNINGS: usize = 10;
+/// In bytes, of a constraint's text.
+const LONGEST_LABEL: usize = 200;
 
 pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Result<Parsed, Error> {
     let definitions: Vec<&Definition> =
         statements.iter().filter_map(|s| if let Statement::Definition(d) = s { Some(d) } else { None }).collect();
-    let all_bounds: Vec<&Bounds> =
-        statements.iter().filter_map(|s| if let Statement::Bounds(b) = s { Some(b) } else { None }).collect();
-    let mut expander = Expander::new(&definitions, context)?;
-    expander.declared.extend(all_bounds.iter().flat_map(|bounds| &bounds.targets).map(|target| &*target.name));
+    let mut expander = Expander::new(statements, context)?;
 
-    objective(&mut expander, statements, &definitions)?;
+    let part = if context.solve {
+        equations(&mut expander, statements)?
+    } else {
+        objective(&mut expander, statements, &definitions)?
+    };
     for statement in statements {
         if let Statement::Constraints(chains, ranges) = statement {
             constraints(&mut expander, chains, ranges)?;
@@ -31,7 +34,12 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     }
     let count = expander.model.variables.len();
     expander.in_bound = true;
-    all_bounds.into_iter().try_for_each(|bounds| apply_bounds(&mut expander, bounds))?;
+    for statement in statements {
+        if let Statement::Bounds(own) = statement {
+            bounds::apply(&mut expander, own)?;
+        }
+    }
+    bounds::settle(&mut expander)?;
     let shown = context.show.iter().map(|name| {
         let definition =
             definitions.iter().find(|definition| *definition.name == **name && definition.parameters.is_none());
@@ -47,10 +55,13 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     warnings.append(&mut expander.warnings);
     check_set_names(&expander, &definitions)?;
     check_case(&expander)?;
+    if let Some((name, _)) = context.matrices.iter().find(|(name, _)| expander.is_unused(name)) {
+        return Err(Error::new(format!("the array `{name}` is given, but the problem never reads it")));
+    }
 
     // Variables go in natural order, and the columns of a fit after them.
     let mut builder = expander.model;
-    let columns: Vec<usize> = expander.columns_read.iter().map(|&(_, number)| number).collect();
+    let columns: Vec<usize> = expander.columns_read.iter().map(|&(_, number)| number).chain(part).collect();
     let column_names = columns.iter().map(|&number| builder.variables[number].name.clone()).collect();
     let mut order: Vec<usize> = (0..count).filter(|number| !columns.contains(number)).collect();
     order.sort_by_cached_key(|&number| natural_key(&builder.variables[number].name));
@@ -60,6 +71,7 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
         model: builder.finish(),
         warnings,
         columns: column_names,
+        is_complex: part.is_some(),
         columns_indexed: expander.columns_indexed.into_iter().collect(),
         shown: context.show.clone(),
         shown_values,
@@ -67,11 +79,56 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     })
 }
 
+/// In a system to solve, a formula that stands alone is to be zero.
+fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Result<Option<usize>, Error> {
+    for statement in statements {
+        match statement {
+            Statement::Objective { maximize: false, formula, span } if span.start == formula.span.start => {
+                let value = expander.value(formula)?;
+                rows(expander, value, true, &format!("{formula} == 0"), *span)?;
+            }
+            Statement::Objective { span, .. } | Statement::Model { span, .. } => {
+                return Err(span
+                    .error("this is not an equation")
+                    .with_help("`solve` takes equations, such as `x^2 = 2`"));
+            }
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
+/// A complex model reads one more column, which says whether a row is a real or an imaginary part. Returns its number.
+fn regression<'a>(expander: &mut Expander<'a>, left: &'a Expr, right: &'a Expr) -> Result<Option<usize>, Error> {
+    let values = [expander.value(left)?, expander.value(right)?];
+    let sides = [expander.parts(values[0], left.span)?, expander.parts(values[1], right.span)?];
+    warn_of_both_sides(expander, sides[0].0, sides[1].0);
+    if !values.iter().any(|value| matches!(value, Value::Complex(..))) {
+        expander.model.regression(sides[0].0, sides[1].0);
+        return Ok(None);
+    } else if !matches!(values[0], Value::Complex(..)) {
+        let error = right.span.error("this is complex, but the left side is real");
+        return Err(
+            error.with_help("take its `abs(...)`, `re(...)` or `im(...)`, or give the left side an imaginary part")
+        );
+    }
+    let (part, g) = (expander.model.variable("part"), &mut expander.model.graph);
+    let is_imaginary = g.input(part);
+    let is_real = g.one_minus(is_imaginary);
+    let [left, right] = sides.map(|(re, im)| {
+        let terms = (g.mul(is_real, re), g.mul(is_imaginary, im));
+        g.add(terms.0, terms.1)
+    });
+    expander.model.regression(left, right);
+    Ok(Some(part))
+}
+
+/// Returns what [`regression`] does, for a fit.
 fn objective<'a>(
     expander: &mut Expander<'a>,
     statements: &'a [Statement],
     definitions: &[&'a Definition],
-) -> Result<(), Error> {
+) -> Result<Option<usize>, Error> {
     let mut candidates =
         statements.iter().filter(|s| matches!(s, Statement::Objective { .. } | Statement::Model { .. }));
     let (first, fit) = (candidates.next(), expander.context.fit);
@@ -80,12 +137,7 @@ fn objective<'a>(
         return Err(span.error("this is a second objective").with_help(help));
     }
     match (first, definitions.last()) {
-        (Some(Statement::Model { left, right, .. }), _) if fit => {
-            let (left, right) = (expander.node(left)?, expander.node(right)?);
-            warn_of_both_sides(expander, left, right);
-            expander.model.regression(left, right);
-            Ok(())
-        }
+        (Some(Statement::Model { left, right, .. }), _) if fit => regression(expander, left, right),
         (Some(Statement::Model { span, .. }), _) => {
             Err(span.error("this is a model to fit, not an objective").with_help("run `sa-jit fit MODEL FILE`"))
         }
@@ -95,12 +147,12 @@ fn objective<'a>(
             expander.forecast(&[], Some(formula))?;
             let formula = expander.node(formula)?;
             expander.model.objective(formula, *maximize);
-            Ok(())
+            Ok(None)
         }
         (_, Some(last)) => {
             let formula = expander.whole_definition(last)?;
             expander.model.objective(formula, false);
-            Ok(())
+            Ok(None)
         }
         _ => Err(Error::new("there is no formula to minimise").with_help("try `sa-jit \"x^4 - 3x^2 + 0.5x\"`")),
     }
@@ -136,21 +188,40 @@ fn warn_of_both_sides(expander: &mut Expander, left: Id, right: Id) {
     }
 }
 
+/// Asks each element of a value to be zero, or else to be at most zero.
+fn rows(expander: &mut Expander, value: Value, is_equality: bool, text: &str, span: Span) -> Result<(), Error> {
+    let cut = text.floor_char_boundary(LONGEST_LABEL);
+    let text = format!("{}{}", &text[..cut], if cut < text.len() { "..." } else { "" });
+    let label = [vec![text], expander.indices_now()].concat().join(", ");
+    let (items, is_array) = (expander.items(value), expander.array(value).is_some());
+    expander.spend_terms(if is_array { items.len() as u64 } else { 0 }, span)?;
+    for (item, k) in items.into_iter().zip(1..) {
+        let label = if is_array { format!("{label}, element {k}") } else { label.clone() };
+        match item {
+            Value::Complex(re, im) if is_equality => {
+                expander.model.row(format!("{label}, real part"), re, Interval::ZERO);
+                expander.model.row(format!("{label}, imaginary part"), im, Interval::ZERO);
+            }
+            _ => {
+                let value = expander.real(item, span)?;
+                expander.model.row(label, value, Interval::new(if is_equality { 0.0 } else { f64::NEG_INFINITY }, 0.0));
+            }
+        }
+    }
+    Ok(())
+}
+
 fn constraints<'a>(expander: &mut Expander<'a>, chains: &'a [Comparisons], ranges: &'a [Range]) -> Result<(), Error> {
     for chain in chains {
-        let lefts = std::iter::once(&chain.first).chain(chain.rest.iter().map(|(_, side)| side));
-        let texts: Vec<String> = lefts
-            .zip(&chain.rest)
-            .map(|(left, (comparison, right))| {
-                let text = format!("{left} {comparison} {right}");
-                if text.len() > 200 { format!("{}...", &text[..text.floor_char_boundary(200)]) } else { text }
-            })
-            .collect();
+        let sides: Vec<&Expr> = std::iter::once(&chain.first).chain(chain.rest.iter().map(|(_, side)| side)).collect();
+        // A product is printed as what it has turned out to be, so the texts wait for the first expansion.
+        let mut texts: Vec<String> = Vec::new();
         expander.each(ranges, &mut |expander| {
-            for ((left, comparison, right), text) in expander.pairs(chain)?.into_iter().zip(&texts) {
+            for (k, (left, comparison, right)) in expander.pairs(chain)?.into_iter().enumerate() {
+                let span = sides[k].span.to(sides[k + 1].span);
                 let value = match comparison {
-                    Comparison::LessEqual | Comparison::Equal => expander.model.graph.sub(left, right),
-                    Comparison::GreaterEqual => expander.model.graph.sub(right, left),
+                    Comparison::LessEqual | Comparison::Equal => expander.arithmetic(Node::Sub, left, right, span)?,
+                    Comparison::GreaterEqual => expander.arithmetic(Node::Sub, right, left, span)?,
                     _ => {
                         let error = chain.first.span.error(format!(
                             "a constraint cannot use `{comparison}`, since its edge could not be reached"
@@ -158,9 +229,10 @@ fn constraints<'a>(expander: &mut Expander<'a>, chains: &'a [Comparisons], range
                         return Err(error.with_help("use `<=`, `>=` or `==`"));
                     }
                 };
-                let label = [vec![text.clone()], expander.indices_now()].concat().join(", ");
-                let lower = if comparison == Comparison::Equal { 0.0 } else { f64::NEG_INFINITY };
-                expander.model.row(label, value, Interval::new(lower, 0.0));
+                if texts.len() == k {
+                    texts.push(format!("{} {comparison} {}", sides[k], sides[k + 1]));
+                }
+                rows(expander, value, comparison == Comparison::Equal, &texts[k], span)?;
             }
             Ok(())
         })?;
@@ -168,109 +240,11 @@ fn constraints<'a>(expander: &mut Expander<'a>, chains: &'a [Comparisons], range
     Ok(())
 }
 
-/// The indices of every variable that a target names, whether the formula uses it or not.
-fn members<'a>(expander: &mut Expander<'a>, target: &'a Target) -> Result<Vec<Indices>, Error> {
-    let mut all = vec![Indices::new()];
-    for (from, to) in &target.indices {
-        let from = expander.whole(from, "an index")?;
-        let to = to.as_ref().map_or(Ok(from), |to| expander.whole(to, "an index"))?;
-        expander.spend_terms(((to - from + 1).max(0) as u64).saturating_mul(all.len() as u64), target.span)?;
-        all = all
-            .iter()
-            .flat_map(|outer| (from..=to).map(move |index| outer.iter().copied().chain([index]).collect()))
-            .collect();
-    }
-    Ok(all)
-}
-
-fn apply_bounds<'a>(expander: &mut Expander<'a>, bounds: &'a Bounds) -> Result<(), Error> {
-    expander.each(&bounds.ranges, &mut |expander| {
-        let mut end = |end: &'a End| match end {
-            Some((expr, strict)) => match expander.constant(expr, "a bound") {
-                Ok(at) => Ok(Some(Bound { at, strict: *strict })),
-                Err(error) if error.help().is_some() && error.message().starts_with("a bound") => {
-                    Err(error.with_help("to compare variables, start the statement with `subject to`"))
-                }
-                Err(error) => Err(error),
-            },
-            None => Ok(None),
-        };
-        let (lower, upper) = (end(&bounds.lower)?, end(&bounds.upper)?);
-        for target in &bounds.targets {
-            let (name, span) = (&*target.name, target.span);
-            let mut named = members(expander, target)?;
-            let fixed: Vec<_> =
-                expander.context.set.iter().filter(|(given, _)| given.split('[').next() == Some(name)).collect();
-            for (given, value) in fixed
-                .iter()
-                .filter(|(given, _)| target.indices.is_empty() || named.iter().any(|i| label(name, i) == *given))
-            {
-                let mut allowed = Variable::free(given.clone());
-                narrow(&mut allowed, lower, upper, bounds.integer, span)?;
-                if !allowed.range().contains(*value) || (bounds.integer && value.fract() != 0.0) {
-                    return Err(span.error(format!("`{given}` is set to {value}, which this statement does not allow")));
-                }
-            }
-            let Some(family) = expander.variables.families.get(name) else {
-                let only_declared = lower.is_none() && upper.is_none() && !bounds.integer && !expander.is_defined(name);
-                if only_declared || !fixed.is_empty() {
-                    continue;
-                }
-                return Err(not_a_variable(expander, name, span));
-            };
-            if target.indices.is_empty() {
-                named = family.members.keys().cloned().collect();
-            } else if family.rank != target.indices.len() {
-                return Err(wrong_rank(name, family.rank, target.indices.len(), span));
-            }
-            let numbers: Vec<usize> = named.iter().filter_map(|indices| family.members.get(indices).copied()).collect();
-            expander.spend_terms(if target.indices.is_empty() { numbers.len() as u64 } else { 0 }, span)?;
-            numbers.into_iter().try_for_each(|number| {
-                narrow(&mut expander.model.variables[number], lower, upper, bounds.integer, span)
-            })?;
-        }
-        Ok(())
-    })
-}
-
-fn not_a_variable(expander: &Expander, name: &str, span: Span) -> Error {
-    if expander.is_defined(name) {
-        return span
-            .error(format!("`{name}` is defined, so it is not a variable"))
-            .with_help("to limit its value, use `subject to`");
-    }
-    let error = span.error(format!("the problem never uses `{name}`"));
-    match nearest(name, expander.variables.families.keys().map(|name| &**name)) {
-        Some(used) => error.with_help(format!("did you mean `{used}`?")),
-        None => error.with_help("remove this statement, or check the name's spelling"),
-    }
-}
-
-fn narrow(
-    variable: &mut Variable,
-    lower: Option<Bound>,
-    upper: Option<Bound>,
-    integer: bool,
-    span: Span,
-) -> Result<(), Error> {
-    let Ok(is_impossible) = variable.narrow(lower, upper, integer).and_then(|()| variable.is_impossible()) else {
-        let rival = if variable.integer { "a whole number or to another bound" } else { "another" };
-        let message = format!("a bound of `{}` is too close to {rival} to tell which is greater", variable.name);
-        return Err(span.error(message).with_help(UNDECIDED_HELP));
-    };
-    if is_impossible {
-        let range = variable.range();
-        let message =
-            format!("no value of `{}` is within its bounds, from {} to {}", variable.name, range.lo, range.hi);
-        return Err(span.error(message).with_help("the lower end comes first, and repeated bounds intersect"));
-    }
-    Ok(())
-}
-
 fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str) -> Result<Vec<String>, Error> {
     let mut warnings = Vec::new();
     // With no objective the last definition is one, unless it stands among constraints and leaves an earlier one unused.
-    let is_chosen = |s: &Statement| matches!(s, Statement::Objective { .. } | Statement::Model { .. });
+    let is_chosen =
+        |s: &Statement| expander.context.solve || matches!(s, Statement::Objective { .. } | Statement::Model { .. });
     let constraints_at = statements.iter().position(|s| matches!(s, Statement::Constraints(..)));
     let equation = constraints_at.filter(|_| !statements.iter().any(is_chosen)).and_then(|at| {
         statements[at..]

@@ -1,9 +1,11 @@
 //! The syntax tree. Chains of operators are lists, so its depth follows the brackets and not the length of the text.
 
 use super::token::Name;
+use super::words::Word;
 use crate::error::Span;
 use crate::ir::Constant;
 use crate::ir::func::Func;
+use std::cell::Cell;
 use std::rc::Rc;
 
 pub struct Expr {
@@ -18,18 +20,40 @@ pub enum Form {
     Negated(Box<Expr>),
     /// Each term, and whether it is subtracted.
     Sum(Vec<(bool, Expr)>),
-    /// Each factor, and whether it divides.
-    Product(Vec<(bool, Expr)>),
+    /// Each factor, and the operator before it.
+    Product(Vec<(Cell<Operator>, Expr)>),
+    Transposed(Box<Expr>),
+    /// As an index, `from..to`, or `:` for all.
+    Slice(Option<Box<(Expr, Expr)>>),
     /// Each storey of `a^-b^c`, and whether the tower from there up is negated.
     Tower(Vec<(bool, Expr)>),
     BuiltIn(Func, Vec<Expr>),
+    Word(&'static Word, Vec<Expr>),
     Call(Name, Vec<Expr>),
     If(Box<(Condition, Expr, Expr)>),
     Reduce(Reduction, Box<Expr>, Vec<Range>),
+    /// Over the elements of an array.
+    Fold(Reduction, Box<Expr>),
     /// An expression that is refused unless it has a value everywhere within the bounds.
     Total(Box<Expr>),
     Length(Name),
     List(Vec<Expr>),
+}
+
+/// Between two factors. What `Beside` and `Elements` mean for matrices is learnt only as they are expanded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Beside,
+    BesideAsMatrix,
+    /// `*`.
+    Star,
+    /// `.*`.
+    Elements,
+    ElementsOfMatrices,
+    /// `@`.
+    Matrix,
+    /// `/`.
+    Over,
 }
 
 #[derive(Clone, Copy)]
@@ -90,12 +114,15 @@ pub struct Bounds {
     pub targets: Vec<Target>,
     pub lower: End,
     pub upper: End,
+    /// A list of the values that they may take.
+    pub choices: Option<Expr>,
     pub integer: bool,
     pub ranges: Vec<Range>,
 }
 
 pub enum Statement {
     Definition(Definition),
+    Imaginary(Name),
     /// Declarations too, which may have neither end.
     Bounds(Bounds),
     Constraints(Vec<Comparisons>, Vec<Range>),
@@ -109,6 +136,31 @@ pub enum Statement {
         right: Expr,
         span: Span,
     },
+}
+
+impl Reduction {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Sum => "sum",
+            Self::Product => "prod",
+            Self::Extreme(function) => function.name,
+        }
+    }
+}
+
+impl Form {
+    /// The expressions that are expanded whenever this is, once each.
+    pub fn operands(&self) -> Vec<&Expr> {
+        match self {
+            Self::Sum(items) | Self::Tower(items) => items.iter().map(|(_, item)| item).collect(),
+            Self::Product(items) => items.iter().map(|(_, item)| item).collect(),
+            Self::BuiltIn(_, items) | Self::Word(_, items) | Self::Indexed(_, items) | Self::List(items) => {
+                items.iter().collect()
+            }
+            Self::Negated(inner) | Self::Transposed(inner) | Self::Total(inner) | Self::Fold(_, inner) => vec![inner],
+            _ => Vec::new(),
+        }
+    }
 }
 
 impl Comparison {

@@ -2,6 +2,7 @@
 
 use crate::budget::Budget;
 use crate::error::Error;
+use crate::front::table::Matrix;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -9,15 +10,29 @@ pub struct Context {
     /// Values for definitions or variables, by name.
     pub set: Vec<(String, f64)>,
     pub columns: Vec<(String, Arc<[f64]>)>,
+    /// Vectors and matrices, which override definitions too.
+    pub matrices: Vec<(String, Matrix)>,
     /// Definitions to evaluate at the optimum.
     pub show: Vec<String>,
     /// Whether the text is a model `y ~ ...`, in which a column stands for its entry in one row.
     pub fit: bool,
+    /// Whether the text is a system of equations, with no objective.
+    pub solve: bool,
     /// What can cut the reading short.
     pub budget: Option<Budget>,
 }
 
 impl Context {
+    /// The names of the data.
+    pub fn data_names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|(name, _)| &**name).chain(self.matrices.iter().map(|(name, _)| &**name))
+    }
+
+    /// Those, and the names that are set.
+    pub fn given_names(&self) -> impl Iterator<Item = &str> {
+        self.data_names().chain(self.set.iter().map(|(name, _)| &**name))
+    }
+
     pub fn check_time(&self) -> Result<(), Error> {
         if self.budget.as_ref().is_some_and(Budget::is_over) {
             return Err(

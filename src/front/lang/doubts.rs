@@ -3,8 +3,13 @@
 use super::context::Context;
 use super::names::Names;
 use super::outline::Outline;
-use super::token::Token;
-use crate::model::Variable;
+use super::token::{Joint, Token};
+use crate::ir::Node;
+use crate::model::{Model, Variable};
+use std::collections::BTreeMap;
+
+/// The fewest elements of an array that is suspected of being a table.
+const LEAST_TABLE: usize = 100;
 
 /// Constants of other languages that are variables here: each one's name, what it is there, and how to write that.
 const FOREIGN_CONSTANTS: &[(&str, &str, &str)] = &[
@@ -65,4 +70,58 @@ pub fn parameter_called_e(outlines: &[Outline], names: &Names, context: &Context
         "`e` is read as Euler's number, and is not fitted; declare `var e` if it is a parameter, or else write `exp(1)`"
             .into()
     })
+}
+
+/// The letters `i` and `j` that are written right after a number, as in `1j`, and are not the problem's own names.
+pub fn imaginary_suffixes(outlines: &[Outline], names: &Names) -> Vec<&'static str> {
+    fn has_suffix(tokens: &[Token], letter: &str) -> bool {
+        tokens.windows(2).any(|pair| pair[0].is_number() && pair[1].is(letter) && pair[1].joint == Joint::Touching)
+            || tokens.iter().filter_map(Token::contents).any(|inside| has_suffix(inside, letter))
+    }
+    let is_suffix = |letter: &&str| outlines.iter().any(|outline| has_suffix(&outline.tokens, letter));
+    ["i", "j"].into_iter().filter(|letter| !names.given.contains(*letter)).filter(is_suffix).collect()
+}
+
+/// A warning for each of those that has turned out to be a variable.
+pub fn undeclared_unit(variables: &[Variable], suffixes: &[&str]) -> Vec<String> {
+    let warning = |unit: &&str| {
+        format!(
+            "`{unit}` is read as a variable; for the imaginary unit, declare `imaginary {unit}`, or else `var {unit}`"
+        )
+    };
+    suffixes.iter().filter(|&&unit| variables.iter().any(|variable| variable.name == unit)).map(warning).collect()
+}
+
+/// A warning for each large array of free variables that is used as data are: each element once, beside another variable.
+pub fn missing_tables(model: &Model, names: &Names) -> Vec<String> {
+    let mut arrays = BTreeMap::<usize, Vec<usize>>::new();
+    for (i, variable) in model.variables.iter().enumerate() {
+        variable.element.iter().for_each(|element| arrays.entry(element.array).or_default().push(i));
+    }
+    let name = |elements: &[usize]| model.variables[elements[0]].name.split('[').next().unwrap_or_default();
+    arrays.retain(|_, elements| {
+        (LEAST_TABLE..model.variables.len()).contains(&elements.len()) && !names.given.contains(name(elements))
+    });
+    if arrays.is_empty() {
+        return Vec::new();
+    }
+    // A use that is not beside another variable counts twice.
+    let mut uses = vec![0; model.formula.inputs];
+    for tape in [&model.formula, &model.row_values] {
+        for &node in &tape.nodes {
+            let varying = node.operands().into_iter().filter(|&operand| tape.constant(operand).is_none()).count();
+            for operand in node.operands() {
+                if let Node::Input(i) = tape[operand] {
+                    uses[i as usize] += if varying == 2 { 1 } else { 2 };
+                }
+            }
+        }
+    }
+    let warning = |elements: &Vec<usize>| {
+        let (name, count) = (name(elements), elements.len());
+        format!(
+            "`{name}` is read as {count} free variables; if it is a table, define it or give --data {name}=FILE, or else declare `var {name}`"
+        )
+    };
+    arrays.values().filter(|elements| elements.iter().all(|&i| uses[i] == 1)).map(warning).collect()
 }

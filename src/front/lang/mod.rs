@@ -2,8 +2,10 @@
 
 mod assemble;
 mod ast;
+mod bounds;
 mod context;
 mod doubts;
+mod equations;
 mod expand;
 mod lex;
 mod names;
@@ -20,6 +22,7 @@ mod token;
 mod unicode;
 mod variables;
 mod vocabulary;
+mod words;
 
 pub use context::Context;
 pub use vocabulary::nearest;
@@ -48,11 +51,15 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     let mut parser = parse::Parser::new(&names);
     let statements = outlines.iter().map(|outline| parser.statement(outline)).collect::<Result<Vec<_>, _>>()?;
     let about_e = doubts::parameter_called_e(&outlines, &names, context);
+    let units = doubts::imaginary_suffixes(&outlines, &names);
     drop(outlines);
     let mut model = assemble::assemble(&statements, context, text)?;
     model.warnings.extend(names.warnings.iter().cloned());
     model.warnings.extend(about_e);
     model.warnings.extend(doubts::foreign_constants(&model.model.variables, &names, text));
+    model.warnings.extend(doubts::undeclared_unit(&model.model.variables, &units));
+    model.warnings.extend(doubts::missing_tables(&model.model, &names));
+    model.warnings.append(&mut parser.warnings);
     model.translated = is_pasted || names.split_any || parser.met_textbook_form;
     model.reading = print::problem(&statements);
     Ok(model)

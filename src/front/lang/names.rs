@@ -4,6 +4,7 @@ use super::context::Context;
 use super::outline::{Head, Outline, variable_list};
 use super::token::{Bracket, Joint, Kind, Name, Token, each_level};
 use super::vocabulary::{self, CONSTANTS, is_callable, is_greek, is_keyword};
+use super::words::spelled;
 use crate::error::{Error, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,6 +21,8 @@ pub struct Names {
     pub local: FxHashSet<Name>,
     /// Names that stand somewhere without a round bracket after them.
     pub plain: FxHashSet<Name>,
+    /// Free words that can only be calls here, and so are never split.
+    calls: FxHashSet<Name>,
     pub split_any: bool,
     pub warnings: Vec<String>,
 }
@@ -43,8 +46,9 @@ fn next_after(tokens: &[Token], at: usize) -> Next {
 impl Names {
     pub fn resolve(outlines: &mut [Outline], context: &Context) -> Result<Self, Error> {
         let mut names = Self::default();
-        names.given.extend(context.columns.iter().map(|(name, _)| Name::from(&**name)));
+        names.given.extend(context.data_names().map(Name::from));
         let mut written = FxHashSet::default();
+        let is_complex = outlines.iter().any(|outline| matches!(outline.head, Head::Imaginary(_)));
         for outline in outlines.iter_mut() {
             names.learn_head(outline);
             each_level(&mut outline.tokens, &mut |tokens| {
@@ -52,6 +56,12 @@ impl Names {
                     written.insert(name.clone());
                     if next_after(tokens, at) != Next::Bracket {
                         names.plain.insert(name.clone());
+                    }
+                    if let Some(inside) = tokens.get(at + 1).and_then(|next| next.inside(Bracket::Round))
+                        && spelled(name).is_some()
+                        && (is_complex || inside.iter().any(|token| token.is(",")))
+                    {
+                        names.calls.insert(name.clone());
                     }
                     if tokens.get(at + 1).is_some_and(|next| next.is("=")) {
                         names.local.insert(name.clone());
@@ -91,7 +101,8 @@ impl Names {
                 return self.local.extend(parameters.iter().flatten().cloned());
             }
             Head::Bounds { targets } => &outline.tokens[targets.clone()],
-            Head::Declaration { .. } => &outline.tokens[..],
+            Head::Declaration { .. } | Head::Binary => &outline.tokens[..],
+            Head::Imaginary(name) => return self.given.extend([name.clone()]),
             _ => return,
         };
         let items = variables.split(|token| token.is(",") || token.is("in")).filter_map(variable_list).flatten();
@@ -104,7 +115,7 @@ impl Names {
     }
 
     fn is_whole(&self, name: &str) -> bool {
-        let given = self.given.contains(name) || self.local.contains(name);
+        let given = self.given.contains(name) || self.local.contains(name) || self.calls.contains(name);
         name.len() == 1 || name.len() > LONGEST_PRODUCT || given || is_greek(name) || self.is_built_in(name)
     }
 }
@@ -167,6 +178,9 @@ impl Splitter<'_> {
             [one, other] => {
                 let help = format!("write `{}` or `{}`, {declare}", one.join("*"), other.join("*"));
                 return Err(span.error(format!("`{name}` can be read as two different products")).with_help(help));
+            }
+            _ if next == Next::Bracket && spelled(name).is_some() && !self.names.plain.contains(name) => {
+                return Ok(vec![name.clone()]);
             }
             _ => {}
         }

@@ -17,6 +17,8 @@ pub enum Head {
     Declaration {
         integer: bool,
     },
+    Binary,
+    Imaginary(Name),
     Constraint,
     Objective {
         maximize: bool,
@@ -81,9 +83,12 @@ pub fn classify(mut tokens: Vec<Token>, defined: &FxHashSet<Name>) -> Result<Out
         _ if let Some((name, parameters, length)) = definition(&tokens) => {
             (Head::Definition { name, parameters }, length)
         }
-        [first, rest @ ..] | [rest @ .., first] if first.is("binary") && variable_list(rest).is_some() => {
-            let names = spell(rest);
-            return Err(span.error("there is no `binary`").with_help(format!("write `integer {names} in [0, 1]`")));
+        [first, rest @ ..] if first.is("binary") && variable_list(&rest[..ranges_start(rest)]).is_some() => {
+            (Head::Binary, 1)
+        }
+        [rest @ .., last] if last.is("binary") && variable_list(rest).is_some() => {
+            tokens.pop();
+            (Head::Binary, 0)
         }
         _ if has(&["~"]) => (Head::Model, 0),
         _ if has(&["in"]) || has(COMPARISONS) => (Head::Bounds { targets: targets(&tokens, defined, span)? }, 0),

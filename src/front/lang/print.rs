@@ -1,6 +1,6 @@
 //! Writes a syntax tree in the core language, with every product and call spelt out.
 
-use super::ast::{Bounds, Comparison, Comparisons, Condition, Expr, Form, Range, Reduction, Statement, Target};
+use super::ast::{Bounds, Comparison, Comparisons, Condition, Expr, Form, Operator, Range, Statement, Target};
 use super::stack::with_stack;
 use std::fmt::{Display, Formatter, Result, from_fn};
 
@@ -50,22 +50,36 @@ impl Display for Expr {
             Form::Indexed(name, indices) => write!(f, "{name}[{}]", joined(indices, ", ")),
             Form::Negated(inner) => write!(f, "-{}", operand(inner, 3)),
             Form::Sum(terms) => chain(f, terms, [" + ", " - "], 1, 2),
-            Form::Product(factors) => chain(f, factors, ["*", "/"], if binding(&factors[0].1) == 2 { 3 } else { 1 }, 3),
+            Form::Product(factors) => {
+                operand(&factors[0].1, if binding(&factors[0].1) == 2 { 3 } else { 1 }).fmt(f)?;
+                factors[1..]
+                    .iter()
+                    .try_for_each(|(operator, factor)| write!(f, "{}{}", operator.get(), operand(factor, 3)))
+            }
+            Form::Transposed(inner) => write!(f, "{}'", operand(inner, 4)),
+            Form::Slice(Some(ends)) => write!(f, "{}..{}", ends.0, ends.1),
+            Form::Slice(None) => f.write_str(":"),
+            Form::Word(word, arguments) => write!(f, "{}({})", word.name, joined(arguments, ", ")),
+            Form::Fold(reduction, array) => write!(f, "{}({array})", reduction.name()),
             Form::Tower(storeys) => chain(f, storeys, ["^", "^-"], 4, 4),
             Form::BuiltIn(function, arguments) => write!(f, "{}({})", function.name, joined(arguments, ", ")),
             Form::Call(name, arguments) => write!(f, "{name}({})", joined(arguments, ", ")),
             Form::If(parts) => write!(f, "if({}, {}, {})", parts.0, parts.1, parts.2),
-            Form::Reduce(reduction, body, ranges) => {
-                let name = match reduction {
-                    Reduction::Sum => "sum",
-                    Reduction::Product => "prod",
-                    Reduction::Extreme(function) => function.name,
-                };
-                write!(f, "{name}({body}{})", trailing(ranges))
-            }
+            Form::Reduce(reduction, body, ranges) => write!(f, "{}({body}{})", reduction.name(), trailing(ranges)),
             Form::Total(inner) => inner.fmt(f),
             Form::Length(name) => write!(f, "len({name})"),
             Form::List(entries) => write!(f, "[{}]", joined(entries, ", ")),
+        })
+    }
+}
+
+impl Display for Operator {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        f.write_str(match self {
+            Self::Beside | Self::Star | Self::Elements => "*",
+            Self::BesideAsMatrix | Self::Matrix => " @ ",
+            Self::ElementsOfMatrices => " .* ",
+            Self::Over => "/",
         })
     }
 }
@@ -107,6 +121,10 @@ impl Display for Bounds {
         let (targets, ranges) = (joined(&self.targets, ", "), trailing(&self.ranges));
         let less = |strict: bool| if strict { "<" } else { "<=" };
         let ends = match (&self.lower, &self.upper) {
+            _ if let Some(Expr { form: Form::List(choices), .. }) = &self.choices => {
+                format!("{targets} in {{{}}}", joined(choices, ", "))
+            }
+            _ if let Some(table) = &self.choices => format!("{targets} in {table}"),
             (None, None) => return write!(f, "{} {targets}{ranges}", if self.integer { "integer" } else { "var" }),
             (Some((lower, false)), Some((upper, false))) => format!("{targets} in [{lower}, {upper}]"),
             (Some((lower, a)), Some((upper, b))) => format!("{lower} {} {targets} {} {upper}", less(*a), less(*b)),
@@ -126,6 +144,7 @@ impl Display for Statement {
                 }
                 None => write!(f, "{} = {}", definition.name, definition.body),
             },
+            Self::Imaginary(name) => write!(f, "imaginary {name}"),
             Self::Bounds(bounds) => bounds.fmt(f),
             Self::Constraints(all, ranges) => write!(f, "subject to {}{}", joined(all, ", "), trailing(ranges)),
             Self::Objective { maximize, formula, .. } => {

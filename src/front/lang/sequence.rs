@@ -1,6 +1,7 @@
 //! Outlines all statements, with the rules that look beyond one: what follows `subject to`, and a model without `~`.
 
 use super::context::Context;
+use super::equations;
 use super::outline::{Head, Outline, classify, definition, ranges_start, targets};
 use super::token::{Bracket, Kind, Name, Token, span_of};
 use super::vocabulary::{COMPARISONS, CONSTANTS, is_callable, is_keyword};
@@ -14,11 +15,16 @@ pub fn outlines(statements: Vec<Vec<Token>>, context: &Context) -> Result<Vec<Ou
     if context.fit {
         mark_model(&mut statements, context);
     }
+    let unit = imaginary_unit(&mut statements);
+    if context.solve {
+        equations::mark(&mut statements, unit.as_ref().map(|(name, _)| name), context);
+    }
     let defined: FxHashSet<Name> =
         statements.iter().filter_map(|tokens| definition(tokens)).map(|(name, ..)| name).collect();
-    let given = context.columns.iter().map(|(name, _)| name).chain(context.set.iter().map(|(name, _)| name));
-    let names = Known { given: given.map(|name| &**name).collect(), defined: &defined };
-    let (mut outlines, mut after_subject_to, count) = (Vec::new(), false, statements.len());
+    let names = Known { given: context.given_names().collect(), defined: &defined };
+    let (mut after_subject_to, count) = (context.solve, statements.len());
+    let mut outlines =
+        Vec::from_iter(unit.map(|(name, span)| Outline { head: Head::Imaginary(name), tokens: Vec::new(), span }));
     for (at, tokens) in statements.into_iter().enumerate() {
         let span = span_of(&tokens, Span::default());
         match &tokens[..] {
@@ -37,6 +43,20 @@ pub fn outlines(statements: Vec<Vec<Token>>, context: &Context) -> Result<Vec<Ou
         }
     }
     Ok(outlines)
+}
+
+/// Takes out the statement `imaginary j`. It is a product if it is all there is, or if `imaginary` occurs again.
+fn imaginary_unit(statements: &mut Vec<Vec<Token>>) -> Option<(Name, Span)> {
+    fn mentions(tokens: &[Token]) -> usize {
+        tokens.iter().map(|token| usize::from(token.is("imaginary")) + token.contents().map_or(0, mentions)).sum()
+    }
+    let is_declaration = |tokens: &Vec<Token>| matches!(&tokens[..], [word, unit] if word.is("imaginary") && unit.name().is_some_and(|name| !is_keyword(name)));
+    let at = statements.iter().position(is_declaration)?;
+    if statements.len() == 1 || statements.iter().map(|tokens| mentions(tokens)).sum::<usize>() > 1 {
+        return None;
+    }
+    let tokens = statements.remove(at);
+    Some((tokens[1].name()?.clone(), span_of(&tokens, Span::default())))
 }
 
 /// A column cannot be defined, so in a fit without a `~`, `y = a x` is the model.
@@ -94,14 +114,24 @@ fn is_further_constraint(tokens: &[Token], known: &Known) -> bool {
     let main = &tokens[..ranges_start(tokens)];
     let compares = main.iter().any(|token| token.is("=") || token.is_any(COMPARISONS));
     let is_other_statement = tokens[0].name().is_some_and(|name| is_keyword(name)) || definition(tokens).is_some();
-    let could_be_bound = targets(tokens, known.defined, Span::default()).is_ok() && is_only_a_bound(main);
+    let could_be_bound =
+        targets(tokens, known.defined, Span::default()).is_ok() && is_only_a_bound(main) && !compares_slices(main);
     compares && !is_other_statement && !could_be_bound && as_bound(tokens, known).is_none()
+}
+
+/// Whether there is a slice on each side, as in `x[2..n] >= x[1..n-1]`.
+fn compares_slices(main: &[Token]) -> bool {
+    let is_slice =
+        |token: &Token| token.inside(Bracket::Square).is_some_and(|inside| inside.iter().any(|token| token.is("..")));
+    let mut sides = main.split(|token| token.is_any(COMPARISONS));
+    sides.clone().count() > 1 && sides.all(|side| side.iter().any(is_slice))
 }
 
 /// Whether no constraint can be written so: with a strict comparison, with `in`, or for several variables at once.
 fn is_only_a_bound(main: &[Token]) -> bool {
-    let spans_indices =
-        |token: &Token| token.inside(Bracket::Square).is_some_and(|inside| inside.iter().any(|token| token.is("..")));
+    let spans_indices = |token: &Token| {
+        token.inside(Bracket::Square).is_some_and(|inside| inside.iter().any(|token| token.is_any(&["..", ":"])))
+    };
     main.iter().any(|token| token.is_any(&["<", ">", "in", ","]) || spans_indices(token))
 }
 

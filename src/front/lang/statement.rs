@@ -6,6 +6,7 @@ use super::parse::{Parser, decimal_comma};
 use super::stack::with_stack;
 use super::token::{Bracket, Token, span_of, split_at_commas};
 use crate::error::{Error, Span};
+use crate::ir::Constant;
 
 /// Of one function.
 const MOST_PARAMETERS: usize = 1000;
@@ -52,6 +53,20 @@ impl Parser<'_> {
                 let (bounds, ranges) = self.over_ranges(ranges, |parser| parser.bounds(main, targets.clone(), span))?;
                 Statement::Bounds(Bounds { ranges, ..bounds })
             }
+            Head::Imaginary(name) => Statement::Imaginary(name.clone()),
+            Head::Binary => {
+                let (bounds, ranges) = self.over_ranges(ranges, |parser| parser.bounds(main, 0..main.len(), span))?;
+                let end = |text: &str, at: f64| {
+                    Some((Expr { form: Form::Number(text.into(), Constant::exact(at).into()), span }, false))
+                };
+                Statement::Bounds(Bounds {
+                    ranges,
+                    integer: true,
+                    lower: end("0", 0.0),
+                    upper: end("1", 1.0),
+                    ..bounds
+                })
+            }
             Head::Declaration { integer } => {
                 let targets =
                     0..main.iter().position(|token| token.is_any(&["in", "<", "<=", ">", ">="])).unwrap_or(main.len());
@@ -81,7 +96,8 @@ impl Parser<'_> {
             let span = name.span.to(group.unwrap_or(name).span);
             let indices =
                 group.and_then(|group| group.inside(Bracket::Square)).map(split_at_commas).unwrap_or_default();
-            let indices = indices.into_iter().map(|index| self.ends(index, span)).collect::<Result<_, _>>()?;
+            let indices =
+                indices.into_iter().map(|index| self.ends(index, &["..", ":"], span)).collect::<Result<_, _>>()?;
             Ok(Target { name: name.name().ok_or_else(expected)?.clone(), indices, span })
         });
         targets.collect()
@@ -89,17 +105,26 @@ impl Parser<'_> {
 
     fn bounds(&mut self, tokens: &[Token], at: std::ops::Range<usize>, span: Span) -> Result<Bounds, Error> {
         let targets = self.targets(&tokens[at.clone()], span)?;
-        let mut bounds = Bounds { targets, lower: None, upper: None, integer: false, ranges: Vec::new() };
+        let mut bounds =
+            Bounds { targets, lower: None, upper: None, choices: None, integer: false, ranges: Vec::new() };
         if let [word, interval @ ..] = &tokens[at.end..]
             && word.is("in")
         {
+            if let ([set], 0) = (interval, at.start) {
+                let list = set.inside(Bracket::Curly).map(|inside| self.list(inside, set.span)).transpose()?;
+                let form = list.map(Form::List).or(set.name().cloned().map(Form::Name));
+                bounds.choices = form.map(|form| Expr { form, span: set.span });
+                if bounds.choices.is_some() {
+                    return Ok(bounds);
+                }
+            }
             let inside = if let ([group], 0) = (interval, at.start) { group.inside(Bracket::Square) } else { None };
             let [lower, upper] = split_at_commas(inside.unwrap_or_default())[..] else {
                 let expected =
                     span_of(interval, span).error("a range with two ends in square brackets is expected here");
-                return Err(inside
-                    .and_then(decimal_comma)
-                    .unwrap_or(expected.with_help("write `x in [0, 1]`, `0 < x < 1` to leave the ends out, or `integer k in [0, 1]` for whole numbers")));
+                return Err(inside.and_then(decimal_comma).unwrap_or(expected.with_help(
+                    "write `x in [0, 1]`, `0 < x < 1` to leave the ends out, or `x in {0, 1}` for just those values",
+                )));
             };
             bounds.lower = Some((self.expression(lower, span)?, false));
             bounds.upper = Some((self.expression(upper, span)?, false));

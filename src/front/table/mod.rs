@@ -1,9 +1,12 @@
 //! Columns of numbers, read from tables as people save them.
 
 mod layout;
+mod matrix;
 mod number;
 mod rows;
 mod summary;
+
+pub use matrix::Matrix;
 
 use crate::error::Error;
 use crate::limits;

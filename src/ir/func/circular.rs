@@ -150,7 +150,7 @@ fn precise_angle(y: &Real, x: &Real) -> Option<Real> {
     }
 }
 
-static ATAN2: Function = Function {
+pub static ATAN2: Function = Function {
     name: "atan2",
     arity: 2,
     traits: &[Steep],

@@ -87,7 +87,7 @@ fn multiple_of(g: &mut dyn Algebra, factor: f64, function: Func, x: Id) -> Id {
 }
 
 /// `exp(x^2) erfc(x)`.
-static ERFCX: Function = Function {
+pub static ERFCX: Function = Function {
     name: "erfcx",
     traits: &[NeverNegative, Explosive, Convex],
     value: |x, _| if x.abs() < 25.0 { pxfm::f_erfcx(x) } else { repeated_value(0, x) },

@@ -269,7 +269,7 @@ pub static LOG_ADD_EXP: Function = Function {
     lowering: Lowering::Vector(Routine::LogAddExp),
 };
 
-static SINH: Function = Function {
+pub static SINH: Function = Function {
     name: "sinh",
     traits: &[Increasing, Explosive],
     value: |x, _| pxfm::f_sinh(x),
@@ -318,7 +318,7 @@ pub static LN_COSH: Function = Function {
     ..Function::UNARY
 };
 
-static TANH: Function = Function {
+pub static TANH: Function = Function {
     name: "tanh",
     traits: &[Increasing],
     value: |x, _| pxfm::f_tanh(x),

@@ -2,12 +2,13 @@
 
 use super::Trait::{Explosive, NeverNegative, Partial};
 use super::enclose::library;
-use super::{EXP, Func, Function, SIN, only};
+use super::{COS, EXP, Func, Function, SIN, only};
 use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 
 pub static NAMED: &[Func] = &[&GAMMA, &LGAMMA];
+pub static UNNAMED: &[Func] = &[&DIGAMMA, &TRIGAMMA, &TETRAGAMMA];
 
 const ANYTHING: Interval = Interval { decoration: Decoration::Partial, ..Interval::ALL };
 /// Just below the least value of `lgamma` on the positive axis.
@@ -71,7 +72,7 @@ static LGAMMA: Function = Function {
     ..Function::UNARY
 };
 
-static GAMMA: Function = Function {
+pub static GAMMA: Function = Function {
     name: "gamma",
     traits: &[Partial, Explosive],
     value: |x, _| off_poles(x, pxfm::f_tgamma),
@@ -101,7 +102,7 @@ pub static DIGAMMA: Function = Function {
     ..Function::UNARY
 };
 
-pub static TRIGAMMA: Function = Function {
+static TRIGAMMA: Function = Function {
     name: "trigamma",
     traits: &[Partial, NeverNegative],
     value: |x, _| off_poles(x, trigamma),
@@ -112,7 +113,49 @@ pub static TRIGAMMA: Function = Function {
         }
         _ => (Interval::PI / SIN.of(Interval::PI * x)).powi(2) - TRIGAMMA.of(Interval::ONE - x),
     },
-    // Trigamma arises only in second derivatives, and nothing asks for a third.
+    partials: |g, x, _, _| only(g.call(&TETRAGAMMA, x)),
+    ..Function::UNARY
+};
+
+/// From here on, the asymptotic series of `tetragamma` has all the digits.
+const ASYMPTOTIC: f64 = 20.0;
+
+/// On an interval with no pole, by reflection, recurrence and the asymptotic series, whose error is less than its first
+/// neglected term (DLMF 5.15).
+fn tetragamma(x: Interval) -> Interval {
+    let number = Interval::point;
+    if x.lo < 0.0 {
+        let angle = Interval::PI * (x - number(x.lo.round()));
+        return tetragamma(Interval::ONE - x) - number(2.0) * COS.of(angle) * (Interval::PI / SIN.of(angle)).powi(3);
+    }
+    let steps = (ASYMPTOTIC - x.lo).max(0.0) as usize;
+    let first: Interval = (0..steps).map(|k| (x + number(k as f64)).powi(-3)).sum();
+    let t = (x + number(steps as f64)).powi(-1);
+    let fractions = [(5.0, 6.0), (-3.0, 10.0), (1.0, 6.0), (-1.0, 6.0), (1.0, 2.0)];
+    let series = fractions
+        .iter()
+        .fold(Interval::new(-3.3, 0.0), |sum, &(top, bottom)| sum * t.powi(2) + number(top) / number(bottom));
+    -(number(2.0) * first + t.powi(2) * (Interval::ONE + t + t.powi(2) * series))
+}
+
+/// The second derivative of `digamma`. It rises between poles.
+static TETRAGAMMA: Function = Function {
+    name: "tetragamma",
+    traits: &[Partial],
+    value: |x, _| {
+        off_poles(x, |x| {
+            let range = tetragamma(Interval::point(x.min(f64::MAX)));
+            if range.is_bounded() { range.mid() } else { f64::INFINITY.copysign(range.lo + range.hi) }
+        })
+    },
+    range: |x, _| match has_pole(x) {
+        true => ANYTHING,
+        false => Interval::new(
+            tetragamma(Interval::point(x.lo)).lo,
+            if x.is_bounded() { tetragamma(Interval::point(x.hi)).hi } else { 0.0 },
+        ),
+    },
+    // It arises only in second derivatives, and nothing asks for a third.
     partials: |g, _, _, _| only(g.literal(Constant::UNDEFINED)),
     ..Function::UNARY
 };

@@ -1,19 +1,26 @@
 //! The maths functions. One entry says everything about a function: name lookup, folding, differentiation,
 //! intervals and code generation all read it.
 
+mod bessel;
 mod circular;
 mod enclose;
 mod error;
 mod exponential;
+mod faddeeva;
 mod gamma;
+mod lambert;
 mod piecewise;
 #[cfg(test)]
 mod tests;
 
-pub use circular::{COS, SIN};
+pub use bessel::{BESSEL_I, BESSEL_J, HIGHEST_ORDER};
+pub use circular::{ATAN2, COS, SIN};
 pub use enclose::with_magnitude;
-pub use error::{ERFC, LN_ERFC};
-pub use exponential::{COSH, EXP, HYPOT, LN, LN_COSH, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X};
+pub use error::{ERFC, ERFCX, LN_ERFC};
+pub use exponential::{COSH, EXP, HYPOT, LN, LN_COSH, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SINH, SQRT, TANH, X_LN_X};
+pub use faddeeva::RE_W;
+pub use gamma::{DIGAMMA, GAMMA};
+pub use lambert::LAMBERT_W;
 pub use piecewise::{ABS, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, SIGN};
 
 use super::{Constant, Id};
@@ -201,16 +208,16 @@ impl std::fmt::Debug for Function {
     }
 }
 
-/// The functions that a formula can call by name.
+/// The functions whose names are reserved.
 pub fn named() -> impl Iterator<Item = Func> {
     [exponential::NAMED, circular::NAMED, error::NAMED, gamma::NAMED, piecewise::NAMED].into_iter().flatten().copied()
 }
 
-/// The functions that only comparisons, rewrites and derivatives introduce.
+/// The others: those that a formula calls by a free word, and those that comparisons, rewrites and derivatives introduce.
 pub fn unnamed() -> impl Iterator<Item = Func> {
-    let own: [Func; 9] =
-        [&LOGISTIC, &LOG_ADD_EXP, &gamma::DIGAMMA, &gamma::TRIGAMMA, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X, &LN_COSH];
-    own.into_iter().chain(error::UNNAMED.iter().copied())
+    let own: [Func; 10] =
+        [&LOGISTIC, &LOG_ADD_EXP, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X, &LN_COSH, &BESSEL_J, &BESSEL_I, &LAMBERT_W];
+    own.into_iter().chain([error::UNNAMED, gamma::UNNAMED, faddeeva::DERIVATIVES].into_iter().flatten().copied())
 }
 
 pub fn all() -> impl Iterator<Item = Func> {

@@ -19,6 +19,15 @@ fn enclosures_hold_the_true_values_and_are_narrow() {
         let range = function.over(Interval::point(a), Interval::point(b));
         assert!(range.lo <= below && above <= range.hi, "{line}: {range:?}");
         assert!(range.width() <= 1e-9 * above.abs().max(1.0), "{line}: {range:?}");
+        // These are computed here and not by the library, and must keep their digits in the tails.
+        if ["erfcx", "bessel", "lambertw", "rew", "imw", "tetragamma"].iter().any(|own| name.starts_with(own)) {
+            let error = (function.at(a, b) - below).abs();
+            assert!(error <= 1e-10 * below.abs() + 1e-290, "{line}: {:e}", function.at(a, b));
+            let nearby = |x: f64| Interval::new(x - 0.003 * x.abs(), x + 0.1 * x.abs());
+            let wide =
+                function.over(if name.starts_with("bessel") { Interval::point(a) } else { nearby(a) }, nearby(b));
+            assert!(wide.lo <= below && above <= wide.hi, "{line}: {wide:?}");
+        }
         let fine = function.precisely(&real(a), &real(b)).interval();
         assert!(fine.lo <= below && above <= fine.hi, "{line}: {fine:?}");
     }

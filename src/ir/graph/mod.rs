@@ -3,6 +3,7 @@
 //! Every simplification is an identity over the reals that keeps the domain: `0*ln(x)` is not 0.
 
 mod rewrite;
+mod table;
 
 use super::func::{Algebra, Func, Trait};
 use super::{Constant, Id, Node, Tape};

@@ -67,6 +67,15 @@ impl<'a> Budget<'a> {
         }
     }
 
+    /// For the elements of an array.
+    #[inline]
+    pub fn spend(&mut self, size: u64, span: Span) -> Result<(), Error> {
+        let before = self.spent.size;
+        self.spent.size = before.saturating_add(size);
+        self.spent.check(span)?;
+        if before / CLOCK_EVERY < self.spent.size / CLOCK_EVERY { self.context.check_time() } else { Ok(()) }
+    }
+
     #[inline]
     pub fn leave(&mut self) {
         self.depth -= 1;

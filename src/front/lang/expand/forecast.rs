@@ -27,24 +27,11 @@ impl<'a> Expander<'a> {
     /// Adds to `cost`, and returns whether a range was met, in which case the cost may depend on the indices in scope.
     fn count(&mut self, expr: &'a Expr, cost: &mut Cost) -> Result<bool, Error> {
         cost.size += 1;
-        let mut has_range = false;
-        with_stack(|| {
-            match &expr.form {
-                Form::Sum(items) | Form::Product(items) | Form::Tower(items) => {
-                    for (_, item) in items {
-                        has_range |= self.count(item, cost)?;
-                    }
-                }
-                Form::BuiltIn(_, items) | Form::Indexed(_, items) => {
-                    for item in items {
-                        has_range |= self.count(item, cost)?;
-                    }
-                }
-                Form::Negated(inner) => has_range = self.count(inner, cost)?,
-                Form::Reduce(_, body, ranges) => has_range = self.count_ranges(ranges, Some(body), cost)?,
-                _ => {}
+        with_stack(|| match &expr.form {
+            Form::Reduce(_, body, ranges) => self.count_ranges(ranges, Some(body), cost),
+            other => {
+                other.operands().into_iter().try_fold(false, |has_range, item| Ok(self.count(item, cost)? || has_range))
             }
-            Ok(has_range)
         })
     }
 

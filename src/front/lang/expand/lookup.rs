@@ -1,8 +1,9 @@
 //! Finds what a name stands for: a parameter, a definition, a table, a data column, a constant or a variable.
 
+use super::slice::Extents;
 use super::{Expander, Value};
 use crate::error::{Error, Span};
-use crate::front::lang::ast::{Definition, Expr, Form};
+use crate::front::lang::ast::{Bounds, Definition, Expr, Form, Statement, Target};
 use crate::front::lang::context::Context;
 use crate::front::lang::stack::with_stack;
 use crate::front::lang::token::Name;
@@ -34,15 +35,47 @@ pub enum State {
 pub enum Global<'a> {
     Defined(&'a Definition, State),
     Column(usize),
+    /// Its place among those that were given, and whether it has been read.
+    Matrix(usize, bool),
+    ImaginaryUnit,
 }
 
-pub fn globals<'a>(
-    definitions: &[&'a Definition],
-    context: &'a Context,
-) -> Result<FxHashMap<&'a str, Global<'a>>, Error> {
+/// The ranges of a variable's indices.
+#[derive(Clone)]
+pub enum Declared<'a> {
+    /// The statements that give them, until they are needed.
+    In(Vec<(&'a Bounds, &'a Target)>),
+    As(Option<Extents>),
+}
+
+pub fn ranged<'a>(all: &[&'a Bounds]) -> FxHashMap<&'a str, Declared<'a>> {
+    let mut found = FxHashMap::<&str, Vec<_>>::default();
+    for (bounds, target) in all.iter().flat_map(|&bounds| bounds.targets.iter().map(move |target| (bounds, target))) {
+        if !target.indices.is_empty() {
+            found.entry(&target.name).or_default().push((bounds, target));
+        }
+    }
+    let has_range = |(bounds, target): &(&Bounds, &Target)| {
+        !bounds.ranges.is_empty() || target.indices.iter().any(|(_, to)| to.is_some())
+    };
+    found
+        .into_iter()
+        .filter(|(_, own)| own.iter().any(has_range))
+        .map(|(name, own)| (name, Declared::In(own)))
+        .collect()
+}
+
+pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<FxHashMap<&'a str, Global<'a>>, Error> {
     let mut globals: FxHashMap<&str, Global> =
         context.columns.iter().enumerate().map(|(k, (name, _))| (&**name, Global::Column(k))).collect();
-    for &definition in definitions {
+    for statement in statements {
+        let definition = match statement {
+            Statement::Definition(definition) => definition,
+            Statement::Imaginary(name) if globals.insert(name, Global::ImaginaryUnit).is_some() => {
+                return Err(Error::new(format!("`{name}` is both the imaginary unit and a column of the data")));
+            }
+            _ => continue,
+        };
         let name = &*definition.name;
         match globals.insert(name, Global::Defined(definition, State::Unused)) {
             None => {}
@@ -60,6 +93,11 @@ pub fn globals<'a>(
             }
         }
     }
+    for (k, (name, _)) in context.matrices.iter().enumerate() {
+        if let Some(Global::Column(_)) = globals.insert(name, Global::Matrix(k, false)) {
+            return Err(Error::new(format!("`{name}` is the name of both a column and an array of the data")));
+        }
+    }
     Ok(globals)
 }
 
@@ -68,6 +106,27 @@ fn table_index(index: i64, length: usize, name: &str, span: Span) -> Result<usiz
         span.error(format!("`{name}` has no entry {index}"))
             .with_help(format!("its entries are counted from 1 to {length}"))
     })
+}
+
+/// The place of an element among all, row by row.
+fn flat_index(indices: &[i64], lengths: &[usize], name: &str, span: Span) -> Result<usize, Error> {
+    if indices.len() != lengths.len() {
+        return Err(not_a_table(name, span));
+    }
+    indices
+        .iter()
+        .zip(lengths)
+        .try_fold(0, |place, (&index, &length)| Ok(place * length + table_index(index, length, name, span)?))
+}
+
+/// The lengths of a table, and of the tables in it.
+fn lengths_of(table: &Expr) -> Result<Vec<usize>, Error> {
+    let Form::List(entries) = &table.form else { return Ok(Vec::new()) };
+    let inner = entries.iter().map(|entry| with_stack(|| lengths_of(entry))).collect::<Result<Vec<_>, _>>()?;
+    if inner.windows(2).any(|pair| pair[0] != pair[1]) {
+        return Err(table.span.error("the entries of this table differ in their lengths"));
+    }
+    Ok([entries.len()].into_iter().chain(inner.into_iter().next().unwrap_or_default()).collect())
 }
 
 impl<'a> Expander<'a> {
@@ -84,7 +143,15 @@ impl<'a> Expander<'a> {
     }
 
     pub fn is_unused(&self, name: &str) -> bool {
-        matches!(self.globals.get(name), Some(Global::Defined(_, State::Unused)))
+        matches!(self.globals.get(name), Some(Global::Defined(_, State::Unused) | Global::Matrix(_, false)))
+    }
+
+    /// Whether the problem says nothing of a name, which is then a free variable.
+    pub(super) fn is_free(&self, name: &Name) -> bool {
+        self.local(name).is_none()
+            && !self.is_defined(name)
+            && !self.declared.contains(&**name)
+            && !self.context.set.iter().any(|(given, _)| **given == **name)
     }
 
     fn set_state(&mut self, definition: &'a Definition, state: State) {
@@ -113,21 +180,41 @@ impl<'a> Expander<'a> {
         Ok(value)
     }
 
-    pub(super) fn look_up(&mut self, name: &'a Name, indices: &'a [Expr], span: Span) -> Result<Value, Error> {
-        let binding = self.local(name).unwrap_or(Binding::Alias(name));
-        let (expressions, mut indices) = (indices, Indices::new());
-        for index in expressions {
-            indices.push(self.whole(index, "an index").map_err(|error| as_unknown_function(error, name))?);
-        }
+    pub(super) fn binding(&self, name: &'a Name) -> Binding<'a> {
+        self.local(name).unwrap_or(Binding::Alias(name))
+    }
+
+    /// With no indices, all that the name stands for.
+    pub(super) fn element(
+        &mut self,
+        name: &Name,
+        binding: Binding<'a>,
+        indices: Indices,
+        span: Span,
+    ) -> Result<Value, Error> {
         match binding {
-            Binding::Value(value) if indices.is_empty() => Ok(value),
-            Binding::Value(_) => Err(not_a_table(name, span)),
+            Binding::Value(value) => self.element_of(value, name, &indices, span),
             Binding::Alias(name) => self.global(name, indices, span),
             Binding::Variable(name) => self.variable(name, indices, span),
         }
     }
 
-    fn variable(&mut self, name: &Name, indices: Indices, span: Span) -> Result<Value, Error> {
+    fn element_of(&self, value: Value, name: &str, indices: &[i64], span: Span) -> Result<Value, Error> {
+        match value {
+            _ if indices.is_empty() => Ok(value),
+            Value::Array(place) => {
+                Ok(self.arrays[place].items[flat_index(indices, &self.arrays[place].shape.lengths, name, span)?])
+            }
+            _ => Err(not_a_table(name, span)),
+        }
+    }
+
+    fn variable(&mut self, name: &'a Name, indices: Indices, span: Span) -> Result<Value, Error> {
+        if indices.is_empty()
+            && let Some(whole) = self.all_of(name, Binding::Variable(name), span)?
+        {
+            return Ok(whole);
+        }
         match self.overridden(name, &indices) {
             Some(value) => Ok(value),
             None => self
@@ -141,6 +228,11 @@ impl<'a> Expander<'a> {
         match self.globals.get(&**name).copied() {
             Some(Global::Defined(definition, state)) => self.defined(definition, state, &indices, span),
             Some(Global::Column(column)) => self.column(name, column, &indices, span),
+            Some(Global::Matrix(k, _)) => self.matrix(name, k, &indices, span),
+            Some(Global::ImaginaryUnit) if !indices.is_empty() => Err(not_a_table(name, span)),
+            Some(Global::ImaginaryUnit) => {
+                Ok(Value::Complex(self.model.graph.number(0.0), self.model.graph.number(1.0)))
+            }
             None => match &**name {
                 name if !indices.is_empty() || self.declared.contains(name) => None,
                 "pi" => Some(Constant::PI),
@@ -159,7 +251,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn column(&mut self, name: &Name, column: usize, indices: &[i64], span: Span) -> Result<Value, Error> {
+    fn column(&mut self, name: &'a Name, column: usize, indices: &[i64], span: Span) -> Result<Value, Error> {
         let values = &self.context.columns[column].1;
         match indices {
             [index] => {
@@ -173,10 +265,23 @@ impl<'a> Expander<'a> {
                 }
                 Ok(Value::Node(self.model.graph.input(number)))
             }
+            [] if let Some(whole) = self.all_of(name, Binding::Alias(name), span)? => Ok(whole),
             _ => Err(span
                 .error(format!("the column `{name}` takes one index"))
                 .with_help(format!("for example `sum({name}[i], i = 1..len({name}))`"))),
         }
+    }
+
+    fn matrix(&mut self, name: &'a Name, k: usize, indices: &[i64], span: Span) -> Result<Value, Error> {
+        self.globals.insert(name, Global::Matrix(k, true));
+        if indices.is_empty()
+            && let Some(whole) = self.all_of(name, Binding::Alias(name), span)?
+        {
+            return Ok(whole);
+        }
+        let matrix = &self.context.matrices[k].1;
+        let entry = matrix.entries[flat_index(indices, &matrix.lengths, name, span)?];
+        Ok(self.overridden(name, indices).unwrap_or_else(|| self.literal(Constant::typed(entry))))
     }
 
     fn defined(
@@ -194,7 +299,11 @@ impl<'a> Expander<'a> {
         let is_table = matches!(definition.body.form, Form::List(_));
         match state {
             State::Open => return Err(circular(name, span)),
-            State::Known(value) if indices.is_empty() => return Ok(value),
+            State::Known(value) => return self.element_of(value, name, indices, span),
+            _ if !is_table && !indices.is_empty() => {
+                let value = self.defined(definition, state, &[], span)?;
+                return self.element_of(value, name, indices, span);
+            }
             _ => {}
         }
         let mut entry = &definition.body;
@@ -203,43 +312,117 @@ impl<'a> Expander<'a> {
             entry = &entries[table_index(index, entries.len(), name, span)?];
         }
         if let Form::List(entries) = &entry.form {
-            let help = format!("pick one entry, as in `{}`", label(name, &vec![1; indices.len() + 1]));
-            let [only] = &entries[..] else { return Err(span.error(format!("`{name}` is a table")).with_help(help)) };
-            entry = only;
+            entry = match &entries[..] {
+                // Square brackets may only group.
+                [only] if !matches!(only.form, Form::List(_)) => only,
+                _ if indices.is_empty()
+                    && let Some(whole) = self.all_of(name, Binding::Alias(name), span)? =>
+                {
+                    return Ok(whole);
+                }
+                _ => {
+                    return Err(span
+                        .error(format!("`{name}` takes more indices"))
+                        .with_help("write `:` for all of one, as in `A[1, :]`"));
+                }
+            };
         }
         self.set_state(definition, State::Open);
         let value = match self.overridden(name, indices) {
             Some(value) => value,
             None if indices.is_empty() => self.inside(Vec::new(), |this| this.value(entry))?,
-            None => self
-                .inside(Vec::new(), |this| this.constant(entry, "a table's entry"))
-                .map(|entry| self.literal(entry))?,
+            None => self.inside(Vec::new(), |this| this.table_entry(entry))?,
         };
         self.set_state(definition, if is_table { State::Used(1) } else { State::Known(value) });
         Ok(value)
     }
 
-    pub(super) fn length(&mut self, name: &'a Name, span: Span) -> Result<Value, Error> {
-        let name = if let Some(Binding::Alias(passed)) = self.local(name) { passed } else { name };
-        match self.globals.get(&**name).copied() {
-            Some(Global::Column(column)) => {
-                let length = self.context.columns[column].1.len();
-                if self.context.columns.iter().any(|(other, values)| values.len() != length && **other == **name) {
-                    return Err(span.error(format!("more than one table has a column `{name}`")));
-                }
-                Ok(Value::Whole(length as i64))
-            }
-            Some(Global::Defined(
-                definition @ Definition { body: Expr { form: Form::List(entries), .. }, .. },
-                state,
-            )) => {
-                self.set_state(definition, if let State::Unused = state { State::Used(1) } else { state });
-                Ok(Value::Whole(entries.len() as i64))
-            }
-            _ => Err(span
-                .error(format!("`{name}` is not a table, so its length is not known"))
-                .with_help("write the length as a number, or define `n = 10`")),
+    /// One number. A constant must be one that can be decided.
+    fn table_entry(&mut self, entry: &'a Expr) -> Result<Value, Error> {
+        let value = self.value(entry)?;
+        if matches!(value, Value::Whole(_) | Value::Complex(..)) {
+            return Ok(value);
         }
+        let id = self.real(value, entry.span)?;
+        if self.model.graph.constant(id).is_none() {
+            return Ok(Value::Node(id));
+        }
+        self.settled_constant(id, entry, "a table's entry").map(|constant| self.literal(constant))
+    }
+
+    /// Of the array that a name stands for, if it is one.
+    pub(super) fn extents(&mut self, binding: Binding<'a>, span: Span) -> Result<Option<Extents>, Error> {
+        let lengths = match binding {
+            Binding::Value(value) => self.array(value).map(|array| array.shape.lengths.to_vec()),
+            Binding::Variable(name) => return self.declared_extents(name),
+            Binding::Alias(name) => match self.globals.get(&**name).copied() {
+                Some(Global::Defined(Definition { body: table @ Expr { form: Form::List(_), .. }, .. }, _)) => {
+                    let lengths = lengths_of(table)?;
+                    self.budget.spend(lengths.iter().product::<usize>() as u64, span)?;
+                    Some(lengths)
+                }
+                Some(Global::Defined(..)) => {
+                    let value = self.global(name, Indices::new(), span)?;
+                    return self.extents(Binding::Value(value), span);
+                }
+                Some(Global::Column(column)) => Some(vec![self.column_length(name, column, span)?]),
+                Some(Global::Matrix(k, _)) => Some(self.context.matrices[k].1.lengths.clone()),
+                Some(Global::ImaginaryUnit) => None,
+                None => return self.declared_extents(name),
+            },
+        };
+        Ok(lengths.map(|lengths| lengths.into_iter().map(|length| (1, length as i64)).collect()))
+    }
+
+    /// Of the first index. The rows of a table need not be alike for that.
+    pub(super) fn first_length(&mut self, binding: Binding<'a>, span: Span) -> Result<Option<i64>, Error> {
+        if let Binding::Alias(name) = binding
+            && let Some(Global::Defined(definition, state)) = self.globals.get(&**name).copied()
+            && let Form::List(entries) = &definition.body.form
+        {
+            self.set_state(definition, if let State::Unused = state { State::Used(1) } else { state });
+            return Ok(Some(entries.len() as i64));
+        }
+        Ok(self.extents(binding, span)?.map(|extents| (extents[0].1 - extents[0].0 + 1).max(0)))
+    }
+
+    fn column_length(&self, name: &str, column: usize, span: Span) -> Result<usize, Error> {
+        let length = self.context.columns[column].1.len();
+        if self.context.columns.iter().any(|(other, values)| values.len() != length && **other == *name) {
+            return Err(span.error(format!("more than one table has a column `{name}`")));
+        }
+        Ok(length)
+    }
+
+    pub fn target_extents(&mut self, target: &'a Target) -> Result<Extents, Error> {
+        let extent = |(from, to): &'a (Expr, Option<Expr>)| {
+            let from = self.whole(from, "an index")?;
+            Ok((from, to.as_ref().map_or(Ok(from), |to| self.whole(to, "an index"))?))
+        };
+        target.indices.iter().map(extent).collect()
+    }
+
+    /// The least ranges that hold all those in a variable's bounds and declarations.
+    fn declared_extents(&mut self, name: &'a str) -> Result<Option<Extents>, Error> {
+        // While they are being found they count as unknown, so that `x[1..len(x)]` ends.
+        let statements = match self.ranged.get_mut(name) {
+            None => return Ok(None),
+            Some(Declared::As(known)) => return Ok(known.clone()),
+            Some(pending) => std::mem::replace(pending, Declared::As(None)),
+        };
+        let mut hull: Option<Extents> = None;
+        for (bounds, target) in if let Declared::In(statements) = statements { statements } else { Vec::new() } {
+            self.inside(Vec::new(), |this| {
+                this.each(&bounds.ranges, &mut |this| {
+                    let own = this.target_extents(target)?;
+                    let hull = hull.get_or_insert_with(|| own.clone());
+                    hull.iter_mut().zip(own).for_each(|(hull, own)| *hull = (hull.0.min(own.0), hull.1.max(own.1)));
+                    Ok(())
+                })
+            })?;
+        }
+        self.ranged.insert(name, Declared::As(hull.clone()));
+        Ok(hull)
     }
 
     /// The least size that a call expands to. Functions that each call the last twice would otherwise run to the limit.
@@ -260,16 +443,12 @@ impl<'a> Expander<'a> {
     fn least_size(&mut self, expr: &'a Expr) -> Result<u64, Error> {
         self.budget.enter(expr.span)?;
         let (own, parts): (u64, Vec<&Expr>) = match &expr.form {
-            Form::Sum(items) | Form::Product(items) | Form::Tower(items) => {
-                (1, items.iter().map(|(_, item)| item).collect())
-            }
-            Form::Negated(inner) | Form::Total(inner) | Form::Reduce(_, inner, _) => (1, vec![inner]),
-            Form::BuiltIn(_, arguments) => (1, arguments.iter().collect()),
+            Form::Reduce(_, inner, _) => (1, vec![inner]),
             Form::If(parts) => (1, vec![&parts.1, &parts.2]),
             Form::Call(name, arguments) => {
                 (with_stack(|| self.size_of_call(name, expr.span))?, arguments.iter().collect())
             }
-            _ => (1, Vec::new()),
+            other => (1, other.operands()),
         };
         let size =
             parts.into_iter().try_fold(own, |sum, part| Ok(sum.saturating_add(with_stack(|| self.least_size(part))?)));
@@ -310,7 +489,9 @@ impl<'a> Expander<'a> {
     /// The value of a definition that serves as the objective, or is to be shown. Its parameters are variables.
     pub fn whole_definition(&mut self, definition: &'a Definition) -> Result<crate::ir::Id, Error> {
         let Some(parameters) = &definition.parameters else {
-            return self.global(&definition.name, Indices::new(), definition.span).map(|value| self.id(value));
+            return self
+                .global(&definition.name, Indices::new(), definition.span)
+                .and_then(|value| self.real(value, definition.span));
         };
         self.size_of_call(&definition.name, definition.span)?;
         let value = self.inside(parameters.iter().map(|name| (name, Binding::Variable(name))).collect(), |this| {
@@ -334,14 +515,4 @@ fn circular(name: &str, span: Span) -> Error {
 fn not_a_table(name: &str, span: Span) -> Error {
     span.error(format!("`{name}` does not take this many indices"))
         .with_help(format!("for a product, write `{name}*(...)`"))
-}
-
-/// `BesselJ[1, x]` reads as an index, but was meant as a call.
-fn as_unknown_function(error: Error, name: &str) -> Error {
-    let looks_like_one = name.len() > 3 && name.starts_with(char::is_uppercase) && error.help().is_some();
-    if looks_like_one {
-        error.with_help(format!("there is no function `{name}`, so this is read as an index"))
-    } else {
-        error
-    }
 }

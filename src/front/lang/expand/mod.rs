@@ -1,35 +1,37 @@
 //! Writes a syntax tree out as a graph: definitions and functions are substituted, and sums unrolled.
 
+mod arithmetic;
 mod budget;
+mod complex;
+mod condition;
 mod forecast;
 mod lookup;
+mod matrix;
+mod slice;
+mod value;
 
-use super::ast::{Comparison, Comparisons, Condition, Definition, Expr, Form, Range, Reduction};
+pub use slice::Indexing;
+pub use value::Value;
+
+use super::ast::{Bounds, Expr, Form, Range, Reduction, Statement};
 use super::context::Context;
 use super::stack::with_stack;
 use super::token::Name;
 use super::variables::{Indices, Variables};
 use crate::error::{Error, Span};
-use crate::ir::func::{EQUAL, LESS, LESS_EQUAL, POW};
-use crate::ir::{Constant, Graph, Id, Node};
+use crate::ir::{Constant, Id, Node};
 use crate::model::Builder;
 use budget::Budget;
-use lookup::{Binding, Global};
+use lookup::{Binding, Declared, Global};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::rc::Rc;
+use value::Array;
 
 /// A sum that is typed out with this many terms is compiled like `sum(...)`.
 const LONG_SUM: usize = 8;
-/// Whole numbers up to this size are added and multiplied directly; most arithmetic here is on indices.
-const SMALL: i64 = 1 << 26;
 /// A bound or an index must be known to this part of its size, or of 1: the accuracy of reported values.
 const LOOSEST: f64 = 1e-9;
 pub const UNDECIDED_HELP: &str = "write the number in a simpler form, or as a decimal";
-
-#[derive(Clone, Copy)]
-pub enum Value {
-    Whole(i64),
-    Node(Id),
-}
 
 pub struct Expander<'a> {
     pub model: Builder,
@@ -45,7 +47,11 @@ pub struct Expander<'a> {
     pub warnings: Vec<String>,
     /// Parts that need a value throughout the bounds, which are known only later.
     pub must_be_defined: Vec<(Id, Span)>,
+    pub indexings: Vec<Indexing>,
     globals: FxHashMap<&'a str, Global<'a>>,
+    /// The variables whose indices have declared ranges.
+    ranged: FxHashMap<&'a str, Declared<'a>>,
+    arrays: Vec<Rc<Array>>,
     locals: Vec<(&'a Name, Binding<'a>)>,
     /// Where the innermost function's locals begin.
     frame: usize,
@@ -59,18 +65,23 @@ pub struct Expander<'a> {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(definitions: &[&'a Definition], context: &'a Context) -> Result<Self, Error> {
+    pub fn new(statements: &'a [Statement], context: &'a Context) -> Result<Self, Error> {
+        let bounds: Vec<&Bounds> =
+            statements.iter().filter_map(|s| if let Statement::Bounds(b) = s { Some(b) } else { None }).collect();
         Ok(Self {
             model: Builder::default(),
             variables: Variables::default(),
             context,
             set_used: FxHashSet::default(),
-            declared: FxHashSet::default(),
+            declared: bounds.iter().flat_map(|bounds| &bounds.targets).map(|target| &*target.name).collect(),
             columns_read: Vec::new(),
             columns_indexed: Default::default(),
             warnings: Vec::new(),
             must_be_defined: Vec::new(),
-            globals: lookup::globals(definitions, context)?,
+            indexings: Vec::new(),
+            globals: lookup::globals(statements, context)?,
+            ranged: lookup::ranged(&bounds),
+            arrays: Vec::new(),
             locals: Vec::new(),
             frame: 0,
             budget: Budget::new(context),
@@ -81,24 +92,29 @@ impl<'a> Expander<'a> {
         })
     }
 
-    fn id(&mut self, value: Value) -> Id {
-        match value {
-            Value::Whole(n) => self.model.graph.number(n as f64),
-            Value::Node(id) => id,
-        }
-    }
-
     fn literal(&mut self, constant: Constant) -> Value {
         constant.whole().map_or_else(|| Value::Node(self.model.graph.literal(constant)), Value::Whole)
     }
 
     pub fn node(&mut self, expr: &'a Expr) -> Result<Id, Error> {
-        self.value(expr).map(|value| self.id(value))
+        self.value(expr).and_then(|value| self.real(value, expr.span))
     }
 
     /// `what` says what the expression is for, in a message.
     pub fn constant(&mut self, expr: &'a Expr, what: &str) -> Result<Constant, Error> {
         let id = self.node(expr)?;
+        self.settled_constant(id, expr, what)
+    }
+
+    /// The same for each number of an array, or for the one number.
+    pub fn constants(&mut self, expr: &'a Expr, what: &str) -> Result<Vec<Constant>, Error> {
+        let value = self.value(expr)?;
+        let items = self.items(value);
+        let constant = |item: Value| self.real(item, expr.span).and_then(|id| self.settled_constant(id, expr, what));
+        items.into_iter().map(constant).collect()
+    }
+
+    fn settled_constant(&mut self, id: Id, expr: &Expr, what: &str) -> Result<Constant, Error> {
         match self.model.graph.constant(id) {
             Some(&constant) => {
                 let constant = *self.settled.entry(id).or_insert_with(|| constant.settled());
@@ -139,24 +155,7 @@ impl<'a> Expander<'a> {
         Err(if let Some(help) = help { error.with_help(help) } else { error })
     }
 
-    /// A negative base has only whole powers, so it must be known whether a constant exponent is whole.
-    fn power(&mut self, base: Value, exponent: Value, span: Span) -> Result<Value, Error> {
-        let (a, b) = (self.id(base), self.id(exponent));
-        let graph = &self.model.graph;
-        if let Some(exponent) = graph.constant(b)
-            && exponent.is_defined()
-            && !graph.never_negative(a)
-            && exponent.is_whole().is_none()
-        {
-            let error = span.error("it cannot be decided whether this exponent is a whole number");
-            return Err(
-                error.with_help("use `round` if it is one, or take `abs` of the base if that is never negative")
-            );
-        }
-        Ok(self.arithmetic(|a, b| Node::Call(&POW, a, b), base, exponent))
-    }
-
-    fn value(&mut self, expr: &'a Expr) -> Result<Value, Error> {
+    pub fn value(&mut self, expr: &'a Expr) -> Result<Value, Error> {
         self.budget.enter(expr.span)?;
         let value = match &expr.form {
             Form::Number(_, number) => Ok(self.literal(**number)),
@@ -167,119 +166,94 @@ impl<'a> Expander<'a> {
         value
     }
 
-    fn negated(&mut self, value: Value) -> Value {
-        match value {
-            Value::Whole(n) => Value::Whole(-n),
-            Value::Node(id) => Value::Node(self.model.graph.neg(id)),
-        }
-    }
-
-    fn arithmetic(&mut self, operation: fn(Id, Id) -> Node, a: Value, b: Value) -> Value {
-        if let (Value::Whole(a), Value::Whole(b)) = (a, b)
-            && a.abs().max(b.abs()) < SMALL
-        {
-            match operation(Id(0), Id(0)) {
-                Node::Add(..) | Node::Sum(..) => return Value::Whole(a + b),
-                Node::Sub(..) => return Value::Whole(a - b),
-                Node::Mul(..) => return Value::Whole(a * b),
-                _ => {}
-            }
-        }
-        let node = operation(self.id(a), self.id(b));
-        let id = self.model.graph.build(node);
-        self.model.graph.constant(id).and_then(Constant::whole).map_or(Value::Node(id), Value::Whole)
+    fn values(&mut self, exprs: &'a [Expr]) -> Result<smallvec::SmallVec<[Value; 2]>, Error> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
     }
 
     fn compound(&mut self, expr: &'a Expr) -> Result<Value, Error> {
-        Ok(match &expr.form {
-            Form::Number(_, number) => self.literal(**number),
-            Form::Name(name) => self.look_up(name, &[], expr.span)?,
-            Form::Indexed(name, indices) => self.look_up(name, indices, expr.span)?,
-            Form::Call(name, arguments) => self.call(name, arguments, expr.span)?,
-            Form::Length(name) => self.length(name, expr.span)?,
-            Form::Negated(inner) => self.value(inner).map(|value| self.negated(value))?,
-            Form::Sum(terms) => terms[1..].iter().try_fold(self.value(&terms[0].1)?, |sum, (subtract, term)| {
-                let term = self.value(term)?;
-                Ok(match (terms.len() >= LONG_SUM, subtract) {
-                    (true, true) => (self.negated(term), Node::Sum as fn(_, _) -> _),
-                    (true, false) => (term, Node::Sum as _),
-                    (false, true) => (term, Node::Sub as _),
-                    (false, false) => (term, Node::Add as _),
-                })
-                .map(|(term, operation)| self.arithmetic(operation, sum, term))
-            })?,
+        let span = expr.span;
+        match &expr.form {
+            Form::Number(_, number) => Ok(self.literal(**number)),
+            Form::Name(name) => self.look_up(name, &[], span),
+            Form::Indexed(name, indices) => self.look_up(name, indices, span),
+            Form::Call(name, arguments) => self.call(name, arguments, span),
+            Form::Length(name) => self.length(name, span),
+            Form::Negated(inner) => self.value(inner).and_then(|value| self.negated(value, span)),
+            Form::Transposed(inner) => self.value(inner).and_then(|value| self.transposed(value, span)),
+            Form::Sum(terms) => self.sum(terms),
             Form::Product(factors) => {
-                factors[1..].iter().try_fold(self.value(&factors[0].1)?, |product, (divide, factor)| {
+                factors[1..].iter().try_fold(self.value(&factors[0].1)?, |product, (operator, factor)| {
                     self.value(factor)
-                        .map(|factor| self.arithmetic(if *divide { Node::Div } else { Node::Mul }, product, factor))
-                })?
+                        .and_then(|value| self.product(product, operator, value, factors[0].1.span.to(factor.span)))
+                })
             }
-            Form::Tower(storeys) => self.tower(storeys)?,
-            Form::BuiltIn(function, arguments) if *function == &POW && arguments.len() == 2 => {
-                let (base, exponent) = (self.value(&arguments[0])?, self.value(&arguments[1])?);
-                self.power(base, exponent, arguments[1].span)?
-            }
+            Form::Tower(storeys) => self.tower(storeys),
             Form::BuiltIn(function, arguments) => {
-                let ids = arguments.iter().map(|argument| self.node(argument)).collect::<Result<Vec<Id>, _>>()?;
-                let call = if function.arity == 1 {
-                    Some(self.model.graph.call(function, ids[0]))
-                } else {
-                    self.model.graph.tree(ids, |g, a, b| g.call2(function, a, b))
-                };
-                Value::Node(call.expect("the parser counted the arguments"))
+                self.values(arguments).and_then(|x| self.function(function, &x, span))
             }
-            Form::If(parts) => {
-                let condition = self.condition(&parts.0)?;
-                match [1.0, 0.0].map(|truth| self.model.graph.is(condition, truth)) {
-                    [true, _] => self.value(&parts.1)?,
-                    [_, true] => self.value(&parts.2)?,
-                    _ => {
-                        let (then, otherwise) = (self.node(&parts.1)?, self.node(&parts.2)?);
-                        Value::Node(self.model.graph.select(condition, then, otherwise))
-                    }
-                }
-            }
-            Form::Reduce(reduction, body, ranges) => Value::Node(self.reduce(*reduction, body, ranges, expr.span)?),
+            Form::Word(word, arguments) => self.word(word, arguments, span),
+            Form::If(parts) => self.choice(parts, span),
+            Form::Reduce(reduction, body, ranges) => self.reduce(*reduction, body, ranges, span),
+            Form::Fold(reduction, array) => self.fold(*reduction, array, span),
             Form::Total(inner) => {
-                let id = self.node(inner)?;
-                if !self.model.graph.defined_everywhere(id) {
-                    self.must_be_defined.push((id, expr.span));
+                let value = self.value(inner)?;
+                for item in self.items(value) {
+                    let id = self.real(item, span)?;
+                    self.must_be_defined.extend((!self.model.graph.defined_everywhere(id)).then_some((id, span)));
                 }
-                Value::Node(id)
+                Ok(value)
             }
-            Form::List(_) => return Err(expr.span.error("a table is not a number")),
+            Form::List(entries) => self.values(entries).and_then(|entries| self.stacked(&entries, span)),
+            Form::Slice(_) => unreachable!("the parser makes a slice only as an index"),
+        }
+    }
+
+    fn sum(&mut self, terms: &'a [(bool, Expr)]) -> Result<Value, Error> {
+        terms[1..].iter().try_fold(self.value(&terms[0].1)?, |sum, (subtract, term)| {
+            let (value, span) = (self.value(term)?, terms[0].1.span.to(term.span));
+            match (terms.len() >= LONG_SUM, subtract) {
+                (true, true) => {
+                    self.negated(value, span).and_then(|value| self.arithmetic(Node::Sum, sum, value, span))
+                }
+                (true, false) => self.arithmetic(Node::Sum, sum, value, span),
+                (false, true) => self.arithmetic(Node::Sub, sum, value, span),
+                (false, false) => self.arithmetic(Node::Add, sum, value, span),
+            }
         })
     }
 
     fn tower(&mut self, storeys: &'a [(bool, Expr)]) -> Result<Value, Error> {
+        // `A^T` is the transpose, unless `A` is a number or `T` has a meaning.
+        if let [(_, base), (false, Expr { form: Form::Name(name), span })] = storeys
+            && &**name == "T"
+            && self.is_free(name)
+        {
+            let base = self.value(base)?;
+            return match base {
+                Value::Array(_) => self.transposed(base, *span),
+                _ => self.value(&storeys[1].1).and_then(|exponent| self.power(base, exponent, *span)),
+            };
+        }
         let mut above = None;
         for (negate, storey) in storeys.iter().rev() {
-            let base = self.value(storey)?;
-            let power = match above {
-                None => base,
-                Some(Value::Whole(n)) => {
-                    let base = self.id(base);
-                    Value::Node(self.model.graph.powi(base, n))
-                }
-                Some(exponent) => self.power(base, exponent, storey.span.to(storeys[storeys.len() - 1].1.span))?,
-            };
-            above = Some(if *negate { self.negated(power) } else { power });
+            let (base, span) = (self.value(storey)?, storey.span.to(storeys[storeys.len() - 1].1.span));
+            let power = above.map_or(Ok(base), |exponent| self.power(base, exponent, span))?;
+            above = Some(if *negate { self.negated(power, span)? } else { power });
         }
         Ok(above.expect("a tower has storeys"))
     }
 
-    fn reduce(&mut self, reduction: Reduction, body: &'a Expr, ranges: &'a [Range], span: Span) -> Result<Id, Error> {
+    fn reduce(
+        &mut self,
+        reduction: Reduction,
+        body: &'a Expr,
+        ranges: &'a [Range],
+        span: Span,
+    ) -> Result<Value, Error> {
         self.forecast(ranges, Some(body))?;
         let mut terms = Vec::new();
-        self.each(ranges, &mut |this| this.node(body).map(|term| terms.push(term)))?;
-        match reduction {
-            Reduction::Sum => Ok(self.model.graph.sum(&terms)),
-            Reduction::Product => {
-                Ok(self.model.graph.tree(terms, Graph::mul).unwrap_or_else(|| self.model.graph.number(1.0)))
-            }
-            Reduction::Extreme(function) => (self.model.graph.tree(terms, |g, a, b| g.call2(function, a, b)))
-                .ok_or_else(|| span.error(format!("`{}` of an empty range has no value", function.name))),
-        }
+        self.each(ranges, &mut |this| this.value(body).map(|term| terms.push(term)))?;
+        self.reduced(reduction, &terms, span)
     }
 
     /// Calls `body` with the indices set to each of their values in turn.
@@ -317,48 +291,5 @@ impl<'a> Expander<'a> {
 
     pub fn spend_terms(&mut self, count: u64, span: Span) -> Result<(), Error> {
         self.budget.begin_loop(count, span).map(drop)
-    }
-
-    /// Each pair of neighbours in `a < b <= c`.
-    pub fn pairs(&mut self, chain: &'a Comparisons) -> Result<Vec<(Id, Comparison, Id)>, Error> {
-        let mut left = self.node(&chain.first)?;
-        let pairs = chain.rest.iter().map(|(comparison, right)| {
-            self.node(right).map(|right| (std::mem::replace(&mut left, right), *comparison, right))
-        });
-        pairs.collect()
-    }
-
-    /// 1 where the condition holds and 0 where it does not. Later parts count only where earlier ones leave it open.
-    fn condition(&mut self, condition: &'a Condition) -> Result<Id, Error> {
-        let (no, yes) = (self.model.graph.number(0.0), self.model.graph.number(1.0));
-        match condition {
-            Condition::Compare(chain) => Ok(self.pairs(chain)?.into_iter().fold(yes, |so_far, (a, comparison, b)| {
-                let g = &mut self.model.graph;
-                let holds = match comparison {
-                    Comparison::Less => g.call2(&LESS, a, b),
-                    Comparison::LessEqual => g.call2(&LESS_EQUAL, a, b),
-                    Comparison::Greater => g.call2(&LESS, b, a),
-                    Comparison::GreaterEqual => g.call2(&LESS_EQUAL, b, a),
-                    Comparison::Equal | Comparison::NotEqual => g.call2(&EQUAL, a, b),
-                };
-                let holds = if comparison == Comparison::NotEqual { g.select(holds, no, yes) } else { holds };
-                g.select(so_far, holds, no)
-            })),
-            Condition::Not(inner) => {
-                with_stack(|| self.condition(inner)).map(|inner| self.model.graph.select(inner, no, yes))
-            }
-            Condition::All(parts) | Condition::Any(parts) => {
-                let all = matches!(condition, Condition::All(_));
-                let (open, settled) = if all { (yes, no) } else { (no, yes) };
-                parts.iter().try_fold(open, |so_far, part| {
-                    let part = if so_far == settled { settled } else { with_stack(|| self.condition(part))? };
-                    Ok(if all {
-                        self.model.graph.select(so_far, part, no)
-                    } else {
-                        self.model.graph.select(so_far, yes, part)
-                    })
-                })
-            }
-        }
     }
 }

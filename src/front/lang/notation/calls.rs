@@ -4,8 +4,10 @@ use super::{Dialect, call, factor, name, number, quotient, round, symbol};
 use crate::error::{Error, Span};
 use crate::front::lang::token::{Bracket, Joint, Kind, TOTAL, Token, span_of, split_at_commas};
 use crate::front::lang::vocabulary::is_callable;
+use crate::front::lang::words::{MARK, spelled};
 
-pub const MODULES: &[&str] = &["np", "numpy", "math", "jnp", "torch", "sp", "sympy", "scipy", "special", "Math"];
+pub const MODULES: &[&str] =
+    &["np", "numpy", "math", "jnp", "torch", "sp", "sympy", "scipy", "special", "Math", "linalg", "stats"];
 
 /// In lower case. Any of the core language's names may also be written with capitals, or as `arc...` for `a...`.
 const SYNONYMS: &[(&str, &str)] = &[
@@ -43,8 +45,18 @@ fn canonical(word: &str) -> Option<String> {
     (is_callable(&plain) || look_up(RECIPROCALS, &plain).is_some() || OTHERS.contains(&&*plain)).then_some(plain)
 }
 
+/// The free word that a name stands for, and for scipy's `j0` and the like, the order that it implies.
+fn free_word(word: &str, has_module: bool) -> Option<(&'static str, Option<&str>)> {
+    match word {
+        "j0" | "j1" if has_module => Some(("besselj", Some(&word[1..]))),
+        "i0" | "i1" if has_module => Some(("besseli", Some(&word[1..]))),
+        "psi" if has_module => Some(("digamma", None)),
+        _ => Some((spelled(word)?.name, None)),
+    }
+}
+
 pub fn is_foreign(word: &str) -> bool {
-    !is_callable(word) && word != "pi" && canonical(word).is_some()
+    ["BESSELJ", "BESSELI"].contains(&word) || !is_callable(word) && word != "pi" && canonical(word).is_some()
 }
 
 fn listed(items: impl IntoIterator<Item = Vec<Token>>, separator: &str, span: Span) -> Vec<Token> {
@@ -193,6 +205,22 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
             && rest.peek().and_then(Token::contents).is_some_and(|inside| !inside.is_empty());
         let (span, first) = (token.span, tokens.len());
         match (function, &**word) {
+            (None, _)
+                if (module.is_some() || takes_square)
+                    && let Some((own, order)) = free_word(word, module.is_some())
+                    && let Some(Token { kind: Kind::Group(_, inside), span: end, .. }) = rest.next_if(opens) =>
+            {
+                let order = order.into_iter().flat_map(|order| [number(order, span), symbol(",", span)]);
+                tokens.extend([name(&format!("{MARK}{own}"), span), round(order.chain(inside).collect(), end)]);
+            }
+            // A spreadsheet has the order last.
+            (None, "BESSELJ" | "BESSELI")
+                if let Some([x, order]) = rest.peek().and_then(Token::contents).map(split_at_commas).as_deref() =>
+            {
+                let arguments = listed([order.to_vec(), x.to_vec()], ",", span);
+                tokens.push(call(&word.to_lowercase(), arguments, span));
+                rest.next();
+            }
             (Some(function), _)
                 if !is_product
                     && let Some(Token { kind: Kind::Group(bracket, inside), span: end, .. }) = rest.next_if(opens) =>
@@ -212,8 +240,8 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
             }
             (_, "I") if dialect.mathematica => {
                 return Err(span
-                    .error("`I` is the imaginary unit in Mathematica, and formulas here are real")
-                    .with_help("write out the real form, or declare `var I`"));
+                    .error("`I` is the imaginary unit in Mathematica")
+                    .with_help("declare `imaginary I` for that, or `var I` for a variable"));
             }
             _ if rest.peek().is_none_or(|next| next.joint != Joint::Touching || next.contents().is_none())
                 && let Some(value) = constant(word, span, dialect) =>

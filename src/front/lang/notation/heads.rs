@@ -2,7 +2,7 @@
 
 use super::{Dialect, name, round, symbol};
 use crate::error::Error;
-use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, each_level, span_of};
+use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, each_level, span_of, split_at_commas};
 
 /// The most parameters, and the most local names, of a Python function.
 const MOST_LOCALS: usize = 100;
@@ -40,7 +40,8 @@ fn rewrite_one(tokens: &mut Vec<Token>, dialect: &mut Dialect) -> Result<bool, E
             );
         }
         (_, Some(at @ ..=2), _)
-            if let Some(parameters) = tokens.get(at + 1).and_then(|group| group.inside(Bracket::Round)) =>
+            if !tokens[..at].last().is_some_and(super::ends_operand)
+                && let Some(parameters) = tokens.get(at + 1).and_then(|group| group.inside(Bracket::Round)) =>
         {
             let (vectors, mut body): (rustc_hash::FxHashSet<&Name>, _) =
                 (parameters.iter().filter_map(Token::name).collect(), tokens[at + 2..].to_vec());
@@ -134,6 +135,37 @@ fn python_function(
     Err(malformed(head))
 }
 
+/// The statements of Mathematica's `NMinimize[{f, constraints}, {x, y}]`, which may end in `Integers`.
+///
+/// A variable written `{x, from, to}` only says where a search should start, which is not needed here.
+fn mathematica_problem(word: &Token, call: &Token) -> Option<Vec<Vec<Token>>> {
+    let sense = word.name().filter(|_| word.is_any(&["Minimize", "NMinimize", "Maximize", "NMaximize"]))?;
+    let (problem, variables, domain) = match split_at_commas(call.inside(Bracket::Square)?)[..] {
+        [problem, variables] => (problem, variables, "var"),
+        [problem, variables, [domain]] if domain.is("Reals") => (problem, variables, "var"),
+        [problem, variables, [domain]] if domain.is("Integers") => (problem, variables, "integer"),
+        _ => return None,
+    };
+    fn items(tokens: &[Token]) -> Vec<&[Token]> {
+        if let [list] = tokens
+            && let Some(inside) = list.inside(Bracket::Curly)
+        {
+            split_at_commas(inside)
+        } else {
+            vec![tokens]
+        }
+    }
+    let (parts, span) = (items(problem), word.span);
+    let mut statements = vec![[&[name(sense.trim_start_matches('N'), span)], parts[0]].concat()];
+    for constraint in parts[1..].iter().flat_map(|part| items(part)).flat_map(|part| part.split(|token| token.is("&&")))
+    {
+        statements.push([&[name("subject", span), name("to", span)], constraint].concat());
+    }
+    statements
+        .extend(items(variables).into_iter().map(|variable| [&[name(domain, span)], items(variable)[0]].concat()));
+    Some(statements)
+}
+
 /// Returns whether anything was rewritten.
 pub fn rewrite(statements: &mut Vec<Vec<Token>>, dialect: &mut Dialect) -> Result<bool, Error> {
     let (mut rest, mut is_changed) = (std::mem::take(statements).into_iter(), false);
@@ -149,6 +181,10 @@ pub fn rewrite(statements: &mut Vec<Vec<Token>>, dialect: &mut Dialect) -> Resul
             [word, function, _, ..] if word.is("def") && function.name().is_some() => {
                 dialect.python = true;
                 python_function(&tokens, &mut rest, statements)?;
+            }
+            [word, call] if let Some(own) = mathematica_problem(word, call) => {
+                dialect.mathematica = true;
+                statements.extend(own);
             }
             _ => {
                 is_changed |= rewrite_one(&mut tokens, dialect)?;

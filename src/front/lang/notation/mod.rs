@@ -12,11 +12,16 @@ use super::context::Context;
 use super::lex::too_deep;
 use super::token::{Bracket, Joint, Kind, Name, Token, each_level};
 use super::vocabulary::COMPARISONS;
+use super::words::spelled;
 use crate::error::{Error, Span};
 use crate::limits::BRACKET_DEPTH;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::cell::Cell;
 use std::hash::BuildHasher;
+
+/// A name of up to this length before a square bracket, such as `Re[1]`, is an array unless something else shows
+/// Mathematica.
+const SHORTEST_ALIAS: usize = 4;
 
 /// What the text as a whole shows of where it came from.
 #[derive(Default)]
@@ -93,17 +98,10 @@ fn check_depth(tokens: &[Token], room: usize) -> Result<(), Error> {
 
 impl Dialect {
     fn learn_own_names(&mut self, statements: &[Vec<Token>], context: &Context) {
-        self.own.extend(
-            context
-                .columns
-                .iter()
-                .map(|(name, _)| name)
-                .chain(context.set.iter().map(|(name, _)| name))
-                .map(|name| Name::from(&**name)),
-        );
+        self.own.extend(context.given_names().map(Name::from));
         for tokens in statements {
             let own: &[Token] = match &tokens[..] {
-                [first, rest @ ..] if first.is_any(&["var", "integer"]) => rest,
+                [first, rest @ ..] if first.is_any(&["var", "integer", "binary", "imaginary"]) => rest,
                 [_, equals, ..] if equals.is("=") => &tokens[..1],
                 [function, parameters, equals, ..] if equals.is("=") => {
                     self.own.extend(function.name().cloned());
@@ -130,7 +128,7 @@ impl Dialect {
                     self.spreadsheet |= token.is("$");
                     self.may_be_sympy |= token.is("**");
                     self.has_dots |= token.is_any(&[".^", ".*", "./"]);
-                    is_foreign |= !["+", "-", "*", "/", "^", "=", "~", ",", ".."].contains(&&**text)
+                    is_foreign |= !["+", "-", "*", "/", "^", "=", "~", ",", "..", "'", "@"].contains(&&**text)
                         && !COMPARISONS.contains(&&**text);
                 }
                 Kind::Name(word) if !self.own.contains(word) => {
@@ -142,10 +140,15 @@ impl Dialect {
                     self.python |= calls::MODULES.contains(&&**word) && next.is_some_and(|next| next.is("."));
                     self.e_is_a_base &= &**word != "E"
                         || matches!(&tokens[at + 1..], [power, exponent, ..] if power.is_any(&["^", "**"]) && !exponent.is_number());
+                    let is_long_alias =
+                        word.len() > SHORTEST_ALIAS && word.starts_with(char::is_uppercase) && spelled(word).is_some();
+                    self.mathematica |= is_long_alias && is_call(Bracket::Square);
                     is_foreign |= is_known
+                        || (is_long_alias && is_call(Bracket::Square))
                         || token.is_any(&["E", "Pi", "else"])
                         || (word.ends_with('_') && is_call(Bracket::Curly));
                 }
+                Kind::Group(Bracket::Curly, _) if at > 0 && tokens[at - 1].is("in") => {}
                 Kind::Group(Bracket::Curly, _) => (self.has_braces, is_foreign) = (true, true),
                 _ => {}
             }
@@ -187,6 +190,7 @@ pub fn translate(statements: &mut Vec<Vec<Token>>, context: &Context) -> Result<
     Ok(is_changed
         || dialect.latex
         || dialect.has_braces
+        || dialect.has_dots
         || dialect.python
         || dialect.matlab
         || dialect.mathematica

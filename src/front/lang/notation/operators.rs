@@ -7,7 +7,7 @@ use crate::front::lang::token::{Bracket, Joint, Kind, Token, span_of, spell};
 use crate::front::lang::vocabulary::{is_callable, is_greek};
 
 const SPELLINGS: &[(&str, &str)] =
-    &[("**", "^"), (".^", "^"), (".*", "*"), ("./", "/"), ("×", "*"), (":=", "="), ("<>", "!="), ("~=", "!=")];
+    &[("**", "^"), (".^", "^"), ("./", "/"), ("×", "*"), (":=", "="), ("<>", "!="), ("~=", "!=")];
 /// Of `a if c else b if d else ...`.
 const MOST_BRANCHES: usize = 100;
 
@@ -97,6 +97,8 @@ fn join_pieces(tokens: &mut Vec<Token>) {
                 tokens.push(name("subject", span(4)));
                 (4, name("to", span(4)))
             }
+            [dot, t, ..] if dot.is(".") && t.is("T") && t.joint == Joint::Touching => (2, symbol("'", span(2))),
+            [norm, dot, cdf, ..] if norm.is("norm") && dot.is(".") && cdf.is("cdf") => (3, name("normcdf", span(3))),
             [and, ..] if and.is_any(&["&", "&&"]) => (1, name("and", span(1))),
             _ => (1, first.clone()),
         };

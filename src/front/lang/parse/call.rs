@@ -6,7 +6,11 @@ use crate::front::lang::ast::{Expr, Form, Range, Reduction};
 use crate::front::lang::outline::ranges_start;
 use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
 use crate::front::lang::vocabulary::{self, CONSTANTS, is_callable, nearest};
-use crate::ir::func::{Func, LN, MAX, MIN};
+use crate::front::lang::words::{Meaning, WORDS, Word, spelled};
+use crate::ir::func::{FLOOR, Func, LN, MAX, MIN};
+
+/// Names that usually stand for a real number, and not for a count.
+const CONTINUOUS: &[&str] = &["t", "x", "y", "z", "u", "theta", "θ", "phi", "φ", "tau", "τ", "omega", "ω"];
 
 fn is_round(token: &Token) -> bool {
     token.inside(Bracket::Round).is_some()
@@ -47,9 +51,32 @@ impl Parser<'_> {
                 }
             }
         }
+        if let Some(word) = self.word(name, cursor.peek())
+            && let Some(group) = cursor.take_if(is_round)
+        {
+            let (inside, span) = (group.contents().unwrap_or_default(), token.span.to(group.span));
+            self.met_textbook_form |= word.name != &**name;
+            let arguments = self.list(inside, span)?;
+            if !word.takes(arguments.len()) {
+                let error = span.error(format!("`{}` cannot take {} argument(s)", word.name, arguments.len()));
+                return Err(refusal::decimal_comma(inside)
+                    .unwrap_or(error.with_help(format!("write `{}({})`", word.name, word.example))));
+            }
+            return Ok(
+                if let Meaning::Function(f) = word.meaning
+                    && f == &FLOOR
+                {
+                    Form::BuiltIn(f, arguments)
+                } else {
+                    Form::Word(word, arguments)
+                },
+            );
+        }
         let mut indices = Vec::new();
         while let Some(group) = cursor.take_if(is_index) {
-            indices.extend(self.list(group.inside(Bracket::Square).unwrap_or_default(), group.span)?);
+            for index in split_at_commas(group.contents().unwrap_or_default()) {
+                indices.push(self.index(index, group.span)?);
+            }
         }
         if !indices.is_empty() {
             return Ok(Form::Indexed(name.clone(), indices));
@@ -58,6 +85,45 @@ impl Parser<'_> {
             self.check_is_factor(name, token, group)?;
         }
         Ok(Form::Name(name.clone()))
+    }
+
+    /// The word that a name is, before the token `next`. A name that the problem uses as a number is a factor instead,
+    /// unless commas show a call.
+    fn word(&self, name: &Name, next: Option<&Token>) -> Option<&'static Word> {
+        let has_commas = next?.inside(Bracket::Round)?.iter().any(|token| token.is(","));
+        spelled(name).filter(|_| has_commas || !(self.is_value(name) || self.names.plain.contains(name)))
+    }
+
+    fn index(&mut self, tokens: &[Token], around: Span) -> Result<Expr, Error> {
+        let span = span_of(tokens, around);
+        match tokens {
+            [all] if all.is(":") => Ok(Expr { form: Form::Slice(None), span }),
+            _ if tokens.iter().any(|token| token.is(":")) => Err(span
+                .error("a slice with `:` leaves its end out in Python, and includes it in MATLAB")
+                .with_help("write `x[2..5]`, in which both ends count")),
+            _ => Ok(match self.ends(tokens, &[".."], around)? {
+                (from, Some(to)) => Expr { form: Form::Slice(Some(Box::new((from, to)))), span },
+                (only, None) => only,
+            }),
+        }
+    }
+
+    /// Warns of `max(sin(t), t = 0..1)`, which takes two values and not the interval between them.
+    fn doubt_interval(&mut self, name: &str, ranges: &[Range], body: &[Token]) {
+        fn is_subscript(tokens: &[Token], index: &str) -> bool {
+            let reads = |inside: &[Token]| inside.iter().any(|token| token.is(index));
+            tokens.iter().any(|token| {
+                token.inside(Bracket::Square).is_some_and(reads)
+                    || token.contents().is_some_and(|inside| is_subscript(inside, index))
+            })
+        }
+        let is_doubtful = |range: &&Range| CONTINUOUS.contains(&&*range.index) && !is_subscript(body, &range.index);
+        if let Some(Range { index, .. }) = ranges.iter().find(is_doubtful) {
+            let warning = format!(
+                "in `{name}`, `{index}` takes only whole values; for a fine grid, write `k/100` in its place, and give `k` the range"
+            );
+            self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+        }
     }
 
     /// A name before a bracket is a factor only if nothing suggests a call or an index.
@@ -82,8 +148,10 @@ impl Parser<'_> {
         if let Some(error) = refusal::decimal_comma(inside).filter(|_| known) {
             return Err(error);
         }
-        let functions =
-            vocabulary::callables().map(|name| -> &str { name }).chain(self.names.functions.iter().map(|name| &**name));
+        let functions = vocabulary::callables()
+            .chain(WORDS.iter().map(|word| word.name))
+            .map(|name| -> &str { name })
+            .chain(self.names.functions.iter().map(|name| &**name));
         let help = match nearest(name, functions) {
             Some(function) => format!("did you mean `{function}({text})`?"),
             None => format!("define it, as in `{name}(t) = t^2`, or write `{name}*({text})` for a product"),
@@ -153,7 +221,7 @@ impl Parser<'_> {
         let rest = &cursor.tokens[cursor.at..];
         let is_clear = match rest {
             _ if cursor.at == start => false,
-            [operator, next, ..] if operator.is_any(&["*", "/"]) => self.is_function(next),
+            [operator, next, ..] if operator.is_any(&["*", ".*", "/"]) => self.is_function(next),
             [next, ..] => cursor.factor_ahead().is_none() || self.is_function(next),
             [] => true,
         };
@@ -176,11 +244,14 @@ impl Parser<'_> {
         let function = vocabulary::function(name);
         let is_extreme = function.is_some_and(|f| f == &MIN || f == &MAX);
         let (body, ranges) = inside.split_at(ranges_start(inside));
+        let reduction =
+            function.map_or(if name == "sum" { Reduction::Sum } else { Reduction::Product }, Reduction::Extreme);
         if !ranges.is_empty() && (is_extreme || name == "sum" || name == "prod") {
-            let reduction =
-                function.map_or(if name == "sum" { Reduction::Sum } else { Reduction::Product }, Reduction::Extreme);
-            let (body, ranges) = self.over_ranges(ranges, |parser| parser.expression(body, span))?;
-            return Ok(Form::Reduce(reduction, Box::new(body), ranges));
+            let (term, ranges) = self.over_ranges(ranges, |parser| parser.expression(body, span))?;
+            if is_extreme {
+                self.doubt_interval(name, &ranges, body);
+            }
+            return Ok(Form::Reduce(reduction, Box::new(term), ranges));
         }
         let arguments = split_at_commas(inside);
         let (message, help) = match (name, function, &arguments[..]) {
@@ -198,12 +269,8 @@ impl Parser<'_> {
             }
             ("if", ..) => ("`if` takes three arguments".into(), "write `if(x < 0, a, b)`".into()),
             ("len", ..) => ("`len` takes the name of a table".into(), "for example `c = [1, 2, 3]; len(c)`".into()),
-            (_, _, [_]) if is_extreme || function.is_none() => {
-                let others = if is_extreme { format!(", or `{name}(a, b)`") } else { String::new() };
-                (
-                    format!("`{name}` needs to know how many terms there are"),
-                    format!("give an index and its range, as in `{name}(x[i]^2, i = 1..10)`{others}"),
-                )
+            (_, _, [array]) if is_extreme || function.is_none() => {
+                return Ok(Form::Fold(reduction, Box::new(self.expression(array, span)?)));
             }
             (_, None, _) => {
                 (format!("`{name}` takes a term and a range"), format!("write `{name}(x[i]^2, i = 1..10)`"))
@@ -237,7 +304,7 @@ impl Parser<'_> {
             let span = span_of(clause, whole);
             let range = match clause {
                 [index, equals, ends @ ..] if equals.is("=") && ranges.len() < MOST_INDICES => {
-                    index.name().zip(Some(self.ends(ends, span)?))
+                    index.name().zip(Some(self.ends(ends, &[".."], span)?))
                 }
                 _ => None,
             };
@@ -252,9 +319,9 @@ impl Parser<'_> {
         Ok((body, ranges))
     }
 
-    /// `a..b`, or just `a`.
-    pub fn ends(&mut self, tokens: &[Token], around: Span) -> Result<(Expr, Option<Expr>), Error> {
-        match tokens.iter().position(|token| token.is("..")) {
+    /// `a..b` with one of the `marks` between, or just `a`.
+    pub fn ends(&mut self, tokens: &[Token], marks: &[&str], around: Span) -> Result<(Expr, Option<Expr>), Error> {
+        match tokens.iter().position(|token| token.is_any(marks)) {
             Some(at) => {
                 Ok((self.expression(&tokens[..at], around)?, Some(self.expression(&tokens[at + 1..], around)?)))
             }

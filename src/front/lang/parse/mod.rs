@@ -5,13 +5,17 @@ mod refusal;
 
 pub use refusal::decimal_comma;
 
-use super::ast::{Comparison, Comparisons, Condition, Expr, Form};
+use super::ast::{Comparison, Comparisons, Condition, Expr, Form, Operator};
 use super::names::Names;
 use super::stack::with_stack;
 use super::token::{Bracket, Joint, Kind, Name, TOTAL, Token, span_of, spell, split_at_commas};
 use super::vocabulary::{COMPARISONS, is_keyword};
 use crate::error::{Error, Span};
 use crate::ir::Constant;
+use std::cell::Cell;
+
+const OPERATORS: [(&str, Operator); 4] =
+    [("*", Operator::Star), (".*", Operator::Elements), ("@", Operator::Matrix), ("/", Operator::Over)];
 
 pub struct Parser<'a> {
     pub names: &'a Names,
@@ -19,6 +23,7 @@ pub struct Parser<'a> {
     pub locals: Vec<Name>,
     /// Whether a form such as `sin x` was met, which the report should show as it was read.
     pub met_textbook_form: bool,
+    pub warnings: Vec<String>,
 }
 
 /// A position in the tokens of one expression.
@@ -79,7 +84,7 @@ fn negated_if(negate: bool, expr: Expr) -> Expr {
 
 impl<'a> Parser<'a> {
     pub fn new(names: &'a Names) -> Self {
-        Self { names, locals: Vec::new(), met_textbook_form: false }
+        Self { names, locals: Vec::new(), met_textbook_form: false, warnings: Vec::new() }
     }
 
     /// Parses all of `tokens`.
@@ -99,26 +104,35 @@ impl<'a> Parser<'a> {
 
     fn product(&mut self, cursor: &mut Cursor) -> Result<Expr, Error> {
         let start = cursor.at;
-        let (mut factors, mut divides) = (Vec::new(), false);
+        let (mut factors, mut operator) = (Vec::new(), Operator::Beside);
         loop {
             let (factor_start, negate) = (cursor.at, cursor.signs());
-            factors.push((divides, negated_if(negate, self.power(cursor)?)));
-            if let Some(operator) = cursor.take_if(|token| token.is_any(&["*", "/"])) {
-                divides = operator.is("/");
-            } else if cursor.factor_ahead().is_none() {
-                return Ok(cursor.chain(start, factors, Form::Product));
-            } else {
+            factors.push((Cell::new(operator), negated_if(negate, self.power(cursor)?)));
+            if let Some(&(_, next)) =
+                OPERATORS.iter().find(|(text, _)| cursor.take_if(|token| token.is(text)).is_some())
+            {
+                operator = next;
+            } else if cursor.factor_ahead().is_some() {
                 refusal::number_as_later_factor(cursor)?;
-                if divides {
+                if operator == Operator::Over {
                     return Err(refusal::factor_after_divisor(cursor, start, factor_start));
                 }
+                operator = Operator::Beside;
+            } else if factors.len() == 1 {
+                return Ok(factors.remove(0).1);
+            } else {
+                return Ok(Expr { form: Form::Product(factors), span: cursor.span_from(start) });
             }
         }
     }
 
     fn power(&mut self, cursor: &mut Cursor) -> Result<Expr, Error> {
         let start = cursor.at;
-        let mut storeys = vec![(false, self.atom(cursor)?)];
+        let mut base = self.atom(cursor)?;
+        if std::iter::from_fn(|| cursor.take_if(|token| token.is("'"))).count() > 0 {
+            base = self.transposed(base, cursor, start)?;
+        }
+        let mut storeys = vec![(false, base)];
         let mut exponent_start = start;
         while cursor.take_if(|token| token.is("^")).is_some() {
             exponent_start = cursor.at;
@@ -135,6 +149,15 @@ impl<'a> Parser<'a> {
         Ok(cursor.chain(start, storeys, Form::Tower))
     }
 
+    /// The cursor is just past the primes.
+    fn transposed(&self, base: Expr, cursor: &Cursor, start: usize) -> Result<Expr, Error> {
+        let span = cursor.span_from(start);
+        if cursor.tokens[cursor.at - 2].is("'") {
+            return Err(span.error("`'` is the transpose, and takes no derivative"));
+        }
+        Ok(Expr { form: Form::Transposed(Box::new(base)), span })
+    }
+
     fn atom(&mut self, cursor: &mut Cursor) -> Result<Expr, Error> {
         let start = cursor.at;
         let token = cursor.factor_ahead().ok_or_else(|| refusal::missing_operand(cursor))?;
@@ -149,6 +172,9 @@ impl<'a> Parser<'a> {
             Kind::Name(name) => self.named(name, cursor)?,
             Kind::Group(_, inside) if inside.first().is_some_and(|mark| mark.is(TOTAL)) => {
                 Form::Total(Box::new(self.expression(&inside[1..], token.span)?))
+            }
+            Kind::Group(Bracket::Square, inside) if inside.iter().any(|token| token.is(",")) => {
+                Form::List(self.list(inside, token.span)?)
             }
             Kind::Group(_, inside) => {
                 return self.expression(inside, token.span).map(|inner| Expr { span: token.span, ..inner });

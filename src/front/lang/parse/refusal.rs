@@ -79,7 +79,7 @@ pub fn missing_operand(cursor: &Cursor) -> Error {
             .error(format!("nothing follows this `{}`", spell(std::slice::from_ref(last))))
             .with_help("finish the formula, or remove it"),
         (None, None) => cursor.around.error("an expression is missing here"),
-        (_, Some(token)) if token.is_any(&["*", "/", "^"]) => token
+        (_, Some(token)) if token.is_any(&["*", ".*", "@", "/", "^"]) => token
             .span
             .error(format!("`{}` needs something before it", spell(std::slice::from_ref(token))))
             .with_help("remove one operator; for Python's `a // b`, write `floor(a/b)`"),
@@ -101,7 +101,7 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         ),
         "=" => (
             "this `=` defines nothing",
-            "to solve `a = b`, minimise `(a - b)^2`; for a constraint, write `subject to a == b`",
+            "to solve equations, run `sa-jit solve`; for a constraint, write `subject to a == b`",
         ),
         "," => ("this comma separates nothing", "separate statements with `;`"),
         ";" => {
@@ -109,8 +109,8 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         }
         ".." => ("a range belongs in a sum or in bounds", "for example `sum(x[i], i = 1..n)` or `x[1..n] in [0, 1]`"),
         "%" => ("`%` could be a percentage or a remainder", "write `a/100` or `mod(a, b)`; comments start with `#`"),
-        "!" => ("factorials are not written with `!`", "write `gamma(n + 1)` for n!"),
-        "'" => ("derivatives and transposes are not supported", "for another variable, use a name such as `x2`"),
+        "!" => ("factorials are not written with `!`", "write `factorial(n)` for n!"),
+        "'" => ("`'` transposes the vector or matrix just before it", "put a power in brackets, as in `(x^2)'`"),
         "±" | "∓" => ("this is two formulas in one", "choose `+` or `-`"),
         "∫" | "∂" => {
             ("integrals and derivatives are not supported", "write out the result, or approximate it with `sum`")

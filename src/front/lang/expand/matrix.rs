@@ -1,0 +1,219 @@
+//! Products of arrays, the transpose, and the functions that make one number of an array.
+
+use super::Expander;
+use super::value::{Array, Shape, Value};
+use crate::error::{Error, Span};
+use crate::front::lang::ast::{Expr, Form, Operator, Reduction};
+use crate::ir::func::{ABS, MAX, SQRT};
+use crate::ir::{Graph, Id, Node};
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// Rows and columns, with a vector as a column, unless it is transposed or `is_on_the_left`.
+fn as_matrix(shape: &Shape, is_on_the_left: bool) -> Option<(usize, usize)> {
+    match shape.lengths[..] {
+        [length] if shape.is_row || is_on_the_left => Some((1, length)),
+        [length] => Some((length, 1)),
+        [rows, columns] => Some((rows, columns)),
+        _ => None,
+    }
+}
+
+impl<'a> Expander<'a> {
+    /// A product of two arrays that are not both vectors is marked for what it is, so that it is printed as that.
+    pub(super) fn product(
+        &mut self,
+        a: Value,
+        operator: &Cell<Operator>,
+        b: Value,
+        span: Span,
+    ) -> Result<Value, Error> {
+        let Some((left, right)) = self.array(a).zip(self.array(b)).filter(|_| operator.get() != Operator::Over) else {
+            self.doubt_missing_matrix(a, b);
+            return self.arithmetic(if operator.get() == Operator::Over { Node::Div } else { Node::Mul }, a, b, span);
+        };
+        let are_vectors = left.shape.is_vector() && right.shape.is_vector();
+        match operator.get() {
+            Operator::Star if !are_vectors => Err(span
+                .error(format!(
+                    "`*` between {} and {} means one thing in NumPy and another in MATLAB",
+                    left.shape, right.shape
+                ))
+                .with_help("write `@` for the matrix product, or `.*` for that of the elements")),
+            Operator::Matrix => self.matrix_product(&left, &right, true, span),
+            Operator::Beside if !are_vectors => {
+                operator.set(Operator::BesideAsMatrix);
+                self.matrix_product(&left, &right, false, span)
+            }
+            Operator::BesideAsMatrix if !are_vectors => self.matrix_product(&left, &right, false, span),
+            _ => {
+                if !are_vectors {
+                    operator.set(Operator::ElementsOfMatrices);
+                }
+                self.arithmetic(Node::Mul, a, b, span)
+            }
+        }
+    }
+
+    /// In `w' C w`, a `C` that was never given is one free variable.
+    fn doubt_missing_matrix(&mut self, a: Value, b: Value) {
+        if let (Value::Array(place), Value::Node(id)) = (a, b)
+            && let Node::Input(number) = self.model.graph[id]
+            && let name = &self.model.variables[number as usize].name
+            && self.arrays[place].shape.is_row
+            && !self.declared.contains(&**name)
+        {
+            let warning =
+                format!("`{name}` is read as one variable; if it is an array, define it or give --data {name}=FILE");
+            self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+        }
+    }
+
+    /// With `may_turn`, a vector on the left is a row, as in NumPy.
+    fn matrix_product(&mut self, a: &Array, b: &Array, may_turn: bool, span: Span) -> Result<Value, Error> {
+        let is_turned = may_turn && a.shape.is_vector() && !b.shape.is_row;
+        let sizes = as_matrix(&a.shape, is_turned).zip(as_matrix(&b.shape, false));
+        let Some(((rows, inner), (_, columns))) = sizes.filter(|(a, b)| a.1 == b.0) else {
+            return Err(span
+                .error(format!("{} cannot be multiplied by {}", a.shape, b.shape))
+                .with_help("the first needs as many columns as the second has rows; `'` transposes"));
+        };
+        self.budget.expect((rows * inner).saturating_mul(columns) as u64, span)?;
+        let mut items = Vec::with_capacity(rows * columns);
+        for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
+            let pairs = (0..inner).map(|k| (a.items[i * inner + k], b.items[k * columns + j]));
+            items.push(self.sum_of_products(pairs, span)?);
+        }
+        let shape = match (a.shape.is_row || is_turned, b.shape.is_vector()) {
+            (true, true) => return Ok(items[0]),
+            (true, false) => Shape { is_row: a.shape.is_row, ..Shape::of(&[columns]) },
+            (false, true) => Shape::of(&[rows]),
+            (false, false) => Shape::of(&[rows, columns]),
+        };
+        Ok(self.new_array(shape, items))
+    }
+
+    fn sum_of_products(&mut self, mut pairs: impl Iterator<Item = (Value, Value)>, span: Span) -> Result<Value, Error> {
+        pairs.try_fold(Value::Whole(0), |sum, (a, b)| {
+            self.budget.spend(2, span)?;
+            let product = self.arithmetic(Node::Mul, a, b, span)?;
+            self.arithmetic(Node::Sum, sum, product, span)
+        })
+    }
+
+    pub(super) fn transposed(&mut self, value: Value, span: Span) -> Result<Value, Error> {
+        let Some(array) = self.array(value).filter(|array| array.shape.lengths.len() <= 2) else {
+            return Err(span
+                .error("only a vector or a matrix has a transpose, and `'` takes no derivative")
+                .with_help("declare a vector's range, as in `w[1..3] in [0, 1]`; for another variable, use a name such as `x2`"));
+        };
+        self.budget.spend(array.items.len() as u64, span)?;
+        Ok(match array.shape.lengths[..] {
+            [rows, columns] => {
+                let items = (0..rows * columns).map(|k| array.items[k % rows * columns + k / rows]).collect();
+                self.new_array(Shape::of(&[columns, rows]), items)
+            }
+            _ => self.new_array(Shape { is_row: !array.shape.is_row, ..array.shape.clone() }, array.items.clone()),
+        })
+    }
+
+    /// `[a, b]`, or `[[a, b], [c, d]]`.
+    pub(super) fn stacked(&mut self, entries: &[Value], span: Span) -> Result<Value, Error> {
+        let lengths = |entry: Value| self.array(entry).map(|array| array.shape.lengths.clone()).unwrap_or_default();
+        let inner = entries.first().map(|&first| lengths(first)).unwrap_or_default();
+        if entries.iter().any(|&entry| lengths(entry) != inner) {
+            return Err(span.error("the entries of this table differ in their lengths"));
+        }
+        self.budget.spend((entries.len() * inner.iter().product::<usize>()) as u64, span)?;
+        let items = entries.iter().flat_map(|&entry| self.items(entry)).collect();
+        Ok(self.new_array(Shape::of(&[&[entries.len()], &inner[..]].concat()), items))
+    }
+
+    /// The argument of a function of arrays. A table of one entry is one too, though elsewhere it is a number.
+    fn array_argument(&mut self, function: &str, argument: &'a Expr) -> Result<Rc<Array>, Error> {
+        let value = match &argument.form {
+            Form::Name(name) if let Some(whole) = self.whole_array(name, argument.span)? => whole,
+            _ => self.value(argument)?,
+        };
+        let array = self.array(value).ok_or_else(|| {
+            let by_index = if ["sum", "prod", "min", "max"].contains(&function) {
+                format!("give an index and its range, as in `{function}(x[i]^2, i = 1..10)`, or ")
+            } else {
+                String::new()
+            };
+            (argument.span.error(format!("`{function}` needs to know how many terms there are")))
+                .with_help(format!("{by_index}declare a vector's range, as in `x[1..10] in [0, 1]`"))
+        })?;
+        self.budget.spend(array.items.len() as u64, argument.span)?;
+        Ok(array)
+    }
+
+    pub(super) fn reduced(&mut self, reduction: Reduction, terms: &[Value], span: Span) -> Result<Value, Error> {
+        let is_complex = terms.iter().any(|term| matches!(term, Value::Complex(..) | Value::Array(_)));
+        match reduction {
+            Reduction::Sum if is_complex => {
+                terms.iter().try_fold(Value::Whole(0), |sum, &term| self.arithmetic(Node::Sum, sum, term, span))
+            }
+            Reduction::Product if is_complex => {
+                terms.iter().try_fold(Value::Whole(1), |product, &term| self.arithmetic(Node::Mul, product, term, span))
+            }
+            Reduction::Sum => self.real_elementwise(terms, span, &Graph::sum),
+            Reduction::Product => {
+                let product =
+                    |g: &mut Graph, ids: &[Id]| g.tree(ids.to_vec(), Graph::mul).unwrap_or_else(|| g.number(1.0));
+                self.real_elementwise(terms, span, &product)
+            }
+            Reduction::Extreme(function) if terms.is_empty() => {
+                Err(span.error(format!("`{}` of an empty range has no value", function.name)))
+            }
+            Reduction::Extreme(function) => self.function(function, terms, span),
+        }
+    }
+
+    pub(super) fn fold(&mut self, reduction: Reduction, argument: &'a Expr, span: Span) -> Result<Value, Error> {
+        let array = self.array_argument(reduction.name(), argument)?;
+        self.reduced(reduction, &array.items, span)
+    }
+
+    pub(super) fn mean(&mut self, argument: &'a Expr, span: Span) -> Result<Value, Error> {
+        let array = self.array_argument("mean", argument)?;
+        let sum = self.reduced(Reduction::Sum, &array.items, span)?;
+        self.arithmetic(Node::Div, sum, Value::Whole(array.items.len() as i64), span)
+    }
+
+    /// As in NumPy, it is the matrix product if either is a matrix.
+    pub(super) fn dot(&mut self, a: &'a Expr, b: &'a Expr, span: Span) -> Result<Value, Error> {
+        let (a, b) = (self.array_argument("dot", a)?, self.array_argument("dot", b)?);
+        let [a, b] = [a, b].map(|array| Array { shape: Shape::of(&array.shape.lengths), items: array.items.clone() });
+        self.matrix_product(&a, &b, true, span)
+    }
+
+    /// Over all the elements. Of a matrix, only Frobenius's norm is the same in every language.
+    pub(super) fn norm(&mut self, argument: &'a Expr, order: Option<&'a Expr>, span: Span) -> Result<Value, Error> {
+        let array = self.array_argument("norm", argument)?;
+        let order = match order {
+            Some(order) if array.shape.lengths.len() > 1 => {
+                let error = order.span.error("this could be a norm of the matrix, or of its elements");
+                return Err(error.with_help("write `sum(abs(A))` or `max(abs(A))` for its elements"));
+            }
+            Some(Expr { form: Form::Name(name), .. }) if ["inf", "Inf", "Infinity"].contains(&&**name) => None,
+            Some(order) if self.constant(order, "a norm's order")?.value < 1.0 => {
+                return Err(order.span.error("a norm's order is at least 1"));
+            }
+            Some(order) => Some(self.value(order)?),
+            None => Some(Value::Whole(2)),
+        };
+        let mut terms = Vec::with_capacity(array.items.len());
+        for &item in &array.items {
+            let size = self.function(&ABS, &[item], span)?;
+            terms.push(order.map_or(Ok(size), |order| self.power(size, order, span))?);
+        }
+        let Some(order) = order else { return self.reduced(Reduction::Extreme(&MAX), &terms, span) };
+        let sum = self.reduced(Reduction::Sum, &terms, span)?;
+        if matches!(order, Value::Whole(2)) {
+            return self.function(&SQRT, &[sum], span);
+        }
+        let inverse = self.arithmetic(Node::Div, Value::Whole(1), order, span)?;
+        self.power(sum, inverse, span)
+    }
+}

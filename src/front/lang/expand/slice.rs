@@ -1,0 +1,156 @@
+//! Indexing: one element, a slice, the whole of an array, or the element at an integer variable.
+
+use super::Expander;
+use super::lookup::Binding;
+use super::value::{Shape, Value};
+use crate::error::{Error, Span};
+use crate::front::lang::ast::{Expr, Form};
+use crate::front::lang::token::Name;
+use crate::front::lang::variables::Indices;
+use crate::ir::{Id, Node};
+use smallvec::SmallVec;
+
+/// The first and the last value of each index.
+pub type Extents = SmallVec<[(i64, i64); 3]>;
+
+/// A variable that indexes a table, and the values that keep it within the table.
+pub struct Indexing {
+    pub variable: usize,
+    pub range: (i64, i64),
+    pub span: Span,
+}
+
+#[derive(Clone, Copy)]
+enum Pick {
+    One(i64),
+    Range(i64, i64),
+    /// An index that varies, and its range.
+    Varying(Id, i64, i64),
+}
+
+/// `Foo[1, x]` reads as an index, but was meant as a call.
+fn as_unknown_function(error: Error, name: &str) -> Error {
+    let looks_like_one = name.len() > 3 && name.starts_with(char::is_uppercase) && error.help().is_some();
+    if looks_like_one {
+        error.with_help(format!("there is no function `{name}`, so this is read as an index"))
+    } else {
+        error
+    }
+}
+
+impl<'a> Expander<'a> {
+    pub(super) fn look_up(&mut self, name: &'a Name, indices: &'a [Expr], span: Span) -> Result<Value, Error> {
+        let (binding, mut picks) = (self.binding(name), SmallVec::<[Pick; 3]>::new());
+        for (k, index) in indices.iter().enumerate() {
+            picks.push(self.pick(name, k, index).map_err(|error| as_unknown_function(error, name))?);
+        }
+        self.picked(name, binding, &picks, span)
+    }
+
+    /// `None` if the name stands for no array.
+    pub(super) fn whole_array(&mut self, name: &'a Name, span: Span) -> Result<Option<Value>, Error> {
+        self.all_of(name, self.binding(name), span)
+    }
+
+    pub(super) fn all_of(&mut self, name: &'a Name, binding: Binding<'a>, span: Span) -> Result<Option<Value>, Error> {
+        let Some(extents) = self.extents(binding, span)? else { return Ok(None) };
+        let picks: Vec<Pick> = extents.into_iter().map(|(from, to)| Pick::Range(from, to)).collect();
+        self.picked(name, binding, &picks, span).map(Some)
+    }
+
+    pub(super) fn length(&mut self, name: &'a Name, span: Span) -> Result<Value, Error> {
+        let length = self.first_length(self.binding(name), span)?;
+        length.map(Value::Whole).ok_or_else(|| {
+            span.error(format!("`{name}` is not a table, so its length is not known"))
+                .with_help("write the length as a number, or define `n = 10`")
+        })
+    }
+
+    /// A variable's number and a whole number, if the node is their sum.
+    fn as_shifted_variable(&self, id: Id) -> Option<(usize, i64)> {
+        let graph = &self.model.graph;
+        let whole = |id: Id| graph.constant(id)?.whole();
+        let (variable, shift) = match graph[id] {
+            Node::Add(a, b) => whole(b).map(|shift| (a, shift)).or_else(|| Some((b, whole(a)?)))?,
+            Node::Sub(a, b) => (a, -whole(b)?),
+            _ => (id, 0),
+        };
+        if let Node::Input(number) = graph[variable] { Some((number as usize, shift)) } else { None }
+    }
+
+    fn pick(&mut self, name: &'a Name, k: usize, index: &'a Expr) -> Result<Pick, Error> {
+        let extent = |this: &mut Self| {
+            Ok::<_, Error>(this.extents(this.binding(name), index.span)?.and_then(|all| all.get(k).copied()))
+        };
+        match &index.form {
+            Form::Slice(Some(ends)) => {
+                Ok(Pick::Range(self.whole(&ends.0, "an index")?, self.whole(&ends.1, "an index")?))
+            }
+            Form::Slice(None) => extent(self)?.map(|(from, to)| Pick::Range(from, to)).ok_or_else(|| {
+                (index.span.error(format!("the range of this index of `{name}` is not known")))
+                    .with_help(format!("declare it, as in `var {name}[1..3, 1..2]`, or give it here, as in `1..2`"))
+            }),
+            _ => match self.value(index)? {
+                Value::Whole(n) => Ok(Pick::One(n)),
+                Value::Node(id)
+                    if let Some((variable, shift)) = self.as_shifted_variable(id)
+                        && let Some((from, to)) = extent(self)?.filter(|(from, to)| from <= to) =>
+                {
+                    self.indexings.push(Indexing { variable, range: (from - shift, to - shift), span: index.span });
+                    Ok(Pick::Varying(id, from, to))
+                }
+                _ => self.whole(index, "an index").map(Pick::One),
+            },
+        }
+    }
+
+    fn picked(&mut self, name: &'a Name, binding: Binding<'a>, picks: &[Pick], span: Span) -> Result<Value, Error> {
+        let one = |pick: &Pick| if let Pick::One(index) = pick { Some(*index) } else { None };
+        if let Some(indices) = picks.iter().map(one).collect::<Option<Indices>>() {
+            return self.element(name, binding, indices, span);
+        }
+        let length = |pick: &Pick| match *pick {
+            Pick::One(_) => 1,
+            Pick::Range(from, to) | Pick::Varying(_, from, to) => (to - from + 1).max(0) as usize,
+        };
+        // Even an empty slice has its other indices counted through.
+        let count = picks.iter().fold(1u64, |count, pick| count.saturating_mul(length(pick).max(1) as u64));
+        self.budget.spend(count, span)?;
+        let mut items = Vec::new();
+        self.gather(name, binding, picks, &mut Indices::new(), &mut items, span)?;
+        let lengths: Vec<usize> = picks.iter().filter(|pick| matches!(pick, Pick::Range(..))).map(length).collect();
+        Ok(if lengths.is_empty() { items[0] } else { self.new_array(Shape::of(&lengths), items) })
+    }
+
+    /// Adds the elements whose leading indices are those `fixed`, row by row.
+    fn gather(
+        &mut self,
+        name: &'a Name,
+        binding: Binding<'a>,
+        picks: &[Pick],
+        fixed: &mut Indices,
+        items: &mut Vec<Value>,
+        span: Span,
+    ) -> Result<(), Error> {
+        let Some(&pick) = picks.get(fixed.len()) else {
+            self.budget.spend(1, span)?;
+            return self.element(name, binding, fixed.clone(), span).map(|item| items.push(item));
+        };
+        let first = items.len();
+        let (Pick::One(from @ to) | Pick::Range(from, to) | Pick::Varying(_, from, to)) = pick;
+        for index in from..=to {
+            fixed.push(index);
+            crate::front::lang::stack::with_stack(|| self.gather(name, binding, picks, fixed, items, span))?;
+            fixed.pop();
+        }
+        if let Pick::Varying(index, ..) = pick {
+            let (options, place) = (items.split_off(first), self.model.graph.shift(index, -from as f64));
+            let stride = options.len() / (to - from + 1) as usize;
+            for k in 0..stride {
+                let entries: Vec<Value> = options.iter().skip(k).step_by(stride).copied().collect();
+                items.push(self.real_elementwise(&entries, span, &|g, entries| g.entry(entries, place))?);
+            }
+        }
+        Ok(())
+    }
+}

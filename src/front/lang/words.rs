@@ -1,0 +1,120 @@
+//! Functions whose names are not reserved. Each is a function only where its name can be nothing else: before a round
+//! bracket, in a problem that has no variable, definition or column of that name.
+
+use crate::ir::func::{BESSEL_I, BESSEL_J, DIGAMMA, ERFC, ERFCX, FLOOR, Func, GAMMA, LAMBERT_W, RE_W, SIGN, SQRT};
+use crate::ir::{Constant, Graph, Id};
+
+/// Begins the name of a word that a notation has shown to be one, as `np.` does. No typed name can begin so.
+pub const MARK: char = '.';
+
+#[derive(Clone, Copy)]
+pub enum Part {
+    Real,
+    Imaginary,
+    Argument,
+    Conjugate,
+}
+
+#[derive(Clone, Copy)]
+pub enum Meaning {
+    Function(Func),
+    /// Of so many numbers.
+    Formula(usize, fn(&mut Graph, &[Id]) -> Id),
+    /// Of an order and a number.
+    Bessel(Func),
+    Part(Part),
+    Mean,
+    Dot,
+    Norm,
+}
+
+pub struct Word {
+    pub name: &'static str,
+    /// Its names in the pasted notations.
+    aliases: &'static [&'static str],
+    pub meaning: Meaning,
+    /// Arguments for a message.
+    pub example: &'static str,
+}
+
+const fn word(name: &'static str, aliases: &'static [&'static str], meaning: Meaning, example: &'static str) -> Word {
+    Word { name, aliases, meaning, example }
+}
+
+pub static WORDS: [Word; 17] = [
+    word("erfcx", &[], Meaning::Function(&ERFCX), "x"),
+    word("digamma", &["PolyGamma"], Meaning::Function(&DIGAMMA), "x"),
+    word("lambertw", &["LambertW", "ProductLog"], Meaning::Function(&LAMBERT_W), "x"),
+    word("INT", &[], Meaning::Function(&FLOOR), "x"),
+    word("normcdf", &["ndtr", "NORMSDIST"], Meaning::Formula(1, normal_distribution), "x"),
+    word("heaviside", &["Heaviside", "HeavisideTheta"], Meaning::Formula(1, heaviside), "x"),
+    word("factorial", &["Factorial", "FACT"], Meaning::Formula(1, factorial), "x"),
+    word("voigt", &["voigt_profile"], Meaning::Formula(3, voigt), "x, sigma, gamma"),
+    word("besselj", &["BesselJ", "jv", "jn"], Meaning::Bessel(&BESSEL_J), "0, x"),
+    word("besseli", &["BesselI", "iv"], Meaning::Bessel(&BESSEL_I), "0, x"),
+    word("re", &["Re", "real"], Meaning::Part(Part::Real), "z"),
+    word("im", &["Im", "imag"], Meaning::Part(Part::Imaginary), "z"),
+    word("arg", &["Arg", "angle"], Meaning::Part(Part::Argument), "z"),
+    word("conj", &["Conjugate", "conjugate"], Meaning::Part(Part::Conjugate), "z"),
+    word("mean", &["Mean", "AVERAGE"], Meaning::Mean, "v"),
+    word("dot", &["Dot", "SUMPRODUCT"], Meaning::Dot, "a, b"),
+    word("norm", &["Norm"], Meaning::Norm, "v"),
+];
+
+/// The word that has this name or alias.
+pub fn spelled(name: &str) -> Option<&'static Word> {
+    let name = name.trim_start_matches(MARK);
+    WORDS.iter().find(|word| word.name == name || word.aliases.contains(&name))
+}
+
+impl Word {
+    pub fn takes(&self, count: usize) -> bool {
+        match self.meaning {
+            Meaning::Function(_) | Meaning::Part(_) | Meaning::Mean => count == 1,
+            Meaning::Formula(arity, _) => count == arity,
+            Meaning::Bessel(_) | Meaning::Dot => count == 2,
+            Meaning::Norm => count == 1 || count == 2,
+        }
+    }
+}
+
+fn root_of_two(g: &mut Graph) -> Id {
+    let two = g.number(2.0);
+    g.call(&SQRT, two)
+}
+
+fn normal_distribution(g: &mut Graph, x: &[Id]) -> Id {
+    let (root, minus_x) = (root_of_two(g), g.neg(x[0]));
+    let scaled = g.div(minus_x, root);
+    let tail = g.call(&ERFC, scaled);
+    g.scale(Constant::exact(0.5), tail)
+}
+
+fn heaviside(g: &mut Graph, x: &[Id]) -> Id {
+    let sign = g.call(&SIGN, x[0]);
+    let doubled = g.shift(sign, 1.0);
+    g.scale(Constant::exact(0.5), doubled)
+}
+
+fn factorial(g: &mut Graph, x: &[Id]) -> Id {
+    let next = g.shift(x[0], 1.0);
+    g.call(&GAMMA, next)
+}
+
+/// A Gaussian of standard deviation `sigma`, convolved with a Lorentzian of half-width `gamma`.
+fn voigt(g: &mut Graph, arguments: &[Id]) -> Id {
+    let ([x, sigma, gamma], pi) = ([0, 1, 2].map(|k| arguments[k]), g.literal(Constant::PI));
+    if g.is(sigma, 0.0) {
+        let squares = [x, gamma].map(|side| g.powi(side, 2));
+        let sum = g.add(squares[0], squares[1]);
+        let bottom = g.mul(pi, sum);
+        return g.div(gamma, bottom);
+    }
+    // The root is undefined for a negative `sigma`, and so is the profile.
+    let (root, root_of_pi, root_of_two) = (g.call(&SQRT, sigma), g.call(&SQRT, pi), root_of_two(g));
+    let inverse = g.powi(root, -2);
+    let scale = g.div(inverse, root_of_two);
+    let [u, v] = [x, gamma].map(|side| g.mul(side, scale));
+    let (profile, height) = (g.call2(&RE_W, u, v), g.div(scale, root_of_pi));
+    g.mul(height, profile)
+}
