@@ -11,6 +11,7 @@ from common import HEADLINE, PROGRAM, RANA, ROOT, cases, run, table
 RELEASE = "0a1ed3c"
 ROUNDS = 5
 SECONDS = 2
+LONG_SUM = "sum(sin(x + i)/i, i = 1..1000000)"
 # That release does not report its boxes, so a line is added that prints them, once for each round of a proof.
 COUNTERS = [
     ("src/prove/tree.rs", "self.cell_work = (self.work - before)", 'eprintln!("{visited}");'),
@@ -56,6 +57,11 @@ def beside_first_release() -> None:
         ("descent steps, 38 Lennard-Jones atoms", ROUNDS, lambda program: steps_a_second(program, cluster)),
         ("boxes, Kowalik", ROUNDS, lambda program: boxes_a_second(program, problems["kowalik"])),
         ("boxes, Rana 5", ROUNDS, lambda program: boxes_a_second(program, RANA)),
+        (
+            "evaluations of a million terms",
+            2,
+            lambda program: 1 / run("eval", LONG_SUM, "--at", "x=0.5", program=program).wall,
+        ),
         ("headline commands", 20 * ROUNDS, lambda program: 1 / run(HEADLINE, "--E", 1.2, program=program).wall),
     ]
     rows = []

@@ -27,6 +27,11 @@ def rows(folder: Path, size: int) -> list[object]:
     return ["fit", "y ~ a exp(-b x) + c", folder / "rows.csv"]
 
 
+def likelihood(folder: Path, size: int) -> list[object]:
+    np.savetxt(folder / "y.csv", np.random.default_rng(0).normal(5, 2, size), fmt="%.9g", header="y", comments="")
+    return ["s > 0; sum(ln(s) + (y - m)^2/(2s^2))", "--data", folder / "y.csv"]
+
+
 def definitions(size: int) -> str:
     return "a0 = x\n" + "".join(f"a{k + 1} = sin(a{k}) + x\n" for k in range(size))
 
@@ -39,6 +44,7 @@ JOBS: list[tuple[str, int, Command]] = [
     ("terms in LaTeX", 20_000, from_text(lambda size: "+".join(rf"\frac{{x^2}}{{{k + 1}}}" for k in range(size)), *AT)),
     ("chained definitions", 10_000, from_text(definitions, *AT)),
     ("variables, minimised", 10_000, from_text(lambda size: f"sum(x[i]^4 - 3x[i]^2 + x[i]/i, i = 1..{size})")),
+    ("rows of a likelihood", 100_000, likelihood),
     ("rows of a fit", 100_000, rows),
     ("rows of a sweep", 1_000, lambda _, size: ["x^4 - 3x^2 + a x", "--sweep", f"a=-1:1:{size}"]),
 ]

@@ -76,6 +76,8 @@ pub enum Stream {
     Rows,
     /// Further descents, after a search that ended in an underflow.
     Restarts,
+    /// Starts for Newton's method on a system of equations.
+    Roots,
 }
 
 impl Stream {
@@ -92,6 +94,7 @@ impl Stream {
             Self::Sizes => 1 << 53,
             Self::Rows => 1 << 55,
             Self::Restarts => 1 << 56,
+            Self::Roots => 1 << 54,
         }
     }
 }

@@ -17,7 +17,7 @@
 //!
 //! A [`Problem`] has a method for each command, and [`Options`] a method for each flag. Every result has getters named
 //! as its JSON keys, and its `Display` is the command line's report. [`Problem::builder`] adds settings and a [`Table`],
-//! and [`Builder::fit`] fits a model.
+//! [`Builder::fit`] fits a model, and [`Builder::solve`] solves equations.
 //!
 //! The `cli` feature builds the program. A library needs none of it: use `default-features = false`.
 
@@ -59,6 +59,8 @@ mod langevin;
 mod global;
 
 mod landscape;
+
+mod roots;
 
 mod theory;
 

@@ -1,4 +1,4 @@
-//! The README's examples run, and print what it shows.
+//! The examples in the README and the manual run, and print what they show.
 #![cfg(feature = "cli")]
 
 use std::path::Path;
@@ -10,10 +10,11 @@ fn is_steady(line: &&str) -> bool {
 }
 
 #[test]
-fn each_example_prints_what_the_readme_shows() {
+fn each_example_prints_what_the_page_shows() {
     let folder = Path::new(env!("CARGO_BIN_EXE_sa-jit")).parent().unwrap();
-    let blocks =
-        include_str!("../README.md").split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+    let pages = std::fs::read_dir("docs").unwrap().map(|page| page.unwrap().path()).chain(["README.md".into()]);
+    let text: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
+    let blocks = text.split("```console\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let examples: Vec<&str> = blocks.flat_map(|block| block.split("$ ").skip(1)).collect();
     assert!(examples.len() >= 5);
     for example in examples {

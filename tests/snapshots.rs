@@ -22,3 +22,42 @@ fn errors() {
         insta::assert_snapshot!(Problem::parse(&read_to_string(path).unwrap()).unwrap_err());
     });
 }
+
+/// What a hint offers to be typed: each quotation after one of these words, and its alternatives.
+fn proposals(help: &str) -> Vec<&str> {
+    let (pieces, mut found, mut is_offered) = (help.split('`').collect::<Vec<_>>(), Vec::new(), false);
+    for pair in pieces.chunks_exact(2) {
+        let offers = ["write ", "written ", "mean ", "as in ", "declare ", "minimise ", "example ", "try "];
+        is_offered = offers.iter().any(|word| pair[0].ends_with(word)) || (is_offered && pair[0].ends_with("or "));
+        found.extend((is_offered && pair[1].contains(char::is_alphanumeric)).then_some(pair[1]));
+    }
+    found
+}
+
+#[test]
+fn no_hint_is_itself_refused() {
+    let mut tried = 0;
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/errors")).unwrap() {
+        let refusal = Problem::parse(&read_to_string(file.unwrap().path()).unwrap()).unwrap_err();
+        for proposal in proposals(refusal.help().unwrap_or_default()) {
+            // It is a formula, a statement about the names in it, or a system of equations.
+            let names: Vec<&str> = ["a", "b", "x", "w", "n", "sinx"]
+                .into_iter()
+                .filter(|name| proposal.split(|c: char| !c.is_alphanumeric()).any(|word| word == *name))
+                .collect();
+            let indexed = |name: &&str| {
+                if proposal.contains(&format!("{name}[")) { format!("{name}[1]") } else { name.to_string() }
+            };
+            let objective = names.iter().map(indexed).collect::<Vec<_>>().join(" + ");
+            let is_read = match proposal.strip_prefix("sa-jit solve ") {
+                Some(system) => Problem::builder(system.trim_matches('"')).solve(&Options::new()).is_ok(),
+                None => Problem::parse(proposal)
+                    .or_else(|_| Problem::parse(&format!("minimize {objective}; {proposal}")))
+                    .is_ok(),
+            };
+            assert!(is_read, "`{proposal}` is refused, but is proposed by\n{refusal}");
+            tried += 1;
+        }
+    }
+    assert!(tried >= 20, "{tried}");
+}

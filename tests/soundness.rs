@@ -56,9 +56,10 @@ impl Term {
         }
         let operations =
             ["+", "+", "-", "-", "*", "/", "square", "abs", "floor", "floor", "ceil", "min", "max", "if", "mod"];
-        let operation = *operations.choose(random).unwrap();
+        let of_arrays = ["norm", "dot", "complex", "heaviside"];
+        let operation = *if random.random_ratio(1, 8) { &of_arrays[..] } else { &operations }.choose(random).unwrap();
         let arity = match operation {
-            "square" | "abs" | "floor" | "ceil" | "mod" => 1,
+            "square" | "abs" | "floor" | "ceil" | "mod" | "heaviside" => 1,
             "if" => 3,
             _ => 2,
         };
@@ -80,6 +81,9 @@ impl Term {
         match (operation, &operands[..]) {
             ("+" | "-" | "*" | "/", [a, b]) => format!("({a} {operation} {b})"),
             ("sum", [a, b]) => format!("sum(if(i == 1, {a}, {b}), i = 1..2)"),
+            ("norm", [a, b]) => format!("norm([{a}, {b}], 1)"),
+            ("dot", [a, b]) => format!("dot([{a}, 0.3], [0.7, {b}])"),
+            ("complex", [a, b]) => format!("re(({a} + j*{b})^2/(1 + j))"),
             ("square", [a]) => format!("({a})^2"),
             ("if", [a, b, c, level]) => format!("if({a} >= {level}, {b}, {c})"),
             _ => format!("{operation}({})", operands.join(", ")),
@@ -101,6 +105,10 @@ impl Term {
             "*" => a * operand(1)?,
             "/" => a / operand(1).filter(|b| !b.is_zero())?,
             "square" => &a * &a,
+            "norm" => a.abs() + operand(1)?.abs(),
+            "dot" => a * decimal("0.7") + operand(1)? * decimal("0.3"),
+            "complex" => operand(1).map(|b| (&a * &a - &b * &b) / decimal("2") + a * b)?,
+            "heaviside" => (a.signum() + decimal("1")) / decimal("2"),
             "abs" => a.abs(),
             "floor" => a.floor(),
             "ceil" => a.ceil(),
@@ -148,7 +156,7 @@ impl Case {
     }
 
     fn text(&self) -> String {
-        let mut text = format!("minimize {}", self.objective.text());
+        let mut text = format!("imaginary j; minimize {}", self.objective.text());
         for (&(from, to, is_whole), name) in self.variables.iter().zip(NAMES) {
             text += &format!("; {}{name} in [{from}/10, {to}/10]", if is_whole { "integer " } else { "" });
         }
@@ -242,6 +250,35 @@ impl Tally {
             );
         }
     }
+}
+
+/// The same problems, with each variable confined to a few points of its grid.
+#[test]
+fn no_claim_about_choices_is_false() {
+    let mut proved = 0;
+    for seed in 0..cases(150) {
+        let mut random = Random::seed_from_u64(seed);
+        let case = Case { row: None, ..Case::random(&mut random) };
+        let mut text = format!("imaginary j; minimize {}", case.objective.text());
+        let mut points: Vec<Vec<Exact>> = vec![Vec::new()];
+        for (&(from, to, _), name) in case.variables.iter().zip(NAMES) {
+            let choices: Vec<String> = (0..5).map(|_| format!("{}e-1", random.random_range(from..=to))).collect();
+            text += &format!("; {name} in {{{}}}", choices.join(", "));
+            let extended =
+                |x: &String| points.iter().map(|rest| [rest.clone(), vec![decimal(x)]].concat()).collect::<Vec<_>>();
+            points = choices.iter().flat_map(extended).collect();
+        }
+        let least = points.iter().filter_map(|x| case.objective.at(x)).min();
+        let proof = Problem::parse(&text).unwrap().prove(&Options::new().threads(1).time(0.02)).unwrap();
+        assert!(proof.lower().zip(least.as_ref()).is_none_or(|(lower, least)| binary(lower) <= *least), "{text}");
+        assert!(
+            proof.upper().is_none_or(|upper| least.as_ref().is_some_and(|least| *least <= binary(upper))),
+            "{text}"
+        );
+        assert!(!(proof.proved() && proof.point().is_none() && least.is_some()), "{text}");
+        proved += u64::from(proof.proved());
+    }
+    assert!(proved >= cases(150) / 3, "{proved}");
 }
 
 fn cases(usual: u64) -> u64 {

@@ -238,3 +238,22 @@ fn a_solution_says_whether_it_lists_every_tie() -> Result<(), Error> {
     assert!(!more);
     Ok(())
 }
+
+#[test]
+fn equations_are_solved_and_arrays_are_given() -> Result<(), Error> {
+    let table: Table = Table::new().column("b", &[4.0])?;
+    let builder: Builder = Problem::builder("h = 2x; x^2 = b[1]; x in [0, 5]").array("b", &table)?.show("h");
+    let roots: sa_jit::Roots = builder.solve(&Options::new())?;
+    use sa_jit::Roots;
+    result!(Roots, roots; roots: &[sa_jit::Root], count: usize, complete: bool, stop: Stop, seconds: f64);
+    getters!(roots.roots()[0]; point: &Values, verified: bool, shown: &Values);
+    near(roots.roots()[0].shown().as_slice()[0], 4.0);
+    let equations: &sa_jit::Equations = roots.equations().unwrap();
+    let (labels, bounds): (Vec<&str>, Vec<(f64, f64)>) = (equations.labels(), equations.bounds());
+    let residuals: Vec<f64> = equations.residuals(&[3.0])?;
+    assert_eq!((labels.len(), bounds, residuals), (1, vec![(0.0, 5.0)], vec![5.0]));
+
+    let cubic = Problem::parse("x^3 - 3x")?.minimize(&Options::new())?;
+    result!(Solution, cubic; other_extrema: &[Minimum]);
+    Ok(())
+}

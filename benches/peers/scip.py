@@ -33,9 +33,15 @@ def _rows(line: str) -> Iterator[tuple[str, str]]:
         yield relation, f"({left}) - ({right})"
 
 
+def _statements(line: str) -> list[str]:
+    """Bounds on a list of names, one name at a time."""
+    listed = re.fullmatch(r"(\w+(?:, \w+)+)( in .*| [<>]= .*)", line)
+    return [name + listed[2] for name in listed[1].split(", ")] if listed else [line]
+
+
 def solve(text: str, seconds: float, gap: float) -> Result:
     """Each statement has a line of its own, the objective begins with `minimize`, and no constraint has an index."""
-    lines = text.splitlines()
+    lines = [statement for line in text.splitlines() for statement in _statements(line)]
     whole = {name for line in lines if line.startswith("integer ") for name in re.findall(r"\w+", line)[1:]}
     given = [line for line in lines if not line.startswith(("subject to", "integer ", "var "))]
     definitions = "\n".join(line for line in given if not line.startswith("minimize"))

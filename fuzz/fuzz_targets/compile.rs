@@ -1,7 +1,8 @@
-//! Any problem that can be read can be compiled, differentiated, searched, proved and mapped, and its results stored.
+//! Any problem that can be read can be compiled, differentiated, searched, proved, mapped and solved, and its results
+//! stored.
 #![no_main]
 
-use sa_jit::{Landscape, Options, Problem, Proof, Solution};
+use sa_jit::{Landscape, Options, Problem, Proof, Roots, Solution};
 
 macro_rules! report_and_store {
     ($kind:ident, $result:expr) => {
@@ -13,6 +14,9 @@ macro_rules! report_and_store {
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    if text.contains('=') && text.len() % 2 == 0 {
+        report_and_store!(Roots, Problem::builder(text).solve(&Options::new().threads(1).time(0.005)));
+    }
     let Some(problem) = Problem::parse(text).ok().filter(|problem| problem.variables().len() < 50) else { return };
     let (x, options) = (vec![0.7; problem.variables().len()], Options::new().threads(1).time(0.002));
     drop((problem.gradient(&x), problem.hessian(&x)));

@@ -8,9 +8,22 @@
 Keywords are the command line's flags, and a result's attributes are its JSON keys.
 """
 
-from ._commands import Problem, fit, minimize
+from ._commands import Problem, fit, minimize, solve
 from ._native import FormulaError
-from ._results import Fit, Landscape, Proof, Sample, Solution, Tail
+from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
 
 # The results' classes are here for type annotations, and are not made by callers.
-__all__ = ["Fit", "FormulaError", "Landscape", "Problem", "Proof", "Sample", "Solution", "Tail", "fit", "minimize"]
+__all__ = [
+    "Fit",
+    "FormulaError",
+    "Landscape",
+    "Problem",
+    "Proof",
+    "Roots",
+    "Sample",
+    "Solution",
+    "Tail",
+    "fit",
+    "minimize",
+    "solve",
+]

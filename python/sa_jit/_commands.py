@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 from . import _inputs, _native
 from ._inputs import Columns
-from ._results import Fit, Landscape, Proof, Sample, Solution, Tail
+from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
 
 Numbers = Mapping[str, float]
+# Each value is a number, a vector or a matrix.
+Settings = Mapping[str, Any]
 # What is left of a time limit that reading has used up, since a limit must be positive.
 _LEAST_TIME = 1e-9
 
@@ -21,13 +23,13 @@ def _items(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
 
 
 def _source(
-    text: str, set: Numbers | None, show: str | Iterable[str], data: Columns | None, column: Mapping[str, Any] | None
+    text: str, set: Settings | None, show: str | Iterable[str], data: Columns | None, column: Mapping[str, Any] | None
 ) -> tuple[Any, ...]:
     if not isinstance(text, str):
         raise TypeError(f"a formula is text, not {type(text).__name__}; for a sympy expression, pass its str()")
     return (
         text,
-        _items(set),
+        [(name, _inputs.setting(name, value)) for name, value in _items(set)],
         [show] if isinstance(show, str) else list(show),
         None if data is None else _inputs.columns(data),
         [(name, str(header)) for name, header in _items(column)],
@@ -41,8 +43,9 @@ def _keywords(scope: dict[str, Any]) -> dict[str, Any]:
 class Problem(_native.Compiled):
     """A formula that is read once, to be evaluated or solved many times. Threads can share it.
 
-    `set` overrides definitions or fixes variables. `show` names definitions to report at the best point. `data` gives
-    columns, which the formula reads as `t[i]` and `len(t)`, and `column` maps a name in the formula to a header.
+    `set` overrides definitions, fixes variables, or gives a name a vector or a matrix. `show` names definitions to
+    report at the best point. `data` gives columns, which the formula reads as vectors, and `column` maps a name in the
+    formula to a header.
 
     Every command takes `time` (seconds to spend), `seed`, and `threads` (by default, all cores).
     """
@@ -53,7 +56,7 @@ class Problem(_native.Compiled):
         cls,
         problem: str,
         *,
-        set: Numbers | None = None,
+        set: Settings | None = None,
         show: str | Iterable[str] = (),
         data: Columns | None = None,
         column: Mapping[str, str | int] | None = None,
@@ -178,7 +181,7 @@ class Problem(_native.Compiled):
 def minimize(
     problem: str,
     *,
-    set: Numbers | None = None,
+    set: Settings | None = None,
     show: str | Iterable[str] = (),
     data: Columns | None = None,
     column: Mapping[str, str | int] | None = None,
@@ -196,7 +199,7 @@ def fit(
     model: str,
     data: Columns,
     *,
-    set: Numbers | None = None,
+    set: Settings | None = None,
     show: str | Iterable[str] = (),
     column: Mapping[str, str | int] | None = None,
     sigma: str | None = None,
@@ -213,3 +216,19 @@ def fit(
     """
     options = dict(sigma=sigma, absolute_sigma=absolute_sigma, start=start, time=time, seed=seed, threads=threads)
     return Fit(*_native.fit(_source(model, set, show, data, column), options))
+
+
+def solve(
+    equations: str,
+    *,
+    set: Settings | None = None,
+    show: str | Iterable[str] = (),
+    data: Columns | None = None,
+    column: Mapping[str, str | int] | None = None,
+    time: float | None = None,
+    seed: int | None = None,
+    threads: int | None = None,
+) -> Roots:
+    """Lists the real solutions of equations such as "x^2 + y^2 = 4; x y = 1". The keywords are those of `Problem`."""
+    options = dict(time=time, seed=seed, threads=threads)
+    return Roots(*_native.solve(_source(equations, set, show, data, column), options))

@@ -55,6 +55,21 @@ def columns(data: Columns) -> list[tuple[str, Any]]:
     return [(str(header), _cells(header, values)) for header, values in zip(headers, aligned, strict=True)]
 
 
+def setting(name: str, value: Any) -> Any:
+    """A number as it is, and a vector or a matrix as a list of columns."""
+    if not hasattr(value, "__len__") or isinstance(value, str):
+        return value
+    import numpy as np
+
+    try:
+        array = np.ma.filled(np.ma.array(value, dtype=float), np.nan)
+    except (TypeError, ValueError) as why:
+        raise FormulaError(f"`{name}` must be a number, a vector or a matrix of numbers: {why}") from None
+    if array.ndim > 2 or array.size == 0:
+        raise FormulaError(f"`{name}` must be a number, a vector or a matrix, but has the shape {array.shape}")
+    return float(array) if array.ndim == 0 else list(array.reshape(len(array), -1).T)
+
+
 def point(x: Any, variables: Sequence[str]) -> Any:
     """The numbers in the order of `variables`. Labels that are not text, such as a Series' default, name nothing."""
     import numpy as np

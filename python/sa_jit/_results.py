@@ -101,3 +101,7 @@ class Sample(Result):
 
 class Fit(Result):
     """The parameters that fit a table best."""
+
+
+class Roots(Result):
+    """The real solutions of a system of equations."""

@@ -127,6 +127,12 @@ class TailPoint(Record):
     probability: float
     standard_error: float | None
 
+@type_check_only
+class Root(Record):
+    point: dict[str, float]
+    verified: bool
+    shown: dict[str, float | None]
+
 class Result(Record):
     schema: int
     variables: list[str]
@@ -147,6 +153,7 @@ class Solution(Traced):
     point: dict[str, float] | None
     hessian: Hessian | None
     minima: list[Minimum]
+    other_extrema: list[Minimum]
     more_ties: bool
     proved: bool
     attained: bool | None
@@ -217,3 +224,10 @@ class Fit(Result):
     sigma: str | None
     absolute_sigma: bool
     run: Run
+
+class Roots(Result):
+    roots: list[Root]
+    count: int
+    complete: bool
+    stop: str
+    seconds: float

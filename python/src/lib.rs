@@ -38,15 +38,42 @@ enum Column<'py> {
     Cells(Vec<String>),
 }
 
+#[derive(FromPyObject)]
+enum Setting<'py> {
+    /// A vector, or the columns of a matrix.
+    Array(Vec<PyReadonlyArray1<'py, f64>>),
+    Number(f64),
+}
+
+impl Setting<'_> {
+    fn apply(&self, name: &str, builder: Builder) -> Result<Builder, Error> {
+        let columns = match self {
+            Self::Number(value) => return Ok(builder.set(name, *value)),
+            Self::Array(columns) => columns,
+        };
+        let mut table = Table::new();
+        for (column, k) in columns.iter().zip(1..) {
+            table = table.column(&format!("c{k}"), &column.as_array().to_vec())?;
+        }
+        builder.array(name, &table)
+    }
+}
+
 /// What a problem is made from: its text, settings, names to show, columns and names for columns.
 #[derive(FromPyObject)]
-struct Source<'py>(String, Vec<(String, f64)>, Vec<String>, Option<Vec<(String, Column<'py>)>>, Vec<(String, String)>);
+struct Source<'py>(
+    String,
+    Vec<(String, Setting<'py>)>,
+    Vec<String>,
+    Option<Vec<(String, Column<'py>)>>,
+    Vec<(String, String)>,
+);
 
 impl Source<'_> {
     fn builder(&self) -> Result<Builder, Error> {
         let Self(text, set, show, columns, names) = self;
         let builder =
-            set.iter().fold(sa_jit::Problem::builder(text), |builder, (name, value)| builder.set(name, *value));
+            set.iter().try_fold(sa_jit::Problem::builder(text), |builder, (name, value)| value.apply(name, builder))?;
         let builder = show.iter().fold(builder, |builder, name| builder.show(name));
         let Some(columns) = columns else { return Ok(builder) };
         let table = columns.iter().try_fold(Table::new(), |table, (header, column)| match column {
@@ -208,8 +235,14 @@ fn fit(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
     run(keywords, |options| printed!(builder.fit(options)))
 }
 
+#[pyfunction]
+fn solve(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
+    let builder = source.builder().map_err(refusal)?;
+    run(keywords, |options| printed!(builder.solve(options)))
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Compiled, FormulaError, fit};
+    use super::{Compiled, FormulaError, fit, solve};
 }

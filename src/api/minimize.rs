@@ -5,7 +5,7 @@ use super::solution::{Hessian, Minimum, Moment, Run, Seconds, Solution};
 use super::{Options, Problem};
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::landscape::BRIEF;
+use crate::landscape::{BRIEF, Point};
 
 use crate::claims::optimum::Standard;
 use crate::fit::standard_errors;
@@ -17,6 +17,9 @@ use crate::verify::{Classification, checked_value};
 
 /// The part of a time limit that the search gets if standard errors are to follow. It is a guess.
 const SEARCH_SHARE_BEFORE_ERRORS: f64 = 0.7;
+/// A formula with no minimum gets its local extrema if it has at most this many variables, and so many of each kind.
+const FEW_VARIABLES: usize = 4;
+const MOST_EXTREMA: usize = 10;
 
 impl Problem {
     /// Finds the global minimum, or after `maximize` the global maximum.
@@ -74,8 +77,13 @@ impl Problem {
             let start = choices.start.iter().any(|x| !x.is_nan()).then(|| self.model.places(&choices.start));
             let brief = Brief { fills_time: true, target: choices.target, start, stream: 0 };
             let outcome = driver::solve(&self.minimised, compile, Request { standard, brief }, &budget)?;
-            let solution =
+            let extrema = self.local_extrema(&outcome, &budget)?;
+            let mut solution =
                 self.solution(&outcome, self.run(Method::Auto, outcome.effort.stop, compiled.get(), &budget));
+            if let Some([minima, maxima]) = extrema {
+                solution.minima = if minima.len() > solution.minima.len() { minima } else { solution.minima };
+                solution.other_extrema = maxima;
+            }
             let constraints = match outcome.minima.first() {
                 Some(best) if !self.model.rows.is_empty() => {
                     self.constraints_at(self.nlp()?, &best.at.x, &best.multipliers)
@@ -113,6 +121,25 @@ impl Problem {
             solution.run.seconds.total = self.reading_seconds + budget.seconds();
         }
         Ok(solution)
+    }
+
+    /// Where a small formula has no minimum, its local minima and maxima are what its author was after.
+    fn local_extrema(&self, outcome: &Outcome, budget: &Budget) -> Result<Option<[Vec<Minimum>; 2]>, Error> {
+        let has_none = matches!(outcome.status(), Status::Unbounded | Status::NotAttained);
+        if !has_none || self.model.is_constrained() || self.names.len() > FEW_VARIABLES || budget.is_over() {
+            return Ok(None);
+        }
+        let Some(mut map) =
+            self.map_of(outcome, BRIEF, budget).or_else(|why| if why.is_stopped() { Ok(None) } else { Err(why) })?
+        else {
+            return Ok(None);
+        };
+        map.points.retain(|point| point.class.verdict != Verdict::Unknown);
+        map.points.sort_by(|a, b| a.at.value.total_cmp(&b.at.value));
+        let listed = |point: &Point| self.extremum(&point.at.x, &point.class, None);
+        let minima = map.points.iter().filter(|point| point.is_minimum).take(MOST_EXTREMA);
+        let maxima = map.points.iter().rev().filter(|point| point.is_maximum).take(MOST_EXTREMA);
+        Ok(Some([minima.map(listed).collect(), maxima.map(listed).collect()]))
     }
 
     /// The automatic search in the service of another command.
@@ -159,6 +186,7 @@ impl Problem {
             point: best.as_ref().map(|best| best.point.clone()),
             hessian: best.filter(|_| has_minimum).map(|best| best.hessian),
             minima: others.map(|minimum| self.minimum(minimum)).collect(),
+            other_extrema: Vec::new(),
             more_ties: has_minimum && outcome.minima.first().is_some_and(|best| best.has_more_ties),
             proved: outcome.claim.is_proved(),
             attained: outcome.claim.attained(),
@@ -174,12 +202,15 @@ impl Problem {
     }
 
     fn minimum(&self, minimum: &crate::global::Minimum) -> Minimum {
-        let x = &self.model.chosen(&minimum.at.x);
+        self.extremum(&self.model.chosen(&minimum.at.x), &minimum.class, minimum.share)
+    }
+
+    fn extremum(&self, x: &[f64], class: &Classification, share: Option<f64>) -> Minimum {
         Minimum {
             value: finite(checked_value(&self.model.formula, &self.model.variables, x)),
-            share: minimum.share,
+            share,
             point: self.point(x),
-            hessian: self.hessian_as_typed(&minimum.class),
+            hessian: self.hessian_as_typed(class),
         }
     }
 

@@ -16,6 +16,7 @@ mod sample;
 #[cfg(test)]
 mod schema;
 mod solution;
+mod solve;
 mod tail;
 mod terrain;
 mod text;
@@ -31,6 +32,7 @@ pub use problem::{Builder, Problem};
 pub use prove::Proof;
 pub use sample::Sample;
 pub use solution::{Annealing, Control, Hessian, Minimum, Moment, Run, Seconds, Solution};
+pub use solve::{Equations, Root, Roots};
 pub use tail::{Tail, TailPoint};
 pub use theory::{Assumption, Assumptions, Theory};
 pub use values::Values;

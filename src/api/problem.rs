@@ -197,7 +197,7 @@ impl Problem {
         Ok(())
     }
 
-    fn check_length(&self, x: &[f64]) -> Result<(), Error> {
+    pub(super) fn check_length(&self, x: &[f64]) -> Result<(), Error> {
         if x.len() == self.names.len() {
             return Ok(());
         }

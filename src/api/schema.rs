@@ -1,6 +1,6 @@
 //! Derives `docs/schema.json` from the result types, so that the two cannot drift apart.
 
-use super::{Evaluation, Fit, Landscape, Proof, Sample, Solution, Tail, Values};
+use super::{Evaluation, Fit, Landscape, Proof, Roots, Sample, Solution, Tail, Values};
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::json;
@@ -30,6 +30,7 @@ fn the_published_schema_describes_the_result_types() {
         generator.subschema_for::<Tail>(),
         generator.subschema_for::<Sample>(),
         generator.subschema_for::<Fit>(),
+        generator.subschema_for::<Roots>(),
         json_schema!({"$ref": "#/$defs/Refusal"}),
     ];
     let mut definitions = generator.take_definitions(true);

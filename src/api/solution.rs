@@ -17,6 +17,10 @@ result! {
         hessian: Option<Hessian> => Option<&Hessian>,
         /// The distinct minima found, best first.
         minima: Vec<Minimum> => &[Minimum],
+        /// For a formula of a few variables that has no minimum, the local maxima found; after `maximize`, the local
+        /// minima.
+        #[serde(default)]
+        other_extrema: Vec<Minimum> => &[Minimum],
         /// Whether more points of the best value were found than `minima` lists.
         #[serde(default)]
         more_ties: bool => bool,

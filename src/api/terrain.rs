@@ -6,7 +6,7 @@ use super::{Problem, text};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::global::Outcome;
-use crate::landscape::{self, BRIEF, Point};
+use crate::landscape::{self, BRIEF, Map, Point};
 use crate::langevin::Variant;
 use crate::nlp::Found;
 use crate::outcome::{Basis, Status};
@@ -42,15 +42,18 @@ impl Terrain {
 
 impl Problem {
     pub(super) fn map_round(&self, outcome: Outcome, effort: u64, budget: &Budget) -> Result<Terrain, Error> {
+        Ok(Terrain { map: self.map_of(&outcome, effort, budget)?, outcome })
+    }
+
+    pub(super) fn map_of(&self, outcome: &Outcome, effort: u64, budget: &Budget) -> Result<Option<Map>, Error> {
         if outcome.status() == Status::NotFound {
-            return Ok(Terrain { outcome, map: None });
+            return Ok(None);
         }
         let has_minimum = outcome.status() == Status::Minimum;
         let minima: Vec<&[f64]> =
             outcome.minima.iter().skip(usize::from(!has_minimum)).map(|minimum| &minimum.at.x[..]).collect();
         let name = |point: &Point| format!("({})", text::point(&self.point(&point.at.x), 6, 4));
-        let map = landscape::map(self.nlp_within(budget)?, &minima, has_minimum, &name, &budget.with_work(effort))?;
-        Ok(Terrain { outcome, map })
+        landscape::map(self.nlp_within(budget)?, &minima, has_minimum, &name, &budget.with_work(effort))
     }
 
     /// Searches by the usual rule, and maps the landscape from the minima found.

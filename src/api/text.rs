@@ -3,6 +3,12 @@
 use super::values::Values;
 use std::fmt::{Formatter, Result};
 
+/// The characters of a line, and the most elements that are shown of an array's row.
+const LINE: usize = 100;
+const LONGEST_ROW: usize = 40;
+/// Coordinates this near are both zero but for rounding error.
+const UNSEEN: f64 = 1e-15;
+
 /// A number to `digits` significant digits, without trailing zeros.
 pub fn digits(number: f64, digits: usize) -> String {
     let rounded: f64 = format!("{number:.*e}", digits - 1).parse().unwrap_or(number);
@@ -45,17 +51,71 @@ pub fn point(point: &Values, precision: usize, most: usize) -> String {
     shortened(point.iter().map(|(name, x)| format!("{name} = {}", digits(x, precision))), most)
 }
 
-/// Values in rows of three, cut to a few lines.
-pub fn grid(f: &mut Formatter, values: &Values) -> Result {
-    const MOST: usize = 18;
-    let cells: Vec<String> = values.iter().take(MOST).map(|(name, x)| format!("{name} = {}", digits(x, 10))).collect();
-    let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0) + 3;
-    for row in cells.chunks(3) {
-        writeln!(f, "  {}", row.iter().map(|cell| format!("{cell:width$}")).collect::<String>().trim_end())?;
+/// The name of the array that an element such as `p[1,2]` is in, and its indices.
+fn element(name: &str) -> Option<(&str, Vec<i64>)> {
+    let (array, indices) = name.strip_suffix(']')?.split_once('[')?;
+    Some((array, indices.split(',').map(|index| index.parse().ok()).collect::<Option<_>>()?))
+}
+
+/// Whether `b` comes straight after `a` in a row of one array.
+fn follows(a: &str, b: &str) -> bool {
+    element(a).zip(element(b)).is_some_and(|((first, mut indices), (second, next))| {
+        indices.last_mut().into_iter().for_each(|last| *last = last.saturating_add(1));
+        first == second && indices == next
+    })
+}
+
+/// A row of an array, as `w[1..3] = [0.2, 0.3, 0.5]`. A long one loses digits, and then its middle.
+fn array_row(row: &[(&str, f64)]) -> String {
+    let (first, last) = (row[0].0, element(row[row.len() - 1].0).and_then(|(_, indices)| indices.last().copied()));
+    let name = format!("{}..{}]", first.trim_end_matches(']'), last.unwrap_or(0));
+    let numbers =
+        |precision: usize| row.iter().map(move |&(_, x)| digits(x, if x.fract() == 0.0 { 15 } else { precision }));
+    let full = numbers(10).collect::<Vec<_>>().join(", ");
+    let listed = if name.len() + full.len() < LINE { full } else { shortened(numbers(6), LONGEST_ROW) };
+    let mut text = format!("{name} = [");
+    let mut column = text.len();
+    for item in listed.split_inclusive(", ") {
+        if column + item.len() > LINE {
+            text = format!("{}\n    ", text.trim_end());
+            column = 2;
+        }
+        text += item;
+        column += item.len();
     }
-    match values.as_slice().len().saturating_sub(MOST) {
+    text + "]"
+}
+
+/// Arrays row by row and other values in threes, cut to a few lines.
+pub fn grid(f: &mut Formatter, values: &Values) -> Result {
+    const MOST_LINES: usize = 14;
+    let all: Vec<(&str, f64)> = values.iter().collect();
+    let rows: Vec<&[(&str, f64)]> = all.chunk_by(|a, b| follows(a.0, b.0)).collect();
+    let lines = rows.chunk_by(|a, b| a.len() == 1 && b.len() == 1).flat_map(|run| run.chunks(3)).take(MOST_LINES);
+    let cell = |row: &&[(&str, f64)]| match row {
+        [(name, x)] => format!("{name} = {}", digits(*x, 10)),
+        _ => array_row(row),
+    };
+    let singles = lines.clone().flatten().filter(|row| row.len() == 1);
+    let width = singles.map(|row| cell(row).chars().count()).max().unwrap_or(0) + 3;
+    for line in lines.clone() {
+        writeln!(f, "  {}", line.iter().map(|row| format!("{:width$}", cell(row))).collect::<String>().trim_end())?;
+    }
+    match all.len() - lines.flatten().map(|row| row.len()).sum::<usize>() {
         0 => Ok(()),
         hidden => writeln!(f, "  and {hidden} more; the JSON has them all"),
+    }
+}
+
+/// Where a point differs from another, as far as `precision` digits show.
+pub fn differences(point: &Values, from: &Values, precision: usize, most: usize) -> String {
+    let is_same = |a: f64, b: f64| digits(a, precision) == digits(b, precision) || (a - b).abs() < UNSEEN;
+    let differing: Vec<_> = point.iter().zip(from.as_slice()).filter(|&((_, a), &b)| !is_same(a, b)).collect();
+    let listed = shortened(differing.iter().map(|&((name, x), _)| format!("{name} = {}", digits(x, precision))), most);
+    match differing.len() {
+        0 => self::point(point, precision, most),
+        count if count == from.as_slice().len() => listed,
+        _ => format!("{listed}, and otherwise as the best"),
     }
 }
 

@@ -22,7 +22,7 @@ pub fn is_compact_below(nlp: &Nlp, outer: Vec<Interval>, best: Option<&[f64]>, u
     if is_bounded(&outer) && is_closed_on(nlp, &outer) {
         return true;
     }
-    let cost = 3 * (nlp.tape().nodes.len() + nlp.row_values.nodes.len()) as u64;
+    let cost = 3 * (nlp.tape().size() + nlp.row_values.size()) as u64;
     let allowance = (budget.interval_work() / cost).min(MOST_BOXES);
     if allowance == 0 {
         return false;

@@ -161,7 +161,7 @@ impl ChainBound {
         let mut bounds = vec![Vec::new(); links];
         for (&(link, pairs), bounded) in chunks.iter().zip(bounded) {
             bounds[link].extend(bounded?);
-            let operations = pairs.len().next_multiple_of(Pack::LANES) * 2 * self.gradients[link].nodes.len();
+            let operations = pairs.len().next_multiple_of(Pack::LANES) * 2 * self.gradients[link].size();
             self.work += operations as u64 / LANE_SPEED_UP;
             self.boxes += pairs.len() as u64;
         }

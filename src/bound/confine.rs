@@ -58,7 +58,7 @@ pub fn confine(nlp: &Nlp, best: Option<&[f64]>, cutoff: f64, budget: &Budget) ->
         let is_broken = |(value, &allowed): (&Ray, &Interval)| value.range.meet(allowed).is_empty();
         nlp.tape().value(cone).range.lo > cutoff || nlp.row_values.values(cone).iter().zip(&allowed).any(is_broken)
     };
-    let cones = (budget.interval_work() / (CONE_COST * (nlp.tape().nodes.len() + nlp.row_values.nodes.len()) as u64))
+    let cones = (budget.interval_work() / (CONE_COST * (nlp.tape().size() + nlp.row_values.size()) as u64))
         .min(MOST_CONES) as usize;
     let smallest = Frame::around(sides, &nlp.region.units(), best.into_iter());
     match smallest.candidates(&nlp.region.origin()).find(|frame| frame.holds_outside(cones, budget, is_excluded)) {

@@ -98,9 +98,9 @@ impl Prover {
     pub fn advance(&mut self, nlp: &Nlp, gap: f64, budget: &Budget) -> bool {
         let allowed = budget.interval_work();
         let end = (self.work + self.relaxed_work()).saturating_add(allowed);
-        let evaluation = nlp.tape().nodes.len() as u64;
+        let evaluation = nlp.tape().size() as u64;
         let is_affordable = FEWEST_EVALUATIONS * evaluation <= allowed;
-        let can_relax = FEWEST_EVALUATIONS * (evaluation + nlp.row_values.nodes.len() as u64) <= allowed;
+        let can_relax = FEWEST_EVALUATIONS * (evaluation + nlp.row_values.size() as u64) <= allowed;
         if self.work == 0 && is_affordable && !self.is_closed(gap) {
             self.chain = ChainBound::new(nlp).map(Box::new);
         }

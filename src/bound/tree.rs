@@ -79,7 +79,7 @@ impl Tree {
             Confined::Unknown => return None,
         }
         let contractor = contract::standard(nlp);
-        let box_work = EVALUATIONS_FOR_A_BOX * nlp.tape().nodes.len() as u64;
+        let box_work = EVALUATIONS_FOR_A_BOX * nlp.tape().size() as u64;
         Some(Self { queue, contractor, floor: cutoff, excluded: None, has_remnant: false, work: 0, box_work, boxes: 0 })
     }
 

@@ -2,3 +2,4 @@
 
 pub mod critical;
 pub mod optimum;
+pub mod roots;

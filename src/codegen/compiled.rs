@@ -48,11 +48,8 @@ pub struct Compiled {
 
 fn program(tape: &Tape, ports: &[(Port, usize)], largest_straight: usize) -> Program {
     let outputs = ports.iter().map(|&(_, count)| count).sum();
-    if tape.nodes.len().max(outputs) <= largest_straight {
-        roll::straight(tape, ports)
-    } else {
-        roll::rolled(tape, ports)
-    }
+    let is_short = tape.loops.is_empty() && tape.size().max(outputs) <= largest_straight;
+    if is_short { roll::straight(tape, ports) } else { roll::rolled(tape, ports) }
 }
 
 /// Machine code for the outputs of a tape as they stand, at one point at a time.
@@ -103,7 +100,8 @@ pub fn cost_of(tape: &Tape) -> u64 {
         },
         _ => 1,
     };
-    tape.nodes.iter().map(weight).sum()
+    let loops = tape.loops.iter().map(|repeated| repeated.rows as u64 * cost_of(&repeated.term));
+    tape.nodes.iter().map(weight).chain(loops).sum()
 }
 
 impl Compiled {

@@ -124,6 +124,9 @@ fn parts_of(tape: &Tape) -> Vec<Part> {
 impl Increments {
     /// `None` if so much depends on each variable that the plans would be too large.
     pub fn new(tape: &Tape) -> Option<Self> {
+        if !tape.loops.is_empty() {
+            return None;
+        }
         let parts = parts_of(tape);
         let mut readers: Vec<Vec<(u32, f64)>> = vec![Vec::new(); parts.len()];
         for (part, reader) in parts.iter().zip(0..) {

@@ -13,6 +13,8 @@ pub struct Parsed {
     pub is_complex: bool,
     /// The places in the table of the columns that are read by index.
     pub columns_indexed: Vec<usize>,
+    /// In a system to solve, the rows that were typed with `<` or `>`.
+    pub strict_rows: Vec<usize>,
     /// The definitions to report, and an output for each.
     pub shown: Vec<String>,
     pub shown_values: Tape,

@@ -82,9 +82,9 @@ impl State {
 fn solve_pieces(pieces: Vec<Piece>, request: &Request, budgets: &Budgets) -> Result<Findings, Error> {
     let Budgets { searching, concluding } = budgets;
     let (count, places) = (pieces.len(), pieces.iter().map(|piece| piece.places.clone()).collect::<Vec<_>>());
-    let size: usize = pieces.iter().map(|piece| piece.model.formula.nodes.len()).sum();
+    let size: usize = pieces.iter().map(|piece| piece.model.formula.size()).sum();
     let begun = searching.map_each(pieces.into_iter().enumerate().collect(), |(k, piece): (usize, Piece)| {
-        let work = (searching.work() as f64 * piece.model.formula.nodes.len() as f64 / size as f64) as u64;
+        let work = (searching.work() as f64 * piece.model.formula.size() as f64 / size as f64) as u64;
         let own = searching.for_one_of(count).with_work(work);
         let start = request.brief.start.as_deref().map(|x| piece.select(x));
         if concluding.is_over() {

@@ -325,7 +325,7 @@ impl Task {
         let best = self.search.minima().next();
         if let Some(best) = best {
             // A polish costs about five interval operations for each node and variable.
-            let is_affordable = 5 * (nlp.tape().nodes.len() * nlp.len()) as u64 <= effort;
+            let is_affordable = 5 * (nlp.tape().size() * nlp.len()) as u64 <= effort;
             if is_affordable || self.is_near_the_bound() || self.request.is_for_proof() || self.proof.may_be_convex() {
                 self.show_to_proof(&best, budget);
             } else if self.value_seen == f64::INFINITY {
@@ -409,7 +409,7 @@ impl Task {
         is_closed: bool,
         budget: &Budget,
     ) -> (Option<Attained>, Option<Escape>) {
-        let nodes = (self.nlp().tape().nodes.len() + self.nlp().row_values.nodes.len()) as u64;
+        let nodes = (self.nlp().tape().size() + self.nlp().row_values.size()) as u64;
         let thorough = budget.with_interval_work(ATTAINMENT_EFFORT + ATTAINMENT_EVALUATIONS * nodes);
         let attained = self.proof.prove_attained(&if is_closed { thorough.clone() } else { budget.with_work(0) });
         if attained.is_some() {

@@ -1,6 +1,7 @@
 //! Automatic differentiation, from graph to graph.
 
 use crate::ir::func::Trait;
+use crate::ir::tape::Loop;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use smallvec::{SmallVec, smallvec};
 
@@ -15,13 +16,15 @@ pub enum Rule {
 
 impl Rule {
     pub fn needed_by(tape: &Tape) -> Self {
-        let saturates = tape.nodes.iter().any(|node| match *node {
+        let nodes = || tape.with_terms().flat_map(|tape| tape.nodes.iter().map(move |&node| (tape, node)));
+        let saturates = nodes().any(|(tape, node)| match node {
             Node::Div(_, b) => tape.constant(b).is_none(),
             Node::Powi(_, n) => n < 0,
             Node::Call(f, ..) => !f.has(Trait::Explosive) && f.has(Trait::Increasing),
             _ => false,
         });
-        let singular = tape.calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Steep));
+        let singular = tape.calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Steep))
+            || nodes().any(|(_, node)| matches!(node, Node::Select(..)));
         if singular || (saturates && tape.calls(|f| f.has(Trait::Explosive))) { Self::Guarded } else { Self::Plain }
     }
 
@@ -44,7 +47,7 @@ impl Rule {
 fn partials(g: &mut Graph, id: Id, varies: impl Fn(Id) -> bool) -> SmallVec<[(Id, Id); 2]> {
     let one = g.number(1.0);
     let mut partials: SmallVec<[(Id, Id); 2]> = match g[id] {
-        Node::Input(_) | Node::Const(_) | Node::Powi(_, 0) => smallvec![],
+        Node::Input(_) | Node::Const(_) | Node::Powi(_, 0) | Node::Arguments(..) => smallvec![],
         Node::Neg(a) => smallvec![(a, g.number(-1.0))],
         Node::Add(a, b) | Node::Sum(a, b) => smallvec![(a, one), (b, one)],
         Node::Sub(a, b) => smallvec![(a, one), (b, g.number(-1.0))],
@@ -61,6 +64,15 @@ fn partials(g: &mut Graph, id: Id, varies: impl Fn(Id) -> bool) -> SmallVec<[(Id
         Node::Select(condition, a, b) => smallvec![(a, condition), (b, g.one_minus(condition))],
         Node::Call(f, a, b) => {
             [a, b].into_iter().zip((f.partials)(g, a, b, id)).filter_map(|(x, p)| Some((x, p?))).collect()
+        }
+        Node::Total(k, list) => {
+            let (whole, arguments) = (g.loops[k as usize].clone(), g.arguments(list));
+            let slopes = gradient(&whole.term, arguments.len());
+            let partial = |(&argument, &slope): (&Id, &Id)| {
+                let own = Loop { term: slopes.extract(&[slope]), columns: whole.columns.clone(), rows: whole.rows };
+                (argument, g.total(&own.into(), &arguments))
+            };
+            arguments.iter().zip(&slopes.outputs[1..]).filter(|(argument, _)| varies(**argument)).map(partial).collect()
         }
     };
     partials.retain(|(operand, _)| varies(*operand));
@@ -105,7 +117,7 @@ pub fn tangent(g: &mut Graph, outputs: &[Id], direction: &[Option<Id>], rule: Ru
     let mut tangents: Vec<Option<Id>> = Vec::new();
     for id in (0..outputs.iter().map(|id| id.0 + 1).max().unwrap_or(0)).map(Id) {
         let mut total = if let Node::Input(i) = g[id] { direction.get(i as usize).copied().flatten() } else { None };
-        if g[id].operands().iter().any(|operand| tangents[operand.index()].is_some()) {
+        if g[id].is_of_loop() || g[id].operands().iter().any(|operand| tangents[operand.index()].is_some()) {
             for (operand, partial) in partials(g, id, |operand| tangents[operand.index()].is_some()) {
                 let term = rule.times(g, partial, tangents[operand.index()].expect("only varying operands are kept"));
                 accumulate(g, &mut total, term);

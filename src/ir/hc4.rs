@@ -68,7 +68,7 @@ pub fn hc4_revise(tape: &Tape, values: &mut [Interval], allowed: &[Interval], in
         };
         match node {
             Node::Input(i) => inputs[i as usize] = inputs[i as usize].meet(y),
-            Node::Const(_) | Node::Chain(..) => {}
+            Node::Const(_) | Node::Chain(..) | Node::Total(..) | Node::Arguments(..) => {}
             Node::Neg(a) => narrow(a, a, &|_, _| -y),
             Node::Add(a, b) | Node::Sum(a, b) => {
                 [(a, b), (b, a)].into_iter().for_each(|(a, b)| narrow(a, b, &|_, b| y - b))

@@ -1,6 +1,7 @@
 //! Formulas as data: a graph of shared subexpressions, and the table of maths functions.
 
 pub mod ad;
+mod column;
 mod constant;
 pub mod func;
 mod graph;
@@ -18,8 +19,9 @@ pub mod sparsity;
 pub mod structure;
 mod tape;
 
+pub use column::Datum;
 pub use constant::Constant;
-pub use graph::Graph;
+pub use graph::{Graph, Rows, Source};
 pub use hc4::hc4_revise;
 pub use id::Id;
 pub use scalar::Scalar;

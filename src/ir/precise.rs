@@ -65,6 +65,10 @@ fn apply<'a>(node: Node, value: impl Fn(super::Id) -> &'a Real) -> Real {
             None => Real::within(node.apply(|id| value(id).interval()), value(condition).bits),
         },
         Node::Call(f, a, b) => f.precisely(value(a), value(b)),
+        // A loop is too long for many digits.
+        Node::Total(_, a) | Node::Arguments(a, _) => {
+            Real::within(Interval::ALL.at_most(Decoration::Partial), value(a).bits)
+        }
     }
 }
 
@@ -182,7 +186,7 @@ impl Tape {
         let is_costly = |node: &&Node| matches!(node, Node::Call(f, ..) if !f.has(func::Trait::Piecewise));
         let calls =
             self.constants.iter().map(Constant::calls).sum::<usize>() + self.nodes.iter().filter(is_costly).count();
-        COSTS.map(|(operation, function)| self.nodes.len() * operation + calls * function)
+        COSTS.map(|(operation, function)| self.size() * operation + calls * function)
     }
 
     /// Encloses the first output, to twelve digits unless that takes too much work. It is empty if the output is

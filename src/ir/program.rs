@@ -2,9 +2,9 @@
 //! not with their number. Everything that is compiled takes this form.
 
 use crate::ir::ad::{self, Rule};
-use crate::ir::{Constant, Graph, Id, Tape};
+use crate::ir::column::Column;
+use crate::ir::{Graph, Id, Tape};
 use std::ops::Range;
-use std::rc::Rc;
 
 /// A small tape and a table. Each row gathers cells and numbers, runs the tape, and adds its outputs into cells.
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub struct Block {
     pub tape: Tape,
     pub reads: Vec<Vec<u32>>,
     /// They keep their enclosures. The blocks that are derived from this one share them.
-    pub numbers: Rc<[Vec<Constant>]>,
+    pub numbers: Vec<Column>,
     pub writes: Vec<Vec<u32>>,
     pub rows: usize,
 }

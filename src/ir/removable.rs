@@ -62,7 +62,7 @@ fn quotient(tape: &Tape, parts: [Id; 2]) -> Option<Quotient> {
                 return Some(found);
             }
         }
-        if tape[id].is_leaf() {
+        if tape[id].is_leaf() || tape[id].is_of_loop() {
             return None;
         }
         between.insert(id);
@@ -97,11 +97,7 @@ impl Removable {
     pub fn enclose(&self, tape: &Tape, sides: &[Interval]) -> Interval {
         let mut values: Vec<Interval> = Vec::with_capacity(tape.nodes.len());
         for (id, node) in tape.iter() {
-            let mut value = match node {
-                Node::Input(i) => sides[i as usize],
-                Node::Const(c) => tape.constants[c as usize].range,
-                _ => node.apply(|operand| values[operand.index()]),
-            };
+            let mut value = tape.result(node, sides, &values);
             if let Some(Quotient { argument, centre, parts }) = self.0.get(&id) {
                 let argument = values[argument.index()];
                 let parts = parts.values(&[Interval::new(argument.lo.min(*centre), argument.hi.max(*centre))]);

@@ -4,7 +4,8 @@
 
 use super::program::{Block, Port, Ports, Program};
 use crate::ir::structure::Terms;
-use crate::ir::{Constant, Graph, Id, Node, Tape};
+use crate::ir::tape::Loop;
+use crate::ir::{Constant, Datum, Graph, Id, Node, Tape};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -57,14 +58,19 @@ fn choose_cells(tape: &Tape, uses: &[u32]) -> Vec<bool> {
         }
     }
     let (mut has_cell, mut size, mut summands) = (vec![false; count], vec![0u32; count], vec![1u32; count]);
-    for (id, node) in tape.iter().filter(|(_, node)| !node.is_leaf()) {
+    for (id, node) in tape.iter() {
+        if let Node::Total(_, list) = node {
+            tape.arguments(list).into_iter().chain([id]).for_each(|id| has_cell[id.index()] = !tape[id].is_leaf());
+        }
+    }
+    for (id, node) in tape.iter().filter(|(_, node)| !node.is_leaf() && !node.is_of_loop()) {
         let i = id.index();
         size[i] = node.operands().iter().fold(1, |sum: u32, operand| sum.saturating_add(size[operand.index()]));
         if let Node::Sum(a, b) = node {
             summands[i] = summands[a.index()].saturating_add(summands[b.index()]);
         }
         let shared = uses[i] >= POPULAR || (uses[i] > 1 && size[i] > CHEAP);
-        has_cell[i] = !inner_sum[i] && (shared || summands[i] >= LONG_SUM || size[i] > LARGEST_TERM);
+        has_cell[i] |= !inner_sum[i] && (shared || summands[i] >= LONG_SUM || size[i] > LARGEST_TERM);
         if has_cell[i] {
             (size[i], summands[i]) = (0, 1);
         }
@@ -97,6 +103,8 @@ struct Roller<'a> {
     /// The cell of each node that has one so far, and how many blocks must run in turn to fill it.
     cells: FxHashMap<Id, (u32, u32)>,
     tables: Vec<Table>,
+    /// The blocks of the tape's own loops, with their levels.
+    loops: Vec<(u32, Block)>,
     table_of: FxHashMap<(u32, Vec<Node>), usize>,
     /// For each node, the number of the last row that copied it, and its place there.
     copied: Vec<(usize, Id)>,
@@ -154,6 +162,28 @@ impl Roller<'_> {
         level
     }
 
+    /// The same for a loop, whose arguments are constants or have cells.
+    fn add_loop(&mut self, repeated: &Loop, arguments: &[Id], cell: u32) -> u32 {
+        let (mut graph, mut row) = (Graph::default(), Row::default());
+        let argument = |&id: &Id| match self.tape[id] {
+            Node::Const(c) => graph.literal(self.tape.constants[c as usize]),
+            Node::Input(cell) => graph.intern(row.read(cell, 0)),
+            _ => graph.intern(row.read(self.cells[&id].0, self.cells[&id].1)),
+        };
+        let mut inputs: Vec<Id> = arguments.iter().map(argument).collect();
+        inputs.extend((0..repeated.columns.len()).map(|k| graph.input(row.reads.len() + k)));
+        let term = graph.import(&repeated.term, |_, i| inputs[i]);
+        let block = Block {
+            tape: Tape { inputs: row.reads.len() + repeated.columns.len(), ..graph.extract(&term) },
+            reads: row.reads.iter().map(|&cell| vec![cell; repeated.rows]).collect(),
+            numbers: repeated.columns.clone(),
+            writes: vec![vec![cell; repeated.rows]],
+            rows: repeated.rows,
+        };
+        self.loops.push((row.level + 1, block));
+        row.level + 1
+    }
+
     fn add_terms(&mut self, terms: &Terms, cell: u32) -> u32 {
         let offset = (!terms.offset.is(0.0)).then_some((terms.offset, None));
         let rows = terms.terms.iter().map(|&(weight, term)| (weight, Some(term))).chain(offset);
@@ -191,7 +221,7 @@ impl Table {
                 Node::Const(_) => match columns.next().expect("each constant has a column") {
                     column if column.len() == 1 => graph.literal(column[0]),
                     column => {
-                        numbers.push(column);
+                        numbers.push(column.iter().map(|number| Datum::new(number.value, number.range)).collect());
                         graph.input(self.reads.len() + numbers.len() - 1)
                     }
                 },
@@ -200,7 +230,7 @@ impl Table {
             ids.push(id);
         }
         let tape = graph.extract(&ids[ids.len() - 1..]);
-        Block { tape, reads: self.reads, numbers: numbers.into(), rows: self.writes.len(), writes: vec![self.writes] }
+        Block { tape, reads: self.reads, numbers, rows: self.writes.len(), writes: vec![self.writes] }
     }
 }
 
@@ -244,19 +274,26 @@ pub fn rolled(tape: &Tape, ports: &[(Port, usize)]) -> Program {
         outputs: tape.inputs..tape.inputs + outputs.len(),
         cells: Default::default(),
         tables: Vec::new(),
+        loops: Vec::new(),
         table_of: Default::default(),
         copied: vec![(0, Id(0)); tape.nodes.len()],
         rows: 0,
     };
     let mut cells = roller.outputs.end;
     for (id, terms) in definitions.iter().rev() {
-        let level = roller.add_terms(terms, cells as u32);
+        let level = match tape[*id] {
+            Node::Total(k, list) => roller.add_loop(&tape.loops[k as usize], &tape.arguments(list), cells as u32),
+            _ => roller.add_terms(terms, cells as u32),
+        };
         roller.cells.insert(*id, (cells as u32, level));
         cells += 1;
     }
     for (cell, terms) in (tape.inputs..).zip(&outputs) {
         roller.add_terms(terms, cell as u32);
     }
-    roller.tables.sort_by_key(|table| table.level);
-    program(roller.tables.into_iter().map(Table::into_block).collect(), tape.inputs, ports, cells)
+    let mut blocks: Vec<(u32, Block)> =
+        roller.tables.into_iter().map(|table| (table.level, table.into_block())).collect();
+    blocks.extend(roller.loops);
+    blocks.sort_by_key(|&(level, _)| level);
+    program(blocks.into_iter().map(|(_, block)| block).collect(), tape.inputs, ports, cells)
 }

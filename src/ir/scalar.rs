@@ -2,13 +2,16 @@
 
 use super::func::{self, Func};
 use super::recipe::Step;
-use super::{Constant, real};
+use super::{Constant, Datum, real};
 use crate::interval::{Decoration, Interval};
 use std::ops::{Add, Mul, Neg, Sub};
 
 /// The meaning of each [`Node`](super::Node) for one kind of number.
 pub trait Scalar: Copy + Neg<Output = Self> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     fn constant(constant: &Constant) -> Self;
+    fn datum(datum: Datum) -> Self {
+        Self::constant(&datum.constant())
+    }
     fn divide(self, by: Self) -> Self;
     fn chain(self, other: Self) -> Self;
     fn whole_power(self, n: i64) -> Self;
@@ -19,6 +22,10 @@ pub trait Scalar: Copy + Neg<Output = Self> + Add<Output = Self> + Sub<Output = 
 impl Scalar for f64 {
     fn constant(constant: &Constant) -> f64 {
         constant.value
+    }
+
+    fn datum(datum: Datum) -> f64 {
+        datum.value
     }
 
     fn divide(self, by: f64) -> f64 {
@@ -50,6 +57,10 @@ impl Scalar for Interval {
     #[inline]
     fn constant(constant: &Constant) -> Self {
         constant.range
+    }
+
+    fn datum(datum: Datum) -> Self {
+        datum.range()
     }
 
     fn divide(self, by: Self) -> Self {

@@ -22,7 +22,7 @@ fn interactions(tape: &Tape, variables: usize) -> Vec<(Id, Id)> {
         }
         match node {
             // This joins all the variables under it, so nothing further down can add to the pattern.
-            Node::Powi(..) | Node::Call(..) => {
+            Node::Powi(..) | Node::Call(..) | Node::Total(..) => {
                 pairs.push((id, id));
                 continue;
             }

@@ -1,9 +1,13 @@
 //! A finished graph: nodes in an order where operands come before their users, and its interpreter.
 
+use super::column::Column;
 use super::func::Func;
 use super::{Constant, Id, Scalar};
-
 use std::ops::Index;
+use std::sync::Arc;
+
+/// A loop adds its terms in runs of this many, and then the runs, so that rounding error grows more slowly.
+const RUN: usize = 1024;
 
 /// One operation. An undefined result is NaN, and spreads through everything but `Select` and `Chain`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +28,32 @@ pub enum Node {
     Select(Id, Id, Id),
     /// A function of one argument has it twice.
     Call(Func, Id, Id),
+    /// The sum of one of the tape's loops, at one argument or a list of them.
+    Total(u32, Id),
+    /// A list of a loop's arguments: those before, and one more. It has no value of its own.
+    Arguments(Id, Id),
+}
+
+/// A long sum that is not written out: one term, and a table with a row for each time that it is added.
+#[derive(Debug)]
+pub struct Loop {
+    /// Its inputs are the arguments and then the columns.
+    pub term: Tape,
+    pub columns: Vec<Column>,
+    pub rows: usize,
+}
+
+impl Loop {
+    pub fn total<T: Scalar>(&self, mut inputs: Vec<T>) -> T {
+        let (arguments, zero, mut values) = (inputs.len(), T::constant(&Constant::exact(0.0)), Vec::new());
+        let mut term = |row: usize| {
+            inputs.truncate(arguments);
+            inputs.extend(self.columns.iter().map(|column| T::datum(column[row])));
+            self.term.value_in(&inputs, &mut values)
+        };
+        let run = |first: usize| (first..self.rows.min(first + RUN)).fold(zero, |sum, row| sum + term(row));
+        (0..self.rows).step_by(RUN).map(run).fold(zero, |sum, run| sum + run)
+    }
 }
 
 /// Up to three nodes.
@@ -52,9 +82,11 @@ impl Node {
         use Node::*;
         match self {
             Input(_) | Const(_) => Operands([Id(0); 3], 0),
-            Neg(a) | Powi(a, _) => Operands([a; 3], 1),
+            Neg(a) | Powi(a, _) | Total(_, a) => Operands([a; 3], 1),
             Call(f, a, b) => Operands([a, b, b], f.arity),
-            Add(a, b) | Sum(a, b) | Sub(a, b) | Mul(a, b) | Div(a, b) | Chain(a, b) => Operands([a, b, b], 2),
+            Add(a, b) | Sum(a, b) | Sub(a, b) | Mul(a, b) | Div(a, b) | Chain(a, b) | Arguments(a, b) => {
+                Operands([a, b, b], 2)
+            }
             Select(c, a, b) => Operands([c, a, b], 3),
         }
     }
@@ -79,14 +111,18 @@ impl Node {
                 Call(f, a, a)
             }
             Call(f, a, b) => Call(f, to(a), to(b)),
+            Total(k, a) => Total(k, to(a)),
+            Arguments(a, b) => Arguments(to(a), to(b)),
         }
     }
 
-    /// The result of an operation, given its operands' values. Inputs and constants are the caller's to look up.
+    /// The result of an operation, given its operands' values. Leaves and loops need [`Tape::result`].
     #[inline(always)]
     pub fn apply<T: Scalar>(self, value: impl Fn(Id) -> T) -> T {
         match self {
-            Node::Input(_) | Node::Const(_) => unreachable!("a leaf is not an operation"),
+            Node::Input(_) | Node::Const(_) | Node::Total(..) | Node::Arguments(..) => {
+                unreachable!("only the tape knows this node's value")
+            }
             Node::Neg(a) => -value(a),
             Node::Add(a, b) | Node::Sum(a, b) => value(a) + value(b),
             Node::Sub(a, b) => value(a) - value(b),
@@ -102,6 +138,10 @@ impl Node {
     pub fn is_leaf(self) -> bool {
         matches!(self, Node::Input(_) | Node::Const(_))
     }
+
+    pub fn is_of_loop(self) -> bool {
+        matches!(self, Node::Total(..) | Node::Arguments(..))
+    }
 }
 
 /// A function from `inputs` numbers to the values of the `outputs` nodes.
@@ -109,6 +149,7 @@ impl Node {
 pub struct Tape {
     pub nodes: Vec<Node>,
     pub constants: Vec<Constant>,
+    pub loops: Vec<Arc<Loop>>,
     pub inputs: usize,
     pub outputs: Vec<Id>,
 }
@@ -132,6 +173,37 @@ impl Tape {
         self.push(Node::Const(self.constants.len() as u32 - 1))
     }
 
+    /// The loop's number, which is new if the tape does not have it yet.
+    pub fn number_of(&mut self, repeated: &Arc<Loop>) -> u32 {
+        let known = self.loops.iter().position(|own| Arc::ptr_eq(own, repeated));
+        known.unwrap_or_else(|| {
+            self.loops.push(repeated.clone());
+            self.loops.len() - 1
+        }) as u32
+    }
+
+    /// Those of a [`Node::Total`].
+    pub fn arguments(&self, mut list: Id) -> Vec<Id> {
+        let mut arguments = Vec::new();
+        while let Node::Arguments(before, last) = self[list] {
+            arguments.push(last);
+            list = before;
+        }
+        arguments.push(list);
+        arguments.reverse();
+        arguments
+    }
+
+    /// The operations in one evaluation.
+    pub fn size(&self) -> usize {
+        self.nodes.len() + self.loops.iter().map(|repeated| repeated.rows * repeated.term.nodes.len()).sum::<usize>()
+    }
+
+    /// Itself, and the terms of its loops.
+    pub fn with_terms(&self) -> impl Iterator<Item = &Tape> {
+        std::iter::once(self).chain(self.loops.iter().map(|repeated| &repeated.term))
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Id, Node)> + '_ {
         self.nodes.iter().enumerate().map(|(i, &node)| (Id(i as u32), node))
     }
@@ -152,7 +224,25 @@ impl Tape {
 
     /// Whether some function on the tape has the given property.
     pub fn calls(&self, property: impl Fn(Func) -> bool) -> bool {
-        self.nodes.iter().any(|node| matches!(*node, Node::Call(f, ..) if property(f)))
+        self.with_terms().flat_map(|tape| &tape.nodes).any(|node| matches!(*node, Node::Call(f, ..) if property(f)))
+    }
+
+    /// A node's value, given the inputs and the values of the nodes before it.
+    #[inline(always)]
+    pub fn result<T: Scalar>(&self, node: Node, inputs: &[T], values: &[T]) -> T {
+        match node {
+            Node::Input(i) => inputs[i as usize],
+            Node::Const(c) => T::constant(&self.constants[c as usize]),
+            Node::Total(..) | Node::Arguments(..) => self.result_of_loop(node, values),
+            _ => node.apply(|id| values[id.index()]),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn result_of_loop<T: Scalar>(&self, node: Node, values: &[T]) -> T {
+        let Node::Total(k, list) = node else { return T::constant(&Constant::exact(0.0)) };
+        self.loops[k as usize].total(self.arguments(list).iter().map(|id| values[id.index()]).collect())
     }
 
     /// Interprets the tape, leaving every node's value in `values`.
@@ -160,12 +250,7 @@ impl Tape {
         values.clear();
         values.reserve(self.nodes.len());
         for &node in &self.nodes {
-            let value = match node {
-                Node::Input(i) => inputs[i as usize],
-                Node::Const(c) => T::constant(&self.constants[c as usize]),
-                _ => node.apply(|id| values[id.index()]),
-            };
-            values.push(value);
+            values.push(self.result(node, inputs, values));
         }
     }
 
@@ -212,9 +297,13 @@ impl Tape {
                 }
                 pending.pop();
                 if copies[id.index()] == NOT_YET {
-                    copies[id.index()] = match self.constant(id) {
-                        Some(constant) => copy.push_constant(*constant),
-                        None => copy.push(self[id].map(|operand| copies[operand.index()])),
+                    copies[id.index()] = match self[id].map(|operand| copies[operand.index()]) {
+                        Node::Const(c) => copy.push_constant(self.constants[c as usize]),
+                        Node::Total(k, list) => {
+                            let k = copy.number_of(&self.loops[k as usize]);
+                            copy.push(Node::Total(k, list))
+                        }
+                        node => copy.push(node),
                     };
                     touched.push(id);
                 }

@@ -50,8 +50,7 @@ pub fn map(
 ) -> Result<Option<Map>, Error> {
     let parts = parts_of(whole.tape());
     let each = budget.with_work(budget.work() / parts.len().max(1) as u64);
-    let is_too_large =
-        |part: &Part| each.work() / step_cost(part.variables.len(), part.tape.nodes.len()) < FEWEST_STEPS;
+    let is_too_large = |part: &Part| each.work() / step_cost(part.variables.len(), part.tape.size()) < FEWEST_STEPS;
     if parts.is_empty() || parts.iter().any(is_too_large) {
         return Ok(None);
     }

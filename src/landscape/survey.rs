@@ -71,7 +71,7 @@ pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
     let hunting = budget.share_of_time(HUNTING_SHARE);
     let isolation = isolate(&mut points, &hunting.with_work(budget.work() / ISOLATION_DIVISOR));
     let has_all = isolation.is_covered_by(&points.classes());
-    let exhausted = has_all || points.explore(step_cost(nlp.len(), nlp.tape().nodes.len()), &hunting);
+    let exhausted = has_all || points.explore(step_cost(nlp.len(), nlp.tape().size()), &hunting);
     if nlp.len() == 1 {
         points.connect_line();
     } else if has_all {

@@ -63,6 +63,10 @@ impl Builder {
         self.row_values.push(value);
     }
 
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
     /// Gives the variables another order than that in which they were added. Those in `columns` stand for a fit's data:
     /// they are inputs of the tapes, after the others, but not variables of the model. Each number must appear once.
     pub fn arrange(&mut self, variables: Vec<usize>, columns: Vec<usize>) {

@@ -66,7 +66,7 @@ impl Propagator {
             own.clear();
             own.extend(variables.iter().map(|&i| sides[i]));
             tape.run(&own, &mut values);
-            *work += tape.nodes.len() as u64;
+            *work += tape.size() as u64;
             if !hc4_revise(tape, &mut values, &[*allowed], &mut own) {
                 return false;
             }

@@ -116,7 +116,9 @@ impl Region {
     pub fn new(variables: &[Variable], tapes: &[&Tape]) -> Self {
         let mut ranges: Vec<Interval> = variables.iter().map(Variable::range).collect();
         let mut found = vec![Vec::new(); variables.len()];
-        for tape in tapes {
+        for &tape in tapes {
+            let viewed = (!tape.loops.is_empty()).then(|| tape.with_rows_in_view());
+            let tape = viewed.as_ref().unwrap_or(tape);
             landmarks::read(tape, &mut found);
             let (mut domain, mut values) = (ranges.clone(), Vec::new());
             domain.resize(tape.inputs.max(ranges.len()), Interval::ALL);

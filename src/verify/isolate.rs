@@ -96,7 +96,7 @@ impl Isolation {
         if n > MOST_VARIABLES {
             return found;
         }
-        let mut boxes_left = budget.interval_work() / ((n + 1) * nlp.gradient_tape().nodes.len() + BOX_OVERHEAD) as u64;
+        let mut boxes_left = budget.interval_work() / ((n + 1) * nlp.gradient_tape().size() + BOX_OVERHEAD) as u64;
         if boxes_left < FEWEST_BOXES {
             return found;
         }

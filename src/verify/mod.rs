@@ -17,6 +17,7 @@ mod ray;
 mod sparse_verdict;
 mod value;
 mod verdict;
+mod zeros;
 
 pub use boxes::{around, bisect, is_subset, midpoint};
 pub use candidate::{checked, checked_nearby, checked_value, neighbours};
@@ -32,3 +33,4 @@ pub use lanczos::Extremes;
 pub use ray::Ray;
 pub use value::{meaning, true_value};
 pub use verdict::{Classification, LARGEST_DENSE, classify};
+pub use zeros::{Zero, Zeros};

@@ -263,7 +263,7 @@ fn classify_on(nlp: &Nlp, x: &[f64], free: &[usize], evaluator: &mut Evaluator, 
         return Classification::of(Verdict::Unknown);
     };
     let numerical = Classification::numerical(&hessian, budget);
-    let is_affordable = free.len() * COLUMN_COST * nlp.tape().nodes.len() <= TEST_WORK;
+    let is_affordable = free.len() * COLUMN_COST * nlp.tape().size() <= TEST_WORK;
     let test = if numerical.verdict == Verdict::Unknown {
         Test::Skipped
     } else {

@@ -19,10 +19,11 @@ impl Run {
         };
         let ratio = annealing.ratio.filter(|_| annealing.control.is_none());
         let ratio = ratio.map_or(String::new(), |ratio| format!(", ratio {}", brief(ratio)));
+        let decay = if theta == 0.0 { String::new() } else { format!(" k^-{theta}") };
         let (method, time) = (self.method, digits(annealing.time, 3));
         writeln!(
             f,
-            "Method {method}: {chains}, {steps} steps each, {heat}{ratio}, eta_k = {eta0} k^-{theta}, up to t = {time}."
+            "Method {method}: {chains}, {steps} steps each, {heat}{ratio}, eta_k = {eta0}{decay}, up to t = {time}."
         )?;
         if let Some(control) = &annealing.control {
             let [entropy, discount] = [control.entropy, control.discount].map(|term| digits(term, 3));

@@ -1,7 +1,7 @@
 //! The text report of a solution: the answer, then the verdict in plain words, then the rest.
 
 use crate::api::text::{self, brief, counted, percent};
-use crate::api::{Hessian, Run, Solution};
+use crate::api::{Hessian, Minimum, Run, Solution};
 use crate::global::{agreement, is_tie};
 use crate::outcome::{Basis, Method, Sense, Status, Stop, Verdict};
 use std::fmt::{Display, Formatter, Result};
@@ -9,6 +9,7 @@ use std::fmt::{Display, Formatter, Result};
 /// A point of more variables than this gets lines of its own.
 const INLINE: usize = 4;
 const MOST_OTHERS: usize = 5;
+const MOST_DIFFERENCES: usize = 5;
 const MOST_ACTIVE: usize = 8;
 
 impl Display for Solution {
@@ -28,6 +29,16 @@ impl Display for Solution {
             text::estimates(f, point, errors, 12)?;
         }
         self.others(f)?;
+        if self.status == Status::Unbounded
+            && let Some(point) = &self.point
+        {
+            writeln!(
+                f,
+                "Far out, it is {} at {}.",
+                self.value.map_or("not finite".into(), brief),
+                text::point(point, 6, INLINE)
+            )?;
+        }
         self.theory.iter().try_for_each(|theory| theory.report(f))?;
         self.work(f)
     }
@@ -60,7 +71,7 @@ impl Solution {
             }
             Status::Undefined if self.proved => writeln!(f, "no {best}: the formula has no value at any point, proved"),
             Status::Minimum => writeln!(f, "{value}{place}: best {best} found"),
-            Status::Unbounded => writeln!(f, "no {best}: the formula {improves} without limit. It is {value}{place}"),
+            Status::Unbounded => writeln!(f, "no {best}: the formula {improves} without limit"),
             Status::NotAttained => writeln!(
                 f,
                 "no {best}: the formula {improves} towards a limit that it never reaches. It is {value}{place}"
@@ -75,7 +86,7 @@ impl Solution {
             Status::Undefined => writeln!(f, "no {best}: the formula has no finite value at any point that was tried"),
         }?;
         match &self.point {
-            Some(point) if self.variables.len() > INLINE => text::grid(f, point),
+            Some(point) if self.variables.len() > INLINE && self.status != Status::Unbounded => text::grid(f, point),
             None => writeln!(f, "Variables: {}", text::shortened(self.variables.iter().cloned(), 12)),
             _ => Ok(()),
         }
@@ -83,8 +94,11 @@ impl Solution {
 
     fn verdict(&self, f: &mut Formatter, hessian: &Hessian) -> Result {
         let listed = text::shortened(hessian.eigenvalues.iter().map(|&value| brief(value)), 6);
-        let eigenvalues =
-            format!("Hessian eigenvalue{} {listed}", if hessian.eigenvalues.len() == 1 { "" } else { "s" });
+        let eigenvalues = match hessian.eigenvalues.len() {
+            0 => String::new(),
+            1 => format!(" Hessian eigenvalue {listed}."),
+            _ => format!(" Hessian eigenvalues {listed}."),
+        };
         match hessian.verdict {
             _ if self.variables.is_empty() => writeln!(f, "The formula has no variables."),
             Verdict::Nonsmooth => writeln!(
@@ -92,10 +106,13 @@ impl Solution {
                 "Non-smooth: the point is at a kink, a jump or the edge of the domain, so no Hessian describes it."
             ),
             Verdict::Degenerate => {
-                let flat = counted(hessian.zero_modes, "direction is", "directions are");
+                let flat = match hessian.zero_modes {
+                    0 => "some direction may be".into(),
+                    count => counted(count, "direction is", "directions are"),
+                };
                 writeln!(
                     f,
-                    "Degenerate to working precision: {flat} flat, so other points may be as good. {eigenvalues}."
+                    "Degenerate to working precision: {flat} flat, so other points may be as good.{eigenvalues}"
                 )
             }
             Verdict::Unknown if !self.is_on_a_slope() => {
@@ -107,11 +124,11 @@ impl Solution {
             _ if hessian.eigenvalues.is_empty() => writeln!(f, "Non-degenerate: no variable is free to move."),
             _ if self.is_on_a_slope() => writeln!(
                 f,
-                "Not yet a local {}: the search ended before it left this slope. {eigenvalues}.",
+                "Not yet a local {}: the search ended before it left this slope.{eigenvalues}",
                 self.words().0
             ),
-            _ if hessian.basis == Basis::Proved => writeln!(f, "Non-degenerate, verified by intervals. {eigenvalues}."),
-            _ => writeln!(f, "Non-degenerate by a floating-point estimate. {eigenvalues}."),
+            _ if hessian.basis == Basis::Proved => writeln!(f, "Non-degenerate, verified by intervals.{eigenvalues}"),
+            _ => writeln!(f, "Non-degenerate by a floating-point estimate.{eigenvalues}"),
         }
     }
 
@@ -130,13 +147,15 @@ impl Solution {
 
     fn others(&self, f: &mut Formatter) -> Result {
         let others = &self.minima[usize::from(self.status == Status::Minimum).min(self.minima.len())..];
+        let (own, opposite) = if self.sense == Sense::Maximize { ("maxima", "minima") } else { ("minima", "maxima") };
+        self.list(f, &format!("{} {own}", if self.status == Status::Minimum { "Other" } else { "Local" }), others)?;
+        self.list(f, &format!("Local {opposite}"), &self.other_extrema)?;
+        if self.more_ties { writeln!(f, "More points tie with the best than are listed.") } else { Ok(()) }
+    }
+
+    fn list(&self, f: &mut Formatter, title: &str, others: &[Minimum]) -> Result {
         if !others.is_empty() {
-            writeln!(
-                f,
-                "{} {} found:",
-                if self.status == Status::Minimum { "Other" } else { "Local" },
-                self.words().1
-            )?;
+            writeln!(f, "{title} found:")?;
         }
         for other in others.iter().take(MOST_OTHERS) {
             let is_tied = self.value.zip(other.value).is_some_and(|(best, value)| is_tie(best, value));
@@ -147,10 +166,15 @@ impl Solution {
             if other.hessian.verdict != Verdict::Nondegenerate {
                 notes += &format!(" ({})", other.hessian.verdict);
             }
-            writeln!(f, "  {} at {}{notes}", text::value(other.value), text::point(&other.point, 6, INLINE))?;
+            let place = match self.point.as_ref().filter(|_| self.status == Status::Minimum) {
+                Some(best) if self.variables.len() > INLINE => {
+                    text::differences(&other.point, best, 6, MOST_DIFFERENCES)
+                }
+                _ => text::point(&other.point, 6, INLINE),
+            };
+            writeln!(f, "  {} at {place}{notes}", text::value(other.value))?;
         }
-        text::more(f, others.len(), MOST_OTHERS)?;
-        if self.more_ties { writeln!(f, "More points tie with the best than are listed.") } else { Ok(()) }
+        text::more(f, others.len(), MOST_OTHERS)
     }
 
     fn work(&self, f: &mut Formatter) -> Result {

@@ -2,7 +2,9 @@
 
 use crate::args::Job;
 use crate::terminal::Exit;
-use sa_jit::{Builder, Error, Evaluation, Fit, Landscape, Options, Problem, Proof, Sample, Solution, Status, Tail};
+use sa_jit::{
+    Builder, Error, Evaluation, Fit, Landscape, Options, Problem, Proof, Roots, Sample, Solution, Status, Tail,
+};
 
 /// A result, with its problem if a plot needs that.
 pub enum Answer {
@@ -11,6 +13,7 @@ pub enum Answer {
     Landscape(Landscape, Problem),
     Proof(Proof, Problem),
     Fit(Fit),
+    Roots(Roots),
     Tail(Tail),
     Sample(Sample),
 }
@@ -23,6 +26,7 @@ macro_rules! whichever {
             Answer::Landscape($result, _) => $then,
             Answer::Proof($result, _) => $then,
             Answer::Fit($result) => $then,
+            Answer::Roots($result) => $then,
             Answer::Tail($result) => $then,
             Answer::Sample($result) => $then,
         }
@@ -44,6 +48,7 @@ impl Answer {
                 builder.build_within(options).and_then(|problem| Ok(Self::Proof(problem.prove(options)?, problem)))
             }
             Job::Fit { .. } => builder.fit(options).map(Self::Fit),
+            Job::Solve { .. } => builder.solve(options).map(Self::Roots),
             Job::Tail { .. } => builder.build_within(options)?.tail(options).map(Self::Tail),
             Job::Sample { .. } => builder.build_within(options)?.sample(options).map(Self::Sample),
         }
@@ -68,6 +73,7 @@ impl Answer {
             // The enclosure of a limit that no point attains is still an answer.
             Self::Proof(proof, _) if proof.proved() && proof.status() == Status::NotAttained => return Exit::Answered,
             Self::Proof(proof, _) => (proof.status(), proof.proved()),
+            Self::Roots(roots) if roots.count() == 0 => return Exit::NoMinimum,
             _ => return Exit::Answered,
         };
         match status {

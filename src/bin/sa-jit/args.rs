@@ -13,10 +13,11 @@ const EXAMPLES: &str = r#"Examples:
   sa-jit "x^4 - 3x^2 + a x" --sweep a=-1:1:21       a CSV row for each value
   sa-jit cluster.sa --set n=13 --json               from a file, for a script
   sa-jit fit "y ~ a exp(-b x)" data.csv             least squares
+  sa-jit solve "x^2 + y^2 = 4; x y = 1"             all real solutions
   sa-jit eval "x^2 y" --at x=1 --at y=2             value, gradient and Hessian
 
 Exit status:
-  0 answered, 1 no minimum, 2 bad input, 3 proof or target not reached, 130 interrupted"#;
+  0 answered, 1 no minimum or no root, 2 bad input, 3 proof or target not reached, 130 interrupted"#;
 
 /// Finds the global minimum of a formula, and says how sure that is
 #[derive(Parser)]
@@ -93,6 +94,15 @@ pub enum Job {
         /// A value to try for a parameter; repeatable
         #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
         start: Vec<(String, f64)>,
+        #[command(flatten)]
+        work: Work,
+    },
+    /// List the real solutions of equations such as "x^2 + y^2 = 4; x y = 1"
+    Solve {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        show: Show,
         #[command(flatten)]
         work: Work,
     },
@@ -273,6 +283,7 @@ impl Job {
             | Self::Landscape { input, .. }
             | Self::Prove { input, .. }
             | Self::Fit { input, .. }
+            | Self::Solve { input, .. }
             | Self::Tail { input, .. }
             | Self::Sample { input, .. } => input,
         }
@@ -280,7 +291,7 @@ impl Job {
 
     pub fn shown(&self) -> &[String] {
         match self {
-            Self::Minimize(Minimize { show, .. }) | Self::Fit { show, .. } => &show.show,
+            Self::Minimize(Minimize { show, .. }) | Self::Fit { show, .. } | Self::Solve { show, .. } => &show.show,
             _ => &[],
         }
     }
@@ -312,6 +323,7 @@ impl Job {
             | Self::Landscape { work, .. }
             | Self::Prove { work, .. }
             | Self::Fit { work, .. }
+            | Self::Solve { work, .. }
             | Self::Tail { work, .. }
             | Self::Sample { work, .. } => Some(work),
             Self::Eval { .. } => None,
@@ -339,7 +351,7 @@ impl Job {
                 let options = given(given(options, *target, Options::target), *steps, Options::steps);
                 chains.apply(options)
             }
-            Self::Eval { .. } => options,
+            Self::Eval { .. } | Self::Solve { .. } => options,
             Self::Landscape { tau, .. } => given(options, *tau, Options::tau),
             Self::Prove { tol, .. } => given(options, *tol, Options::tol),
             Self::Fit { sigma, absolute_sigma, start, .. } => {

@@ -75,7 +75,12 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
 /// Tries each file, whatever became of the other.
 fn save(answer: &Answer, table: Option<&Path>, picture: Option<&Path>) -> Result<(), Failure> {
     let written = table.map_or(Ok(()), |path| files::write(path, |file| write_table(file, answer)));
-    let drawn = picture.map_or(Ok(()), |path| plot::save(path, |canvas| plot::answer(canvas, answer)));
+    let drawn = picture.map_or(Ok(()), |path| match answer {
+        Answer::Roots(roots) if roots.variables().len() > 2 => {
+            Err(Failure::new("roots are drawn only in one or two variables", "leave out --plot"))
+        }
+        _ => plot::save(path, |canvas| plot::answer(canvas, answer)),
+    });
     match (written, drawn) {
         (Err(first), Err(second)) => Err(Failure::new(format!("{}; {}", first.message, second.message), "")),
         (written, drawn) => written.and(drawn),

@@ -192,13 +192,13 @@ impl<'a> Context<'a> {
 
     /// Encloses a tape's outputs.
     pub(super) fn enclose(&mut self, tape: &Tape, sides: &[Pack], lanes: LaneSet) -> &[Pack] {
-        self.charge(tape.nodes.len() + CALL_COST, lanes);
+        self.charge(tape.size() + CALL_COST, lanes);
         self.encloser.enclose(tape, sides, lanes)
     }
 
     /// Narrows the boxes on which the tape was just enclosed, to where its outputs can be as `allowed`.
     pub(super) fn revise(&mut self, tape: &Tape, allowed: &[Interval], mut sides: Vec<Pack>, group: &mut Group) {
-        self.charge(2 * tape.nodes.len(), group.live);
+        self.charge(2 * tape.size(), group.live);
         let kept = self.encloser.revise(tape, allowed, &mut sides, group.live);
         group.drop(!kept);
         group.scatter(&sides);

@@ -66,7 +66,7 @@ impl Contractor for Limits {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let nlp = context.nlp;
         each_live(batch, |lane| {
-            context.work += EXACT_COST * nlp.tape().nodes.len() as u64;
+            context.work += EXACT_COST * nlp.tape().size() as u64;
             lane.raise(nlp.removable().enclose(nlp.tape(), &lane.sides), context.cutoff)
         });
     }
@@ -100,7 +100,7 @@ impl Contractor for WholePoint {
             }
             let x = midpoint(&lane.sides);
             let value = true_value(nlp.tape(), &nlp.variables, &x);
-            context.work += EXACT_COST * nlp.tape().nodes.len() as u64;
+            context.work += EXACT_COST * nlp.tape().size() as u64;
             if value.decoration > Decoration::Partial
                 && value.hi < lane.best_value
                 && Feasible::as_printed(nlp, &x).is_some()

@@ -33,7 +33,7 @@ impl Relaxed {
     /// `best` is the best point known, if there is one.
     pub fn new(nlp: &Nlp, best: Option<&[f64]>, cutoff: f64) -> Self {
         let forms = liftings(nlp, &feasible_box(nlp, cutoff));
-        let work = LIFTING_COST * (forms.len() * (nlp.tape().nodes.len() + nlp.row_values.nodes.len())) as u64;
+        let work = LIFTING_COST * (forms.len() * (nlp.tape().size() + nlp.row_values.size())) as u64;
         let trees = forms.into_iter().filter(|lifted| lifted.size() <= LARGEST);
         Self { trees: trees.map(|lifted| Tree::new(lifted, best, cutoff)).collect(), work, nodes: 0 }
     }

@@ -27,7 +27,7 @@ impl Encloser {
 
     /// The error bounds of the vector routines hold only for fused multiply-adds.
     fn takes(&self, tape: &Tape) -> bool {
-        self.width.has_fma() && tape.nodes.len() <= MOST_NODES
+        self.width.has_fma() && tape.nodes.len() <= MOST_NODES && tape.loops.is_empty()
     }
 
     /// Encloses each output, in the `live` lanes.

@@ -65,6 +65,7 @@ pub fn forwards<S: Simd>(simd: S, tape: &Tape, inputs: &[Pack], live: LaneSet, n
             Node::Powi(a, n) if n > 0 => at!(a).power(n as u64),
             Node::Powi(a, n) if n < 0 => (Pack::splat(Interval::ONE).load(simd) / at!(a)).power(n.unsigned_abs()),
             Node::Call(function, a, b) => call(simd, function, &nodes[a.index()], &nodes[b.index()], live).load(simd),
+            Node::Total(..) | Node::Arguments(..) => unreachable!("a tape with loops is interpreted"),
             Node::Powi(a, _) | Node::Select(a, ..) => {
                 left = live;
                 at!(a)

@@ -27,9 +27,10 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     } else {
         objective(&mut expander, statements, &definitions)?
     };
+    let mut strict_rows = Vec::new();
     for statement in statements {
         if let Statement::Constraints(chains, ranges) = statement {
-            constraints(&mut expander, chains, ranges)?;
+            strict_rows.extend(constraints(&mut expander, chains, ranges)?);
         }
     }
     let count = expander.model.variables.len();
@@ -75,6 +76,7 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
         columns_indexed: expander.columns_indexed.into_iter().collect(),
         shown: context.show.clone(),
         shown_values,
+        strict_rows,
         ..Parsed::default()
     })
 }
@@ -211,7 +213,13 @@ fn rows(expander: &mut Expander, value: Value, is_equality: bool, text: &str, sp
     Ok(())
 }
 
-fn constraints<'a>(expander: &mut Expander<'a>, chains: &'a [Comparisons], ranges: &'a [Range]) -> Result<(), Error> {
+/// Returns the rows that are strict, which only a system to solve may have.
+fn constraints<'a>(
+    expander: &mut Expander<'a>,
+    chains: &'a [Comparisons],
+    ranges: &'a [Range],
+) -> Result<Vec<usize>, Error> {
+    let mut strict_rows = Vec::new();
     for chain in chains {
         let sides: Vec<&Expr> = std::iter::once(&chain.first).chain(chain.rest.iter().map(|(_, side)| side)).collect();
         // A product is printed as what it has turned out to be, so the texts wait for the first expansion.
@@ -222,6 +230,10 @@ fn constraints<'a>(expander: &mut Expander<'a>, chains: &'a [Comparisons], range
                 let value = match comparison {
                     Comparison::LessEqual | Comparison::Equal => expander.arithmetic(Node::Sub, left, right, span)?,
                     Comparison::GreaterEqual => expander.arithmetic(Node::Sub, right, left, span)?,
+                    Comparison::Less if expander.context.solve => expander.arithmetic(Node::Sub, left, right, span)?,
+                    Comparison::Greater if expander.context.solve => {
+                        expander.arithmetic(Node::Sub, right, left, span)?
+                    }
                     _ => {
                         let error = chain.first.span.error(format!(
                             "a constraint cannot use `{comparison}`, since its edge could not be reached"
@@ -232,12 +244,16 @@ fn constraints<'a>(expander: &mut Expander<'a>, chains: &'a [Comparisons], range
                 if texts.len() == k {
                     texts.push(format!("{} {comparison} {}", sides[k], sides[k + 1]));
                 }
+                let first = expander.model.row_count();
                 rows(expander, value, comparison == Comparison::Equal, &texts[k], span)?;
+                if matches!(comparison, Comparison::Less | Comparison::Greater) {
+                    strict_rows.extend(first..expander.model.row_count());
+                }
             }
             Ok(())
         })?;
     }
-    Ok(())
+    Ok(strict_rows)
 }
 
 fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str) -> Result<Vec<String>, Error> {

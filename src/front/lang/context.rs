@@ -5,6 +5,9 @@ use crate::error::Error;
 use crate::front::table::Matrix;
 use std::sync::Arc;
 
+/// A sum of fewer terms is written out, since the prover can do more with it then, and it takes little room.
+const LONG_LOOP: usize = 50_000;
+
 #[derive(Clone, Default)]
 pub struct Context {
     /// Values for definitions or variables, by name.
@@ -18,11 +21,18 @@ pub struct Context {
     pub fit: bool,
     /// Whether the text is a system of equations, with no objective.
     pub solve: bool,
+    /// For tests, the number of terms from which a sum stays a loop.
+    pub long_loop: Option<usize>,
     /// What can cut the reading short.
     pub budget: Option<Budget>,
 }
 
 impl Context {
+    /// A fit's model is itself the term of a loop over the data.
+    pub fn fewest_in_a_loop(&self) -> usize {
+        if self.fit { usize::MAX } else { self.long_loop.unwrap_or(LONG_LOOP) }
+    }
+
     /// The names of the data.
     pub fn data_names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|(name, _)| &**name).chain(self.matrices.iter().map(|(name, _)| &**name))

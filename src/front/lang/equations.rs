@@ -22,7 +22,7 @@ fn collect<'t>(tokens: &'t [Token], read: &mut FxHashSet<&'t Name>, indices: &mu
 
 /// Turns the `=` of each equation into `==`. `unit` is the imaginary unit's name, if there is one.
 ///
-/// `NAME = ...` defines a name if its right side is constant, and `f(x) = ...` a function if `f` is none yet.
+/// `NAME = ...` defines a name if its right side is constant or it is to be shown, and `f(x) = ...` a function if `f` is none yet.
 pub fn mark(statements: &mut [Vec<Token>], unit: Option<&Name>, context: &Context) {
     let given: FxHashSet<&str> = context.given_names().chain(unit.map(|unit| &**unit)).collect();
     let is_built_in =
@@ -34,6 +34,7 @@ pub fn mark(statements: &mut [Vec<Token>], unit: Option<&Name>, context: &Contex
     let mut functions = FxHashSet::default();
     for (k, tokens) in statements.iter().enumerate() {
         let Some((name, parameters, length)) = definition(tokens) else { continue };
+        let is_shown = context.show.iter().any(|shown| **shown == *name) && functions.insert(name.clone());
         if parameters.is_some() && (is_callable(&name) || spelled(&name).is_some() || !functions.insert(name)) {
             continue;
         }
@@ -44,7 +45,7 @@ pub fn mark(statements: &mut [Vec<Token>], unit: Option<&Name>, context: &Contex
             readers.entry(name).or_default().push(k);
             unknown[k] += 1;
         }
-        is_definition[k] = parameters.is_some();
+        is_definition[k] = parameters.is_some() || is_shown;
         ready.extend((unknown[k] == 0).then_some(k));
     }
     while let Some(k) = ready.pop() {

@@ -1,7 +1,9 @@
 //! Functions whose names are not reserved. Each is a function only where its name can be nothing else: before a round
 //! bracket, in a problem that has no variable, definition or column of that name.
 
-use crate::ir::func::{BESSEL_I, BESSEL_J, DIGAMMA, ERFC, ERFCX, FLOOR, Func, GAMMA, LAMBERT_W, RE_W, SIGN, SQRT};
+use crate::ir::func::{
+    BESSEL_I, BESSEL_J, DIGAMMA, EQUAL, ERFC, ERFCX, FLOOR, Func, GAMMA, LAMBERT_W, RE_W, SIGN, SQRT,
+};
 use crate::ir::{Constant, Graph, Id};
 
 /// Begins the name of a word that a notation has shown to be one, as `np.` does. No typed name can begin so.
@@ -104,17 +106,16 @@ fn factorial(g: &mut Graph, x: &[Id]) -> Id {
 /// A Gaussian of standard deviation `sigma`, convolved with a Lorentzian of half-width `gamma`.
 fn voigt(g: &mut Graph, arguments: &[Id]) -> Id {
     let ([x, sigma, gamma], pi) = ([0, 1, 2].map(|k| arguments[k]), g.literal(Constant::PI));
-    if g.is(sigma, 0.0) {
-        let squares = [x, gamma].map(|side| g.powi(side, 2));
-        let sum = g.add(squares[0], squares[1]);
-        let bottom = g.mul(pi, sum);
-        return g.div(gamma, bottom);
-    }
+    let squares = [x, gamma].map(|side| g.powi(side, 2));
+    let (sum, zero) = (g.add(squares[0], squares[1]), g.number(0.0));
+    let bottom = g.mul(pi, sum);
+    let (lorentzian, is_lorentzian) = (g.div(gamma, bottom), g.call2(&EQUAL, sigma, zero));
     // The root is undefined for a negative `sigma`, and so is the profile.
     let (root, root_of_pi, root_of_two) = (g.call(&SQRT, sigma), g.call(&SQRT, pi), root_of_two(g));
     let inverse = g.powi(root, -2);
     let scale = g.div(inverse, root_of_two);
     let [u, v] = [x, gamma].map(|side| g.mul(side, scale));
     let (profile, height) = (g.call2(&RE_W, u, v), g.div(scale, root_of_pi));
-    g.mul(height, profile)
+    let profile = g.mul(height, profile);
+    g.select(is_lorentzian, lorentzian, profile)
 }

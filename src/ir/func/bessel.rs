@@ -2,9 +2,10 @@
 
 use super::Trait::Explosive;
 use super::enclose::library;
+use super::number::Number;
 use super::{Algebra, EXP, Func, Function, POW, Partials};
 use crate::interval::{Decoration, Interval};
-use crate::ir::{Constant, Id, Scalar};
+use crate::ir::{Constant, Id};
 
 /// The highest order of a formula. Its derivatives reach a little higher.
 pub const HIGHEST_ORDER: i64 = 200;
@@ -13,10 +14,6 @@ const HIGHEST_DERIVED: f64 = 250.0;
 const ENVELOPE: f64 = 0.786;
 /// Past this argument, `I` of any such order overflows.
 const OVERFLOW: f64 = 800.0;
-
-fn number<T: Scalar>(x: f64) -> T {
-    T::constant(&Constant::exact(x))
-}
 
 /// The size of an order, and the sign that `J` gets from a negative one.
 fn order(n: f64) -> Option<(usize, f64)> {
@@ -43,10 +40,10 @@ fn upward(m: usize, x: f64) -> (f64, f64) {
 }
 
 /// `J(n, x)` from `J(m, x)`, for `x <= m + 1`. The ratios of higher orders are between 0 and 1, which `start` stands for.
-fn beyond<T: Scalar>(n: usize, m: usize, x: f64, known: T, start: T) -> T {
-    let (mut ratio, mut product, x) = (start, known, number::<T>(x));
+fn beyond<T: Number>(n: usize, m: usize, x: f64, known: T, start: T) -> T {
+    let (mut ratio, mut product, x) = (start, known, T::exact(x));
     for k in (m + 1..=n + 12 + (8.0 * (m as f64).cbrt()) as usize).rev().filter(|_| n > m) {
-        ratio = x.divide(number::<T>(2.0 * k as f64) - x * ratio);
+        ratio = x / (T::exact(2.0 * k as f64) - x * ratio);
         product = if k <= n { product * ratio } else { product };
     }
     product
@@ -89,17 +86,17 @@ fn j_range(n: usize, x: Interval) -> Interval {
 ///
 /// The two starts stand for the last ratio, which is below 1, and for the rest of that sum over its last term, which is
 /// below `x`.
-fn modified<T: Scalar>(n: usize, x: f64, [mut ratio, mut rest]: [T; 2]) -> T {
-    let (depth, one, x) = (n + 14 + (85.0 * x).sqrt() as usize, number::<T>(1.0), number::<T>(x));
-    let half = x * number(0.5);
-    let root = T::call(&EXP, half, half);
+fn modified<T: Number>(n: usize, x: f64, [mut ratio, mut rest]: [T; 2]) -> T {
+    let (depth, one, x) = (n + 14 + (85.0 * x).sqrt() as usize, T::exact(1.0), T::exact(x));
+    let half = x * T::exact(0.5);
+    let root = half.through(&EXP);
     let mut product = root;
     for k in (1..=depth).rev() {
-        ratio = x.divide(number::<T>(2.0 * k as f64) + x * ratio);
+        ratio = x / (T::exact(2.0 * k as f64) + x * ratio);
         rest = ratio * (one + rest);
         product = if k <= n { product * ratio } else { product };
     }
-    product.divide(one + rest + rest) * root
+    product / (one + rest + rest) * root
 }
 
 fn i_at(n: usize, x: f64) -> Interval {

@@ -6,9 +6,10 @@
 
 use super::Trait::{NeverNegative, Partial};
 use super::enclose::within_closed;
+use super::number::Number;
 use super::{Algebra, COS, EXP, Func, Function, Partials, SIN};
 use crate::interval::Interval;
-use crate::ir::{Constant, Id, Scalar};
+use crate::ir::{Constant, Id};
 
 const STEP: f64 = 0.5;
 /// On each side of zero. The first that is left out has a weight below 5e-19, and is at least a quarter from `u`.
@@ -24,14 +25,14 @@ const BOUNDS: [[f64; 2]; 4] = [[1.0, 1.2], [1.13, 1.7], [2.0, 4.7], [4.52, 20.0]
 
 type Complex<T> = [T; 2];
 
-fn times<T: Scalar>([a, b]: Complex<T>, [c, d]: Complex<T>) -> Complex<T> {
+fn times<T: Number>([a, b]: Complex<T>, [c, d]: Complex<T>) -> Complex<T> {
     [a * c - b * d, a * d + b * c]
 }
 
 /// The `n`th derivative, less the rule's error.
-fn rule<T: Scalar>(n: usize, u: f64, v: f64) -> Complex<T> {
-    let number = |x: f64| T::constant(&Constant::exact(x));
-    let (exp, pi, zero, two) = (|x: T| T::call(&EXP, x, x), T::constant(&Constant::PI), number(0.0), number(2.0));
+fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
+    let number = T::exact;
+    let (exp, pi, zero, two) = (|x: T| x.through(&EXP), T::PI, number(0.0), number(2.0));
     let (first, h, [x, y]) = (number(u % STEP) + number(0.5 * STEP), number(STEP), [u, v].map(number));
     let mut sum = [zero; 2];
     for (mut node, step) in [(first, h), (first - h, -h)] {
@@ -40,24 +41,24 @@ fn rule<T: Scalar>(n: usize, u: f64, v: f64) -> Complex<T> {
         for _ in 0..NODES {
             // Scaling keeps the squares from overflowing.
             let scale = number(u.abs().max(v).max(1.0));
-            let (a, b) = ((x - node).divide(scale), y.divide(scale));
-            let norm = (a.whole_power(2) + b.whole_power(2)) * scale;
-            let inverse = [a.divide(norm), -b.divide(norm)];
+            let (a, b) = ((x - node) / scale, y / scale);
+            let norm = (a.squared() + b.squared()) * scale;
+            let inverse = [a / norm, -b / norm];
             let power = (0..n).fold(inverse, |power, _| times(power, inverse));
             sum = [sum[0] + weight * power[0], sum[1] + weight * power[1]];
             (node, weight, ratio) = (node + step, weight * ratio, ratio * shrink);
         }
     }
-    let factor = (number([1.0, -1.0, 2.0][n]) * h).divide(pi);
+    let factor = (number([1.0, -1.0, 2.0][n]) * h) / pi;
     let sum = [-(factor * sum[1]), factor * sum[0]];
     if v >= std::f64::consts::PI / STEP || u.abs() > FAR {
         return sum;
     }
-    let (rate, angle) = ((two * pi).divide(h), -(two * x * y));
+    let (rate, angle) = ((two * pi) / h, -(two * x * y));
     let grown = exp(rate * y);
-    let share = number(1.0).divide(number(1.0) + grown);
+    let share = number(1.0) / (number(1.0) + grown);
     let size = two * exp(y * y - x * x) * share;
-    let pole = [size * T::call(&COS, angle, angle), size * T::call(&SIN, angle, angle)];
+    let pole = [size * angle.through(&COS), size * angle.through(&SIN)];
     // The derivative of the pole's logarithm, and then the derivative of that.
     let slope = [-(two * x), rate * grown * share - two * y];
     let (squared, bend) = (times(slope, slope), rate * rate * grown * share * share - two);

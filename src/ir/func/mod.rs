@@ -9,6 +9,7 @@ mod exponential;
 mod faddeeva;
 mod gamma;
 mod lambert;
+mod number;
 mod piecewise;
 #[cfg(test)]
 mod tests;

@@ -2,8 +2,11 @@
 //!
 //! Every simplification is an identity over the reals that keeps the domain: `0*ln(x)` is not 0.
 
+mod loops;
 mod rewrite;
 mod table;
+
+pub use loops::{Rows, Source};
 
 use super::func::{Algebra, Func, Trait};
 use super::{Constant, Id, Node, Tape};
@@ -58,6 +61,11 @@ impl Graph {
             let id = match node {
                 Node::Input(i) => input(self, i as usize),
                 Node::Const(c) => self.literal(tape.constants[c as usize]),
+                Node::Total(k, list) => {
+                    let arguments: Vec<Id> = tape.arguments(list).iter().map(|id| ids[id.index()]).collect();
+                    self.total(&tape.loops[k as usize], &arguments)
+                }
+                Node::Arguments(before, _) => ids[before.index()],
                 _ => self.build(node.map(|operand| ids[operand.index()])),
             };
             ids.push(id);
@@ -108,6 +116,7 @@ impl Graph {
             Node::Div(_, b) => self.constant(b).is_some_and(Constant::is_ordinary),
             Node::Powi(_, n) => n >= 0,
             Node::Call(f, ..) => !f.has(Trait::Partial),
+            Node::Total(..) => false,
             _ => true,
         };
         let never_negative = match node {

@@ -21,7 +21,7 @@ const WORK_PER_NODE: usize = 20;
 
 fn is_opaque(node: Node) -> bool {
     match node {
-        Node::Select(..) | Node::Chain(..) => true,
+        Node::Select(..) | Node::Chain(..) | Node::Total(..) => true,
         Node::Call(f, ..) => f.arity == 2 && ![&POW, &HYPOT, &MAX, &MIN, &LOG_ADD_EXP].contains(&f),
         _ => false,
     }
@@ -137,7 +137,7 @@ impl Reader<'_> {
             }
             Node::Powi(a, n) => self.power(a, n.into())?,
             Node::Call(f, a, b) => self.call(f, a, b)?,
-            Node::Const(_) | Node::Select(..) | Node::Chain(..) => return None,
+            Node::Const(_) | Node::Select(..) | Node::Chain(..) | Node::Total(..) | Node::Arguments(..) => return None,
         })
     }
 

@@ -111,6 +111,11 @@ impl Feasible {
         &self.x
     }
 
+    /// They hold the point.
+    pub fn sides(&self) -> &[Interval] {
+        &self.sides
+    }
+
     /// For the real point that `x` stands for when it is printed: `sqrt(x - 0.1)` is 0 at 0.1, but at no double.
     pub fn as_printed(nlp: &Nlp, x: &[f64]) -> Option<Self> {
         let sides = within_bounds(nlp, x)?;

@@ -40,7 +40,7 @@ pub struct Window<'a> {
     sides: Vec<Range<f64>>,
 }
 
-fn along(side: &Range<f64>, share: f64) -> f64 {
+pub fn along(side: &Range<f64>, share: f64) -> f64 {
     side.start + share * (side.end - side.start)
 }
 

@@ -79,7 +79,7 @@ pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
 
 /// The variables of a few rows spread over the grid, since a swept size adds to them. Fails if none can be read.
 fn probe(job: &Job, grid: &Grid, builder: &Builder) -> Result<Vec<String>, Failure> {
-    if matches!(job, Job::Fit { .. }) {
+    if matches!(job, Job::Fit { .. } | Job::Solve { .. }) {
         return Ok(Vec::new());
     }
     let count = PROBES.min(grid.rows);

@@ -88,6 +88,13 @@ impl Row {
                 row.named.extend(pairs(fit.shown()).chain(pairs(fit.parameters())).chain(errors(fit.std_errors())));
                 vec![("rss", json!(fit.rss())), ("r_squared", json!(fit.r_squared()))]
             }
+            Answer::Roots(roots) => {
+                for (root, k) in roots.roots().iter().zip(1..) {
+                    let own = pairs(root.shown()).chain(pairs(root.point()));
+                    row.named.extend(own.map(|(name, x)| (format!("{name}({k})"), x)));
+                }
+                vec![("count", json!(roots.count())), ("complete", json!(roots.complete()))]
+            }
             Answer::Tail(tail) => {
                 let last = tail.tail().last();
                 vec![

@@ -81,6 +81,16 @@ impl<'a> Budget<'a> {
         self.depth -= 1;
     }
 
+    pub fn progress(&self) -> (usize, Cost) {
+        (self.depth, self.spent)
+    }
+
+    /// After an attempt that failed. Its parts stay spent unless they broke the limit, so attempts cannot go on for ever.
+    pub fn go_back(&mut self, (depth, spent): (usize, Cost)) {
+        let size = if self.spent.size > EXPANDED_SIZE { spent.size + SAMPLE } else { self.spent.size };
+        (self.depth, self.spent) = (depth, Cost { size, terms: spent.terms });
+    }
+
     /// Refuses work of a known size that would not fit.
     pub fn expect(&self, size: u64, span: Span) -> Result<(), Error> {
         if size > EXPANDED_SIZE { Err(too_large(span)) } else { Ok(()) }

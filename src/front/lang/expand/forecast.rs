@@ -1,12 +1,13 @@
 //! Counts what ranges will cost before they are written out, so that an oversized one is refused at once.
 //!
-//! The count is a lower bound: it does not look into definitions or the branches of an `if`.
+//! The count is a lower bound: it does not look into definitions or the branches of an `if`, or into a sum that may
+//! stay a loop.
 
+use super::binding::Binding;
 use super::budget::Cost;
-use super::lookup::Binding;
 use super::{Expander, Value};
 use crate::error::Error;
-use crate::front::lang::ast::{Expr, Form, Range};
+use crate::front::lang::ast::{Expr, Form, Range, Reduction};
 use crate::front::lang::stack::with_stack;
 
 impl<'a> Expander<'a> {
@@ -28,6 +29,9 @@ impl<'a> Expander<'a> {
     fn count(&mut self, expr: &'a Expr, cost: &mut Cost) -> Result<bool, Error> {
         cost.size += 1;
         with_stack(|| match &expr.form {
+            Form::Reduce(Reduction::Sum, _, ranges) if self.rectangle(ranges)?.is_some() => {
+                self.count_ranges(ranges, None, cost)
+            }
             Form::Reduce(_, body, ranges) => self.count_ranges(ranges, Some(body), cost),
             other => {
                 other.operands().into_iter().try_fold(false, |has_range, item| Ok(self.count(item, cost)? || has_range))

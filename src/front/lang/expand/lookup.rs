@@ -1,9 +1,9 @@
 //! Finds what a name stands for: a parameter, a definition, a table, a data column, a constant or a variable.
 
-use super::slice::Extents;
+use super::binding::{Binding, Declared, Extents, Global, State};
 use super::{Expander, Value};
 use crate::error::{Error, Span};
-use crate::front::lang::ast::{Bounds, Definition, Expr, Form, Statement, Target};
+use crate::front::lang::ast::{Definition, Expr, Form, Statement, Target};
 use crate::front::lang::context::Context;
 use crate::front::lang::stack::with_stack;
 use crate::front::lang::token::Name;
@@ -11,59 +11,6 @@ use crate::front::lang::variables::Indices;
 use crate::ir::Constant;
 use crate::model::label;
 use rustc_hash::FxHashMap;
-
-#[derive(Clone, Copy)]
-pub enum Binding<'a> {
-    Value(Value),
-    /// A name passed as it stands, so that a function can index a table or a family of variables.
-    Alias(&'a Name),
-    /// A parameter of the function that is the objective.
-    Variable(&'a Name),
-}
-
-#[derive(Clone, Copy)]
-pub enum State {
-    Unused,
-    /// Being expanded, so meeting it again is a circle.
-    Open,
-    Known(Value),
-    /// A table or function that has been used, with the least size that one use expands to.
-    Used(u64),
-}
-
-#[derive(Clone, Copy)]
-pub enum Global<'a> {
-    Defined(&'a Definition, State),
-    Column(usize),
-    /// Its place among those that were given, and whether it has been read.
-    Matrix(usize, bool),
-    ImaginaryUnit,
-}
-
-/// The ranges of a variable's indices.
-#[derive(Clone)]
-pub enum Declared<'a> {
-    /// The statements that give them, until they are needed.
-    In(Vec<(&'a Bounds, &'a Target)>),
-    As(Option<Extents>),
-}
-
-pub fn ranged<'a>(all: &[&'a Bounds]) -> FxHashMap<&'a str, Declared<'a>> {
-    let mut found = FxHashMap::<&str, Vec<_>>::default();
-    for (bounds, target) in all.iter().flat_map(|&bounds| bounds.targets.iter().map(move |target| (bounds, target))) {
-        if !target.indices.is_empty() {
-            found.entry(&target.name).or_default().push((bounds, target));
-        }
-    }
-    let has_range = |(bounds, target): &(&Bounds, &Target)| {
-        !bounds.ranges.is_empty() || target.indices.iter().any(|(_, to)| to.is_some())
-    };
-    found
-        .into_iter()
-        .filter(|(_, own)| own.iter().any(has_range))
-        .map(|(name, own)| (name, Declared::In(own)))
-        .collect()
-}
 
 pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<FxHashMap<&'a str, Global<'a>>, Error> {
     let mut globals: FxHashMap<&str, Global> =
@@ -215,13 +162,12 @@ impl<'a> Expander<'a> {
         {
             return Ok(whole);
         }
-        match self.overridden(name, &indices) {
-            Some(value) => Ok(value),
-            None => self
-                .variables
-                .number(&mut self.model, name, indices, span)
-                .map(|number| Value::Node(self.model.graph.input(number))),
+        if let Some(value) = self.overridden(name, &indices) {
+            return Ok(value);
         }
+        self.check_known(name, &indices, span)?;
+        let number = self.variables.number(&mut self.model, name, indices, span)?;
+        Ok(Value::Node(self.model.graph.input(number)))
     }
 
     fn global(&mut self, name: &'a Name, indices: Indices, span: Span) -> Result<Value, Error> {
@@ -328,12 +274,15 @@ impl<'a> Expander<'a> {
             };
         }
         self.set_state(definition, State::Open);
+        let vectors_read = self.vectors_read();
         let value = match self.overridden(name, indices) {
             Some(value) => value,
             None if indices.is_empty() => self.inside(Vec::new(), |this| this.value(entry))?,
             None => self.inside(Vec::new(), |this| this.table_entry(entry))?,
         };
-        self.set_state(definition, if is_table { State::Used(1) } else { State::Known(value) });
+        // A vector's element in one loop means nothing in another.
+        let is_passing = is_table || self.vectors_read() > vectors_read;
+        self.set_state(definition, if is_passing { State::Used(1) } else { State::Known(value) });
         Ok(value)
     }
 

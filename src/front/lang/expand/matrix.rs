@@ -1,6 +1,7 @@
 //! Products of arrays, the transpose, and the functions that make one number of an array.
 
 use super::Expander;
+use super::loops::not_a_loop;
 use super::value::{Array, Shape, Value};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form, Operator, Reduction};
@@ -28,6 +29,9 @@ impl<'a> Expander<'a> {
         b: Value,
         span: Span,
     ) -> Result<Value, Error> {
+        if operator.get() == Operator::Matrix && self.is_over_vectors() {
+            return Err(not_a_loop(span));
+        }
         let Some((left, right)) = self.array(a).zip(self.array(b)).filter(|_| operator.get() != Operator::Over) else {
             self.doubt_missing_matrix(a, b);
             return self.arithmetic(if operator.get() == Operator::Over { Node::Div } else { Node::Mul }, a, b, span);
@@ -59,7 +63,7 @@ impl<'a> Expander<'a> {
     fn doubt_missing_matrix(&mut self, a: Value, b: Value) {
         if let (Value::Array(place), Value::Node(id)) = (a, b)
             && let Node::Input(number) = self.model.graph[id]
-            && let name = &self.model.variables[number as usize].name
+            && let Some(name) = self.model.variables.get(number as usize).map(|variable| &variable.name)
             && self.arrays[place].shape.is_row
             && !self.declared.contains(&**name)
         {
@@ -171,18 +175,38 @@ impl<'a> Expander<'a> {
     }
 
     pub(super) fn fold(&mut self, reduction: Reduction, argument: &'a Expr, span: Span) -> Result<Value, Error> {
+        if matches!(reduction, Reduction::Sum)
+            && let Some((sum, _)) = self.loop_over_vectors(span, |this| this.value(argument))
+        {
+            return Ok(sum);
+        }
         let array = self.array_argument(reduction.name(), argument)?;
         self.reduced(reduction, &array.items, span)
     }
 
     pub(super) fn mean(&mut self, argument: &'a Expr, span: Span) -> Result<Value, Error> {
-        let array = self.array_argument("mean", argument)?;
-        let sum = self.reduced(Reduction::Sum, &array.items, span)?;
-        self.arithmetic(Node::Div, sum, Value::Whole(array.items.len() as i64), span)
+        let (sum, count) = match self.loop_over_vectors(span, |this| this.value(argument)) {
+            Some(looped) => looped,
+            None => {
+                let array = self.array_argument("mean", argument)?;
+                (self.reduced(Reduction::Sum, &array.items, span)?, array.items.len())
+            }
+        };
+        self.arithmetic(Node::Div, sum, Value::Whole(count as i64), span)
     }
 
     /// As in NumPy, it is the matrix product if either is a matrix.
     pub(super) fn dot(&mut self, a: &'a Expr, b: &'a Expr, span: Span) -> Result<Value, Error> {
+        let product = |this: &mut Self| {
+            let [a, b] = [a, b].map(|factor| {
+                let (before, value) = (this.vectors_read(), this.value(factor)?);
+                if this.vectors_read() > before { Ok(value) } else { Err(not_a_loop(span)) }
+            });
+            this.arithmetic(Node::Mul, a?, b?, span)
+        };
+        if let Some((sum, _)) = self.loop_over_vectors(span, product) {
+            return Ok(sum);
+        }
         let (a, b) = (self.array_argument("dot", a)?, self.array_argument("dot", b)?);
         let [a, b] = [a, b].map(|array| Array { shape: Shape::of(&array.shape.lengths), items: array.items.clone() });
         self.matrix_product(&a, &b, true, span)
@@ -190,6 +214,15 @@ impl<'a> Expander<'a> {
 
     /// Over all the elements. Of a matrix, only Frobenius's norm is the same in every language.
     pub(super) fn norm(&mut self, argument: &'a Expr, order: Option<&'a Expr>, span: Span) -> Result<Value, Error> {
+        let square = |this: &mut Self| {
+            let size = this.value(argument).and_then(|item| this.function(&ABS, &[item], span))?;
+            this.power(size, Value::Whole(2), span)
+        };
+        if order.is_none()
+            && let Some((sum, _)) = self.loop_over_vectors(span, square)
+        {
+            return self.function(&SQRT, &[sum], span);
+        }
         let array = self.array_argument("norm", argument)?;
         let order = match order {
             Some(order) if array.shape.lengths.len() > 1 => {

@@ -1,13 +1,18 @@
-//! Writes a syntax tree out as a graph: definitions and functions are substituted, and sums unrolled.
+//! Writes a syntax tree out as a graph: definitions and functions are substituted, and all but the longest
+//! sums unrolled.
 
 mod arithmetic;
+mod binding;
 mod budget;
 mod complex;
 mod condition;
 mod forecast;
 mod lookup;
+mod loops;
 mod matrix;
 mod slice;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use slice::Indexing;
@@ -21,8 +26,8 @@ use super::variables::{Indices, Variables};
 use crate::error::{Error, Span};
 use crate::ir::{Constant, Id, Node};
 use crate::model::Builder;
+use binding::{Binding, Declared, Global};
 use budget::Budget;
-use lookup::{Binding, Declared, Global};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use value::Array;
@@ -57,6 +62,8 @@ pub struct Expander<'a> {
     frame: usize,
     budget: Budget<'a>,
     open_loops: usize,
+    /// The sums that are being expanded as loops, innermost last.
+    open: Vec<loops::Open<'a>>,
     last_call: Option<((&'a Name, Indices), Value)>,
     /// The constants that have served as bounds or indices, which many variables may share.
     settled: FxHashMap<Id, Constant>,
@@ -80,12 +87,13 @@ impl<'a> Expander<'a> {
             must_be_defined: Vec::new(),
             indexings: Vec::new(),
             globals: lookup::globals(statements, context)?,
-            ranged: lookup::ranged(&bounds),
+            ranged: binding::ranged(&bounds),
             arrays: Vec::new(),
             locals: Vec::new(),
             frame: 0,
             budget: Budget::new(context),
             open_loops: 0,
+            open: Vec::new(),
             last_call: None,
             settled: FxHashMap::default(),
             in_bound: false,
@@ -132,7 +140,8 @@ impl<'a> Expander<'a> {
             }
             None => {
                 let read = self.model.graph.extract(&[id]).inputs_read();
-                let name = read.first().map_or("it", |&variable| &self.model.variables[variable].name);
+                let name =
+                    read.first().and_then(|&number| self.model.variables.get(number)).map_or("it", |own| &own.name);
                 let help = format!("give `{name}` a value, as in `{name} = 10`, or with --set {name}=10");
                 Err(expr.span.error(format!("{what} must be a constant, but it depends on `{name}`")).with_help(help))
             }
@@ -231,6 +240,7 @@ impl<'a> Expander<'a> {
             let base = self.value(base)?;
             return match base {
                 Value::Array(_) => self.transposed(base, *span),
+                _ if self.is_over_vectors() => Err(loops::not_a_loop(*span)),
                 _ => self.value(&storeys[1].1).and_then(|exponent| self.power(base, exponent, *span)),
             };
         }
@@ -250,6 +260,11 @@ impl<'a> Expander<'a> {
         ranges: &'a [Range],
         span: Span,
     ) -> Result<Value, Error> {
+        if matches!(reduction, Reduction::Sum)
+            && let Some(total) = self.loop_over(body, ranges, span)?
+        {
+            return Ok(total);
+        }
         self.forecast(ranges, Some(body))?;
         let mut terms = Vec::new();
         self.each(ranges, &mut |this| this.value(body).map(|term| terms.push(term)))?;

@@ -1,7 +1,8 @@
 //! Indexing: one element, a slice, the whole of an array, or the element at an integer variable.
 
 use super::Expander;
-use super::lookup::Binding;
+use super::binding::Binding;
+use super::loops::{Key, not_a_loop};
 use super::value::{Shape, Value};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form};
@@ -9,9 +10,6 @@ use crate::front::lang::token::Name;
 use crate::front::lang::variables::Indices;
 use crate::ir::{Id, Node};
 use smallvec::SmallVec;
-
-/// The first and the last value of each index.
-pub type Extents = SmallVec<[(i64, i64); 3]>;
 
 /// A variable that indexes a table, and the values that keep it within the table.
 pub struct Indexing {
@@ -26,6 +24,8 @@ enum Pick {
     Range(i64, i64),
     /// An index that varies, and its range.
     Varying(Id, i64, i64),
+    /// An index that differs between the rows of a loop.
+    ByRow(Id),
 }
 
 /// `Foo[1, x]` reads as an index, but was meant as a call.
@@ -92,8 +92,12 @@ impl<'a> Expander<'a> {
             }),
             _ => match self.value(index)? {
                 Value::Whole(n) => Ok(Pick::One(n)),
+                Value::Node(id) if self.is_over_an_index() && self.model.graph.constant(id).is_none() => {
+                    Ok(Pick::ByRow(id))
+                }
                 Value::Node(id)
                     if let Some((variable, shift)) = self.as_shifted_variable(id)
+                        && variable < self.model.variables.len()
                         && let Some((from, to)) = extent(self)?.filter(|(from, to)| from <= to) =>
                 {
                     self.indexings.push(Indexing { variable, range: (from - shift, to - shift), span: index.span });
@@ -110,9 +114,22 @@ impl<'a> Expander<'a> {
             return self.element(name, binding, indices, span);
         }
         let length = |pick: &Pick| match *pick {
-            Pick::One(_) => 1,
+            Pick::One(_) | Pick::ByRow(_) => 1,
             Pick::Range(from, to) | Pick::Varying(_, from, to) => (to - from + 1).max(0) as usize,
         };
+        if self.is_over_vectors() || picks.iter().any(|pick| matches!(pick, Pick::ByRow(_))) {
+            let mut slice = None;
+            let key = |pick: &Pick| match *pick {
+                Pick::One(index) => Ok(Key::One(index)),
+                Pick::ByRow(id) => Ok(Key::Node(id)),
+                Pick::Range(from, _) if self.is_over_vectors() && slice.replace(length(pick)).is_none() => {
+                    Ok(Key::From(from))
+                }
+                _ => Err(not_a_loop(span)),
+            };
+            let keys = picks.iter().map(key).collect::<Result<_, _>>()?;
+            return self.cell(binding, keys, slice, span);
+        }
         // Even an empty slice has its other indices counted through.
         let count = picks.iter().fold(1u64, |count, pick| count.saturating_mul(length(pick).max(1) as u64));
         self.budget.spend(count, span)?;
@@ -137,7 +154,9 @@ impl<'a> Expander<'a> {
             return self.element(name, binding, fixed.clone(), span).map(|item| items.push(item));
         };
         let first = items.len();
-        let (Pick::One(from @ to) | Pick::Range(from, to) | Pick::Varying(_, from, to)) = pick;
+        let (Pick::One(from @ to) | Pick::Range(from, to) | Pick::Varying(_, from, to)) = pick else {
+            unreachable!("a loop's cells are not gathered")
+        };
         for index in from..=to {
             fixed.push(index);
             crate::front::lang::stack::with_stack(|| self.gather(name, binding, picks, fixed, items, span))?;

@@ -120,7 +120,7 @@ impl Parser<'_> {
         let is_doubtful = |range: &&Range| CONTINUOUS.contains(&&*range.index) && !is_subscript(body, &range.index);
         if let Some(Range { index, .. }) = ranges.iter().find(is_doubtful) {
             let warning = format!(
-                "in `{name}`, `{index}` takes only whole values; for a fine grid, write `k/100` in its place, and give `k` the range"
+                "in `{name}`, `{index}` takes only whole values, not all of an interval; for a fine grid, write `k/100` in its place, and give `k` the range"
             );
             self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
         }

@@ -1,0 +1,246 @@
+//! Expands the term of a long sum once, for all its rows, with nodes in place of the index and of the data's cells.
+//!
+//! Whatever cannot be expanded that way fails, and the sum is then written out, which also reports any true error.
+
+use super::binding::{Binding, Global};
+use super::{Expander, Value};
+use crate::error::{Error, Span};
+use crate::front::lang::ast::{Expr, Range};
+use crate::front::lang::token::Name;
+use crate::front::lang::variables::Indices;
+use crate::ir::{Id, Rows, Source};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The terms that are written out first, to meet the variables. One that only a branch never taken has is none.
+const TRIED: usize = 64;
+/// Towards the limit on a formula's size, this many parts of a loop count as one.
+const PARTS_AS_ONE: u64 = 8;
+
+/// A loop whose term is being expanded.
+pub struct Open<'a> {
+    rows: Rows,
+    /// Whether a long vector stands for its element in one row. Otherwise an index stands for the row.
+    is_over_vectors: bool,
+    /// How often the term has read a vector.
+    vectors_read: usize,
+    /// The data that it has read, by name and by the indices or the ends of a slice.
+    cells: FxHashMap<(&'a str, Vec<Key>), Id>,
+}
+
+/// One index into the data, for all rows.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Key {
+    One(i64),
+    From(i64),
+    Node(Id),
+}
+
+pub fn not_a_loop(span: Span) -> Error {
+    span.error("this cannot be kept as a loop")
+}
+
+impl<'a> Expander<'a> {
+    pub(super) fn is_over_vectors(&self) -> bool {
+        self.open.last().is_some_and(|open| open.is_over_vectors)
+    }
+
+    /// Whether the term of a loop over an index is being expanded.
+    pub(super) fn is_over_an_index(&self) -> bool {
+        self.open.iter().any(|open| !open.is_over_vectors)
+    }
+
+    pub(super) fn vectors_read(&self) -> usize {
+        self.open.iter().map(|open| open.vectors_read).sum()
+    }
+
+    /// Runs `expand`, and if it fails, undoes all but what it added to the model.
+    fn attempt<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T, Error>) -> Option<T> {
+        let (globals, ranged) = (self.globals.clone(), self.ranged.clone());
+        let (locals, frame, open_loops, open) = (self.locals.len(), self.frame, self.open_loops, self.open.len());
+        let (warnings, demands, progress) = (self.warnings.len(), self.must_be_defined.len(), self.budget.progress());
+        self.budget.spent.size += (globals.len() + ranged.len()) as u64;
+        self.last_call = None;
+        let outcome = expand(self).ok().filter(|_| self.must_be_defined.len() == demands);
+        self.locals.truncate(locals);
+        self.open.truncate(open);
+        (self.frame, self.open_loops, self.last_call) = (frame, open_loops, None);
+        if outcome.is_none() {
+            (self.globals, self.ranged) = (globals, ranged);
+            self.warnings.truncate(warnings);
+            self.must_be_defined.truncate(demands);
+            self.budget.go_back(progress);
+        }
+        outcome
+    }
+
+    fn begin(&mut self, count: usize, is_over_vectors: bool) {
+        let first = self.open.last().map_or(0, |outer| outer.rows.first + outer.rows.sources.len());
+        let rows = Rows { count, sources: Vec::new(), first };
+        self.open.push(Open { rows, is_over_vectors, vectors_read: 0, cells: FxHashMap::default() });
+        self.open_loops += 1;
+    }
+
+    fn add_source(&mut self, source: Source) -> Id {
+        self.model.graph.source(&mut self.open.last_mut().expect("a loop is open").rows, source)
+    }
+
+    /// Expands the term of the open loop, and adds it over the rows.
+    fn total(&mut self, span: Span, term: impl FnOnce(&mut Self) -> Result<Value, Error>) -> Result<Value, Error> {
+        let (before, context) = (self.budget.spent.size, self.context);
+        let term = term(self)?;
+        let (re, im) = self.parts(term, span)?;
+        let rows = self.open.pop().expect("a loop is open").rows;
+        if rows.count < context.fewest_in_a_loop() || matches!(term, Value::Array(_)) {
+            return Err(not_a_loop(span));
+        }
+        self.budget.spend((self.budget.spent.size - before).saturating_mul(rows.count as u64) / PARTS_AS_ONE, span)?;
+        let is_over = || context.check_time().is_err();
+        let mut sum = |term: Id| self.model.graph.sum_over(term, &rows, &is_over).ok_or_else(|| not_a_loop(span));
+        Ok(if let Value::Complex(..) = term { Value::Complex(sum(re)?, sum(im)?) } else { Value::Node(sum(re)?) })
+    }
+
+    /// The first value and the length of each range, with the indices before it at their first values.
+    pub(super) fn rectangle(&mut self, ranges: &'a [Range]) -> Result<Option<Vec<(i64, usize)>>, Error> {
+        let (locals, mut sides, mut count) = (self.locals.len(), Vec::new(), 1usize);
+        for range in ranges {
+            let (from, to) = self.ends(range)?;
+            sides.push((from, (to - from + 1).max(0) as usize));
+            count = count.saturating_mul(sides[sides.len() - 1].1);
+            if count == 0 {
+                break;
+            }
+            self.locals.push((&range.index, Binding::Value(Value::Whole(from))));
+        }
+        self.locals.truncate(locals);
+        Ok((count >= self.context.fewest_in_a_loop()).then_some(sides))
+    }
+
+    /// `sum(body, ranges)`, if it is long and can be a loop.
+    pub(super) fn loop_over(
+        &mut self,
+        body: &'a Expr,
+        ranges: &'a [Range],
+        span: Span,
+    ) -> Result<Option<Value>, Error> {
+        if !self.open.is_empty() {
+            return Ok(None);
+        }
+        let Some(sides) = self.rectangle(ranges)? else { return Ok(None) };
+        let count = sides.iter().fold(1usize, |count, side| count.saturating_mul(side.1));
+        Ok(self.attempt(|this| {
+            this.spend_terms(count as u64, span)?;
+            let stride = |k: usize| sides[k + 1..].iter().map(|side| side.1).product::<usize>();
+            let locals = this.locals.len();
+            for row in (0..TRIED).map(|k| k * (count - 1) / (TRIED - 1)) {
+                for (k, (range, &(from, length))) in ranges.iter().zip(&sides).enumerate() {
+                    // A row is in the sum only if the ranges do not depend on each other.
+                    if this.ends(range)? != (from, from + length as i64 - 1) {
+                        return Err(not_a_loop(span));
+                    }
+                    let index = Value::Whole(from + (row / stride(k) % length) as i64);
+                    this.locals.push((&range.index, Binding::Value(index)));
+                }
+                let terms = this.budget.spent.terms;
+                this.value(body)?;
+                this.budget.spent.terms = terms;
+                this.locals.truncate(locals);
+            }
+            this.last_call = None;
+            this.begin(count, false);
+            for (k, (range, &(from, length))) in ranges.iter().zip(&sides).enumerate() {
+                this.ends(range)?;
+                let index = this.add_source(Source::Index { from, length, stride: stride(k) });
+                this.locals.push((&range.index, Binding::Value(Value::Node(index))));
+            }
+            this.total(span, |this| this.value(body))
+        }))
+    }
+
+    /// The sum of the elements of `term`, and their number, if it is a long vector of data and can be a loop.
+    pub(super) fn loop_over_vectors(
+        &mut self,
+        span: Span,
+        term: impl FnOnce(&mut Self) -> Result<Value, Error>,
+    ) -> Option<(Value, usize)> {
+        let lengths = self.context.columns.iter().map(|(_, cells)| cells.len());
+        let longest = lengths.chain(self.context.matrices.iter().map(|(_, matrix)| matrix.lengths[0])).max()?;
+        if longest < self.context.fewest_in_a_loop() || self.is_over_an_index() {
+            return None;
+        }
+        self.attempt(|this| {
+            let (arrays, mut count) = (this.arrays.len(), 0);
+            this.begin(0, true);
+            let sum = this.total(span, |this| {
+                let term = term(this)?;
+                count = this.open.last().map_or(0, |open| open.rows.count);
+                // Beside a true array, a vector's element would pass for a number.
+                if this.arrays.len() == arrays { Ok(term) } else { Err(not_a_loop(span)) }
+            })?;
+            Ok((sum, count))
+        })
+    }
+
+    /// The cells of a column or a matrix that was given as data, with its lengths.
+    fn data(&mut self, name: &'a Name, span: Span) -> Result<(Arc<[f64]>, Vec<usize>), Error> {
+        match self.globals.get(&**name).copied() {
+            Some(Global::Column(k)) => {
+                self.columns_indexed.insert(k);
+                let cells = &self.context.columns[k].1;
+                Ok((cells.clone(), vec![cells.len()]))
+            }
+            Some(Global::Matrix(k, _)) if !self.context.set.iter().any(|(given, _)| given.starts_with(&**name)) => {
+                self.globals.insert(name, Global::Matrix(k, true));
+                let matrix = &self.context.matrices[k].1;
+                Ok((matrix.entries.clone(), matrix.lengths.clone()))
+            }
+            _ => Err(not_a_loop(span)),
+        }
+    }
+
+    /// The node that stands for one cell of the data in each row. `length` is that of a slice.
+    pub(super) fn cell(
+        &mut self,
+        binding: Binding<'a>,
+        keys: Vec<Key>,
+        length: Option<usize>,
+        span: Span,
+    ) -> Result<Value, Error> {
+        let (Binding::Alias(name), context) = (binding, self.context) else { return Err(not_a_loop(span)) };
+        let (cells, lengths) = self.data(name, span)?;
+        let open = self.open.last_mut().expect("a loop is open");
+        if open.is_over_vectors && open.rows.sources.is_empty() {
+            open.rows.count = length.unwrap_or(0);
+        }
+        if keys.len() != lengths.len() || length.is_some_and(|length| length != open.rows.count) {
+            return Err(not_a_loop(span));
+        }
+        open.vectors_read += 1;
+        if let Some(&known) = open.cells.get(&(&**name, keys.clone())) {
+            return Ok(Value::Node(known));
+        }
+        let count = open.rows.count;
+        self.budget.spend(count as u64, span)?;
+        let mut places = vec![0; count];
+        for (&key, &length) in keys.iter().zip(&lengths) {
+            let indices = match key {
+                Key::One(index) => Some(vec![index; count]),
+                Key::From(first) => Some((first..).take(count).collect()),
+                Key::Node(id) => self.model.graph.whole_numbers(id, &open.rows, &|| context.check_time().is_err()),
+            };
+            let indices = indices.filter(|all| all.iter().all(|index| (1..=length as i64).contains(index)));
+            for (place, index) in places.iter_mut().zip(indices.ok_or_else(|| not_a_loop(span))?) {
+                *place = *place * length + index as usize - 1;
+            }
+        }
+        let id = self.model.graph.source(&mut open.rows, Source::Data(places.iter().map(|&at| cells[at]).collect()));
+        open.cells.insert((name, keys), id);
+        Ok(Value::Node(id))
+    }
+
+    /// While a term is expanded for all rows, it may meet no new variable.
+    pub(super) fn check_known(&self, name: &Name, indices: &Indices, span: Span) -> Result<(), Error> {
+        let is_known = || self.variables.families.get(name).is_some_and(|family| family.members.contains_key(indices));
+        if self.is_over_an_index() && !is_known() { Err(not_a_loop(span)) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,95 @@
+//! A sum that stays a loop is the same function as the sum written out.
+
+use crate::codegen::Compiled;
+use crate::front::lang::{Context, read};
+use crate::front::table::Matrix;
+use crate::interval::{Decoration, Interval};
+use crate::ir::{Tape, ad};
+use crate::model::Model;
+use crate::testing::{formula, seeded};
+use rand::SeedableRng;
+
+const ROWS: usize = 30;
+
+/// As a loop if it can be one, and written out.
+fn both(text: &str) -> [Result<Model, String>; 2] {
+    let column = |name: &str, cell: fn(f64) -> f64| (name.into(), (0..ROWS).map(|k| cell(k as f64)).collect());
+    let columns = vec![column("t", |k| k / 10.0), column("u", |k| (k * k) % 7.0)];
+    let matrix = Matrix { lengths: vec![ROWS, 2], entries: (0..2 * ROWS).map(|k| k as f64 / 8.0).collect() };
+    let matrices = Vec::from_iter(text.contains('M').then(|| ("M".into(), matrix)));
+    let context = Context { columns, matrices, ..Context::default() };
+    [Some(ROWS - 5), None].map(|long_loop| match read(text, &Context { long_loop, ..context.clone() }) {
+        Ok(parsed) => Ok(parsed.model),
+        Err(error) => Err(error.message().into()),
+    })
+}
+
+fn is_near(a: f64, b: f64) -> bool {
+    (a - b).abs() <= 1e-9 * (1.0 + b.abs()) || (a.is_nan() && b.is_nan())
+}
+
+/// The value, the gradient and the Hessian by the interpreter, and again from machine code.
+fn derivatives(tape: &Tape, x: &[f64]) -> Vec<f64> {
+    let (gradient, compiled) = (ad::gradient(tape, x.len()), Compiled::new(tape.clone().into(), x.len()).unwrap());
+    let (mut evaluator, mut slopes) = (compiled.evaluator(), vec![0.0; x.len()]);
+    let value = evaluator.gradient(x, &mut slopes);
+    let hessian = evaluator.hessian(x).unwrap().as_slice().to_vec();
+    [gradient.values(x), ad::hessian(&gradient).values(x), vec![value], slopes, hessian].concat()
+}
+
+#[test]
+fn loops_have_the_values_and_derivatives_of_their_sums() {
+    for (text, must_be_loop) in [
+        ("sum(sin(x + i)/i, i = 1..30)", true),
+        ("sum(ln(y) + (t[i] - x)^2/(2y^2), i = 1..30)^2 + x", true),
+        ("sum(abs(x)^i (-1)^i + y u[31 - i], i = 1..30)", true),
+        ("sum(x^i + y, i = 1..30)", false),
+        ("sum(sqrt(3 - 0.1i) x + floor(0.1i) y + mod(i, 3), i = 1..30)", true),
+        ("sum(if(u[i] > 0, ln(u[i]) x, y^2), i = 1..30)", true),
+        ("sum(cos(x i - y k) M[i, 2], i = 1..6, k = 1..5)", true),
+        ("imaginary j; abs(sum(exp(j x t[i]) y, i = 1..30))", true),
+        ("r = u - x t; sum(r^2) + y mean(r)", true),
+        ("sum((u - mean(u) - x)^2) + norm(t - y)", true),
+        ("dot(t[2..30] - t[1..29], exp(x u[2..30])) + sum(y M[:, 1])", true),
+        ("x + y sum(0.1, i = 1..30)", false),
+        ("sum(x i + y k, i = 1..30, k = 1..31 - i)", false),
+        ("sum(if(i > 1, t[i - 1] x, y), i = 1..30)", false),
+        ("sum(if(i < 0, z, x y), i = 1..30)", false),
+        ("sum(x^2 t[i] + y, i = 1..20)", false),
+        ("sum(x t + y (u @ t))", false),
+        ("f(v) = v - mean(v); sum(f(x t + y u)^2)", false),
+    ] {
+        let [looped, flat] = both(text).map(|model| model.unwrap_or_else(|why| panic!("{text}: {why}")));
+        assert_eq!(looped.names(), flat.names(), "{text}");
+        assert!(flat.formula.loops.is_empty() && (!must_be_loop || !looped.formula.loops.is_empty()), "{text}");
+        let x = &[-0.7, 1.3][..flat.variables.len()];
+        let [got, expected] = [looped, flat].map(|model| derivatives(&model.formula, x));
+        assert!(got.iter().zip(&expected).all(|(&a, &b)| is_near(a, b)), "{text}: {got:?} and {expected:?}");
+    }
+}
+
+#[test]
+fn loops_are_refused_as_their_sums_are() {
+    for text in
+        ["sum(x t[i + 1], i = 1..30)", "sum(x t + [1, 2])", "sum(x t[1..29] + u)", "sum(x t[i/2], i = 2..30)", "sum(x)"]
+    {
+        let [looped, flat] = both(text).map(Result::unwrap_err);
+        assert_eq!(looped, flat);
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn a_loops_enclosure_holds_its_sums_values(seed: u64, x in -3.0..3.0, width in 0.0..0.5) {
+        let term = formula(&mut crate::budget::Random::seed_from_u64(seed));
+        let text = format!("{term}; sum(f(a + t[i], u[i]/3) + f(0.1i, a), i = 1..30) + 0a");
+        let [looped, flat] = both(&text);
+        let (Ok(looped), Ok(flat)) = (looped, flat) else { return Ok(()) };
+        let enclosure = looped.formula.value(&[Interval::new(x, x + width)]);
+        let truth = flat.formula.value(&[Interval::point(x)]);
+        proptest::prop_assert!(truth.decoration == Decoration::Partial || !truth.meet(enclosure).is_empty(), "{text}");
+        proptest::prop_assert!(!truth.is_empty() || enclosure.decoration == Decoration::Partial, "{text}");
+    }
+}

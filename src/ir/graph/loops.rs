@@ -1,0 +1,253 @@
+//! Keeps a long sum as a loop. Its term is built once, of inputs that stand for a row's index and data.
+//!
+//! The parts of the term that read only those become columns, with the values that constant folding would give them.
+//! The parts that read none become the loop's arguments.
+
+use super::Graph;
+use crate::interval::{Decoration, Interval};
+use crate::ir::column::Column;
+use crate::ir::func::POW;
+use crate::ir::tape::Loop;
+use crate::ir::{Constant, Datum, Id, Node, Tape};
+use std::sync::Arc;
+
+/// The inputs from this one on are no variables, but stand for the [`Rows::sources`].
+const FIRST_SOURCE: u32 = 1 << 31;
+/// A term with more nodes is not worth one piece of machine code.
+const LARGEST_TERM: usize = 2000;
+/// A number whose enclosure is wider than this share of it, some tens of roundings, is folded exactly.
+const LOOSE: f64 = 1e-14;
+/// The rows between two looks at the clock, and between two clearings of the graph in which they are folded.
+const BATCH: usize = 4096;
+/// The rows of each loop that [`Tape::with_rows_in_view`] shows.
+const ROWS_IN_VIEW: usize = 12;
+
+/// What differs from row to row.
+pub enum Source {
+    /// It steps once in `stride` rows, and begins again after `length` steps.
+    Index { from: i64, length: usize, stride: usize },
+    /// Each number stands for the decimal that it prints as.
+    Data(Vec<f64>),
+}
+
+pub struct Rows {
+    pub count: usize,
+    pub sources: Vec<Source>,
+    /// The number of the first source. Those before it belong to the loops round this one.
+    pub first: usize,
+}
+
+impl Source {
+    fn at(&self, row: usize) -> f64 {
+        match self {
+            Self::Index { from, length, stride } => (from + (row / stride % length) as i64) as f64,
+            Self::Data(numbers) => numbers[row],
+        }
+    }
+}
+
+impl Rows {
+    /// Calls `take` with each row's number, until it gives `None` or the time is over.
+    fn each(&self, is_over: &dyn Fn() -> bool, mut take: impl FnMut(usize) -> Option<()>) -> Option<()> {
+        (0..self.count).try_for_each(|row| if row % BATCH == 0 && is_over() { None } else { take(row) })
+    }
+
+    /// The first output of a tape of the sources, as it would be folded if it were written out.
+    fn folded(&self, tape: &Tape, row: usize, scratch: &mut Graph) -> Constant {
+        if scratch.nodes.len() > BATCH {
+            *scratch = Graph { recomputed: scratch.recomputed, ..Graph::default() };
+        }
+        let output = scratch.import(tape, |g, k| g.literal(Constant::typed(self.sources[k].at(row))))[0];
+        *scratch.constant(output).expect("constants fold")
+    }
+
+    /// `None` if it is in doubt whether some row has a value.
+    fn column(&self, tape: &Tape, is_over: &dyn Fn() -> bool) -> Option<Column> {
+        let (mut data, mut scratch) = (Vec::with_capacity(self.count), Graph::default());
+        let (mut numbers, mut ranges, mut values, mut enclosures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        self.each(is_over, |row| {
+            numbers.clear();
+            numbers.extend(self.sources.iter().map(|source| source.at(row)));
+            ranges.clear();
+            ranges.extend(numbers.iter().map(|&x| enclosure(x)));
+            let (mut value, mut range) =
+                (tape.value_in(&numbers, &mut values), tape.value_in(&ranges, &mut enclosures));
+            let is_narrow = range.width() <= LOOSE * range.distance_from_zero() && range.lo.ceil() > range.hi;
+            if !(range.decoration > Decoration::Partial && range.contains(value) && (range.is_point() || is_narrow)) {
+                Constant { value, range, .. } = self.folded(tape, row, &mut scratch);
+            }
+            data.push(Datum::new(value, range));
+            (range.is_empty() || range.decoration > Decoration::Partial).then_some(())
+        })?;
+        Some(data.into())
+    }
+}
+
+/// Of the decimal that a double prints as.
+fn enclosure(x: f64) -> Interval {
+    match x {
+        _ if !x.is_finite() => Interval::EMPTY,
+        _ if x.fract() == 0.0 && x.abs() < 1e15 => Interval::point(x),
+        _ => Interval::around(x),
+    }
+}
+
+/// What a node depends on.
+#[derive(Clone, Copy, Default)]
+struct Reads {
+    variables: bool,
+    sources: bool,
+}
+
+/// `None` if a source is of another loop, or goes into one.
+fn reads(tape: &Tape, rows: &Rows) -> Option<Vec<Reads>> {
+    let mut all: Vec<Reads> = Vec::with_capacity(tape.nodes.len());
+    for &node in &tape.nodes {
+        let mut own = Reads::default();
+        for operand in node.operands() {
+            own.variables |= all[operand.index()].variables;
+            own.sources |= all[operand.index()].sources;
+        }
+        match node {
+            Node::Input(i) if i < FIRST_SOURCE => own.variables = true,
+            Node::Input(i) if (i - FIRST_SOURCE) as usize >= rows.first => own.sources = true,
+            Node::Input(_) => return None,
+            _ if node.is_of_loop() && own.sources => return None,
+            _ => {}
+        }
+        all.push(own);
+    }
+    Some(all)
+}
+
+/// The tape of a node that reads only sources, with those for its inputs.
+fn of_sources(tape: &Tape, id: Id, rows: &Rows) -> Tape {
+    let mut own = tape.extract(&[id]);
+    own.renumber_inputs(rows.sources.len(), |i| i - FIRST_SOURCE as usize - rows.first);
+    own
+}
+
+/// Whether a base that may be negative has a whole exponent in some row. Only a constant exponent can be known for one.
+fn needs_whole_powers(repeated: &Loop, mut inputs: Vec<Interval>) -> bool {
+    let (term, arguments) = (&repeated.term, inputs.len());
+    inputs.resize(term.inputs, Interval::ALL);
+    let ranges = term.values_of_all(&inputs);
+    term.nodes.iter().any(|&node| match node {
+        Node::Call(f, base, exponent) if f == &POW && ranges[base.index()].lo < 0.0 => match term[exponent] {
+            Node::Input(i) if i as usize >= arguments => {
+                repeated.columns[i as usize - arguments].iter().any(|datum| datum.range().lo.ceil() <= datum.range().hi)
+            }
+            _ => false,
+        },
+        _ => false,
+    })
+}
+
+impl Graph {
+    /// Adds a source, and returns the node that stands for it.
+    pub fn source(&mut self, rows: &mut Rows, source: Source) -> Id {
+        rows.sources.push(source);
+        self.intern(Node::Input(FIRST_SOURCE + (rows.first + rows.sources.len() - 1) as u32))
+    }
+
+    /// The number that a node has in each row, if that is a whole one.
+    pub fn whole_numbers(&self, id: Id, rows: &Rows, is_over: &dyn Fn() -> bool) -> Option<Vec<i64>> {
+        let tape = self.extract(&[id]);
+        if reads(&tape, rows)?[tape.outputs[0].index()].variables {
+            return None;
+        }
+        let column = rows.column(&of_sources(&tape, tape.outputs[0], rows), is_over)?;
+        column
+            .iter()
+            .map(|datum| (datum.range().is_point() && datum.value.fract() == 0.0).then_some(datum.value as i64))
+            .collect()
+    }
+
+    pub fn total(&mut self, repeated: &Arc<Loop>, arguments: &[Id]) -> Id {
+        if let Some(constants) = arguments.iter().map(|&id| self.constant(id)).collect::<Option<Vec<_>>>() {
+            let value = repeated.total(constants.iter().map(|constant| constant.value).collect());
+            let range = repeated.total(constants.iter().map(|constant| constant.range).collect());
+            return self.literal(Constant::from_range(value, range, || None));
+        }
+        let list = arguments[1..].iter().fold(arguments[0], |list, &next| self.intern(Node::Arguments(list, next)));
+        let k = self.tape.number_of(repeated);
+        self.intern(Node::Total(k, list))
+    }
+
+    /// The sum of a term over the rows. `None` if it must be written out, or the time is over.
+    pub fn sum_over(&mut self, term: Id, rows: &Rows, is_over: &dyn Fn() -> bool) -> Option<Id> {
+        let tape = self.extract(&[term]);
+        let (reads, root) = (reads(&tape, rows)?, tape.outputs[0]);
+        if !reads[root.index()].variables {
+            let (own, mut scratch, mut sum) = (of_sources(&tape, root, rows), Graph::default(), Constant::exact(0.0));
+            rows.each(is_over, |row| {
+                sum = sum + rows.folded(&own, row, &mut scratch);
+                Some(())
+            })?;
+            return Some(self.literal(sum));
+        }
+
+        let is_mixed = |id: Id| reads[id.index()].variables && reads[id.index()].sources;
+        let mixed: Vec<(Id, Node)> = tape.iter().filter(|&(id, _)| is_mixed(id)).collect();
+        if mixed.len() > LARGEST_TERM {
+            return None;
+        }
+        let mut edge: Vec<Id> = mixed.iter().flat_map(|(_, node)| node.operands()).chain([root]).collect();
+        edge.retain(|&id| !is_mixed(id) && tape.constant(id).is_none());
+        edge.sort_unstable();
+        edge.dedup();
+        let (arguments, columns): (Vec<Id>, Vec<Id>) = edge.iter().partition(|id| reads[id.index()].variables);
+        let mut cut = tape.clone();
+        for (k, id) in arguments.iter().chain(&columns).enumerate() {
+            cut.nodes[id.index()] = Node::Input(k as u32);
+        }
+        let repeated = Loop {
+            term: Tape { inputs: edge.len(), ..cut.extract(&[root]) },
+            columns: columns
+                .iter()
+                .map(|&id| rows.column(&of_sources(&tape, id, rows), is_over))
+                .collect::<Option<_>>()?,
+            rows: rows.count,
+        };
+        let arguments = self.import(&tape.extract(&arguments), Self::input);
+        let signs =
+            arguments.iter().map(|&id| if self.never_negative(id) { Interval::NON_NEGATIVE } else { Interval::ALL });
+        (!needs_whole_powers(&repeated, signs.collect())).then(|| self.total(&repeated.into(), &arguments))
+    }
+}
+
+impl Tape {
+    /// The same function, with a few terms of each loop written out and multiplied by zero, for what reads a formula's
+    /// scales and domain off its nodes.
+    pub fn with_rows_in_view(&self) -> Tape {
+        let mut viewed = Graph::default();
+        let mut ids: Vec<Id> = Vec::with_capacity(self.nodes.len());
+        for &node in &self.nodes {
+            let id = match node.map(|operand| ids[operand.index()]) {
+                Node::Const(c) => viewed.literal(self.constants[c as usize]),
+                Node::Total(k, list) => viewed.total_in_view(&self.loops[k as usize], list),
+                node => viewed.intern(node),
+            };
+            ids.push(id);
+        }
+        Tape {
+            inputs: self.inputs,
+            ..viewed.extract(&self.outputs.iter().map(|id| ids[id.index()]).collect::<Vec<_>>())
+        }
+    }
+}
+
+impl Graph {
+    fn total_in_view(&mut self, repeated: &Arc<Loop>, list: Id) -> Id {
+        let (arguments, zero) = (self.arguments(list), self.number(0.0));
+        let total = self.total(repeated, &arguments);
+        (0..ROWS_IN_VIEW).map(|k| k * (repeated.rows - 1) / (ROWS_IN_VIEW - 1)).fold(total, |sum, row| {
+            let term = self.import(&repeated.term, |g, i| match i.checked_sub(arguments.len()) {
+                Some(column) => g.literal(repeated.columns[column][row].constant()),
+                None => arguments[i],
+            });
+            let nothing = self.intern(Node::Mul(zero, term[0]));
+            self.intern(Node::Add(sum, nothing))
+        })
+    }
+}

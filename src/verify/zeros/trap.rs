@@ -1,0 +1,153 @@
+//! A box in which Krawczyk's test leaves room for one solution at most.
+
+use crate::interval::{Decoration, Interval};
+use crate::linalg::elimination::{Echelon, SparseRow};
+use crate::linalg::{Matrix, is_finite};
+use crate::nlp::Nlp;
+use crate::verify::boxes::{around, is_subset, midpoint};
+use crate::verify::krawczyk::{Image, System};
+
+/// Unknowns past which no dense system is solved: its cubic cost is then about a second.
+pub const LARGEST_DENSE: usize = 1000;
+/// Times that the box is made to fit its image before the test is given up (Rump 1980).
+const INFLATIONS: usize = 6;
+/// After so many, a side gains a few doubles of its variable's unit, since one at zero feels the others' rounding.
+const BY_OWN_SIZE: usize = 3;
+/// Each time, a side gains this share of its width at each end, a few doubles, and at zero a trifle.
+const GROWTH: f64 = 0.25;
+const FEW_DOUBLES: f64 = 1e-15;
+const TRIFLE: f64 = 1e-140;
+/// Convergence is quadratic, so this is reached only from a barely contracting start.
+const MOST_TIGHTENINGS: usize = 40;
+const STILL_SHRINKING: f64 = 0.9;
+
+pub struct Trap {
+    /// Some of the equations, as many as there are unknowns, have exactly one solution in it.
+    pub region: Vec<Interval>,
+    /// It holds that solution.
+    pub enclosure: Vec<Interval>,
+    /// The rows of those equations.
+    pub solved: Vec<usize>,
+}
+
+/// The variables that are not fixed in a box, by their bounds or as whole numbers.
+pub fn unknowns(nlp: &Nlp, sides: &[Interval]) -> Vec<usize> {
+    let is_fixed = |i: usize| nlp.variables[i].range().is_point() || (nlp.variables[i].integer && sides[i].is_point());
+    (0..sides.len()).filter(|&i| !is_fixed(i)).collect()
+}
+
+/// The box with each unknown at its middle.
+pub fn centred(sides: &[Interval], unknowns: &[usize]) -> Vec<Interval> {
+    let mut centre = sides.to_vec();
+    unknowns.iter().for_each(|&i| centre[i] = Interval::point(sides[i].mid()));
+    centre
+}
+
+/// A row's enclosure over a box, and that of its slope by each unknown that it reads, by the unknown's place.
+pub fn linearised(nlp: &Nlp, j: usize, sides: &[Interval], unknowns: &[usize]) -> (Interval, SparseRow<Interval>) {
+    let row = &nlp.constraints.rows[j];
+    let enclosed = row.enclose(sides);
+    let slopes = row.variables.iter().zip(&enclosed[1..]);
+    (enclosed[0], slopes.filter_map(|(i, &slope)| Some((unknowns.binary_search(i).ok()?, slope))).collect())
+}
+
+/// As many independent equations as there are unknowns.
+fn square_part(nlp: &Nlp, sides: &[Interval], unknowns: &[usize]) -> Option<Vec<usize>> {
+    let mut equations: Vec<usize> = (0..nlp.rows.len()).filter(|&j| nlp.rows[j].allowed.is_point()).collect();
+    if equations.len() > unknowns.len() {
+        let centre = centred(sides, unknowns);
+        let slopes =
+            |&j: &usize| linearised(nlp, j, &centre, unknowns).1.iter().map(|(k, slope)| (*k, slope.mid())).collect();
+        let echelon = Echelon::<f64>::of(
+            equations.iter().map(slopes).collect(),
+            |_| Some(0),
+            &vec![1.0; unknowns.len()],
+            u64::MAX,
+        )?;
+        equations = echelon.pivots.iter().map(|&(k, _)| equations[k]).collect();
+    }
+    (equations.len() == unknowns.len()).then_some(equations)
+}
+
+/// Krawczyk's image of a box, with the sides of the other variables unchanged. `None` unless the rows are smooth on it.
+fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval]) -> Option<Image> {
+    let n = unknowns.len();
+    let mut jacobian = vec![Interval::ZERO; n * n];
+    for (k, &j) in rows.iter().enumerate() {
+        let (value, slopes) = linearised(nlp, j, sides, unknowns);
+        if value.decoration < Decoration::Smooth || !slopes.iter().all(|(_, slope)| slope.is_bounded()) {
+            return None;
+        }
+        slopes.into_iter().for_each(|(place, slope)| jacobian[k * n + place] = slope);
+    }
+    let preconditioner = Matrix::from_fn(n, n, |j, k| jacobian[j * n + k].mid()).try_inverse().filter(is_finite)?;
+    let values = nlp.row_values.values(&centred(sides, unknowns));
+    let own: Vec<Interval> = unknowns.iter().map(|&i| sides[i]).collect();
+    let system = System {
+        sides: &own,
+        centre: &midpoint(&own),
+        residual: &rows.iter().map(|&j| values[j] - nlp.rows[j].allowed).collect::<Vec<_>>(),
+        jacobian: |j: usize, k: usize| jacobian[j * n + k],
+        preconditioner: &preconditioner,
+    };
+    let (image, mut all) = (system.krawczyk()?, sides.to_vec());
+    unknowns.iter().zip(&image.sides).for_each(|(&i, &side)| all[i] = side);
+    Some(Image { sides: all, ..image })
+}
+
+impl Trap {
+    /// One whose region holds the box.
+    pub fn around(nlp: &Nlp, sides: &[Interval]) -> Option<Self> {
+        let unknowns = unknowns(nlp, sides);
+        if unknowns.len() > LARGEST_DENSE || unknowns.iter().any(|&i| nlp.variables[i].integer) {
+            return None;
+        }
+        let mut region = sides.to_vec();
+        for (side, variable) in region.iter_mut().zip(&nlp.variables).filter(|(_, own)| own.range().is_point()) {
+            *side = variable.outer();
+        }
+        if unknowns.is_empty() {
+            return Some(Self { enclosure: region.clone(), region, solved: Vec::new() });
+        }
+        let solved = square_part(nlp, &region, &unknowns)?;
+        for inflation in 0..INFLATIONS {
+            let units = if inflation < BY_OWN_SIZE { vec![0.0; sides.len()] } else { nlp.region.units() };
+            for &i in &unknowns {
+                let side = region[i].hull(sides[i]);
+                region[i] =
+                    side + around(0.0, GROWTH * side.width() + FEW_DOUBLES * side.magnitude().max(units[i]) + TRIFLE);
+            }
+            let image = image(nlp, &solved, &unknowns, &region)?;
+            if image.proves_one_zero() {
+                return Some(Self { region, enclosure: image.sides, solved }.tightened(nlp, &unknowns));
+            }
+            region = image.sides;
+        }
+        None
+    }
+
+    fn tightened(mut self, nlp: &Nlp, unknowns: &[usize]) -> Self {
+        for _ in 0..MOST_TIGHTENINGS {
+            let Some(Image { sides, .. }) = image(nlp, &self.solved, unknowns, &self.enclosure) else { break };
+            let shrinks = unknowns.iter().any(|&i| sides[i].width() < STILL_SHRINKING * self.enclosure[i].width());
+            unknowns.iter().for_each(|&i| self.enclosure[i] = self.enclosure[i].meet(sides[i]));
+            if !shrinks {
+                break;
+            }
+        }
+        self
+    }
+
+    pub fn covers(&self, sides: &[Interval]) -> bool {
+        is_subset(sides, &self.region)
+    }
+
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.enclosure.iter().zip(&other.enclosure).all(|(a, b)| !a.meet(*b).is_empty())
+    }
+
+    /// Whether no solution of the whole system is in the other but not in this one.
+    pub fn surely_is(&self, other: &Self) -> bool {
+        self.covers(&other.enclosure) || (self.solved == other.solved && other.covers(&self.enclosure))
+    }
+}

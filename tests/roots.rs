@@ -1,0 +1,157 @@
+//! Systems of equations whose solutions are known in closed form, or were planted.
+
+use rand::rngs::Xoshiro256PlusPlus as Random;
+use rand::{RngExt, SeedableRng};
+use sa_jit::{Options, Problem, Roots};
+use std::f64::consts::{PI, SQRT_2};
+
+fn solve(text: &str) -> Roots {
+    Problem::builder(text).solve(&Options::new()).unwrap_or_else(|error| panic!("{text}\n{error}"))
+}
+
+fn coordinates(roots: &Roots) -> Vec<f64> {
+    roots.roots().iter().flat_map(|root| root.point().as_slice()).copied().collect()
+}
+
+fn agree(got: &[f64], expected: &[f64], tolerance: f64) -> bool {
+    got.len() == expected.len()
+        && got.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance * b.abs().max(1e-20))
+}
+
+#[test]
+fn every_root_is_listed_in_order_and_proved() {
+    let cases: [(&str, &[f64]); 22] = [
+        ("x^2 = 2", &[-SQRT_2, SQRT_2]),
+        ("x^2 - 2", &[-SQRT_2, SQRT_2]),
+        ("x^2 + 1 = 0", &[]),
+        ("x^2 = 1; y^2 = 2", &[-1.0, -SQRT_2, -1.0, SQRT_2, 1.0, -SQRT_2, 1.0, SQRT_2]),
+        ("x^3 - 6x^2 + 11x = 6", &[1.0, 2.0, 3.0]),
+        ("(x - 1e-12)(x + 1e12) + 0x^2 = 0", &[-1e12, 1e-12]),
+        ("x^2 = 1e-60", &[-1e-30, 1e-30]),
+        ("exp(x) = x + 2", &[-1.8414056604369606, 1.1461932206205825]),
+        ("x + 1/x = 2.5", &[0.5, 2.0]),
+        ("x in [0, pi]; sin(x) = 0", &[0.0, PI]),
+        ("x in [0.1, 0.3]; 100x^2 - 40x + 3 = 0", &[0.1, 0.3]),
+        ("x > 0; x^3 = 4x", &[2.0]),
+        ("x^2 + y^2 = 2; x^2 = y^2; x + y > 0", &[1.0, 1.0]),
+        ("x^2 + y^2 = 2; x^2 = y^2; x + y >= 0", &[-1.0, 1.0, 1.0, -1.0, 1.0, 1.0]),
+        ("x + y = 3; x - y = 1; x y = 2", &[2.0, 1.0]),
+        ("x + y = 3; x - y = 1; x y = 2.000001", &[]),
+        ("integer a, b; a, b >= 1; a^2 + b^2 = 50", &[1.0, 7.0, 5.0, 5.0, 7.0, 1.0]),
+        ("d in {0.5, 2}; x >= 0; d x^2 = 2", &[0.5, 2.0, 2.0, 1.0]),
+        ("a = 2; f(t) = a t; y = f(x); x + y = 3", &[1.0, 2.0]),
+        ("imaginary j; (x + j y)^2 = 2j", &[-1.0, -1.0, 1.0, 1.0]),
+        (
+            "x in [0.9, 2]; y, z in [-0.1, 0.1]; x^2 + 2y^2 + 2z^2 = x; 2x y + 2y z = y; x + 2y + 2z = 1",
+            &[1.0, 0.0, 0.0],
+        ),
+        ("abs(x - 1) = 2", &[-1.0, 3.0]),
+    ];
+    for (text, expected) in cases {
+        let roots = solve(text);
+        let is_proved = roots.complete() && roots.roots().iter().all(|root| root.verified());
+        assert!(agree(&coordinates(&roots), expected, 1e-12) && is_proved, "{text}: {roots}");
+    }
+}
+
+#[test]
+fn a_multiple_root_counts_once() {
+    let cases: [(&str, &[f64]); 5] = [
+        ("x^3 - 3x + 2 = 0", &[-2.0, 1.0]),
+        ("x^3 - 3x^2 + 3x = 1", &[1.0]),
+        ("x^4 - 4x^2 + 4 = 0", &[-SQRT_2, SQRT_2]),
+        ("x in [-1, 7]; cos(x) = 1", &[0.0, 2.0 * PI]),
+        ("x^2 + y^2 = 2; x + y = 2", &[1.0, 1.0]),
+    ];
+    for (text, expected) in cases {
+        let roots = solve(text);
+        assert!(agree(&coordinates(&roots), expected, 1e-6), "{text}: {roots}");
+    }
+}
+
+#[test]
+fn poles_jumps_and_fading_tails_are_no_roots() {
+    for text in [
+        "x in [1, 2]; tan(x) = x",
+        "1/(x^2 - 2) = 0",
+        "x in [0, 3]; floor(x) + x = 1.5",
+        "x > 1; x exp(-x) = 0",
+        "tanh(x) = 1",
+    ] {
+        assert_eq!(solve(text).count(), 0, "{text}");
+    }
+}
+
+#[test]
+fn an_endless_list_is_never_called_complete() {
+    let sine = solve("sin(x) = 0.5");
+    assert!(!sine.complete() && coordinates(&sine).iter().any(|x| (x - PI / 6.0).abs() < 1e-12), "{sine}");
+    for text in ["x^2 + y^2 = 1", "x + y = 1; 2x + 2y = 2", "floor(x) = 2"] {
+        let roots = solve(text);
+        assert!(
+            !roots.complete() && roots.count() > 0 && roots.roots().iter().all(|root| !root.verified()),
+            "{text}: {roots}"
+        );
+    }
+}
+
+/// Each equation is a product of lines in `u = x + a y` or `v = y - b x`, so the roots are a known lattice. Some factors
+/// repeat, and some are a hair apart.
+#[test]
+fn no_claim_about_planted_roots_is_false() {
+    let (mut complete, mut incomplete) = (0, 0);
+    for seed in 0..60 {
+        let mut random = Random::seed_from_u64(seed);
+        let [a, b] = [(); 2].map(|()| f64::from(random.random_range(0..8)) / 4.0);
+        let mut levels = || {
+            let mut own: Vec<f64> =
+                (0..random.random_range(1..4)).map(|_| f64::from(random.random_range(-9..9)) / 8.0).collect();
+            own.extend(random.random_ratio(1, 4).then(|| own[0] + 1.0 / 1024.0));
+            own
+        };
+        let (mut us, mut vs) = (levels(), levels());
+        let product = |line: String, levels: &[f64]| {
+            levels.iter().map(|c| format!("({line} - ({c}))")).collect::<Vec<_>>().join("*")
+        };
+        let (f, g) = (product(format!("x + {a}y"), &us), product(format!("y - {b}x"), &vs));
+        let text = format!("x, y in [-9, 9]; {f} + {g} == 0; {f} - 2*{g} == 0");
+        for levels in [&mut us, &mut vs] {
+            levels.sort_by(f64::total_cmp);
+            levels.dedup();
+        }
+        // A limit on time changes how many claims are made, and must never change whether they are true.
+        let roots = Problem::builder(&text).solve(&Options::new().time(0.15)).unwrap();
+        let mut verified = Vec::new();
+        for x in roots.roots().iter().filter(|root| root.verified()).map(|root| root.point().as_slice()) {
+            let place = |levels: &[f64], level: f64| levels.iter().position(|c| (c - level).abs() < 1e-9);
+            let planted = place(&us, x[0] + a * x[1]).zip(place(&vs, x[1] - b * x[0]));
+            assert!(planted.is_some() && !verified.contains(&planted), "{text}: {roots}");
+            verified.push(planted);
+        }
+        assert!(!roots.complete() || roots.count() == us.len() * vs.len(), "{text}: {roots}");
+        *(if roots.complete() { &mut complete } else { &mut incomplete }) += 1;
+    }
+    assert!(complete >= 10 && incomplete >= 1, "{complete} and {incomplete}");
+}
+
+#[test]
+fn what_is_no_system_is_refused() {
+    for (text, word) in [("x = 2", "no equation"), ("1 + 1 == 2", "no unknown"), ("minimize x^2", "not an equation")] {
+        let refusal = Problem::builder(text).solve(&Options::new()).unwrap_err();
+        assert!(refusal.message().contains(word), "{refusal}");
+    }
+}
+
+#[cfg(feature = "cli")]
+#[test]
+fn the_command_draws_and_exits_by_what_it_found() {
+    let folder = tempfile::tempdir().unwrap();
+    for (text, status, dots) in [("x^2 + y^2 = 4; x y = 1", 0, 4), ("x^3 = x", 0, 3), ("x^2 = -1", 1, 0)] {
+        let path = folder.path().join("roots.svg");
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_sa-jit"));
+        let output = command.args(["solve", text, "--plot"]).arg(&path).output().unwrap();
+        let circles = std::fs::read_to_string(path).unwrap().matches("<circle").count();
+        // The legend has a dot too.
+        assert_eq!((output.status.code(), circles), (Some(status), dots + usize::from(dots > 0)), "{text}");
+    }
+}
