@@ -12,6 +12,7 @@ import control
 import evidence
 import fitting
 import mapping
+import porting
 import proving
 import releases
 import scaling
@@ -30,6 +31,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "constraints": fitting.constraints,
     "control": control.beside_ipopt,
     "scripting": scripting.sweep_and_calls,
+    "drop-in": porting.drop_in,
     "scaling": scaling.tenfold,
     "search": searching.beside_dual_annealing,
     "rugged": searching.rugged,

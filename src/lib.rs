@@ -17,7 +17,7 @@
 //!
 //! A [`Problem`] has a method for each command, and [`Options`] a method for each flag. Every result has getters named
 //! as its JSON keys, and its `Display` is the command line's report. [`Problem::builder`] adds settings and a [`Table`],
-//! [`Builder::fit`] fits a model, and [`Builder::solve`] solves equations.
+//! [`Builder::fit`] fits a model, and [`Builder::solve`] solves equations. [`Nl`] reads a model that AMPL, Pyomo or JuMP wrote.
 //!
 //! The `cli` feature builds the program. A library needs none of it: use `default-features = false`.
 
@@ -72,6 +72,8 @@ pub use api::*;
 pub use budget::Progress;
 pub use error::Error;
 pub use front::table::Table;
+#[doc(hidden)]
+pub use front::trace::Trace;
 pub use outcome::{Basis, Kind, Method, Sense, Status, Stop, Verdict};
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 /// Bytes of problem text.
 pub const TEXT_BYTES: usize = 8 << 20;
+pub const NL_BYTES: usize = 256 << 20;
 /// Brackets inside one another.
 pub const BRACKET_DEPTH: usize = 200;
 /// Definitions, calls and brackets that are open at once while a formula is written out.

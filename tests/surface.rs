@@ -257,3 +257,13 @@ fn equations_are_solved_and_arrays_are_given() -> Result<(), Error> {
     result!(Solution, cubic; other_extrema: &[Minimum]);
     Ok(())
 }
+
+#[test]
+fn nl_files_are_read_and_bounds_are_given() -> Result<(), Error> {
+    let model: sa_jit::Nl = sa_jit::Nl::parse(include_bytes!("data/disc.nl"), "a\nb\n", "disc\n")?;
+    let builder: Builder = model.builder().bounds(&[(-2.0, 2.0), (0.0, 2.0)]);
+    near(builder.build()?.minimize(&Options::new())?.value().unwrap(), -1.0);
+    let solution: String = model.solve(&Options::new(), false);
+    assert!(solution.ends_with("objno 0 0\n"));
+    Ok(())
+}

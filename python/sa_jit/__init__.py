@@ -9,7 +9,7 @@ Keywords are the command line's flags, and a result's attributes are its JSON ke
 """
 
 from ._commands import Problem, fit, minimize, solve
-from ._native import FormulaError
+from ._native import FormulaError, TraceError
 from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
 
 # The results' classes are here for type annotations, and are not made by callers.
@@ -23,6 +23,7 @@ __all__ = [
     "Sample",
     "Solution",
     "Tail",
+    "TraceError",
     "fit",
     "minimize",
     "solve",

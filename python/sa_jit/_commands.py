@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
@@ -23,12 +25,10 @@ def _items(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
 
 
 def _source(
-    text: str, set: Settings | None, show: str | Iterable[str], data: Columns | None, column: Mapping[str, Any] | None
+    text: Any, set: Settings | None, show: str | Iterable[str], data: Columns | None, column: Mapping[str, Any] | None
 ) -> tuple[Any, ...]:
-    if not isinstance(text, str):
-        raise TypeError(f"a formula is text, not {type(text).__name__}; for a sympy expression, pass its str()")
     return (
-        text,
+        _inputs.formula(text),
         [(name, _inputs.setting(name, value)) for name, value in _items(set)],
         [show] if isinstance(show, str) else list(show),
         None if data is None else _inputs.columns(data),
@@ -40,6 +40,12 @@ def _keywords(scope: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in scope.items() if name != "self"}
 
 
+def _refuse(kind: str, remedy: str, **keywords: Any) -> None:
+    for name, value in keywords.items():
+        if value is not None and not (isinstance(value, (tuple, list)) and not value):
+            raise _native.FormulaError(f"`{name}` does not go with {kind}; {remedy}")
+
+
 class Problem(_native.Compiled):
     """A formula that is read once, to be evaluated or solved many times. Threads can share it.
 
@@ -47,26 +53,70 @@ class Problem(_native.Compiled):
     report at the best point. `data` gives columns, which the formula reads as vectors, and `column` maps a name in the
     formula to a header.
 
+    The formula may be a sympy expression. `bounds` has a pair for each variable, in their natural order.
+
     Every command takes `time` (seconds to spend), `seed`, and `threads` (by default, all cores).
     """
 
     _source: tuple[Any, ...]
+    _bounds: list[tuple[float, float]] | None
+    # Of a traced function: its start, and what compares an answer with the function. A pickle has no function.
+    _start: Numbers | None = None
+    _check: Any = None
 
     def __new__(
         cls,
-        problem: str,
+        problem: Any,
         *,
+        bounds: Any = None,
         set: Settings | None = None,
         show: str | Iterable[str] = (),
         data: Columns | None = None,
         column: Mapping[str, str | int] | None = None,
     ) -> Problem:
-        return cls._from_source(_source(problem, set, show, data, column))
+        return cls._from_source(_source(problem, set, show, data, column), None, _inputs.pairs(bounds))
 
     @classmethod
-    def _from_source(cls, source: tuple[Any, ...], time: float | None = None) -> Problem:
-        problem = super().__new__(cls, source, {"time": time})
-        problem._source = source
+    def from_function(
+        cls,
+        function: Callable[..., Any],
+        bounds: Any = None,
+        *,
+        x0: Any = None,
+        args: Any = (),
+        constraints: Any = (),
+        integrality: Any = None,
+    ) -> Problem:
+        """Traces `function(x, *args)`, or raises `TraceError`. The keywords take scipy's forms.
+
+        `bounds` or `x0` shows how many variables there are. They are called `x[0]`, `x[1]` and so on.
+        """
+        from ._arguments import as_tuple
+        from ._trace.record import Call
+
+        return cls._from_call(Call(function, as_tuple(args)), bounds, x0, constraints, integrality)
+
+    @classmethod
+    def _from_call(cls, call: Any, *rest: Any) -> Problem:
+        from ._functions import traced
+
+        problem, check, start = traced(cls._from_source, call, *rest)
+        problem._check, problem._start = check, start
+        return problem
+
+    @classmethod
+    def from_nl(cls, path: str | os.PathLike[str]) -> Problem:
+        """Reads a model that AMPL, Pyomo or JuMP wrote, with the names in the `.col` and `.row` files beside it."""
+        beside = (Path(path).with_suffix(ending) for ending in (".col", ".row"))
+        names = (file.read_text("utf-8-sig", "replace") if file.exists() else "" for file in beside)
+        return cls._from_source((Path(path).read_bytes(), *names))
+
+    @classmethod
+    def _from_source(
+        cls, source: tuple[Any, ...], time: float | None = None, bounds: list[tuple[float, float]] | None = None
+    ) -> Problem:
+        problem = super().__new__(cls, source, bounds, {"time": time})
+        problem._source, problem._bounds = source, bounds
         return problem
 
     def _ordered(self, x: Any) -> Any:
@@ -74,7 +124,7 @@ class Problem(_native.Compiled):
         return _inputs.point(x, self.variables)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_source, (self._source,)
+        return self._from_source, (self._source, None, self._bounds), {"_start": self._start}
 
     def __repr__(self) -> str:
         return f"Problem({str(self)!r})"
@@ -111,7 +161,11 @@ class Problem(_native.Compiled):
         search; `schedule` gives the temperature as a formula of t instead. `method` may also be "underdamped",
         "exchange", "infinite-swapping", "levy", "state-dependent" or "control". `trace` keeps some chains' paths.
         """
-        return Solution(*self._minimize(_keywords(locals())))
+        start = start if start is not None or method or E else self._start
+        solution = Solution(*self._minimize(_keywords(locals())))
+        if self._check and solution.status == "minimum":
+            self._check.at_answer(solution.x, solution.value)
+        return solution
 
     def prove(
         self,
@@ -122,7 +176,10 @@ class Problem(_native.Compiled):
         threads: int | None = None,
     ) -> Proof:
         """Encloses the global minimum by interval arithmetic, to the relative gap `tol` (by default 1e-6)."""
-        return Proof(*self._prove(_keywords(locals())))
+        proof = Proof(*self._prove(_keywords(locals())))
+        if self._check and proof.status == "minimum" and proof.point:
+            self._check.at_answer(list(proof.point.values()))
+        return proof
 
     def landscape(
         self,
@@ -179,24 +236,41 @@ class Problem(_native.Compiled):
 
 
 def minimize(
-    problem: str,
+    problem: Any,
     *,
+    bounds: Any = None,
+    x0: Any = None,
+    args: Any = (),
+    constraints: Any = (),
+    integrality: Any = None,
     set: Settings | None = None,
     show: str | Iterable[str] = (),
     data: Columns | None = None,
     column: Mapping[str, str | int] | None = None,
     **options: Any,
 ) -> Solution:
-    """Finds a formula's global minimum. The keywords are those of `Problem` and of `Problem.minimize`."""
+    """Finds the global minimum of a formula, a sympy expression or a function.
+
+    The keywords are those of `Problem` or `Problem.from_function`, and of `Problem.minimize`.
+    """
     started, time = monotonic(), options.get("time")
-    read = Problem._from_source(_source(problem, set, show, data, column), time)
+    if callable(problem) and not hasattr(problem, "free_symbols"):
+        _refuse("a function", "pass them to it with `args`", set=set, show=show, data=data, column=column)
+        read = Problem.from_function(
+            problem, bounds, x0=x0, args=args, constraints=constraints, integrality=integrality
+        )
+    else:
+        _refuse("a formula", "write them into it", args=args, constraints=constraints, integrality=integrality)
+        read = Problem._from_source(_source(problem, set, show, data, column), time, _inputs.pairs(bounds))
+        if x0 is not None:
+            options["start"] = _inputs.start(x0, read.variables)
     if time is not None:
         options["time"] = max(time - (monotonic() - started), _LEAST_TIME)
     return read.minimize(**options)
 
 
 def fit(
-    model: str,
+    model: Any,
     data: Columns,
     *,
     set: Settings | None = None,
@@ -219,7 +293,7 @@ def fit(
 
 
 def solve(
-    equations: str,
+    equations: Any,
     *,
     set: Settings | None = None,
     show: str | Iterable[str] = (),

@@ -1,4 +1,4 @@
-"""Columns and points as plain arrays, with regard to a Series' labels and an array's mask.
+"""Formulas as text, and columns and points as plain arrays, with regard to a Series' labels and an array's mask.
 
 NumPy is imported only where it is needed, since it takes longer to load than most problems take to solve.
 """
@@ -62,7 +62,7 @@ def setting(name: str, value: Any) -> Any:
     import numpy as np
 
     try:
-        array = np.ma.filled(np.ma.array(value, dtype=float), np.nan)
+        array: Any = np.ma.filled(np.ma.array(value, dtype=float), np.nan)
     except (TypeError, ValueError) as why:
         raise FormulaError(f"`{name}` must be a number, a vector or a matrix of numbers: {why}") from None
     if array.ndim > 2 or array.size == 0:
@@ -85,3 +85,47 @@ def point(x: Any, variables: Sequence[str]) -> Any:
             "label it with those, or pass a plain array in their order"
         )
     return [by_name[name] for name in variables]
+
+
+def start(x0: Any, variables: Sequence[str]) -> dict[str, float]:
+    from ._arguments import numbers
+
+    x = numbers("x0", point(x0, variables)).ravel().tolist()
+    if len(x) != len(variables):
+        raise FormulaError(f"`x0` has {len(x)} numbers, but the variables are {list(variables[:12])}")
+    return dict(zip(variables, x, strict=True))
+
+
+def pairs(bounds: Any) -> list[tuple[float, float]] | None:
+    if bounds is None:
+        return None
+    from ._arguments import box
+
+    lower, upper = box(bounds, None)
+    return list(zip(lower.tolist(), upper.tolist(), strict=True))
+
+
+def formula(given: Any) -> str:
+    """Text as it is; and a sympy expression, an equation or a list of them as text."""
+    if isinstance(given, str):
+        return given
+    parts = given if isinstance(given, (list, tuple)) else [given]
+    if not parts or not all(hasattr(part, "free_symbols") for part in parts):
+        remedy = "; for a function, use Problem.from_function" if callable(given) else ""
+        raise TypeError(f"a formula is text or a sympy expression, not {type(given).__name__}{remedy}")
+    import sympy
+
+    # Their names must not be taken for constants or for products, nor its constants for names.
+    names = sorted({str(symbol) for part in parts for symbol in part.atoms(sympy.Symbol) & part.free_symbols})
+    bases = {str(base) for part in parts for base in part.atoms(sympy.IndexedBase)}
+    declared = [name for name in names if name not in bases]
+    constants = (
+        {sympy.E: sympy.Symbol("exp(1)"), sympy.pi: sympy.Symbol("acos(-1)")}
+        if "pi" in names
+        else {sympy.E: sympy.Symbol("exp(1)")}
+    )
+    heads = [f"var {', '.join(declared)}"] * bool(declared) + ["imaginary I"] * any(part.has(sympy.I) for part in parts)
+    lines = [part.xreplace(constants) for part in parts]
+    return "; ".join(
+        heads + [f"{line.lhs} == {line.rhs}" if isinstance(line, sympy.Eq) else str(line) for line in lines]
+    )

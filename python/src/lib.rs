@@ -1,15 +1,23 @@
 //! The native half of the Python package. Results cross as JSON, which `sa_jit/_results.py` wraps.
 
+#[expect(dead_code, reason = "its `main` is for the program")]
+#[path = "../../src/bin/sa-jit/main.rs"]
+mod program;
+
+use program::*;
+
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
-use sa_jit::{Builder, Error, Options, Run, Table};
+use sa_jit::{Builder, Error, Nl, Options, Run, Table, Trace};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 pyo3::create_exception!(sa_jit, FormulaError, PyValueError, "A formula, a table or an option was refused.");
+
+pyo3::create_exception!(sa_jit, TraceError, FormulaError, "A function cannot be traced, or disagrees with its trace.");
 
 fn refusal(error: Error) -> PyErr {
     FormulaError::new_err(error.to_string())
@@ -59,9 +67,54 @@ impl Setting<'_> {
     }
 }
 
-/// What a problem is made from: its text, settings, names to show, columns and names for columns.
+/// The fields of a [`Trace`].
 #[derive(FromPyObject)]
-struct Source<'py>(
+struct Recording<'py>(
+    Vec<(String, f64, f64, bool)>,
+    Vec<(String, Vec<usize>)>,
+    Vec<f64>,
+    Vec<PyReadonlyArray1<'py, f64>>,
+    usize,
+    Vec<(String, usize, f64, f64)>,
+    Option<usize>,
+);
+
+/// What a problem is made from. Each is a tuple, of a length of its own.
+enum Source<'py> {
+    Formula(Formula<'py>),
+    Function(Recording<'py>),
+    /// The bytes of an `.nl` file, and the texts of the `.col` and `.row` files.
+    Nl((Vec<u8>, String, String)),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Source<'py> {
+    type Error = PyErr;
+
+    fn extract(source: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        match source.len()? {
+            3 => source.extract().map(Self::Nl),
+            7 => source.extract().map(Self::Function),
+            _ => source.extract().map(Self::Formula),
+        }
+    }
+}
+
+impl Source<'_> {
+    fn builder(self) -> Result<Builder, Error> {
+        match self {
+            Self::Formula(formula) => formula.builder(),
+            Self::Nl((bytes, names, labels)) => Ok(Nl::parse(&bytes, &names, &labels)?.builder()),
+            Self::Function(Recording(variables, steps, numbers, columns, objective, rows, observed)) => {
+                let columns = columns.iter().map(|column| column.as_array().to_vec()).collect();
+                Builder::of_trace(Trace { variables, steps, numbers, columns, objective, rows, observed })
+            }
+        }
+    }
+}
+
+/// Its text, settings, names to show, columns and names for columns.
+#[derive(FromPyObject)]
+struct Formula<'py>(
     String,
     Vec<(String, Setting<'py>)>,
     Vec<String>,
@@ -69,7 +122,7 @@ struct Source<'py>(
     Vec<(String, String)>,
 );
 
-impl Source<'_> {
+impl Formula<'_> {
     fn builder(&self) -> Result<Builder, Error> {
         let Self(text, set, show, columns, names) = self;
         let builder =
@@ -175,8 +228,8 @@ struct Compiled(sa_jit::Problem);
 #[pymethods]
 impl Compiled {
     #[new]
-    fn new(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let builder = source.builder().map_err(refusal)?;
+    fn new(source: Source<'_>, bounds: Option<Vec<(f64, f64)>>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let builder = bounds.iter().fold(source.builder().map_err(refusal)?, |builder, bounds| builder.bounds(bounds));
         run(keywords, |options| builder.build_within(options)).map(Self)
     }
 
@@ -199,6 +252,10 @@ impl Compiled {
     /// The formula's exact Hessian at `x`.
     fn hessian<'py>(this: &Bound<'py, Self>, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray2<f64>>> {
         Ok(PyArray2::from_vec2(x.py(), &at(this, x, sa_jit::Problem::hessian)?)?)
+    }
+
+    fn _outputs(this: &Bound<'_, Self>, x: &Bound<'_, PyAny>) -> PyResult<Vec<(f64, f64)>> {
+        at(this, x, sa_jit::Problem::outputs)
     }
 
     fn __str__(&self) -> String {
@@ -241,8 +298,14 @@ fn solve(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> 
     run(keywords, |options| printed!(builder.solve(options)))
 }
 
+/// Runs the command line, and returns its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| program::run(arguments))
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Compiled, FormulaError, fit, solve};
+    use super::{Compiled, FormulaError, TraceError, command, fit, solve};
 }

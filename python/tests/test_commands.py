@@ -135,6 +135,12 @@ def test_the_manuals_example_runs():
     assert scope["result"].value == pytest.approx(wells(LOW))
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/functions.md", "docs/scripting.md"])
+def test_every_example_in_python_runs(page):
+    for block in (Path(__file__).parents[2] / page).read_text().split("```python")[1:]:
+        exec(block.split("```")[0], {})
+
+
 def test_sympys_lone_e_is_not_minimised_in_silence():
     x = sympy.Symbol("x")
     with pytest.warns(RuntimeWarning, match="`E` is read as a variable"):

@@ -2,7 +2,9 @@
 
 use super::Problem;
 use super::record::{finite, record};
-use crate::nlp::Nlp;
+use crate::error::Error;
+use crate::global::Outcome;
+use crate::model::Row;
 use crate::nlp::constraints::FEASIBLE;
 
 record! {
@@ -20,17 +22,20 @@ record! {
 }
 
 impl Problem {
-    pub(super) fn constraints_at(&self, nlp: &Nlp, x: &[f64], multipliers: &[f64]) -> Vec<Constraint> {
-        if nlp.rows.is_empty() {
-            return Vec::new();
-        }
-        let linear = nlp.constraints.at(x);
+    pub(super) fn constraints_of(&self, outcome: &Outcome) -> Result<Vec<Constraint>, Error> {
+        let Some(best) = outcome.minima.first().filter(|_| !self.model.rows.is_empty()) else { return Ok(Vec::new()) };
+        let (nlp, multipliers) = (self.nlp()?, &best.multipliers);
+        let linear = nlp.constraints.at(&best.at.x);
+        // At a lower end the Lagrangian's multiplier is negative.
+        let has_a_floor = |row: &Row| row.allowed.lo.is_finite() && !row.allowed.is_point();
         let described = self.model.rows.iter().enumerate().map(|(j, row)| Constraint {
             label: row.label.clone(),
             active: linear.is_active(j, FEASIBLE, &nlp.region),
             violation: finite(linear.excess(j)),
-            multiplier: multipliers.get(j).copied().and_then(finite),
+            multiplier: multipliers
+                .get(j)
+                .and_then(|&signed| finite(if has_a_floor(row) { signed.abs() } else { signed })),
         });
-        described.collect()
+        Ok(described.collect())
     }
 }

@@ -84,13 +84,7 @@ impl Problem {
                 solution.minima = if minima.len() > solution.minima.len() { minima } else { solution.minima };
                 solution.other_extrema = maxima;
             }
-            let constraints = match outcome.minima.first() {
-                Some(best) if !self.model.rows.is_empty() => {
-                    self.constraints_at(self.nlp()?, &best.at.x, &best.multipliers)
-                }
-                _ => Vec::new(),
-            };
-            return Ok(Solution { constraints, ..solution });
+            return Ok(Solution { constraints: self.constraints_of(&outcome)?, ..solution });
         }
         self.refuse_constraints(&format!("--method {}", choices.method))?;
         let (nlp, compiled) = (self.nlp_within(&budget)?, budget.seconds());

@@ -1,5 +1,6 @@
 //! The public types, their JSON and their text reports.
 
+mod ampl;
 mod constraints;
 mod doubt;
 mod dynamics;
@@ -23,6 +24,7 @@ mod text;
 mod theory;
 mod values;
 
+pub use ampl::Nl;
 pub use constraints::Constraint;
 pub use evaluate::Evaluation;
 pub use fit::{Drawing, Fit};

@@ -6,8 +6,9 @@ use super::values::Values;
 use crate::budget::{Budget, lock};
 use crate::codegen::Workspace;
 use crate::error::Error;
-use crate::front::Parsed;
 use crate::front::lang::{self, Context};
+use crate::front::trace::{self, Trace};
+use crate::front::{Parsed, write};
 use crate::ir::Constant;
 use crate::limits;
 use crate::model::Model;
@@ -38,9 +39,17 @@ pub struct Problem {
 #[derive(Clone)]
 #[must_use]
 pub struct Builder {
-    pub(crate) text: String,
+    source: Source,
+    bounds: Option<Vec<(f64, f64)>>,
     pub(crate) context: Context,
     pub(crate) table: Option<Table>,
+}
+
+#[derive(Clone)]
+pub(super) enum Source {
+    Text(String),
+    Model(Arc<Parsed>),
+    Trace(Arc<Trace>),
 }
 
 fn without_spaces(name: &str) -> String {
@@ -48,6 +57,22 @@ fn without_spaces(name: &str) -> String {
 }
 
 impl Builder {
+    pub(super) fn of(source: Source) -> Self {
+        Self { source, bounds: None, context: Context::default(), table: None }
+    }
+
+    #[doc(hidden)]
+    pub fn of_trace(trace: Trace) -> Result<Self, Error> {
+        let mut columns = trace.columns.iter().enumerate().filter(|_| trace.observed.is_some());
+        let table = columns.try_fold(Table::new(), |table, (k, cells)| table.column(&trace::column_name(k), cells))?;
+        Ok(Self { table: trace.observed.map(|_| table), ..Self::of(Source::Trace(trace.into())) })
+    }
+
+    /// Gives each variable a lower and an upper bound, in the order of [`Problem::variables`], beside any that it has.
+    pub fn bounds(self, bounds: &[(f64, f64)]) -> Self {
+        Self { bounds: Some(bounds.into()), ..self }
+    }
+
     /// Overrides a definition, or fixes a variable.
     pub fn set(mut self, name: &str, value: f64) -> Self {
         self.context.set.push((without_spaces(name), value));
@@ -87,15 +112,34 @@ impl Builder {
         self.problem(false, Some(&options.budget()?))
     }
 
+    /// Of the settings, a model that has no text knows only how to fix a variable.
+    fn settled(&self, mut parsed: Parsed, fit: bool) -> Result<Parsed, Error> {
+        let has_data = self.table.is_some() || !self.context.matrices.is_empty();
+        if (fit || has_data) && parsed.columns.is_empty() || !self.context.show.is_empty() {
+            return Err(Error::new(
+                "this problem is not a formula, so it has no data to read and no definitions to show",
+            ));
+        } else if self.context.solve && !parsed.formula.inputs_read().is_empty() {
+            return Err(Error::new("`solve` takes only equations, but this problem has an objective"));
+        }
+        for (name, value) in &self.context.set {
+            let variable = parsed.model.variables.iter_mut().find(|variable| without_spaces(&variable.name) == *name);
+            let unknown =
+                || Error::new(format!("cannot set `{name}`: the problem has no such variable")).for_setting(name);
+            variable.ok_or_else(unknown)?.narrow_to(*value, *value, false)?;
+        }
+        Ok(parsed)
+    }
+
     /// Rows are dropped only for gaps in the columns that the text reads, so it may have to be read twice.
-    fn model(&self, fit: bool, budget: Option<&Budget>) -> Result<Parsed, Error> {
+    fn read(&self, text: &str, fit: bool, budget: Option<&Budget>) -> Result<Parsed, Error> {
         let mut context = Context {
             fit,
             budget: budget.map(Budget::with_grace),
             columns: self.table.as_ref().map(Table::provisional).unwrap_or_default(),
             ..self.context.clone()
         };
-        let text = self.text.trim_start_matches('\u{feff}');
+        let text = text.trim_start_matches('\u{feff}');
         let mut model = lang::read(text, &context)?;
         let Some(table) = self.table.as_ref().filter(|_| !fit || !model.columns_indexed.is_empty()) else {
             return Ok(model);
@@ -117,7 +161,28 @@ impl Builder {
         if let Some((name, value)) = self.context.set.iter().find(|(_, value)| !value.is_finite()) {
             return Err(Error::new(format!("`{name}` must be set to a finite number, not {value}")));
         }
-        Ok(Problem::new(self.model(fit, budget)?, started))
+        let grace = budget.map(Budget::with_grace);
+        let mut parsed = match &self.source {
+            Source::Text(text) => self.read(text, fit, budget)?,
+            Source::Model(model) => self.settled(Parsed::clone(model), fit)?,
+            Source::Trace(trace) => self.settled(trace.read(&|| grace.as_ref().is_some_and(Budget::is_over))?, fit)?,
+        };
+        if let Some(bounds) = &self.bounds {
+            if bounds.len() != parsed.variables.len() {
+                let names = super::text::shortened(parsed.names().into_iter(), 12);
+                return Err(Error::new(format!(
+                    "there are {} pairs of bounds, but the variables are {names}",
+                    bounds.len()
+                )));
+            }
+            for (variable, &(lower, upper)) in parsed.model.variables.iter_mut().zip(bounds) {
+                variable.narrow_to(lower, upper, false)?;
+                if !parsed.reading.is_empty() {
+                    parsed.reading += &format!("; {} in [{lower:?}, {upper:?}]", variable.name);
+                }
+            }
+        }
+        Ok(Problem::new(parsed, started))
     }
 }
 
@@ -149,7 +214,7 @@ impl Problem {
 
     /// Begins a problem that needs more than its text.
     pub fn builder(text: &str) -> Builder {
-        Builder { text: text.into(), context: Context::default(), table: None }
+        Builder::of(Source::Text(text.into()))
     }
 
     /// The variables' names, in natural order.
@@ -166,6 +231,17 @@ impl Problem {
     pub fn value(&self, x: &[f64]) -> Result<f64, Error> {
         self.check_length(x)?;
         Ok(self.model.formula.value(x))
+    }
+
+    /// The objective and then each row, with the width of its enclosure, for checking a trace.
+    #[doc(hidden)]
+    pub fn outputs(&self, x: &[f64]) -> Result<Vec<(f64, f64)>, Error> {
+        self.check_length(x)?;
+        let points = crate::interval::Interval::points(x);
+        let both = |tape: &crate::ir::Tape| {
+            tape.values(x).into_iter().zip(tape.values(&points).into_iter().map(|range| range.width()))
+        };
+        Ok(both(&self.model.formula).chain(both(&self.model.row_values)).collect())
     }
 
     /// The formula's gradient, from compiled code.
@@ -259,7 +335,8 @@ impl Problem {
 
     /// A point from names and numbers, with NaN for the variables that are not named.
     pub(crate) fn place(&self, given: &[(String, f64)]) -> Result<Vec<f64>, Error> {
-        let positions: rustc_hash::FxHashMap<&str, usize> = self.names.iter().map(String::as_str).zip(0..).collect();
+        let positions: rustc_hash::FxHashMap<String, usize> =
+            self.names.iter().map(|name| without_spaces(name)).zip(0..).collect();
         let mut x = vec![f64::NAN; self.names.len()];
         for (name, value) in given {
             let Some(&at) = positions.get(&*without_spaces(name)) else {
@@ -315,12 +392,16 @@ impl Problem {
 /// The problem as it was read: in the core language, with every product and call spelt out.
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.model.reading)
+        if self.model.reading.is_empty() {
+            f.write_str(&write::formula(&self.model))
+        } else {
+            f.write_str(&self.model.reading)
+        }
     }
 }
 
 impl std::fmt::Debug for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_tuple("Problem").field(&self.model.reading).finish()
+        f.debug_tuple("Problem").field(&self.to_string()).finish()
     }
 }

@@ -5,7 +5,7 @@ use super::{Options, Problem, Values, text};
 use crate::bound::Bounds;
 use crate::claims::optimum::Standard;
 use crate::error::Error;
-use crate::global::{Brief, Request, driver};
+use crate::global::{Brief, Outcome, Request, driver};
 use crate::outcome::{Sense, Status, Stop};
 
 /// The relative gap at which a proof is closed, unless another is asked for.
@@ -40,24 +40,30 @@ result! {
 impl Problem {
     /// Encloses the global minimum by interval arithmetic. It reads the options `tol`, `time`, `threads` and `seed`.
     pub fn prove(&self, options: &Options) -> Result<Proof, Error> {
+        self.proving(options).map(|(proof, _)| proof)
+    }
+
+    pub(super) fn proving(&self, options: &Options) -> Result<(Proof, Outcome), Error> {
         let budget = options.budget()?.showing(self.sign(), self.offset.value);
         let standard = Standard { tolerance: Some(options.tol.unwrap_or(TOLERANCE)), offset: self.offset };
-        let request = Request { standard, brief: Brief::default() };
+        let start = Some(self.minimised.start()).filter(|start| start.iter().any(|x| !x.is_nan()));
+        let request = Request { standard, brief: Brief { start, ..Brief::default() } };
         let outcome = driver::solve(&self.minimised, || self.nlp_within(&budget).cloned(), request, &budget)?;
         let (claim, (lower, upper)) = (outcome.claim, self.bounds_as_typed(outcome.claim.bounds()));
         let warning = self.near_miss(&outcome);
-        Ok(answer!(Proof, self.model, warning, {
+        let proof = answer!(Proof, self.model, warning, {
             proved: claim.is_proved(),
             lower,
             upper,
-            point: outcome.verified.map(|x| self.point(&self.model.chosen(&x))),
+            point: outcome.verified.as_ref().map(|x| self.point(&self.model.chosen(x))),
             unique: claim.is_unique(),
             attained: claim.attained(),
             status: claim.status(),
             stop: outcome.effort.stop,
             boxes: Some(outcome.effort.boxes),
             seconds: self.reading_seconds + budget.seconds(),
-        }))
+        });
+        Ok((proof, outcome))
     }
 
     /// The lower and upper bound on the formula's optimum, from those on the minimum of `sign * formula`.

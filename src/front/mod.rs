@@ -1,7 +1,12 @@
-//! The ways in: the formula language and tables of data. A front end ends in the model's [`Builder`](crate::model::Builder).
+//! The ways in: the formula language, AMPL's files, traces of functions, and tables of data. A front end ends in the
+//! model's [`Builder`](crate::model::Builder).
 
 pub mod lang;
+pub mod nl;
+mod operation;
 mod parsed;
 pub mod table;
+pub mod trace;
+pub mod write;
 
 pub use parsed::Parsed;

@@ -6,7 +6,7 @@
 use super::nonlinear_program::{Model, Row};
 use super::variable::{Element, Variable, label};
 use crate::interval::Interval;
-use crate::ir::{Graph, Id, Tape};
+use crate::ir::{Constant, Graph, Id, Tape};
 
 /// An array of variables: a vector, a matrix, or one of higher rank.
 #[derive(Clone, Copy)]
@@ -63,6 +63,17 @@ impl Builder {
         self.row_values.push(value);
     }
 
+    /// Like [`Self::row`], for ends that stand for the decimals that they print as. Two different ones stay doubles.
+    pub fn row_between(&mut self, label: String, value: Id, lower: f64, upper: f64) {
+        let only_end = [(lower, upper), (upper, lower)]
+            .into_iter()
+            .find(|&(end, other)| end.is_finite() && (other.is_infinite() || other == end));
+        let shift = only_end.map_or(0.0, |(end, _)| end);
+        let end = self.graph.literal(Constant::typed(shift));
+        let value = self.graph.sub(value, end);
+        self.row(label, value, Interval::new(lower - shift, upper - shift));
+    }
+
     pub fn row_count(&self) -> usize {
         self.rows.len()
     }
@@ -105,7 +116,6 @@ impl Builder {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::Constant;
     use crate::model::{Bound, groups};
     use crate::{Options, Problem};
 

@@ -10,9 +10,7 @@ mod transform;
 mod variable;
 
 pub use builder::{Array, Builder};
-pub use nonlinear_program::Model;
-#[cfg(test)]
-pub use nonlinear_program::Row;
+pub use nonlinear_program::{Model, Row};
 pub use presolve::Presolved;
 pub use propagate::Propagator;
 pub use smooth::Smoothed;

@@ -1,5 +1,6 @@
 //! A variable, with its bounds and its place in an array.
 
+use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::Constant;
 use smallvec::SmallVec;
@@ -99,6 +100,17 @@ impl Variable {
             self.upper = self.upper.whole_below()?;
         }
         Ok(())
+    }
+
+    /// Like [`Self::narrow`], for the decimals that two doubles print as.
+    pub fn narrow_to(&mut self, lower: f64, upper: f64, integer: bool) -> Result<(), Error> {
+        let [low, high] = [lower, upper].map(|end| Some(Bound { at: Constant::typed(end), strict: false }));
+        let is_possible =
+            lower <= upper && self.narrow(low, high, integer).and_then(|()| self.is_impossible()).is_ok_and(|no| !no);
+        if is_possible && self.settle_choices() {
+            return Ok(());
+        }
+        Err(Error::new(format!("the bounds [{lower}, {upper}] leave `{}` no value", self.name)))
     }
 
     /// Whether its bounds leave it no value.

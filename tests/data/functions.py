@@ -2,9 +2,13 @@
 
 import math
 import random
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import mpmath as mp
+
+Function = Callable[..., Any]
 
 mp.mp.prec = 300
 UNARY = "sqrt exp expm1 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc gamma"
@@ -20,7 +24,7 @@ FUNCTIONS = {name: getattr(mp, name) for name in UNARY.split()} | {
 }
 
 
-def repeated_erfc(n):
+def repeated_erfc(n: int) -> Function:
     """exp(x^2) times the n-th repeated integral of erfc, from the parabolic cylinder function (DLMF 7.18.11)."""
     return lambda x: mp.exp(x**2 / 2) / mp.sqrt(2 ** (n - 1) * mp.pi) * mp.pcfu(n + mp.mpf(1) / 2, x * mp.sqrt(2))
 
@@ -38,10 +42,10 @@ BINARY = {"pow": mp.power, "hypot": mp.hypot, "atan2": mp.atan2, "logaddexp": la
 # Near zeros, poles and extremes, where relative error is hardest to keep.
 AWKWARD = [1 + 2e-16, 1 - 1e-16, 2.0000001, math.pi, math.pi / 2, 1e22, 1e-300, -2.4570247382208, 1.4616321449683623]
 
-rows = []
+rows: list[str] = []
 
 
-def add(name, function, *arguments):
+def add(name: str, function: Function, *arguments: float) -> None:
     value = function(*map(mp.mpf, arguments))
     if isinstance(value, mp.mpf) and mp.isfinite(value) and abs(value) < 1e308:
         near = float(value)
@@ -60,10 +64,10 @@ for name, function in (FUNCTIONS | BINARY).items():
         add(name, function, *((a, b) if name in BINARY else (a,)))
 
 
-def faddeeva(n, part):
+def faddeeva(n: int, part: str) -> Function:
     """A part of the n-th derivative of w(u + iv), from w' = 2i/sqrt(pi) - 2z w."""
 
-    def function(u, v):
+    def function(u: Any, v: Any) -> Any:
         z = mp.mpc(u, v)
         w = mp.exp(-z * z) * mp.erfc(-1j * z)
         slope = 2j / mp.sqrt(mp.pi) - 2 * z * w
@@ -72,7 +76,7 @@ def faddeeva(n, part):
     return function
 
 
-def signed(least, most):
+def signed(least: float, most: float) -> float:
     return random.choice([-1, 1]) * 10 ** random.uniform(least, most)
 
 

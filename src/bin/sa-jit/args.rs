@@ -14,6 +14,7 @@ const EXAMPLES: &str = r#"Examples:
   sa-jit cluster.sa --set n=13 --json               from a file, for a script
   sa-jit fit "y ~ a exp(-b x)" data.csv             least squares
   sa-jit solve "x^2 + y^2 = 4; x y = 1"             all real solutions
+  sa-jit model.nl -AMPL prove=1                     as a solver for AMPL, Pyomo or JuMP
   sa-jit eval "x^2 y" --at x=1 --at y=2             value, gradient and Hessian
 
 Exit status:
@@ -147,7 +148,7 @@ pub enum Job {
 
 #[derive(Args)]
 pub struct Input {
-    /// A formula in quotes, a file that ends in .sa, or - for standard input. For fit, the model and then the table
+    /// A formula in quotes, a file that ends in .sa or .nl, or - for standard input. For fit, the model and then the table
     #[arg(value_name = "PROBLEM", required = true)]
     pub problem: Vec<String>,
     /// Override a definition, or fix a variable

@@ -4,7 +4,7 @@ use crate::args::Job;
 use crate::failure::Failure;
 use crate::terminal;
 use clap::CommandFactory;
-use sa_jit::{Builder, Problem, Table};
+use sa_jit::{Builder, Nl, Problem, Table};
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 /// The library's limits, in MiB.
 const LONGEST_PROBLEM: u64 = 8;
+const LONGEST_NL: u64 = 256;
 const LONGEST_TABLE: u64 = 512;
 /// Often enough for Ctrl-C to feel immediate.
 const LOOK_EVERY: Duration = Duration::from_millis(20);
@@ -74,6 +75,14 @@ fn tables(paths: &[String]) -> Result<Table, Failure> {
     })
 }
 
+/// The model in `STUB.nl`, with the names in `STUB.col` and `STUB.row` if they are there.
+pub fn nl(stub: &str) -> Result<Nl, Failure> {
+    let [names, labels] = ["col", "row"]
+        .map(|ending| format!("{stub}.{ending}"))
+        .map(|path| if std::path::Path::new(&path).exists() { read(&path, LONGEST_NL) } else { Ok(Vec::new()) });
+    Ok(Nl::parse(&read(&format!("{stub}.nl"), LONGEST_NL)?, &decoded(&names?), &decoded(&labels?))?)
+}
+
 /// The name and the path in `--data NAME=FILE`, unless a file is called all that.
 pub fn as_array(data: &str) -> Option<(&str, &str)> {
     let is_name =
@@ -108,7 +117,7 @@ fn slip(argument: &str, has_more: bool) -> Option<Failure> {
             format!("did you mean `{}`?", path.with_extension("sa").display())
         }
         _ if is_file_name && !has_more => {
-            "a problem's file must end in .sa; a table goes with `sa-jit fit MODEL FILE`, or --data".into()
+            "a problem's file must end in .sa or .nl; a table goes with `sa-jit fit MODEL FILE`, or --data".into()
         }
         _ if is_word
             && !has_more
@@ -139,13 +148,16 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
         }
         (_, problem, data) => (problem, data),
     };
-    let text = match problem {
+    let builder = match problem {
+        [path] if let Some(stub) = path.strip_suffix(".nl").map(String::from) => {
+            attend(is_late, move || Ok(nl(&stub)?.builder()))?
+        }
         [path] if path == "-" || path.ends_with(".sa") => {
             let path = path.clone();
-            attend(is_late, move || Ok(decoded(&read(&path, LONGEST_PROBLEM)?).into_owned()))?
+            attend(is_late, move || Ok(Problem::builder(&decoded(&read(&path, LONGEST_PROBLEM)?))))?
         }
         [first, ..] if let Some(slip) = slip(first, problem.len() > 1) => return Err(slip),
-        [formula] => formula.clone(),
+        [formula] => Problem::builder(formula),
         several => {
             return Err(Failure::new(
                 "the problem must be one argument",
@@ -156,7 +168,7 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
             ));
         }
     };
-    let builder = input.set.iter().fold(Problem::builder(&text), |builder, (name, value)| builder.set(name, *value));
+    let builder = input.set.iter().fold(builder, |builder, (name, value)| builder.set(name, *value));
     let mut builder = job.shown().iter().fold(builder, |builder, name| builder.show(name));
     for (name, path) in input.data.iter().filter_map(|data| as_array(data)) {
         let paths = [path.to_string()];

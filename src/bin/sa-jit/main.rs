@@ -1,34 +1,46 @@
 //! The `sa-jit` command. It uses only the library's public interface.
 
-mod answer;
-mod args;
-mod commands;
-mod failure;
-mod files;
-mod input;
-mod plot;
-mod sweep;
-mod terminal;
-mod values;
+// The Python package includes this file as a module, and the paths through `crate` must hold there too.
+pub(crate) mod ampl;
+pub(crate) mod answer;
+pub(crate) mod args;
+pub(crate) mod commands;
+pub(crate) mod failure;
+pub(crate) mod files;
+pub(crate) mod input;
+pub(crate) mod plot;
+pub(crate) mod sweep;
+pub(crate) mod terminal;
+pub(crate) mod values;
 
 use args::Cli;
-use clap::Parser;
 use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use std::ffi::OsString;
 use std::process::ExitCode;
 use terminal::{Exit, Output};
 
 fn main() -> ExitCode {
-    let arguments = with_formulas_last(std::env::args_os().collect());
+    run(std::env::args_os().collect()).into()
+}
+
+/// Returns the exit status.
+pub(crate) fn run(arguments: Vec<OsString>) -> u8 {
+    // Pyomo asks for the version so, and finds it by its digits. The argument is also a formula.
+    if arguments.len() == 2 && arguments[1] == "-v" {
+        terminal::note(Cli::command().render_version().trim_end());
+    }
     let wants_json = arguments.iter().any(|argument| argument == "--json");
-    let outcome = match Cli::try_parse_from(arguments) {
+    let is_ampl = arguments.len() > 2 && arguments[2] == ampl::FLAG;
+    let outcome = match Cli::try_parse_from(with_formulas_last(arguments.clone())) {
+        _ if is_ampl => ampl::run(&arguments),
         Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => error.exit(),
         Err(error) => Err(error.into()),
         Ok(cli) => commands::run(cli),
     };
-    ExitCode::from(match outcome {
+    (match outcome {
         Ok(_) if terminal::output() == Output::Failed => Exit::BadInput,
-        Ok(_) if terminal::is_cancelled() => Exit::Interrupted,
+        Ok(_) if terminal::is_cancelled() && !is_ampl => Exit::Interrupted,
         Ok(exit) => exit,
         Err(failure) => {
             terminal::note(&failure.rendered);
@@ -41,7 +53,7 @@ fn main() -> ExitCode {
                 (false, _) => Exit::BadInput,
             }
         }
-    } as u8)
+    }) as u8
 }
 
 /// The arguments, with a formula that starts with a minus moved behind `--`, where it cannot be taken for a flag.

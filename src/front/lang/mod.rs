@@ -26,6 +26,7 @@ mod words;
 
 pub use context::Context;
 pub use vocabulary::nearest;
+pub use words::formula_of;
 
 use crate::error::Error;
 use crate::front::Parsed;

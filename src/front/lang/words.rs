@@ -69,6 +69,14 @@ pub fn spelled(name: &str) -> Option<&'static Word> {
     WORDS.iter().find(|word| word.name == name || word.aliases.contains(&name))
 }
 
+/// Applies a word that stands for a formula.
+pub fn formula_of(g: &mut Graph, name: &str, arguments: &[Id]) -> Option<Id> {
+    match spelled(name)?.meaning {
+        Meaning::Formula(arity, formula) if arity == arguments.len() => Some(formula(g, arguments)),
+        _ => None,
+    }
+}
+
 impl Word {
     pub fn takes(&self, count: usize) -> bool {
         match self.meaning {

@@ -1,0 +1,376 @@
+"""Copies of a function and of all that it reaches, in which `math`, NumPy and the built-ins accept traced values.
+
+A copy has its own globals, closure and attributes, which are filled as they are read. So other threads see no
+difference, and what the function stores while it is traced is thrown away.
+"""
+
+from __future__ import annotations
+
+import builtins
+import collections
+import dis
+import enum
+import functools
+import inspect
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._native import TraceError
+from . import routines, scalars
+from .arrays import Array, concrete, elementwise, holds_traced, is_symbolic, items, operand, wrapped, writable
+from .dispatch import call_numpy
+from .distributions import Distribution, is_distribution
+from .graph import ROUTINES, SCALARS, Graph, Node, Symbolic
+from .replacements import REPLACEMENTS, StandIn, original, pretended
+
+# Their functions are called as they are, or through `routines`.
+_NUMERICAL = ("numpy", "scipy")
+_LEFT_ALONE = frozenset({*sys.stdlib_module_names, "pandas", "matplotlib", "sa_jit"}) - {"__main__", "test"}
+# An array from one of these is made to be filled in.
+_BLANKS = frozenset(
+    f"{name}{like}" for name in ("zeros", "ones", "empty", "full", "eye", "identity") for like in ("", "_like")
+)
+_OPERATORS = "add sub mul truediv matmul pow".split()
+_SPECIAL_METHODS = [
+    f"__{name}__" for name in "call getitem setitem len iter next contains bool neg abs enter exit eq hash lt".split()
+]
+_SPECIAL_METHODS += [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r", "i")]
+_STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR", "YIELD_VALUE"}
+_MUTATORS = {
+    "append",
+    "extend",
+    "insert",
+    "pop",
+    "remove",
+    "update",
+    "add",
+    "sort",
+    "reverse",
+    "fill",
+    "setdefault",
+    "next",
+}
+
+
+def package_of(value: Any) -> str:
+    module = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
+    return (module if isinstance(module, str) else type(value).__module__).partition(".")[0]
+
+
+@functools.lru_cache(maxsize=1024)
+def _may_have_effects(code: types.CodeType) -> bool:
+    return bool(_MUTATORS & set(code.co_names)) or any(
+        each.opname in _STORES or (each.opname == "STORE_DEREF" and each.argval in code.co_freevars)
+        for each in dis.get_instructions(code)
+    )
+
+
+def joined(condition: Node, a: Any, b: Any) -> Any:
+    """What a function returns on the two sides of a branch, as one value."""
+    if a is b:
+        return a
+    if type(a) is type(b) and type(a) in (tuple, list) and len(a) == len(b):
+        return type(a)(joined(condition, *pair) for pair in zip(a, b, strict=True))
+    if all(isinstance(each, (*SCALARS, np.ndarray, Symbolic)) for each in (a, b)) and np.shape(a) == np.shape(b):
+        return elementwise(scalars.select, condition, a, b)
+    raise TraceError("a function returns different kinds of value from the two sides of a branch")
+
+
+class _Globals(dict[str, Any]):
+    def __init__(self, own: dict[str, Any], adapter: Adapter) -> None:
+        super().__init__({name: own.get(name) for name in ("__name__", "__package__", "__spec__")})
+        self["__builtins__"] = adapter.builtins
+        self._own, self._adapter = own, adapter
+
+    def __missing__(self, name: str) -> Any:
+        value = self[name] = self._adapter.adapt(self._own[name])
+        return value
+
+
+class _Proxy:
+    """A module, a class or an instance whose attributes are adapted. Those that are set stay with the proxy."""
+
+    _traced_fields = ("_traced_target", "_traced_adapter")
+    _traced_target: Any
+    _traced_adapter: Adapter
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        return type(self._traced_target)
+
+    def _traced_property(self, name: str) -> Any:
+        found = (vars(kind)[name] for kind in type(self._traced_target).__mro__ if name in vars(kind))
+        own = next(found, None)
+        return own if isinstance(own, property) else None
+
+    def __getattr__(self, name: str) -> Any:
+        if own := self._traced_property(name):
+            return self._traced_adapter.adapt(own.fget)(self)
+        return self._traced_adapter.adapt(getattr(self._traced_target, name))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if own := self._traced_property(name):
+            self._traced_adapter.adapt(own.fset)(self, value)
+        else:
+            vars(self)[name] = value
+
+
+@functools.cache
+def _proxy_class(methods: tuple[str, ...]) -> type:
+    def forward(name: str) -> Callable[..., Any]:
+        def method(self: _Proxy, *arguments: Any, **keywords: Any) -> Any:
+            own = getattr(type(self._traced_target), name)
+            if isinstance(own, types.FunctionType):
+                return self._traced_adapter.adapt(own)(self, *arguments, **keywords)
+            if name == "__call__" and isinstance(self._traced_target, type):
+                return self._traced_adapter.construct(self._traced_target, arguments, keywords)
+            return own(self._traced_target, *arguments, **keywords)
+
+        return method
+
+    return type("Proxy", (_Proxy,), {name: forward(name) for name in methods})
+
+
+class _TypeStandIn(StandIn):
+    def __call__(cls, *arguments: Any, **_: Any) -> Any:
+        return cls.convert(cls, *arguments)
+
+
+class Adapter:
+    """For one run of a function.
+
+    If it `is_literal`, every array of floats can hold traced values, and each path goes through the whole function.
+    That is slower, but follows more programs.
+    """
+
+    def __init__(self, graph: Graph, is_literal: bool) -> None:
+        self._graph, self._is_literal = graph, is_literal
+        # By identity. The original is kept beside its copy, so that its identity is not used again.
+        self._copies: dict[int, tuple[Any, Any]] = {}
+        self._globals: dict[int, _Globals] = {}
+        self._effects = 0
+        self.builtins = (
+            vars(builtins) | _BUILTINS | {"__import__": self._import, "super": self._super, "type": self._type()}
+        )
+
+    def _import(self, *arguments: Any, **keywords: Any) -> Any:
+        # C code imports through this too, with a list for its fourth argument.
+        module = __import__(*arguments, **keywords)
+        return module if len(arguments) > 3 and isinstance(arguments[3], list) else self.adapt(module)
+
+    def _type(self) -> Any:
+        def call(_: Any, *arguments: Any) -> Any:
+            return self.adapt(type(pretended(*arguments))) if len(arguments) == 1 else type(*arguments)
+
+        return _TypeStandIn("type", (), {"own": type, "convert": call})
+
+    def _super(self, *arguments: Any) -> Any:
+        if not arguments:
+            frame = sys._getframe(1)
+            arguments = frame.f_locals["__class__"], frame.f_locals[frame.f_code.co_varnames[0]]
+        return self._proxy(super(*(getattr(each, "_traced_target", each) for each in arguments)), [])
+
+    def construct(self, kind: Any, arguments: Any, keywords: Any) -> Any:
+        if kind.__new__ is not object.__new__ or not isinstance(kind.__init__, types.FunctionType):
+            return self.adapt(kind(*arguments, **keywords))
+        instance = self.adapt(object.__new__(kind))
+        self.adapt(kind.__init__)(instance, *arguments, **keywords)
+        return instance
+
+    def adapt(self, value: Any) -> Any:
+        if value is None or type(value) in (float, int, str, bool) or issubclass(type(value), (Symbolic, _Proxy)):
+            return value
+        if id(value) in REPLACEMENTS:
+            return REPLACEMENTS[id(value)]
+        if id(value) not in self._copies:
+            self._keep(value, self._copy(value))
+        return self._copies[id(value)][1]
+
+    def _keep(self, value: Any, copy: Any) -> Any:
+        self._copies[id(value)] = value, copy
+        return copy
+
+    def _copy(self, value: Any) -> Any:
+        kind, package = type(value), package_of(value)
+        if kind is np.ndarray:
+            return writable(value) if self._is_literal else value
+        if kind in (list, collections.deque):
+            self._keep(value, kind()).extend(map(self.adapt, value))
+        elif kind in (dict, collections.defaultdict, collections.OrderedDict):
+            self._keep(value, value.copy()).update({key: self.adapt(each) for key, each in value.items()})
+        elif kind is tuple:
+            return tuple(map(self.adapt, value))
+        elif kind is types.MethodType and package not in _LEFT_ALONE and package not in _NUMERICAL:
+            return types.MethodType(self.adapt(value.__func__), self.adapt(value.__self__))
+        elif kind is functools.partial:
+            return functools.partial(self.adapt(value.func), *self.adapt(value.args), **self.adapt(value.keywords))
+        elif kind is np.vectorize:
+            return self._vectorize(self.adapt(value.pyfunc))
+        elif kind.__name__ == "_lru_cache_wrapper" or (
+            kind.__module__.startswith("numba") and hasattr(value, "py_func")
+        ):
+            return self.adapt(value.__wrapped__)
+        elif isinstance(value, types.ModuleType):
+            is_opened = package not in _LEFT_ALONE or package in ("math", "cmath", "builtins", "statistics")
+            return self._proxy(value, []) if is_opened else value
+        elif package in _NUMERICAL:
+            return self._numerical(value)
+        elif kind is types.FunctionType:
+            return value if package in _LEFT_ALONE else self._function(value)
+        elif package in _LEFT_ALONE and kind is not types.SimpleNamespace:
+            return value
+        elif isinstance(value, (tuple, dict, list, np.ndarray, enum.Enum, enum.EnumMeta, BaseException)):
+            return value
+        elif isinstance(value, type):
+            return value if issubclass(value, (BaseException, tuple)) else self._proxy(value, ["__call__"])
+        else:
+            return self._proxy(
+                value, [name for name in _SPECIAL_METHODS if any(name in vars(base) for base in kind.__mro__[:-1])]
+            )
+        return self._copies[id(value)][1]
+
+    def _proxy(self, target: Any, methods: list[str]) -> Any:
+        proxy = _proxy_class(tuple(methods))()
+        vars(proxy).update(_traced_target=target, _traced_adapter=self)
+        return proxy
+
+    def _function(self, own: types.FunctionType) -> Any:
+        if id(own.__globals__) not in self._globals:
+            self._globals[id(own.__globals__)] = _Globals(own.__globals__, self)
+        # A function may be in its own closure, so the cells are filled last.
+        fresh = [cell for cell in own.__closure__ or () if id(cell) not in self._copies]
+        for cell in fresh:
+            self._keep(cell, types.CellType())
+        cells = tuple(self._copies[id(cell)][1] for cell in own.__closure__ or ())
+        copy = types.FunctionType(own.__code__, self._globals[id(own.__globals__)], own.__name__, None, cells)
+        called = self._keep(own, copy if self._is_literal else self._joining(copy))
+        for cell in fresh:
+            if cell != types.CellType():
+                self._copies[id(cell)][1].cell_contents = self.adapt(cell.cell_contents)
+        copy.__defaults__, copy.__kwdefaults__ = self.adapt(own.__defaults__), self.adapt(own.__kwdefaults__)
+        vars(called).update(
+            {name: each if name.startswith("__") else self.adapt(each) for name, each in vars(own).items()}
+        )
+        return called
+
+    def _joining(self, function: Any) -> Any:
+        """The paths of a function that only returns a value are joined at its end, so that they do not multiply."""
+
+        @functools.wraps(function)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            if _may_have_effects(function.__code__):
+                self._effects += 1
+                return function(*arguments, **keywords)
+            paths, effects = self._graph.paths, self._effects
+            arrays = [(each, items(each).ravel().tolist()) for each in arguments if isinstance(each, Array)]
+
+            def run() -> Any:
+                try:
+                    value = function(*arguments, **keywords)
+                except Exception:
+                    if paths.has_forked and not self._graph.failure:
+                        self._graph.refuse("a branch raises an exception")
+                    raise
+                if paths.has_forked and (self._effects != effects or not all(_holds(*each) for each in arrays)):
+                    self._graph.refuse("a function with branches changes its surroundings")
+                return value
+
+            return paths.explore(run, joined)
+
+        return call
+
+    def _vectorize(self, function: Any, *_: Any, **__: Any) -> Any:
+        def on_items(*values: Any, **keywords: Any) -> Any:
+            return self._graph.paths.explore(lambda: function(*values, **keywords), joined)
+
+        return lambda *arguments, **keywords: elementwise(functools.partial(on_items, **keywords), *arguments)
+
+    def _numerical(self, own: Any) -> Any:
+        name = getattr(own, "__name__", "")
+        if own is np.vectorize:
+            return self._vectorize
+        if is_distribution(getattr(own, "dist", None)):
+            return Distribution(own.dist, own.args, own.kwds)
+        if is_distribution(own):
+            return Distribution(own)
+        if isinstance(own, np.ufunc):
+            return _Ufunc(own)
+        if isinstance(own, np.poly1d) or own is np.poly1d:
+            return (
+                own
+                if own is not np.poly1d
+                else lambda p: functools.partial(routines.polyval, p) if is_symbolic(p) else own(p)
+            )
+        if isinstance(own, (type(np.r_), type(np.c_))):
+            return _Concatenator(own)
+        if isinstance(own, type) or not callable(own) or not name:
+            return own
+        # scipy's own ways to accept any kind of array.
+        if name == "array_namespace":
+            return lambda *_, **__: self.adapt(np)
+        if name == "xp_promote":
+            return lambda *each, **_: tuple(map(routines.asarray, each)) if len(each) > 1 else routines.asarray(*each)
+
+        if name == "fromiter":
+            return lambda values, dtype, count=-1: self.adapt(np.array)(list(values), dtype)
+        # Some of these have the name of a routine, but other arguments.
+        is_namesake = (
+            own.__module__.startswith(("numpy.polynomial", "numpy.ma", "scipy.linalg._decomp"))
+            if inspect.isfunction(own)
+            else False
+        )
+        is_opened = (
+            inspect.isfunction(own) and not hasattr(own, "_implementation") and (is_namesake or name not in ROUTINES)
+        )
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            if is_opened and is_symbolic([arguments, keywords]):
+                return self._function(own)(*arguments, **keywords)
+            arguments, keywords = (
+                tuple(map(original, arguments)),
+                {key: original(each) for key, each in keywords.items()},
+            )
+            if name in _BLANKS or self._is_literal or holds_traced([arguments, keywords]):
+                return call_numpy(own, arguments, keywords)
+            return own(*arguments, **keywords)
+
+        return call
+
+
+def _holds(array: Any, values: list[Any]) -> bool:
+    return all(a is b for a, b in zip(items(array).flat, values, strict=True))
+
+
+class _Ufunc:
+    """NumPy does not ask the items of a list how to handle them."""
+
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    def _apply(self, method: str, *operands: Any, **keywords: Any) -> Any:
+        traced = (operand(each) if isinstance(each, (list, tuple)) and is_symbolic(each) else each for each in operands)
+        return getattr(self._own, method)(*traced, **keywords)
+
+    def __call__(self, *operands: Any, **keywords: Any) -> Any:
+        return self._apply("__call__", *operands, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return functools.partial(self._apply, name) if callable(getattr(self._own, name)) else getattr(self._own, name)
+
+
+class _Concatenator:
+    """`np.r_` or `np.c_`."""
+
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    def __getitem__(self, key: Any) -> Any:
+        parts = key if isinstance(key, tuple) else (key,)
+        return wrapped(self._own[tuple(items(each) if is_symbolic(each) else concrete(each) for each in parts)])
+
+
+_BUILTINS = {name: REPLACEMENTS[id(own)] for name, own in vars(builtins).items() if id(own) in REPLACEMENTS}

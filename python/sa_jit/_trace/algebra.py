@@ -1,0 +1,120 @@
+"""Products of arrays, and the factorisations of small matrices."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from .._native import TraceError
+from . import scalars
+from .arrays import (
+    concrete,
+    dense,
+    elementwise,
+    is_symbolic,
+    items,
+    objects,
+    operand,
+    wrapped,
+)
+from .graph import routine
+from .reductions import total
+
+# Elimination with a choice of pivots takes the cube of this in steps for each.
+LARGEST_SYSTEM = 40
+
+
+def matmul(a: Any, b: Any) -> Any:
+    if any(hasattr(each, "toarray") for each in (a, b)):
+        a, b = (each.toarray() if hasattr(each, "toarray") else each for each in (a, b))
+    a, b = operand(a), operand(b)
+    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ValueError(f"the shapes {a.shape} and {b.shape} have no matrix product")
+    if b.ndim == 1:
+        return total(elementwise(scalars.multiply, a, b), -1)
+    if a.ndim == 1:
+        return total(elementwise(scalars.multiply, a[:, None], b), -2)
+    left, right = a[(slice(None),) * a.ndim + (None,)], b[(slice(None),) * (b.ndim - 2) + (None,)]
+    return total(elementwise(scalars.multiply, left, right), -2)
+
+
+@routine("dot")
+def dot(a: Any, b: Any) -> Any:
+    a, b = operand(a), operand(b)
+    if not np.ndim(a) or not np.ndim(b):
+        return elementwise(scalars.multiply, a, b)
+    return matmul(a, b) if b.ndim <= 2 else wrapped(np.dot(items(a), items(b)))
+
+
+@routine("einsum")
+def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
+    inputs, arrow, output = subscripts.replace(" ", "").partition("->")
+    if "." in subscripts:
+        return wrapped(np.einsum(subscripts, *map(items, operands), optimize=True))
+    letters = list(dict.fromkeys(inputs.replace(",", "")))
+    output = output if arrow else "".join(sorted(letter for letter in letters if inputs.count(letter) == 1))
+    order = [*output, *(letter for letter in letters if letter not in output)]
+
+    def spread(own: str, array: Any) -> Any:
+        wanted = "".join(letter for letter in order if letter in own)
+        if wanted != own:
+            places = np.arange(array.size).reshape(array.shape)
+            array = array.ravel()[np.einsum(f"{own}->{wanted}", places)]
+        return array[tuple(slice(None) if letter in own else None for letter in order)] if own else array
+
+    factors = map(spread, inputs.split(","), map(operand, operands))
+    product = functools.reduce(functools.partial(elementwise, scalars.multiply), factors)
+    return total(product, tuple(range(len(output), len(order))))
+
+
+def _eliminated(matrix: Any, right: np.ndarray) -> tuple[Any, Any]:
+    """The determinant and the solution, by Gauss's elimination. The pivots are chosen within the model."""
+    count = len(matrix)
+    if np.shape(matrix) != (count, count) or count > LARGEST_SYSTEM:
+        raise TraceError(f"only one square matrix of up to {LARGEST_SYSTEM} rows can be solved or inverted in a trace")
+    rows, determinant = list(dense(np.hstack([items(matrix), right]))), 1.0
+    if count == 2:
+        (a, b), (c, d) = rows[0][:2], rows[1][:2]
+        determinant = a * d - b * c
+        return determinant, np.stack(
+            [d * rows[0][2:] - b * rows[1][2:], a * rows[1][2:] - c * rows[0][2:]]
+        ) / determinant
+    for k in range(count):
+        for i in (i for i in range(k + 1, count) if not scalars.is_number(rows[i][k], 0)):
+            is_larger = abs(rows[i][k]) > abs(rows[k][k])
+            rows[k], rows[i] = (
+                elementwise(scalars.select, is_larger, rows[i], rows[k]),
+                elementwise(scalars.select, is_larger, rows[k], rows[i]),
+            )
+            determinant = determinant * scalars.select(is_larger, -1.0, 1.0)
+        determinant, rows[k] = determinant * rows[k][k], rows[k] / rows[k][k]
+        for i in (i for i in range(count) if i != k and not scalars.is_number(rows[i][k], 0)):
+            rows[i] = rows[i] - rows[i][k] * rows[k]
+    return determinant, np.stack(rows)[:, count:]
+
+
+@routine("solve")
+def solve(a: Any, b: Any, **_: Any) -> Any:
+    if not is_symbolic(a):
+        return matmul(np.linalg.inv(concrete(a)), b)
+    return _eliminated(a, items(b).reshape(len(b), -1))[1].reshape(np.shape(b))
+
+
+@routine("det")
+def det(a: Any) -> Any:
+    """A small one has no pivots to choose."""
+    a = dense(a)
+    if a.shape in [(2, 2), (3, 3), (4, 4)]:
+        return scalars.summed([(-1) ** k * a[0, k] * det(np.delete(a[1:], k, axis=1)) for k in range(len(a))])
+    return a[0, 0] if a.shape == (1, 1) else _eliminated(a, objects([[]] * len(a)))[0]
+
+
+@routine("cholesky")
+def cholesky(a: Any) -> Any:
+    factor = dense(np.zeros(np.shape(a)))
+    for i, j in zip(*np.tril_indices(len(factor)), strict=True):
+        rest = dense(a)[i, j] - np.sum(factor[i, :j] * factor[j, :j])
+        factor[i, j] = np.sqrt(rest) if i == j else rest / factor[j, j]
+    return factor

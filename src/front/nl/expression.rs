@@ -1,0 +1,192 @@
+//! An `.nl` file's expressions, in which each operator comes before its operands.
+
+use super::cursor::Cursor;
+use super::header::refusal;
+use crate::error::Error;
+use crate::front::operation::apply;
+use crate::ir::func::{EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, SIGN};
+use crate::ir::{Constant, Graph, Id};
+
+#[derive(Clone, Copy)]
+enum Operator {
+    Named(&'static str),
+    Own(fn(&mut Graph, &[Id]) -> Id),
+}
+
+enum Arity {
+    Fixed(usize),
+    /// Their number is on the next line.
+    Listed,
+    /// So many slopes, the breakpoints between them, and the argument.
+    Slopes,
+}
+
+/// From code 37 on.
+const FUNCTIONS: [&str; 17] = [
+    "tanh", "tan", "sqrt", "sinh", "sin", "log10", "ln", "exp", "cosh", "cos", "atanh", "atan2", "atan", "asinh",
+    "asin", "acosh", "acos",
+];
+
+fn truncated(g: &mut Graph, x: Id) -> Id {
+    let sign = g.call(&SIGN, x);
+    let size = g.mul(sign, x);
+    let whole = g.call(&FLOOR, size);
+    g.mul(sign, whole)
+}
+
+fn quotient(g: &mut Graph, x: &[Id]) -> Id {
+    let ratio = g.div(x[0], x[1]);
+    truncated(g, ratio)
+}
+
+fn remainder(g: &mut Graph, x: &[Id]) -> Id {
+    let times = quotient(g, x);
+    let taken = g.mul(times, x[1]);
+    g.sub(x[0], taken)
+}
+
+/// How far the first exceeds the second, or zero.
+fn excess(g: &mut Graph, x: &[Id]) -> Id {
+    let (difference, zero) = (g.sub(x[0], x[1]), g.number(0.0));
+    g.call2(&MAX, difference, zero)
+}
+
+fn not(g: &mut Graph, x: &[Id]) -> Id {
+    let zero = g.number(0.0);
+    g.call2(&EQUAL, x[0], zero)
+}
+
+fn unequal(g: &mut Graph, x: &[Id]) -> Id {
+    let equal = g.call2(&EQUAL, x[0], x[1]);
+    g.one_minus(equal)
+}
+
+/// Pyomo may give any number for a condition.
+fn choice(g: &mut Graph, x: &[Id]) -> Id {
+    match g[x[0]] {
+        crate::ir::Node::Call(f, ..) if [&LESS, &LESS_EQUAL, &EQUAL].contains(&f) => g.select(x[0], x[1], x[2]),
+        _ => {
+            let fails = not(g, x);
+            g.select(fails, x[2], x[1])
+        }
+    }
+}
+
+fn all(g: &mut Graph, x: &[Id]) -> Id {
+    let (no, yes) = (g.number(0.0), g.number(1.0));
+    x.iter().rev().fold(yes, |rest, &first| choice(g, &[first, rest, no]))
+}
+
+fn any(g: &mut Graph, x: &[Id]) -> Id {
+    let (no, yes) = (g.number(0.0), g.number(1.0));
+    x.iter().rev().fold(no, |rest, &first| choice(g, &[first, yes, rest]))
+}
+
+/// It is zero at zero.
+fn piecewise_linear(g: &mut Graph, operands: &[Id]) -> Id {
+    let (x, zero) = (operands[operands.len() - 1], g.number(0.0));
+    let mut terms = vec![g.mul(operands[0], x)];
+    for piece in operands[..operands.len() - 1].windows(3).step_by(2) {
+        let [past, at_zero] = [x, zero].map(|x| excess(g, &[x, piece[1]]));
+        let (turn, run) = (g.sub(piece[2], piece[0]), g.sub(past, at_zero));
+        terms.push(g.mul(turn, run));
+    }
+    g.sum(&terms)
+}
+
+fn operator(code: i32) -> Option<(Operator, Arity)> {
+    use Arity::*;
+    use Operator::*;
+    Some(match code {
+        0..=3 => (Named(["add", "sub", "mul", "div"][code as usize]), Fixed(2)),
+        4 => (Own(remainder), Fixed(2)),
+        5 | 76 | 78 => (Named("pow"), Fixed(2)),
+        6 => (Own(excess), Fixed(2)),
+        11 => (Own(|g, x| g.tree(x.to_vec(), |g, a, b| g.call2(&MIN, a, b)).expect("a list is not empty")), Listed),
+        12 => (Own(|g, x| g.tree(x.to_vec(), |g, a, b| g.call2(&MAX, a, b)).expect("a list is not empty")), Listed),
+        13..=16 => (Named(["floor", "ceil", "abs", "neg"][code as usize - 13]), Fixed(1)),
+        20 => (Own(any), Fixed(2)),
+        21 => (Own(all), Fixed(2)),
+        22..=24 => (Named(["<", "<=", "=="][code as usize - 22]), Fixed(2)),
+        28 => (Own(|g, x| g.call2(&LESS_EQUAL, x[1], x[0])), Fixed(2)),
+        29 => (Own(|g, x| g.call2(&LESS, x[1], x[0])), Fixed(2)),
+        30 => (Own(unequal), Fixed(2)),
+        34 => (Own(not), Fixed(1)),
+        35 | 72 => (Own(choice), Fixed(3)),
+        37..=53 => (Named(FUNCTIONS[code as usize - 37]), Fixed(if code == 48 { 2 } else { 1 })),
+        54 | 59 => (Named("sum"), Listed),
+        55 => (Own(quotient), Fixed(2)),
+        57 => (Own(|g, x| to_places(g, x, |g, x| apply(g, "round", &[x]).expect("it is a function"))), Fixed(2)),
+        58 => (Own(|g, x| to_places(g, x, truncated)), Fixed(2)),
+        64 => (Own(piecewise_linear), Slopes),
+        70 => (Own(all), Listed),
+        71 => (Own(any), Listed),
+        73 => (Named("=="), Fixed(2)),
+        77 => (Own(|g, x| g.powi(x[0], 2)), Fixed(1)),
+        _ => return None,
+    })
+}
+
+/// Keeps so many decimals.
+fn to_places(g: &mut Graph, x: &[Id], whole: fn(&mut Graph, Id) -> Id) -> Id {
+    let ten = g.number(10.0);
+    let scale = g.call2(&crate::ir::func::POW, ten, x[1]);
+    let scaled = g.mul(x[0], scale);
+    let kept = whole(g, scaled);
+    g.div(kept, scale)
+}
+
+fn opening(cursor: &mut Cursor) -> Result<(Operator, usize), Error> {
+    let code = cursor.integer()?;
+    let (operator, arity) = operator(code).ok_or_else(|| match code {
+        56 => refusal("`precision`"),
+        60 | 61 => refusal("`numberof`"),
+        74 | 75 => refusal("`alldiff`"),
+        _ => cursor.error(format!("sa-jit has no operator o{code}")),
+    })?;
+    cursor.end_line()?;
+    if let Arity::Fixed(count) = arity {
+        return Ok((operator, count));
+    }
+    let count = cursor.count()?;
+    if count == 0 {
+        return Err(cursor.error("a list of operands is empty"));
+    }
+    cursor.end_line()?;
+    Ok((operator, if let Arity::Slopes = arity { 2 * count } else { count }))
+}
+
+/// `variables` has the node of each variable, and of each defined one that has been read.
+pub fn read(cursor: &mut Cursor, g: &mut Graph, variables: &[Option<Id>]) -> Result<Id, Error> {
+    // Each open operator, the place of its first operand, and their number.
+    let (mut open, mut operands) = (Vec::<(Operator, usize, usize)>::new(), Vec::new());
+    loop {
+        let leaf = match cursor.letter()? {
+            'o' => {
+                let (operator, count) = opening(cursor)?;
+                open.push((operator, operands.len(), count));
+                continue;
+            }
+            'n' => g.literal(Constant::typed(cursor.real()?)),
+            's' => g.number(cursor.short()?.into()),
+            'l' => g.number(cursor.integer()?.into()),
+            'v' => variables[cursor.index(variables.len(), "variables")?]
+                .ok_or_else(|| cursor.error("a defined variable is used before its definition"))?,
+            'f' | 'h' => return Err(refusal("external functions")),
+            other => return Err(cursor.error(format!("{other:?} cannot begin an expression"))),
+        };
+        cursor.end_line()?;
+        operands.push(leaf);
+        while let Some((operator, first, _)) = open.pop_if(|(_, first, count)| operands.len() == *first + *count) {
+            let result = match operator {
+                Operator::Named(name) => apply(g, name, &operands[first..])?,
+                Operator::Own(operate) => operate(g, &operands[first..]),
+            };
+            operands.truncate(first);
+            operands.push(result);
+        }
+        if open.is_empty() {
+            return Ok(operands[0]);
+        }
+    }
+}

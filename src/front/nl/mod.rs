@@ -1,0 +1,240 @@
+//! Reads AMPL's `.nl` files, as described in David Gay's "Writing .nl Files" (2005).
+
+mod cursor;
+mod expression;
+mod header;
+#[cfg(test)]
+mod tests;
+
+pub use header::Header;
+
+use super::Parsed;
+use crate::error::Error;
+use crate::ir::{Constant, Id};
+use crate::limits;
+use crate::model::Builder;
+use cursor::Cursor;
+use header::refusal;
+
+/// The suffixes in which special ordered sets arrive.
+const SOS: [&str; 4] = ["sosno", "ref", "sos", "sosref"];
+
+/// A row or an objective, as its segments arrive.
+#[derive(Clone, Copy, Default)]
+struct Body {
+    nonlinear: Option<Id>,
+    linear: Option<Id>,
+}
+
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    header: Header,
+    builder: Builder,
+    variables: Vec<Option<Id>>,
+    /// The rows, and the objectives.
+    bodies: [Vec<Body>; 2],
+    maximize: bool,
+    non_zeros: [usize; 2],
+    row_ends: Vec<(f64, f64)>,
+    bounds: Vec<(f64, f64)>,
+}
+
+impl Reader<'_> {
+    fn expression(&mut self) -> Result<Id, Error> {
+        self.cursor.end_line()?;
+        expression::read(&mut self.cursor, &mut self.builder.graph, &self.variables)
+    }
+
+    /// Ends the line, and reads so many of an index and a number, but for the end of the last.
+    fn pairs(&mut self, count: usize, among: usize, things: &str) -> Result<Vec<(usize, f64)>, Error> {
+        let pair =
+            |_| self.cursor.end_line().and_then(|()| Ok((self.cursor.index(among, things)?, self.cursor.real()?)));
+        (0..count).map(pair).collect()
+    }
+
+    fn linear(&mut self, count: usize) -> Result<Id, Error> {
+        let (pairs, mut terms) = (self.pairs(count, self.variables.len(), "variables")?, Vec::new());
+        for (k, factor) in pairs.into_iter().filter(|&(_, factor)| factor != 0.0) {
+            let variable =
+                self.variables[k].ok_or_else(|| self.cursor.error("a variable is used before its definition"))?;
+            terms.push(self.builder.graph.scale(Constant::typed(factor), variable));
+        }
+        Ok(self.builder.graph.sum(&terms))
+    }
+
+    fn ends(&mut self, count: usize) -> Result<Vec<(f64, f64)>, Error> {
+        let cursor = &mut self.cursor;
+        let ends = |_| {
+            cursor.end_line()?;
+            Ok(match cursor.letter()? {
+                '0' => (cursor.real()?, cursor.real()?),
+                '1' => (f64::NEG_INFINITY, cursor.real()?),
+                '2' => (cursor.real()?, f64::INFINITY),
+                '3' => (f64::NEG_INFINITY, f64::INFINITY),
+                '4' => cursor.real().map(|end| (end, end))?,
+                '5' => return Err(refusal("complementarity constraints")),
+                other => return Err(cursor.error(format!("{other:?} is no kind of bound"))),
+            })
+        };
+        (0..count).map(ends).collect()
+    }
+
+    fn suffix(&mut self) -> Result<(), Error> {
+        let (kind, count, name) = (self.cursor.integer()?, self.cursor.count()?, self.cursor.name()?);
+        if SOS.contains(&name) {
+            return Err(refusal("SOS sets (special ordered sets)"));
+        }
+        for _ in 0..count {
+            self.cursor.end_line()?;
+            self.cursor.integer()?;
+            if kind & 4 == 0 { self.cursor.integer().map(f64::from) } else { self.cursor.real() }?;
+        }
+        Ok(())
+    }
+
+    /// Which row or objective a segment is of.
+    fn body(&mut self, letter: char) -> Result<(usize, usize), Error> {
+        let kind = usize::from("OG".contains(letter));
+        let k = self.cursor.index(self.bodies[kind].len(), ["constraints", "objectives"][kind])?;
+        let Body { nonlinear, linear } = self.bodies[kind][k];
+        let is_repeated = if "CO".contains(letter) { nonlinear } else { linear }.is_some();
+        if is_repeated {
+            Err(self.cursor.error(format!("the segment {letter}{k} is there twice")))
+        } else {
+            Ok((kind, k))
+        }
+    }
+
+    fn segment(&mut self) -> Result<(), Error> {
+        let (variables, rows) = (self.header.variables, self.header.rows);
+        match self.cursor.letter()? {
+            letter @ ('C' | 'O') => {
+                let (kind, k) = self.body(letter)?;
+                self.maximize |= letter == 'O' && self.cursor.integer()? != 0 && k == 0;
+                self.bodies[kind][k].nonlinear = Some(self.expression()?);
+                return Ok(());
+            }
+            'V' => {
+                let k = self.cursor.index(self.variables.len(), "variables")?;
+                if self.variables[k].is_some() {
+                    return Err(self.cursor.error(format!("variable {k} is defined twice")));
+                }
+                let (count, _) = (self.cursor.count()?, self.cursor.integer()?);
+                let (linear, nonlinear) = (self.linear(count)?, self.expression()?);
+                self.variables[k] = Some(self.builder.graph.add(nonlinear, linear));
+                return Ok(());
+            }
+            letter @ ('J' | 'G') => {
+                let ((kind, k), count) = (self.body(letter)?, self.cursor.count()?);
+                self.non_zeros[kind] += count;
+                self.bodies[kind][k].linear = Some(self.linear(count)?);
+            }
+            'r' => self.row_ends = self.ends(rows)?,
+            'b' => self.bounds = self.ends(variables)?,
+            'x' => {
+                let count = self.cursor.count()?;
+                for (k, start) in self.pairs(count, variables, "variables")? {
+                    self.builder.variables[k].start = Some(start).filter(|start| start.is_finite());
+                }
+            }
+            'd' => drop(self.cursor.count().and_then(|count| self.pairs(count, rows, "constraints"))?),
+            'k' => {
+                for _ in 0..self.cursor.count()? {
+                    self.cursor.end_line()?;
+                    self.cursor.integer()?;
+                }
+            }
+            'S' => self.suffix()?,
+            'F' => return Err(refusal("external functions")),
+            other => return Err(self.cursor.error(format!("{other:?} cannot begin a segment"))),
+        }
+        self.cursor.end_line()
+    }
+
+    fn check_complete(&self) -> Result<(), Error> {
+        let lacking = [
+            (self.bodies.iter().flatten().any(|body| body.nonlinear.is_none()), "a constraint or an objective"),
+            (self.row_ends.len() < self.header.rows, "the constraints' limits"),
+            (self.bounds.len() < self.header.variables, "the variables' bounds"),
+            (
+                self.non_zeros[0] < self.header.non_zeros[0] || self.non_zeros[1] < self.header.non_zeros[1],
+                "linear terms",
+            ),
+        ];
+        match lacking.iter().find(|(lacks, _)| *lacks) {
+            Some((_, what)) => Err(Error::new(format!("the .nl file lacks {what}, which its header counts"))
+                .with_help("it may have been cut short; write it again")),
+            None => Ok(()),
+        }
+    }
+
+    fn finish(mut self, labels: &[&str]) -> Result<(Header, Parsed), Error> {
+        let (builder, header) = (&mut self.builder, self.header);
+        let values = self.bodies.map(|bodies| {
+            let value = |body: &Body| {
+                [body.nonlinear, body.linear].into_iter().flatten().reduce(|a, b| builder.graph.add(a, b))
+            };
+            bodies.iter().filter_map(value).collect::<Vec<Id>>()
+        });
+        for (j, (&value, &(lower, upper))) in values[0].iter().zip(&self.row_ends).enumerate() {
+            let label = labels.get(j).map_or_else(|| format!("c[{j}]"), ToString::to_string);
+            if lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY {
+                builder.row_between(label, value, lower, upper);
+            } else {
+                let never = builder.graph.number(1.0);
+                builder.row_between(label, never, 0.0, 0.0);
+            }
+        }
+        let mut warnings = Vec::new();
+        for (k, &(lower, upper)) in self.bounds.iter().enumerate() {
+            let is_integer = header.integers.iter().any(|places| places.contains(&k));
+            let (lower, upper) =
+                if header.binaries.contains(&k) { (lower.max(0.0), upper.min(1.0)) } else { (lower, upper) };
+            let mut variable = builder.variables[k].clone();
+            // To a modelling language, bounds that contradict each other make an infeasible model and no error.
+            match variable.narrow_to(lower, upper, is_integer) {
+                Ok(()) => builder.variables[k] = variable,
+                Err(why) => {
+                    let never = builder.graph.number(1.0);
+                    builder.row_between(why.message().into(), never, 0.0, 0.0);
+                }
+            }
+        }
+        if let Some(&objective) = values[1].first() {
+            builder.objective(objective, self.maximize);
+        }
+        warnings
+            .extend((header.objectives > 1).then(|| "the file has several objectives, and the first is used".into()));
+        Ok((header, Parsed { model: self.builder.finish(), warnings, ..Parsed::default() }))
+    }
+}
+
+/// `names` and `labels` are the texts of the `.col` and the `.row` file, or empty.
+pub fn read(bytes: &[u8], names: &str, labels: &str) -> Result<(Header, Parsed), Error> {
+    if bytes.len() > limits::NL_BYTES {
+        return Err(Error::new(format!("the .nl file is longer than {} MiB", limits::NL_BYTES >> 20)));
+    }
+    let mut cursor = Cursor::new(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes));
+    let header = Header::read(&mut cursor)?;
+    let [names, labels] = [names, labels].map(|text| text.lines().collect::<Vec<_>>());
+    let distinct = names.iter().take(header.variables).collect::<rustc_hash::FxHashSet<_>>().len();
+    if (!names.is_empty() && distinct < header.variables) || (1..header.rows).contains(&labels.len()) {
+        return Err(Error::new("the .col or .row file has too few names for the .nl file")
+            .with_help("it may be of another model; write them all again, or remove it"));
+    }
+    let mut builder = Builder::default();
+    let mut variables = vec![None; header.variables + header.definitions];
+    for k in 0..header.variables {
+        builder.variable(&names.get(k).map_or_else(|| format!("x[{k}]"), ToString::to_string));
+        variables[k] = Some(builder.graph.input(k));
+    }
+    let bodies = [header.rows, header.objectives].map(|count| vec![Body::default(); count]);
+    let (row_ends, bounds) = (Vec::new(), Vec::new());
+    let mut reader =
+        Reader { cursor, header, builder, variables, bodies, maximize: false, non_zeros: [0; 2], row_ends, bounds };
+    while !reader.cursor.is_at_end() {
+        reader.segment()?;
+    }
+    reader.check_complete()?;
+    reader.finish(&labels)
+}
