@@ -45,7 +45,7 @@ fn bad_options_and_files_are_named() {
         (DISC, "json=1", "`json`"),
         (DISC, "time=soon", "soon"),
         (DISC, "prove=2", "`prove`"),
-        (&DISC[..150], "", "ends too early"),
+        (&DISC[..150], "", "cut short"),
     ] {
         let (status, printed, solution) = solved(model, &[], option);
         assert!(status == 2 && printed.contains(cause) && solution.is_empty(), "{printed}");

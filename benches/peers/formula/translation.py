@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 
 from .syntax import Node, Program
 from .vocabulary import ARITY, CONSTANTS, FOLDS, LIBRARY, TEMPLATES, FormulaError
+
+# A sum that is typed out is as deep as it is long.
+sys.setrecursionlimit(100_000)
 
 _Value = float | str  # a constant, or Python code
 _Scope = Mapping[str, _Value]

@@ -220,7 +220,7 @@ impl<'a> Expander<'a> {
             return Ok(Value::Node(known));
         }
         let count = open.rows.count;
-        self.budget.spend(count as u64, span)?;
+        self.budget.expect((count * (1 + open.rows.sources.len())) as u64, span)?;
         let mut places = vec![0; count];
         for (&key, &length) in keys.iter().zip(&lengths) {
             let indices = match key {

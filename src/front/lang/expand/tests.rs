@@ -69,6 +69,14 @@ fn loops_have_the_values_and_derivatives_of_their_sums() {
 }
 
 #[test]
+fn a_long_column_makes_a_loop_unasked() {
+    let context = Context { columns: vec![("y".into(), (0..60_000).map(f64::from).collect())], ..Context::default() };
+    for text in ["sum(ln(s) + (y - m)^2/(2s^2))", "sum((y[i] - m)^2, i = 1..len(y))"] {
+        assert!(read(text, &context).unwrap().formula.nodes.len() < 20, "{text}");
+    }
+}
+
+#[test]
 fn loops_are_refused_as_their_sums_are() {
     for text in
         ["sum(x t[i + 1], i = 1..30)", "sum(x t + [1, 2])", "sum(x t[1..29] + u)", "sum(x t[i/2], i = 2..30)", "sum(x)"]
