@@ -20,7 +20,6 @@ COUNTERS = [
 
 
 def build_release() -> Path:
-    """It shares the build folder, to reuse the dependencies, and so the current program is put back afterwards."""
     folder = PROGRAM.parent.parent / RELEASE
     if not (folder / "sa-jit").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -29,10 +28,8 @@ def build_release() -> Path:
         for name, before, line in COUNTERS:
             head, tail = (folder / name).read_text().split(before)
             (folder / name).write_text(f"{head}{line}\n{before}{tail}")
-        build = ["cargo", "build", "--release", "--quiet", "--target-dir", str(folder.parent)]
-        subprocess.run(build, cwd=folder, check=True)
-        shutil.copy(PROGRAM, folder)
-        subprocess.run(build, cwd=ROOT, check=True)
+        subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", "target"], cwd=folder, check=True)
+        shutil.copy(folder / "target/release/sa-jit", folder)
     return folder / "sa-jit"
 
 

@@ -11,6 +11,7 @@ import annealing
 import control
 import evidence
 import fitting
+import kinetics
 import mapping
 import porting
 import proving
@@ -28,6 +29,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "landscapes": mapping.landscapes,
     "proofs": proving.beside_scip,
     "fits": fitting.fits,
+    "equations": kinetics.equations,
+    "local": kinetics.local,
     "constraints": fitting.constraints,
     "control": control.beside_ipopt,
     "scripting": scripting.sweep_and_calls,

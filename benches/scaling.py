@@ -27,6 +27,18 @@ def rows(folder: Path, size: int) -> list[object]:
     return ["fit", "y ~ a exp(-b x) + c", folder / "rows.csv"]
 
 
+def groups(folder: Path, size: int) -> list[object]:
+    random = np.random.default_rng(0)
+    group, x = np.repeat(np.arange(size), 200), np.tile(np.linspace(0, 10, 200), size)
+    y = (2 + np.sin(group)) * np.exp(-(1 + np.cos(group) / 2) * x) + 1 + random.normal(0, 0.1, len(x))
+    np.savetxt(folder / "groups.csv", np.column_stack([group, x, y]), fmt="%.9g", delimiter=",", header="g,x,y")
+    return ["fit", "y ~ a[g] exp(-b[g] x) + c", folder / "groups.csv"]
+
+
+def courses(folder: Path, size: int) -> list[object]:
+    return ["fit", "u' = b (c - u); u(0) = a; y ~ u(x)", rows(folder, size)[-1]]
+
+
 def likelihood(folder: Path, size: int) -> list[object]:
     np.savetxt(folder / "y.csv", np.random.default_rng(0).normal(5, 2, size), fmt="%.9g", header="y", comments="")
     return ["s > 0; sum(ln(s) + (y - m)^2/(2s^2))", "--data", folder / "y.csv"]
@@ -46,6 +58,8 @@ JOBS: list[tuple[str, int, Command]] = [
     ("variables, minimised", 10_000, from_text(lambda size: f"sum(x[i]^4 - 3x[i]^2 + x[i]/i, i = 1..{size})")),
     ("rows of a likelihood", 100_000, likelihood),
     ("rows of a fit", 100_000, rows),
+    ("groups of a fit", 40, groups),
+    ("rows of a differential equation", 100_000, courses),
     ("rows of a sweep", 1_000, lambda _, size: ["x^4 - 3x^2 + a x", "--sweep", f"a=-1:1:{size}"]),
 ]
 

@@ -170,6 +170,11 @@ impl Budget {
         Self { deadline: self.deadline.map(|end| end.min(now + share * (end - now))), ..self.clone() }
     }
 
+    /// A share of the work, and of the time that is left.
+    pub fn share(&self, share: f64) -> Self {
+        self.share_of_time(share).with_work((share * self.work as f64) as u64)
+    }
+
     /// The same, with a little more time, for the finish that turns what was found into an answer.
     pub fn with_grace(&self) -> Self {
         Self { deadline: self.deadline.map(|end| end + GRACE), ..self.clone() }

@@ -64,6 +64,8 @@ mod roots;
 
 mod theory;
 
+mod ode;
+
 mod fit;
 
 mod api;
@@ -74,7 +76,7 @@ pub use error::Error;
 pub use front::table::Table;
 #[doc(hidden)]
 pub use front::trace::Trace;
-pub use outcome::{Basis, Kind, Method, Sense, Status, Stop, Verdict};
+pub use outcome::{Basis, Kind, Loss, Method, Sense, Status, Stop, Verdict};
 
 #[cfg(test)]
 mod testing;

@@ -27,5 +27,11 @@ pub const TAIL_STEPS: f64 = 1e11;
 pub const TABLE_BYTES: usize = 512 << 20;
 pub const TABLE_CELLS: usize = 50_000_000;
 pub const TABLE_COLUMNS: usize = 10_000;
-/// Of a model that is fitted.
-pub const PARAMETERS: usize = 200;
+/// Of a model that is fitted: in all, and those that one row can read.
+pub const PARAMETERS: usize = 1_000;
+pub const PARAMETERS_OF_A_ROW: usize = 200;
+pub const RESPONSES: usize = 200;
+/// Of its differential equations.
+pub const STATES: usize = 200;
+/// Their states, times their parameters, times the times at which they are read.
+pub const SENSITIVITIES: usize = 100_000_000;

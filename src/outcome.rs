@@ -40,6 +40,18 @@ words! {
 }
 
 words! {
+    /// How a fit counts a residual `r`, with `z = (r/S)^2` for the scale `S`. Each is `z` for small residuals.
+    Loss {
+        /// `2 sqrt(z) - 1` past `z = 1`.
+        Huber = "huber",
+        /// `ln(1 + z)`.
+        Cauchy = "cauchy",
+        /// `2 (sqrt(1 + z) - 1)`.
+        SoftL1 = "soft_l1",
+    }
+}
+
+words! {
     /// Which way the objective is pushed.
     Sense {
         /// Towards its lowest value.
@@ -133,11 +145,24 @@ words! {
     }
 }
 
+/// `noun` says what kind of word it should have been.
+fn parse_word<T: serde::de::DeserializeOwned>(word: &str, noun: &str) -> Result<T, crate::error::Error> {
+    let word = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(word);
+    T::deserialize(word).map_err(|why| crate::error::Error::new(why.to_string().replace("variant", noun)))
+}
+
 impl std::str::FromStr for Method {
     type Err = crate::error::Error;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let name = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(name);
-        Self::deserialize(name).map_err(|why| Self::Err::new(why.to_string().replace("variant", "method")))
+        parse_word(name, "method")
+    }
+}
+
+impl std::str::FromStr for Loss {
+    type Err = crate::error::Error;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        parse_word(name, "loss")
     }
 }

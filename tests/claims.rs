@@ -144,3 +144,10 @@ fn a_variable_on_its_bound_does_not_hide_a_better_point_nearby() {
     assert!(solution.lower().unwrap() <= truth && truth <= solution.upper().unwrap(), "{solution}");
     assert!(!solution.proved() || solution.value().unwrap() - truth <= 1e-9 * truth.abs(), "{solution}");
 }
+
+#[test]
+fn a_long_sum_may_be_undefined_on_part_of_its_box() {
+    let found = solve("x in [-5, 5]; sum(sqrt(x + i), i = 1..60000)");
+    let truth: f64 = (0..60000).map(|i| f64::from(i).sqrt()).sum();
+    assert!((found.value().unwrap() / truth - 1.0).abs() < 1e-9, "{found}");
+}

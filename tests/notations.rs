@@ -9,6 +9,7 @@ const SAME: &[(&str, &str)] = &[
     ("import numpy as np\ndef f(x, y):\n    r = x**2 + y**2\n    return np.exp(-r) + r", "exp(-x^2 - y^2) + x^2 + y^2"),
     ("x if x > 1 else 2*x if (x > 0) else 0", "if(x > 1, x, if(x > 0, 2x, 0))"),
     ("Piecewise((x**2, (x < 1) & (y > 0)), (Abs(x), True)) + sec(y)", "if(x < 1 and y > 0, x^2, abs(x)) + 1/cos(y)"),
+    ("@(z) z(1)^2 - z(2); z(2) in [0, 3]", "z[1]^2 - z[2]; z[2] in [0, 3]"),
     ("f = @(x) x(1).^2 + ...\n 2.^x(2); % a note (", "x[1]^2 + 2^x[2]"),
     (
         "f[x_, y_] := ArcTan[x, y] Cos[2 Pi x] + E^-x + Log[2, y] + 1.5*^-3",

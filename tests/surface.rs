@@ -267,3 +267,36 @@ fn nl_files_are_read_and_bounds_are_given() -> Result<(), Error> {
     assert!(solution.ends_with("objno 0 0\n"));
     Ok(())
 }
+
+#[test]
+fn fits_have_intervals_losses_curves_and_stacked_tables() -> Result<(), Error> {
+    use sa_jit::{Alternative, Curves, Loss, Series};
+    let losses: [Loss; 3] = [Loss::Huber, Loss::Cauchy, "soft_l1".parse()?];
+    assert_eq!(json!(losses), json!(["huber", "cauchy", "soft_l1"]));
+    let table = || Table::parse("x,y\n0,1\n1,3\n2,2\n3,4\n");
+    let options = Options::new().sigmas(&["2"]).loss(Loss::Huber).loss_scale(9.0).ci(95.0).local(true);
+    let fit = Problem::builder("c = 2a; y ~ a + b x").data(table()?).stack(table()?).show("c").fit(&options)?;
+    result!(Fit, fit; covariance: &[Vec<Option<f64>>], correlation: &[Vec<Option<f64>>], ci: Option<f64>,
+        intervals: Option<&std::collections::BTreeMap<String, [Option<f64>; 2]>>, alternatives: &[Alternative],
+        shown_errors: Option<&Values>, reduced_chi_squared: Option<f64>, aic: Option<f64>, bic: Option<f64>,
+        loss: Option<f64>, loss_function: Option<Loss>, loss_scale: Option<f64>, local: bool);
+    let _: fn(&Alternative) -> &Values = Alternative::parameters;
+    let _: fn(&Alternative) -> f64 = Alternative::rss;
+    let (curves, mut csv): (&Curves, Vec<u8>) = (fit.curves().unwrap(), Vec::new());
+    let predicted: Vec<(String, Vec<f64>)> = curves.predict(&Table::new().column("x", &[10.0])?)?;
+    near(predicted[0].1[0], 9.3);
+    let written: std::io::Result<()> = curves.write_csv(&mut csv);
+    assert!(written.is_ok() && csv.starts_with(b"x,y,"));
+    getters!(*fit.drawing().unwrap(); x_title: &str, complex: bool, series: &[Series]);
+    getters!(fit.drawing().unwrap().series()[0]; title: &str, group: &str, rows: &[[f64; 4]], curve: &[[f64; 4]],
+        components: &[(String, Vec<f64>)]);
+    #[cfg(feature = "files")]
+    let _: Table = Table::read(b"x,y\n1,2\n", None::<&str>, Some((1u64, 2u64)))?;
+    Ok(())
+}
+
+#[test]
+fn a_drawing_opens_without_its_series() {
+    let drawing: Drawing = serde_json::from_value(json!({"x": "t", "rows": [[0, 1, 1]], "curve": [[0, 1]]})).unwrap();
+    assert!(drawing.series().is_empty() && drawing.rows().len() == 1);
+}

@@ -9,7 +9,7 @@ from time import monotonic
 from typing import Any, Literal
 
 from . import _inputs, _native
-from ._inputs import Columns
+from ._inputs import Data
 from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
 
 Numbers = Mapping[str, float]
@@ -25,13 +25,18 @@ def _items(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
 
 
 def _source(
-    text: Any, set: Settings | None, show: str | Iterable[str], data: Columns | None, column: Mapping[str, Any] | None
+    text: Any,
+    set: Settings | None,
+    show: str | Iterable[str],
+    data: Data | None,
+    column: Mapping[str, Any] | None,
+    *part: Any,
 ) -> tuple[Any, ...]:
     return (
         _inputs.formula(text),
         [(name, _inputs.setting(name, value)) for name, value in _items(set)],
         [show] if isinstance(show, str) else list(show),
-        None if data is None else _inputs.columns(data),
+        None if data is None else _inputs.table(data, *part),
         [(name, str(header)) for name, header in _items(column)],
     )
 
@@ -71,7 +76,7 @@ class Problem(_native.Compiled):
         bounds: Any = None,
         set: Settings | None = None,
         show: str | Iterable[str] = (),
-        data: Columns | None = None,
+        data: Data | None = None,
         column: Mapping[str, str | int] | None = None,
     ) -> Problem:
         return cls._from_source(_source(problem, set, show, data, column), None, _inputs.pairs(bounds))
@@ -245,7 +250,7 @@ def minimize(
     integrality: Any = None,
     set: Settings | None = None,
     show: str | Iterable[str] = (),
-    data: Columns | None = None,
+    data: Data | None = None,
     column: Mapping[str, str | int] | None = None,
     **options: Any,
 ) -> Solution:
@@ -271,25 +276,35 @@ def minimize(
 
 def fit(
     model: Any,
-    data: Columns,
+    data: Data,
     *,
     set: Settings | None = None,
     show: str | Iterable[str] = (),
     column: Mapping[str, str | int] | None = None,
-    sigma: str | None = None,
+    sheet: str | None = None,
+    lines: tuple[int, int] | None = None,
+    sigma: str | Sequence[str] | None = None,
     absolute_sigma: bool = False,
+    loss: Literal["huber", "cauchy", "soft_l1"] | None = None,
+    loss_scale: float | None = None,
+    ci: float | None = None,
     start: Numbers | None = None,
+    local: bool = False,
     time: float | None = None,
     seed: int | None = None,
     threads: int | None = None,
 ) -> Fit:
     """Fits a model such as "y ~ a exp(-b x)" by least squares, with no start values.
 
-    Names that are not columns of `data` are parameters. `sigma` names a column of uncertainties, which count as
-    relative unless `absolute_sigma` is true. Rows with a missing value are left out, with a warning.
+    `data` has columns, or is the path of a table or a workbook, or a list of paths to stack. Names that are not columns
+    are parameters. `sigma` is a column or a formula of uncertainties, or one for each `~`. They count as relative
+    unless `absolute_sigma` is true. `ci=95` adds profile intervals, and `local` only descends from `start`. Rows with
+    a missing value are left out, with a warning.
     """
-    options = dict(sigma=sigma, absolute_sigma=absolute_sigma, start=start, time=time, seed=seed, threads=threads)
-    return Fit(*_native.fit(_source(model, set, show, data, column), options))
+    source = _source(model, set, show, data, column, sheet, lines)
+    weighting = dict(sigma=sigma, absolute_sigma=absolute_sigma, loss=loss, loss_scale=loss_scale)
+    options = dict(weighting, ci=ci, start=start, local=local, time=time, seed=seed, threads=threads)
+    return Fit(*_native.fit(source, options))._with_model(source, weighting)
 
 
 def solve(
@@ -297,7 +312,7 @@ def solve(
     *,
     set: Settings | None = None,
     show: str | Iterable[str] = (),
-    data: Columns | None = None,
+    data: Data | None = None,
     column: Mapping[str, str | int] | None = None,
     time: float | None = None,
     seed: int | None = None,

@@ -5,7 +5,9 @@ NumPy is imported only where it is needed, since it takes longer to load than mo
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from ._native import FormulaError
@@ -16,6 +18,9 @@ class Columns(Protocol):
 
     def keys(self) -> Iterable[Any]: ...
     def __getitem__(self, header: Any, /) -> Any: ...
+
+
+Data = Columns | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def _is_series(values: Any) -> bool:
@@ -48,8 +53,15 @@ def _cells(header: object, values: Any) -> Any:
     return ["" if cell is np.ma.masked else str(cell) for cell in array]
 
 
-def columns(data: Columns) -> list[tuple[str, Any]]:
-    """Each header, with its cells."""
+def table(data: Any, sheet: str | None = None, lines: tuple[int, int] | None = None) -> Any:
+    """Each header with its cells; or the bytes of files, with the part of them to read."""
+    if not hasattr(data, "keys"):
+        paths = data if isinstance(data, (list, tuple)) else [data]
+        if not paths or not all(isinstance(path, (str, os.PathLike)) for path in paths):
+            raise TypeError(f"data are a mapping of columns, a path or a list of paths, not {type(data).__name__}")
+        return [Path(path).read_bytes() for path in paths], sheet, None if lines is None else tuple(lines)
+    if sheet is not None or lines is not None:
+        raise FormulaError("`sheet` and `lines` need a file")
     headers = list(data.keys())
     aligned = _aligned([data[header] for header in headers])
     return [(str(header), _cells(header, values)) for header, values in zip(headers, aligned, strict=True)]

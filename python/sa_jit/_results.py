@@ -1,11 +1,14 @@
 """Results, as views of their JSON. `_results.pyi` lists each one's attributes."""
 
 import json
+import os
 import warnings
 from typing import Any
 
+from . import _inputs, _native
+
 # The objects under these keys map names to numbers, and stay dicts.
-_BY_NAME = {"point", "start", "shown", "parameters", "std_errors", "mean", "variance"}
+_BY_NAME = {"point", "start", "shown", "parameters", "std_errors", "shown_errors", "intervals", "mean", "variance"}
 
 
 def _view(value: Any) -> Any:
@@ -101,6 +104,45 @@ class Sample(Result):
 
 class Fit(Result):
     """The parameters that fit a table best."""
+
+    parameters: dict[str, float]
+    # A result that an earlier release pickled has none.
+    _model: tuple[Any, dict[str, Any]] | None = None
+
+    def _with_model(self, source: Any, options: dict[str, Any]) -> "Fit":
+        self._model = source, options | {"start": self.parameters, "local": True}
+        return self
+
+    def _again(self) -> tuple[Any, dict[str, Any]]:
+        """The model is not kept compiled, so that a fit pickles. A descent from its own parameters brings it back."""
+        if self._model is None:
+            raise _native.FormulaError("this fit was stored without its model; fit it again")
+        return self._model
+
+    def predict(self, data: Any) -> Any:
+        """The model's values on these columns: an array, or with several `~` a dict of arrays by their left sides."""
+        import numpy as np
+
+        source, options = self._again()
+        headers = [str(header) for header in data.keys()] if hasattr(data, "keys") else None
+        names = [(name, header) for name, header in source[4] if headers is None or header in headers]
+        values: dict[str, Any] = {}
+        for label, own in _native.predict(source, options, _inputs.table(data), names):
+            if label.startswith("im(") and f"re({label[3:]}" in values:
+                values[label[3:-1]] = values.pop(f"re({label[3:]}") + 1j * np.array(own)
+            else:
+                values[label] = np.array(own)
+        return values if len(values) > 1 else values.popitem()[1]
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draws the data, the curve with its confidence band, and the residuals, as SVG."""
+        if not os.fspath(path).lower().endswith(".svg"):
+            raise _native.FormulaError("a figure is written as SVG, so its path must end in .svg")
+        _native.save(*self._again(), path, True)
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Writes each row's data, fit, residual and 95% confidence band."""
+        _native.save(*self._again(), path, False)
 
 
 class Roots(Result):

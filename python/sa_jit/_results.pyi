@@ -1,3 +1,4 @@
+from os import PathLike
 from typing import Any, type_check_only
 
 import numpy as np
@@ -215,15 +216,36 @@ class Sample(Result):
 class Fit(Result):
     parameters: dict[str, float]
     std_errors: dict[str, float | None]
+    covariance: list[list[float | None]]
+    correlation: list[list[float | None]]
+    intervals: dict[str, list[float | None]] | None
+    ci: float | None
+    alternatives: list[Alternative]
     shown: dict[str, float | None]
+    shown_errors: dict[str, float | None] | None
     rss: float
+    reduced_chi_squared: float | None
+    aic: float | None
+    bic: float | None
+    loss: float | None
+    loss_function: str | None
+    loss_scale: float | None
     rows: int
     degrees_of_freedom: int
     r_squared: float | None
     columns: list[str]
     sigma: str | None
     absolute_sigma: bool
+    local: bool
     run: Run
+    def _with_model(self, source: Any, options: dict[str, Any]) -> Fit: ...
+    def predict(self, data: Any) -> Any: ...
+    def plot(self, path: str | PathLike[str]) -> None: ...
+    def to_csv(self, path: str | PathLike[str]) -> None: ...
+
+class Alternative(Record):
+    parameters: dict[str, float]
+    rss: float
 
 class Roots(Result):
     roots: list[Root]

@@ -112,28 +112,45 @@ impl Source<'_> {
     }
 }
 
+#[derive(FromPyObject)]
+enum Data<'py> {
+    Columns(Vec<(String, Column<'py>)>),
+    /// Each one's bytes, and the sheet and the lines to read.
+    Files(Vec<Vec<u8>>, Option<String>, Option<(u64, u64)>),
+}
+
+impl Data<'_> {
+    fn tables(&self, names: &[(String, String)]) -> Result<Vec<Table>, Error> {
+        let tables = match self {
+            Self::Files(files, sheet, lines) => {
+                files.iter().map(|bytes| Table::read(bytes, sheet.as_deref(), *lines)).collect()
+            }
+            Self::Columns(columns) => {
+                vec![columns.iter().try_fold(Table::new(), |table, (header, column)| match column {
+                    Column::Numbers(numbers) => table.column(header, &numbers.as_array().to_vec()),
+                    Column::Cells(cells) => table.text_column(header, cells),
+                })]
+            }
+        };
+        tables
+            .into_iter()
+            .map(|table| names.iter().try_fold(table?, |table, (name, header)| table.name(name, header)))
+            .collect()
+    }
+}
+
 /// Its text, settings, names to show, columns and names for columns.
 #[derive(FromPyObject)]
-struct Formula<'py>(
-    String,
-    Vec<(String, Setting<'py>)>,
-    Vec<String>,
-    Option<Vec<(String, Column<'py>)>>,
-    Vec<(String, String)>,
-);
+struct Formula<'py>(String, Vec<(String, Setting<'py>)>, Vec<String>, Option<Data<'py>>, Vec<(String, String)>);
 
 impl Formula<'_> {
     fn builder(&self) -> Result<Builder, Error> {
-        let Self(text, set, show, columns, names) = self;
+        let Self(text, set, show, data, names) = self;
         let builder =
             set.iter().try_fold(sa_jit::Problem::builder(text), |builder, (name, value)| value.apply(name, builder))?;
         let builder = show.iter().fold(builder, |builder, name| builder.show(name));
-        let Some(columns) = columns else { return Ok(builder) };
-        let table = columns.iter().try_fold(Table::new(), |table, (header, column)| match column {
-            Column::Numbers(numbers) => table.column(header, &numbers.as_array().to_vec()),
-            Column::Cells(cells) => table.text_column(header, cells),
-        })?;
-        Ok(builder.data(names.iter().try_fold(table, |table, (name, header)| table.name(name, header))?))
+        let Some(data) = data else { return Ok(builder) };
+        Ok(data.tables(names)?.into_iter().fold(builder, Builder::stack))
     }
 }
 
@@ -160,7 +177,11 @@ fn with_option(options: Options, name: &str, value: &Bound<'_, PyAny>) -> PyResu
         "exact" => options.exact(value.extract()?),
         "method" => options.method(value.extract::<&str>()?.parse().map_err(refusal)?),
         "seed" => options.seed(value.extract()?),
-        "sigma" => options.sigma(value.extract()?),
+        "sigma" => options.sigmas(&value.extract::<String>().map(|one| vec![one]).or_else(|_| value.extract())?),
+        "loss" => options.loss(value.extract::<&str>()?.parse().map_err(refusal)?),
+        "loss_scale" => options.loss_scale(value.extract()?),
+        "ci" => options.ci(value.extract()?),
+        "local" => options.local(value.extract()?),
         "start" => {
             let mut items = value.call_method0("items")?.try_iter()?;
             items.try_fold(options, |options, item| {
@@ -194,7 +215,10 @@ fn run<T: Send>(keywords: &Bound<'_, PyDict>, work: impl FnOnce(&Options) -> Res
             let (alive, ended) = mpsc::channel::<()>();
             let worker = std::thread::Builder::new().spawn_scoped(scope, move || (work(&options), alive).0)?;
             while ended.recv_timeout(Duration::from_millis(50)) == Err(mpsc::RecvTimeoutError::Timeout) {
-                Python::attach(|py| py.check_signals()).inspect_err(|_| cancelled.store(true, Relaxed))?;
+                // A daemon thread can outlive the interpreter, and `attach` would then panic.
+                let signals = Python::try_attach(|py| py.check_signals());
+                cancelled.fetch_or(!matches!(signals, Some(Ok(()))), Relaxed);
+                signals.transpose()?;
             }
             worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(refusal)
         })
@@ -292,6 +316,33 @@ fn fit(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
     run(keywords, |options| printed!(builder.fit(options)))
 }
 
+/// Each response's label and its values on other data.
+#[pyfunction]
+fn predict(
+    source: Source<'_>,
+    keywords: &Bound<'_, PyDict>,
+    data: Data<'_>,
+    names: Vec<(String, String)>,
+) -> PyResult<Vec<(String, Vec<f64>)>> {
+    let (builder, tables) = (source.builder().map_err(refusal)?, data.tables(&names).map_err(refusal)?);
+    run(keywords, |options| {
+        builder
+            .fit(options)?
+            .curves()
+            .zip(tables.first())
+            .map_or(Ok(Vec::new()), |(curves, table)| curves.predict(table))
+    })
+}
+
+/// Writes a fit's figure, or else its table of residuals.
+#[pyfunction]
+fn save(source: Source<'_>, keywords: &Bound<'_, PyDict>, path: std::path::PathBuf, is_figure: bool) -> PyResult<()> {
+    let builder = source.builder().map_err(refusal)?;
+    let fit = answer::Answer::Fit(run(keywords, |options| builder.fit(options))?);
+    let (table, figure) = if is_figure { (None, Some(&*path)) } else { (Some(&*path), None) };
+    commands::save(&fit, table, figure).map_err(|failure| pyo3::exceptions::PyOSError::new_err(failure.message))
+}
+
 #[pyfunction]
 fn solve(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
     let builder = source.builder().map_err(refusal)?;
@@ -307,5 +358,5 @@ fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Compiled, FormulaError, TraceError, command, fit, solve};
+    use super::{Compiled, FormulaError, TraceError, command, fit, predict, save, solve};
 }

@@ -1,8 +1,11 @@
 """How the package behaves in its process: threads, signals and memory."""
 
+import os
 import subprocess
 import sys
 import textwrap
+
+import pytest
 
 
 def output_of(script):
@@ -47,3 +50,37 @@ def test_numpy_is_loaded_only_when_needed():
         print("numpy" in sys.modules, sa_jit.Problem("x^2").gradient(3))
     """
     assert output_of(script) == "False [6.]"
+
+
+def test_a_daemon_thread_that_is_still_searching_lets_the_interpreter_end_quietly():
+    script = """
+        import os, threading, time, sa_jit
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        os.dup2(1, 2)
+        os.slow_to_end = Slow()
+        threading.Thread(target=sa_jit.minimize, args=["x^4 - 3x^2"], kwargs=dict(E=1, steps=2**50), daemon=True).start()
+        time.sleep(0.2)
+    """
+    assert output_of(script) == ""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_that_forks_while_a_thread_compiles_can_solve_in_the_child():
+    script = """
+        import itertools, os, signal, threading, sa_jit
+        def compile_for_ever():
+            for k in itertools.count(2):
+                sa_jit.Problem(f"x^{k % 500 + 2} + y").gradient([1, 1])
+        sa_jit.Problem("x").gradient(1)
+        threading.Thread(target=compile_for_ever, daemon=True).start()
+        statuses = set()
+        for _ in range(100):
+            if (child := os.fork()) == 0:
+                signal.alarm(30)
+                os._exit(round(sa_jit.minimize("(x - 1)^4 + 7").value))
+            statuses.add(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        print(statuses)
+    """
+    assert output_of(script) == "{7}"

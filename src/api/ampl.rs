@@ -2,6 +2,7 @@
 
 use super::problem::Source;
 use super::{Builder, Constraint, Options, Problem, Values, text};
+use crate::claims::optimum::is_status_proved;
 use crate::error::Error;
 use crate::front::{Parsed, nl};
 use crate::model::Row;
@@ -76,11 +77,11 @@ impl Nl {
         let ((code, words), point, constraints, warnings) = if prove {
             let (proof, outcome) = problem.proving(options)?;
             let constraints = problem.constraints_of(&outcome)?;
-            let is_proved = proof.proved && (proof.attained == Some(true) || proof.status != Status::Minimum);
+            let is_proved = is_status_proved(proof.status, proof.proved, proof.attained);
             (judged(proof.status, is_proved, proof.proved), proof.point, constraints, proof.warnings)
         } else {
             let found = problem.minimize(options)?;
-            let is_proved = found.proved && (found.attained == Some(true) || found.status != Status::Minimum);
+            let is_proved = is_status_proved(found.status, found.proved, found.attained);
             let is_cut_short = found.run.stop == Stop::Interrupted || found.target_met == Some(false);
             (judged(found.status, is_proved, !is_cut_short), found.point, found.constraints, found.warnings)
         };

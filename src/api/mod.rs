@@ -27,7 +27,7 @@ mod values;
 pub use ampl::Nl;
 pub use constraints::Constraint;
 pub use evaluate::Evaluation;
-pub use fit::{Drawing, Fit};
+pub use fit::{Alternative, Curves, Drawing, Fit, Series};
 pub use landscape::{CriticalPoint, Escape, Landscape};
 pub use options::Options;
 pub use problem::{Builder, Problem};

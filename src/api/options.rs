@@ -3,7 +3,7 @@
 use crate::budget::{Budget, Progress, Watcher};
 use crate::error::Error;
 use crate::limits;
-use crate::outcome::Method;
+use crate::outcome::{Loss, Method};
 use std::time::Instant;
 
 /// How to run a command. Every option has a default, and each command reads only those that apply to it.
@@ -31,7 +31,11 @@ pub struct Options {
     pub(crate) tol: Option<f64>,
     pub(crate) times: Vec<f64>,
     pub(crate) exact: bool,
-    pub(crate) sigma: Option<String>,
+    pub(crate) sigmas: Vec<String>,
+    pub(crate) loss: Option<Loss>,
+    pub(crate) loss_scale: Option<f64>,
+    pub(crate) ci: Option<f64>,
+    pub(crate) local: bool,
     pub(crate) absolute_sigma: bool,
     pub(crate) std_errors: bool,
     pub(crate) schedule: Option<String>,
@@ -100,6 +104,12 @@ impl Options {
         entropy: f64,
         /// The discount rate `rho` in the HJB equation.
         discount: f64,
+        /// For a fit, a robust loss in place of least squares.
+        loss: Loss,
+        /// The residual at which that loss begins to give way. By default, a robust estimate of the scatter.
+        loss_scale: f64,
+        /// For a fit, finds profile intervals of this confidence, in per cent.
+        ci: f64,
     }
 
     /// The temperature as a formula of `t`, which may also read `E`, in place of `E/ln(e + t)`.
@@ -134,7 +144,17 @@ impl Options {
 
     /// Weights a fit's rows by the uncertainties in this column.
     pub fn sigma(self, column: &str) -> Self {
-        Self { sigma: Some(column.into()), ..self }
+        self.sigmas(&[column])
+    }
+
+    /// The same for each `~` of the model, in order.
+    pub fn sigmas(self, columns: &[impl AsRef<str>]) -> Self {
+        Self { sigmas: columns.iter().map(|column| column.as_ref().into()).collect(), ..self }
+    }
+
+    /// For a fit, runs only the descent from the start.
+    pub fn local(self, local: bool) -> Self {
+        Self { local, ..self }
     }
 
     /// Whether those uncertainties count as absolute, so that a fit's standard errors are not scaled by its scatter.

@@ -42,7 +42,9 @@ pub struct Builder {
     source: Source,
     bounds: Option<Vec<(f64, f64)>>,
     pub(crate) context: Context,
-    pub(crate) table: Option<Table>,
+    table: Option<Table>,
+    /// Those that go under it.
+    stacked: Vec<Table>,
 }
 
 #[derive(Clone)]
@@ -58,7 +60,7 @@ fn without_spaces(name: &str) -> String {
 
 impl Builder {
     pub(super) fn of(source: Source) -> Self {
-        Self { source, bounds: None, context: Context::default(), table: None }
+        Self { source, bounds: None, context: Context::default(), table: None, stacked: Vec::new() }
     }
 
     #[doc(hidden)]
@@ -81,7 +83,25 @@ impl Builder {
 
     /// Gives the formula a table's columns, which it reads as `t[i]` and `len(t)`; or gives a model its data.
     pub fn data(self, table: Table) -> Self {
-        Self { table: Some(table), ..self }
+        Self { table: Some(table), stacked: Vec::new(), ..self }
+    }
+
+    /// Puts another table under the data. Their columns are matched by name, and one more, `file`, counts them from 1.
+    pub fn stack(mut self, table: Table) -> Self {
+        self.stacked.push(table);
+        self
+    }
+
+    /// Of each file's tables the one that the text names, one under another.
+    pub(super) fn chosen_table(&self) -> Result<Option<Table>, Error> {
+        let text = if let Source::Text(text) = &self.source { &**text } else { "" };
+        let mut tables: Vec<Table> =
+            self.table.iter().chain(&self.stacked).map(|table| table.chosen_by(text)).collect();
+        if tables.len() > 1 { Table::stacked(&tables).map(Some) } else { Ok(tables.pop()) }
+    }
+
+    pub(super) fn with_table(&self, table: Table) -> Self {
+        self.clone().data(table)
     }
 
     /// Gives the formula a table's numbers as one matrix, or as a vector if there is one column of them. A first column
@@ -115,7 +135,7 @@ impl Builder {
     /// Of the settings, a model that has no text knows only how to fix a variable.
     fn settled(&self, mut parsed: Parsed, fit: bool) -> Result<Parsed, Error> {
         let has_data = self.table.is_some() || !self.context.matrices.is_empty();
-        if (fit || has_data) && parsed.columns.is_empty() || !self.context.show.is_empty() {
+        if (fit || has_data) && parsed.regression.columns.is_empty() || !self.context.show.is_empty() {
             return Err(Error::new(
                 "this problem is not a formula, so it has no data to read and no definitions to show",
             ));
@@ -133,15 +153,17 @@ impl Builder {
 
     /// Rows are dropped only for gaps in the columns that the text reads, so it may have to be read twice.
     fn read(&self, text: &str, fit: bool, budget: Option<&Budget>) -> Result<Parsed, Error> {
+        let table = self.chosen_table()?;
         let mut context = Context {
+            table: table.clone().unwrap_or_default(),
             fit,
             budget: budget.map(Budget::with_grace),
-            columns: self.table.as_ref().map(Table::provisional).unwrap_or_default(),
+            columns: table.as_ref().map(Table::provisional).unwrap_or_default(),
             ..self.context.clone()
         };
         let text = text.trim_start_matches('\u{feff}');
         let mut model = lang::read(text, &context)?;
-        let Some(table) = self.table.as_ref().filter(|_| !fit || !model.columns_indexed.is_empty()) else {
+        let Some(table) = table.as_ref().filter(|_| !fit || !model.columns_indexed.is_empty()) else {
             return Ok(model);
         };
         let (columns, mut warnings) = table.without_gaps(&model.columns_indexed)?;

@@ -6,6 +6,8 @@ use std::fmt::{Formatter, Result};
 /// The characters of a line, and the most elements that are shown of an array's row.
 const LINE: usize = 100;
 const LONGEST_ROW: usize = 40;
+/// An error below this share of its value is that of an exact fit.
+const FINEST: f64 = 1e-12;
 /// Coordinates this near are both zero but for rounding error.
 const UNSEEN: f64 = 1e-15;
 
@@ -146,11 +148,41 @@ pub fn more(f: &mut Formatter, count: usize, shown: usize) -> Result {
     if count > shown { writeln!(f, "  and {} more", count - shown) } else { Ok(()) }
 }
 
+/// The powers of ten of an error's second digit, and of the unit in which it and its value are written.
+fn places(value: f64, error: f64) -> Option<(i32, i32)> {
+    let power = |x: f64| format!("{x:.1e}").split_once('e').and_then(|(_, power)| power.parse::<i32>().ok());
+    let (last, first) = (power(error).filter(|_| error > FINEST * value.abs())? - 1, power(value.abs().max(error))?);
+    Some((last, if (-4..6).contains(&first) { 0 } else { first }))
+}
+
+fn rounded(x: f64, (last, unit): (i32, i32)) -> String {
+    let whole = (x / 10f64.powi(last)).round() + 0.0;
+    format!("{:.*}", (unit - last).max(0) as usize, whole * 10f64.powi(last - unit))
+}
+
+/// A value to the second digit of an error.
+pub fn to_error(value: f64, error: f64) -> String {
+    match places(value, error) {
+        Some(places @ (_, 0)) => rounded(value, places),
+        Some(places) => format!("{}e{}", rounded(value, places), places.1),
+        None => digits(value, 10),
+    }
+}
+
+/// As in `1.234 ± 0.056` and `(2.01 ± 0.13)e-5`.
+pub fn estimate(value: f64, error: f64) -> String {
+    match places(value, error) {
+        Some(places @ (_, 0)) => format!("{} ± {}", rounded(value, places), rounded(error, places)),
+        Some(places) => format!("({} ± {})e{}", rounded(value, places), rounded(error, places), places.1),
+        None if error.is_nan() => digits(value, 10),
+        None => format!("{} ± {}", digits(value, 12), digits(error, 2)),
+    }
+}
+
 /// A line for each value, with its standard error where it has one.
 pub fn estimates(f: &mut Formatter, values: &Values, errors: &Values, most: usize) -> Result {
     for ((name, value), &error) in values.iter().zip(errors.as_slice()).take(most) {
-        let error = if error.is_nan() { String::new() } else { format!(" ± {}", digits(error, 3)) };
-        writeln!(f, "  {name} = {}{error}", digits(value, 10))?;
+        writeln!(f, "  {name} = {}", estimate(value, error))?;
     }
     more(f, values.as_slice().len(), most)
 }

@@ -98,6 +98,8 @@ fn is_continuous(nlp: &Nlp, tape: &Tape, sides: &[Interval]) -> bool {
 fn keeps_continuity(node: Node, values: &[Interval]) -> bool {
     let range = |id: Id| Interval { decoration: Decoration::Smooth, ..values[id.index()] };
     match node {
+        // What a loop does to its operands is not looked into.
+        _ if node.is_of_loop() => false,
         Node::Call(f, _, exponent) if f == &POW && range(exponent).lo > 0.0 => true,
         // Roots and inverse functions are steep at the ends of their domains, which they include.
         Node::Call(f, ..) if f.arity == 1 && f.has(Trait::Steep) => true,

@@ -30,7 +30,9 @@ impl Bounds {
     }
 
     pub(super) fn new(lower: f64, upper: f64, rounding: f64) -> Self {
-        Self { lower, upper, rounding }
+        // Ends that cross would read as a proof that no point is feasible.
+        debug_assert!(!(lower > upper), "{lower} is above {upper}");
+        Self { lower: if lower > upper { f64::NEG_INFINITY } else { lower }, upper, rounding }
     }
 
     /// Infinite if no point is feasible and has a value.

@@ -138,6 +138,11 @@ impl Evidence {
     }
 }
 
+/// Whether a result's status is proved. For a minimum, a closed gap is not enough: some point must attain it.
+pub fn is_status_proved(status: Status, proved: bool, attained: Option<bool>) -> bool {
+    proved && (attained == Some(true) || status != Status::Minimum)
+}
+
 /// What a result says of the minimum.
 #[derive(Clone, Copy)]
 pub struct Claim {

@@ -90,6 +90,22 @@ fn compile(
     Kernel::new(&program, lanes, target, is_over)
 }
 
+/// A kernel for all of a tape's outputs, which are its [`Port::Values`].
+pub fn outputs_kernel(tape: &Tape, lanes: usize, is_over: &dyn Fn() -> bool) -> Result<Kernel, Error> {
+    let program = program(tape, &[(Port::Values, tape.outputs.len())], SPARSE_GROWTH * LARGEST_STRAIGHT);
+    Kernel::new(&program, lanes, Target::chosen(), is_over)
+}
+
+/// A kernel for the first output and its gradient by the leading inputs.
+pub fn gradient_kernel(
+    tape: &Tape,
+    variables: usize,
+    lanes: usize,
+    is_over: &dyn Fn() -> bool,
+) -> Result<Kernel, Error> {
+    compile(tape, variables, Wanted::ValueAndGradient, lanes, LARGEST_STRAIGHT, Target::chosen(), is_over)
+}
+
 /// A rough count of the operations in one evaluation, for budgets that must not depend on the clock.
 pub fn cost_of(tape: &Tape) -> u64 {
     let weight = |node: &Node| match node {

@@ -11,5 +11,5 @@ pub mod simd;
 mod tests;
 
 pub use crate::ir::program::Port;
-pub use compiled::{Compiled, Evaluator, Lines, Values, Wanted, cost_of};
+pub use compiled::{Compiled, Evaluator, Lines, Values, Wanted, cost_of, gradient_kernel, outputs_kernel};
 pub use jit::{Kernel, Workspace};

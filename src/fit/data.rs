@@ -1,27 +1,64 @@
-//! The rows that a model is fitted to.
+//! The rows that a model is fitted to, in segments within which one formula reads one set of parameters.
 
-use crate::budget::Random;
+use super::formula::{Formula, Formulas};
+use crate::budget::{Budget, Random};
+use crate::error::Error;
+use crate::ir::{Node, Tape};
+use crate::model::regression::Input;
+use rustc_hash::FxHashMap;
 use std::sync::Arc;
+
+/// A segment's share of a sample is at least so many rows.
+const FEWEST_SAMPLED: usize = 40;
+/// Columns beyond so many whose zeros are singular take no limit.
+const MOST_SINGULAR: usize = 4;
+
+pub type Series = Arc<[f64]>;
+
+/// One solution of the differential equations.
+#[derive(PartialEq)]
+pub struct Experiment {
+    pub parameters: Vec<usize>,
+    pub constants: Vec<f64>,
+}
+
+#[derive(Clone)]
+pub struct Segment {
+    pub formula: Arc<Formula>,
+    /// `None` for a constraint.
+    pub response: Option<usize>,
+    /// The parameter in each of the formula's slots.
+    pub parameters: Vec<usize>,
+    pub experiment: Option<Arc<Experiment>>,
+    /// For each state that the formula reads, its number and its time in each row.
+    pub states: Vec<(usize, Series)>,
+    pub columns: Vec<Series>,
+    /// The left side.
+    pub observed: Series,
+    /// One over each row's uncertainty.
+    pub weights: Option<Series>,
+    /// Its rows' places in the table.
+    pub places: Arc<[u32]>,
+}
 
 #[derive(Clone)]
 pub struct Data {
-    pub columns: Vec<Arc<[f64]>>,
-    /// The model's left side.
-    pub observed: Arc<[f64]>,
-    /// One over each row's uncertainty.
-    pub weights: Option<Arc<[f64]>>,
-    /// The equal runs of rows that each have a mean of their own: 2 for real and imaginary parts.
-    pub parts: usize,
+    pub formulas: Arc<Formulas>,
+    pub segments: Vec<Segment>,
 }
 
-impl Data {
-    pub fn new(columns: Vec<Arc<[f64]>>, observed: Arc<[f64]>, sigmas: Option<&[f64]>) -> Self {
-        Self {
-            columns,
-            observed,
-            parts: 1,
-            weights: sigmas.map(|sigmas| sigmas.iter().map(|sigma| sigma.recip()).collect()),
-        }
+fn picked<T: Copy>(values: &Arc<[T]>, rows: &[u32]) -> Arc<[T]> {
+    if rows.len() == values.len() { values.clone() } else { rows.iter().map(|&row| values[row as usize]).collect() }
+}
+
+impl Segment {
+    /// The one varying column that its right side reads, if there is just one: as the model's input, and its cells.
+    pub fn predictor(&self) -> Option<(usize, &Series)> {
+        let Formula { sides, slots, states, inputs, .. } = &*self.formula;
+        let read = sides.extract(&sides.outputs[2..]).inputs_read().into_iter();
+        let columns = read.filter_map(|i| Some((inputs[i], self.columns.get(i.checked_sub(slots + states)?)?)));
+        let mut varying = columns.filter(|(_, cells)| cells.iter().any(|&x| x != cells[0]));
+        varying.next().filter(|_| varying.next().is_none())
     }
 
     pub fn rows(&self) -> usize {
@@ -37,37 +74,241 @@ impl Data {
         self.weights.as_ref().map_or(1.0, |weights| weights[row])
     }
 
+    /// The parameters that it depends on, some perhaps twice.
+    pub fn reads(&self) -> impl Iterator<Item = usize> {
+        self.parameters.iter().chain(self.experiment.iter().flat_map(|own| &own.parameters)).copied()
+    }
+
+    /// With just these rows, which are distinct.
+    pub fn with_rows(&self, rows: &[u32]) -> Self {
+        Self {
+            states: self.states.iter().map(|(state, times)| (*state, picked(times, rows))).collect(),
+            columns: self.columns.iter().map(|column| picked(column, rows)).collect(),
+            observed: picked(&self.observed, rows),
+            weights: self.weights.as_ref().map(|weights| picked(weights, rows)),
+            places: picked(&self.places, rows),
+            ..self.clone()
+        }
+    }
+}
+
+impl Data {
+    /// The segments that are not constraints.
+    pub fn measured(&self) -> impl Iterator<Item = &Segment> + Clone {
+        self.segments.iter().filter(|segment| segment.response.is_some())
+    }
+
+    pub fn rows(&self) -> usize {
+        self.measured().map(Segment::rows).sum()
+    }
+
+    pub fn with_segments(&self, segments: impl IntoIterator<Item = Segment>) -> Self {
+        Self { formulas: self.formulas.clone(), segments: segments.into_iter().collect() }
+    }
+
     /// Rows drawn at random, since every so-manyth row could alias a wave.
     pub fn sample(&self, most: usize, random: &mut Random) -> Self {
-        if self.rows() <= most {
-            return self.clone();
-        }
-        let rows = rand::seq::index::sample(random, self.rows(), most);
-        let pick = |values: &Arc<[f64]>| rows.iter().map(|row| values[row]).collect();
-        Self {
-            columns: self.columns.iter().map(pick).collect(),
-            observed: pick(&self.observed),
-            weights: self.weights.as_ref().map(pick),
-            parts: 1,
-        }
+        let all = self.rows().max(1);
+        self.with_segments(self.segments.iter().map(
+            |segment| match (most * segment.rows() / all).max(FEWEST_SAMPLED) {
+                share if share < segment.rows() => {
+                    let rows = rand::seq::index::sample(random, segment.rows(), share);
+                    segment.with_rows(&rows.iter().map(|row| row as u32).collect::<Vec<_>>())
+                }
+                _ => segment.clone(),
+            },
+        ))
     }
 
-    /// The sum over the rows of a function of the observation, times the square of the weight.
-    pub fn weighted(&self, of: impl Fn(f64) -> f64) -> f64 {
-        (0..self.rows()).map(|row| of(self.observed[row]) * self.weight(row).powi(2)).sum()
+    /// The sum over a response's rows of a function of the observation, times the square of the weight.
+    fn weighted(&self, response: usize, of: impl Fn(f64) -> f64) -> f64 {
+        let own = self.segments.iter().filter(|segment| segment.response == Some(response));
+        own.map(|own| (0..own.rows()).map(|row| of(own.observed[row]) * own.weight(row).powi(2)).sum::<f64>()).sum()
     }
 
-    /// The weighted sum of the squares of the observations about their mean.
+    /// The weighted sum of the squares of the observations.
+    pub fn size(&self) -> f64 {
+        (0..self.formulas.regression.responses.len()).map(|response| self.weighted(response, |y| y * y)).sum()
+    }
+
+    /// The same about each response's mean.
     pub fn variation(&self) -> f64 {
-        let length = self.rows() / self.parts;
-        let of_part = |part: usize| {
-            let rows = part * length..(part + 1) * length;
-            let sum = |of: &dyn Fn(f64) -> f64| {
-                rows.clone().map(|row| of(self.observed[row]) * self.weight(row).powi(2)).sum::<f64>()
-            };
-            let mean = sum(&|y| y) / sum(&|_| 1.0);
-            sum(&|y| (y - mean).powi(2))
+        let of = |response: usize| {
+            let mean = self.weighted(response, |y| y) / self.weighted(response, |_| 1.0);
+            self.weighted(response, |y| (y - mean).powi(2))
         };
-        (0..self.parts).map(of_part).sum()
+        (0..self.formulas.regression.responses.len()).map(of).sum()
     }
+}
+
+/// A table's columns in the order of the model's, with NaN for a missing cell.
+pub type Frame = [Series];
+
+impl Formulas {
+    /// The column that an input reads, as a number or for its label.
+    pub fn column_of(&self, input: usize) -> Option<usize> {
+        match self.input(input)? {
+            Input::Column(column) | Input::Grouped { column, .. } => Some(*column),
+            _ => None,
+        }
+    }
+
+    /// All the inputs on which some outputs depend, through states too.
+    pub fn inputs_of(&self, tape: &Tape) -> Vec<usize> {
+        let mut inputs = tape.inputs_read();
+        for i in inputs.clone() {
+            if let (Some(Input::State { time, .. }), Some(dynamics)) = (self.input(i), &self.dynamics) {
+                inputs.extend(self.output(*time).inputs_read().iter().chain(&dynamics.inputs));
+            }
+        }
+        inputs.sort_unstable();
+        inputs.dedup();
+        inputs
+    }
+
+    /// An output that reads only columns, in these rows.
+    pub fn on_rows(&self, tape: &Tape, frame: &Frame, rows: &[u32]) -> Series {
+        if let Node::Input(i) = tape[tape.outputs[0]]
+            && let Some(column) = self.column_of(i as usize)
+        {
+            return picked(&frame[column], rows);
+        }
+        let mut own = tape.clone();
+        let columns: Vec<&Series> =
+            own.compact_inputs().into_iter().filter_map(|i| Some(&frame[self.column_of(i)?])).collect();
+        let (mut inputs, mut values) = (Vec::new(), Vec::new());
+        let on_row = |&row: &u32| {
+            inputs.clear();
+            inputs.extend(columns.iter().map(|column| column[row as usize]));
+            own.value_in(&inputs, &mut values)
+        };
+        rows.iter().map(on_row).collect()
+    }
+
+    /// The rows of a frame that have a cell in each column that these inputs read.
+    pub fn complete_rows(&self, inputs: &[usize], frame: &Frame) -> Vec<u32> {
+        let columns: Vec<&Series> = inputs.iter().filter_map(|&i| Some(&frame[self.column_of(i)?])).collect();
+        (0..frame[0].len() as u32).filter(|&row| columns.iter().all(|column| !column[row as usize].is_nan())).collect()
+    }
+
+    fn parameter(&self, input: usize, frame: &Frame, row: usize) -> usize {
+        match self.input(input) {
+            Some(Input::Grouped { column, members }) => members[frame[*column][row] as usize],
+            _ => input,
+        }
+    }
+
+    fn segment(
+        &self,
+        response: usize,
+        formula: Arc<Formula>,
+        frame: &Frame,
+        rows: &[u32],
+        weights: Option<&Series>,
+    ) -> Segment {
+        let first = rows[0] as usize;
+        let parameters = |inputs: &[usize]| inputs.iter().map(|&i| self.parameter(i, frame, first)).collect();
+        let (slots, rest) = formula.inputs.split_at(formula.slots);
+        let (states, columns) = rest.split_at(formula.states);
+        let state = |&i: &usize| match self.input(i) {
+            Some(Input::State { state, time }) => (*state, self.on_rows(&self.output(*time), frame, rows)),
+            _ => unreachable!("the states follow the slots"),
+        };
+        let experiment = self.dynamics.as_ref().filter(|_| !states.is_empty()).map(|dynamics| {
+            let (own, constants) = dynamics.inputs.split_at(dynamics.system.parameters);
+            let constants = constants.iter().filter_map(|&i| Some(frame[self.column_of(i)?][first])).collect();
+            Arc::new(Experiment { parameters: parameters(own), constants })
+        });
+        let sides = self.sides(response);
+        Segment {
+            response: Some(response),
+            parameters: parameters(slots),
+            experiment,
+            states: states.iter().map(state).collect(),
+            columns: columns.iter().filter_map(|&i| Some(picked(&frame[self.column_of(i)?], rows))).collect(),
+            observed: self.on_rows(&sides.extract(&sides.outputs[1..2]), frame, rows),
+            weights: weights.map(|weights| picked(weights, rows)),
+            places: rows.into(),
+            formula,
+        }
+    }
+
+    /// The columns whose cells choose a response's parameters, or its solution of the differential equations.
+    pub fn grouping_columns(&self, response: usize) -> Vec<usize> {
+        let inputs = self.inputs_of(&self.sides(response));
+        let has_states = inputs.iter().any(|&i| matches!(self.input(i), Some(Input::State { .. })));
+        let is_constant = |i: &usize| has_states && self.dynamics.as_ref().is_some_and(|own| own.inputs.contains(i));
+        let own = inputs.iter().filter(|i| matches!(self.input(**i), Some(Input::Grouped { .. })) || is_constant(i));
+        let mut columns: Vec<usize> = own.filter_map(|&i| self.column_of(i)).collect();
+        columns.sort_unstable();
+        columns.dedup();
+        columns
+    }
+
+    /// One response on these ascending rows of a frame.
+    pub fn segments(
+        &self,
+        response: usize,
+        frame: &Frame,
+        rows: &[u32],
+        weights: Option<&Series>,
+        budget: &Budget,
+    ) -> Result<Vec<Segment>, Error> {
+        let cells = |i: usize| {
+            self.column_of(i).filter(|_| matches!(self.input(i), Some(Input::Column(_)))).map(|column| &frame[column])
+        };
+        let mut singular = self.sides(response).inputs_read();
+        singular.retain(|&i| {
+            cells(i).is_some_and(|own| rows.iter().any(|&row| own[row as usize] == 0.0))
+                && self.is_singular(response, i)
+        });
+        singular.truncate(MOST_SINGULAR);
+        let zeros =
+            |row: u32| singular.iter().copied().filter(move |&i| cells(i).is_some_and(|own| own[row as usize] == 0.0));
+        let grouping = self.grouping_columns(response);
+        let key = |row: u32| {
+            grouping
+                .iter()
+                .map(move |&column| frame[column][row as usize].to_bits())
+                .chain(zeros(row).map(|i| i as u64))
+        };
+        let parts = if grouping.is_empty() && singular.is_empty() { vec![rows.to_vec()] } else { split(rows, key) };
+        let mut formulas = FxHashMap::<Vec<usize>, Arc<Formula>>::default();
+        let longest = parts.iter().map(Vec::len).max().unwrap_or(0);
+        let segment = |part: &Vec<u32>| {
+            let own: Vec<usize> = zeros(part[0]).collect();
+            if !formulas.contains_key(&own) {
+                formulas.insert(own.clone(), self.response(response, &own, longest, budget)?.into());
+            }
+            Ok(self.segment(response, formulas[&own].clone(), frame, part, weights))
+        };
+        parts.iter().filter(|part| !part.is_empty()).map(segment).collect()
+    }
+
+    /// A constraint, as one more row whose residual is zero where it holds.
+    pub fn penalty(&self, j: usize, budget: &Budget) -> Result<Segment, Error> {
+        let formula = Arc::new(self.constraint(j, budget)?);
+        Ok(Segment {
+            response: None,
+            parameters: formula.inputs[..formula.slots].to_vec(),
+            experiment: None,
+            states: Vec::new(),
+            columns: vec![[0.0].into()],
+            observed: [0.0].into(),
+            weights: None,
+            places: [0].into(),
+            formula,
+        })
+    }
+}
+
+/// The rows of each key, in the order in which the keys first occur.
+pub fn split<K: Iterator<Item = u64>>(rows: &[u32], key: impl Fn(u32) -> K) -> Vec<Vec<u32>> {
+    let (mut places, mut parts) = (FxHashMap::<smallvec::SmallVec<[u64; 4]>, usize>::default(), Vec::new());
+    for &row in rows {
+        let place = *places.entry(key(row).collect()).or_insert(parts.len());
+        parts.resize(parts.len().max(place + 1), Vec::new());
+        parts[place].push(row);
+    }
+    parts
 }

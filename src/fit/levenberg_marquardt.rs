@@ -5,6 +5,7 @@
 
 use super::projection::{Projection, TINY, Trial};
 use super::rounding;
+use super::separation::Separation;
 use crate::budget::Budget;
 use crate::linalg::{Matrix, Vector};
 use crate::local::Goal;
@@ -20,6 +21,8 @@ const DAMPING_FALL: f64 = 30.0;
 const MOST_TRIES: usize = 12;
 /// A column's scale keeps at least this share of its last one, so that a fading slope allows no leap. Chosen by trial.
 const SCALE_MEMORY: f64 = 0.1;
+/// In a geometric step, the logarithm of the most by which a parameter is multiplied. Chosen by trial.
+const LONGEST_LEAP: f64 = 2.0;
 /// A gain of this share of the sum of squares is a few units in its last place.
 const NEGLIGIBLE_GAIN: f64 = 1e-15;
 /// After so many evaluations a descent is abandoned if the first multiple of the predicted gain would not make it
@@ -40,48 +43,84 @@ pub struct Descent {
     pub cancels: bool,
 }
 
-/// The Gauss-Newton model of the sum of squares, in scaled parameters.
-struct NormalEquations {
-    /// `J'J`.
-    matrix: Matrix,
-    /// `J'r`, which is half the gradient.
-    gradient: Vector,
+/// The Gauss-Newton model of the sum of squares, in scaled parameters. Blocks meet only in the shared parameters, so the
+/// work is linear in their number.
+struct NormalEquations<'a> {
+    separation: &'a Separation,
+    /// For each block, `J'J` and `J'r`, which is half the gradient.
+    parts: Vec<(Matrix, Vector)>,
 }
 
-impl NormalEquations {
+impl<'a> NormalEquations<'a> {
     /// Updates the `scales`. A parameter that is whole, or pressed against a bound, gets a zero column and so no step.
-    fn at(projection: &mut Projection, at: &Trial, scales: &mut [f64]) -> Option<Self> {
-        let (mut jacobian, residual) = projection.linearise(at)?;
+    fn at(projection: &mut Projection<'a>, at: &Trial, scales: &mut [f64]) -> Option<Self> {
         let separation = projection.separation;
-        for (k, &i) in separation.nonlinear.iter().enumerate() {
-            let (x, range) = (at.parameters[i], separation.range(i));
-            let slope = jacobian.column(k).dot(&residual);
-            let is_pressed = (x <= range.lo && slope > 0.0) || (x >= range.hi && slope < 0.0);
-            let is_held = is_pressed || separation.variables[i].integer;
-            scales[k] = jacobian.column(k).norm().max(SCALE_MEMORY * scales[k]).max(TINY);
-            jacobian.column_mut(k).scale_mut(if is_held { 0.0 } else { 1.0 / scales[k] });
+        let places = |block: usize| separation.blocks[block].own.iter().chain(&separation.shared).copied().enumerate();
+        let mut blocks =
+            (0..separation.blocks.len()).map(|block| projection.linearise(block, at)).collect::<Option<Vec<_>>>()?;
+        let (mut slopes, mut squares) = (vec![0.0; scales.len()], vec![0.0; scales.len()]);
+        for (block, (jacobian, residual)) in blocks.iter().enumerate() {
+            for (column, k) in places(block) {
+                slopes[k] += jacobian.column(column).dot(residual);
+                squares[k] += jacobian.column(column).norm_squared();
+            }
         }
-        Some(Self { matrix: jacobian.transpose() * &jacobian, gradient: jacobian.transpose() * residual.column(0) })
+        scales
+            .iter_mut()
+            .zip(squares)
+            .for_each(|(scale, square)| *scale = square.sqrt().max(SCALE_MEMORY * *scale).max(TINY));
+        let is_held = |k: usize| {
+            let i = separation.nonlinear[k];
+            let (x, range) = (at.parameters[i], separation.range(i));
+            (x <= range.lo && slopes[k] > 0.0) || (x >= range.hi && slopes[k] < 0.0) || separation.variables[i].integer
+        };
+        let part = |(block, (jacobian, residual)): (usize, &mut (Matrix, Matrix))| {
+            places(block).for_each(|(column, k)| {
+                jacobian.column_mut(column).scale_mut(if is_held(k) { 0.0 } else { 1.0 / scales[k] })
+            });
+            (jacobian.tr_mul(jacobian), jacobian.tr_mul(&residual.column(0)))
+        };
+        Some(Self { separation, parts: blocks.iter_mut().enumerate().map(part).collect() })
     }
 
-    fn step(&self, damping: f64) -> Option<Vector> {
-        let n = self.gradient.len();
-        let damped = &self.matrix + Matrix::identity(n, n) * damping;
-        Some(-damped.cholesky()?.solve(&self.gradient))
+    /// The step, and what it would take off the sum of squares if it were undamped and the residual linear. Each block's
+    /// own parameters are eliminated first, which leaves Schur's complement for the shared ones.
+    fn step(&self, damping: f64) -> Option<(Vec<f64>, f64)> {
+        let Separation { blocks, shared, nonlinear, .. } = self.separation;
+        let (m, mut gain, mut eliminated) = (shared.len(), 0.0, Vec::with_capacity(blocks.len()));
+        let (mut complement, mut rest) = (Matrix::identity(m, m) * damping, Vector::zeros(m));
+        for (matrix, gradient) in &self.parts {
+            let n = gradient.len() - m;
+            let factors = (matrix.view((0, 0), (n, n)) + Matrix::identity(n, n) * damping).cholesky()?;
+            let coupling = matrix.view((0, n), (n, m));
+            let (following, alone) = (factors.solve(&coupling), factors.solve(&gradient.rows(0, n)));
+            complement += matrix.view((n, n), (m, m)) - coupling.tr_mul(&following);
+            rest += gradient.rows(n, m) - coupling.tr_mul(&alone);
+            gain += alone.dot(&gradient.rows(0, n));
+            eliminated.push((following, alone));
+        }
+        let (common, mut step) = (complement.cholesky()?.solve(&rest), vec![0.0; nonlinear.len()]);
+        shared.iter().zip(&common).for_each(|(&k, x)| step[k] = -x);
+        for (block, (following, alone)) in blocks.iter().zip(eliminated) {
+            block.own.iter().zip(&(alone - following * &common)).for_each(|(&k, x)| step[k] = -x);
+        }
+        Some((step, gain + common.dot(&rest)))
     }
 
-    /// What the Gauss-Newton step would take off the sum of squares if the residual were linear.
     fn predicted_gain(&self) -> f64 {
-        self.step(LEAST_DAMPING).map_or(f64::INFINITY, |step| -step.dot(&self.gradient))
+        self.step(LEAST_DAMPING).map_or(f64::INFINITY, |(_, gain)| gain)
     }
 
     /// The fit one step away from `at`.
     fn try_step(&self, projection: &mut Projection, at: &Trial, scales: &[f64], damping: f64) -> Option<Trial> {
-        let step = self.step(damping)?;
+        let (step, _) = self.step(damping)?;
         let separation = projection.separation;
         let moved = |(k, &i): (usize, &usize)| {
-            let range = separation.range(i);
-            (at.parameters[i] + step[k] / scales[k]).clamp(range.lo, range.hi)
+            let (range, x, change) = (separation.range(i), at.parameters[i], step[k] / scales[k]);
+            let is_geometric = separation.is_geometric && range.lo >= 0.0 && x > 0.0;
+            let next =
+                if is_geometric { x * (change / x).clamp(-LONGEST_LEAP, LONGEST_LEAP).exp() } else { x + change };
+            next.clamp(range.lo, range.hi)
         };
         let x: Vec<f64> = separation.nonlinear.iter().enumerate().map(moved).collect();
         projection.project(&x)
@@ -116,7 +155,7 @@ fn iterate(projection: &mut Projection, start: &[f64], goal: &Goal, budget: &Bud
     let mut scales = vec![0.0; start.len()];
     let is_costly = projection.rows.cost.saturating_mul(goal.most_steps as u64) > WORK_BETWEEN_LOOKS;
     let is_over = || is_costly && budget.is_over();
-    while evaluations < goal.most_steps && !is_over() {
+    while !start.is_empty() && evaluations < goal.most_steps && !is_over() {
         let Some(equations) = NormalEquations::at(projection, &at, &mut scales) else { break };
         let gain = equations.predicted_gain();
         let hope = |optimism: f64| at.rss / size - optimism * gain / size;

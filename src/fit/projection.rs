@@ -2,83 +2,16 @@
 
 use super::residuals::{Rows, Scratch};
 use super::rounding::doubt;
-use crate::budget::Budget;
-use crate::interval::Interval;
-use crate::ir::{Id, Node, Tape};
+use super::separation::{Block, Separation};
 use crate::linalg::Matrix;
-use crate::model::Variable;
 
-/// The relative error of one rounded operation, taken as about one unit in the last place.
-const ROUNDING: f64 = 2e-16;
-/// The sum of squares that rounding leaves of a perfect fit, relative to the data's: a few times `ROUNDING` squared.
-const PERFECT_FIT: f64 = 1e-31;
+/// What rounding leaves of a perfect fit, in squares of its relative error.
+const PERFECT_FIT: f64 = 2.5;
 /// Two sums of squares tie if they differ by this share, or by so many times their rounding error. Chosen by trial.
 const TIE: f64 = 1e-9;
 const TIE_IN_ROUNDING_ERRORS: f64 = 100.0;
-/// A shorter residual is separated within milliseconds, so that is done even if time is up.
-const LONG_TAPE: usize = 10_000;
 /// Keeps a length that scales something from being zero.
 pub const TINY: f64 = 1e-300;
-
-/// Which parameters enter the residual linearly, and which do not.
-pub struct Separation {
-    pub linear: Vec<usize>,
-    pub nonlinear: Vec<usize>,
-    pub variables: Vec<Variable>,
-}
-
-/// Whether the tape is an affine function of these inputs together.
-fn is_affine(tape: &Tape, inputs: &[usize]) -> bool {
-    // Each node's degree in those inputs, where 2 stands for anything that is not affine.
-    let mut degrees: Vec<u8> = Vec::with_capacity(tape.nodes.len());
-    for &node in &tape.nodes {
-        let degree = |id: Id| degrees[id.index()];
-        let highest = node.operands().into_iter().map(degree).max().unwrap_or(0);
-        degrees.push(match node {
-            Node::Input(i) => u8::from(inputs.contains(&(i as usize))),
-            Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => highest,
-            Node::Mul(a, b) => (degree(a) + degree(b)).min(2),
-            Node::Div(_, fixed) | Node::Select(fixed, ..) if degree(fixed) == 0 => highest,
-            _ if highest == 0 => 0,
-            _ => 2,
-        });
-    }
-    degrees[tape.outputs[0].index()] <= 1
-}
-
-/// Takes each candidate in turn that keeps the residual affine in all that were taken.
-fn linear_set(residual: &Tape, candidates: impl Iterator<Item = usize>, budget: &Budget) -> Vec<usize> {
-    let mut set = Vec::new();
-    for i in candidates.take_while(|_| residual.nodes.len() < LONG_TAPE || !budget.is_over()) {
-        set.push(i);
-        if !is_affine(residual, &set) {
-            set.pop();
-        }
-    }
-    set
-}
-
-impl Separation {
-    /// A parameter that there was no time to examine counts as nonlinear, which is never wrong.
-    pub fn new(residual: &Tape, variables: &[Variable], budget: &Budget) -> Self {
-        // In `k (a + b x)` either side could be the linear one, so the set is grown from each end, and the larger wins.
-        let continuous = (0..variables.len()).filter(|&i| !variables[i].integer);
-        let forward = linear_set(residual, continuous.clone(), budget);
-        let backward = linear_set(residual, continuous.rev(), budget);
-        let linear = if backward.len() > forward.len() { backward } else { forward };
-        let nonlinear = (0..variables.len()).filter(|i| !linear.contains(i)).collect();
-        Self { linear, nonlinear, variables: variables.to_vec() }
-    }
-
-    pub fn range(&self, i: usize) -> Interval {
-        self.variables[i].range()
-    }
-
-    /// The nonlinear ones among all the parameters.
-    pub fn nonlinear_part(&self, parameters: &[f64]) -> Vec<f64> {
-        self.nonlinear.iter().map(|&i| parameters[i]).collect()
-    }
-}
 
 /// All the parameters, with the linear ones at their best, and the residual sum of squares there.
 #[derive(Clone)]
@@ -87,17 +20,17 @@ pub struct Trial {
     pub rss: f64,
     /// How many rows that is of.
     pub rows: usize,
-    /// The linear parameters that no bound holds.
-    solved: Vec<usize>,
+    /// For each block, the linear parameters that no bound holds.
+    solved: Vec<Vec<usize>>,
 }
 
 /// The residual as a function of the nonlinear parameters alone.
 pub struct Projection<'a> {
-    pub rows: &'a Rows<'a>,
+    pub rows: &'a Rows,
     pub separation: &'a Separation,
     /// Whether each sum of squares has its [`doubt`] added, which is slow.
     pub is_wary: bool,
-    scratch: Scratch,
+    pub scratch: Scratch,
 }
 
 /// Minimises `|R x + r|` over the leading unknowns, where `r` is the last column. A dependent unknown is left at zero.
@@ -112,13 +45,14 @@ fn back_substitute(triangle: &Matrix) -> Vec<f64> {
 }
 
 impl<'a> Projection<'a> {
-    pub fn new(rows: &'a Rows<'a>, separation: &'a Separation) -> Self {
+    pub fn new(rows: &'a Rows, separation: &'a Separation) -> Self {
         Self { rows, separation, is_wary: false, scratch: rows.scratch() }
     }
 
     /// How far rounding may move a sum of squares: errors `e` in residuals `r` move it by up to `2 |r| |e| + |e|^2`.
     pub fn rounding_error(&self, rss: f64) -> f64 {
-        2.0 * ROUNDING * (rss * self.rows.size).sqrt() + PERFECT_FIT * self.rows.size
+        let Rows { precision, size, .. } = self.rows;
+        2.0 * precision * (rss * size).sqrt() + PERFECT_FIT * precision * precision * size
     }
 
     pub fn is_as_good(&self, rss: f64, as_this: f64) -> bool {
@@ -126,17 +60,27 @@ impl<'a> Projection<'a> {
     }
 
     /// The best fit with these nonlinear parameters, if the model has a value there.
-    ///
-    /// Bounds on linear parameters are met greedily: the worst offender is held at its bound, and the rest are solved
-    /// for again. One that is held is never released.
     pub fn project(&mut self, nonlinear: &[f64]) -> Option<Trial> {
-        let mut parameters = vec![0.0; self.rows.parameters];
-        for (&i, &x) in self.separation.nonlinear.iter().zip(nonlinear) {
-            parameters[i] = x;
+        let (mut parameters, mut rss, mut solved) = (self.separation.filled(nonlinear), 0.0, Vec::new());
+        for block in &self.separation.blocks {
+            let (own, free) = self.project_block(block, &mut parameters)?;
+            rss += own;
+            solved.push(free);
         }
-        let mut solved = self.separation.linear.clone();
+        if self.is_wary {
+            rss += doubt(self.rows, &parameters, rss);
+        }
+        Some(Trial { parameters, rss, rows: self.rows.data.rows(), solved })
+    }
+
+    /// Sets a block's linear parameters, and returns its sum of squares and those of them that no bound holds.
+    ///
+    /// Bounds are met greedily: the worst offender is held at its bound, and the rest are solved for again. One that is
+    /// held is never released.
+    fn project_block(&mut self, block: &Block, parameters: &mut [f64]) -> Option<(f64, Vec<usize>)> {
+        let mut solved = block.linear.clone();
         loop {
-            let triangle = self.rows.factor(&parameters, &solved, &mut self.scratch)?;
+            let triangle = self.rows.factor(&block.segments, parameters, &solved, &mut self.scratch)?;
             let best = back_substitute(&triangle);
             if !best.iter().all(|x| x.is_finite()) {
                 return None;
@@ -153,26 +97,25 @@ impl<'a> Projection<'a> {
                 continue;
             }
             // Large coefficients that cancel leave a residual that is only rounding, so that is added in.
-            let rounding: f64 = (0..best.len()).map(|k| ROUNDING * best[k].abs() * triangle.column(k).norm()).sum();
-            let mut rss = triangle[(solved.len(), solved.len())].powi(2) + rounding * rounding;
-            for (&i, x) in solved.iter().zip(best) {
-                parameters[i] = x;
-            }
-            if self.is_wary {
-                rss += doubt(self.rows, &parameters, rss);
-            }
-            return Some(Trial { parameters, rss, rows: self.rows.data.rows(), solved });
+            let rounding: f64 =
+                (0..best.len()).map(|k| self.rows.precision * best[k].abs() * triangle.column(k).norm()).sum();
+            let rss = triangle[(solved.len(), solved.len())].powi(2) + rounding * rounding;
+            solved.iter().zip(best).for_each(|(&i, x)| parameters[i] = x);
+            return Some((rss, solved));
         }
     }
 
-    /// The Jacobian by the nonlinear parameters, in Kaufman's (1975) approximation, and the residual as one column.
+    /// A block's Jacobian by its own nonlinear parameters and then the shared ones, in Kaufman's (1975) approximation,
+    /// and its residual as one column.
     ///
-    /// Both are given in the orthonormal basis of a QR factorisation, so they have a row for each nonlinear parameter.
+    /// Both are given in the orthonormal basis of a QR factorisation, so they have a row for each of those parameters.
     /// The linear parameters' columns are factored first, which projects them out of the rest.
-    pub fn linearise(&mut self, at: &Trial) -> Option<(Matrix, Matrix)> {
-        let columns = [&at.solved[..], &self.separation.nonlinear].concat();
-        let triangle = self.rows.factor(&at.parameters, &columns, &mut self.scratch)?;
-        let (first, n) = (at.solved.len(), self.separation.nonlinear.len());
+    pub fn linearise(&mut self, block: usize, at: &Trial) -> Option<(Matrix, Matrix)> {
+        let Separation { blocks, shared, nonlinear, .. } = self.separation;
+        let places = blocks[block].own.iter().chain(shared);
+        let columns: Vec<usize> = at.solved[block].iter().copied().chain(places.map(|&k| nonlinear[k])).collect();
+        let triangle = self.rows.factor(&blocks[block].segments, &at.parameters, &columns, &mut self.scratch)?;
+        let (first, n) = (at.solved[block].len(), columns.len() - at.solved[block].len());
         let jacobian = triangle.view((first, first), (n, n)).into_owned();
         let residual = triangle.view((first, first + n), (n, 1)).into_owned();
         Some((jacobian, residual))

@@ -4,20 +4,16 @@
 //! at a time by modified Gram-Schmidt, which is stable for least squares when the residuals go along as a last column
 //! (Björck, 1967).
 
-use super::data::Data;
+use super::data::{Data, Segment};
+use super::trajectories::{Memory, Trajectories, View};
 use crate::budget::Budget;
 use crate::codegen::simd::Width;
-use crate::codegen::{Compiled, Kernel, Port, Wanted, Workspace};
-use crate::error::Error;
-use crate::ir::Tape;
+use crate::codegen::{Port, Workspace};
 use crate::linalg::{Matrix, add_scaled, dot, is_finite};
+use crate::ode::Effort;
 use fearless_simd::dispatch;
 use std::sync::Arc;
 
-/// Rows that are reduced at once. A dozen columns of them fit in the first-level cache.
-const BLOCK: usize = 256;
-/// A block is a whole number of the widest pairs of vectors.
-const LANES_AT_ONCE: usize = 16;
 /// A column of which less than this share is left after the earlier ones are taken out depends on them. It is
 /// about a hundred rounding errors, chosen by trial.
 const DEPENDENT: f64 = 2e-14;
@@ -29,92 +25,238 @@ const OVERHEAD: u64 = 3000;
 /// Operations in some tens of milliseconds, and more than the search's sample of the rows usually takes.
 const LONG: u64 = 200_000_000;
 
+/// The relative error of one rounded operation, taken as about one unit in the last place.
+const ROUNDING: f64 = 2e-16;
+/// How differential equations are solved in the search, and for the result. Chosen by trial.
+pub const ROUGH: Effort = Effort { tolerance: 1e-5, most_steps: 1000 };
+pub const FINE: Effort = Effort { tolerance: 1e-10, most_steps: 200_000 };
+/// Their solutions' errors change with the parameters by about this share of the tolerance.
+const JITTER: f64 = 0.02;
+/// A guess at the evaluations of their right sides for each time that is asked for, and for each solution.
+const EVALUATIONS: [usize; 2] = [6, 500];
+
 /// One thread's working memory.
 pub struct Scratch {
-    cells: Workspace,
+    /// For each distinct formula.
+    cells: Vec<Workspace>,
     /// Column by column, the triangle so far with a block of rows under it.
     stack: Vec<f64>,
+    pub memory: Memory,
 }
 
-/// The compiled residual, on one set of data.
-pub struct Rows<'a> {
-    pub data: &'a Data,
-    /// From the parameters and then the columns.
-    pub residual: Arc<Tape>,
-    kernel: Kernel,
+/// The model on one set of data.
+pub struct Rows {
+    pub data: Data,
+    trajectories: Trajectories,
+    /// For each segment, the number of its formula among the distinct ones.
+    formulas: Vec<usize>,
     budget: Budget,
-    lanes: usize,
-    pub parameters: usize,
     /// The weighted sum of the squares of the observations, or 1 if they are all zero.
     pub size: f64,
-    /// Operations in one factorisation, and in the residual of one row.
+    /// The relative error of a computed value.
+    pub precision: f64,
+    /// Operations in one factorisation.
     pub cost: u64,
-    row_cost: u64,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(compiled: &Compiled, data: &'a Data, budget: &Budget) -> Result<Self, Error> {
-        let lanes = data.rows().next_multiple_of(LANES_AT_ONCE).min(BLOCK);
-        let size = data.weighted(|y| y * y);
-        let cost = (data.rows() as u64 + OVERHEAD_ROWS) * (compiled.cost() + (compiled.variables as u64 + 1).pow(2))
-            + OVERHEAD;
-        let kernel = compiled.kernel(Wanted::ValueAndGradient, lanes, false, &|| budget.is_over())?;
-        Ok(Self {
-            data,
-            residual: compiled.tape.clone(),
-            kernel,
+/// Some rows of a segment, once its formula has run on them.
+pub struct Block<'a> {
+    pub segment: &'a Segment,
+    pub rows: std::ops::Range<usize>,
+    cells: &'a Workspace,
+    view: Option<&'a View<'a>>,
+}
+
+impl Block<'_> {
+    #[inline(always)]
+    fn row(&self, port: Port, k: usize) -> &[f64] {
+        &self.cells.row(self.segment.formula.kernel.cell(port) + k)[..self.rows.len()]
+    }
+
+    /// The model's right side.
+    #[inline(always)]
+    pub fn values(&self) -> &[f64] {
+        self.row(Port::Values, 0)
+    }
+
+    /// Writes its derivative by a parameter.
+    #[inline(always)]
+    pub fn slopes(&self, parameter: usize, out: &mut [f64]) {
+        let Segment { parameters, experiment, states, .. } = self.segment;
+        let mut slots = (0..parameters.len()).filter(|&slot| parameters[slot] == parameter);
+        match slots.next() {
+            Some(slot) => out.copy_from_slice(self.row(Port::Gradient, slot)),
+            None => out.fill(0.0),
+        }
+        slots.for_each(|slot| add_scaled(out, 1.0, self.row(Port::Gradient, slot)));
+        let Some((view, experiment)) = self.view.zip(experiment.as_ref()) else { return };
+        for by in (0..experiment.parameters.len()).filter(|&by| experiment.parameters[by] == parameter) {
+            for (k, (state, _)) in states.iter().enumerate() {
+                let factors = self.row(Port::Gradient, parameters.len() + k).iter().zip(view.column(
+                    k,
+                    *state,
+                    Some(by),
+                    self.rows.start,
+                ));
+                out.iter_mut().zip(factors).for_each(|(out, (outer, inner))| *out += outer * inner);
+            }
+        }
+    }
+}
+
+impl Rows {
+    pub fn new(data: Data, effort: Effort, budget: &Budget) -> Self {
+        let (size, trajectories, mut numbers) =
+            (data.size(), Trajectories::new(&data, effort), rustc_hash::FxHashMap::default());
+        let cost = |segment: &Segment| {
+            (segment.rows() as u64 + OVERHEAD_ROWS)
+                * (segment.formula.cost + (segment.reads().count() as u64 + 1).pow(2))
+                + OVERHEAD
+        };
+        let solving = data
+            .formulas
+            .dynamics
+            .as_ref()
+            .map(|own| own.system.cost * (EVALUATIONS[0] * trajectories.times() + EVALUATIONS[1]) as u64);
+        let number = |segment: &Segment| {
+            let next = numbers.len();
+            *numbers.entry(Arc::as_ptr(&segment.formula)).or_insert(next)
+        };
+        Self {
+            formulas: data.segments.iter().map(number).collect(),
             budget: budget.clone(),
-            lanes,
-            parameters: compiled.variables,
             size: if size.is_normal() { size } else { 1.0 },
-            cost,
-            row_cost: compiled.cost(),
-        })
+            precision: if solving.is_some() { JITTER * effort.tolerance } else { ROUNDING },
+            cost: data.segments.iter().map(cost).sum::<u64>() + solving.unwrap_or(0),
+            trajectories,
+            data,
+        }
+    }
+
+    /// The same model and effort on other data.
+    pub fn on(&self, data: Data) -> Self {
+        Self::new(data, self.trajectories.effort, &self.budget)
     }
 
     pub fn scratch(&self) -> Scratch {
-        let columns = self.parameters + 1;
-        Scratch { cells: self.kernel.workspace(), stack: vec![0.0; columns * (self.lanes + columns)] }
+        let mut cells = Vec::new();
+        for (segment, &number) in self.data.segments.iter().zip(&self.formulas) {
+            cells.extend((number == cells.len()).then(|| segment.formula.kernel.workspace()));
+        }
+        Scratch { cells, stack: Vec::new(), memory: Memory::default() }
     }
 
-    /// Whether a factorisation of so many slopes takes so long that it must heed the budget.
-    pub fn is_long(&self, slopes: usize) -> bool {
-        self.data.rows() as u64 * (self.row_cost + (slopes as u64).pow(2)) > LONG
+    /// How many derivatives of a state by a parameter one solution of the differential equations holds.
+    pub fn sensitivities(&self) -> usize {
+        let each = self.data.formulas.dynamics.as_ref().map(|own| own.system.states * own.system.parameters.max(1));
+        each.unwrap_or(0) * self.trajectories.times()
     }
 
-    /// The `R` of a QR factorisation of the slopes by `which` parameters, with the residuals as a last column.
-    /// `None` if any of them is not finite, or if it [is long](Self::is_long) and the budget ends first.
-    pub fn factor(&self, at: &[f64], which: &[usize], scratch: &mut Scratch) -> Option<Matrix> {
-        dispatch!(Width::chosen().level(), _ => self.factor_inline(at, which, scratch))
+    /// Whether a factorisation takes so long that it must heed the budget.
+    pub fn is_long(&self) -> bool {
+        self.cost > LONG
+    }
+
+    /// See [`Trajectories::prepare`].
+    pub fn prepare(&self, sets: &[Vec<f64>], scratch: &mut Scratch) {
+        if let Some(dynamics) = &self.data.formulas.dynamics {
+            self.trajectories.prepare(&dynamics.system, sets, &mut scratch.memory, &self.budget);
+        }
+    }
+
+    /// Runs a segment block by block, for the slopes by some parameters. `None` if `take` gives that, a solution fails,
+    /// or it [is long](Self::is_long) and the budget ends first.
+    #[inline(always)]
+    pub fn visit(
+        &self,
+        k: usize,
+        at: &[f64],
+        which: &[usize],
+        scratch: &mut Scratch,
+        mut take: impl FnMut(&Block, &mut Vec<f64>) -> Option<()>,
+    ) -> Option<()> {
+        let (segment, Scratch { cells, stack, memory }) = (&self.data.segments[k], scratch);
+        let (formula, cells) = (&*segment.formula, &mut cells[self.formulas[k]]);
+        let view = match self.data.formulas.dynamics.as_ref().zip(segment.experiment.as_ref()) {
+            Some((dynamics, own)) => {
+                let needs_slopes = own.parameters.iter().any(|i| which.contains(i));
+                Some(self.trajectories.view(&dynamics.system, k, at, needs_slopes, memory, &self.budget)?)
+            }
+            None => None,
+        };
+        segment.parameters.iter().enumerate().for_each(|(slot, &i)| cells.row_mut(slot).fill(at[i]));
+        for first in (0..segment.rows()).step_by(formula.lanes) {
+            if self.is_long() && self.budget.is_over() {
+                return None;
+            }
+            let rows = first..segment.rows().min(first + formula.lanes);
+            for (k, (view, (state, _))) in view.iter().flat_map(std::iter::repeat).zip(&segment.states).enumerate() {
+                cells
+                    .row_mut(formula.slots + k)
+                    .iter_mut()
+                    .zip(view.column(k, *state, None, first))
+                    .for_each(|(cell, y)| *cell = y);
+            }
+            for (k, column) in segment.columns.iter().enumerate() {
+                cells.row_mut(formula.slots + formula.states + k)[..rows.len()].copy_from_slice(&column[rows.clone()]);
+            }
+            formula.kernel.run(cells, rows.len());
+            take(&Block { segment, rows, cells, view: view.as_ref() }, stack)?;
+        }
+        Some(())
+    }
+
+    /// A segment's left side less its right in each row, without the weights.
+    pub fn residuals(&self, k: usize, at: &[f64], scratch: &mut Scratch) -> Option<Vec<f64>> {
+        let mut all = Vec::with_capacity(self.data.segments[k].rows());
+        self.visit(k, at, &[], scratch, |block, _| {
+            all.extend(
+                block.segment.observed[block.rows.clone()].iter().zip(block.values()).map(|(left, right)| left - right),
+            );
+            Some(())
+        })?;
+        Some(all).filter(|all| all.iter().all(|x| x.is_finite()))
+    }
+
+    /// The `R` of a QR factorisation of the slopes by `which` parameters on some segments, with the right side less the
+    /// left as a last column. `None` if any of them is not finite, or as for [`Self::visit`].
+    pub fn factor(&self, segments: &[usize], at: &[f64], which: &[usize], scratch: &mut Scratch) -> Option<Matrix> {
+        dispatch!(Width::chosen().level(), _ => self.factor_inline(segments, at, which, scratch))
     }
 
     #[inline(always)]
-    fn factor_inline(&self, at: &[f64], which: &[usize], Scratch { cells, stack }: &mut Scratch) -> Option<Matrix> {
+    fn factor_inline(&self, segments: &[usize], at: &[f64], which: &[usize], scratch: &mut Scratch) -> Option<Matrix> {
         let count = which.len() + 1;
-        let value_cell = self.kernel.cell(Port::Values);
-        let mut triangle = Matrix::zeros(count, count);
-        at.iter().enumerate().for_each(|(i, &parameter)| cells.row_mut(i).fill(parameter));
-        for first in (0..self.data.rows()).step_by(self.lanes) {
-            if self.is_long(which.len()) && self.budget.is_over() {
-                return None;
-            }
-            let rows = self.lanes.min(self.data.rows() - first);
-            for (k, column) in self.data.columns.iter().enumerate() {
-                cells.row_mut(self.parameters + k)[..rows].copy_from_slice(&column[first..][..rows]);
-            }
-            self.kernel.run(cells, rows);
+        let (mut triangle, mut above) = (Matrix::zeros(count, count), 0);
+        for &k in segments {
             // The block goes under the triangle of the rows before it, and Gram-Schmidt reduces the two again.
-            let (above, height) = if first == 0 { (0, rows) } else { (count, rows + count) };
-            for (k, column) in stack.chunks_exact_mut(height).take(count).enumerate() {
-                column[..above].copy_from_slice(&triangle.as_slice()[k * count..][..above]);
-                column[above..].copy_from_slice(
-                    &cells.row(which.get(k).map_or(value_cell, |i| self.kernel.cell(Port::Gradient) + i))[..rows],
-                );
-                if let Some(weights) = &self.data.weights {
-                    column[above..].iter_mut().zip(&weights[first..]).for_each(|(entry, weight)| *entry *= weight);
-                }
-            }
-            orthogonalise(stack, height, &mut triangle)?;
+            self.visit(
+                k,
+                at,
+                which,
+                scratch,
+                #[inline(always)]
+                |block, stack| {
+                    let (height, rows) = (above + block.rows.len(), block.rows.clone());
+                    stack.resize(stack.len().max(height * count), 0.0);
+                    for (k, column) in stack.chunks_exact_mut(height).take(count).enumerate() {
+                        let (old, new) = column.split_at_mut(above);
+                        old.copy_from_slice(&triangle.as_slice()[k * count..][..above]);
+                        match which.get(k) {
+                            Some(&i) => block.slopes(i, new),
+                            None => {
+                                let sides = block.values().iter().zip(&block.segment.observed[rows.clone()]);
+                                new.iter_mut().zip(sides).for_each(|(entry, (right, left))| *entry = right - left);
+                            }
+                        }
+                        if let Some(weights) = &block.segment.weights {
+                            new.iter_mut().zip(&weights[rows.clone()]).for_each(|(entry, weight)| *entry *= weight);
+                        }
+                    }
+                    above = count;
+                    orthogonalise(stack, height, &mut triangle)
+                },
+            )?;
         }
         is_finite(&triangle).then_some(triangle)
     }
@@ -123,7 +265,7 @@ impl<'a> Rows<'a> {
 /// Modified Gram-Schmidt on columns of this height, with their `R` written to `triangle`. A column that depends on
 /// earlier ones gets a row of zeros. `None` if a column is not finite.
 #[inline(always)]
-fn orthogonalise(stack: &mut [f64], height: usize, triangle: &mut Matrix) -> Option<()> {
+pub fn orthogonalise(stack: &mut [f64], height: usize, triangle: &mut Matrix) -> Option<()> {
     let count = triangle.ncols();
     for k in 0..count {
         let (column, later) = stack[k * height..count * height].split_at_mut(height);

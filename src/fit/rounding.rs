@@ -2,6 +2,7 @@
 //!
 //! `b (1 - exp(-t/tau))` at a vast `tau` is a staircase of rounding errors, which can pass through any data.
 
+use super::data::Segment;
 use super::residuals::Rows;
 use crate::budget::Budget;
 use crate::interval::Interval;
@@ -20,20 +21,24 @@ const FEW_ROWS: usize = 300;
 
 /// Estimates the length of the vector of the weighted residuals' rounding errors, erring high.
 fn residual_error(rows: &Rows, parameters: &[f64]) -> f64 {
-    let data = rows.data;
-    let count = data.rows().min(ROWS_ENCLOSED);
-    let (mut inputs, mut values) = (Interval::points(parameters), Vec::new());
-    let mut squares = 0.0;
-    for row in (0..count).map(|k| k * (data.rows() - 1) / (count - 1).max(1)) {
-        inputs.truncate(parameters.len());
-        inputs.extend(data.row(row).map(Interval::point));
-        let residual = rows.residual.value_in(&inputs, &mut values);
-        // At the edge of the domain an enclosure says nothing of rounding.
-        if residual.is_bounded() && !residual.is_empty() {
-            squares += (residual.width() * data.weight(row)).powi(2);
+    let (mut values, all) = (Vec::new(), rows.data.rows());
+    let mut squares = |segment: &Segment| {
+        let count = (ROWS_ENCLOSED * segment.rows()).div_ceil(all).min(segment.rows());
+        let mut inputs: Vec<Interval> = segment.parameters.iter().map(|&i| Interval::point(parameters[i])).collect();
+        let mut squares = 0.0;
+        for row in (0..count).map(|k| k * (segment.rows() - 1) / (count - 1).max(1)) {
+            inputs.truncate(segment.parameters.len());
+            inputs.extend(segment.row(row).map(Interval::point));
+            let residual = segment.formula.residual.value_in(&inputs, &mut values);
+            // At the edge of the domain an enclosure says nothing of rounding.
+            if residual.is_bounded() && !residual.is_empty() {
+                squares += (residual.width() * segment.weight(row)).powi(2);
+            }
         }
-    }
-    (squares * data.rows() as f64 / count as f64).sqrt()
+        squares * segment.rows() as f64 / count as f64
+    };
+    // The solution of a differential equation has a far greater error of its own.
+    if rows.data.formulas.dynamics.is_some() { 0.0 } else { rows.data.measured().map(&mut squares).sum::<f64>().sqrt() }
 }
 
 /// Errors `e` in residuals `r` move their sum of squares by up to `2 |r| |e| + |e|^2`.
@@ -50,7 +55,7 @@ pub fn doubt(rows: &Rows, parameters: &[f64], rss: f64) -> f64 {
 /// The sum of squares in real arithmetic, given its value in doubles. That stands if the budget ends first, and for a
 /// long table on which the model does not cancel.
 pub fn true_rss(rows: &Rows, variables: &[Variable], parameters: &[f64], rounded: f64, budget: &Budget) -> f64 {
-    let data = rows.data;
+    let data = &rows.data;
     let doubt = if data.rows() <= FEW_ROWS {
         effect(residual_error(rows, parameters), rounded)
     } else {
@@ -60,22 +65,21 @@ pub fn true_rss(rows: &Rows, variables: &[Variable], parameters: &[f64], rounded
     if doubt <= ACCURACY * rounded {
         return rounded;
     }
-    let mut inputs: Vec<Constant> =
-        variables.iter().zip(parameters).map(|(variable, &x)| meaning(variable, x)).collect();
     let mut rss = 0.0;
-    for row in 0..data.rows() {
+    for (segment, row) in data.measured().flat_map(|segment| (0..segment.rows()).map(move |row| (segment, row))) {
         if budget.is_over() {
             return rounded;
         }
-        inputs.truncate(parameters.len());
-        inputs.extend(data.row(row).map(Constant::typed));
-        let exact = rows.residual.true_value(&inputs);
+        let own = segment.parameters.iter().map(|&i| meaning(&variables[i], parameters[i]));
+        let (inputs, tape): (Vec<Constant>, _) =
+            (own.chain(segment.row(row).map(Constant::typed)).collect(), &segment.formula.residual);
+        let exact = tape.true_value(&inputs);
         let residual = if exact.is_bounded() && !exact.is_empty() {
             exact.mid()
         } else {
-            rows.residual.value(&inputs.iter().map(|input| input.value).collect::<Vec<_>>())
+            tape.value(&inputs.iter().map(|input| input.value).collect::<Vec<_>>())
         };
-        rss += (residual * data.weight(row)).powi(2);
+        rss += (residual * segment.weight(row)).powi(2);
     }
     rss
 }

@@ -6,16 +6,18 @@
 //!
 //! These only guide a search, so a poor one costs time and never truth. All the numbers here were chosen by trial.
 
-use super::data::Data;
+use super::data::{Data, Segment};
+use super::separation::Separation;
 use super::sizes::{Size, sizes};
 use super::waves::{Waves, wave_argument};
 use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::ir::func::{LN, POW, SQRT, Trait};
-use crate::ir::{Id, Node, Tape};
+use crate::ir::{Constant, Id, Node, Tape};
 use crate::linalg::median;
 use crate::model::Variable;
 use crate::nlp::region::{Axis, Landmark};
+use rustc_hash::FxHashMap;
 use std::f64::consts::PI;
 use std::ops::Range;
 
@@ -38,7 +40,7 @@ const SHARE_OF_NYQUIST: f64 = 0.4;
 const PHASE_WIDTH: f64 = 2.0;
 
 pub struct Scales {
-    /// One for each parameter.
+    /// One for each nonlinear parameter.
     pub axes: Vec<Axis>,
     pub waves: Waves,
 }
@@ -60,10 +62,23 @@ fn inverted(marks: &[Landmark], invert: impl Fn(f64) -> f64) -> impl Iterator<It
     marks.iter().map(move |mark| about_zero(invert(mark.centre.abs().max(mark.width))))
 }
 
+fn add_new(list: &mut Vec<Landmark>, marks: impl IntoIterator<Item = Landmark>) {
+    for mark in marks {
+        let is_like = |other: &Landmark| {
+            LIKE_WIDTHS.contains(&(other.width / mark.width))
+                && (other.centre - mark.centre).abs() < LIKE_CENTRES * mark.width
+        };
+        let is_usable = mark.width.is_normal() && mark.centre.is_finite();
+        if is_usable && list.len() < MOST_LANDMARKS && !list.iter().any(is_like) {
+            list.push(mark);
+        }
+    }
+}
+
 /// The backward pass.
 struct Pass<'a> {
     tape: &'a Tape,
-    data: &'a Data,
+    data: &'a Segment,
     sizes: &'a [Size],
     /// The widest landmark of a wave's argument.
     fastest_wave: f64,
@@ -73,17 +88,7 @@ struct Pass<'a> {
 
 impl Pass<'_> {
     fn give(&mut self, to: Id, marks: impl IntoIterator<Item = Landmark>) {
-        let list = &mut self.landmarks[to.index()];
-        for mark in marks {
-            let is_like = |other: &Landmark| {
-                LIKE_WIDTHS.contains(&(other.width / mark.width))
-                    && (other.centre - mark.centre).abs() < LIKE_CENTRES * mark.width
-            };
-            let is_usable = mark.width.is_normal() && mark.centre.is_finite();
-            if is_usable && list.len() < MOST_LANDMARKS && !list.iter().any(is_like) {
-                list.push(mark);
-            }
-        }
+        add_new(&mut self.landmarks[to.index()], marks);
     }
 
     /// What a node is likely to multiply by: a constant's own value, and otherwise its spread and its size.
@@ -135,6 +140,11 @@ impl Pass<'_> {
                 }
             }
             Node::Div(a, b) => {
+                // Over a narrow band far from zero, as of a resonance, a ratio does something where it is 1.
+                for (operand, other) in [(a, b), (b, a)] {
+                    let is_narrow = |range: &Interval| range.magnitude() > FAR_FROM_ZERO * range.width();
+                    self.give(operand, self.sizes[other.index()].known.filter(is_narrow).map(covering));
+                }
                 for divisor in self.factors(b) {
                     self.give(a, scaled(own, divisor));
                 }
@@ -186,7 +196,7 @@ impl Pass<'_> {
     }
 }
 
-fn axis(variable: &Variable, landmarks: Vec<Landmark>) -> Axis {
+pub fn axis(variable: &Variable, landmarks: Vec<Landmark>) -> Axis {
     let mut axis = Axis::new(variable.range(), variable.integer, landmarks);
     if !axis.boxed {
         // The widest landmark would make every move too long for the others.
@@ -196,22 +206,48 @@ fn axis(variable: &Variable, landmarks: Vec<Landmark>) -> Axis {
 }
 
 impl Scales {
-    /// Sizes are taken from `sample`, and the spacing of the rows from `all` of them.
-    pub fn infer(residual: &Tape, variables: &[Variable], sample: &Data, all: &Data, budget: &Budget) -> Self {
-        let sizes = sizes(residual, variables.len(), sample, budget);
-        let waves = Waves::new(residual, variables.len(), &sizes, all);
-        let pass = Pass {
-            tape: residual,
-            data: sample,
-            sizes: &sizes,
-            fastest_wave: SHARE_OF_NYQUIST * waves.nyquist().max(PI),
-            landmarks: vec![Vec::new(); residual.nodes.len()],
-        };
-        let mut landmarks = pass.run(variables.len());
-        for &phase in &waves.phases {
-            landmarks[phase] = vec![about_zero(PHASE_WIDTH)];
+    /// With those of these parameters kept positive, and stepped by factors, that the model gives no reason to think negative.
+    pub fn positive(&self, separation: &Separation, is_meant: impl Fn(usize) -> bool) -> Separation {
+        let mut variables = separation.variables.to_vec();
+        for (&i, axis) in separation.nonlinear.iter().zip(&self.axes) {
+            let is_size = axis.landmarks.iter().all(|mark| mark.centre >= 0.0) && !self.waves.phases.contains(&i);
+            if is_meant(i) && is_size && axis.range.lo < 0.0 && axis.range.hi > 0.0 {
+                variables[i].lower.at = Constant::exact(0.0);
+            }
         }
-        let axes = variables.iter().zip(landmarks).map(|(variable, marks)| axis(variable, marks)).collect();
-        Self { axes, waves }
+        Separation { variables: variables.into(), is_geometric: true, ..separation.clone() }
+    }
+
+    /// Sizes are taken from `sample`, and the spacing of the rows from `all` of them.
+    pub fn infer(separation: &Separation, sample: &Data, all: &Data, budget: &Budget) -> Self {
+        let (mut waves, mut landmarks) = (Waves::default(), FxHashMap::<usize, Vec<Landmark>>::default());
+        let mut segments: Vec<(usize, &Segment)> =
+            sample.segments.iter().enumerate().filter(|(_, own)| own.response.is_some()).collect();
+        // A few rows at a limit say little, and get a word only on what the others do not read.
+        segments.sort_by_key(|(_, segment)| std::cmp::Reverse(segment.rows()));
+        for (k, segment) in segments {
+            if segment.parameters.iter().all(|i| landmarks.contains_key(i)) {
+                continue;
+            }
+            let (tape, slots) = (&segment.formula.residual, segment.formula.slots);
+            let sizes = sizes(tape, slots, segment, budget);
+            waves.add(k, &sizes, &all.segments[k]);
+            let fastest_wave = SHARE_OF_NYQUIST * waves.nyquist().max(PI);
+            let pass = Pass {
+                tape,
+                data: segment,
+                sizes: &sizes,
+                fastest_wave,
+                landmarks: vec![Vec::new(); tape.nodes.len()],
+            };
+            segment
+                .parameters
+                .iter()
+                .zip(pass.run(slots))
+                .for_each(|(&i, marks)| add_new(landmarks.entry(i).or_default(), marks));
+        }
+        landmarks.extend(waves.phases.iter().map(|&phase| (phase, vec![about_zero(PHASE_WIDTH)])));
+        let axis = |i: &usize| axis(&separation.variables[*i], landmarks.remove(i).unwrap_or_default());
+        Self { axes: separation.nonlinear.iter().map(axis).collect(), waves }
     }
 }

@@ -1,6 +1,6 @@
 //! How large each part of a model is likely to be, from the data alone: the forward pass of the inference of scales.
 
-use super::data::Data;
+use super::data::Segment;
 use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::ir::func::{SQRT, Trait};
@@ -18,7 +18,7 @@ pub struct Size {
 }
 
 /// Each node's finite values over the rows that there is time for, with every parameter at 1.
-fn ranges(tape: &Tape, parameters: usize, data: &Data, budget: &Budget) -> Vec<Interval> {
+fn ranges(tape: &Tape, parameters: usize, data: &Segment, budget: &Budget) -> Vec<Interval> {
     let mut ranges = vec![Interval::EMPTY; tape.nodes.len()];
     let mut inputs = vec![1.0; parameters];
     let mut values = Vec::new();
@@ -62,7 +62,7 @@ fn propagate(node: Node, sizes: &[Size]) -> Option<[f64; 2]> {
 }
 
 /// A size for each node of a tape that reads the parameters and then the columns.
-pub fn sizes(tape: &Tape, parameters: usize, data: &Data, budget: &Budget) -> Vec<Size> {
+pub fn sizes(tape: &Tape, parameters: usize, data: &Segment, budget: &Budget) -> Vec<Size> {
     let mut sizes: Vec<Size> = Vec::with_capacity(tape.nodes.len());
     for (&node, range) in tape.nodes.iter().zip(ranges(tape, parameters, data, budget)) {
         let operands = || node.operands().into_iter().map(|operand| sizes[operand.index()]);

@@ -1,9 +1,10 @@
-//! How well the data fix each parameter: standard errors from `(J'J)^-1`, by the singular values of `J`.
+//! How well the data fix each parameter: the covariance `(J'J)^-1`, by the singular values of `J`.
 
 use super::projection::TINY;
 use super::residuals::Rows;
+use super::separation::Separation;
 use crate::linalg::Matrix;
-use crate::model::Variable;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 /// With the columns of `J` at unit length, a singular value below this counts as zero. Rounding alone leaves about
 /// 1e-16; the margin was chosen by trial.
@@ -13,9 +14,26 @@ const NULL_COMPONENT: f64 = 1e-4;
 /// Only a guard: the decomposition takes a few iterations for each parameter.
 const MOST_SVD_ITERATIONS: usize = 10_000;
 
+/// Past so many degrees of freedom, Student's distribution is the normal one to five digits.
+const NORMAL_FROM: usize = 300_000;
+
+/// How many standard errors reach to each end of an interval of this confidence. With no degrees of freedom given, the
+/// variance is known.
+pub fn quantile(confidence: f64, freedom: Option<usize>) -> f64 {
+    let below = 0.5 + confidence / 2.0;
+    match freedom {
+        Some(freedom @ ..NORMAL_FROM) => {
+            StudentsT::new(0.0, 1.0, freedom as f64).map_or(f64::NAN, |own| own.inverse_cdf(below))
+        }
+        _ => Normal::standard().inverse_cdf(below),
+    }
+}
+
 pub struct Uncertainty {
-    /// Standard errors for a residual variance of 1. NaN for a parameter that is whole, at a bound or non-identifiable.
-    pub errors: Vec<f64>,
+    /// For a residual variance of 1. It is zero for what is held, and a pseudo-inverse where the data fix too little.
+    pub covariance: Matrix,
+    /// Whether each parameter has a standard error: it is not whole, at a bound or non-identifiable.
+    pub is_known: Vec<bool>,
     pub at_bound: Vec<usize>,
     /// Parameters of which the data fix only some combination, or nothing.
     pub non_identifiable: Vec<usize>,
@@ -23,49 +41,76 @@ pub struct Uncertainty {
     pub rank: usize,
 }
 
-/// The residual sum of squares and the uncertainty at these parameters.
-pub fn assess(rows: &Rows, variables: &[Variable], at: &[f64]) -> (f64, Uncertainty) {
-    let mut scratch = rows.scratch();
-    let rss = rows.factor(at, &[], &mut scratch).map_or(f64::NAN, |norm| norm[0].powi(2));
-    let is_at_bound = |&i: &usize| [variables[i].range().lo, variables[i].range().hi].contains(&at[i]);
-    let free: Vec<usize> = (0..at.len()).filter(|i| !is_at_bound(i) && !variables[*i].integer).collect();
-    let mut uncertainty = Uncertainty {
-        errors: vec![f64::NAN; at.len()],
-        at_bound: (0..at.len()).filter(is_at_bound).collect(),
-        non_identifiable: Vec::new(),
-        rank: free.len(),
-    };
-    if !free.is_empty()
-        && let Some(triangle) = rows.factor(at, &free, &mut scratch)
-    {
-        uncertainty.read(&triangle, &free);
+/// The pseudo-inverse of `J'J`, and the directions in which `J` is zero, each a column in the parameters' own units.
+fn inverse(jacobian: &Matrix, lengths: &[f64]) -> Option<(Matrix, Matrix)> {
+    let n = lengths.len();
+    if n == 0 {
+        return Some((Matrix::zeros(0, 0), Matrix::zeros(0, 0)));
     }
-    (rss, uncertainty)
+    let scaled = Matrix::from_fn(jacobian.nrows(), n, |i, j| jacobian[(i, j)] / lengths[j]);
+    let svd = scaled.try_svd(false, true, f64::EPSILON, MOST_SVD_ITERATIONS)?;
+    let (directions, values) = (svd.v_t?, svd.singular_values);
+    let (kept, lost): (Vec<usize>, Vec<usize>) = (0..n).partition(|&k| values[k] > RANK_TOLERANCE);
+    let root = Matrix::from_fn(n, kept.len(), |i, k| directions[(kept[k], i)] / values[kept[k]] / lengths[i]);
+    Some((&root * root.transpose(), Matrix::from_fn(n, lost.len(), |i, k| directions[(lost[k], i)] / lengths[i])))
 }
 
 impl Uncertainty {
-    /// Fills in what the `R` of the Jacobian by the `free` parameters says of them.
-    fn read(&mut self, triangle: &Matrix, free: &[usize]) {
-        let lengths: Vec<f64> = triangle.column_iter().map(|column| column.norm().max(TINY)).collect();
-        let scaled = Matrix::from_fn(free.len(), free.len(), |i, j| triangle[(i, j)] / lengths[j]);
-        let Some(svd) = scaled.try_svd(false, true, f64::EPSILON, MOST_SVD_ITERATIONS) else { return };
-        let Some(directions) = svd.v_t else { return };
-        self.rank = svd.singular_values.iter().filter(|&&value| value > RANK_TOLERANCE).count();
-        for (k, &i) in free.iter().enumerate() {
-            let mut variance = 0.0;
-            let mut is_identifiable = true;
-            for (&value, component) in svd.singular_values.iter().zip(directions.column(k).iter()) {
-                if value > RANK_TOLERANCE {
-                    variance += (component / value).powi(2);
-                } else if component.abs() > NULL_COMPONENT {
-                    is_identifiable = false;
-                }
-            }
-            if is_identifiable {
-                self.errors[i] = variance.sqrt() / lengths[k];
-            } else {
-                self.non_identifiable.push(i);
+    pub fn at(rows: &Rows, separation: &Separation, at: &[f64]) -> Self {
+        let range = |i: usize| separation.range(i);
+        let is_at_bound = |&i: &usize| [range(i).lo, range(i).hi].contains(&at[i]);
+        let is_free: Vec<bool> = (0..at.len()).map(|i| !is_at_bound(&i) && !separation.variables[i].integer).collect();
+        let mut uncertainty = Self {
+            covariance: Matrix::zeros(at.len(), at.len()),
+            is_known: vec![false; at.len()],
+            at_bound: (0..at.len()).filter(is_at_bound).filter(|&i| !range(i).is_point()).collect(),
+            non_identifiable: Vec::new(),
+            rank: is_free.iter().filter(|&&is| is).count(),
+        };
+        if uncertainty.read(rows, separation, at, &is_free).is_some() {
+            uncertainty.non_identifiable = (0..at.len()).filter(|&i| is_free[i] && !uncertainty.is_known[i]).collect();
+        }
+        uncertainty
+    }
+
+    /// Each block's own parameters are inverted alone, and then follow the shared ones.
+    fn read(&mut self, rows: &Rows, separation: &Separation, at: &[f64], is_free: &[bool]) -> Option<()> {
+        let free = |places: &[usize]| {
+            places.iter().map(|&k| separation.nonlinear[k]).filter(|&i| is_free[i]).collect::<Vec<_>>()
+        };
+        let (shared, mut scratch) = (free(&separation.shared), rows.scratch());
+        let (m, mut is_known, mut rank) = (shared.len(), vec![false; at.len()], 0);
+        let (mut following, mut rest, mut lengths) =
+            (Matrix::zeros(at.len(), m), Matrix::zeros(m * separation.blocks.len(), m), vec![0.0; at.len()]);
+        for (k, block) in separation.blocks.iter().enumerate() {
+            let own: Vec<usize> =
+                block.linear.iter().copied().filter(|&i| is_free[i]).chain(free(&block.own)).collect();
+            let (n, columns) = (own.len(), [&own[..], &shared].concat());
+            let triangle = rows.factor(&block.segments, at, &columns, &mut scratch)?;
+            columns
+                .iter()
+                .enumerate()
+                .for_each(|(j, &i)| lengths[i] = triangle.column(j).norm().hypot(lengths[i]).max(TINY));
+            let alone = triangle.view((0, 0), (n, n)).into_owned();
+            let (covariance, null) = inverse(&alone, &own.iter().map(|&i| lengths[i]).collect::<Vec<_>>())?;
+            let response = -(&covariance * alone.tr_mul(&triangle.view((0, n), (n, m))));
+            rest.view_mut((k * m, 0), (m, m)).copy_from(&triangle.view((n, n), (m, m)));
+            rank += n - null.ncols();
+            for (a, &i) in own.iter().enumerate() {
+                own.iter().enumerate().for_each(|(b, &j)| self.covariance[(i, j)] = covariance[(a, b)]);
+                following.row_mut(i).copy_from(&response.row(a));
+                is_known[i] = null.row(a).iter().all(|component| component.abs() * lengths[i] <= NULL_COMPONENT);
             }
         }
+        shared.iter().enumerate().for_each(|(k, &i)| (following[(i, k)], is_known[i]) = (1.0, true));
+        let (covariance, null) = inverse(&rest, &shared.iter().map(|&i| lengths[i]).collect::<Vec<_>>())?;
+        if m > 0 {
+            self.covariance += &following * covariance * following.transpose();
+        }
+        let drift = following * &null;
+        let is_still = |i: usize| drift.row(i).iter().all(|component| component.abs() * lengths[i] <= NULL_COMPONENT);
+        (self.is_known, self.rank) =
+            ((0..at.len()).map(|i| is_known[i] && is_still(i)).collect(), rank + m - null.ncols());
+        Some(())
     }
 }

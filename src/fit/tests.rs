@@ -1,32 +1,27 @@
-use super::data::Data;
 use super::levenberg_marquardt::descend;
-use super::projection::{Projection, Separation};
-use super::residuals::Rows;
+use super::projection::Projection;
 use super::scales::Scales;
-use super::{sides, statistics};
+use super::stage::Stage;
+use super::{Data, Formulas, Series, Uncertainty, limit, quantile};
 use crate::budget::Budget;
-use crate::codegen::Compiled;
 use crate::front::lang::{Context, read};
 use crate::local::Goal;
-use crate::model::Model;
-use std::sync::Arc;
 
 /// A model of `y` against `x`, with `y = truth(x)` at `x = 0, 1, ...`.
-fn tabulated(text: &str, rows: u32, truth: fn(f64) -> f64) -> (Model, Data) {
-    let x: Arc<[f64]> = (0..rows).map(f64::from).collect();
-    let y: Arc<[f64]> = x.iter().map(|&x| truth(x)).collect();
+fn tabulated(text: &str, rows: u32, truth: fn(f64) -> f64) -> Stage {
+    let x: Series = (0..rows).map(f64::from).collect();
+    let y: Series = x.iter().map(|&x| truth(x)).collect();
     let columns = vec![("x".into(), x.clone()), ("y".into(), y.clone())];
-    let parsed = read(text, &Context { fit: true, columns, ..Context::default() }).unwrap();
-    assert_eq!(parsed.columns, ["y", "x"]);
-    (parsed.model, Data { parts: 1, columns: vec![y.clone(), x], observed: y, weights: None })
+    let (parsed, budget) =
+        (read(text, &Context { fit: true, columns, ..Context::default() }).unwrap(), Budget::plain());
+    let formulas = Formulas::new(parsed.model, parsed.regression, &budget).unwrap();
+    let segments = formulas.segments(0, &[y, x], &(0..rows).collect::<Vec<_>>(), None, &budget).unwrap();
+    super::stage(Data { formulas: formulas.into(), segments }, &budget)
 }
 
 fn with_projection(text: &str, rows: u32, truth: fn(f64) -> f64, test: impl FnOnce(&mut Projection)) {
-    let (model, data) = tabulated(text, rows, truth);
-    let residual = sides::residual(&model);
-    let separation = Separation::new(&residual, &model.variables, &Budget::plain());
-    let compiled = Compiled::new(residual.into(), model.variables.len()).unwrap();
-    test(&mut Projection::new(&Rows::new(&compiled, &data, &Budget::plain()).unwrap(), &separation));
+    let stage = tabulated(text, rows, truth);
+    test(&mut Projection::new(&stage.all, &stage.separation));
 }
 
 #[track_caller]
@@ -43,11 +38,13 @@ fn decay(x: f64) -> f64 {
 fn the_larger_set_of_linear_parameters_is_taken() {
     for (text, linear) in [
         ("y ~ a exp(-b x) + c", &[0, 2][..]),
-        ("y ~ a (b + c x)", &[2, 1]),
+        ("y ~ a (b + c x)", &[1, 2]),
         ("y ~ a + b x; integer b", &[0]),
         ("y ~ x/a", &[]),
     ] {
-        with_projection(text, 4, decay, |projection| assert_eq!(projection.separation.linear, linear, "{text}"));
+        with_projection(text, 4, decay, |projection| {
+            assert_eq!(projection.separation.blocks[0].linear, linear, "{text}")
+        });
     }
 }
 
@@ -61,10 +58,9 @@ fn projection_gives_the_regression_line_and_its_errors() {
         |projection| {
             let trial = projection.project(&[]).unwrap();
             assert_near(&trial.parameters, &[-1.0, 3.0]);
-            let (rss, uncertainty) =
-                statistics::assess(projection.rows, &projection.separation.variables, &trial.parameters);
-            assert_near(&[trial.rss, rss], &[4.0, 4.0]);
-            assert_near(&uncertainty.errors, &[0.7f64.sqrt(), 0.2f64.sqrt()]);
+            let uncertainty = Uncertainty::at(projection.rows, projection.separation, &trial.parameters);
+            assert_near(&[trial.rss], &[4.0]);
+            assert_near(uncertainty.covariance.as_slice(), &[0.7, -0.3, -0.3, 0.2]);
         },
     );
 }
@@ -85,7 +81,7 @@ fn projection_holds_a_parameter_at_its_bound_and_solves_for_the_rest() {
 #[test]
 fn a_product_of_parameters_is_not_identifiable() {
     with_projection("y ~ a b x + c", 5, decay, |projection| {
-        let (_, uncertainty) = statistics::assess(projection.rows, &projection.separation.variables, &[1.0, 2.0, 3.0]);
+        let uncertainty = Uncertainty::at(projection.rows, projection.separation, &[1.0, 2.0, 3.0]);
         assert_eq!((uncertainty.non_identifiable, uncertainty.rank), (vec![0, 1], 2));
     });
 }
@@ -124,12 +120,40 @@ fn levenberg_marquardt_needs_a_defined_start_and_heeds_the_deadline() {
 #[test]
 fn scales_put_a_peak_among_the_data_and_know_the_nyquist_limit() {
     let infer = |text: &str| {
-        let (model, data) = tabulated(text, 1001, decay);
-        Scales::infer(&sides::residual(&model), &model.variables, &data, &data, &Budget::plain())
+        let Stage { all, separation, .. } = tabulated(text, 1001, decay);
+        Scales::infer(&separation, &all.data, &all.data, &Budget::plain())
     };
     let place = infer("y ~ exp(-((x - m)/s)^2)").axes[0].landmarks[0];
     assert_near(&[place.centre, place.width], &[500.0, 250.0]);
     let waves = infer("y ~ sin(w x + p)").waves;
     assert_eq!(waves.phases, [0]);
     assert!(!waves.is_aliased(&[0.0, 3.1]) && waves.is_aliased(&[0.0, 3.2]));
+}
+
+#[test]
+fn limits_at_zero_are_those_of_calculus() {
+    for (text, expected) in [
+        ("1/(1 + (a/x)^b)", Some(0.0)),
+        ("a/(1 + exp(-b (ln(x) - a)))", Some(0.0)),
+        ("a/(1 + 10^(b log10(x)))", Some(2.0)),
+        ("a sin(b x)/x", Some(6.0)),
+        ("a (1 - cos(b x))/x^2", Some(9.0)),
+        ("a + b x ln(x)", Some(2.0)),
+        ("a exp(-b/x)", Some(0.0)),
+        ("a + b/x", None),
+        ("a + b ln(x)", None),
+    ] {
+        let limit = limit::at_zero(&read(text, &Context::default()).unwrap().formula, &[2]);
+        assert_eq!(limit.map(|limit| (limit.value(&[2.0, 3.0, 0.0]) * 1e9).round() / 1e9), expected, "{text}");
+    }
+}
+
+/// From the usual tables.
+#[test]
+fn quantiles_are_students() {
+    for (freedom, expected) in
+        [(Some(1), 12.7062), (Some(4), 2.7764), (Some(120), 1.9799), (Some(200_000), 1.96), (None, 1.96)]
+    {
+        assert!((quantile(0.95, freedom) - expected).abs() < 1e-4, "{freedom:?}");
+    }
 }

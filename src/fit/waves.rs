@@ -1,18 +1,51 @@
 //! The sines and cosines in a model: their phases, and the frequencies that the data can resolve.
 
-use super::data::Data;
+use super::data::Segment;
+use super::residuals::{Rows, Scratch};
 use super::sizes::Size;
 use crate::ir::func::{COS, SIN};
 use crate::ir::structure::Terms;
 use crate::ir::{Id, Node, Tape};
-use crate::linalg::median;
+use crate::linalg::{dot, median};
 use std::f64::consts::PI;
 
 /// Keeps a wave at just the Nyquist frequency from being ruled out by rounding.
 const NYQUIST_MARGIN: f64 = 1.001;
 
+/// Exponents that differ by less are the same.
+const SAME_POWER: f64 = 1e-3;
+/// The periodogram's frequencies are a quarter of a cycle across the data apart, and there are at most so many.
+const SPACING: f64 = PI / 2.0;
+const MOST_FREQUENCIES: f64 = 24_000.0;
+/// Its highest peaks are proposed.
+const PEAKS: usize = 6;
+
+/// The multiples of `angles` at which Schuster's periodogram of `values` peaks, highest first.
+fn peaks(angles: &[f64], values: &[f64], greatest_change: f64) -> Vec<f64> {
+    let (low, high) = angles.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+    let (step, mean) = (SPACING / (high - low), values.iter().sum::<f64>() / values.len() as f64);
+    let (sines, cosines): (Vec<f64>, Vec<f64>) = angles.iter().map(|angle| (step * (angle - low)).sin_cos()).unzip();
+    let (mut real, mut imaginary): (Vec<f64>, _) =
+        (values.iter().map(|value| value - mean).collect(), vec![0.0; values.len()]);
+    let (ones, mut powers) = (vec![1.0; values.len()], vec![0.0]);
+    for _ in 0..(greatest_change / SPACING).min(MOST_FREQUENCIES) as usize {
+        for (((x, y), sine), cosine) in real.iter_mut().zip(&mut imaginary).zip(&sines).zip(&cosines) {
+            (*x, *y) = (*x * cosine - *y * sine, *x * sine + *y * cosine);
+        }
+        powers.push(dot(&real, &ones).powi(2) + dot(&imaginary, &ones).powi(2));
+    }
+    let mut tops: Vec<usize> = (1..powers.len())
+        .filter(|&k| powers[k] > powers[k - 1] && powers.get(k + 1).is_none_or(|next| powers[k] >= *next))
+        .collect();
+    tops.sort_by(|&a, &b| powers[b].total_cmp(&powers[a]));
+    tops.into_iter().take(PEAKS).map(|k| k as f64 * step).collect()
+}
+
 /// The waves along one column.
 struct Along {
+    segment: usize,
+    /// The parameter in each slot.
+    parameters: Vec<usize>,
     arguments: Tape,
     /// Two rows that differ only in this column, where it is least and greatest.
     ends: [Vec<f64>; 2],
@@ -21,7 +54,7 @@ struct Along {
 }
 
 impl Along {
-    fn new(tape: &Tape, arguments: &[Id], column: usize, data: &Data) -> Option<Self> {
+    fn new(segment: usize, arguments: &[Id], column: usize, data: &Segment) -> Option<Self> {
         let mut sorted = data.columns[column].to_vec();
         sorted.sort_unstable_by(f64::total_cmp);
         let spacing = median(sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0))?;
@@ -32,10 +65,36 @@ impl Along {
             row
         };
         let nyquist = NYQUIST_MARGIN * PI * (ends[1] - ends[0]) / spacing;
-        Some(Self { arguments: tape.extract(arguments), ends: ends.map(row), nyquist })
+        let (parameters, arguments) = (data.parameters.clone(), data.formula.residual.extract(arguments));
+        Some(Self { segment, parameters, arguments, ends: ends.map(row), nyquist })
+    }
+
+    fn inputs(&self, parameters: &[f64], row: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        self.parameters.iter().map(|&i| parameters[i]).chain(row).collect()
+    }
+
+    /// How much each argument changes across the data.
+    fn changes(&self, parameters: &[f64]) -> Vec<f64> {
+        let [from, to] =
+            self.ends.each_ref().map(|row| self.arguments.values(&self.inputs(parameters, row.iter().copied())));
+        from.iter().zip(to).map(|(from, to)| to - from).collect()
+    }
+
+    /// An argument whose change is in proportion to a power of this parameter, and that power.
+    fn driven_by(&self, i: usize, parameters: &[f64]) -> Option<(usize, f64)> {
+        let [once, twice, fourfold] = [1.0, 2.0, 4.0].map(|by| {
+            let mut scaled = parameters.to_vec();
+            scaled[i] *= by;
+            self.changes(&scaled)
+        });
+        let powers = (0..once.len()).map(|k| (k, (twice[k] / once[k]).log2()));
+        powers.into_iter().find(|&(k, power)| {
+            power.abs() > SAME_POWER && ((fourfold[k] / twice[k]).log2() - power).abs() < SAME_POWER
+        })
     }
 }
 
+#[derive(Default)]
 pub struct Waves {
     /// The parameters that are added to the argument of a wave.
     pub phases: Vec<usize>,
@@ -51,26 +110,24 @@ pub fn wave_argument(node: Node, sizes: &[Size]) -> Option<Id> {
 }
 
 impl Waves {
-    pub fn new(tape: &Tape, parameters: usize, sizes: &[Size], data: &Data) -> Self {
+    pub fn add(&mut self, segment: usize, sizes: &[Size], data: &Segment) {
+        let tape = &data.formula.residual;
         let arguments: Vec<Id> = tape.nodes.iter().filter_map(|&node| wave_argument(node, sizes)).collect();
-        let mut columns = Vec::new();
         for column in 0..data.columns.len() {
             let own: Vec<Id> =
                 arguments.iter().copied().filter(|id| sizes[id.index()].column == Some(column)).collect();
             if !own.is_empty() {
-                columns.extend(Along::new(tape, &own, column, data));
+                self.columns.extend(Along::new(segment, &own, column, data));
             }
         }
-        let mut is_phase = vec![false; parameters];
         for (weight, term) in arguments.iter().flat_map(|&argument| Terms::of(tape, argument, |_, _| false).terms) {
             if let Node::Input(i) = tape[term]
-                && (i as usize) < parameters
+                && let Some(parameter) = data.parameters.get(i as usize).filter(|own| !self.phases.contains(own))
                 && weight.value.abs() == 1.0
             {
-                is_phase[i as usize] = true;
+                self.phases.push(*parameter);
             }
         }
-        Self { phases: (0..parameters).filter(|&i| is_phase[i]).collect(), columns }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -89,9 +146,34 @@ impl Waves {
 
     /// Whether these parameters make some wave faster than that.
     pub fn is_aliased(&self, parameters: &[f64]) -> bool {
-        self.columns.iter().any(|along| {
-            let [from, to] = along.ends.each_ref().map(|row| along.arguments.values(&[parameters, row].concat()));
-            from.iter().zip(to).any(|(from, to)| (to - from).abs() > along.nyquist)
-        })
+        self.columns.iter().any(|along| along.changes(parameters).iter().any(|change| change.abs() > along.nyquist))
+    }
+
+    /// Whether a parameter sets the frequency of some wave.
+    pub fn is_frequency(&self, i: usize, parameters: &[f64]) -> bool {
+        self.columns.iter().any(|along| along.driven_by(i, parameters).is_some())
+    }
+
+    /// The values of a parameter at which its wave matches what the fit at `parameters` leaves of the data, or the data
+    /// themselves. They go up to `reach` times the Nyquist limit.
+    pub fn frequencies(
+        &self,
+        i: usize,
+        parameters: &[f64],
+        reach: f64,
+        rows: &Rows,
+        scratch: &mut Scratch,
+    ) -> Vec<f64> {
+        let Some((along, (k, power))) = self.columns.iter().find_map(|own| Some((own, own.driven_by(i, parameters)?)))
+        else {
+            return Vec::new();
+        };
+        let (segment, argument) =
+            (&rows.data.segments[along.segment], along.arguments.extract(&along.arguments.outputs[k..=k]));
+        let angles: Vec<f64> =
+            (0..segment.rows()).map(|row| argument.value(&along.inputs(parameters, segment.row(row)))).collect();
+        let signals = rows.residuals(along.segment, parameters, scratch).into_iter().chain([segment.observed.to_vec()]);
+        let multiples = signals.flat_map(|values| peaks(&angles, &values, reach * along.nyquist));
+        multiples.map(|multiple| parameters[i] * multiple.powf(1.0 / power)).filter(|x| x.is_finite()).collect()
     }
 }

@@ -2,15 +2,14 @@
 
 use crate::ir::Tape;
 use crate::model::Model;
+use crate::model::regression::Regression;
 
 /// A model, and what else a front end learnt while reading it.
 #[derive(Clone, Debug, Default)]
 pub struct Parsed {
     pub model: Model,
-    /// For a fit, the data columns that follow the variables as inputs.
-    pub columns: Vec<String>,
-    /// Whether a fit's model is complex. Its last column is then 0 for a row's real part, and 1 for its imaginary part.
-    pub is_complex: bool,
+    /// Empty, unless it is a model to fit.
+    pub regression: Regression,
     /// The places in the table of the columns that are read by index.
     pub columns_indexed: Vec<usize>,
     /// In a system to solve, the rows that were typed with `<` or `>`.

@@ -5,6 +5,7 @@ use crate::error::Error;
 use crate::ir::{Constant, Graph, Id, Node, Rows, Source};
 use crate::limits;
 use crate::model::Builder;
+use crate::model::regression::Regression;
 use rustc_hash::FxHashMap;
 
 /// A total of fewer rows is written out, for the prover.
@@ -103,7 +104,8 @@ impl Trace {
         for (label, step, lower, upper) in &self.rows {
             builder.row_between(label.clone(), id(*step)?, *lower, *upper);
         }
-        Ok(Parsed { model: builder.finish(), columns, ..Parsed::default() })
+        let regression = if self.observed.is_some() { Regression::plain(&columns) } else { Regression::default() };
+        Ok(Parsed { model: builder.finish(), regression, ..Parsed::default() })
     }
 }
 

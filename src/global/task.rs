@@ -407,12 +407,13 @@ impl Task {
         &self,
         minima: &mut Vec<Minimum>,
         is_closed: bool,
+        is_unique: bool,
         budget: &Budget,
     ) -> (Option<Attained>, Option<Escape>) {
         let nodes = (self.nlp().tape().size() + self.nlp().row_values.size()) as u64;
         let thorough = budget.with_interval_work(ATTAINMENT_EFFORT + ATTAINMENT_EVALUATIONS * nodes);
         let attained = self.proof.prove_attained(&if is_closed { thorough.clone() } else { budget.with_work(0) });
-        if attained.is_some() {
+        if attained.is_some() || is_unique {
             return (attained, None);
         }
         let mut witnessed = minima.clone();
@@ -448,12 +449,13 @@ impl Task {
             let first = if is_another_minimum(best.at.value, self.value_seen) { 0.0 } else { self.spread };
             self.spread = scales::spread(&nlp, &best.at.x, budget).max(first);
         }
-        let (attained, escape) = self.existence(&mut minima, is_closed, budget);
+        let unique = if self.request.is_for_proof() && is_closed { self.proof.prove_unique(budget) } else { None };
+        // A point that is proved to be the only best one is a minimum, whatever the diagnosis would say.
+        let (attained, escape) = self.existence(&mut minima, is_closed, unique.is_some(), budget);
         let best = minima.first().map(|best| best.at.clone());
         if best.is_none() {
             minima.extend(self.least_violation.clone().map(Minimum::witness));
         }
-        let unique = if self.request.is_for_proof() && is_closed { self.proof.prove_unique(budget) } else { None };
         let evidence = Evidence {
             bounds: self.bounds(),
             escape,

@@ -52,9 +52,16 @@ impl Builder {
         self.maximize = maximize;
     }
 
-    /// In place of an objective, the two sides of a model that is to be fitted.
+    /// In place of an objective, the two sides of one more response of a model that is to be fitted.
     pub fn regression(&mut self, observed: Id, predicted: Id) {
-        self.formula = vec![self.graph.sub(observed, predicted), observed];
+        let residual = self.graph.sub(observed, predicted);
+        self.formula.extend([residual, observed, predicted]);
+    }
+
+    /// Adds outputs to the formula, after all responses, and returns their places.
+    pub fn outputs(&mut self, nodes: &[Id]) -> std::ops::Range<usize> {
+        self.formula.extend(nodes);
+        self.formula.len() - nodes.len()..self.formula.len()
     }
 
     /// Adds the constraint that `value` is within `allowed`.
@@ -181,7 +188,7 @@ mod tests {
         builder.arrange(vec![a, b], vec![t]);
         let model = builder.finish();
         assert_eq!(model.names(), ["a", "b"]);
-        assert_eq!(model.formula.values(&[6.0, 2.0, 10.0]), [7.0, 10.0]);
+        assert_eq!(model.formula.values(&[6.0, 2.0, 10.0]), [7.0, 10.0, 3.0]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod choice;
 mod nonlinear_program;
 mod presolve;
 mod propagate;
+pub mod regression;
 mod smooth;
 mod transform;
 mod variable;

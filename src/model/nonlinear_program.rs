@@ -19,7 +19,7 @@ pub struct Model {
     /// They are the first inputs of every tape.
     pub variables: Vec<Variable>,
     pub maximize: bool,
-    /// The objective; for a fit, the left side less the right, and then the left side.
+    /// The objective; for a fit, what its [`Regression`](super::regression::Regression) says.
     pub formula: Arc<Tape>,
     pub rows: Vec<Row>,
     /// An output for each row.

@@ -50,6 +50,13 @@ impl Row {
         self.gradient().values(&self.variables.iter().map(|&i| sides[i]).collect::<Vec<_>>())
     }
 
+    /// The same, with the slopes by some ascending `unknowns` alone, each with its place among those.
+    pub fn linearised(&self, sides: &[Interval], unknowns: &[usize]) -> (Interval, Vec<(usize, Interval)>) {
+        let enclosed = self.enclose(sides);
+        let slopes = self.variables.iter().zip(&enclosed[1..]);
+        (enclosed[0], slopes.filter_map(|(i, &slope)| Some((unknowns.binary_search(i).ok()?, slope))).collect())
+    }
+
     /// The variables whose slopes are not constant.
     pub fn nonlinear_variables(&self) -> impl Iterator<Item = usize> {
         let gradient = self.gradient();

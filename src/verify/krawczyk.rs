@@ -149,9 +149,18 @@ pub fn stationary_image(nlp: &Nlp, sides: &[Interval], hessian: &[Interval], fre
 }
 
 /// Contracts a box onto the one stationary point that it is known to hold.
-pub fn tighten(nlp: &Nlp, mut sides: Vec<Interval>, free: &[usize]) -> Vec<Interval> {
+pub fn tighten(nlp: &Nlp, sides: Vec<Interval>, free: &[usize]) -> Vec<Interval> {
+    tighten_by(sides, free, |sides| stationary_image(nlp, sides, &nlp.hessian_tape().values(sides), free))
+}
+
+/// The same for the zero of any system, whose Krawczyk image is given.
+pub(super) fn tighten_by(
+    mut sides: Vec<Interval>,
+    free: &[usize],
+    image_of: impl Fn(&[Interval]) -> Option<Image>,
+) -> Vec<Interval> {
     for _ in 0..MOST_TIGHTENINGS {
-        let Some(image) = stationary_image(nlp, &sides, &nlp.hessian_tape().values(&sides), free) else { break };
+        let Some(image) = image_of(&sides) else { break };
         let shrinks = free.iter().any(|&i| image.sides[i].width() < STILL_SHRINKING * sides[i].width());
         for &i in free {
             sides[i] = sides[i].meet(image.sides[i]);

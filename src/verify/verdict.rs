@@ -54,7 +54,7 @@ pub struct Classification {
     pub free: usize,
     pub index: usize,
     pub zero_modes: usize,
-    pub evidence: Option<Regular>,
+    pub(super) evidence: Option<Regular>,
 }
 
 /// That just one critical point lies nearby, that it is not degenerate, and that it has the stated index. Only this

@@ -1,34 +1,115 @@
 //! The text report of a fit.
 
 use crate::api::Fit;
-use crate::api::text::{self, counted, digits};
+use crate::api::text::{self, counted, digits, estimate};
 use std::fmt::{Display, Formatter, Result};
+
+/// Correlations from this size on are named, up to so many.
+const STRONG: f64 = 0.95;
+const MOST_CORRELATIONS: usize = 4;
+const MOST_PARAMETERS: usize = 100;
+
+/// A name's stem, and its index or its closing digits.
+fn split(name: &str) -> (&str, &str) {
+    name.split_at(name.find('[').unwrap_or(name.trim_end_matches(|c: char| c.is_ascii_digit()).len()))
+}
+
+impl Fit {
+    /// The places of the parameters, with those of one peak or group together.
+    fn in_order(&self) -> Vec<usize> {
+        let names: Vec<(&str, &str)> = self.variables.iter().map(|name| split(name)).collect();
+        let mut order: Vec<usize> = (0..names.len()).collect();
+        let endings = |stem: &str| names.iter().filter(|own| own.0 == stem).map(|own| own.1).collect::<Vec<_>>();
+        let key = |&k: &usize| {
+            let (stem, ending) = names[k];
+            let own = endings(stem);
+            let mut stems: Vec<&str> = names.iter().map(|own| own.0).filter(|&other| other != stem).collect();
+            stems.dedup();
+            let has_fellows = own.len() > 1 && stems.into_iter().any(|other| endings(other) == own);
+            if has_fellows { own.iter().position(|&other| other == ending) } else { Some(usize::MAX) }
+        };
+        order.sort_by_cached_key(key);
+        order
+    }
+
+    fn estimates(&self, f: &mut Formatter<'_>) -> Result {
+        let (values, errors) = (self.parameters.as_slice(), self.std_errors.as_slice());
+        let line = |k: usize| format!("{} = {}", self.variables[k], estimate(values[k], errors[k]));
+        let order: Vec<usize> = self.in_order().into_iter().take(MOST_PARAMETERS).collect();
+        let width = order.iter().map(|&k| line(k).chars().count()).max().unwrap_or(0);
+        for &k in &order {
+            let Some((ci, [lower, upper])) =
+                self.ci.zip(self.intervals.as_ref().and_then(|all| all.get(&self.variables[k])))
+            else {
+                writeln!(f, "  {}", line(k))?;
+                continue;
+            };
+            let near = [lower, upper]
+                .iter()
+                .filter_map(|end| Some((end.as_ref()? - values[k]).abs()))
+                .filter(|&apart| apart > 0.0)
+                .fold(f64::NAN, f64::min);
+            let end = |end: &Option<f64>| end.map_or("open".into(), |end| text::to_error(end, near));
+            writeln!(f, "  {:width$}   {ci}% interval [{}, {}]", line(k), end(lower), end(upper))?;
+        }
+        text::more(f, values.len(), MOST_PARAMETERS)?;
+        let error = |k: usize| self.shown_errors.as_ref().map_or(f64::NAN, |errors| errors.as_slice()[k]);
+        let shown: Vec<String> =
+            self.shown.iter().enumerate().map(|(k, (name, x))| format!("{name} = {}", estimate(x, error(k)))).collect();
+        if shown.is_empty() { Ok(()) } else { writeln!(f, "There, {}.", shown.join(", ")) }
+    }
+
+    fn correlations(&self, f: &mut Formatter<'_>) -> Result {
+        let pairs = self
+            .correlation
+            .iter()
+            .enumerate()
+            .flat_map(|(i, row)| row.iter().take(i).enumerate().filter_map(move |(j, r)| Some((j, i, (*r)?))));
+        let mut strong: Vec<(usize, usize, f64)> =
+            pairs.filter(|&(_, i, r)| r.abs() >= STRONG && i < self.variables.len()).collect();
+        strong.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        let listed = strong
+            .iter()
+            .take(MOST_CORRELATIONS)
+            .map(|&(i, j, r)| format!("{} and {} ({r:.3})", self.variables[i], self.variables[j]));
+        let more = if strong.len() > MOST_CORRELATIONS { ", and more" } else { "" };
+        if strong.is_empty() {
+            Ok(())
+        } else {
+            writeln!(f, "Strongly correlated: {}{more}.", listed.collect::<Vec<_>>().join(", "))
+        }
+    }
+}
 
 impl Display for Fit {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let (measure, r_squared) = (
-            if self.sigma.is_some() { "chi-squared" } else { "residual sum of squares" },
-            self.r_squared.map(|share| digits(share, 7)),
-        );
-        writeln!(
-            f,
-            "best fit found: {measure} {}{}",
-            digits(self.rss, 10),
-            r_squared.map_or(String::new(), |share| format!(", R² {share}"))
-        )?;
+        let found = if self.local { "local fit from the start" } else { "best fit found" };
+        let measure = if self.sigma.is_some() { "chi-squared" } else { "residual sum of squares" };
+        let robust = self.loss_function.zip(self.loss).zip(self.loss_scale);
+        let robust = robust.map_or(String::new(), |((name, loss), scale)| {
+            format!("{name} loss {} at the scale {}, ", digits(loss, 10), digits(scale, 3))
+        });
+        let r_squared = self.r_squared.map_or(String::new(), |share| format!(", R² {}", digits(share, 7)));
+        writeln!(f, "{found}: {robust}{measure} {}{r_squared}", digits(self.rss, 10))?;
         text::reading(f, self.reading())?;
-        text::estimates(f, &self.parameters, &self.std_errors, usize::MAX)?;
-        text::shown(f, &self.shown)?;
+        self.estimates(f)?;
+        for other in &self.alternatives {
+            writeln!(f, "As good: {}.", text::differences(&other.parameters, &self.parameters, 5, 8))?;
+        }
+        self.correlations(f)?;
         let freedom = counted(self.degrees_of_freedom, "degree of freedom", "degrees of freedom");
         writeln!(f, "{} of {}; {freedom}.", counted(self.rows, "row", "rows"), self.columns.join(", "))?;
-        match &self.sigma {
-            Some(sigma) if self.absolute_sigma => writeln!(f, "The uncertainties in {sigma} count as absolute."),
-            Some(sigma) => writeln!(
-                f,
-                "The uncertainties in {sigma} count as relative: the standard errors are scaled by the scatter."
-            ),
-            None => Ok(()),
-        }?;
+        if let Some(sigma) = &self.sigma {
+            let reduced = self
+                .reduced_chi_squared
+                .map_or(String::new(), |own| format!("Reduced chi-squared {}. ", digits(own, 3)));
+            let how = if self.absolute_sigma && self.loss.is_none() {
+                "absolute"
+            } else {
+                "relative: the standard errors are scaled by the scatter"
+            };
+            writeln!(f, "{reduced}The uncertainties in {sigma} count as {how}.")?;
+        }
         self.run.evidence(f)?;
         self.run.ending(f)
     }

@@ -2,6 +2,7 @@
 
 use crate::api::text::{self, brief, counted, percent};
 use crate::api::{Hessian, Minimum, Run, Solution};
+use crate::claims::optimum::is_status_proved;
 use crate::global::{agreement, is_tie};
 use crate::outcome::{Basis, Method, Sense, Status, Stop, Verdict};
 use std::fmt::{Display, Formatter, Result};
@@ -59,7 +60,7 @@ impl Solution {
             _ => String::new(),
         };
         match self.status {
-            Status::Minimum if self.proved && self.attained == Some(true) => {
+            Status::Minimum if is_status_proved(self.status, self.proved, self.attained) => {
                 writeln!(f, "{value}{place}: global {best}, proved")
             }
             Status::Minimum if self.proved => writeln!(

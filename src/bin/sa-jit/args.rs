@@ -1,8 +1,8 @@
 //! The command line's flags.
 
-use crate::values::{Axis, Depth, assignment, depth, indices, method, naming, svg_path};
+use crate::values::{Axis, Depth, assignment, depth, indices, lines, loss, method, naming, svg_path};
 use clap::{Args, Parser, Subcommand};
-use sa_jit::{Method, Options};
+use sa_jit::{Loss, Method, Options};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = r#"Examples:
@@ -80,21 +80,14 @@ pub enum Job {
         work: Work,
     },
     /// Fit a model such as "y ~ a exp(-b x)" to a table by least squares, with no start values
-    #[command(override_usage = "sa-jit fit [OPTIONS] <MODEL> <FILE>")]
+    #[command(override_usage = "sa-jit fit [OPTIONS] <MODEL> <FILE>...")]
     Fit {
         #[command(flatten)]
         input: Input,
         #[command(flatten)]
         show: Show,
-        /// Weight the rows by the uncertainties in this column
-        #[arg(long, value_name = "COLUMN")]
-        sigma: Option<String>,
-        /// Take those as absolute, and do not scale the standard errors by the scatter
-        #[arg(long, requires = "sigma")]
-        absolute_sigma: bool,
-        /// A value to try for a parameter; repeatable
-        #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-        start: Vec<(String, f64)>,
+        #[command(flatten)]
+        fitting: Fitting,
         #[command(flatten)]
         work: Work,
     },
@@ -148,7 +141,7 @@ pub enum Job {
 
 #[derive(Args)]
 pub struct Input {
-    /// A formula in quotes, a file that ends in .sa or .nl, or - for standard input. For fit, the model and then the table
+    /// A formula in quotes, a file that ends in .sa or .nl, or - for standard input. For fit, the model and then its tables
     #[arg(value_name = "PROBLEM", required = true)]
     pub problem: Vec<String>,
     /// Override a definition, or fix a variable
@@ -163,12 +156,21 @@ pub struct Input {
     /// Call a column NAME; give its header, or its position from 1
     #[arg(long, value_name = "NAME=HEADER", value_parser = naming)]
     pub column: Vec<(String, String)>,
+    /// Read this sheet of a workbook [default: the first that has the formula's columns]
+    #[arg(long, value_name = "NAME")]
+    pub sheet: Option<String>,
+    /// Read only these lines of a table; either end may be left out
+    #[arg(long, value_name = "FROM:TO", value_parser = lines)]
+    pub lines: Option<(u64, u64)>,
     /// Print one JSON object instead of the report
     #[arg(long)]
     pub json: bool,
     /// Draw the result
     #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
     pub plot: Option<PathBuf>,
+    /// In a sweep, draw this variable or other column of its rows
+    #[arg(long, value_name = "NAME", requires_all = ["plot", "sweep"])]
+    pub plot_of: Option<String>,
 }
 
 #[derive(Args)]
@@ -194,6 +196,34 @@ pub struct Minimize {
     steps: Option<u64>,
     #[command(flatten)]
     dynamics: Dynamics,
+}
+
+#[derive(Args)]
+pub struct Fitting {
+    /// Weight the rows by these uncertainties: a column, or a formula of columns. Give it once, or once for each ~
+    #[arg(long, value_name = "FORMULA")]
+    sigma: Vec<String>,
+    /// Take those as absolute, and do not scale the standard errors by the scatter
+    #[arg(long, requires = "sigma")]
+    absolute_sigma: bool,
+    /// Let outliers count for less: huber, cauchy or soft_l1
+    #[arg(long, value_name = "NAME", value_parser = loss)]
+    loss: Option<Loss>,
+    /// The residual at which the loss begins to give way [default: a robust estimate of the scatter]
+    #[arg(long, value_name = "S", requires = "loss")]
+    loss_scale: Option<f64>,
+    /// Find each parameter's profile interval at this confidence, such as 95
+    #[arg(long, value_name = "PERCENT")]
+    ci: Option<f64>,
+    /// A value to try for a parameter; repeatable. Among equal fits, the nearest is reported
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    start: Vec<(String, f64)>,
+    /// Do not search, but only descend from the start
+    #[arg(long)]
+    local: bool,
+    /// Write each row's data, fit, residual and 95% confidence band
+    #[arg(long, value_name = "FILE.csv", conflicts_with = "sweep")]
+    out: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -310,10 +340,10 @@ impl Job {
         self.annealing()?.0.theta
     }
 
-    /// The file for the draws or the trace.
+    /// The file for the draws, the trace or the residuals.
     pub fn table_out(&self) -> Option<&Path> {
         match self {
-            Self::Sample { out, .. } => out.as_deref(),
+            Self::Sample { out, .. } | Self::Fit { fitting: Fitting { out, .. }, .. } => out.as_deref(),
             _ => self.annealing()?.0.trace.as_deref(),
         }
     }
@@ -355,9 +385,7 @@ impl Job {
             Self::Eval { .. } | Self::Solve { .. } => options,
             Self::Landscape { tau, .. } => given(options, *tau, Options::tau),
             Self::Prove { tol, .. } => given(options, *tol, Options::tol),
-            Self::Fit { sigma, absolute_sigma, start, .. } => {
-                starting(given(options.absolute_sigma(*absolute_sigma), sigma.as_deref(), Options::sigma), start)
-            }
+            Self::Fit { fitting, .. } => fitting.apply(options),
             Self::Tail { times, exact, chains, .. } => chains.apply(options.times(times).exact(*exact)),
             Self::Sample { tau, steps, chains, .. } => {
                 chains.apply(given(given(options, *tau, Options::tau), *steps, Options::steps))
@@ -373,6 +401,14 @@ fn starting(options: Options, start: &[(String, f64)]) -> Options {
 /// Applies an option if its flag was given.
 fn given<T>(options: Options, flag: Option<T>, set: fn(Options, T) -> Options) -> Options {
     flag.into_iter().fold(options, set)
+}
+
+impl Fitting {
+    fn apply(&self, options: Options) -> Options {
+        let options = options.sigmas(&self.sigma).absolute_sigma(self.absolute_sigma).local(self.local);
+        let options = given(given(options, self.loss, Options::loss), self.loss_scale, Options::loss_scale);
+        starting(given(options, self.ci, Options::ci), &self.start)
+    }
 }
 
 impl Work {

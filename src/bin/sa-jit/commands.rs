@@ -73,7 +73,7 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
 }
 
 /// Tries each file, whatever became of the other.
-fn save(answer: &Answer, table: Option<&Path>, picture: Option<&Path>) -> Result<(), Failure> {
+pub fn save(answer: &Answer, table: Option<&Path>, picture: Option<&Path>) -> Result<(), Failure> {
     let written = table.map_or(Ok(()), |path| files::write(path, |file| write_table(file, answer)));
     let drawn = picture.map_or(Ok(()), |path| match answer {
         Answer::Roots(roots) if roots.variables().len() > 2 => {
@@ -87,12 +87,13 @@ fn save(answer: &Answer, table: Option<&Path>, picture: Option<&Path>) -> Result
     }
 }
 
-/// A sample's draws, or a run's trace.
+/// A sample's draws, a run's trace, or a fit's residuals.
 fn write_table(file: &mut dyn Write, answer: &Answer) -> std::io::Result<()> {
     let (own, variables, rows): (&[&str], _, _) = match answer {
         Answer::Sample(sample) => (&[], sample.variables(), sample.draws()),
         Answer::Solution(solution) => (&Run::TRACE_COLUMNS, solution.variables(), solution.run().trace()),
         Answer::Tail(tail) => (&Run::TRACE_COLUMNS, tail.variables(), tail.run().map_or(&[][..], Run::trace)),
+        Answer::Fit(fit) => return fit.curves().map_or(Ok(()), |curves| curves.write_csv(file)),
         _ => return Ok(()),
     };
     let mut writer = csv::Writer::from_writer(file);

@@ -1,6 +1,6 @@
 //! Finds the problem's text and its tables: on the command line, in files or on standard input.
 
-use crate::args::Job;
+use crate::args::{Input, Job};
 use crate::failure::Failure;
 use crate::terminal;
 use clap::CommandFactory;
@@ -64,14 +64,17 @@ fn attend<T: Send + 'static>(
     }
 }
 
-/// The columns of all the files.
-fn tables(paths: &[String]) -> Result<Table, Failure> {
-    paths.iter().try_fold(Table::new(), |all, path| match Table::parse(&decoded(&read(path, LONGEST_TABLE)?)) {
-        Ok(table) => Ok(all.join(table)),
-        Err(why) if paths.len() > 1 => {
-            Err(Failure::new(format!("in {path}, {}", why.message()), why.help().unwrap_or_default()))
-        }
-        Err(why) => Err(why.into()),
+/// Each file's table.
+fn tables(paths: Vec<String>, input: &Input, is_late: impl Fn() -> bool) -> Result<Vec<Table>, Failure> {
+    let (sheet, lines) = (input.sheet.clone(), input.lines);
+    attend(is_late, move || {
+        let table = |path: &String| match Table::read(&read(path, LONGEST_TABLE)?, sheet.as_deref(), lines) {
+            Err(why) if paths.len() > 1 => {
+                Err(Failure::new(format!("in {path}, {}", why.message()), why.help().unwrap_or_default()))
+            }
+            table => Ok(table?),
+        };
+        paths.iter().map(table).collect()
     })
 }
 
@@ -139,7 +142,12 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
     let is_late = || limit.is_some_and(|limit| started.elapsed().as_secs_f64() > limit + GRACE);
     let columns: Vec<String> = input.data.iter().filter(|data| as_array(data).is_none()).cloned().collect();
     let (problem, data) = match (job, &input.problem[..], &columns[..]) {
-        (Job::Fit { .. }, [model @ .., table], []) if !model.is_empty() => (model, std::slice::from_ref(table)),
+        // A model that the shell has split is followed by what are no files.
+        (Job::Fit { .. }, all @ [_, between @ .., _], []) => {
+            let are_files =
+                between.iter().all(|path| path.contains(['.', '/']) || std::path::Path::new(path).is_file());
+            all.split_at(if are_files { 1 } else { all.len() - 1 })
+        }
         (Job::Fit { .. }, _, []) => {
             return Err(Failure::new(
                 "`fit` needs a model and a table",
@@ -171,8 +179,7 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
     let builder = input.set.iter().fold(builder, |builder, (name, value)| builder.set(name, *value));
     let mut builder = job.shown().iter().fold(builder, |builder, name| builder.show(name));
     for (name, path) in input.data.iter().filter_map(|data| as_array(data)) {
-        let paths = [path.to_string()];
-        builder = builder.array(name, &attend(is_late, move || tables(&paths))?)?;
+        builder = builder.array(name, &tables(vec![path.into()], input, is_late)?[0])?;
     }
     if data.is_empty() {
         return if input.column.is_empty() {
@@ -181,7 +188,10 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
             Err(Failure::new("--column needs a table", "give one with --data FILE"))
         };
     }
-    let paths = data.to_vec();
-    let table = attend(is_late, move || tables(&paths))?;
-    Ok(builder.data(input.column.iter().try_fold(table, |table, (name, header)| table.name(name, header))?))
+    let named = |table: Table| input.column.iter().try_fold(table, |table, (name, header)| table.name(name, header));
+    let mut tables = tables(data.to_vec(), input, is_late)?.into_iter();
+    if columns.is_empty() {
+        return Ok(tables.try_fold(builder, |builder, table| named(table).map(|table| builder.stack(table)))?);
+    }
+    Ok(builder.data(named(tables.fold(Table::new(), Table::join))?))
 }

@@ -121,3 +121,14 @@ fn spaced(from: f64, to: f64, count: usize) -> Vec<f64> {
     };
     (0..count).map(at).collect()
 }
+
+pub fn loss(text: &str) -> Result<sa_jit::Loss, String> {
+    text.parse().map_err(|why: sa_jit::Error| why.message().into())
+}
+
+pub fn lines(text: &str) -> Result<(u64, u64), String> {
+    let end = |text: &str, open: u64| if text.trim().is_empty() { Some(open) } else { text.trim().parse().ok() };
+    let ends = text.split_once(':').and_then(|(from, to)| end(from, 1).zip(end(to, u64::MAX)));
+    ends.filter(|&(from, to)| 1 <= from && from <= to)
+        .ok_or_else(|| "write FROM:TO, counted from 1, as in 12:40".into())
+}

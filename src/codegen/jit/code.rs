@@ -15,8 +15,8 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module, default_libcall_names};
 use fearless_simd::Level;
-use rustc_hash::FxHashMap;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::sync::{Arc, Mutex, PoisonError};
 
 const _: () = assert!(size_of::<usize>() == 8, "compiled code assumes 64-bit pointers");
 
@@ -25,6 +25,11 @@ const CACHE_SIZE: usize = 50_000;
 /// What a page of code counts for at the least.
 const SMALLEST_ENTRY: usize = 200;
 
+/// Recent code, and its size. Nothing waits for this lock: a process that forks while another thread holds it leaves it
+/// locked for good in the child.
+static CACHE: Mutex<(Codes, usize)> = Mutex::new((FxHashMap::with_hasher(FxBuildHasher), 0));
+
+type Codes = FxHashMap<Arc<Plan>, Arc<Code>>;
 type Failure = Box<dyn std::error::Error>;
 
 /// One function in executable memory, which is freed when this is dropped. A bare `JITModule` would leak it.
@@ -98,17 +103,15 @@ impl Code {
 
     /// Terms of one shape, and the runs of a sweep, differ only in their tables, so they share code.
     fn cached(plan: Plan) -> Result<Arc<Self>, Error> {
-        type Cache = (FxHashMap<Arc<Plan>, Arc<Code>>, usize);
-        static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
-        let cache = || CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(code) = cache().0.get(&plan) {
-            return Ok(code.clone());
+        if let Some(code) = CACHE.try_lock().ok().and_then(|cache| cache.0.get(&plan).cloned()) {
+            return Ok(code);
         }
         let code = Self::compile(plan).map_err(|why| Error::new(format!("could not compile the formula: {why}")));
-        let (code, mut cache) = (Arc::new(code?), cache());
+        let code = Arc::new(code?);
+        let Ok(mut cache) = CACHE.try_lock() else { return Ok(code) };
         cache.1 += code.plan.size().max(SMALLEST_ENTRY);
         if cache.1 > CACHE_SIZE {
-            *cache = Cache::default();
+            *cache = Default::default();
         } else {
             cache.0.insert(code.plan.clone(), code.clone());
         }
@@ -288,4 +291,10 @@ mod wide_tier {
             self.wide_numbers.get().is_some()
         }
     }
+}
+
+#[test]
+fn code_is_compiled_while_the_cache_is_locked() {
+    let _held = CACHE.lock();
+    assert_eq!(crate::testing::nlp("x^4 - 3x^2").found(vec![2.0]).value, 4.0);
 }

@@ -1,16 +1,17 @@
 //! Puts the statements together into a model.
 
 use super::ast::{Comparison, Comparisons, Definition, Expr, Range, Statement};
-use super::bounds;
 use super::context::Context;
-use super::expand::{Expander, Value};
+use super::expand::{Expander, Placeholder, Value};
 use super::variables::natural_key;
 use super::vocabulary::nearest;
+use super::{bounds, regression};
 use crate::error::{Error, Span};
 use crate::front::Parsed;
 
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Id, Node};
+use crate::model::regression::Regression;
 
 /// Past this many, unused definitions are not worth naming one by one.
 const MOST_WARNINGS: usize = 10;
@@ -22,11 +23,14 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
         statements.iter().filter_map(|s| if let Statement::Definition(d) = s { Some(d) } else { None }).collect();
     let mut expander = Expander::new(statements, context)?;
 
-    let part = if context.solve {
-        equations(&mut expander, statements)?
+    let mut regression = Regression::default();
+    if context.solve {
+        equations(&mut expander, statements)?;
+    } else if context.fit {
+        regression = regression::assemble(&mut expander, statements)?;
     } else {
-        objective(&mut expander, statements, &definitions)?
-    };
+        objective(&mut expander, statements, &definitions)?;
+    }
     let mut strict_rows = Vec::new();
     for statement in statements {
         if let Statement::Constraints(chains, ranges) = statement {
@@ -61,18 +65,17 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     }
 
     // Variables go in natural order, and the columns of a fit after them.
+    let placeholders: rustc_hash::FxHashSet<usize> = expander.inputs.met.iter().map(|(_, number)| *number).collect();
+    let mut order: Vec<usize> = (0..count).filter(|number| !placeholders.contains(number)).collect();
+    order.sort_by_cached_key(|&number| natural_key(&expander.model.variables[number].name));
+    let inputs = regression::arrange(&mut expander, &mut regression, &order);
     let mut builder = expander.model;
-    let columns: Vec<usize> = expander.columns_read.iter().map(|&(_, number)| number).chain(part).collect();
-    let column_names = columns.iter().map(|&number| builder.variables[number].name.clone()).collect();
-    let mut order: Vec<usize> = (0..count).filter(|number| !columns.contains(number)).collect();
-    order.sort_by_cached_key(|&number| natural_key(&builder.variables[number].name));
-    builder.arrange(order, columns);
+    builder.arrange(order, inputs);
     let shown_values = builder.tape(&shown);
     Ok(Parsed {
         model: builder.finish(),
         warnings,
-        columns: column_names,
-        is_complex: part.is_some(),
+        regression,
         columns_indexed: expander.columns_indexed.into_iter().collect(),
         shown: context.show.clone(),
         shown_values,
@@ -82,7 +85,7 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
 }
 
 /// In a system to solve, a formula that stands alone is to be zero.
-fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Result<Option<usize>, Error> {
+fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Result<(), Error> {
     for statement in statements {
         match statement {
             Statement::Objective { maximize: false, formula, span } if span.start == formula.span.start => {
@@ -97,64 +100,35 @@ fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Re
             _ => {}
         }
     }
-    Ok(None)
+    Ok(())
 }
 
-/// A complex model reads one more column, which says whether a row is a real or an imaginary part. Returns its number.
-fn regression<'a>(expander: &mut Expander<'a>, left: &'a Expr, right: &'a Expr) -> Result<Option<usize>, Error> {
-    let values = [expander.value(left)?, expander.value(right)?];
-    let sides = [expander.parts(values[0], left.span)?, expander.parts(values[1], right.span)?];
-    warn_of_both_sides(expander, sides[0].0, sides[1].0);
-    if !values.iter().any(|value| matches!(value, Value::Complex(..))) {
-        expander.model.regression(sides[0].0, sides[1].0);
-        return Ok(None);
-    } else if !matches!(values[0], Value::Complex(..)) {
-        let error = right.span.error("this is complex, but the left side is real");
-        return Err(
-            error.with_help("take its `abs(...)`, `re(...)` or `im(...)`, or give the left side an imaginary part")
-        );
-    }
-    let (part, g) = (expander.model.variable("part"), &mut expander.model.graph);
-    let is_imaginary = g.input(part);
-    let is_real = g.one_minus(is_imaginary);
-    let [left, right] = sides.map(|(re, im)| {
-        let terms = (g.mul(is_real, re), g.mul(is_imaginary, im));
-        g.add(terms.0, terms.1)
-    });
-    expander.model.regression(left, right);
-    Ok(Some(part))
-}
-
-/// Returns what [`regression`] does, for a fit.
 fn objective<'a>(
     expander: &mut Expander<'a>,
     statements: &'a [Statement],
     definitions: &[&'a Definition],
-) -> Result<Option<usize>, Error> {
+) -> Result<(), Error> {
     let mut candidates =
         statements.iter().filter(|s| matches!(s, Statement::Objective { .. } | Statement::Model { .. }));
-    let (first, fit) = (candidates.next(), expander.context.fit);
+    let first = candidates.next();
     if let Some(Statement::Objective { span, .. } | Statement::Model { span, .. }) = candidates.next() {
         let help = "to go on with the formula above, indent this line or end that one with its operator";
         return Err(span.error("this is a second objective").with_help(help));
     }
     match (first, definitions.last()) {
-        (Some(Statement::Model { left, right, .. }), _) if fit => regression(expander, left, right),
         (Some(Statement::Model { span, .. }), _) => {
             Err(span.error("this is a model to fit, not an objective").with_help("run `sa-jit fit MODEL FILE`"))
         }
-        _ if fit => Err(Error::new("there is no model to fit")
-            .with_help("write the measured column, `~`, and the formula: `y ~ a exp(-b x)`")),
         (Some(Statement::Objective { maximize, formula, .. }), _) => {
             expander.forecast(&[], Some(formula))?;
             let formula = expander.node(formula)?;
             expander.model.objective(formula, *maximize);
-            Ok(None)
+            Ok(())
         }
         (_, Some(last)) => {
             let formula = expander.whole_definition(last)?;
             expander.model.objective(formula, false);
-            Ok(None)
+            Ok(())
         }
         _ => Err(Error::new("there is no formula to minimise").with_help("try `sa-jit \"x^4 - 3x^2 + 0.5x\"`")),
     }
@@ -167,7 +141,8 @@ fn check_defined(expander: &mut Expander) -> Result<(), Error> {
     }
     let (parts, spans): (Vec<Id>, Vec<Span>) = expander.must_be_defined.iter().copied().unzip();
     let mut bounds: Vec<Interval> = expander.model.variables.iter().map(|variable| variable.range()).collect();
-    for &(column, variable) in &expander.columns_read {
+    for (placeholder, variable) in expander.inputs.met.clone() {
+        let Placeholder::Column(column) = placeholder else { continue };
         let cells = expander.context.columns[column].1.iter();
         bounds[variable] = cells.map(|&cell| Interval::point(cell)).reduce(Interval::hull).unwrap_or(bounds[variable]);
     }
@@ -177,17 +152,6 @@ fn check_defined(expander: &mut Expander) -> Result<(), Error> {
     };
     let error = spans[at].error("this may be undefined within the bounds, which `fmax` and `fmin` would pass over");
     Err(error.with_help("write `max` or `min` to leave such points out, or choose with `if`"))
-}
-
-/// A model that can copy the measured column, the first on its left, fits perfectly and says nothing.
-fn warn_of_both_sides(expander: &mut Expander, left: Id, right: Id) {
-    let [on_left, on_right] = [left, right].map(|side| expander.model.graph.extract(&[side]).inputs_read());
-    if let Some(measured) = on_left.iter().min().filter(|measured| on_right.contains(measured)) {
-        let name = &expander.model.variables[*measured].name;
-        expander.warnings.push(format!(
-            "`{name}` is on both sides of the model, so the fit may only be copying it; solve the model for `{name}`"
-        ));
-    }
 }
 
 /// Asks each element of a value to be zero, or else to be at most zero.
@@ -258,7 +222,7 @@ fn constraints<'a>(
 
 fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str) -> Result<Vec<String>, Error> {
     let mut warnings = Vec::new();
-    // With no objective the last definition is one, unless it stands among constraints and leaves an earlier one unused.
+    // With no objective the last definition is one, unless it placeholders among constraints and leaves an earlier one unused.
     let is_chosen =
         |s: &Statement| expander.context.solve || matches!(s, Statement::Objective { .. } | Statement::Model { .. });
     let constraints_at = statements.iter().position(|s| matches!(s, Statement::Constraints(..)));

@@ -123,6 +123,13 @@ pub struct Bounds {
 pub enum Statement {
     Definition(Definition),
     Imaginary(Name),
+    /// A function that a differential equation determines, or one of its lower derivatives.
+    State(Name, Span),
+    Initial {
+        state: Name,
+        time: Expr,
+        value: Expr,
+    },
     /// Declarations too, which may have neither end.
     Bounds(Bounds),
     Constraints(Vec<Comparisons>, Vec<Range>),

@@ -56,11 +56,19 @@ impl Limits {
 /// The indices of every variable that a target names, whether the formula uses it or not.
 fn members<'a>(expander: &mut Expander<'a>, target: &'a Target) -> Result<Vec<Indices>, Error> {
     let mut all = vec![Indices::new()];
-    for (from, to) in expander.target_extents(target)? {
-        expander.spend_terms(((to - from + 1).max(0) as u64).saturating_mul(all.len() as u64), target.span)?;
+    for (from, to) in &target.indices {
+        let own = match expander.group_indices(&target.name, from)? {
+            Some(own) => own,
+            None => {
+                let from = expander.whole(from, "an index")?;
+                let to = to.as_ref().map_or(Ok(from), |to| expander.whole(to, "an index"))?;
+                expander.spend_terms(((to - from + 1).max(0) as u64).saturating_mul(all.len() as u64), target.span)?;
+                if all.is_empty() { Vec::new() } else { (from..=to).collect() }
+            }
+        };
         all = all
             .iter()
-            .flat_map(|outer| (from..=to).map(move |index| outer.iter().copied().chain([index]).collect()))
+            .flat_map(|outer| own.iter().map(move |&index| outer.iter().copied().chain([index]).collect()))
             .collect();
     }
     Ok(all)

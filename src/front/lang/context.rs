@@ -2,7 +2,7 @@
 
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::front::table::Matrix;
+use crate::front::table::{Matrix, Table};
 use std::sync::Arc;
 
 /// A sum of fewer terms is written out, since the prover can do more with it then, and it takes little room.
@@ -13,6 +13,8 @@ pub struct Context {
     /// Values for definitions or variables, by name.
     pub set: Vec<(String, f64)>,
     pub columns: Vec<(String, Arc<[f64]>)>,
+    /// The table that they come from, for its labels.
+    pub table: Table,
     /// Vectors and matrices, which override definitions too.
     pub matrices: Vec<(String, Matrix)>,
     /// Definitions to evaluate at the optimum.

@@ -17,6 +17,8 @@ pub struct Names {
     pub functions: FxHashSet<Name>,
     /// Names that are defined, declared, bounded or given as data. They hide built-in ones.
     pub given: FxHashSet<Name>,
+    /// Of differential equations.
+    pub states: FxHashSet<Name>,
     /// Parameters and indices.
     pub local: FxHashSet<Name>,
     /// Names that stand somewhere without a round bracket after them.
@@ -103,6 +105,10 @@ impl Names {
             Head::Bounds { targets } => &outline.tokens[targets.clone()],
             Head::Declaration { .. } | Head::Binary => &outline.tokens[..],
             Head::Imaginary(name) => return self.given.extend([name.clone()]),
+            Head::State(name) => {
+                self.states.insert(name.clone());
+                return self.given.extend([name.clone()]);
+            }
             _ => return,
         };
         let items = variables.split(|token| token.is(",") || token.is("in")).filter_map(variable_list).flatten();

@@ -1,5 +1,6 @@
 //! Tells a statement's kind, and finds the names that it introduces, before any formula is parsed.
 
+use super::differential::INITIALLY;
 use super::token::{Bracket, Kind, Name, Token, span_of, spell, split_at_commas};
 use super::vocabulary::{COMPARISONS, CONSTANTS, MAXIMIZE, MINIMIZE, is_keyword};
 use crate::error::{Error, Span};
@@ -19,6 +20,8 @@ pub enum Head {
     },
     Binary,
     Imaginary(Name),
+    State(Name),
+    Initial,
     Constraint,
     Objective {
         maximize: bool,
@@ -89,6 +92,9 @@ pub fn classify(mut tokens: Vec<Token>, defined: &FxHashSet<Name>) -> Result<Out
         [rest @ .., last] if last.is("binary") && variable_list(rest).is_some() => {
             tokens.pop();
             (Head::Binary, 0)
+        }
+        _ if tokens.get(2).is_some_and(|third| matches!(&third.kind, Kind::Symbol(own) if &**own == INITIALLY)) => {
+            (Head::Initial, 0)
         }
         _ if has(&["~"]) => (Head::Model, 0),
         _ if has(&["in"]) || has(COMPARISONS) => (Head::Bounds { targets: targets(&tokens, defined, span)? }, 0),

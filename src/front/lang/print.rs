@@ -5,7 +5,7 @@ use super::stack::with_stack;
 use std::fmt::{Display, Formatter, Result, from_fn};
 
 pub fn problem(statements: &[Statement]) -> String {
-    joined(statements, "; ").to_string()
+    joined(statements.iter().filter(|statement| !matches!(statement, Statement::State(..))), "; ").to_string()
 }
 
 fn joined<T: Display>(items: impl IntoIterator<Item = T> + Clone, separator: &str) -> impl Display {
@@ -145,6 +145,8 @@ impl Display for Statement {
                 None => write!(f, "{} = {}", definition.name, definition.body),
             },
             Self::Imaginary(name) => write!(f, "imaginary {name}"),
+            Self::State(..) => Ok(()),
+            Self::Initial { state, time, value } => write!(f, "{state}({time}) = {value}"),
             Self::Bounds(bounds) => bounds.fmt(f),
             Self::Constraints(all, ranges) => write!(f, "subject to {}{}", joined(all, ", "), trailing(ranges)),
             Self::Objective { maximize, formula, .. } => {

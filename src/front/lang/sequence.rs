@@ -1,19 +1,24 @@
 //! Outlines all statements, with the rules that look beyond one: what follows `subject to`, and a model without `~`.
 
 use super::context::Context;
-use super::equations;
 use super::outline::{Head, Outline, classify, definition, ranges_start, targets};
 use super::token::{Bracket, Kind, Name, Token, span_of};
 use super::vocabulary::{COMPARISONS, CONSTANTS, is_callable, is_keyword};
+use super::{differential, equations};
 use crate::error::{Error, Span};
 use rustc_hash::FxHashSet;
 use std::ops::Range;
 
-pub fn outlines(statements: Vec<Vec<Token>>, context: &Context) -> Result<Vec<Outline>, Error> {
+pub fn outlines(
+    statements: Vec<Vec<Token>>,
+    states: &[(Name, Span)],
+    context: &Context,
+) -> Result<Vec<Outline>, Error> {
     // `minimize f subject to g` on one line is two statements.
     let mut statements: Vec<Vec<Token>> = statements.into_iter().flat_map(split_before_constraints).collect();
     if context.fit {
         mark_model(&mut statements, context);
+        differential::mark(&mut statements, states, context);
     }
     let unit = imaginary_unit(&mut statements);
     if context.solve {
@@ -25,6 +30,11 @@ pub fn outlines(statements: Vec<Vec<Token>>, context: &Context) -> Result<Vec<Ou
     let (mut after_subject_to, count) = (context.solve, statements.len());
     let mut outlines =
         Vec::from_iter(unit.map(|(name, span)| Outline { head: Head::Imaginary(name), tokens: Vec::new(), span }));
+    outlines.extend(states.iter().map(|(name, span)| Outline {
+        head: Head::State(name.clone()),
+        tokens: Vec::new(),
+        span: *span,
+    }));
     for (at, tokens) in statements.into_iter().enumerate() {
         let span = span_of(&tokens, Span::default());
         match &tokens[..] {

@@ -54,6 +54,12 @@ impl Parser<'_> {
                 Statement::Bounds(Bounds { ranges, ..bounds })
             }
             Head::Imaginary(name) => Statement::Imaginary(name.clone()),
+            Head::State(name) => Statement::State(name.clone(), span),
+            Head::Initial => Statement::Initial {
+                state: tokens[0].name().expect("it was marked for its state").clone(),
+                time: self.expression(&tokens[1..2], span)?,
+                value: self.expression(&tokens[3..], span)?,
+            },
             Head::Binary => {
                 let (bounds, ranges) = self.over_ranges(ranges, |parser| parser.bounds(main, 0..main.len(), span))?;
                 let end = |text: &str, at: f64| {

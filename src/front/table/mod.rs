@@ -1,61 +1,37 @@
 //! Columns of numbers, read from tables as people save them.
 
+mod blocks;
+mod column;
+mod files;
 mod layout;
 mod matrix;
 mod number;
 mod rows;
+mod stack;
 mod summary;
+mod words;
+#[cfg(feature = "files")]
+mod workbook;
 
+pub(crate) use column::Column;
 pub use matrix::Matrix;
 
 use crate::error::Error;
-use crate::limits;
-use layout::Layout;
+use column::name_of;
 use number::{Fault, Numbers};
-use rows::Rows;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use words::{Groups, Labels};
 
 type Series = Arc<[f64]>;
-
-#[derive(Clone)]
-pub(crate) struct Column {
-    /// What a formula calls it, or nothing.
-    pub name: String,
-    header: String,
-    /// NaN where a value is missing. An unreadable column is refused only if it is used.
-    pub values: Result<Series, Fault>,
-    /// What to warn of if it is used.
-    doubt: Option<String>,
-    rows: usize,
-    /// Which of the tables that were joined it came from.
-    source: usize,
-}
-
-impl Column {
-    fn new(header: &str, rows: usize, values: Result<Series, Fault>) -> Self {
-        Self { name: name_of(header), header: header.into(), values, doubt: None, rows, source: 0 }
-    }
-
-    fn read(header: &str, rows: usize, cells: Numbers, style: Option<usize>, delimiter: u8) -> Self {
-        let doubt = cells.doubt(style, delimiter);
-        Self { doubt, ..Self::new(header, rows, cells.finish(style)) }
-    }
-}
 
 /// Named columns of numbers, for a fit or for a formula's sums.
 #[derive(Clone, Default)]
 pub struct Table {
     pub(crate) columns: Vec<Column>,
-    warnings: Vec<String>,
-}
-
-/// `Time (s)` is called `Time`, and `wave length` is called `wave_length`.
-fn name_of(header: &str) -> String {
-    let stem = header.split(['(', '[', '/', ',']).next().unwrap_or_default();
-    let words: Vec<&str> =
-        stem.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
-    Some(words.join("_")).filter(|name| !name.starts_with(|c: char| c.is_numeric())).unwrap_or_default()
+    pub(crate) warnings: Vec<String>,
+    /// The other tables of the same file.
+    others: Vec<Table>,
 }
 
 fn check_lengths(first: &Column, other: &Column) -> Result<(), Error> {
@@ -67,26 +43,6 @@ fn check_lengths(first: &Column, other: &Column) -> Result<(), Error> {
 }
 
 impl Table {
-    /// Reads text whose cells are separated by commas, semicolons, tabs or spaces, under a header.
-    pub fn parse(text: &str) -> Result<Self, Error> {
-        if text.len() > limits::TABLE_BYTES {
-            return Err(Error::new(format!("the table is longer than {} MiB", limits::TABLE_BYTES >> 20)));
-        }
-        let text = text.trim_start_matches('\u{feff}');
-        let layout = Layout::of(text)?;
-        let mut warnings = layout.warnings.clone();
-        if let Some(garbled) = layout.header.iter().find(|cell| cell.contains(char::REPLACEMENT_CHARACTER)) {
-            warnings
-                .push(format!("the header `{garbled}` has lost a character, since the table is not saved as UTF-8"));
-        }
-        let rows = Rows::read(text, &layout)?;
-        warnings.extend(rows.warnings);
-        let style = number::style(&rows.columns, layout.delimiter);
-        let columns = layout.header.iter().zip(rows.columns);
-        let columns = columns.map(|(header, cells)| Column::read(header, rows.count, cells, style, layout.delimiter));
-        Ok(Self { columns: columns.collect(), warnings })
-    }
-
     /// A table without columns.
     pub fn new() -> Self {
         Self::default()
@@ -116,15 +72,27 @@ impl Table {
     /// Adds another table's columns, which may have another length. A name that both have is refused if it is used.
     #[must_use]
     pub fn join(mut self, other: Self) -> Self {
+        if self.columns.is_empty() {
+            return other;
+        }
+        self.others.clear();
         let next = self.columns.iter().map(|column| column.source + 1).max().unwrap_or(0);
         self.columns.extend(other.columns.into_iter().map(|column| Column { source: next + column.source, ..column }));
-        let place = if next == 0 { String::new() } else { format!("in table {}, ", next + 1) };
+        let place = format!("in table {}, ", next + 1);
         self.warnings.extend(other.warnings.iter().map(|warning| format!("{place}{warning}")));
         self
     }
 
     /// Calls a column `name` in formulas. `column` is its header, or its position counted from 1.
     pub fn name(mut self, name: &str, column: &str) -> Result<Self, Error> {
+        let others = std::mem::take(&mut self.others).into_iter().flat_map(|other| other.name(name, column));
+        match self.named(name, column) {
+            Ok(own) => Ok(others.fold(own, Self::or)),
+            Err(why) => others.reduce(Self::or).ok_or(why),
+        }
+    }
+
+    fn named(mut self, name: &str, column: &str) -> Result<Self, Error> {
         let at = self.find(column)?;
         let Column { header, name: own, source, .. } = &self.columns[at];
         let is_namesake = |other: &Column| other.source != *source && (other.header == *header || other.name == *own);
@@ -142,6 +110,19 @@ impl Table {
         let by_position = || column.trim().parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < self.columns.len());
         (by(|own| &own.header).or(by(|own| &own.name)).or_else(by_position))
             .ok_or_else(|| Error::new(format!("the table has no column `{column}`")).with_help(self.listing()))
+    }
+
+    /// `None` if the column has no label, or too many.
+    pub(crate) fn groups(&self, column: usize) -> Option<Groups> {
+        Some(Labels::of(self.columns.get(column)?.texts()?)?.finish()).filter(|(labels, _)| !labels.is_empty())
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.columns.first().map_or(0, |first| first.rows)
+    }
+
+    pub(crate) fn has_dotted_header(&self) -> bool {
+        self.columns.iter().any(|column| column.header.contains('.'))
     }
 
     pub(crate) fn listing(&self) -> String {
@@ -168,7 +149,7 @@ impl Table {
         self.columns.iter().map(|column| (column.name.clone(), values(column))).collect()
     }
 
-    /// Like [`Self::complete`], for every column, with 1 in those that are not used. Columns of one length may be read
+    /// Like [`Self::whole_rows`], for every column, with 1 in those that are not used. Columns of one length may be read
     /// side by side, whatever table they came from, so they lose their rows together.
     pub(crate) fn without_gaps(&self, used: &[usize]) -> Result<(Vec<Series>, Vec<String>), Error> {
         let mut by_length: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
@@ -186,24 +167,26 @@ impl Table {
         Ok((columns.collect(), warnings))
     }
 
-    /// The columns at `used`, without the rows in which one of them is missing, and what the user should be told.
-    pub(crate) fn complete(&self, used: &[usize]) -> Result<(Vec<Series>, Vec<String>), Error> {
-        let mut warnings = self.warnings.clone();
-        Ok((self.whole_rows(used, &mut warnings)?, warnings))
+    /// A column's numbers, if it can be read beside the one at `first`. It adds what the user should be told.
+    pub(crate) fn numbers(&self, at: usize, first: usize, warnings: &mut Vec<String>) -> Result<Series, Error> {
+        self.check_beside(at, first)?;
+        let Column { header, values, doubt, .. } = &self.columns[at];
+        warnings.extend(doubt.clone().filter(|doubt| !warnings.contains(doubt)));
+        values.clone().map_err(|fault| fault.error(at + 1, header))
     }
 
+    pub(crate) fn check_beside(&self, at: usize, first: usize) -> Result<(), Error> {
+        let name = &self.columns[at].name;
+        if !name.is_empty() && self.columns.iter().filter(|other| other.name == *name).count() > 1 {
+            return Err(Error::new(format!("more than one column is called `{name}`"))
+                .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
+        }
+        check_lengths(&self.columns[first], &self.columns[at])
+    }
+
+    /// The columns at `used`, without the rows in which one of them is missing.
     fn whole_rows(&self, used: &[usize], warnings: &mut Vec<String>) -> Result<Vec<Series>, Error> {
-        let checked = |&at: &usize| {
-            let Column { name, header, values, .. } = &self.columns[at];
-            if !name.is_empty() && self.columns.iter().filter(|other| other.name == *name).count() > 1 {
-                return Err(Error::new(format!("more than one column is called `{name}`"))
-                    .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
-            }
-            check_lengths(&self.columns[used[0]], &self.columns[at])?;
-            values.clone().map_err(|fault| fault.error(at + 1, header))
-        };
-        let mut columns = used.iter().map(checked).collect::<Result<Vec<_>, _>>()?;
-        warnings.extend(used.iter().filter_map(|&at| self.columns[at].doubt.clone()));
+        let mut columns = used.iter().map(|&at| self.numbers(at, used[0], warnings)).collect::<Result<Vec<_>, _>>()?;
         let rows = columns.first().map_or(0, |values| values.len());
         let kept: Vec<usize> = (0..rows).filter(|&row| columns.iter().all(|values| !values[row].is_nan())).collect();
         if kept.is_empty() {

@@ -1,9 +1,11 @@
 //! Reads a column's cells as numbers, with either a point or a comma before the decimals.
 
+use super::words::{Labels, Timestamps, is_missing};
 use crate::error::Error;
 use std::sync::Arc;
 
-const MISSING: [&str; 13] = ["", "na", "<na>", "n/a", "#n/a", "nan", "null", "none", "missing", "-", "--", "–", "?"];
+/// From this many rows on, and after each doubling, a column of numbers is asked whether it could still be labels.
+const FIRST_LOOK: usize = 2048;
 const DECIMAL_MARKS: [char; 2] = ['.', ','];
 
 /// The first cell that spoils a column.
@@ -17,6 +19,10 @@ pub struct Fault {
 impl Fault {
     pub fn new(unit: &str, number: u64, cell: &str) -> Self {
         Self { place: format!("{unit} {number}"), cell: cell.chars().take(40).collect(), is_ambiguous: false }
+    }
+
+    pub fn in_file(&self, number: usize) -> Self {
+        Self { place: format!("file {number}, {}", self.place), ..self.clone() }
     }
 
     pub fn error(&self, position: usize, header: &str) -> Error {
@@ -34,10 +40,6 @@ impl Fault {
         ))
         .with_help(help)
     }
-}
-
-pub fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
 /// Separators of thousands count only between groups of three digits.
@@ -67,11 +69,15 @@ pub struct Numbers {
     readings: [Result<Vec<f64>, (usize, Fault)>; 2],
     /// The first cell that the two read differently.
     disputed: Option<Fault>,
+    /// The cells so far as they were typed, a line each, while they may yet turn out to be labels such as `01` or `none`.
+    typed: Option<String>,
+    /// Once neither can read it: the column as labels and as timestamps, while it can be those.
+    pub words: Option<(Option<Labels>, Option<Timestamps>)>,
 }
 
 impl Default for Numbers {
     fn default() -> Self {
-        Self { readings: [Ok(Vec::new()), Ok(Vec::new())], disputed: None }
+        Self { readings: [Ok(Vec::new()), Ok(Vec::new())], disputed: None, typed: Some(String::new()), words: None }
     }
 }
 
@@ -79,6 +85,20 @@ impl Numbers {
     /// A message would name the cell by `unit` and `number`, as in "line 7".
     pub fn push(&mut self, cell: &str, unit: &str, number: u64) {
         let fault = || Fault::new(unit, number, cell);
+        if self.words.is_none()
+            && !self.readings.iter().zip(DECIMAL_MARKS).any(|(own, mark)| own.is_ok() && read(cell, mark).is_some())
+            && !is_missing(cell)
+        {
+            let read = |typed: String| {
+                (Labels::of(typed.lines()), typed.lines().try_fold(Timestamps::default(), Timestamps::with))
+            };
+            self.words = Some(self.typed.take().map(read).unwrap_or_default());
+        }
+        self.keep_typed(cell);
+        if let Some((labels, timestamps)) = &mut self.words {
+            *labels = labels.take().and_then(|labels| labels.with(cell));
+            *timestamps = timestamps.take().and_then(|timestamps| timestamps.with(cell));
+        }
         for (reading, mark) in self.readings.iter_mut().zip(DECIMAL_MARKS) {
             if let Ok(values) = reading {
                 match read(cell, mark).or_else(|| is_missing(cell).then_some(f64::NAN)) {
@@ -89,6 +109,15 @@ impl Numbers {
         }
         if let ([Ok(a), Ok(b)], None) = (&self.readings, &self.disputed) {
             self.disputed = (a.last().map(|x| x.to_bits()) != b.last().map(|x| x.to_bits())).then(fault);
+        }
+    }
+
+    fn keep_typed(&mut self, cell: &str) {
+        let Some(typed) = &mut self.typed else { return };
+        typed.extend([cell, "\n"]);
+        let rows = self.readings.iter().flatten().next().map_or(0, Vec::len);
+        if rows >= FIRST_LOOK && rows.is_power_of_two() && Labels::of(typed.lines()).is_none() {
+            self.typed = None;
         }
     }
 

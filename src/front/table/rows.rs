@@ -1,8 +1,9 @@
 //! Gathers the rows under a table's header, and tells of each line that may have been lost, merged or shifted.
 
-use super::layout::{self, Layout};
-use super::number::{Numbers, is_missing, is_number};
+use super::layout::{self, Layout, width};
+use super::number::{Numbers, is_number};
 use super::summary::{self, Label};
+use super::words::is_missing;
 use crate::error::Error;
 use crate::limits;
 
@@ -42,21 +43,20 @@ fn too_many_cells() -> Error {
 }
 
 /// Counting lines takes a small part of the time that reading them would.
-fn check_size(text: &str, layout: &Layout) -> Result<(), Error> {
+pub fn check_size(text: &str) -> Result<(), Error> {
+    let ends = text.bytes().filter(|&byte| byte == b'\n' || byte == b'\r').count();
+    if text.len() < limits::TABLE_CELLS {
+        return Ok(());
+    }
+    let Ok(layout) = Layout::of(text) else { return Ok(()) };
     let most = limits::TABLE_CELLS / layout.header.len().max(1);
     let could_be_row = |line: &&str| line.bytes().any(|byte| byte.is_ascii_digit()) && !layout::is_comment(line);
-    let ends = text.bytes().filter(|&byte| byte == b'\n' || byte == b'\r').count();
     let mut rows = layout::lines(text).skip(layout.first_line as usize - 1).filter(could_be_row);
     if ends >= most && rows.nth(most).is_some() { Err(too_many_cells()) } else { Ok(()) }
 }
 
-fn width(cells: &[impl AsRef<str>]) -> usize {
-    cells.iter().rposition(|cell| !cell.as_ref().is_empty()).map_or(0, |last| last + 1)
-}
-
 impl<'a> Rows<'a> {
     pub fn read(text: &str, layout: &'a Layout) -> Result<Self, Error> {
-        check_size(text, layout)?;
         let mut rows = Self {
             layout,
             columns: vec![Numbers::default(); layout.header.len()],

@@ -19,6 +19,11 @@ const NODES: usize = 14;
 const ERROR: f64 = 1e-16;
 /// Past this, the pole's term is below 1e-300.
 const FAR: f64 = 28.0;
+/// Where the asymptotic series is quicker. Its terms fall below the last share before they grow, and above that height
+/// the pole's term, which it lacks, is below 1e-19 of the real part.
+const WINGS: std::ops::Range<f64> = 8.0..1e50;
+const LAST_TERM: f64 = 1e-19;
+const LEAST_HEIGHT: f64 = 1e-6;
 /// `w` is the Fourier transform of half a bell, so its `n`th derivative is greatest at 0. Integrating by parts bounds it
 /// by the second of these over `|z|^(n + 1)`.
 const BOUNDS: [[f64; 2]; 4] = [[1.0, 1.2], [1.13, 1.7], [2.0, 4.7], [4.52, 20.0]];
@@ -30,20 +35,20 @@ fn times<T: Number>([a, b]: Complex<T>, [c, d]: Complex<T>) -> Complex<T> {
 }
 
 /// The `n`th derivative, less the rule's error.
+#[inline(always)]
 fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
     let number = T::exact;
     let (exp, pi, zero, two) = (|x: T| x.through(&EXP), T::PI, number(0.0), number(2.0));
     let (first, h, [x, y]) = (number(u % STEP) + number(0.5 * STEP), number(STEP), [u, v].map(number));
     let mut sum = [zero; 2];
+    // Scaling keeps the squares from overflowing.
+    let (scale, shrink) = (number(1.0) / number(u.abs().max(v).max(1.0)), exp(-(two * h * h)));
     for (mut node, step) in [(first, h), (first - h, -h)] {
-        let (mut weight, mut ratio, shrink) =
-            (exp(-(node * node)), exp(-(step * (node + node + step))), exp(-(two * h * h)));
+        let (mut weight, mut ratio) = (exp(-(node * node)), exp(-(step * (node + node + step))));
         for _ in 0..NODES {
-            // Scaling keeps the squares from overflowing.
-            let scale = number(u.abs().max(v).max(1.0));
-            let (a, b) = ((x - node) / scale, y / scale);
-            let norm = (a.squared() + b.squared()) * scale;
-            let inverse = [a / norm, -b / norm];
+            let (a, b) = ((x - node) * scale, y * scale);
+            let over_norm = scale / (a.squared() + b.squared());
+            let inverse = [a * over_norm, -b * over_norm];
             let power = (0..n).fold(inverse, |power, _| times(power, inverse));
             sum = [sum[0] + weight * power[0], sum[1] + weight * power[1]];
             (node, weight, ratio) = (node + step, weight * ratio, ratio * shrink);
@@ -66,10 +71,31 @@ fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
     [sum[0] + pole[0], sum[1] + pole[1]]
 }
 
+/// The `n`th derivative of the asymptotic series `i/sqrt(pi)` times the sum of `(2k - 1)!!/2^k z^-(2k + 1)`.
+#[inline(always)]
+fn wing(n: usize, u: f64, v: f64) -> Complex<f64> {
+    let norm = u * u + v * v;
+    let inverse = [u / norm, -v / norm];
+    let (squared, mut sum, mut coefficient) =
+        (times(inverse, inverse), [0.0; 2], 0.5 * std::f64::consts::FRAC_2_SQRT_PI);
+    let (mut power, mut size) = ((0..n).fold(inverse, |power, _| times(power, inverse)), 1.0);
+    for odd in (1..).step_by(2).map(f64::from) {
+        let factor = coefficient * [1.0, -odd, odd * (odd + 1.0)][n];
+        sum = [sum[0] + factor * power[0], sum[1] + factor * power[1]];
+        if size < LAST_TERM {
+            break;
+        }
+        (power, coefficient, size) = (times(power, squared), coefficient * odd / 2.0, size * (odd / (2.0 * norm)));
+    }
+    [-sum[1], sum[0]]
+}
+
+#[inline(always)]
 fn value(n: usize, part: usize, u: f64, v: f64) -> f64 {
     match () {
         _ if v < 0.0 => f64::NAN,
         _ if u.is_infinite() || v.is_infinite() => 0.0,
+        _ if WINGS.contains(&u.abs().max(v)) && v > LEAST_HEIGHT => wing(n, u, v)[part],
         _ => rule::<f64>(n, u, v)[part],
     }
 }

@@ -78,12 +78,8 @@ impl Square<'_> {
     /// By the unknowns, over a box. `None` unless the rows are smooth there.
     fn jacobian(&self, sides: &[Interval]) -> Option<Vec<SparseRow<Interval>>> {
         let slopes = |active: &Active| {
-            let row = &self.nlp.constraints.rows[active.row];
-            let enclosed = row.enclose(sides);
-            let own = row.variables.iter().zip(&enclosed[1..]);
-            let own: SparseRow<Interval> =
-                own.filter_map(|(i, &slope)| Some((self.unknowns.binary_search(i).ok()?, slope))).collect();
-            let is_smooth = enclosed[0].decoration == Decoration::Smooth;
+            let (value, own) = self.nlp.constraints.rows[active.row].linearised(sides, self.unknowns);
+            let is_smooth = value.decoration == Decoration::Smooth;
             (is_smooth && own.iter().all(|(_, slope)| slope.is_bounded())).then_some(own)
         };
         self.rows.iter().map(slopes).collect()

@@ -1,6 +1,6 @@
 //! Narrows one box by HC4 and by interval Newton steps, and then drops, traps or cuts it.
 
-use super::trap::{LARGEST_DENSE, Trap, centred, linearised, unknowns};
+use super::trap::{LARGEST_DENSE, Trap, centred, unknowns};
 use crate::interval::{Decoration, Interval};
 use crate::ir::hc4::other_factor;
 use crate::linalg::elimination::SparseRow;
@@ -134,7 +134,7 @@ impl<'a> Pruner<'a> {
         let mut offsets: Vec<Interval> = unknowns.iter().map(|&i| sides[i] - centre[i]).collect();
         let (mut equations, mut has_all, mut seen) = (Vec::new(), true, Seen::default());
         for (j, row) in nlp.constraints.rows.iter().enumerate() {
-            let (value, slopes) = linearised(nlp, j, sides, unknowns);
+            let (value, slopes) = nlp.constraints.rows[j].linearised(sides, unknowns);
             self.work += (row.gradient().size() + row.tape.size() + 4 * slopes.len()) as u64;
             if value.meet(row.allowed).is_empty() {
                 return None;

@@ -1,11 +1,11 @@
 //! A box in which Krawczyk's test leaves room for one solution at most.
 
 use crate::interval::{Decoration, Interval};
-use crate::linalg::elimination::{Echelon, SparseRow};
+use crate::linalg::elimination::Echelon;
 use crate::linalg::{Matrix, is_finite};
 use crate::nlp::Nlp;
 use crate::verify::boxes::{around, is_subset, midpoint};
-use crate::verify::krawczyk::{Image, System};
+use crate::verify::krawczyk::{Image, System, tighten_by};
 
 /// Unknowns past which no dense system is solved: its cubic cost is then about a second.
 pub const LARGEST_DENSE: usize = 1000;
@@ -17,9 +17,6 @@ const BY_OWN_SIZE: usize = 3;
 const GROWTH: f64 = 0.25;
 const FEW_DOUBLES: f64 = 1e-15;
 const TRIFLE: f64 = 1e-140;
-/// Convergence is quadratic, so this is reached only from a barely contracting start.
-const MOST_TIGHTENINGS: usize = 40;
-const STILL_SHRINKING: f64 = 0.9;
 
 pub struct Trap {
     /// Some of the equations, as many as there are unknowns, have exactly one solution in it.
@@ -43,21 +40,14 @@ pub fn centred(sides: &[Interval], unknowns: &[usize]) -> Vec<Interval> {
     centre
 }
 
-/// A row's enclosure over a box, and that of its slope by each unknown that it reads, by the unknown's place.
-pub fn linearised(nlp: &Nlp, j: usize, sides: &[Interval], unknowns: &[usize]) -> (Interval, SparseRow<Interval>) {
-    let row = &nlp.constraints.rows[j];
-    let enclosed = row.enclose(sides);
-    let slopes = row.variables.iter().zip(&enclosed[1..]);
-    (enclosed[0], slopes.filter_map(|(i, &slope)| Some((unknowns.binary_search(i).ok()?, slope))).collect())
-}
-
 /// As many independent equations as there are unknowns.
 fn square_part(nlp: &Nlp, sides: &[Interval], unknowns: &[usize]) -> Option<Vec<usize>> {
     let mut equations: Vec<usize> = (0..nlp.rows.len()).filter(|&j| nlp.rows[j].allowed.is_point()).collect();
     if equations.len() > unknowns.len() {
         let centre = centred(sides, unknowns);
-        let slopes =
-            |&j: &usize| linearised(nlp, j, &centre, unknowns).1.iter().map(|(k, slope)| (*k, slope.mid())).collect();
+        let slopes = |&j: &usize| {
+            nlp.constraints.rows[j].linearised(&centre, unknowns).1.iter().map(|(k, slope)| (*k, slope.mid())).collect()
+        };
         let echelon = Echelon::<f64>::of(
             equations.iter().map(slopes).collect(),
             |_| Some(0),
@@ -74,7 +64,7 @@ fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval]) -> O
     let n = unknowns.len();
     let mut jacobian = vec![Interval::ZERO; n * n];
     for (k, &j) in rows.iter().enumerate() {
-        let (value, slopes) = linearised(nlp, j, sides, unknowns);
+        let (value, slopes) = nlp.constraints.rows[j].linearised(sides, unknowns);
         if value.decoration < Decoration::Smooth || !slopes.iter().all(|(_, slope)| slope.is_bounded()) {
             return None;
         }
@@ -119,23 +109,12 @@ impl Trap {
             }
             let image = image(nlp, &solved, &unknowns, &region)?;
             if image.proves_one_zero() {
-                return Some(Self { region, enclosure: image.sides, solved }.tightened(nlp, &unknowns));
+                let enclosure = tighten_by(image.sides, &unknowns, |sides| self::image(nlp, &solved, &unknowns, sides));
+                return Some(Self { region, enclosure, solved });
             }
             region = image.sides;
         }
         None
-    }
-
-    fn tightened(mut self, nlp: &Nlp, unknowns: &[usize]) -> Self {
-        for _ in 0..MOST_TIGHTENINGS {
-            let Some(Image { sides, .. }) = image(nlp, &self.solved, unknowns, &self.enclosure) else { break };
-            let shrinks = unknowns.iter().any(|&i| sides[i].width() < STILL_SHRINKING * self.enclosure[i].width());
-            unknowns.iter().for_each(|&i| self.enclosure[i] = self.enclosure[i].meet(sides[i]));
-            if !shrinks {
-                break;
-            }
-        }
-        self
     }
 
     pub fn covers(&self, sides: &[Interval]) -> bool {

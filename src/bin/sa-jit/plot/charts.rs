@@ -1,9 +1,9 @@
-//! Charts of numbers: a sample, a run's course, a fit and a sweep.
+//! Charts of numbers: a sample, a run's course and a sweep.
 
 use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, MOST_LABELS, chart, colour, decades, span};
 
 use plotters::prelude::*;
-use sa_jit::{Drawing, Moment, Sample, Solution};
+use sa_jit::{Moment, Sample, Solution};
 
 /// A label, and points.
 pub type Curve = (String, Vec<(f64, f64)>);
@@ -48,31 +48,6 @@ pub fn run(canvas: &Canvas, solution: &Solution) -> Drawn {
         chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(2)).point_size(3))?;
     }
     Ok(())
-}
-
-/// The data with the fitted curve, and the residuals below.
-pub fn fit(canvas: &Canvas, drawing: &Drawing) -> Drawn {
-    let (above, below) = canvas.split_vertically(350);
-    // Doses and frequencies are often spaced by decades, which a linear axis would pile up at its left end.
-    let (places, end) =
-        (|| drawing.rows().iter().map(|row| row[0]), drawing.curve().last().map_or(0.0, |last| last[0]));
-    let by_decades = places().all(|x| x > 0.0) && 4 * places().filter(|&x| x < 0.02 * end).count() > places().count();
-    let place = |x: f64| if by_decades { x.log10() } else { x };
-    let rows: Vec<[f64; 3]> = drawing.rows().iter().map(|&[x, left, right]| [place(x), left, right]).collect();
-    let (across, heights) =
-        (span(rows.iter().map(|row| row[0]), 0.03), span(rows.iter().flat_map(|row| [row[1], row[2]]), 0.08));
-    let dot = |x: f64, y: f64| Circle::new((x, y), if rows.len() > 300 { 2 } else { 3 }, INK.mix(0.7).filled());
-    let mut chart = chart!(&above, "", across.clone(), heights.clone(), "", "data and fit");
-    chart.draw_series(rows.iter().map(|row| dot(row[0], row[1])))?;
-    let runs = drawing.curve().split(|point| !heights.contains(&point[1]));
-    chart.draw_series(runs.map(|run| {
-        PathElement::new(run.iter().map(|&[x, y]| (place(x), y)).collect::<Vec<_>>(), ACCENT.stroke_width(2))
-    }))?;
-    let residuals = span(rows.iter().flat_map(|row| [row[1] - row[2], row[2] - row[1]]), 0.08);
-    let name = if by_decades { format!("log10({})", drawing.x()) } else { drawing.x().into() };
-    let mut chart = chart!(&below, "", across.clone(), residuals, name, "residual");
-    chart.draw_series([PathElement::new([(across.start, 0.0), (across.end, 0.0)], GREY)])?;
-    chart.draw_series(rows.iter().map(|row| dot(row[0], row[1] - row[2]))).map(drop)
 }
 
 /// A labelled curve for each value of a grid's other axes. It is broken where a row has no number.

@@ -3,6 +3,7 @@
 mod canvas;
 mod charts;
 mod contour;
+mod fit;
 mod roots;
 mod surface;
 mod tails;
@@ -46,7 +47,7 @@ pub fn answer(canvas: &Canvas, answer: &Answer) -> Drawn {
             let mark = proof.point().map(|point| Mark::at(point.as_slice(), problem.value(point.as_slice()).ok()));
             Window::round(problem, Vec::from_iter(mark)).draw(canvas, &title())
         }
-        Answer::Fit(fit) => fit.drawing().map_or(Ok(()), |drawing| charts::fit(canvas, drawing)),
+        Answer::Fit(fit) => fit.drawing().map_or(Ok(()), |drawing| fit::draw(canvas, drawing)),
         Answer::Roots(roots) => roots::draw(canvas, roots, &title()),
         Answer::Tail(tail) => tails(canvas, &[(String::new(), tail.clone())]),
         Answer::Sample(sample) => charts::sample(canvas, sample),

@@ -41,13 +41,13 @@ pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
     each_in_order(job, &grid, builder, |mut done| {
         tails.extend(done.tail.take().map(|tail| (label(grid.settings(heights.len())), tail)));
         unanswered += usize::from(!done.is_answered);
-        heights.push(done.row.summary.first().and_then(|(_, value)| value.as_f64()).filter(|_| done.is_answered));
+        heights.push(done.row.number(flags.plot_of.as_deref()).filter(|_| done.is_answered));
         if columns.is_none() && done.failure.is_none() {
             let first = Columns::of(&done.row, &variables);
             if !flags.json {
                 terminal::print(&first.header(grid.settings(0).map(|(name, _)| name)));
             }
-            columns = Some((first, done.row.summary[0].0.clone()));
+            columns = Some((first, flags.plot_of.clone().unwrap_or_else(|| done.row.summary[0].0.clone())));
         }
         // Errors wait for the first answer: if none comes, the fault is in the command and not in a value.
         held.push(done);
@@ -65,9 +65,15 @@ pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
     if unanswered > 0 && terminal::output() == Output::Open {
         terminal::note(&format!("warning: {unanswered} of {printed} rows have no full answer; see their status"));
     }
+    if flags.plot_of.is_some() && heights.iter().all(Option::is_none) {
+        return Err(Failure::new(
+            format!("no row has a number `{drawn}` to draw"),
+            "name one of the columns of the sweep",
+        ));
+    }
     if let Some(path) = &flags.plot {
         plot::save(path, |canvas| match job {
-            Job::Tail { .. } => plot::tails(canvas, &tails),
+            Job::Tail { .. } if flags.plot_of.is_none() => plot::tails(canvas, &tails),
             _ => {
                 let (across, curves) = curves(&grid, &heights);
                 plot::sweep(canvas, [across, &drawn], &curves)

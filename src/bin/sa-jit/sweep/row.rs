@@ -114,6 +114,12 @@ impl Row {
         Self { summary: summary.into_iter().map(|(name, value)| (name.into(), value)).collect(), ..row }
     }
 
+    /// The number in one of its columns, by default the first of its summary.
+    pub fn number(&self, column: Option<&str>) -> Option<f64> {
+        let named = self.named.iter().find(|(name, _)| Some(&**name) == column).map(|(_, value)| *value);
+        named.or_else(|| self.summary.iter().find(|(name, _)| column.is_none_or(|column| name == column))?.1.as_f64())
+    }
+
     pub fn add_annealing(&mut self, annealing: Option<&Annealing>) {
         self.summary.push(("in_best_well".into(), json!(annealing.and_then(Annealing::in_best_well))));
         self.summary.push(("time".into(), json!(annealing.map(Annealing::time))));

@@ -35,6 +35,9 @@ pub enum Global<'a> {
     /// Its place among those that were given, and whether it has been read.
     Matrix(usize, bool),
     ImaginaryUnit,
+    /// Of differential equations, by its number; and their `t`.
+    State(usize),
+    Time,
 }
 
 /// The ranges of a variable's indices.

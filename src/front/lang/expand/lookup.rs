@@ -15,8 +15,20 @@ use rustc_hash::FxHashMap;
 pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<FxHashMap<&'a str, Global<'a>>, Error> {
     let mut globals: FxHashMap<&str, Global> =
         context.columns.iter().enumerate().map(|(k, (name, _))| (&**name, Global::Column(k))).collect();
+    let mut states = 0..;
     for statement in statements {
         let definition = match statement {
+            Statement::State(name, span) => {
+                globals.entry("t").or_insert(Global::Time);
+                if globals.insert(name, Global::State(states.next().unwrap_or_default())).is_some() {
+                    let error =
+                        span.error(format!("`{name}` has a differential equation, but is the time or a column"));
+                    return Err(
+                        error.with_help("give it another name, and match it to the data as in `cases ~ I(day)`")
+                    );
+                }
+                continue;
+            }
             Statement::Definition(definition) => definition,
             Statement::Imaginary(name) if globals.insert(name, Global::ImaginaryUnit).is_some() => {
                 return Err(Error::new(format!("`{name}` is both the imaginary unit and a column of the data")));
@@ -31,6 +43,12 @@ pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<
                     .span
                     .error(format!("`{name}` is both defined and a column of the data"))
                     .with_help("rename the definition; a model is written with `~`, as in `y ~ a x + b`"));
+            }
+            Some(Global::State(_) | Global::Time) => {
+                let error = definition
+                    .span
+                    .error(format!("`{name}` belongs to the differential equations, and cannot be defined"));
+                return Err(error.with_help("an initial value is written as in `x(0) = 1`"));
             }
             Some(_) => {
                 return Err(definition
@@ -175,6 +193,9 @@ impl<'a> Expander<'a> {
             Some(Global::Defined(definition, state)) => self.defined(definition, state, &indices, span),
             Some(Global::Column(column)) => self.column(name, column, &indices, span),
             Some(Global::Matrix(k, _)) => self.matrix(name, k, &indices, span),
+            Some(Global::State(_) | Global::Time) if !indices.is_empty() => Err(not_a_table(name, span)),
+            Some(Global::State(state)) => self.state(state, None),
+            Some(Global::Time) => Ok(Value::Node(self.time())),
             Some(Global::ImaginaryUnit) if !indices.is_empty() => Err(not_a_table(name, span)),
             Some(Global::ImaginaryUnit) => {
                 Ok(Value::Complex(self.model.graph.number(0.0), self.model.graph.number(1.0)))
@@ -204,13 +225,7 @@ impl<'a> Expander<'a> {
                 self.columns_indexed.insert(column);
                 Ok(self.literal(Constant::typed(values[table_index(*index, values.len(), name, span)?])))
             }
-            [] if self.context.fit => {
-                let number = self.variables.number(&mut self.model, name, Indices::new(), span)?;
-                if !self.columns_read.contains(&(column, number)) {
-                    self.columns_read.push((column, number));
-                }
-                Ok(Value::Node(self.model.graph.input(number)))
-            }
+            [] if self.context.fit => Ok(Value::Node(self.column_input(column))),
             [] if let Some(whole) = self.all_of(name, Binding::Alias(name), span)? => Ok(whole),
             _ => Err(span
                 .error(format!("the column `{name}` takes one index"))
@@ -316,7 +331,7 @@ impl<'a> Expander<'a> {
                 }
                 Some(Global::Column(column)) => Some(vec![self.column_length(name, column, span)?]),
                 Some(Global::Matrix(k, _)) => Some(self.context.matrices[k].1.lengths.clone()),
-                Some(Global::ImaginaryUnit) => None,
+                Some(Global::ImaginaryUnit | Global::State(_) | Global::Time) => None,
                 None => return self.declared_extents(name),
             },
         };
@@ -406,6 +421,9 @@ impl<'a> Expander<'a> {
     }
 
     pub(super) fn call(&mut self, name: &'a Name, arguments: &'a [Expr], span: Span) -> Result<Value, Error> {
+        if let (Some(&Global::State(state)), [time]) = (self.globals.get(&**name), arguments) {
+            return self.state(state, Some(time));
+        }
         let Some(&Global::Defined(Definition { parameters: Some(parameters), body, .. }, _)) =
             self.globals.get(&**name)
         else {

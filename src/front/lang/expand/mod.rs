@@ -7,6 +7,7 @@ mod budget;
 mod complex;
 mod condition;
 mod forecast;
+mod inputs;
 mod lookup;
 mod loops;
 mod matrix;
@@ -15,6 +16,7 @@ mod slice;
 mod tests;
 mod value;
 
+pub use inputs::Placeholder;
 pub use slice::Indexing;
 pub use value::Value;
 
@@ -46,8 +48,7 @@ pub struct Expander<'a> {
     pub set_used: FxHashSet<&'a str>,
     /// Names that the problem declares or bounds, which hides the constants `pi` and `e`.
     pub declared: FxHashSet<&'a str>,
-    /// The data columns that a fit reads, each with the variable that stands for it.
-    pub columns_read: Vec<(usize, usize)>,
+    pub inputs: inputs::Inputs,
     pub columns_indexed: std::collections::BTreeSet<usize>,
     pub warnings: Vec<String>,
     /// Parts that need a value throughout the bounds, which are known only later.
@@ -81,7 +82,7 @@ impl<'a> Expander<'a> {
             context,
             set_used: FxHashSet::default(),
             declared: bounds.iter().flat_map(|bounds| &bounds.targets).map(|target| &*target.name).collect(),
-            columns_read: Vec::new(),
+            inputs: Default::default(),
             columns_indexed: Default::default(),
             warnings: Vec::new(),
             must_be_defined: Vec::new(),
@@ -142,7 +143,11 @@ impl<'a> Expander<'a> {
                 let read = self.model.graph.extract(&[id]).inputs_read();
                 let name =
                     read.first().and_then(|&number| self.model.variables.get(number)).map_or("it", |own| &own.name);
-                let help = format!("give `{name}` a value, as in `{name} = 10`, or with --set {name}=10");
+                let help = if self.context.fit && what == "an index" {
+                    format!("the table has no column `{name}`: {}", self.context.table.listing())
+                } else {
+                    format!("give `{name}` a value, as in `{name} = 10`, or with --set {name}=10")
+                };
                 Err(expr.span.error(format!("{what} must be a constant, but it depends on `{name}`")).with_help(help))
             }
         }
@@ -184,7 +189,10 @@ impl<'a> Expander<'a> {
         match &expr.form {
             Form::Number(_, number) => Ok(self.literal(**number)),
             Form::Name(name) => self.look_up(name, &[], span),
-            Form::Indexed(name, indices) => self.look_up(name, indices, span),
+            Form::Indexed(name, indices) => match self.grouped(name, indices, span)? {
+                Some(value) => Ok(value),
+                None => self.look_up(name, indices, span),
+            },
             Form::Call(name, arguments) => self.call(name, arguments, span),
             Form::Length(name) => self.length(name, span),
             Form::Negated(inner) => self.value(inner).and_then(|value| self.negated(value, span)),

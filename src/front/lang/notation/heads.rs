@@ -3,6 +3,7 @@
 use super::{Dialect, name, round, symbol};
 use crate::error::Error;
 use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, each_level, span_of, split_at_commas};
+use rustc_hash::FxHashSet;
 
 /// The most parameters, and the most local names, of a Python function.
 const MOST_LOCALS: usize = 100;
@@ -27,6 +28,24 @@ fn strip_math_marks(tokens: &mut Vec<Token>) {
     tokens.retain(|token| !token.is_any(&["\\[", "\\]", "\\(", "\\)"]));
 }
 
+/// Reads `x(1)` as `x[1]` for these names. Returns those that were met so.
+fn index(tokens: &mut Vec<Token>, vectors: &FxHashSet<Name>) -> Result<FxHashSet<Name>, Error> {
+    let mut indexed = FxHashSet::default();
+    each_level(tokens, &mut |level| {
+        for at in 1..level.len() {
+            if let Some(name) = level[at - 1].name().filter(|&name| vectors.contains(name)).cloned()
+                && let Token { kind: Kind::Group(bracket @ Bracket::Round, _), joint: Joint::Touching, .. } =
+                    &mut level[at]
+            {
+                *bracket = Bracket::Square;
+                indexed.insert(name);
+            }
+        }
+        Ok::<(), Error>(())
+    })?;
+    Ok(indexed)
+}
+
 /// Rewrites a head that takes no more than its own statement. Returns whether there was one.
 fn rewrite_one(tokens: &mut Vec<Token>, dialect: &mut Dialect) -> Result<bool, Error> {
     let find = |text: &str| tokens.iter().position(|token| token.is(text));
@@ -43,19 +62,8 @@ fn rewrite_one(tokens: &mut Vec<Token>, dialect: &mut Dialect) -> Result<bool, E
             if !tokens[..at].last().is_some_and(super::ends_operand)
                 && let Some(parameters) = tokens.get(at + 1).and_then(|group| group.inside(Bracket::Round)) =>
         {
-            let (vectors, mut body): (rustc_hash::FxHashSet<&Name>, _) =
-                (parameters.iter().filter_map(Token::name).collect(), tokens[at + 2..].to_vec());
-            each_level(&mut body, &mut |level| {
-                for at in 1..level.len() {
-                    if level[at - 1].name().is_some_and(|name| vectors.contains(name))
-                        && let Token { kind: Kind::Group(bracket @ Bracket::Round, _), joint: Joint::Touching, .. } =
-                            &mut level[at]
-                    {
-                        *bracket = Bracket::Square;
-                    }
-                }
-                Ok::<(), Error>(())
-            })?;
+            let mut body = tokens[at + 2..].to_vec();
+            dialect.vectors.extend(index(&mut body, &parameters.iter().filter_map(Token::name).cloned().collect())?);
             dialect.matlab = true;
             *tokens = define(&tokens[..at], tokens[at + 1].clone(), &body);
         }
@@ -173,6 +181,10 @@ pub fn rewrite(statements: &mut Vec<Vec<Token>>, dialect: &mut Dialect) -> Resul
         let length = tokens.len();
         strip_math_marks(&mut tokens);
         dialect.latex |= tokens.len() < length;
+        // A definition may have a parameter of its own by that name.
+        if !dialect.vectors.is_empty() && !tokens.iter().any(|token| token.is("=")) {
+            index(&mut tokens, &dialect.vectors)?;
+        }
         match &tokens[..] {
             [] => {}
             [word, module, ..] if word.is_any(&["import", "from"]) && module.is_any(super::calls::MODULES) => {

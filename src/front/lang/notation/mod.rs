@@ -43,6 +43,8 @@ pub struct Dialect {
     own: FxHashSet<Name>,
     /// Functions that were defined as `f[x_] :=`.
     bracketed: FxHashSet<Name>,
+    /// Parameters that a MATLAB function has indexed, as in `@(x) x(1)`.
+    vectors: FxHashSet<Name>,
     /// Whether `E` only ever stands before an exponent that is not a number.
     e_is_a_base: bool,
 }

@@ -30,6 +30,12 @@ impl Parser<'_> {
     /// The cursor is just past `name`.
     pub(super) fn named(&mut self, name: &Name, cursor: &mut Cursor) -> Result<Form, Error> {
         let token = &cursor.tokens[cursor.at - 1];
+        if self.names.states.contains(name)
+            && !self.locals.contains(name)
+            && let Some(group) = cursor.take_if(is_round)
+        {
+            return Ok(Form::Call(name.clone(), self.list(group.contents().unwrap_or_default(), group.span)?));
+        }
         if self.is_function(token) {
             let user_defined = self.names.functions.contains(name);
             if let Some(group) = cursor.take_if(is_round) {

@@ -3,15 +3,16 @@
 //! The numbers here were chosen by trial, unless they give a reason.
 
 use super::levenberg_marquardt::{self, WORK_BETWEEN_LOOKS};
-use super::projection::{Projection, Separation, Trial};
+use super::projection::{Projection, Trial};
 use super::residuals::Rows;
+use super::restarts::Searched;
 use super::rounding::doubt;
 use super::scales::Scales;
+use super::separation::Separation;
 use crate::budget::{Budget, Random};
 use crate::global::{Brief, Limits, Search, Surface};
 use crate::local::{Goal, Starts};
 use crate::nlp::region::{Landmark, Region};
-use crate::outcome::Stop;
 use rand::RngExt;
 use std::ops::Range;
 
@@ -22,7 +23,7 @@ const MOST_EVALUATIONS: usize = 200;
 /// The relative precision of a value at the end of a descent.
 const PRECISION: f64 = 1e-11;
 /// A value below this is a perfect fit: its residuals are 1e-11 of the data.
-const NOISE: f64 = 1e-22;
+const PERFECT: f64 = 1e-22;
 /// Waves past the Nyquist limit are tried if the best fit leaves more than this share of the variation, with one part
 /// in so many of the work. They are believed only if they leave less than that share of what it left.
 const POOR_FIT: f64 = 0.1;
@@ -30,8 +31,10 @@ const PARTS_FOR_FAST_WAVES: u64 = 20;
 const FAR_BETTER: f64 = 0.5;
 /// That search also has each landmark at these multiples of its width.
 const OTHER_WIDTHS: [f64; 2] = [5.0, 0.2];
-/// A scan takes so many more draws for each cycle that the data resolve, up to a limit, since a frequency's basin is
-/// about one cycle wide.
+/// That search's periodogram goes to this multiple of the limit.
+const FAST_REACH: f64 = 8.0;
+/// Where no periodogram can give a wave's frequency, a scan takes so many more draws for each cycle that the data
+/// resolve, up to a limit, since a frequency's basin is about one cycle wide.
 const DRAWS_A_CYCLE: f64 = 8.0;
 const MOST_DRAWS_FOR_CYCLES: f64 = 6000.0;
 /// One draw in so many is spread over a number of widths that is a power of ten in this range.
@@ -57,7 +60,7 @@ enum Band {
 }
 
 struct Ground<'a> {
-    rows: &'a Rows<'a>,
+    rows: &'a Rows,
     separation: &'a Separation,
     scales: &'a Scales,
     band: Band,
@@ -67,8 +70,8 @@ struct Ground<'a> {
 }
 
 impl<'a> Ground<'a> {
-    fn new(rows: &'a Rows<'a>, separation: &'a Separation, scales: &'a Scales, band: Band, budget: &'a Budget) -> Self {
-        let mut region = Region { axes: separation.nonlinear.iter().map(|&i| scales.axes[i].clone()).collect() };
+    fn new(rows: &'a Rows, separation: &'a Separation, scales: &'a Scales, band: Band, budget: &'a Budget) -> Self {
+        let mut region = Region { axes: scales.axes.clone() };
         if band == Band::Any {
             for axis in &mut region.axes {
                 for mark in axis.landmarks.clone() {
@@ -87,6 +90,20 @@ impl<'a> Ground<'a> {
             }
             _ => f64::INFINITY,
         }
+    }
+
+    /// `x` with a parameter at each frequency that a periodogram suggests for it.
+    fn tuned(&self, projection: &mut Projection, x: &[f64], k: usize) -> Vec<Vec<f64>> {
+        let at = projection.project(x).map_or_else(|| self.separation.filled(x), |trial| trial.parameters);
+        let reach = if self.band == Band::Any { FAST_REACH } else { 1.0 };
+        let frequencies =
+            self.scales.waves.frequencies(self.separation.nonlinear[k], &at, reach, self.rows, &mut projection.scratch);
+        let with = |value: f64| [&x[..k], &[value], &x[k + 1..]].concat();
+        frequencies
+            .into_iter()
+            .filter(|&value| self.region.axes[k].range.contains(value))
+            .map(|value| with(self.region.axes[k].admit(value)))
+            .collect()
     }
 
     /// `x` with these parameters drawn afresh.
@@ -135,19 +152,27 @@ impl Surface for Ground<'_> {
     fn seeds(&self, effort: usize, random: &mut Random, budget: &Budget) -> (Vec<Vec<f64>>, u64) {
         let mut projection = Projection::new(self.rows, self.separation);
         let n = self.region.len();
-        let draws = effort / 2 + (DRAWS_A_CYCLE * self.scales.waves.cycles()).min(MOST_DRAWS_FOR_CYCLES) as usize;
         let singly = self.groups.iter().cloned().cycle().take(if n == 1 { 1 } else { SWEEPS * n });
         let mut best = self.region.near_point(random);
+        let (waves, probe) = (&self.scales.waves, self.separation.filled(&best));
+        let has_frequency = self.separation.nonlinear.iter().any(|&i| waves.is_frequency(i, &probe));
+        let draws = effort / 2
+            + if has_frequency { 0 } else { (DRAWS_A_CYCLE * waves.cycles()).min(MOST_DRAWS_FOR_CYCLES) as usize };
         let mut lowest = f64::INFINITY;
         let draws_between_looks = (WORK_BETWEEN_LOOKS / self.rows.cost).max(1) as usize;
         let mut seeds = Vec::new();
         let mut evaluations = 0;
         for scanned in std::iter::once(0..n).chain(singly) {
-            for draw in 0..draws {
+            let mut proposed = if has_frequency && scanned.len() == 1 {
+                self.tuned(&mut projection, &best, scanned.start)
+            } else {
+                Vec::new()
+            };
+            for draw in 0..draws + proposed.len() {
                 if draw.is_multiple_of(draws_between_looks) && budget.is_over() {
                     break;
                 }
-                let x = self.redrawn(&best, scanned.clone(), random);
+                let x = proposed.pop().unwrap_or_else(|| self.redrawn(&best, scanned.clone(), random));
                 let mut trial = projection.project(&x);
                 if let Some(trial) = &mut trial
                     && trial.rss / self.rows.size < lowest
@@ -172,11 +197,11 @@ impl Surface for Ground<'_> {
     }
 
     fn noise(&self, _: &[f64]) -> f64 {
-        NOISE
+        PERFECT
     }
 }
 
-fn hop(ground: &Ground, start: &[f64], budget: &Budget) -> (Search, Option<Stop>) {
+fn hop(ground: &Ground, start: &[f64], budget: &Budget) -> Searched {
     let mut search = Search::new(Brief {
         fills_time: true,
         target: None,
@@ -188,29 +213,26 @@ fn hop(ground: &Ground, start: &[f64], budget: &Budget) -> (Search, Option<Stop>
     if stop.is_none() && !search.candidates().is_empty() {
         stop = search.run(ground, limits, budget);
     }
-    (search, stop)
+    Searched {
+        candidates: search.candidates().to_vec(),
+        runs: search.runs(),
+        agreeing: search.agreeing(),
+        steps: search.steps(),
+        stop,
+    }
 }
 
-/// The search, and why it stopped. `start` has the nonlinear parameters, with NaN for those that are not given.
-pub fn run(
-    rows: &Rows,
-    separation: &Separation,
-    scales: &Scales,
-    start: &[f64],
-    budget: &Budget,
-) -> (Search, Option<Stop>) {
-    if separation.nonlinear.is_empty() {
-        return (Search::new(Brief::default()), None);
-    }
+/// `start` has the nonlinear parameters, with NaN for those that are not given.
+pub fn run(rows: &Rows, separation: &Separation, scales: &Scales, start: &[f64], budget: &Budget) -> Searched {
     let ground = |band: Band| Ground::new(rows, separation, scales, band, budget);
-    let (resolved, stop) = hop(&ground(Band::BelowNyquist), start, budget);
+    let resolved = hop(&ground(Band::BelowNyquist), start, budget);
     // Unevenly spaced data can show waves that are faster than their spacing.
     let is_poor = resolved.best() * rows.size > POOR_FIT * rows.data.variation();
     if is_poor && !scales.waves.is_empty() && !budget.is_over() {
-        let (faster, stop) = hop(&ground(Band::Any), start, &budget.with_work(budget.work() / PARTS_FOR_FAST_WAVES));
+        let faster = hop(&ground(Band::Any), start, &budget.with_work(budget.work() / PARTS_FOR_FAST_WAVES));
         if faster.best() < FAR_BETTER * resolved.best() {
-            return (faster, stop);
+            return faster;
         }
     }
-    (resolved, stop)
+    resolved
 }

@@ -1,0 +1,40 @@
+"""A fit's files, predictions and figures."""
+
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sa_jit
+
+X = np.linspace(0, 4, 20)
+
+
+def test_a_fit_predicts_and_draws_after_pickling(tmp_path):
+    fit = sa_jit.fit("u' = -k u; u(0) = a; y ~ u(x)", {"x": X, "y": 3 * np.exp(-0.5 * X)})
+    fit = pickle.loads(pickle.dumps(fit))
+    assert fit.predict({"x": [10, 0]}) == pytest.approx([3 * np.exp(-5), 3])
+    fit.plot(tmp_path / "fit.svg")
+    fit.to_csv(tmp_path / "fit.csv")
+    assert "confidence band" in (tmp_path / "fit.svg").read_text()
+    assert np.genfromtxt(tmp_path / "fit.csv", delimiter=",", names=True)["fit"] == pytest.approx(3 * np.exp(-0.5 * X))
+
+
+def test_several_responses_are_predicted_by_name_and_complex_ones_whole():
+    z = 2 / (1 + 3j * X)
+    fit = sa_jit.fit("imaginary j; u + j v ~ a/(1 + j b x)", {"x": X, "u": z.real, "v": z.imag})
+    assert fit.predict({"x": [1]}) == pytest.approx([2 / (1 + 3j)])
+    both = sa_jit.fit("u ~ a x; v ~ a + x", {"x": X, "u": 2 * X, "v": 2 + X}).predict({"x": [5]})
+    assert (both["u"][0], both["v"][0]) == pytest.approx((10, 7))
+
+
+def test_a_workbook_is_read_by_its_path():
+    fit = sa_jit.fit("y ~ a + b x", Path(__file__).parents[2] / "tests/data/line.xlsx", sheet="line")
+    assert fit.parameters == pytest.approx({"a": 1.5, "b": 0.5})
+
+
+def test_intervals_and_covariance_of_a_line():
+    fit = sa_jit.fit("y ~ a + b x", {"x": [0, 1, 2, 3], "y": [1, 3, 2, 4]}, ci=95)
+    assert fit.intervals["b"] == pytest.approx(0.8 + np.array([-1, 1]) * 4.30265273 * 0.18**0.5, rel=1e-5)
+    assert np.array(fit.covariance) == pytest.approx(np.array([[0.63, -0.27], [-0.27, 0.18]]))

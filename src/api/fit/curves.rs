@@ -1,0 +1,105 @@
+//! A fitted model's predictions, and its table of residuals.
+
+use super::drawing::Drawing;
+use super::fitted::{Fitted, number};
+use super::rows::{self, position};
+use crate::error::Error;
+use crate::fit;
+use crate::front::table::Table;
+use std::sync::{Arc, OnceLock};
+
+/// A fitted model with its data.
+#[derive(Clone)]
+pub struct Curves(Arc<Fitted>, Arc<OnceLock<Option<Drawing>>>);
+
+impl std::fmt::Debug for Curves {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Curves").finish_non_exhaustive()
+    }
+}
+
+/// So that a spreadsheet does not take it for a formula.
+fn as_text(cell: &str) -> String {
+    let is_risky = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
+    format!("{}{cell}", if is_risky { "'" } else { "" })
+}
+
+impl Curves {
+    pub(super) fn new(fitted: Fitted) -> Self {
+        Self(fitted.into(), Arc::default())
+    }
+
+    pub(super) fn drawing(&self) -> Option<&Drawing> {
+        self.1.get_or_init(|| self.0.draw()).as_ref()
+    }
+
+    /// Each response's left side as text, and its right side in each row of a table that has the columns which those read.
+    /// It is NaN where a cell is missing. A complex response gives its real part and then its imaginary part.
+    pub fn predict(&self, table: &Table) -> Result<Vec<(String, Vec<f64>)>, Error> {
+        let Fitted { predictor, table: own, .. } = &*self.0;
+        let (formulas, responses) = (&predictor.formulas, &predictor.formulas.regression.responses);
+        let needed: Vec<usize> =
+            (0..responses.len()).flat_map(|k| predictor.inputs(k)).filter_map(|i| formulas.column_of(i)).collect();
+        let column = |(k, column): (usize, &crate::model::regression::Column)| {
+            if !needed.contains(&k) {
+                return Ok(vec![f64::NAN; table.rows()].into());
+            }
+            let cells = rows::column(&formulas.regression, k, table, 0, &mut Vec::new())?;
+            Ok(
+                match position(table, &column.name).zip(position(own, &column.name)).filter(|_| column.labels.is_none())
+                {
+                    Some((new, old)) => table.columns[new].counted_as(&own.columns[old], &cells).into(),
+                    None => cells,
+                },
+            )
+        };
+        let frame =
+            formulas.regression.columns.iter().enumerate().map(column).collect::<Result<Vec<fit::Series>, Error>>()?;
+        let values = |k: usize| {
+            Ok((responses[k].label.clone(), predictor.at(k, &frame)?.into_iter().map(|[value, _]| value).collect()))
+        };
+        (0..responses.len()).map(values).collect()
+    }
+
+    /// Writes a line for each residual: the columns that the model reads, `response` if there are several, `fit`,
+    /// `residual`, and the 95% confidence band as `fit_lower` and `fit_upper`.
+    pub fn write_csv(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+        let (fitted, mut writer) = (&*self.0, csv::Writer::from_writer(out));
+        let regression = &fitted.data.formulas.regression;
+        let (is_several, has_sigma) = (regression.responses.len() > 1, fitted.data.segments[0].weights.is_some());
+        let own = ["response", "sigma", "fit", "residual", "fit_lower", "fit_upper"];
+        let is_wanted = |k: usize| k > 1 || [is_several, has_sigma][k];
+        let mut columns: Vec<usize> = (0..regression.columns.len()).collect();
+        columns.sort_by_key(|&k| {
+            (position(&fitted.table, &regression.columns[k].name), regression.columns[k].labels.is_some())
+        });
+        columns.dedup_by_key(|k| &regression.columns[*k].name);
+        let apart = |name: &String| {
+            if (0..own.len()).any(|k| is_wanted(k) && own[k] == name) { format!("{name}'") } else { name.clone() }
+        };
+        let wanted = |cells: [String; 6]| {
+            cells.into_iter().enumerate().filter(move |(k, _)| is_wanted(*k)).map(|(_, cell)| cell)
+        };
+        writer.write_record(
+            columns.iter().map(|&k| apart(&regression.columns[k].name)).chain(wanted(own.map(String::from))),
+        )?;
+        for (k, response) in regression.responses.iter().enumerate() {
+            let values = fitted.predictor.at(k, &fitted.frame).map_err(std::io::Error::other)?;
+            for (row, observed, sigma) in fitted.measured(k) {
+                let [value, error] = values[row as usize];
+                let [a, b, c, d, e] =
+                    [sigma, value, observed - value, value - fitted.reach * error, value + fitted.reach * error]
+                        .map(number);
+                writer.write_record(columns.iter().map(|&k| as_text(&fitted.cell(k, row))).chain(wanted([
+                    as_text(&response.label),
+                    a,
+                    b,
+                    c,
+                    d,
+                    e,
+                ])))?;
+            }
+        }
+        writer.flush()
+    }
+}

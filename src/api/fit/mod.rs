@@ -1,0 +1,224 @@
+//! Fits a model to a table.
+
+mod curves;
+mod drawing;
+mod fitted;
+mod result;
+mod rows;
+
+pub use curves::Curves;
+pub use drawing::{Drawing, Series};
+pub use result::{Alternative, Fit};
+
+use super::record::{answer, finite};
+use super::{Builder, Options, Problem, Run, Values, text};
+use crate::budget::Budget;
+use crate::error::Error;
+use crate::fit::{self, Fitted, Formulas, Job, Predictor};
+use crate::front::Parsed;
+use crate::front::table::Table;
+use crate::ir::ad;
+use crate::limits;
+use crate::linalg::{Matrix, Vector};
+use crate::model::regression::{Input, SIDES};
+use crate::outcome::Method;
+
+/// Of the band round a curve.
+const BAND: f64 = 0.95;
+
+fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
+    let (count, regression) = (model.variables.len(), &model.regression);
+    let left: Vec<_> = (0..regression.responses.len()).map(|k| model.formula.outputs[SIDES * k + 1]).collect();
+    if let Some(stray) = model.formula.extract(&left).inputs_read().iter().find_map(|&input| model.variables.get(input))
+    {
+        let message = format!("`{}` is on the left of `~`, but is not a column of the table", stray.name);
+        return Err(Error::new(message).with_help(table.listing()));
+    }
+    if model.row_values.inputs_read().iter().any(|&input| input >= count) {
+        return Err(Error::new("a constraint of a fit can read only parameters")
+            .with_help("for one group's parameter, write its label, as in `a[wt]`"));
+    }
+    if !(1..=limits::PARAMETERS).contains(&count) || regression.columns.is_empty() {
+        let message =
+            format!("a model needs a column, and from 1 to {} parameters; this has {count}", limits::PARAMETERS);
+        return Err(Error::new(message).with_help(table.listing()));
+    }
+    let has_choices = |input: &Input| matches!(input, Input::Grouped { members, .. } if members.iter().any(|&i| model.variables[i].choices.is_some()));
+    if regression.inputs.iter().any(has_choices) {
+        return Err(Error::new("a parameter that a column indexes cannot have choices")
+            .with_help("give it bounds, or make it an integer"));
+    }
+    Ok(())
+}
+
+fn check_options(options: &Options) -> Result<(), Error> {
+    match (options.ci, options.loss, options.loss_scale) {
+        (Some(ci), ..) if !(1.0..100.0).contains(&ci) => {
+            Err(Error::new(format!("`ci` is in per cent, from 1 to below 100, not {ci}")))
+        }
+        (Some(_), Some(_), _) => Err(Error::new("profile intervals are for least squares, and not for a robust loss")),
+        (_, None, Some(_)) => Err(Error::new("`loss_scale` needs a `loss`")),
+        (.., Some(scale)) if !(scale > 0.0 && scale.is_finite()) => {
+            Err(Error::new(format!("`loss_scale` must be a positive number, not {scale}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn doubts(model: &Parsed, fitted: &Fitted, options: &Options) -> Vec<String> {
+    let names = |which: &[usize]| text::shortened(which.iter().map(|&i| model.variables[i].name.clone()), 8);
+    let fit::Uncertainty { at_bound, non_identifiable, .. } = &fitted.uncertainty;
+    let about = [
+        ("at a bound, and so without a standard error", at_bound),
+        (
+            "the fit is best as these run to infinity, so their values mean nothing; try bounds or another model",
+            &fitted.runaways,
+        ),
+        ("the data cannot tell these apart, so other values fit as well", non_identifiable),
+    ];
+    let named = about
+        .into_iter()
+        .filter(|(_, which)| !which.is_empty())
+        .map(|(doubt, which)| format!("{doubt}: {}", names(which)));
+    let others = text::applying([
+        (
+            !fitted.alternatives.is_empty(),
+            "other parameters fit just as well; bounds or a start choose between the alternatives",
+        ),
+        (fitted.is_cut_short, "the run ended early, so the parameters may not have converged"),
+        (
+            options.ci.is_some() && fitted.intervals.is_none(),
+            "there are no intervals, since the run ended before they were found",
+        ),
+    ]);
+    named.chain(others).collect()
+}
+
+impl Problem {
+    /// A start for a name that a column indexes is that of each of its parameters which has none of its own.
+    fn spread_start(&self, given: &[(String, f64)]) -> Vec<(String, f64)> {
+        let each = |(name, value): &(String, f64)| {
+            let members =
+                self.names.iter().filter(|own| own.strip_prefix(name.trim()).is_some_and(|rest| rest.starts_with('[')));
+            let mut all: Vec<String> = members.cloned().collect();
+            let is_family = !all.is_empty();
+            all.retain(|member| !given.iter().any(|(other, _)| other == member));
+            if is_family { all } else { vec![name.clone()] }.into_iter().map(|name| (name, *value)).collect::<Vec<_>>()
+        };
+        given.iter().flat_map(each).collect()
+    }
+
+    /// By the first-order propagation of the covariance. NaN for one that reads a parameter which the data do not fix.
+    fn shown_errors(&self, at: &[f64], covariance: &Matrix, unfixed: &[usize]) -> Values {
+        let tape = &self.model.shown_values;
+        let error = |output: &_| {
+            let own = tape.extract(std::slice::from_ref(output));
+            if own.inputs_read().iter().any(|i| *i >= at.len() || unfixed.contains(i)) {
+                return f64::NAN;
+            }
+            let slopes = Vector::from_column_slice(&ad::gradient(&own, at.len()).values(at)[1..]);
+            slopes.dot(&(covariance * &slopes)).sqrt()
+        };
+        Values::new(&self.model.shown.as_slice().into(), tape.outputs.iter().map(error))
+    }
+}
+
+impl Builder {
+    /// The model, and its table. A model that reads no column on its right may read the rows' numbers as `row`.
+    fn model_and_table(&self, budget: &Budget) -> Result<(Problem, Table), Error> {
+        let table = self.chosen_table()?.ok_or_else(|| Error::new("a fit needs a table"))?;
+        let problem = self.with_table(table.clone()).problem(true, Some(budget))?;
+        let formula = &problem.model.formula;
+        let right: Vec<_> =
+            (0..problem.model.regression.responses.len()).map(|k| formula.outputs[SIDES * k + 2]).collect();
+        if !problem.names.iter().any(|name| name == "row")
+            || formula.extract(&right).inputs_read().iter().any(|&i| i >= problem.names.len())
+        {
+            return Ok((problem, table));
+        }
+        let numbers: Vec<f64> = (1..=table.rows()).map(|row| row as f64).collect();
+        let table = table.column("row", &numbers)?;
+        Ok((self.with_table(table.clone()).problem(true, Some(budget))?, table))
+    }
+
+    /// Fits the text, a model such as `y ~ a exp(-b x)`, to the table given to [`Builder::data`].
+    ///
+    /// It reads the options `sigma`, `sigmas`, `absolute_sigma`, `loss`, `loss_scale`, `ci`, `start`, `local`, `time`,
+    /// `threads` and `seed`.
+    pub fn fit(&self, options: &Options) -> Result<Fit, Error> {
+        let budget = options.budget()?;
+        check_options(options)?;
+        let (problem, table) = self.model_and_table(&budget)?;
+        let (model, grace) = (&problem.model, budget.with_grace());
+        check(model, &table)?;
+        let formulas = std::sync::Arc::new(Formulas::new(model.by_places(), model.regression.clone(), &grace)?);
+        let is_constant = !rows::right_side_reads_a_column(&formulas);
+        if is_constant && model.variables.len() > model.regression.responses.len() {
+            return Err(Error::new("the right side of the model reads no column").with_help(table.listing()));
+        }
+        let rows::Read { data, frame, rows, mut warnings } =
+            rows::read(formulas.clone(), &table, &options.sigmas, &grace)?;
+        let start = model.places(&problem.start_within_bounds(&problem.spread_start(&options.start))?);
+        let (began, is_absolute) = (budget.seconds(), options.absolute_sigma && !options.sigmas.is_empty());
+        let Options { local, loss, loss_scale, ci, .. } = *options;
+        let job =
+            Job { start: &start, is_local: local, loss, loss_scale, is_absolute, confidence: ci.map(|ci| ci / 100.0) };
+        let fitted =
+            fit::run(data.clone(), &job, &budget)?.ok_or_else(|| rows::no_fit(&data, &frame, local, &budget))?;
+        warnings.extend(doubts(model, &fitted, options));
+        warnings.extend(is_constant.then(|| format!("the right side reads no column; {}", table.listing())));
+
+        let Fitted { rss, degrees_of_freedom, ref uncertainty, .. } = fitted;
+        let (parameters, covariance, count) =
+            (model.chosen(&fitted.parameters), &uncertainty.covariance * fitted.variance, problem.names.len());
+        let entry = |i: usize, j: usize| {
+            finite(covariance[(i, j)]).filter(|_| uncertainty.is_known[i] && uncertainty.is_known[j])
+        };
+        let matrix = |entry: &dyn Fn(usize, usize) -> Option<f64>| {
+            (0..count).map(|i| (0..count).map(|j| entry(i, j)).collect()).collect()
+        };
+        let unit = |i: usize, j: usize| uncertainty.covariance[(i, j)];
+        let (residuals, fixed) = (data.rows() as f64, (data.rows() - degrees_of_freedom.min(data.rows())) as f64);
+        let criterion = |penalty: f64| finite(residuals * (rss / residuals).ln() + penalty * fixed);
+        let mut columns: Vec<String> = Vec::new();
+        model
+            .regression
+            .columns
+            .iter()
+            .for_each(|own| columns.extend((!columns.contains(&own.name)).then(|| own.name.clone())));
+        let run = problem.run(Method::Auto, fitted.stop, began, &budget);
+        Ok(answer!(Fit, model, warnings, {
+            parameters: problem.point(&parameters),
+            std_errors: problem.point(&(0..count).map(|i| entry(i, i).map_or(f64::NAN, f64::sqrt)).collect::<Vec<_>>()),
+            covariance: matrix(&entry),
+            correlation: matrix(&|i, j| entry(i, j).and_then(|_| finite((unit(i, j) / unit(i, i).sqrt() / unit(j, j).sqrt()).clamp(-1.0, 1.0)))),
+            intervals: fitted.intervals.as_ref().map(|own| problem.names.iter().cloned().zip(own.iter().copied()).collect()),
+            ci,
+            alternatives: fitted.alternatives.iter().map(|(own, rss)| Alternative { parameters: problem.point(&model.chosen(own)), rss: *rss }).collect(),
+            shown: problem.shown(&parameters),
+            shown_errors: Some(problem.shown_errors(&parameters, &covariance, &uncertainty.non_identifiable)),
+            rss,
+            reduced_chi_squared: finite(rss / degrees_of_freedom as f64),
+            aic: criterion(2.0),
+            bic: criterion(residuals.ln()),
+            loss: fitted.loss.map(|(value, _)| value),
+            loss_function: loss,
+            loss_scale: fitted.loss.map(|(_, scale)| scale),
+            rows,
+            degrees_of_freedom,
+            r_squared: finite(1.0 - rss / data.variation()),
+            columns,
+            sigma: (!options.sigmas.is_empty()).then(|| options.sigmas.join("; ")),
+            absolute_sigma: is_absolute,
+            local,
+            run: Run { chains: fitted.searches, agreeing: fitted.agreeing, chain_steps: fitted.evaluations, ..run },
+            curves: Some(Curves::new(fitted::Fitted {
+                predictor: Predictor { formulas, parameters: fitted.parameters.clone(), covariance: covariance.clone() },
+                data,
+                frame,
+                table,
+                reach: fit::quantile(BAND, (!is_absolute).then_some(degrees_of_freedom)),
+            })),
+        }))
+    }
+}

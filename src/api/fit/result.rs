@@ -1,0 +1,89 @@
+//! What fitting returns.
+
+use super::curves::Curves;
+use super::drawing::Drawing;
+use crate::api::record::{record, result};
+use crate::api::{Run, Values};
+use crate::outcome::Loss;
+use std::collections::BTreeMap;
+
+/// By name, the lower and the upper end. An end that is open is absent.
+pub type Intervals = BTreeMap<String, [Option<f64>; 2]>;
+
+result! {
+    /// The parameters that fit a table best, by least squares or a robust loss.
+    Fit {
+        /// The best values found.
+        parameters: Values => &Values,
+        /// Their standard errors; NaN for one that is whole, at a bound, or not fixed by the data.
+        std_errors: Values => &Values,
+        /// Scaled as the standard errors are, in the order of the variables. An entry is absent where one of those is.
+        #[serde(default)]
+        covariance: Vec<Vec<Option<f64>>> => &[Vec<Option<f64>>],
+        /// The same over both standard errors.
+        #[serde(default)]
+        correlation: Vec<Vec<Option<f64>>> => &[Vec<Option<f64>>],
+        /// On request, each parameter's interval by the profile of the sum of squares.
+        intervals: Option<Intervals> => Option<&Intervals>,
+        /// Their confidence, in per cent.
+        ci: Option<f64> => Option<f64>,
+        /// Other fits that are as good, and differ by more than signs, phases and the order of like terms.
+        #[serde(default)]
+        alternatives: Vec<Alternative> => &[Alternative],
+        /// The definitions that were asked for, at the best values.
+        shown: Values => &Values,
+        /// Their standard errors, by way of the covariance.
+        shown_errors: Option<Values> => Option<&Values>,
+        /// The residual sum of squares; with uncertainties, chi-squared.
+        rss: f64 => f64,
+        /// That over the degrees of freedom.
+        reduced_chi_squared: Option<f64> => Option<f64>,
+        /// Akaike's criterion, `N ln(rss/N) + 2p` for `N` residuals and `p` parameters.
+        aic: Option<f64> => Option<f64>,
+        /// The Bayesian one, `N ln(rss/N) + p ln(N)`.
+        bic: Option<f64> => Option<f64>,
+        /// With a robust loss, its sum, which is twice scipy's `cost`.
+        loss: Option<f64> => Option<f64>,
+        /// Which loss that is.
+        loss_function: Option<Loss> => Option<Loss>,
+        /// Its scale, as given or estimated.
+        loss_scale: Option<f64> => Option<f64>,
+        /// The rows that were used.
+        rows: usize => usize,
+        /// The residuals less the parameters that they fix.
+        degrees_of_freedom: usize => usize,
+        /// The share of the left side's variation that the model explains.
+        r_squared: Option<f64> => Option<f64>,
+        /// The columns that the model reads.
+        columns: Vec<String> => &[String],
+        /// The column or formula of uncertainties, if there is one. Several are separated by semicolons.
+        sigma: Option<String> => Option<&str>,
+        /// Whether those count as absolute. If not, the standard errors are scaled by the scatter.
+        absolute_sigma: bool => bool,
+        /// Whether there was no search, but only the descent from the start.
+        #[serde(default)]
+        local: bool => bool,
+        /// What was done.
+        run: Run => &Run,
+        /// The fitted model with its data, to evaluate or draw. It is not in the JSON.
+        #[serde(skip)]
+        curves: Option<Curves> => Option<&Curves>,
+    }
+}
+
+record! {
+    /// Other parameters that fit as well.
+    Alternative {
+        /// Their values.
+        parameters: Values => &Values,
+        /// Their residual sum of squares.
+        rss: f64 => f64,
+    }
+}
+
+impl Fit {
+    /// What a plot needs. It is not in the JSON.
+    pub fn drawing(&self) -> Option<&Drawing> {
+        self.curves.as_ref()?.drawing()
+    }
+}

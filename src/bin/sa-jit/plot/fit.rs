@@ -1,0 +1,272 @@
+//! A fit's data, curves and bands above its residuals; and complex data in their plane.
+
+use super::canvas::{Canvas, Drawn, FONT, GREY, MOST_LABELS, colour, span, tick, ticks};
+use plotters::coord::types::RangedCoordf64;
+use plotters::prelude::*;
+use sa_jit::{Drawing, Series};
+use std::ops::Range;
+
+type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+
+/// An axis is logarithmic if over this share of the numbers would lie in that share of a linear one.
+const CROWDED: (f64, f64) = (0.25, 0.02);
+/// With more rows, dots are smaller, and with more than the second, error bars would hide them.
+const MANY_ROWS: [usize; 2] = [150, 400];
+/// Responses whose sizes differ by more than this factor get panels of their own, up to so many.
+const UNLIKE: f64 = 20.0;
+const MOST_PANELS: usize = 4;
+
+#[derive(Clone)]
+struct Axis {
+    title: String,
+    range: Range<f64>,
+    /// On a logarithmic axis, the power of ten at which a zero is drawn, if there is one.
+    decades: Option<Option<f64>>,
+}
+
+impl Axis {
+    fn linear(title: &str, numbers: impl IntoIterator<Item = f64>, margin: f64) -> Self {
+        Self { title: title.into(), range: span(numbers, margin), decades: None }
+    }
+
+    /// Doses and frequencies are often spaced by decades, which a linear axis would pile up at one end.
+    fn suiting(title: &str, numbers: &[f64], margin: f64, may_hold_zero: bool) -> Self {
+        let positive = || numbers.iter().copied().filter(|&x| x > 0.0);
+        let (least, most) = (positive().fold(f64::MAX, f64::min), positive().fold(0.0, f64::max));
+        let is_crowded = positive().filter(|&x| x < CROWDED.1 * most).count() as f64 > CROWDED.0 * numbers.len() as f64;
+        if !is_crowded || numbers.iter().any(|&x| x < 0.0 || (x == 0.0 && !may_hold_zero)) {
+            return Self::linear(title, numbers.iter().copied(), margin);
+        }
+        let zero = numbers.contains(&0.0).then(|| (least.log10() - 0.5).floor());
+        Self { title: title.into(), range: span(positive().map(f64::log10).chain(zero), margin), decades: Some(zero) }
+    }
+
+    fn place(&self, x: f64) -> f64 {
+        match self.decades {
+            Some(zero) => x.log10().max(zero.unwrap_or(f64::NEG_INFINITY)),
+            None => x,
+        }
+    }
+
+    fn within(&self, x: f64) -> f64 {
+        self.place(x).clamp(self.range.start, self.range.end)
+    }
+
+    fn label(&self, place: &f64) -> String {
+        match self.decades {
+            Some(zero) if zero == Some(place.round()) => "0".into(),
+            Some(_) => tick(&10f64.powf(place.round())),
+            None => ticks(self.range.clone())(place),
+        }
+    }
+
+    /// On a logarithmic axis, so few that each is a whole power.
+    fn labels(&self, most: usize) -> usize {
+        self.decades.map_or(most, |_| most.min((self.range.end - self.range.start) as usize + 1))
+    }
+}
+
+fn chart<'a, 'b>(
+    area: &'a Canvas<'b>,
+    x: &Axis,
+    y: &Axis,
+) -> Result<Chart<'a, 'b>, DrawingAreaErrorKind<std::io::Error>> {
+    let mut builder = ChartBuilder::on(area);
+    builder.margin(8).margin_right(24).x_label_area_size(if x.title.is_empty() { 6 } else { 46 }).y_label_area_size(88);
+    let mut chart = builder.build_cartesian_2d(x.range.clone(), y.range.clone())?;
+    let (across, up) =
+        (|place: &f64| if x.title.is_empty() { String::new() } else { x.label(place) }, |place: &f64| y.label(place));
+    let (width, height) = area.dim_in_pixel();
+    let mut mesh = chart.configure_mesh();
+    mesh.disable_mesh().x_labels(x.labels(width as usize / 90)).y_labels(y.labels((height as usize / 45).max(4)));
+    mesh.label_style(FONT)
+        .x_desc(&x.title)
+        .y_desc(&y.title)
+        .x_label_formatter(&across)
+        .y_label_formatter(&up)
+        .draw()?;
+    Ok(chart)
+}
+
+/// The runs of a curve that lie within the chart.
+fn runs(points: impl Iterator<Item = (f64, f64)>, x: &Axis, y: &Axis) -> Vec<Vec<(f64, f64)>> {
+    let points: Vec<(f64, f64)> = points.map(|(a, b)| (x.place(a), y.place(b))).collect();
+    points
+        .split(|(a, b)| !x.range.contains(a) || !y.range.contains(b))
+        .filter(|run| run.len() > 1)
+        .map(<[_]>::to_vec)
+        .collect()
+}
+
+/// In the corner that has the fewest of these points.
+fn legend<'a, 'b: 'a>(chart: &mut Chart<'a, 'b>, points: &[(f64, f64)], x: &Axis, y: &Axis) -> Drawn {
+    let share = |axis: &Axis, place: f64| (place - axis.range.start) / (axis.range.end - axis.range.start);
+    let crowd = |right: bool, upper: bool| {
+        let is_near = |share: f64, is_high: bool| if is_high { share > 0.65 } else { share < 0.35 };
+        points.iter().filter(|(a, b)| is_near(share(x, *a), right) && is_near(share(y, *b), upper)).count()
+    };
+    use SeriesLabelPosition::*;
+    let corners =
+        [(UpperRight, true, true), (UpperLeft, false, true), (LowerRight, true, false), (LowerLeft, false, false)];
+    let (corner, ..) =
+        corners.into_iter().min_by_key(|&(_, right, upper)| crowd(right, upper)).expect("there are four");
+    let mut labels = chart.configure_series_labels();
+    labels.position(corner).label_font((FONT.0, 14)).background_style(WHITE.mix(0.85)).border_style(GREY).draw()
+}
+
+struct Figure<'a> {
+    all: &'a [Series],
+    x: Axis,
+    rows: usize,
+}
+
+impl Figure<'_> {
+    fn dot(&self, at: (f64, f64), k: usize) -> Circle<(f64, f64), i32> {
+        Circle::new(at, if self.rows > MANY_ROWS[0] { 2 } else { 3 }, colour(k, self.all.len()).mix(0.7).filled())
+    }
+
+    /// One series alone has a dark line, which stands out from its dots.
+    fn line(&self, k: usize) -> RGBColor {
+        if self.all.len() == 1 { RGBColor(40, 40, 40) } else { colour(k, self.all.len()) }
+    }
+
+    fn panel(&self, area: &Canvas, which: &[usize]) -> Drawn {
+        let own = || which.iter().map(|&k| (k, &self.all[k]));
+        let mut titles: Vec<&str> = own().map(|(_, series)| series.title()).collect();
+        titles.dedup();
+        let has_bars = self.rows <= MANY_ROWS[1];
+        let heights: Vec<f64> = own().flat_map(|(_, series)| series.rows()).map(|row| row[1]).collect();
+        let components = own().flat_map(|(_, series)| series.components());
+        let title = titles.join(", ");
+        let mut y = Axis::suiting(&title, &heights, 0.06, false);
+        // A peak on a flat floor is crowded there too, so the places must also go by decades.
+        if y.decades.is_none() || self.x.decades.is_none() || components.clone().next().is_some() {
+            let bars = own()
+                .flat_map(|(_, series)| series.rows())
+                .flat_map(|&[_, y, fit, sigma]| [y, fit, y - sigma, y + sigma]);
+            let data = span(heights.iter().copied(), 1.0);
+            let parts = components.clone().flat_map(|(_, values)| values).copied().filter(|value| data.contains(value));
+            y = Axis::linear(&title, bars.chain(parts), 0.06);
+        }
+        let x = Axis { title: String::new(), ..self.x.clone() };
+        let (mut chart, mut points) = (chart(area, &x, &y)?, Vec::new());
+        for (k, series) in own() {
+            let (ink, line) = (colour(k, self.all.len()), self.line(k));
+            let band = series
+                .curve()
+                .iter()
+                .filter(|point| point.iter().all(|own| own.is_finite()) && x.range.contains(&x.place(point[0])));
+            let edge = |side: usize| {
+                band.clone().map(move |point| (point[0], point[side])).map(|(a, b)| (x.place(a), y.within(b)))
+            };
+            let outline: Vec<(f64, f64)> = edge(2).chain(edge(3).rev()).filter(|(_, b)| !b.is_nan()).collect();
+            let shade = line.mix(0.2).filled();
+            let drawn_band = chart.draw_series([Polygon::new(outline, shade)])?;
+            if self.all.len() == 1 {
+                drawn_band
+                    .label("95% confidence band")
+                    .legend(move |(a, b)| Rectangle::new([(a, b - 5), (a + 20, b + 5)], shade));
+            }
+            for (j, (name, values)) in series.components().iter().enumerate() {
+                let style = colour(j + 1, series.components().len() + 1).stroke_width(1);
+                let paths = runs(series.curve().iter().map(|point| point[0]).zip(values.iter().copied()), &x, &y);
+                let drawn = chart.draw_series(paths.into_iter().map(|run| PathElement::new(run, style)))?;
+                if series.components().len() < MOST_LABELS - 3 {
+                    drawn.label(name).legend(move |(a, b)| PathElement::new([(a, b), (a + 20, b)], style));
+                }
+            }
+            let bars = series.rows().iter().filter(|row| has_bars && row[3].is_finite());
+            chart.draw_series(bars.map(|&[a, b, _, sigma]| {
+                PathElement::new(
+                    [b - sigma, b + sigma].map(|end| (x.place(a), y.within(end.max(y.decades.map_or(end, |_| 0.0))))),
+                    ink.mix(0.6),
+                )
+            }))?;
+            let dots: Vec<(f64, f64)> = series.rows().iter().map(|row| (x.place(row[0]), y.place(row[1]))).collect();
+            let drawn = chart.draw_series(dots.iter().map(|&at| self.dot(at, k)))?;
+            let name =
+                [if titles.len() > 1 || series.group().is_empty() { series.title() } else { "" }, series.group()];
+            let name = if self.all.len() == 1 {
+                "data".into()
+            } else {
+                name.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+            };
+            if k % self.all.len().div_ceil(MOST_LABELS) == 0 {
+                drawn.label(name).legend(move |(a, b)| Circle::new((a + 10, b), 3, ink.filled()));
+            }
+            let paths = runs(series.curve().iter().map(|point| (point[0], point[1])), &x, &y);
+            let drawn = chart.draw_series(paths.into_iter().map(|run| PathElement::new(run, line.stroke_width(2))))?;
+            if self.all.len() == 1 {
+                drawn.label("fit").legend(move |(a, b)| PathElement::new([(a, b), (a + 20, b)], line.stroke_width(2)));
+            }
+            points.extend(dots);
+        }
+        if which.len() == 1 && self.all.len() > 1 { Ok(()) } else { legend(&mut chart, &points, &x, &y) }
+    }
+
+    fn residuals(&self, area: &Canvas) -> Drawn {
+        let miss = |&[_, left, right, sigma]: &[f64; 4]| (left - right) / if sigma.is_nan() { 1.0 } else { sigma };
+        let is_weighted = self.all[0].rows().iter().any(|row| row[3].is_finite());
+        let misses = self.all.iter().flat_map(Series::rows).flat_map(|row| [miss(row), -miss(row)]);
+        let y = Axis::linear(if is_weighted { "residual / σ" } else { "residual" }, misses, 0.1);
+        let mut chart = chart(area, &self.x, &y)?;
+        chart.draw_series([PathElement::new([(self.x.range.start, 0.0), (self.x.range.end, 0.0)], GREY)])?;
+        for (k, series) in self.all.iter().enumerate() {
+            chart.draw_series(series.rows().iter().map(|row| self.dot((self.x.place(row[0]), miss(row)), k)))?;
+        }
+        Ok(())
+    }
+
+    /// One unit is as long on both axes, so that a circle is one.
+    fn plane(&self, area: &Canvas) -> Drawn {
+        let (real, imaginary) = self.all.split_at(self.all.len() / 2);
+        let [mut x, mut y] = [real, imaginary]
+            .map(|part| Axis::linear(part[0].title(), part.iter().flat_map(Series::rows).map(|row| row[1]), 0.08));
+        let (width, height) = area.dim_in_pixel();
+        let pixels = [f64::from(width) - 120.0, f64::from(height) - 62.0];
+        let per_pixel = ((x.range.end - x.range.start) / pixels[0]).max((y.range.end - y.range.start) / pixels[1]);
+        for (axis, pixels) in [&mut x, &mut y].into_iter().zip(pixels) {
+            let middle = axis.range.start.midpoint(axis.range.end);
+            axis.range = middle - per_pixel * pixels / 2.0..middle + per_pixel * pixels / 2.0;
+        }
+        let mut chart = chart(area, &x, &y)?;
+        for (k, (a, b)) in real.iter().zip(imaginary).enumerate() {
+            chart.draw_series(a.rows().iter().zip(b.rows()).map(|(a, b)| self.dot((a[1], b[1]), k)))?;
+            let (paths, line) = (
+                runs(a.curve().iter().zip(b.curve()).map(|(a, b)| (a[1], b[1])), &x, &y),
+                if real.len() == 1 { BLACK } else { self.line(k) },
+            );
+            chart.draw_series(paths.into_iter().map(|run| PathElement::new(run, line.stroke_width(2))))?;
+        }
+        Ok(())
+    }
+
+    /// The series of each panel.
+    fn panels(&self) -> Vec<Vec<usize>> {
+        let all: Vec<usize> = (0..self.all.len()).collect();
+        let by_title: Vec<Vec<usize>> =
+            all.chunk_by(|&a, &b| self.all[a].title() == self.all[b].title()).map(<[_]>::to_vec).collect();
+        let size =
+            |own: &Vec<usize>| own.iter().flat_map(|&k| self.all[k].rows()).map(|row| row[1].abs()).fold(0.0, f64::max);
+        let (least, most) =
+            (by_title.iter().map(size).fold(f64::MAX, f64::min), by_title.iter().map(size).fold(0.0, f64::max));
+        if most > UNLIKE * least && by_title.len() <= MOST_PANELS { by_title } else { vec![all] }
+    }
+}
+
+pub fn draw(canvas: &Canvas, drawing: &Drawing) -> Drawn {
+    let places: Vec<f64> = drawing.rows().iter().map(|row| row[0]).collect();
+    let figure =
+        Figure { all: drawing.series(), x: Axis::suiting(drawing.x_title(), &places, 0.03, true), rows: places.len() };
+    let (plane, rest) = canvas.split_horizontally(if drawing.complex() { canvas.dim_in_pixel().0 * 9 / 20 } else { 0 });
+    if drawing.complex() {
+        figure.plane(&plane)?;
+    }
+    let ((above, below), panels) = (rest.split_vertically(rest.dim_in_pixel().1 * 7 / 10), figure.panels());
+    above
+        .split_evenly((panels.len(), 1))
+        .iter()
+        .zip(&panels)
+        .try_for_each(|(area, which)| figure.panel(area, which))?;
+    figure.residuals(&below)
+}

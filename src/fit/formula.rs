@@ -1,0 +1,174 @@
+//! The formulas of a model, compiled to run on many rows at once.
+
+use super::limit;
+use crate::budget::Budget;
+use crate::codegen::{Kernel, cost_of, gradient_kernel};
+use crate::error::Error;
+use crate::interval::Interval;
+use crate::ir::func::{MAX, MIN};
+use crate::ir::{Graph, Node, Tape};
+use crate::limits;
+use crate::model::Model;
+use crate::model::regression::{Input, Regression, SIDES};
+use crate::ode::System;
+
+/// Rows that are reduced at once. A dozen columns of them fit in the first-level cache.
+const BLOCK: usize = 256;
+/// A block is a whole number of the widest pairs of vectors.
+const LANES_AT_ONCE: usize = 16;
+
+/// The right side of one response, or how far a constraint is broken.
+pub struct Formula {
+    /// The left side less the right, the left and the right. It reads its slots, its states and then its columns.
+    pub sides: Tape,
+    /// Its first output alone.
+    pub residual: Tape,
+    /// For each of its inputs, the model's.
+    pub inputs: Vec<usize>,
+    /// How many of them are parameters, and how many are states.
+    pub slots: usize,
+    pub states: usize,
+    /// The right side, and its gradient by the slots and the states.
+    pub kernel: Kernel,
+    pub lanes: usize,
+    pub cost: u64,
+}
+
+/// A model's differential equations, with the model's input for each of their parameters and constants.
+pub struct Dynamics {
+    pub system: System,
+    pub inputs: Vec<usize>,
+}
+
+/// A model to fit.
+pub struct Formulas {
+    pub model: Model,
+    pub regression: Regression,
+    pub dynamics: Option<Dynamics>,
+}
+
+impl Formula {
+    /// `sides` reads the model's inputs.
+    fn new(mut sides: Tape, formulas: &Formulas, rows: usize, budget: &Budget) -> Result<Self, Error> {
+        let inputs = sides.compact_inputs();
+        let count =
+            |is_kind: fn(Option<&Input>) -> bool| inputs.iter().filter(|&&i| is_kind(formulas.input(i))).count();
+        let slots = count(|input| matches!(input, None | Some(Input::Grouped { .. })));
+        let states = count(|input| matches!(input, Some(Input::State { .. })));
+        if slots > limits::PARAMETERS_OF_A_ROW {
+            let most = limits::PARAMETERS_OF_A_ROW;
+            return Err(Error::new(format!("a row of a model can read at most {most} parameters; this reads {slots}")));
+        }
+        let (right, lanes) =
+            (sides.extract(&sides.outputs[2..]), rows.next_multiple_of(LANES_AT_ONCE).clamp(LANES_AT_ONCE, BLOCK));
+        let kernel = gradient_kernel(&right, slots + states, lanes, &|| budget.is_over())?;
+        Ok(Self {
+            residual: sides.extract(&sides.outputs[..1]),
+            cost: cost_of(&right),
+            sides,
+            inputs,
+            slots,
+            states,
+            kernel,
+            lanes,
+        })
+    }
+}
+
+impl Formulas {
+    pub fn new(model: Model, regression: Regression, budget: &Budget) -> Result<Self, Error> {
+        let mut formulas = Self { model, regression, dynamics: None };
+        formulas.dynamics = formulas.dynamics(budget)?;
+        Ok(formulas)
+    }
+
+    /// `None` for a variable.
+    pub fn input(&self, i: usize) -> Option<&Input> {
+        self.regression.inputs.get(i.checked_sub(self.model.variables.len())?)
+    }
+
+    pub fn output(&self, k: usize) -> Tape {
+        self.model.formula.extract(&self.model.formula.outputs[k..=k])
+    }
+
+    pub fn sides(&self, response: usize) -> Tape {
+        self.model.formula.extract(&self.model.formula.outputs[SIDES * response..][..SIDES])
+    }
+
+    /// The columns that are the time of some state, and `t`.
+    fn is_time(&self, i: usize) -> bool {
+        let tape = &self.model.formula;
+        let is_its_time = |input: &Input| matches!(input, Input::State { time, .. } if tape[tape.outputs[*time]] == Node::Input(i as u32));
+        matches!(self.input(i), Some(Input::Time))
+            || matches!(self.input(i), Some(Input::Column(k)) if self.regression.columns[*k].name == "t")
+            || self.regression.inputs.iter().any(is_its_time)
+    }
+
+    fn dynamics(&self, budget: &Budget) -> Result<Option<Dynamics>, Error> {
+        let Some(equations) = &self.regression.equations else { return Ok(None) };
+        let formula = &self.model.formula;
+        let [rates, initial] =
+            [&equations.rates, &equations.initial].map(|own| formula.extract(&formula.outputs[own.clone()]));
+        if initial.inputs_read().into_iter().any(|i| self.is_time(i)) {
+            return Err(Error::new("an initial value cannot read the time"));
+        }
+        let mut inputs = [rates.inputs_read(), initial.inputs_read()].concat();
+        inputs.retain(|&i| !self.is_time(i) && !matches!(self.input(i), Some(Input::State { .. })));
+        inputs.sort_unstable();
+        inputs.dedup();
+        let renumbered = |tape: &Tape, count: usize| {
+            let mut graph = Graph::default();
+            let outputs = graph.import(tape, |g, i| match self.input(i) {
+                Some(Input::State { state, .. }) => g.input(inputs.len() + 1 + state),
+                _ => g.input(inputs.binary_search(&i).unwrap_or(inputs.len())),
+            });
+            Tape { inputs: count, ..graph.extract(&outputs) }
+        };
+        let (rates, initial) =
+            (renumbered(&rates, inputs.len() + 1 + rates.outputs.len()), renumbered(&initial, inputs.len()));
+        let parameters = inputs.iter().filter(|&&i| !matches!(self.input(i), Some(Input::Column(_)))).count();
+        Ok(Some(Dynamics {
+            system: System::new(rates, initial, parameters, equations.start, &|| budget.is_over())?,
+            inputs,
+        }))
+    }
+
+    /// Whether a response has no value wherever this input is zero.
+    pub fn is_singular(&self, response: usize, input: usize) -> bool {
+        let right = self.output(SIDES * response + 2);
+        let mut inputs = vec![Interval::ALL; right.inputs];
+        inputs[input] = Interval::ZERO;
+        right.value(&inputs).is_empty()
+    }
+
+    /// For about so many rows, in which these inputs are zero and the response takes its limit if it has one.
+    pub fn response(&self, response: usize, zeros: &[usize], rows: usize, budget: &Budget) -> Result<Formula, Error> {
+        let sides = self.sides(response);
+        let Some(limit) =
+            (!zeros.is_empty()).then(|| limit::at_zero(&sides.extract(&sides.outputs[2..]), zeros)).flatten()
+        else {
+            return Formula::new(sides, self, rows, budget);
+        };
+        let (mut graph, left) = Graph::of(&sides.extract(&sides.outputs[1..2]));
+        let right = graph.import(&limit, Graph::input)[0];
+        let residual = graph.sub(left[0], right);
+        Formula::new(graph.extract(&[residual, left[0], right]), self, rows, budget)
+    }
+
+    /// By how much a constraint is broken once it is shifted by its one column.
+    pub fn constraint(&self, j: usize, budget: &Budget) -> Result<Formula, Error> {
+        let (rows, allowed) = (&self.model.row_values, self.model.rows[j].allowed);
+        let (mut g, value) = Graph::of(&rows.extract(&rows.outputs[j..=j]));
+        let shift = g.input(rows.inputs);
+        let (shifted, zero) = (g.add(value[0], shift), g.number(0.0));
+        let mut past = |end: f64, side| {
+            let distance = g.shift(shifted, -end);
+            if allowed.is_point() { distance } else { g.call2(side, distance, zero) }
+        };
+        let excess = if allowed.hi.is_finite() { past(allowed.hi, &MAX) } else { past(allowed.lo, &MIN) };
+        let residual = g.neg(excess);
+        let formula = Formula::new(g.extract(&[residual, zero, excess]), self, 1, budget)?;
+        // The shift is no input of the model, and so has passed for a variable.
+        Ok(Formula { slots: formula.slots - 1, ..formula })
+    }
+}

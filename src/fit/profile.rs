@@ -1,0 +1,114 @@
+//! Confidence intervals by the profile of the sum of squares (Venzon and Moolgavkar 1988; Bates and Watts 1988).
+
+use super::criterion::{Criterion, Standing};
+use super::separation::Separation;
+use crate::budget::Budget;
+
+/// An end is found to this share of the rise that it must have, in its root.
+const TOLERANCE: f64 = 1e-6;
+const MOST_REFINEMENTS: usize = 40;
+/// The distance from the best value grows by at most this factor a step, so that each refit begins near its end.
+const GROWTH: f64 = 2.0;
+/// An end is open if so many steps do not reach it, or if the profile has risen by less than the tolerance in so many.
+const MOST_STEPS: usize = 50;
+const LEVEL_STEPS: usize = 8;
+
+struct Profile<'a> {
+    criterion: &'a Criterion<'a>,
+    separation: Separation,
+    parameter: usize,
+    least: f64,
+    rise: f64,
+    budget: &'a Budget,
+}
+
+/// A refit with the parameter held, and the root of its rise as a share of that at an end.
+struct Point {
+    x: f64,
+    height: f64,
+    standing: Standing,
+}
+
+impl Profile<'_> {
+    /// `None` where the model has no value or the constraints cannot be met.
+    fn at(&mut self, x: f64, from: &Point) -> Option<Point> {
+        self.separation.held[self.parameter] = x;
+        let (standing, _) =
+            self.criterion.settle(&from.standing, &self.separation, self.budget).filter(|(own, _)| own.is_feasible)?;
+        Some(Point { x, height: ((standing.value - self.least).max(0.0) / self.rise).sqrt(), standing })
+    }
+
+    /// By the Illinois form of false position, and by halving where there is no value.
+    fn crossing(&mut self, mut inside: Point, mut outside: (f64, f64)) -> f64 {
+        let mut share_of_inside = 1.0;
+        for _ in 0..MOST_REFINEMENTS {
+            let (below, above) = (share_of_inside * (1.0 - inside.height), outside.1 - 1.0);
+            let x = inside.x + (outside.0 - inside.x) * if above.is_finite() { below / (below + above) } else { 0.5 };
+            match self.at(x, &inside) {
+                Some(point) if (point.height - 1.0).abs() < TOLERANCE => return x,
+                Some(point) if point.height < 1.0 => {
+                    (inside, outside.1, share_of_inside) = (point, 1.0 + above / 2.0, 1.0)
+                }
+                other => {
+                    (outside, share_of_inside) =
+                        ((x, other.map_or(f64::INFINITY, |point| point.height)), share_of_inside / 2.0)
+                }
+            }
+        }
+        inside.x
+    }
+
+    /// `None` if it is open. A bound that is reached first is the end.
+    fn end(&mut self, best: &Standing, mut distance: f64) -> Option<f64> {
+        let (centre, range) = (best.parameters[self.parameter], self.separation.range(self.parameter));
+        let (mut inside, mut level) = (Point { x: centre, height: 0.0, standing: best.clone() }, 0);
+        for _ in 0..MOST_STEPS {
+            let x = (centre + distance).clamp(range.lo, range.hi);
+            if x == inside.x || self.budget.is_over() {
+                return Some(x);
+            }
+            match self.at(x, &inside) {
+                Some(point) if point.height < 1.0 => {
+                    level = if (point.height - inside.height).abs() < TOLERANCE { level + 1 } else { 0 };
+                    inside = point;
+                }
+                other => return Some(self.crossing(inside, (x, other.map_or(f64::INFINITY, |point| point.height)))),
+            }
+            distance *= GROWTH;
+            if level >= LEVEL_STEPS && !(if distance > 0.0 { range.hi } else { range.lo }).is_finite() {
+                break;
+            }
+        }
+        None
+    }
+}
+
+/// For each parameter, where the refitted sum of squares has grown by `rise`. `reaches` are guesses at how far that is.
+/// `None` if the budget ends first.
+pub fn intervals(
+    criterion: &Criterion,
+    best: &Standing,
+    reaches: &[f64],
+    rise: f64,
+    budget: &Budget,
+) -> Option<Vec<[Option<f64>; 2]>> {
+    let (data, variables) = (
+        criterion.weighted(best, None),
+        std::sync::Arc::<[_]>::from(&criterion.rows.data.formulas.model.variables[..]),
+    );
+    let interval = |parameter: usize| {
+        let (x, variable) = (best.parameters[parameter], &variables[parameter]);
+        if variable.integer || !(rise > 0.0) || budget.is_over() {
+            return [Some(x).filter(|_| rise == 0.0); 2];
+        }
+        let held = (0..variables.len()).map(|i| if i == parameter { x } else { f64::NAN }).collect();
+        let separation = Separation::new(&data, variables.clone(), held, budget);
+        let mut profile = Profile { criterion, separation, parameter, least: best.value, rise, budget };
+        // Half the way first, for a profile that is far from a parabola.
+        let reach =
+            [reaches[parameter], x.abs() / 10.0, 1.0].into_iter().find(|reach| reach.is_normal()).unwrap_or(1.0);
+        [-0.5, 0.5].map(|side| profile.end(best, side * reach))
+    };
+    let all = budget.map(variables.len(), interval);
+    (!budget.is_over()).then_some(all)
+}

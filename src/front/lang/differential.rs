@@ -1,0 +1,106 @@
+//! Finds the differential equations of a model.
+//!
+//! A derivative becomes one name, such as `x''`. The highest of each is then an ordinary definition, and the lower ones
+//! are states.
+
+use super::context::Context;
+use super::token::{Bracket, Joint, Kind, Name, Token, each_level, span_of};
+use crate::error::{Error, Span};
+use rustc_hash::FxHashMap;
+
+/// Takes the place of the `=` in `x(0) = 1`. No one can type it.
+pub const INITIALLY: &str = "initially";
+const HIGHEST_ORDER: usize = 9;
+
+/// The function, the order and the number of tokens, if these begin with `x'`, `x''` or `dx/dt`.
+fn derivative(tokens: &[Token]) -> Option<(&str, usize, usize)> {
+    let name = tokens.first()?.name()?;
+    match tokens[1..].iter().take_while(|token| token.is("'")).count() {
+        0 => match (name.strip_prefix('d'), &tokens[1..]) {
+            (Some(function), [over, dt, ..]) if !function.is_empty() && over.is("/") && dt.is("dt") => {
+                Some((function, 1, 3))
+            }
+            _ => None,
+        },
+        order => Some((name, order, 1 + order)),
+    }
+}
+
+fn primed(function: &str, order: usize) -> Name {
+    format!("{function}{}", "'".repeat(order)).into()
+}
+
+/// `x'(t) =` is the same as `x' =`, unless `x'` is a state. Returns the number of tokens before the `=`.
+fn head(tokens: &[Token]) -> Option<(&str, usize, usize)> {
+    let (function, order, length) = derivative(tokens)?;
+    let of_time = matches!(tokens.get(length)?.inside(Bracket::Round), Some([only]) if only.is("t"));
+    let length = length + usize::from(of_time);
+    tokens.get(length)?.is("=").then_some((function, order, length))
+}
+
+/// Joins each derivative into one name, and returns the states, with where each is introduced.
+pub fn states(statements: &mut [Vec<Token>]) -> Result<Vec<(Name, Span)>, Error> {
+    let (mut orders, mut states) = (FxHashMap::<String, usize>::default(), Vec::new());
+    for tokens in statements.iter_mut() {
+        let Some((function, order, length)) = head(tokens) else { continue };
+        let span = span_of(&tokens[..length], Span::default());
+        if order > HIGHEST_ORDER || orders.insert(function.into(), order).is_some() {
+            return Err(
+                span.error(format!("`{function}` must have one differential equation, of order up to {HIGHEST_ORDER}"))
+            );
+        }
+        states.extend((0..order).map(|lower| (primed(function, lower), span)));
+        let name = Token { kind: Kind::Name(primed(function, order)), span, joint: Joint::Spaced };
+        tokens.splice(..length, [name]);
+    }
+    let mut join = |tokens: &mut Vec<Token>| {
+        let (old, mut at) = (std::mem::take(tokens), 0);
+        while at < old.len() {
+            let Some((function, order, length)) = derivative(&old[at..]).filter(|own| orders.contains_key(own.0))
+            else {
+                tokens.push(old[at].clone());
+                at += 1;
+                continue;
+            };
+            let span = span_of(&old[at..at + length], Span::default());
+            if order > orders[function] {
+                return Err(span.error(format!("the equation of `{function}` does not give this derivative")));
+            }
+            tokens.push(Token { kind: Kind::Name(primed(function, order)), span, joint: old[at].joint });
+            at += length;
+        }
+        Ok(())
+    };
+    if !states.is_empty() {
+        statements.iter_mut().try_for_each(|tokens| each_level(tokens, &mut join))?;
+    }
+    Ok(states)
+}
+
+/// Marks the initial values, and puts a `*` where a state before a bracket is a factor. The others are calls.
+pub fn mark(statements: &mut [Vec<Token>], states: &[(Name, Span)], context: &Context) {
+    let names: rustc_hash::FxHashSet<&Name> = states.iter().map(|(state, _)| state).collect();
+    let is_state = |token: &Token| token.name().is_some_and(|name| names.contains(name));
+    for tokens in statements.iter_mut().filter(|tokens| !names.is_empty() && !tokens.iter().any(|token| token.is("~")))
+    {
+        let is_initial = matches!(&tokens[..], [state, time, equals, ..] if is_state(state) && time.contents().is_some() && equals.is("="));
+        let is_rate = tokens[0].name().is_some_and(|name| name.ends_with('\''));
+        let is_time =
+            |token: &Token| token.is("t") || (!is_rate && context.columns.iter().any(|(name, _)| token.is(name)));
+        if is_initial {
+            tokens[2].kind = Kind::Symbol(INITIALLY.into());
+            continue;
+        }
+        let _ = each_level::<()>(tokens, &mut |level| {
+            for token in std::mem::take(level) {
+                let is_factor =
+                    token.inside(Bracket::Round).is_some_and(|inside| !matches!(inside, [only] if is_time(only)));
+                if is_factor && level.last().is_some_and(is_state) {
+                    level.push(Token { kind: Kind::Symbol("*".into()), span: token.span, joint: Joint::Spaced });
+                }
+                level.push(token);
+            }
+            Ok(())
+        });
+    }
+}

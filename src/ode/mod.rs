@@ -1,0 +1,201 @@
+//! Solves initial value problems on compiled code, with a set of parameters in each vector lane.
+//!
+//! Each lane has its own time and step, and steps onto every time that is asked for. It may carry its solution's
+//! derivative by one parameter along. All begin with the `explicit` method, and one that turns out to be stiff goes on
+//! with the `stiff` one.
+
+mod explicit;
+mod stiff;
+mod system;
+#[cfg(test)]
+mod tests;
+
+pub use system::{Case, LANES, System};
+
+use crate::codegen::simd::Width;
+use fearless_simd::dispatch;
+use system::{Line, Method, Rates, lanes};
+
+// The control of steps follows Hairer, Nørsett and Wanner, "Solving Ordinary Differential Equations I", II.4.
+const SAFETY: f64 = 0.85;
+const MOST_GROWTH: f64 = 6.0;
+const MOST_SHRINKING: f64 = 0.1;
+/// The first step, as a share of the way to the first time.
+const FIRST_STEP: f64 = 0.1;
+/// A state's error is measured against its size, and against this share of its greatest size so far.
+const SHARE_OF_PEAK: f64 = 1e-3;
+/// Derivatives by a parameter only steer a descent, and may be so many times less accurate.
+const SLACK_OF_SLOPES: f64 = 100.0;
+/// A step of this share of the time that has passed is taken whatever its error, which gets past a jump. A solution
+/// that needs so many of them has blown up.
+const SHORTEST_STEP: f64 = 1e-13;
+const MOST_SHORTEST_STEPS: usize = 30;
+/// A lane is stiff once so many more steps were near the edge of stability than were not.
+const STIFF_STEPS: i32 = 15;
+/// The clock is read after about so many operations of one stage of a step.
+const WORK_BETWEEN_LOOKS: u64 = 250_000;
+
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// Of each step, relative.
+    pub tolerance: f64,
+    /// Beside one for each time that is asked for.
+    pub most_steps: usize,
+}
+
+/// For each state, and then each state's derivative by the parameter if there is one, its value at each time.
+pub type Trajectory = Vec<f64>;
+
+struct Lane {
+    /// The next of the times.
+    next: usize,
+    steps: usize,
+    shortest_steps: usize,
+    stiffness: i32,
+    trajectory: Option<Trajectory>,
+}
+
+struct Solver<'a> {
+    rates: Rates<'a>,
+    effort: Effort,
+    /// Those of this pass, as distances from the start, with their places among all.
+    times: Vec<(f64, usize)>,
+    all_times: usize,
+    elapsed: Line,
+    step: Line,
+    y: Vec<Line>,
+    peaks: Vec<Line>,
+    lanes: Vec<Lane>,
+}
+
+impl Solver<'_> {
+    fn is_running<M: Method>(&self, lane: &Lane) -> bool {
+        lane.trajectory.is_some() && lane.next < self.times.len() && (lane.stiffness >= STIFF_STEPS) == M::IS_FOR_STIFF
+    }
+
+    #[inline(always)]
+    fn error_norms(&self, next: &[Line], errors: &[Line]) -> Line {
+        let (mut norms, states) = ([0.0; LANES], self.rates.states());
+        for i in 0..self.y.len() {
+            let tolerance = self.effort.tolerance * if i < states { 1.0 } else { SLACK_OF_SLOPES };
+            // A derivative begins at zero, and has no size until it has grown.
+            let floor = if i < states { SHARE_OF_PEAK } else { 1.0 };
+            for k in 0..LANES {
+                let size = self.y[i][k].abs().max(next[i][k].abs()) + floor * self.peaks[i][k];
+                norms[k] += (errors[i][k] / (tolerance * size + f64::MIN_POSITIVE)).powi(2);
+            }
+        }
+        norms.map(f64::sqrt)
+    }
+
+    /// Records the times that a lane has reached.
+    fn record(&mut self, k: usize) {
+        let lane = &mut self.lanes[k];
+        while let Some(&(_, place)) = self.times.get(lane.next).filter(|(time, _)| *time <= self.elapsed[k]) {
+            if let Some(trajectory) = &mut lane.trajectory {
+                self.y.iter().enumerate().for_each(|(i, y)| trajectory[i * self.all_times + place] = y[k]);
+            }
+            lane.next += 1;
+        }
+    }
+
+    /// Runs the lanes that are for this method, until each has ended or is for the other.
+    #[inline(always)]
+    fn advance<M: Method>(&mut self, mut method: M, start: f64, direction: f64, is_over: &dyn Fn() -> bool) {
+        let (mut next, mut errors, mut has_moved) = (self.y.clone(), self.y.clone(), [false; LANES]);
+        let factorising = if M::IS_FOR_STIFF { (self.rates.states() as u64).pow(3) } else { 0 };
+        let look_every = (WORK_BETWEEN_LOOKS / (self.rates.cost() + factorising)).max(1);
+        for round in 1u64.. {
+            let ahead = |k: usize| {
+                self.lanes.get(k).filter(|lane| self.is_running::<M>(lane)).map(|lane| self.times[lane.next].0)
+            };
+            let goals = lanes(|k| ahead(k).unwrap_or(f64::NAN));
+            if goals.iter().all(|goal| goal.is_nan()) {
+                break;
+            }
+            let lengths = lanes(|k| if goals[k].is_nan() { 0.0 } else { self.step[k].min(goals[k] - self.elapsed[k]) });
+            let (t, h) = (lanes(|k| start + direction * self.elapsed[k]), lanes(|k| direction * lengths[k]));
+            method.step(&mut self.rates, (&t, &self.y), &h, &has_moved, [&mut next, &mut errors]);
+            let (norms, is_late) = (self.error_norms(&next, &errors), round % look_every == 0 && is_over());
+            has_moved = [false; LANES];
+            for k in (0..self.lanes.len()).filter(|&k| !goals[k].is_nan()) {
+                let (lane, length) = (&mut self.lanes[k], lengths[k]);
+                let is_shortest = length <= SHORTEST_STEP * self.elapsed[k].max(self.times[0].0.min(goals[k]));
+                let is_taken = norms[k] <= 1.0 || (is_shortest && norms[k].is_finite());
+                let change = if norms[k].is_nan() {
+                    0.0
+                } else {
+                    SAFETY * f64::from((norms[k] as f32).powf(-1.0 / M::ORDER as f32))
+                };
+                let wanted = length * change.clamp(MOST_SHRINKING, MOST_GROWTH);
+                // A step that was cut short at one of the times says little of the next.
+                self.step[k] = if is_taken && length < self.step[k] { wanted.max(self.step[k]) } else { wanted };
+                lane.steps += 1;
+                lane.shortest_steps += usize::from(is_shortest && !(norms[k] <= 1.0));
+                if lane.steps > self.effort.most_steps + lane.next
+                    || lane.shortest_steps > MOST_SHORTEST_STEPS
+                    || is_late
+                {
+                    lane.trajectory = None;
+                } else if is_taken {
+                    has_moved[k] = true;
+                    if !M::IS_FOR_STIFF {
+                        lane.stiffness = (lane.stiffness + if method.was_at_edge(k, length) { 1 } else { -1 }).max(0);
+                    }
+                    self.elapsed[k] =
+                        if length < goals[k] - self.elapsed[k] { self.elapsed[k] + length } else { goals[k] };
+                    for i in 0..next.len() {
+                        (self.y[i][k], self.peaks[i][k]) = (next[i][k], self.peaks[i][k].max(next[i][k].abs()));
+                    }
+                    self.record(k);
+                }
+            }
+        }
+    }
+}
+
+impl System {
+    /// The trajectory of each of up to [`LANES`] cases at these ascending times, or `None` where it blows up or takes too
+    /// many steps; and the evaluations that took.
+    pub fn solve(
+        &self,
+        cases: &[Case],
+        times: &[f64],
+        effort: Effort,
+        is_over: &dyn Fn() -> bool,
+    ) -> (Vec<Option<Trajectory>>, u64) {
+        let (mut rates, initial) = self.begin(cases);
+        let mut trajectories = vec![Some(vec![0.0; initial.len() * times.len()]); cases.len()];
+        let before = times.partition_point(|&time| time < self.start);
+        for (direction, places) in
+            [(-1.0, (0..before).rev().collect::<Vec<_>>()), (1.0, (before..times.len()).collect())]
+        {
+            let own: Vec<(f64, usize)> =
+                places.into_iter().map(|place| ((times[place] - self.start).abs(), place)).collect();
+            let first = own.iter().map(|&(time, _)| time).find(|&time| time > 0.0).unwrap_or(1.0);
+            let lane = |trajectory| Lane { next: 0, steps: 0, shortest_steps: 0, stiffness: 0, trajectory };
+            let mut solver = Solver {
+                rates,
+                effort,
+                times: own,
+                all_times: times.len(),
+                elapsed: [0.0; LANES],
+                step: [FIRST_STEP * first; LANES],
+                y: initial.clone(),
+                peaks: initial.iter().map(|y| y.map(f64::abs)).collect(),
+                lanes: trajectories.into_iter().map(lane).collect(),
+            };
+            (0..cases.len()).for_each(|k| solver.record(k));
+            solver.times.drain(..solver.lanes[0].next);
+            solver.lanes.iter_mut().for_each(|lane| lane.next = 0);
+            dispatch!(Width::chosen().level(), _ => {
+                solver.advance(explicit::DormandPrince::new(initial.len(), self.states), self.start, direction, is_over);
+                if solver.lanes.iter().any(|lane| solver.is_running::<stiff::Extrapolation>(lane)) {
+                    solver.advance(stiff::Extrapolation::new(initial.len(), self.states), self.start, direction, is_over);
+                }
+            });
+            (rates, trajectories) = (solver.rates, solver.lanes.into_iter().map(|lane| lane.trajectory).collect());
+        }
+        (trajectories, rates.evaluations)
+    }
+}

@@ -1,0 +1,110 @@
+//! The linearly implicit Euler method, extrapolated (Deuflhard 1985).
+//!
+//! It keeps its order with any matrix in place of the Jacobian. So the states' own serves for their derivatives by a
+//! parameter too, and no second derivative is needed.
+
+use super::system::{LANES, Line, Method, Rates, lanes};
+
+/// A step is taken in 1, 2, ... parts, up to so many.
+const COLUMNS: usize = 6;
+
+pub struct Extrapolation {
+    states: usize,
+    jacobian: Vec<Line>,
+    factors: Vec<Line>,
+    first: Vec<Line>,
+    change: Vec<Line>,
+    /// The last row of Aitken and Neville's table.
+    table: [Vec<Line>; COLUMNS],
+}
+
+impl Extrapolation {
+    pub fn new(size: usize, states: usize) -> Self {
+        let zeros = |count: usize| vec![[0.0; LANES]; count];
+        let (jacobian, factors) = (zeros(states * states), zeros(states * states));
+        Self {
+            states,
+            jacobian,
+            factors,
+            first: zeros(size),
+            change: zeros(size),
+            table: std::array::from_fn(|_| zeros(size)),
+        }
+    }
+
+    /// Of `I - h J`, with each pivot inverted. Lanes cannot swap rows apart, and a poor pivot only shortens the step.
+    #[inline(always)]
+    fn factorise(&mut self, h: &Line) {
+        let (n, a) = (self.states, &mut self.factors);
+        for (at, entry) in a.iter_mut().enumerate() {
+            *entry = lanes(|k| f64::from(at % (n + 1) == 0) - h[k] * self.jacobian[at][k]);
+        }
+        for p in 0..n {
+            a[p * n + p] = a[p * n + p].map(f64::recip);
+            for i in p + 1..n {
+                a[i * n + p] = lanes(|k| a[i * n + p][k] * a[p * n + p][k]);
+                for j in p + 1..n {
+                    a[i * n + j] = lanes(|k| a[i * n + j][k] - a[i * n + p][k] * a[p * n + j][k]);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn solve(&mut self) {
+        let (n, a) = (self.states, &self.factors);
+        for x in self.change.chunks_exact_mut(n) {
+            for i in 0..n {
+                x[i] = (0..i).fold(x[i], |rest, j| lanes(|k| rest[k] - a[i * n + j][k] * x[j][k]));
+            }
+            for i in (0..n).rev() {
+                let rest = (i + 1..n).fold(x[i], |rest, j| lanes(|k| rest[k] - a[i * n + j][k] * x[j][k]));
+                x[i] = lanes(|k| rest[k] * a[i * n + i][k]);
+            }
+        }
+    }
+}
+
+impl Method for Extrapolation {
+    const ORDER: i32 = COLUMNS as i32;
+    const IS_FOR_STIFF: bool = true;
+
+    #[inline(always)]
+    fn step(
+        &mut self,
+        rates: &mut Rates,
+        (t, y): (&Line, &[Line]),
+        h: &Line,
+        _: &[bool],
+        [next, errors]: [&mut [Line]; 2],
+    ) {
+        rates.at(t, y, &mut self.first);
+        rates.jacobian(&mut self.jacobian);
+        for parts in 1..=COLUMNS {
+            let part = h.map(|h| h / parts as f64);
+            self.factorise(&part);
+            next.copy_from_slice(y);
+            for done in 0..parts {
+                match done {
+                    0 => self.change.copy_from_slice(&self.first),
+                    _ => rates.at(&lanes(|k| t[k] + done as f64 * part[k]), next, &mut self.change),
+                }
+                self.solve();
+                next.iter_mut().zip(&self.change).for_each(|(y, change)| *y = lanes(|k| y[k] + part[k] * change[k]));
+            }
+            for column in 1..parts {
+                let weight = (parts - column) as f64 / column as f64;
+                for i in 0..y.len() {
+                    let above = std::mem::replace(&mut self.table[column - 1][i], next[i]);
+                    errors[i] = lanes(|k| weight * (next[i][k] - above[k]));
+                    next[i] = lanes(|k| next[i][k] + errors[i][k]);
+                }
+            }
+            self.table[parts - 1].copy_from_slice(next);
+        }
+    }
+
+    fn was_at_edge(&self, _: usize, _: f64) -> bool {
+        false
+    }
+}

@@ -1,0 +1,175 @@
+//! The right sides of a system of differential equations, compiled for all lanes.
+
+use crate::codegen::{Kernel, Port, Workspace, cost_of, outputs_kernel};
+use crate::error::Error;
+use crate::ir::ad::{self, Rule};
+use crate::ir::{Graph, Id, Tape};
+use std::sync::OnceLock;
+
+pub const LANES: usize = 8;
+pub type Line = [f64; LANES];
+
+/// Operations that a method spends on each evaluation. Chosen by trial.
+const OVERHEAD: u64 = 30;
+const OVERHEAD_OF_A_STATE: u64 = 20;
+
+#[inline(always)]
+pub fn lanes(of: impl FnMut(usize) -> f64) -> Line {
+    std::array::from_fn(of)
+}
+
+/// One lane's problem.
+pub struct Case<'a> {
+    /// The parameters, and then the constants.
+    pub inputs: &'a [f64],
+    /// The parameter by which the solution is differentiated.
+    pub by: Option<usize>,
+}
+
+/// One way to take a step in all lanes.
+pub trait Method {
+    /// The error of a step grows as this power of its length.
+    const ORDER: i32;
+    const IS_FOR_STIFF: bool;
+    /// Writes where the steps `h` lead from `y` at the times `t`, and estimates of their errors. `has_moved` says where
+    /// the last step was taken.
+    fn step(&mut self, rates: &mut Rates, at: (&Line, &[Line]), h: &Line, has_moved: &[bool], out: [&mut [Line]; 2]);
+    /// Whether a lane's last step was near the edge of the method's stability.
+    fn was_at_edge(&self, lane: usize, h: f64) -> bool;
+}
+
+pub struct System {
+    pub states: usize,
+    pub parameters: usize,
+    /// When the initial values hold.
+    pub start: f64,
+    /// Of the parameters, the constants, the time and the states.
+    pub rates: Tape,
+    /// Of the parameters and the constants.
+    pub initial: Tape,
+    /// The same and its derivative along a direction, which follows those inputs.
+    initial_slopes: Tape,
+    plain: Kernel,
+    /// It also takes a direction for the parameters and the states' derivatives along it, and gives their rates too.
+    with_slopes: Kernel,
+    /// By the states, row by row. Only a stiff solution needs it.
+    jacobian: OnceLock<Option<Kernel>>,
+    /// Rough operations in one evaluation in all lanes, with the method's own.
+    pub cost: u64,
+}
+
+/// The outputs and their derivatives along a direction in these inputs, which follows the others.
+fn with_tangent(tape: &Tape, varying: impl Iterator<Item = usize>) -> Tape {
+    let ((mut g, outputs), mut direction) = (Graph::of(tape), vec![None; tape.inputs]);
+    varying.zip(tape.inputs..).for_each(|(input, rate)| direction[input] = Some(g.input(rate)));
+    let (slopes, zero) = (ad::tangent(&mut g, &outputs, &direction, Rule::Guarded), g.number(0.0));
+    g.extract(&[outputs, slopes.into_iter().map(|slope| slope.unwrap_or(zero)).collect()].concat())
+}
+
+impl System {
+    pub fn new(
+        rates: Tape,
+        initial: Tape,
+        parameters: usize,
+        start: f64,
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<Self, Error> {
+        let states = rates.outputs.len();
+        let with_slopes = with_tangent(&rates, (0..parameters).chain(rates.inputs - states..rates.inputs));
+        Ok(Self {
+            states,
+            parameters,
+            start,
+            cost: LANES as u64 * (cost_of(&with_slopes) + OVERHEAD_OF_A_STATE * states as u64 + OVERHEAD),
+            plain: outputs_kernel(&rates, LANES, is_over)?,
+            with_slopes: outputs_kernel(&with_slopes, LANES, is_over)?,
+            jacobian: OnceLock::new(),
+            initial_slopes: with_tangent(&initial, 0..parameters),
+            initial,
+            rates,
+        })
+    }
+
+    fn jacobian(&self) -> Option<&Kernel> {
+        let compile = || {
+            let (mut entries, mut all) = (Vec::<Id>::new(), Graph::of(&self.rates).0);
+            for &rate in &self.rates.outputs {
+                let gradient = ad::gradient(&self.rates.extract(&[rate]), self.rates.inputs);
+                let by_states = gradient.extract(&gradient.outputs[1 + self.rates.inputs - self.states..]);
+                entries.extend(all.import(&by_states, Graph::input));
+            }
+            outputs_kernel(&all.extract(&entries), LANES, &|| false).ok()
+        };
+        self.jacobian.get_or_init(compile).as_ref()
+    }
+
+    /// The means to evaluate these cases, and their initial values. Spare lanes repeat the last.
+    pub(super) fn begin(&self, cases: &[Case]) -> (Rates<'_>, Vec<Line>) {
+        let (has_slopes, case) = (cases[0].by.is_some(), |k: usize| &cases[k.min(cases.len() - 1)]);
+        let kernel = if has_slopes { &self.with_slopes } else { &self.plain };
+        let (mut cells, mut initial) = (kernel.workspace(), vec![[0.0; LANES]; self.states << usize::from(has_slopes)]);
+        for k in 0..LANES {
+            let direction: Vec<f64> = (0..self.parameters).map(|i| f64::from(case(k).by == Some(i))).collect();
+            cells.put(0, k, case(k).inputs);
+            if has_slopes {
+                cells.put(self.rates.inputs, k, &direction);
+            }
+            let values = self.initial_slopes.values(&[case(k).inputs, &direction].concat());
+            initial.iter_mut().zip(values).for_each(|(line, value)| line[k] = value);
+        }
+        (Rates { system: self, kernel, cells, jacobian_cells: None, evaluations: 0 }, initial)
+    }
+}
+
+/// Evaluates the right sides of one batch of cases.
+pub struct Rates<'a> {
+    system: &'a System,
+    kernel: &'a Kernel,
+    cells: Workspace,
+    jacobian_cells: Option<Workspace>,
+    pub evaluations: u64,
+}
+
+#[inline(always)]
+fn line(cells: &Workspace, cell: usize) -> Line {
+    cells.numbers[cell * LANES..][..LANES].try_into().expect("it has that length")
+}
+
+impl Rates<'_> {
+    pub fn states(&self) -> usize {
+        self.system.states
+    }
+
+    pub fn cost(&self) -> u64 {
+        self.system.cost
+    }
+
+    /// `y` has the states, and then their derivatives by the parameter if there is one.
+    #[inline(always)]
+    pub fn at(&mut self, t: &Line, y: &[Line], out: &mut [Line]) {
+        let System { states, parameters, rates, .. } = self.system;
+        let first = rates.inputs - states;
+        self.cells.numbers[(first - 1) * LANES..][..LANES].copy_from_slice(t);
+        for (i, y) in y.iter().enumerate() {
+            let cell = first + i + if i < *states { 0 } else { *parameters };
+            self.cells.numbers[cell * LANES..][..LANES].copy_from_slice(y);
+        }
+        self.kernel.run(&mut self.cells, LANES);
+        let first = self.kernel.cell(Port::Values);
+        out.iter_mut().enumerate().for_each(|(i, out)| *out = line(&self.cells, first + i));
+        self.evaluations += 1;
+    }
+
+    /// At the point of the last evaluation. An entry that is not finite is left out, which the stiff method allows.
+    pub fn jacobian(&mut self, out: &mut [Line]) {
+        let Some(kernel) = self.system.jacobian() else { return };
+        let (cells, inputs) =
+            (self.jacobian_cells.get_or_insert_with(|| kernel.workspace()), self.system.rates.inputs * LANES);
+        cells.numbers[..inputs].copy_from_slice(&self.cells.numbers[..inputs]);
+        kernel.run(cells, LANES);
+        for (k, out) in out.iter_mut().enumerate() {
+            *out = line(cells, kernel.cell(Port::Values) + k).map(|entry| if entry.is_finite() { entry } else { 0.0 });
+        }
+        self.evaluations += self.system.states as u64;
+    }
+}

@@ -1,0 +1,64 @@
+use super::{Case, Effort, System};
+use crate::front::lang::{Context, read};
+use crate::ir::{Graph, Tape};
+
+const FINE: Effort = Effort { tolerance: 1e-10, most_steps: 100_000 };
+
+/// In the parameter `a`, the time `t` and the states `x`, `y` and `z`.
+fn system(rates: &[&str], initial: &[&str]) -> System {
+    let tape = |texts: &[&str], inputs: usize| {
+        let mut graph = Graph::default();
+        let mut output = |text: &&str| {
+            let model = read(text, &Context::default()).unwrap().model;
+            graph.import(&model.formula, |g, i| g.input("atxyz".find(&model.variables[i].name).unwrap()))[0]
+        };
+        let outputs: Vec<_> = texts.iter().map(&mut output).collect();
+        Tape { inputs, ..graph.extract(&outputs) }
+    };
+    System::new(tape(rates, 2 + rates.len()), tape(initial, 1), 1, 0.0, &|| false).unwrap()
+}
+
+fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
+    assert!(got.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance * b.abs()), "{got:?} is not {expected:?}");
+}
+
+#[test]
+fn each_lane_has_its_own_solution_and_its_derivative_both_ways_in_time() {
+    let (rates, times) = ([[0.5], [2.0], [7.0]], [-1.0, 0.0, 0.3, 4.0]);
+    let cases = rates.each_ref().map(|inputs| Case { inputs, by: Some(0) });
+    let trajectories = system(&["y", "-a^2 x"], &["0", "a"]).solve(&cases, &times, FINE, &|| false).0;
+    for ([a], trajectory) in rates.into_iter().zip(trajectories.into_iter().map(Option::unwrap)) {
+        assert_near(&trajectory[..4], &times.map(|t| (a * t).sin()), 1e-7);
+        assert_near(&trajectory[8..12], &times.map(|t| t * (a * t).cos()), 1e-6);
+    }
+}
+
+/// The values at 40 are the well-known ones, which scipy's Radau confirms.
+#[test]
+fn robertsons_stiff_reactions_take_few_steps() {
+    let robertson = system(&["-a x + 1e4 y z", "a x - 1e4 y z - 3e7 y^2", "3e7 y^2"], &["1", "0", "0"]);
+    let at = |a: f64, by| robertson.solve(&[Case { inputs: &[a], by }], &[40.0, 1e5], FINE, &|| false);
+    let (trajectories, evaluations) = at(0.04, Some(0));
+    let trajectory = trajectories[0].as_ref().unwrap();
+    assert_near(&[trajectory[0], trajectory[2], trajectory[4]], &[0.7158270687, 9.185534765e-6, 0.2841637457], 1e-8);
+    let [above, below] = [0.040004, 0.039996].map(|a| at(a, None).0[0].as_ref().unwrap()[1]);
+    assert_near(&trajectory[7..8], &[(above - below) / 8e-6], 1e-4);
+    assert!(evaluations < 50_000, "{evaluations}");
+}
+
+#[test]
+fn a_stiff_solution_follows_its_forcing() {
+    let trajectories = system(&["-a (x - sin(t)) + cos(t)"], &["0"])
+        .solve(&[Case { inputs: &[1e6], by: None }], &[5.0], FINE, &|| false)
+        .0;
+    assert_near(trajectories[0].as_ref().unwrap(), &[5f64.sin()], 1e-7);
+}
+
+#[test]
+fn a_jump_is_passed_and_a_blow_up_ends_only_its_own_lane() {
+    let cases = [[0.1], [9.0]];
+    let cases = cases.each_ref().map(|inputs| Case { inputs, by: None });
+    let (trajectories, evaluations) = system(&["if(t < 0.7, 0, a x^2)"], &["1"]).solve(&cases, &[2.7], FINE, &|| false);
+    assert_near(trajectories[0].as_ref().unwrap(), &[1.25], 1e-8);
+    assert!(trajectories[1].is_none() && evaluations < 50_000, "{evaluations}");
+}
