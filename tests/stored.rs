@@ -70,3 +70,42 @@ fn a_stored_problem_has_the_same_answer() {
     let expected = [4.0, 2.0, 0.5, 1.0, 2.0, 3.0];
     assert!(solution.point().unwrap().as_slice().iter().zip(expected).all(|(got, x)| (got - x).abs() < 1e-6));
 }
+
+fn stored_by_second_release() -> impl Iterator<Item = (Vec<String>, Value)> {
+    include_str!("stored/results-0.2.jsonl").lines().map(|line| {
+        let mut entry: Value = serde_json::from_str(line).unwrap();
+        (serde_json::from_value(entry["arguments"].take()).unwrap(), entry["result"].take())
+    })
+}
+
+#[test]
+fn results_of_the_second_release_open_whole() {
+    for (arguments, result) in stored_by_second_release() {
+        let again = match arguments[0].as_str() {
+            "solve" => sa_jit::Roots::from_json(&result.to_string()).unwrap().to_json(),
+            command => reopened(command, &result.to_string()).unwrap(),
+        };
+        assert!(holds(&serde_json::from_str(&again).unwrap(), &result, &|new, old| new == old), "{arguments:?}");
+    }
+}
+
+#[test]
+fn commands_of_the_second_release_still_give_the_same_keys() {
+    let same_kind = |new: &Value, old: &Value| {
+        new.is_null() || old.is_null() || std::mem::discriminant(new) == std::mem::discriminant(old)
+    };
+    for (arguments, result) in stored_by_second_release() {
+        let (_, now) = program::json(&arguments.iter().map(String::as_str).collect::<Vec<_>>());
+        assert!(holds(&now, &result, &same_kind), "{arguments:?} gave {now}");
+    }
+}
+
+#[test]
+fn a_problem_of_the_second_release_has_the_same_answer() {
+    let problem = Problem::parse(include_str!("stored/statements-0.2.sa")).unwrap();
+    assert_eq!(problem.variables(), ["b[1]", "b[2]", "d", "k", "omega", "u", "w[1]", "w[2]"]);
+    let solution = problem.minimize(&Options::new()).unwrap();
+    assert!((solution.value().unwrap() - 5.75).abs() < 1e-9);
+    let expected = [1.0, 0.0, 1.0, 2.0, 2.0, 0.0, 0.75, 0.25];
+    assert!(solution.point().unwrap().as_slice().iter().zip(expected).all(|(got, x)| (got - x).abs() < 1e-6));
+}

@@ -57,3 +57,39 @@ def test_stored_results_keep_their_numbers(stored):
     assert stored["tail"].tail[0].probability == 50 / 64
     assert stored["sample"].draws.shape == (14, 1)
     assert stored["fit"].parameters == pytest.approx({"a": 8.067855878, "b": 0.7013136756})
+
+
+@pytest.fixture(scope="module")
+def second():
+    return pickle.loads((Path(__file__).parents[2] / "tests/stored/python-0.2.pickle").read_bytes())
+
+
+def test_problems_of_the_second_release_keep_their_arrays_bounds_and_models(second):
+    # w' C w on sum(w) == 1, for C = diag(2, 6).
+    assert second["with_array"].minimize().value == pytest.approx(1.5)
+    # (x - 3)^2 on [0, 1].
+    assert second["with_bounds"].minimize().value == pytest.approx(4)
+    # The sum of (x - (1, 2))^2, traced, on x[0] + x[1] <= 1.
+    assert second["traced"].value([0, 0]) == 5
+    assert list(second["traced"].minimize().x) == pytest.approx([0, 1], abs=1e-8)
+    # (x - 3)^2 + y on [0, 2] x [1, 5], as Pyomo wrote it.
+    assert second["from_nl"].minimize().point == pytest.approx({"x": 2, "y": 1})
+
+
+def test_results_of_the_second_release_keep_their_numbers(second):
+    assert type(second["roots"]) is sa_jit.Roots
+    assert second["roots"].complete
+    assert [root.point["x"] for root in second["roots"].roots] == pytest.approx([-(2**0.5), 2**0.5])
+    assert second["drop_in"].proved and second["drop_in"].x == pytest.approx([LOW])
+    assert second["annealed"].value == pytest.approx(LEAST)
+    assert len(second["annealed"].trace["x"]) > 1
+
+
+def test_fits_of_the_second_release_still_predict(second):
+    # A line through (0, 1), (1, 3), (2, 4) and (3, 8), whose least squares are 0.7 + 2.2 x with a variance of 0.9.
+    line = second["fit"]
+    assert line.predict({"x": [10]}) == pytest.approx([22.7])
+    assert np.array(line.covariance) == pytest.approx(0.9 * np.linalg.inv([[4, 6], [6, 14]]))
+    assert line.intervals["b"][0] < 2.2 < line.intervals["b"][1]
+    # y' = -k y, on samples of 8 * 2^-t.
+    assert second["kinetics"].predict({"time": [5]}) == pytest.approx([0.25])

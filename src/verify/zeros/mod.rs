@@ -19,7 +19,7 @@ use std::collections::BinaryHeap;
 use trap::Trap;
 use zero::Standing;
 
-/// A list ends at this length. `docs/limits.md` states both.
+/// A list ends at this length. `docs/equations.md` states both.
 const MOST_ROOTS: usize = 10_000;
 /// Where a variable has no bound and none can be shown, the roots may never end, and the nearest so many are listed.
 const MOST_ROOTS_WITHOUT_END: usize = 100;
