@@ -105,7 +105,7 @@ fn a_circuit_and_a_narrow_resonance_need_no_start() {
 #[test]
 fn a_second_fit_that_ties_is_named() {
     let table = curve(&grid(0.5, 24.0, 20), |t| 1.5 / (10.0 * 1.3) * ((-0.2 * t).exp() - (-1.5 * t).exp()));
-    let found = fit("y ~ a/(V (a - k)) (exp(-k x) - exp(-a x))", table, Options::new().start("a", 2.0).start("k", 0.1));
+    let found = fit("y ~ a (exp(-k x) - exp(-a x))/(V (a - k))", table, Options::new().start("a", 2.0).start("k", 0.1));
     assert_near(found.parameters().as_slice(), &[10.0, 1.5, 0.2], 1e-7);
     assert_near(found.alternatives()[0].parameters().as_slice(), &[10.0 * 0.2 / 1.5, 0.2, 1.5], 1e-7);
 }

@@ -13,9 +13,9 @@ fn is_steady(line: &&str) -> bool {
 fn matches(shown: &str, printed: &str) -> bool {
     match shown.split_once("...") {
         None => shown == printed,
-        Some((start, rest)) => printed.strip_prefix(start).is_some_and(|after| {
-            rest.is_empty() || after.char_indices().any(|(at, _)| matches(rest, &after[at..]))
-        }),
+        Some((start, rest)) => printed
+            .strip_prefix(start)
+            .is_some_and(|after| rest.is_empty() || after.char_indices().any(|(at, _)| matches(rest, &after[at..]))),
     }
 }
 

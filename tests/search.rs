@@ -56,11 +56,17 @@ fn says_when_there_is_no_minimum() {
         ("1/x + 1/y; subject to x + y == 1", Status::Unbounded),
         ("x; subject to x^2 + y^2 <= -1e-30", Status::Infeasible),
         ("x; x > 0", Status::NotAttained),
-        ("x^2 + (x y - 1)^2", Status::NotAttained),
         ("sqrt(-1 - x^2)", Status::Undefined),
     ] {
         assert_eq!(solve(text).status(), status, "{text}");
     }
+}
+
+/// Its one critical point is a saddle at the origin.
+#[test]
+fn a_valley_that_falls_for_ever_has_no_local_minima() {
+    let solution = solve("x^2 + (x y - 1)^2");
+    assert_eq!((solution.status(), solution.minima().len()), (Status::NotAttained, 0));
 }
 
 #[test]

@@ -60,7 +60,7 @@ def test_a_daemon_thread_that_is_still_searching_lets_the_interpreter_end_quietl
                 sleep(0.3)
         os.dup2(1, 2)
         os.slow_to_end = Slow()
-        threading.Thread(target=sa_jit.minimize, args=["x^4 - 3x^2"], kwargs=dict(E=1, steps=2**50), daemon=True).start()
+        threading.Thread(target=lambda: sa_jit.minimize("x^4 - 3x^2", E=1, steps=2**50), daemon=True).start()
         time.sleep(0.2)
     """
     assert output_of(script) == ""

@@ -128,7 +128,9 @@ impl Problem {
         else {
             return Ok(None);
         };
-        map.points.retain(|point| point.class.verdict != Verdict::Unknown);
+        // The kind of a degenerate point comes from descents, which an unfinished hunt may not have made.
+        let doubtful = if map.exhausted { &[Verdict::Unknown][..] } else { &[Verdict::Unknown, Verdict::Degenerate] };
+        map.points.retain(|point| !doubtful.contains(&point.class.verdict));
         map.points.sort_by(|a, b| a.at.value.total_cmp(&b.at.value));
         let listed = |point: &Point| self.extremum(&point.at.x, &point.class, None);
         let minima = map.points.iter().filter(|point| point.is_minimum).take(MOST_EXTREMA);

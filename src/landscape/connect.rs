@@ -24,8 +24,15 @@ const MOST_DOUBLINGS: i32 = 20;
 
 impl Points<'_> {
     /// Follows the ways down from each saddle from the place `first` on, and returns the place after the last.
-    pub fn connect_from(&mut self, mut first: usize) -> usize {
+    ///
+    /// In a flat valley each descent ends at another degenerate point, so those that turn up on the way are followed
+    /// only until `last_step`.
+    pub fn connect_from(&mut self, mut first: usize, last_step: u64) -> usize {
+        let listed = self.list.len();
         while first < self.list.len() && self.nlp.len() > 1 && !self.budget.is_over() {
+            if first >= listed && self.steps >= last_step {
+                break;
+            }
             let class = &self.list[first].class;
             if class.index == 1 || class.verdict == Verdict::Degenerate {
                 self.list[first].joins = self.descend_from(first).unwrap_or_default();

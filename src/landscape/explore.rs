@@ -110,7 +110,7 @@ impl Points<'_> {
             }
             idle = if self.list.len() > known { 0 } else { idle + 1 };
             self.steps += (1 + self.list.len() / COMPARISONS_IN_A_STEP) as u64;
-            followed = self.connect_from(followed);
+            followed = self.connect_from(followed, last_step);
         }
         false
     }

@@ -75,7 +75,7 @@ pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
     if nlp.len() == 1 {
         points.connect_line();
     } else if has_all {
-        points.connect_from(0);
+        points.connect_from(0, u64::MAX);
     }
 
     let frame = frame(&points);

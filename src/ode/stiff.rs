@@ -1,18 +1,23 @@
 //! The linearly implicit Euler method, extrapolated (Deuflhard 1985).
 //!
 //! It keeps its order with any matrix in place of the Jacobian. So the states' own serves for their derivatives by a
-//! parameter too, and no second derivative is needed.
+//! parameter too, and no second derivative is needed. But a stiff component trails whatever drives it, so that only tiny
+//! steps are accurate, unless the step also allows for the drift of the rates.
 
 use super::system::{LANES, Line, Method, Rates, lanes};
 
 /// A step is taken in 1, 2, ... parts, up to so many.
 const COLUMNS: usize = 6;
+/// The drift is a difference over this share of the step.
+const DRIFT_SPAN: f64 = 1e-3;
 
 pub struct Extrapolation {
     states: usize,
     jacobian: Vec<Line>,
     factors: Vec<Line>,
     first: Vec<Line>,
+    /// How fast the rates change by causes that the Jacobian leaves out.
+    drift: Vec<Line>,
     change: Vec<Line>,
     /// The last row of Aitken and Neville's table.
     table: [Vec<Line>; COLUMNS],
@@ -27,8 +32,26 @@ impl Extrapolation {
             jacobian,
             factors,
             first: zeros(size),
+            drift: zeros(size),
             change: zeros(size),
             table: std::array::from_fn(|_| zeros(size)),
+        }
+    }
+
+    /// Time drives the states. Their derivatives by a parameter are driven by time and by the states. `moved` is scratch.
+    #[inline(always)]
+    fn measure_drift(&mut self, rates: &mut Rates, (t, y): (&Line, &[Line]), h: &Line, moved: &mut [Line]) {
+        let (n, span) = (self.states, h.map(|h| DRIFT_SPAN * h));
+        let later = lanes(|k| t[k] + span[k]);
+        rates.at(&later, y, &mut self.drift);
+        if y.len() > n {
+            moved.copy_from_slice(y);
+            (0..n).for_each(|i| moved[i] = lanes(|k| y[i][k] + span[k] * self.first[i][k]));
+            rates.at(&later, moved, &mut self.change);
+            self.drift[n..].copy_from_slice(&self.change[n..]);
+        }
+        for (drift, first) in self.drift.iter_mut().zip(&self.first) {
+            *drift = lanes(|k| (drift[k] - first[k]) / span[k]).map(|rate| if rate.is_finite() { rate } else { 0.0 });
         }
     }
 
@@ -80,6 +103,7 @@ impl Method for Extrapolation {
     ) {
         rates.at(t, y, &mut self.first);
         rates.jacobian(&mut self.jacobian);
+        self.measure_drift(rates, (t, y), h, next);
         for parts in 1..=COLUMNS {
             let part = h.map(|h| h / parts as f64);
             self.factorise(&part);
@@ -88,6 +112,9 @@ impl Method for Extrapolation {
                 match done {
                     0 => self.change.copy_from_slice(&self.first),
                     _ => rates.at(&lanes(|k| t[k] + done as f64 * part[k]), next, &mut self.change),
+                }
+                for (change, drift) in self.change.iter_mut().zip(&self.drift) {
+                    *change = lanes(|k| change[k] + part[k] * drift[k]);
                 }
                 self.solve();
                 next.iter_mut().zip(&self.change).for_each(|(y, change)| *y = lanes(|k| y[k] + part[k] * change[k]));

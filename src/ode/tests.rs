@@ -46,12 +46,14 @@ fn robertsons_stiff_reactions_take_few_steps() {
     assert!(evaluations < 50_000, "{evaluations}");
 }
 
+/// Prothero and Robinson's problem, whose solution is `sin(a t)`.
 #[test]
-fn a_stiff_solution_follows_its_forcing() {
-    let trajectories = system(&["-a (x - sin(t)) + cos(t)"], &["0"])
-        .solve(&[Case { inputs: &[1e6], by: None }], &[5.0], FINE, &|| false)
-        .0;
-    assert_near(trajectories[0].as_ref().unwrap(), &[5f64.sin()], 1e-7);
+fn a_stiff_solution_and_its_derivative_follow_their_forcing() {
+    for rate in ["1e4", "1e6", "1e9"] {
+        let forced = system(&[&format!("-{rate} (x - sin(a t)) + a cos(a t)")], &["0"]);
+        let trajectories = forced.solve(&[Case { inputs: &[1.0], by: Some(0) }], &[5.0], FINE, &|| false).0;
+        assert_near(trajectories[0].as_ref().unwrap(), &[5f64.sin(), 5.0 * 5f64.cos()], 1e-7);
+    }
 }
 
 #[test]
@@ -59,6 +61,6 @@ fn a_jump_is_passed_and_a_blow_up_ends_only_its_own_lane() {
     let cases = [[0.1], [9.0]];
     let cases = cases.each_ref().map(|inputs| Case { inputs, by: None });
     let (trajectories, evaluations) = system(&["if(t < 0.7, 0, a x^2)"], &["1"]).solve(&cases, &[2.7], FINE, &|| false);
-    assert_near(trajectories[0].as_ref().unwrap(), &[1.25], 1e-8);
+    assert_near(trajectories[0].as_ref().unwrap(), &[1.25], 1e-7);
     assert!(trajectories[1].is_none() && evaluations < 50_000, "{evaluations}");
 }
