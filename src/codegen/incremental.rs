@@ -322,8 +322,8 @@ impl Cell {
 mod tests {
     use super::*;
     use crate::budget::Random;
+    use crate::codegen::simd::dispatch;
     use crate::testing::{formula, tape};
-    use fearless_simd::dispatch;
     use rand::{RngExt, SeedableRng};
 
     #[test]

@@ -3,9 +3,9 @@
 //! An argument outside a polynomial's range goes to the scalar function. No lane's result depends on another lane.
 
 use super::polynomials::{self, EXP_UNDERFLOW, EXP_USUAL, Lanes, SINE_USUAL};
-use super::simd::VECTOR;
+use super::simd::{VECTOR, dispatch};
 use crate::ir::func::{Func, Lowering, Routine};
-use fearless_simd::{Level, dispatch, f64x8, mask64x8, prelude::*, u64x8};
+use fearless_simd::{Level, f64x8, mask64x8, prelude::*, u64x8};
 
 /// `exp` is finite up to the first of these, and overflows before the second.
 const EXP_FINITE: f64 = 709.0;

@@ -6,6 +6,36 @@ use std::sync::LazyLock;
 /// Lanes in the widest vector of doubles. Rows of lanes are multiples of it.
 pub const VECTOR: usize = 8;
 
+/// Evaluates `$body` with the vector instructions of `$level`.
+///
+/// It is `fearless_simd::dispatch!` without the copy for SSE4.2, which is a third of all vector code to compile and
+/// serves only processors too old for AVX2. Those run the baseline's.
+#[cfg(target_arch = "x86_64")]
+macro_rules! dispatch {
+    ($level:expr, $simd:pat => $body:expr) => {
+        match $level {
+            fearless_simd::Level::Avx512(token) => dispatch!(@with token, $simd => $body),
+            fearless_simd::Level::Avx2(token) => dispatch!(@with token, $simd => $body),
+            older => {
+                let token = older.as_sse2().expect("x86-64 includes SSE2");
+                dispatch!(@with token, $simd => $body)
+            }
+        }
+    };
+    (@with $token:ident, $simd:pat => $body:expr) => {{
+        let $simd = $token;
+        fearless_simd::Simd::vectorize(
+            $token,
+            #[inline(always)]
+            || $body,
+        )
+    }};
+}
+#[cfg(target_arch = "x86_64")]
+pub(crate) use dispatch;
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) use fearless_simd::dispatch;
+
 /// The instruction set that compiled code and the vector routines use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {

@@ -7,11 +7,10 @@
 use super::data::{Data, Segment};
 use super::trajectories::{Memory, Trajectories, View};
 use crate::budget::Budget;
-use crate::codegen::simd::Width;
+use crate::codegen::simd::{Width, dispatch};
 use crate::codegen::{Port, Workspace};
 use crate::linalg::{Matrix, add_scaled, dot, is_finite};
 use crate::ode::Effort;
-use fearless_simd::dispatch;
 use std::sync::Arc;
 
 /// A column of which less than this share is left after the earlier ones are taken out depends on them. It is

@@ -6,10 +6,10 @@
 use super::run::{Run, Surface, Terms};
 use crate::budget::Random;
 use crate::codegen::incremental::{Increments, LANES, Lanes, Points};
-use crate::codegen::simd::{VECTOR, Width};
+use crate::codegen::simd::{VECTOR, Width, dispatch};
 use crate::nlp::Found;
 use crate::nlp::region::Region;
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*};
 use rand::RngExt;
 use rand_distr::Exp1;
 

@@ -3,9 +3,8 @@
 //! Rates of 1e5 and 1e-12 meet in one system, and an ordinary elimination would lose the small ones in its diagonal.
 //! As Grassmann, Taksar and Heyman (1985) showed, the diagonal can be had by adding up the other entries instead.
 
-use crate::codegen::simd::Width;
+use crate::codegen::simd::{Width, dispatch};
 use crate::linalg::{add_scaled, dot};
-use fearless_simd::dispatch;
 
 /// Shares below this are dropped: their products would be subnormal, which is slow, and no tail is that small.
 const NEGLIGIBLE_SHARE: f64 = 1e-100;

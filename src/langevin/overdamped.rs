@@ -6,8 +6,8 @@
 use super::chains::{Chains, Ground};
 use super::dynamics::Dynamics;
 use crate::codegen::Evaluator;
-use crate::codegen::simd::VECTOR;
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use crate::codegen::simd::{VECTOR, dispatch};
+use fearless_simd::{f64x8, prelude::*};
 
 /// This shortens a drift 1e60 times. A chain for which that is too little gets only its noise.
 const MOST_HALVINGS: usize = 200;

@@ -5,11 +5,11 @@ use super::levy::Levy;
 use super::noise::Noise;
 use super::{Cooling, Ensemble, Plan, Schedule, Variant};
 use crate::budget::{Budget, Stream};
-use crate::codegen::simd::Width;
+use crate::codegen::simd::{Width, dispatch};
 use crate::front::lang::{Context, read};
 use crate::interval::Interval;
 use crate::nlp::Nlp;
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
 fn budget() -> Budget {
     Budget::new(1, 2, None, None)

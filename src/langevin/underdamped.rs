@@ -5,8 +5,8 @@ use super::chains::{Chains, Ground};
 use super::dynamics::Dynamics;
 use super::noise::GROUP;
 use crate::codegen::Evaluator;
-use crate::codegen::simd::{Aligned, VECTOR};
-use fearless_simd::{dispatch, f64x8, prelude::*};
+use crate::codegen::simd::{Aligned, VECTOR, dispatch};
+use fearless_simd::{f64x8, prelude::*};
 
 /// Friction, as a share of the stiffest frequency. Chosen by trial.
 const FRICTION: f64 = 0.3;

@@ -3,10 +3,9 @@
 use super::lanes::{Descents, Walls};
 use super::starts::{Descent, Goal, Listed, Starts};
 use crate::codegen::Evaluator;
-use crate::codegen::simd::{VECTOR, Width, lanes_of};
+use crate::codegen::simd::{VECTOR, Width, dispatch, lanes_of};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
-use fearless_simd::dispatch;
 
 pub struct Bfgs<'a> {
     evaluator: Evaluator<'a>,

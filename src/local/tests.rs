@@ -2,12 +2,12 @@ use super::curvature::{Curvature, Pair};
 use super::lagrangian::AugmentedLagrangian;
 use super::{Goal, Solver, minimise_each, polish};
 use crate::budget::Budget;
-use crate::codegen::simd::{Line, VECTOR, Width};
+use crate::codegen::simd::{Line, VECTOR, Width, dispatch};
 use crate::interval::Interval;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
 use crate::testing::{model, nlp};
-use fearless_simd::{dispatch, f64x8, mask64x8, prelude::*};
+use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 #[track_caller]
 fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {

@@ -12,8 +12,7 @@ mod tests;
 
 pub use system::{Case, LANES, System};
 
-use crate::codegen::simd::Width;
-use fearless_simd::dispatch;
+use crate::codegen::simd::{Width, dispatch};
 use system::{Line, Method, Rates, lanes};
 
 // The control of steps follows Hairer, Nørsett and Wanner, "Solving Ordinary Differential Equations I", II.4.

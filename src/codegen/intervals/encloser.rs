@@ -3,10 +3,9 @@
 use super::marks::LaneSet;
 use super::pack::Pack;
 use super::sweep::{Backwards, Demand, forwards};
-use crate::codegen::simd::{Width, lanes_of};
+use crate::codegen::simd::{Width, dispatch, lanes_of};
 use crate::interval::Interval;
 use crate::ir::{Tape, hc4_revise};
-use fearless_simd::dispatch;
 
 /// A node takes 192 bytes in lanes, so a tape with more nodes than this is interpreted, one box at a time.
 const MOST_NODES: usize = 500_000;

@@ -2,9 +2,9 @@
 
 use super::arithmetic::{Intervals, lanes, put};
 use super::marks::{LaneSet, Marks};
-use crate::codegen::simd::{Line, VECTOR, Width};
+use crate::codegen::simd::{Line, VECTOR, Width, dispatch};
 use crate::interval::{Decoration, Interval};
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::prelude::*;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 #[derive(Clone, Copy)]
