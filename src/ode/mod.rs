@@ -1,11 +1,12 @@
 //! Solves initial value problems on compiled code, with a set of parameters in each vector lane.
 //!
-//! Each lane has its own time and step, and steps onto every time that is asked for. It may carry its solution's
-//! derivative by one parameter along. All begin with the `explicit` method, and one that turns out to be stiff goes on
-//! with the `stiff` one.
+//! Each lane has its own time and step, and steps onto every time that is asked for and onto both sides of the `switches`.
+//! It may carry its solution's derivative by one parameter along. All begin with the `explicit` method, and one that
+//! turns out to be stiff goes on with the `stiff` one.
 
 mod explicit;
 mod stiff;
+mod switches;
 mod system;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ mod tests;
 pub use system::{Case, LANES, System};
 
 use crate::codegen::simd::{Width, dispatch};
+use switches::{Span, Switch};
 use system::{Line, Method, Rates, lanes};
 
 // The control of steps follows Hairer, Nørsett and Wanner, "Solving Ordinary Differential Equations I", II.4.
@@ -26,9 +28,13 @@ const SHARE_OF_PEAK: f64 = 1e-3;
 /// Derivatives by a parameter only steer a descent, and may be so many times less accurate.
 const SLACK_OF_SLOPES: f64 = 100.0;
 /// A step of this share of the time that has passed is taken whatever its error, which gets past a jump. A solution
-/// that needs so many of them has blown up.
+/// whose steps go on shrinking for so many of them has blown up.
 const SHORTEST_STEP: f64 = 1e-13;
 const MOST_SHORTEST_STEPS: usize = 30;
+/// Steps that each switch adds to a solution's allowance.
+const STEPS_FOR_A_SWITCH: usize = 20;
+/// Operations in one of interval arithmetic, roughly.
+const INTERVAL_COST: u64 = 20;
 /// A lane is stiff once so many more steps were near the edge of stability than were not.
 const STIFF_STEPS: i32 = 15;
 /// The clock is read after about so many operations of one stage of a step.
@@ -48,7 +54,11 @@ pub type Trajectory = Vec<f64>;
 struct Lane {
     /// The next of the times.
     next: usize,
+    /// Those ahead, as distances from the start, the nearest last.
+    switches: Vec<Switch>,
     steps: usize,
+    /// Beside one for each time that it has reached.
+    most_steps: usize,
     shortest_steps: usize,
     stiffness: i32,
     trajectory: Option<Trajectory>,
@@ -57,6 +67,9 @@ struct Lane {
 struct Solver<'a> {
     rates: Rates<'a>,
     effort: Effort,
+    start: f64,
+    /// Of this pass: 1 forwards in time, and -1 backwards.
+    direction: f64,
     /// Those of this pass, as distances from the start, with their places among all.
     times: Vec<(f64, usize)>,
     all_times: usize,
@@ -98,16 +111,39 @@ impl Solver<'_> {
         }
     }
 
+    /// Where a lane's next step must end at the latest.
+    fn goal(&self, k: usize) -> f64 {
+        let lane = &self.lanes[k];
+        let side = lane.switches.last().map(|next| next.between[usize::from(self.elapsed[k] >= next.between[0])]);
+        self.times[lane.next].0.min(side.unwrap_or(f64::INFINITY))
+    }
+
+    /// Drops a switch that a lane has passed. At one whose time moves with the parameter, the states' derivatives jump by
+    /// the jump in their rates times that shift.
+    fn meet_switch(&mut self, k: usize) {
+        let Some(&Switch { between, shift }) = self.lanes[k].switches.last() else { return };
+        if self.elapsed[k] >= between[1] {
+            self.lanes[k].switches.pop();
+        } else if self.elapsed[k] == between[0] && shift != 0.0 {
+            let [before, after] = between.map(|distance| {
+                let mut rates = self.y.clone();
+                self.rates.at(&[self.start + self.direction * distance; LANES], &self.y, &mut rates);
+                rates
+            });
+            let states = self.rates.states();
+            (0..states).for_each(|i| self.y[states + i][k] += (before[i][k] - after[i][k]) * shift);
+        }
+    }
+
     /// Runs the lanes that are for this method, until each has ended or is for the other.
     #[inline(always)]
-    fn advance<M: Method>(&mut self, mut method: M, start: f64, direction: f64, is_over: &dyn Fn() -> bool) {
+    fn advance<M: Method>(&mut self, mut method: M, is_over: &dyn Fn() -> bool) {
+        let (start, direction) = (self.start, self.direction);
         let (mut next, mut errors, mut has_moved) = (self.y.clone(), self.y.clone(), [false; LANES]);
         let factorising = if M::IS_FOR_STIFF { (self.rates.states() as u64).pow(3) } else { 0 };
         let look_every = (WORK_BETWEEN_LOOKS / (self.rates.cost() + factorising)).max(1);
         for round in 1u64.. {
-            let ahead = |k: usize| {
-                self.lanes.get(k).filter(|lane| self.is_running::<M>(lane)).map(|lane| self.times[lane.next].0)
-            };
+            let ahead = |k: usize| self.lanes.get(k).filter(|lane| self.is_running::<M>(lane)).map(|_| self.goal(k));
             let goals = lanes(|k| ahead(k).unwrap_or(f64::NAN));
             if goals.iter().all(|goal| goal.is_nan()) {
                 break;
@@ -119,7 +155,7 @@ impl Solver<'_> {
             has_moved = [false; LANES];
             for k in (0..self.lanes.len()).filter(|&k| !goals[k].is_nan()) {
                 let (lane, length) = (&mut self.lanes[k], lengths[k]);
-                let is_shortest = length <= SHORTEST_STEP * self.elapsed[k].max(self.times[0].0.min(goals[k]));
+                let is_shortest = length <= SHORTEST_STEP * self.elapsed[k].max(self.times[0].0);
                 let is_taken = norms[k] <= 1.0 || (is_shortest && norms[k].is_finite());
                 let change = if norms[k].is_nan() {
                     0.0
@@ -130,11 +166,8 @@ impl Solver<'_> {
                 // A step that was cut short at one of the times says little of the next.
                 self.step[k] = if is_taken && length < self.step[k] { wanted.max(self.step[k]) } else { wanted };
                 lane.steps += 1;
-                lane.shortest_steps += usize::from(is_shortest && !(norms[k] <= 1.0));
-                if lane.steps > self.effort.most_steps + lane.next
-                    || lane.shortest_steps > MOST_SHORTEST_STEPS
-                    || is_late
-                {
+                lane.shortest_steps = if is_shortest { lane.shortest_steps + usize::from(wanted < length) } else { 0 };
+                if lane.steps > lane.most_steps + lane.next || lane.shortest_steps > MOST_SHORTEST_STEPS || is_late {
                     lane.trajectory = None;
                 } else if is_taken {
                     has_moved[k] = true;
@@ -147,6 +180,7 @@ impl Solver<'_> {
                         (self.y[i][k], self.peaks[i][k]) = (next[i][k], self.peaks[i][k].max(next[i][k].abs()));
                     }
                     self.record(k);
+                    self.meet_switch(k);
                 }
             }
         }
@@ -154,6 +188,34 @@ impl Solver<'_> {
 }
 
 impl System {
+    /// Each case's switches in the form of [`Lane::switches`], given the distances to the first time and the last.
+    fn switches_ahead(
+        &self,
+        cases: &[Case],
+        direction: f64,
+        [first, last]: [f64; 2],
+        is_over: &dyn Fn() -> bool,
+        work: &mut u64,
+    ) -> Vec<Vec<Switch>> {
+        let Some(switches) = self.switches.as_ref().filter(|_| last > 0.0) else {
+            return vec![Vec::new(); cases.len()];
+        };
+        let end = self.start + direction * last;
+        let span =
+            Span { ends: [self.start.min(end), self.start.max(end)], start: self.start, first_gap: first, is_over };
+        let of_case = |case: &Case| {
+            let found = switches.find(case.inputs, case.by, span, work);
+            let as_distances = |switch: &Switch| {
+                let [a, b] = switch.between.map(|time| direction * (time - self.start));
+                Switch { between: [a.min(b), a.max(b)], ..*switch }
+            };
+            let mut ahead: Vec<Switch> = found.iter().map(as_distances).collect();
+            ahead.sort_by(|a, b| b.between[0].total_cmp(&a.between[0]));
+            ahead
+        };
+        cases.iter().map(of_case).collect()
+    }
+
     /// The trajectory of each of up to [`LANES`] cases at these ascending times, or `None` where it blows up or takes too
     /// many steps; and the evaluations that took.
     pub fn solve(
@@ -172,25 +234,33 @@ impl System {
             let own: Vec<(f64, usize)> =
                 places.into_iter().map(|place| ((times[place] - self.start).abs(), place)).collect();
             let first = own.iter().map(|&(time, _)| time).find(|&time| time > 0.0).unwrap_or(1.0);
-            let lane = |trajectory| Lane { next: 0, steps: 0, shortest_steps: 0, stiffness: 0, trajectory };
+            let (last, mut work) = (own.last().map_or(0.0, |&(time, _)| time), 0);
+            let switches = self.switches_ahead(cases, direction, [first, last], is_over, &mut work);
+            rates.evaluations += work * INTERVAL_COST / self.cost;
+            let lane = |(trajectory, switches): (_, Vec<Switch>)| {
+                let most_steps = effort.most_steps + STEPS_FOR_A_SWITCH * switches.len();
+                Lane { next: 0, switches, steps: 0, most_steps, shortest_steps: 0, stiffness: 0, trajectory }
+            };
             let mut solver = Solver {
                 rates,
                 effort,
+                start: self.start,
+                direction,
                 times: own,
                 all_times: times.len(),
                 elapsed: [0.0; LANES],
                 step: [FIRST_STEP * first; LANES],
                 y: initial.clone(),
                 peaks: initial.iter().map(|y| y.map(f64::abs)).collect(),
-                lanes: trajectories.into_iter().map(lane).collect(),
+                lanes: trajectories.into_iter().zip(switches).map(lane).collect(),
             };
             (0..cases.len()).for_each(|k| solver.record(k));
             solver.times.drain(..solver.lanes[0].next);
             solver.lanes.iter_mut().for_each(|lane| lane.next = 0);
             dispatch!(Width::chosen().level(), _ => {
-                solver.advance(explicit::DormandPrince::new(initial.len(), self.states), self.start, direction, is_over);
+                solver.advance(explicit::DormandPrince::new(initial.len(), self.states), is_over);
                 if solver.lanes.iter().any(|lane| solver.is_running::<stiff::Extrapolation>(lane)) {
-                    solver.advance(stiff::Extrapolation::new(initial.len(), self.states), self.start, direction, is_over);
+                    solver.advance(stiff::Extrapolation::new(initial.len(), self.states), is_over);
                 }
             });
             (rates, trajectories) = (solver.rates, solver.lanes.into_iter().map(|lane| lane.trajectory).collect());

@@ -1,5 +1,6 @@
 //! The right sides of a system of differential equations, compiled for all lanes.
 
+use super::switches::Switches;
 use crate::codegen::{Kernel, Port, Workspace, cost_of, outputs_kernel};
 use crate::error::Error;
 use crate::ir::ad::{self, Rule};
@@ -54,6 +55,7 @@ pub struct System {
     with_slopes: Kernel,
     /// By the states, row by row. Only a stiff solution needs it.
     jacobian: OnceLock<Option<Kernel>>,
+    pub(super) switches: Option<Switches>,
     /// Rough operations in one evaluation in all lanes, with the method's own.
     pub cost: u64,
 }
@@ -84,6 +86,7 @@ impl System {
             plain: outputs_kernel(&rates, LANES, is_over)?,
             with_slopes: outputs_kernel(&with_slopes, LANES, is_over)?,
             jacobian: OnceLock::new(),
+            switches: Switches::of(&rates, parameters, rates.inputs - states - 1),
             initial_slopes: with_tangent(&initial, 0..parameters),
             initial,
             rates,

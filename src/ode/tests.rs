@@ -64,3 +64,27 @@ fn a_jump_is_passed_and_a_blow_up_ends_only_its_own_lane() {
     assert_near(trajectories[0].as_ref().unwrap(), &[1.25], 1e-7);
     assert!(trajectories[1].is_none() && evaluations < 50_000, "{evaluations}");
 }
+
+/// Each pulse has the area 1, and lies far from any time that is asked for.
+#[test]
+fn a_short_pulse_is_not_stepped_over() {
+    for (input, area) in [
+        ("if(9 < t and t < 9.001, 1000, 0)", 1.0),
+        ("100 max(0, 1 - 100abs(t - 9))", 1.0),
+        ("100 exp(-pi (100(t - 9))^2)", 1.0),
+        ("if(mod(t, 0.25) < 0.001, 1000, 0)", 400.0),
+    ] {
+        let solved = system(&[input], &["0"]).solve(&[Case { inputs: &[0.0], by: None }], &[99.9], FINE, &|| false).0;
+        assert_near(solved[0].as_ref().expect(input), &[area], 1e-7);
+    }
+}
+
+/// For `a > 0` the solution is `1 - exp(a - t)` from `t = a` on, and for `a < 0` it is the mirror image.
+#[test]
+fn a_switch_that_moves_with_the_parameter_has_a_derivative() {
+    for (rate, a, time) in [("if(t > a, 1, 0) - x", 2.0, 3.0), ("x - if(t < a, 1, 0)", -2.0, -3.0)] {
+        let solved = system(&[rate], &["0"]).solve(&[Case { inputs: &[a], by: Some(0) }], &[time], FINE, &|| false).0;
+        let rest = (-1f64).exp();
+        assert_near(solved[0].as_ref().unwrap(), &[1.0 - rest, -rest * a.signum()], 1e-6);
+    }
+}

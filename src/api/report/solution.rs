@@ -122,7 +122,9 @@ impl Solution {
                     "Whether the point is degenerate is unknown: that would take more time, or a smaller problem."
                 )
             }
-            _ if hessian.eigenvalues.is_empty() => writeln!(f, "Non-degenerate: no variable is free to move."),
+            _ if hessian.eigenvalues.is_empty() => {
+                writeln!(f, "Non-degenerate: every variable is a whole number, or is held by a bound or a constraint.")
+            }
             _ if self.is_on_a_slope() => writeln!(
                 f,
                 "Not yet a local {}: the search ended before it left this slope.{eigenvalues}",
@@ -206,7 +208,7 @@ impl Run {
         )?;
         if !is_strong || agreeing < self.chains {
             let (least, most) = (agreement::UNANIMOUS, agreement::MOST_ASKED);
-            write!(f, " To be strong it takes {least}, and one more for each that missed, up to {most}.")?;
+            write!(f, " Strong needs {least} and one more for each that missed, or {most} in all.")?;
         }
         writeln!(f, "{}", if is_strong { "" } else { "\nA longer search, such as --time 60, may do better." })
     }

@@ -42,7 +42,9 @@ impl<'a> Expander<'a> {
     pub(super) fn look_up(&mut self, name: &'a Name, indices: &'a [Expr], span: Span) -> Result<Value, Error> {
         let (binding, mut picks) = (self.binding(name), SmallVec::<[Pick; 3]>::new());
         for (k, index) in indices.iter().enumerate() {
-            picks.push(self.pick(name, k, index).map_err(|error| as_unknown_function(error, name))?);
+            // In a fit, the likelier slip is in the name of a column of groups.
+            let explain = |error, is_fit: bool| if is_fit { error } else { as_unknown_function(error, name) };
+            picks.push(self.pick(name, k, index).map_err(|error| explain(error, self.context.fit))?);
         }
         self.picked(name, binding, &picks, span)
     }

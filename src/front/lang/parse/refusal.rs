@@ -94,6 +94,7 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         return error;
     }
     let text = spell(std::slice::from_ref(token));
+    let is_closed = cursor.tokens.get(cursor.at + 2).is_some_and(|later| spell(std::slice::from_ref(later)) == text);
     let (message, help) = match &*text {
         _ if is_comparison(token) => (
             "a comparison has no value of its own",
@@ -110,6 +111,10 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         ".." => ("a range belongs in a sum or in bounds", "for example `sum(x[i], i = 1..n)` or `x[1..n] in [0, 1]`"),
         "%" => ("`%` could be a percentage or a remainder", "write `a/100` or `mod(a, b)`; comments start with `#`"),
         "!" => ("factorials are not written with `!`", "write `factorial(n)` for n!"),
+        "\"" | "'" if text == "\"" || is_closed => (
+            "a formula has no text in quotes",
+            "a group's parameter is written as `a[wt]`; to test a column of text, turn it into one of 0 and 1",
+        ),
         "'" => ("`'` transposes the vector or matrix just before it", "put a power in brackets, as in `(x^2)'`"),
         "±" | "∓" => ("this is two formulas in one", "choose `+` or `-`"),
         "∫" | "∂" => {
@@ -117,7 +122,14 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         }
         "\u{fffd}" => ("a character was lost in copying or saving", "type it again, and save files as UTF-8"),
         "°" => ("angles are in radians", "for 30°, write `30pi/180`"),
-        "for" => ("loops are written as sums", "for example `sum(x[i]^2, i = 1..n)`, in which both ends are included"),
+        "for" => (
+            "a range follows a comma, with no `for`",
+            "as in `sum(x[i]^2, i = 1..n)` or `subject to x[i] >= i, i = 1..n`; both ends are included",
+        ),
+        "or" => (
+            "`or` belongs only in the condition of an `if`",
+            "for a constraint `a <= b or c <= d`, write `min(a - b, c - d) <= 0`",
+        ),
         _ => {
             return token
                 .span

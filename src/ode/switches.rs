@@ -1,0 +1,160 @@
+//! Finds the times at which the rates switch, as a dose does, by interval bisection.
+//!
+//! Error control sees only the times that a step samples, so a short pulse could pass between them unseen.
+
+use crate::interval::{Decoration, Interval};
+use crate::ir::func::{ABS, Trait};
+use crate::ir::{Graph, Id, Node, Tape};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Mutex};
+
+/// A switch is located to this share of the time that has passed, so that the step across it is among the shortest.
+const LOCATED: f64 = 1e-14;
+/// Bisection ends where so many stretches of time may still hold a switch. `docs/fitting.md` states half of it.
+const MOST_STRETCHES: usize = 4096;
+/// How a switch moves with a parameter is a difference over this share of the parameter.
+const NUDGE: f64 = 1e-6;
+
+/// A switch lies between two times.
+#[derive(Clone, Copy)]
+pub struct Switch {
+    pub between: [f64; 2],
+    /// The derivative of its time by the lane's parameter.
+    pub shift: f64,
+}
+
+type List = Arc<[Switch]>;
+
+/// The times that a solution covers.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub ends: [f64; 2],
+    pub start: f64,
+    /// From the start to the nearest other time that is asked for.
+    pub first_gap: f64,
+    pub is_over: &'a dyn Fn() -> bool,
+}
+
+/// What a node depends on. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Dependence {
+    Constant,
+    /// Piecewise linear.
+    LinearInTime,
+    Time,
+    State,
+}
+
+pub struct Switches {
+    /// Its outputs are not smooth where the rates switch.
+    watched: Tape,
+    time: usize,
+    /// The parameters and constants that it reads.
+    read: Vec<usize>,
+    /// By those constants and the span. There is none if the switches move with a parameter.
+    known: Option<Mutex<FxHashMap<Vec<u64>, List>>>,
+}
+
+impl Switches {
+    /// The inputs of `rates` are the parameters, the constants, the input `time` and the states.
+    pub fn of(rates: &Tape, parameters: usize, time: usize) -> Option<Self> {
+        use Dependence::*;
+        let (mut dependences, mut pieces, mut squared) = (Vec::new(), Vec::new(), Vec::new());
+        for (id, node) in rates.iter() {
+            let of = |id: Id| -> Dependence { dependences[id.index()] };
+            let most = node.operands().into_iter().map(of).max().unwrap_or(Constant);
+            let dependence = match node {
+                Node::Input(i) if i as usize == time => LinearInTime,
+                Node::Input(i) if i as usize > time => State,
+                _ if most == Constant || most == State => most,
+                Node::Call(f, ..) if f.has(Trait::Piecewise) => {
+                    pieces.push(id);
+                    most
+                }
+                Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => most,
+                Node::Mul(a, b) if of(a).min(of(b)) == Constant => most,
+                Node::Div(_, b) if of(b) == Constant => most,
+                _ => Time,
+            };
+            // A smooth pulse, such as a Gaussian, has its top where a square vanishes.
+            match node {
+                Node::Powi(a, n) if n % 2 == 0 && of(a) == LinearInTime => squared.push(a),
+                Node::Mul(a, b) if a == b && of(a) == LinearInTime => squared.push(a),
+                _ => {}
+            }
+            dependences.push(dependence);
+        }
+        if pieces.is_empty() && squared.is_empty() {
+            return None;
+        }
+        let (mut graph, mut outputs) = Graph::of(&rates.extract(&[&pieces[..], &squared].concat()));
+        outputs[pieces.len()..].iter_mut().for_each(|base| *base = graph.call(&ABS, *base));
+        let watched = graph.extract(&outputs);
+        let read: Vec<usize> = watched.inputs_read().into_iter().filter(|&i| i < time).collect();
+        let known = read.iter().all(|&i| i >= parameters).then(Mutex::default);
+        Some(Self { watched, time, read, known })
+    }
+
+    /// The switches in ascending order, with their shifts by the parameter `by`. `work` gains the operations that took.
+    pub fn find(&self, inputs: &[f64], by: Option<usize>, span: Span, work: &mut u64) -> List {
+        if let Some(known) = &self.known {
+            let numbers = self.read.iter().map(|&i| inputs[i]).chain(span.ends).chain([span.first_gap]);
+            let key: Vec<u64> = numbers.map(f64::to_bits).collect();
+            let mut known = known.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+            // Which thread comes first is chance, so this work is not counted.
+            let switches = known.get(&key).cloned().unwrap_or_else(|| self.bisect(inputs, span, &mut 0).into());
+            if !(span.is_over)() {
+                known.insert(key, switches.clone());
+            }
+            return switches;
+        }
+        let mut switches = self.bisect(inputs, span, work);
+        if let Some(by) = by.filter(|by| self.read.contains(by)) {
+            let (mut nudged, nudge) = (inputs.to_vec(), NUDGE * if inputs[by] == 0.0 { 1.0 } else { inputs[by] });
+            nudged[by] += nudge;
+            let moved = self.bisect(&nudged, span, work);
+            if moved.len() == switches.len() {
+                for (switch, moved) in switches.iter_mut().zip(moved) {
+                    switch.shift = (moved.between[0] - switch.between[0]) / nudge;
+                }
+            }
+        }
+        switches.into()
+    }
+
+    fn bisect(&self, inputs: &[f64], span: Span, work: &mut u64) -> Vec<Switch> {
+        let (mut sides, mut values) = (Interval::points(&inputs[..self.time]), Vec::new());
+        sides.push(Interval::ZERO);
+        let mut may_switch = |[from, to]: [f64; 2]| {
+            sides[self.time] = Interval::new(from, to);
+            self.watched.run(&sides, &mut values);
+            *work += self.watched.size() as u64;
+            let mut outputs = self.watched.outputs.iter().map(|id| values[id.index()]);
+            outputs.any(|value| value.decoration != Decoration::Smooth && value.lo < value.hi)
+        };
+        let resolution =
+            |t: f64| (LOCATED * (t - span.start).abs().max(span.first_gap)).max(4.0 * f64::EPSILON * t.abs());
+        let (mut open, mut found) = (vec![span.ends], Vec::new());
+        while !open.is_empty() && open.len() + found.len() <= MOST_STRETCHES && !(span.is_over)() {
+            for [from, to] in std::mem::take(&mut open).into_iter().filter(|&stretch| may_switch(stretch)) {
+                let middle = 0.5 * from + 0.5 * to;
+                if to - from > resolution(middle) {
+                    open.extend([[from, middle], [middle, to]]);
+                } else {
+                    found.push([from, to]);
+                }
+            }
+        }
+        found.extend(open);
+        found.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        // A step ends only within rounding of its goal, hence the margins.
+        let mut switches: Vec<Switch> = Vec::new();
+        for [from, to] in found.into_iter().map(|[from, to]| [from - resolution(from), to + resolution(to)]) {
+            match switches.last_mut() {
+                Some(last) if from <= last.between[1] => last.between[1] = to,
+                _ => switches.push(Switch { between: [from, to], shift: 0.0 }),
+            }
+        }
+        switches
+    }
+}
