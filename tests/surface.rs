@@ -275,7 +275,7 @@ fn fits_have_intervals_losses_curves_and_stacked_tables() -> Result<(), Error> {
     assert_eq!(json!(losses), json!(["huber", "cauchy", "soft_l1"]));
     let table = || Table::parse("x,y\n0,1\n1,3\n2,2\n3,4\n");
     Problem::builder("y ~ a + b x").data(table()?).fit(&Options::new().loss(Loss::Huber).loss_scale(9.0))?;
-    let options = Options::new().sigmas(&["2"]).ci(95.0).local(true);
+    let options = Options::new().sigmas(&["2 + 0x"]).ci(95.0).local(true);
     let fit = Problem::builder("c = 2a; y ~ a + b x").data(table()?).stack(table()?).show("c").fit(&options)?;
     result!(Fit, fit; covariance: &[Vec<Option<f64>>], correlation: &[Vec<Option<f64>>], ci: Option<f64>,
         intervals: Option<&std::collections::BTreeMap<String, [Option<f64>; 2]>>, alternatives: &[Alternative],

@@ -113,7 +113,7 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         "!" => ("factorials are not written with `!`", "write `factorial(n)` for n!"),
         "\"" | "'" if text == "\"" || is_closed => (
             "a formula has no text in quotes",
-            "a group's parameter is written as `a[wt]`; to test a column of text, turn it into one of 0 and 1",
+            "a group's parameter is written as a[wt]; to test a column of text, turn it into one of 0 and 1",
         ),
         "'" => ("`'` transposes the vector or matrix just before it", "put a power in brackets, as in `(x^2)'`"),
         "±" | "∓" => ("this is two formulas in one", "choose `+` or `-`"),
@@ -124,11 +124,11 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         "°" => ("angles are in radians", "for 30°, write `30pi/180`"),
         "for" => (
             "a range follows a comma, with no `for`",
-            "as in `sum(x[i]^2, i = 1..n)` or `subject to x[i] >= i, i = 1..n`; both ends are included",
+            "for example `sum(x[i]^2, i = 1..5)` or `subject to x[i] >= i, i = 1..5`; both ends are included",
         ),
         "or" => (
             "`or` belongs only in the condition of an `if`",
-            "for a constraint `a <= b or c <= d`, write `min(a - b, c - d) <= 0`",
+            "to ask for a <= b or x <= 1, write `subject to min(a - b, x - 1) <= 0`",
         ),
         _ => {
             return token
