@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::codegen::jit::frame::Frame;
+use crate::codegen::simd::dispatch;
+use fearless_simd::{Level, f64x2, prelude::*};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic::*, OpKind, Register};
 use std::cmp::Ordering;
 
@@ -18,6 +20,11 @@ struct Machine {
     mask: u8,
     /// How the last result compared with zero.
     flags: Ordering,
+}
+
+/// `f64::mul_add` calls the C library, and MinGW's rounds wrongly.
+fn fused(a: f64, b: f64, c: f64) -> f64 {
+    dispatch!(Level::new(), simd => f64x2::splat(simd, a).mul_add_precise(b, c)[0])
 }
 
 fn holds(predicate: u8, a: f64, b: f64) -> bool {
@@ -38,10 +45,10 @@ fn holds(predicate: u8, a: f64, b: f64) -> bool {
 fn lane(i: &Instruction, [old, a, b]: [f64; 3]) -> f64 {
     let (x, y, bits) = (a.to_bits(), b.to_bits(), f64::from_bits);
     let fused = |p: f64, q: f64, addend: f64| match i.mnemonic() {
-        Vfmadd132pd | Vfmadd213pd | Vfmadd231pd => p.mul_add(q, addend),
-        Vfmsub132pd | Vfmsub213pd | Vfmsub231pd => p.mul_add(q, -addend),
-        Vfnmadd132pd | Vfnmadd213pd | Vfnmadd231pd => (-p).mul_add(q, addend),
-        _ => (-p).mul_add(q, -addend),
+        Vfmadd132pd | Vfmadd213pd | Vfmadd231pd => fused(p, q, addend),
+        Vfmsub132pd | Vfmsub213pd | Vfmsub231pd => fused(p, q, -addend),
+        Vfnmadd132pd | Vfnmadd213pd | Vfnmadd231pd => fused(-p, q, addend),
+        _ => fused(-p, q, -addend),
     };
     match i.mnemonic() {
         Vmovupd => a,
