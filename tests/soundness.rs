@@ -216,8 +216,7 @@ impl Tally {
     fn check(&mut self, case: &Case) {
         let (text, least) = (case.text(), case.least_on_grid());
         let problem = Problem::parse(&text).unwrap_or_else(|error| panic!("{text}\n{error}"));
-        // A limit on time changes how many claims are made, and must never change whether they are true.
-        let options = Options::new().threads(1).time(0.02);
+        let options = within(0.02);
         let (solution, proof) = (problem.minimize(&options).unwrap(), problem.prove(&options).unwrap());
         self.bounds(case, &least, solution.lower(), solution.upper());
         self.bounds(case, &least, proof.lower(), proof.upper());
@@ -269,7 +268,7 @@ fn no_claim_about_choices_is_false() {
             points = choices.iter().flat_map(extended).collect();
         }
         let least = points.iter().filter_map(|x| case.objective.at(x)).min();
-        let proof = Problem::parse(&text).unwrap().prove(&Options::new().threads(1).time(0.02)).unwrap();
+        let proof = Problem::parse(&text).unwrap().prove(&within(0.02)).unwrap();
         assert!(proof.lower().zip(least.as_ref()).is_none_or(|(lower, least)| binary(lower) <= *least), "{text}");
         assert!(
             proof.upper().is_none_or(|upper| least.as_ref().is_some_and(|least| *least <= binary(upper))),
@@ -279,6 +278,12 @@ fn no_claim_about_choices_is_false() {
         proved += u64::from(proof.proved());
     }
     assert!(proved >= cases(150) / 3, "{proved}");
+}
+
+/// A limit on time changes how many claims are made, and must never change whether they are true. An emulator needs more.
+fn within(seconds: f64) -> Options {
+    let slowdown: f64 = std::env::var("SA_JIT_SOUNDNESS_SLOWDOWN").map_or(1.0, |factor| factor.parse().unwrap());
+    Options::new().threads(1).time(slowdown * seconds)
 }
 
 fn cases(usual: u64) -> u64 {

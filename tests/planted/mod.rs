@@ -130,7 +130,7 @@ impl Planted {
     pub fn check(&self, tally: &mut Tally) {
         let text = &format!("{}\n# minimum {}", self.text, self.minimum);
         let problem = Problem::parse(text).unwrap_or_else(|error| panic!("{text}\n{error}"));
-        let proof = problem.prove(&Options::new().threads(1).time(0.3)).unwrap();
+        let proof = problem.prove(&super::within(0.3)).unwrap();
         proof.lower().into_iter().for_each(|lower| tally.claim("lower bound", binary(lower) <= self.minimum, text));
         proof.upper().into_iter().for_each(|upper| tally.claim("upper bound", binary(upper) >= self.minimum, text));
         if proof.proved() {
