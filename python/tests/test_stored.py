@@ -82,7 +82,7 @@ def test_results_of_the_second_release_keep_their_numbers(second):
     assert [root.point["x"] for root in second["roots"].roots] == pytest.approx([-(2**0.5), 2**0.5])
     assert second["drop_in"].proved and second["drop_in"].x == pytest.approx([LOW])
     assert second["annealed"].value == pytest.approx(LEAST)
-    assert len(second["annealed"].trace["x"]) > 1
+    assert second["annealed"].trace.shape[-1] == 6
 
 
 def test_fits_of_the_second_release_still_predict(second):
