@@ -4,7 +4,7 @@ use super::{Exact, Random, Tally, binary, decimal};
 use num_traits::{Signed, Zero};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use sa_jit::{Options, Problem};
+use sa_jit::Problem;
 
 pub struct Planted {
     pub kind: &'static str,
