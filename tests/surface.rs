@@ -301,3 +301,10 @@ fn a_drawing_opens_without_its_series() {
     let drawing: Drawing = serde_json::from_value(json!({"x": "t", "rows": [[0, 1, 1]], "curve": [[0, 1]]})).unwrap();
     assert!(drawing.series().is_empty() && drawing.rows().len() == 1);
 }
+
+#[test]
+fn a_builder_can_cross_a_caught_panic() {
+    let builder = Problem::builder("x^2");
+    assert!(std::panic::catch_unwind(|| builder.clone().build().is_ok()).unwrap());
+    assert!(std::panic::catch_unwind(move || builder.build().is_ok()).unwrap());
+}

@@ -47,6 +47,10 @@ pub struct Builder {
     stacked: Vec<Table>,
 }
 
+// The context's budget stands in the way of these, but it is only set while a problem is being built.
+impl std::panic::UnwindSafe for Builder {}
+impl std::panic::RefUnwindSafe for Builder {}
+
 #[derive(Clone)]
 pub(super) enum Source {
     Text(String),
