@@ -47,7 +47,7 @@ pub struct Builder {
     stacked: Vec<Table>,
 }
 
-// The context's budget stands in the way of these, but it is only set while a problem is being built.
+// Only the context's budget lacks these, and that is set only in the copy which reads the text.
 impl std::panic::UnwindSafe for Builder {}
 impl std::panic::RefUnwindSafe for Builder {}
 
