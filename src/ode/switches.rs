@@ -2,6 +2,7 @@
 //!
 //! Error control sees only the times that a step samples, so a short pulse could pass between them unseen.
 
+use crate::budget::lock;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{ABS, Trait};
 use crate::ir::{Graph, Id, Node, Tape};
@@ -100,7 +101,7 @@ impl Switches {
         if let Some(known) = &self.known {
             let numbers = self.read.iter().map(|&i| inputs[i]).chain(span.ends).chain([span.first_gap]);
             let key: Vec<u64> = numbers.map(f64::to_bits).collect();
-            let mut known = known.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+            let mut known = lock(known);
             // Which thread comes first is chance, so this work is not counted.
             let switches = known.get(&key).cloned().unwrap_or_else(|| self.bisect(inputs, span, &mut 0).into());
             if !(span.is_over)() {
