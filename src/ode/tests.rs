@@ -61,7 +61,7 @@ fn a_jump_is_passed_and_a_blow_up_ends_only_its_own_lane() {
     let cases = [[0.1], [9.0]];
     let cases = cases.each_ref().map(|inputs| Case { inputs, by: None });
     let (trajectories, evaluations) = system(&["if(t < 0.7, 0, a x^2)"], &["1"]).solve(&cases, &[2.7], FINE, &|| false);
-    assert_near(trajectories[0].as_ref().unwrap(), &[1.25], 1e-7);
+    assert_near(trajectories[0].as_ref().unwrap(), &[1.25], 1e-8);
     assert!(trajectories[1].is_none() && evaluations < 50_000, "{evaluations}");
 }
 
