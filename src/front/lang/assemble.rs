@@ -3,6 +3,7 @@
 use super::ast::{Comparison, Comparisons, Definition, Expr, Range, Statement};
 use super::context::Context;
 use super::expand::{Expander, Placeholder, Value};
+use super::token::Name;
 use super::variables::natural_key;
 use super::vocabulary::nearest;
 use super::{bounds, regression};
@@ -18,7 +19,8 @@ const MOST_WARNINGS: usize = 10;
 /// In bytes, of a constraint's text.
 const LONGEST_LABEL: usize = 200;
 
-pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Result<Parsed, Error> {
+/// `implied` is the definition to minimise if no objective is stated.
+pub fn assemble(statements: &[Statement], implied: Option<&Name>, context: &Context, text: &str) -> Result<Parsed, Error> {
     let definitions: Vec<&Definition> =
         statements.iter().filter_map(|s| if let Statement::Definition(d) = s { Some(d) } else { None }).collect();
     let mut expander = Expander::new(statements, context)?;
@@ -29,7 +31,8 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     } else if context.fit {
         regression = regression::assemble(&mut expander, statements)?;
     } else {
-        objective(&mut expander, statements, &definitions)?;
+        let implied = definitions.iter().copied().find(|definition| Some(&definition.name) == implied);
+        objective(&mut expander, statements, implied)?;
     }
     let mut strict_rows = Vec::new();
     for statement in statements {
@@ -56,10 +59,8 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
         return Err(Error::new(format!("`{}` is neither defined nor a variable of the objective", stray.name)));
     }
     check_defined(&mut expander)?;
-    let mut warnings = unused_definitions(&expander, statements, text)?;
-    warnings.append(&mut expander.warnings);
+    let warnings = unused_definitions(&expander, statements, text)?;
     check_set_names(&expander, &definitions)?;
-    check_case(&expander)?;
     if let Some((name, _)) = context.matrices.iter().find(|(name, _)| expander.is_unused(name)) {
         return Err(Error::new(format!("the array `{name}` is given, but the problem never reads it")));
     }
@@ -106,7 +107,7 @@ fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Re
 fn objective<'a>(
     expander: &mut Expander<'a>,
     statements: &'a [Statement],
-    definitions: &[&'a Definition],
+    implied: Option<&'a Definition>,
 ) -> Result<(), Error> {
     let mut candidates =
         statements.iter().filter(|s| matches!(s, Statement::Objective { .. } | Statement::Model { .. }));
@@ -115,7 +116,7 @@ fn objective<'a>(
         let help = "to go on with the formula above, indent this line or end that one with its operator";
         return Err(span.error("this is a second objective").with_help(help));
     }
-    match (first, definitions.last()) {
+    match (first, implied) {
         (Some(Statement::Model { span, .. }), _) => {
             Err(span.error("this is a model to fit, not an objective").with_help("run `sa-jit fit MODEL FILE`"))
         }
@@ -125,8 +126,8 @@ fn objective<'a>(
             expander.model.objective(formula, *maximize);
             Ok(())
         }
-        (_, Some(last)) => {
-            let formula = expander.whole_definition(last)?;
+        (_, Some(definition)) => {
+            let formula = expander.whole_definition(definition)?;
             expander.model.objective(formula, false);
             Ok(())
         }
@@ -222,30 +223,14 @@ fn constraints<'a>(
 
 fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str) -> Result<Vec<String>, Error> {
     let mut warnings = Vec::new();
-    // With no objective the last definition is one, unless it placeholders among constraints and leaves an earlier one unused.
-    let is_chosen =
-        |s: &Statement| expander.context.solve || matches!(s, Statement::Objective { .. } | Statement::Model { .. });
-    let constraints_at = statements.iter().position(|s| matches!(s, Statement::Constraints(..)));
-    let equation = constraints_at.filter(|_| !statements.iter().any(is_chosen)).and_then(|at| {
-        statements[at..]
-            .iter()
-            .rev()
-            .find_map(|s| if let Statement::Definition(d) = s { Some((at, d.span)) } else { None })
-    });
-    let instead = match statements.iter().rfind(|s| matches!(s, Statement::Definition(_))) {
-        Some(Statement::Definition(last)) if !statements.iter().any(is_chosen) => {
-            format!("; the last definition, `{}`, is minimised, unless a line starts with `minimize`", last.name)
-        }
-        _ => String::new(),
-    };
     for (at, statement) in statements.iter().enumerate() {
-        let Statement::Definition(Definition { name, span: own, .. }) = statement else { continue };
+        let Statement::Definition(Definition { name, span: defined_at, .. }) = statement else { continue };
         if !expander.is_unused(name) {
             continue;
         }
         if let Some(Statement::Objective { span, .. }) = statements.get(at + 1)
             && text.get(span.start..).is_some_and(|rest| rest.starts_with(['+', '-', '−', '–']))
-            && text.get(own.end..span.start).is_some_and(|between| between.contains('\n'))
+            && text.get(defined_at.end..span.start).is_some_and(|between| between.contains('\n'))
         {
             let help =
                 format!("if it goes on with `{name}`, indent it; if it is the objective, start it with `minimize`");
@@ -253,15 +238,8 @@ fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str)
                 .error("this line could be the objective or the rest of the definition above")
                 .with_help(help));
         }
-        if let Some((constraints_at, last)) = equation
-            && at < constraints_at
-        {
-            let help =
-                format!("for a constraint, write `==`; and put `minimize` before the objective, which may be `{name}`");
-            return Err(last.error("this could be the objective or a constraint").with_help(help));
-        }
         warnings
-            .extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used{instead}")));
+            .extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used")));
     }
     Ok(warnings)
 }
@@ -286,20 +264,4 @@ fn check_set_names(expander: &Expander, definitions: &[&Definition]) -> Result<(
     Err(Error::new(format!("cannot set `{name}`: the problem has no such number or variable"))
         .with_help(help)
         .for_setting(name))
-}
-
-/// A name that differs from a column's only in case was probably meant as that column.
-fn check_case(expander: &Expander) -> Result<(), Error> {
-    let columns: rustc_hash::FxHashMap<String, &String> =
-        expander.context.columns.iter().map(|(name, _)| (name.to_lowercase(), name)).collect();
-    let names = expander
-        .variables
-        .families
-        .keys()
-        .filter(|name| !expander.declared.contains(&***name) && !expander.is_defined(name));
-    let Some((name, column)) = names.filter_map(|name| Some((name, columns.get(&name.to_lowercase())?))).min() else {
-        return Ok(());
-    };
-    let error = Error::new(format!("`{name}` differs from the column `{column}` only in case"));
-    Err(error.with_help(format!("write `{column}` for the column, or declare `var {name}` if it is a parameter")))
 }

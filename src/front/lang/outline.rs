@@ -6,6 +6,9 @@ use super::vocabulary::{COMPARISONS, CONSTANTS, MAXIMIZE, MINIMIZE, is_keyword};
 use crate::error::{Error, Span};
 use rustc_hash::FxHashSet;
 
+/// Ranges after one term; more can be had by nesting.
+pub const MOST_INDICES: usize = 32;
+
 pub enum Head {
     Definition {
         name: Name,
@@ -34,6 +37,18 @@ pub struct Outline {
     /// What follows the keyword or the `=`.
     pub tokens: Vec<Token>,
     pub span: Span,
+}
+
+impl Outline {
+    pub fn is_definition(&self) -> bool {
+        matches!(self.head, Head::Definition { .. })
+    }
+}
+
+/// The indices of the trailing `, i = 1..n` clauses.
+pub fn range_indices(tokens: &[Token]) -> impl Iterator<Item = &Name> {
+    let clauses = tokens[ranges_start(tokens)..].windows(3).filter(|three| three[0].is(",") && three[2].is("="));
+    clauses.filter_map(|three| three[1].name()).take(MOST_INDICES)
 }
 
 /// Where the trailing `, i = 1..n` clauses start.

@@ -14,17 +14,6 @@ fn placeholders(expander: &Expander, id: Id) -> Vec<Placeholder> {
     met.map(|(placeholder, _)| placeholder.clone()).collect()
 }
 
-/// A model that can copy the measured column, the first on its left, fits perfectly and says nothing.
-fn warn_of_both_sides(expander: &mut Expander, left: Id, right: Id) {
-    let [on_left, on_right] = [left, right].map(|side| expander.model.graph.extract(&[side]).inputs_read());
-    if let Some(measured) = on_left.iter().min().filter(|measured| on_right.contains(measured)) {
-        let name = &expander.model.variables[*measured].name;
-        expander.warnings.push(format!(
-            "`{name}` is on both sides of the model, so the fit may only be copying it; solve the model for `{name}`"
-        ));
-    }
-}
-
 fn check_sides(
     expander: &Expander,
     (left, left_span): (Id, Span),
@@ -55,7 +44,6 @@ fn check_sides(
 fn responses<'a>(expander: &mut Expander<'a>, left: &'a Expr, right: &'a Expr) -> Result<Vec<String>, Error> {
     let values = [expander.value(left)?, expander.value(right)?];
     let sides = [expander.parts(values[0], left.span)?, expander.parts(values[1], right.span)?];
-    warn_of_both_sides(expander, sides[0].0, sides[1].0);
     let mut parts = vec![(sides[0].0, sides[1].0, left.to_string())];
     if let Value::Complex(..) = values[0] {
         parts = vec![(sides[0].0, sides[1].0, format!("re({left})")), (sides[0].1, sides[1].1, format!("im({left})"))];

@@ -20,7 +20,8 @@ pub fn outlines(
         mark_model(&mut statements, context);
         differential::mark(&mut statements, states, context);
     }
-    let unit = imaginary_unit(&mut statements);
+    let unit = imaginary_unit(&mut statements, context);
+    equations::mark_variables(&mut statements, context)?;
     if context.solve {
         equations::mark(&mut statements, unit.as_ref().map(|(name, _)| name), context);
     }
@@ -55,14 +56,16 @@ pub fn outlines(
     Ok(outlines)
 }
 
-/// Takes out the statement `imaginary j`. It is a product if it is all there is, or if `imaginary` occurs again.
-fn imaginary_unit(statements: &mut Vec<Vec<Token>>) -> Option<(Name, Span)> {
+/// Takes out the statement `imaginary j`. It is a product if it is all there is, or if `imaginary` is a variable.
+fn imaginary_unit(statements: &mut Vec<Vec<Token>>, context: &Context) -> Option<(Name, Span)> {
     fn mentions(tokens: &[Token]) -> usize {
         tokens.iter().map(|token| usize::from(token.is("imaginary")) + token.contents().map_or(0, mentions)).sum()
     }
     let is_declaration = |tokens: &Vec<Token>| matches!(&tokens[..], [word, unit] if word.is("imaginary") && unit.name().is_some_and(|name| !is_keyword(name)));
     let at = statements.iter().position(is_declaration)?;
-    if statements.len() == 1 || statements.iter().map(|tokens| mentions(tokens)).sum::<usize>() > 1 {
+    let is_column = context.data_names().any(|name| name == "imaginary");
+    let is_variable = !is_column && statements.iter().map(|tokens| mentions(tokens)).sum::<usize>() > 1;
+    if statements.len() == 1 || is_variable {
         return None;
     }
     let tokens = statements.remove(at);

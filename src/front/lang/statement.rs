@@ -47,6 +47,7 @@ impl Parser<'_> {
                         main.split(|token| token.is(",") || token.is("and")).map(|one| parser.comparisons(one, span));
                     each.collect::<Result<_, _>>().map_err(|error| decimal_comma(main).unwrap_or(error))
                 })?;
+                self.check_whole_numbers(&ranges, main, false)?;
                 Statement::Constraints(all, ranges)
             }
             Head::Bounds { targets } => {

@@ -64,6 +64,11 @@ impl Token {
         matches!(self.kind, Kind::Number(_))
     }
 
+    /// Whether this is the number that is written so.
+    pub fn is_digits(&self, text: &str) -> bool {
+        matches!(&self.kind, Kind::Number(digits) if **digits == *text)
+    }
+
     /// What is inside brackets of any kind.
     pub fn contents(&self) -> Option<&[Token]> {
         if let Kind::Group(_, inside) = &self.kind { Some(inside) } else { None }

@@ -19,6 +19,11 @@ pub fn is_greek(name: &str) -> bool {
     GREEK.iter().any(|letter| letter.eq_ignore_ascii_case(name) && letter[1..] == name[1..])
 }
 
+/// The name of a small Greek letter.
+pub fn greek_name(letter: char) -> Option<&'static str> {
+    "αβγδεζηθικλμνξοπρστυφχψω".chars().position(|greek| greek == letter).map(|place| GREEK[place])
+}
+
 pub fn is_keyword(name: &str) -> bool {
     [KEYWORDS, MINIMIZE, MAXIMIZE].iter().any(|words| words.contains(&name))
 }

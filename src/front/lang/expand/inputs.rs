@@ -69,6 +69,11 @@ impl<'a> Expander<'a> {
         Ok(Value::Node(self.input(Placeholder::State(state, time), "a state")))
     }
 
+    /// Whether a parameter has one value for each label of a column.
+    pub(super) fn is_grouped(&self, name: &str) -> bool {
+        self.inputs.grouping.contains_key(name)
+    }
+
     /// The column that an index is, in a fit.
     pub fn grouping_column(&self, index: &'a Expr) -> Option<usize> {
         let Form::Name(name) = &index.form else { return None };

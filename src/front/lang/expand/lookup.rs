@@ -184,8 +184,29 @@ impl<'a> Expander<'a> {
             return Ok(value);
         }
         self.check_known(name, &indices, span)?;
+        self.check_declared(name, &indices, span)?;
         let number = self.variables.number(&mut self.model, name, indices, span)?;
         Ok(Value::Node(self.model.graph.input(number)))
+    }
+
+    /// Refuses an element that lies outside the ranges that its array is declared with.
+    fn check_declared(&mut self, name: &'a Name, indices: &[i64], span: Span) -> Result<(), Error> {
+        // In a fit, a bound may name some of the groups.
+        if indices.is_empty() || self.is_grouped(name) {
+            return Ok(());
+        }
+        let Some(extents) = self.declared_extents(name)?.filter(|extents| extents.len() == indices.len()) else {
+            return Ok(());
+        };
+        if indices.iter().zip(&extents).all(|(index, &(from, to))| (from..=to).contains(index)) {
+            return Ok(());
+        }
+        let element = label(name, indices);
+        let ranges: Vec<String> = extents.iter().map(|(from, to)| format!("{from}..{to}")).collect();
+        let error = span.error(format!("`{element}` is outside `{name}[{}]`, as that is declared", ranges.join(", ")));
+        Err(error.with_help(format!(
+            "narrow the range that reaches it, guard it with `if`, or declare `var {element}` if it is one more variable"
+        )))
     }
 
     fn global(&mut self, name: &'a Name, indices: Indices, span: Span) -> Result<Value, Error> {

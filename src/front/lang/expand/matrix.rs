@@ -33,7 +33,7 @@ impl<'a> Expander<'a> {
             return Err(not_a_loop(span));
         }
         let Some((left, right)) = self.array(a).zip(self.array(b)).filter(|_| operator.get() != Operator::Over) else {
-            self.doubt_missing_matrix(a, b);
+            self.check_missing_matrix(a, b, span)?;
             return self.arithmetic(if operator.get() == Operator::Over { Node::Div } else { Node::Mul }, a, b, span);
         };
         let are_vectors = left.shape.is_vector() && right.shape.is_vector();
@@ -59,18 +59,18 @@ impl<'a> Expander<'a> {
         }
     }
 
-    /// In `w' C w`, a `C` that was never given is one free variable.
-    fn doubt_missing_matrix(&mut self, a: Value, b: Value) {
+    /// In `w' C w`, a `C` that was never given would be one free variable.
+    fn check_missing_matrix(&self, a: Value, b: Value, span: Span) -> Result<(), Error> {
         if let (Value::Array(place), Value::Node(id)) = (a, b)
             && let Node::Input(number) = self.model.graph[id]
             && let Some(name) = self.model.variables.get(number as usize).map(|variable| &variable.name)
             && self.arrays[place].shape.is_row
             && !self.declared.contains(&**name)
         {
-            let warning =
-                format!("`{name}` is read as one variable; if it is an array, define it or give --data {name}=FILE");
-            self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
+            let error = span.error(format!("`{name}` could be an array that is missing, or one variable"));
+            return Err(error.with_help(format!("define it or give --data {name}=FILE, or declare `var {name}` for the variable")));
         }
+        Ok(())
     }
 
     /// With `may_turn`, a vector on the left is a row, as in NumPy.

@@ -50,7 +50,6 @@ pub struct Expander<'a> {
     pub declared: FxHashSet<&'a str>,
     pub inputs: inputs::Inputs,
     pub columns_indexed: std::collections::BTreeSet<usize>,
-    pub warnings: Vec<String>,
     /// Parts that need a value throughout the bounds, which are known only later.
     pub must_be_defined: Vec<(Id, Span)>,
     pub indexings: Vec<Indexing>,
@@ -84,7 +83,6 @@ impl<'a> Expander<'a> {
             declared: bounds.iter().flat_map(|bounds| &bounds.targets).map(|target| &*target.name).collect(),
             inputs: Default::default(),
             columns_indexed: Default::default(),
-            warnings: Vec::new(),
             must_be_defined: Vec::new(),
             indexings: Vec::new(),
             globals: lookup::globals(statements, context)?,

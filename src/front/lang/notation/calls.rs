@@ -201,7 +201,7 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
         let opens = |next: &Token| {
             next.inside(Bracket::Round).is_some() || (takes_square && next.inside(Bracket::Square).is_some())
         };
-        let is_product = matches!(&**word, "pi" | "Pi")
+        let is_product = matches!(&**word, "pi" | "Pi" | "PI")
             && rest.peek().and_then(Token::contents).is_some_and(|inside| !inside.is_empty());
         let (span, first) = (token.span, tokens.len());
         match (function, &**word) {
@@ -228,8 +228,8 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
                 check_extreme(word, module.as_deref(), &inside, span.to(end))?;
                 tokens.extend(translate(&function, module.as_deref(), bracket, inside, span.to(end), dialect)?);
             }
-            (_, "Pi") => tokens.push(name("pi", span)),
-            (_, "pi" | "inf" | "PI") if module.is_some() => tokens.push(name(&word.to_lowercase(), span)),
+            (_, "Pi" | "PI" | "M_PI") => tokens.push(name("pi", span)),
+            (_, "pi" | "inf") if module.is_some() => tokens.push(name(&word.to_lowercase(), span)),
             (_, "e" | "E") if module.is_some() => tokens.push(call("exp", vec![number("1", span)], span)),
             (_, "E") if dialect.mathematica || (dialect.e_is_a_base && !dialect.spreadsheet) => {
                 tokens.push(if dialect.own.contains("e") {

@@ -143,34 +143,40 @@ fn python_function(
     Err(malformed(head))
 }
 
-/// The statements of Mathematica's `NMinimize[{f, constraints}, {x, y}]`, which may end in `Integers`.
+/// The items of a Mathematica list, or the one item that is no list.
+fn items(tokens: &[Token]) -> Vec<&[Token]> {
+    match tokens {
+        [list] if let Some(inside) = list.inside(Bracket::Curly) => split_at_commas(inside),
+        _ => vec![tokens],
+    }
+}
+
+/// The statements of Mathematica's `NMinimize[{f, constraints}, {x, y}]` or `Solve[equations, {x, y}]`, which may end in
+/// `Reals` or `Integers`.
 ///
 /// A variable written `{x, from, to}` only says where a search should start, which is not needed here.
 fn mathematica_problem(word: &Token, call: &Token) -> Option<Vec<Vec<Token>>> {
-    let sense = word.name().filter(|_| word.is_any(&["Minimize", "NMinimize", "Maximize", "NMaximize"]))?;
+    let has_objective = word.is_any(&["Minimize", "NMinimize", "Maximize", "NMaximize"]);
+    let command = word.name().filter(|_| has_objective || word.is_any(&["Solve", "NSolve"]))?;
     let (problem, variables, domain) = match split_at_commas(call.inside(Bracket::Square)?)[..] {
+        [problem] if !has_objective => (problem, &[][..], "var"),
         [problem, variables] => (problem, variables, "var"),
         [problem, variables, [domain]] if domain.is("Reals") => (problem, variables, "var"),
         [problem, variables, [domain]] if domain.is("Integers") => (problem, variables, "integer"),
         _ => return None,
     };
-    fn items(tokens: &[Token]) -> Vec<&[Token]> {
-        if let [list] = tokens
-            && let Some(inside) = list.inside(Bracket::Curly)
-        {
-            split_at_commas(inside)
-        } else {
-            vec![tokens]
-        }
+    let span = word.span;
+    let mut parts = items(problem).into_iter();
+    let mut statements = Vec::new();
+    if has_objective {
+        statements.push([&[name(command.trim_start_matches('N'), span)], parts.next()?].concat());
     }
-    let (parts, span) = (items(problem), word.span);
-    let mut statements = vec![[&[name(sense.trim_start_matches('N'), span)], parts[0]].concat()];
-    for constraint in parts[1..].iter().flat_map(|part| items(part)).flat_map(|part| part.split(|token| token.is("&&")))
-    {
+    for constraint in parts.flat_map(items).flat_map(|part| part.split(|token| token.is("&&"))) {
         statements.push([&[name("subject", span), name("to", span)], constraint].concat());
     }
-    statements
-        .extend(items(variables).into_iter().map(|variable| [&[name(domain, span)], items(variable)[0]].concat()));
+    for variable in items(variables).into_iter().filter(|variable| !variable.is_empty()) {
+        statements.push([&[name(domain, span)], items(variable)[0]].concat());
+    }
     Some(statements)
 }
 

@@ -147,7 +147,7 @@ impl Dialect {
                     self.mathematica |= is_long_alias && is_call(Bracket::Square);
                     is_foreign |= is_known
                         || (is_long_alias && is_call(Bracket::Square))
-                        || token.is_any(&["E", "Pi", "else"])
+                        || token.is_any(&["E", "Pi", "M_PI", "else"])
                         || (word.ends_with('_') && is_call(Bracket::Curly));
                 }
                 Kind::Group(Bracket::Curly, _) if at > 0 && tokens[at - 1].is("in") => {}

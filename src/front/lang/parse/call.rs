@@ -3,7 +3,7 @@
 use super::{Cursor, Parser, refusal};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form, Range, Reduction};
-use crate::front::lang::outline::ranges_start;
+use crate::front::lang::outline::{MOST_INDICES, ranges_start};
 use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
 use crate::front::lang::vocabulary::{self, CONSTANTS, is_callable, nearest};
 use crate::front::lang::words::{Meaning, WORDS, Word, spelled};
@@ -11,6 +11,28 @@ use crate::ir::func::{FLOOR, Func, LN, MAX, MIN};
 
 /// Names that usually stand for a real number, and not for a count.
 const CONTINUOUS: &[&str] = &["t", "x", "y", "z", "u", "theta", "θ", "phi", "φ", "tau", "τ", "omega", "ω"];
+
+/// Names that usually stand for a count.
+const COUNTS: &[&str] = &["i", "j", "k", "l", "m", "n"];
+/// A range that is no longer than this would hardly be written for the few whole numbers in it.
+const SHORT_RANGE: f64 = 2.0;
+
+/// The value of a number, perhaps with a sign.
+fn literal(expr: &Expr) -> Option<f64> {
+    match &expr.form {
+        Form::Number(_, number) => Some(number.value),
+        Form::Negated(inner) => literal(inner).map(|value| -value),
+        _ => None,
+    }
+}
+
+/// Whether an index only makes a grid, as in `sin(t/100)`.
+fn is_always_divided(tokens: &[Token], index: &str) -> bool {
+    tokens.iter().enumerate().all(|(at, token)| match token.contents() {
+        Some(inside) => is_always_divided(inside, index),
+        None => !token.is(index) || matches!(&tokens[at + 1..], [over, steps, ..] if over.is("/") && !steps.is_digits("2")),
+    })
+}
 
 fn is_round(token: &Token) -> bool {
     token.inside(Bracket::Round).is_some()
@@ -114,22 +136,26 @@ impl Parser<'_> {
         }
     }
 
-    /// Warns of `max(sin(t), t = 0..1)`, which takes two values and not the interval between them.
-    fn doubt_interval(&mut self, name: &str, ranges: &[Range], body: &[Token]) {
-        fn is_subscript(tokens: &[Token], index: &str) -> bool {
-            let reads = |inside: &[Token]| inside.iter().any(|token| token.is(index));
-            tokens.iter().any(|token| {
-                token.inside(Bracket::Square).is_some_and(reads)
-                    || token.contents().is_some_and(|inside| is_subscript(inside, index))
-            })
+    /// Refuses `max(sin(t), t = 0..1)`, which would take two values and not the interval between them.
+    ///
+    /// With `any_length`, a range of any length is doubted, and otherwise only one with few whole numbers in it.
+    pub fn check_whole_numbers(&self, ranges: &[Range], body: &[Token], any_length: bool) -> Result<(), Error> {
+        for Range { index, from, to } in ranges {
+            let (Some(first), Some(last)) = (literal(from), literal(to)) else { continue };
+            let is_short = first <= 0.0 && last - first <= SHORT_RANGE;
+            let is_real = CONTINUOUS.contains(&&**index);
+            let is_count = index.len() > 1 && !is_real || COUNTS.contains(&&**index);
+            let is_doubtful = if is_short { !is_count } else { any_length && is_real };
+            if is_doubtful && !self.names.subscripts.contains(index) && !is_always_divided(body, index) {
+                let error = from.span.to(to.span).error(format!("`{index}` could take only whole values, or all of an interval"));
+                return Err(error.with_help(format!(
+                    "for whole values, call it `k`; for a fine grid, write `k/100` in its place, with `k = {}..{}`",
+                    100.0 * first,
+                    100.0 * last
+                )));
+            }
         }
-        let is_doubtful = |range: &&Range| CONTINUOUS.contains(&&*range.index) && !is_subscript(body, &range.index);
-        if let Some(Range { index, .. }) = ranges.iter().find(is_doubtful) {
-            let warning = format!(
-                "in `{name}`, `{index}` takes only whole values, not all of an interval; for a fine grid, write `k/100` in its place, and give `k` the range"
-            );
-            self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
-        }
+        Ok(())
     }
 
     /// A name before a bracket is a factor only if nothing suggests a call or an index.
@@ -255,7 +281,7 @@ impl Parser<'_> {
         if !ranges.is_empty() && (is_extreme || name == "sum" || name == "prod") {
             let (term, ranges) = self.over_ranges(ranges, |parser| parser.expression(body, span))?;
             if is_extreme {
-                self.doubt_interval(name, &ranges, body);
+                self.check_whole_numbers(&ranges, body, true)?;
             }
             return Ok(Form::Reduce(reduction, Box::new(term), ranges));
         }
@@ -335,9 +361,6 @@ impl Parser<'_> {
         }
     }
 }
-
-/// Ranges after one term; more can be had by nesting.
-const MOST_INDICES: usize = 32;
 
 /// After a space, a square bracket round an expression only groups it.
 fn is_index(token: &Token) -> bool {

@@ -23,7 +23,6 @@ pub struct Parser<'a> {
     pub locals: Vec<Name>,
     /// Whether a form such as `sin x` was met, which the report should show as it was read.
     pub met_textbook_form: bool,
-    pub warnings: Vec<String>,
 }
 
 /// A position in the tokens of one expression.
@@ -84,7 +83,7 @@ fn negated_if(negate: bool, expr: Expr) -> Expr {
 
 impl<'a> Parser<'a> {
     pub fn new(names: &'a Names) -> Self {
-        Self { names, locals: Vec::new(), met_textbook_form: false, warnings: Vec::new() }
+        Self { names, locals: Vec::new(), met_textbook_form: false }
     }
 
     /// Parses all of `tokens`.
