@@ -19,7 +19,7 @@ pub fn tape(text: &str) -> Tape {
 }
 
 pub fn model(text: &str) -> Model {
-    read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}")).model
+    read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}")).finished().model
 }
 
 /// The problem as it is minimised, without its additive constant.

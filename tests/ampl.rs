@@ -58,3 +58,46 @@ fn a_lone_v_gives_the_version_and_is_still_a_formula() {
     assert!(output.stderr.starts_with(concat!("sa-jit ", env!("CARGO_PKG_VERSION")).as_bytes()));
     assert!(output.stdout.starts_with(b"no minimum"));
 }
+
+/// Of two variables with no linear terms in the objective. The last `integers` of them are whole.
+fn small(rows: usize, integers: usize, segments: &str) -> String {
+    let entries = 2 * rows;
+    let header =
+        format!("g3 1 1 0|2 {rows} 1 0 0|{rows} 1|0 0|2 2 2|0 0 0 1|0 0 {integers} 0 0|{entries} 0|0 0|0 0 0 0 0");
+    format!("{header}|{segments}|").replace('|', "\n")
+}
+
+/// The result code, and the values of the two variables.
+fn ending(model: &str, options: &[&str]) -> (u32, [f64; 2]) {
+    let (_, printed, solution) = solved(model, options, "threads=1");
+    let last: Vec<&str> = solution.lines().rev().take(3).collect();
+    let number = |line: &str| line.parse().unwrap_or_else(|_| panic!("{printed}"));
+    (last[0].strip_prefix("objno 0 ").unwrap().parse().unwrap(), [number(last[2]), number(last[1])])
+}
+
+#[test]
+fn a_negative_base_has_its_whole_powers() {
+    for integers in [1, 0] {
+        let (code, point) = ending(&small(0, integers, "O0 0|o5|v0|v1|b|0 -2 1|0 1 3"), &[]);
+        assert!(code < 100 && point == [-2.0, 3.0], "{code} at {point:?}");
+    }
+}
+
+#[test]
+fn both_ends_of_a_range_are_decimals() {
+    // Only (1, 1) is allowed. As a double, 0.3 is below 0.1 + 0.2, and 0.1 is above a tenth.
+    for (ends, factors) in [("0.25 0.3", "0 0.1|1 0.2"), ("0.1 0.12", "0 0.3|1 -0.2"), ("-0.3 -0.25", "0 -0.1|1 -0.2")]
+    {
+        let segments = format!("C0|n0|O0 0|o0|v0|v1|r|0 {ends}|b|0 0 2|0 0 2|J0 2|{factors}");
+        assert_eq!(ending(&small(1, 2, &segments), &["prove=1"]), (0, [1.0, 1.0]), "{ends}");
+    }
+}
+
+#[test]
+fn a_start_without_a_value_is_not_used() {
+    let entropy = "C0|n0|O0 0|o0|o2|v0|o43|v0|o2|v1|o43|v1|x2|0 0|1 0|r|4 1|b|2 0|2 0|J0 2|0 1|1 1";
+    for option in ["prove=0", "prove=1"] {
+        let (code, point) = ending(&small(1, 0, entropy), &[option]);
+        assert!(code < 100 && point.iter().all(|x| (x - 0.5).abs() < 1e-6), "{code} at {point:?}");
+    }
+}

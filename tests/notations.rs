@@ -25,7 +25,7 @@ const SAME: &[(&str, &str)] = &[
     ("||x| - 1| + |x||y| + arctan x", "abs(abs(x) - 1) + abs(x y) + atan(x)"),
     ("Sin[x Degree] + GoldenRatio", "sin(x pi/180) + (1 + sqrt(5))/2"),
     ("x.^2 .* eps", "x^2 * 2^-52"),
-    (r"\sqrt[5]{x - 1} + \sqrt[4]{x}", "x^(1/4) - (1 - x)^(1/5)"),
+    (r"\sqrt[5]{x - 1} + \sqrt[4]{x}", "x^(1/4) - (1 - x)^0.2"),
     ("np.fmax(np.sqrt(x), 0.1) + np.fmin(x, 0); x in [0.1, 1]", "sqrt(x)"),
     ("E*I + power^2 + lambda", "var E, I, power; E I + power^2 + lambda"),
 ];

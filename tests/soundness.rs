@@ -41,6 +41,18 @@ const NAMES: [&str; 2] = ["x", "y"];
 const NUMBERS: [&str; 12] = ["0.1", "0.3", "0.7", "0.07", "1.1", "0.29", "2", "3", "10", "0.5", "100", "2.5"];
 const EXTREMES: [&str; 6] = ["1e-30", "1e30", "1e17", "10000000000000001", "1e-9", "1e120"];
 
+const TABLE: [&str; 5] = ["0.3", "2.5", "0.07", "10", "1.1"];
+
+/// `mod(floor(x), 5)`.
+fn small_remainder(x: Exact) -> i32 {
+    i32::try_from(x.floor().to_integer() % BigInt::from(5)).unwrap().rem_euclid(5)
+}
+
+/// What every problem's text begins with.
+fn definitions() -> String {
+    format!("imaginary j; c = [{}]", TABLE.join(", "))
+}
+
 impl Term {
     fn random(random: &mut Random, variables: usize, depth: u32) -> Self {
         let variable = Self::Variable(random.random_range(0..variables));
@@ -57,7 +69,13 @@ impl Term {
         let operations =
             ["+", "+", "-", "-", "*", "/", "square", "abs", "floor", "floor", "ceil", "min", "max", "if", "mod"];
         let of_arrays = ["norm", "dot", "complex", "heaviside"];
-        let operation = *if random.random_ratio(1, 8) { &of_arrays[..] } else { &operations }.choose(random).unwrap();
+        let of_domains = ["power", "half power", "real part", "imaginary part"];
+        let kind = match random.random_range(0..8) {
+            0 => &of_arrays[..],
+            1 => &of_domains,
+            _ => &operations,
+        };
+        let operation = *kind.choose(random).unwrap();
         let arity = match operation {
             "square" | "abs" | "floor" | "ceil" | "mod" | "heaviside" => 1,
             "if" => 3,
@@ -84,6 +102,11 @@ impl Term {
             ("norm", [a, b]) => format!("norm([{a}, {b}], 1)"),
             ("dot", [a, b]) => format!("dot([{a}, 0.3], [0.7, {b}])"),
             ("complex", [a, b]) => format!("re(({a} + j*{b})^2/(1 + j))"),
+            ("power", [a, b]) => format!("({a})^(mod(floor({b}), 5) - 1)"),
+            ("half power", [a, b]) => format!("(-1 - abs({a}))^(mod(floor({b}), 5)/2)"),
+            ("real part", [a, b]) => format!("re({a} + j/({b}))"),
+            ("imaginary part", [a, b]) => format!("im(j*{a} + 1/({b}))"),
+            ("entry", [k, otherwise]) => format!("if({k} > 1, c[{k}], {otherwise})"),
             ("square", [a]) => format!("({a})^2"),
             ("if", [a, b, c, level]) => format!("if({a} >= {level}, {b}, {c})"),
             _ => format!("{operation}({})", operands.join(", ")),
@@ -104,6 +127,17 @@ impl Term {
             "-" => a - operand(1)?,
             "*" => a * operand(1)?,
             "/" => a / operand(1).filter(|b| !b.is_zero())?,
+            "power" => {
+                let exponent = small_remainder(operand(1)?) - 1;
+                (exponent >= 0 || !a.is_zero()).then(|| a.pow(exponent))?
+            }
+            "half power" => {
+                let halves = small_remainder(operand(1)?);
+                (halves % 2 == 0).then(|| (-a.abs() - decimal("1")).pow(halves / 2))?
+            }
+            "real part" | "imaginary part" => operand(1).filter(|b| !b.is_zero()).map(|_| a)?,
+            "entry" if a > decimal("1") => decimal(TABLE.get(usize::try_from(a.to_integer()).ok()? - 1)?),
+            "entry" => operand(1)?,
             "square" => &a * &a,
             "norm" => a.abs() + operand(1)?.abs(),
             "dot" => a * decimal("0.7") + operand(1)? * decimal("0.3"),
@@ -145,6 +179,10 @@ impl Case {
                 Term::Apply("*", vec![Term::Number(["0.01", "0.1", "1"].choose(random).unwrap()), Term::Variable(i)]);
             objective = Term::Apply(["+", "-"].choose(random).unwrap(), vec![objective, slope]);
         }
+        if variables[0].2 && variables[0].0 <= 30 && random.random_ratio(1, 3) {
+            let entry = Term::Apply("entry", vec![Term::Variable(0), Term::random(random, count, 0)]);
+            objective = Term::Apply("+", vec![objective, entry]);
+        }
         for operation in ["+", "sum", "-"].repeat(usize::from(random.random_ratio(1, 3))) {
             objective = Term::Apply(operation, vec![objective, Term::Number(NUMBERS.choose(random).unwrap())]);
         }
@@ -156,7 +194,7 @@ impl Case {
     }
 
     fn text(&self) -> String {
-        let mut text = format!("imaginary j; minimize {}", self.objective.text());
+        let mut text = format!("{}; minimize {}", definitions(), self.objective.text());
         for (&(from, to, is_whole), name) in self.variables.iter().zip(NAMES) {
             text += &format!("; {}{name} in [{from}/10, {to}/10]", if is_whole { "integer " } else { "" });
         }
@@ -258,10 +296,12 @@ fn no_claim_about_choices_is_false() {
     for seed in 0..cases(150) {
         let mut random = Random::seed_from_u64(seed);
         let case = Case { row: None, ..Case::random(&mut random) };
-        let mut text = format!("imaginary j; minimize {}", case.objective.text());
+        let mut text = format!("{}; minimize {}", definitions(), case.objective.text());
         let mut points: Vec<Vec<Exact>> = vec![Vec::new()];
-        for (&(from, to, _), name) in case.variables.iter().zip(NAMES) {
-            let choices: Vec<String> = (0..5).map(|_| format!("{}e-1", random.random_range(from..=to))).collect();
+        for (&(from, to, is_whole), name) in case.variables.iter().zip(NAMES) {
+            let step = if is_whole { 10 } else { 1 };
+            let choices: Vec<String> =
+                (0..5).map(|_| format!("{}e-1", random.random_range(from..=to) / step * step)).collect();
             text += &format!("; {name} in {{{}}}", choices.join(", "));
             let extended =
                 |x: &String| points.iter().map(|rest| [rest.clone(), vec![decimal(x)]].concat()).collect::<Vec<_>>();

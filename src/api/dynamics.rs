@@ -74,7 +74,7 @@ impl Options {
 /// A formula of `t` and perhaps `E`. Without `E`, its first temperature stands for the depth.
 fn given_cooling(formula: &str, options: &Options) -> Result<(Cooling, Option<f64>), Error> {
     let help = "write the temperature as a formula of t, such as \"2/(1 + t)\"; it may also read E";
-    let problem = Problem::builder(formula).build_within(options).map_err(|why| why.within("the schedule"))?;
+    let problem = Problem::builder(formula).build_for_points(options).map_err(|why| why.within("the schedule"))?;
     if let Some(name) = problem.names.iter().find(|name| !["t", "E"].contains(&name.as_str())) {
         return Err(Error::new(format!("the schedule reads `{name}`, which has no value")).with_help(help));
     }

@@ -30,6 +30,9 @@ impl Problem {
             return Err(error.with_help(format!("give every variable once, as in --at '{first}=1'")));
         }
         let (value, enclosure) = (self.value(&x)?, self.model.formula.value(&Interval::points(&x)));
+        if value.is_nan() {
+            self.model.check_odd_roots()?;
+        }
         let hessian = if x.len() <= limits::DENSE_HESSIAN { self.hessian(&x)? } else { Vec::new() };
         let warnings = [
             (value.is_nan(), "the formula is undefined at this point"),

@@ -136,6 +136,13 @@ impl Builder {
         self.problem(false, Some(&options.budget()?))
     }
 
+    /// Like [`Self::build_within`], only for values at given points. The text may have two readings elsewhere, as
+    /// `x^(1/3)` has below zero.
+    #[doc(hidden)]
+    pub fn build_for_points(&self, options: &Options) -> Result<Problem, Error> {
+        self.unchecked_problem(false, Some(&options.budget()?))
+    }
+
     /// Of the settings, a model that has no text knows only how to fix a variable.
     fn settled(&self, mut parsed: Parsed, fit: bool) -> Result<Parsed, Error> {
         let has_data = self.table.is_some() || !self.context.matrices.is_empty();
@@ -183,6 +190,12 @@ impl Builder {
     }
 
     pub(super) fn problem(&self, fit: bool, budget: Option<&Budget>) -> Result<Problem, Error> {
+        let problem = self.unchecked_problem(fit, budget)?;
+        problem.model.check_odd_roots()?;
+        Ok(problem)
+    }
+
+    fn unchecked_problem(&self, fit: bool, budget: Option<&Budget>) -> Result<Problem, Error> {
         let started = Instant::now();
         if let Some((name, value)) = self.context.set.iter().find(|(_, value)| !value.is_finite()) {
             return Err(Error::new(format!("`{name}` must be set to a finite number, not {value}")));
@@ -208,7 +221,7 @@ impl Builder {
                 }
             }
         }
-        Ok(Problem::new(parsed, started))
+        Ok(Problem::new(parsed.finished(), started))
     }
 }
 
@@ -405,13 +418,15 @@ impl Problem {
         Ok(x.into_iter().zip(self.model.start()).map(|(given, own)| if given.is_nan() { own } else { given }).collect())
     }
 
-    /// Like [`Self::start_within_bounds`], for a point at which the formula must have a value.
+    /// Like [`Self::start_within_bounds`], but a point at which the formula or a row has no value is no start. JuMP
+    /// writes zero for each variable that was given none.
     pub(crate) fn start(&self, given: &[(String, f64)]) -> Result<Vec<f64>, Error> {
-        let x = self.start_within_bounds(given)?;
-        if !x.iter().any(|x| x.is_nan()) && self.value(&x)?.is_nan() && !x.is_empty() {
-            return Err(Error::new("the formula is undefined at the start"));
-        }
-        Ok(x)
+        let is_usable = |x: &Vec<f64>| {
+            let is_defined = |tape: &crate::ir::Tape| !tape.values(x).into_iter().any(f64::is_nan);
+            x.iter().any(|x| x.is_nan()) || (is_defined(&self.model.formula) && is_defined(&self.model.row_values))
+        };
+        let candidates = [self.start_within_bounds(given)?, self.place(given)?];
+        Ok(candidates.into_iter().find(is_usable).unwrap_or_else(|| vec![f64::NAN; self.names.len()]))
     }
 }
 

@@ -3,10 +3,12 @@
 
 pub mod lang;
 pub mod nl;
+mod odd_roots;
 mod operation;
 mod parsed;
 pub mod table;
 pub mod trace;
 pub mod write;
 
+pub use odd_roots::OddRoots;
 pub use parsed::Parsed;

@@ -1,8 +1,12 @@
 //! What a front end hands on.
 
-use crate::ir::Tape;
-use crate::model::Model;
+use super::odd_roots::OddRoots;
+use crate::error::Error;
+use crate::interval::Interval;
+use crate::ir::{Domain, Spacing, Tape};
 use crate::model::regression::Regression;
+use crate::model::{Model, Variable};
+use std::sync::Arc;
 
 /// A model, and what else a front end learnt while reading it.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +25,57 @@ pub struct Parsed {
     pub reading: String,
     pub translated: bool,
     pub warnings: Vec<String>,
+    /// In a fit, the cells of each input that is a column, with its place among the inputs.
+    pub cells: Vec<(usize, Arc<[f64]>)>,
+    pub odd_roots: Option<OddRoots>,
+    /// Whether its source gives a negative base its whole powers even where the exponent is continuous.
+    pub has_all_whole_powers: bool,
+}
+
+fn spacing(variable: &Variable) -> Spacing {
+    match () {
+        _ if variable.integer => Spacing::Whole,
+        _ if variable.choices.is_some() || variable.range().is_point() => Spacing::Discrete,
+        _ => Spacing::Continuous,
+    }
+}
+
+impl Parsed {
+    /// Gives the formulas the form that their variables call for. No bound may be widened afterwards.
+    pub fn finished(mut self) -> Self {
+        let mut domain = Domain {
+            ranges: self.variables.iter().map(Variable::outer).collect(),
+            spacings: self.variables.iter().map(spacing).collect(),
+            has_all_whole_powers: self.has_all_whole_powers,
+        };
+        // A fitted model also predicts at cells that its data do not have.
+        domain.ranges.resize(self.formula.inputs, Interval::ALL);
+        domain.spacings.resize(self.formula.inputs, Spacing::Continuous);
+        for (place, cells) in &self.cells {
+            if cells.iter().all(|cell| cell.is_nan() || cell.fract() == 0.0) {
+                domain.spacings[*place] = Spacing::Discrete;
+            }
+        }
+        for tape in [&mut self.model.formula, &mut self.model.row_values] {
+            if let Some(finished) = tape.within(&domain) {
+                *tape = finished.into();
+            }
+        }
+        if let Some(finished) = self.shown_values.within(&domain) {
+            self.shown_values = finished;
+        }
+        if let Some(roots) = &mut self.odd_roots
+            && let Some(finished) = roots.bases.within(&domain)
+        {
+            roots.bases = finished;
+        }
+        self
+    }
+
+    /// Refuses an odd root whose base may be negative within the bounds.
+    pub fn check_odd_roots(&self) -> Result<(), Error> {
+        self.odd_roots.as_ref().map_or(Ok(()), |roots| roots.check(&self.model, &self.regression, &self.cells))
+    }
 }
 
 impl std::ops::Deref for Parsed {

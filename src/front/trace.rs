@@ -105,7 +105,11 @@ impl Trace {
             builder.row_between(label.clone(), id(*step)?, *lower, *upper);
         }
         let regression = if self.observed.is_some() { Regression::plain(&columns) } else { Regression::default() };
-        Ok(Parsed { model: builder.finish(), regression, ..Parsed::default() })
+        let cells = self.columns.iter().take(columns.len()).map(|cells| cells[..].into());
+        let cells = (self.variables.len()..).zip(cells).collect();
+        // A fit proves nothing, and could not settle on the isolated lines that a continuous exponent would add.
+        let has_all_whole_powers = self.observed.is_none();
+        Ok(Parsed { model: builder.finish(), regression, cells, has_all_whole_powers, ..Parsed::default() })
     }
 }
 

@@ -43,6 +43,7 @@ fn call(name: &str, arity: usize, a: &str, b: &str) -> String {
         "<" | "<=" | "==" => format!("if({a} {name} {b}, 1, 0)"),
         "logistic" => format!("(1/(1 + exp(-({a}))))"),
         "logaddexp" => format!("ln(exp({a}) + exp({b}))"),
+        "wholepow" => format!("pow({a}, round({b}))"),
         "xlnx" => format!("(({a})*ln({a}))"),
         "lncosh" | "lnerfc" => format!("ln({}({a}))", &name[2..]),
         "rew" => format!("(sqrt(pi)*voigt({a}, sqrt(0.5), {b}))"),

@@ -21,7 +21,7 @@ mod tape;
 
 pub use column::Datum;
 pub use constant::Constant;
-pub use graph::{Graph, Rows, Source};
+pub use graph::{Domain, Graph, Rows, Source, Spacing};
 pub use hc4::hc4_revise;
 pub use id::Id;
 pub use scalar::Scalar;

@@ -70,15 +70,31 @@ impl Builder {
         self.row_values.push(value);
     }
 
-    /// Like [`Self::row`], for ends that stand for the decimals that they print as. Two different ones stay doubles.
+    /// Like [`Self::row`], for ends that stand for the decimals that they print as.
+    ///
+    /// A row's own ends are doubles. So the end nearer to zero moves into the value, which is then stretched, by less
+    /// than a rounding, until the other end falls on a double.
     pub fn row_between(&mut self, label: String, value: Id, lower: f64, upper: f64) {
-        let only_end = [(lower, upper), (upper, lower)]
-            .into_iter()
-            .find(|&(end, other)| end.is_finite() && (other.is_infinite() || other == end));
-        let shift = only_end.map_or(0.0, |(end, _)| end);
-        let end = self.graph.literal(Constant::typed(shift));
-        let value = self.graph.sub(value, end);
-        self.row(label, value, Interval::new(lower - shift, upper - shift));
+        let (near, far) = if lower.abs() <= upper.abs() { (lower, upper) } else { (upper, lower) };
+        let is_double = |end: f64| end.is_infinite() || Constant::typed(end).is(end);
+        let is_two_sided = far.is_finite() && far != near;
+        if near.is_infinite() || (is_two_sided && is_double(near) && is_double(far)) {
+            return self.row(label, value, Interval::new(lower, upper));
+        }
+        let end = self.graph.literal(Constant::typed(near));
+        let mut value = self.graph.sub(value, end);
+        let mut reach = far - near;
+        if is_two_sided && reach.is_finite() {
+            let width = (Constant::typed(far) - Constant::typed(near)).settled();
+            reach = width.value;
+            value = self.graph.scale(Constant::exact(reach).divide(width).settled(), value);
+        }
+        self.row(label, value, Interval::new(reach.min(0.0), reach.max(0.0)));
+    }
+
+    /// The nodes of the formula and of the rows so far.
+    pub fn results(&self) -> Vec<Id> {
+        [&self.formula[..], &self.row_values].concat()
     }
 
     pub fn row_count(&self) -> usize {

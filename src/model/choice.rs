@@ -1,5 +1,6 @@
 //! Variables that take one of a list of values. A search works on their places in the list, which are integers.
 
+use super::variable::Undecided;
 use super::{Bound, Model, Variable};
 use crate::ir::{Constant, Graph, Id, Tape};
 use std::sync::Arc;
@@ -8,7 +9,8 @@ impl Variable {
     /// Leaves it those of its values that are also among these, which are in ascending order.
     pub fn choose_among(&mut self, values: &Arc<[Constant]>) {
         let is_known = |known: &[Constant], value: &Constant| {
-            known.binary_search_by(|other| other.value.total_cmp(&value.value)).is_ok()
+            let place = known.binary_search_by(|other| other.value.total_cmp(&value.value));
+            place.is_ok_and(|k| known[k].compare(value).is_none_or(|order| order.is_eq()))
         };
         self.choices = Some(match &self.choices {
             Some(known) => values.iter().filter(|value| is_known(known, value)).copied().collect(),
@@ -16,27 +18,38 @@ impl Variable {
         });
     }
 
-    /// Drops the choices that its bounds forbid, and closes the bounds round the rest. A run of whole numbers is just an
-    /// integer. Returns whether any value is left.
-    pub fn settle_choices(&mut self) -> bool {
-        let Some(mut choices) = self.choices.take() else { return true };
-        let is_allowed = |choice: &Constant| {
-            let clears = |low: &Constant, high: &Constant, strict: bool| {
-                low.compare(high).is_some_and(|order| order.is_lt() || (order.is_eq() && !strict))
-            };
-            clears(&self.lower.at, choice, self.lower.strict)
-                && clears(choice, &self.upper.at, self.upper.strict)
-                && (!self.integer || choice.whole().is_some())
+    /// Whether its bounds allow this value, and it is whole if it must be.
+    fn allows(&self, value: &Constant) -> Result<bool, Undecided> {
+        let clears = |low: &Constant, high: &Constant, strict: bool| {
+            low.compare(high).map(|order| order.is_lt() || (order.is_eq() && !strict))
         };
-        if !choices.iter().all(is_allowed) {
-            choices = choices.iter().copied().filter(is_allowed).collect();
+        let tests = [
+            clears(&self.lower.at, value, self.lower.strict),
+            clears(value, &self.upper.at, self.upper.strict),
+            if self.integer { value.is_whole() } else { Some(true) },
+        ];
+        match () {
+            _ if tests.contains(&Some(false)) => Ok(false),
+            _ if tests.contains(&None) => Err(Undecided),
+            _ => Ok(true),
         }
-        let (Some(&first), Some(&last)) = (choices.first(), choices.last()) else { return false };
+    }
+
+    /// Drops the choices that its bounds surely forbid, and closes the bounds round the rest. A run of whole numbers is
+    /// just an integer. Returns whether any value is left.
+    pub fn settle_choices(&mut self) -> Result<bool, Undecided> {
+        let Some(mut choices) = self.choices.take() else { return Ok(true) };
+        let allowed = choices.iter().map(|choice| self.allows(choice)).collect::<Result<Vec<bool>, _>>()?;
+        if allowed.contains(&false) {
+            choices =
+                choices.iter().zip(allowed).filter(|(_, is_allowed)| *is_allowed).map(|(&choice, _)| choice).collect();
+        }
+        let (Some(&first), Some(&last)) = (choices.first(), choices.last()) else { return Ok(false) };
         (self.lower, self.upper) = (Bound { at: first, strict: false }, Bound { at: last, strict: false });
         self.integer = choices.iter().all(|choice| choice.whole().is_some());
         let is_run = self.integer && last.value - first.value + 1.0 == choices.len() as f64;
         self.choices = (!is_run).then_some(choices);
-        true
+        Ok(true)
     }
 
     /// Where a value stands among its choices, if it is one. A variable without choices is its own place.

@@ -107,7 +107,7 @@ impl Variable {
         let [low, high] = [lower, upper].map(|end| Some(Bound { at: Constant::typed(end), strict: false }));
         let is_possible =
             lower <= upper && self.narrow(low, high, integer).and_then(|()| self.is_impossible()).is_ok_and(|no| !no);
-        if is_possible && self.settle_choices() {
+        if is_possible && self.settle_choices().is_ok_and(|is_any_left| is_any_left) {
             return Ok(());
         }
         Err(Error::new(format!("the bounds [{lower}, {upper}] leave `{}` no value", self.name)))

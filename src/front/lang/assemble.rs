@@ -7,7 +7,7 @@ use super::variables::natural_key;
 use super::vocabulary::nearest;
 use super::{bounds, regression};
 use crate::error::{Error, Span};
-use crate::front::Parsed;
+use crate::front::{OddRoots, Parsed};
 
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Id, Node};
@@ -69,8 +69,12 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
     let mut order: Vec<usize> = (0..count).filter(|number| !placeholders.contains(number)).collect();
     order.sort_by_cached_key(|&number| natural_key(&expander.model.variables[number].name));
     let inputs = regression::arrange(&mut expander, &mut regression, &order);
+    let cells = expander.cells_of(&inputs, order.len());
+    let (bases, refusals): (Vec<Id>, _) =
+        expander.odd_roots(&[expander.model.results(), shown.clone()].concat()).into_iter().unzip();
     let mut builder = expander.model;
     builder.arrange(order, inputs);
+    let odd_roots = (!bases.is_empty()).then(|| OddRoots { bases: builder.tape(&bases), refusals, text: text.into() });
     let shown_values = builder.tape(&shown);
     Ok(Parsed {
         model: builder.finish(),
@@ -80,6 +84,8 @@ pub fn assemble(statements: &[Statement], context: &Context, text: &str) -> Resu
         shown: context.show.clone(),
         shown_values,
         strict_rows,
+        cells,
+        odd_roots,
         ..Parsed::default()
     })
 }

@@ -36,6 +36,13 @@ impl Limits {
                 return Err(list.span.error("a choice must be a finite number"));
             }
             choices.sort_by(|a, b| a.value.total_cmp(&b.value));
+            let are_confused = |pair: &[Constant]| {
+                pair[0].value == pair[1].value && pair[0].compare(&pair[1]).is_some_and(|order| order.is_ne())
+            };
+            if choices.windows(2).any(are_confused) {
+                let error = list.span.error("two of these choices agree in their first 16 digits");
+                return Err(error.with_help("choose among their differences from a common value"));
+            }
             choices.dedup_by_key(|choice| choice.value);
         }
         Ok(Self { lower, upper, choices: choices.map(Arc::from), integer: bounds.integer })
@@ -119,20 +126,36 @@ fn apply_to<'a>(expander: &mut Expander<'a>, limits: &Limits, target: &'a Target
     numbers.into_iter().try_for_each(|(k, number)| limits.apply(&mut expander.model.variables[number], k, span))
 }
 
-/// Once every statement is in: keeps the indices within their tables, and the choices within their bounds.
+fn settle_choices(variable: &mut Variable) -> Result<(), Error> {
+    match variable.settle_choices() {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Error::new(format!("none of the choices of `{}` is within its bounds", variable.name))),
+        Err(_) => {
+            let rival = if variable.integer { "a bound or to a whole number" } else { "a bound" };
+            let message = format!("a choice of `{}` is too close to {rival} to tell if it is allowed", variable.name);
+            Err(Error::new(message).with_help(UNDECIDED_HELP))
+        }
+    }
+}
+
+/// Once every statement is in: keeps the choices within their bounds, and the indices within the tables that are read
+/// whichever branches are taken.
 pub fn settle(expander: &mut Expander) -> Result<(), Error> {
-    let settle_choices = |variable: &mut Variable| match variable.settle_choices() {
-        true => Ok(()),
-        false => Err(Error::new(format!("none of the choices of `{}` is within its bounds", variable.name))),
-    };
     expander.model.variables.iter_mut().try_for_each(settle_choices)?;
-    for Indexing { variable, range, span } in std::mem::take(&mut expander.indexings) {
+    if expander.indexings.is_empty() {
+        return Ok(());
+    }
+    let is_always_read = expander.model.graph.always_read(&expander.model.results());
+    for Indexing { variable, range, is_within, span } in std::mem::take(&mut expander.indexings) {
         let variable = &mut expander.model.variables[variable];
         if !variable.integer {
             let name = &variable.name;
             let error =
                 span.error(format!("an index must be a constant or an integer variable, but `{name}` is neither"));
             return Err(error.with_help(format!("declare `integer {name}`, or give it a value, as in `{name} = 1`")));
+        }
+        if !is_always_read[is_within.index()] {
+            continue;
         }
         let [lower, upper] =
             [range.0, range.1].map(|end| Some(Bound { at: Constant::exact(end as f64), strict: false }));

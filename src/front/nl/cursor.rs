@@ -13,11 +13,13 @@ pub struct Cursor<'a> {
     bytes: &'a [u8],
     at: usize,
     pub encoding: Encoding,
+    /// Whether an operator's code takes two bytes and not four.
+    pub has_short_opcodes: bool,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at: 0, encoding: Encoding::Text }
+        Self { bytes, at: 0, encoding: Encoding::Text, has_short_opcodes: false }
     }
 
     /// How many bytes are left.
@@ -106,6 +108,10 @@ impl<'a> Cursor<'a> {
 
     pub fn short(&mut self) -> Result<i32, Error> {
         if self.encoding == Encoding::Text { self.integer() } else { Ok(i16::from_le_bytes(self.binary()?).into()) }
+    }
+
+    pub fn opcode(&mut self) -> Result<i32, Error> {
+        if self.has_short_opcodes { self.short() } else { self.integer() }
     }
 
     pub fn real(&mut self) -> Result<f64, Error> {

@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::header::refusal;
 use crate::error::Error;
 use crate::front::operation::apply;
-use crate::ir::func::{EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, SIGN};
+use crate::ir::func::{ABS, CEIL, EQUAL, FLOOR, LESS, LESS_EQUAL, LOGISTIC, MAX, MIN, POW};
 use crate::ir::{Constant, Graph, Id};
 
 #[derive(Clone, Copy)]
@@ -27,11 +27,40 @@ const FUNCTIONS: [&str; 17] = [
     "asin", "acosh", "acos",
 ];
 
+/// Rounds towards zero. Both its terms rise with `x`, so its enclosure is tight.
 fn truncated(g: &mut Graph, x: Id) -> Id {
-    let sign = g.call(&SIGN, x);
-    let size = g.mul(sign, x);
-    let whole = g.call(&FLOOR, size);
-    g.mul(sign, whole)
+    let zero = g.number(0.0);
+    let [above, below] = [(&MAX, &FLOOR), (&MIN, &CEIL)].map(|(side, whole)| {
+        let part = g.call2(side, x, zero);
+        g.call(whole, part)
+    });
+    g.add(above, below)
+}
+
+/// Takes halves to even numbers: one staircase steps just after 0.5, 2.5 and so on, and the other at 1.5, 3.5 and so on.
+fn rounded(g: &mut Graph, x: Id) -> Id {
+    let [to_odd, to_even] = [(-0.5, &CEIL), (0.5, &FLOOR)].map(|(shift, whole)| {
+        let shifted = g.shift(x, shift);
+        let halved = g.scale(Constant::exact(0.5), shifted);
+        g.call(whole, halved)
+    });
+    g.add(to_odd, to_even)
+}
+
+/// The power of the base's size, with the base's sign.
+fn signed_power(g: &mut Graph, x: &[Id]) -> Id {
+    let size = g.call(&ABS, x[0]);
+    if g.constant(x[1]).is_some_and(|exponent| exponent.range.lo >= 1.0) {
+        // This form has no branch, so the prover can relax it.
+        let lowered = g.shift(x[1], -1.0);
+        let power = g.call2(&POW, size, lowered);
+        return g.mul(x[0], power);
+    }
+    let zero = g.number(0.0);
+    let is_negative = g.call2(&LESS, x[0], zero);
+    let power = g.call2(&POW, size, x[1]);
+    let negated = g.neg(power);
+    g.select(is_negative, negated, power)
 }
 
 fn quotient(g: &mut Graph, x: &[Id]) -> Id {
@@ -61,15 +90,37 @@ fn unequal(g: &mut Graph, x: &[Id]) -> Id {
     g.one_minus(equal)
 }
 
-/// Pyomo may give any number for a condition.
-fn choice(g: &mut Graph, x: &[Id]) -> Id {
-    match g[x[0]] {
-        crate::ir::Node::Call(f, ..) if [&LESS, &LESS_EQUAL, &EQUAL].contains(&f) => g.select(x[0], x[1], x[2]),
+/// 1 or 0 for a condition, which may be any number.
+fn truth(g: &mut Graph, condition: Id) -> Id {
+    match g[condition] {
+        crate::ir::Node::Call(f, ..) if [&LESS, &LESS_EQUAL, &EQUAL].contains(&f) => condition,
         _ => {
-            let fails = not(g, x);
-            g.select(fails, x[2], x[1])
+            let fails = not(g, &[condition]);
+            g.one_minus(fails)
         }
     }
+}
+
+fn choice(g: &mut Graph, x: &[Id]) -> Id {
+    let holds = truth(g, x[0]);
+    g.select(holds, x[1], x[2])
+}
+
+fn equivalent(g: &mut Graph, x: &[Id]) -> Id {
+    let [first, second] = [x[0], x[1]].map(|condition| truth(g, condition));
+    g.call2(&EQUAL, first, second)
+}
+
+/// How many of the conditions hold.
+fn count(g: &mut Graph, x: &[Id]) -> Id {
+    let truths: Vec<Id> = x.iter().map(|&condition| truth(g, condition)).collect();
+    g.sum(&truths)
+}
+
+/// How many of the others equal the first.
+fn number_of(g: &mut Graph, x: &[Id]) -> Id {
+    let matches: Vec<Id> = x[1..].iter().map(|&other| g.call2(&EQUAL, x[0], other)).collect();
+    g.sum(&matches)
 }
 
 fn all(g: &mut Graph, x: &[Id]) -> Id {
@@ -108,39 +159,48 @@ fn operator(code: i32) -> Option<(Operator, Arity)> {
         20 => (Own(any), Fixed(2)),
         21 => (Own(all), Fixed(2)),
         22..=24 => (Named(["<", "<=", "=="][code as usize - 22]), Fixed(2)),
-        28 => (Own(|g, x| g.call2(&LESS_EQUAL, x[1], x[0])), Fixed(2)),
-        29 => (Own(|g, x| g.call2(&LESS, x[1], x[0])), Fixed(2)),
-        30 => (Own(unequal), Fixed(2)),
+        // From 62 on, these compare a number with a count: `atleast`, `atmost`, `exactly` and their negations.
+        62 => (Named("<="), Fixed(2)),
+        66 => (Named("=="), Fixed(2)),
+        68 => (Named("<"), Fixed(2)),
+        28 | 63 => (Own(|g, x| g.call2(&LESS_EQUAL, x[1], x[0])), Fixed(2)),
+        29 | 67 => (Own(|g, x| g.call2(&LESS, x[1], x[0])), Fixed(2)),
+        30 | 69 => (Own(unequal), Fixed(2)),
         34 => (Own(not), Fixed(1)),
         35 | 72 => (Own(choice), Fixed(3)),
         37..=53 => (Named(FUNCTIONS[code as usize - 37]), Fixed(if code == 48 { 2 } else { 1 })),
-        54 | 59 => (Named("sum"), Listed),
+        54 => (Named("sum"), Listed),
         55 => (Own(quotient), Fixed(2)),
-        57 => (Own(|g, x| to_places(g, x, |g, x| apply(g, "round", &[x]).expect("it is a function"))), Fixed(2)),
+        57 => (Own(|g, x| to_places(g, x, rounded)), Fixed(2)),
         58 => (Own(|g, x| to_places(g, x, truncated)), Fixed(2)),
+        59 => (Own(count), Listed),
+        60 => (Own(number_of), Listed),
         64 => (Own(piecewise_linear), Slopes),
         70 => (Own(all), Listed),
         71 => (Own(any), Listed),
-        73 => (Named("=="), Fixed(2)),
+        73 => (Own(equivalent), Fixed(2)),
         77 => (Own(|g, x| g.powi(x[0], 2)), Fixed(1)),
+        79 => (Own(|g, x| g.call(&LOGISTIC, x[0])), Fixed(1)),
+        80 => (Own(signed_power), Fixed(2)),
         _ => return None,
     })
 }
 
-/// Keeps so many decimals.
+/// Keeps so many decimals. A fraction of a place does not count.
 fn to_places(g: &mut Graph, x: &[Id], whole: fn(&mut Graph, Id) -> Id) -> Id {
     let ten = g.number(10.0);
-    let scale = g.call2(&crate::ir::func::POW, ten, x[1]);
+    let places = truncated(g, x[1]);
+    let scale = g.call2(&POW, ten, places);
     let scaled = g.mul(x[0], scale);
     let kept = whole(g, scaled);
     g.div(kept, scale)
 }
 
 fn opening(cursor: &mut Cursor) -> Result<(Operator, usize), Error> {
-    let code = cursor.integer()?;
+    let code = cursor.opcode()?;
     let (operator, arity) = operator(code).ok_or_else(|| match code {
         56 => refusal("`precision`"),
-        60 | 61 => refusal("`numberof`"),
+        61 | 65 => refusal("expressions of text"),
         74 | 75 => refusal("`alldiff`"),
         _ => cursor.error(format!("sa-jit has no operator o{code}")),
     })?;

@@ -50,13 +50,14 @@ fn options(cursor: &mut Cursor) -> Result<(Vec<usize>, Option<f64>), Error> {
 
 impl Header {
     pub fn read(cursor: &mut Cursor) -> Result<Self, Error> {
-        let format = cursor.letter()?;
-        if !"gb".contains(format) {
-            return Err(Error::new("this is not an .nl file, which begins with `g` or `b`"));
+        let format = cursor.letter()?.to_ascii_lowercase();
+        if !"gbz".contains(format) {
+            return Err(Error::new("this is not an .nl file, which begins with `g`, `b` or `z`"));
         }
+        cursor.has_short_opcodes = format == 'z';
         let (options, tolerance) = options(cursor)?;
         let [variables, rows, objectives, _, _, logical] = counts(cursor, 3)?;
-        let [_, _, complementary] = counts(cursor, 2)?;
+        let [_, _, complementary, nonlinear_complementary] = counts(cursor, 2)?;
         counts::<2>(cursor, 2)?;
         let [in_rows, in_objectives, in_both] = counts(cursor, 3)?;
         let [_, functions, arithmetic] = counts(cursor, 2)?;
@@ -66,7 +67,7 @@ impl Header {
         let definitions = counts::<5>(cursor, 5)?.iter().sum();
 
         let unsupported = [
-            (complementary, "complementarity constraints"),
+            (complementary + nonlinear_complementary, "complementarity constraints"),
             (functions, "external functions"),
             (logical, "logical constraints"),
         ];

@@ -3,6 +3,7 @@
 mod cursor;
 mod expression;
 mod header;
+mod suffix;
 #[cfg(test)]
 mod tests;
 
@@ -15,9 +16,7 @@ use crate::limits;
 use crate::model::Builder;
 use cursor::Cursor;
 use header::refusal;
-
-/// The suffixes in which special ordered sets arrive.
-const SOS: [&str; 4] = ["sosno", "ref", "sos", "sosref"];
+use suffix::Suffixes;
 
 /// A row or an objective, as its segments arrive.
 #[derive(Clone, Copy, Default)]
@@ -37,6 +36,7 @@ struct Reader<'a> {
     non_zeros: [usize; 2],
     row_ends: Vec<(f64, f64)>,
     bounds: Vec<(f64, f64)>,
+    suffixes: Suffixes,
 }
 
 impl Reader<'_> {
@@ -77,19 +77,6 @@ impl Reader<'_> {
             })
         };
         (0..count).map(ends).collect()
-    }
-
-    fn suffix(&mut self) -> Result<(), Error> {
-        let (kind, count, name) = (self.cursor.integer()?, self.cursor.count()?, self.cursor.name()?);
-        if SOS.contains(&name) {
-            return Err(refusal("SOS sets (special ordered sets)"));
-        }
-        for _ in 0..count {
-            self.cursor.end_line()?;
-            self.cursor.integer()?;
-            if kind & 4 == 0 { self.cursor.integer().map(f64::from) } else { self.cursor.real() }?;
-        }
-        Ok(())
     }
 
     /// Which row or objective a segment is of.
@@ -138,13 +125,13 @@ impl Reader<'_> {
                 }
             }
             'd' => drop(self.cursor.count().and_then(|count| self.pairs(count, rows, "constraints"))?),
-            'k' => {
+            'k' | 'K' => {
                 for _ in 0..self.cursor.count()? {
                     self.cursor.end_line()?;
                     self.cursor.integer()?;
                 }
             }
-            'S' => self.suffix()?,
+            'S' => self.suffixes.read(&mut self.cursor)?,
             'F' => return Err(refusal("external functions")),
             other => return Err(self.cursor.error(format!("{other:?} cannot begin a segment"))),
         }
@@ -205,7 +192,7 @@ impl Reader<'_> {
         }
         warnings
             .extend((header.objectives > 1).then(|| "the file has several objectives, and the first is used".into()));
-        Ok((header, Parsed { model: self.builder.finish(), warnings, ..Parsed::default() }))
+        Ok((header, Parsed { model: self.builder.finish(), warnings, has_all_whole_powers: true, ..Parsed::default() }))
     }
 }
 
@@ -230,11 +217,22 @@ pub fn read(bytes: &[u8], names: &str, labels: &str) -> Result<(Header, Parsed),
     }
     let bodies = [header.rows, header.objectives].map(|count| vec![Body::default(); count]);
     let (row_ends, bounds) = (Vec::new(), Vec::new());
-    let mut reader =
-        Reader { cursor, header, builder, variables, bodies, maximize: false, non_zeros: [0; 2], row_ends, bounds };
+    let mut reader = Reader {
+        cursor,
+        header,
+        builder,
+        variables,
+        bodies,
+        maximize: false,
+        non_zeros: [0; 2],
+        row_ends,
+        bounds,
+        suffixes: Suffixes::default(),
+    };
     while !reader.cursor.is_at_end() {
         reader.segment()?;
     }
     reader.check_complete()?;
+    reader.suffixes.check()?;
     reader.finish(&labels)
 }

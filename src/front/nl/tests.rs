@@ -23,6 +23,21 @@ fn operators_have_their_values_and_are_written_back() {
         ("o59 3 o22 v1 v0 o23 v0 v0 o73 o22 v0 v1 o22 v1 v0", 2.0),
         ("o0 o57 o3 v0 n6 n1 o58 o3 v1 n3 n1", 0.6),
         ("o64 3 n-1 n-5 n2 n4 n10 v0", 38.0),
+        ("o57 o3 v0 n2 n0", 4.0),
+        ("o57 o3 o0 v0 v1 n2 n0", 2.0),
+        ("o57 o3 o0 v0 v1 n-2 n0.9", -2.0),
+        ("o57 o2 v0 n35 n-1", 240.0),
+        ("o57 o3 v0 n56 n2", 0.12),
+        ("o58 o3 v0 v1 n0", -3.0),
+        ("o79 v1", 1.0 / (1.0 + 2f64.exp())),
+        ("o80 v1 n2", -4.0),
+        ("o80 o2 v1 n2 n0.5", -2.0),
+        ("o80 v1 v1", -0.25),
+        ("o80 o0 v1 n2 n0", 1.0),
+        ("o0 o59 3 v0 v1 n0 o73 v0 v1", 3.0),
+        ("o60 4 n7 v0 v1 v0", 2.0),
+        ("o54 3 o62 n1 v0 o63 n1 v0 o66 n7 v0", 2.0),
+        ("o54 3 o67 n8 v0 o68 n7 v0 o69 n7 v0", 1.0),
         ("o48 v1 v1", -0.75 * std::f64::consts::PI),
         ("o43 o0 n1 o44 v1", (-2f64).exp().ln_1p()),
         ("o2 v0 o43 v0", 7.0 * 7f64.ln()),
@@ -71,7 +86,8 @@ fn damaged_files_are_refused_with_the_cause() {
         (" 0 2 0", " 0 3 0", "contradict"),
         (" 0 1\n 0 0\n 0 2", " 0 1 1\n 0 0\n 0 2", "complementarity"),
         (" 0 0 1 1", " 0 1 1 1", "external functions"),
-        ("priority", "sosno", "SOS"),
+        ("1 priority\n0 3", "2 sosno\n0 3\n1 3", "SOS"),
+        ("1 priority\n0 3", "2 sos\n0 16\n1 16", "SOS"),
         ("v0", "v3", "line 28: it refers to number 3"),
         ("o2", "o74", "alldiff"),
         ("n125", "n1x", "`1x`"),
@@ -79,6 +95,13 @@ fn damaged_files_are_refused_with_the_cause() {
     ] {
         let refusal = read(whole.replacen(from, to, 1).as_bytes(), "", "").err().unwrap();
         assert!(refusal.message().contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn suffixes_that_rule_nothing_out_are_passed_over() {
+    for suffix in ["1 ref\n0 3", "0 sosno", "2 sosno\n0 0\n1 0", "2 sosno\n0 -1\n1 -1", "2 sos\n0 16\n1 18"] {
+        assert!(read(file("v0").replace("1 priority\n0 3", suffix).as_bytes(), "", "").is_ok(), "{suffix}");
     }
 }
 

@@ -190,8 +190,16 @@ impl Exact {
         Some(if twelfths < 12 { size } else { size.neg() })
     }
 
+    /// The arctangent, if it is 0, or 30, 45 or 60 degrees either way.
     pub fn atan(&self) -> Option<Self> {
-        let x = self.fraction()?;
-        (x.is_int() && x.numerator().unsigned_abs() <= UBig::ONE).then(|| Self::PI.scaled(&(x / RBig::from(4))))
+        let square = self.mul(self)?;
+        let angles = [
+            (RBig::ZERO, RBig::ZERO),
+            (ratio(1, 3), ratio(1, 6)),
+            (RBig::ONE, ratio(1, 4)),
+            (ratio(3, 1), ratio(1, 3)),
+        ];
+        let (_, half_turns) = angles.into_iter().find(|(known, _)| square.fraction() == Some(known))?;
+        Some(Self::PI.scaled(&if self.factor < RBig::ZERO { -half_turns } else { half_turns }))
     }
 }

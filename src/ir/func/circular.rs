@@ -84,9 +84,15 @@ fn right_angle(like: &Real) -> Real {
     Real::pi(like.bits) / like.number(2)
 }
 
-/// By the half-angle formula, which has no pole at the ends of the domain.
+/// Below this size, an arcsine is taken from the tangent, which keeps the closed forms at 30, 45 and 60 degrees.
+const MODERATE_SINE: f64 = 0.9;
+
 fn arcsine(x: &Real) -> Option<Real> {
     let one = x.number(1);
+    if x.interval().magnitude() < MODERATE_SINE {
+        return (x / (one - x * x).sqrt()?).atan();
+    }
+    // The half-angle formula has no pole at the ends of the domain.
     let cosine = ((&one - x) * (&one + x)).sqrt()?;
     Some((x / (one + cosine)).atan()? * x.number(2))
 }

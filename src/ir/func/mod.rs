@@ -13,6 +13,7 @@ mod number;
 mod piecewise;
 #[cfg(test)]
 mod tests;
+mod whole_power;
 
 pub use bessel::{BESSEL_I, BESSEL_J, HIGHEST_ORDER};
 pub use circular::{ATAN2, COS, SIN};
@@ -22,7 +23,8 @@ pub use exponential::{COSH, EXP, HYPOT, LN, LN_COSH, LOG_ADD_EXP, LOG1P, LOGISTI
 pub use faddeeva::RE_W;
 pub use gamma::{DIGAMMA, GAMMA};
 pub use lambert::LAMBERT_W;
-pub use piecewise::{ABS, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, SIGN};
+pub use piecewise::{ABS, CEIL, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, MOD, ROUND, SIGN};
+pub use whole_power::WHOLE_POW;
 
 use super::{Constant, Id};
 use crate::interval::Interval;
@@ -216,9 +218,20 @@ pub fn named() -> impl Iterator<Item = Func> {
 
 /// The others: those that a formula calls by a free word, and those that comparisons, rewrites and derivatives introduce.
 pub fn unnamed() -> impl Iterator<Item = Func> {
-    let own: [Func; 10] =
-        [&LOGISTIC, &LOG_ADD_EXP, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X, &LN_COSH, &BESSEL_J, &BESSEL_I, &LAMBERT_W];
-    own.into_iter().chain([error::UNNAMED, gamma::UNNAMED, faddeeva::DERIVATIVES].into_iter().flatten().copied())
+    let single: [Func; 11] = [
+        &LOGISTIC,
+        &LOG_ADD_EXP,
+        &LESS,
+        &LESS_EQUAL,
+        &EQUAL,
+        &X_LN_X,
+        &LN_COSH,
+        &BESSEL_J,
+        &BESSEL_I,
+        &LAMBERT_W,
+        &WHOLE_POW,
+    ];
+    single.into_iter().chain([error::UNNAMED, gamma::UNNAMED, faddeeva::DERIVATIVES].into_iter().flatten().copied())
 }
 
 pub fn all() -> impl Iterator<Item = Func> {

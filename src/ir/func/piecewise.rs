@@ -56,7 +56,7 @@ pub static FLOOR: Function = Function {
     ..Function::UNARY
 };
 
-static CEIL: Function = Function {
+pub static CEIL: Function = Function {
     name: "ceil",
     traits: &[Piecewise, Increasing],
     value: |x, _| x.ceil(),
@@ -67,7 +67,7 @@ static CEIL: Function = Function {
     ..Function::UNARY
 };
 
-static ROUND: Function = Function {
+pub static ROUND: Function = Function {
     name: "round",
     traits: &[Piecewise, Increasing],
     value: |x, _| x.round(),
@@ -78,7 +78,7 @@ static ROUND: Function = Function {
     ..Function::UNARY
 };
 
-static MOD: Function = Function {
+pub static MOD: Function = Function {
     name: "mod",
     arity: 2,
     traits: &[Piecewise, Partial],

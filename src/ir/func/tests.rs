@@ -116,3 +116,25 @@ fn constants_fold_to_their_true_values() {
         assert_eq!(tape.constant(tape.outputs[0]).and_then(Constant::whole), Some(whole), "{text}");
     }
 }
+
+#[test]
+fn whole_powers_of_either_sign_are_enclosed() {
+    let bases: [f64; 7] = [-2.5, -1.0, -0.5, 0.0, 0.5, 1.0, 2.5];
+    let runs = |count: usize| (0..count).flat_map(move |first| (first..count).map(move |last| (first, last)));
+    let exponents: [i32; 7] = [-3, -2, -1, 0, 1, 2, 3];
+    for ((low, high), (first, last)) in runs(7).flat_map(|a| runs(7).map(move |b| (a, b))) {
+        let base = Interval::new(bases[low], bases[high]);
+        let exponent = Interval::new(exponents[first].into(), exponents[last].into());
+        let range = super::WHOLE_POW.over(base, exponent);
+        for (&a, &n) in bases[low..=high].iter().flat_map(|a| exponents[first..=last].iter().map(move |n| (a, n))) {
+            let value = super::WHOLE_POW.at(a, n.into());
+            if a == 0.0 && n < 0 {
+                assert!(value.is_nan() && range.decoration == Decoration::Partial, "{base:?}^{exponent:?}");
+                continue;
+            }
+            assert!((value - a.powi(n)).abs() < 1e-14 && range.contains(value), "{a}^{n} in {range:?}");
+            let around = Interval::around(value);
+            assert!((super::WHOLE_POW.preimage)(around, base, exponent).contains(a), "{a}^{n} in {base:?}");
+        }
+    }
+}

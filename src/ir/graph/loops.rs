@@ -6,7 +6,6 @@
 use super::Graph;
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::Column;
-use crate::ir::func::POW;
 use crate::ir::tape::Loop;
 use crate::ir::{Constant, Datum, Id, Node, Tape};
 use std::sync::Arc;
@@ -127,22 +126,6 @@ fn of_sources(tape: &Tape, id: Id, rows: &Rows) -> Tape {
     own
 }
 
-/// Whether a base that may be negative has a whole exponent in some row. Only a constant exponent can be known for one.
-fn needs_whole_powers(repeated: &Loop, mut inputs: Vec<Interval>) -> bool {
-    let (term, arguments) = (&repeated.term, inputs.len());
-    inputs.resize(term.inputs, Interval::ALL);
-    let ranges = term.values_of_all(&inputs);
-    term.nodes.iter().any(|&node| match node {
-        Node::Call(f, base, exponent) if f == &POW && ranges[base.index()].lo < 0.0 => match term[exponent] {
-            Node::Input(i) if i as usize >= arguments => {
-                repeated.columns[i as usize - arguments].iter().any(|datum| datum.range().lo.ceil() <= datum.range().hi)
-            }
-            _ => false,
-        },
-        _ => false,
-    })
-}
-
 impl Graph {
     /// Adds a source, and returns the node that stands for it.
     pub fn source(&mut self, rows: &mut Rows, source: Source) -> Id {
@@ -210,9 +193,7 @@ impl Graph {
             rows: rows.count,
         };
         let arguments = self.import(&tape.extract(&arguments), Self::input);
-        let signs =
-            arguments.iter().map(|&id| if self.never_negative(id) { Interval::NON_NEGATIVE } else { Interval::ALL });
-        (!needs_whole_powers(&repeated, signs.collect())).then(|| self.total(&repeated.into(), &arguments))
+        Some(self.total(&repeated.into(), &arguments))
     }
 }
 

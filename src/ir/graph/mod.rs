@@ -2,13 +2,16 @@
 //!
 //! Every simplification is an identity over the reals that keeps the domain: `0*ln(x)` is not 0.
 
+mod branches;
+mod domain;
 mod loops;
 mod rewrite;
 mod table;
 
+pub use domain::{Domain, Spacing};
 pub use loops::{Rows, Source};
 
-use super::func::{Algebra, Func, Trait};
+use super::func::{Algebra, Func, POW, Trait};
 use super::{Constant, Id, Node, Tape};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -122,6 +125,8 @@ impl Graph {
         let never_negative = match node {
             Node::Add(a, b) | Node::Sum(a, b) | Node::Mul(a, b) | Node::Div(a, b) => positive(a) && positive(b),
             Node::Powi(a, n) => n % 2 == 0 || positive(a),
+            // An exponent that varies may turn out to be a whole number: see `Tape::within`.
+            Node::Call(f, a, b) if f == &POW => positive(a) || self.constant(b).is_some(),
             Node::Call(f, ..) => f.has(Trait::NeverNegative),
             _ => false,
         };

@@ -2,7 +2,8 @@
 
 use super::Graph;
 use crate::ir::func::{
-    ABS, COSH, EQUAL, ERFC, EXP, HYPOT, LESS, LN, LN_COSH, LN_ERFC, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, X_LN_X,
+    ABS, COSH, EQUAL, ERFC, EXP, HYPOT, LESS, LN, LN_COSH, LN_ERFC, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SQRT, WHOLE_POW,
+    X_LN_X,
 };
 use crate::ir::{Constant, Id, Node};
 
@@ -25,6 +26,7 @@ pub fn improve(g: &mut Graph, node: Node) -> Option<Id> {
             Some(g.call(&LOGISTIC, minus_u))
         }
         Node::Call(f, a, b) if f == &POW => general_power(g, a, b),
+        Node::Call(f, a, b) if f == &WHOLE_POW => g.constant(b)?.whole().map(|n| g.powi(a, n)),
         Node::Call(f, a, _) if f == &LN => logarithm(g, a),
         Node::Call(f, a, _) if f == &LOG1P => {
             let (u, zero) = (argument_of(g, a, &EXP)?, g.number(0.0));

@@ -101,9 +101,7 @@ impl<'a> Expander<'a> {
 
     /// A function of two arguments may have more, as `max` does.
     pub(super) fn function(&mut self, function: Func, arguments: &[Value], span: Span) -> Result<Value, Error> {
-        if function == &POW {
-            return self.power(arguments[0], arguments[1], span);
-        } else if function.arity == 2 {
+        if function.arity == 2 {
             let call = |g: &mut crate::ir::Graph, a, b| g.call2(function, a, b);
             return self.real_elementwise(arguments, span, &|g, ids| g.tree(ids.to_vec(), call).unwrap_or(ids[0]));
         }
@@ -121,8 +119,8 @@ impl<'a> Expander<'a> {
     fn part(&mut self, part: Part, value: Value, span: Span) -> Result<Value, Error> {
         let (z, g) = (self.parts(value, span)?, &mut self.model.graph);
         Ok(match part {
-            Part::Real => Value::Node(z.0),
-            Part::Imaginary => Value::Node(z.1),
+            Part::Real => Value::Node(complex::part(g, z.0, z.1)),
+            Part::Imaginary => Value::Node(complex::part(g, z.1, z.0)),
             Part::Argument => Value::Node(complex::argument(g, z)),
             Part::Conjugate if matches!(value, Value::Complex(..)) => Value::Complex(z.0, g.neg(z.1)),
             Part::Conjugate => value,

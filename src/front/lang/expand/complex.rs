@@ -22,6 +22,13 @@ fn is_zero(g: &Graph, (re, im): Complex) -> bool {
     g.is(re, 0.0) && g.is(im, 0.0)
 }
 
+/// One part of a number, which has no value where the other part has none.
+pub fn part(g: &mut Graph, part: Id, other: Id) -> Id {
+    let zero = g.number(0.0);
+    let nothing = g.mul(zero, other);
+    g.add(part, nothing)
+}
+
 pub fn product(g: &mut Graph, (a, b): Complex, (c, d): Complex) -> Complex {
     let times = if is_zero(g, (a, b)) || is_zero(g, (c, d)) { Graph::mul } else { times };
     let [ac, bd, ad, bc] = [(a, c), (b, d), (a, d), (b, c)].map(|(x, y)| times(g, x, y));
@@ -42,7 +49,8 @@ pub fn quotient(g: &mut Graph, top: Complex, (c, d): Complex) -> Complex {
 pub fn whole_power(g: &mut Graph, z: Complex, n: i64) -> Complex {
     let one = (g.number(1.0), g.number(0.0));
     if n == 0 {
-        return (g.powi(z.0, 0), one.1);
+        let [re, im] = [z.0, z.1].map(|part| g.powi(part, 0));
+        return (g.mul(re, im), one.1);
     }
     let power = crate::interval::round::power_by(z, n.unsigned_abs(), |a, b| product(g, a, b));
     if n < 0 { quotient(g, one, power) } else { power }

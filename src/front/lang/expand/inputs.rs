@@ -10,6 +10,7 @@ use crate::ir::Id;
 use crate::limits;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// Each has a variable of the builder that stands for it.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -51,6 +52,16 @@ impl<'a> Expander<'a> {
 
     pub(super) fn column_input(&mut self, column: usize) -> Id {
         self.input(Placeholder::Column(column), &self.context.columns[column].0)
+    }
+
+    /// The cells of those placeholders that are columns, by their places among the inputs, which begin at `first`.
+    pub fn cells_of(&self, placeholders: &[usize], first: usize) -> Vec<(usize, Arc<[f64]>)> {
+        let cells = |(placeholder, number): &(Placeholder, usize)| {
+            let Placeholder::Column(column) = placeholder else { return None };
+            let place = first + placeholders.iter().position(|other| other == number)?;
+            Some((place, self.context.columns[*column].1.clone()))
+        };
+        self.inputs.met.iter().filter_map(cells).collect()
     }
 
     pub fn time(&mut self) -> Id {

@@ -50,6 +50,14 @@ impl<'a> Expander<'a> {
         self.open.iter().any(|open| !open.is_over_vectors)
     }
 
+    /// Whether a node is a constant in each row of an open loop, but not the same one in all.
+    pub(super) fn is_constant_by_row(&self, id: Id) -> bool {
+        let is_source = |input: &usize| *input >= self.model.variables.len();
+        !self.open.is_empty()
+            && self.model.graph.constant(id).is_none()
+            && self.model.graph.extract(&[id]).inputs_read().iter().all(is_source)
+    }
+
     pub(super) fn vectors_read(&self) -> usize {
         self.open.iter().map(|open| open.vectors_read).sum()
     }
@@ -88,6 +96,7 @@ impl<'a> Expander<'a> {
     /// Expands the term of the open loop, and adds it over the rows.
     fn total(&mut self, span: Span, term: impl FnOnce(&mut Self) -> Result<Value, Error>) -> Result<Value, Error> {
         let (before, context) = (self.budget.spent.size, self.context);
+        let earlier_roots = self.odd_roots.count();
         let term = term(self)?;
         let (re, im) = self.parts(term, span)?;
         let rows = self.open.pop().expect("a loop is open").rows;
@@ -97,7 +106,12 @@ impl<'a> Expander<'a> {
         self.budget.spend((self.budget.spent.size - before).saturating_mul(rows.count as u64) / PARTS_AS_ONE, span)?;
         let is_over = || context.check_time().is_err();
         let mut sum = |term: Id| self.model.graph.sum_over(term, &rows, &is_over).ok_or_else(|| not_a_loop(span));
-        Ok(if let Value::Complex(..) = term { Value::Complex(sum(re)?, sum(im)?) } else { Value::Node(sum(re)?) })
+        let totals = [sum(re)?, if let Value::Complex(..) = term { sum(im)? } else { im }];
+        let graph = &mut self.model.graph;
+        let summed =
+            self.odd_roots.sum(earlier_roots, graph, [re, im], totals, |g, term| g.sum_over(term, &rows, &is_over));
+        summed.ok_or_else(|| not_a_loop(span))?;
+        Ok(if let Value::Complex(..) = term { Value::Complex(totals[0], totals[1]) } else { Value::Node(totals[0]) })
     }
 
     /// The first value and the length of each range, with the indices before it at their first values.

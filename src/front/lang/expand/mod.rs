@@ -11,6 +11,7 @@ mod inputs;
 mod lookup;
 mod loops;
 mod matrix;
+mod odd_roots;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -26,6 +27,7 @@ use super::stack::with_stack;
 use super::token::Name;
 use super::variables::{Indices, Variables};
 use crate::error::{Error, Span};
+use crate::ir::func::POW;
 use crate::ir::{Constant, Id, Node};
 use crate::model::Builder;
 use binding::{Binding, Declared, Global};
@@ -54,6 +56,7 @@ pub struct Expander<'a> {
     /// Parts that need a value throughout the bounds, which are known only later.
     pub must_be_defined: Vec<(Id, Span)>,
     pub indexings: Vec<Indexing>,
+    odd_roots: odd_roots::Met,
     globals: FxHashMap<&'a str, Global<'a>>,
     /// The variables whose indices have declared ranges.
     ranged: FxHashMap<&'a str, Declared<'a>>,
@@ -87,6 +90,7 @@ impl<'a> Expander<'a> {
             warnings: Vec::new(),
             must_be_defined: Vec::new(),
             indexings: Vec::new(),
+            odd_roots: Default::default(),
             globals: lookup::globals(statements, context)?,
             ranged: binding::ranged(&bounds),
             arrays: Vec::new(),
@@ -205,6 +209,10 @@ impl<'a> Expander<'a> {
                 })
             }
             Form::Tower(storeys) => self.tower(storeys),
+            Form::BuiltIn(function, arguments) if *function == &POW => {
+                let values = self.values(arguments)?;
+                self.typed_power((&arguments[0], values[0]), (&arguments[1], values[1]), span)
+            }
             Form::BuiltIn(function, arguments) => {
                 self.values(arguments).and_then(|x| self.function(function, &x, span))
             }
@@ -241,7 +249,7 @@ impl<'a> Expander<'a> {
 
     fn tower(&mut self, storeys: &'a [(bool, Expr)]) -> Result<Value, Error> {
         // `A^T` is the transpose, unless `A` is a number or `T` has a meaning.
-        if let [(_, base), (false, Expr { form: Form::Name(name), span })] = storeys
+        if let [(_, base), (false, exponent @ Expr { form: Form::Name(name), span })] = storeys
             && &**name == "T"
             && self.is_free(name)
         {
@@ -249,16 +257,16 @@ impl<'a> Expander<'a> {
             return match base {
                 Value::Array(_) => self.transposed(base, *span),
                 _ if self.is_over_vectors() => Err(loops::not_a_loop(*span)),
-                _ => self.value(&storeys[1].1).and_then(|exponent| self.power(base, exponent, *span)),
+                _ => self.value(exponent).and_then(|exponent| self.power(base, exponent, *span)),
             };
         }
         let mut above = None;
         for (negate, storey) in storeys.iter().rev() {
             let (base, span) = (self.value(storey)?, storey.span.to(storeys[storeys.len() - 1].1.span));
-            let power = above.map_or(Ok(base), |exponent| self.power(base, exponent, span))?;
-            above = Some(if *negate { self.negated(power, span)? } else { power });
+            let power = above.map_or(Ok(base), |exponent| self.typed_power((storey, base), exponent, span))?;
+            above = Some((storey, if *negate { self.negated(power, span)? } else { power }));
         }
-        Ok(above.expect("a tower has storeys"))
+        Ok(above.expect("a tower has storeys").1)
     }
 
     fn reduce(

@@ -8,13 +8,16 @@ use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form};
 use crate::front::lang::token::Name;
 use crate::front::lang::variables::Indices;
-use crate::ir::{Id, Node};
+use crate::ir::func::LESS_EQUAL;
+use crate::ir::{Graph, Id, Node};
 use smallvec::SmallVec;
 
 /// A variable that indexes a table, and the values that keep it within the table.
 pub struct Indexing {
     pub variable: usize,
     pub range: (i64, i64),
+    /// The condition that it has one of them. The entry is undefined where it does not.
+    pub is_within: Id,
     pub span: Span,
 }
 
@@ -80,6 +83,30 @@ impl<'a> Expander<'a> {
         if let Node::Input(number) = graph[variable] { Some((number as usize, shift)) } else { None }
     }
 
+    /// The condition that an index is in a range.
+    fn is_within(&mut self, index: Id, from: i64, to: i64) -> Id {
+        let g = &mut self.model.graph;
+        let [first, last] = [from, to].map(|end| g.number(end as f64));
+        let [above, below] = [(first, index), (index, last)].map(|(low, high)| g.call2(&LESS_EQUAL, low, high));
+        g.mul(above, below)
+    }
+
+    /// Makes the items undefined where an index that varies is outside its table.
+    fn guard(&mut self, items: &mut [Value], picks: &[Pick], span: Span) -> Result<(), Error> {
+        let mut conditions = Vec::new();
+        for &pick in picks {
+            if let Pick::Varying(index, from, to) = pick {
+                conditions.push(self.is_within(index, from, to));
+            }
+        }
+        let Some(condition) = self.model.graph.tree(conditions, Graph::mul) else { return Ok(()) };
+        for item in items {
+            let entry = self.real(*item, span)?;
+            *item = Value::Node(self.model.graph.only_where(condition, entry));
+        }
+        Ok(())
+    }
+
     fn pick(&mut self, name: &'a Name, k: usize, index: &'a Expr) -> Result<Pick, Error> {
         let extent = |this: &mut Self| {
             Ok::<_, Error>(this.extents(this.binding(name), index.span)?.and_then(|all| all.get(k).copied()))
@@ -102,7 +129,9 @@ impl<'a> Expander<'a> {
                         && variable < self.model.variables.len()
                         && let Some((from, to)) = extent(self)?.filter(|(from, to)| from <= to) =>
                 {
-                    self.indexings.push(Indexing { variable, range: (from - shift, to - shift), span: index.span });
+                    let is_within = self.is_within(id, from, to);
+                    let range = (from - shift, to - shift);
+                    self.indexings.push(Indexing { variable, range, is_within, span: index.span });
                     Ok(Pick::Varying(id, from, to))
                 }
                 _ => self.whole(index, "an index").map(Pick::One),
@@ -137,6 +166,7 @@ impl<'a> Expander<'a> {
         self.budget.spend(count, span)?;
         let mut items = Vec::new();
         self.gather(name, binding, picks, &mut Indices::new(), &mut items, span)?;
+        self.guard(&mut items, picks, span)?;
         let lengths: Vec<usize> = picks.iter().filter(|pick| matches!(pick, Pick::Range(..))).map(length).collect();
         Ok(if lengths.is_empty() { items[0] } else { self.new_array(Shape::of(&lengths), items) })
     }

@@ -19,7 +19,7 @@ fn both(text: &str) -> [Result<Model, String>; 2] {
     let matrices = Vec::from_iter(text.contains('M').then(|| ("M".into(), matrix)));
     let context = Context { columns, matrices, ..Context::default() };
     [Some(ROWS - 5), None].map(|long_loop| match read(text, &Context { long_loop, ..context.clone() }) {
-        Ok(parsed) => Ok(parsed.model),
+        Ok(parsed) => parsed.check_odd_roots().map(|()| parsed.finished().model).map_err(|why| why.message().into()),
         Err(error) => Err(error.message().into()),
     })
 }
@@ -43,7 +43,12 @@ fn loops_have_the_values_and_derivatives_of_their_sums() {
         ("sum(sin(x + i)/i, i = 1..30)", true),
         ("sum(ln(y) + (t[i] - x)^2/(2y^2), i = 1..30)^2 + x", true),
         ("sum(abs(x)^i (-1)^i + y u[31 - i], i = 1..30)", true),
-        ("sum(x^i + y, i = 1..30)", false),
+        ("sum(x^i + y, i = 1..30)", true),
+        ("sum(y x^u)", true),
+        ("sum(if(i > 1, x y, x^(1 + (i - 1) y)), i = 1..30)", true),
+        ("sum(if(u[i] > 0, y, x^(2 + u[i] y)), i = 1..30)", true),
+        ("sum(if(i > 1, y, x^(i/2 + 0.5)) + (-1)^(i + floor(y)), i = 1..30)", true),
+        ("sum((t + x^2)^(1/3) + (y u)^(2/3)); y >= 0", true),
         ("sum(sqrt(3 - 0.1i) x + floor(0.1i) y + mod(i, 3), i = 1..30)", true),
         ("sum(if(u[i] > 0, ln(u[i]) x, y^2), i = 1..30)", true),
         ("sum(cos(x i - y k) M[i, 2], i = 1..6, k = 1..5)", true),
@@ -78,9 +83,16 @@ fn a_long_column_makes_a_loop_unasked() {
 
 #[test]
 fn loops_are_refused_as_their_sums_are() {
-    for text in
-        ["sum(x t[i + 1], i = 1..30)", "sum(x t + [1, 2])", "sum(x t[1..29] + u)", "sum(x t[i/2], i = 2..30)", "sum(x)"]
-    {
+    for text in [
+        "sum(x t[i + 1], i = 1..30)",
+        "sum(x t + [1, 2])",
+        "sum(x t[1..29] + u)",
+        "sum(x t[i/2], i = 2..30)",
+        "sum(x)",
+        "sum((t - x)^(1/3)); x in [-1, 0.05]",
+        "sum(x (u - 1)^(1/3))",
+        "sum(x^(1/(u + 1)))",
+    ] {
         let [looped, flat] = both(text).map(Result::unwrap_err);
         assert_eq!(looped, flat);
     }

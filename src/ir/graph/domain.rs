@@ -1,0 +1,183 @@
+//! Finishes a tape once the domain of its inputs is known, which a front end learns only after it has read the formulas.
+//!
+//! A negative base has a power only at a whole exponent. An exponent that runs through a continuum would add no more
+//! than isolated lines, so `POW` leaves negative bases out. One that takes isolated values gets them back here.
+
+use super::Graph;
+use crate::interval::{Decoration, Interval};
+use crate::ir::column::Column;
+use crate::ir::func::{ABS, CEIL, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, MOD, POW, ROUND, SIGN, WHOLE_POW};
+use crate::ir::tape::Loop;
+use crate::ir::{Datum, Id, Node, Tape};
+use std::sync::Arc;
+
+/// How the values of an expression lie. Each kind says more than the one before.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spacing {
+    Continuous,
+    /// Isolated values, at least in one branch.
+    Discrete,
+    Whole,
+}
+
+/// The values that a tape's inputs can take.
+pub struct Domain {
+    pub ranges: Vec<Interval>,
+    pub spacings: Vec<Spacing>,
+    /// Whether a negative base has its whole powers even where the exponent is continuous, as it has in C and NumPy.
+    pub has_all_whole_powers: bool,
+}
+
+impl Spacing {
+    fn of_number(range: Interval) -> Self {
+        if range.is_point() && range.lo.fract() == 0.0 { Self::Whole } else { Self::Discrete }
+    }
+}
+
+/// The spacing of every node.
+fn spacings(tape: &Tape, inputs: &[Spacing]) -> Vec<Spacing> {
+    let mut all: Vec<Spacing> = Vec::with_capacity(tape.nodes.len());
+    for &node in &tape.nodes {
+        let least = node.operands().iter().map(|operand| all[operand.index()]).min().unwrap_or(Spacing::Whole);
+        all.push(match node {
+            Node::Input(i) => inputs[i as usize],
+            Node::Const(c) => Spacing::of_number(tape.constants[c as usize].range),
+            Node::Select(_, a, b) if all[a.index()] == all[b.index()] => all[a.index()],
+            Node::Select(..) => Spacing::Discrete,
+            Node::Call(f, ..) if [&FLOOR, &CEIL, &ROUND, &SIGN, &LESS, &LESS_EQUAL, &EQUAL].contains(&f) => {
+                Spacing::Whole
+            }
+            Node::Call(f, ..) if [&ABS, &MIN, &MAX, &MOD].contains(&f) => least,
+            Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) | Node::Mul(..) | Node::Powi(_, 0..) => least,
+            _ => least.min(Spacing::Discrete),
+        });
+    }
+    all
+}
+
+/// The base and the exponent of a power whose exponent varies.
+fn as_varying_power(tape: &Tape, node: Node) -> Option<(Id, Id)> {
+    let Node::Call(f, base, exponent) = node else { return None };
+    (f == &POW && tape.constant(exponent).is_none()).then_some((base, exponent))
+}
+
+/// The condition and the value of a node that [`Graph::only_where`] made.
+fn as_guarded(tape: &Tape, node: Node) -> Option<(Id, Id)> {
+    let Node::Select(condition, value, otherwise) = node else { return None };
+    tape.constant(otherwise)?.range.is_empty().then_some((condition, value))
+}
+
+fn depends_on_domain(tape: &Tape) -> bool {
+    tape.nodes.iter().any(|&node| as_varying_power(tape, node).or(as_guarded(tape, node)).is_some())
+}
+
+impl Graph {
+    /// The power that a negative base has too, wherever the exponent is a whole number.
+    fn real_power(&mut self, base: Id, exponent: Id) -> Id {
+        let zero = self.number(0.0);
+        let is_negative = self.call2(&LESS, base, zero);
+        let nearest = self.call(&ROUND, exponent);
+        let is_whole = self.call2(&EQUAL, exponent, nearest);
+        let is_special = self.select(is_negative, is_whole, zero);
+        let [whole, general] = [&WHOLE_POW, &POW].map(|power| self.call2(power, base, exponent));
+        self.select(is_special, whole, general)
+    }
+}
+
+/// A column that is 1 in the rows where an exponent, written out, would be discrete, as `1 + (i - 1) y` is at `i = 1`.
+/// `None` if there is no such row.
+fn discrete_rows(repeated: &Loop, exponent: Id, inputs: &[Spacing]) -> Option<Column> {
+    let tape = repeated.term.extract(&[exponent]);
+    let arguments = tape.inputs - repeated.columns.len();
+    if tape.inputs_read().iter().all(|&i| i < arguments) {
+        return None;
+    }
+    let flag = |row: usize| {
+        let mut scratch = Graph::default();
+        let written_out = scratch.import(&tape, |g, i| match i.checked_sub(arguments) {
+            Some(column) => g.literal(repeated.columns[column][row].constant()),
+            None => g.input(i),
+        })[0];
+        let truth = f64::from(spacings(&scratch, inputs)[written_out.index()] > Spacing::Continuous);
+        Datum::new(truth, Interval::point(truth))
+    };
+    let flags: Column = (0..repeated.rows).map(flag).collect();
+    flags.iter().any(|flag| flag.value == 1.0).then_some(flags)
+}
+
+/// `domain` is that of the loop's arguments.
+fn finished_loop(repeated: &Arc<Loop>, mut domain: Domain) -> Arc<Loop> {
+    if !depends_on_domain(&repeated.term) {
+        return repeated.clone();
+    }
+    for column in &repeated.columns {
+        let cells = || column.iter().map(|datum| datum.range());
+        domain.ranges.push(cells().fold(Interval::EMPTY, Interval::hull));
+        domain.spacings.push(cells().map(Spacing::of_number).min().unwrap_or(Spacing::Whole));
+    }
+    let mut columns = repeated.columns.clone();
+    let term = finished(&repeated.term, &domain, |exponent| {
+        columns.push(discrete_rows(repeated, exponent, &domain.spacings)?);
+        Some(repeated.term.inputs + columns.len() - repeated.columns.len() - 1)
+    });
+    term.map_or_else(|| repeated.clone(), |term| Loop { term, columns, rows: repeated.rows }.into())
+}
+
+/// For a continuous exponent, `switch` may give an input that is 1 where it is discrete after all. `None` if nothing
+/// changes.
+fn finished(tape: &Tape, domain: &Domain, mut switch: impl FnMut(Id) -> Option<usize>) -> Option<Tape> {
+    let ranges = tape.values_of_all(&domain.ranges);
+    let spacings = spacings(tape, &domain.spacings);
+    let mut g = Graph::default();
+    let mut ids: Vec<Id> = Vec::with_capacity(tape.nodes.len());
+    let mut is_changed = false;
+    for &node in &tape.nodes {
+        let new = |id: Id| ids[id.index()];
+        let always_holds = |id: Id| ranges[id.index()].lo == 1.0 && ranges[id.index()].decoration > Decoration::Partial;
+        let replacement = if let Some((base, exponent)) = as_varying_power(tape, node)
+            && ranges[base.index()].lo < 0.0
+        {
+            match spacings[exponent.index()] {
+                Spacing::Whole => Some(g.call2(&WHOLE_POW, new(base), new(exponent))),
+                Spacing::Continuous if !domain.has_all_whole_powers => switch(exponent).map(|input| {
+                    let is_discrete = g.input(input);
+                    let real = g.real_power(new(base), new(exponent));
+                    let general = g.build(node.map(new));
+                    g.select(is_discrete, real, general)
+                }),
+                _ => Some(g.real_power(new(base), new(exponent))),
+            }
+        } else {
+            as_guarded(tape, node).filter(|&(condition, _)| always_holds(condition)).map(|(_, value)| new(value))
+        };
+        is_changed |= replacement.is_some();
+        let id = replacement.unwrap_or_else(|| match node {
+            Node::Input(i) => g.input(i as usize),
+            Node::Const(c) => g.literal(tape.constants[c as usize]),
+            Node::Arguments(before, _) => new(before),
+            Node::Total(k, list) => {
+                let arguments = tape.arguments(list);
+                let inner = Domain {
+                    ranges: arguments.iter().map(|id| ranges[id.index()]).collect(),
+                    spacings: arguments.iter().map(|id| spacings[id.index()]).collect(),
+                    ..*domain
+                };
+                let repeated = finished_loop(&tape.loops[k as usize], inner);
+                is_changed |= !Arc::ptr_eq(&repeated, &tape.loops[k as usize]);
+                g.total(&repeated, &arguments.into_iter().map(new).collect::<Vec<_>>())
+            }
+            _ => g.build(node.map(new)),
+        });
+        ids.push(id);
+    }
+    let outputs: Vec<Id> = tape.outputs.iter().map(|id| ids[id.index()]).collect();
+    is_changed.then(|| Tape { inputs: tape.inputs.max(g.inputs), ..g.extract(&outputs) })
+}
+
+impl Tape {
+    /// The tape with the whole powers of negative bases, and without the guards that hold all over the domain. `None` if
+    /// that is the tape as it stands.
+    pub fn within(&self, domain: &Domain) -> Option<Tape> {
+        if self.with_terms().any(depends_on_domain) { finished(self, domain, |_| None) } else { None }
+    }
+}
