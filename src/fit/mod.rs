@@ -9,6 +9,7 @@
 //! the data fix the result. `rounding` keeps all of them from following its errors.
 
 mod blocks;
+mod conditions;
 mod criterion;
 mod data;
 mod formula;

@@ -158,6 +158,7 @@ impl Builder {
         }
         let rows::Read { data, frame, rows, mut warnings } =
             rows::read(formulas.clone(), &table, &options.sigmas, &grace)?;
+        data.check_conditions()?;
         let start = model.places(&problem.start_within_bounds(&problem.spread_start(&options.start))?);
         let (began, is_absolute) = (budget.seconds(), options.absolute_sigma && !options.sigmas.is_empty());
         let Options { local, loss, loss_scale, ci, .. } = *options;

@@ -20,7 +20,12 @@ const MOST_WARNINGS: usize = 10;
 const LONGEST_LABEL: usize = 200;
 
 /// `implied` is the definition to minimise if no objective is stated.
-pub fn assemble(statements: &[Statement], implied: Option<&Name>, context: &Context, text: &str) -> Result<Parsed, Error> {
+pub fn assemble(
+    statements: &[Statement],
+    implied: Option<&Name>,
+    context: &Context,
+    text: &str,
+) -> Result<Parsed, Error> {
     let definitions: Vec<&Definition> =
         statements.iter().filter_map(|s| if let Statement::Definition(d) = s { Some(d) } else { None }).collect();
     let mut expander = Expander::new(statements, context)?;
@@ -244,8 +249,7 @@ fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str)
                 .error("this line could be the objective or the rest of the definition above")
                 .with_help(help));
         }
-        warnings
-            .extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used")));
+        warnings.extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used")));
     }
     Ok(warnings)
 }

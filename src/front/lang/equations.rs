@@ -67,7 +67,8 @@ pub fn mark_variables(statements: &mut [Vec<Token>], context: &Context) -> Resul
             equations.extend(among_equations.then_some(k));
             continue;
         }
-        let Some(factors) = is_product_of(&name, is_value).filter(|factors| factors.iter().any(|&f| is_variable(f))) else {
+        let Some(factors) = is_product_of(&name, is_value).filter(|factors| factors.iter().any(|&f| is_variable(f)))
+        else {
             continue;
         };
         let is_read = counts[&*name] > 1;
@@ -76,7 +77,9 @@ pub fn mark_variables(statements: &mut [Vec<Token>], context: &Context) -> Resul
             equations.push(k);
         } else if among_equations && (is_number || !context.solve) {
             let error = tokens[0].span.error(format!("`{name}` could be a product, or a name that is defined here"));
-            return Err(error.with_help(format!("write `{} == ...`, or give the definition another name", factors.join("*"))));
+            return Err(
+                error.with_help(format!("write `{} == ...`, or give the definition another name", factors.join("*")))
+            );
         }
     }
     for k in equations {

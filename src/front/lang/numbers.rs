@@ -59,11 +59,14 @@ fn check_root(before: &[Token], from_number: &[Token]) -> Result<(), Error> {
         [.., power, minus] if power.is("^") && minus.is("-") => "-",
         _ => return Ok(()),
     };
-    if !(one.is_digits("1") && over.is("/") && over.joint == Joint::Touching && divisor.is_number()) || divisor.is_digits("1") {
+    if !(one.is_digits("1") && over.is("/") && over.joint == Joint::Touching && divisor.is_number())
+        || divisor.is_digits("1")
+    {
         return Ok(());
     }
     let divisor_text = spell(std::slice::from_ref(divisor));
-    let error = one.span.to(divisor.span).error(format!("it is not clear whether `{divisor_text}` is part of the exponent"));
+    let error =
+        one.span.to(divisor.span).error(format!("it is not clear whether `{divisor_text}` is part of the exponent"));
     Err(error.with_help(format!("write `^({sign}1/{divisor_text})`, or put the power in brackets")))
 }
 
@@ -94,14 +97,17 @@ fn check_commas(list: &[Token], is_extreme: bool, text: &str) -> Result<(), Erro
     };
     let separates_otherwise = list.windows(2).any(is_spaced_comma);
     // Of two plain numbers in `min`, one would be idle.
-    let is_whole_item = |at: usize| (at < 2 || list[at - 2].is(",")) && list.get(at + 2).is_none_or(|next| next.is(","));
+    let is_whole_item =
+        |at: usize| (at < 2 || list[at - 2].is(",")) && list.get(at + 2).is_none_or(|next| next.is(","));
     let has_idle_number = is_extreme && tight.iter().any(|&at| is_whole_item(at));
     let has_room = !is_extreme || list.iter().filter(|token| token.is(",")).count() > tight.len();
 
     let doubtful = tight.iter().copied().find(|at| has_leading_zero(at));
-    let doubtful = doubtful.or((could_be_numbers && has_room && (separates_otherwise || has_idle_number)).then_some(first));
+    let doubtful =
+        doubtful.or((could_be_numbers && has_room && (separates_otherwise || has_idle_number)).then_some(first));
     let Some((at, (left, right))) = doubtful.and_then(|at| Some((at, digits_around(list, at)?))) else { return Ok(()) };
-    let as_one = if whole_digits(at).len() == 3 && left != "0" { format!("{left}{right}") } else { format!("{left}.{right}") };
+    let as_one =
+        if whole_digits(at).len() == 3 && left != "0" { format!("{left}{right}") } else { format!("{left}.{right}") };
     let error = list[at - 1].span.to(list[at + 1].span).error(format!("`{left},{right}` could be one number or two"));
     Err(error.with_help(format!("write `{as_one}` or `{left}, {right}`")))
 }

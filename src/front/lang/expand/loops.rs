@@ -66,7 +66,7 @@ impl<'a> Expander<'a> {
     fn attempt<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T, Error>) -> Option<T> {
         let (globals, ranged) = (self.globals.clone(), self.ranged.clone());
         let (locals, frame, open_loops, open) = (self.locals.len(), self.frame, self.open_loops, self.open.len());
-        let (warnings, demands, progress) = (self.warnings.len(), self.must_be_defined.len(), self.budget.progress());
+        let (demands, progress) = (self.must_be_defined.len(), self.budget.progress());
         self.budget.spent.size += (globals.len() + ranged.len()) as u64;
         self.last_call = None;
         let outcome = expand(self).ok().filter(|_| self.must_be_defined.len() == demands);
@@ -75,7 +75,6 @@ impl<'a> Expander<'a> {
         (self.frame, self.open_loops, self.last_call) = (frame, open_loops, None);
         if outcome.is_none() {
             (self.globals, self.ranged) = (globals, ranged);
-            self.warnings.truncate(warnings);
             self.must_be_defined.truncate(demands);
             self.budget.go_back(progress);
         }

@@ -68,7 +68,8 @@ impl<'a> Expander<'a> {
             && !self.declared.contains(&**name)
         {
             let error = span.error(format!("`{name}` could be an array that is missing, or one variable"));
-            return Err(error.with_help(format!("define it or give --data {name}=FILE, or declare `var {name}` for the variable")));
+            return Err(error
+                .with_help(format!("define it or give --data {name}=FILE, or declare `var {name}` for the variable")));
         }
         Ok(())
     }

@@ -13,7 +13,8 @@ fn defined_name(outline: &Outline) -> Option<&Name> {
 /// The definitions that read a variable, themselves or through others.
 pub fn varying_definitions<'t>(evidence: &Evidence<'t>) -> FxHashSet<&'t str> {
     let mut varying = FxHashSet::default();
-    let mut pending: Vec<&str> = evidence.all.iter().map(|(name, _)| *name).filter(|name| evidence.is_variable(name)).collect();
+    let mut pending: Vec<&str> =
+        evidence.all.iter().map(|(name, _)| *name).filter(|name| evidence.is_variable(name)).collect();
     while let Some(name) = pending.pop() {
         for reader in evidence.uses(name).iter().filter_map(|place| defined_name(&evidence.outlines[place.statement])) {
             if varying.insert(&**reader) {
@@ -40,7 +41,8 @@ pub fn implied(evidence: &Evidence) -> Result<Option<Name>, Error> {
     let mut candidates: Vec<_> = definitions().filter(|(name, _)| is_candidate(name)).collect();
 
     // A definition that a constraint reads, or that is to be shown, has a purpose already.
-    let is_spare = |name: &str| evidence.uses(name).is_empty() && !evidence.context.show.iter().any(|shown| shown == name);
+    let is_spare =
+        |name: &str| evidence.uses(name).is_empty() && !evidence.context.show.iter().any(|shown| shown == name);
     if candidates.iter().any(|(name, _)| is_spare(name)) {
         candidates.retain(|(name, _)| is_spare(name));
     }
@@ -48,7 +50,8 @@ pub fn implied(evidence: &Evidence) -> Result<Option<Name>, Error> {
         [] => Ok(definitions().next_back().map(|(name, _)| name.clone())),
         [(only, _)] => Ok(Some(only.clone())),
         [.., (other, _), (last, span)] => {
-            let call = |name: &str| if evidence.names.functions.contains(name) { format!("{name}(...)") } else { name.into() };
+            let call =
+                |name: &str| if evidence.names.functions.contains(name) { format!("{name}(...)") } else { name.into() };
             let error = span.error(format!("either `{other}` or `{last}` could be the objective"));
             Err(error.with_help(format!(
                 "add `minimize {}` or `minimize {}`; a constraint is written `subject to a == b`",

@@ -92,7 +92,8 @@ fn foreign_constant(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Riv
         return Some(Rival::new("MATLAB's constant", "write `2^-52` for that"));
     }
     // An energy or a modulus is often squared, or stands beside a moment of area.
-    let is_quantity = uses.iter().any(|place| place.exponent().is_some_and(Token::is_number)) || evidence.is_variable("I");
+    let is_quantity =
+        uses.iter().any(|place| place.exponent().is_some_and(Token::is_number)) || evidence.is_variable("I");
     let may_be_sympy = evidence.typed.text.contains("**") && !evidence.context.fit && has_others && !is_quantity;
     let is_euler = name == "E" && (may_be_sympy || uses.iter().any(Use::is_base_of_exponential));
     is_euler.then(|| Rival::new("Euler's number", "write `exp(1)` or `exp(...)` for that"))
@@ -121,15 +122,49 @@ fn imaginary_unit(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Rival
 }
 
 const PROSE: &[&str] = &[
-    "and", "assume", "assuming", "between", "calculate", "compute", "cubed", "divided", "find", "for", "from", "given",
-    "if", "integers", "is", "let", "minus", "nonnegative", "of", "or", "over", "plus", "positive", "solve", "squared",
-    "st", "subject", "such", "that", "the", "then", "times", "what", "when", "where", "with",
+    "and",
+    "assume",
+    "assuming",
+    "between",
+    "calculate",
+    "compute",
+    "cubed",
+    "divided",
+    "find",
+    "for",
+    "from",
+    "given",
+    "if",
+    "integers",
+    "is",
+    "let",
+    "minus",
+    "nonnegative",
+    "of",
+    "or",
+    "over",
+    "plus",
+    "positive",
+    "solve",
+    "squared",
+    "st",
+    "subject",
+    "such",
+    "that",
+    "the",
+    "then",
+    "times",
+    "what",
+    "when",
+    "where",
+    "with",
 ];
 
 /// A word that is joined to its neighbours by nothing but spaces.
 fn prose(name: &str, uses: &[Use]) -> Option<Rival> {
     let lower = name.to_lowercase();
-    let leads_on = |place: &Use| place.after().first().is_some_and(|next| is_operand(next) && next.joint == Joint::Spaced);
+    let leads_on =
+        |place: &Use| place.after().first().is_some_and(|next| is_operand(next) && next.joint == Joint::Spaced);
     let follows = |place: &Use| place.token().joint == Joint::Spaced && place.before().last().is_some_and(is_operand);
 
     if let [only] = uses
@@ -145,9 +180,11 @@ fn prose(name: &str, uses: &[Use]) -> Option<Rival> {
         [number, rest @ ..] => number.is_number() && !rest.first().is_some_and(|next| next.is("^")),
         [] => false,
     };
-    let is_label = name.len() > 2 && name.chars().all(char::is_alphabetic) && !is_greek(name) && uses.iter().all(heads_number);
+    let is_label =
+        name.len() > 2 && name.chars().all(char::is_alphabetic) && !is_greek(name) && uses.iter().all(heads_number);
     let is_listed = PROSE.contains(&&*lower) && uses.iter().all(|place| leads_on(place) || follows(place));
-    (is_label || is_listed).then(|| Rival::new("a word", "leave words out of the formula, and separate statements with `;`"))
+    (is_label || is_listed)
+        .then(|| Rival::new("a word", "leave words out of the formula, and separate statements with `;`"))
 }
 
 fn sense_of(word: &str) -> Option<&'static str> {
@@ -212,7 +249,9 @@ fn product(name: &str, uses: &[Use], letters: &FxHashMap<char, usize>, evidence:
     if !evidence.context.fit && is_run_of_letters(name) && name.chars().any(is_shared) {
         return Some(as_product(spelled_as_product(name)));
     }
-    let is_exponential = |place: &Use| place.exponent().is_some_and(|exponent| exponent.contents().is_some() || place.after()[1].is("-"));
+    let is_exponential = |place: &Use| {
+        place.exponent().is_some_and(|exponent| exponent.contents().is_some() || place.after()[1].is("-"))
+    };
     if let Some(coefficient) = name.strip_suffix('e').filter(|rest| is_coefficient(rest))
         && uses.iter().all(|place| is_exponential(place) || (place.is_base_of_exponential() && name != "Re"))
     {
@@ -263,8 +302,11 @@ fn missing_column(uses: &[Use], evidence: &Evidence) -> Option<Rival> {
     let term = only.term();
     let is_plain = term.iter().all(|token| token.contents().is_none() && !evidence.reads_data(token));
     let names: Vec<&Token> = term.iter().filter(|token| token.name().is_some()).collect();
-    let is_lone = |token: &&Token| token.name().is_some_and(|name| evidence.is_undeclared(name) && evidence.uses(name).len() == 1);
+    let is_lone = |token: &&Token| {
+        token.name().is_some_and(|name| evidence.is_undeclared(name) && evidence.uses(name).len() == 1)
+    };
     let is_last = names.last().is_some_and(|last| std::ptr::eq(*last, only.token()));
     let is_likely = evidence.context.fit && is_plain && names.len() > 1 && is_last && names.iter().all(is_lone);
-    is_likely.then(|| Rival::new("a column that is missing", format!("name one ({})", evidence.context.table.listing())))
+    is_likely
+        .then(|| Rival::new("a column that is missing", format!("name one ({})", evidence.context.table.listing())))
 }

@@ -33,7 +33,9 @@ fn check_euler(evidence: &Evidence) -> Result<(), Error> {
         let head = &evidence.outlines[place.statement].head;
         let is_limited = || {
             let mut others = place.before().iter().chain(place.after());
-            matches!(head, Head::Constraint) && !place.inside.brackets && others.all(|token| token.name().is_none() && token.contents().is_none())
+            matches!(head, Head::Constraint)
+                && !place.inside.brackets
+                && others.all(|token| token.name().is_none() && token.contents().is_none())
         };
         let is_plain_letter = evidence.spelling(place).chars().count() == 1 && evidence.spelling(place) != "E";
         let is_in_bound = matches!(head, Head::Bounds { .. } | Head::Declaration { .. });
@@ -48,9 +50,10 @@ fn check_euler(evidence: &Evidence) -> Result<(), Error> {
 /// Nobody chose a column's name with the language in mind, so it does not silently hide a constant or a function.
 fn check_column(name: &str, place: &Use, evidence: &Evidence) -> Result<(), Error> {
     let (meaning, cure) = match name {
-        "e" | "E" if place.exponent().is_some_and(|exponent| evidence.reads_data(exponent)) => {
-            ("Euler's number".to_string(), "write `exp(...)` for the number, or give the column another name".to_string())
-        }
+        "e" | "E" if place.exponent().is_some_and(|exponent| evidence.reads_data(exponent)) => (
+            "Euler's number".to_string(),
+            "write `exp(...)` for the number, or give the column another name".to_string(),
+        ),
         "pi" if place.inside.sine || place.coefficient().is_some() => {
             ("the number".into(), "write `acos(-1)` for the number, or give the column another name".into())
         }
@@ -72,9 +75,14 @@ fn check_call(name: &str, place: &Use, evidence: &Evidence) -> Result<(), Error>
     let names = evidence.names;
     let Some(bracket) = place.bracket().filter(|bracket| !has_comma(bracket)) else { return Ok(()) };
     let inside = bracket.inside(Bracket::Round).unwrap_or_default();
-    let is_translated = evidence.spelling(place) != name && place.token().joint != Joint::Split && evidence.typed.is_pasted;
+    let is_translated =
+        evidence.spelling(place) != name && place.token().joint != Joint::Split && evidence.typed.is_pasted;
     if names.given.contains(name) {
-        if is_translated && is_callable(name) && evidence.spelling(place).is_ascii() && !evidence.spelling(place).starts_with('\\') {
+        if is_translated
+            && is_callable(name)
+            && evidence.spelling(place).is_ascii()
+            && !evidence.spelling(place).starts_with('\\')
+        {
             let error = place.span().error(format!("the function `{name}` is hidden by the problem's own `{name}`"));
             return Err(error.with_help(format!("give the problem's `{name}` another name")));
         }
@@ -88,8 +96,8 @@ fn check_call(name: &str, place: &Use, evidence: &Evidence) -> Result<(), Error>
     }
     let is_sum = inside.iter().skip(1).any(|token| token.is_any(&["+", "-"]));
     let mentions = |letter: &str| inside.iter().any(|token| token.is(letter));
-    let is_third_letter = name == "gamma"
-        && ["alpha", "beta"].iter().all(|letter| evidence.is_unknown(letter) && !mentions(letter));
+    let is_third_letter =
+        name == "gamma" && ["alpha", "beta"].iter().all(|letter| evidence.is_unknown(letter) && !mentions(letter));
     if !is_sum || !(bracket.joint == Joint::Spaced || names.plain.contains(name) || is_third_letter) {
         return Ok(());
     }
@@ -146,7 +154,11 @@ fn check_sides(evidence: &Evidence) -> Result<(), Error> {
 }
 
 /// The columns of which these tokens read each row's cell, also through definitions that do more than rename.
-fn columns_read<'t>(tokens: &'t [Token], bodies: &FxHashMap<&str, &'t [Token]>, evidence: &Evidence) -> FxHashSet<&'t str> {
+fn columns_read<'t>(
+    tokens: &'t [Token],
+    bodies: &FxHashMap<&str, &'t [Token]>,
+    evidence: &Evidence,
+) -> FxHashSet<&'t str> {
     let mut met = FxHashSet::default();
     let mut pending = vec![tokens];
     while let Some(level) = pending.pop() {

@@ -47,7 +47,8 @@ fn keys(name: &str) -> Vec<String> {
     let whole = bare(name).to_lowercase();
     let is_long = (FEWEST_LETTERS..=LONGEST_PRODUCT).contains(&letter_count(&whole)) && whole.len() <= LONGEST_PRODUCT;
     let letters = whole.char_indices().filter(|(_, letter)| is_long && letter.is_alphabetic());
-    let mut keys: Vec<String> = letters.map(|(at, letter)| [&whole[..at], &whole[at + letter.len_utf8()..]].concat()).collect();
+    let mut keys: Vec<String> =
+        letters.map(|(at, letter)| [&whole[..at], &whole[at + letter.len_utf8()..]].concat()).collect();
     keys.push(whole);
     keys
 }
@@ -60,7 +61,8 @@ impl<'t> Targets<'t> {
             _ => None,
         });
         let written = evidence.all.iter().map(|(name, _)| *name);
-        let variables = written.filter(|name| evidence.names.declared.contains(*name)).map(|name| (name, Kind::Variable));
+        let variables =
+            written.filter(|name| evidence.names.declared.contains(*name)).map(|name| (name, Kind::Variable));
 
         // A definition that depends on variables may be the objective, or a result to look at.
         let varying = super::objective::varying_definitions(evidence);
@@ -82,7 +84,8 @@ impl<'t> Targets<'t> {
 
     pub fn slip(&self, name: &str, uses: &[Use], evidence: &Evidence) -> Option<Rival> {
         let candidates = keys(name).into_iter().rev().filter_map(|key| self.0.get(&key));
-        let target = candidates.flat_map(|alike| alike.iter().take(MOST_COMPARED)).find(|target| target.is_meant_by(name, uses));
+        let target =
+            candidates.flat_map(|alike| alike.iter().take(MOST_COMPARED)).find(|target| target.is_meant_by(name, uses));
         if let Some(Target { name: meant, kind, .. }) = target {
             let article = if *kind == Kind::Column { "the column " } else { "" };
             return Some(Rival::new(format!("a slip for {article}`{meant}`"), format!("write `{meant}`")));
@@ -91,10 +94,13 @@ impl<'t> Targets<'t> {
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let (array, index) = (stem.trim_end_matches('_'), &name[stem.len()..]);
         let has_element = |place: &Use| {
-            let indices = place.after().first().and_then(|next| next.inside(crate::front::lang::token::Bracket::Square));
+            let indices =
+                place.after().first().and_then(|next| next.inside(crate::front::lang::token::Bracket::Square));
             matches!(indices, Some([only]) if only.is_digits(index))
         };
-        let is_element = !index.is_empty() && evidence.is_variable(array) && evidence.uses(array).iter().take(MOST_COMPARED).any(has_element);
+        let is_element = !index.is_empty()
+            && evidence.is_variable(array)
+            && evidence.uses(array).iter().take(MOST_COMPARED).any(has_element);
         is_element.then(|| Rival::new(format!("a slip for `{array}[{index}]`"), format!("write `{array}[{index}]`")))
     }
 }
@@ -128,7 +134,10 @@ impl Target<'_> {
         let has_other_ending = typed.starts_with(&meant) || meant.starts_with(&typed);
         let is_substitution = strsim::hamming(&typed, &meant).is_ok_and(|count| count == 1);
         let ends_alike = typed.chars().last() == meant.chars().last();
-        is_one_edit && uses.len() == 1 && !has_other_ending && (!is_substitution || (letters > FEWEST_LETTERS && ends_alike))
+        is_one_edit
+            && uses.len() == 1
+            && !has_other_ending
+            && (!is_substitution || (letters > FEWEST_LETTERS && ends_alike))
     }
 }
 

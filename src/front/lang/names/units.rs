@@ -6,18 +6,20 @@ use crate::front::lang::token::{Joint, Token};
 
 const PREFIXES: &[&str] = &["p", "n", "u", "µ", "μ", "m", "c", "k", "M", "G"];
 const SYMBOLS: &[&str] = &[
-    "m", "g", "s", "A", "K", "V", "W", "J", "N", "F", "H", "L", "l", "M", "Hz", "Pa", "eV", "Wh", "Ω", "ohm", "Ohm", "mol", "bar",
+    "m", "g", "s", "A", "K", "V", "W", "J", "N", "F", "H", "L", "l", "M", "Hz", "Pa", "eV", "Wh", "Ω", "ohm", "Ohm",
+    "mol", "bar",
 ];
 /// Units that take no prefix, and words for large numbers.
 const WORDS: &[&str] = &[
-    "C", "h", "hr", "sec", "deg", "degree", "degrees", "rad", "ft", "inch", "lb", "lbs", "mi", "mph", "psi", "atm", "rpm", "dB",
-    "ppm", "pct", "percent", "USD", "EUR", "thousand", "million", "billion", "bn", "meg", "Meg",
+    "C", "h", "hr", "sec", "deg", "degree", "degrees", "rad", "ft", "inch", "lb", "lbs", "mi", "mph", "psi", "atm",
+    "rpm", "dB", "ppm", "pct", "percent", "USD", "EUR", "thousand", "million", "billion", "bn", "meg", "Meg",
 ];
 /// The multipliers that are seldom the name of a variable that occurs once, right after a number such as 4.7 or 100.
 const PLAIN_MULTIPLIERS: &[&str] = &["n", "u", "µ", "μ", "k", "M", "G"];
 
 fn is_unit(name: &str) -> bool {
-    let is_prefixed = PREFIXES.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(|rest| SYMBOLS.contains(&rest));
+    let is_prefixed =
+        PREFIXES.iter().filter_map(|prefix| name.strip_prefix(prefix)).any(|rest| SYMBOLS.contains(&rest));
     is_prefixed || [PREFIXES, SYMBOLS, WORDS].iter().any(|units| units.contains(&name))
 }
 
@@ -51,7 +53,9 @@ pub fn unit(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Rival> {
     };
     let is_likely = match uses {
         // `2mu` and `3kg` differ: Greek letters are variables.
-        _ if name.chars().count() > 1 => !crate::front::lang::vocabulary::is_greek(name) || uses.iter().all(is_given_a_name),
+        _ if name.chars().count() > 1 => {
+            !crate::front::lang::vocabulary::is_greek(name) || uses.iter().all(is_given_a_name)
+        }
         [only] if is_quantity(only) && !only.inside.brackets => true,
         [only] if PLAIN_MULTIPLIERS.contains(&name) && !evidence.context.solve => {
             only.token().joint == Joint::Touching && only.coefficient().is_some_and(|digits| digits.len() > 1)

@@ -30,7 +30,9 @@ fn literal(expr: &Expr) -> Option<f64> {
 fn is_always_divided(tokens: &[Token], index: &str) -> bool {
     tokens.iter().enumerate().all(|(at, token)| match token.contents() {
         Some(inside) => is_always_divided(inside, index),
-        None => !token.is(index) || matches!(&tokens[at + 1..], [over, steps, ..] if over.is("/") && !steps.is_digits("2")),
+        None => {
+            !token.is(index) || matches!(&tokens[at + 1..], [over, steps, ..] if over.is("/") && !steps.is_digits("2"))
+        }
     })
 }
 
@@ -147,7 +149,10 @@ impl Parser<'_> {
             let is_count = index.len() > 1 && !is_real || COUNTS.contains(&&**index);
             let is_doubtful = if is_short { !is_count } else { any_length && is_real };
             if is_doubtful && !self.names.subscripts.contains(index) && !is_always_divided(body, index) {
-                let error = from.span.to(to.span).error(format!("`{index}` could take only whole values, or all of an interval"));
+                let error = from
+                    .span
+                    .to(to.span)
+                    .error(format!("`{index}` could take only whole values, or all of an interval"));
                 return Err(error.with_help(format!(
                     "for whole values, call it `k`; for a fine grid, write `k/100` in its place, with `k = {}..{}`",
                     100.0 * first,
