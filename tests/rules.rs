@@ -1,4 +1,4 @@
-//! The language's rules on powers, branches, choices and complex parts, against values found by hand.
+//! The language's rules on powers, branches, choices and complex parts, against closed forms.
 
 use sa_jit::{Options, Problem, Status, Table};
 

@@ -60,7 +60,9 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     let statements = outlines.iter().map(|outline| parser.statement(outline)).collect::<Result<Vec<_>, _>>()?;
     drop(outlines);
     let mut model = assemble::assemble(&statements, names.objective.as_ref(), context, text)?;
-    missing::check_tables(&model.model, &names)?;
+    if !context.fit {
+        missing::check_tables(&model.model, &names)?;
+    }
     model.translated = is_pasted || names.split_any || parser.met_textbook_form;
     model.reading = print::problem(&statements);
     Ok(model)

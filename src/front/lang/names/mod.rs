@@ -5,6 +5,8 @@
 
 mod evidence;
 mod objective;
+mod products;
+mod rival;
 mod rivals;
 mod shadows;
 mod slips;
@@ -30,6 +32,10 @@ pub struct Names {
     pub given: FxHashSet<Name>,
     /// The variables that the problem declares or bounds.
     declared: FxHashSet<Name>,
+    /// The definitions that are not functions.
+    defined: FxHashSet<Name>,
+    /// The columns and arrays of the data.
+    columns: FxHashSet<Name>,
     /// The unknown functions of differential equations.
     pub states: FxHashSet<Name>,
     /// Parameters of functions, and indices of ranges.
@@ -69,7 +75,8 @@ impl Names {
 
     /// Takes in what the statements say outright, and returns every name that is written or given.
     fn learn(&mut self, outlines: &mut [Outline], context: &Context) -> Result<FxHashSet<Name>, Error> {
-        self.given.extend(context.data_names().map(Name::from));
+        self.columns.extend(context.data_names().map(Name::from));
+        self.given.extend(self.columns.iter().cloned());
         let mut written = FxHashSet::default();
         let is_complex = outlines.iter().any(|outline| matches!(outline.head, Head::Imaginary(_)));
         for outline in outlines.iter_mut() {
@@ -108,6 +115,7 @@ impl Names {
         let variables = match &outline.head {
             Head::Definition { name, parameters } => {
                 if parameters.is_some() { &mut self.functions } else { &mut self.given }.insert(name.clone());
+                self.defined.extend(parameters.is_none().then(|| name.clone()));
                 return self.local.extend(parameters.iter().flatten().cloned());
             }
             Head::Bounds { targets } => &outline.tokens[targets.clone()],

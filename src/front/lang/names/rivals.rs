@@ -3,37 +3,17 @@
 //! Each rival asks for evidence in how the name is used, since most names that look like something else are variables.
 
 use super::evidence::{Evidence, Use, is_operand};
+use super::products::{self, is_argument};
+use super::rival::Rival;
 use super::slips::Targets;
 use super::units;
 use crate::error::Error;
 use crate::front::lang::token::{Joint, Token};
 use crate::front::lang::vocabulary::{is_greek, nearest};
-use rustc_hash::FxHashMap;
-
-/// A second reading of a name.
-pub struct Rival {
-    /// What the name would be, as in "the imaginary unit".
-    pub reading: String,
-    /// How to say so, as in "declare `imaginary j`".
-    pub cure: String,
-}
-
-impl Rival {
-    pub fn new(reading: impl Into<String>, cure: impl Into<String>) -> Self {
-        Self { reading: reading.into(), cure: cure.into() }
-    }
-
-    /// The refusal of a name that has this reading, and that of a variable.
-    pub fn refusal(&self, name: &str, place: &Use, evidence: &Evidence) -> Error {
-        let unknown = if evidence.context.fit { "parameter" } else { "variable" };
-        let error = place.span().error(format!("`{name}` could be {} or a {unknown}", self.reading));
-        error.with_help(format!("{}, or declare `var {name}` for the {unknown}", self.cure))
-    }
-}
 
 pub fn check(evidence: &Evidence) -> Result<(), Error> {
     let targets = Targets::new(evidence);
-    let letters = letters_in_products(evidence);
+    let letters = products::letters_in_products(evidence);
     for (name, uses) in evidence.all.iter().filter(|(name, _)| evidence.is_undeclared(name)) {
         let rival = (targets.slip(name, uses, evidence))
             .or_else(|| foreign_constant(name, uses, evidence))
@@ -41,9 +21,9 @@ pub fn check(evidence: &Evidence) -> Result<(), Error> {
             .or_else(|| units::unit(name, uses, evidence))
             .or_else(|| prose(name, uses))
             .or_else(|| element(name, uses, evidence))
-            .or_else(|| lost_power(name, evidence))
-            .or_else(|| product(name, uses, &letters, evidence))
-            .or_else(|| missing_column(uses, evidence));
+            .or_else(|| products::lost_power(name, evidence))
+            .or_else(|| products::product(name, uses, &letters, evidence))
+            .or_else(|| missing_column(name, uses, evidence));
         if let Some(rival) = rival {
             return Err(rival.refusal(name, &uses[0], evidence));
         }
@@ -206,107 +186,28 @@ fn element(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Rival> {
     Some(Rival::new(format!("an element of `{array}`"), format!("write `{array}[{index}]` for that")))
 }
 
-/// The letters that stand for what a formula is a function of.
-const ARGUMENTS: &[&str] = &["x", "y", "z", "t", "θ"];
-
-/// `x2`, as `x²` becomes when it is copied as plain text.
-fn lost_power(name: &str, evidence: &Evidence) -> Option<Rival> {
-    let base = name.strip_suffix(|digit| ('2'..='9').contains(&digit))?;
-    let is_numbered = evidence.is_variable(&format!("{base}1"));
-    let is_likely = ARGUMENTS.contains(&base) && evidence.is_unknown(base) && !is_numbered && !evidence.has_power;
-    (is_likely && !evidence.context.fit)
-        .then(|| Rival::new("a power", format!("write `{base}^{}` for that", &name[base.len()..])))
-}
-
-/// Letters that usually name quantities of one problem, and so are multiplied without a sign.
-const LETTER_FAMILIES: &[&str] = &["xyz", "abc", "uvw", "pq", "mn", "lwh", "rh", "bh"];
-
-/// Whether a name is two or more different letters of one family, as `xy` is.
-pub fn is_run_of_letters(name: &str) -> bool {
-    let are_distinct = || name.char_indices().all(|(at, letter)| !name[..at].contains(letter));
-    let is_within = |family: &&str| name.len() <= family.len() && name.chars().all(|letter| family.contains(letter));
-    name.len() > 1 && LETTER_FAMILIES.iter().any(is_within) && are_distinct()
-}
-
-/// For each letter, the number of undeclared runs of letters that have it.
-fn letters_in_products(evidence: &Evidence) -> FxHashMap<char, usize> {
-    let mut counts = FxHashMap::default();
-    let runs = evidence.all.iter().filter(|(name, _)| is_run_of_letters(name) && evidence.is_undeclared(name));
-    for letter in runs.flat_map(|(name, _)| name.chars()) {
-        *counts.entry(letter).or_default() += 1;
-    }
-    counts
-}
-
-pub fn spelled_as_product(name: &str) -> String {
-    name.chars().map(String::from).collect::<Vec<_>>().join("*")
-}
-
-/// A name of which only a part is known, such as `bx` beside `x`.
-fn product(name: &str, uses: &[Use], letters: &FxHashMap<char, usize>, evidence: &Evidence) -> Option<Rival> {
-    let as_product = |spelling: String| Rival::new("a product", format!("write `{spelling}` for that"));
-    let is_shared = |letter: char| letters.get(&letter) > Some(&1) || evidence.is_unknown(&letter.to_string());
-    if !evidence.context.fit && is_run_of_letters(name) && name.chars().any(is_shared) {
-        return Some(as_product(spelled_as_product(name)));
-    }
-    let is_exponential = |place: &Use| {
-        place.exponent().is_some_and(|exponent| exponent.contents().is_some() || place.after()[1].is("-"))
-    };
-    if let Some(coefficient) = name.strip_suffix('e').filter(|rest| is_coefficient(rest))
-        && uses.iter().all(|place| is_exponential(place) || (place.is_base_of_exponential() && name != "Re"))
-    {
-        return Some(as_product(format!("{coefficient}*e")));
-    }
-    // What multiplies an argument already is a coefficient as it stands: `ke t`, `vx*t`.
-    let has_argument = |place: &Use| {
-        let next = place.after().iter().find(|token| !token.is("*")).and_then(Token::name);
-        next.is_some_and(|next| is_argument(next, evidence))
-    };
-    if is_greek(name) || uses.iter().any(has_argument) {
+/// In `b tmp`, where neither name occurs again, no fit could tell the two apart: the second was meant as a column.
+fn missing_column(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Rival> {
+    let [only] = uses else { return None };
+    // With no column at all, the left side is the better place to say so.
+    if !evidence.context.fit || !evidence.all.iter().any(|(other, _)| evidence.data.contains(other)) {
         return None;
     }
-    let mut cuts = name.char_indices().take(super::split::LONGEST_PRODUCT).skip(1).map(|(at, _)| name.split_at(at));
-    let is_likely = |&(head, tail): &(&str, &str)| {
-        // After a capital, a small letter is a subscript, as in `Kd`; and `mid` is not `m` times a column `id`.
-        let is_subscript = head.starts_with(char::is_uppercase) && tail.starts_with(char::is_lowercase);
-        let fits_tail = match tail.chars().count() {
-            1 => !is_subscript || ["x", "t"].contains(&tail),
-            _ => head.starts_with(['a', 'b', 'c', 'k']) || is_greek(head),
-        };
-        is_coefficient(head) && is_argument(tail, evidence) && fits_tail
-    };
-    cuts.find(is_likely).map(|(head, tail)| as_product(format!("{head}*{tail}")))
-}
-
-/// Whether a name is one letter, perhaps Greek and spelled out, and perhaps with digits after it.
-fn is_coefficient(name: &str) -> bool {
-    let letter = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    (letter.chars().count() == 1 && letter != "_") || is_greek(letter)
-}
-
-/// Whether a name is what a model is a function of: a column that is not the measured one, a state, or the like of `x`.
-fn is_argument(name: &str, evidence: &Evidence) -> bool {
-    let states = &evidence.names.states;
-    let is_measured = || evidence.uses(name).iter().any(|place| place.after().first().is_some_and(|next| next.is("~")));
-    if evidence.data.contains(name) {
-        return !is_measured();
+    // A model that reads no column on its right is given the rows' numbers.
+    if name == "row" && !evidence.all.iter().any(|(other, _)| is_argument(other, evidence)) {
+        return None;
     }
-    states.contains(name)
-        || (name == "t" && !states.is_empty())
-        || (ARGUMENTS.contains(&name) && evidence.is_unknown(name))
-}
-
-/// In `b tmp`, where neither name occurs again, no fit could tell the two apart: the second was meant as a column.
-fn missing_column(uses: &[Use], evidence: &Evidence) -> Option<Rival> {
-    let [only] = uses else { return None };
     let term = only.term();
     let is_plain = term.iter().all(|token| token.contents().is_none() && !evidence.reads_data(token));
     let names: Vec<&Token> = term.iter().filter(|token| token.name().is_some()).collect();
+    // The column would be the last factor: `t` in `b t`, in `b t^c` and in `t/tau`.
+    let factors = term.split(|token| token.is_any(&["^", "/"])).next().unwrap_or_default();
+    let suspect = factors.iter().rfind(|token| token.name().is_some()).or(names.last().copied());
     let is_lone = |token: &&Token| {
         token.name().is_some_and(|name| evidence.is_undeclared(name) && evidence.uses(name).len() == 1)
     };
-    let is_last = names.last().is_some_and(|last| std::ptr::eq(*last, only.token()));
-    let is_likely = evidence.context.fit && is_plain && names.len() > 1 && is_last && names.iter().all(is_lone);
+    let is_suspect = suspect.is_some_and(|suspect| std::ptr::eq(suspect, only.token()));
+    let is_likely = is_plain && names.len() > 1 && is_suspect && names.iter().all(is_lone);
     is_likely
         .then(|| Rival::new("a column that is missing", format!("name one ({})", evidence.context.table.listing())))
 }

@@ -1,12 +1,16 @@
 //! Names that have a meaning already, as a constant, a function or a column, where the problem suggests another.
 
 use super::evidence::{Evidence, Use, is_function};
-use super::rivals::{Rival, is_run_of_letters, spelled_as_product};
+use super::products::{is_run_of_letters, spelled_as_product};
+use super::rival::Rival;
 use crate::error::Error;
 use crate::front::lang::outline::Head;
 use crate::front::lang::token::{Bracket, Joint, Token, spell};
 use crate::front::lang::vocabulary::is_callable;
 use rustc_hash::{FxHashMap, FxHashSet};
+
+/// With one argument, these read a whole column and not a row's cell.
+const REDUCTIONS: &[&str] = &["sum", "mean", "prod", "min", "max", "norm", "len"];
 
 pub fn check(evidence: &Evidence) -> Result<(), Error> {
     check_euler(evidence)?;
@@ -163,7 +167,8 @@ fn columns_read<'t>(
     let mut pending = vec![tokens];
     while let Some(level) = pending.pop() {
         for (at, token) in level.iter().enumerate() {
-            pending.extend(token.contents());
+            let is_whole_column = at > 0 && level[at - 1].is_any(REDUCTIONS) && !has_comma(token);
+            pending.extend(token.contents().filter(|_| !is_whole_column));
             let is_indexed = level.get(at + 1).is_some_and(|next| next.inside(Bracket::Square).is_some());
             let Some(name) = token.name().filter(|_| !is_indexed) else { continue };
             if met.insert(&**name) {
@@ -171,6 +176,6 @@ fn columns_read<'t>(
             }
         }
     }
-    met.retain(|name| evidence.data.contains(name));
+    met.retain(|name| evidence.data.contains(name) && !evidence.names.states.contains(*name));
     met
 }

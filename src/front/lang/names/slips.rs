@@ -1,9 +1,10 @@
 //! Names that may be a slip of the fingers for a column, a definition or a declared variable.
 
 use super::evidence::{Evidence, Use};
-use super::rivals::Rival;
+use super::rival::Rival;
 use super::split::LONGEST_PRODUCT;
 use crate::front::lang::outline::Head;
+use crate::front::lang::token::Bracket;
 use crate::front::lang::vocabulary::{greek_name, is_greek};
 use rustc_hash::FxHashMap;
 
@@ -94,8 +95,7 @@ impl<'t> Targets<'t> {
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let (array, index) = (stem.trim_end_matches('_'), &name[stem.len()..]);
         let has_element = |place: &Use| {
-            let indices =
-                place.after().first().and_then(|next| next.inside(crate::front::lang::token::Bracket::Square));
+            let indices = place.after().first().and_then(|next| next.inside(Bracket::Square));
             matches!(indices, Some([only]) if only.is_digits(index))
         };
         let is_element = !index.is_empty()

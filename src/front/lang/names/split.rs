@@ -88,7 +88,10 @@ impl Splitter<'_> {
     fn ways_to_split<'n>(&self, name: &'n str, next: Next) -> Vec<Vec<&'n str>> {
         let may_end = |part: &str| match next {
             Next::Power => part == "e",
-            Next::Bracket => is_callable(part) || self.names.functions.contains(part),
+            // `ymax (1 - u)` has no maximum in it.
+            Next::Bracket => {
+                (is_callable(part) && !["min", "max"].contains(&part)) || self.names.functions.contains(part)
+            }
             Next::Other => false,
         };
         ways_to_split(name, |part, is_last| self.factors.contains(part) || (is_last && may_end(part)))
@@ -131,10 +134,27 @@ impl Splitter<'_> {
         Ok(vec![name.clone()])
     }
 
+    /// In `(x - xc)` beside a `c`, the second name is a centre as likely as a product.
+    fn check_offset(&self, tokens: &[Token]) -> Result<(), Error> {
+        let [first, minus, second] = tokens else { return Ok(()) };
+        let (Some(base), Some(name)) = (first.name(), second.name()) else { return Ok(()) };
+        if !minus.is("-") || !self.names.columns.contains(base) || self.is_whole(name) {
+            return Ok(());
+        }
+        match &self.ways_to_split(name, Next::Other)[..] {
+            [parts] if parts.contains(&&**base) => {
+                let error = second.span.error(format!("`{name}` could be a product, or one name"));
+                Err(error.with_help(format!("write `{}`, or declare `var {name}`", parts.join("*"))))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn split_all(&mut self, tokens: &mut Vec<Token>) -> Result<(), Error> {
         if tokens.iter().filter_map(Token::name).all(|name| self.is_whole(name)) {
             return Ok(());
         }
+        self.check_offset(tokens)?;
         let following: Vec<Next> = (0..tokens.len()).map(|at| next_after(tokens, at)).collect();
         for (token, next) in std::mem::take(tokens).into_iter().zip(following) {
             let Some(name) = token.name().filter(|name| !self.is_whole(name)) else {

@@ -1,8 +1,9 @@
 //! Names that may be a unit or a multiplier of the number before them, as in `C = 100n`.
 
 use super::evidence::{Evidence, Use};
-use super::rivals::Rival;
+use super::rival::Rival;
 use crate::front::lang::token::{Joint, Token};
+use crate::front::lang::vocabulary::is_greek;
 
 const PREFIXES: &[&str] = &["p", "n", "u", "µ", "μ", "m", "c", "k", "M", "G"];
 const SYMBOLS: &[&str] = &[
@@ -53,9 +54,7 @@ pub fn unit(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Rival> {
     };
     let is_likely = match uses {
         // `2mu` and `3kg` differ: Greek letters are variables.
-        _ if name.chars().count() > 1 => {
-            !crate::front::lang::vocabulary::is_greek(name) || uses.iter().all(is_given_a_name)
-        }
+        _ if name.chars().count() > 1 => !is_greek(name) || uses.iter().all(is_given_a_name),
         [only] if is_quantity(only) && !only.inside.brackets => true,
         [only] if PLAIN_MULTIPLIERS.contains(&name) && !evidence.context.solve => {
             only.token().joint == Joint::Touching && only.coefficient().is_some_and(|digits| digits.len() > 1)
