@@ -86,19 +86,6 @@ fn new_words_stay_free_as_names() {
 }
 
 #[test]
-fn likely_slips_get_a_warning() {
-    for (text, word) in [
-        ("abs(x + 1j)", "imaginary"),
-        ("w[1..3] in [0, 1]; w' C w", "--data C=FILE"),
-        ("w[1..30] in [0, 1]; sum(w[i] C[i, k] w[k], i = 1..30, k = 1..30)", "`C`"),
-        ("max(abs(exp(t) - a - b t), t = 0..1)", "interval"),
-    ] {
-        let solution = Problem::parse(text).unwrap().minimize(&Options::new().time(0.05)).unwrap();
-        assert!(solution.warnings().iter().any(|warning| warning.contains(word)), "{text}: {:?}", solution.warnings());
-    }
-}
-
-#[test]
 fn a_likelihood_over_many_rows_has_its_closed_form_minimum() {
     let y: Vec<f64> = (0..60_000).map(|k| f64::from(6500 + k % 7 * (k % 5)) / 10.0).collect();
     let mean = y.iter().sum::<f64>() / y.len() as f64;

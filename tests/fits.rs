@@ -93,7 +93,7 @@ fn faults_in_tables_are_named() {
         ("y ~ a x", "x,y\n0,1\n\n1,2x\n2,3\n3,4", "line 4, column 2"),
         ("y ~ a x", "x,y\n1,\"1,234\"\n2,\"2,468\"\n", "thousands"),
         ("y ~ a x", "x,y\n0,1\n1,2,5\n2,3\n3,4", "line 3"),
-        ("y ~ a X", LINE, "only in case"),
+        ("y ~ a X", LINE, "a slip for the column `x`"),
         ("z ~ a x", LINE, "not a column"),
     ] {
         let error = Table::parse(text).and_then(|table| fit(model, table)).unwrap_err();
@@ -111,7 +111,8 @@ fn reads_a_model_with_an_equals_sign_and_a_table_with_a_footer() {
 #[test]
 fn refuses_a_model_that_cannot_use_the_data() {
     let refusal = |model: &str| fit(model, curve(-1.0, 2.0, 4, |x| x)).unwrap_err().to_string();
-    assert!(refusal("y ~ a exp(b t)").contains("reads no column"));
+    assert!(refusal("y ~ a exp(b t)").contains("`t` could be a column"));
+    assert!(refusal("y ~ a + exp(b)").contains("reads no column"));
     assert!(refusal("y ~ a + b/x").contains("row 2 of the data, where"));
 }
 

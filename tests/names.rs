@@ -29,6 +29,7 @@ fn one_likely_reading_is_taken() {
         ("minimize x + y + z; subject to xyz = 8; x, y, z > 0", 6.0),
         ("(x - PI)^2 + x^2", std::f64::consts::PI.powi(2) / 2.0),
         ("f = g^2 + 2; g = x - 1", 2.0),
+        ("f = x^2 + y^2; subject to x + y >= 1; x = 2y", 5.0 / 9.0),
         ("cost = x^2 + y^2; g = x + y; subject to g >= 1", 0.5),
         ("s[1..2] >= 0; var s[0]; minimize sum((s[t] - s[t-1] - 1)^2, t = 1..2) + s[0]^2 + 3", 3.0),
     ] {
@@ -92,6 +93,7 @@ fn two_readings_are_refused_with_the_way_to_write_each() {
         ("cost = x^2 + y^2; g = 4 - x - y", "minimize cost", "minimize g"),
         ("s[1..3] >= 0; sum((s[t] - s[t-1])^2, t = 1..3)", "narrow the range", "var s[0]"),
         ("w[1..2] in [0, 1]; w' C w", "--data C=FILE", "var C"),
+        ("w[1..30] in [0, 1]; sum(w[i] C[i, k] w[k], i = 1..30, k = 1..30)", "--data", "var C"),
         ("sum((y[i] - a)^2, i = 1..10)", "--data", "var y"),
     ] {
         let said = words(&Problem::parse(text).expect_err(text));
@@ -103,18 +105,13 @@ fn two_readings_are_refused_with_the_way_to_write_each() {
 fn a_model_is_read_against_its_table() {
     let quartic = fit("var e; y ~ a + b x + c x^2 + d x^3 + e x^4").unwrap();
     assert!((quartic.parameters().as_slice()[4] - 1.0).abs() < 1e-8);
-    for model in [
-        "y ~ a e^x",
-        "y ~ ymax (1 + x)",
-        "y ~ a + dT x + b T",
-        "y ~ mean(y) + b (x - mean(x))",
-        "input = y; y ~ a + b input x",
-    ] {
+    for model in ["y ~ a e^x", "y ~ a + dT x + b T", "y ~ mean(y) + b (x - mean(x))", "input = y; y ~ a + b input x"] {
         fit(model).unwrap_or_else(|error| panic!("{model}\n{error}"));
     }
     for (model, cause) in [
         ("y ~ a + b x + c x^2 + d x^3 + e x^4", "Euler's number"),
         ("y ~ a + bx", "b*x"),
+        ("y ~ ymax (1 + x)", "ymax*(1 + x)"),
         ("y ~ a (x - xc)^2 + c", "x*c"),
         ("y ~ a + b tme", "the column `time`"),
         ("y ~ a + b Time", "the column `time`"),

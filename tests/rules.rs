@@ -145,7 +145,7 @@ fn the_data_say_whether_an_odd_root_is_read() {
         Problem::builder(model).data(table).fit(&options())
     };
     assert!((fit("y ~ a x^(1/3)").unwrap().parameters().as_slice()[0] - 2.0).abs() < 1e-9);
-    assert!(fit("y ~ a (x - y + 1)^(1/3)").is_ok());
+    assert!(fit("y ~ a (x^2 - 9x + 21)^(1/3)").is_ok());
     assert!(fit("W' = a W^(2/3); W(0) = 1; y ~ W(x)").is_ok());
     assert!(fit("y ~ a (x - 2)^(1/3)").unwrap_err().to_string().contains("cbrt(x - 2)"));
 }

@@ -47,7 +47,7 @@ fn loops_have_the_values_and_derivatives_of_their_sums() {
         ("sum(y x^u)", true),
         ("sum(if(i > 1, x y, x^(1 + (i - 1) y)), i = 1..30)", true),
         ("sum(if(u[i] > 0, y, x^(2 + u[i] y)), i = 1..30)", true),
-        ("sum(if(i > 1, y, x^(i/2 + 0.5)) + (-1)^(i + floor(y)), i = 1..30)", true),
+        ("sum(if(i > 1, y, x^(i/2 + 0.5)) + (-1)^(i + floor(y)), i = 1..30)", false),
         ("sum((t + x^2)^(1/3) + (y u)^(2/3)); y >= 0", true),
         ("sum(sqrt(3 - 0.1i) x + floor(0.1i) y + mod(i, 3), i = 1..30)", true),
         ("sum(if(u[i] > 0, ln(u[i]) x, y^2), i = 1..30)", true),

@@ -190,7 +190,7 @@ impl Parser<'_> {
             .map(|name| -> &str { name })
             .chain(self.names.functions.iter().map(|name| &**name));
         let help = match nearest(name, functions) {
-            Some(function) => format!("did you mean `{function}({text})`?"),
+            Some(function) => format!("did you mean `{function}({text})`, or the product `{name}*({text})`?"),
             None => format!("define it, as in `{name}(t) = t^2`, or write `{name}*({text})` for a product"),
         };
         Err(token.span.error(format!("there is no function `{name}`")).with_help(help))
