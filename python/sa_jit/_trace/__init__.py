@@ -1,6 +1,9 @@
 """Turns a Python function into a model, by calling it with symbolic values.
 
-Each module imports only from those before it: `graph`, `scalars`, `paths`, `arrays`, `reductions`, `algebra`,
-`routines`, `dispatch`, `distributions`, `replacements`, `adapt`, `record`. The one exception is NumPy's two protocols,
-which lead from a value back to `dispatch`.
+The tracer follows listed operations with NumPy's meaning. A traced value that goes anywhere else fails the trace,
+through `watch`, whatever the function then does with the exception.
+
+Each module imports only from those before it: `watch`, `graph`, `ranges`, `logic`, `nonfinite`, `scalars`,
+`operations`, `dtypes`, `paths`, `arrays`, `broadcast`, `reductions`, `algebra`, `routines`, `dispatch`,
+`distributions`, `replacements`, `adapt`, `record`, `check`.
 """

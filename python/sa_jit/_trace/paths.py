@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,15 +10,12 @@ from typing import Any
 import numpy as np
 
 from .graph import Graph, Node, operand_value
-from .scalars import ARITHMETIC, is_whole, less_equal
+from .logic import at_most
+from .ranges import range_of
 
 # docs/limits.md states it.
 MOST_PATHS = 4096
 _PENDING = object()
-# The operations whose extremes are at the corners of their operands' ranges.
-_CORNERS: dict[str, Callable[..., Any]] = {name: ARITHMETIC[name] for name in ("add", "sub", "mul", "div")}
-_CORNERS.update(floor=np.floor, ceil=np.ceil, min=min, max=max, select=lambda _, *both: both)
-_CORNERS.update(round=lambda x: np.trunc(x + np.copysign(0.5, x)))
 
 
 @dataclass
@@ -125,20 +121,10 @@ class Paths:
         self._learn(condition, holds)
         return holds
 
-    def _reach(self, node: Node) -> tuple[float, float]:
-        """Of an index, which is seldom more than a variable that is scaled, rounded and clipped."""
-        if node.operation not in _CORNERS:
-            return self._extent(node)
-        sides = [self._reach(each) for each in node.operands]
-        if node.operation == "div" and not sides[1][0] * sides[1][1] > 0:
-            return -math.inf, math.inf
-        values = [_CORNERS[node.operation](*corner) for corner in itertools.product(*sides)]
-        return np.min(values), np.max(values)
-
     def whole_value(self, node: Node) -> int:
         """The value of an index on this path. Each value that it can take is a path."""
-        low, high = self._reach(node) if is_whole(node) else (math.nan, math.nan)
-        if not high - low < MOST_PATHS:
+        low, high, is_whole, _ = range_of(node)
+        if not is_whole or not high - low < MOST_PATHS:
             self.graph.refuse(
                 "an index or a count depends on the variables, and is not a whole number with narrow bounds"
             )
@@ -146,6 +132,6 @@ class Paths:
         while least < most:
             middle = (least + most) // 2
             least, most = (
-                (least, middle) if self.decide(less_equal(operand_value(node), middle + 0.5)) else (middle + 1, most)
+                (least, middle) if self.decide(at_most(operand_value(node), middle + 0.5)) else (middle + 1, most)
             )
         return least

@@ -1,24 +1,27 @@
-"""NumPy's and scipy's ufuncs on single values, in terms of the operations that a model has."""
+"""Arithmetic on single values, real or complex, in terms of the operations that a model has."""
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._native import TraceError
-from .graph import OPERATIONS, Node, Scalar, operand_value, reached
+from . import nonfinite
+from .graph import Node, Scalar
+from .logic import below, both, choice, either, negation
+from .nonfinite import ON_NUMBERS, completed, is_plainly_finite
+from .ranges import range_of
+from .watch import refuse
 
-# Deeper in two branches than this, their common parts are not looked for.
-DEEPEST_FACTORING = 200
-ARITHMETIC = {"add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide, "pow": np.power}
+# The operations whose result is never finite if an operand is not.
+_NEVER_RECOVER = frozenset("add sub mul neg abs floor ceil round ln log2 log10 log1p sqrt sin cos tan hypot".split())
 
 
 class Complex(Scalar):
     __slots__ = ("imag", "real")
+    types = frozenset({np.complex128})
 
     def __init__(self, real: Any, imag: Any) -> None:
         self.real, self.imag = real, imag
@@ -32,46 +35,81 @@ def is_number(value: Any, number: float) -> bool:
     return not isinstance(value, Scalar) and bool(value == number)
 
 
-def is_infinite(value: Any) -> bool:
-    return isinstance(value, float) and math.isinf(value)
+def _refuse_complex(name: str, operands: Sequence[Any]) -> None:
+    if any(map(is_complex, operands)):
+        refuse(f"`{name}` of a complex number is not followed")
 
 
 def real(operation: str, on_numbers: Callable[..., Any]) -> Callable[..., Any]:
     """One of a model's own operations."""
+    ON_NUMBERS[operation] = on_numbers
+    may_recover = operation not in _NEVER_RECOVER
 
     def operate(*operands: Any) -> Any:
-        if any(map(is_complex, operands)):
-            raise TraceError(f"`{operation}` of a complex number cannot be traced")
+        _refuse_complex(operation, operands)
         for operand in operands:
             if type(operand) is Node:
-                return operand.graph.node(operation, *operands)
+                node = operand.graph.node(operation, *operands)
+                if may_recover and not all(map(is_plainly_finite, operands)):
+                    return completed(node, on_numbers, operands, is_step=True)
+                return node
         return np.asarray(on_numbers(*map(np.float64, operands))).item()
 
     return operate
 
 
-def special(operation: str, name: str) -> Callable[..., Any]:
-    """One that scipy.special has under this name. Only a function that uses scipy gives it plain numbers."""
+def composite(name: str, on_numbers: Callable[..., Any], formula: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation whose formula need be right only for finite real operands."""
+
+    def operate(*operands: Any) -> Any:
+        _refuse_complex(name, operands)
+        if not any(type(each) is Node for each in operands):
+            return np.asarray(on_numbers(*map(np.float64, operands))).item()
+        if all(map(is_plainly_finite, operands)):
+            return formula(*operands)
+        has_finite_points = all(type(each) is Node or math.isfinite(each) for each in operands)
+        return completed(formula(*operands) if has_finite_points else math.nan, on_numbers, operands, is_step=False)
+
+    return operate
+
+
+def from_scipy(name: str) -> Callable[..., Any]:
+    """A function of scipy.special on plain numbers. Only a function that uses scipy comes to call it."""
 
     def on_numbers(*numbers: float) -> Any:
         import scipy.special
 
         return getattr(scipy.special, name)(*numbers).real
 
-    return real(operation, on_numbers)
+    return on_numbers
 
 
-_add, _sub, _mul, _div, _pow = (real(*each) for each in ARITHMETIC.items())
+def _from_math(function: Callable[[float], float], at_pole: Callable[[float], float]) -> Callable[[float], float]:
+    """As scipy.special has it, which may not be installed."""
+
+    def on_number(x: float) -> float:
+        try:
+            return function(x)
+        except ValueError:
+            return at_pole(x)
+        except OverflowError:
+            return math.inf
+
+    return on_number
+
+
+_add, _sub, _mul = real("add", np.add), real("sub", np.subtract), real("mul", np.multiply)
+_div, _pow, _neg = real("div", np.divide), real("pow", np.power), real("neg", np.negative)
 _exp, _log, _sqrt, _abs = real("exp", np.exp), real("ln", np.log), real("sqrt", np.sqrt), real("abs", np.abs)
 _sin, _cos, _sinh, _cosh = (real(name, getattr(np, name)) for name in ("sin", "cos", "sinh", "cosh"))
-_min, _max, _neg = real("min", np.minimum), real("max", np.maximum), real("neg", np.negative)
-_less, _less_equal, _equal = real("<", np.less), real("<=", np.less_equal), real("==", np.equal)
+_min, _max = real("min", np.minimum), real("max", np.maximum)
 floor, ceil, sign, mod = real("floor", np.floor), real("ceil", np.ceil), real("sign", np.sign), real("mod", np.mod)
 hypot, atan2, log1p = real("hypot", np.hypot), real("atan2", np.arctan2), real("log1p", np.log1p)
+expm1, logaddexp = real("expm1", np.expm1), real("logaddexp", np.logaddexp)
 _round = real("round", lambda x: np.trunc(x + np.copysign(0.5, x)))
-lgamma, gamma = real("lgamma", math.lgamma), special("gamma", "gamma")
-erfc, erfcx = real("erfc", math.erfc), special("erfcx", "erfcx")
-besselj, besseli = special("besselj", "jv"), special("besseli", "iv")
+lgamma = real("lgamma", _from_math(math.lgamma, lambda x: math.inf))
+gamma = real("gamma", _from_math(math.gamma, lambda x: math.nan if x else math.inf))
+erfc = real("erfc", math.erfc)
 
 
 def add(a: Any, b: Any) -> Any:
@@ -95,7 +133,7 @@ def multiply(a: Any, b: Any) -> Any:
     for factor, other in (a, b), (b, a):
         if is_number(factor, 1):
             return other
-        if is_number(factor, 0) and isinstance(other, Node) and defined(other) is True:
+        if is_number(factor, 0) and isinstance(other, Node) and other.is_finite:
             return 0.0
     return _mul(a, b)
 
@@ -115,7 +153,7 @@ def conjugate(a: Any) -> Any:
 
 
 def absolute(a: Any) -> Any:
-    return hypot(a.real, a.imag) if is_complex(a) else _abs(a)
+    return hypot(a.real, a.imag) if is_complex(a) else _abs(a.real)
 
 
 def angle(a: Any) -> Any:
@@ -138,12 +176,27 @@ def sqrt(a: Any) -> Any:
     return power(a, 0.5) if is_complex(a) else _sqrt(a)
 
 
+def is_integer(a: Any) -> Any:
+    return range_of(a).is_whole or equal(mod(a, 1), 0)
+
+
+def _signed_power(a: Any, b: Any) -> Any:
+    """A model's power has no negative base, but NumPy's has wherever the exponent is whole."""
+    is_negative = below(a, 0)
+    parity = choice(is_integer(b), subtract(1, multiply(2, mod(b, 2))), math.nan)
+    size = 1.0 if is_number(a, -1) else _pow(_abs(a), b)
+    return multiply(choice(is_negative, parity, 1.0), size)
+
+
+_power_of_any_base = composite("power", np.power, _signed_power)
+
+
 def power(a: Any, b: Any) -> Any:
     if is_complex(b):
         return exp(multiply(b, log(Complex(a.real, a.imag))))
     if not is_complex(a):
-        if is_number(a, -1) and isinstance(b, Node) and is_whole(b):
-            return 1 - 2 * mod(b, 2)
+        if type(b) is Node and range_of(a).low < 0 and range_of(b).may_rest:
+            return _power_of_any_base(a, b)
         return _exp(b) if is_number(a, math.e) else _pow(a, b)
     if isinstance(b, Node) or b != round(b):
         return _polar(_pow(absolute(a), b), multiply(b, angle(a)))
@@ -153,10 +206,12 @@ def power(a: Any, b: Any) -> Any:
     return multiply(multiply(half, half), a if b % 2 else 1.0)
 
 
-def _wave(own: Any, real_part: tuple[Any, Any], imaginary: tuple[Any, Any], direction: int) -> Callable[[Any], Any]:
+def _wave(
+    of_real: Any, real_part: tuple[Any, Any], imaginary: tuple[Any, Any], direction: int
+) -> Callable[[Any], Any]:
     def wave(a: Any) -> Any:
         if not is_complex(a):
-            return own(a)
+            return of_real(a)
         parts = [multiply(f(a.real), g(a.imag)) for f, g in (real_part, imaginary)]
         return Complex(parts[0], multiply(direction, parts[1]))
 
@@ -168,8 +223,11 @@ sinh, cosh = _wave(_sinh, (_sinh, _cos), (_cosh, _sin), 1), _wave(_cosh, (_cosh,
 
 
 def _ratio(name: str, top: Any, bottom: Any) -> Callable[[Any], Any]:
-    own = real(name, getattr(np, name))
-    return lambda a: divide(top(a), bottom(a)) if is_complex(a) else own(a)
+    of_real = real(name, getattr(np, name))
+    return lambda a: divide(top(a), bottom(a)) if is_complex(a) else of_real(a)
+
+
+tan, tanh = _ratio("tan", sin, cos), _ratio("tanh", sinh, cosh)
 
 
 def summed(terms: Sequence[Any]) -> Any:
@@ -180,174 +238,66 @@ def summed(terms: Sequence[Any]) -> Any:
     return add(nodes[0].graph.node("sum", *nodes) if len(nodes) > 1 else nodes[0], rest) if nodes else rest
 
 
-def is_truth(a: Any) -> bool:
-    return a.is_truth if type(a) is Node else isinstance(a, bool)
+def less(a: Any, b: Any) -> Any:
+    _refuse_complex("<", (a, b))
+    return nonfinite.less(a, b)
 
 
-def is_whole(a: Node) -> bool:
-    def is_whole_leaf(node: Node) -> bool:
-        if node.operation == "x":
-            return bool(node.graph.whole[node.value])
-        return (
-            node.is_truth
-            or node.operation in ("floor", "ceil", "round")
-            or (node.operation == "number" and node.value % 1 == 0)
-        )
+def less_equal(a: Any, b: Any) -> Any:
+    _refuse_complex("<=", (a, b))
+    return nonfinite.less_equal(a, b)
 
-    closed = ("add", "sub", "mul", "neg", "sum", "abs", "min", "max", "mod", "select")
-    return all(node.operation in closed for node in reached([a], lambda node: not is_whole_leaf(node)))
+
+def equal(a: Any, b: Any) -> Any:
+    if is_complex(a) or is_complex(b):
+        return both(equal(a.real, b.real), equal(a.imag, b.imag))
+    return nonfinite.equal(a, b)
 
 
 def truth(a: Any) -> Any:
     if not isinstance(a, Scalar):
         return bool(a)
-    return a if is_truth(a) else logical_not(equal(a, 0))
+    return a.graph.operand(a) if type(a) is Node and a.is_truth else negation(equal(a, 0))
 
 
-def select(condition: Any, a: Any, b: Any, depth: int = 0) -> Any:
-    """What both sides share is taken out, so that a branch in a loop leaves a sum of small choices."""
+def select(condition: Any, a: Any, b: Any) -> Any:
     condition = truth(condition)
-    if not isinstance(condition, Node):
-        return a if condition else b
-    if is_complex(a) or is_complex(b):
-        return Complex(select(condition, a.real, b.real), select(condition, a.imag, b.imag))
-    if a is True and b is False:
-        return condition
-    graph = condition.graph
-    then, otherwise = graph.operand(a), graph.operand(b)
-    if then is otherwise:
-        return a
-    if then.operation == otherwise.operation and then.operands and not then.is_truth and depth < DEEPEST_FACTORING:
-        pairs = list(zip(then.operands, otherwise.operands, strict=False))
-        differing = [k for k, (p, q) in enumerate(pairs) if p is not q]
-        # An exponent or an order must stay a constant, and a total must keep its rows.
-        is_free = then.operation not in ("select", "total", "besselj", "besseli") and (then.operation, differing) != (
-            "pow",
-            [1],
-        )
-        if len(differing) == 1 and is_free and len(then.operands) == len(otherwise.operands):
-            operands: list[Any] = list(then.operands)
-            p, q = pairs[differing[0]]
-            operands[differing[0]] = select(condition, operand_value(p), operand_value(q), depth + 1)
-            return graph.node(then.operation, *operands)
-    for whole, part, is_then in (then, otherwise, True), (otherwise, then, False):
-        if whole.operation in ("add", "sub") and whole.operands[0] is part:
-            extra = operand_value(whole.operands[1])
-            return graph.node(
-                whole.operation, part, graph.node("select", condition, *((extra, 0) if is_then else (0, extra)))
-            )
-    return graph.node("select", condition, then, otherwise)
+    if isinstance(condition, Node) and (is_complex(a) or is_complex(b)):
+        return Complex(choice(condition, a.real, b.real), choice(condition, a.imag, b.imag))
+    return choice(condition, a, b)
 
 
 def logical_not(a: Any) -> Any:
-    if isinstance(a, Node) and a.operation in ("<", "<="):
-        return a.graph.node("<=" if a.operation == "<" else "<", *a.operands[::-1])
-    return select(a, False, True)
+    return negation(truth(a))
 
 
 def logical_and(a: Any, b: Any) -> Any:
-    return a if a is b and is_truth(a) else select(a, truth(b), False)
+    return both(truth(a), truth(b))
 
 
 def logical_or(a: Any, b: Any) -> Any:
-    return select(a, True, truth(b))
+    return either(truth(a), truth(b))
 
 
 def logical_xor(a: Any, b: Any) -> Any:
     return select(a, logical_not(b), truth(b))
 
 
-def _of_truths(operation: Callable[..., Any]) -> Callable[..., Any]:
-    def operate(*operands: Any) -> Any:
-        if not all(map(is_truth, operands)):
-            raise TraceError("`&`, `|`, `^` and `~` can be traced only on comparisons")
-        return operation(*operands)
-
-    return operate
+def is_kind(a: Any, *kinds: str) -> Any:
+    """The condition that a value, or a part of it, is NaN or one of the infinities."""
+    return either(is_kind(a.real, *kinds), is_kind(a.imag, *kinds)) if is_complex(a) else nonfinite.is_kind(a, *kinds)
 
 
-def _own_domain(node: Node) -> Any:
-    a, b = (operand_value(node.operands[k]) for k in (0, -1))
-    if node.operation == "pow":
-        if isinstance(b, Node) or b % 1:
-            return less(0, a) if isinstance(b, Node) or b < 0 else less_equal(0, a)
-        return True if b >= 0 else truth(a)
-    domain = _DOMAINS.get(node.operation)
-    return True if domain is None else domain(a, b)
+def isnan(a: Any) -> Any:
+    return is_kind(a, nonfinite.NAN)
 
 
-_DOMAINS: dict[str, Callable[[Any, Any], Any]] = {
-    **dict.fromkeys(["ln", "log2", "log10"], lambda a, _: less(0, a)),
-    **dict.fromkeys(["asin", "acos"], lambda a, _: less_equal(_abs(a), 1)),
-    **dict.fromkeys(["div", "mod"], lambda _, b: truth(b)),
-    **dict.fromkeys(["gamma", "lgamma", "digamma"], lambda a, _: logical_or(less(0, a), mod(a, 1))),
-    "sqrt": lambda a, _: less_equal(0, a),
-    "log1p": lambda a, _: less(-1, a),
-    "acosh": lambda a, _: less_equal(1, a),
-    "atanh": lambda a, _: less(_abs(a), 1),
-    "lambertw": lambda a, _: less_equal(-1 / math.e, a),
-}
+def isinf(a: Any) -> Any:
+    return is_kind(a, nonfinite.INF, nonfinite.MINUS_INF)
 
 
-def defined(a: Any) -> Any:
-    """The condition that a value is finite, which a model cannot ask of it directly."""
-    if is_complex(a):
-        return logical_and(defined(a.real), defined(a.imag))
-    if not isinstance(a, Node):
-        return math.isfinite(a)
-    known = a.graph.domains
-    for node in reached([a], lambda node: node.number not in known):
-        parts = [known[operand.number] for operand in node.operands]
-        if node.operation in ("number", "column"):
-            own = node.graph.column(np.atleast_1d(np.isfinite(node.value)))
-        elif node.operation == "select":
-            own = logical_and(parts[0], select(node.operands[0], parts[1], parts[2]))
-        elif node.operation == "total":
-            failing = logical_not(parts[0])
-            own = equal(node.graph.total(failing), 0) if isinstance(failing, Node) and failing.rows else parts[0]
-        else:
-            own = functools.reduce(logical_and, [*parts, _own_domain(node)]) if parts else True
-        known[node.number] = own
-    return known[a.number]
-
-
-def _extent(a: Any) -> tuple[float, float]:
-    if not isinstance(a, Node):
-        return a, a
-    return (a.graph.lower[a.value], a.graph.upper[a.value]) if a.operation == "x" else (-math.inf, math.inf)
-
-
-def _comparison(own: Callable[..., Any], holds: Callable[[float, float], Any]) -> Callable[[Any, Any], Any]:
-    """One that the variables' bounds settle is no branch."""
-
-    def compare(a: Any, b: Any) -> Any:
-        if (isinstance(a, Node) or isinstance(b, Node)) and not (is_complex(a) or is_complex(b)):
-            if is_infinite(a) or is_infinite(b):
-                # A value that is not finite counts as that same infinity.
-                node, ends = (a, (0, b)) if isinstance(a, Node) else (b, (a, 0))
-                return select(defined(node), bool(holds(*ends)), bool(holds(0, 0)))
-            (a_low, a_high), (b_low, b_high) = _extent(a), _extent(b)
-            if math.isfinite(a_high - b_low) and holds(a_high, b_low):
-                return True
-            if not holds(a_low, b_high):
-                return False
-        return own(a, b)
-
-    return compare
-
-
-less: Callable[[Any, Any], Any] = _comparison(_less, np.less)
-less_equal: Callable[[Any, Any], Any] = _comparison(_less_equal, np.less_equal)
-
-
-def equal(a: Any, b: Any) -> Any:
-    if is_complex(a) or is_complex(b):
-        return logical_and(equal(a.real, b.real), equal(a.imag, b.imag))
-    if a is b:
-        return defined(a) if isinstance(a, Node) else a == b
-    if is_infinite(a) or is_infinite(b):
-        return logical_and(less_equal(a, b), less_equal(b, a))
-    return _equal(a, b)
+def isfinite(a: Any) -> Any:
+    return both(isfinite(a.real), isfinite(a.imag)) if is_complex(a) else nonfinite.finite(a)
 
 
 def minimum(a: Any, b: Any) -> Any:
@@ -358,98 +308,26 @@ def maximum(a: Any, b: Any) -> Any:
     return b if is_number(a, -math.inf) else a if is_number(b, -math.inf) else _max(a, b)
 
 
-def _skipping(extreme: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda a, b: select(defined(a), select(defined(b), extreme(a, b), a), b)
+def fmin(a: Any, b: Any) -> Any:
+    return select(isnan(a), b, select(isnan(b), a, minimum(a, b)))
+
+
+def fmax(a: Any, b: Any) -> Any:
+    return select(isnan(a), b, select(isnan(b), a, maximum(a, b)))
 
 
 def trunc(a: Any) -> Any:
-    return a if isinstance(a, Node) and is_whole(a) else select(less(a, 0), ceil(a), floor(a))
+    _refuse_complex("trunc", (a,))
+    return a if range_of(a).is_whole else select(less(a, 0), ceil(a), floor(a))
 
 
 def rounded(a: Any, decimals: int = 0) -> Any:
     """Halves go to even numbers."""
-    if decimals:
+    _refuse_complex("round", (a,))
+    if decimals > 0:
         return divide(rounded(multiply(a, 10.0**decimals)), 10.0**decimals)
-    if isinstance(a, Node) and is_whole(a):
+    if decimals < 0:
+        return multiply(rounded(divide(a, 10.0**-decimals)), 10.0**-decimals)
+    if range_of(a).is_whole:
         return a
     return select(equal(mod(a, 1), 0.5), multiply(2, _round(divide(a, 2))), _round(a))
-
-
-def _times_logarithm(logarithm: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda x, y: select(equal(x, 0), 0.0, multiply(x, logarithm(y)))
-
-
-def _with_limit(top: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    return lambda x: select(equal(x, 0), 1.0, divide(top(x), x))
-
-
-def betaln(a: Any, b: Any) -> Any:
-    return lgamma(a) + lgamma(b) - lgamma(a + b)
-
-
-xlogy, xlog1py, expm1 = _times_logarithm(log), _times_logarithm(log1p), real("expm1", np.expm1)
-logaddexp = real("logaddexp", np.logaddexp)
-_SAME_NAMES = ["cbrt", "log2", "log10"]
-_INVERSES = ["sin", "cos", "tan", "sinh", "cosh", "tanh"]
-
-OPERATIONS.update({name: real(name, getattr(np, name)) for name in _SAME_NAMES})
-OPERATIONS.update({f"arc{name}": real(f"a{name}", getattr(np, f"arc{name}")) for name in _INVERSES})
-_BY_OWN_NAME: list[Callable[..., Any]] = [add, subtract, multiply, divide, negative, conjugate, absolute, power, exp]
-_BY_OWN_NAME += [log, sqrt, minimum, maximum, equal, trunc, truth, betaln]
-_BY_OWN_NAME += [logical_and, logical_or, logical_xor, logical_not]
-OPERATIONS.update({each.__name__: each for each in _BY_OWN_NAME})
-OPERATIONS.update(sin=sin, cos=cos, sinh=sinh, cosh=cosh, tan=_ratio("tan", sin, cos), tanh=_ratio("tanh", sinh, cosh))
-OPERATIONS.update(floor=floor, ceil=ceil, sign=sign, remainder=mod, hypot=hypot, arctan2=atan2, log1p=log1p)
-OPERATIONS.update(less=less, less_equal=less_equal, isfinite=defined, round=rounded, rint=rounded, fabs=_abs)
-OPERATIONS.update(true_divide=divide, float_power=power, logaddexp=logaddexp, xlogy=xlogy, xlog1py=xlog1py)
-OPERATIONS.update(gamma=gamma, gammaln=lgamma, erfc=erfc, erfcx=erfcx, jv=besselj, iv=besseli, expm1=expm1)
-OPERATIONS.update(dict.fromkeys(["isnan", "isinf"], lambda a: logical_not(defined(a))))
-OPERATIONS.update(dict.fromkeys(["deg2rad", "radians"], lambda a: multiply(a, math.pi / 180)))
-OPERATIONS.update(dict.fromkeys(["rad2deg", "degrees"], lambda a: multiply(a, 180 / math.pi)))
-OPERATIONS.update(
-    loggamma=lambda a: lgamma(a) + 0 * log(a),
-    fmin=_skipping(minimum),
-    fmax=_skipping(maximum),
-    bitwise_and=_of_truths(logical_and),
-    bitwise_or=_of_truths(logical_or),
-    bitwise_xor=_of_truths(logical_xor),
-    invert=_of_truths(logical_not),
-    greater=lambda a, b: less(b, a),
-    greater_equal=lambda a, b: less_equal(b, a),
-    not_equal=lambda a, b: logical_not(equal(a, b)),
-    positive=lambda a: a,
-    square=lambda a: power(a, 2),
-    reciprocal=lambda a: divide(1.0, a),
-    exp2=lambda a: power(2.0, a),
-    exp10=lambda a: power(10.0, a),
-    floor_divide=lambda a, b: floor(divide(a, b)),
-    fmod=lambda a, b: multiply(sign(a), mod(_abs(a), _abs(b))),
-    copysign=lambda a, b: multiply(_abs(a), select(less(b, 0), -1.0, 1.0)),
-    signbit=lambda a: less(a, 0),
-    heaviside=lambda a, at_zero: select(equal(a, 0), at_zero, select(less(a, 0), 0.0, 1.0)),
-    clip=lambda a, low, high: minimum(maximum(a, low), high),
-    sinc=lambda a: _with_limit(sin)(multiply(math.pi, a)),
-    erf=real("erf", math.erf),
-    psi=special("digamma", "psi"),
-    ndtr=real("normcdf", lambda a: math.erfc(-a / math.sqrt(2)) / 2),
-    log_ndtr=lambda a: log(erfc(-a / math.sqrt(2)) / 2),
-    voigt_profile=special("voigt", "voigt_profile"),
-    lambertw=special("lambertw", "lambertw"),
-    expit=lambda a: divide(1.0, 1 + exp(-a)),
-    log_expit=lambda a: -logaddexp(0.0, -a),
-    logit=lambda a: log(divide(a, 1 - a)),
-    exprel=_with_limit(expm1),
-    j0=lambda a: besselj(0, a),
-    j1=lambda a: besselj(1, a),
-    i0=lambda a: besseli(0, a),
-    i1=lambda a: besseli(1, a),
-    i0e=lambda a: besseli(0, a) * exp(-_abs(a)),
-    i1e=lambda a: besseli(1, a) * exp(-_abs(a)),
-    beta=lambda a, b: divide(gamma(a) * gamma(b), gamma(a + b)),
-    binom=lambda n, k: exp(-betaln(n - k + 1, k + 1)) / (n + 1),
-    entr=lambda a: -xlogy(a, a),
-    rel_entr=lambda a, b: xlogy(a, divide(a, b)),
-    kl_div=lambda a, b: xlogy(a, divide(a, b)) - a + b,
-    huber=lambda delta, r: select(less_equal(_abs(r), delta), r**2 / 2, delta * (_abs(r) - delta / 2)),
-    pseudo_huber=lambda delta, r: delta**2 * (sqrt(1 + divide(r, delta) ** 2) - 1),
-)
