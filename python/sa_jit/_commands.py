@@ -170,6 +170,8 @@ class Problem(_native.Compiled):
         solution = Solution(*self._minimize(_keywords(locals())))
         if self._check and solution.status == "minimum":
             self._check.at_answer(solution.x, solution.value)
+        if self._check and solution.proved:
+            self._check.before_proof(solution)
         return solution
 
     def prove(
@@ -184,6 +186,8 @@ class Problem(_native.Compiled):
         proof = Proof(*self._prove(_keywords(locals())))
         if self._check and proof.status == "minimum" and proof.point:
             self._check.at_answer(list(proof.point.values()))
+        if self._check and (proof.proved or proof.status == "minimum"):
+            self._check.before_proof(proof)
         return proof
 
     def landscape(

@@ -13,9 +13,11 @@ from . import _arguments, _native
 from ._commands import Problem
 from ._native import FormulaError, TraceError
 from ._results import Fit
-from ._trace.arrays import Long, elementwise, items, reduced
+from ._trace.arrays import Long, items
+from ._trace.broadcast import elementwise, reduced
+from ._trace.check import Check, Region
 from ._trace.graph import Node, reached
-from ._trace.record import Call, Check, Tracer, quickly_or_literally, sample_points
+from ._trace.record import Call, Tracer, quickly_or_literally
 from ._trace.scalars import subtract, summed
 
 # A central difference is best where it moves the curve by about the cube root of the rounding error.
@@ -139,9 +141,9 @@ def curve_fit(
             raise TraceError(
                 f"the model returns the shape {np.shape(predicted)}, but `ydata` has {y.shape}\n  {curve.place}"
             )
-        rss = reduced(summed, elementwise(lambda miss: miss**2, weighted(elementwise(subtract, predicted, y))))
+        rss = reduced(summed, weighted(elementwise(subtract, predicted, y)) ** 2)
         problem = Problem._from_source(tracer.recording(names, items(rss).item()))
-        check = Check([(squares, 1)], problem._outputs, sample_points(tracer.graph, start))
+        check = Check([(squares, 1)], problem._outputs, Region(lower, upper, tracer.graph.whole, start))
         inside = None if start is None else np.clip(start, lower, upper)
         begin = (
             dict(zip(names, inside.tolist(), strict=True))
@@ -180,7 +182,6 @@ def _is_one_formula(term: Any) -> bool:
         isinstance(term, Node)
         and term.rows > 0
         and not any(
-            node.operation == "total" or (node.operation == "column" and np.isnan(node.value).any())
-            for node in reached([term])
+            node.operation == "total" or (node.operation == "column" and not node.is_finite) for node in reached([term])
         )
     )

@@ -11,15 +11,10 @@ import numpy as np
 from . import _arguments
 from ._native import FormulaError, TraceError
 from ._trace.arrays import items
-from ._trace.record import Call, Check, Tracer, quickly_or_literally, sample_points
+from ._trace.check import Check, Region
+from ._trace.record import Call, Tracer, quickly_or_literally
 
 P = TypeVar("P")
-
-
-def _shift(lower: float, upper: float) -> float:
-    """What a model takes from a row that has only one end, so as to have that at zero."""
-    ends = {lower, upper} - {-math.inf, math.inf}
-    return ends.pop() if len(ends) == 1 else 0.0
 
 
 def traced(
@@ -64,12 +59,12 @@ def traced(
             ]
             calls.append((call, len(own)))
         problem: Any = build(tracer.recording(labels, values.item(), rows))
-        shifts = np.array([(0.0, 0.0), *((_shift(*row[2:]), 0.0) for row in rows)])
-        return problem, Check(calls, lambda x: problem._outputs(x) + shifts, sample_points(tracer.graph, start))
+        region = Region(lower, upper, whole, start)
+        return problem, Check(calls, problem._outputs, region, [row[2:] for row in rows])
 
     problem, check = quickly_or_literally(attempt)
     if start is None:
         return problem, check, {}
-    inside = np.where(whole, np.clip(np.round(start), np.ceil(lower), np.floor(upper)), np.clip(start, lower, upper))
+    inside = Region(lower, upper, whole, start).nearest(start)
     is_defined = np.isfinite(objective.at(inside)).all()
     return problem, check, dict(zip(labels, inside.tolist(), strict=True)) if is_defined else {}

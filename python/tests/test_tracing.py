@@ -211,13 +211,6 @@ def test_nothing_is_changed_even_while_tracing():
     assert all(type(x) is np.ndarray and x.dtype == float for x in [*HISTORY, BUFFER])
 
 
-def catches(x):
-    try:
-        return math.sqrt(x[0])
-    except ValueError:
-        return -1.0
-
-
 def hides_its_failure(x):
     try:
         return scipy.optimize.brentq(lambda u: u**3 + u - x[0], -9, 9)
@@ -235,7 +228,6 @@ def converges(x):
 @pytest.mark.parametrize(
     "f, cause",
     [
-        (catches, "its trace gives nan"),
         (hides_its_failure, "brentq"),
         (converges, "4096 paths"),
         (lambda x: x**2, "one number"),

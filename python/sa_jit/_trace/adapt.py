@@ -12,6 +12,8 @@ import dis
 import enum
 import functools
 import inspect
+import io
+import logging
 import sys
 import types
 from collections.abc import Callable
@@ -19,17 +21,31 @@ from typing import Any
 
 import numpy as np
 
-from .._native import TraceError
-from . import routines, scalars
-from .arrays import Array, concrete, elementwise, holds_traced, is_symbolic, items, operand, wrapped, writable
-from .dispatch import call_numpy
+from . import dtypes, routines
+from .arrays import (
+    Array,
+    as_pythons,
+    concrete,
+    converted,
+    first_item,
+    holds_traced,
+    is_symbolic,
+    items,
+    wrapped,
+    writable,
+)
+from .broadcast import elementwise, operand
+from .dispatch import call_numpy, is_listed
 from .distributions import Distribution, is_distribution
-from .graph import ROUTINES, SCALARS, Graph, Node, Symbolic
-from .replacements import REPLACEMENTS, StandIn, original, pretended
+from .graph import SCALARS, Graph, Node, Symbolic
+from .replacements import LOGGING, REPLACEMENTS, StandIn, classes_of, dropped, only, original
+from .watch import may_catch, refuse
 
 # Their functions are called as they are, or through `routines`.
 _NUMERICAL = ("numpy", "scipy")
 _LEFT_ALONE = frozenset({*sys.stdlib_module_names, "pandas", "matplotlib", "sa_jit"}) - {"__main__", "test"}
+# Those of them that have something to replace.
+_OPENED = ("math", "cmath", "builtins", "statistics", "functools", "logging", "warnings", "sys")
 # An array from one of these is made to be filled in.
 _BLANKS = frozenset(
     f"{name}{like}" for name in ("zeros", "ones", "empty", "full", "eye", "identity") for like in ("", "_like")
@@ -75,9 +91,11 @@ def joined(condition: Node, a: Any, b: Any) -> Any:
         return a
     if type(a) is type(b) and type(a) in (tuple, list) and len(a) == len(b):
         return type(a)(joined(condition, *pair) for pair in zip(a, b, strict=True))
+    if isinstance(a, SCALARS) and isinstance(b, SCALARS):
+        return dtypes.joined(condition, a, b)
     if all(isinstance(each, (*SCALARS, np.ndarray, Symbolic)) for each in (a, b)) and np.shape(a) == np.shape(b):
-        return elementwise(scalars.select, condition, a, b)
-    raise TraceError("a function returns different kinds of value from the two sides of a branch")
+        return np.where(condition, a, b)
+    refuse("a function returns different kinds of value from the two sides of a branch")
 
 
 class _Globals(dict[str, Any]):
@@ -164,7 +182,7 @@ class Adapter:
 
     def _type(self) -> Any:
         def call(_: Any, *arguments: Any) -> Any:
-            return self.adapt(type(pretended(*arguments))) if len(arguments) == 1 else type(*arguments)
+            return self.adapt(only(classes_of(*arguments))) if len(arguments) == 1 else type(*arguments)
 
         return _TypeStandIn("type", (), {"own": type, "convert": call})
 
@@ -209,13 +227,17 @@ class Adapter:
         elif kind is functools.partial:
             return functools.partial(self.adapt(value.func), *self.adapt(value.args), **self.adapt(value.keywords))
         elif kind is np.vectorize:
-            return self._vectorize(self.adapt(value.pyfunc))
+            return self._vectorize(
+                self.adapt(value.pyfunc), value.otypes, excluded=value.excluded, signature=value.signature
+            )
+        elif _is_log(value):
+            vars(self._keep(value, self._proxy(value, []))).update(dict.fromkeys([*LOGGING, "write"], dropped))
         elif kind.__name__ == "_lru_cache_wrapper" or (
             kind.__module__.startswith("numba") and hasattr(value, "py_func")
         ):
             return self.adapt(value.__wrapped__)
         elif isinstance(value, types.ModuleType):
-            is_opened = package not in _LEFT_ALONE or package in ("math", "cmath", "builtins", "statistics")
+            is_opened = package not in _LEFT_ALONE or package in _OPENED
             return self._proxy(value, []) if is_opened else value
         elif package in _NUMERICAL:
             return self._numerical(value)
@@ -239,6 +261,8 @@ class Adapter:
         return proxy
 
     def _function(self, own: types.FunctionType) -> Any:
+        if package_of(own) not in _NUMERICAL and may_catch(own.__code__):
+            self._graph.watch.watch_handlers()
         if id(own.__globals__) not in self._globals:
             self._globals[id(own.__globals__)] = _Globals(own.__globals__, self)
         # A function may be in its own closure, so the cells are filled last.
@@ -272,7 +296,7 @@ class Adapter:
                 try:
                     value = function(*arguments, **keywords)
                 except Exception:
-                    if paths.has_forked and not self._graph.failure:
+                    if paths.has_forked and not self._graph.watch.failure:
                         self._graph.refuse("a branch raises an exception")
                     raise
                 if paths.has_forked and (self._effects != effects or not all(_holds(*each) for each in arrays)):
@@ -283,11 +307,24 @@ class Adapter:
 
         return call
 
-    def _vectorize(self, function: Any, *_: Any, **__: Any) -> Any:
+    def _vectorize(self, pyfunc: Any, otypes: Any = None, *, excluded: Any = None, signature: Any = None) -> Any:
         def on_items(*values: Any, **keywords: Any) -> Any:
-            return self._graph.paths.explore(lambda: function(*values, **keywords), joined)
+            return self._graph.paths.explore(lambda: pyfunc(*map(as_pythons, values), **keywords), joined)
 
-        return lambda *arguments, **keywords: elementwise(functools.partial(on_items, **keywords), *arguments)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            if signature or any(isinstance(each, int) for each in excluded or ()):
+                refuse("`np.vectorize` is not followed with a signature or excluded positions")
+            results = elementwise(functools.partial(on_items, **keywords), *arguments)
+            if otypes:
+                return converted(results, original(otypes[0]))
+            # The first result sets the dtype, so an integer there cuts off the fractions of all the others.
+            first = [first_item(operand(each)) for each in arguments]
+            if len(found := _dtypes_of(on_items(*first, **keywords))) > 1:
+                # Without joining its paths, each has its own.
+                found = _dtypes_of(pyfunc(*first, **keywords))
+            return converted(results, only(found))
+
+        return call
 
     def _numerical(self, own: Any) -> Any:
         name = getattr(own, "__name__", "")
@@ -317,19 +354,13 @@ class Adapter:
 
         if name == "fromiter":
             return lambda values, dtype, count=-1: self.adapt(np.array)(list(values), dtype)
-        # Some of these have the name of a routine, but other arguments.
-        is_namesake = (
-            own.__module__.startswith(("numpy.polynomial", "numpy.ma", "scipy.linalg._decomp"))
-            if inspect.isfunction(own)
-            else False
-        )
-        is_opened = (
-            inspect.isfunction(own) and not hasattr(own, "_implementation") and (is_namesake or name not in ROUTINES)
-        )
+        # What is not listed is traced like the user's own code, if it is written in Python.
+        source = getattr(own, "_implementation", own)
+        is_opened = inspect.isfunction(source) and not is_listed(own)
 
         def call(*arguments: Any, **keywords: Any) -> Any:
             if is_opened and is_symbolic([arguments, keywords]):
-                return self._function(own)(*arguments, **keywords)
+                return self._function(source)(*arguments, **keywords)
             arguments, keywords = (
                 tuple(map(original, arguments)),
                 {key: original(each) for key, each in keywords.items()},
@@ -339,6 +370,16 @@ class Adapter:
             return own(*arguments, **keywords)
 
         return call
+
+
+def _dtypes_of(value: Any) -> set[np.dtype]:
+    return {np.dtype(kind) for kind in dtypes.types_of(dtypes.as_real(value))}
+
+
+def _is_log(value: Any) -> bool:
+    if isinstance(value, io.TextIOWrapper):
+        return not value.closed and not value.readable()
+    return isinstance(value, (logging.Logger, logging.LoggerAdapter))
 
 
 def _holds(array: Any, values: list[Any]) -> bool:

@@ -7,23 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from .._native import TraceError
-from . import scalars
-from .arrays import (
-    concrete,
-    dense,
-    elementwise,
-    is_symbolic,
-    items,
-    objects,
-    operand,
-    wrapped,
-)
-from .graph import routine
+from . import dtypes, scalars
+from .arrays import concrete, converted, dense, dtype_of, is_symbolic, items, objects, wrapped
+from .broadcast import elementwise, operand
+from .ranges import range_of
 from .reductions import total
+from .watch import active, refuse
 
 # Elimination with a choice of pivots takes the cube of this in steps for each.
 LARGEST_SYSTEM = 40
+
+
+def summable(a: Any) -> np.ndarray:
+    """Its items as floats or complex numbers, whose sums are the usual ones."""
+    return items(a if dtype_of(a).kind in "fc" else converted(a, float))
 
 
 def matmul(a: Any, b: Any) -> Any:
@@ -40,19 +37,17 @@ def matmul(a: Any, b: Any) -> Any:
     return total(elementwise(scalars.multiply, left, right), -2)
 
 
-@routine("dot")
 def dot(a: Any, b: Any) -> Any:
     a, b = operand(a), operand(b)
     if not np.ndim(a) or not np.ndim(b):
         return elementwise(scalars.multiply, a, b)
-    return matmul(a, b) if b.ndim <= 2 else wrapped(np.dot(items(a), items(b)))
+    return matmul(a, b) if b.ndim <= 2 else wrapped(np.dot(summable(a), summable(b)))
 
 
-@routine("einsum")
 def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     if "." in subscripts:
-        return wrapped(np.einsum(subscripts, *map(items, operands), optimize=True))
+        return wrapped(np.einsum(subscripts, *map(summable, operands), optimize=True))
     letters = list(dict.fromkeys(inputs.replace(",", "")))
     output = output if arrow else "".join(sorted(letter for letter in letters if inputs.count(letter) == 1))
     order = [*output, *(letter for letter in letters if letter not in output)]
@@ -73,8 +68,8 @@ def _eliminated(matrix: Any, right: np.ndarray) -> tuple[Any, Any]:
     """The determinant and the solution, by Gauss's elimination. The pivots are chosen within the model."""
     count = len(matrix)
     if np.shape(matrix) != (count, count) or count > LARGEST_SYSTEM:
-        raise TraceError(f"only one square matrix of up to {LARGEST_SYSTEM} rows can be solved or inverted in a trace")
-    rows, determinant = list(dense(np.hstack([items(matrix), right]))), 1.0
+        refuse(f"only one square matrix of up to {LARGEST_SYSTEM} rows can be solved or inverted in a trace")
+    rows, determinant = list(dense(np.hstack([summable(matrix), right]))), 1.0
     if count == 2:
         (a, b), (c, d) = rows[0][:2], rows[1][:2]
         determinant = a * d - b * c
@@ -89,32 +84,59 @@ def _eliminated(matrix: Any, right: np.ndarray) -> tuple[Any, Any]:
                 elementwise(scalars.select, is_larger, rows[k], rows[i]),
             )
             determinant = determinant * scalars.select(is_larger, -1.0, 1.0)
-        determinant, rows[k] = determinant * rows[k][k], rows[k] / rows[k][k]
+        pivot = rows[k][k]
+        determinant = determinant * pivot
+        if not right.size and not scalars.is_complex(pivot) and range_of(pivot).may_rest:
+            # A singular matrix still has a determinant.
+            pivot = np.where(pivot == 0, 1.0, pivot)
+        rows[k] = rows[k] / pivot
         for i in (i for i in range(count) if i != k and not scalars.is_number(rows[i][k], 0)):
             rows[i] = rows[i] - rows[i][k] * rows[k]
     return determinant, np.stack(rows)[:, count:]
 
 
-@routine("solve")
-def solve(a: Any, b: Any, **_: Any) -> Any:
+def solve(a: Any, b: Any) -> Any:
     if not is_symbolic(a):
         return matmul(np.linalg.inv(concrete(a)), b)
-    return _eliminated(a, items(b).reshape(len(b), -1))[1].reshape(np.shape(b))
+    determinant, solution = _eliminated(a, items(b).reshape(len(b), -1))
+    if active().may_be_caught():
+        dtypes.raise_if(determinant == 0 or np.isnan(determinant), np.linalg.LinAlgError)
+    return solution.reshape(np.shape(b))
 
 
-@routine("det")
+def scipy_solve(a: Any, b: Any, *, lower: bool = False, assume_a: Any = None, check_finite: bool = True) -> Any:
+    if assume_a in ("sym", "symmetric", "pos", "positive definite"):
+        half = np.tril(operand(a)) if lower else np.triu(operand(a)).T
+        a = half + np.tril(half, -1).T
+        if assume_a.startswith("pos"):
+            require_positive_definite(a)
+    elif assume_a not in (None, "gen", "general"):
+        refuse(f"`assume_a={assume_a!r}` is not followed")
+    return solve(a, b)
+
+
 def det(a: Any) -> Any:
     """A small one has no pivots to choose."""
-    a = dense(a)
+    a = dense(summable(a))
     if a.shape in [(2, 2), (3, 3), (4, 4)]:
         return scalars.summed([(-1) ** k * a[0, k] * det(np.delete(a[1:], k, axis=1)) for k in range(len(a))])
     return a[0, 0] if a.shape == (1, 1) else _eliminated(a, objects([[]] * len(a)))[0]
 
 
-@routine("cholesky")
-def cholesky(a: Any) -> Any:
-    factor = dense(np.zeros(np.shape(a)))
+def cholesky(a: Any, *, upper: bool = False) -> Any:
+    a = dense(a).T if upper else dense(a)
+    if a.dtype == complex or a.ndim != 2:
+        refuse("`cholesky` is followed only on one real matrix")
+    factor = dense(np.zeros(a.shape))
     for i, j in zip(*np.tril_indices(len(factor)), strict=True):
-        rest = dense(a)[i, j] - np.sum(factor[i, :j] * factor[j, :j])
-        factor[i, j] = np.sqrt(rest) if i == j else rest / factor[j, j]
-    return factor
+        rest = a[i, j] - np.sum(factor[i, :j] * factor[j, :j])
+        if i == j and active().may_be_caught():
+            dtypes.raise_if(rest <= 0, np.linalg.LinAlgError)
+        factor[i, j] = dtypes.raising(np.sqrt(rest)) if i == j else rest / factor[j, j]
+    return factor.T if upper else factor
+
+
+def require_positive_definite(a: Any) -> None:
+    """Takes the path on which the real function raises, if that may be caught."""
+    if active().may_be_caught():
+        cholesky(a)

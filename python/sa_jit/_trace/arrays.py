@@ -8,13 +8,20 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from .._native import TraceError
-from . import scalars
+from . import dtypes, scalars
+from .dtypes import REAL, as_result, promoted, typed, types_of
 from .graph import Graph, Node, Scalar, Symbolic, plain, reached
 from .scalars import Complex
+from .watch import refuse
 
 # The methods that are NumPy's function of the same name.
-_METHODS = "sum prod mean var std min max any all dot round cumsum cumprod conj conjugate trace"
+_FORWARDED = """sum prod mean var std min max any all dot round cumsum cumprod conj conjugate trace argmin argmax
+    argsort nonzero searchsorted take put""".split()
+# Those of an ndarray that only describe or move its items.
+_INHERITED = """T mT base copy diagonal flags flatten itemsize nbytes ndim ravel repeat reshape shape size squeeze
+    strides swapaxes transpose view setflags device""".split()
+# How an array holds a plain number, by the kind of its dtype.
+_PLAIN: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex}
 
 
 def _method(function: Any) -> Callable[..., Any]:
@@ -22,54 +29,93 @@ def _method(function: Any) -> Callable[..., Any]:
 
 
 def _forwarding(kind: Any) -> Any:
-    for name in _METHODS.split():
+    for name in _FORWARDED:
         setattr(kind, name, _method(getattr(np, name)))
-    kind.clip = lambda self, min=None, max=None: np.clip(self, min, max)
-    kind.astype = lambda self, dtype, **_: converted(self, dtype)
+    kind.clip = lambda self, min=None, max=None, out=None: np.clip(self, min, max, out=out)
+    kind.astype = lambda self, dtype, copy=True: converted(self, dtype)
     kind.real, kind.imag = property(np.real), property(np.imag)
-    # A Series that meets a traced value becomes an array.
-    kind.values, kind.to_numpy = property(lambda self: self), lambda self: self
-    kind.abs, kind.pow = _method(np.abs), _method(np.power)
     return kind
 
 
+def _only_if_plain(name: str) -> property:
+    def get(array: Array) -> Any:
+        if is_symbolic(array) or name in ("partition", "resize", "setfield"):
+            refuse(f"`{name}` of an array is not followed")
+        return getattr(concrete(array), name)
+
+    return property(get)
+
+
+def _closed(kind: Any) -> Any:
+    """The rest of an ndarray's methods would see objects where the real function has numbers."""
+    for name in dir(np.ndarray):
+        if not name.startswith("_") and name not in vars(kind) and name not in _INHERITED:
+            setattr(kind, name, _only_if_plain(name))
+    return kind
+
+
+@_closed
 @_forwarding
 class Array(Symbolic, np.ndarray):
-    """Its items are objects, traced or plain, but it calls itself an array of floats."""
+    """Its items are objects, traced or plain. All have one type, which gives the dtype that it claims."""
 
     @property
     def dtype(self) -> Any:  # type: ignore[override]
-        flat = items(self).ravel().tolist()
-        if any(map(scalars.is_complex, flat)):
-            return np.dtype(complex)
-        return np.dtype(bool if flat and all(map(scalars.is_truth, flat)) else float)
+        return promoted(types_of(items(self).item(0))) if self.size else REAL
+
+    @property
+    def flat(self) -> Any:  # type: ignore[override]
+        if not self.flags.c_contiguous:
+            refuse("`flat` is followed only on a contiguous array")
+        return self.reshape(-1)
 
     def __getitem__(self, key: Any) -> Any:
         if type(key) is int or type(key) is slice:
-            item = super().__getitem__(key)
-        elif _is_mask(key, self):
+            return _as_numpys(super().__getitem__(key))
+        if _is_mask(key, self):
             return Masked(self.copy(), dense(key).copy())
-        else:
-            item = super().__getitem__(_settled(key))
-        # So that a division by zero gives what it does in the real array.
-        return np.float64(item) if type(item) is float else item
+        return _as_numpys(super().__getitem__(settled(key)))
 
     def __iter__(self) -> Iterator[Any]:
         return (self[k] for k in range(len(self)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if _is_mask(key, self) and (np.ndim(value) == 0 or (isinstance(value, Masked) and value.has_mask(key))):
-            value = value.whole if isinstance(value, Masked) else value
-            items(self)[...] = elementwise(scalars.select, items(key), items(value), items(self))
+        if _is_mask(key, self) and (value.has_mask(key) if isinstance(value, Masked) else np.ndim(value) == 0):
+            given = converted(value.whole if isinstance(value, Masked) else value, self.dtype)
+            items(self)[...] = items(np.where(dense(key), given, self))
+        elif isinstance(value, (Scalar, float)):
+            items(self)[settled(key)] = plain(dtypes.cast(value, self.dtype))
         else:
-            given = items(value)
-            items(self)[_settled(key)] = given.item() if given.size == 1 else given
+            given = _mapped(dtypes.cast, items(value), self.dtype)
+            items(self)[settled(key)] = given.item() if given.size == 1 else given
 
     def __pow__(self, exponent: Any, _: Any = None) -> Any:
         return np.power(self, exponent)
 
-    def sort(self, axis: Any = -1, **_: Any) -> None:  # type: ignore[override]
+    def sort(self, axis: Any = -1, kind: Any = None) -> None:  # type: ignore[override]
         self[...] = np.sort(self, axis)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def item(self, *place: Any) -> Any:
+        return as_pythons(items(self).item(*place))
+
+    def tolist(self) -> Any:
+        return _mapped(as_pythons, items(self)).tolist()
+
+
+def _as_numpys(item: Any) -> Any:
+    return np.dtype(type(item)).type(item) if type(item) in dtypes.PYTHON else item
+
+
+def as_pythons(item: Any) -> Any:
+    """As `item` gives it."""
+    return typed(item, frozenset({_PLAIN[promoted(item.types).kind]})) if type(item) is Node else plain(item)
+
+
+def _mapped(function: Callable[..., Any], array: np.ndarray, *rest: Any) -> np.ndarray:
+    return objects([plain(function(item, *rest)) for item in array.flat]).reshape(array.shape)
 
 
 class Lazy(Symbolic, NDArrayOperatorsMixin):
@@ -100,6 +146,11 @@ class Lazy(Symbolic, NDArrayOperatorsMixin):
     def __bool__(self) -> bool:
         return bool(self.dense())
 
+    def __copy__(self, memo: Any = None) -> Any:
+        return self.copy()
+
+    __deepcopy__ = __copy__
+
 
 @_forwarding
 class Masked(Lazy):
@@ -116,13 +167,14 @@ class Masked(Lazy):
 
     @property
     def size(self) -> Any:
-        return scalars.summed(items(self.mask).ravel().tolist())
+        return typed(scalars.summed(items(self.mask).ravel().tolist()), frozenset({int}))
 
-    def filled(self, value: Any) -> Array:
-        return dense(elementwise(scalars.select, self.mask, self.whole, value))
+    @property
+    def dtype(self) -> Any:
+        return self.whole.dtype
 
     def dense(self) -> Array:
-        return self.whole[_settled(self.mask)]  # type: ignore[no-any-return]
+        return self.whole[settled(self.mask)]  # type: ignore[no-any-return]
 
 
 @_forwarding
@@ -186,7 +238,7 @@ class Long(Lazy):
     def dense(self) -> Array:
         if self._dense is None:
             rows = [_in_rows(term, self.rows) for term in self.terms.flat]
-            spread = objects(rows).reshape(*self.terms.shape, self.rows)
+            spread = _mapped(as_result, objects(rows), self.dtype).reshape(*self.terms.shape, self.rows)
             self._dense = np.swapaxes(spread, self.axis - 1, -1).reshape(self.shape).view(Array)
         return self._dense
 
@@ -199,11 +251,17 @@ def _in_rows(term: Any, rows: int) -> list[Any]:
     done: dict[int, list[Any]] = {}
     for node in reached([term], lambda node: node.rows):
         if node.operation == "column":
-            done[node.number] = node.value.astype(bool if node.is_truth else float).tolist()
+            done[node.number] = node.value[:rows].astype(bool if node.is_truth else float).tolist()
         else:
             operands = [done.get(each.number) or [each] * rows for each in node.operands]
             done[node.number] = [node.graph.node(node.operation, *row) for row in zip(*operands, strict=True)]
     return done[term.number]
+
+
+def first_item(value: Any) -> Any:
+    if isinstance(value, Long) and value.is_lazy:
+        return wrapped(objects(_in_rows(value.terms.item(0), 1)[0]), value.dtype)
+    return dense(value)[(0,) * np.ndim(value)]
 
 
 def objects(values: Any) -> np.ndarray:
@@ -224,14 +282,33 @@ def items(value: Any) -> np.ndarray:
 
 
 def dense(value: Any) -> Array:
-    return value if isinstance(value, Array) else items(value).view(Array)
+    return value if isinstance(value, Array) else uniform(items(value)).view(Array)
 
 
-def wrapped(result: Any) -> Any:
+def uniform(array: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
+    """An array of objects with all its items in one dtype, by default the one that NumPy would choose."""
+    found = {item.types if type(item) is Node else type(item) for item in array.flat}
+    if dtype is None:
+        dtype = promoted(frozenset().union(*(_types_in(each) for each in found)))
+    dtypes.require_followed(dtype)
+    is_uniform = found <= {frozenset({dtype.type}), _PLAIN[dtype.kind]}
+    return array if is_uniform else _mapped(as_result, array, dtype)
+
+
+def _types_in(found: Any) -> Any:
+    return found if isinstance(found, frozenset) else Complex.types if found is Complex else {found}
+
+
+def wrapped(result: Any, dtype: np.dtype | None = None) -> Any:
     """What NumPy made of plain arrays of objects."""
+    if type(result) in (list, tuple):
+        return type(result)(wrapped(each, dtype) for each in result)
     if type(result) is np.ndarray and result.dtype == object:
-        return result.view(Array) if result.ndim else result.item()
-    return type(result)(map(wrapped, result)) if type(result) in (list, tuple) else result
+        array = uniform(result, dtype)
+        return array.view(Array) if array.ndim else _as_numpys(array.item())
+    if isinstance(result, Scalar) or type(result) in dtypes.PYTHON:
+        return as_result(result, dtype or promoted(types_of(result)))
+    return result
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -278,36 +355,42 @@ def concrete(value: Any) -> Any:
 
 def writable(value: Any) -> Any:
     """An array of floats as one that can be given traced values."""
-    if type(value) is np.ndarray and value.dtype.kind in "fc" and value.ndim:
-        return value.astype(object).view(Array)
-    return value
+    if type(value) is not np.ndarray or value.dtype not in (float, complex) or not value.ndim:
+        return value
+    # It owns its items, so that each view of it keeps it alive.
+    array = Array(value.shape, object)
+    items(array)[...] = value
+    return array
 
 
-def converted(value: Any, dtype: Any) -> Any:
+def dtype_of(value: Any) -> np.dtype:
+    if isinstance(value, Scalar):
+        return promoted(value.types)
+    if isinstance(value, (Array, Lazy)):
+        return value.dtype  # type: ignore[no-any-return]
+    return dense(value).dtype if is_symbolic(value) else np.asarray(concrete(value)).dtype  # type: ignore[no-any-return]
+
+
+def converted(value: Any, dtype: Any, convert: Callable[[Any, np.dtype], Any] = dtypes.cast) -> Any:
     """A copy, as `astype` makes."""
-    kind = np.dtype(dtype)
+    dtype = np.dtype(dtype)
     if not is_symbolic(value):
-        return writable(np.array(concrete(value), dtype=kind))
-    if kind.kind in "fc" and kind.itemsize < np.dtype(float if kind.kind == "f" else complex).itemsize:
-        raise TraceError(f"rounding to {kind} cannot be traced; use float")
-    conversions: dict[str, Callable[[Any], Any]] = {
-        "b": scalars.truth,
-        "i": scalars.trunc,
-        "u": scalars.trunc,
-        "c": lambda a: Complex(a.real, a.imag),
-        "f": lambda a: a.real,
-    }
-    return elementwise(conversions.get(kind.kind, lambda a: a), value)
+        return writable(np.array(concrete(value), dtype=dtype))
+    if isinstance(value, Masked):
+        return Masked(converted(value.whole, dtype, convert), value.mask)
+    if isinstance(value, Long) and value.is_lazy:
+        return Long(_mapped(convert, value.terms, dtype), value.axis, value.rows)
+    return wrapped(_mapped(convert, items(value), dtype), dtype)
 
 
 def _is_mask(key: Any, array: Array) -> bool:
     return isinstance(key, (Array, Long)) and key.shape == array.shape and key.dtype == bool and is_symbolic(key)
 
 
-def _settled(key: Any) -> Any:
+def settled(key: Any) -> Any:
     """An index as plain numbers, on this path."""
     if isinstance(key, tuple):
-        return tuple(map(_settled, key))
+        return tuple(map(settled, key))
     if isinstance(key, (Array, Lazy)) or (isinstance(key, list) and is_symbolic(key)):
         array = dense(key)
         if array.dtype == bool:
@@ -316,94 +399,3 @@ def _settled(key: Any) -> Any:
             [each.__index__() if isinstance(each, Node) else int(each) for each in items(array).flat], array.shape
         )
     return key.__index__() if isinstance(key, Node) else key
-
-
-def _as_columns(graph: Graph, data: np.ndarray, axis: int) -> np.ndarray:
-    def column(cells: np.ndarray) -> Any:
-        if cells.dtype.kind == "c":
-            return Complex(graph.column(cells.real), graph.column(cells.imag))
-        return graph.column(cells)
-
-    lines = np.moveaxis(data, axis, -1)
-    terms = objects([column(cells) for cells in lines.reshape(-1, lines.shape[-1])])
-    return np.moveaxis(terms.reshape(*lines.shape[:-1], 1), -1, axis)
-
-
-def _long_axis(operands: list[Any], graph: Graph) -> tuple[int, int] | None:
-    """The axis and the length along which all the operands can stay lazy, if there is one."""
-    found = {(each.axis, each.rows) for each in operands if isinstance(each, Long)}
-    if not found:
-        data = [each for each in operands if np.ndim(each) and not is_symbolic(each)]
-        longest = max(((length, k - each.ndim) for each in data for k, length in enumerate(each.shape)), default=(0, 0))
-        found = {longest[::-1]} if longest[0] >= graph.long else set()
-    if len(found) != 1:
-        return None
-    ((axis, rows),) = found
-    for each in operands:
-        length = each.shape[axis] if np.ndim(each) >= -axis else 1
-        if length > 1 and not isinstance(each, Long) and (length != rows or is_symbolic(each)):
-            return None
-    return axis, rows
-
-
-def operand(value: Any) -> Any:
-    """A number, a real array, or one of the tracer's values."""
-    if isinstance(value, Long) and not value.is_lazy:
-        return value.dense()
-    if isinstance(value, Symbolic) or type(value) in (float, int, bool, complex):
-        return value
-    if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
-        raise TraceError("a masked array cannot be traced; pass its .compressed() values")
-    if isinstance(value, np.matrix):
-        raise TraceError("np.matrix cannot be traced; use arrays, and `@` for their product")
-    return dense(value) if is_symbolic(value) else np.asarray(concrete(value))
-
-
-def elementwise(operation: Callable[..., Any], *values: Any) -> Any:
-    """Broadcasts as a ufunc does."""
-    operands = [operand(each) for each in values]
-    masks = [each.mask for each in operands if isinstance(each, Masked)]
-    if masks and all(each.has_mask(masks[0]) if isinstance(each, Masked) else np.ndim(each) == 0 for each in operands):
-        return Masked(
-            elementwise(operation, *(each.whole if isinstance(each, Masked) else each for each in operands)), masks[0]
-        )
-    operands = [each.dense() if isinstance(each, Masked) else each for each in operands]
-    loop = np.frompyfunc(lambda *each: plain(operation(*map(plain, each))), len(operands), 1)
-    graph = graph_of(operands)
-    may_be_long = graph and any(isinstance(each, Long) or getattr(each, "size", 1) >= graph.long for each in operands)
-    if graph and may_be_long and (along := _long_axis(operands, graph)):
-        axis, rows = along
-
-        def terms(each: Any) -> np.ndarray:
-            if isinstance(each, Long):
-                return each.terms
-            is_data = np.ndim(each) >= -axis and each.shape[axis] == rows
-            return _as_columns(graph, concrete(each), axis) if is_data else items(each)
-
-        return Long(loop(*map(terms, operands)), axis, rows)
-    return wrapped(loop(*map(items, operands)))
-
-
-def total(term: Any, rows: int) -> Any:
-    """The sum of one of a `Long`'s terms."""
-    if isinstance(term, Complex):
-        return Complex(total(term.real, rows), total(term.imag, rows))
-    return term.graph.total(term) if isinstance(term, Node) and term.rows else scalars.multiply(rows, term)
-
-
-def reduced(combine: Callable[[list[Any]], Any], value: Any, axis: Any = None, keepdims: bool = False) -> Any:
-    """Makes one value of all those along the axes."""
-    value = operand(value)
-    ndim = np.ndim(value)
-    axes = sorted({range(ndim)[each] for each in (range(ndim) if axis is None else np.atleast_1d(axis).tolist())})
-    is_lazy = isinstance(value, Long) and (ndim + value.axis not in axes or combine is scalars.summed)
-    array = value.terms if is_lazy else items(value)
-    kept = [k for k in range(ndim) if k not in axes]
-    shape = [array.shape[k] for k in kept]
-    lines = array.transpose(kept + axes).reshape(int(np.prod(shape)), -1 if array.size else 0)
-    results = [combine(line) for line in lines.tolist()]
-    if keepdims:
-        kept, shape = list(range(ndim)), [1 if k in axes else length for k, length in enumerate(array.shape)]
-    if is_lazy and ndim + value.axis not in axes:
-        return Long(objects(results).reshape(shape), kept.index(ndim + value.axis) - len(kept), value.rows)
-    return wrapped(objects([total(each, value.rows) for each in results] if is_lazy else results).reshape(shape))

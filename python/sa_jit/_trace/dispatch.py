@@ -1,124 +1,293 @@
-"""Sends NumPy's calls to the routines. A function that has none runs as it is, on an array of objects."""
+"""Sends each operator, ufunc and NumPy function to what follows it, and refuses those that are not listed."""
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from .._native import TraceError
-from . import scalars
-from .algebra import matmul
+from . import dtypes, routines, scalars, series
+from .algebra import matmul, summable
 from .arrays import (
     Array,
     Lazy,
     Long,
+    Masked,
     concrete,
-    elementwise,
+    converted,
+    dense,
+    dtype_of,
     is_symbolic,
     items,
+    settled,
     wrapped,
     writable,
 )
-from .graph import OPERATIONS, ROUTINES, Scalar
+from .broadcast import elementwise, operand
+from .dtypes import PYTHON, as_result, promoted, result_types, typed, types_of
+from .graph import FLOAT, MAYBE_COMPLEX, Node, Rules, Scalar, Symbolic, Types, plain
+from .nonfinite import is_missing
+from .operations import ON_INTEGERS, OPERATIONS
 from .reductions import REDUCTIONS
-from .routines import asarray
+from .routines import ROUTINES
+from .watch import active, refuse
+
+# The modules that have listed functions. One of the same name elsewhere may mean something else.
+_MODULES = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg", "scipy.spatial.distance")
+_ON_OBJECTS = {f"numpy.{name}" for name in routines.MOVING + routines.ADDING + routines.COMPARING + routines.FILLING}
+_SIZES = ("numpy.shape", "numpy.ndim", "numpy.size")
+_ARITHMETIC = frozenset({operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.neg})
+_SCALAR_METHODS = """T all any astype clip conj conjugate copy cumprod cumsum dtype flatten item max mean min prod
+    ravel reshape round squeeze std sum tolist transpose var""".split()
 
 
-def _objects(value: Any) -> Any:
-    if isinstance(value, (Array, Lazy)):
-        return items(value) if is_symbolic(value) else concrete(value)
-    return type(value)(map(_objects, value)) if type(value) in (list, tuple) else value
+def full_name(function: Any) -> str:
+    name = getattr(function, "__name__", "")
+    for module in _MODULES:
+        if module in sys.modules and vars(sys.modules[module]).get(name) is function:
+            return f"{module}.{name}"
+    # The method of a plain array calls a ufunc that has no public name.
+    return "numpy.clip" if isinstance(function, np.ufunc) and name == "clip" else name
+
+
+def is_listed(function: Any) -> bool:
+    name = full_name(function)
+    return name in ROUTINES or name in _ON_OBJECTS or name in _SIZES
+
+
+def _operation(name: str, dtype: np.dtype) -> Callable[..., Any]:
+    if name not in OPERATIONS:
+        refuse(f"a model has no function like `{name}`")
+    return ON_INTEGERS.get(name, OPERATIONS[name]) if dtype.kind == "i" else OPERATIONS[name]
+
+
+def _result_dtype(ufunc: np.ufunc, types: Types) -> np.dtype:
+    if ufunc in (np.add, np.invert) and np.bool_ in types and len(types) > 1:
+        refuse("a value is a bool on one path and a number on another; use float")
+    return promoted(types)
+
+
+def call_operator(function: Any, ufunc: np.ufunc, *operands: Any) -> Any:
+    """One of Python's operators on scalars, which `ufunc` does for NumPy's."""
+    name = f"numpy.{ufunc.__name__}"
+    dtypes.refuse_caught_signals()
+    if function in _ARITHMETIC and all(map(dtypes.is_ordinary, operands)):
+        return typed(OPERATIONS[name](*map(plain, operands)), FLOAT)
+    if function not in _ARITHMETIC:
+        if function in (abs, operator.eq, operator.ne) and any(map(dtypes.may_be_complex, operands)):
+            refuse(MAYBE_COMPLEX)
+        operands = tuple(map(dtypes.as_real, operands))
+    types = result_types(function, *map(types_of, operands))
+    operands, dtype = tuple(map(plain, operands)), _result_dtype(ufunc, types)
+    is_pythons = types <= PYTHON
+    value = (OPERATIONS[name] if is_pythons and ufunc is not np.invert else _operation(name, dtype))(*operands)
+    if any(map(scalars.is_complex, operands)):
+        return as_result(value, dtype)
+    if is_pythons:
+        return dtypes.python_result(function, value, operands, types)
+    if any(map(dtypes.may_be_complex, operands)):
+        return typed(value, FLOAT | {complex})
+    if types & PYTHON and type(value) is Node and not value.is_finite and active().may_be_caught():
+        refuse("a value is Python's float on one path and NumPy's on another, and only the first raises; use float")
+    return as_result(value, dtype) if len(types) == 1 else typed(value, types)
+
+
+def scalar_attribute(value: Any, name: str) -> Any:
+    if name == "__round__":
+        return lambda decimals: typed(scalars.rounded(dtypes.as_real(value), decimals), value.types - {complex})
+    if not any(hasattr(kind, name) for kind in value.types):
+        if f"numpy.{name}" not in OPERATIONS:
+            raise AttributeError(f"a number has no attribute {name!r}")
+        # NumPy's loops over plain objects call a method of the ufunc's name.
+        return functools.partial(getattr(np, name), value)
+    if name == "is_integer":
+        return lambda: typed(scalars.is_integer(value), frozenset({bool}))
+    if name not in _SCALAR_METHODS:
+        refuse(f"`{name}` of a number is not followed")
+
+    def as_scalar(result: Any) -> Any:
+        return result[()] if isinstance(result, Array) and not result.ndim else result
+
+    found = getattr(dense(value), name)
+    return (lambda *each, **keywords: as_scalar(found(*each, **keywords))) if callable(found) else as_scalar(found)
+
+
+def _each(change: Callable[[Any], Any], value: Any) -> Any:
+    """With all that is symbolic in some arguments changed."""
+    if type(value) in (list, tuple):
+        return type(value)(_each(change, each) for each in value)
+    if type(value) is dict:
+        return {key: _each(change, each) for key, each in value.items()}
+    is_traced = isinstance(value, (Symbolic, np.ndarray)) and is_symbolic(value)
+    return change(value) if is_traced else concrete(value)
+
+
+def _specimen(value: Any) -> Any:
+    if isinstance(value, Scalar):
+        return next(iter(value.types))(1) if len(value.types) == 1 else dtype_of(value).type(1)
+    return np.ones(1 if isinstance(value, Masked) else value.shape, dtype_of(value))
+
+
+def _in_numpys_dtype(result: Any, function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+    """If some argument is an integer or a boolean, the real function shows what its result would be."""
+    kinds: set[str] = set()
+    _each(lambda each: kinds.add(dtype_of(each).kind), [arguments, keywords])
+    if kinds <= {"f", "c"} or not isinstance(result, (Symbolic, np.generic)):
+        return result
+    dtype = np.asarray(function(*_each(_specimen, arguments), **_each(_specimen, keywords))).dtype
+    if dtype == dtype_of(result):
+        return result
+    return converted(result, dtype, as_result) if np.ndim(result) else as_result(result, dtype)
+
+
+def _on_objects(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
+    name = function.__name__
+    if name in routines.COMPARING:
+        if any(is_missing(item) is not False for each in arguments for item in items(each).flat if item is not None):
+            refuse(f"`{name}` of a value that may be NaN is not followed; narrow the bounds")
+    as_objects = summable if name in routines.ADDING else items
+    # Without its dispatcher, which would come back here for a traced scalar.
+    own = getattr(function, "__wrapped__", None) or getattr(function, "_implementation", function)
+    arguments, keywords = _each(
+        lambda each: each if isinstance(each, Scalar) else as_objects(each), [arguments, keywords]
+    )
+    return wrapped(own(*arguments, **keywords))
+
+
+def _fill(function: Any, target: Any, *arguments: Any, **keywords: Any) -> None:
+    if not isinstance(target, (Array, Long)):
+        refuse("a value that depends on the variables is put into a plain array")
+    filled = items(target).copy()
+    function(filled, *_each(items, arguments), **keywords)
+    target[...] = filled
 
 
 def call_numpy(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-    name = function.__name__
-    if name in ("shape", "ndim", "size") and len(arguments) == 1 and hasattr(arguments[0], name):
-        return getattr(arguments[0], name)
-    if name in ("copyto", "put", "fill_diagonal", "putmask", "place"):
-        return function(items(arguments[0]), *_objects(arguments[1:]), **keywords)
-    if not is_symbolic([arguments, keywords]):
-        return writable(function(*concrete(arguments), **{key: concrete(value) for key, value in keywords.items()}))
+    name, labelled = full_name(function), arguments
+    short = name.removeprefix("numpy.")
+    if name in _SIZES and len(arguments) == 1 and hasattr(arguments[0], short):
+        return getattr(arguments[0], short)
+    if arguments and type(arguments[0]) is series.Series and short.removeprefix("a") in series.SKIPPING:
+        spread = {"ddof": 0} if short in ("var", "std") else {}
+        return getattr(arguments[0], short.removeprefix("a"))(*arguments[1:], **spread | keywords)
+    is_traced = is_symbolic([arguments, keywords])
+    if short in routines.FILLING and (is_traced or isinstance(arguments[0], Array)):
+        return _fill(function, *arguments, **keywords)
     out = keywords.pop("out", None)
+    dtypes.refuse_caught_signals()
+    if not is_traced:
+        result = writable(function(*concrete(arguments), **{key: concrete(each) for key, each in keywords.items()}))
+        return result if out is None else _stored(result, out)
+    arguments, keywords = series.unlabelled([arguments, keywords])
     if name in ROUTINES:
         result = ROUTINES[name](*arguments, **keywords)
+    elif name in _ON_OBJECTS:
+        result = _on_objects(function, arguments, keywords)
+    elif name in _SIZES:
+        result = function(*_each(_specimen, arguments), **keywords)
     else:
-        # Without its dispatcher, which would come back here for a traced scalar.
-        own = getattr(function, "__wrapped__", None) or getattr(function, "_implementation", function)
-        result = wrapped(own(*_objects(arguments), **{key: _objects(value) for key, value in keywords.items()}))
+        refuse(f"`{name}` is not followed")
+    if name in routines.KEEPING_DTYPE or name in _ON_OBJECTS:
+        result = _in_numpys_dtype(result, function, arguments, keywords)
+    if short in ("clip", "round", "around", "cumsum", "cumprod"):
+        result = series.labelled(result, labelled)
     return result if out is None else _stored(result, out)
-
-
-class _Replaced(Scalar):
-    """Fills an array whose update in place gave a lazy array, which another name for the old one would not see."""
-
-    @property
-    def real(self) -> Any:
-        raise TraceError("an array is changed in place through another name")
-
-    imag = real
 
 
 def _stored(result: Any, out: Any) -> Any:
     """`a += b` takes what this returns for the new `a`, so an array that cannot hold the result is replaced."""
-    if isinstance(out, Long) and isinstance(result, Long) and out.is_lazy and out.terms.shape == result.terms.shape:
-        out.terms[...] = result.terms
-    elif isinstance(out, Array) and isinstance(result, Long):
-        items(out)[...] = _Replaced()
-        return result
-    elif isinstance(out, (Array, Long)) or (isinstance(out, np.ndarray) and not is_symbolic(result)):
-        out[...] = result if isinstance(out, (Array, Long)) else concrete(result)
+    if type(out) is series.Series:
+        return series.labelled(_stored(series.unlabelled(result), out.values), [out])
+    result, dtype = series.unlabelled(result), dtype_of(out)
+    if not np.can_cast(dtype_of(result), dtype, "same_kind"):
+        raise TypeError(f"a result of the type {dtype_of(result)} cannot be stored in an array of {dtype}")
+    if isinstance(out, Masked) and isinstance(result, Masked):
+        out.whole = converted(result.whole, dtype)
+    elif isinstance(out, Long) and isinstance(result, Long) and out.is_lazy and out.terms.shape == result.terms.shape:
+        out.terms[...] = converted(result, dtype).terms
+    elif isinstance(out, Long) or (isinstance(out, Array) and not (isinstance(result, Long) and out.base is None)):
+        out[...] = result
+    elif not is_symbolic(result):
+        out[...] = concrete(result)
     else:
-        return result
+        active().allow_replacement(out)
+        return converted(result if np.shape(result) == out.shape else np.broadcast_to(result, out.shape), dtype)
     return out
 
 
-_PAIRS: dict[str, Callable[..., Any]] = {
-    "modf": lambda a: (a - np.trunc(a), np.trunc(a)),
-    "divmod": lambda a, b: (a // b, a % b),
+# The ufuncs that give two results, or work along axes.
+_COMPOUND: dict[str, Callable[..., Any]] = {
+    "numpy.modf": lambda a: (np.where(np.isinf(a), 0.0, a - np.trunc(a)), np.trunc(a) * 1.0),
+    "numpy.divmod": lambda a, b: (np.floor_divide(a, b), np.remainder(a, b)),
+    "numpy.matmul": matmul,
+    "numpy.vecdot": lambda a, b: np.sum(np.conj(a) * b, axis=-1),
+    "numpy.matvec": lambda a, b: np.sum(a * np.expand_dims(b, -2), axis=-1),
 }
 
 
+def _applied(ufunc: np.ufunc, name: str, operands: list[Any]) -> Any:
+    _operation(name, dtypes.REAL)
+    if any(map(dtypes.may_be_complex, operands)):
+        refuse(MAYBE_COMPLEX)
+    kinds = (
+        frozenset({each.dtype.type}) if isinstance(each, (np.ndarray, Lazy)) else types_of(each) for each in operands
+    )
+    dtype = _result_dtype(ufunc, result_types(ufunc, *kinds))
+    if all(isinstance(each, (Scalar, float, int)) for each in operands):
+        return as_result(_operation(name, dtype)(*operands), dtype)
+    return elementwise(_operation(name, dtype), *operands, dtype=dtype)
+
+
+def _at(ufunc: np.ufunc, target: Any, key: Any, *given: Any) -> None:
+    if not isinstance(target, (Array, Long)):
+        refuse("a value that depends on the variables is put into a plain array")
+    places = np.arange(target.size).reshape(target.shape)[settled(key)]
+    for place, *own in np.broadcast(places, *map(items, given)) if given else zip(places.flat, strict=True):
+        where = np.unravel_index(place, target.shape)
+        target[where] = ufunc(target[where], *own)
+
+
+def _by_method(ufunc: np.ufunc, method: str, operands: list[Any], keywords: dict[str, Any]) -> Any:
+    name = full_name(ufunc)
+    if method == "reduce" and name.removeprefix("numpy.") in REDUCTIONS:
+        return REDUCTIONS[ufunc.__name__](*operands, **{"axis": 0, **keywords})
+    if method in ("reduce", "accumulate", "reduceat") and set(keywords) <= {"axis"}:
+        loop = np.frompyfunc(_operation(name, dtype_of(operands[0])), 2, 1)
+        return wrapped(getattr(loop, method)(summable(operands[0]), *operands[1:], **keywords))
+    refuse(f"this use of `{name}.{method}` is not followed")
+
+
 def call_ufunc(ufunc: Any, method: str, operands: Any, keywords: dict[str, Any]) -> Any:
-    name, (out, *_) = ufunc.__name__, keywords.pop("out", (None,))
-    where = keywords.pop("where", True)
     if method == "at":
-        target, key, *given = operands
-        places = np.arange(target.size).reshape(target.shape)[key]
-        for place, *own in np.broadcast(places, *map(items, given)) if given else zip(places.flat, strict=True):
-            items(target).flat[place] = OPERATIONS[name](items(target).flat[place], *own)
-        return None
-    if not is_symbolic(operands):
-        result = writable(getattr(ufunc, method)(*concrete(operands), **keywords))
-    elif name in ("matmul", "vecdot", "matvec"):
-        result = (
-            matmul(*operands)
-            if name == "matmul"
-            else np.sum(
-                operands[0] * np.expand_dims(operands[1], -2)
-                if name == "matvec"
-                else np.conj(operands[0]) * operands[1],
-                axis=-1,
-            )
-        )
-    elif name in _PAIRS:
-        result = _PAIRS[name](*operands)
-    elif name not in OPERATIONS:
-        raise TraceError(f"a model has no function like `{name}`")
-    elif method == "__call__":
-        result = elementwise(OPERATIONS[name], *operands)
-    elif method == "outer":
-        first, second = map(asarray, operands)
-        result = elementwise(
-            OPERATIONS[name], first[(slice(None),) * np.ndim(first) + (None,) * np.ndim(second)], second
-        )
-    elif method == "reduce":
-        result = REDUCTIONS[name](operands[0], **{"axis": 0, **keywords})
+        return _at(ufunc, *operands)
+    name, (out, *_) = full_name(ufunc), keywords.pop("out", (None,))
+    dtypes.refuse_caught_signals()
+    where = keywords.pop("where", True) if method == "__call__" else True
+    given = [operand(series.unlabelled(each)) for each in operands]
+    if not is_symbolic([given, keywords]):
+        result = writable(getattr(ufunc, method)(*concrete(given), **keywords))
+    elif method not in ("__call__", "outer"):
+        result = _in_numpys_dtype(_by_method(ufunc, method, given, keywords), getattr(ufunc, method), given, keywords)
+    elif keywords.keys() - {"dtype"} or np.dtype(keywords.get("dtype")) != float:
+        refuse(f"these arguments of `{name}` are not followed")
+    elif name in _COMPOUND:
+        result = _in_numpys_dtype(_COMPOUND[name](*given), ufunc, given, {})
     else:
-        loop = np.frompyfunc(OPERATIONS[name], 2, 1)
-        result = wrapped(getattr(loop, method)(items(operands[0]), *operands[1:], axis=keywords.get("axis", 0)))
+        given = [converted(each, float) for each in given] if keywords.get("dtype") else given
+        if method == "outer" and np.ndim(given[0]):
+            given[0] = given[0][(slice(None),) * np.ndim(given[0]) + (None,) * np.ndim(given[1])]
+        result = _applied(ufunc, name, given)
     if where is not True:
-        result = elementwise(scalars.select, where, result, math.nan if out is None else out)
+        result = np.where(where, result, math.nan if out is None else out)
+    if method == "__call__":
+        result = series.labelled(result, operands)
     return result if out is None else _stored(result, out)
+
+
+# The traced values are defined before all that they do, so they are told of it here.
+Symbolic.rules = cast(Rules, sys.modules[__name__])

@@ -5,48 +5,127 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._native import TraceError
-from .arrays import concrete, elementwise, is_symbolic, operand
-from .graph import OPERATIONS
-from .scalars import absolute, betaln, divide, exp, less_equal, lgamma, log, log1p, select, xlog1py, xlogy
+from .algebra import require_positive_definite
+from .arrays import concrete, is_symbolic
+from .broadcast import elementwise, operand
+from .dtypes import REAL, as_result
+from .logic import both, choice, either, every, negation
+from .nonfinite import is_missing
+from .operations import expit, log_beta, log_expit, log_ndtr, ndtr, xlog1py, xlogy
+from .scalars import atan2, exp, expm1, is_integer, is_number, less, less_equal, lgamma, log, log1p
+from .series import unlabelled
+from .watch import refuse
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
-_ndtr, _atan = OPERATIONS["ndtr"], OPERATIONS["arctan"]
+Formula = Callable[..., Any]
 
-# Each has the start of its support, the logarithm of its standard density, and perhaps its distribution function.
-_FAMILIES: dict[str, tuple[float, Callable[..., Any], Callable[..., Any] | None]] = {
-    "norm": (-math.inf, lambda x: -(x**2) / 2 - _LOG_ROOT_TAU, _ndtr),
-    "cauchy": (-math.inf, lambda x: -log1p(x**2) - math.log(math.pi), lambda x: 0.5 + _atan(x) / math.pi),
-    "laplace": (-math.inf, lambda x: -absolute(x) - math.log(2), None),
-    "logistic": (-math.inf, lambda x: -x - 2 * log1p(exp(-x)), OPERATIONS["expit"]),
-    "gumbel_r": (-math.inf, lambda x: -x - exp(-x), lambda x: exp(-exp(-x))),
-    "t": (-math.inf, lambda x, df: -(df + 1) / 2 * log1p(divide(x**2, df)) - betaln(df / 2, 0.5) - log(df) / 2, None),
-    "skewnorm": (-math.inf, lambda x, a: log(2 * _ndtr(a * x)) - x**2 / 2 - _LOG_ROOT_TAU, None),
-    "expon": (0, lambda x: -x, lambda x: 1 - exp(-x)),
-    "lognorm": (
-        0,
-        lambda x, s: -(divide(log(x), s) ** 2) / 2 - log(s * x) - _LOG_ROOT_TAU,
-        lambda x, s: _ndtr(divide(log(x), s)),
+
+def _all_positive(*shapes: Any) -> Any:
+    return every(less(0, each) for each in shapes)
+
+
+def _is_chance(p: Any) -> Any:
+    return both(less_equal(0, p), less_equal(p, 1))
+
+
+@dataclass
+class _Family:
+    """Each formula takes the standardised value and the shapes, and need be right only inside the support."""
+
+    log_density: Formula
+    start: float = -math.inf
+    end: Formula = lambda *_: math.inf
+    is_valid: Formula = _all_positive
+    # Whether the density is zero at the start itself.
+    is_open: bool = False
+    # `cdf` and `sf`, and their logarithms where `log` of them would lose a tail.
+    tails: dict[str, Formula] | None = None
+
+
+def _symmetric(cdf: Formula, logcdf: Formula, of: Formula = lambda x: x) -> dict[str, Formula]:
+    return {
+        "cdf": lambda *each: cdf(of(*each)),
+        "sf": lambda *each: cdf(-of(*each)),
+        "logcdf": lambda *each: logcdf(of(*each)),
+        "logsf": lambda *each: logcdf(-of(*each)),
+    }
+
+
+def _exponential(side: str, other: str, exponent: Formula) -> dict[str, Formula]:
+    return {
+        side: lambda *each: exp(exponent(*each)),
+        f"log{side}": exponent,
+        other: lambda *each: -expm1(exponent(*each)),
+    }
+
+
+FAMILIES = {
+    "norm": _Family(lambda x: -(x**2) / 2 - _LOG_ROOT_TAU, tails=_symmetric(ndtr, log_ndtr)),
+    "cauchy": _Family(
+        lambda x: -log1p(x**2) - math.log(math.pi),
+        tails={"cdf": lambda x: atan2(1, -x) / math.pi, "sf": lambda x: atan2(1, x) / math.pi},
     ),
-    "gamma": (0, lambda x, a: xlogy(a - 1, x) - x - lgamma(a) + 0 * log(a), None),
-    "beta": (0, lambda x, a, b: xlogy(a - 1, x) + xlog1py(b - 1, -x) - betaln(a, b) + 0 * (log(a) + log(b)), None),
-    "weibull_min": (0, lambda x, c: log(c) + xlogy(c - 1, x) - x**c, lambda x, c: 1 - exp(-(x**c))),
-    "poisson": (0, lambda k, mu: xlogy(k, mu) - mu - lgamma(k + 1), None),
-    "bernoulli": (0, lambda k, p: xlogy(k, p) + xlog1py(1 - k, -p), None),
-    "binom": (0, lambda k, n, p: xlogy(k, p) + xlog1py(n - k, -p) - betaln(n - k + 1, k + 1) - log(n + 1), None),
-    "nbinom": (0, lambda k, n, p: n * log(p) + xlog1py(k, -p) - betaln(n, k + 1) - log(n + k), None),
+    "laplace": _Family(lambda x: -abs(x) - math.log(2)),
+    "logistic": _Family(lambda x: log_expit(x) + log_expit(-x), tails=_symmetric(expit, log_expit)),
+    "gumbel_r": _Family(lambda x: -x - exp(-x), tails=_exponential("cdf", "sf", lambda x: -exp(-x))),
+    "t": _Family(lambda x, df: -(df + 1) / 2 * log1p(x**2 / df) - log_beta(df / 2, 0.5) - log(df) / 2),
+    "skewnorm": _Family(lambda x, a: math.log(2) + log_ndtr(a * x) - x**2 / 2 - _LOG_ROOT_TAU, is_valid=lambda a: True),
+    "expon": _Family(lambda x: -x, 0, tails=_exponential("sf", "cdf", lambda x: -x)),
+    "lognorm": _Family(
+        lambda x, s: -((log(x) / s) ** 2) / 2 - log(s * x) - _LOG_ROOT_TAU,
+        0,
+        is_open=True,
+        tails=_symmetric(ndtr, log_ndtr, lambda x, s: log(x) / s),
+    ),
+    "gamma": _Family(lambda x, a: xlogy(a - 1, x) - x - lgamma(a), 0),
+    "beta": _Family(lambda x, a, b: xlogy(a - 1, x) + xlog1py(b - 1, -x) - log_beta(a, b), 0, lambda a, b: 1),
+    "weibull_min": _Family(
+        lambda x, c: log(c) + xlogy(c - 1, x) - x**c, 0, tails=_exponential("sf", "cdf", lambda x, c: -(x**c))
+    ),
+    "poisson": _Family(lambda k, mu: xlogy(k, mu) - mu - lgamma(k + 1), 0, is_valid=lambda mu: less_equal(0, mu)),
+    "bernoulli": _Family(lambda k, p: xlogy(k, p) + xlog1py(1 - k, -p), 0, lambda p: 1, _is_chance),
+    "binom": _Family(
+        lambda k, n, p: xlogy(k, p) + xlog1py(n - k, -p) - log_beta(n - k + 1, k + 1) - log(n + 1),
+        0,
+        lambda n, p: n,
+        lambda n, p: every([less_equal(0, n), is_integer(n), _is_chance(p)]),
+    ),
+    "nbinom": _Family(
+        lambda k, n, p: n * log(p) + xlog1py(k, -p) - log_beta(n, k + 1) - log(n + k),
+        0,
+        is_valid=lambda n, p: both(_all_positive(n, p), less_equal(p, 1)),
+    ),
 }
-_METHODS = ("pdf", "logpdf", "pmf", "logpmf", "cdf", "logcdf", "sf", "logsf")
+
+
+def _density(family: _Family, method: str, x: Any, shapes: list[Any], scale: Any) -> Any:
+    is_outside = (less_equal if family.is_open else less)(x, family.start) if family.start > -math.inf else False
+    if (end := family.end(*shapes)) is not math.inf:
+        is_outside = either(is_outside, less(end, x))
+    if method.endswith("pmf"):
+        is_outside = either(is_outside, both(negation(is_missing(x)), negation(is_integer(x))))
+    value = family.log_density(x, *shapes) - log(scale)
+    return choice(is_outside, -math.inf, value) if method.startswith("log") else choice(is_outside, 0.0, exp(value))
+
+
+def _tail(family: _Family, method: str, x: Any, shapes: list[Any]) -> Any:
+    assert family.tails is not None
+    side = method.removeprefix("log")
+    value = family.tails[method](x, *shapes) if method in family.tails else log(family.tails[side](x, *shapes))
+    at_start = {"cdf": 0.0, "sf": 1.0, "logcdf": -math.inf, "logsf": 0.0}[method]
+    return choice(family.start > -math.inf and less_equal(x, family.start), at_start, value)
 
 
 def _multivariate_normal(x: Any, mean: Any = 0.0, cov: Any = 1.0) -> Any:
     offsets, cov = operand(x) - operand(mean), operand(cov)
     size = np.shape(offsets)[-1]
     cov = cov if np.ndim(cov) == 2 else cov * np.eye(size)
+    require_positive_definite(cov)
     distances = np.sum(offsets @ np.linalg.inv(cov) * offsets, axis=-1)
     return -(distances + np.log(np.linalg.det(cov))) / 2 - size * _LOG_ROOT_TAU
 
@@ -74,6 +153,7 @@ class Distribution:
         return lambda *arguments, **keywords: self._call(name, arguments + self._arguments, keywords | self._keywords)
 
     def _call(self, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        arguments, keywords = unlabelled(arguments), unlabelled(keywords)
         if not is_symbolic([arguments, keywords]):
             return getattr(self._own, method)(
                 *concrete(arguments), **{key: concrete(each) for key, each in keywords.items()}
@@ -82,28 +162,17 @@ class Distribution:
             frozen = {name: getattr(self._own, name) for name in ("mean", "cov") if hasattr(self._own, "cov")}
             value = _multivariate_normal(*arguments, **(keywords | frozen))
             return value if method == "logpdf" else np.exp(value)
-        lowest, log_density, below = _FAMILIES.get(self._own.name, (0, None, None))
-        is_density = method.endswith(("pdf", "pmf"))
-        if method not in _METHODS or log_density is None or not (is_density or below):
-            raise TraceError(f"`{self._own.name}.{method}` cannot be traced; write out its formula")
-        names = ["x", *list(inspect.signature(log_density).parameters)[1:], "loc", "scale"]
+        family = FAMILIES.get(self._own.name)
+        is_density = method in ("pdf", "logpdf", "pmf", "logpmf")
+        if family is None or not (is_density or (family.tails and method in ("cdf", "logcdf", "sf", "logsf"))):
+            refuse(f"`{self._own.name}.{method}` is not followed; write out its formula")
+        names = [*inspect.signature(family.log_density).parameters, "loc", "scale"]
         given = {"loc": 0.0, "scale": 1.0} | dict(zip(names, arguments, strict=False)) | keywords
 
-        def at(x: Any, *parameters: Any) -> Any:
-            *shapes, loc, scale = parameters
-            standard = divide(x - loc, scale)
-            is_within = lowest == -math.inf or less_equal(lowest, standard)
-            if is_density:
-                value = log_density(standard, *shapes) - log(scale)
-                return (
-                    select(is_within, value, -math.inf)
-                    if method.startswith("log")
-                    else select(is_within, exp(value), 0.0)
-                )
-            assert below is not None
-            value = select(is_within, below(standard, *shapes), 0.0)
-            if method.endswith("sf"):
-                value = below(-standard) if below is _ndtr else 1 - value
-            return select(less_equal(scale, 0), math.nan, log(value) if method.startswith("log") else value)
+        def at(*values: Any) -> Any:
+            x, *shapes, loc, scale = (as_result(each, REAL) for each in values)
+            x = x - loc if is_number(scale, 1) else (x - loc) / scale
+            value = _density(family, method, x, shapes, scale) if is_density else _tail(family, method, x, shapes)
+            return choice(both(less(0, scale), family.is_valid(*shapes)), value, math.nan)
 
         return elementwise(at, *(given[name] for name in names))

@@ -17,13 +17,14 @@ from typing import Any
 import numpy as np
 
 from . import nonfinite, scalars
-from .graph import FLOAT, Node, Scalar, Types, plain
+from .graph import FLOAT, MAYBE_COMPLEX, Node, Scalar, Types, plain
 from .logic import below, both, every, negation
 from .ranges import range_of
 from .scalars import Complex
 from .watch import active, refuse
 
 PYTHON: Types = frozenset({bool, int, float, complex})
+REAL = np.dtype(float)
 _FOLLOWED = frozenset(map(np.dtype, (bool, np.int64, float, complex)))
 _LARGEST_INTEGER = 2.0**63
 # A little less than the largest float, so that a model can tell when a value is beyond it.
@@ -31,7 +32,20 @@ _OVERFLOW = 0.999 * sys.float_info.max
 
 
 def types_of(value: Any) -> Types:
-    return value.types if isinstance(value, Scalar) else frozenset({type(value)})
+    return value.types if isinstance(value, Scalar) else _as_types(type(value))
+
+
+@functools.lru_cache(maxsize=256)
+def _as_types(kind: type) -> Types:
+    """A subclass of one of Python's numbers, such as an IntEnum, counts as that."""
+    is_numpys = issubclass(kind, np.generic)
+    return frozenset({kind if is_numpys else next((base for base in kind.__mro__ if base in PYTHON), kind)})
+
+
+@functools.lru_cache(maxsize=256)
+def promoted(types: Types) -> np.dtype:
+    """The dtype of an array of such values."""
+    return np.result_type(*types or FLOAT)
 
 
 def require_followed(dtype: np.dtype) -> None:
@@ -41,8 +55,8 @@ def require_followed(dtype: np.dtype) -> None:
 
 @functools.lru_cache(maxsize=4096)
 def result_types(function: Callable[..., Any], *operands: Types) -> Types:
-    found = {type(function(*(kind(1) for kind in kinds))) for kinds in itertools.product(*operands)}
-    return frozenset(found)
+    with np.errstate(all="ignore"):
+        return frozenset(type(function(*(kind(1) for kind in kinds))) for kinds in itertools.product(*operands))
 
 
 def typed(value: Any, types: Types) -> Any:
@@ -54,9 +68,12 @@ def typed(value: Any, types: Types) -> Any:
 
 def as_result(value: Any, dtype: np.dtype) -> Any:
     """A value that was computed in real numbers, as NumPy gives it in this dtype."""
+    if dtype is REAL and type(value) is Node and value.types == FLOAT:
+        return value
     require_followed(dtype)
     if dtype.kind == "c":
-        return Complex(value.real, value.imag) if isinstance(value, Scalar) else complex(value)
+        is_traced = isinstance(value, Scalar)
+        return Complex(typed(value.real, FLOAT), typed(value.imag, FLOAT)) if is_traced else np.complex128(value)
     if scalars.is_complex(value):
         refuse(f"a complex value is stored as {dtype}")
     if dtype.kind == "b":
@@ -87,7 +104,12 @@ def checked(value: Any, operands: Sequence[Any], error: type[Exception]) -> Any:
         raise_if(both(is_ordinary, negation(scalars.isfinite(value))), error)
     if value.is_finite or any(nonfinite.conditions_of(each) for each in operands if not scalars.is_complex(each)):
         return value
-    return value.graph.node("checked", value)
+    return raising(value)
+
+
+def raising(value: Any) -> Any:
+    """A value that is never NaN or infinite, since the real function raises an exception in place of that."""
+    return value.graph.node("checked", value) if type(value) is Node and not value.is_finite else value
 
 
 def check_overflow(value: Any) -> None:
@@ -114,13 +136,32 @@ def refuse_caught_signals() -> None:
         refuse("NumPy is set to raise floating-point errors, and the function may catch them")
 
 
+def _may_be_negative(value: Any) -> bool:
+    """On this path."""
+    return range_of(value).low < 0 and (type(value) is not Node or value.graph.paths.extent(value)[0] < 0)
+
+
+def may_be_complex(value: Any) -> bool:
+    """Python's `(-1.0) ** 0.5` is complex, where the step that stands for it is NaN."""
+    return type(value) is Node and complex in value.types
+
+
+def as_real(value: Any) -> Any:
+    """The operand of something that raises a TypeError at a complex number."""
+    if not may_be_complex(value):
+        return value
+    if value.graph.watch.may_be_caught():
+        refuse(MAYBE_COMPLEX)
+    return typed(raising(value), frozenset({float}))
+
+
 def python_result(function: Callable[..., Any], value: Any, operands: Sequence[Any], types: Types) -> Any:
     """The result of an operator on Python's own numbers, which raise where NumPy's do not."""
     if function in (operator.truediv, operator.floordiv, operator.mod):
         value = checked(value, operands, ZeroDivisionError)
     elif function is operator.pow and complex not in types:
-        base, exponent = map(range_of, operands)
-        if base.low < 0 and not exponent.is_whole:
+        exponent = range_of(operands[1])
+        if _may_be_negative(operands[0]) and not exponent.is_whole:
             return typed(value, types | {complex})
         value = checked(value, operands, ZeroDivisionError)
         check_overflow(value)
@@ -137,7 +178,7 @@ def whole_result(value: Any) -> Any:
     if value.graph.watch.may_be_caught():
         raise_if(scalars.isnan(value), ValueError)
         raise_if(scalars.isinf(value), OverflowError)
-    return value.graph.node("checked", value)
+    return raising(value)
 
 
 def joined(condition: Any, a: Any, b: Any) -> Any:

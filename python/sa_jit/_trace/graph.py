@@ -22,6 +22,7 @@ PARTIAL = frozenset("div mod pow sqrt ln log2 log10 log1p asin acos acosh atanh 
 Types = frozenset[type]
 FLOAT: Types = frozenset({np.float64})
 BOOL: Types = frozenset({np.bool_})
+MAYBE_COMPLEX = "`**` of a Python float that may be negative gives a complex number; use np.power"
 
 
 class Rules(Protocol):
@@ -164,7 +165,7 @@ class Node(Scalar):
     @property
     def real(self) -> Node:
         if complex in self.types:
-            refuse("`**` of a Python float that may be negative gives a complex number; use np.power")
+            refuse(MAYBE_COMPLEX)
         return self
 
     @property
@@ -175,20 +176,12 @@ class Node(Scalar):
         return bool(self.graph.paths.decide(self.graph.operand(self) if self.is_truth else plain(self != 0)))
 
     def __index__(self) -> int:
+        if not all(hasattr(kind, "__index__") for kind in self.types):
+            raise TypeError("a float cannot be an index or a count")
         return int(self.graph.paths.whole_value(self.graph.operand(self)))
 
 
 SCALARS = (Scalar, float, int, complex, np.number, np.bool_)
-# Functions of whole arrays, by their full names. Each is called only if some argument is symbolic.
-ROUTINES: dict[str, Callable[..., Any]] = {}
-
-
-def routine(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def enter(function: Callable[..., Any]) -> Callable[..., Any]:
-        ROUTINES.update(dict.fromkeys(names, function))
-        return function
-
-    return enter
 
 
 def plain(value: Any) -> Any:

@@ -40,6 +40,7 @@ def choice(condition: Any, a: Any, b: Any, depth: int = 0) -> Any:
     """What both sides share is taken out, so that a branch in a loop leaves a sum of small choices."""
     if not isinstance(condition, Node):
         return a if condition else b
+    a, b = True if a is condition else a, False if b is condition else b
     if a is True and b is False:
         return condition
     graph = condition.graph

@@ -10,6 +10,7 @@ about it. NumPy's value there is a limit of the values around it, and a choice w
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .graph import Node, operand_value, reached
+from .graph import PARTIAL, Node, operand_value, reached
 from .logic import at_most, below, both, choice, either, every, negation, same, some
 from .ranges import range_of
 from .watch import refuse
@@ -66,7 +67,7 @@ def _of_domain(operation: str, a: Any, b: Any, with_poles: bool) -> Conditions:
     if operation == "div" and (pole := _hits(b, 0, with_poles)) is not False:
         return {NAN: both(pole, same(a, 0)), INF: both(pole, below(0, a)), MINUS_INF: both(pole, below(a, 0))}
     if operation == "pow":
-        has_no_root = (type(b) is Node or b % 1 != 0) and below(a, 0)
+        has_no_root = (type(b) is Node or b % 1 != 0) and both(below(a, 0), below(0, _fraction(b)))
         return {NAN: has_no_root, INF: both(below(b, 0), _hits(a, 0, with_poles))}
     if operation in ("gamma", "lgamma", "digamma") and (with_poles or range_of(a).may_rest):
         negative = both(below(a, 0), same(_fraction(a), 0))
@@ -89,11 +90,17 @@ def _finite_cases(a: Any, is_finite: Any, with_poles: bool) -> list[_Case]:
 
 def _outcome(on_numbers: Callable[..., Any], cases: Sequence[_Case]) -> str | None:
     """The one number that the operation gives in these cases, as text, or `#k` if it gives back operand k."""
-    points = list(itertools.product(*(case.samples for case in cases)))
-    results = [np.asarray(on_numbers(*map(np.float64, point))).item() for point in points]
+    return _outcome_on(on_numbers, *(case.samples for case in cases))
+
+
+@functools.lru_cache(maxsize=4096)
+def _outcome_on(on_numbers: Callable[..., Any], *samples: tuple[float, ...]) -> str | None:
+    points = list(itertools.product(*samples))
+    with np.errstate(all="ignore"):
+        results = [np.asarray(on_numbers(*map(np.float64, point))).item() for point in points]
     if len(texts := {repr(result if isinstance(result, bool) else result + 0.0) for result in results}) == 1:
         return texts.pop()
-    for k in range(len(cases)):
+    for k in range(len(samples)):
         if all(result == point[k] for result, point in zip(results, points, strict=True)):
             return f"#{k}"
     return None
@@ -102,6 +109,8 @@ def _outcome(on_numbers: Callable[..., Any], cases: Sequence[_Case]) -> str | No
 def _outcomes(on_numbers: Callable[..., Any], operands: Sequence[Any], with_poles: bool) -> Iterator[tuple[Any, str]]:
     """Each condition under which some operand is not finite, with the outcome there."""
     known = [conditions_of(each, with_poles) for each in operands]
+    if not any(known):
+        return
     special = [[_Case(condition, (float(kind),)) for kind, condition in each.items()] for each in known]
     anything = [_Case(True, (-2.5, -1.0, 0.0, 0.4, 1.0, 2.5, *map(float, each))) for each in known]
     for k, cases in enumerate(special):
@@ -150,6 +159,8 @@ def _of_node(node: Node, with_poles: bool) -> Conditions:
         return {kind: choice(operands[0], parts[1].get(kind, False), parts[2].get(kind, False)) for kind in kinds}
     if operation in ("add", "sum", "total"):
         return _of_sum(parts, _in_any_row if operation == "total" else some)
+    if operation not in PARTIAL and not any(parts):
+        return {}
     found: Conditions = {}
     is_finite = negation(some(condition for part in parts for condition in part.values()))
     if is_finite is not False:
@@ -182,8 +193,9 @@ def finite(a: Any) -> Any:
     return negation(is_kind(a, NAN, INF, MINUS_INF))
 
 
-def may_be_nan(a: Any) -> bool:
-    return NAN in conditions_of(a)
+def is_missing(a: Any) -> Any:
+    """The condition that a value is NaN, other than at a pole that the variables only pass through."""
+    return conditions_of(a).get(NAN, False)
 
 
 def is_plainly_finite(a: Any) -> bool:

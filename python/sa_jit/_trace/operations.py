@@ -185,6 +185,7 @@ _NUMPY: dict[str, Operation] = {
     **dict.fromkeys(["rad2deg", "degrees"], lambda a: multiply(a, 180 / math.pi)),
     "arctan": arctan,
     "arctan2": scalars.atan2,
+    "clip": clip,
     "remainder": mod,
     "rint": scalars.rounded,
     "fabs": absolute,
@@ -210,7 +211,19 @@ _NUMPY: dict[str, Operation] = {
 
 
 def _signbit(a: Any) -> Any:
-    return scalars.less(a, 0) if type(a) is Node else bool(np.signbit(a))
+    if type(a) is not Node:
+        return bool(np.signbit(a))
+    if range_of(a).may_rest and range_of(a).holds(0) and _may_be_minus_zero(a):
+        refuse("the sign of a value that may be -0.0 is not followed; compare it with 0")
+    return scalars.less(a, 0)
+
+
+def _may_be_minus_zero(a: Node) -> bool:
+    while a.operation in ("add", "sub", "sum"):
+        a = a.operands[0]
+    if a.operation in ("number", "column"):
+        return bool(np.any(np.signbit(a.value) & (a.value == 0)))
+    return not a.is_truth and a.operation not in ("x", "abs")
 
 
 _SCIPY: dict[str, Operation] = {

@@ -60,7 +60,7 @@ class Paths:
     def _refuse_change(self) -> None:
         self.graph.refuse("the function does not take the same branches when it is called again with the same values")
 
-    def _extent(self, node: Node) -> tuple[float, float]:
+    def extent(self, node: Node) -> tuple[float, float]:
         if node.operation == "number":
             return node.value, node.value
         if node.number in self._known:
@@ -70,12 +70,12 @@ class Paths:
         return (0, 1) if node.is_truth else (-math.inf, math.inf)
 
     def _settled(self, condition: Node) -> bool | None:
-        low, high = self._extent(condition)
+        low, high = self.extent(condition)
         if low == high:
             return bool(low)
         if condition.operation == "select":
             return None
-        (a_low, a_high), (b_low, b_high) = map(self._extent, condition.operands) if condition.operands else [(0, 1)] * 2
+        (a_low, a_high), (b_low, b_high) = map(self.extent, condition.operands) if condition.operands else [(0, 1)] * 2
         if a_high < b_low:
             return condition.operation != "=="
         if b_high < a_low or (b_high == a_low and condition.operation == "<"):
@@ -93,7 +93,7 @@ class Paths:
         else:
             return
         for a, b, is_strict in orders:
-            (a_low, a_high), (b_low, b_high) = self._extent(a), self._extent(b)
+            (a_low, a_high), (b_low, b_high) = self.extent(a), self.extent(b)
             below, above = (
                 (np.nextafter(b_high, -math.inf), np.nextafter(a_low, math.inf)) if is_strict else (b_high, a_low)
             )

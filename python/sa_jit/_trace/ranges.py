@@ -46,6 +46,10 @@ def _power(a: Range, b: Range) -> Ends:
     if is_odd and b.low < 0:
         return _inverse(np.power(a[:2], -b.low).tolist())
     is_even = b.low == b.high and b.low % 2 == 0
+    if a.low < 0 and b.low < b.high:
+        # A negative base has a power of either sign wherever the exponent is whole.
+        largest = np.power.outer(_size(a), b[:2]).max().item()
+        return -largest, largest
     bases = a[:2] if is_odd else _size(a) if is_even else (max(a.low, 0.0), max(a.high, 0.0))
     corners = np.power.outer(bases, b[:2])
     return corners.min().item(), corners.max().item()
@@ -141,6 +145,8 @@ def _of_node(node: Node, known: dict[int, Range]) -> Range:
         parts = [known[each.number] for each in node.operands[1:] if each.operation != "number" or each.is_finite]
         parts = parts or [range_of(math.nan)]
         low, high = min(part.low for part in parts), max(part.high for part in parts)
+    elif operation == "mul" and node.operands[0] is node.operands[1]:
+        low, high = _product(_size(parts[0]), _size(parts[0]))
     elif operation == "total":
         low, high = parts[0].low * node.value, parts[0].high * node.value
     else:
@@ -158,6 +164,7 @@ def range_of(value: Any) -> Range:
         return Range(number, number, number % 1 == 0, True) if math.isfinite(number) else Range(*_ALL, True, True)
     known = value.graph.ranges
     if value.number not in known:
-        for node in reached([value], lambda node: node.number not in known):
-            known[node.number] = _of_node(node, known)
+        with np.errstate(all="ignore"):
+            for node in reached([value], lambda node: node.number not in known):
+                known[node.number] = _of_node(node, known)
     return known[value.number]  # type: ignore[no-any-return]

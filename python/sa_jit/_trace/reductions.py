@@ -9,67 +9,63 @@ from typing import Any
 
 import numpy as np
 
-from .._native import TraceError
-from . import scalars
-from .arrays import (
-    Masked,
-    dense,
-    elementwise,
-    operand,
-    reduced,
-)
-from .graph import OPERATIONS, ROUTINES, routine
+from . import dtypes, scalars
+from .arrays import Masked, dense
+from .broadcast import elementwise, operand, reduced
+from .operations import OPERATIONS
+from .watch import active, refuse
 
 
 def _reduction(combine: Callable[[list[Any]], Any], neutral: Any, has_dtype: bool) -> Callable[..., Any]:
-    def reduce(a: Any, axis: Any = None, *rest: Any, keepdims: Any = False, where: Any = True, **keywords: Any) -> Any:
-        if any(each is not None for each in rest[has_dtype:]) or not set(keywords) <= {"dtype", "initial"}:
-            raise TraceError("these arguments of a reduction cannot be traced")
+    result_dtype = np.dtype(bool) if isinstance(neutral, bool) else None
+
+    def reduce(
+        a: Any, axis: Any = None, *rest: Any, dtype: Any = None, keepdims: Any = False, where: Any = True, **last: Any
+    ) -> Any:
+        dtype = rest[0] if has_dtype and rest else dtype
+        if any(each is not None for each in rest[has_dtype:]) or not set(last) <= {"initial"}:
+            refuse("these arguments of a reduction are not followed")
+        if dtype is not None:
+            a = operand(a).astype(dtype)
         if isinstance(a, Masked):
-            a, axis = a.filled(neutral), None
+            if math.isinf(neutral) and not last and active().may_be_caught():
+                dtypes.raise_if(a.size == 0, ValueError)
+            a, axis = elementwise(scalars.select, a.mask, a.whole, neutral), None
         a = a if where is True else elementwise(scalars.select, where, a, neutral)
-        result = reduced(combine, a, axis, keepdims is True)
-        return (
-            elementwise(lambda *both: combine(list(both)), result, keywords["initial"])
-            if "initial" in keywords
-            else result
-        )
+        result = reduced(combine, a, axis, keepdims is True, result_dtype)
+        return elementwise(lambda *both: combine(list(both)), result, last["initial"]) if last else result
 
     return reduce
 
 
 def _folding(name: str, neutral: Any) -> Callable[[list[Any]], Any]:
+    operation = OPERATIONS[f"numpy.{name}"]
+
     def fold(values: list[Any]) -> Any:
         # In pairs, which keeps the graph shallow.
         values = values or [neutral]
         while len(values) > 1:
-            values = [functools.reduce(OPERATIONS[name], values[k : k + 2]) for k in range(0, len(values), 2)]
-        return scalars.truth(values[0]) if isinstance(neutral, bool) else values[0]
+            values = [functools.reduce(operation, values[k : k + 2]) for k in range(0, len(values), 2)]
+        return values[0]
 
     return fold
 
 
-_NEUTRAL = dict(
-    multiply=1.0, minimum=math.inf, maximum=-math.inf, logical_and=True, logical_or=False, hypot=0.0, logaddexp=0.0
-)
+_NEUTRAL = dict(multiply=1.0, minimum=math.inf, maximum=-math.inf, fmin=math.nan, fmax=math.nan)
+_NEUTRAL |= dict(logical_and=True, logical_or=False, hypot=0.0, logaddexp=-math.inf)
+# The `reduce` of each ufunc, by its name.
 REDUCTIONS = {name: _reduction(_folding(name, each), each, name == "multiply") for name, each in _NEUTRAL.items()}
 total = REDUCTIONS["add"] = _reduction(scalars.summed, 0.0, True)
-ROUTINES.update(sum=total, prod=REDUCTIONS["multiply"], all=REDUCTIONS["logical_and"], any=REDUCTIONS["logical_or"])
-ROUTINES.update(
-    dict.fromkeys(["min", "amin"], REDUCTIONS["minimum"]) | dict.fromkeys(["max", "amax"], REDUCTIONS["maximum"])
-)
 
 
 def _count(a: Any, axis: Any) -> Any:
     return a.size if axis is None or isinstance(a, Masked) else np.prod(np.take(a.shape, axis)).item()
 
 
-@routine("mean")
 def mean(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: bool = False) -> Any:
-    return total(a, axis, keepdims=keepdims) / _count(operand(a), axis)
+    return total(a, axis, dtype, keepdims=keepdims) / _count(operand(a), axis)
 
 
-@routine("average")
 def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
     if weights is None:
         return mean(a, axis)
@@ -79,22 +75,41 @@ def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
     return total(a * weights, axis) / np.sum(weights, axis)
 
 
-@routine("var")
 def variance(a: Any, axis: Any = None, dtype: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
     a = operand(a)
-    return total(_squares(a - mean(a, axis, keepdims=True)), axis, keepdims=keepdims) / (_count(a, axis) - ddof)
+    return total(_squares(a - mean(a, axis, dtype, keepdims=not isinstance(a, Masked))), axis, keepdims=keepdims) / (
+        _count(a, axis) - ddof
+    )
+
+
+def without_nan(a: Any, fill: Any) -> Any:
+    return elementwise(lambda item: scalars.select(scalars.isnan(item), fill, item), a)
+
+
+def count_numbers(a: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    return total(~np.isnan(operand(a)), axis, keepdims=keepdims)
+
+
+def nanmean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return total(without_nan(a, 0.0), axis, keepdims=keepdims) / count_numbers(a, axis, keepdims)
+
+
+def nanvar(a: Any, axis: Any = None, *, ddof: int = 0) -> Any:
+    a = operand(a)
+    squares = _squares(a - nanmean(a, axis, keepdims=not isinstance(a, Masked)))
+    spare = count_numbers(a, axis) - ddof
+    return np.where(spare > 0, total(np.where(np.isnan(a), 0.0, squares), axis) / spare, math.nan)
 
 
 def _squares(a: Any) -> Any:
-    return elementwise(lambda z: z.real**2 + z.imag**2, a)
+    return elementwise(lambda z: scalars.add(scalars.power(z.real, 2), scalars.power(z.imag, 2)), a)
 
 
-@routine("norm")
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
     if ord is None or ord == "fro" or (ord == 2 and (np.ndim(x) == 1 or isinstance(axis, int))):
         return np.sqrt(total(_squares(x), axis, keepdims=keepdims))
     if np.ndim(x) > 1 and not isinstance(axis, int):
-        raise TraceError("of a matrix, only the Frobenius norm can be traced")
+        refuse("of a matrix, only the Frobenius norm can be traced")
     sizes = elementwise(scalars.absolute, x)
     if math.isinf(ord):
         return (np.max if ord > 0 else np.min)(sizes, axis, keepdims=keepdims)
@@ -103,7 +118,6 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     )
 
 
-@routine("logsumexp")
 def logsumexp(a: Any, axis: Any = None, b: Any = 1, keepdims: bool = False) -> Any:
     # The model rewrites this so that it does not overflow.
     return np.log(total(np.exp(operand(a)) * b, axis, keepdims=keepdims))
@@ -114,11 +128,10 @@ def distances(differences: Any, metric: str) -> Any:
         return total(differences**2, -1)
     orders = {"euclidean": 2, "cityblock": 1, "chebyshev": math.inf}
     if metric not in orders:
-        raise TraceError(f"the distance `{metric}` cannot be traced")
+        refuse(f"the distance `{metric}` cannot be traced")
     return norm(differences, orders[metric], -1)
 
 
-@routine("pdist")
 def pdist(points: Any, metric: str = "euclidean") -> Any:
     first, second = np.triu_indices(len(points), 1)
     return distances(dense(points)[first] - dense(points)[second], metric)

@@ -5,22 +5,34 @@ from __future__ import annotations
 import builtins
 import cmath
 import functools
+import logging
 import math
-import numbers
+import operator
 import statistics
-from collections.abc import Callable
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from types import UnionType
 from typing import Any
 
 import numpy as np
 
-from . import routines, scalars
+from . import dtypes, routines, scalars
 from .arrays import Array, Lazy, Long, Masked, concrete, converted, is_symbolic, items
-from .graph import OPERATIONS, ROUTINES, Node, Scalar, plain
-from .reductions import norm, total
-from .scalars import Complex
+from .dispatch import call_operator
+from .dtypes import as_real, as_result, result_types, typed, types_of
+from .graph import Node, Scalar, Symbolic, Types, plain
+from .logic import choice, either
+from .nonfinite import is_missing
+from .operations import OPERATIONS
+from .reductions import norm
+from .series import Series, unlabelled
+from .watch import active, refuse
 
 # By the identity of what they replace.
 REPLACEMENTS: dict[int, Any] = {}
+LOGGING = ("debug", "info", "warning", "error", "critical", "exception", "log")
+_FLOAT, _BOOL = frozenset({float}), frozenset({bool})
 
 
 def single(value: Any) -> Any:
@@ -30,14 +42,30 @@ def single(value: Any) -> Any:
 
 def _replace(own: Any, traced: Callable[..., Any]) -> None:
     @functools.wraps(own)
-    def either(*arguments: Any, **keywords: Any) -> Any:
+    def replacement(*arguments: Any, **keywords: Any) -> Any:
         return traced(*arguments, **keywords) if is_symbolic(arguments) else own(*concrete(arguments), **keywords)
 
-    REPLACEMENTS[id(own)] = either
+    REPLACEMENTS[id(own)] = replacement
 
 
-def _on_singles(operation: Callable[..., Any], lift: Callable[[Any], Any] = lambda a: a) -> Callable[..., Any]:
-    return lambda *arguments: operation(*(lift(single(each)) for each in arguments))
+def _real_single(value: Any) -> Any:
+    value = as_real(single(value))
+    if scalars.is_complex(value):
+        refuse("this needs a real number, but gets a complex one")
+    return value
+
+
+def _as_in_math(operation: Callable[..., Any], may_overflow: bool = False) -> Callable[..., Any]:
+    """`math` raises an exception where NumPy gives NaN or an infinity."""
+
+    def call(*arguments: Any) -> Any:
+        operands = list(map(_real_single, arguments))
+        value = dtypes.checked(operation(*operands), operands, ValueError)
+        if may_overflow:
+            dtypes.check_overflow(value)
+        return typed(value, _FLOAT)
+
+    return call
 
 
 class StandIn(type):
@@ -52,7 +80,7 @@ class StandIn(type):
         return cls.convert(*arguments)
 
     def __instancecheck__(cls, value: Any) -> bool:
-        return isinstance(pretended(value), cls.own)
+        return _isinstance(value, cls.own)
 
     def __getattr__(cls, name: str) -> Any:
         return getattr(cls.own, name)
@@ -68,8 +96,8 @@ def original(value: Any) -> Any:
     return value.own if isinstance(value, StandIn) else value
 
 
-def _as_complex(real: Any, imag: Any = 0.0) -> Complex:
-    return Complex(real.real, real.imag) + (1j * imag)  # type: ignore[no-any-return]
+def _as_complex(real: Any, imag: Any = 0.0) -> Any:
+    return as_result(scalars.add(single(real), scalars.multiply(1j, single(imag))), np.dtype(complex))
 
 
 def _stand_in(own: type, convert: Callable[..., Any]) -> None:
@@ -78,9 +106,9 @@ def _stand_in(own: type, convert: Callable[..., Any]) -> None:
     )
 
 
-_stand_in(float, _on_singles(lambda a: a.real))
-_stand_in(int, _on_singles(scalars.trunc))
-_stand_in(complex, _on_singles(_as_complex))
+_stand_in(float, lambda a: typed(_real_single(a), _FLOAT))
+_stand_in(int, lambda a: call_operator(int, np.trunc, _real_single(a)))
+_stand_in(complex, _as_complex)
 for _kind in (np.float64, np.complex128, np.int64):
     _stand_in(_kind, functools.partial(converted, dtype=_kind))
 
@@ -90,97 +118,179 @@ def _target(value: Any) -> Any:
     return value._traced_target if "_traced_target" in getattr(type(value), "_traced_fields", ()) else value
 
 
-def pretended(value: Any) -> Any:
-    """What a traced value passes for."""
+def classes_of(value: Any) -> Types:
+    """Those that the value may have in the real function."""
     if isinstance(value, Scalar):
-        return np.float64(0) if isinstance(value, Node) else np.complex128(0)
-    return np.empty(0) if isinstance(value, (Array, Lazy)) else _target(value)
+        return value.types
+    if type(value) is Series:
+        return frozenset({sys.modules["pandas"].Series})
+    return frozenset({np.ndarray if isinstance(value, (Array, Lazy)) else type(_target(value))})
+
+
+def only(answers: Iterable[Any]) -> Any:
+    """The answer to a test of a value's type."""
+    first, *others = set(answers)
+    if others:
+        refuse("the function tests the type of a value, which depends on the variables")
+    return first
 
 
 def _isinstance(value: Any, kinds: Any) -> bool:
-    return isinstance(pretended(value), _class(kinds))
+    if not isinstance(value, Symbolic):
+        return isinstance(_target(value), _class(kinds))
+    return bool(only(issubclass(each, _class(kinds)) for each in classes_of(value)))
 
 
 def _class(kind: Any) -> Any:
-    return tuple(map(_class, kind)) if isinstance(kind, tuple) else original(_target(kind))
+    if isinstance(kind, (tuple, UnionType)):
+        return tuple(map(_class, kind if isinstance(kind, tuple) else kind.__args__))
+    return original(_target(kind))
 
 
-def _extreme(own: Any, operation: str) -> Callable[..., Any]:
+def _extreme(own: Any, operation: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def of_two(a: Any, b: Any) -> Any:
+        # The first stays unless a comparison holds, which none does of NaN.
+        value = choice(either(is_missing(a), is_missing(b)), plain(a), operation(plain(a), plain(b)))
+        return typed(value, types_of(a) | types_of(b))
+
     def extreme(*arguments: Any, **keywords: Any) -> Any:
-        if len(arguments) == 1 and isinstance(arguments[0], Masked) and not keywords:
-            return ROUTINES[own.__name__](arguments[0])
-        values = list(arguments[0] if len(arguments) == 1 else arguments)
-        if "key" in keywords or not is_symbolic(values) or any(np.size(each) != 1 for each in values):
+        first = arguments[0]
+        if len(arguments) == 1 and isinstance(first, Masked) and not keywords:
+            if all(is_missing(each) is False for each in items(first.whole).flat):
+                return getattr(np, own.__name__)(first)
+        values = list(first if len(arguments) == 1 else arguments)
+        if "key" in keywords or not is_symbolic(values) or not all(map(_is_real_scalar, values)):
             return own(values, **keywords)
-        return functools.reduce(OPERATIONS[operation], map(single, values))
+        return functools.reduce(of_two, map(as_real, values))
 
     return extreme
 
 
+def _is_real_scalar(value: Any) -> bool:
+    return isinstance(value, (Node, float, int, np.floating, np.integer, np.bool_))
+
+
 def _sum(values: Any, start: Any = 0) -> Any:
     if isinstance(values, (Long, Masked)):
-        return start + total(values, 0)
+        return start + np.sum(values, 0)
     values = list(values)
-    if all(isinstance(each, (Scalar, numbers.Number)) for each in values) and is_symbolic(values):
-        return start + scalars.summed(list(map(plain, values)))
-    return sum(values, start)
+    if type(start) not in (int, float) or not all(map(_is_real_scalar, values)) or not is_symbolic(values):
+        return sum(values, start)
+    if any(map(dtypes.may_be_complex, values)):
+        return sum(values, start)
+    types = types_of(start)
+    for each in set(map(types_of, values)):
+        types = result_types(operator.add, types, each)
+    dtypes.require_followed(dtypes.promoted(types))
+    return typed(scalars.add(start, scalars.summed(list(map(plain, values)))), types)
 
 
-def _logical(own: Any, name: str) -> Callable[[Any], Any]:
+def _logical(own: Any, operation: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
     def combine(values: Any) -> Any:
         so_far = own([])
         for value in values:
-            so_far = OPERATIONS[name](so_far, single(value) if is_symbolic(value) else bool(value))
+            is_traced = isinstance(value, (Scalar, Array)) and is_symbolic(value)
+            so_far = operation(so_far, single(value) if is_traced else bool(value))
             if so_far is (not own([])):
                 break
-        return so_far
+        return typed(so_far, _BOOL)
 
     return combine
 
 
 def _sorted(values: Any, *, key: Any = None, reverse: bool = False) -> list[Any]:
     values = list(values)
-    if key is None and is_symbolic(values) and all(isinstance(each, (Node, numbers.Real)) for each in values):
-        return list(routines.sort(values))[:: -1 if reverse else 1]
+    if (
+        key is None
+        and is_symbolic(values)
+        and all(_is_real_scalar(each) and is_missing(each) is False for each in values)
+    ):
+        types = frozenset().union(*map(types_of, values))
+        return [typed(each, types) for each in routines.sort(values)][:: -1 if reverse else 1]
     return sorted(values, key=key, reverse=reverse)
+
+
+def dropped(*_: Any, **__: Any) -> None:
+    """In place of what prints or logs."""
+    active().note_print()
+
+
+def _uncached(*arguments: Any, **_: Any) -> Any:
+    """A cache would hash its arguments."""
+    return arguments[0] if arguments and callable(arguments[0]) else lambda function: function
+
+
+def _factorial(n: Any) -> Any:
+    result_types(math.factorial, types_of(n))
+    return typed(dtypes.checked(scalars.gamma(scalars.add(n, 1)), [n], ValueError), frozenset({int}))
+
+
+def _logarithm(a: Any, *base: Any) -> Any:
+    return _as_in_math(scalars.log)(a) / _logarithm(*base) if base else _as_in_math(scalars.log)(a)
+
+
+def _hypot(first: Any, *others: Any) -> Any:
+    return functools.reduce(scalars.hypot, others, first) if others else scalars.absolute(first)
+
+
+def _isclose(a: Any, b: Any, *, rel_tol: float = 1e-9, abs_tol: float = 0.0) -> Any:
+    is_near = abs(a - b) <= np.maximum(rel_tol * np.maximum(abs(a), abs(b)), abs_tol)
+    return typed(np.where(np.isinf(a) | np.isinf(b), a == b, is_near), _BOOL)
+
+
+def _test(operation: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda a: typed(operation(_real_single(a)), _BOOL)
+
+
+def _of_complex(operation: Callable[[Any], Any], dtype: type = complex) -> Callable[[Any], Any]:
+    return lambda a: as_result(operation(_as_complex(a)), np.dtype(dtype))
 
 
 for _own, _traced in [
     (isinstance, _isinstance),
-    (min, _extreme(min, "minimum")),
-    (max, _extreme(max, "maximum")),
+    (min, _extreme(min, scalars.minimum)),
+    (max, _extreme(max, scalars.maximum)),
     (sum, _sum),
-    (math.fsum, _sum),
-    (all, _logical(all, "logical_and")),
-    (any, _logical(any, "logical_or")),
+    (math.fsum, lambda values: REPLACEMENTS[id(float)](_sum(values, 0.0))),
+    (all, _logical(all, scalars.logical_and)),
+    (any, _logical(any, scalars.logical_or)),
     (sorted, _sorted),
     (divmod, lambda a, b: (a // b, a % b)),
     (issubclass, lambda kind, kinds: issubclass(_class(kind), _class(kinds))),
-    (len, lambda value: value.size if isinstance(value, Masked) else len(value)),
+    (
+        len,
+        lambda value: value.size if isinstance(value, Lazy) and isinstance(unlabelled(value), Masked) else len(value),
+    ),
     (statistics.mean, lambda values: np.mean(routines.asarray(list(values)))),
-    (builtins.print, lambda *_, **__: None),
+    (functools.lru_cache, _uncached),
+    (functools.cache, _uncached),
+    *((each, dropped) for each in (builtins.print, warnings.warn)),
+    *((getattr(logging, name), dropped) for name in LOGGING),
 ]:
     REPLACEMENTS[id(_own)] = _traced
 
-_NUMPY_NAMES = {"atan2": "arctan2", "pow": "power", "lgamma": "gammaln"} | {
-    f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_SAME_NAMES = "sqrt cbrt log2 log10 log1p sin cos tan tanh fabs fmod copysign degrees radians".split()
+_OVERFLOWING = "exp exp2 expm1 sinh cosh pow gamma".split()
+_FULL_NAMES = {
+    **{name: f"numpy.{name}" for name in _SAME_NAMES + _OVERFLOWING},
+    **{f"a{name}": f"numpy.arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    **{name: f"scipy.special.{name}" for name in ("gamma", "erf", "erfc")},
+    "pow": "numpy.power",
+    "lgamma": "scipy.special.gammaln",
 }
-for _name in dir(math):
-    if _NUMPY_NAMES.get(_name, _name) in OPERATIONS and _name != "remainder":
-        _replace(getattr(math, _name), _on_singles(OPERATIONS[_NUMPY_NAMES.get(_name, _name)]))
-for _name in ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh"):
-    _replace(getattr(cmath, _name), _on_singles(OPERATIONS[_name], _as_complex))
-_replace(math.modf, lambda a: (a - scalars.trunc(a), scalars.trunc(a)))
-_replace(cmath.phase, _on_singles(scalars.angle))
-_replace(
-    math.log, _on_singles(lambda a, base=None: scalars.log(a) if base is None else scalars.log(a) / scalars.log(base))
-)
-_replace(math.hypot, _on_singles(lambda *sides: functools.reduce(scalars.hypot, sides)))
-_replace(math.dist, lambda p, q: norm(routines.asarray(p) - routines.asarray(q)))
-_replace(math.factorial, _on_singles(lambda n: scalars.gamma(n + 1)))
-_replace(
-    math.isclose,
-    lambda a, b, *, rel_tol=1e-9, abs_tol=0.0: (
-        abs(a - b) <= scalars.maximum(rel_tol * scalars.maximum(abs(a), abs(b)), abs_tol)
-    ),
-)
+# The functions of `math` and `cmath` that are followed. `floor`, `ceil` and `trunc` ask the value itself.
+MATH: dict[str, Callable[..., Any]] = {
+    **{name: _as_in_math(OPERATIONS[full], name in _OVERFLOWING) for name, full in _FULL_NAMES.items()},
+    **{name: _test(getattr(scalars, name)) for name in ("isnan", "isinf", "isfinite")},
+    "log": _logarithm,
+    "hypot": _as_in_math(_hypot),
+    "dist": lambda p, q: typed(norm(routines.asarray(p) - routines.asarray(q)), _FLOAT),
+    "modf": lambda a: tuple(typed(each, _FLOAT) for each in np.modf(_real_single(a))),
+    "factorial": _factorial,
+    "isclose": _isclose,
+}
+CMATH = {name: _of_complex(getattr(scalars, name)) for name in "exp log sqrt sin cos tan sinh cosh tanh".split()}
+CMATH["phase"] = _of_complex(scalars.angle, float)
+for _module, _functions in (math, MATH), (cmath, CMATH):
+    for _name in _functions.keys() & vars(_module).keys():
+        _replace(getattr(_module, _name), _functions[_name])

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import nonfinite
 from .graph import Node, Scalar
-from .logic import below, both, choice, either, negation
+from .logic import both, choice, either, negation
 from .nonfinite import ON_NUMBERS, completed, is_plainly_finite
 from .ranges import range_of
 from .watch import refuse
@@ -180,23 +180,10 @@ def is_integer(a: Any) -> Any:
     return range_of(a).is_whole or equal(mod(a, 1), 0)
 
 
-def _signed_power(a: Any, b: Any) -> Any:
-    """A model's power has no negative base, but NumPy's has wherever the exponent is whole."""
-    is_negative = below(a, 0)
-    parity = choice(is_integer(b), subtract(1, multiply(2, mod(b, 2))), math.nan)
-    size = 1.0 if is_number(a, -1) else _pow(_abs(a), b)
-    return multiply(choice(is_negative, parity, 1.0), size)
-
-
-_power_of_any_base = composite("power", np.power, _signed_power)
-
-
 def power(a: Any, b: Any) -> Any:
     if is_complex(b):
         return exp(multiply(b, log(Complex(a.real, a.imag))))
     if not is_complex(a):
-        if type(b) is Node and range_of(a).low < 0 and range_of(b).may_rest:
-            return _power_of_any_base(a, b)
         return _exp(b) if is_number(a, math.e) else _pow(a, b)
     if isinstance(b, Node) or b != round(b):
         return _polar(_pow(absolute(a), b), multiply(b, angle(a)))
@@ -206,9 +193,7 @@ def power(a: Any, b: Any) -> Any:
     return multiply(multiply(half, half), a if b % 2 else 1.0)
 
 
-def _wave(
-    of_real: Any, real_part: tuple[Any, Any], imaginary: tuple[Any, Any], direction: int
-) -> Callable[[Any], Any]:
+def _wave(of_real: Any, real_part: tuple[Any, Any], imaginary: tuple[Any, Any], direction: int) -> Callable[[Any], Any]:
     def wave(a: Any) -> Any:
         if not is_complex(a):
             return of_real(a)

@@ -24,6 +24,7 @@ Stack = list[tuple[FrameType, int]]
 
 _LIBRARIES = ("sa_jit", "numpy", "scipy", "pandas")
 _HANDLERS = {"PUSH_EXC_INFO", "SETUP_FINALLY", "SETUP_WITH"}
+_NEVER_SWALLOW = ("errstate", "catch_warnings")
 # Words in the names of the instructions by which a value can outlive its statement, or steer it.
 _USES = ("STORE", "JUMP", "RETURN", "YIELD", "FOR_ITER")
 _ACTIVE: ContextVar[Watch] = ContextVar("watch")
@@ -38,7 +39,8 @@ def is_users(frame: FrameType) -> bool:
 
 
 def _stack() -> Stack:
-    return list(traceback.walk_stack(sys._getframe()))[::-1]
+    """The frames of libraries are left out, since they would keep their arguments alive."""
+    return [each for each in traceback.walk_stack(sys._getframe()) if is_users(each[0])][::-1]
 
 
 def _caller() -> FrameType:
@@ -73,9 +75,12 @@ def _statement_end(frame: FrameType) -> dis.Instruction | None:
 
 @functools.lru_cache(maxsize=1024)
 def may_catch(code: CodeType) -> bool:
-    """Whether the code, or a function defined in it, has a `try` or a `with`."""
+    """Whether the code, or a function defined in it, has a `try`, or a `with` that may swallow an exception."""
+    instructions = _instructions(code)[1]
+    handlers = sum(each.opname in _HANDLERS for each in instructions)
+    harmless = sum(each.opname != "LOAD_CONST" and each.argval in _NEVER_SWALLOW for each in instructions)
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return any(each.opname in _HANDLERS for each in _instructions(code)[1]) or any(map(may_catch, inner))
+    return handlers > harmless or any(map(may_catch, inner))
 
 
 def _origin(place: TracebackType) -> TracebackType:
@@ -180,7 +185,7 @@ class Watch:
     def _on_event(self, frame: FrameType, event: str, details: Any) -> Any:
         if event == "exception":
             kind, why, place = details
-            if place is not None and not self.is_guard(why, place) and not _is_unrelated(kind, place):
+            if place is not None and not self.is_guard(why, place) and not _is_unrelated(kind, why, place):
                 self._fail(f"it raises {kind.__name__}: {why}", list(traceback.walk_tb(place)))
         return self._on_event
 
@@ -206,11 +211,13 @@ class Watch:
         return is_users(origin.tb_frame) and instruction == "RAISE_VARARGS"
 
 
-def _is_unrelated(kind: type, place: TracebackType) -> bool:
+def _is_unrelated(kind: type, why: Exception, place: TracebackType) -> bool:
     """Whether no traced value can have caused an exception."""
     if issubclass(kind, (StopIteration, GeneratorExit, ImportError, NameError, OSError)):
         return True
-    return issubclass(kind, (LookupError, ArithmeticError)) and is_users(_origin(place).tb_frame)
+    # NumPy also raises an IndexError at an index of the wrong type, such as a traced mask.
+    is_lookup = issubclass(kind, KeyError) or (issubclass(kind, IndexError) and "out of" in str(why))
+    return (is_lookup or issubclass(kind, ArithmeticError)) and is_users(_origin(place).tb_frame)
 
 
 def active() -> Watch:

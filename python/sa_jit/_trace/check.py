@@ -1,0 +1,193 @@
+"""Compares a model with the real functions that it was traced from."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._native import TraceError
+from .record import Call
+
+# docs/functions.md states these. Every trace is compared at a few points, and one that has a proof at many.
+SAMPLES, SURVEY = 8, 256
+# Up to so many choices of the integers are all tried.
+SMALL_DOMAIN = 4096
+# The survey of a slow function ends after these seconds, once it has so many points.
+SURVEY_SECONDS, LEAST_SURVEY = 1.0, 32
+# A model agrees with its function to this share of the value, or of the least that was sampled.
+AGREEMENT, AGREEMENT_AT_ZERO = 1e-9, 1e-12
+# Or to so many times its own rounding error, up to this share.
+ROUNDING_ERRORS, MOST_ROUNDING = 100, 1e-4
+
+
+@dataclass
+class Region:
+    """The variables' bounds, which of them are integers, and the start if there is one."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    whole: np.ndarray
+    start: np.ndarray | None
+
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        integers = np.clip(np.round(points), np.ceil(self.lower), np.floor(self.upper))
+        return np.where(self.whole, integers, np.clip(points, self.lower, self.upper)) + 0.0
+
+    def _spread(self, random: Any, count: int, centre: np.ndarray, widths: Any, is_near: Any) -> np.ndarray:
+        """Between the bounds. Where one is missing or the point `is_near`, within `widths` times the centre's size."""
+        reach = widths * np.where(centre == 0, 1, abs(centre))
+        low = np.where(np.isfinite(self.lower) & ~is_near, self.lower, np.maximum(centre - reach, self.lower))
+        high = np.where(np.isfinite(self.upper) & ~is_near, self.upper, np.minimum(centre + reach, self.upper))
+        shares = random.random((count, len(centre)))
+        return self.nearest(low * (1 - shares) + high * shares)
+
+    @property
+    def centre(self) -> np.ndarray:
+        return np.clip(np.zeros(len(self.lower)) if self.start is None else self.start, self.lower, self.upper)
+
+    def samples(self) -> np.ndarray:
+        """Half are near the start, where a function that is seldom defined has values."""
+        is_near = (np.arange(SAMPLES)[:, None] % 2 == 0) & (self.start is not None)
+        return self._spread(np.random.default_rng(0), SAMPLES, self.centre, np.where(is_near, 0.1, 2), is_near)
+
+    def all_integers(self, answer: np.ndarray) -> np.ndarray:
+        """Each choice of the integers with the rest as in the answer, or none if there are too many."""
+        least = np.ceil(self.lower[self.whole])
+        counts = (np.floor(self.upper[self.whole]) - least + 1).tolist()
+        size = int(math.prod(counts)) if counts and 0 < math.prod(counts) <= SMALL_DOMAIN else 0
+        points, rest = np.tile(answer, (size, 1)), np.arange(size)
+        for k, first, count in zip(np.flatnonzero(self.whole), least, counts, strict=True) if size else ():
+            rest, points[:, k] = rest // count, first + rest % count
+        return points
+
+    def survey(self, answer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Points, and whether each is a typical one. The others have bounds, zeros and round numbers in them."""
+        random, shape = np.random.default_rng(1), (SURVEY, len(answer))
+        kinds = np.arange(SURVEY)[:, None] % 8
+        points = self._spread(random, SURVEY, answer, 10 ** random.uniform(-2, 1, (SURVEY, 1)), kinds == 0)
+        ends = np.where(random.random(shape) < 0.5, self.lower, self.upper)
+        special = np.choose(random.integers(3, size=shape), [ends, np.round(points), np.zeros(shape)])
+        points = np.where((kinds >= 6) & np.isfinite(special) & (random.random(shape) < 0.75), special, points)
+        # A lower point often differs from the answer in one variable only.
+        stays = (kinds % 2 == 1) & (np.arange(len(answer)) != random.integers(len(answer), size=(SURVEY, 1)))
+        return self.nearest(np.where(stays, answer, points)), kinds[:, 0] < 6
+
+
+def _shift(lower: float, upper: float) -> float:
+    """What a model takes from a row that has only one end, so as to have that at zero."""
+    ends = {lower, upper} - {-math.inf, math.inf}
+    return ends.pop() if len(ends) == 1 else 0.0
+
+
+class Check:
+    """Each call has the number of its values. The first is the objective, and `limits` are those of the rest."""
+
+    def __init__(
+        self,
+        calls: Sequence[tuple[Call, int]],
+        outputs: Callable[[Any], Any],
+        region: Region,
+        limits: Sequence[tuple[float, float]] = (),
+    ) -> None:
+        self._calls, self._outputs, self._region = calls, outputs, region
+        self._owners = [call for call, count in calls for _ in range(count)]
+        self._low, self._high = np.reshape(limits, (-1, 2)).T
+        self._shifts = np.array([0.0, *(_shift(*ends) for ends in limits)])
+        self._surveyed: tuple[np.ndarray, np.ndarray] | None = None
+        points = region.samples()
+        expected = self._expected(points)
+        sizes = abs(expected)
+        self._least = np.nan_to_num(np.fmin.reduce(np.where(sizes > 0, sizes, math.nan), axis=0), posinf=0)
+        self._compare(points, expected, *self._modelled(points))
+
+    def _expected(self, points: np.ndarray, seconds: float = math.inf) -> np.ndarray:
+        """A row for each point that there is time for."""
+        rows, end, done = np.empty((len(points), len(self._owners))), monotonic() + seconds, 0
+        with np.errstate(all="ignore"):
+            while done < len(points) and (done < LEAST_SURVEY or monotonic() < end):
+                first = 0
+                for call, count in self._calls:
+                    values = call.values(points[done])
+                    rows[done, first : first + count] = values if len(values) == count else np.resize(values, count)
+                    first += count
+                done += 1
+        return rows[:done]
+
+    def _modelled(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The model's values, and their rounding errors."""
+        outputs = np.reshape([self._outputs(x) for x in points], (len(points), len(self._owners), 2))
+        return outputs[..., 0] + self._shifts, outputs[..., 1]
+
+    def at_answer(self, x: Any, value: float | None = None) -> None:
+        points = np.array([x], dtype=float)
+        values, errors = self._modelled(points)
+        values[0, 0] = values[0, 0] if value is None else value
+        self._compare(points, self._expected(points), values, errors, is_answer=True)
+
+    def _compare(
+        self, points: np.ndarray, expected: np.ndarray, values: np.ndarray, errors: np.ndarray, is_answer: bool = False
+    ) -> None:
+        with np.errstate(all="ignore"):
+            rounding = np.fmin(ROUNDING_ERRORS * errors, MOST_ROUNDING * np.maximum(abs(expected), self._least))
+            allowed = AGREEMENT * abs(expected) + AGREEMENT_AT_ZERO * self._least + rounding
+            agrees = np.where(np.isfinite(expected), abs(values - expected) <= allowed, ~np.isfinite(values))
+        for i, k in np.argwhere(~agrees):
+            if is_answer or not self._owners[k].overflows_at(points[i]):
+                _refuse(self._owners[k], points[i], f"{expected[i, k]}, but its trace gives {values[i, k]}")
+
+    def before_proof(self, result: Any) -> None:
+        """Looks for a point of the real function that is below the lower bound of a solution or a proof."""
+        least = math.inf if result.status == "infeasible" else result.lower
+        if least is None:
+            return
+        points, expected = self._surveyed = self._surveyed or self._survey(result.point)
+        values, rows = expected[:, 0], expected[:, 1:]
+        is_feasible = np.isfinite(expected).all(axis=1) & ((self._low <= rows) & (rows <= self._high)).all(axis=1)
+        with np.errstate(all="ignore"):
+            tops = values + AGREEMENT * (abs(values) + self._least[0])
+        for i in np.flatnonzero(is_feasible & (tops < least)):
+            # Between the integers, a proof is of real arithmetic, which a loss of digits does not disprove.
+            error = 0.0 if self._region.whole.all() else np.nan_to_num(self._outputs(points[i])[0][1], posinf=0)
+            if tops[i] + error < least:
+                claim = "has no feasible point" if least == math.inf else f"has no value below {least}"
+                _refuse(self._owners[0], points[i], f"{values[i]}, but its trace {claim}")
+
+    def _survey(self, point: Mapping[str, float] | None) -> tuple[np.ndarray, np.ndarray]:
+        """Many points, and the real values there."""
+        region = self._region
+        answer = region.nearest(np.array(list(point.values()), dtype=float) if point else region.centre)
+        grid = region.all_integers(answer)
+        on_grid = self._expected(grid, SURVEY_SECONDS)
+        if len(grid) and region.whole.all():
+            return grid[: len(on_grid)], on_grid
+        points, is_typical = region.survey(answer)
+        expected = self._expected(points, SURVEY_SECONDS)
+        typical = np.flatnonzero(is_typical[: len(expected)])
+        self._refuse_gross(points[typical], expected[typical])
+        return np.vstack([grid[: len(on_grid)], points[: len(expected)]]), np.vstack([on_grid, expected])
+
+    def _refuse_gross(self, points: np.ndarray, expected: np.ndarray) -> None:
+        """Among so many points some lose digits. Those outside the real problem cannot disprove anything."""
+        values, errors = self._modelled(points)
+        with np.errstate(all="ignore"):
+            allowed = MOST_ROUNDING * np.maximum(abs(expected), self._least) + np.fmax(ROUNDING_ERRORS * errors, 0)
+            is_wrong = np.isfinite(expected).all(axis=1, keepdims=True) & ~(abs(values - expected) <= allowed)
+        for i, k in np.argwhere(is_wrong):
+            if not self._owners[k].overflows_at(points[i]):
+                _refuse(self._owners[k], points[i], f"{expected[i, k]}, but its trace gives {values[i, k]}")
+
+
+def _refuse(call: Call, x: np.ndarray, gives: str) -> NoReturn:
+    where = np.array2string(x, threshold=8, separator=", ")
+    if np.array_equal(call.at(x), call.at(x), equal_nan=True):
+        why = f"at x = {where} it gives {gives}"
+        remedy = "Look for an overflow or a loss of digits, or type the problem as a formula."
+    else:
+        why = f"two calls at x = {where} give different values"
+        remedy = "Draw random numbers once, outside the function, and keep no state that changes its value."
+    raise TraceError(f"the function cannot be traced: {why}\n  {call.place}\n{remedy}")
