@@ -131,6 +131,8 @@ FOLLOWED = {
     "nan-is-true": lambda x: bowl(x) * (not np.sqrt(10 - x[0]) * 0),
     "series-skips-nan": lambda x: (FRAME.y * np.sqrt(30 - x[0] * FRAME.t)).sum(),
     "series-in-numpy": lambda x: np.mean((FRAME.y - x[0]) ** 2) + (FRAME.t * x[0]).std() + (x[0] * FRAME.t)[20],
+    "frame-skips-nan": lambda x: np.sqrt(FRAME * (10 - x[0]) + 0.03).sum(axis=1).cumsum().mean(),
+    "series-masks": lambda x: FRAME.y[FRAME.t > x[0] / 4].sum() + (FRAME.y - x[0])[FRAME.t > 1].abs().median(),
     "exp-of-minus-inf": lambda x: bowl(x) * np.exp(np.log(np.maximum(10 - x[0], 0))),
     "bools-add-as-or": lambda x: bowl(x) / 1e3 + ((x[0] > 10) + (x[0] > 10)) - 1.5 * (x[0] > 10),
     "python-bools-add": lambda x: bowl(x) / 1e3 - ((float(x[0]) > 10) + (float(x[0]) > 10)),

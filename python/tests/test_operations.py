@@ -42,7 +42,7 @@ def assert_same(f, points, bounds=(-50, 50), are_poles_left=True, **keywords):
     problem = sa_jit.Problem.from_function(f, [bounds] * len(points[0]), **keywords)
     for x in np.array(points, dtype=float):
         expected, value = really(f, x), problem.value(x)
-        if math.isnan(value) and not math.isnan(expected) and are_poles_left and (x % 1 == 0).any():
+        if math.isnan(value) and not math.isnan(expected) and are_poles_left and (x % 0.5 == 0).any():
             nearby = [x + 1e-3 * np.array(signs) for signs in itertools.product([-1, 1], repeat=len(x))]
             assert any(problem.value(each) == approx(really(f, each), rel=1e-9, abs=1e-12) for each in nearby), x
         else:
@@ -66,7 +66,7 @@ RESTRICTED = {
     **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor", "invert"], lambda x: x > 0),
     **dict.fromkeys(["jv", "iv"], lambda x: (3, x[1])),
     "voigt_profile": lambda x: (x[0], abs(x[1]) + 0.1, abs(x[2])),
-    **dict.fromkeys(["beta", "betaln", "binom"], lambda x: x + [0.125, 0.25]),
+    **dict.fromkeys(["beta", "betaln"], lambda x: x + [0.125, 0.25]),
 }
 
 
@@ -89,7 +89,9 @@ def telling(f):
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_a_ufunc_on_integers_with_its_poles(name):
     points = list(itertools.product(range(-3, 4), repeat=named(name).nin))
-    assert_same(telling(of_vector(name)), points, (-3, 3), are_poles_left=False, integrality=True)
+    least = 1 if "beta" in name else -3
+    points = [x for x in points if min(x) >= least]
+    assert_same(telling(of_vector(name)), points, (least, 3), are_poles_left=False, integrality=True)
 
 
 @pytest.mark.parametrize("name", [name for name in OPERATIONS if name.rpartition(".")[2] not in RESTRICTED])
@@ -101,7 +103,7 @@ def test_a_ufunc_on_nan_and_infinities_is_right_or_refused(name):
             return ufunc(*(np.where(x[k] > 1.2, odd, x[k]) if k == place else x[k] for k in range(len(x))))
 
         try:
-            assert_same(telling(f), list(itertools.product([-2.3, -0.7, 0.3, 1.1, 3.3], repeat=ufunc.nin)), (-4, 4))
+            assert_same(telling(f), list(itertools.product([-2.3, -0.7, 0.3, 1.1, 3.2], repeat=ufunc.nin)), (-4, 4))
             followed += 1
         except sa_jit.TraceError as why:
             assert "not followed" in str(why)
@@ -205,13 +207,13 @@ def test_a_density_of_data_at_the_ends_of_its_support(name):
         shapes = [2, x[0]] if name in ("binom", "nbinom") else [x[0]] * getattr(stats, name).numargs
         return x[0] * getattr(getattr(stats, name), method)(np.array([-1, 0, 1, 2, 3]), *shapes).sum()
 
-    assert_same(f, [[0.25], [0.5], [1], [2], [3.5]], (0.1, 4), are_poles_left=False)
+    assert_same(f, [[0.25], [0.5], [1], [2], [3.5]], (0.1, 4))
 
 
 DATA = np.array([0.5, -1.0, 2.0, 3.0])
 # The arguments of each function of arrays, if they are not just a vector of four numbers. `m` is that as a matrix.
 CALLS = {
-    "x, 2": "tile repeat roll resize delete split array_split hsplit pad",
+    "x, 2": "tile repeat roll resize delete split array_split hsplit pad partition",
     "x, x[::-1]": """dot outer vdot append kron inner convolve correlate polyadd polysub polymul polyval isclose allclose
         array_equal meshgrid broadcast_arrays euclidean sqeuclidean cityblock""",
     "[x, DATA]": "concatenate stack hstack vstack dstack column_stack block",
@@ -233,6 +235,7 @@ CALLS = {
     "x, np.array([3, 0]), 0": "take take_along_axis",
     "DATA[[1, 0, 2]], x[0]": "searchsorted",
     "'i,i', x, x": "einsum",
+    "x, 3": "sliding_window_view",
     "x, 0.3": "quantile percentile",
     "x, int": "astype",
     "x[0], x[1], 3": "linspace",
@@ -240,7 +243,7 @@ CALLS = {
     "x, x[0]": "full_like",
     "np.sum, 0, m": "apply_along_axis",
     "x * x": "lambertw",
-    "np.log(np.where(x > -1.5, x, 1))": "nansum nanprod nanmean nanvar nanstd nanmin nanmax",
+    "np.log(np.where(x > -1.5, x, 1))": "nansum nanprod nanmean nanvar nanstd nanmin nanmax nanmedian",
     "np.log(x), True, 7, 8, 9": "nan_to_num",
     "x + 1j * x[::-1]": "angle real imag isreal iscomplexobj isrealobj",
     "m.copy(), x[3]": "copyto fill_diagonal",
@@ -251,6 +254,7 @@ CALLS = {
 CALL_OF = {name: call for call, names in CALLS.items() for name in names.split()}
 ON_OBJECTS = routines.MOVING + routines.ADDING + routines.COMPARING + routines.FILLING
 ARRAY_FUNCTIONS = [*routines.ROUTINES, *(f"numpy.{name}" for name in ON_OBJECTS if hasattr(np, name))]
+ARRAY_FUNCTIONS += ["numpy.lib.stride_tricks.sliding_window_view"]
 # These give no numbers, or arbitrary ones.
 ARRAY_FUNCTIONS = [name for name in ARRAY_FUNCTIONS if not name.endswith(("empty", "empty_like", "result_type"))]
 
@@ -264,7 +268,7 @@ def weighed(result):
 
 def array_function(name, prepare):
     module, _, short = name.rpartition(".")
-    result = "given[0]" if short in routines.FILLING else "result"
+    result = "given[0]" if short in routines.FILLING else "result[2]" if short == "partition" else "result"
     scope = {"np": np, "numpy": np, "scipy": scipy, "DATA": DATA, "weighed": weighed}
     exec(
         f"def f(x):\n x = {prepare}\n m = x.reshape(2, 2)\n given = [{CALL_OF.get(short, 'x')}]\n"

@@ -4,6 +4,6 @@ The tracer follows listed operations with NumPy's meaning. A traced value that g
 through `watch`, whatever the function then does with the exception.
 
 Each module imports only from those before it: `watch`, `graph`, `ranges`, `logic`, `nonfinite`, `scalars`,
-`operations`, `dtypes`, `paths`, `arrays`, `series`, `broadcast`, `reductions`, `algebra`, `routines`, `dispatch`,
+`operations`, `dtypes`, `paths`, `arrays`, `labels`, `broadcast`, `reductions`, `algebra`, `routines`, `dispatch`,
 `distributions`, `replacements`, `adapt`, `record`, `check`.
 """

@@ -242,7 +242,8 @@ class Adapter:
         elif package in _NUMERICAL:
             return self._numerical(value)
         elif kind is types.FunctionType:
-            return value if package in _LEFT_ALONE else self._function(value)
+            # One that `exec` made, as sympy's `lambdify` does, has no module of its own.
+            return value if package in _LEFT_ALONE and package != "builtins" else self._function(value)
         elif package in _LEFT_ALONE and kind is not types.SimpleNamespace:
             return value
         elif isinstance(value, (tuple, dict, list, np.ndarray, enum.Enum, enum.EnumMeta, BaseException)):
@@ -377,6 +378,8 @@ def _dtypes_of(value: Any) -> set[np.dtype]:
 
 
 def _is_log(value: Any) -> bool:
+    if value is sys.stdout or value is sys.stderr:
+        return True
     if isinstance(value, io.TextIOWrapper):
         return not value.closed and not value.readable()
     return isinstance(value, (logging.Logger, logging.LoggerAdapter))

@@ -10,6 +10,7 @@ import numpy as np
 from . import dtypes, scalars
 from .arrays import concrete, converted, dense, dtype_of, is_symbolic, items, objects, wrapped
 from .broadcast import elementwise, operand
+from .nonfinite import only_finite
 from .ranges import range_of
 from .reductions import total
 from .watch import active, refuse
@@ -132,7 +133,7 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
         rest = a[i, j] - np.sum(factor[i, :j] * factor[j, :j])
         if i == j and active().may_be_caught():
             dtypes.raise_if(rest <= 0, np.linalg.LinAlgError)
-        factor[i, j] = dtypes.raising(np.sqrt(rest)) if i == j else rest / factor[j, j]
+        factor[i, j] = only_finite(np.sqrt(rest)) if i == j else rest / factor[j, j]
     return factor.T if upper else factor
 
 

@@ -11,8 +11,8 @@ from . import scalars
 from .arrays import Long, Masked, concrete, dense, graph_of, is_symbolic, items, objects, uniform, wrapped
 from .dtypes import REAL
 from .graph import Graph, Node, Symbolic, plain
+from .labels import Labelled
 from .scalars import Complex
-from .series import Series
 from .watch import refuse
 
 
@@ -46,7 +46,7 @@ def _long_axis(operands: list[Any], graph: Graph) -> tuple[int, int] | None:
 
 def operand(value: Any) -> Any:
     """A number, a real array, or one of the tracer's values."""
-    if type(value) is Series:
+    if type(value) is Labelled:
         value = value.values
     if isinstance(value, Long) and not value.is_lazy:
         return value.dense()

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from . import dtypes, routines, scalars, series
+from . import dtypes, labels, routines, scalars
 from .algebra import matmul, summable
 from .arrays import (
     Array,
@@ -42,6 +42,7 @@ _MODULES = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg", "scipy.spa
 _ON_OBJECTS = {f"numpy.{name}" for name in routines.MOVING + routines.ADDING + routines.COMPARING + routines.FILLING}
 _SIZES = ("numpy.shape", "numpy.ndim", "numpy.size")
 _ARITHMETIC = frozenset({operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.neg})
+_RAISING = frozenset({operator.truediv, operator.floordiv, operator.mod, operator.pow})
 _SCALAR_METHODS = """T all any astype clip conj conjugate copy cumprod cumsum dtype flatten item max mean min prod
     ravel reshape round squeeze std sum tolist transpose var""".split()
 
@@ -52,7 +53,8 @@ def full_name(function: Any) -> str:
         if module in sys.modules and vars(sys.modules[module]).get(name) is function:
             return f"{module}.{name}"
     # The method of a plain array calls a ufunc that has no public name.
-    return "numpy.clip" if isinstance(function, np.ufunc) and name == "clip" else name
+    is_clip = isinstance(function, np.ufunc) and name == "clip"
+    return f"numpy.{name}" if is_clip or function is np.lib.stride_tricks.sliding_window_view else name
 
 
 def is_listed(function: Any) -> bool:
@@ -92,7 +94,13 @@ def call_operator(function: Any, ufunc: np.ufunc, *operands: Any) -> Any:
         return dtypes.python_result(function, value, operands, types)
     if any(map(dtypes.may_be_complex, operands)):
         return typed(value, FLOAT | {complex})
-    if types & PYTHON and type(value) is Node and not value.is_finite and active().may_be_caught():
+    if (
+        function in _RAISING
+        and types & PYTHON
+        and type(value) is Node
+        and not value.is_finite
+        and active().may_be_caught()
+    ):
         refuse("a value is Python's float on one path and NumPy's on another, and only the first raises; use float")
     return as_result(value, dtype) if len(types) == 1 else typed(value, types)
 
@@ -163,18 +171,23 @@ def _fill(function: Any, target: Any, *arguments: Any, **keywords: Any) -> None:
     if not isinstance(target, (Array, Long)):
         refuse("a value that depends on the variables is put into a plain array")
     filled = items(target).copy()
-    function(filled, *_each(items, arguments), **keywords)
+    arguments, keywords = _each(
+        lambda each: settled(each) if dtype_of(each).kind == "b" else items(each), [arguments, keywords]
+    )
+    function(filled, *arguments, **keywords)
     target[...] = filled
 
 
 def call_numpy(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-    name, labelled = full_name(function), arguments
+    name, given = full_name(function), arguments
     short = name.removeprefix("numpy.")
     if name in _SIZES and len(arguments) == 1 and hasattr(arguments[0], short):
         return getattr(arguments[0], short)
-    if arguments and type(arguments[0]) is series.Series and short.removeprefix("a") in series.SKIPPING:
-        spread = {"ddof": 0} if short in ("var", "std") else {}
-        return getattr(arguments[0], short.removeprefix("a"))(*arguments[1:], **spread | keywords)
+    if arguments and type(arguments[0]) is labels.Labelled and short.removeprefix("a") in labels.SKIPPING:
+        usual = ({"ddof": 0} if short in ("var", "std") else {}) | ({} if arguments[1:] else {"axis": None})
+        return getattr(arguments[0], short.removeprefix("a"))(*arguments[1:], **usual | keywords)
+    if short == "cumsum" and type(arguments[0]) is labels.Labelled:
+        return arguments[0].cumsum(*arguments[1:], **keywords)
     is_traced = is_symbolic([arguments, keywords])
     if short in routines.FILLING and (is_traced or isinstance(arguments[0], Array)):
         return _fill(function, *arguments, **keywords)
@@ -183,7 +196,7 @@ def call_numpy(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
     if not is_traced:
         result = writable(function(*concrete(arguments), **{key: concrete(each) for key, each in keywords.items()}))
         return result if out is None else _stored(result, out)
-    arguments, keywords = series.unlabelled([arguments, keywords])
+    arguments, keywords = labels.unlabelled([arguments, keywords])
     if name in ROUTINES:
         result = ROUTINES[name](*arguments, **keywords)
     elif name in _ON_OBJECTS:
@@ -194,16 +207,16 @@ def call_numpy(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
         refuse(f"`{name}` is not followed")
     if name in routines.KEEPING_DTYPE or name in _ON_OBJECTS:
         result = _in_numpys_dtype(result, function, arguments, keywords)
-    if short in ("clip", "round", "around", "cumsum", "cumprod"):
-        result = series.labelled(result, labelled)
+    if short in ("clip", "round", "around"):
+        result = labels.labelled(result, given)
     return result if out is None else _stored(result, out)
 
 
 def _stored(result: Any, out: Any) -> Any:
     """`a += b` takes what this returns for the new `a`, so an array that cannot hold the result is replaced."""
-    if type(out) is series.Series:
-        return series.labelled(_stored(series.unlabelled(result), out.values), [out])
-    result, dtype = series.unlabelled(result), dtype_of(out)
+    if type(out) is labels.Labelled:
+        return labels.labelled(_stored(labels.unlabelled(result), out.values), [out])
+    result, dtype = labels.unlabelled(result), dtype_of(out)
     if not np.can_cast(dtype_of(result), dtype, "same_kind"):
         raise TypeError(f"a result of the type {dtype_of(result)} cannot be stored in an array of {dtype}")
     if isinstance(out, Masked) and isinstance(result, Masked):
@@ -254,6 +267,7 @@ def _at(ufunc: np.ufunc, target: Any, key: Any, *given: Any) -> None:
 
 def _by_method(ufunc: np.ufunc, method: str, operands: list[Any], keywords: dict[str, Any]) -> Any:
     name = full_name(ufunc)
+    keywords = {key: each for key, each in keywords.items() if each is not None or key == "axis"}
     if method == "reduce" and name.removeprefix("numpy.") in REDUCTIONS:
         return REDUCTIONS[ufunc.__name__](*operands, **{"axis": 0, **keywords})
     if method in ("reduce", "accumulate", "reduceat") and set(keywords) <= {"axis"}:
@@ -268,7 +282,7 @@ def call_ufunc(ufunc: Any, method: str, operands: Any, keywords: dict[str, Any])
     name, (out, *_) = full_name(ufunc), keywords.pop("out", (None,))
     dtypes.refuse_caught_signals()
     where = keywords.pop("where", True) if method == "__call__" else True
-    given = [operand(series.unlabelled(each)) for each in operands]
+    given = [operand(labels.unlabelled(each)) for each in operands]
     if not is_symbolic([given, keywords]):
         result = writable(getattr(ufunc, method)(*concrete(given), **keywords))
     elif method not in ("__call__", "outer"):
@@ -285,7 +299,7 @@ def call_ufunc(ufunc: Any, method: str, operands: Any, keywords: dict[str, Any])
     if where is not True:
         result = np.where(where, result, math.nan if out is None else out)
     if method == "__call__":
-        result = series.labelled(result, operands)
+        result = labels.labelled(result, operands)
     return result if out is None else _stored(result, out)
 
 

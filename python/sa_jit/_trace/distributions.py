@@ -14,11 +14,11 @@ from .algebra import require_positive_definite
 from .arrays import concrete, is_symbolic
 from .broadcast import elementwise, operand
 from .dtypes import REAL, as_result
+from .labels import unlabelled
 from .logic import both, choice, either, every, negation
 from .nonfinite import is_missing
 from .operations import expit, log_beta, log_expit, log_ndtr, ndtr, xlog1py, xlogy
 from .scalars import atan2, exp, expm1, is_integer, is_number, less, less_equal, lgamma, log, log1p
-from .series import unlabelled
 from .watch import refuse
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
@@ -115,8 +115,11 @@ def _density(family: _Family, method: str, x: Any, shapes: list[Any], scale: Any
 
 def _tail(family: _Family, method: str, x: Any, shapes: list[Any]) -> Any:
     assert family.tails is not None
-    side = method.removeprefix("log")
-    value = family.tails[method](x, *shapes) if method in family.tails else log(family.tails[side](x, *shapes))
+    if method in family.tails:
+        value = family.tails[method](x, *shapes)
+    else:
+        own, other = (family.tails[side](x, *shapes) for side in ("cdf", "sf")[:: 1 if method == "logcdf" else -1])
+        value = choice(less(other, 0.5), log1p(-other), log(own))
     at_start = {"cdf": 0.0, "sf": 1.0, "logcdf": -math.inf, "logsf": 0.0}[method]
     return choice(family.start > -math.inf and less_equal(x, family.start), at_start, value)
 

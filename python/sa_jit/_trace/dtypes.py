@@ -19,6 +19,7 @@ import numpy as np
 from . import nonfinite, scalars
 from .graph import FLOAT, MAYBE_COMPLEX, Node, Scalar, Types, plain
 from .logic import below, both, every, negation
+from .nonfinite import only_finite
 from .ranges import range_of
 from .scalars import Complex
 from .watch import active, refuse
@@ -104,12 +105,7 @@ def checked(value: Any, operands: Sequence[Any], error: type[Exception]) -> Any:
         raise_if(both(is_ordinary, negation(scalars.isfinite(value))), error)
     if value.is_finite or any(nonfinite.conditions_of(each) for each in operands if not scalars.is_complex(each)):
         return value
-    return raising(value)
-
-
-def raising(value: Any) -> Any:
-    """A value that is never NaN or infinite, since the real function raises an exception in place of that."""
-    return value.graph.node("checked", value) if type(value) is Node and not value.is_finite else value
+    return only_finite(value)
 
 
 def check_overflow(value: Any) -> None:
@@ -152,7 +148,7 @@ def as_real(value: Any) -> Any:
         return value
     if value.graph.watch.may_be_caught():
         refuse(MAYBE_COMPLEX)
-    return typed(raising(value), frozenset({float}))
+    return typed(only_finite(value), frozenset({float}))
 
 
 def python_result(function: Callable[..., Any], value: Any, operands: Sequence[Any], types: Types) -> Any:
@@ -178,7 +174,7 @@ def whole_result(value: Any) -> Any:
     if value.graph.watch.may_be_caught():
         raise_if(scalars.isnan(value), ValueError)
         raise_if(scalars.isinf(value), OverflowError)
-    return raising(value)
+    return only_finite(value)
 
 
 def joined(condition: Any, a: Any, b: Any) -> Any:

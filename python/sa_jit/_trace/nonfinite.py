@@ -202,6 +202,11 @@ def is_plainly_finite(a: Any) -> bool:
     return a.is_finite if type(a) is Node else math.isfinite(a)
 
 
+def only_finite(a: Any) -> Any:
+    """A value that the real function never has as NaN or an infinity: it raises, or does not come to that step."""
+    return a.graph.node("checked", a) if type(a) is Node and not a.is_finite else a
+
+
 def _value(outcome: str, operands: Sequence[Any]) -> Any:
     if outcome.startswith("#"):
         return operands[int(outcome[1:])]

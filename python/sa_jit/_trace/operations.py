@@ -11,6 +11,7 @@ import numpy as np
 from . import scalars
 from .graph import Node
 from .logic import at_most, below, both, choice, negation, same
+from .nonfinite import only_finite
 from .ranges import range_of
 from .scalars import (
     absolute,
@@ -166,8 +167,13 @@ def log_expit(a: Any) -> Any:
     return negative(logaddexp(0.0, negative(a)))
 
 
-def log_ndtr(a: Any) -> Any:
-    return log(divide(erfc(divide(negative(a), math.sqrt(2))), 2))
+def _log_ndtr(a: Any) -> Any:
+    """From the odds, which keep the digits of both tails."""
+    scaled = divide(a, math.sqrt(2))
+    return log_expit(subtract(log(erfc(negative(scaled))), log(erfc(scaled))))
+
+
+log_ndtr = _scipy("log_ndtr", _log_ndtr)
 
 
 def clip(a: Any, low: Any, high: Any) -> Any:
@@ -231,7 +237,7 @@ _SCIPY: dict[str, Operation] = {
     "exp10": lambda a: power(10.0, a),
     "round": scalars.rounded,
     "gamma": gamma,
-    "gammaln": lgamma,
+    "gammaln": _scipy("gammaln", lgamma),
     "loggamma": _scipy("loggamma", lambda a: choice(below(a, 0), math.nan, lgamma(a))),
     "psi": real("digamma", from_scipy("psi")),
     "beta": _scipy("beta", _beta),
@@ -271,7 +277,7 @@ OPERATIONS |= {f"scipy.special.{name}": each for name, each in _SCIPY.items()}
 
 
 def _or_zero(name: str) -> Operation:
-    return lambda a, b: choice(same(b, 0), 0, OPERATIONS[name](a, b))
+    return lambda a, b: choice(same(b, 0), 0, only_finite(OPERATIONS[name](a, b)))
 
 
 # What differs where the result is one of NumPy's integers.

@@ -118,12 +118,16 @@ def _of_numbers(numbers: np.ndarray) -> Range:
     return Range(finite.min().item(), finite.max().item(), bool((finite % 1 == 0).all()), True)
 
 
+def _is_kink_of(a: Node, b: Node) -> bool:
+    """Then the two may cancel over a region, as in `abs(x) - x`."""
+    return a.operation in _KINKS and any(each is b for each in a.operands)
+
+
 def _may_rest(node: Node, parts: list[Range]) -> bool:
     operation = node.operation
     if operation in ("min", "max", "select"):
         return any(part.may_rest for part in parts)
-    if operation in ("add", "sub") and any(each.operation in _KINKS for each in node.operands):
-        # As in `x + abs(x)`.
+    if operation in ("add", "sub") and any(map(_is_kink_of, node.operands, node.operands[::-1])):
         return True
     factors = parts if operation == "mul" else parts[:1] if operation in ("div", "pow") else []
     return all(part.may_rest for part in parts) or any(part.may_rest and part.holds(0) for part in factors)

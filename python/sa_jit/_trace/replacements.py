@@ -22,11 +22,11 @@ from .arrays import Array, Lazy, Long, Masked, concrete, converted, is_symbolic,
 from .dispatch import call_operator
 from .dtypes import as_real, as_result, result_types, typed, types_of
 from .graph import Node, Scalar, Symbolic, Types, plain
+from .labels import Labelled, unlabelled
 from .logic import choice, either
 from .nonfinite import is_missing
 from .operations import OPERATIONS
 from .reductions import norm
-from .series import Series, unlabelled
 from .watch import active, refuse
 
 # By the identity of what they replace.
@@ -122,8 +122,8 @@ def classes_of(value: Any) -> Types:
     """Those that the value may have in the real function."""
     if isinstance(value, Scalar):
         return value.types
-    if type(value) is Series:
-        return frozenset({sys.modules["pandas"].Series})
+    if type(value) is Labelled:
+        return frozenset({getattr(sys.modules["pandas"], "Series" if value.ndim == 1 else "DataFrame")})
     return frozenset({np.ndarray if isinstance(value, (Array, Lazy)) else type(_target(value))})
 
 
@@ -276,13 +276,13 @@ _FULL_NAMES = {
     **{f"a{name}": f"numpy.arc{name}" for name in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
     **{name: f"scipy.special.{name}" for name in ("gamma", "erf", "erfc")},
     "pow": "numpy.power",
-    "lgamma": "scipy.special.gammaln",
 }
 # The functions of `math` and `cmath` that are followed. `floor`, `ceil` and `trunc` ask the value itself.
 MATH: dict[str, Callable[..., Any]] = {
     **{name: _as_in_math(OPERATIONS[full], name in _OVERFLOWING) for name, full in _FULL_NAMES.items()},
     **{name: _test(getattr(scalars, name)) for name in ("isnan", "isinf", "isfinite")},
     "log": _logarithm,
+    "lgamma": _as_in_math(scalars.lgamma),
     "hypot": _as_in_math(_hypot),
     "dist": lambda p, q: typed(norm(routines.asarray(p) - routines.asarray(q)), _FLOAT),
     "modf": lambda a: tuple(typed(each, _FLOAT) for each in np.modf(_real_single(a))),

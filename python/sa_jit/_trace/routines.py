@@ -123,6 +123,13 @@ def quantile(a: Any, q: Any, axis: Any = None) -> Any:
     return dense([at(place) for place in places.tolist()]) if places.ndim else at(places.item())
 
 
+def _nanmedian(a: Any, axis: Any = None) -> Any:
+    if np.ndim(a) > 1 and axis is not None:
+        return _apply_along_axis(_nanmedian, axis, a)
+    numbers = [each for each in dense(a).ravel() if not is_missing(each)]
+    return quantile(numbers, 0.5) if numbers else np.float64(math.nan)
+
+
 def _copied(a: Any, dtype: Any = None, *, ndmin: int = 0, is_copy: bool = True) -> Any:
     a = operand(a)
     dtype = dtype_of(a) if dtype is None or dtype is object else np.dtype(dtype)
@@ -227,6 +234,8 @@ KEEPING_DTYPE = _in(
     select=select,
     clip=clip,
     sort=sort,
+    # NumPy leaves the order within each part open.
+    partition=lambda a, kth, axis=-1: sort(a, axis),
     polyval=polyval,
     dot=dot,
     einsum=algebra.einsum,
@@ -269,6 +278,7 @@ ROUTINES = {
         nanvar=nanvar,
         nanstd=lambda *arguments, **keywords: np.sqrt(nanvar(*arguments, **keywords)),
         median=lambda a, axis=None: quantile(a, 0.5, axis),
+        nanmedian=_nanmedian,
         quantile=quantile,
         percentile=lambda a, q, axis=None: quantile(a, np.divide(q, 100), axis),
         piecewise=piecewise,
@@ -301,9 +311,9 @@ ROUTINES = {
         "scipy.linalg",
         norm=reductions.norm,
         solve=algebra.scipy_solve,
-        inv=_inverse,
-        det=det,
-        cholesky=lambda a, lower=False: algebra.cholesky(a, upper=not lower),
+        inv=lambda a, *, check_finite=True: _inverse(a),
+        det=lambda a, *, check_finite=True: det(a),
+        cholesky=lambda a, lower=False, *, check_finite=True: algebra.cholesky(a, upper=not lower),
     ),
     **_in(
         "scipy.special",
@@ -327,12 +337,12 @@ ROUTINES = {
 # NumPy's own code runs on an array of objects for those that only move items,
 MOVING = """append array_split atleast_2d atleast_3d block broadcast_arrays broadcast_to column_stack compress
     concatenate delete diag diagflat diagonal dstack expand_dims extract flip fliplr flipud hsplit hstack insert
-    matrix_transpose meshgrid moveaxis pad repeat reshape resize roll rollaxis rot90 split squeeze stack swapaxes
+    matrix_transpose meshgrid moveaxis pad repeat reshape resize roll rollaxis rot90 sliding_window_view split squeeze stack swapaxes
     take_along_axis tile transpose tril triu unstack vsplit vstack""".split()
 # that only add, multiply and divide them,
 ADDING = """convolve correlate cross cumprod cumsum diff ediff1d inner kron polyadd polyder polyint polymul polysub
     tensordot trace trapezoid trapz vander""".split()
 # that only compare them, with a path for each outcome,
-COMPARING = "argmax argmin argsort argwhere flatnonzero nonzero searchsorted".split()
+COMPARING = "argmax argmin argsort argwhere flatnonzero nonzero searchsorted unique".split()
 # and that put them into the first argument.
 FILLING = "copyto fill_diagonal place put putmask".split()

@@ -215,9 +215,11 @@ def _is_unrelated(kind: type, why: Exception, place: TracebackType) -> bool:
     """Whether no traced value can have caused an exception."""
     if issubclass(kind, (StopIteration, GeneratorExit, ImportError, NameError, OSError)):
         return True
-    # NumPy also raises an IndexError at an index of the wrong type, such as a traced mask.
-    is_lookup = issubclass(kind, KeyError) or (issubclass(kind, IndexError) and "out of" in str(why))
-    return (is_lookup or issubclass(kind, ArithmeticError)) and is_users(_origin(place).tb_frame)
+    frame = _origin(place).tb_frame
+    if issubclass(kind, IndexError):
+        # NumPy also raises it at an index of the wrong type, such as a traced mask.
+        return "out of" in str(why) and (is_users(frame) or frame.f_code.co_name == "__getitem__")
+    return issubclass(kind, (KeyError, ArithmeticError)) and is_users(frame)
 
 
 def active() -> Watch:
