@@ -143,7 +143,7 @@ def curve_fit(
             )
         rss = reduced(summed, weighted(elementwise(subtract, predicted, y)) ** 2)
         problem = Problem._from_source(tracer.recording(names, items(rss).item()))
-        check = Check([(squares, 1)], problem._outputs, Region(lower, upper, tracer.graph.whole, start))
+        check = Check([(squares, 1)], problem, Region(lower, upper, tracer.graph.whole, start))
         inside = None if start is None else np.clip(start, lower, upper)
         begin = (
             dict(zip(names, inside.tolist(), strict=True))

@@ -60,7 +60,7 @@ def traced(
             calls.append((call, len(own)))
         problem: Any = build(tracer.recording(labels, values.item(), rows))
         region = Region(lower, upper, whole, start)
-        return problem, Check(calls, problem._outputs, region, [row[2:] for row in rows])
+        return problem, Check(calls, problem, region, [row[2:] for row in rows])
 
     problem, check = quickly_or_literally(attempt)
     if start is None:

@@ -224,6 +224,16 @@ def test_a_lower_point_of_the_real_function_stops_a_proof(command, is_there, bou
         getattr(problem, command)()
 
 
+def test_a_function_well_below_its_trace_stops_a_proof():
+    dip = only_really(lambda x: 9 < x[0] < 9.1, -30)
+    with pytest.raises(sa_jit.TraceError, match="but its trace gives"):
+        sa_jit.minimize(lambda x: bowl(x) + dip(x), bounds=[(0, 10)])
+
+
+def test_digits_lost_far_from_the_minimum_stop_no_proof():
+    assert sa_jit.minimize(lambda x: x[0] ** 2 - np.log(1 - special.ndtr(x[0])), bounds=[(-90, 9)]).proved
+
+
 def test_a_feasible_point_of_the_real_constraint_stops_a_proof():
     slack = only_really(lambda x: x[0] == 17, 1000.0)
     for least in 30, 200:

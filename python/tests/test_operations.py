@@ -103,7 +103,7 @@ def test_a_ufunc_on_nan_and_infinities_is_right_or_refused(name):
             return ufunc(*(np.where(x[k] > 1.2, odd, x[k]) if k == place else x[k] for k in range(len(x))))
 
         try:
-            assert_same(telling(f), list(itertools.product([-2.3, -0.7, 0.3, 1.1, 3.2], repeat=ufunc.nin)), (-4, 4))
+            assert_same(telling(f), list(itertools.product([-2.3, -0.6, 0.35, 1.1, 3.2], repeat=ufunc.nin)), (-4, 4))
             followed += 1
         except sa_jit.TraceError as why:
             assert "not followed" in str(why)
@@ -214,8 +214,8 @@ DATA = np.array([0.5, -1.0, 2.0, 3.0])
 # The arguments of each function of arrays, if they are not just a vector of four numbers. `m` is that as a matrix.
 CALLS = {
     "x, 2": "tile repeat roll resize delete split array_split hsplit pad partition",
-    "x, x[::-1]": """dot outer vdot append kron inner convolve correlate polyadd polysub polymul polyval isclose allclose
-        array_equal meshgrid broadcast_arrays euclidean sqeuclidean cityblock""",
+    "x, x[::-1]": """dot outer vdot append kron inner convolve correlate polyadd polysub polymul polyval isclose
+        allclose array_equal meshgrid broadcast_arrays euclidean sqeuclidean cityblock""",
     "[x, DATA]": "concatenate stack hstack vstack dstack column_stack block",
     "m": "diagonal trace tril triu fliplr flipud rot90 transpose matrix_transpose unstack pdist",
     "m, m.T": "tensordot cdist",

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any, NoReturn
 
 import numpy as np
 
-from .._native import TraceError
+from .._native import Compiled, TraceError
 from .record import Call
 
 # docs/functions.md states these. Every trace is compared at a few points, and one that has a proof at many.
@@ -23,6 +23,8 @@ SURVEY_SECONDS, LEAST_SURVEY = 1.0, 32
 AGREEMENT, AGREEMENT_AT_ZERO = 1e-9, 1e-12
 # Or to so many times its own rounding error, up to this share.
 ROUNDING_ERRORS, MOST_ROUNDING = 100, 1e-4
+# In a survey, a function may be below its model by this share of the model's height over the lower bound.
+DIP = 0.1
 
 
 @dataclass
@@ -90,11 +92,11 @@ class Check:
     def __init__(
         self,
         calls: Sequence[tuple[Call, int]],
-        outputs: Callable[[Any], Any],
+        model: Compiled,
         region: Region,
         limits: Sequence[tuple[float, float]] = (),
     ) -> None:
-        self._calls, self._outputs, self._region = calls, outputs, region
+        self._calls, self._model, self._region = calls, model, region
         self._owners = [call for call, count in calls for _ in range(count)]
         self._low, self._high = np.reshape(limits, (-1, 2)).T
         self._shifts = np.array([0.0, *(_shift(*ends) for ends in limits)])
@@ -120,7 +122,7 @@ class Check:
 
     def _modelled(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The model's values, and their rounding errors."""
-        outputs = np.reshape([self._outputs(x) for x in points], (len(points), len(self._owners), 2))
+        outputs = np.reshape([self._model._outputs(x) for x in points], (len(points), len(self._owners), 2))
         return outputs[..., 0] + self._shifts, outputs[..., 1]
 
     def at_answer(self, x: Any, value: float | None = None) -> None:
@@ -145,19 +147,19 @@ class Check:
         least = math.inf if result.status == "infeasible" else result.lower
         if least is None:
             return
-        points, expected = self._surveyed = self._surveyed or self._survey(result.point)
+        points, expected = self._surveyed = self._surveyed or self._survey(result.point, least)
         values, rows = expected[:, 0], expected[:, 1:]
         is_feasible = np.isfinite(expected).all(axis=1) & ((self._low <= rows) & (rows <= self._high)).all(axis=1)
         with np.errstate(all="ignore"):
             tops = values + AGREEMENT * (abs(values) + self._least[0])
         for i in np.flatnonzero(is_feasible & (tops < least)):
             # Between the integers, a proof is of real arithmetic, which a loss of digits does not disprove.
-            error = 0.0 if self._region.whole.all() else np.nan_to_num(self._outputs(points[i])[0][1], posinf=0)
+            error = 0.0 if self._region.whole.all() else np.nan_to_num(self._model._outputs(points[i])[0][1], posinf=0)
             if tops[i] + error < least:
                 claim = "has no feasible point" if least == math.inf else f"has no value below {least}"
                 _refuse(self._owners[0], points[i], f"{values[i]}, but its trace {claim}")
 
-    def _survey(self, point: Mapping[str, float] | None) -> tuple[np.ndarray, np.ndarray]:
+    def _survey(self, point: Mapping[str, float] | None, least: float) -> tuple[np.ndarray, np.ndarray]:
         """Many points, and the real values there."""
         region = self._region
         answer = region.nearest(np.array(list(point.values()), dtype=float) if point else region.centre)
@@ -167,19 +169,19 @@ class Check:
             return grid[: len(on_grid)], on_grid
         points, is_typical = region.survey(answer)
         expected = self._expected(points, SURVEY_SECONDS)
-        typical = np.flatnonzero(is_typical[: len(expected)])
-        self._refuse_gross(points[typical], expected[typical])
+        for i in np.flatnonzero(is_typical[: len(expected)] & np.isfinite(expected).all(axis=1)):
+            self._refuse_dip(points[i], expected[i, 0].item(), least)
         return np.vstack([grid[: len(on_grid)], points[: len(expected)]]), np.vstack([on_grid, expected])
 
-    def _refuse_gross(self, points: np.ndarray, expected: np.ndarray) -> None:
-        """Among so many points some lose digits. Those outside the real problem cannot disprove anything."""
-        values, errors = self._modelled(points)
-        with np.errstate(all="ignore"):
-            allowed = MOST_ROUNDING * np.maximum(abs(expected), self._least) + np.fmax(ROUNDING_ERRORS * errors, 0)
-            is_wrong = np.isfinite(expected).all(axis=1, keepdims=True) & ~(abs(values - expected) <= allowed)
-        for i, k in np.argwhere(is_wrong):
-            if not self._owners[k].overflows_at(points[i]):
-                _refuse(self._owners[k], points[i], f"{expected[i, k]}, but its trace gives {values[i, k]}")
+    def _refuse_dip(self, x: np.ndarray, real: float, least: float) -> None:
+        """Where the function is well below its model, it may be below the bound nearby. A loss of digits is less."""
+        value = self._model.value(x)
+        if value - real <= DIP * abs(value - least) + MOST_ROUNDING * max(abs(real), self._least[0]):
+            return
+        error = self._model._outputs(x)[0][1]
+        is_rounding = error > 0 if math.isnan(value) else value - real <= ROUNDING_ERRORS * error
+        if not is_rounding and not self._owners[0].overflows_at(x):
+            _refuse(self._owners[0], x, f"{real}, but its trace gives {value}")
 
 
 def _refuse(call: Call, x: np.ndarray, gives: str) -> NoReturn:

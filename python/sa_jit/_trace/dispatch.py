@@ -150,7 +150,7 @@ def _in_numpys_dtype(result: Any, function: Any, arguments: Any, keywords: dict[
     dtype = np.asarray(function(*_each(_specimen, arguments), **_each(_specimen, keywords))).dtype
     if dtype == dtype_of(result):
         return result
-    return converted(result, dtype, as_result) if np.ndim(result) else as_result(result, dtype)
+    return converted(result, dtype, as_result) if isinstance(result, (Array, Lazy)) else as_result(result, dtype)
 
 
 def _on_objects(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:

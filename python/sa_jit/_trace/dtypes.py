@@ -33,7 +33,8 @@ _OVERFLOW = 0.999 * sys.float_info.max
 
 
 def types_of(value: Any) -> Types:
-    return value.types if isinstance(value, Scalar) else _as_types(type(value))
+    kind: type = type(value)
+    return value.types if isinstance(value, Scalar) else _as_types(kind)
 
 
 @functools.lru_cache(maxsize=256)

@@ -147,7 +147,7 @@ def _of_node(node: Node, with_poles: bool) -> Conditions:
     if operation == "number":
         return {repr(node.value): True}
     if operation == "column":
-        tests = {NAN: np.isnan, INF: np.isposinf, MINUS_INF: np.isneginf}
+        tests: dict[str, Any] = {NAN: np.isnan, INF: np.isposinf, MINUS_INF: np.isneginf}
         return {kind: node.graph.column(test(node.value)) for kind, test in tests.items()}
     if operation == "checked" or node.is_truth:
         # The real function raises an exception where such a step is undefined, or does not come to it.

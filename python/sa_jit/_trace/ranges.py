@@ -103,9 +103,10 @@ _ENDS: dict[str, Callable[..., Ends]] = {
     "atan": _rising(np.arctan),
     "asinh": _rising(np.arcsinh),
     "acosh": _rising(np.arccosh, 1),
-    **{name: _rising(getattr(np, name)) for name in "exp expm1 cbrt sinh tanh floor ceil sign".split()},
-    **dict.fromkeys(["sin", "cos"], lambda a: (-1.0, 1.0)),
+    "sin": lambda a: (-1.0, 1.0),
+    "cos": lambda a: (-1.0, 1.0),
 }
+_ENDS.update({name: _rising(getattr(np, name)) for name in "exp expm1 cbrt sinh tanh floor ceil sign".split()})
 _STEPS = frozenset({"floor", "ceil", "round", "sign"})
 _KINKS = frozenset({"abs", "min", "max", "mod", "select"})
 _KEEP_WHOLE = frozenset({"add", "sub", "mul", "neg", "sum", "total", "checked"}) | _KINKS

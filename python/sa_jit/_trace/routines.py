@@ -337,8 +337,8 @@ ROUTINES = {
 # NumPy's own code runs on an array of objects for those that only move items,
 MOVING = """append array_split atleast_2d atleast_3d block broadcast_arrays broadcast_to column_stack compress
     concatenate delete diag diagflat diagonal dstack expand_dims extract flip fliplr flipud hsplit hstack insert
-    matrix_transpose meshgrid moveaxis pad repeat reshape resize roll rollaxis rot90 sliding_window_view split squeeze stack swapaxes
-    take_along_axis tile transpose tril triu unstack vsplit vstack""".split()
+    matrix_transpose meshgrid moveaxis pad repeat reshape resize roll rollaxis rot90 sliding_window_view split squeeze
+    stack swapaxes take_along_axis tile transpose tril triu unstack vsplit vstack""".split()
 # that only add, multiply and divide them,
 ADDING = """convolve correlate cross cumprod cumsum diff ediff1d inner kron polyadd polyder polyint polymul polysub
     tensordot trace trapezoid trapz vander""".split()
