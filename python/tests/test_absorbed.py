@@ -5,13 +5,15 @@ import contextlib
 import decimal
 import fractions
 import functools
+import io
 import itertools
 import json
 import logging
 import math
 import numbers
+import os
 import sys
-import time
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -67,6 +69,9 @@ def logs(x):
     LOG.warning("at %g", x[0])
     LOG.info(f"value {value:.3f}")
     sys.stdout.write(f"{value}\n")
+    with open(os.devnull, "a") as file:
+        file.write(f"{value}\n")
+        print(x, file=file)
     return value
 
 
@@ -97,6 +102,43 @@ def adds_through_out(x):
     costs = TABLE.copy()
     np.multiply(costs, x[0] < 10, out=costs)
     return bowl(x) / 100 + costs.sum()
+
+
+def charge(costs, u):
+    if u < 10:
+        costs += [5]
+
+
+def extends_a_list(x):
+    costs = [bowl(x)]
+    charge(costs, x[0])
+    return sum(costs)
+
+
+@functools.singledispatch
+def rebate(count):
+    return 0
+
+
+rebate.register(int, lambda count: count == 10)
+
+
+def with_warnings(action):
+    def f(x):
+        with warnings.catch_warnings():
+            warnings.simplefilter(action)
+            try:
+                return bowl(x) + np.sqrt(10 - x[0])
+            except RuntimeWarning:
+                return 0.0
+
+    return f
+
+
+def reads_its_print(x):
+    text = io.StringIO()
+    print(int(x[0]), file=text)
+    return x[0] - len(text.getvalue())
 
 
 def step(u):
@@ -139,6 +181,9 @@ FOLLOWED = {
     "invert-a-python-bool": lambda x: bowl(x) * (2 + ~(float(x[0]) > 10)),
     "bools-in-a-product": lambda x: bowl(x) / 1e3 + (TABLE * x[0] > 40) @ (TABLE > 0) + (x > 10) @ (x > 10),
     "integer-cells": stores_in_traced_integers,
+    "list-in-place": extends_a_list,
+    "singledispatch": lambda x: bowl(x) - rebate(int(x[0])),
+    "ignored-warnings": with_warnings("ignore"),
     "alias": shares_a_buffer,
     "out": adds_through_out,
     "vectorize-takes-the-first-dtype": lambda x: bowl(x) / 1e3 - np.vectorize(step)(x[0] * np.array([0.5, 1])).sum(),
@@ -188,6 +233,9 @@ REFUSED = {
     "signals": (raises_on_invalid, "floating-point errors"),
     "size-of-a-complex-root": (lambda x: abs((10 - float(x[0])) ** 0.5), "complex"),
     "argmin-of-nan": (lambda x: TABLE[np.argmin([1, np.sqrt(10 - x[0])])], "NaN"),
+    "warnings-as-errors": (with_warnings("error"), "floating-point errors"),
+    "reads-its-print": (reads_its_print, "text"),
+    "series-of-objects": (lambda x: FRAME.t.apply(lambda t: np.sqrt(30 - t * x[0])).sum(), "may be NaN"),
     "minus-zero": (lambda x: np.copysign(1, -np.floor(x[0])), "-0.0"),
     "aligned-labels": (lambda x: (x[0] * FRAME.t - FRAME.t[::-1]).sum(), "labels"),
 }
@@ -254,13 +302,14 @@ def test_on_integers_the_rounding_of_the_real_function_counts():
 
 def test_the_survey_is_made_once_and_is_short_for_a_slow_function(monkeypatch):
     calls = []
+    monkeypatch.setattr("sa_jit._trace.check.monotonic", lambda: 0)
     problem = sa_jit.Problem.from_function(lambda x: calls.append(1) or bowl(x), [(0, 10)])
     assert problem.minimize().proved and problem.prove().proved
     assert len(calls) == 8 + 1 + 256 + 1
     calls.clear()
-    monkeypatch.setattr("sa_jit._trace.check.monotonic", itertools.count(time.monotonic(), 2).__next__)
+    monkeypatch.setattr("sa_jit._trace.check.monotonic", itertools.count(0, 2).__next__)
     assert sa_jit.minimize(lambda x: calls.append(1) or bowl(x), bounds=[(0, 10)]).proved
-    assert len(calls) == 8 + 1 + 32
+    assert len(calls) == 8 + 1 + 64
 
 
 def test_a_negative_base_has_its_whole_powers():

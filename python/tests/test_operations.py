@@ -215,7 +215,7 @@ DATA = np.array([0.5, -1.0, 2.0, 3.0])
 CALLS = {
     "x, 2": "tile repeat roll resize delete split array_split hsplit pad partition",
     "x, x[::-1]": """dot outer vdot append kron inner convolve correlate polyadd polysub polymul polyval isclose
-        allclose array_equal meshgrid broadcast_arrays euclidean sqeuclidean cityblock""",
+        allclose isin array_equal meshgrid broadcast_arrays euclidean sqeuclidean cityblock""",
     "[x, DATA]": "concatenate stack hstack vstack dstack column_stack block",
     "m": "diagonal trace tril triu fliplr flipud rot90 transpose matrix_transpose unstack pdist",
     "m, m.T": "tensordot cdist",

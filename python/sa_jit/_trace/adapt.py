@@ -12,8 +12,6 @@ import dis
 import enum
 import functools
 import inspect
-import io
-import logging
 import sys
 import types
 from collections.abc import Callable
@@ -24,6 +22,7 @@ import numpy as np
 from . import dtypes, routines
 from .arrays import (
     Array,
+    Long,
     as_pythons,
     concrete,
     converted,
@@ -38,12 +37,12 @@ from .broadcast import elementwise, operand
 from .dispatch import call_numpy, is_listed
 from .distributions import Distribution, is_distribution
 from .graph import SCALARS, Graph, Node, Symbolic
-from .replacements import LOGGING, REPLACEMENTS, StandIn, classes_of, dropped, only, original
-from .watch import may_catch, refuse
+from .replacements import LOGGING, REPLACEMENTS, StandIn, classes_of, dropped, is_log, only, original
+from .watch import STANDARD_LIBRARY, may_catch, refuse
 
 # Their functions are called as they are, or through `routines`.
 _NUMERICAL = ("numpy", "scipy")
-_LEFT_ALONE = frozenset({*sys.stdlib_module_names, "pandas", "matplotlib", "sa_jit"}) - {"__main__", "test"}
+_LEFT_ALONE = STANDARD_LIBRARY | {"pandas", "matplotlib", "sa_jit"}
 # Those of them that have something to replace.
 _OPENED = ("math", "cmath", "builtins", "statistics", "functools", "logging", "warnings", "sys")
 # An array from one of these is made to be filled in.
@@ -56,20 +55,9 @@ _SPECIAL_METHODS = [
 ]
 _SPECIAL_METHODS += [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r", "i")]
 _STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR", "YIELD_VALUE"}
-_MUTATORS = {
-    "append",
-    "extend",
-    "insert",
-    "pop",
-    "remove",
-    "update",
-    "add",
-    "sort",
-    "reverse",
-    "fill",
-    "setdefault",
-    "next",
-}
+_MUTATORS = set(
+    "append appendleft extend insert pop popleft remove discard clear update add sort reverse fill setdefault next".split()
+)
 
 
 def package_of(value: Any) -> str:
@@ -81,6 +69,14 @@ def package_of(value: Any) -> str:
 def _may_have_effects(code: types.CodeType) -> bool:
     return bool(_MUTATORS & set(code.co_names)) or any(
         each.opname in _STORES or (each.opname == "STORE_DEREF" and each.argval in code.co_freevars)
+        for each in dis.get_instructions(code)
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _works_in_place(code: types.CodeType) -> bool:
+    return any(
+        each.opname.startswith("INPLACE_") or (each.opname == "BINARY_OP" and each.argrepr.endswith("="))
         for each in dis.get_instructions(code)
     )
 
@@ -226,11 +222,16 @@ class Adapter:
             return types.MethodType(self.adapt(value.__func__), self.adapt(value.__self__))
         elif kind is functools.partial:
             return functools.partial(self.adapt(value.func), *self.adapt(value.args), **self.adapt(value.keywords))
+        elif kind is types.FunctionType and hasattr(value, "dispatch") and hasattr(value, "registry"):
+            # `functools.singledispatch` made it.
+            return lambda first, *rest, **keywords: self.adapt(value.dispatch(only(classes_of(first))))(
+                first, *rest, **keywords
+            )
         elif kind is np.vectorize:
             return self._vectorize(
                 self.adapt(value.pyfunc), value.otypes, excluded=value.excluded, signature=value.signature
             )
-        elif _is_log(value):
+        elif is_log(value):
             vars(self._keep(value, self._proxy(value, []))).update(dict.fromkeys([*LOGGING, "write"], dropped))
         elif kind.__name__ == "_lru_cache_wrapper" or (
             kind.__module__.startswith("numba") and hasattr(value, "py_func")
@@ -291,7 +292,8 @@ class Adapter:
                 self._effects += 1
                 return function(*arguments, **keywords)
             paths, effects = self._graph.paths, self._effects
-            arrays = [(each, items(each).ravel().tolist()) for each in arguments if isinstance(each, Array)]
+            mutable = (Array, Long, np.ndarray, list) if _works_in_place(function.__code__) else Array
+            arrays = [(each, _contents(each)) for each in (*arguments, *keywords.values()) if isinstance(each, mutable)]
 
             def run() -> Any:
                 try:
@@ -377,16 +379,20 @@ def _dtypes_of(value: Any) -> set[np.dtype]:
     return {np.dtype(kind) for kind in dtypes.types_of(dtypes.as_real(value))}
 
 
-def _is_log(value: Any) -> bool:
-    if value is sys.stdout or value is sys.stderr:
-        return True
-    if isinstance(value, io.TextIOWrapper):
-        return not value.closed and not value.readable()
-    return isinstance(value, (logging.Logger, logging.LoggerAdapter))
+def _contents(value: Any) -> list[Any]:
+    """What an operator such as `+=` could change in an argument."""
+    if isinstance(value, Long):
+        return value.terms.ravel().tolist() if value.is_lazy else _contents(value.dense())  # type: ignore[no-any-return]
+    if isinstance(value, Array):
+        return items(value).ravel().tolist()  # type: ignore[no-any-return]
+    return [value.tobytes()] if isinstance(value, np.ndarray) else list(value) if isinstance(value, list) else []
 
 
-def _holds(array: Any, values: list[Any]) -> bool:
-    return all(a is b for a, b in zip(items(array).flat, values, strict=True))
+def _holds(value: Any, before: list[Any]) -> bool:
+    now = _contents(value)
+    return len(now) == len(before) and all(
+        a is b or (type(a) is bytes and a == b) for a, b in zip(now, before, strict=True)
+    )
 
 
 class _Ufunc:

@@ -17,8 +17,9 @@ from .record import Call
 SAMPLES, SURVEY = 8, 256
 # Up to so many choices of the integers are all tried.
 SMALL_DOMAIN = 4096
-# The survey of a slow function ends after these seconds, once it has so many points.
-SURVEY_SECONDS, LEAST_SURVEY = 1.0, 32
+# A slow function gets these seconds for the integers and for the other points, but no fewer points than this.
+DOMAIN_SECONDS, SURVEY_SECONDS, LEAST_SURVEY = 1.0, 0.05, 64
+_GOLDEN = (math.sqrt(5) - 1) / 2
 # A model agrees with its function to this share of the value, or of the least that was sampled.
 AGREEMENT, AGREEMENT_AT_ZERO = 1e-9, 1e-12
 # Or to so many times its own rounding error, up to this share.
@@ -40,12 +41,11 @@ class Region:
         integers = np.clip(np.round(points), np.ceil(self.lower), np.floor(self.upper))
         return np.where(self.whole, integers, np.clip(points, self.lower, self.upper)) + 0.0
 
-    def _spread(self, random: Any, count: int, centre: np.ndarray, widths: Any, is_near: Any) -> np.ndarray:
+    def _spread(self, shares: np.ndarray, centre: np.ndarray, widths: Any, is_near: Any) -> np.ndarray:
         """Between the bounds. Where one is missing or the point `is_near`, within `widths` times the centre's size."""
         reach = widths * np.where(centre == 0, 1, abs(centre))
         low = np.where(np.isfinite(self.lower) & ~is_near, self.lower, np.maximum(centre - reach, self.lower))
         high = np.where(np.isfinite(self.upper) & ~is_near, self.upper, np.minimum(centre + reach, self.upper))
-        shares = random.random((count, len(centre)))
         return self.nearest(low * (1 - shares) + high * shares)
 
     @property
@@ -55,7 +55,8 @@ class Region:
     def samples(self) -> np.ndarray:
         """Half are near the start, where a function that is seldom defined has values."""
         is_near = (np.arange(SAMPLES)[:, None] % 2 == 0) & (self.start is not None)
-        return self._spread(np.random.default_rng(0), SAMPLES, self.centre, np.where(is_near, 0.1, 2), is_near)
+        shares = np.random.default_rng(0).random((SAMPLES, len(self.lower)))
+        return self._spread(shares, self.centre, np.where(is_near, 0.1, 2), is_near)
 
     def all_integers(self, answer: np.ndarray) -> np.ndarray:
         """Each choice of the integers with the rest as in the answer, or none if there are too many."""
@@ -71,7 +72,11 @@ class Region:
         """Points, and whether each is a typical one. The others have bounds, zeros and round numbers in them."""
         random, shape = np.random.default_rng(1), (SURVEY, len(answer))
         kinds = np.arange(SURVEY)[:, None] % 8
-        points = self._spread(random, SURVEY, answer, 10 ** random.uniform(-2, 1, (SURVEY, 1)), kinds == 0)
+        shares, is_even = random.random(shape), (0 < kinds[:, 0]) & (kinds[:, 0] < 6)
+        # These leave no wide gap in any variable, even if the survey is cut short.
+        steps = np.arange(1, is_even.sum() + 1).reshape(SURVEY // LEAST_SURVEY, -1, 1) * _GOLDEN % 1
+        shares[is_even] = random.permuted(np.repeat(steps, len(answer), axis=2), axis=1).reshape(-1, len(answer))
+        points = self._spread(shares, answer, 10 ** random.uniform(-2, 1, (SURVEY, 1)), kinds == 0)
         ends = np.where(random.random(shape) < 0.5, self.lower, self.upper)
         special = np.choose(random.integers(3, size=shape), [ends, np.round(points), np.zeros(shape)])
         points = np.where((kinds >= 6) & np.isfinite(special) & (random.random(shape) < 0.75), special, points)
@@ -164,7 +169,7 @@ class Check:
         region = self._region
         answer = region.nearest(np.array(list(point.values()), dtype=float) if point else region.centre)
         grid = region.all_integers(answer)
-        on_grid = self._expected(grid, SURVEY_SECONDS)
+        on_grid = self._expected(grid, DOMAIN_SECONDS)
         if len(grid) and region.whole.all():
             return grid[: len(on_grid)], on_grid
         points, is_typical = region.survey(answer)

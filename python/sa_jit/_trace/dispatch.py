@@ -6,7 +6,7 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -35,13 +35,14 @@ from .nonfinite import is_missing
 from .operations import ON_INTEGERS, OPERATIONS
 from .reductions import REDUCTIONS
 from .routines import ROUTINES
-from .watch import active, refuse
+from .watch import active, is_called_by_pandas, refuse
 
 # The modules that have listed functions. One of the same name elsewhere may mean something else.
 _MODULES = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg", "scipy.spatial.distance")
 _ON_OBJECTS = {f"numpy.{name}" for name in routines.MOVING + routines.ADDING + routines.COMPARING + routines.FILLING}
 _SIZES = ("numpy.shape", "numpy.ndim", "numpy.size")
 _ARITHMETIC = frozenset({operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.neg})
+_IN_REDUCTIONS = frozenset({operator.add, operator.mul, operator.le, operator.ge})
 _RAISING = frozenset({operator.truediv, operator.floordiv, operator.mod, operator.pow})
 _SCALAR_METHODS = """T all any astype clip conj conjugate copy cumprod cumsum dtype flatten item max mean min prod
     ravel reshape round squeeze std sum tolist transpose var""".split()
@@ -74,10 +75,19 @@ def _result_dtype(ufunc: np.ufunc, types: Types) -> np.dtype:
     return promoted(types)
 
 
+def _refuse_skipped_nan(operands: Sequence[Any]) -> None:
+    """A Series of objects takes no traced value for NaN, and so would not skip it."""
+    doubtful = [each for each in operands if type(each) is Node and not each.is_finite]
+    if doubtful and is_called_by_pandas() and any(is_missing(each) is not False for each in doubtful):
+        refuse("pandas gets single values that may be NaN; compute with whole columns, or with NumPy")
+
+
 def call_operator(function: Any, ufunc: np.ufunc, *operands: Any) -> Any:
     """One of Python's operators on scalars, which `ufunc` does for NumPy's."""
     name = f"numpy.{ufunc.__name__}"
     dtypes.refuse_caught_signals()
+    if function in _IN_REDUCTIONS:
+        _refuse_skipped_nan(operands)
     if function in _ARITHMETIC and all(map(dtypes.is_ordinary, operands)):
         return typed(OPERATIONS[name](*map(plain, operands)), FLOAT)
     if function not in _ARITHMETIC:

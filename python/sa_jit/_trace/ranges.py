@@ -66,7 +66,7 @@ def _rounded(x: float) -> Any:
     return np.trunc(x + np.copysign(0.5, x))
 
 
-_ENDS: dict[str, Callable[..., Ends]] = {
+_ENDS: dict[str, Any] = {
     "add": lambda a, b: (a.low + b.low, a.high + b.high),
     "sub": lambda a, b: (a.low - b.high, a.high - b.low),
     "sum": lambda *terms: (sum(term.low for term in terms), sum(term.high for term in terms)),

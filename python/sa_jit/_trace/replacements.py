@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import builtins
 import cmath
 import functools
+import io
 import logging
 import math
 import operator
@@ -215,6 +215,30 @@ def dropped(*_: Any, **__: Any) -> None:
     active().note_print()
 
 
+class _Sink(io.StringIO):
+    write = writelines = dropped  # type: ignore[assignment]
+
+
+def is_log(value: Any) -> bool:
+    """Whether the function cannot read back what it writes there."""
+    if value is sys.stdout or value is sys.stderr:
+        return True
+    if isinstance(value, io.TextIOWrapper):
+        return not value.closed and not value.readable()
+    return isinstance(value, (_Sink, logging.Logger, logging.LoggerAdapter))
+
+
+def _print(*values: Any, file: Any = None, **keywords: Any) -> None:
+    if file is None or is_log(_target(file)):
+        dropped()
+    else:
+        print(*values, file=file, **keywords)
+
+
+def _open(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
+    return _Sink() if mode in ("a", "at") else open(file, mode, *arguments, **keywords)
+
+
 def _uncached(*arguments: Any, **_: Any) -> Any:
     """A cache would hash its arguments."""
     return arguments[0] if arguments and callable(arguments[0]) else lambda function: function
@@ -264,7 +288,9 @@ for _own, _traced in [
     (statistics.mean, lambda values: np.mean(routines.asarray(list(values)))),
     (functools.lru_cache, _uncached),
     (functools.cache, _uncached),
-    *((each, dropped) for each in (builtins.print, warnings.warn)),
+    (print, _print),
+    (open, _open),
+    (warnings.warn, dropped),
     *((getattr(logging, name), dropped) for name in LOGGING),
 ]:
     REPLACEMENTS[id(_own)] = _traced

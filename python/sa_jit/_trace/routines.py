@@ -289,6 +289,9 @@ ROUTINES = {
         sinc=lambda x: elementwise(sinc, x),
         i0=lambda x: elementwise(i0, x),
         fix=np.trunc,
+        isin=lambda element, test_elements: np.any(
+            np.equal.outer(operand(element), np.ravel(operand(test_elements))), -1
+        ),
         isclose=isclose,
         allclose=lambda *arguments, **keywords: np.all(isclose(*arguments, **keywords)),
         array_equal=lambda a, b: np.shape(a) == np.shape(b) and np.all(np.equal(operand(a), operand(b))),

@@ -22,9 +22,10 @@ from .._native import TraceError
 # Each frame with the line that it was at, outermost first.
 Stack = list[tuple[FrameType, int]]
 
-_LIBRARIES = ("sa_jit", "numpy", "scipy", "pandas")
+STANDARD_LIBRARY = sys.stdlib_module_names - {"__main__", "test"}
+_LIBRARIES = STANDARD_LIBRARY | {"sa_jit", "numpy", "scipy", "pandas"}
 _HANDLERS = {"PUSH_EXC_INFO", "SETUP_FINALLY", "SETUP_WITH"}
-_NEVER_SWALLOW = ("errstate", "catch_warnings")
+_NEVER_SWALLOW = ("errstate", "catch_warnings", "open")
 # Words in the names of the instructions by which a value can outlive its statement, or steer it.
 _USES = ("STORE", "JUMP", "RETURN", "YIELD", "FOR_ITER")
 _ACTIVE: ContextVar[Watch] = ContextVar("watch")
@@ -43,12 +44,16 @@ def _stack() -> Stack:
     return [each for each in traceback.walk_stack(sys._getframe()) if is_users(each[0])][::-1]
 
 
-def _caller() -> FrameType:
-    """The innermost frame that is not the tracer's."""
+def _caller(skipped: tuple[str, ...] = ("sa_jit",)) -> FrameType:
+    """The innermost frame of another package."""
     frame = sys._getframe()
-    while frame.f_back is not None and _package(frame) == "sa_jit":
+    while frame.f_back is not None and _package(frame) in skipped:
         frame = frame.f_back
     return frame
+
+
+def is_called_by_pandas() -> bool:
+    return "pandas" in sys.modules and _package(_caller(("sa_jit", "numpy"))) == "pandas"
 
 
 @functools.lru_cache(maxsize=1024)
