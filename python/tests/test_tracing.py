@@ -292,6 +292,7 @@ MODELS = {
     "two-columns": (lambda xy, a, b: a * np.sin(b * xy[0]) + xy[1], np.array([X, X**2]), [2, 1.5], None),
     "tiny-units": (lambda t, a, tau: a * np.exp(-t / tau), X * 1e-9, [3e-12, 2e-9], None),
     "any-number": (lambda t, *p: p[0] / (1 + np.exp(p[1] - t)), X, [3, 2], None),
+    "data-on-a-pole": (lambda t, a, b: a * np.exp(-b / t), X - X[0], [2, 1], None),
     "correlated": (lambda t, a, b: a * t**b, X, [2, 0.5], 0.5 ** abs(np.subtract.outer(range(30), range(30)))),
 }
 

@@ -55,8 +55,9 @@ _SPECIAL_METHODS = [
 ]
 _SPECIAL_METHODS += [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r", "i")]
 _STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR", "YIELD_VALUE"}
-_MUTATORS = set(
-    "append appendleft extend insert pop popleft remove discard clear update add sort reverse fill setdefault next".split()
+_MUTATORS = frozenset(
+    """append appendleft extend insert pop popleft remove discard clear update add sort reverse fill setdefault
+    next""".split()
 )
 
 
