@@ -211,13 +211,6 @@ def test_nothing_is_changed_even_while_tracing():
     assert all(type(x) is np.ndarray and x.dtype == float for x in [*HISTORY, BUFFER])
 
 
-def catches(x):
-    try:
-        return math.sqrt(x[0])
-    except ValueError:
-        return -1.0
-
-
 def hides_its_failure(x):
     try:
         return scipy.optimize.brentq(lambda u: u**3 + u - x[0], -9, 9)
@@ -235,7 +228,6 @@ def converges(x):
 @pytest.mark.parametrize(
     "f, cause",
     [
-        (catches, "its trace gives nan"),
         (hides_its_failure, "brentq"),
         (converges, "4096 paths"),
         (lambda x: x**2, "one number"),
@@ -300,6 +292,7 @@ MODELS = {
     "two-columns": (lambda xy, a, b: a * np.sin(b * xy[0]) + xy[1], np.array([X, X**2]), [2, 1.5], None),
     "tiny-units": (lambda t, a, tau: a * np.exp(-t / tau), X * 1e-9, [3e-12, 2e-9], None),
     "any-number": (lambda t, *p: p[0] / (1 + np.exp(p[1] - t)), X, [3, 2], None),
+    "data-on-a-pole": (lambda t, a, b: a * np.exp(-b / t), X - X[0], [2, 1], None),
     "correlated": (lambda t, a, b: a * t**b, X, [2, 0.5], 0.5 ** abs(np.subtract.outer(range(30), range(30)))),
 }
 

@@ -19,17 +19,32 @@ from typing import Any
 
 import numpy as np
 
-from .._native import TraceError
-from . import routines, scalars
-from .arrays import Array, concrete, elementwise, holds_traced, is_symbolic, items, operand, wrapped, writable
-from .dispatch import call_numpy
+from . import dtypes, routines
+from .arrays import (
+    Array,
+    Long,
+    as_pythons,
+    concrete,
+    converted,
+    first_item,
+    holds_traced,
+    is_symbolic,
+    items,
+    wrapped,
+    writable,
+)
+from .broadcast import elementwise, operand
+from .dispatch import call_numpy, is_listed
 from .distributions import Distribution, is_distribution
-from .graph import ROUTINES, SCALARS, Graph, Node, Symbolic
-from .replacements import REPLACEMENTS, StandIn, original, pretended
+from .graph import SCALARS, Graph, Node, Symbolic
+from .replacements import LOGGING, REPLACEMENTS, StandIn, classes_of, dropped, is_log, only, original
+from .watch import STANDARD_LIBRARY, may_catch, refuse
 
 # Their functions are called as they are, or through `routines`.
 _NUMERICAL = ("numpy", "scipy")
-_LEFT_ALONE = frozenset({*sys.stdlib_module_names, "pandas", "matplotlib", "sa_jit"}) - {"__main__", "test"}
+_LEFT_ALONE = STANDARD_LIBRARY | {"pandas", "matplotlib", "sa_jit"}
+# Those of them that have something to replace.
+_OPENED = ("math", "cmath", "builtins", "statistics", "functools", "logging", "warnings", "sys")
 # An array from one of these is made to be filled in.
 _BLANKS = frozenset(
     f"{name}{like}" for name in ("zeros", "ones", "empty", "full", "eye", "identity") for like in ("", "_like")
@@ -40,20 +55,10 @@ _SPECIAL_METHODS = [
 ]
 _SPECIAL_METHODS += [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r", "i")]
 _STORES = {"STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE", "DELETE_SUBSCR", "YIELD_VALUE"}
-_MUTATORS = {
-    "append",
-    "extend",
-    "insert",
-    "pop",
-    "remove",
-    "update",
-    "add",
-    "sort",
-    "reverse",
-    "fill",
-    "setdefault",
-    "next",
-}
+_MUTATORS = frozenset(
+    """append appendleft extend insert pop popleft remove discard clear update add sort reverse fill setdefault
+    next""".split()
+)
 
 
 def package_of(value: Any) -> str:
@@ -69,15 +74,25 @@ def _may_have_effects(code: types.CodeType) -> bool:
     )
 
 
+@functools.lru_cache(maxsize=1024)
+def _works_in_place(code: types.CodeType) -> bool:
+    return any(
+        each.opname.startswith("INPLACE_") or (each.opname == "BINARY_OP" and each.argrepr.endswith("="))
+        for each in dis.get_instructions(code)
+    )
+
+
 def joined(condition: Node, a: Any, b: Any) -> Any:
     """What a function returns on the two sides of a branch, as one value."""
     if a is b:
         return a
     if type(a) is type(b) and type(a) in (tuple, list) and len(a) == len(b):
         return type(a)(joined(condition, *pair) for pair in zip(a, b, strict=True))
+    if isinstance(a, SCALARS) and isinstance(b, SCALARS):
+        return dtypes.joined(condition, a, b)
     if all(isinstance(each, (*SCALARS, np.ndarray, Symbolic)) for each in (a, b)) and np.shape(a) == np.shape(b):
-        return elementwise(scalars.select, condition, a, b)
-    raise TraceError("a function returns different kinds of value from the two sides of a branch")
+        return np.where(condition, a, b)
+    refuse("a function returns different kinds of value from the two sides of a branch")
 
 
 class _Globals(dict[str, Any]):
@@ -164,7 +179,7 @@ class Adapter:
 
     def _type(self) -> Any:
         def call(_: Any, *arguments: Any) -> Any:
-            return self.adapt(type(pretended(*arguments))) if len(arguments) == 1 else type(*arguments)
+            return self.adapt(only(classes_of(*arguments))) if len(arguments) == 1 else type(*arguments)
 
         return _TypeStandIn("type", (), {"own": type, "convert": call})
 
@@ -208,19 +223,29 @@ class Adapter:
             return types.MethodType(self.adapt(value.__func__), self.adapt(value.__self__))
         elif kind is functools.partial:
             return functools.partial(self.adapt(value.func), *self.adapt(value.args), **self.adapt(value.keywords))
+        elif kind is types.FunctionType and hasattr(value, "dispatch") and hasattr(value, "registry"):
+            # `functools.singledispatch` made it.
+            return lambda first, *rest, **keywords: self.adapt(value.dispatch(only(classes_of(first))))(
+                first, *rest, **keywords
+            )
         elif kind is np.vectorize:
-            return self._vectorize(self.adapt(value.pyfunc))
+            return self._vectorize(
+                self.adapt(value.pyfunc), value.otypes, excluded=value.excluded, signature=value.signature
+            )
+        elif is_log(value):
+            vars(self._keep(value, self._proxy(value, []))).update(dict.fromkeys([*LOGGING, "write"], dropped))
         elif kind.__name__ == "_lru_cache_wrapper" or (
             kind.__module__.startswith("numba") and hasattr(value, "py_func")
         ):
             return self.adapt(value.__wrapped__)
         elif isinstance(value, types.ModuleType):
-            is_opened = package not in _LEFT_ALONE or package in ("math", "cmath", "builtins", "statistics")
+            is_opened = package not in _LEFT_ALONE or package in _OPENED
             return self._proxy(value, []) if is_opened else value
         elif package in _NUMERICAL:
             return self._numerical(value)
         elif kind is types.FunctionType:
-            return value if package in _LEFT_ALONE else self._function(value)
+            # One that `exec` made, as sympy's `lambdify` does, has no module of its own.
+            return value if package in _LEFT_ALONE and package != "builtins" else self._function(value)
         elif package in _LEFT_ALONE and kind is not types.SimpleNamespace:
             return value
         elif isinstance(value, (tuple, dict, list, np.ndarray, enum.Enum, enum.EnumMeta, BaseException)):
@@ -239,6 +264,8 @@ class Adapter:
         return proxy
 
     def _function(self, own: types.FunctionType) -> Any:
+        if package_of(own) not in _NUMERICAL and may_catch(own.__code__):
+            self._graph.watch.watch_handlers()
         if id(own.__globals__) not in self._globals:
             self._globals[id(own.__globals__)] = _Globals(own.__globals__, self)
         # A function may be in its own closure, so the cells are filled last.
@@ -266,13 +293,14 @@ class Adapter:
                 self._effects += 1
                 return function(*arguments, **keywords)
             paths, effects = self._graph.paths, self._effects
-            arrays = [(each, items(each).ravel().tolist()) for each in arguments if isinstance(each, Array)]
+            mutable = (Array, Long, np.ndarray, list) if _works_in_place(function.__code__) else Array
+            arrays = [(each, _contents(each)) for each in (*arguments, *keywords.values()) if isinstance(each, mutable)]
 
             def run() -> Any:
                 try:
                     value = function(*arguments, **keywords)
                 except Exception:
-                    if paths.has_forked and not self._graph.failure:
+                    if paths.has_forked and not self._graph.watch.failure:
                         self._graph.refuse("a branch raises an exception")
                     raise
                 if paths.has_forked and (self._effects != effects or not all(_holds(*each) for each in arrays)):
@@ -283,11 +311,24 @@ class Adapter:
 
         return call
 
-    def _vectorize(self, function: Any, *_: Any, **__: Any) -> Any:
+    def _vectorize(self, pyfunc: Any, otypes: Any = None, *, excluded: Any = None, signature: Any = None) -> Any:
         def on_items(*values: Any, **keywords: Any) -> Any:
-            return self._graph.paths.explore(lambda: function(*values, **keywords), joined)
+            return self._graph.paths.explore(lambda: pyfunc(*map(as_pythons, values), **keywords), joined)
 
-        return lambda *arguments, **keywords: elementwise(functools.partial(on_items, **keywords), *arguments)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            if signature or any(isinstance(each, int) for each in excluded or ()):
+                refuse("`np.vectorize` is not followed with a signature or excluded positions")
+            results = elementwise(functools.partial(on_items, **keywords), *arguments)
+            if otypes:
+                return converted(results, original(otypes[0]))
+            # The first result sets the dtype, so an integer there cuts off the fractions of all the others.
+            first = [first_item(operand(each)) for each in arguments]
+            if len(found := _dtypes_of(on_items(*first, **keywords))) > 1:
+                # Without joining its paths, each has its own.
+                found = _dtypes_of(pyfunc(*first, **keywords))
+            return converted(results, only(found))
+
+        return call
 
     def _numerical(self, own: Any) -> Any:
         name = getattr(own, "__name__", "")
@@ -317,19 +358,13 @@ class Adapter:
 
         if name == "fromiter":
             return lambda values, dtype, count=-1: self.adapt(np.array)(list(values), dtype)
-        # Some of these have the name of a routine, but other arguments.
-        is_namesake = (
-            own.__module__.startswith(("numpy.polynomial", "numpy.ma", "scipy.linalg._decomp"))
-            if inspect.isfunction(own)
-            else False
-        )
-        is_opened = (
-            inspect.isfunction(own) and not hasattr(own, "_implementation") and (is_namesake or name not in ROUTINES)
-        )
+        # What is not listed is traced like the user's own code, if it is written in Python.
+        source = getattr(own, "_implementation", own)
+        is_opened = inspect.isfunction(source) and not is_listed(own)
 
         def call(*arguments: Any, **keywords: Any) -> Any:
             if is_opened and is_symbolic([arguments, keywords]):
-                return self._function(own)(*arguments, **keywords)
+                return self._function(source)(*arguments, **keywords)
             arguments, keywords = (
                 tuple(map(original, arguments)),
                 {key: original(each) for key, each in keywords.items()},
@@ -341,8 +376,24 @@ class Adapter:
         return call
 
 
-def _holds(array: Any, values: list[Any]) -> bool:
-    return all(a is b for a, b in zip(items(array).flat, values, strict=True))
+def _dtypes_of(value: Any) -> set[np.dtype]:
+    return {np.dtype(kind) for kind in dtypes.types_of(dtypes.as_real(value))}
+
+
+def _contents(value: Any) -> list[Any]:
+    """What an operator such as `+=` could change in an argument."""
+    if isinstance(value, Long):
+        return value.terms.ravel().tolist() if value.is_lazy else _contents(value.dense())  # type: ignore[no-any-return]
+    if isinstance(value, Array):
+        return items(value).ravel().tolist()  # type: ignore[no-any-return]
+    return [value.tobytes()] if isinstance(value, np.ndarray) else list(value) if isinstance(value, list) else []
+
+
+def _holds(value: Any, before: list[Any]) -> bool:
+    now = _contents(value)
+    return len(now) == len(before) and all(
+        a is b or (type(a) is bytes and a == b) for a, b in zip(now, before, strict=True)
+    )
 
 
 class _Ufunc:
