@@ -50,7 +50,7 @@ def _cells(header: object, values: Any) -> Any:
         raise FormulaError(f"the column `{header}` must have one dimension, not {array.ndim}")
     if array.dtype.kind in "biuf":
         return np.ma.filled(array.astype(float), np.nan)
-    return ["" if cell is np.ma.masked else str(cell) for cell in array]
+    return ["" if cell is None or cell is np.ma.masked else str(cell) for cell in array]
 
 
 def table(data: Any, sheet: str | None = None, lines: tuple[int, int] | None = None) -> Any:

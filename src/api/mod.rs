@@ -2,6 +2,7 @@
 
 mod ampl;
 mod constraints;
+mod data;
 mod doubt;
 mod dynamics;
 mod evaluate;

@@ -99,9 +99,7 @@ impl Builder {
     /// Of each file's tables the one that the text names, one under another.
     pub(super) fn chosen_table(&self) -> Result<Option<Table>, Error> {
         let text = if let Source::Text(text) = &self.source { &**text } else { "" };
-        let mut tables: Vec<Table> =
-            self.table.iter().chain(&self.stacked).map(|table| table.chosen_by(text)).collect();
-        if tables.len() > 1 { Table::stacked(&tables).map(Some) } else { Ok(tables.pop()) }
+        Table::for_text(self.table.iter().chain(&self.stacked), text)
     }
 
     pub(super) fn with_table(&self, table: Table) -> Self {
@@ -111,9 +109,10 @@ impl Builder {
     /// Gives the formula a table's numbers as one matrix, or as a vector if there is one column of them. A first column
     /// of labels is left out. It overrides a definition of that name.
     pub fn array(mut self, name: &str, table: &Table) -> Result<Self, Error> {
-        let matrix = table
-            .matrix()
-            .map_err(|why| Error::new(format!("the array `{name}` cannot be read: {}", why.message())))?;
+        let matrix = table.matrix().map_err(|why| {
+            let named = Error::new(format!("the array `{name}` cannot be read: {}", why.message()));
+            why.help().into_iter().fold(named, Error::with_help)
+        })?;
         self.context.matrices.push((without_spaces(name), matrix));
         Ok(self)
     }
@@ -155,31 +154,13 @@ impl Builder {
         Ok(parsed)
     }
 
-    /// Rows are dropped only for gaps in the columns that the text reads, so it may have to be read twice.
     fn read(&self, text: &str, fit: bool, budget: Option<&Budget>) -> Result<Parsed, Error> {
-        let table = self.chosen_table()?;
-        let mut context = Context {
-            table: table.clone().unwrap_or_default(),
-            fit,
-            budget: budget.map(Budget::with_grace),
-            columns: table.as_ref().map(Table::provisional).unwrap_or_default(),
-            ..self.context.clone()
-        };
+        let context = Context { fit, budget: budget.map(Budget::with_grace), ..self.context.clone() };
         let text = text.trim_start_matches('\u{feff}');
-        let mut model = lang::read(text, &context)?;
-        let Some(table) = table.as_ref().filter(|_| !fit || !model.columns_indexed.is_empty()) else {
-            return Ok(model);
-        };
-        let (columns, mut warnings) = table.without_gaps(&model.columns_indexed)?;
-        if columns.iter().zip(&context.columns).any(|(kept, (_, all))| kept.len() < all.len()) {
-            context.columns.iter_mut().zip(columns).for_each(|((_, values), kept)| *values = kept);
-            model = lang::read(text, &context)?;
+        match self.chosen_table()? {
+            Some(table) => super::data::read(text, Context { table, ..context }),
+            None => lang::read(text, &context),
         }
-        if model.columns_indexed.is_empty() {
-            warnings.push(format!("the formula reads no column; {}", table.listing()));
-        }
-        model.warnings.extend(warnings.into_iter().filter(|_| !fit));
-        Ok(model)
     }
 
     pub(super) fn problem(&self, fit: bool, budget: Option<&Budget>) -> Result<Problem, Error> {

@@ -40,21 +40,15 @@ impl Curves {
         let (formulas, responses) = (&predictor.formulas, &predictor.formulas.regression.responses);
         let needed: Vec<usize> =
             (0..responses.len()).flat_map(|k| predictor.inputs(k)).filter_map(|i| formulas.column_of(i)).collect();
-        let column = |(k, column): (usize, &crate::model::regression::Column)| {
+        let names: Vec<&str> = needed.iter().map(|&k| &*formulas.regression.columns[k].name).collect();
+        let table = &table.counted_as(own, &names.join(" "))?;
+        let column = |k: usize| {
             if !needed.contains(&k) {
                 return Ok(vec![f64::NAN; table.rows()].into());
             }
-            let cells = rows::column(&formulas.regression, k, table, 0, &mut Vec::new())?;
-            Ok(
-                match position(table, &column.name).zip(position(own, &column.name)).filter(|_| column.labels.is_none())
-                {
-                    Some((new, old)) => table.columns[new].counted_as(&own.columns[old], &cells).into(),
-                    None => cells,
-                },
-            )
+            rows::column(&formulas.regression, k, table, 0, &mut Vec::new())
         };
-        let frame =
-            formulas.regression.columns.iter().enumerate().map(column).collect::<Result<Vec<fit::Series>, Error>>()?;
+        let frame = (0..formulas.regression.columns.len()).map(column).collect::<Result<Vec<fit::Series>, Error>>()?;
         let values = |k: usize| {
             Ok((responses[k].label.clone(), predictor.at(k, &frame)?.into_iter().map(|[value, _]| value).collect()))
         };

@@ -5,7 +5,7 @@ use crate::budget::Budget;
 use crate::error::Error;
 use crate::fit::{Data, Formulas, Frame, Segment, Series};
 use crate::front::lang::{self, Context};
-use crate::front::table::Table;
+use crate::front::table::{Table, label_key};
 use crate::interval::Interval;
 use crate::model::regression::{Input, Regression};
 use rustc_hash::FxHashSet;
@@ -28,10 +28,13 @@ pub fn column(
     let at = position(table, &own.name).ok_or_else(missing)?;
     let Some(known) = &own.labels else { return table.numbers(at, first, warnings) };
     table.check_beside(at, first)?;
+    table.check_groups(at, warnings)?;
+    let known: Vec<String> = known.iter().map(|label| label_key(label)).collect();
     let (labels, rows) = table.groups(at).ok_or_else(missing)?;
     let number = |label: &String| {
         let unknown = || Error::new(format!("the fit has no parameters for `{label}` in the column `{}`", own.name));
-        known.iter().position(|own| own == label).ok_or_else(unknown)
+        let key = label_key(label);
+        known.iter().position(|other| *other == key).ok_or_else(unknown)
     };
     let numbers = labels.iter().map(number).collect::<Result<Vec<_>, _>>()?;
     Ok(rows.iter().map(|&k| if k.is_nan() { k } else { numbers[k as usize] as f64 }).collect())
@@ -50,7 +53,8 @@ fn uncertainties(
         Ok(at) => return table.numbers(at, first, warnings),
         Err(why) => why,
     };
-    let context = Context { fit: true, columns: table.provisional(), table: table.clone(), ..Context::default() };
+    let columns = table.provisional(&table.named_in(sigma));
+    let context = Context { fit: true, columns, table: table.clone(), ..Context::default() };
     let parsed = match lang::read(&format!("{sigma} ~ 0"), &context) {
         Ok(parsed) if parsed.variables.is_empty() && parsed.regression.responses.len() == 1 => parsed,
         Ok(parsed) if parsed.names() != [sigma.trim()] => {
@@ -155,6 +159,8 @@ pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &
         rows.iter().for_each(|&row| is_used[row as usize] = true);
         segments.extend(formulas.segments(k, &frame, &rows, weights, budget)?);
     }
+    table.columns[first].check_rows(|row| is_used[row])?;
+    table.check_files(&is_used)?;
     segments.iter().try_for_each(check_segment)?;
     let (count, data) = (formulas.model.variables.len(), Data { formulas: formulas.clone(), segments });
     if data.rows() + formulas.model.rows.len() < count {

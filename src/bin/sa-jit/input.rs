@@ -24,7 +24,7 @@ const GRACE: f64 = 0.1;
 fn read(path: &str, mebibytes: u64) -> Result<Vec<u8>, Failure> {
     let name = if path == "-" { "standard input" } else { path };
     let unreadable = |why: std::io::Error| Failure::new(format!("cannot read {name}: {why}"), "");
-    let (mut source, length): (Box<dyn Read>, u64) = if path == "-" {
+    let (source, length): (Box<dyn Read>, u64) = if path == "-" {
         (Box::new(std::io::stdin()), 0)
     } else {
         let file = File::open(path).map_err(unreadable)?;
@@ -32,11 +32,9 @@ fn read(path: &str, mebibytes: u64) -> Result<Vec<u8>, Failure> {
         (Box::new(file), length)
     };
     let mut bytes = Vec::new();
-    source.by_ref().take(2).read_to_end(&mut bytes).map_err(unreadable)?;
-    // Only UTF-16 has a byte-order mark of two bytes, and it takes twice the room.
-    let most = (mebibytes << 20) * if encoding_rs::Encoding::for_bom(&bytes).is_some() { 2 } else { 1 };
+    let most = mebibytes << 20;
     if length <= most {
-        source.take(most).read_to_end(&mut bytes).map_err(unreadable)?;
+        source.take(most + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     }
     if length.max(bytes.len() as u64) > most {
         return Err(Failure::new(format!("{name} is longer than {mebibytes} MiB"), ""));

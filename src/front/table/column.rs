@@ -1,16 +1,64 @@
-//! One column of a table: its numbers, or its labels or times.
+//! One column of a table. Its cells are read as numbers, times or labels only when they are asked for.
 
 use super::Series;
-use super::number::{Fault, Numbers};
-use super::words::{Epoch, Groups, Timestamps};
-use std::sync::Arc;
+use super::grid::Grid;
+use super::labels::Labels;
+use super::number::{Fault, Style};
+use super::rows::{Doubt, EMPTY};
+use super::time::{self, Epoch};
+use crate::error::Error;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
+use unicode_normalization::UnicodeNormalization;
+
+const UNIT_MARKS: [char; 4] = ['(', '[', '/', ','];
+
+/// A header without its unit.
+fn stem(header: &str) -> &str {
+    header.split(UNIT_MARKS).next().unwrap_or_default()
+}
 
 /// `Time (s)` is called `Time`, and `wave length` is called `wave_length`.
-pub(super) fn name_of(header: &str) -> String {
-    let stem = header.split(['(', '[', '/', ',']).next().unwrap_or_default();
+fn name_of(header: &str) -> String {
+    let stem: String = stem(header).nfc().collect();
     let words: Vec<&str> =
         stem.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).collect();
     Some(words.join("_")).filter(|name| !name.starts_with(|c: char| c.is_numeric())).unwrap_or_default()
+}
+
+/// A header such as `-Zi` does not say whether `Zi` in a formula is the column or its negative.
+fn signed_name(header: &str, name: &str) -> Option<Error> {
+    header.starts_with(['-', '−', '–']).then(|| {
+        Error::new(format!("the column `{header}` holds the negative of `{name}`")).with_help(format!(
+            "write --column minus_{name}=\"{header}\" and use `-minus_{name}`, or --column {name}=\"{header}\" for its numbers as they are"
+        ))
+    })
+}
+
+pub(super) enum Cells {
+    Numbers(Series),
+    Text {
+        grid: Arc<Grid>,
+        lines: Arc<[u32]>,
+        column: usize,
+        style: Style,
+    },
+    /// Columns one under another.
+    Stacked(Vec<Column>),
+}
+
+/// A column's numbers, with NaN where one is missing. Times are in seconds, and have an epoch.
+#[derive(Clone)]
+pub(super) struct Values {
+    pub numbers: Series,
+    pub epoch: Option<Epoch>,
+}
+
+/// Shared between the copies of a column, so that it is read once.
+struct Content {
+    cells: Cells,
+    values: OnceLock<Result<Values, Error>>,
+    labels: OnceLock<Option<Labels>>,
 }
 
 #[derive(Clone)]
@@ -18,78 +66,151 @@ pub(crate) struct Column {
     /// What a formula calls it, or nothing.
     pub name: String,
     pub(super) header: String,
-    /// NaN where a value is missing. An unreadable column is refused only if it is used.
-    pub values: Result<Series, Fault>,
-    /// If it has words, and not too many different ones.
-    pub(super) labels: Option<Arc<Groups>>,
-    /// If it has dates or times.
-    pub(super) epoch: Option<Epoch>,
     /// From a row of units.
     pub(super) unit: String,
-    /// What to warn of if it is used.
-    pub(super) doubt: Option<String>,
+    /// Why its header may not mean it. A name that the user gives settles that.
+    pub(super) name_doubt: Option<Error>,
+    /// The doubtful rows of its table.
+    pub(super) doubts: Arc<[Doubt]>,
+    /// One that it shares with other columns.
+    pub(super) shared_epoch: Option<Epoch>,
+    /// Whether most of its cells are words.
+    pub(super) has_words: bool,
     pub(super) rows: usize,
     /// Which of the tables that were joined it came from.
     pub(super) source: usize,
+    content: Arc<Content>,
 }
 
 impl Column {
-    pub(super) fn new(header: &str, rows: usize, values: Result<Series, Fault>) -> Self {
+    pub(super) fn new(header: &str, cells: Cells) -> Self {
+        let name = name_of(header);
         Self {
-            name: name_of(header),
+            name_doubt: signed_name(header, &name),
+            name,
             header: header.into(),
-            values,
-            labels: None,
-            epoch: None,
             unit: String::new(),
-            doubt: None,
-            rows,
+            doubts: Arc::default(),
+            shared_epoch: None,
+            has_words: false,
+            rows: match &cells {
+                Cells::Numbers(numbers) => numbers.len(),
+                Cells::Text { lines, .. } => lines.len(),
+                Cells::Stacked(parts) => parts.iter().map(|part| part.rows).sum(),
+            },
             source: 0,
+            content: Arc::new(Content { cells, values: OnceLock::new(), labels: OnceLock::new() }),
         }
     }
 
-    pub(super) fn read(header: &str, rows: usize, mut cells: Numbers, style: Option<usize>, delimiter: u8) -> Self {
-        let (doubt, (labels, timestamps)) = (cells.doubt(style, delimiter), cells.words.take().unwrap_or_default());
-        let column = Self {
-            doubt,
-            labels: labels.map(|labels| labels.finish().into()),
-            ..Self::new(header, rows, cells.finish(style))
-        };
-        let Some((values, epoch, earliest)) = timestamps.and_then(Timestamps::finish) else { return column };
-        let doubt = Some(format!("the column `{header}` counts in {} from {earliest}", epoch.unit_name()));
-        Self { values: Ok(values), epoch: Some(epoch), doubt, ..column }
+    pub(super) fn stem(&self) -> &str {
+        stem(&self.header)
     }
 
-    /// Each cell as a label. `None` if it has too many different texts.
-    pub(super) fn texts(&self) -> Option<Box<dyn Iterator<Item = String> + '_>> {
-        let number = |x: &f64| if x.is_nan() { String::new() } else { (x + 0.0).to_string() };
-        Some(match (&self.labels, &self.values) {
-            (Some(groups), _) => Box::new(
-                groups.1.iter().map(|&k| if k.is_nan() { String::new() } else { groups.0[k as usize].clone() }),
-            ),
-            (None, Ok(values)) => Box::new(values.iter().map(number)),
-            (None, Err(_)) => return None,
-        })
+    pub(super) fn cells(&self) -> &Cells {
+        &self.content.cells
     }
 
-    /// Its numbers, with dates counted as in another column.
-    pub(crate) fn counted_as(&self, other: &Self, values: &[f64]) -> Vec<f64> {
-        let recounted = |x: f64| {
-            self.epoch.zip(other.epoch).map_or(x, |(own, to)| (x * own.unit + (own.origin - to.origin)) / to.unit)
+    fn texts(&self) -> Box<dyn Iterator<Item = Cow<'_, str>> + '_> {
+        let number = |x: &f64| if x.is_nan() { Cow::from("") } else { (x + 0.0).to_string().into() };
+        match self.cells() {
+            Cells::Numbers(numbers) => Box::new(numbers.iter().map(number)),
+            Cells::Text { grid, lines, column, .. } => Box::new(text_cells(grid, lines, *column).map(Cow::from)),
+            Cells::Stacked(parts) => Box::new(parts.iter().flat_map(Self::texts)),
+        }
+    }
+
+    /// Such as "line 7".
+    pub(crate) fn place(&self, row: usize) -> String {
+        match self.cells() {
+            Cells::Text { grid, lines, .. } if lines[row] != EMPTY => grid.line(lines[row] as usize).place(),
+            _ => format!("row {}", row + 1),
+        }
+    }
+
+    fn refusal(&self, fault: &Fault) -> Error {
+        let cell: String = self.texts().nth(fault.row).unwrap_or_default().chars().take(40).collect();
+        let column = match self.cells() {
+            Cells::Text { grid, column, .. } if grid.line_word == "line" => {
+                format!("column {} (`{}`)", column + 1, self.header)
+            }
+            _ => format!("`{}`", self.header),
         };
-        values.iter().copied().map(recounted).collect()
+        let place = self.place(fault.row);
+        Error::new(format!("{place}, {column} of the table: `{}` {}", cell.escape_debug(), fault.what))
+            .with_help(fault.help)
+    }
+
+    fn read(&self) -> Result<Values, Error> {
+        let read = match self.cells() {
+            Cells::Stacked(parts) => return super::stack::values(parts),
+            Cells::Numbers(numbers) => match numbers.iter().position(|x| x.is_infinite()) {
+                Some(row) => {
+                    Err(Fault { row, what: "is not a number like the rest", help: "correct it, or make it NaN" })
+                }
+                None => Ok(Values { numbers: numbers.clone(), epoch: None }),
+            },
+            Cells::Text { grid, lines, column, style } => {
+                let cells = text_cells(grid, lines, *column);
+                match time::read(cells.clone(), self.stated_unit()) {
+                    Some(times) => times.map(|(seconds, epoch)| Values { numbers: seconds.into(), epoch: Some(epoch) }),
+                    None => style.numbers(cells).map(|numbers| Values { numbers: numbers.into(), epoch: None }),
+                }
+            }
+        };
+        read.map_err(|fault| self.refusal(&fault))
+    }
+
+    pub(super) fn values(&self) -> Result<&Values, Error> {
+        self.content.values.get_or_init(|| self.read()).as_ref().map_err(Error::clone)
+    }
+
+    /// How its cells are counted, if they are dates or times.
+    pub(super) fn epoch(&self) -> Option<&Epoch> {
+        let alone = self.values().ok()?.epoch.as_ref()?;
+        Some(self.shared_epoch.as_ref().filter(|shared| shared.kind == alone.kind).unwrap_or(alone))
+    }
+
+    /// NaN where a value is missing.
+    pub(super) fn numbers(&self) -> Result<Series, Error> {
+        let numbers = &self.values()?.numbers;
+        Ok(self.epoch().map_or_else(|| numbers.clone(), |epoch| numbers.iter().map(|&x| epoch.count(x)).collect()))
+    }
+
+    /// `None` if it has no label, or too many.
+    pub(super) fn labels(&self) -> Option<&Labels> {
+        let read = || {
+            let values = self.values().ok().filter(|values| values.epoch.is_none());
+            Labels::read(&self.header, self.texts(), values.map(|values| &*values.numbers))
+        };
+        self.content.labels.get_or_init(read).as_ref()
+    }
+
+    /// Refuses the first doubtful row that is used.
+    pub(crate) fn check_rows(&self, is_used: impl Fn(usize) -> bool) -> Result<(), Error> {
+        self.doubts.iter().find(|doubt| is_used(doubt.row)).map_or(Ok(()), |doubt| Err(doubt.error.clone()))
     }
 
     pub(crate) fn rows(&self) -> usize {
         self.rows
     }
 
+    /// From its header or from a row of units.
+    pub(super) fn stated_unit(&self) -> &str {
+        let in_header = self.header.split_once(UNIT_MARKS).map(|(_, unit)| unit.trim_matches([')', ']', ' ']));
+        in_header.unwrap_or(&self.unit)
+    }
+
     /// For an axis.
     pub(crate) fn title(&self) -> String {
-        match (if self.header.is_empty() { &self.name } else { &self.header }, self.epoch) {
+        match (if self.header.is_empty() { &self.name } else { &self.header }, self.epoch()) {
             (header, Some(epoch)) => format!("{header} ({})", epoch.unit_name()),
             (header, None) if self.unit.is_empty() => header.clone(),
             (header, None) => format!("{header} ({})", self.unit),
         }
     }
+}
+
+fn text_cells<'a>(grid: &'a Grid, lines: &'a [u32], column: usize) -> impl Iterator<Item = &'a str> + Clone {
+    lines.iter().map(move |&at| if at == EMPTY { "" } else { grid.line(at as usize).cell(column) })
 }

@@ -1,147 +1,168 @@
-//! Reads a file's tables, and chooses among them.
+//! Reads a file as all the tables that it could be meant as.
 
-use super::layout::Layout;
-use super::rows::Rows;
-use super::{Column, Table, blocks, name_of, number};
+use super::choice::Origin;
+use super::column::Cells;
+use super::grid::{Grid, Line};
+use super::header::{self, Header};
+use super::layout::{self, Section};
+use super::number::Style;
+use super::rows::{self, Doubt, Rows};
+use super::shape::Content;
+use super::{Column, Table, split};
 use crate::error::Error;
 use crate::limits;
+use std::sync::Arc;
+
+pub(super) const ALL_LINES: (u64, u64) = (1, u64::MAX);
+/// The columns of all readings of a file together.
+const MOST_COLUMNS: usize = 100 * limits::TABLE_COLUMNS;
+
+/// Whether a line's numbers go up in equal steps, as years and wavelengths in a header do.
+fn counts_up(line: Line, section: &Section, style: Style) -> bool {
+    let numbers: Vec<f64> = section.shape.numeric().filter_map(|k| style.value(line.cell(k))).collect();
+    let [first, second, ..] = numbers[..] else { return false };
+    let is_telling = numbers.len() > 2 || second == first + 1.0 && first > 1000.0;
+    is_telling && second > first && numbers.windows(2).all(|pair| pair[1] - pair[0] == second - first)
+}
+
+/// With labels down the side and no header, a first line such as `plant,1,2,3` may be one.
+fn check_first_row(grid: &Grid, section: &Section, style: Style) -> Result<(), Error> {
+    let counts = |k: usize| counts_up(grid.line(section.body.start + k), section, style);
+    let has_labels = section.shape.content(0) == Content::Words;
+    if section.headers.is_empty() && has_labels && section.body.len() > 1 && counts(0) && !counts(1) {
+        return Err(Error::new(format!("{} could be a header or a row", grid.line(section.body.start).place()))
+            .with_help("empty its first cell for a header, or put a header above it"));
+    }
+    Ok(())
+}
+
+/// The text outside a table's rows and header, which holds none of its values.
+fn notes_around(grid: &Grid, section: &Section, header: Option<&Header>) -> Vec<String> {
+    let is_text = |at: &usize| !grid.line(*at).is_comment() && header.is_none_or(|header| header.at != *at);
+    let above = (0..section.body.start).rfind(is_text).map(|at| {
+        format!("up to {}, what is not the header is taken for titles, units or other tables", grid.line(at).place())
+    });
+    let below = (section.body.end..grid.len()).find(is_text).map(|at| {
+        format!("{} and any after it are a footer or another table, and are left out", grid.line(at).place())
+    });
+    above.into_iter().chain(below).collect()
+}
+
+/// A section as a table under each line that may be its header.
+fn readings(grid: &Arc<Grid>, section: &Section, origin: &Origin, is_one_table: bool) -> Vec<Table> {
+    let shape = &section.shape;
+    let mut width = section.headers.first().map_or(shape.length, |header| header.names.len());
+    if grid.line(section.body.start).has_places() {
+        width = width.max(shape.columns.len());
+    }
+    let style = Style::of(grid, section.body.clone());
+    let read =
+        check_first_row(grid, section, style).and_then(|()| rows::read(grid, section, width, style, is_one_table));
+    let refusal = read.as_ref().err().cloned();
+    let unread = |_| Rows {
+        lines: section.body.clone().map(|at| at as u32).collect(),
+        doubts: Vec::new(),
+        warnings: Vec::new(),
+    };
+    let rows = read.unwrap_or_else(unread);
+    let lines: Arc<[u32]> = rows.lines.into();
+    let doubts: Arc<[Doubt]> = rows.doubts.into();
+    let under = |header: Option<&Header>| {
+        let below = header.map(|header| header.at + 1).filter(|&at| at < section.body.start);
+        let units = below.map_or(Vec::new(), |at| header::names(grid, at, shape));
+        let column = |k: usize| {
+            let text = header.and_then(|header| header.names.get(k)).map_or("", String::as_str);
+            let mut column =
+                Column::new(text, Cells::Text { grid: grid.clone(), lines: lines.clone(), column: k, style });
+            let unit = units.get(k).filter(|_| units.len() >= shape.columns.len());
+            column.unit = unit.map_or("", |unit| unit.trim_matches(['(', ')', '[', ']', '-', '='])).into();
+            column.name_doubt = header.and_then(|header| header.doubt.clone()).or(column.name_doubt);
+            column.doubts = doubts.clone();
+            column.has_words = shape.content(k) == Content::Words;
+            column
+        };
+        Table {
+            columns: (0..width).map(column).collect(),
+            warnings: [rows.warnings.clone(), notes_around(grid, section, header)].concat(),
+            refusal: refusal.clone(),
+            origin: origin.clone(),
+            ..Table::new()
+        }
+    };
+    if section.headers.is_empty() { vec![under(None)] } else { section.headers.iter().map(Some).map(under).collect() }
+}
+
+/// Every table in a grid. A closed range of `lines` says that blocks under one header belong together.
+fn tables(grid: Grid, sheet: Option<&str>, lines: (u64, u64)) -> Result<Table, Error> {
+    let grid = Arc::new(grid);
+    let is_one_table = lines.1 != ALL_LINES.1;
+    let mut all = Vec::new();
+    let mut columns = 0;
+    for section in layout::sections(&grid) {
+        let first = section.headers.iter().map(|header| header.at).fold(section.body.start, usize::min);
+        let lines = (grid.line(first).number(), grid.line(section.body.end - 1).number());
+        let origin = Origin { sheet: sheet.map(String::from), lines, is_transposed: false };
+        let mut found = readings(&grid, &section, &origin, is_one_table);
+        if let Some(series) = section.series(&grid) {
+            let turned = Arc::new(grid.transposed(&series)?);
+            let origin = Origin { is_transposed: true, ..origin };
+            if let Some(section) = layout::sections(&turned).first() {
+                found.extend(readings(&turned, section, &origin, is_one_table));
+            }
+        }
+        columns += found.iter().map(|table| table.columns.len()).sum::<usize>();
+        if columns > MOST_COLUMNS {
+            return Err(Error::new("the file holds too many tables").with_help("pick one with --lines"));
+        }
+        all.extend(found);
+    }
+    all.into_iter().reduce(Table::or).ok_or_else(|| {
+        Error::new("the table has no rows of numbers")
+            .with_help("it needs a header, and cells separated by commas, semicolons, tabs or spaces")
+    })
+}
 
 impl Table {
     /// Reads text whose cells are separated by commas, semicolons, tabs or spaces, under a header.
     ///
     /// If it holds several tables, a problem reads the one that has its columns.
     pub fn parse(text: &str) -> Result<Self, Error> {
+        Self::parse_lines(text, ALL_LINES)
+    }
+
+    fn parse_lines(text: &str, lines: (u64, u64)) -> Result<Self, Error> {
         if text.len() > limits::TABLE_BYTES {
             return Err(Error::new(format!("the table is longer than {} MiB", limits::TABLE_BYTES >> 20)));
         }
-        let text = text.trim_start_matches('\u{feff}');
-        super::rows::check_size(text)?;
-        let parts = blocks::find(text).unwrap_or_default();
-        if parts.is_empty()
-            || matches!(&parts[..], [only] if only.closing.is_none() && matches!(&only.lines[..], [all] if *all.start() == 1))
-        {
-            return Self::under_one_header(text);
-        }
-        let read = |part: &blocks::Part| {
-            let (first, last) = (part.first_row, part.last_line());
-            let notes = [
-                part.lines.get(1).map(|next| {
-                    format!(
-                        "another block of numbers starts at line {}, and all blocks are read as one table",
-                        next.start()
-                    )
-                }),
-                match part.closing {
-                    _ if parts.len() > 1 => Some(format!(
-                        "of several blocks of numbers, that on lines {first} to {last} is read; --lines picks another"
-                    )),
-                    Some(line) => Some(format!("line {line} and any after it look like a footer, and are left out")),
-                    None => (*part.lines[0].start() > 1).then(|| {
-                        format!("the lines above line {} are taken for notes, and left out", part.lines[0].start())
-                    }),
-                },
-            ];
-            Ok(Self::under_one_header(&blocks::only(text, &part.lines))?.warning(notes.into_iter().flatten()))
-        };
-        Ok(parts[1..].iter().flat_map(read).fold(read(&parts[0])?, Self::or))
+        tables(split::grid(text.trim_start_matches('\u{feff}'), lines)?, None, lines)
     }
 
     /// Reads a file's bytes: text in UTF-8 or UTF-16, or a workbook (`.xlsx`, `.xls`, `.ods`).
     ///
-    /// Unless a `sheet` is named, a problem reads the first that has its columns. `lines` are the first and the last line
+    /// Unless a `sheet` is named, a problem reads the one that has its columns. `lines` are the first and the last line
     /// or row to read, counted from 1.
     #[cfg(feature = "files")]
     pub fn read(bytes: &[u8], sheet: Option<&str>, lines: Option<(u64, u64)>) -> Result<Self, Error> {
-        let part = |text: &str| match lines {
-            Some((from, to)) => Self::parse(&blocks::only(text, &[from..=to])),
-            None => Self::parse(text),
-        };
+        let lines = lines.unwrap_or(ALL_LINES);
         if !super::workbook::is_one(bytes) {
             let text = encoding_rs::UTF_8.decode(bytes).0;
             return match sheet {
                 Some(_) => Err(Error::new("a sheet is named, but the file is text and not a workbook")),
-                None if text.contains('\0') => part(&text)
+                None if text.contains('\0') => Self::parse_lines(&text, lines)
                     .map_err(|_| Error::new("the file is neither text nor a workbook").with_help("export it as CSV")),
-                None => part(&text),
+                None => Self::parse_lines(&text, lines),
             };
         }
-        let sheets = super::workbook::sheets(bytes, sheet)?;
-        let mut tables: Vec<Result<Self, Error>> =
-            sheets.iter().map(|(_, text)| part(text.as_ref().map_err(Error::clone)?)).collect();
-        if tables.iter().flatten().count() > 1 {
-            let named = |(table, (name, _)): (Result<Self, Error>, &super::workbook::Sheet)| {
-                Ok(table?.warning([format!("the sheet `{name}` is read; --sheet picks another")]))
-            };
-            tables = tables.into_iter().zip(&sheets).map(named).collect();
-        }
-        let first = tables.first().and_then(|first| first.as_ref().err().cloned());
-        tables
-            .into_iter()
-            .flatten()
-            .reduce(Self::or)
-            .ok_or_else(|| first.unwrap_or_else(|| Error::new("the workbook has no sheet")))
-    }
-
-    fn under_one_header(text: &str) -> Result<Self, Error> {
-        let layout = Layout::of(text)?;
-        let mut warnings = layout.warnings.clone();
-        if let Some(garbled) = layout.header.iter().find(|cell| cell.contains(char::REPLACEMENT_CHARACTER)) {
-            warnings
-                .push(format!("the header `{garbled}` has lost a character, since the table is not saved as UTF-8"));
-        }
-        let rows = Rows::read(text, &layout)?;
-        warnings.extend(rows.warnings);
-        let style = number::style(&rows.columns, layout.delimiter);
-        let columns = layout.header.iter().zip(rows.columns);
-        let columns = columns.map(|(header, cells)| Column::read(header, rows.count, cells, style, layout.delimiter));
-        let mut table = Self { columns: columns.collect(), warnings, others: Vec::new() };
-        // Of two lines above the data, either may be the header.
-        if let Some(second) = &layout.second_header {
-            let mut other = table.clone();
-            for ((column, renamed), cell) in table.columns.iter_mut().zip(&mut other.columns).zip(second) {
-                (renamed.name, renamed.header) = (name_of(cell), cell.clone());
-                let (named, unit) =
-                    if layout.has_units { (column, cell.clone()) } else { (renamed, column.header.clone()) };
-                named.unit = unit.trim_matches(['(', ')', '[', ']', '-', '=']).into();
+        let mut all = Vec::new();
+        let mut failure = None;
+        for (name, grid) in super::workbook::sheets(bytes, sheet, lines)? {
+            match tables(grid, Some(&name), lines) {
+                Ok(table) => all.push(table),
+                Err(why) => failure = failure.or(Some(why)),
             }
-            table.others.push(other);
         }
-        Ok(table)
-    }
-
-    fn warning(mut self, notes: impl IntoIterator<Item = String>) -> Self {
-        for note in notes {
-            self.others.iter_mut().for_each(|other| other.warnings.push(note.clone()));
-            self.warnings.push(note);
-        }
-        self
-    }
-
-    pub(super) fn or(mut self, mut other: Self) -> Self {
-        let further = std::mem::take(&mut other.others);
-        self.others.extend([other].into_iter().chain(further));
-        self
-    }
-
-    /// The first of the file's tables of whose columns a text names the most.
-    pub(crate) fn chosen_by(&self, text: &str) -> Self {
-        let words = |dot: &str| {
-            text.replace('.', dot)
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .map(|word| word.trim_start_matches(char::is_numeric).to_string())
-                .collect::<Vec<_>>()
-        };
-        let words: rustc_hash::FxHashSet<String> = if self.others.is_empty() {
-            Default::default()
-        } else {
-            [words("_"), words(".")].concat().into_iter().collect()
-        };
-        let named = |table: &&Self| {
-            std::cmp::Reverse(
-                table.columns.iter().filter(|column| !column.name.is_empty() && words.contains(&column.name)).count(),
-            )
-        };
-        let chosen = [self].into_iter().chain(&self.others).min_by_key(named).unwrap_or(self);
-        Self { columns: chosen.columns.clone(), warnings: chosen.warnings.clone(), others: Vec::new() }
+        all.into_iter()
+            .reduce(Self::or)
+            .ok_or_else(|| failure.unwrap_or_else(|| Error::new("the workbook has no sheet")))
     }
 }

@@ -1,8 +1,16 @@
 //! A table's numbers as one matrix.
 
-use super::Table;
+use super::column::{Cells, Column};
+use super::number::is_number;
+use super::{Table, summary};
 use crate::error::Error;
 use std::sync::Arc;
+
+/// Fewer numbers count up by chance too often.
+const FEWEST_COUNTED: usize = 3;
+
+/// How far the total of rounded entries may be from their sum.
+const ROUNDING: f64 = 1e-3;
 
 /// A vector or a matrix, row by row.
 #[derive(Clone)]
@@ -11,26 +19,57 @@ pub struct Matrix {
     pub entries: Arc<[f64]>,
 }
 
-impl Table {
-    /// Without a first column of labels: one of text, or one that alone has no header. If the labels and the headers are
-    /// numbers, only the empty corner shows it.
-    pub(crate) fn matrix(&self) -> Result<Matrix, Error> {
-        let (first, others) = self.columns.split_first().ok_or_else(|| Error::new("it has no numbers"))?;
-        let has_header = others.iter().any(|column| !column.header.is_empty());
-        let has_empty_corner =
-            !has_header && first.values.as_ref().is_ok_and(|cells| cells.first().is_some_and(|x| x.is_nan()));
-        let has_labels = !others.is_empty()
-            && (first.values.is_err() || has_empty_corner || (has_header && first.header.is_empty()));
-        let (first_row, first_column) = (usize::from(has_labels && has_empty_corner), usize::from(has_labels));
+/// Whether a first column labels the rows: it is text or dates, or alone has no header, or the headers are labels of its
+/// kind, as in `plant,1,2,3`.
+fn is_labels(first: &Column, others: &[Column]) -> Result<bool, Error> {
+    if !matches!(first.cells(), Cells::Text { .. }) || others.is_empty() {
+        return Ok(false);
+    }
+    let has_header = others.iter().any(|column| !column.header.is_empty());
+    let is_corner = first.header.is_empty() || others.iter().all(|column| is_number(&column.header));
+    if first.has_words || first.epoch().is_some() || has_header && is_corner {
+        return Ok(true);
+    }
+    let numbers = first.numbers()?;
+    let counts = numbers.len() >= FEWEST_COUNTED && numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    if has_header && counts {
+        return Err(Error::new(format!("its first column, `{}`, could be numbers or the rows' labels", first.header))
+            .with_help("empty that header for labels, or leave the header's line out with --lines for numbers"));
+    }
+    Ok(false)
+}
 
-        let mut columns = Vec::new();
-        for (at, column) in self.columns.iter().enumerate().skip(first_column) {
-            super::check_lengths(first, column)?;
-            columns.push(
-                &column.values.as_ref().map_err(|fault| fault.clone().error(at + 1, &column.header))?[first_row..],
-            );
+impl Table {
+    /// Without a first column of labels, or a last one of totals.
+    pub(crate) fn matrix(&self) -> Result<Matrix, Error> {
+        let table = self.chosen_by(None)?;
+        let (first, others) = table.columns.split_first().ok_or_else(|| Error::new("it has no numbers"))?;
+        first.check_rows(|_| true)?;
+        let mut kept = if is_labels(first, others)? { others } else { &table.columns[..] };
+        // A separator at the end of each line adds a column with nothing in it.
+        while let [before @ .., last] = kept
+            && !before.is_empty()
+            && last.header.is_empty()
+            && last.numbers()?.iter().all(|x| x.is_nan())
+        {
+            kept = before;
         }
-        let (rows, width) = (columns[0].len(), columns.len());
+        let numbers = |column: &Column| super::check_lengths(first, column).and_then(|()| column.numbers());
+        let mut columns = kept.iter().map(numbers).collect::<Result<Vec<_>, _>>()?;
+        if let [.., _, last] = kept
+            && summary::is_total(&last.header)
+        {
+            let totals = columns.pop().unwrap_or_default();
+            let adds_up = |(row, total): (usize, &f64)| {
+                let entries = columns.iter().map(|column| column[row]);
+                (entries.clone().sum::<f64>() - total).abs() <= ROUNDING * entries.map(f64::abs).sum::<f64>()
+            };
+            if !totals.iter().enumerate().all(adds_up) {
+                return Err(Error::new(format!("its last column is headed `{}`, but does not add up", last.header))
+                    .with_help("delete the column, or give it another header to keep it"));
+            }
+        }
+        let (rows, width) = (first.rows, columns.len());
         let entries: Arc<[f64]> = (0..rows * width).map(|k| columns[k % width][k / width]).collect();
         match entries.iter().position(|entry| entry.is_nan()) {
             Some(k) => {

@@ -1,37 +1,64 @@
 //! Columns of numbers, read from tables as people save them.
+//!
+//! A file becomes a `grid` of cells (`split`, `workbook`). `layout` divides its lines among tables, and `rows` gives each
+//! line of a table a role or refuses it. A problem's names pick one table (`choice`), and a `column` is read as numbers,
+//! times or labels when it is used.
 
-mod blocks;
+mod breaks;
+mod choice;
 mod column;
 mod files;
+mod grid;
+mod header;
+mod labels;
 mod layout;
 mod matrix;
 mod number;
+#[cfg(feature = "files")]
+mod ods;
 mod rows;
+mod shape;
+#[cfg(feature = "files")]
+mod sheet;
+mod split;
 mod stack;
 mod summary;
-mod words;
+mod time;
 #[cfg(feature = "files")]
 mod workbook;
 
 pub(crate) use column::Column;
+pub(crate) use labels::key as label_key;
 pub use matrix::Matrix;
 
 use crate::error::Error;
-use column::name_of;
-use number::{Fault, Numbers};
+use choice::{Origin, Words};
+use column::Cells;
+use grid::{Grid, Separator, Start};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use words::{Groups, Labels};
 
 type Series = Arc<[f64]>;
+/// Each different label, and for each row the place of its label among them, or NaN.
+type Groups = (Vec<String>, Series);
 
 /// Named columns of numbers, for a fit or for a formula's sums.
 #[derive(Clone, Default)]
 pub struct Table {
     pub(crate) columns: Vec<Column>,
     pub(crate) warnings: Vec<String>,
-    /// The other tables of the same file.
+    /// Why it cannot be read, which matters only if it is the table that is meant.
+    refusal: Option<Error>,
+    origin: Origin,
+    /// The other ways to read the same file.
     others: Vec<Table>,
+    /// The rows of each file, if it was stacked from several.
+    stacked_rows: Vec<usize>,
+}
+
+/// For text in which decoding has replaced a character.
+fn not_utf8(what: &str) -> Error {
+    Error::new(format!("{what} has lost a character, since the table is not in UTF-8")).with_help("save it as UTF-8")
 }
 
 fn check_lengths(first: &Column, other: &Column) -> Result<(), Error> {
@@ -50,15 +77,20 @@ impl Table {
 
     /// Adds a column as long as the others. NaN is a missing value.
     pub fn column(self, header: &str, values: &[f64]) -> Result<Self, Error> {
-        let infinite = values.iter().position(|x| x.is_infinite()).map(|row| Fault::new("row", row as u64 + 1, "inf"));
-        self.with(Column::new(header, values.len(), infinite.map_or_else(|| Ok(values.into()), Err)))
+        self.with(Column::new(header, Cells::Numbers(values.into())))
     }
 
     /// Adds a column of cells, which are read as in a file. It need hold numbers only if the formula uses it.
     pub fn text_column(self, header: &str, cells: &[impl AsRef<str>]) -> Result<Self, Error> {
-        let mut numbers = Numbers::default();
-        cells.iter().zip(1..).for_each(|(cell, row)| numbers.push(cell.as_ref().trim(), "row", row));
-        self.with(Column::read(header, cells.len(), numbers, None, b','))
+        let mut grid = Grid::new(Separator::Places, "row");
+        let mut lines = Vec::with_capacity(cells.len());
+        for (cell, row) in cells.iter().zip(1..) {
+            let cell = cell.as_ref().trim();
+            lines.push(if cell.is_empty() { rows::EMPTY } else { grid.len() as u32 });
+            grid.push((row, row), Start::Plain, &[cell])?;
+        }
+        let cells = Cells::Text { grid: grid.into(), lines: lines.into(), column: 0, style: number::Style::UNKNOWN };
+        self.with(Column::new(header, cells))
     }
 
     fn with(mut self, column: Column) -> Result<Self, Error> {
@@ -71,16 +103,22 @@ impl Table {
 
     /// Adds another table's columns, which may have another length. A name that both have is refused if it is used.
     #[must_use]
-    pub fn join(mut self, other: Self) -> Self {
+    pub fn join(self, other: Self) -> Self {
         if self.columns.is_empty() {
             return other;
         }
-        self.others.clear();
-        let next = self.columns.iter().map(|column| column.source + 1).max().unwrap_or(0);
-        self.columns.extend(other.columns.into_iter().map(|column| Column { source: next + column.source, ..column }));
-        let place = format!("in table {}, ", next + 1);
-        self.warnings.extend(other.warnings.iter().map(|warning| format!("{place}{warning}")));
-        self
+        let [mut joined, other] = [self, other].map(|table| match table.chosen_by(None) {
+            Ok(chosen) => chosen,
+            Err(why) => Self { refusal: Some(why), others: Vec::new(), ..table },
+        });
+        let next = joined.columns.iter().map(|column| column.source + 1).max().unwrap_or(0);
+        for mut column in other.columns {
+            column.source += next;
+            joined.columns.push(column);
+        }
+        joined.warnings.extend(other.warnings.iter().map(|warning| format!("in table {}, {warning}", next + 1)));
+        joined.refusal = joined.refusal.or(other.refusal);
+        joined
     }
 
     /// Calls a column `name` in formulas. `column` is its header, or its position counted from 1.
@@ -101,7 +139,11 @@ impl Table {
                 .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
         }
         self.columns.iter_mut().filter(|other| other.name == name).for_each(|other| other.name.clear());
-        self.columns[at].name = name.into();
+        let is_by_position = column.trim().parse::<usize>().is_ok();
+        let named = &mut self.columns[at];
+        named.name = name.into();
+        // A header that is too short leaves it open which column it names.
+        named.name_doubt.take_if(|_| is_by_position || named.header.starts_with(['-', '−', '–']));
         Ok(self)
     }
 
@@ -114,7 +156,14 @@ impl Table {
 
     /// `None` if the column has no label, or too many.
     pub(crate) fn groups(&self, column: usize) -> Option<Groups> {
-        Some(Labels::of(self.columns.get(column)?.texts()?)?.finish()).filter(|(labels, _)| !labels.is_empty())
+        self.columns.get(column)?.labels().map(|labels| (labels.names.clone(), labels.rows.clone()))
+    }
+
+    /// Refuses a column whose groups are not clear, and adds what the user should be told of them.
+    pub(crate) fn check_groups(&self, column: usize, warnings: &mut Vec<String>) -> Result<(), Error> {
+        let Some(labels) = self.columns[column].labels() else { return Ok(()) };
+        warnings.extend(labels.warning.clone().filter(|warning| !warnings.contains(warning)));
+        labels.refusal.clone().map_or(Ok(()), Err)
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -136,43 +185,31 @@ impl Table {
         format!("{known}; to name one, use --column x=\"Its header\" or --column x=1")
     }
 
-    /// Every column, with 1 in place of what is not a number: enough to learn which of them a formula reads.
-    pub(crate) fn provisional(&self) -> Vec<(String, Series)> {
-        let mut ones = Ones::default();
-        let mut values = |column: &Column| match &column.values {
-            Ok(values) if values.iter().any(|x| x.is_nan()) => {
-                values.iter().map(|&x| if x.is_nan() { 1.0 } else { x }).collect()
-            }
-            Ok(values) => values.clone(),
-            Err(_) => ones.of_length(column.rows),
-        };
-        self.columns.iter().map(|column| (column.name.clone(), values(column))).collect()
+    /// The places of the columns whose names are words of a text.
+    pub(crate) fn named_in(&self, text: &str) -> Vec<usize> {
+        let words = Words::of(text);
+        (0..self.columns.len()).filter(|&at| words.name(&self.columns[at])).collect()
     }
 
-    /// Like [`Self::whole_rows`], for every column, with 1 in those that are not used. Columns of one length may be read
-    /// side by side, whatever table they came from, so they lose their rows together.
-    pub(crate) fn without_gaps(&self, used: &[usize]) -> Result<(Vec<Series>, Vec<String>), Error> {
-        let mut by_length: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        used.iter().for_each(|&at| by_length.entry(self.columns[at].rows).or_default().push(at));
-        let (mut kept, mut lengths, mut warnings) = (BTreeMap::new(), BTreeMap::new(), self.warnings.clone());
-        for (rows, places) in by_length {
-            let columns = self.whole_rows(&places, &mut warnings)?;
-            lengths.insert(rows, columns[0].len());
-            kept.extend(places.into_iter().zip(columns));
-        }
-        let mut ones = Ones::default();
-        let columns = self.columns.iter().enumerate().map(|(at, Column { rows, .. })| {
-            kept.remove(&at).unwrap_or_else(|| ones.of_length(*lengths.get(rows).unwrap_or(rows)))
-        });
-        Ok((columns.collect(), warnings))
+    /// Every column, with stand-ins for what is missing and for the columns that are not `wanted`: enough to learn which
+    /// of them a text reads.
+    pub(crate) fn provisional(&self, wanted: &[usize]) -> Vec<(String, Series)> {
+        let mut ones = BTreeMap::<usize, Series>::new();
+        let mut values = |at: usize, column: &Column| match wanted.contains(&at).then(|| column.numbers()) {
+            Some(Ok(values)) => filled(&values),
+            _ => ones.entry(column.rows).or_insert_with(|| vec![1.0; column.rows].into()).clone(),
+        };
+        self.columns.iter().enumerate().map(|(at, column)| (column.name.clone(), values(at, column))).collect()
     }
 
     /// A column's numbers, if it can be read beside the one at `first`. It adds what the user should be told.
     pub(crate) fn numbers(&self, at: usize, first: usize, warnings: &mut Vec<String>) -> Result<Series, Error> {
         self.check_beside(at, first)?;
-        let Column { header, values, doubt, .. } = &self.columns[at];
-        warnings.extend(doubt.clone().filter(|doubt| !warnings.contains(doubt)));
-        values.clone().map_err(|fault| fault.error(at + 1, header))
+        let column = &self.columns[at];
+        let count =
+            column.epoch().map(|epoch| format!("the column `{}` counts in {}", column.header, epoch.description()));
+        warnings.extend(count.filter(|count| !warnings.contains(count)));
+        column.numbers()
     }
 
     pub(crate) fn check_beside(&self, at: usize, first: usize) -> Result<(), Error> {
@@ -181,32 +218,18 @@ impl Table {
             return Err(Error::new(format!("more than one column is called `{name}`"))
                 .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
         }
+        self.columns[at].name_doubt.clone().map_or(Ok(()), Err)?;
         check_lengths(&self.columns[first], &self.columns[at])
-    }
-
-    /// The columns at `used`, without the rows in which one of them is missing.
-    fn whole_rows(&self, used: &[usize], warnings: &mut Vec<String>) -> Result<Vec<Series>, Error> {
-        let mut columns = used.iter().map(|&at| self.numbers(at, used[0], warnings)).collect::<Result<Vec<_>, _>>()?;
-        let rows = columns.first().map_or(0, |values| values.len());
-        let kept: Vec<usize> = (0..rows).filter(|&row| columns.iter().all(|values| !values[row].is_nan())).collect();
-        if kept.is_empty() {
-            return Err(Error::new("no row of the table has a value in every column that is used"));
-        } else if kept.len() < rows {
-            warnings.push(format!("{} of {rows} rows have a missing value, and are left out", rows - kept.len()));
-            columns.iter_mut().for_each(|values| *values = kept.iter().map(|&row| values[row]).collect());
-        }
-        Ok(columns)
     }
 }
 
-/// Stand-ins for columns, one of each length.
-#[derive(Default)]
-struct Ones(BTreeMap<usize, Series>);
-
-impl Ones {
-    fn of_length(&mut self, rows: usize) -> Series {
-        self.0.entry(rows).or_insert_with(|| vec![1.0; rows].into()).clone()
+/// With the first value that is there, or else 1, in place of each that is missing.
+pub(crate) fn filled(values: &Series) -> Series {
+    if !values.iter().any(|x| x.is_nan()) {
+        return values.clone();
     }
+    let stand_in = values.iter().copied().find(|x| !x.is_nan()).unwrap_or(1.0);
+    values.iter().map(|&x| if x.is_nan() { stand_in } else { x }).collect()
 }
 
 impl std::fmt::Debug for Table {

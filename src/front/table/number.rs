@@ -1,55 +1,37 @@
-//! Reads a column's cells as numbers, with either a point or a comma before the decimals.
+//! Reads cells as numbers, with either a point or a comma before the decimals.
 
-use super::words::{Labels, Timestamps, is_missing};
-use crate::error::Error;
-use std::sync::Arc;
+use super::grid::{Grid, Separator};
+use std::ops::Range;
 
-/// From this many rows on, and after each doubling, a column of numbers is asked whether it could still be labels.
-const FIRST_LOOK: usize = 2048;
-const DECIMAL_MARKS: [char; 2] = ['.', ','];
+const MISSING: [&str; 16] =
+    ["", "na", "<na>", "n/a", "#n/a", "n.a.", "nan", "nat", "null", "none", "missing", "-", "--", "–", "—", "?"];
+/// Loggers write these for no reading, and meters the last two for an overload.
+const SENTINELS: [f64; 9] = [-999.0, -999.9, -999.99, -999.25, -9999.0, -9999.9, -99999.0, 9.9e37, 9.91e37];
+/// A sentinel is this many times as large as any true value of its sign.
+const SENTINEL_RATIO: f64 = 5.0;
+/// The rows from which a table's decimal mark is judged.
+const SAMPLE: usize = 1000;
 
-/// The first cell that spoils a column.
-#[derive(Clone)]
-pub struct Fault {
-    place: String,
-    cell: String,
-    is_ambiguous: bool,
-}
-
-impl Fault {
-    pub fn new(unit: &str, number: u64, cell: &str) -> Self {
-        Self { place: format!("{unit} {number}"), cell: cell.chars().take(40).collect(), is_ambiguous: false }
-    }
-
-    pub fn in_file(&self, number: usize) -> Self {
-        Self { place: format!("file {number}, {}", self.place), ..self.clone() }
-    }
-
-    pub fn error(&self, position: usize, header: &str) -> Error {
-        let (what, help) = match self.is_ambiguous {
-            true => (
-                "could have a decimal mark or a thousands separator",
-                "save the table without thousands separators, and with decimal points",
-            ),
-            false => ("is not a number like the rest", "correct it, or leave it empty to drop the row"),
-        };
-        Error::new(format!(
-            "{}, column {position} (`{header}`) of the table: `{}` {what}",
-            self.place,
-            self.cell.escape_debug()
-        ))
-        .with_help(help)
-    }
+pub fn is_missing(cell: &str) -> bool {
+    MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
 /// Separators of thousands count only between groups of three digits.
 fn read(cell: &str, mark: char) -> Option<f64> {
-    if let Some(number) = (mark == '.' || !cell.contains('.')).then(|| cell.parse::<f64>().ok()).flatten() {
+    if !cell.starts_with(|c: char| c.is_ascii_digit() || "+-−.,".contains(c)) {
+        return None;
+    } else if let Some(number) = (mark == '.' || !cell.contains('.')).then(|| cell.parse::<f64>().ok()).flatten() {
         return Some(number).filter(|number| number.is_finite());
+    } else if cell.ends_with(',') || cell.contains([':', '/']) {
+        return None;
     }
-    let cell = cell.replace('−', "-");
+    let mut cell = cell.replace('−', "-");
+    // Fortran's exponent. Without a mark or a sign, `1D5` is more likely a label.
+    if cell.contains([mark, '+', '-']) {
+        cell = cell.replace(['D', 'd'], "e");
+    }
     let (whole, decimals) = cell.split_once(mark).unwrap_or((&cell, ""));
-    let groups: Vec<&str> = whole.split(['.', ',', ' ', '\u{a0}', '\u{202f}', '\'', '’']).collect();
+    let groups: Vec<&str> = whole.split(['.', ',', ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’']).collect();
     let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     let lead = groups[0].trim_start_matches(['-', '+']);
     let is_grouped = (1..=3).contains(&lead.len())
@@ -60,116 +42,118 @@ fn read(cell: &str, mark: char) -> Option<f64> {
 }
 
 pub fn is_number(cell: &str) -> bool {
-    DECIMAL_MARKS.iter().any(|&mark| read(cell, mark).is_some())
+    read(cell, '.').or_else(|| read(cell, ',')).is_some()
 }
 
-/// A column as read with each decimal mark, until that meets a cell that it cannot read.
-#[derive(Clone)]
-pub struct Numbers {
-    readings: [Result<Vec<f64>, (usize, Fault)>; 2],
-    /// The first cell that the two read differently.
-    disputed: Option<Fault>,
-    /// The cells so far as they were typed, a line each, while they may yet turn out to be labels such as `01` or `none`.
-    typed: Option<String>,
-    /// Once neither can read it: the column as labels and as timestamps, while it can be those.
-    pub words: Option<(Option<Labels>, Option<Timestamps>)>,
+/// The cell that spoils a column.
+pub struct Fault {
+    pub row: usize,
+    pub what: &'static str,
+    pub help: &'static str,
 }
 
-impl Default for Numbers {
-    fn default() -> Self {
-        Self { readings: [Ok(Vec::new()), Ok(Vec::new())], disputed: None, typed: Some(String::new()), words: None }
-    }
+/// What a table shows of how it writes numbers.
+#[derive(Clone, Copy)]
+pub struct Style {
+    /// The decimal mark, if some cell can be read with only that one, and none with only the other.
+    mark: Option<char>,
+    separator: Separator,
 }
 
-impl Numbers {
-    /// A message would name the cell by `unit` and `number`, as in "line 7".
-    pub fn push(&mut self, cell: &str, unit: &str, number: u64) {
-        let fault = || Fault::new(unit, number, cell);
-        if self.words.is_none()
-            && !self.readings.iter().zip(DECIMAL_MARKS).any(|(own, mark)| own.is_ok() && read(cell, mark).is_some())
-            && !is_missing(cell)
-        {
-            let read = |typed: String| {
-                (Labels::of(typed.lines()), typed.lines().try_fold(Timestamps::default(), Timestamps::with))
-            };
-            self.words = Some(self.typed.take().map(read).unwrap_or_default());
-        }
-        self.keep_typed(cell);
-        if let Some((labels, timestamps)) = &mut self.words {
-            *labels = labels.take().and_then(|labels| labels.with(cell));
-            *timestamps = timestamps.take().and_then(|timestamps| timestamps.with(cell));
-        }
-        for (reading, mark) in self.readings.iter_mut().zip(DECIMAL_MARKS) {
-            if let Ok(values) = reading {
-                match read(cell, mark).or_else(|| is_missing(cell).then_some(f64::NAN)) {
-                    Some(number) => values.push(number),
-                    None => *reading = Err((values.len(), fault())),
-                }
-            }
-        }
-        if let ([Ok(a), Ok(b)], None) = (&self.readings, &self.disputed) {
-            self.disputed = (a.last().map(|x| x.to_bits()) != b.last().map(|x| x.to_bits())).then(fault);
-        }
-    }
+impl Style {
+    pub const UNKNOWN: Self = Self { mark: None, separator: Separator::Byte(b',') };
 
-    fn keep_typed(&mut self, cell: &str) {
-        let Some(typed) = &mut self.typed else { return };
-        typed.extend([cell, "\n"]);
-        let rows = self.readings.iter().flatten().next().map_or(0, Vec::len);
-        if rows >= FIRST_LOOK && rows.is_power_of_two() && Labels::of(typed.lines()).is_none() {
-            self.typed = None;
-        }
-    }
-
-    /// The column by either reading, if it holds numbers.
-    pub fn numbers(&self) -> Option<&[f64]> {
-        self.readings.iter().flatten().map(Vec::as_slice).find(|values| values.iter().any(|x| !x.is_nan()))
-    }
-
-    /// A warning, if marks that [`Self::finish`] takes for decimal ones may well separate thousands.
-    pub fn doubt(&self, style: Option<usize>, delimiter: u8) -> Option<String> {
-        let ([Ok(point), Ok(comma)], Some(Fault { place, cell, .. })) = (&self.readings, &self.disputed) else {
-            return None;
+    pub fn of(grid: &Grid, lines: Range<usize>) -> Self {
+        let stride = 1 + lines.len() / SAMPLE;
+        let rows = lines.step_by(stride).map(|at| grid.line(at)).filter(|line| line.has_value());
+        // A sheet's own numbers have an exponent, and say nothing of those that were typed as text.
+        let is_typed =
+            |cell: &&str| cell.contains(['.', ',']) && !(grid.separator == Separator::Places && cell.contains('e'));
+        let cells = rows.flat_map(|line| line.cells()).filter(is_typed);
+        let shows = |mark: char, other: char| {
+            cells.clone().any(|cell| cell.contains(mark) && read(cell, mark).is_some() && read(cell, other).is_none())
         };
+        let mark = match (shows('.', ','), shows(',', '.')) {
+            (true, false) => Some('.'),
+            (false, true) => Some(','),
+            _ => None,
+        };
+        Self { mark, separator: grid.separator }
+    }
+
+    /// One cell, by the likelier mark.
+    pub fn value(self, cell: &str) -> Option<f64> {
+        let [first, second] = if self.prefers_comma() { [',', '.'] } else { ['.', ','] };
+        read(cell, first).or_else(|| read(cell, second))
+    }
+
+    fn prefers_comma(self) -> bool {
+        self.mark.map_or(self.separator == Separator::Byte(b';'), |mark| mark == ',')
+    }
+
+    /// The worth of a number's last digit.
+    pub fn last_place(self, cell: &str) -> f64 {
+        let (digits, exponent) = cell.split_once(['e', 'E']).unwrap_or((cell, "0"));
+        let decimals = digits.rsplit_once(['.', ',']).map_or(0, |(_, decimals)| decimals.len());
+        10f64.powf(exponent.parse().unwrap_or(0.0) - decimals as f64)
+    }
+
+    /// Of two readings of a column such as `1.950`, the one that is meant. `cell` is the first that they differ in.
+    fn choose(self, by_point: Vec<f64>, by_comma: Vec<f64>, cell: &str) -> Option<Vec<f64>> {
         // As in `950` beside `1.950`.
-        let has_hundreds = point.iter().zip(comma).any(|(a, b)| a == b && a.abs() >= 100.0);
-        let is_doubtful = match style {
-            // Semicolons are the custom where points separate thousands.
-            None => has_hundreds || delimiter == b';',
-            Some(mark) => has_hundreds && mark == 1,
-        };
-        is_doubtful.then(|| {
-            format!(
-                "`{cell}` in {place} is read with three decimals; if its mark separates thousands, remove such marks"
-            )
-        })
+        let has_hundreds = by_point.iter().zip(&by_comma).any(|(a, b)| a == b && a.abs() >= 100.0);
+        match (self.mark, cell.contains(',')) {
+            (Some('.'), _) => Some(by_point),
+            (_, true) => (self.prefers_comma() && !has_hundreds).then_some(by_comma),
+            (None, false) if self.separator == Separator::Byte(b',') => Some(by_point),
+            (_, false) => (!self.prefers_comma() && !has_hundreds).then_some(by_point),
+        }
     }
 
-    /// `style` is the place of the table's decimal mark, if its other columns or its separator show which it is.
-    pub fn finish(self, style: Option<usize>) -> Result<Arc<[f64]>, Fault> {
-        match (self.readings, self.disputed) {
-            ([Ok(_), Ok(_)], Some(fault)) if style.is_none() && fault.cell.contains(',') => {
-                Err(Fault { is_ambiguous: true, ..fault })
+    /// A column's numbers, with NaN where one is missing.
+    pub fn numbers<'a>(self, cells: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<f64>, Fault> {
+        let reading = |mark: char| {
+            let number = |(row, cell)| read(cell, mark).or_else(|| is_missing(cell).then_some(f64::NAN)).ok_or(row);
+            cells.clone().enumerate().map(number).collect::<Result<Vec<f64>, usize>>()
+        };
+        let values = match (reading('.'), reading(',')) {
+            (Ok(by_point), Ok(by_comma)) => match by_point
+                .iter()
+                .zip(&by_comma)
+                .position(|(a, b)| a.to_bits() != b.to_bits())
+            {
+                None => by_point,
+                Some(row) => {
+                    self.choose(by_point, by_comma, cells.clone().nth(row).unwrap_or_default()).ok_or(Fault {
+                        row,
+                        what: "could have a decimal mark or a thousands separator",
+                        help: "remove the separators of thousands; or, for decimals, add a 0 to the end of this cell",
+                    })?
+                }
+            },
+            (Ok(values), _) | (_, Ok(values)) => values,
+            (Err(a), Err(b)) => {
+                return Err(Fault {
+                    row: a.max(b),
+                    what: "is not a number like the rest",
+                    help: "correct it, or write NA if the value is missing",
+                });
             }
-            ([Ok(_), Ok(_)], Some(fault)) if style == Some(1) && fault.cell.contains('.') => {
-                Err(Fault { is_ambiguous: true, ..fault })
-            }
-            ([Ok(point), Ok(comma)], _) => Ok(if style == Some(1) { comma } else { point }.into()),
-            ([Ok(values), _] | [_, Ok(values)], _) => Ok(values.into()),
-            ([Err(point), Err(comma)], _) => Err(if comma.0 > point.0 { comma.1 } else { point.1 }),
+        };
+        match sentinel(&values).filter(|&row| cells.clone().nth(row).is_some_and(|cell| !cell.ends_with("e0"))) {
+            Some(row) => Err(Fault {
+                row,
+                what: "could be a number, or a code for no value",
+                help: "write NA if the value is missing, or a number in the form -999e0",
+            }),
+            None => Ok(values),
         }
     }
 }
 
-pub fn style(columns: &[Numbers], delimiter: u8) -> Option<usize> {
-    let is_shown =
-        |mark: usize| columns.iter().any(|column| column.readings[mark].is_ok() && column.readings[1 - mark].is_err());
-    let has_commas =
-        || columns.iter().any(|column| column.disputed.as_ref().is_some_and(|fault| fault.cell.contains(',')));
-    match [0, 1].map(is_shown) {
-        [true, false] => Some(0),
-        [false, true] => Some(1),
-        [false, false] if delimiter == b';' && has_commas() => Some(1),
-        _ => None,
-    }
+/// The first row with a customary code for no value, if that lies far from all other values.
+fn sentinel(values: &[f64]) -> Option<usize> {
+    let row = values.iter().position(|x| x.abs() >= 999.0 && SENTINELS.contains(x))?;
+    let code = values[row];
+    values.iter().all(|&x| x == code || !(SENTINEL_RATIO * x / code > 1.0) && !(x.abs() > code.abs())).then_some(row)
 }

@@ -1,222 +1,267 @@
-//! Gathers the rows under a table's header, and tells of each line that may have been lost, merged or shifted.
+//! Accounts for every line of a table: it is a row, or is shown not to be data, or is refused.
 
-use super::layout::{self, Layout, width};
-use super::number::{Numbers, is_number};
-use super::summary::{self, Label};
-use super::words::is_missing;
+use super::grid::{Grid, Line, Separator, Start, is_value};
+use super::layout::Section;
+use super::number::Style;
+use super::shape::{Content, has_caption, is_word};
+use super::{breaks, summary};
 use crate::error::Error;
-use crate::limits;
 
+/// Stands for an empty line in a table of one column, which is a missing value.
+pub const EMPTY: u32 = u32::MAX;
 /// Past this many, lines are not worth naming one by one.
 const MOST_WARNINGS: usize = 8;
-/// Of the gaps between rows, no more are examined.
-const MOST_GAPS: usize = 1000;
-/// A longer run of labels such as `Min` and `SD` is data.
-const MOST_SUMMARIES: usize = 12;
+/// Of a table's doubtful rows, those after this many are refused whether they are used or not.
+const MOST_DOUBTS: usize = 10_000;
+/// More empty lines than this set a last line apart from a column.
+const LONGEST_GAP: u32 = 100;
 
-/// Empty lines or comments between two rows.
-struct Gap {
-    /// The row after it, counted from 0.
-    row: usize,
-    lines: std::ops::Range<u64>,
+/// What a line is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Row,
+    Comment,
+    /// Words, with no value in the table's columns or with a caption.
+    Note,
+    /// The header or its units again.
+    Repeat,
+    Summary,
+    /// A time of zero and nothing else, with which instruments fill up a run that was ended early.
+    Filler,
 }
 
-pub struct Rows<'a> {
-    layout: &'a Layout,
-    pub columns: Vec<Numbers>,
-    pub count: usize,
+/// A row that may be no data, or whose cells may have shifted. It is refused if it is used.
+#[derive(Clone)]
+pub struct Doubt {
+    pub row: usize,
+    pub error: Error,
+}
+
+pub struct Rows {
+    /// Each row's line in the grid, or [`EMPTY`].
+    pub lines: Vec<u32>,
+    pub doubts: Vec<Doubt>,
     pub warnings: Vec<String>,
-    /// Rows whose labels could be those of summaries. They are data if data follows them.
-    held: Vec<(u64, Vec<String>)>,
-    follows_summary: bool,
-    last_row: u64,
-    /// The line after the last that was not empty or a comment, and the rows since the last gap.
-    next_line: u64,
-    unbroken: usize,
-    gaps: Vec<Gap>,
-    /// The first line with fewer cells than the header, and how many there are.
-    short: Option<(u64, usize)>,
 }
 
-fn too_many_cells() -> Error {
-    Error::new(format!("the table has more than {} cells", limits::TABLE_CELLS))
+/// A table's lines, while their roles are found.
+pub struct Ledger<'a> {
+    pub grid: &'a Grid,
+    pub section: &'a Section,
+    pub style: Style,
+    /// For each line of the body.
+    pub roles: Vec<Role>,
+    /// By line of the body.
+    doubts: Vec<(usize, Error)>,
 }
 
-/// Counting lines takes a small part of the time that reading them would.
-pub fn check_size(text: &str) -> Result<(), Error> {
-    let ends = text.bytes().filter(|&byte| byte == b'\n' || byte == b'\r').count();
-    if text.len() < limits::TABLE_CELLS {
-        return Ok(());
+impl<'a> Ledger<'a> {
+    pub fn line(&self, k: usize) -> Line<'a> {
+        self.grid.line(self.section.body.start + k)
     }
-    let Ok(layout) = Layout::of(text) else { return Ok(()) };
-    let most = limits::TABLE_CELLS / layout.header.len().max(1);
-    let could_be_row = |line: &&str| line.bytes().any(|byte| byte.is_ascii_digit()) && !layout::is_comment(line);
-    let mut rows = layout::lines(text).skip(layout.first_line as usize - 1).filter(could_be_row);
-    if ends >= most && rows.nth(most).is_some() { Err(too_many_cells()) } else { Ok(()) }
-}
 
-impl<'a> Rows<'a> {
-    pub fn read(text: &str, layout: &'a Layout) -> Result<Self, Error> {
-        let mut rows = Self {
-            layout,
-            columns: vec![Numbers::default(); layout.header.len()],
-            count: 0,
-            warnings: Vec::new(),
-            held: Vec::new(),
-            follows_summary: false,
-            last_row: 0,
-            next_line: 0,
-            unbroken: 0,
-            gaps: Vec::new(),
-            short: None,
+    /// The lines of the body that are rows so far.
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.roles.len()).filter(|&k| self.roles[k] == Role::Row)
+    }
+
+    pub fn doubt(&mut self, k: usize, error: Error) -> Result<(), Error> {
+        if self.doubts.len() >= MOST_DOUBTS {
+            return Err(error);
+        }
+        self.doubts.push((k, error));
+        Ok(())
+    }
+
+    fn is_ragged(&self, line: Line) -> bool {
+        !line.has_places() && line.len() != self.section.shape.length
+    }
+
+    /// Whether a line that holds a value is a note all the same, such as `Points: 8` or `8 rows selected`.
+    fn is_note(&self, k: usize, width: usize) -> bool {
+        let (line, shape) = (self.line(k), &self.section.shape);
+        let (column, first) = line.first();
+        if column >= width {
+            return line.has_places();
+        }
+        let is_misplaced_word = is_word(first) && shape.content(column) == Content::Values;
+        if has_caption(line) && (is_misplaced_word || self.is_ragged(line)) {
+            return true;
+        }
+        let is_prose =
+            || line.cells().filter(|cell| is_word(cell)).count() > line.cells().filter(|cell| is_value(cell)).count();
+        let is_incomplete = || self.is_ragged(line) || shape.fits(line) < 2 && shape.numeric().count() > 2;
+        let is_unlike = is_misplaced_word && is_incomplete()
+            || self.grid.separator == Separator::Spaces
+                && self.is_ragged(line)
+                && shape.misfits(line) > 0
+                && is_prose();
+        let follows_row = k > 0 && line.empty_above() == 0 && self.roles[k - 1] == Role::Row;
+        let precedes_row = || {
+            let next = (k + 1 < self.section.body.len()).then(|| self.line(k + 1));
+            next.is_some_and(|next| next.has_value() && shape.misfits(next) == 0)
         };
-        let last_line = text.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default().trim();
-        let has_footer = layout.header.len() > 1 && last_line.starts_with(char::is_alphabetic);
-        layout::each_row(text, layout.delimiter, |line, cells| {
-            let end = rows.note_quotes(line, cells);
-            if line >= layout.first_line {
-                rows.take(line, cells, has_footer && cells == [last_line])?;
+        is_unlike && !(follows_row && precedes_row())
+    }
+
+    fn role(&self, k: usize, width: usize) -> Role {
+        let (line, shape) = (self.line(k), &self.section.shape);
+        let is_repeat = || self.section.head.clone().rev().take(20).any(|at| self.grid.line(at).repeats(line));
+        if line.is_comment() {
+            Role::Comment
+        } else if line.has_value() && !is_word(line.first().1) && !self.is_ragged(line) && line.first().0 < width {
+            Role::Row
+        } else if is_repeat() {
+            Role::Repeat
+        } else if line.has_value() {
+            if self.is_note(k, width) { Role::Note } else { Role::Row }
+        } else {
+            // A word in each column of values stands in the place of a row, and is refused if one of them is used.
+            let is_failed_row = shape.misfits(line) == shape.numeric().count() && !self.is_ragged(line);
+            let is_next_title =
+                k + 1 < self.section.body.len() && !self.line(k + 1).has_value() && line.empty_above() > 0;
+            if shape.is_row_of_gaps(line) || is_failed_row && !is_next_title { Role::Row } else { Role::Note }
+        }
+    }
+
+    fn leave_out_filler(&mut self) {
+        let is_filler = |line: Line| {
+            let first = line.first().1;
+            line.filled().count() == 1 && first.contains(':') && first.bytes().all(|byte| b"0:.".contains(&byte))
+        };
+        if self.section.shape.columns.len() > 1 {
+            let count = (0..self.roles.len()).rev().take_while(|&k| is_filler(self.line(k))).count();
+            self.roles.iter_mut().rev().take(count).for_each(|role| *role = Role::Filler);
+        }
+    }
+
+    /// Refuses a line that is left out, from the header to the first empty line after the rows, if it could be a row.
+    fn check_left_out(&self) -> Result<(), Error> {
+        let Section { headers, head, body, shape, .. } = self.section;
+        let from = headers.first().map_or(head.start.max(body.start.saturating_sub(1)), |header| header.at + 1);
+        let is_footer = |&at: &usize| self.grid.line(at).empty_above() == 0 && !self.grid.line(at).has_value();
+        let footer = (body.end..self.grid.len()).take_while(is_footer);
+        let within = body.clone().filter(|at| matches!(self.roles[at - body.start], Role::Note | Role::Comment));
+        for line in (from..body.start).chain(within).chain(footer).map(|at| self.grid.line(at)) {
+            let (place, first) = (line.place(), line.first().1);
+            if line.start() == Start::Mark && !self.is_ragged(line) && shape.misfits(line) == 0 && shape.fits(line) > 0
+            {
+                return Err(Error::new(format!("{place} could be a comment, or a row labelled `{first}`"))
+                    .with_help("put a space after the mark for a comment, or the label in quotes for a row"));
+            } else if !line.is_comment() && shape.is_damaged_row(line) {
+                return Err(Error::new(format!(
+                    "{place} of the table holds numbers, but is not written like the rows"
+                ))
+                .with_help("write it like them, or start it with `# ` to leave it out"));
             }
-            rows.next_line = end + 1;
-            Ok(true)
-        })?;
-        rows.settle_summaries()?;
-        rows.note_short_rows();
-        let notes = rows.note_comments(text);
-        rows.note_blocks(&notes);
-        Ok(rows)
-    }
-
-    fn warn(&mut self, warning: String) {
-        if self.warnings.len() < MOST_WARNINGS {
-            self.warnings.push(warning);
-        }
-    }
-
-    /// Two stray quotes make one cell of the rows between them. Returns the row's last line.
-    fn note_quotes(&mut self, line: u64, cells: &[&str]) -> u64 {
-        let mut end = line;
-        for cell in cells.iter().filter(|cell| cell.contains('\n')) {
-            end += cell.matches('\n').count() as u64;
-            if cell.split(['\n', char::from(self.layout.delimiter)]).any(|piece| is_number(piece.trim())) {
-                self.warn(format!(
-                    "a quote joins lines {line} to {end} into one row; if they are rows of their own, remove it"
-                ));
-            }
-        }
-        end
-    }
-
-    fn take(&mut self, line: u64, cells: &[&str], is_footer: bool) -> Result<(), Error> {
-        let label = if is_footer { Label::Summary } else { summary::label(cells) };
-        let follows_summary = std::mem::take(&mut self.follows_summary);
-        if label == Label::Summary || (follows_summary && label != Label::Data) {
-            self.follows_summary = self.count > 0;
-            self.leave_out(line);
-            return Ok(());
-        }
-        if label == Label::Either && self.count > 0 && self.held.len() < MOST_SUMMARIES {
-            self.held.push((line, cells.iter().map(|&cell| cell.into()).collect()));
-            return Ok(());
-        }
-        self.release()?;
-        if self.count > 0 && line > self.next_line {
-            // A table with an empty line after each row has no blocks.
-            if self.unbroken > 1 && self.gaps.len() < MOST_GAPS {
-                self.gaps.push(Gap { row: self.count, lines: self.next_line..line });
-            }
-            self.unbroken = 0;
-        }
-        self.push(line, cells)
-    }
-
-    fn leave_out(&mut self, line: u64) {
-        self.warn(format!("line {line} looks like a summary or a footer, and is left out"));
-    }
-
-    fn release(&mut self) -> Result<(), Error> {
-        std::mem::take(&mut self.held).iter().try_for_each(|(line, cells)| self.push(*line, cells))
-    }
-
-    fn push(&mut self, line: u64, cells: &[impl AsRef<str>]) -> Result<(), Error> {
-        let (found, expected) = (width(cells), self.columns.len());
-        if found > expected || (self.layout.delimiter == b' ' && found < expected) {
-            let help = "quote cells that hold the separator, write a missing value as NA, and start a note with #";
-            let message = format!("line {line} of the table has {found} cells, but the header has {expected}");
-            return Err(Error::new(message).with_help(help));
-        }
-        if cells.len() < expected && (cells.len() < width(&self.layout.header) || width(&self.layout.header) == 0) {
-            self.short.get_or_insert((line, 0)).1 += 1;
-        }
-        (self.count, self.unbroken, self.last_row) = (self.count + 1, self.unbroken + 1, line);
-        if self.count * expected > limits::TABLE_CELLS {
-            return Err(too_many_cells());
-        }
-        for (k, column) in self.columns.iter_mut().enumerate() {
-            column.push(cells.get(k).map_or("", AsRef::as_ref), "line", line);
         }
         Ok(())
     }
 
-    /// At the table's end, several doubtful labels are summaries. One alone may be a name, such as `Max`.
-    fn settle_summaries(&mut self) -> Result<(), Error> {
-        if self.held.len() > 1 {
-            std::mem::take(&mut self.held).into_iter().for_each(|(line, _)| self.leave_out(line));
-        }
-        let has_doubtful_label = !self.held.is_empty();
-        self.release()?;
-        if has_doubtful_label || summary::ends_in_one(&self.columns) {
-            let line = self.last_row;
-            self.warn(format!("line {line} is read as data, but may be a summary; if it is, start it with #"));
+    /// With too many cells or too few, a row does not say which column each belongs to.
+    fn check_lengths(&mut self, width: usize) -> Result<(), Error> {
+        let shape = &self.section.shape;
+        let needed = shape.numeric().last().map_or(0, |last| last + 1);
+        let rows: Vec<usize> = self.rows().collect();
+        // Columns of unequal length may simply stop, one after another.
+        let stopped = rows.iter().rev().take_while(|&&k| self.line(k).len() < needed).count();
+        let tail = &rows[rows.len() - stopped..];
+        let do_stop = stopped > 1 && tail.is_sorted_by_key(|&k| std::cmp::Reverse(self.line(k).len()));
+        for &k in &rows[..rows.len() - if do_stop && self.grid.separator != Separator::Spaces { stopped } else { 0 }] {
+            let line = self.line(k);
+            let error = || {
+                Error::new(format!(
+                    "{} of the table has {} cells, but the header has {width}",
+                    line.place(),
+                    line.len()
+                ))
+                .with_help(
+                    "quote cells that hold the separator, write a missing value as NA, and start a note with `# `",
+                )
+            };
+            let has_remark = needed == width && line.cells().skip(width).all(|cell| !is_value(cell));
+            let is_short = line.len() < needed;
+            if line.len() > width && line.width() > width && !has_remark
+                || is_short && self.grid.separator == Separator::Spaces
+            {
+                return Err(error());
+            } else if is_short && line.len() > 1 {
+                self.doubt(k, error())?;
+            }
         }
         Ok(())
     }
 
-    fn note_short_rows(&mut self) {
-        if let Some((line, count)) = self.short {
-            self.warnings.push(format!(
-                "{count} row(s), from line {line} on, have too few cells; the last are taken to be the missing ones"
-            ));
+    /// Below an empty line or a note, last lines that are unlike the rows may be results or remarks.
+    fn doubt_footer(&mut self) -> Result<(), Error> {
+        let shape = &self.section.shape;
+        let is_unlike = |line: Line| {
+            shape.misfits(line) > 0 || shape.fits(line) < shape.numeric().count() || line.empty_above() > LONGEST_GAP
+        };
+        let tail: Vec<usize> = self.rows().rev().take(MOST_WARNINGS).take_while(|&k| is_unlike(self.line(k))).collect();
+        let is_apart = |&k: &usize| k > 0 && (self.line(k).empty_above() > 0 || self.roles[k - 1] == Role::Note);
+        for &k in &tail[..tail.iter().rposition(is_apart).map_or(0, |first| first + 1)] {
+            let error = Error::new(format!(
+                "{} stands apart from the rows, and could be one or a remark",
+                self.line(k).place()
+            ))
+            .with_help("move it up to the rows to keep it, or start it with `# ` to leave it out");
+            self.doubt(k, error)?;
         }
+        Ok(())
     }
 
-    /// A label such as `#A1` or `%RH` makes a comment of its row. Returns the lines of the other comments.
-    fn note_comments(&mut self, text: &str) -> Vec<u64> {
-        let numeric = self.columns.iter().filter(|column| column.numbers().is_some()).count();
-        let is_like_a_row = |comment: &str| {
-            let cells = comment.trim_start_matches(['#', '%', '/', ' ']).split(char::from(self.layout.delimiter));
-            let cells = cells.map(|cell| cell.trim().trim_matches('"'));
-            let cells = cells.filter(|cell| self.layout.delimiter != b' ' || !cell.is_empty());
-            cells.clone().any(is_number) && cells.filter(|cell| is_number(cell) || is_missing(cell)).count() >= numeric
+    fn warnings(&self) -> Vec<String> {
+        let warning = |(k, role): (usize, &Role)| {
+            let what = match role {
+                Role::Note => "is a note",
+                Role::Summary => "sums up other rows",
+                _ => return None,
+            };
+            Some(format!("{} {what}, and is left out", self.line(k).place()))
         };
-        let first = if width(&self.layout.header) == 0 { 1 } else { self.layout.first_line };
-        let comments: Vec<(u64, &str)> =
-            (1..).zip(layout::lines(text)).filter(|&(line, text)| line >= first && layout::is_comment(text)).collect();
-        let (rows, notes): (Vec<_>, Vec<_>) = comments.into_iter().partition(|(_, comment)| is_like_a_row(comment));
-        if let Some((line, _)) = rows.first() {
-            self.warnings.push(format!(
-                "{} line(s), from line {line} on, look like rows but are taken for comments, and left out; \
-                 to keep one, put its first cell in quotes",
-                rows.len()
-            ));
-        }
-        notes.into_iter().map(|(line, _)| line).collect()
+        self.roles.iter().enumerate().filter_map(warning).take(MOST_WARNINGS).collect()
     }
 
-    /// A gap parts two blocks, unless the first column of numbers runs on across it and it holds at most one note.
-    fn note_blocks(&mut self, notes: &[u64]) {
-        let Some(along) = self.columns.iter().find_map(Numbers::numbers) else { return };
-        let notes_before = |line: u64| notes.partition_point(|&note| note < line);
-        let parts_blocks = |gap: &&Gap| {
-            let near = &along[gap.row.saturating_sub(3)..=gap.row];
-            let runs_on = near.is_sorted() || near.iter().rev().is_sorted();
-            !runs_on || notes_before(gap.lines.end) - notes_before(gap.lines.start) > 1
-        };
-        if let Some(gap) = self.gaps.iter().find(parts_blocks) {
-            self.warnings.push(format!(
-                "another block of numbers seems to start at line {}, and all blocks are read as one table",
-                gap.lines.end
-            ));
+    fn finish(mut self, width: usize) -> Rows {
+        let body = &self.section.body;
+        // A table with an empty line after each row has no gaps.
+        let has_gaps = width == 1 && self.rows().skip(1).any(|k| self.line(k).empty_above() == 0);
+        let mut lines = Vec::with_capacity(body.len());
+        self.doubts.sort_by_key(|(k, _)| *k);
+        let mut pending = std::mem::take(&mut self.doubts).into_iter().peekable();
+        let mut doubts = Vec::new();
+        for k in self.rows() {
+            if has_gaps && k > 0 {
+                lines.extend(std::iter::repeat_n(EMPTY, self.line(k).empty_above().min(LONGEST_GAP) as usize));
+            }
+            while let Some((_, error)) = pending.next_if(|(line, _)| *line <= k) {
+                doubts.push(Doubt { row: lines.len(), error });
+            }
+            lines.push((body.start + k) as u32);
         }
+        Rows { lines, doubts, warnings: self.warnings() }
     }
+}
+
+/// The rows of a section that has `width` columns. If `is_one_table`, the user has said that its blocks belong together.
+pub fn read(grid: &Grid, section: &Section, width: usize, style: Style, is_one_table: bool) -> Result<Rows, Error> {
+    if let Some(refusal) = &section.refusal {
+        return Err(refusal.clone());
+    }
+    let mut ledger = Ledger { grid, section, style, roles: Vec::with_capacity(section.body.len()), doubts: Vec::new() };
+    for k in 0..section.body.len() {
+        ledger.roles.push(ledger.role(k, width));
+    }
+    ledger.leave_out_filler();
+    ledger.check_left_out()?;
+    summary::leave_out(&mut ledger)?;
+    if grid.separator != Separator::Places {
+        ledger.check_lengths(width)?;
+    }
+    ledger.doubt_footer()?;
+    if !is_one_table {
+        breaks::check(&ledger)?;
+    }
+    Ok(ledger.finish(width))
 }

@@ -1,46 +1,73 @@
 //! Tables one under another.
 
-use super::words::Labels;
+use super::column::{Cells, Values};
+use super::labels::key;
+use super::rows::Doubt;
+use super::time::Epoch;
 use super::{Column, Table, check_lengths};
 use crate::error::Error;
 
+fn in_file(number: usize, error: &Error) -> Error {
+    let placed = Error::new(format!("in file {number}, {}", error.message()));
+    error.help().into_iter().fold(placed, Error::with_help)
+}
+
+/// The numbers of columns one under another, if they measure in the same way.
+pub(super) fn values(parts: &[Column]) -> Result<Values, Error> {
+    let mut with_units = parts.iter().zip(1..).filter(|(part, _)| !part.stated_unit().is_empty());
+    if let Some((first, k)) = with_units.next()
+        && let Some((other, j)) = with_units.find(|(other, _)| key(other.stated_unit()) != key(first.stated_unit()))
+    {
+        let (name, unit, other_unit) = (&first.name, first.stated_unit(), other.stated_unit());
+        return Err(Error::new(format!("`{name}` is in `{unit}` in file {k}, but in `{other_unit}` in file {j}"))
+            .with_help("convert one file; or, if the units are the same, spell them alike"));
+    }
+    let read = parts.iter().zip(1..).map(|(part, k)| part.values().map_err(|why| in_file(k, &why)));
+    let all = read.collect::<Result<Vec<&Values>, Error>>()?;
+    let filled = all.iter().filter(|values| values.numbers.iter().any(|x| !x.is_nan()));
+    let kinds: Vec<_> = filled.map(|values| values.epoch.as_ref().map(|epoch| epoch.kind)).collect();
+    if kinds.windows(2).any(|pair| pair[0] != pair[1]) {
+        let name = parts.iter().map(|part| &part.name).max().cloned().unwrap_or_default();
+        return Err(Error::new(format!("the files do not hold the same kind of time or number in `{name}`"))
+            .with_help("write it in one form in all of them"));
+    }
+    Ok(Values {
+        numbers: all.iter().flat_map(|values| values.numbers.iter().copied()).collect(),
+        epoch: all.iter().filter_map(|values| values.epoch.clone()).reduce(Epoch::shared),
+    })
+}
+
 impl Table {
     /// One under another, with a column `file` that counts them from 1. A column that one lacks is missing there.
-    pub(crate) fn stacked(tables: &[Self]) -> Result<Self, Error> {
-        let (mut all, rows) = (Self::new(), tables.iter().map(Self::rows).sum());
+    pub(super) fn stacked(tables: &[Self]) -> Result<Self, Error> {
+        let mut all = Self::new();
+        let mut doubts = Vec::new();
         for (table, k) in tables.iter().zip(1..) {
             table.columns.iter().try_for_each(|column| check_lengths(&table.columns[0], column))?;
             all.warnings.extend(table.warnings.iter().map(|warning| format!("in file {k}, {warning}")));
+            let above: usize = all.stacked_rows.iter().sum();
+            let in_table = table.columns.iter().take(1).flat_map(|column| column.doubts.iter());
+            doubts.extend(in_table.map(|doubt| Doubt { row: above + doubt.row, error: in_file(k, &doubt.error) }));
+            all.stacked_rows.push(table.rows());
         }
-        let find = |table: &'_ Self, name: &str| table.columns.iter().position(|own| own.name == name);
+        let doubts: std::sync::Arc<[Doubt]> = doubts.into();
+        let gaps = |table: &Self| Column::new("", Cells::Numbers(vec![f64::NAN; table.rows()].into()));
+        let gaps: Vec<Column> = tables.iter().map(gaps).collect();
+        let find = |table: &Self, name: &str| table.columns.iter().find(|column| column.name == name).cloned();
         for first in tables.iter().flat_map(|table| &table.columns).filter(|column| !column.name.is_empty()) {
             if find(&all, &first.name).is_some() {
                 continue;
             }
-            let own =
-                || tables.iter().map(|table| (table.rows(), find(table, &first.name).map(|at| &table.columns[at])));
-            let timed = own().filter_map(|(_, column)| Some((column?.epoch?.origin, column?)));
-            let like = timed.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(first, |(_, earliest)| earliest);
-            let numbers = own().zip(1..).map(|((rows, column), k)| match column {
-                Some(column) => column
-                    .values
-                    .as_ref()
-                    .map(|values| column.counted_as(like, values))
-                    .map_err(|fault| fault.in_file(k)),
-                None => Ok(vec![f64::NAN; rows]),
-            });
-            let values = numbers.collect::<Result<Vec<_>, _>>().map(|parts| parts.concat().into());
-            let texts = own().map(|(rows, column)| {
-                column.map_or_else(|| Some(Box::new(std::iter::repeat_n(String::new(), rows)) as _), Column::texts)
-            });
-            let has_words = own().any(|(_, column)| column.is_some_and(|column| column.labels.is_some()));
-            let labels =
-                has_words.then(|| Labels::of(texts.collect::<Option<Vec<_>>>()?.into_iter().flatten())).flatten();
-            let doubt = like.doubt.clone().or_else(|| own().find_map(|(_, column)| column?.doubt.clone()));
-            let labels = labels.map(|labels| labels.finish().into());
-            let column = Column { values, labels, doubt, rows, source: 0, ..like.clone() };
+            let part = |(table, gaps): (&Self, &Column)| find(table, &first.name).unwrap_or_else(|| gaps.clone());
+            let parts: Vec<Column> = tables.iter().zip(&gaps).map(part).collect();
+            let name_doubt = parts.iter().find_map(|part| part.name_doubt.clone());
+            let mut column = Column::new(&first.header, Cells::Stacked(parts));
+            column.name.clone_from(&first.name);
+            column.unit.clone_from(&first.unit);
+            column.name_doubt = name_doubt;
+            column.doubts = doubts.clone();
             // A name that one table has twice stays ambiguous.
-            let is_twice = |table: &Self| table.columns.iter().filter(|own| own.name == first.name).count() > 1;
+            let is_twice = |table: &Self| table.columns.iter().filter(|other| other.name == first.name).count() > 1;
             all.columns.extend(std::iter::repeat_n(column, if tables.iter().any(is_twice) { 2 } else { 1 }));
         }
         if find(&all, "file").is_some() {
@@ -49,5 +76,17 @@ impl Table {
         let counts: Vec<f64> =
             tables.iter().zip(1..).flat_map(|(table, k)| std::iter::repeat_n(f64::from(k), table.rows())).collect();
         all.column("file", &counts)
+    }
+
+    /// Refuses a stacked file of which no row is used, as when it calls a column by another name.
+    pub(crate) fn check_files(&self, is_used: &[bool]) -> Result<(), Error> {
+        let mut rest = is_used;
+        for (&rows, k) in self.stacked_rows.iter().zip(1..) {
+            if !rest.split_off(..rows).is_some_and(|part| part.contains(&true)) {
+                return Err(Error::new(format!("no row of file {k} has a value in every column that is used"))
+                    .with_help("give its columns the same names as in the other files, or leave it out"));
+            }
+        }
+        Ok(())
     }
 }

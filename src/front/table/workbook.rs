@@ -1,11 +1,16 @@
-//! Turns the sheets of a workbook into text, so that they are read as any other table.
+//! Reads the sheets of a workbook, with each cell as the text that a CSV file would have for it.
 
+use super::grid::Grid;
+use super::ods;
+use super::sheet::{Cells, clock, number, unreadable};
 use crate::error::Error;
-use crate::limits;
-use calamine::{Data, Range, Reader};
+use calamine::{Data, Dimensions, Reader, SheetType, Sheets};
+use std::io::Cursor;
 
 /// The first bytes of a zip archive (`.xlsx`, `.ods`) and of a compound file (`.xls`).
 const SIGNATURES: [&[u8]; 2] = [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"];
+/// A date in the first year of a workbook's calendar is a time that has run past midnight.
+const DAYS_OF_A_CLOCK: f64 = 366.0;
 
 pub fn is_one(bytes: &[u8]) -> bool {
     SIGNATURES.iter().any(|signature| bytes.starts_with(signature))
@@ -13,61 +18,68 @@ pub fn is_one(bytes: &[u8]) -> bool {
 
 fn text_of(cell: &Data) -> String {
     match cell {
-        Data::DateTime(own) if own.is_duration() || own.as_f64() < 1.0 => {
-            let seconds = (own.as_f64() * 864e5).round() / 1e3;
-            if own.is_duration() {
-                seconds.to_string()
-            } else {
-                format!("{}:{}:{:06.3}", (seconds / 3600.0).floor(), (seconds / 60.0).floor() % 60.0, seconds % 60.0)
+        Data::DateTime(time) if time.is_duration() => number((time.as_f64() * 864e5).round() / 1e3),
+        Data::DateTime(time) if (0.0..DAYS_OF_A_CLOCK).contains(&time.as_f64()) => clock(time.as_f64() * 86_400.0),
+        Data::DateTime(time) => match time.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, 0) => format!("{year:04}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, milli) => {
+                format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+            }
+        },
+        Data::Float(value) => number(*value),
+        other => other.to_string(),
+    }
+}
+
+fn add(cells: &mut Cells, (row, column): (u32, u32), cell: &Data) -> Result<(), Error> {
+    cells.add(row..row.saturating_add(1), column..column.saturating_add(1), &text_of(cell))
+}
+
+fn read_sheet(workbook: &mut Sheets<Cursor<&[u8]>>, name: &str, cells: &mut Cells) -> Result<(), Error> {
+    match workbook {
+        Sheets::Xlsx(workbook) => {
+            let mut reader = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
+            while let Some(cell) = reader.next_cell().map_err(unreadable)? {
+                add(cells, cell.get_position(), &cell.get_value().clone().into())?;
             }
         }
-        Data::DateTime(own) => {
-            let (year, month, day, hour, minute, second, milli) = own.to_ymd_hms_milli();
-            format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}.{milli:03}")
+        Sheets::Xlsb(workbook) => {
+            let mut reader = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
+            while let Some(cell) = reader.next_cell().map_err(unreadable)? {
+                add(cells, cell.get_position(), &cell.get_value().clone().into())?;
+            }
         }
-        // With an exponent, a point cannot be taken for a separator of thousands.
-        Data::Float(number) if number.fract() != 0.0 => format!("{number:e}"),
-        other => other.to_string().replace(['\t', '\r', '\n'], " ").replace('"', "'"),
+        _ => {
+            let range = workbook.worksheet_range(name).map_err(unreadable)?;
+            let (top, left) = range.start().unwrap_or_default();
+            for (row, column, cell) in range.used_cells() {
+                add(cells, (top + row as u32, left + column as u32), cell)?;
+            }
+        }
     }
-}
-
-fn unreadable(why: calamine::Error) -> Error {
-    Error::new(format!("the file is an archive or a workbook, and cannot be read as a workbook: {why}"))
-        .with_help("save it as .xlsx without a password, or as CSV")
-}
-
-/// A row keeps its number as a line. `room` has the cells and the bytes that the workbook may still take.
-fn lines_of(range: &Range<Data>, room: &mut [usize; 2]) -> Result<String, Error> {
-    let too_large = || {
-        let (cells, size) = (limits::TABLE_CELLS, limits::TABLE_BYTES >> 20);
-        Error::new(format!("the workbook has more than {cells} cells, or {size} MiB of text"))
+    let merged: Vec<Dimensions> = match workbook {
+        // Finding them takes a second pass over the sheet.
+        Sheets::Xlsx(workbook) if cells.has_hole() => workbook.merge_cells_by_sheet_name(name).map_err(unreadable)?,
+        Sheets::Xls(workbook) => workbook.merge_cells_by_sheet_name(name).map_err(unreadable)?,
+        _ => Vec::new(),
     };
-    room[0] = room[0].checked_sub(range.height() * range.width()).ok_or_else(too_large)?;
-    let mut text = "\n".repeat(range.start().map_or(0, |(row, _)| row as usize));
-    for row in range.rows() {
-        let line = row.iter().map(text_of).collect::<Vec<_>>().join("\t") + "\n";
-        room[1] = room[1].checked_sub(line.len()).ok_or_else(too_large)?;
-        text += &line;
-    }
-    Ok(text)
+    merged.iter().for_each(|region| cells.merge(region.start, region.end.0));
+    cells.end()
 }
 
-/// A name, and the text or why there is none.
-pub type Sheet = (String, Result<String, Error>);
+fn read_excel(bytes: &[u8], cells: &mut Cells) -> Result<(), Error> {
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(unreadable)?;
+    for sheet in workbook.sheets_metadata().to_vec() {
+        if sheet.typ == SheetType::WorkSheet && cells.begin(&sheet.name) {
+            read_sheet(&mut workbook, &sheet.name, cells)?;
+        }
+    }
+    Ok(())
+}
 
-/// Each sheet, or the one that is named.
-pub fn sheets(bytes: &[u8], wanted: Option<&str>) -> Result<Vec<Sheet>, Error> {
-    let mut workbook = calamine::open_workbook_auto_from_rs(std::io::Cursor::new(bytes)).map_err(unreadable)?;
-    let (names, mut sheets, mut room) =
-        (workbook.sheet_names(), Vec::new(), [limits::TABLE_CELLS, limits::TABLE_BYTES]);
-    for name in names.iter().filter(|name| wanted.is_none_or(|wanted| name.trim().eq_ignore_ascii_case(wanted.trim())))
-    {
-        let range = workbook.worksheet_range(name).map_err(unreadable);
-        sheets.push((name.clone(), range.and_then(|range| lines_of(&range, &mut room))));
-    }
-    match wanted {
-        Some(name) if sheets.is_empty() => Err(Error::new(format!("the workbook has no sheet `{name}`"))
-            .with_help(format!("its sheets are {}", names.join(", ")))),
-        _ => Ok(sheets),
-    }
+/// The name and the cells of each sheet, or of the one that is wanted.
+pub fn sheets(bytes: &[u8], wanted: Option<&str>, rows: (u64, u64)) -> Result<Vec<(String, Grid)>, Error> {
+    let mut cells = Cells::new(wanted, rows);
+    ods::read(bytes, &mut cells).unwrap_or_else(|| read_excel(bytes, &mut cells))?;
+    cells.finish()
 }

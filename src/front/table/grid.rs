@@ -1,0 +1,213 @@
+//! The cells of a file or a sheet as text, line by line. Nothing here says which of them are data.
+
+use super::number::is_number;
+use super::time::looks_like_time;
+use crate::error::Error;
+use crate::limits;
+
+pub const COMMENT_MARKS: [char; 4] = ['#', '%', '/', '!'];
+
+/// What keeps a line's cells apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Separator {
+    Byte(u8),
+    /// Any run of spaces and tabs, so that no cell can be empty.
+    Spaces,
+    /// Each cell has a place of its own, as in a sheet, so that none can have shifted.
+    Places,
+}
+
+/// How a line begins.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Plain,
+    Quoted,
+    Indented,
+    Comment,
+    /// A comment's mark that touches what follows, as in `#A1`, which may be a label.
+    Mark,
+}
+
+impl Start {
+    pub fn of(line: &str) -> Self {
+        let trimmed = line.trim_start();
+        let is_cell = |cell: &&str| trimmed.starts_with(cell);
+        let has_mark = trimmed.starts_with(['#', '%', '!']) || trimmed.starts_with("//");
+        if has_mark
+            && !["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#,", "#;", "#\t"].iter().any(is_cell)
+        {
+            let touches = trimmed.trim_start_matches(COMMENT_MARKS).starts_with(char::is_alphanumeric);
+            return if touches { Self::Mark } else { Self::Comment };
+        }
+        match line.as_bytes().first() {
+            Some(b'"') => Self::Quoted,
+            Some(b' ') => Self::Indented,
+            _ => Self::Plain,
+        }
+    }
+
+    pub fn is_comment(self) -> bool {
+        matches!(self, Self::Comment | Self::Mark)
+    }
+}
+
+/// A number, a date or a time.
+pub fn is_value(cell: &str) -> bool {
+    is_number(cell) || looks_like_time(cell)
+}
+
+struct Entry {
+    number: u32,
+    first_cell: u32,
+    empty_above: u32,
+    start: Start,
+    has_value: bool,
+}
+
+/// The lines that are not empty.
+pub struct Grid {
+    pub separator: Separator,
+    /// What a message calls a line.
+    pub line_word: &'static str,
+    text: String,
+    /// Where each cell begins in `text`, and where the last ends.
+    bounds: Vec<u32>,
+    entries: Vec<Entry>,
+    /// The number of the line after the last.
+    next: u32,
+}
+
+impl Grid {
+    pub fn new(separator: Separator, line_word: &'static str) -> Self {
+        Self { separator, line_word, text: String::new(), bounds: vec![0], entries: Vec::new(), next: 0 }
+    }
+
+    /// Adds a line, unless all its cells are empty. Quoted cells may make it end at a later line, `last`.
+    pub fn push(&mut self, (number, last): (u32, u32), start: Start, cells: &[impl AsRef<str>]) -> Result<(), Error> {
+        let cells = cells.iter().map(AsRef::as_ref);
+        if cells.clone().all(str::is_empty) {
+            return Ok(());
+        }
+        self.entries.push(Entry {
+            number,
+            first_cell: self.bounds.len() as u32 - 1,
+            empty_above: if self.entries.is_empty() { 0 } else { number.saturating_sub(self.next) },
+            start,
+            has_value: cells.clone().any(is_value),
+        });
+        self.next = last + 1;
+        for cell in cells {
+            self.text.push_str(cell);
+            self.bounds.push(self.text.len() as u32);
+        }
+        // The header is not counted.
+        if self.bounds.len() > limits::TABLE_CELLS + limits::TABLE_COLUMNS || self.text.len() > limits::TABLE_BYTES {
+            return Err(too_large());
+        }
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn line(&self, at: usize) -> Line<'_> {
+        let entry = &self.entries[at];
+        let end = self.entries.get(at + 1).map_or(self.bounds.len() - 1, |next| next.first_cell as usize);
+        Line { grid: self, entry, bounds: &self.bounds[entry.first_cell as usize..=end] }
+    }
+
+    /// If no other line holds a value, those that begin like `#A1` are rows.
+    pub fn keep_marked_rows(&mut self) {
+        if !self.entries.iter().any(|entry| entry.has_value && !entry.start.is_comment()) {
+            let marked = self.entries.iter_mut().filter(|entry| entry.start == Start::Mark);
+            marked.for_each(|entry| entry.start = Start::Plain);
+        }
+    }
+
+    /// These lines as columns.
+    pub fn transposed(&self, lines: &[usize]) -> Result<Self, Error> {
+        let mut turned = Self::new(Separator::Places, "column");
+        for k in 0..lines.iter().map(|&at| self.line(at).len()).max().unwrap_or(0) {
+            let cells: Vec<&str> = lines.iter().map(|&at| self.line(at).cell(k)).collect();
+            turned.push((k as u32 + 1, k as u32 + 1), Start::Plain, &cells)?;
+        }
+        Ok(turned)
+    }
+}
+
+pub fn too_large() -> Error {
+    let (cells, size) = (limits::TABLE_CELLS, limits::TABLE_BYTES >> 20);
+    Error::new(format!("the table has more than {cells} cells, or {size} MiB of text"))
+}
+
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    grid: &'a Grid,
+    entry: &'a Entry,
+    bounds: &'a [u32],
+}
+
+impl<'a> Line<'a> {
+    pub fn number(self) -> u32 {
+        self.entry.number
+    }
+
+    /// Such as "line 7".
+    pub fn place(self) -> String {
+        format!("{} {}", self.grid.line_word, self.entry.number)
+    }
+
+    pub fn start(self) -> Start {
+        self.entry.start
+    }
+
+    pub fn empty_above(self) -> u32 {
+        self.entry.empty_above
+    }
+
+    pub fn has_places(self) -> bool {
+        self.grid.separator == Separator::Places
+    }
+
+    pub fn is_comment(self) -> bool {
+        self.entry.start.is_comment()
+    }
+
+    /// Whether it is no comment, and holds a number, a date or a time.
+    pub fn has_value(self) -> bool {
+        self.entry.has_value && !self.is_comment()
+    }
+
+    pub fn len(self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    /// Its length without the empty cells at the end.
+    pub fn width(self) -> usize {
+        (0..self.len()).rfind(|&k| !self.cell(k).is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// Empty past the line's end.
+    pub fn cell(self, k: usize) -> &'a str {
+        self.bounds.get(k + 1).map_or("", |&end| &self.grid.text[self.bounds[k] as usize..end as usize])
+    }
+
+    pub fn cells(self) -> impl Iterator<Item = &'a str> + Clone {
+        (0..self.len()).map(move |k| self.cell(k))
+    }
+
+    /// The cells that are not empty, with their columns.
+    pub fn filled(self) -> impl Iterator<Item = (usize, &'a str)> + Clone {
+        self.cells().enumerate().filter(|(_, cell)| !cell.is_empty())
+    }
+
+    /// The first cell that is not empty, with its column.
+    pub fn first(self) -> (usize, &'a str) {
+        self.filled().next().unwrap_or_default()
+    }
+
+    pub fn repeats(self, other: Self) -> bool {
+        self.filled().eq(other.filled())
+    }
+}
