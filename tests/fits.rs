@@ -118,8 +118,8 @@ fn refuses_a_model_that_cannot_use_the_data() {
 #[test]
 fn rows_do_not_vanish_into_a_quote_or_a_comment() {
     assert!(Table::parse("x,y,note\n1,2,a\n2,4,b\n3,6,\"c\n4,100,d\n").unwrap_err().to_string().contains("line 4"));
-    let found = fit("y ~ a x", Table::parse("id,x,y\n#1,1,20\nb,2,4\nc,3,6\n").unwrap()).unwrap();
-    assert!(found.warnings()[0].contains("comments"));
+    let refusal = fit("y ~ a x", Table::parse("id,x,y\n#1,1,20\nb,2,4\nc,3,6\n").unwrap()).unwrap_err();
+    assert!(refusal.message().contains("line 2 could be a comment"), "{refusal}");
 }
 
 /// The residual sum of squares of the regression line of `y` on `u`.

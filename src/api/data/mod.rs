@@ -72,8 +72,8 @@ pub fn read(text: &str, mut context: Context) -> Result<Parsed, Error> {
         table.columns[at].check_rows(|row| !values[row].is_nan())?;
         used.insert(at, values);
     }
-    if used.is_empty() {
-        warnings.push(format!("the formula reads no column; {}", table.listing()));
+    if used.is_empty() && named.is_empty() && !reader.context.fit {
+        return Err(Error::new("a table is given, but the formula reads no column of it").with_help(table.listing()));
     }
     // Whatever is named and not read is there for its length, which follows the others' until that is settled.
     if !reader.context.fit {

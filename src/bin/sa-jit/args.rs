@@ -156,7 +156,7 @@ pub struct Input {
     /// Call a column NAME; give its header, or its position from 1
     #[arg(long, value_name = "NAME=HEADER", value_parser = naming)]
     pub column: Vec<(String, String)>,
-    /// Read this sheet of a workbook [default: the first that has the formula's columns]
+    /// Read this sheet of a workbook [default: the one that has the formula's columns]
     #[arg(long, value_name = "NAME")]
     pub sheet: Option<String>,
     /// Read only these lines of a table; either end may be left out

@@ -1,6 +1,6 @@
 //! Decides whether the rows on both sides of an empty line, a title or a repeated header are one set of data.
 
-use super::rows::{Ledger, Role};
+use super::ledger::{Ledger, Role};
 use super::time;
 use crate::error::Error;
 

@@ -63,10 +63,14 @@ impl Table {
         self
     }
 
+    fn is_named_by_header(&self, words: &Words) -> bool {
+        self.columns.iter().any(|column| words.name(column) && column.header.starts_with(&column.name))
+    }
+
     /// How well it answers to the words. Of two tables that answer equally well, either may be meant.
     fn merit(&self, words: &Words) -> (usize, usize, bool, bool) {
         let named = self.columns.iter().filter(|column| words.name(column));
-        let is_by_header = named.clone().any(|column| column.header.starts_with(&column.name));
+        let is_by_header = self.is_named_by_header(words);
         let is_list_of_settings =
             self.columns.iter().filter(|column| !column.has_words).count() < 2 && self.columns.len() > 1;
         let numeric = named.clone().filter(|column| !column.has_words).count();
@@ -108,6 +112,8 @@ impl Table {
             return Err(best.rivalry(rival));
         } else if let Some(refusal) = &best.refusal {
             return Err(refusal.clone());
+        } else if let Some(doubt) = best.header_doubt.as_ref().filter(|_| !best.is_named_by_header(words)) {
+            return Err(doubt.clone());
         }
         let mut warnings = best.warnings.clone();
         if let Some(sheet) = &best.origin.sheet

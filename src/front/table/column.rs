@@ -1,17 +1,19 @@
 //! One column of a table. Its cells are read as numbers, times or labels only when they are asked for.
 
-use super::Series;
 use super::grid::Grid;
-use super::labels::Labels;
-use super::number::{Fault, Style};
-use super::rows::{Doubt, EMPTY};
+use super::labels::{Labels, key};
+use super::ledger::Doubt;
+use super::number::Fault;
+use super::rows::EMPTY;
+use super::style::Style;
 use super::time::{self, Epoch};
+use super::{Series, in_file};
 use crate::error::Error;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use unicode_normalization::UnicodeNormalization;
 
-const UNIT_MARKS: [char; 4] = ['(', '[', '/', ','];
+const UNIT_MARKS: [char; 7] = ['(', '[', '/', ',', '（', '［', '【'];
 
 /// A header without its unit.
 fn stem(header: &str) -> &str {
@@ -143,7 +145,7 @@ impl Column {
 
     fn read(&self) -> Result<Values, Error> {
         let read = match self.cells() {
-            Cells::Stacked(parts) => return super::stack::values(parts),
+            Cells::Stacked(parts) => return stacked_values(parts),
             Cells::Numbers(numbers) => match numbers.iter().position(|x| x.is_infinite()) {
                 Some(row) => {
                     Err(Fault { row, what: "is not a number like the rest", help: "correct it, or make it NaN" })
@@ -197,7 +199,8 @@ impl Column {
 
     /// From its header or from a row of units.
     pub(super) fn stated_unit(&self) -> &str {
-        let in_header = self.header.split_once(UNIT_MARKS).map(|(_, unit)| unit.trim_matches([')', ']', ' ']));
+        let in_header =
+            self.header.split_once(UNIT_MARKS).map(|(_, unit)| unit.trim_matches([')', ']', '）', '］', '】', ' ']));
         in_header.unwrap_or(&self.unit)
     }
 
@@ -213,4 +216,29 @@ impl Column {
 
 fn text_cells<'a>(grid: &'a Grid, lines: &'a [u32], column: usize) -> impl Iterator<Item = &'a str> + Clone {
     lines.iter().map(move |&at| if at == EMPTY { "" } else { grid.line(at as usize).cell(column) })
+}
+
+/// The numbers of columns one under another, if they measure in the same way.
+fn stacked_values(parts: &[Column]) -> Result<Values, Error> {
+    let mut with_units = parts.iter().zip(1..).filter(|(part, _)| !part.stated_unit().is_empty());
+    if let Some((first, k)) = with_units.next()
+        && let Some((other, j)) = with_units.find(|(other, _)| key(other.stated_unit()) != key(first.stated_unit()))
+    {
+        let (name, unit, other_unit) = (&first.name, first.stated_unit(), other.stated_unit());
+        return Err(Error::new(format!("`{name}` is in `{unit}` in file {k}, but in `{other_unit}` in file {j}"))
+            .with_help("convert one file; or, if the units are the same, spell them alike"));
+    }
+    let read = parts.iter().zip(1..).map(|(part, k)| part.values().map_err(|why| in_file(k, &why)));
+    let all = read.collect::<Result<Vec<&Values>, Error>>()?;
+    let filled = all.iter().filter(|values| values.numbers.iter().any(|x| !x.is_nan()));
+    let kinds: Vec<_> = filled.map(|values| values.epoch.as_ref().map(|epoch| epoch.kind)).collect();
+    if kinds.windows(2).any(|pair| pair[0] != pair[1]) {
+        let name = parts.iter().map(|part| &part.name).max().cloned().unwrap_or_default();
+        return Err(Error::new(format!("the files do not hold the same kind of time or number in `{name}`"))
+            .with_help("write it in one form in all of them"));
+    }
+    Ok(Values {
+        numbers: all.iter().flat_map(|values| values.numbers.iter().copied()).collect(),
+        epoch: all.iter().filter_map(|values| values.epoch.clone()).reduce(Epoch::shared),
+    })
 }

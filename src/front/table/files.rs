@@ -5,9 +5,10 @@ use super::column::Cells;
 use super::grid::{Grid, Line};
 use super::header::{self, Header};
 use super::layout::{self, Section};
-use super::number::Style;
-use super::rows::{self, Doubt, Rows};
+use super::ledger::Doubt;
+use super::rows::{self, Rows};
 use super::shape::Content;
+use super::style::Style;
 use super::{Column, Table, split};
 use crate::error::Error;
 use crate::limits;
@@ -34,6 +35,24 @@ fn check_first_row(grid: &Grid, section: &Section, style: Style) -> Result<(), E
             .with_help("empty its first cell for a header, or put a header above it"));
     }
     Ok(())
+}
+
+/// A header of numbers like those below it, as in `ctrl,1,2.13`, may be the first row.
+fn header_doubt(grid: &Grid, section: &Section, header: &Header, style: Style) -> Option<Error> {
+    let line = grid.line(header.at);
+    let columns = section.shape.numeric().filter(|&k| k > 0);
+    let numbers = columns.clone().map(|k| style.value(line.cell(k))).collect::<Option<Vec<f64>>>()?;
+    let is_in_range = |(k, number): (usize, &f64)| {
+        let below = section.body.clone().filter_map(|at| style.value(grid.line(at).cell(k)));
+        let (least, most) = below.fold((f64::INFINITY, f64::NEG_INFINITY), |(a, b), x| (a.min(x), b.max(x)));
+        (2.0 * least - most..=2.0 * most - least).contains(number)
+    };
+    let numbers_columns =
+        [0.0, 1.0].iter().any(|&from| numbers.iter().zip(0..).all(|(&x, k)| x == from + f64::from(k)));
+    (!numbers_columns && !counts_up(line, section, style) && columns.zip(&numbers).all(is_in_range)).then(|| {
+        Error::new(format!("{} could be a header or a row", line.place()))
+            .with_help("put a header above a row; or pick a column by its header, or leave a header out with --lines")
+    })
 }
 
 /// The text outside a table's rows and header, which holds none of its values.
@@ -85,6 +104,7 @@ fn readings(grid: &Arc<Grid>, section: &Section, origin: &Origin, is_one_table: 
             columns: (0..width).map(column).collect(),
             warnings: [rows.warnings.clone(), notes_around(grid, section, header)].concat(),
             refusal: refusal.clone(),
+            header_doubt: header.and_then(|header| header_doubt(grid, section, header, style)),
             origin: origin.clone(),
             ..Table::new()
         }

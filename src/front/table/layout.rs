@@ -2,8 +2,8 @@
 
 use super::grid::{Grid, Separator};
 use super::header::{self, Header};
-use super::number::Style;
 use super::shape::{Content, Shape};
+use super::style::Style;
 use super::time;
 use crate::error::Error;
 use std::ops::Range;

@@ -31,7 +31,8 @@ fn is_labels(first: &Column, others: &[Column]) -> Result<bool, Error> {
         return Ok(true);
     }
     let numbers = first.numbers()?;
-    let counts = numbers.len() >= FEWEST_COUNTED && numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
+    let counts = (numbers.len() >= FEWEST_COUNTED || *numbers == [1.0, 2.0])
+        && numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
     if has_header && counts {
         return Err(Error::new(format!("its first column, `{}`, could be numbers or the rows' labels", first.header))
             .with_help("empty that header for labels, or leave the header's line out with --lines for numbers"));

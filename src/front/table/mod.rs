@@ -12,6 +12,7 @@ mod grid;
 mod header;
 mod labels;
 mod layout;
+mod ledger;
 mod matrix;
 mod number;
 #[cfg(feature = "files")]
@@ -22,6 +23,7 @@ mod shape;
 mod sheet;
 mod split;
 mod stack;
+mod style;
 mod summary;
 mod time;
 #[cfg(feature = "files")]
@@ -49,6 +51,8 @@ pub struct Table {
     pub(crate) warnings: Vec<String>,
     /// Why it cannot be read, which matters only if it is the table that is meant.
     refusal: Option<Error>,
+    /// Why its header may be a row. Calling a column by that header settles it.
+    header_doubt: Option<Error>,
     origin: Origin,
     /// The other ways to read the same file.
     others: Vec<Table>,
@@ -59,6 +63,11 @@ pub struct Table {
 /// For text in which decoding has replaced a character.
 fn not_utf8(what: &str) -> Error {
     Error::new(format!("{what} has lost a character, since the table is not in UTF-8")).with_help("save it as UTF-8")
+}
+
+fn in_file(number: usize, error: &Error) -> Error {
+    let placed = Error::new(format!("in file {number}, {}", error.message()));
+    error.help().into_iter().fold(placed, Error::with_help)
 }
 
 fn check_lengths(first: &Column, other: &Column) -> Result<(), Error> {
@@ -89,7 +98,7 @@ impl Table {
             lines.push(if cell.is_empty() { rows::EMPTY } else { grid.len() as u32 });
             grid.push((row, row), Start::Plain, &[cell])?;
         }
-        let cells = Cells::Text { grid: grid.into(), lines: lines.into(), column: 0, style: number::Style::UNKNOWN };
+        let cells = Cells::Text { grid: grid.into(), lines: lines.into(), column: 0, style: style::Style::UNKNOWN };
         self.with(Column::new(header, cells))
     }
 
@@ -141,6 +150,7 @@ impl Table {
         self.columns.iter_mut().filter(|other| other.name == name).for_each(|other| other.name.clear());
         let is_by_position = column.trim().parse::<usize>().is_ok();
         let named = &mut self.columns[at];
+        self.header_doubt.take_if(|_| named.header == column.trim() && named.header != (at + 1).to_string());
         named.name = name.into();
         // A header that is too short leaves it open which column it names.
         named.name_doubt.take_if(|_| is_by_position || named.header.starts_with(['-', '−', '–']));

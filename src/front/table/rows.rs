@@ -2,8 +2,9 @@
 
 use super::grid::{Grid, Line, Separator, Start, is_value};
 use super::layout::Section;
-use super::number::Style;
+use super::ledger::{Doubt, Ledger, Role};
 use super::shape::{Content, has_caption, is_word};
+use super::style::Style;
 use super::{breaks, summary};
 use crate::error::Error;
 
@@ -11,31 +12,8 @@ use crate::error::Error;
 pub const EMPTY: u32 = u32::MAX;
 /// Past this many, lines are not worth naming one by one.
 const MOST_WARNINGS: usize = 8;
-/// Of a table's doubtful rows, those after this many are refused whether they are used or not.
-const MOST_DOUBTS: usize = 10_000;
 /// More empty lines than this set a last line apart from a column.
 const LONGEST_GAP: u32 = 100;
-
-/// What a line is.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
-    Row,
-    Comment,
-    /// Words, with no value in the table's columns or with a caption.
-    Note,
-    /// The header or its units again.
-    Repeat,
-    Summary,
-    /// A time of zero and nothing else, with which instruments fill up a run that was ended early.
-    Filler,
-}
-
-/// A row that may be no data, or whose cells may have shifted. It is refused if it is used.
-#[derive(Clone)]
-pub struct Doubt {
-    pub row: usize,
-    pub error: Error,
-}
 
 pub struct Rows {
     /// Each row's line in the grid, or [`EMPTY`].
@@ -44,35 +22,7 @@ pub struct Rows {
     pub warnings: Vec<String>,
 }
 
-/// A table's lines, while their roles are found.
-pub struct Ledger<'a> {
-    pub grid: &'a Grid,
-    pub section: &'a Section,
-    pub style: Style,
-    /// For each line of the body.
-    pub roles: Vec<Role>,
-    /// By line of the body.
-    doubts: Vec<(usize, Error)>,
-}
-
-impl<'a> Ledger<'a> {
-    pub fn line(&self, k: usize) -> Line<'a> {
-        self.grid.line(self.section.body.start + k)
-    }
-
-    /// The lines of the body that are rows so far.
-    pub fn rows(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        (0..self.roles.len()).filter(|&k| self.roles[k] == Role::Row)
-    }
-
-    pub fn doubt(&mut self, k: usize, error: Error) -> Result<(), Error> {
-        if self.doubts.len() >= MOST_DOUBTS {
-            return Err(error);
-        }
-        self.doubts.push((k, error));
-        Ok(())
-    }
-
+impl Ledger<'_> {
     fn is_ragged(&self, line: Line) -> bool {
         !line.has_places() && line.len() != self.section.shape.length
     }

@@ -31,7 +31,9 @@ pub struct Cells<'a> {
     /// Of all sheets so far, wanted or not.
     names: Vec<String>,
     is_wanted: bool,
-    filled: Vec<(Place, String)>,
+    /// Each with its part of `text`.
+    filled: Vec<(Place, Range<u32>)>,
+    text: String,
     /// Each cell that is merged with those below it, and the last row of them.
     merged: Vec<(Place, u32)>,
     sheets: Vec<(String, Grid)>,
@@ -62,13 +64,15 @@ impl<'a> Cells<'a> {
     /// Fills a rectangle of cells with one text.
     pub fn add(&mut self, rows: Range<u32>, columns: Range<u32>, text: &str) -> Result<(), Error> {
         let text = text.trim().replace(['\t', '\r', '\n'], " ");
-        if text.is_empty() || !self.is_wanted || columns.is_empty() {
+        let rows = self.wanted_rows.start.max(rows.start.into())..self.wanted_rows.end.min(rows.end.into());
+        if text.is_empty() || !self.is_wanted || rows.is_empty() || columns.is_empty() {
             return Ok(());
         }
-        let rows = self.wanted_rows.start.max(rows.start.into())..self.wanted_rows.end.min(rows.end.into());
-        self.take_room((rows.end.saturating_sub(rows.start) as usize).saturating_mul(columns.len()), text.len())?;
+        self.take_room(((rows.end - rows.start) as usize).saturating_mul(columns.len()), text.len())?;
         let places = rows.flat_map(|row| columns.clone().map(move |column| (row as u32, column)));
-        self.filled.extend(places.map(|place| (place, text.clone())));
+        let part = self.text.len() as u32..(self.text.len() + text.len()) as u32;
+        self.text.push_str(&text);
+        self.filled.extend(places.map(|place| (place, part.clone())));
         Ok(())
     }
 
@@ -82,7 +86,8 @@ impl<'a> Cells<'a> {
     pub fn has_hole(&mut self) -> bool {
         self.filled.sort_by_key(|(place, _)| *place);
         let rows: Vec<_> = self.filled.chunk_by(|a, b| a.0.0 == b.0.0).collect();
-        let lacks = |row: &[(Place, String)], column: u32| row.binary_search_by_key(&column, |cell| cell.0.1).is_err();
+        let lacks =
+            |row: &[(Place, Range<u32>)], column: u32| row.binary_search_by_key(&column, |cell| cell.0.1).is_err();
         rows.windows(2).any(|pair| pair[0].iter().any(|((_, column), _)| lacks(pair[1], *column)))
     }
 
@@ -92,14 +97,15 @@ impl<'a> Cells<'a> {
         let known = self.filled.len();
         for (top, last_row) in std::mem::take(&mut self.merged) {
             let Ok(mut at) = self.filled[..known].binary_search_by_key(&top, |cell| cell.0) else { continue };
-            let text = self.filled[at].1.clone();
+            let part = self.filled[at].1.clone();
             loop {
                 let above = self.filled[at].0.0;
                 at = self.filled[..known].partition_point(|cell| cell.0.0 <= above);
                 let Some(&((row, _), _)) = self.filled[..known].get(at).filter(|cell| cell.0.0 <= last_row) else {
                     break;
                 };
-                self.add(row..row.saturating_add(1), top.1..top.1.saturating_add(1), &text)?;
+                self.take_room(1, part.len())?;
+                self.filled.push(((row, top.1), part.clone()));
             }
         }
         self.filled.sort_by_key(|(place, _)| *place);
@@ -112,14 +118,16 @@ impl<'a> Cells<'a> {
             return Ok(());
         }
         self.fill_merged()?;
-        let cells = std::mem::take(&mut self.filled);
+        let (cells, text) = (std::mem::take(&mut self.filled), std::mem::take(&mut self.text));
         let left = cells.iter().map(|((_, column), _)| *column).min().unwrap_or(0);
         let mut grid = Grid::new(Separator::Places, "row");
         for row in cells.chunk_by(|a, b| a.0.0 == b.0.0) {
             let length = (row[row.len() - 1].0.1 - left) as usize + 1;
             self.take_room(length.saturating_sub(row.len()), 0)?;
             let mut line = vec![""; length];
-            row.iter().for_each(|((_, column), text)| line[(column - left) as usize] = text);
+            for ((_, column), part) in row {
+                line[(column - left) as usize] = &text[part.start as usize..part.end as usize];
+            }
             // A cell needs no quotes in a sheet, so only a mark that stands apart makes a comment.
             let is_comment = Start::of(line[0]) == Start::Comment && (line[0].len() > 1 || row.len() == 1);
             let number = row[0].0.0.saturating_add(1).min(u32::MAX - 1);

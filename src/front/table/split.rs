@@ -2,6 +2,7 @@
 
 use super::grid::{COMMENT_MARKS, Grid, Separator, Start, is_value, too_large};
 use super::number::is_number;
+use super::time::looks_like_time;
 use crate::error::Error;
 use crate::limits;
 use std::borrow::Cow;
@@ -156,14 +157,30 @@ fn separator(text: &str) -> Separator {
     wider.filter(|_| chosen == ONE_COLUMN).map_or(chosen, |(separator, _)| *separator)
 }
 
-/// Two stray quotes, such as ditto marks, make one cell of the rows between them.
-fn swallows_rows(cell: &str, separator: Separator) -> bool {
+/// Two stray quotes, such as ditto marks, make one cell of the rows between them. The lines in it then begin as its own
+/// row does.
+fn swallows_rows(cells: &[Cow<str>], quoted: &str, separator: Separator) -> bool {
+    let column = cells.iter().position(|cell| *cell == trimmed(quoted)).unwrap_or(0);
     let parts = |c: char| c.is_ascii() && separates(separator, c as u8);
     let is_row = |line: &str| {
-        let is_long_enough = separator == ONE_COLUMN || line.contains(parts);
-        is_long_enough && line.split(parts).any(|piece| is_number(piece.trim()))
+        let pieces = line.split(parts).filter(|piece| separator != Separator::Spaces || !piece.is_empty());
+        let begins_alike =
+            pieces.clone().zip(&cells[..column]).all(|(piece, cell)| is_value(piece.trim()) == is_value(cell));
+        let fewest = if column == 0 { cells.len().min(2) } else { column };
+        begins_alike && pieces.clone().count() >= fewest && pieces.clone().any(|piece| is_number(piece.trim()))
     };
-    lines(cell).count() > MOST_LINES_IN_A_CELL || lines(cell).any(is_row)
+    lines(quoted).count() > MOST_LINES_IN_A_CELL || lines(quoted).any(is_row)
+}
+
+/// Where spaces part the cells, a date and its time are one if the header has one name for both.
+fn join_timestamp(cells: &mut Vec<Cow<str>>) {
+    let is_timestamp = |pair: &[Cow<str>]| {
+        pair.iter().all(|cell| looks_like_time(cell)) && !pair[0].contains(':') && pair[1].contains(':')
+    };
+    if let Some(k) = cells.windows(2).position(is_timestamp) {
+        let time = cells.remove(k + 1);
+        cells[k] = format!("{} {time}", cells[k]).into();
+    }
 }
 
 /// Leaves out a comment after a row's last number, as in `2 2.41 # repeated`.
@@ -197,6 +214,8 @@ pub fn grid(mut text: &str, range: (u64, u64)) -> Result<Grid, Error> {
     check_size(text, separator)?;
     let mut grid = Grid::new(separator, "line");
     let mut cells = Vec::new();
+    // The length of the last line of words.
+    let mut names = 0;
     while !text.is_empty() {
         let (line, mut rest) = first_line(text);
         let start = Start::of(line);
@@ -211,7 +230,7 @@ pub fn grid(mut text: &str, range: (u64, u64)) -> Result<Grid, Error> {
             let end = split_row(text, separator, &mut cells).ok_or_else(stray)?;
             let row = &text[..text.len() - end.len()];
             let mut quoted = row.split('"').skip(1).step_by(2).filter(|cell| cell.contains(['\n', '\r']));
-            if quoted.any(|cell| swallows_rows(cell, separator)) {
+            if quoted.any(|cell| swallows_rows(&cells, cell, separator)) {
                 return Err(stray());
             }
             last += lines(row).count() as u32 - 1;
@@ -219,6 +238,11 @@ pub fn grid(mut text: &str, range: (u64, u64)) -> Result<Grid, Error> {
         }
         if !start.is_comment() {
             cut_remark(line, separator, &mut cells);
+        }
+        if separator == Separator::Spaces && !cells.iter().any(|cell| is_value(cell)) {
+            names = if cells.is_empty() { names } else { cells.len() };
+        } else if separator == Separator::Spaces && cells.len() == names + 1 {
+            join_timestamp(&mut cells);
         }
         if cells.len() > limits::TABLE_COLUMNS {
             return Err(Error::new(format!("the table has more than {} columns", limits::TABLE_COLUMNS)));

@@ -1,41 +1,9 @@
 //! Tables one under another.
 
-use super::column::{Cells, Values};
-use super::labels::key;
-use super::rows::Doubt;
-use super::time::Epoch;
-use super::{Column, Table, check_lengths};
+use super::column::Cells;
+use super::ledger::Doubt;
+use super::{Column, Table, check_lengths, in_file};
 use crate::error::Error;
-
-fn in_file(number: usize, error: &Error) -> Error {
-    let placed = Error::new(format!("in file {number}, {}", error.message()));
-    error.help().into_iter().fold(placed, Error::with_help)
-}
-
-/// The numbers of columns one under another, if they measure in the same way.
-pub(super) fn values(parts: &[Column]) -> Result<Values, Error> {
-    let mut with_units = parts.iter().zip(1..).filter(|(part, _)| !part.stated_unit().is_empty());
-    if let Some((first, k)) = with_units.next()
-        && let Some((other, j)) = with_units.find(|(other, _)| key(other.stated_unit()) != key(first.stated_unit()))
-    {
-        let (name, unit, other_unit) = (&first.name, first.stated_unit(), other.stated_unit());
-        return Err(Error::new(format!("`{name}` is in `{unit}` in file {k}, but in `{other_unit}` in file {j}"))
-            .with_help("convert one file; or, if the units are the same, spell them alike"));
-    }
-    let read = parts.iter().zip(1..).map(|(part, k)| part.values().map_err(|why| in_file(k, &why)));
-    let all = read.collect::<Result<Vec<&Values>, Error>>()?;
-    let filled = all.iter().filter(|values| values.numbers.iter().any(|x| !x.is_nan()));
-    let kinds: Vec<_> = filled.map(|values| values.epoch.as_ref().map(|epoch| epoch.kind)).collect();
-    if kinds.windows(2).any(|pair| pair[0] != pair[1]) {
-        let name = parts.iter().map(|part| &part.name).max().cloned().unwrap_or_default();
-        return Err(Error::new(format!("the files do not hold the same kind of time or number in `{name}`"))
-            .with_help("write it in one form in all of them"));
-    }
-    Ok(Values {
-        numbers: all.iter().flat_map(|values| values.numbers.iter().copied()).collect(),
-        epoch: all.iter().filter_map(|values| values.epoch.clone()).reduce(Epoch::shared),
-    })
-}
 
 impl Table {
     /// One under another, with a column `file` that counts them from 1. A column that one lacks is missing there.

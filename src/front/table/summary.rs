@@ -1,7 +1,7 @@
 //! Finds the rows that sum a table up. A label only raises the question: the numbers answer it.
 
 use super::grid::{Line, is_value};
-use super::rows::{Ledger, Role};
+use super::ledger::{Ledger, Role};
 use super::shape::{Content, is_word};
 use crate::error::Error;
 use rustc_hash::FxHashMap;
@@ -16,7 +16,7 @@ const STATISTICS: &str = "mean average avg median stdev stddev standarddeviation
                           среднее 平均 平均值 평균";
 /// These also name people, places and things.
 const NAMES: &str = "sd std se sem min max minimum maximum n count var cv rsd range all overall media mittel mw anzahl";
-/// The last rows, among which a summary may have any label.
+/// The most summaries that follow one another.
 const TAIL: usize = 12;
 /// Fewer rows add up to the next by chance too often.
 const FEWEST_ROWS: usize = 3;
@@ -145,16 +145,18 @@ fn leave_out_labelled(ledger: &mut Ledger) -> Result<(), Error> {
     // For each label, how many of its rows add up and how many do not.
     let mut tally = FxHashMap::<&str, (usize, usize)>::default();
     let mut verdicts = Vec::new();
-    let mut group = 0..0;
+    // The plain rows above a run of candidates, and the first of that run.
+    let (mut group, mut group_order) = (0..0, 0);
     for (&(k, label, _, hint), order) in candidates.iter().zip(0..) {
         let above = plain.partition_point(|&row| row < k);
         if above > group.end {
-            group = group.end..above;
+            (group, group_order) = (group.end..above, order);
         }
         let (agreeing, failing) = tally.entry(label).or_default();
         let is_at_an_end = k > last_plain && order + TAIL >= candidates.len() || above == 0 && order < TAIL;
         let is_summary = (*agreeing > 0 || *failing < MOST_TRIES)
-            && (adds_up(ledger, k, &plain[group.clone()], hint) || is_at_an_end && adds_up(ledger, k, &plain, hint));
+            && (order < group_order + TAIL && adds_up(ledger, k, &plain[group.clone()], hint)
+                || is_at_an_end && adds_up(ledger, k, &plain, hint));
         *if is_summary { agreeing } else { failing } += 1;
         verdicts.push(is_summary);
     }
@@ -186,7 +188,7 @@ fn unlabelled_statistics(ledger: &Ledger, column: usize, rows: &[usize], at: usi
     if is_value(label) {
         // The centre of a design is a mean, so that counts only if it stands apart.
         let wanted = if line.empty_above() > 0 { SUM | MEAN } else { SUM };
-        return if is_last && digits > 3 && shape.fits(line) > 1 { wanted } else { 0 };
+        return if is_last && (2..digits).contains(&shape.fits(line)) { wanted } else { 0 };
     }
     let is_own_label = || rows.iter().filter(|&&row| ledger.line(row).cell(column) == label).nth(1).is_none();
     match () {

@@ -9,7 +9,7 @@ const DAY: f64 = 86_400.0;
 const SHORT_STEP: f64 = 2.0 * HOUR;
 const REGULAR_STEP: f64 = 6.0 * HOUR;
 /// A column is read in each of these that fits all its cells, and the readings must agree.
-const DATE_FORMS: [&str; 11] = [
+const DATE_FORMS: [&str; 16] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -21,8 +21,13 @@ const DATE_FORMS: [&str; 11] = [
     "%d %B %Y",
     "%d-%B-%Y",
     "%B %d, %Y",
+    "%d/%m/%y",
+    "%m/%d/%y",
+    "%y/%m/%d",
+    "%d.%m.%y",
+    "%d-%B-%y",
 ];
-/// The year 1000, in seconds. An earlier date had a year of two digits, which does not say where it stands.
+/// The year 1000, in seconds. An earlier date had a year of two digits, and was read in the wrong form.
 const EARLIEST: f64 = -30_610_224_000.0;
 
 const WENT_ROUND: &str = "could be earlier than the row above, or later after the clock went round";
@@ -81,10 +86,18 @@ impl Epoch {
 
 /// A quick test, for telling rows from words.
 pub fn looks_like_time(cell: &str) -> bool {
-    let count = |mark: u8| cell.bytes().filter(|&byte| byte == mark).count();
+    let is_made_of =
+        |text: &str, others: &[u8]| text.bytes().all(|byte| byte.is_ascii_digit() || others.contains(&byte));
+    let has_two = |mark: char| cell.matches(mark).count() == 2;
     cell.starts_with(|c: char| c.is_ascii_digit())
-        && cell.bytes().all(|byte| byte.is_ascii_digit() || b":-/.,+ TZAPMUCdaypms".contains(&byte))
-        && (count(b':') > 0 || cell.len() >= 8 && b"-/.".iter().any(|&mark| count(mark) == 2))
+        && match cell.rsplit_once(':') {
+            Some((before, end)) => {
+                let end = end.trim_end_matches([' ', 'A', 'P', 'M', 'a', 'p', 'm', 'U', 'T', 'C', 'Z']);
+                is_made_of(before, b":-/.,+ Tdays")
+                    && end.split(" +").flat_map(|part| part.split(" -")).all(|part| is_made_of(part, b".,+-"))
+            }
+            None => cell.len() >= 8 && is_made_of(cell, b"-/.") && ['-', '/', '.'].into_iter().any(has_two),
+        }
 }
 
 /// A time after a count of days, as in `1 days 02:30:00` or `1.02:30:00`, or without one.
