@@ -127,11 +127,12 @@ fn tables_are_read_as_spreadsheets_save_them() {
     let text = "t (\u{b5}s)\ty\r\n1\t2\r\n2\t4\r\n";
     let utf16: Vec<u8> = "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     let latin1: Vec<u8> = text.chars().map(|character| character as u8).collect();
-    for (bytes, warnings) in [(utf16, 0), (latin1, 1)] {
+    // The character that is lost from Latin-1 is in no name.
+    for bytes in [utf16, latin1] {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, bytes).unwrap();
         let (_, fit) = json(&["fit", "y ~ a t", file.path().to_str().unwrap()]);
         assert!((number(&fit["parameters"]["a"]) - 2.0).abs() < 1e-12);
-        assert_eq!(fit["warnings"].as_array().unwrap().len(), warnings);
+        assert_eq!(fit["warnings"].as_array().unwrap().len(), 0);
     }
 }

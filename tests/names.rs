@@ -13,9 +13,13 @@ fn words(error: &Error) -> String {
 
 fn table() -> Table {
     let column = |of: fn(f64) -> f64| (1..=8).map(|row| of(row.into())).collect::<Vec<f64>>();
-    let columns: [(&str, fn(f64) -> f64); 4] =
-        [("x", |x| x), ("y", |x| 1.0 + x.powi(4)), ("time", |x| x * x), ("T", |x| 1.0 / x)];
-    columns.into_iter().fold(Table::new(), |table, (name, of)| table.column(name, &column(of)).unwrap())
+    let columns = [
+        ("x", column(|x| x)),
+        ("y", column(|x| 1.0 + x.powi(4))),
+        ("time", column(|x| x * x)),
+        ("T", column(f64::recip)),
+    ];
+    columns.into_iter().fold(Table::new(), |table, (name, cells)| table.column(name, &cells).unwrap())
 }
 
 fn fit(model: &str) -> Result<Fit, Error> {

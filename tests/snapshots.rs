@@ -41,12 +41,12 @@ fn no_hint_is_itself_refused() {
         let refusal = Problem::parse(&read_to_string(file.unwrap().path()).unwrap()).unwrap_err();
         for proposal in proposals(refusal.help().unwrap_or_default()) {
             // It is a formula, a statement about the names in it, or a system of equations.
-            let names: Vec<&str> = ["a", "b", "x", "w", "n", "sinx"]
+            let names: Vec<&str> = ["a", "b", "x", "w", "n", "s", "bx", "sinx"]
                 .into_iter()
                 .filter(|name| proposal.split(|c: char| !c.is_alphanumeric()).any(|word| word == *name))
                 .collect();
             let indexed = |name: &&str| {
-                if proposal.contains(&format!("{name}[")) { format!("{name}[1]") } else { name.to_string() }
+                if proposal.contains(&format!("{name}[")) { format!("{name}[0] + {name}[1]") } else { name.to_string() }
             };
             let objective = names.iter().map(indexed).collect::<Vec<_>>().join(" + ");
             let is_read = match proposal.strip_prefix("sa-jit solve ") {

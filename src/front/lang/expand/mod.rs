@@ -6,6 +6,7 @@ mod binding;
 mod budget;
 mod complex;
 mod condition;
+mod extents;
 mod forecast;
 mod inputs;
 mod lookup;

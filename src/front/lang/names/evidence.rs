@@ -203,7 +203,8 @@ impl<'t> Evidence<'t> {
         let is_time = name == "t" && !names.states.is_empty();
         let is_stated = names.given.contains(name) || names.is_built_in(name) || is_time;
         // In a fit, a word in square brackets may be a group's label.
-        let is_value = |place: &Use| !place.inside.subscript && !(place.bracket().is_some() && is_function(name));
+        let is_call = |place: &Use| place.bracket().is_some() && is_function(name);
+        let is_value = |place: &Use| !place.inside.subscript && !is_call(place);
         !is_stated && self.uses(name).iter().any(is_value)
     }
 
