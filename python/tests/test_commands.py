@@ -143,7 +143,7 @@ def test_every_example_in_python_runs(page):
 
 def test_sympys_lone_e_is_not_minimised_in_silence():
     x = sympy.Symbol("x")
-    with pytest.warns(RuntimeWarning, match="`E` is read as a variable"):
+    with pytest.raises(sa_jit.FormulaError, match="`E` could be Euler.s number"):
         sa_jit.minimize(str((x - sympy.E) ** 2))
 
 
