@@ -45,8 +45,9 @@ fn no_hint_is_itself_refused() {
                 .into_iter()
                 .filter(|name| proposal.split(|c: char| !c.is_alphanumeric()).any(|word| word == *name))
                 .collect();
+            let index = if proposal.contains("[0]") { 0 } else { 1 };
             let indexed = |name: &&str| {
-                if proposal.contains(&format!("{name}[")) { format!("{name}[0] + {name}[1]") } else { name.to_string() }
+                if proposal.contains(&format!("{name}[")) { format!("{name}[{index}]") } else { name.to_string() }
             };
             let objective = names.iter().map(indexed).collect::<Vec<_>>().join(" + ");
             let is_read = match proposal.strip_prefix("sa-jit solve ") {
