@@ -78,6 +78,8 @@ pub enum Stream {
     Restarts,
     /// Starts for Newton's method on a system of equations.
     Roots,
+    /// Directions in which a supposed minimum is tested.
+    Probes,
 }
 
 impl Stream {
@@ -95,6 +97,7 @@ impl Stream {
             Self::Rows => 1 << 55,
             Self::Restarts => 1 << 56,
             Self::Roots => 1 << 54,
+            Self::Probes => 1 << 49,
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Constraints and integers, against solutions worked by hand from the optimality conditions.
+//! Constraints and integers, against closed forms from the optimality conditions.
 
 use sa_jit::{Options, Problem, Solution, Status, Verdict};
 

@@ -183,6 +183,14 @@ fn the_word_for_the_evidence_follows_from_the_counts_and_the_rule_is_given() {
     }
 }
 
+#[test]
+fn agreement_under_constraints_is_not_called_strong() {
+    let mut stored = serde_json::to_value(solve("x^2; subject to x^3 >= 1")).unwrap();
+    (stored["proved"], stored["run"]["agreeing"], stored["run"]["chains"]) = (false.into(), 30.into(), 30.into());
+    let report = serde_json::from_value::<Solution>(stored).unwrap().to_string();
+    assert!(report.contains("Some evidence: 30 of 30") && !report.contains("Strong"), "{report}");
+}
+
 /// Dixon and Price's function. Almost every descent ends at 2/3, and a coarse grid favours that point too.
 #[test]
 fn a_narrow_minimum_along_a_chain_is_found() {

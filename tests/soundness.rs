@@ -336,8 +336,18 @@ fn no_claim_about_a_linear_convex_or_bilinear_problem_is_false() {
     (0..cases).for_each(|seed| planted::Planted::random(&mut Random::seed_from_u64(seed)).check(&mut tally));
     println!("{:#?}", tally.checked);
     assert_eq!(tally.false_claims, [""; 0]);
-    assert_eq!(tally.checked.len(), 5, "{:?}", tally.checked);
+    assert_eq!(tally.checked.len(), 6, "{:?}", tally.checked);
     assert!(tally.checked.values().all(|&count| count as u64 >= cases / 12), "{:?}", tally.checked);
+}
+
+#[test]
+fn no_claim_rules_out_a_planted_point() {
+    let (cases, mut tally) = (cases(200), Tally::default());
+    let problems = (0..cases).filter_map(|seed| planted::point::PlantedPoint::random(&mut Random::seed_from_u64(seed)));
+    problems.for_each(|problem| problem.check(&mut tally));
+    assert_eq!(tally.false_claims, [""; 0]);
+    assert_eq!(tally.checked.len(), 3, "{:?}", tally.checked);
+    assert!(tally.checked.values().all(|&count| count as u64 >= cases / 10), "{:?}", tally.checked);
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! AMPL's solver protocol, from David Gay's "Hooking Your Solver to AMPL": a model in, and a `.sol` file out.
 
 use super::problem::Source;
-use super::{Builder, Constraint, Options, Problem, Values, text};
+use super::{Builder, Options, Problem, Values, text};
 use crate::claims::optimum::is_status_proved;
 use crate::error::Error;
 use crate::front::{Parsed, nl};
-use crate::model::Row;
+use crate::global::Outcome;
 use crate::outcome::{Status, Stop};
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ const BEST_FOUND: u32 = 1;
 const INFEASIBLE: u32 = 200;
 const UNBOUNDED: u32 = 300;
 const LIMIT: u32 = 400;
+const LIMIT_WITHOUT_A_POINT: u32 = 470;
 const FAILURE: u32 = 500;
 
 /// A model in the `.nl` format, which AMPL, Pyomo and JuMP write.
@@ -42,7 +43,7 @@ fn judged(status: Status, is_proved: bool, is_finished: bool) -> (u32, &'static 
         Status::Minimum if is_proved => (PROVED, "global optimum, proved"),
         Status::Minimum if is_finished => (BEST_FOUND, "best optimum found, not proved"),
         Status::Minimum => (LIMIT, "stopped at a limit with the best point so far, not proved"),
-        _ => (LIMIT, "stopped at a limit before any feasible point was found"),
+        _ => (LIMIT_WITHOUT_A_POINT, "stopped at a limit before any feasible point was found"),
     }
 }
 
@@ -74,38 +75,34 @@ impl Nl {
 
     fn ending(&self, options: &Options, prove: bool) -> Result<Ending, Error> {
         let problem = self.builder().build()?;
-        let ((code, words), point, constraints, warnings) = if prove {
+        let ((code, words), point, outcome, warnings) = if prove {
             let (proof, outcome) = problem.proving(options)?;
-            let constraints = problem.constraints_of(&outcome)?;
             let is_proved = is_status_proved(proof.status, proof.proved, proof.attained);
-            (judged(proof.status, is_proved, proof.proved), proof.point, constraints, proof.warnings)
+            // The search may have a point that the prover could not verify.
+            let searched = outcome.minima.first().filter(|_| proof.status == Status::Minimum);
+            let point = searched.map(|best| problem.point(&problem.model.chosen(&best.at.x))).or(proof.point);
+            (judged(proof.status, is_proved, proof.proved), point, outcome, proof.warnings)
         } else {
-            let found = problem.minimize(options)?;
+            let (found, outcome) = problem.minimizing(options)?;
             let is_proved = is_status_proved(found.status, found.proved, found.attained);
             let is_cut_short = found.run.stop == Stop::Interrupted || found.target_met == Some(false);
-            (judged(found.status, is_proved, !is_cut_short), found.point, found.constraints, found.warnings)
+            (judged(found.status, is_proved, !is_cut_short), found.point, outcome, found.warnings)
         };
         let values = point.as_ref().map_or(&[][..], Values::as_slice).to_vec();
         let value = problem.value(&values).ok().filter(|_| code != INFEASIBLE && code != UNBOUNDED);
         let objective = value.map_or(String::new(), |value| format!("; objective {}", text::digits(value, 12)));
         let message = [vec![format!("{words}{objective}")], warnings].concat().join("\n");
-        let duals = if value.is_some() {
-            problem.duals(&values, &constraints[..constraints.len().min(self.header.rows)])
-        } else {
-            Vec::new()
-        };
+        let duals = value.and_then(|_| problem.duals(&outcome, self.header.rows)).unwrap_or_default();
         Ok(Ending { code, message, values, duals })
     }
 }
 
 impl Problem {
-    /// The objective's derivative by each row's right side.
-    fn duals(&self, x: &[f64], constraints: &[Constraint]) -> Vec<f64> {
-        let rows = self.model.rows.iter().zip(self.model.row_values.values(x));
-        let dual = |((row, value), constraint): ((&Row, f64), &Constraint)| {
-            let is_at_lower = !row.allowed.is_point() && value - row.allowed.lo < row.allowed.hi - value;
-            self.sign() * constraint.multiplier.unwrap_or(0.0) * if is_at_lower { 1.0 } else { -1.0 } + 0.0
-        };
-        rows.zip(constraints).map(dual).collect()
+    /// A dual solution for the first rows: the objective's derivative by each one's right side, where that is unique.
+    /// A model with integers has none.
+    fn duals(&self, outcome: &Outcome, rows: usize) -> Option<Vec<f64>> {
+        let multipliers = outcome.minima.first()?.multipliers.as_ref()?;
+        let is_continuous = !self.minimised.variables.iter().any(|variable| variable.integer);
+        is_continuous.then(|| multipliers.values.iter().take(rows).map(|value| 0.0 - self.sign() * value).collect())
     }
 }

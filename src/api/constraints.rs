@@ -17,6 +17,7 @@ record! {
         /// By how much one side exceeds the other, where it should not.
         violation: Option<f64> => Option<f64>,
         /// How fast the best value gets better as the constraint is loosened, or an equality's right side is raised.
+        /// Absent unless the first-order conditions hold and leave it just one value.
         multiplier: Option<f64> => Option<f64>,
     }
 }
@@ -24,7 +25,7 @@ record! {
 impl Problem {
     pub(super) fn constraints_of(&self, outcome: &Outcome) -> Result<Vec<Constraint>, Error> {
         let Some(best) = outcome.minima.first().filter(|_| !self.model.rows.is_empty()) else { return Ok(Vec::new()) };
-        let (nlp, multipliers) = (self.nlp()?, &best.multipliers);
+        let nlp = self.nlp()?;
         let linear = nlp.constraints.at(&best.at.x);
         // At a lower end the Lagrangian's multiplier is negative.
         let has_a_floor = |row: &Row| row.allowed.lo.is_finite() && !row.allowed.is_point();
@@ -32,9 +33,8 @@ impl Problem {
             label: row.label.clone(),
             active: linear.is_active(j, FEASIBLE, &nlp.region),
             violation: finite(linear.excess(j)),
-            multiplier: multipliers
-                .get(j)
-                .and_then(|&signed| finite(if has_a_floor(row) { signed.abs() } else { signed })),
+            multiplier: (best.multipliers.as_ref().filter(|known| known.is_unique[j]))
+                .map(|known| if has_a_floor(row) { known.values[j].abs() } else { known.values[j] }),
         });
         Ok(described.collect())
     }

@@ -24,13 +24,17 @@ const MOST_EXTREMA: usize = 10;
 impl Problem {
     /// Finds the global minimum, or after `maximize` the global maximum.
     pub fn minimize(&self, options: &Options) -> Result<Solution, Error> {
+        self.minimizing(options).map(|(solution, _)| solution)
+    }
+
+    pub(super) fn minimizing(&self, options: &Options) -> Result<(Solution, Outcome), Error> {
         if options.std_errors && !self.model.rows.is_empty() {
             return Err(Error::new("standard errors cannot honour constraints")
                 .with_help("use bounds, or solve the constraint for a variable"));
         }
         let budget = options.budget()?.showing(self.sign(), self.offset.value);
         let share = if options.std_errors { SEARCH_SHARE_BEFORE_ERRORS } else { 1.0 };
-        let mut solution = self.solve(options, budget.share_of_time(share))?;
+        let (mut solution, outcome) = self.solve(options, budget.share_of_time(share))?;
         if let Some(point) =
             solution.point.as_ref().filter(|_| !solution.proved && solution.status != Status::Infeasible)
         {
@@ -65,10 +69,10 @@ impl Problem {
             };
             solution.warnings.extend(solution.std_errors.is_none().then(|| warning.into()));
         }
-        Ok(solution)
+        Ok((solution, outcome))
     }
 
-    fn solve(&self, options: &Options, budget: Budget) -> Result<Solution, Error> {
+    fn solve(&self, options: &Options, budget: Budget) -> Result<(Solution, Outcome), Error> {
         let choices = self.choices(options)?;
         let standard = Standard::plain(self.offset);
         if choices.method == Method::Auto {
@@ -84,7 +88,7 @@ impl Problem {
                 solution.minima = if minima.len() > solution.minima.len() { minima } else { solution.minima };
                 solution.other_extrema = maxima;
             }
-            return Ok(Solution { constraints: self.constraints_of(&outcome)?, ..solution });
+            return Ok((Solution { constraints: self.constraints_of(&outcome)?, ..solution }, outcome));
         }
         self.refuse_constraints(&format!("--method {}", choices.method))?;
         let (nlp, compiled) = (self.nlp_within(&budget)?, budget.seconds());
@@ -114,7 +118,7 @@ impl Problem {
             solution.theory = Some(terrain.theory(&setting, options.delta, true));
             solution.run.seconds.total = self.reading_seconds + budget.seconds();
         }
-        Ok(solution)
+        Ok((solution, outcome))
     }
 
     /// Where a small formula has no minimum, its local minima and maxima are what its author was after.

@@ -49,6 +49,11 @@ impl Standard {
         self.allowed_gap(bounds.upper(), spread).max(rounding)
     }
 
+    /// The highest value that closed bounds still call the minimum.
+    pub fn highest_confirmed(&self, bounds: Bounds, spread: f64) -> f64 {
+        bounds.lower() + self.slack(bounds, spread)
+    }
+
     /// Whether the bounds are near enough to each other.
     pub fn is_met(&self, bounds: Bounds, spread: f64) -> bool {
         let gap = self.allowed_gap(bounds.upper(), spread);

@@ -2,6 +2,7 @@
 //!
 //! The result has only what the chains found, so that someone who studies a schedule sees it fail when it does.
 
+use super::check::Check;
 use super::diagnosis;
 use super::outcome::{Effort, Findings, Outcome};
 use super::pool::{MOST_MINIMA, Minimum, distinct_minima};
@@ -156,7 +157,7 @@ pub fn run(
 
 fn conclude(solver: &Solver, candidates: Vec<Found>, effort: Effort, budget: &Budget) -> Findings {
     let concluding = budget.with_grace();
-    let mut minima = distinct_minima(solver, candidates, MOST_MINIMA, &concluding);
+    let mut minima = distinct_minima(&Check::new(solver, &concluding), candidates, MOST_MINIMA);
     let escape = diagnosis::settle(solver, &mut minima, &concluding);
     let value = minima.first().map(|best| best.at.value);
     let evidence = Evidence::without_proof(value, escape, Bounds::natural(&solver.nlp), effort.stop != Stop::Work);

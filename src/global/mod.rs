@@ -4,12 +4,14 @@
 pub mod agreement;
 pub mod annealing;
 mod chain;
+mod check;
 mod diagnosis;
 mod diving;
 pub mod driver;
 mod evolution;
 mod hopping;
 mod moves;
+mod nearest;
 mod outcome;
 mod outward;
 mod overlooked;

@@ -1,12 +1,12 @@
 //! The pool of minima: the best few ends of descents, each kept once, and from them a short list of verified minima.
 
-use crate::budget::Budget;
+use super::check::{Check, Checked, MOST_NOISE};
 use crate::interval::Interval;
-use crate::local::{Solver, Stationary};
+use crate::local::Solver;
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
-use crate::verify::{Classification, checked, checked_nearby};
+use crate::verify::{Classification, Multipliers};
 
 /// The most minima that are listed, and the most of them that may have one value.
 pub const MOST_MINIMA: usize = 10;
@@ -24,8 +24,6 @@ const SAME_POLISHED: f64 = 1e-9;
 
 /// A descent that loses is given up once its value is known to about this share of its distance from the best.
 const LOSER_PRECISION: f64 = 2e-3;
-/// Rounding error up to this size makes a tie. A greater one is cancellation, which says nothing of equality.
-const MOST_NOISE_IN_A_TIE: f64 = 1e-9;
 /// Where no test has isolated a minimum, copies of it can differ by these shares of the value and of each coordinate.
 const UNVERIFIED_VALUE: f64 = 1e-6;
 const UNVERIFIED_PLACE: f64 = 1e-3;
@@ -47,8 +45,7 @@ pub struct Pool {
 pub struct Minimum {
     pub at: Found,
     pub class: Classification,
-    /// One for each row, or none if they are not known.
-    pub multipliers: Vec<f64>,
+    pub multipliers: Option<Multipliers>,
     /// After annealing, the part of the chains that ended in its well.
     pub share: Option<f64>,
     /// Whether points of the same value were found that are not listed. Only the best is asked.
@@ -57,12 +54,18 @@ pub struct Minimum {
 
 impl Minimum {
     pub fn new(at: Found, class: Classification) -> Self {
-        Self { at, class, multipliers: Vec::new(), share: None, has_more_ties: false }
+        Self { at, class, multipliers: None, share: None, has_more_ties: false }
     }
 
     /// A point that stands in the list to show why there is no minimum.
     pub fn witness(at: Found) -> Self {
         Self::new(at, Classification::of(Verdict::Unknown))
+    }
+}
+
+impl From<Checked> for Minimum {
+    fn from(Checked { at, class, multipliers }: Checked) -> Self {
+        Self { multipliers, ..Self::new(at, class) }
     }
 }
 
@@ -112,7 +115,7 @@ struct Listed {
 impl Listed {
     fn ties(&self, solver: &Solver, other: &Found) -> bool {
         let value = self.minimum.at.value;
-        (value - other.value).abs() <= self.noise.min(MOST_NOISE_IN_A_TIE) + 0.1 * solver.precision() * value.abs()
+        (value - other.value).abs() <= self.noise.min(MOST_NOISE) + 0.1 * solver.precision() * value.abs()
     }
 
     /// Whether `other`, which ties with this, is the same minimum or a point of the same valley floor.
@@ -165,27 +168,9 @@ pub fn is_tie(best: f64, other: f64) -> bool {
     (best - other).abs() <= 1e-12 * best.abs() + 1e-25
 }
 
-/// Polishes a candidate, and gives it its true value. If the polish only followed rounding error, it is undone.
-fn polished_truly(solver: &Solver, candidate: &Found, budget: &Budget) -> Option<Stationary> {
-    let nlp = &solver.nlp;
-    let Stationary { at, multipliers, .. } = solver.polish(&nlp.region, &candidate.x, budget)?;
-    let end = checked_nearby(nlp, &at);
-    let is_as_computed =
-        end.as_ref().is_some_and(|end| end.value <= at.value + nlp.rounding_error(&at.x).min(MOST_NOISE_IN_A_TIE));
-    if is_as_computed && (at.value <= candidate.value || !nlp.rows.is_empty()) {
-        return end.map(|at| Stationary::new(at, multipliers));
-    }
-    let margin = |value: f64| solver.precision() * value.abs();
-    match (end, checked(nlp, &candidate.x)) {
-        (Some(end), start) if start.as_ref().is_none_or(|start| end.value <= start.value + margin(start.value)) => {
-            Some(Stationary::new(end, multipliers))
-        }
-        (_, start) => start.map(|at| Stationary::new(at, multipliers)),
-    }
-}
-
-/// Polishes and judges the best candidates. The result is best first, and has no saddles unless there is nothing else.
-pub fn distinct_minima(solver: &Solver, mut candidates: Vec<Found>, most: usize, budget: &Budget) -> Vec<Minimum> {
+/// Polishes and checks the best candidates. The result is best first, and all but the best are local minima.
+pub fn distinct_minima(check: &Check, mut candidates: Vec<Found>, most: usize) -> Vec<Minimum> {
+    let Check { solver, budget, .. } = *check;
     let nlp = &solver.nlp;
     candidates.retain(|candidate| candidate.value < f64::INFINITY);
     candidates.sort_by(|a, b| a.value.total_cmp(&b.value));
@@ -209,15 +194,12 @@ pub fn distinct_minima(solver: &Solver, mut candidates: Vec<Found>, most: usize,
             continue;
         }
         tries += 1;
-        let Some(end) = polished_truly(solver, &candidate, budget) else { continue };
+        let Some(end) = check.polished(&candidate) else { continue };
         if is_a_tie_too_many(solver, &list, &end.at) {
             left_out.push(end.at);
         } else if !is_known(solver, &list, &end.at, SAME_POLISHED) {
-            let (class, noise) = (solver.classify(&end, budget), 2.0 * nlp.rounding_error(&end.at.x));
-            list.push(Listed {
-                minimum: Minimum { multipliers: end.multipliers, ..Minimum::new(end.at, class) },
-                noise,
-            });
+            let noise = 2.0 * nlp.rounding_error(&end.at.x);
+            list.push(Listed { minimum: check.judged(end).into(), noise });
         }
     }
     list.sort_by(|a, b| a.minimum.at.value.total_cmp(&b.minimum.at.value));
@@ -225,10 +207,11 @@ pub fn distinct_minima(solver: &Solver, mut candidates: Vec<Found>, most: usize,
         let is_new_tie = |other: &Found| best.ties(solver, other) && !is_known(solver, &list, other, SAME_PLACE);
         list[0].minimum.has_more_ties = left_out.iter().any(is_new_tie);
     }
-    ranked(nlp, list)
+    ranked(check, list)
 }
 
-fn ranked(nlp: &Nlp, mut list: Vec<Listed>) -> Vec<Minimum> {
+fn ranked(check: &Check, mut list: Vec<Listed>) -> Vec<Minimum> {
+    let nlp = &check.solver.nlp;
     // A true zero beats a tail that has only underflowed to one.
     if list.iter().any(|each| !each.has_faded(nlp) && each.minimum.at.value <= each.noise) {
         list.retain(|each| !each.has_faded(nlp));
@@ -239,8 +222,8 @@ fn ranked(nlp: &Nlp, mut list: Vec<Listed>) -> Vec<Minimum> {
     let others: Vec<Minimum> = list
         .filter(|other| !other.has_faded(nlp))
         .map(|other| other.minimum)
-        .filter(|other| other.class.index == 0)
         .filter(|other| other.class.is_proved() || nlp.region.distance_out(&other.at.x) < reach)
+        .filter(|other| check.is_local_minimum(&other.at, &other.class, other.multipliers.as_ref()))
         .collect();
     [best].into_iter().chain(others).collect()
 }
@@ -248,12 +231,16 @@ fn ranked(nlp: &Nlp, mut list: Vec<Listed>) -> Vec<Minimum> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::budget::Budget;
     use crate::testing::nlp;
 
     fn listed(text: &str, starts: &[&[f64]]) -> Vec<Vec<f64>> {
         let solver = Solver::new(nlp(text).into()).unwrap();
         let candidates = starts.iter().map(|x| solver.nlp.found(x.to_vec())).collect();
-        distinct_minima(&solver, candidates, MOST_MINIMA, &Budget::plain()).into_iter().map(|end| end.at.x).collect()
+        distinct_minima(&Check::new(&solver, &Budget::plain()), candidates, MOST_MINIMA)
+            .into_iter()
+            .map(|end| end.at.x)
+            .collect()
     }
 
     #[test]

@@ -3,7 +3,9 @@
 //! The search gives the proof its upper bound. The proof ends the search when it closes, and hands back any better
 //! point that it meets. A plain run and `prove` differ only in how much work the proof gets.
 
+use super::check::Check;
 use super::diagnosis;
+use super::nearest;
 use super::outcome::{Effort, Findings};
 use super::overlooked;
 use super::pool::{MOST_MINIMA, Minimum, SAME_BASIN, distinct_minima};
@@ -14,11 +16,11 @@ use crate::bound::{Attained, Bounds, Proof};
 use crate::budget::{Budget, DEFAULT_WORK, Stream};
 use crate::claims::optimum::{Evidence, Standard};
 use crate::error::Error;
-use crate::local::{Preference, Solver};
+use crate::local::{Preference, Solver, onto_rows};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp, scales};
 use crate::outcome::Stop;
-use crate::verify::Escape;
+use crate::verify::{Escape, Feasible};
 use std::sync::Arc;
 
 // Efforts are in interval operations, of which about 60 million take a second. They were chosen so that a plain run
@@ -49,6 +51,8 @@ const NEAR_THE_BOUND: f64 = 1e-4;
 /// The proof's point counts as another minimum than the search's if it is lower by this share, and by `LEAST_GAIN`.
 const OTHER_MINIMUM: f64 = 1e-6;
 const LEAST_GAIN: f64 = 1e-12;
+/// The share by which a point on a degenerate row, such as `(x - 1)^2 <= 0` multiplied out, may beat the lower bound.
+const BELOW_THE_BOUND: f64 = 1e-6;
 /// Runs that find no feasible point, after which the feasibility problem is solved, with this part of the work.
 const RUNS_BEFORE_RESTORATION: usize = 2;
 const RESTORATION_SHARE: u64 = 4;
@@ -284,7 +288,7 @@ impl Task {
         let own = budget.unwatched().with_work(budget.work() / RESTORATION_SHARE);
         let mut task = Self::new(violation.into(), request, Scope::Whole, &own)?;
         task.settle(&own)?;
-        let ends = distinct_minima(task.solver(), task.search.minima().collect(), 1, &own);
+        let ends = distinct_minima(&Check::new(task.solver(), &own), task.search.minima().collect(), 1);
         self.least_violation = ends.into_iter().next().map(|least| nlp.found(least.at.x));
         match self.least_violation.as_ref().and_then(|least| self.solver().polish(&nlp.region, &least.x, budget)) {
             Some(feasible) => {
@@ -425,6 +429,22 @@ impl Task {
         (None, Some(escape))
     }
 
+    /// The point of least violation, where none passed for feasible.
+    fn nearest_miss(&mut self, budget: &Budget) -> Option<Found> {
+        let is_lost = !self.nlp().rows.is_empty() && self.least_violation.is_none();
+        if is_lost && !self.solver.is_large() && !budget.is_over() {
+            self.restore_feasibility(&budget.with_work(budget.work() / RESTORATION_SHARE)).ok()?;
+        }
+        let least = self.least_violation.clone()?;
+        Some(onto_rows(self.nlp(), &self.nlp().region, least, budget))
+    }
+
+    /// A value below this contradicts the proof's lower bound. A proof that nothing is feasible leaves near misses be.
+    fn floor(&self) -> f64 {
+        let lower = self.bounds().lower();
+        if lower.is_finite() { lower - BELOW_THE_BOUND * (lower.abs() + self.spread) } else { f64::NEG_INFINITY }
+    }
+
     /// Polishes and judges the best points, and asks whether the best is a minimum at all.
     pub fn conclude(&mut self, halt: Option<Stop>, budget: &Budget) -> Findings {
         let (nlp, is_closed) = (self.nlp().clone(), self.is_closed());
@@ -438,7 +458,15 @@ impl Task {
         candidates.extend(start.map(|x| nlp.found(x.to_vec())));
         candidates.extend(self.proof.best_point().map(|x| Found { x: x.to_vec(), value: self.bounds().upper() }));
         let most = if self.scope == Scope::Whole { MOST_MINIMA } else { MINIMA_OF_A_PIECE };
-        let mut minima = distinct_minima(self.solver(), candidates, most, budget);
+        let solver = self.solver.clone();
+        let check = Check { floor: self.floor(), ..Check::new(&solver, budget) };
+        let mut minima = distinct_minima(&check, candidates, most);
+        if let Some(better) =
+            self.proof.best_point().and_then(|x| check.better_than(minima.first().map(|best| &best.at), x))
+        {
+            minima.retain(|other| check.is_local_minimum(&other.at, &other.class, other.multipliers.as_ref()));
+            minima.insert(0, better.into());
+        }
         // The proof's point is known to be feasible, even if there was no time to polish it.
         minima.extend(
             self.proof.best_point().filter(|_| minima.is_empty()).map(|x| Minimum::witness(nlp.found(x.to_vec()))),
@@ -449,12 +477,15 @@ impl Task {
             let first = if is_another_minimum(best.at.value, self.value_seen) { 0.0 } else { self.spread };
             self.spread = scales::spread(&nlp, &best.at.x, budget).max(first);
         }
+        let (standard, bounds) = (self.request.standard, self.bounds());
+        let highest = if is_closed { standard.highest_confirmed(bounds, self.spread) } else { f64::INFINITY };
+        nearest::put_first(&check, &mut minima, self.request.brief.start.as_deref(), highest);
         let unique = if self.request.is_for_proof() && is_closed { self.proof.prove_unique(budget) } else { None };
         // A point that is proved to be the only best one is a minimum, whatever the diagnosis would say.
         let (attained, escape) = self.existence(&mut minima, is_closed, unique.is_some(), budget);
         let best = minima.first().map(|best| best.at.clone());
-        if best.is_none() {
-            minima.extend(self.least_violation.clone().map(Minimum::witness));
+        if best.is_none() || bounds.is_empty() {
+            minima = best.clone().or_else(|| self.nearest_miss(budget)).map(Minimum::witness).into_iter().collect();
         }
         let evidence = Evidence {
             bounds: self.bounds(),
@@ -484,6 +515,13 @@ impl Task {
             boxes: self.proof.boxes(),
             history: self.search.history().to_vec(),
         };
-        Findings { minima, verified: self.proof.best_point().map(<[f64]>::to_vec), evidence, effort }
+        // Of equal minima, the proof may have come upon any.
+        let is_as_good = |best: &&Minimum| {
+            Feasible::near(&nlp, &best.at.x)
+                .is_some_and(|own| own.x() == best.at.x && own.value(&nlp).lo <= bounds.upper())
+        };
+        let nearest = minima.first().filter(|_| self.request.is_for_proof() && escape.is_none()).filter(is_as_good);
+        let verified = self.proof.best_point().map(|own| nearest.map_or(own, |best| &best.at.x).to_vec());
+        Findings { minima, verified, evidence, effort }
     }
 }

@@ -8,12 +8,12 @@ use super::{Bfgs, Descent, Goal, Starts, Stationary, onto_rows, polish};
 use crate::budget::Budget;
 use crate::codegen::{Evaluator, cost_of};
 use crate::error::Error;
-use crate::interval::Interval;
+use crate::interval::{Decoration, Interval};
 use crate::ir::func::Trait;
 use crate::model::Smoothed;
 use crate::nlp::region::{Axis, Region};
 use crate::nlp::{Found, Nlp};
-use crate::verify::{Classification, classify, classify_constrained};
+use crate::verify::{Classification, around, classify, classify_constrained};
 use std::sync::{Arc, OnceLock};
 
 /// The most numbers in the memory of the descents that run together, which keeps them in the second-level cache.
@@ -38,6 +38,12 @@ const FEW_VARIABLES_WITH_KINKS: usize = 30;
 /// What the augmented Lagrangian adds to the formulas for each row, in operations.
 const COST_PER_ROW: u64 = 8;
 
+/// A descent may stall this far from a kink, as a share of a coordinate and its unit.
+const NEAR_A_KINK: f64 = 1e-5;
+
+/// The most variables of a smooth form that serves only to finish a minimum.
+const MOST_FINISHED: usize = 100;
+
 /// Which local method suits a problem.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Preference {
@@ -59,7 +65,9 @@ pub struct Solver {
 
 impl Solver {
     pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
-        let (cost, smoothed) = (nlp.compiled.cost(), (nlp.len() > 1).then(|| nlp.smoothed()).flatten());
+        // A search along one free variable finds a kink by itself.
+        let is_a_line = nlp.len() <= 1 && nlp.rows.is_empty();
+        let (cost, smoothed) = (nlp.compiled.cost(), if is_a_line { None } else { nlp.smoothed() });
         let mut step_cost = COST_PER_VARIABLE * nlp.len() as u64;
         if nlp.rows.is_empty() {
             step_cost += cost + COST_PER_STEP;
@@ -69,7 +77,9 @@ impl Solver {
             step_cost += AUGMENTED_COST_FACTOR * (cost + rows) + COST_PER_CONSTRAINED_STEP;
         }
         let model = smoothed.as_ref().map_or(&nlp.model, |smoothed| &smoothed.model);
-        let has_kinks = [&model.formula, &model.row_values].iter().any(|tape| tape.calls(|f| f.has(Trait::Piecewise)));
+        let keeps_kinks =
+            [&model.formula, &model.row_values].iter().any(|tape| tape.calls(|f| f.has(Trait::Piecewise)));
+        let has_kinks = keeps_kinks || smoothed.as_ref().is_some_and(|smoothed| !smoothed.is_linear);
         let is_discrete = nlp.rows.is_empty() && nlp.variables.iter().all(|variable| variable.integer);
         let preference = if model.rows.is_empty() || is_discrete || (has_kinks && nlp.rows.is_empty()) {
             Preference::OnlyLanes
@@ -78,6 +88,9 @@ impl Solver {
         } else {
             Preference::InteriorPoint
         };
+        // A smooth form that is of no use to the search may still finish a minimum.
+        let is_worth_it = !keeps_kinks && !is_discrete && model.variables.len() <= MOST_FINISHED;
+        let smoothed = smoothed.filter(|_| preference != Preference::OnlyLanes || is_worth_it);
         Ok(Self { nlp, preference, smoothed, step_cost, lagrangian: OnceLock::new(), interior: OnceLock::new() })
     }
 
@@ -90,10 +103,11 @@ impl Solver {
         if self.preference == Preference::OnlyLanes {
             return None;
         }
-        self.interior
-            .get_or_init(|| InteriorPoint::new(self.nlp.clone(), self.smoothed.as_ref()).ok())
-            .as_ref()?
-            .solves()
+        self.interior_point()?.solves()
+    }
+
+    fn interior_point(&self) -> Option<&InteriorPoint> {
+        self.interior.get_or_init(|| InteriorPoint::new(self.nlp.clone(), self.smoothed.as_ref()).ok()).as_ref()
     }
 
     /// Rough operations for one step of a descent in lanes.
@@ -146,18 +160,40 @@ impl Solver {
             }
             kkt::finish(self.lagrangian()?, region, x, budget)
         };
+        let finished = |end: Stationary| self.on_kinks(region, &end.at, budget).unwrap_or(end);
         match self.preference {
-            Preference::OnlyLanes => in_lanes(x),
-            Preference::Lanes => in_lanes(x).or_else(|| self.polish_inside(region, x, budget)),
+            Preference::OnlyLanes => in_lanes(x).map(finished),
+            Preference::Lanes => in_lanes(x).map(finished).or_else(|| self.polish_inside(region, x, budget)),
             Preference::InteriorPoint => self.polish_inside(region, x, budget).or_else(|| in_lanes(x)),
         }
+    }
+
+    /// A descent in lanes stalls at a kink. The smooth form takes it on from there, if that gains anything.
+    fn on_kinks(&self, region: &Region, stalled: &Found, budget: &Budget) -> Option<Stationary> {
+        self.smoothed.as_ref()?;
+        let side =
+            |(&x, axis): (&f64, &Axis)| around(x, if axis.integer { 0.0 } else { NEAR_A_KINK * (x.abs() + axis.unit) });
+        let nearby: Vec<Interval> = stalled.x.iter().zip(&region.axes).map(side).collect();
+        let mut values = self.nlp.row_values.values(&nearby).into_iter().chain([self.nlp.tape().value(&nearby)]);
+        if values.all(|value| value.decoration == Decoration::Smooth) {
+            return None;
+        }
+        let end = self.polish_inside(region, &stalled.x, budget)?;
+        // Under rows, a lower value may only be owed to the tolerance on them.
+        (end.at.value < stalled.value || !self.nlp.rows.is_empty()).then_some(end)
+    }
+
+    /// The problem with its kinks as rows, and what `x` is there.
+    pub fn smooth_form(&self, x: &[f64]) -> Option<(&Nlp, Vec<f64>)> {
+        let lifts = &self.smoothed.as_ref()?.lifts;
+        Some((&self.interior_point()?.nlp, [x, &lifts.values(x)].concat()))
     }
 
     /// One descent by the interior-point method, in which whole variables stay as they are.
     pub fn descend_inside(&self, region: &Region, x: &[f64], barrier: f64, budget: &Budget) -> Option<End> {
         let side = |(axis, &x): (&Axis, &f64)| if axis.integer { Interval::point(x) } else { axis.range };
         let sides: Vec<Interval> = region.axes.iter().zip(x).map(side).collect();
-        let end = self.interior()?.solve(x, &sides, Aim::exact(barrier), &|| budget.is_over())?;
+        let end = self.interior_point()?.solves()?.solve(x, &sides, Aim::exact(barrier), &|| budget.is_over())?;
         let at = onto_rows(&self.nlp, region, self.nlp.found(end.at.x), budget);
         (end.has_converged && self.nlp.is_feasible(&at.x)).then_some(End { at, ..end })
     }

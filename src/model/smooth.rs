@@ -3,56 +3,105 @@
 //! If nothing gains from a greater `max(a, b)`, a new variable `t` with the rows `a <= t` and `b <= t` can stand for it.
 
 use super::nonlinear_program::Row;
-use super::{Model, Variable};
+use super::{Bound, Model, Variable};
 use crate::interval::Interval;
-use crate::ir::func::{ABS, MAX, MIN, Trait};
-use crate::ir::{Graph, Id, Node, Tape};
+use crate::ir::func::{ABS, Func, MAX, MIN, POW, Trait};
+use crate::ir::{Constant, Graph, Id, Node, Tape};
 
 /// The first variables and rows are those of the original, so points and multipliers map back by truncation.
 pub struct Smoothed {
     pub model: Model,
     /// From a point of the original to the values of the new variables.
     pub lifts: Tape,
+    /// Whether the new variables enter only linearly, which keeps a convex problem convex.
+    pub is_linear: bool,
 }
 
 /// Which way the problem would like a node's value to go.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 struct Wish {
     down: bool,
     up: bool,
+    /// Whether that holds only while each part keeps to its range, as a factor must keep its sign.
+    needs_range: bool,
 }
 
-const DOWN: Wish = Wish { down: true, up: false };
-const UP: Wish = Wish { down: false, up: true };
-const EITHER: Wish = Wish { down: true, up: true };
+const DOWN: Wish = Wish { down: true, up: false, needs_range: false };
+const EITHER: Wish = Wish { down: true, up: true, needs_range: false };
 
-fn wishes(tape: &Tape, of_outputs: impl Iterator<Item = Wish>) -> Vec<Wish> {
+impl Wish {
+    fn opposite(self) -> Self {
+        Self { down: self.up, up: self.down, ..self }
+    }
+
+    /// For an operand by which the node's slope has the sign of this range.
+    fn by_slope(self, slope: Interval, is_constant: bool) -> Self {
+        let own = Self { needs_range: self.needs_range || !is_constant, ..self };
+        match () {
+            _ if slope.lo >= 0.0 => own,
+            _ if slope.hi <= 0.0 => own.opposite(),
+            _ => EITHER,
+        }
+    }
+}
+
+/// Whether a new variable cannot take a function's argument into its domain from outside it.
+fn keeps_domain(function: Func, wish: Wish) -> bool {
+    let inward = if wish.up { f64::MAX } else { f64::MIN };
+    !function.has(Trait::Partial) || !function.at(inward, inward).is_nan()
+}
+
+/// `ranges` enclose the nodes within the bounds.
+fn wishes(tape: &Tape, ranges: &[Interval], of_outputs: impl Iterator<Item = Wish>) -> Vec<Wish> {
     let mut wishes = vec![Wish::default(); tape.nodes.len()];
     let grant = |wishes: &mut [Wish], id: Id, wish: Wish| {
         wishes[id.index()].down |= wish.down;
         wishes[id.index()].up |= wish.up;
+        wishes[id.index()].needs_range |= wish.needs_range;
     };
     tape.outputs.iter().zip(of_outputs).for_each(|(&id, wish)| grant(&mut wishes, id, wish));
     for (id, node) in tape.iter().rev() {
-        let same = wishes[id.index()];
-        let opposite = Wish { down: same.up, up: same.down };
-        let times = |factor: Id| match tape.constant(factor) {
-            Some(constant) if constant.value > 0.0 => same,
-            Some(constant) if constant.value < 0.0 => opposite,
-            _ => EITHER,
+        let (same, range) = (wishes[id.index()], |id: Id| ranges[id.index()]);
+        let times = |factor: Id| same.by_slope(range(factor), tape.constant(factor).is_some());
+        let power = |base: Id, exponent: f64| {
+            // A penalty such as `max(0, g)^2` has no kink to begin with.
+            let is_penalty = exponent > 1.0 && same.down;
+            if range(base).lo >= 0.0 && !is_penalty { same.by_slope(Interval::point(exponent), false) } else { EITHER }
         };
         let passed = match node {
             Node::Add(..) | Node::Sum(..) => [same; 3],
             Node::Call(f, ..) if f == &MAX || f == &MIN => [same; 3],
-            Node::Neg(_) => [opposite; 3],
-            Node::Sub(..) => [same, opposite, EITHER],
+            Node::Call(f, ..) if f.has(Trait::Increasing) && !f.has(Trait::Piecewise) && keeps_domain(f, same) => {
+                [same.by_slope(Interval::NON_NEGATIVE, false); 3]
+            }
+            Node::Call(f, a, b)
+                if f == &POW
+                    && let Some(exponent) = tape.constant(b) =>
+            {
+                [power(a, exponent.value); 3]
+            }
+            Node::Powi(a, n) => [power(a, n as f64); 3],
+            Node::Neg(_) => [same.opposite(); 3],
+            Node::Sub(..) => [same, same.opposite(), EITHER],
             Node::Mul(a, b) => [times(b), times(a), EITHER],
+            Node::Div(a, b) if range(b).lo >= 0.0 => [times(b), same.by_slope(-range(a), false), EITHER],
             Node::Div(_, b) => [times(b), EITHER, EITHER],
             _ => [EITHER; 3],
         };
         node.operands().into_iter().zip(passed).for_each(|(operand, wish)| grant(&mut wishes, operand, wish));
     }
     wishes
+}
+
+/// The variable that stands for a kink.
+fn lifted_variable(wish: Wish, range: Interval) -> Variable {
+    let free = Variable::free(String::new());
+    if !wish.needs_range || range.is_empty() {
+        return free;
+    }
+    // Its rows hold it on one side, and a bound there would only repeat them.
+    let bound = |at: f64| Bound { at: Constant::exact(at), strict: false };
+    if wish.up { Variable { lower: bound(range.lo), ..free } } else { Variable { upper: bound(range.hi), ..free } }
 }
 
 impl Model {
@@ -62,13 +111,19 @@ impl Model {
             return None;
         }
         let whole = self.joined();
-        let of_rows =
-            self.rows.iter().map(|row| Wish { down: row.allowed.hi.is_finite(), up: row.allowed.lo.is_finite() });
-        let (wishes, uses) = (wishes(&whole, [DOWN].into_iter().chain(of_rows)), whole.use_counts());
+        let of_rows = self.rows.iter().map(|row| Wish {
+            down: row.allowed.hi.is_finite(),
+            up: row.allowed.lo.is_finite(),
+            ..DOWN
+        });
+        let mut bounds: Vec<Interval> = self.variables.iter().map(Variable::outer).collect();
+        bounds.resize(whole.inputs.max(bounds.len()), Interval::ALL);
+        let ranges = whole.values_of_all(&bounds);
+        let (wishes, uses) = (wishes(&whole, &ranges, [DOWN].into_iter().chain(of_rows)), whole.use_counts());
         // The function of a node that can be rewritten. An absolute value is a maximum.
-        let kind = |id: Id| match whole[id] {
-            Node::Call(f, ..) if (f == &MAX || f == &ABS) && wishes[id.index()] == DOWN => Some(&MAX),
-            Node::Call(f, ..) if f == &MIN && wishes[id.index()] == UP => Some(&MIN),
+        let kind = |id: Id| match (whole[id], wishes[id.index()]) {
+            (Node::Call(f, ..), Wish { down: true, up: false, .. }) if f == &MAX || f == &ABS => Some(&MAX),
+            (Node::Call(f, ..), Wish { down: false, up: true, .. }) if f == &MIN => Some(&MIN),
             _ => None,
         };
         let (mut tape, mut model, mut lifted) = (whole.clone(), self.clone(), Vec::new());
@@ -89,7 +144,7 @@ impl Model {
             }
             new_rows.extend(arguments.into_iter().map(|a| if function == &MAX { (id, a) } else { (a, id) }));
             tape.nodes[id.index()] = Node::Input(model.variables.len() as u32);
-            model.variables.push(Variable::free(String::new()));
+            model.variables.push(lifted_variable(wishes[id.index()], ranges[id.index()]));
             lifted.push(id);
         }
         if lifted.is_empty() {
@@ -100,8 +155,9 @@ impl Model {
             tape.outputs.push(difference);
             model.rows.push(Row { label: String::new(), allowed: Interval::NON_NEGATIVE });
         }
+        let is_linear = !lifted.iter().any(|id| wishes[id.index()].needs_range);
         let (graph, outputs) = Graph::of(&tape.extract(&tape.outputs));
-        Some(Smoothed { model: model.with_outputs(&graph, &outputs), lifts: whole.extract(&lifted) })
+        Some(Smoothed { model: model.with_outputs(&graph, &outputs), lifts: whole.extract(&lifted), is_linear })
     }
 }
 
@@ -115,10 +171,16 @@ mod tests {
             ("max(x, max(y, -x - y))", Some((1, 3))),
             ("2 abs(x) - min(x, y)", Some((2, 4))),
             ("x; subject to min(x, y) >= 1", Some((1, 2))),
+            ("exp(max(x, y)) - sqrt(min(x, y))", Some((2, 4))),
+            ("sqrt(max(x, y))", None),
             ("-max(x, y)", None),
             ("x; subject to max(x, y) >= 1", None),
             ("x; subject to max(x, y) == 1", None),
             ("x abs(y)", None),
+            ("x abs(y); x >= 0", Some((1, 2))),
+            ("-min(x, y)^2", None),
+            ("-min(x, y)^2; x, y >= 0", Some((1, 2))),
+            ("1/min(x, y); x, y >= 0", Some((1, 2))),
             ("abs(x - y); subject to abs(x - y) >= 1", None),
         ] {
             let own = model(text);

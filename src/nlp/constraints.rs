@@ -24,6 +24,14 @@ const NEAREST: f64 = 1e-3;
 /// of ulps for its arithmetic.
 const WHOLE: f64 = 1e-5;
 
+/// Where a row's slopes make it this many times larger than its constant does, an enclosure must bear them out.
+const STEEP: f64 = 100.0;
+/// No solver's tolerance is looser than this, so a greater violation is not excused in any case.
+const LOOSEST: f64 = 1e-5;
+/// That enclosure is over a box this many times as wide as the step that the slopes predict. At a root of order `k`,
+/// the true step is `k` times as long.
+const OVERSHOOT: f64 = 8.0;
+
 #[derive(Clone)]
 pub struct Row {
     pub allowed: Interval,
@@ -197,6 +205,7 @@ impl Linearisation<'_> {
     /// The size against which row `j`'s violation is measured: its constant, plus each variable times the slope by it.
     ///
     /// Whole and fixed variables have no error to excuse, so their terms count as part of the constant, and may cancel it.
+    /// The slopes excuse a violation because a short step would mend it, so they do not count where none would, as at a pole.
     pub fn size(&self, j: usize, region: &Region) -> f64 {
         let row = &self.rows[j];
         let end = row.nearer_end(self.values[j]);
@@ -219,12 +228,25 @@ impl Linearisation<'_> {
         let least = least.min(1.0);
         let rest = fixed + if constant == 0.0 { least } else { constant };
         if row.variables.iter().all(|&i| is_fixed(i)) {
-            WHOLE * rest
-        } else if row.variables.iter().any(|&i| is_fixed(i)) {
-            moving + rest.min(intercept.abs().max(least).max(WHOLE * rest))
-        } else {
-            moving + rest
+            return WHOLE * rest;
         }
+        let has_fixed = row.variables.iter().any(|&i| is_fixed(i));
+        let rest = if has_fixed { rest.min(intercept.abs().max(least).max(WHOLE * rest)) } else { rest };
+        let excess = self.excess(j);
+        let rests_on_slopes = moving > STEEP * rest && excess > FEASIBLE * rest && excess < LOOSEST * moving;
+        if rests_on_slopes && !self.may_hold_within(j, excess / moving, region) { rest } else { moving + rest }
+    }
+
+    /// Whether row `j` is bounded, and may be met, where each variable moves by about this share of itself.
+    fn may_hold_within(&self, j: usize, share: f64, region: &Region) -> bool {
+        let row = &self.rows[j];
+        let reach = OVERSHOOT * share.max(f64::EPSILON);
+        let side = |&i: &usize| {
+            let (x, axis) = (Interval::point(self.x[i]), &region.axes[i]);
+            if axis.integer { x } else { (x * Interval::new(1.0 - reach, 1.0 + reach)).meet(axis.range).hull(x) }
+        };
+        let value = row.tape.value(&row.variables.iter().map(side).collect::<Vec<_>>());
+        value.is_bounded() && !value.meet(row.allowed).is_empty()
     }
 
     /// Whether row `j` is an equality, or is past one of its ends or within `share` of its size of it.

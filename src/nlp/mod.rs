@@ -4,6 +4,7 @@ pub mod constraints;
 pub mod kkt;
 pub mod lagrangian;
 mod landmarks;
+mod periods;
 pub mod region;
 pub mod scales;
 #[cfg(test)]

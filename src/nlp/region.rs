@@ -1,6 +1,6 @@
 //! Where each variable may go, and where it is worth looking.
 
-use super::landmarks;
+use super::{landmarks, periods};
 use crate::budget::Random;
 use crate::interval::Interval;
 use crate::ir::func::Trait;
@@ -30,6 +30,8 @@ pub struct Axis {
     /// The length of a long move.
     pub unit: f64,
     pub landmarks: Vec<Landmark>,
+    /// Of a variable that is an angle.
+    pub period: Option<f64>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,13 +53,13 @@ impl Axis {
         let size = landmarks.iter().map(|mark| mark.width).fold(span.min(LARGEST_UNIT), f64::max);
         let boxed = range.width() <= VAST * size;
         let unit = if boxed && !range.is_point() { range.width() / 2.0 } else { 2.0 * size };
-        Self { range, integer, boxed, unit: unit.clamp(1.0 / LARGEST_UNIT, LARGEST_UNIT), landmarks }
+        Self { range, integer, boxed, unit: unit.clamp(1.0 / LARGEST_UNIT, LARGEST_UNIT), landmarks, period: None }
     }
 
     /// For a continuous variable whose length is known.
     fn with_length(range: Interval, width: f64) -> Self {
         let landmarks = vec![Landmark { centre: 0f64.clamp(range.lo, range.hi), width }];
-        Self { range, integer: false, boxed: false, unit: 2.0 * width, landmarks }
+        Self { range, integer: false, boxed: false, unit: 2.0 * width, landmarks, period: None }
     }
 
     /// The place from which distances are counted.
@@ -97,7 +99,16 @@ impl Axis {
             return self.admit(self.range.lo - margin + (self.range.width() + 2.0 * margin) * random.random::<f64>());
         }
         let mark = self.landmarks[random.random_range(0..self.landmarks.len())];
-        self.admit(mark.centre + mark.width * spread.unwrap_or(NEAR) * normal(random))
+        let x = self.admit(mark.centre + mark.width * spread.unwrap_or(NEAR) * normal(random));
+        // Far out, an angle has nothing new to show and loses its digits.
+        self.turned_towards(x, mark.centre)
+    }
+
+    /// Moves an angle by whole periods to the allowed place that is nearest to `home`.
+    pub fn turned_towards(&self, x: f64, home: f64) -> f64 {
+        let Some(period) = self.period.filter(|period| (x - home).abs() > period / 2.0) else { return x };
+        let nearest = home + (x - home + period / 2.0).rem_euclid(period) - period / 2.0;
+        [nearest, nearest + period.copysign(x - home)].into_iter().find(|&x| self.range.contains(x)).unwrap_or(x)
     }
 }
 
@@ -136,7 +147,10 @@ impl Region {
                 Some(length) => Axis::with_length(range, length),
                 None => Axis::new(range, variable.integer, marks),
             });
-        Self { axes: axes.collect() }
+        let periods = periods::of(tapes, variables.len());
+        let with_period =
+            |(axis, period): (Axis, Option<f64>)| Axis { period: period.filter(|_| !axis.integer), ..axis };
+        Self { axes: axes.zip(periods).map(with_period).collect() }
     }
 
     pub fn len(&self) -> usize {

@@ -1,5 +1,7 @@
 //! Linear, convex and bilinear problems whose minima are known exactly, many of them degenerate or badly conditioned.
 
+pub mod point;
+
 use super::{Exact, Random, Tally, binary, decimal};
 use num_traits::{Signed, Zero};
 use rand::RngExt;
@@ -135,6 +137,15 @@ impl Planted {
         proof.upper().into_iter().for_each(|upper| tally.claim("upper bound", binary(upper) >= self.minimum, text));
         if proof.proved() {
             tally.claim(self.kind, proof.upper().is_some(), text);
+        }
+        if self.kind != "bilinear" {
+            // Every local minimum of a convex problem is a global one.
+            let solution = problem.minimize(&super::within(0.05)).unwrap();
+            let is_global = |value: f64| {
+                (binary(value) - &self.minimum).abs() <= decimal("1e-4") * (self.minimum.abs() + decimal("1"))
+            };
+            let mut others = solution.minima().iter().skip(1).filter_map(|other| other.value());
+            tally.claim("other minima", others.all(is_global), text);
         }
     }
 }

@@ -110,7 +110,7 @@ impl Display for Fit {
             };
             writeln!(f, "{reduced}The uncertainties in {sigma} count as {how}.")?;
         }
-        self.run.evidence(f)?;
+        self.run.evidence(f, false)?;
         self.run.ending(f)
     }
 }

@@ -190,27 +190,29 @@ impl Solution {
             )?;
         }
         if self.status == Status::Minimum && !self.proved && !self.is_on_a_slope() {
-            run.evidence(f)?;
+            run.evidence(f, !self.constraints.is_empty())?;
         }
         run.ending(f)
     }
 }
 
 impl Run {
-    pub(super) fn evidence(&self, f: &mut Formatter) -> Result {
+    /// Under constraints, searches are drawn to the same places, and agree on a wrong value too often to be called strong.
+    pub(super) fn evidence(&self, f: &mut Formatter, is_constrained: bool) -> Result {
         let Some(agreeing) = self.agreeing.filter(|_| self.stop != Stop::Target) else { return Ok(()) };
-        let is_strong = agreeing >= agreement::asked(self.chains - agreeing.min(self.chains));
+        let is_enough = agreeing >= agreement::asked(self.chains - agreeing.min(self.chains));
         let searches = counted(self.chains, "independent search", "independent searches");
-        write!(
-            f,
-            "{} evidence: {agreeing} of {searches} reached this value.",
-            if is_strong { "Strong" } else { "Weak" }
-        )?;
-        if !is_strong || agreeing < self.chains {
+        let word = match (is_enough, is_constrained) {
+            (true, false) => "Strong",
+            (true, true) => "Some",
+            (false, _) => "Weak",
+        };
+        write!(f, "{word} evidence: {agreeing} of {searches} reached this value.")?;
+        if !is_constrained && (!is_enough || agreeing < self.chains) {
             let (least, most) = (agreement::UNANIMOUS, agreement::MOST_ASKED);
             write!(f, " Strong needs {least} and one more for each that missed, or {most} in all.")?;
         }
-        writeln!(f, "{}", if is_strong { "" } else { "\nA longer search, such as --time 60, may do better." })
+        writeln!(f, "{}", if word == "Strong" { "" } else { "\nA longer search, such as --time 60, may do better." })
     }
 
     pub(super) fn ending(&self, f: &mut Formatter) -> Result {

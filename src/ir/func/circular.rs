@@ -61,7 +61,7 @@ pub static COS: Function = Function {
     ..Function::UNARY
 };
 
-static TAN: Function = Function {
+pub static TAN: Function = Function {
     name: "tan",
     traits: &[Partial],
     value: |x, _| pxfm::f_tan(x),

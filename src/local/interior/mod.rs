@@ -34,7 +34,7 @@ pub const WARM: f64 = 1e-6;
 pub struct InteriorPoint {
     original: Arc<Nlp>,
     /// With kinks rewritten as rows, and the values of the variables that this added.
-    nlp: Arc<Nlp>,
+    pub nlp: Arc<Nlp>,
     lifts: Option<Tape>,
 }
 

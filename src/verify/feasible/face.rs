@@ -32,7 +32,8 @@ pub fn active_end(nlp: &Nlp, linear: &Linearisation, j: usize) -> Option<f64> {
     }
 }
 
-fn length(nlp: &Nlp, x: &[f64], i: usize) -> f64 {
+/// The scale of variable `i` at `x`.
+pub fn length(nlp: &Nlp, x: &[f64], i: usize) -> f64 {
     x[i].abs().max(nlp.region.axes[i].unit.min(1.0))
 }
 

@@ -9,6 +9,7 @@ mod implied;
 mod multipliers;
 mod solution;
 
+pub use face::{MOST_WORK, active_end, length};
 pub use multipliers::estimated_multipliers;
 
 use super::value::{meaning, true_value};

@@ -1,0 +1,148 @@
+//! The last step for every point that is reported: it is polished, evaluated truly, and held against what else is known.
+//!
+//! A point that fails is repaired or withheld, and so are its multipliers.
+
+use crate::budget::{Budget, Stream};
+use crate::interval::Interval;
+use crate::local::{Solver, Stationary};
+use crate::model::Propagator;
+use crate::nlp::Found;
+use crate::nlp::region::{Axis, normal};
+use crate::outcome::Verdict;
+use crate::verify::{Classification, Feasible, Multipliers, around, checked, checked_nearby};
+
+/// Rounding error up to this size is noise. A greater one is cancellation, which says nothing of equality.
+pub const MOST_NOISE: f64 = 1e-9;
+/// A violation below this share of a row's size is the rounding of the point itself.
+const ROUNDING: f64 = 1e-14;
+/// A feasible point is next to another within this share of each coordinate and its unit.
+const NEXT_TO: f64 = 1e-6;
+/// A point that is not verified as a minimum is tested in so many directions, at these distances in units.
+const PROBES: usize = 64;
+const PROBE_DISTANCES: [f64; 2] = [1e-7, 1e-4];
+
+#[derive(Clone, Copy)]
+pub struct Check<'a> {
+    pub solver: &'a Solver,
+    /// No feasible point has a value below this.
+    pub floor: f64,
+    pub budget: &'a Budget,
+}
+
+pub struct Checked {
+    pub at: Found,
+    pub class: Classification,
+    /// Present if the point meets the first-order conditions.
+    pub multipliers: Option<Multipliers>,
+}
+
+impl<'a> Check<'a> {
+    pub fn new(solver: &'a Solver, budget: &'a Budget) -> Self {
+        Self { solver, floor: f64::NEG_INFINITY, budget }
+    }
+
+    /// The minimum below a candidate, with its true value. `None` if no feasible point is there.
+    pub fn polished(&self, candidate: &Found) -> Option<Stationary> {
+        let nlp = &self.solver.nlp;
+        let end = self.solver.polish(&nlp.region, &candidate.x, self.budget)?;
+        let at = self.feasible(self.with_true_value(&end.at, candidate)?)?;
+        let is_possible = at.value >= self.floor || at.value + nlp.rounding_error(&at.x) >= self.floor;
+        is_possible.then_some(Stationary { at, ..end })
+    }
+
+    /// If the polish only followed rounding error, it is undone.
+    fn with_true_value(&self, polished: &Found, candidate: &Found) -> Option<Found> {
+        let nlp = &self.solver.nlp;
+        let end = checked_nearby(nlp, polished);
+        let is_as_computed = end
+            .as_ref()
+            .is_some_and(|end| end.value <= polished.value + nlp.rounding_error(&polished.x).min(MOST_NOISE));
+        if is_as_computed && (polished.value <= candidate.value || !nlp.rows.is_empty()) {
+            return end;
+        }
+        let margin = |value: f64| self.solver.precision() * value.abs();
+        match (end, checked(nlp, &candidate.x)) {
+            (Some(end), Some(start)) if end.value > start.value + margin(start.value) => Some(start),
+            (end, start) => end.or(start),
+        }
+    }
+
+    /// A point that misses its rows by more than rounding gives way to the verified one next to it. Rows that depend on
+    /// one another may leave none verified, and then the point stands unless intervals rule out all that are near it.
+    fn feasible(&self, at: Found) -> Option<Found> {
+        let nlp = &self.solver.nlp;
+        if nlp.constraints.violation(&at.x, &nlp.region) <= ROUNDING || self.budget.is_over() {
+            return Some(at);
+        }
+        if let Some(verified) = Feasible::near(nlp, &at.x).and_then(|feasible| checked(nlp, feasible.x())) {
+            return Some(verified);
+        }
+        let side = |((&x, axis), bounds): ((&f64, &Axis), Interval)| {
+            around(x, if axis.integer { 0.0 } else { NEXT_TO * (x.abs() + axis.unit) }).meet(bounds)
+        };
+        let mut sides: Vec<Interval> = at.x.iter().zip(&nlp.region.axes).zip(nlp.outer()).map(side).collect();
+        Propagator::new(nlp).narrow(&mut sides, 0..nlp.len(), &mut 0).then_some(at)
+    }
+
+    /// The point that the proof verified, if it beats the best value that came through the polish.
+    pub fn better_than(&self, best: Option<&Found>, verified: &[f64]) -> Option<Checked> {
+        let nlp = &self.solver.nlp;
+        let at = checked(nlp, verified)?;
+        let margin =
+            |best: &Found| self.solver.precision() * best.value.abs() + nlp.rounding_error(&best.x).min(MOST_NOISE);
+        let is_better = best.is_none_or(|best| at.value < best.value && at.value < best.value - margin(best));
+        is_better.then(|| self.judged(Stationary::new(at, vec![0.0; nlp.rows.len()])))
+    }
+
+    /// With its multipliers and its verdict.
+    pub fn judged(&self, mut point: Stationary) -> Checked {
+        let multipliers = if self.solver.nlp.rows.is_empty() { None } else { self.multipliers(&point) };
+        if let Some(known) = &multipliers {
+            point.multipliers.clone_from(&known.values);
+        }
+        Checked { class: self.solver.classify(&point, self.budget), at: point.at, multipliers }
+    }
+
+    /// At a kink they are those of the smooth form.
+    fn multipliers(&self, point: &Stationary) -> Option<Multipliers> {
+        if self.budget.is_over() {
+            return None;
+        }
+        let nlp = &self.solver.nlp;
+        Multipliers::at(nlp, &point.at.x, &point.multipliers).or_else(|| {
+            let (smooth, x) = self.solver.smooth_form(&point.at.x)?;
+            let proposed = [&point.multipliers[..], &point.kink_multipliers].concat();
+            Some(Multipliers::at(smooth, &x, &proposed)?.of_first(nlp.rows.len()))
+        })
+    }
+
+    /// Whether a point may be listed as a local minimum, and is not just where a descent stalled.
+    pub fn is_local_minimum(&self, at: &Found, class: &Classification, multipliers: Option<&Multipliers>) -> bool {
+        let nlp = &self.solver.nlp;
+        let is_discrete = nlp.variables.iter().all(|variable| variable.integer);
+        if class.index > 0 {
+            false
+        } else if class.is_proved() || is_discrete {
+            true
+        } else if nlp.rows.is_empty() {
+            class.verdict == Verdict::Nondegenerate || !self.has_lower_neighbour(at)
+        } else {
+            multipliers.is_some_and(|multipliers| multipliers.is_stationary)
+        }
+    }
+
+    fn has_lower_neighbour(&self, at: &Found) -> bool {
+        let (nlp, mut random) = (&self.solver.nlp, self.budget.random(Stream::Probes));
+        let (mut evaluator, mut probe) = (nlp.compiled.evaluator(), at.x.clone());
+        let level = at.value - 2.0 * nlp.rounding_error(&at.x) - self.solver.precision() * at.value.abs();
+        for distance in PROBE_DISTANCES.repeat(PROBES) {
+            for ((moved, &x), axis) in probe.iter_mut().zip(&at.x).zip(&nlp.region.axes) {
+                *moved = axis.admit(x + if axis.integer { 0.0 } else { distance * axis.unit * normal(&mut random) });
+            }
+            if evaluator.value_at(&probe) < level && nlp.enclose(&probe).hi < level {
+                return true;
+            }
+        }
+        false
+    }
+}
