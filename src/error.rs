@@ -59,6 +59,11 @@ impl Error {
         Self(Box::new(Details { message: message.into(), is_stopped: true, ..Details::default() }))
     }
 
+    /// The same, while the problem was being `read` or `compiled`.
+    pub(crate) fn stopped_while(phase: &str) -> Self {
+        Self::stopped(format!("the run ended while the problem was being {phase}")).with_help("allow it more time")
+    }
+
     pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
@@ -133,3 +138,11 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// For a step that the run can do without: `None` if the time ran out, or the run was interrupted.
+pub(crate) fn unless_stopped<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    match result {
+        Err(why) if why.is_stopped() => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -7,20 +7,26 @@ mod program;
 use program::*;
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyUntypedArray};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
 use sa_jit::{Builder, Error, Nl, Options, Run, Table, Trace};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
+use terminal::printable;
 
 pyo3::create_exception!(sa_jit, FormulaError, PyValueError, "A formula, a table or an option was refused.");
 
 pyo3::create_exception!(sa_jit, TraceError, FormulaError, "A function cannot be traced, or disagrees with its trace.");
 
 fn refusal(error: Error) -> PyErr {
-    FormulaError::new_err(error.to_string())
+    FormulaError::new_err(printable(&error.to_string()))
+}
+
+/// Every call from Python goes through this. PyO3 would raise a panic as something that `except Exception` misses.
+fn shielded<T>(call: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    failure::contained(call).unwrap_or_else(|bug| Err(PyRuntimeError::new_err(bug.message)))
 }
 
 /// A result's JSON and its report.
@@ -36,7 +42,7 @@ fn rows_of<'py>(py: Python<'py>, run: Option<&Run>) -> PyResult<Option<Bound<'py
 
 macro_rules! printed {
     ($result:expr) => {
-        $result.map(|result| (result.to_json(), result.to_string()))
+        $result.map(|result| (result.to_json(), printable(&result.to_string())))
     };
 }
 
@@ -253,8 +259,11 @@ struct Compiled(sa_jit::Problem);
 impl Compiled {
     #[new]
     fn new(source: Source<'_>, bounds: Option<Vec<(f64, f64)>>, keywords: &Bound<'_, PyDict>) -> PyResult<Self> {
-        let builder = bounds.iter().fold(source.builder().map_err(refusal)?, |builder, bounds| builder.bounds(bounds));
-        run(keywords, |options| builder.build_within(options)).map(Self)
+        shielded(|| {
+            let builder =
+                bounds.iter().fold(source.builder().map_err(refusal)?, |builder, bounds| builder.bounds(bounds));
+            run(keywords, |options| builder.build_within(options)).map(Self)
+        })
     }
 
     /// The variables' names, in the order in which points list them.
@@ -265,55 +274,63 @@ impl Compiled {
 
     /// The formula's value at `x`, which is NaN where it is undefined.
     fn value(this: &Bound<'_, Self>, x: &Bound<'_, PyAny>) -> PyResult<f64> {
-        at(this, x, sa_jit::Problem::value)
+        shielded(|| at(this, x, sa_jit::Problem::value))
     }
 
     /// The formula's exact gradient at `x`.
     fn gradient<'py>(this: &Bound<'py, Self>, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        Ok(PyArray1::from_slice(x.py(), &at(this, x, sa_jit::Problem::gradient)?))
+        shielded(|| Ok(PyArray1::from_slice(x.py(), &at(this, x, sa_jit::Problem::gradient)?)))
     }
 
     /// The formula's exact Hessian at `x`.
     fn hessian<'py>(this: &Bound<'py, Self>, x: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        Ok(PyArray2::from_vec2(x.py(), &at(this, x, sa_jit::Problem::hessian)?)?)
+        shielded(|| Ok(PyArray2::from_vec2(x.py(), &at(this, x, sa_jit::Problem::hessian)?)?))
     }
 
     fn _outputs(this: &Bound<'_, Self>, x: &Bound<'_, PyAny>) -> PyResult<Vec<(f64, f64)>> {
-        at(this, x, sa_jit::Problem::outputs)
+        shielded(|| at(this, x, sa_jit::Problem::outputs))
     }
 
-    fn __str__(&self) -> String {
-        self.0.to_string()
+    fn __str__(&self) -> PyResult<String> {
+        shielded(|| Ok(printable(&self.0.to_string())))
     }
 
     fn _minimize<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<Traced<'py>> {
-        let solution = run(keywords, |options| self.0.minimize(options))?;
-        Ok((solution.to_json(), solution.to_string(), rows_of(keywords.py(), Some(solution.run()))?))
+        shielded(|| {
+            let solution = run(keywords, |options| self.0.minimize(options))?;
+            Ok((solution.to_json(), printable(&solution.to_string()), rows_of(keywords.py(), Some(solution.run()))?))
+        })
     }
 
     fn _prove(&self, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
-        run(keywords, |options| printed!(self.0.prove(options)))
+        shielded(|| run(keywords, |options| printed!(self.0.prove(options))))
     }
 
     fn _landscape(&self, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
-        run(keywords, |options| printed!(self.0.landscape(options)))
+        shielded(|| run(keywords, |options| printed!(self.0.landscape(options))))
     }
 
     fn _tail<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<Traced<'py>> {
-        let tail = run(keywords, |options| self.0.tail(options))?;
-        Ok((tail.to_json(), tail.to_string(), rows_of(keywords.py(), tail.run())?))
+        shielded(|| {
+            let tail = run(keywords, |options| self.0.tail(options))?;
+            Ok((tail.to_json(), printable(&tail.to_string()), rows_of(keywords.py(), tail.run())?))
+        })
     }
 
     fn _sample<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<(String, String, Bound<'py, PyArray2<f64>>)> {
-        let sample = run(keywords, |options| self.0.sample(options))?;
-        Ok((sample.to_json(), sample.to_string(), PyArray2::from_vec2(keywords.py(), sample.draws())?))
+        shielded(|| {
+            let sample = run(keywords, |options| self.0.sample(options))?;
+            Ok((sample.to_json(), printable(&sample.to_string()), PyArray2::from_vec2(keywords.py(), sample.draws())?))
+        })
     }
 }
 
 #[pyfunction]
 fn fit(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
-    let builder = source.builder().map_err(refusal)?;
-    run(keywords, |options| printed!(builder.fit(options)))
+    shielded(|| {
+        let builder = source.builder().map_err(refusal)?;
+        run(keywords, |options| printed!(builder.fit(options)))
+    })
 }
 
 /// Each response's label and its values on other data.
@@ -324,29 +341,35 @@ fn predict(
     data: Data<'_>,
     names: Vec<(String, String)>,
 ) -> PyResult<Vec<(String, Vec<f64>)>> {
-    let (builder, tables) = (source.builder().map_err(refusal)?, data.tables(&names).map_err(refusal)?);
-    run(keywords, |options| {
-        builder
-            .fit(options)?
-            .curves()
-            .zip(tables.first())
-            .map_or(Ok(Vec::new()), |(curves, table)| curves.predict(table))
+    shielded(|| {
+        let (builder, tables) = (source.builder().map_err(refusal)?, data.tables(&names).map_err(refusal)?);
+        run(keywords, |options| {
+            builder
+                .fit(options)?
+                .curves()
+                .zip(tables.first())
+                .map_or(Ok(Vec::new()), |(curves, table)| curves.predict(table))
+        })
     })
 }
 
 /// Writes a fit's figure, or else its table of residuals.
 #[pyfunction]
 fn save(source: Source<'_>, keywords: &Bound<'_, PyDict>, path: std::path::PathBuf, is_figure: bool) -> PyResult<()> {
-    let builder = source.builder().map_err(refusal)?;
-    let fit = answer::Answer::Fit(run(keywords, |options| builder.fit(options))?);
-    let (table, figure) = if is_figure { (None, Some(&*path)) } else { (Some(&*path), None) };
-    commands::save(&fit, table, figure).map_err(|failure| pyo3::exceptions::PyOSError::new_err(failure.message))
+    shielded(|| {
+        let builder = source.builder().map_err(refusal)?;
+        let fit = answer::Answer::Fit(run(keywords, |options| builder.fit(options))?);
+        let (table, figure) = if is_figure { (None, Some(&*path)) } else { (Some(&*path), None) };
+        commands::save(&fit, table, figure).map_err(|failure| pyo3::exceptions::PyOSError::new_err(failure.message))
+    })
 }
 
 #[pyfunction]
 fn solve(source: Source<'_>, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
-    let builder = source.builder().map_err(refusal)?;
-    run(keywords, |options| printed!(builder.solve(options)))
+    shielded(|| {
+        let builder = source.builder().map_err(refusal)?;
+        run(keywords, |options| printed!(builder.solve(options)))
+    })
 }
 
 /// Runs the command line, and returns its exit status.

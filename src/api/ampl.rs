@@ -59,7 +59,10 @@ impl Nl {
 
     /// Minimises, or with `prove` proves, and gives the text of the `.sol` file. Its first paragraph says how that went.
     pub fn solve(&self, options: &Options, prove: bool) -> String {
-        let failure = |why: Error| Ending { code: FAILURE, message: why.message().into(), ..Ending::default() };
+        let failure = |why: Error| {
+            let code = if why.is_stopped() { judged(Status::NotFound, false, false).0 } else { FAILURE };
+            Ending { code, message: why.message().into(), ..Ending::default() }
+        };
         let Ending { code, message, values, duals } = self.ending(options, prove).unwrap_or_else(failure);
         let nl::Header { options, tolerance, variables, rows, .. } = &self.header;
         let mut lines = vec![format!("sa-jit {}: {message}\n", env!("CARGO_PKG_VERSION"))];

@@ -21,6 +21,12 @@ result! {
 }
 
 impl Problem {
+    /// Like [`Self::eval`], but heeds the options' `time` and `on_progress`.
+    #[doc(hidden)]
+    pub fn eval_within(&self, at: &[(&str, f64)], options: &super::Options) -> Result<Evaluation, Error> {
+        options.budget()?.prepare(|| self.eval(at))
+    }
+
     /// Evaluates at a point that gives every variable once, by name.
     pub fn eval(&self, at: &[(&str, f64)]) -> Result<Evaluation, Error> {
         let x = self.place(&at.iter().map(|&(name, value)| (name.to_string(), value)).collect::<Vec<_>>())?;

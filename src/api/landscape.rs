@@ -82,7 +82,7 @@ impl Problem {
     /// It reads the options `tau`, `time` and `seed`.
     pub fn landscape(&self, options: &Options) -> Result<Landscape, Error> {
         self.refuse_constraints("landscape")?;
-        let budget = options.budget()?;
+        let budget = self.budget(options)?;
         let effort = landscape::work_within(options.time);
         let Terrain { outcome, map } = self.terrain(effort, &budget)?;
         let Some(map) = map else {

@@ -28,7 +28,7 @@ impl Problem {
             return Err(Error::new("standard errors cannot honour constraints")
                 .with_help("use bounds, or solve the constraint for a variable"));
         }
-        let budget = options.budget()?.showing(self.sign(), self.offset.value);
+        let budget = self.budget(options)?.showing(self.sign(), self.offset.value);
         let share = if options.std_errors { SEARCH_SHARE_BEFORE_ERRORS } else { 1.0 };
         let mut solution = self.solve(options, budget.share_of_time(share))?;
         if let Some(point) =

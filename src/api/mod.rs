@@ -3,6 +3,8 @@
 mod ampl;
 mod constraints;
 mod data;
+#[cfg(test)]
+mod deadlines;
 mod doubt;
 mod dynamics;
 mod evaluate;
@@ -37,5 +39,7 @@ pub use sample::Sample;
 pub use solution::{Annealing, Control, Hessian, Minimum, Moment, Run, Seconds, Solution};
 pub use solve::{Equations, Root, Roots};
 pub use tail::{Tail, TailPoint};
+#[doc(hidden)]
+pub use text::as_text;
 pub use theory::{Assumption, Assumptions, Theory};
 pub use values::Values;

@@ -18,6 +18,11 @@ use crate::front::table::Table;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
+/// What it takes to check and report a result once the time is up: so many evaluations in intervals, and so many
+/// operations for each variable, which is printed and read back as a decimal. Both were fitted to timings.
+const CLOSING_EVALUATIONS: usize = 12;
+const CLOSING_PER_VARIABLE: usize = 150;
+
 /// A problem: a formula, with its variables, bounds and constraints. Threads can share it.
 ///
 /// Points are slices in the order of [`Problem::variables`].
@@ -177,6 +182,12 @@ impl Builder {
     }
 
     fn unchecked_problem(&self, fit: bool, budget: Option<&Budget>) -> Result<Problem, Error> {
+        let read = || self.read_problem(fit, budget);
+        let Some(budget) = budget else { return read() };
+        budget.with_grace().attempt(read).unwrap_or_else(|| Err(Error::stopped_while("read")))
+    }
+
+    fn read_problem(&self, fit: bool, budget: Option<&Budget>) -> Result<Problem, Error> {
         let started = Instant::now();
         if let Some((name, value)) = self.context.set.iter().find(|(_, value)| !value.is_finite()) {
             return Err(Error::new(format!("`{name}` must be set to a finite number, not {value}")));
@@ -202,6 +213,7 @@ impl Builder {
                 }
             }
         }
+        parsed.model.check_rows()?;
         Ok(Problem::new(parsed.finished(), started))
     }
 }
@@ -305,7 +317,11 @@ impl Problem {
     }
 
     pub(crate) fn nlp(&self) -> Result<&Arc<Nlp>, Error> {
-        self.nlp_until(&|| false)
+        if let Some(nlp) = self.nlp.get() {
+            return Ok(nlp);
+        }
+        let nlp = Nlp::new(self.minimised.clone())?;
+        Ok(self.nlp.get_or_init(|| nlp.into()))
     }
 
     fn by_values(&self) -> Result<&Arc<Nlp>, Error> {
@@ -316,17 +332,15 @@ impl Problem {
         }
     }
 
-    pub(crate) fn nlp_within(&self, budget: &crate::budget::Budget) -> Result<&Arc<Nlp>, Error> {
-        self.nlp_until(&|| budget.is_over())
+    /// It is compiled at the first call that has the time.
+    pub(crate) fn nlp_within(&self, budget: &Budget) -> Result<&Arc<Nlp>, Error> {
+        budget.prepare(|| self.nlp())
     }
 
-    /// It is compiled at the first call that has the time.
-    fn nlp_until(&self, is_over: &dyn Fn() -> bool) -> Result<&Arc<Nlp>, Error> {
-        if let Some(nlp) = self.nlp.get() {
-            return Ok(nlp);
-        }
-        let nlp = Nlp::until(self.minimised.clone(), is_over)?;
-        Ok(self.nlp.get_or_init(|| nlp.into()))
+    /// The options' budget, less the time that it takes to check and word a result of this size.
+    pub(super) fn budget(&self, options: &Options) -> Result<Budget, Error> {
+        let size = self.model.formula.size() + self.model.row_values.size();
+        Ok(options.budget()?.reserving(CLOSING_EVALUATIONS * size + CLOSING_PER_VARIABLE * self.names.len()))
     }
 
     pub(crate) fn sign(&self) -> f64 {
@@ -355,9 +369,12 @@ impl Problem {
 
     /// A point from names and numbers, with NaN for the variables that are not named.
     pub(crate) fn place(&self, given: &[(String, f64)]) -> Result<Vec<f64>, Error> {
+        let mut x = vec![f64::NAN; self.names.len()];
+        if given.is_empty() {
+            return Ok(x);
+        }
         let positions: rustc_hash::FxHashMap<String, usize> =
             self.names.iter().map(|name| without_spaces(name)).zip(0..).collect();
-        let mut x = vec![f64::NAN; self.names.len()];
         for (name, value) in given {
             let Some(&at) = positions.get(&*without_spaces(name)) else {
                 let help = match lang::nearest(name, self.names.iter().map(String::as_str)) {

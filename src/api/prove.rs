@@ -44,7 +44,7 @@ impl Problem {
     }
 
     pub(super) fn proving(&self, options: &Options) -> Result<(Proof, Outcome), Error> {
-        let budget = options.budget()?.showing(self.sign(), self.offset.value);
+        let budget = self.budget(options)?.showing(self.sign(), self.offset.value);
         let standard = Standard { tolerance: Some(options.tol.unwrap_or(TOLERANCE)), offset: self.offset };
         let start = Some(self.model.places(&self.start(&[])?)).filter(|start| start.iter().any(|x| !x.is_nan()));
         let request = Request { standard, brief: Brief { start, ..Brief::default() } };

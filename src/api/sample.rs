@@ -32,7 +32,7 @@ result! {
 impl Problem {
     /// Draws from the Gibbs measure at the temperature `tau`, which the options must give.
     pub fn sample(&self, options: &Options) -> Result<Sample, Error> {
-        let budget = options.budget()?;
+        let budget = self.budget(options)?;
         let tau = options
             .tau
             .ok_or_else(|| Error::new("sampling needs a temperature").with_help("give one, as in --tau 0.5"))?;

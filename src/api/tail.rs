@@ -74,7 +74,7 @@ impl Problem {
     /// continuous one; otherwise it is that of chains, under the options `method`, `eta0`, `theta` and `chains`. Every
     /// method takes the same steps by default. Of a ladder only the coldest rung counts, and of a pair the lower copy.
     pub fn tail(&self, options: &Options) -> Result<Tail, Error> {
-        let budget = options.budget()?;
+        let budget = self.budget(options)?;
         if options.exact && self.names.len() > 2 {
             return Err(Error::new("the exact tail is computed only in one or two variables")
                 .with_help("leave out --exact to run chains"));

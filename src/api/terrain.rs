@@ -46,7 +46,7 @@ impl Problem {
     }
 
     pub(super) fn map_of(&self, outcome: &Outcome, effort: u64, budget: &Budget) -> Result<Option<Map>, Error> {
-        if outcome.status() == Status::NotFound {
+        if outcome.status() == Status::NotFound || budget.with_grace().is_over() {
             return Ok(None);
         }
         let has_minimum = outcome.status() == Status::Minimum;

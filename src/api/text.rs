@@ -186,3 +186,9 @@ pub fn estimates(f: &mut Formatter, values: &Values, errors: &Values, most: usiz
     }
     more(f, values.as_slice().len(), most)
 }
+
+/// A cell of a CSV file, marked so that a spreadsheet does not take it for a formula.
+pub fn as_text(cell: &str) -> String {
+    let is_risky = cell.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
+    format!("{}{cell}", if is_risky && cell.parse::<f64>().is_err() { "'" } else { "" })
+}

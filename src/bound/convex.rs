@@ -2,6 +2,7 @@
 
 use super::confine::feasible_box;
 use super::incumbent::Incumbent;
+use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::ir::Tape;
 use crate::local::Stationary;
@@ -51,15 +52,17 @@ impl Convex {
         self.offered = Some(minimum.clone());
     }
 
-    pub fn is_possible(&mut self, nlp: &Nlp) -> bool {
-        !nlp.variables.iter().any(|variable| variable.integer)
-            && !self.forms.get_or_insert_with(|| Forms::new(nlp, false)).list.is_empty()
+    pub fn is_possible(&mut self, nlp: &Nlp, budget: &Budget) -> bool {
+        if self.forms.is_none() && !nlp.variables.iter().any(|variable| variable.integer) {
+            self.forms = budget.attempt(|| Forms::new(nlp, false));
+        }
+        self.forms.as_ref().is_some_and(|forms| !forms.list.is_empty())
     }
 
     /// A lower bound, if there is something new to try and the problem looks convex there.
-    pub fn lower(&mut self, nlp: &Nlp, best: &Incumbent) -> Option<f64> {
+    pub fn lower(&mut self, nlp: &Nlp, best: &Incumbent, budget: &Budget) -> Option<f64> {
         let is_new = best.point().is_some() && (self.offered.is_some() || self.tried_below != Some(best.upper));
-        if !is_new || !self.is_possible(nlp) {
+        if !is_new || !self.is_possible(nlp, budget) {
             return None;
         }
         self.tried_below = Some(best.upper);
@@ -67,7 +70,7 @@ impl Convex {
         let (mut x, multipliers) = match self.offered.take() {
             Some(Stationary { at, multipliers, kink_multipliers }) => {
                 if !kink_multipliers.is_empty() && forms.lifts.is_none() {
-                    *forms = Forms::new(nlp, true);
+                    *forms = budget.attempt(|| Forms::new(nlp, true))?;
                 }
                 (at.x, multipliers.into_iter().chain(kink_multipliers).enumerate().collect())
             }
@@ -76,8 +79,9 @@ impl Convex {
         x.extend(forms.lifts.iter().flat_map(|lifts| lifts.values(&x)).collect::<Vec<f64>>());
         let mut bounds = Vec::new();
         forms.list.retain(|lifted| {
-            let bound = dual_bound(lifted, &x, &nlp.region.units(), &multipliers, best.upper);
-            bound.map(|bound| bounds.push(bound)).is_some()
+            let bound = budget.attempt(|| dual_bound(lifted, &x, &nlp.region.units(), &multipliers, best.upper));
+            // A form is dropped if it is not convex, and not for want of time.
+            bound.is_none_or(|bound| bound.map(|bound| bounds.push(bound)).is_some())
         });
         let mut bound = bounds.into_iter().max_by(|a, b| a.lower.total_cmp(&b.lower))?;
         bound.sides.truncate(nlp.len());

@@ -77,15 +77,21 @@ impl Incumbent {
         if self.last_offered.as_deref() == Some(x) || self.point() == Some(x) {
             return;
         }
-        self.last_offered = Some(x.to_vec());
-        let upper_before = self.upper;
-        self.try_with_neighbours(nlp, x, budget);
-        if self.upper < upper_before {
-            self.rounding = excusable_rounding(nlp, &self.x, self.upper, budget);
+        if let Some(next) = budget.whole_run().attempt(|| self.after_offer(nlp, x, budget)) {
+            *self = next;
+        }
+    }
+
+    fn after_offer(&self, nlp: &Nlp, x: &[f64], budget: &Budget) -> Self {
+        let mut next = Self { last_offered: Some(x.to_vec()), ..self.clone() };
+        next.try_with_neighbours(nlp, x, budget);
+        if next.upper < self.upper {
+            next.rounding = budget.attempt(|| excusable_rounding(nlp, &next.x, next.upper, budget)).unwrap_or(0.0);
             if !nlp.rows.is_empty() {
-                self.multipliers = estimated_multipliers(nlp, &self.x).unwrap_or_default();
+                next.multipliers = budget.attempt(|| estimated_multipliers(nlp, &next.x)).flatten().unwrap_or_default();
             }
         }
+        next
     }
 
     /// Offers the point and the minimum below it.

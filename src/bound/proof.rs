@@ -47,9 +47,9 @@ impl Proof {
     }
 
     /// Whether one local minimum might close the gap, however large the problem is.
-    pub fn may_be_convex(&mut self) -> bool {
+    pub fn may_be_convex(&mut self, budget: &Budget) -> bool {
         match &mut self.structure {
-            Structure::Coupled(prover) => prover.convex.is_possible(&self.nlp),
+            Structure::Coupled(prover) => prover.convex.is_possible(&self.nlp, budget),
             Structure::Separable(_) => false,
         }
     }
@@ -79,8 +79,8 @@ impl Proof {
             Structure::Separable(_) => None,
         };
         let outer = level_set.unwrap_or_else(|| self.nlp.outer());
-        let is_attained =
-            bounds.upper() <= bounds.lower() || is_compact_below(&self.nlp, outer, Some(best), bounds.upper(), budget);
+        let is_compact = || is_compact_below(&self.nlp, outer.clone(), Some(best), bounds.upper(), budget);
+        let is_attained = bounds.upper() <= bounds.lower() || budget.attempt(is_compact)?;
         is_attained.then_some(Attained(()))
     }
 

@@ -102,13 +102,13 @@ impl Prover {
         let is_affordable = FEWEST_EVALUATIONS * evaluation <= allowed;
         let can_relax = FEWEST_EVALUATIONS * (evaluation + nlp.row_values.size() as u64) <= allowed;
         if self.work == 0 && is_affordable && !self.is_closed(gap) {
-            self.chain = ChainBound::new(nlp).map(Box::new);
+            self.chain = budget.attempt(|| ChainBound::new(nlp)).flatten().map(Box::new);
         }
         let mut can_go_on = is_affordable;
         while !self.is_closed(gap) && !budget.is_over() {
             let left = end.saturating_sub(self.work + self.relaxed_work());
             let has_head_start = can_go_on && self.work < HEAD_START && left > 0;
-            if !has_head_start && let Some(lower) = self.convex.lower(nlp, &self.best) {
+            if !has_head_start && let Some(lower) = self.convex.lower(nlp, &self.best, budget) {
                 self.lower = self.lower.max(lower);
                 continue;
             }
@@ -154,7 +154,10 @@ impl Prover {
 
     /// Returns a point that may beat the best.
     fn relaxed_round(&mut self, nlp: &Nlp, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
-        let relaxed = self.relaxed.get_or_insert_with(|| Relaxed::new(nlp, self.best.point(), cutoff));
+        if self.relaxed.is_none() {
+            self.relaxed = budget.attempt(|| Relaxed::new(nlp, self.best.point(), cutoff));
+        }
+        let relaxed = self.relaxed.as_mut()?;
         let mut suggested = relaxed.round(cutoff, budget);
         self.lower = self.lower.max(relaxed.lower());
         for (x, _) in suggested.iter_mut().flatten().zip(&nlp.variables).filter(|(_, variable)| variable.integer) {
@@ -174,12 +177,8 @@ impl Prover {
             return Some(point.filter(|_| allowed > WORTH_CHAIN_DESCENTS));
         }
         if self.tree.is_none() {
-            self.tree = Tree::new(
-                nlp,
-                &self.best,
-                cutoff,
-                &if nlp.rows.is_empty() { whole.clone() } else { whole.with_work(whole.work() / CONFINING_SHARE) },
-            );
+            let own = if nlp.rows.is_empty() { whole.clone() } else { whole.with_work(whole.work() / CONFINING_SHARE) };
+            self.tree = whole.attempt(|| Tree::new(nlp, &self.best, cutoff, &own))?;
         }
         self.is_stuck = self.tree.as_ref().map_or(allowed > ENOUGH_TO_CONFINE, Tree::is_done);
         let tree = self.tree.as_mut()?;

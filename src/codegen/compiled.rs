@@ -2,6 +2,7 @@
 
 use super::jit::{Kernel, Workspace};
 use super::simd::{Line, Target, VECTOR};
+use crate::budget::checkpoint;
 use crate::error::Error;
 use crate::ir::ad::Rule;
 use crate::ir::func::Lowering;
@@ -122,12 +123,7 @@ pub fn cost_of(tape: &Tape) -> u64 {
 
 impl Compiled {
     pub fn new(tape: Arc<Tape>, variables: usize) -> Result<Self, Error> {
-        Self::until(tape, variables, &|| false)
-    }
-
-    /// The same, but a large formula is given up as soon as `is_over` says so.
-    pub fn until(tape: Arc<Tape>, variables: usize, is_over: &dyn Fn() -> bool) -> Result<Self, Error> {
-        Self::tuned(tape, variables, LARGEST_STRAIGHT, Target::chosen(), is_over)
+        Self::tuned(tape, variables, LARGEST_STRAIGHT, Target::chosen())
     }
 
     pub(super) fn tuned(
@@ -135,9 +131,8 @@ impl Compiled {
         variables: usize,
         largest_straight: usize,
         target: Target,
-        is_over: &dyn Fn() -> bool,
     ) -> Result<Self, Error> {
-        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, target, is_over)?;
+        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, target, &|| false)?;
         let cost = cost_of(&tape);
         Ok(Self {
             tape,
@@ -302,6 +297,7 @@ impl Evaluator<'_> {
             (compiled.variables, kernel.cell(Port::Direction), kernel.cell(Port::HessianProduct));
         let mut products = DMatrix::zeros(n, directions.ncols());
         for first in (0..directions.ncols()).step_by(LANES) {
+            checkpoint(compiled.cost as usize);
             let count = LANES.min(directions.ncols() - first);
             (0..count)
                 .for_each(|lane| lanes.put(direction_cell, lane, &directions.as_slice()[(first + lane) * n..][..n]));

@@ -27,7 +27,7 @@ proptest! {
         let is_smooth = value.value(&near(&x, 1e-13)).decoration == Decoration::Smooth;
         let expected = [gradient.values(&x), hessian.values(&x)].concat();
         for (width, largest_straight) in WIDTHS.into_iter().flat_map(|width| [(width, 0), (width, usize::MAX / 100)]) {
-            let compiled = Compiled::tuned(value.clone().into(), 2, largest_straight, Target { width, tier: Tier::Cranelift }, &|| false).unwrap();
+            let compiled = Compiled::tuned(value.clone().into(), 2, largest_straight, Target { width, tier: Tier::Cranelift }).unwrap();
             let (mut evaluator, mut slopes) = (compiled.evaluator(), [0.0; 2]);
             let (f, h) = (evaluator.gradient(&x, &mut slopes), evaluator.hessian(&x).unwrap());
             if value.value(&near(&x, 1e-13)).is_empty() {

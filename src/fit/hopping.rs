@@ -164,7 +164,8 @@ impl Surface for Ground<'_> {
         let mut evaluations = 0;
         for scanned in std::iter::once(0..n).chain(singly) {
             let mut proposed = if has_frequency && scanned.len() == 1 {
-                self.tuned(&mut projection, &best, scanned.start)
+                let tuned = || self.tuned(&mut Projection::new(self.rows, self.separation), &best, scanned.start);
+                budget.attempt(tuned).unwrap_or_default()
             } else {
                 Vec::new()
             };

@@ -3,6 +3,7 @@
 use super::data::Segment;
 use super::residuals::{Rows, Scratch};
 use super::sizes::Size;
+use crate::budget::checkpoint;
 use crate::ir::func::{COS, SIN};
 use crate::ir::structure::Terms;
 use crate::ir::{Id, Node, Tape};
@@ -32,6 +33,7 @@ fn peaks(angles: &[f64], values: &[f64], greatest_change: f64) -> Vec<f64> {
         for (((x, y), sine), cosine) in real.iter_mut().zip(&mut imaginary).zip(&sines).zip(&cosines) {
             (*x, *y) = (*x * cosine - *y * sine, *x * sine + *y * cosine);
         }
+        checkpoint(values.len());
         powers.push(dot(&real, &ones).powi(2) + dot(&imaginary, &ones).powi(2));
     }
     let mut tops: Vec<usize> = (1..powers.len())

@@ -43,12 +43,15 @@ pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Op
 /// `None` if nothing speaks against a minimum at `best`.
 pub fn escape_from(solver: &Solver, best: &Found, budget: &Budget) -> Option<Witnessed> {
     let nlp = &solver.nlp;
-    Escape::by_overflow(nlp, best)
-        .or_else(|| edges::at_singularity(nlp, best))
-        .or_else(|| short_of_a_pole(nlp, best, budget))
-        .or_else(|| at_open_bound(solver, best, budget))
-        .or_else(|| edges::at_jump(nlp, best))
-        .or_else(|| outward::towards_infinity(solver, best, budget))
+    let diagnose = || {
+        Escape::by_overflow(nlp, best)
+            .or_else(|| edges::at_singularity(nlp, best))
+            .or_else(|| short_of_a_pole(nlp, best, budget))
+            .or_else(|| at_open_bound(solver, best, budget))
+            .or_else(|| edges::at_jump(nlp, best))
+            .or_else(|| outward::towards_infinity(solver, best, budget))
+    };
+    budget.attempt(diagnose).flatten()
 }
 
 /// Near a pole the objective swamps the rows' penalties, so descents end before it. This takes the steepest variable

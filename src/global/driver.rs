@@ -24,7 +24,7 @@ pub fn solve(
 ) -> Result<Outcome, Error> {
     let standard = request.standard;
     let budgets = Budgets { searching: budget.share_of_time(SEARCH_SHARE), concluding: budget.with_grace() };
-    let findings = match model.split() {
+    let findings = match budget.prepare(|| Ok(model.split()))? {
         None => solve_whole(whole()?, request, &budgets)?,
         Some(pieces) => solve_pieces(pieces, &request, &budgets)?,
     };
@@ -93,7 +93,7 @@ fn solve_pieces(pieces: Vec<Piece>, request: &Request, budgets: &Budgets) -> Res
         let brief = Brief { fills_time: request.brief.fills_time, target: None, start, stream: k as u64 };
         // The size of the sum is not known yet, so only a gap of rounding error is sure to be small enough.
         let mut task = Task::new(
-            Nlp::until(piece.model, &|| own.is_over())?.into(),
+            own.prepare(|| Nlp::new(piece.model.clone()))?.into(),
             Request { brief, ..*request },
             Scope::Piece(0.0),
             &own,

@@ -33,7 +33,7 @@ impl PresolvedSearch {
         let presolved = solver.nlp.presolved();
         let mut own = solver.clone();
         if let Some(presolved) = &presolved {
-            own = Solver::new(Nlp::new(presolved.model.clone())?.into())?.into();
+            own = Solver::within(&Nlp::new(presolved.model.clone())?.into(), budget)?.into();
             brief.start = brief.start.map(|x| presolved.select(&x));
         }
         Ok(Self {

@@ -7,7 +7,7 @@ use super::search::Brief;
 use super::task::{Request, Scope, Task};
 use crate::budget::Budget;
 use crate::claims::optimum::Standard;
-use crate::error::Error;
+use crate::error::{Error, unless_stopped};
 
 use crate::nlp::constraints::FEASIBLE;
 use crate::nlp::region::Region;
@@ -94,16 +94,18 @@ pub fn settle(
         task.settle(searching)?;
         return Ok((task, None));
     }
-    let mut best = match in_units(&nlp, &scales::lengths_from_rows(&nlp))? {
+    let other = searching.attempt(|| in_units(&nlp, &scales::lengths_from_rows(&nlp)));
+    let mut best = match other.transpose()?.flatten() {
         None => Settled::new(nlp.clone(), request.clone(), searching, concluding)?,
         Some(other) => {
             let first = Settled::new(nlp.clone(), request.clone(), &searching.share_of_time(0.5), concluding)?;
-            first.or_later(Settled::new(other, request.clone(), searching, concluding)?)
+            let second = unless_stopped(Settled::new(other, request.clone(), searching, concluding))?;
+            second.into_iter().fold(first, Settled::or_later)
         }
     };
     if best.is_in_doubt() && !searching.is_over() {
         let briefly = searching.with_work(searching.work() / RETRY_SHARE).share_of_time(0.5);
-        if let Some(retry) = by_way_of_logarithms(&nlp, request, &briefly, concluding)? {
+        if let Some(retry) = unless_stopped(by_way_of_logarithms(&nlp, request, &briefly, concluding))?.flatten() {
             best = best.or_later(retry);
         }
     }
@@ -137,7 +139,8 @@ fn by_way_of_logarithms(
     }
     let brief = Brief { start: None, ..request.brief.clone() };
     let own = Request { standard: Standard::plain(request.standard.offset), brief };
-    let findings = Settled::new(Nlp::new(nlp.in_logarithms(&marked))?.into(), own, searching, concluding)?.findings;
+    let logarithmic = searching.prepare(|| Nlp::new(nlp.in_logarithms(&marked)))?;
+    let findings = Settled::new(logarithmic.into(), own, searching, concluding)?.findings;
     let (Some(best), Some(_)) = (findings.minima.first(), findings.evidence.value) else { return Ok(None) };
 
     let mut x: Vec<f64> = best.at.x.iter().zip(&marked).map(|(&u, &marked)| if marked { u.exp() } else { u }).collect();
@@ -146,7 +149,7 @@ fn by_way_of_logarithms(
         x.iter().zip(&marked).map(|(&x, &marked)| if marked && x > VANISHED { x } else { f64::NAN }).collect();
     // A point at the end of the logarithms' reach has no scale of its own. In the first units it shows as far out.
     let has_fled = x.iter().any(|&x| x > FLED) && x.iter().any(|&x| x > 1.0 / VANISHED || (x > 0.0 && x < VANISHED));
-    let other = if has_fled { None } else { in_units(nlp, &lengths)? };
+    let other = if has_fled { None } else { searching.prepare(|| in_units(nlp, &lengths))? };
     let other = other.unwrap_or_else(|| nlp.clone());
     let brief = Brief { start: Some(x), ..request.brief };
     Settled::new(other, Request { brief, standard: request.standard }, searching, concluding).map(Some)

@@ -13,7 +13,7 @@ use super::search::{Brief, Limits};
 use crate::bound::{Attained, Bounds, Proof};
 use crate::budget::{Budget, DEFAULT_WORK, Stream};
 use crate::claims::optimum::{Evidence, Standard};
-use crate::error::Error;
+use crate::error::{Error, unless_stopped};
 use crate::local::{Preference, Solver};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp, scales};
@@ -116,10 +116,10 @@ pub struct Task {
 
 impl Task {
     pub fn new(nlp: Arc<Nlp>, request: Request, scope: Scope, budget: &Budget) -> Result<Self, Error> {
-        let solver = Arc::new(Solver::new(nlp)?);
+        let solver = Arc::new(Solver::within(&nlp, budget)?);
         Ok(Self {
-            proof: Proof::new(&solver.nlp)?,
-            search: PresolvedSearch::new(&solver, request.brief.clone(), budget)?,
+            proof: budget.prepare(|| Proof::new(&solver.nlp))?,
+            search: budget.prepare(|| PresolvedSearch::new(&solver, request.brief.clone(), budget))?,
             solver,
             prove_effort: if request.is_for_proof() { FIRST_PROVE_EFFORT } else { 0 },
             request,
@@ -277,12 +277,15 @@ impl Task {
     /// Minimises the violation of the rows, and has the search begin again from there if that comes to nothing.
     fn restore_feasibility(&mut self, budget: &Budget) -> Result<(), Error> {
         let nlp = self.nlp().clone();
-        let sizes = scales::row_sizes(&nlp, &mut budget.random(Stream::Sizes));
-        let mut violation = Nlp::new(nlp.least_violation(&sizes))?;
-        violation.region = nlp.region.clone();
         let request = Request { standard: Standard::plain(crate::ir::Constant::exact(0.0)), brief: Brief::default() };
         let own = budget.unwatched().with_work(budget.work() / RESTORATION_SHARE);
-        let mut task = Self::new(violation.into(), request, Scope::Whole, &own)?;
+        let begun = budget.attempt(|| {
+            let sizes = scales::row_sizes(&nlp, &mut budget.random(Stream::Sizes));
+            let mut violation = Nlp::new(nlp.least_violation(&sizes))?;
+            violation.region = nlp.region.clone();
+            Self::new(violation.into(), request.clone(), Scope::Whole, &own)
+        });
+        let Some(mut task) = unless_stopped(begun.transpose())?.flatten() else { return Ok(()) };
         task.settle(&own)?;
         let ends = distinct_minima(task.solver(), task.search.minima().collect(), 1, &own);
         self.least_violation = ends.into_iter().next().map(|least| nlp.found(least.at.x));
@@ -326,7 +329,11 @@ impl Task {
         if let Some(best) = best {
             // A polish costs about five interval operations for each node and variable.
             let is_affordable = 5 * (nlp.tape().size() * nlp.len()) as u64 <= effort;
-            if is_affordable || self.is_near_the_bound() || self.request.is_for_proof() || self.proof.may_be_convex() {
+            if is_affordable
+                || self.is_near_the_bound()
+                || self.request.is_for_proof()
+                || self.proof.may_be_convex(budget)
+            {
                 self.show_to_proof(&best, budget);
             } else if self.value_seen == f64::INFINITY {
                 return false;
@@ -353,7 +360,7 @@ impl Task {
     /// Descents in lanes leave rough multipliers, and none for kinks. If the problem still looks convex with those, one
     /// descent by the interior-point method gives exact ones.
     fn close_if_convex(&mut self, budget: &Budget) {
-        if self.has_descended_inside || self.is_closed() || !self.proof.may_be_convex() {
+        if self.has_descended_inside || self.is_closed() || !self.proof.may_be_convex(budget) {
             return;
         }
         self.proof.advance(self.gap(), &budget.with_work(0));
@@ -361,7 +368,7 @@ impl Task {
         else {
             return;
         };
-        if !self.is_closed() && self.proof.may_be_convex() {
+        if !self.is_closed() && self.proof.may_be_convex(budget) {
             self.has_descended_inside = true;
             if let Some(minimum) = self.solver.polish_inside(&self.nlp().region, &x, budget) {
                 self.proof.offer_minimum(&minimum, budget);
@@ -431,7 +438,7 @@ impl Task {
         let mut candidates: Vec<Found> = self.search.minima().collect();
         overlooked::seek_true_zero(self.solver(), &mut candidates, budget);
         if !is_closed {
-            candidates.extend(overlooked::lower_far_away(&nlp, self.search.best()));
+            candidates.extend(budget.attempt(|| overlooked::lower_far_away(&nlp, self.search.best())).flatten());
         }
         // A descent's soft penalties can lose a start that is already a minimum.
         let start = self.request.brief.start.as_deref().filter(|x| !x.iter().any(|x| x.is_nan()));

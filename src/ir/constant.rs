@@ -73,13 +73,16 @@ impl Constant {
         }
         let shift = (digits.len() - significant.len()) as i64 - decimals.len() as i64;
         let exponent = exponent.parse::<i64>().ok().and_then(|exponent| exponent.checked_add(shift));
-        let fraction =
-            || Rational64::from(significant.parse::<i64>().ok()?).checked_mul(&fraction_power(10.into(), exponent?)?);
+        let fraction = || {
+            let (top, power) = (significant.parse::<i64>().ok()?, exponent?);
+            let scale = 10i64.checked_pow(power.unsigned_abs().try_into().ok()?)?;
+            Some(if power < 0 { Rational64::new(top, scale) } else { top.checked_mul(scale)?.into() })
+        };
         let recipe = || {
             if significant.len() > LONGEST_NUMERAL {
                 return None;
             }
-            let significand: IBig = significant.parse().ok()?;
+            let significand = significant.parse::<i64>().map(IBig::from).or_else(|_| significant.parse()).ok()?;
             Recipe::EMPTY
                 .then(Step::Whole(significand))?
                 .whole(10)?

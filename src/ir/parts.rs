@@ -1,5 +1,6 @@
 //! Reads from a formula which variables interact: independent groups, and chains.
 
+use crate::budget::checkpoint;
 use crate::ir::structure::Terms;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use std::sync::Arc;
@@ -74,6 +75,7 @@ fn independent_terms(tape: &Tape, root: Id) -> (Vec<Vec<(Constant, Id)>>, Consta
     terms.iter().for_each(|(_, term)| in_term[term.index()] = true);
     let mut sets = Sets::new(tape.nodes.len());
     for (id, node) in tape.iter().rev() {
+        checkpoint(1);
         for operand in node.operands().into_iter().filter(|&operand| tape.constant(operand).is_none()) {
             if in_term[id.index()] {
                 in_term[operand.index()] = true;

@@ -3,6 +3,7 @@
 //! `ports` name the tape's leading outputs, each with the number that it takes. The sizes here were chosen by trial.
 
 use super::program::{Block, Port, Ports, Program};
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::ir::structure::Terms;
 use crate::ir::tape::Loop;
 use crate::ir::{Constant, Datum, Graph, Id, Node, Tape};
@@ -193,6 +194,7 @@ impl Roller<'_> {
 
 impl Row {
     fn push(&mut self, node: Node) -> Id {
+        checkpoint(NODE_WORK);
         self.shape.push(node);
         Id(self.shape.len() as u32 - 1)
     }

@@ -1,6 +1,7 @@
 //! Which second derivatives of a tape can be other than zero, and how few Hessian-vector products reveal them all.
 
 use super::{Id, Node, Tape};
+use crate::budget::{NODE_WORK, checkpoint};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 
@@ -66,6 +67,7 @@ impl Supports {
                     (None, node) => pending.extend(node.operands()),
                 }
             }
+            checkpoint(NODE_WORK + set.len());
             set.sort_unstable();
             set.dedup();
             let index = *known.entry(set.into()).or_insert_with_key(|set| {

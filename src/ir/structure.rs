@@ -1,6 +1,7 @@
 //! Reads the additive structure of a formula.
 
 use super::{Constant, Id, Node, Tape};
+use crate::budget::{NODE_WORK, checkpoint};
 use std::collections::BTreeMap;
 
 /// A node as a constant plus a weighted sum of other nodes.
@@ -19,6 +20,7 @@ impl Terms {
         // Taking the latest node first visits a shared node once, with its weights added up.
         let mut pending = BTreeMap::from([(root, (Constant::exact(1.0), false))]);
         while let Some((id, (weight, summand))) = pending.pop_last() {
+            checkpoint(NODE_WORK);
             let mut open = |id: Id, weight: Constant, summand: bool| {
                 pending.entry(id).and_modify(|(sum, _)| *sum = *sum + weight).or_insert((weight, summand));
             };

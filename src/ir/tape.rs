@@ -3,6 +3,7 @@
 use super::column::Column;
 use super::func::Func;
 use super::{Constant, Id, Scalar};
+use crate::budget::{NODE_WORK, checkpoint};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -164,6 +165,7 @@ impl Index<Id> for Tape {
 
 impl Tape {
     pub fn push(&mut self, node: Node) -> Id {
+        checkpoint(NODE_WORK);
         self.nodes.push(node);
         Id(self.nodes.len() as u32 - 1)
     }
@@ -247,6 +249,7 @@ impl Tape {
 
     /// Interprets the tape, leaving every node's value in `values`.
     pub fn run<T: Scalar>(&self, inputs: &[T], values: &mut Vec<T>) {
+        checkpoint(self.nodes.len());
         values.clear();
         values.reserve(self.nodes.len());
         for &node in &self.nodes {

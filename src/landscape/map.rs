@@ -48,7 +48,7 @@ pub fn map(
     name: &dyn Fn(&Point) -> String,
     budget: &Budget,
 ) -> Result<Option<Map>, Error> {
-    let parts = parts_of(whole.tape());
+    let Some(parts) = budget.with_grace().attempt(|| parts_of(whole.tape())) else { return Ok(None) };
     let each = budget.with_work(budget.work() / parts.len().max(1) as u64);
     let is_too_large = |part: &Part| each.work() / step_cost(part.variables.len(), part.tape.size()) < FEWEST_STEPS;
     if parts.is_empty() || parts.iter().any(is_too_large) {

@@ -13,6 +13,7 @@ use crate::ir::func::Trait;
 use crate::model::Smoothed;
 use crate::nlp::region::{Axis, Region};
 use crate::nlp::{Found, Nlp};
+use crate::outcome::Verdict;
 use crate::verify::{Classification, classify, classify_constrained};
 use std::sync::{Arc, OnceLock};
 
@@ -52,6 +53,8 @@ pub struct Solver {
     pub preference: Preference,
     smoothed: Option<Smoothed>,
     step_cost: u64,
+    /// What may cut short the compiling of those below.
+    budget: Option<Budget>,
     // Each is compiled when it is first needed.
     lagrangian: OnceLock<Option<AugmentedLagrangian>>,
     interior: OnceLock<Option<InteriorPoint>>,
@@ -78,11 +81,28 @@ impl Solver {
         } else {
             Preference::InteriorPoint
         };
-        Ok(Self { nlp, preference, smoothed, step_cost, lagrangian: OnceLock::new(), interior: OnceLock::new() })
+        Ok(Self {
+            nlp,
+            preference,
+            smoothed,
+            step_cost,
+            budget: None,
+            lagrangian: OnceLock::new(),
+            interior: OnceLock::new(),
+        })
+    }
+
+    /// The same, but a method that cannot be compiled before the run ends finds nothing.
+    pub fn within(nlp: &Arc<Nlp>, budget: &Budget) -> Result<Self, Error> {
+        Ok(Self { budget: Some(budget.whole_run()), ..budget.prepare(|| Self::new(nlp.clone()))? })
+    }
+
+    fn in_time<T>(&self, compile: impl Fn() -> Option<T>) -> Option<T> {
+        self.budget.as_ref().map_or_else(&compile, |budget| budget.attempt(&compile)?)
     }
 
     fn lagrangian(&self) -> Option<&AugmentedLagrangian> {
-        self.lagrangian.get_or_init(|| AugmentedLagrangian::new(self.nlp.clone()).ok()).as_ref()
+        self.in_time(|| self.lagrangian.get_or_init(|| AugmentedLagrangian::new(self.nlp.clone()).ok()).as_ref())
     }
 
     /// The interior-point method, unless it does not apply or the problem is too dense for it.
@@ -90,10 +110,11 @@ impl Solver {
         if self.preference == Preference::OnlyLanes {
             return None;
         }
-        self.interior
-            .get_or_init(|| InteriorPoint::new(self.nlp.clone(), self.smoothed.as_ref()).ok())
-            .as_ref()?
-            .solves()
+        self.in_time(|| self.interior_point()?.solves())
+    }
+
+    fn interior_point(&self) -> Option<&InteriorPoint> {
+        self.interior.get_or_init(|| InteriorPoint::new(self.nlp.clone(), self.smoothed.as_ref()).ok()).as_ref()
     }
 
     /// Rough operations for one step of a descent in lanes.
@@ -181,10 +202,13 @@ impl Solver {
 
     /// The Hessian's verdict, on the directions that the bounds and the active rows leave free.
     pub fn classify(&self, point: &Stationary, budget: &Budget) -> Classification {
-        if self.nlp.rows.is_empty() {
-            classify(&self.nlp, &point.at.x, &mut self.nlp.compiled.evaluator(), budget)
-        } else {
-            classify_constrained(&self.nlp, &point.at.x, &point.multipliers, budget)
-        }
+        let classified = budget.attempt(|| {
+            if self.nlp.rows.is_empty() {
+                classify(&self.nlp, &point.at.x, &mut self.nlp.compiled.evaluator(), budget)
+            } else {
+                classify_constrained(&self.nlp, &point.at.x, &point.multipliers, budget)
+            }
+        });
+        classified.unwrap_or_else(|| Classification::of(Verdict::Unknown))
     }
 }

@@ -42,7 +42,7 @@ pub fn tidy(nlp: &Nlp, region: &Region, mut at: Found, budget: &Budget) -> Found
         x[changed.clone()].copy_from_slice(&short[changed]);
         let other = nlp.found(x);
         let is_steeper = || steepness(nlp, region, &other.x) > steepness(nlp, region, &at.x);
-        if other.value < at.value || (other.value == at.value && !is_steeper()) {
+        if other.value < at.value || (other.value == at.value && budget.attempt(is_steeper) == Some(false)) {
             at = other;
         }
     }

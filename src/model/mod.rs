@@ -11,7 +11,7 @@ mod transform;
 mod variable;
 
 pub use builder::{Array, Builder};
-pub use nonlinear_program::{Model, Row};
+pub use nonlinear_program::{Model, Row, check_row_count};
 pub use presolve::Presolved;
 pub use propagate::Propagator;
 pub use smooth::Smoothed;

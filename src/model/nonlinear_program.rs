@@ -1,8 +1,10 @@
 //! The model itself.
 
 use super::variable::Variable;
+use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::{Graph, Id, Tape};
+use crate::limits;
 use std::sync::Arc;
 
 /// A constraint: `lower <= c(x) <= upper`. An end that is missing is infinite, and equal ends make an equality.
@@ -26,10 +28,38 @@ pub struct Model {
     pub row_values: Arc<Tape>,
 }
 
+pub fn check_row_count(count: usize) -> Result<(), Error> {
+    if count > limits::CONSTRAINTS {
+        return Err(Error::new(format!("the problem has more than {} constraints", limits::CONSTRAINTS)));
+    }
+    Ok(())
+}
+
 impl Model {
     /// Whether it has more than bounds: rows, integers or choices.
     pub fn is_constrained(&self) -> bool {
         !self.rows.is_empty() || self.variables.iter().any(|variable| variable.integer) || self.has_choices()
+    }
+
+    /// Refuses rows that would take too much memory. Each gets a tape of its own, so what they share is copied.
+    pub fn check_rows(&self) -> Result<(), Error> {
+        check_row_count(self.rows.len())?;
+        let (tape, most) = (&self.row_values, limits::CONSTRAINT_SIZE);
+        if self.rows.len().saturating_mul(tape.nodes.len()) <= most {
+            return Ok(());
+        }
+        let (mut extract, mut size) = (tape.extractor(), 0);
+        for &output in &tape.outputs {
+            size += extract(&[output]).nodes.len();
+            if size > most {
+                let help =
+                    "if many of them share a long expression, make that a variable, with one constraint to define it";
+                return Err(
+                    Error::new(format!("the constraints have more than {most} operations in all")).with_help(help)
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The start values, each moved to the nearest value that its variable can take. NaN where there is none.

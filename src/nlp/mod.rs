@@ -55,14 +55,9 @@ impl std::ops::Deref for Nlp {
 impl Nlp {
     /// `model` minimises.
     pub fn new(model: Model) -> Result<Self, Error> {
-        Self::until(model, &|| false)
-    }
-
-    /// The same, but a large formula is given up as soon as `is_over` says so.
-    pub fn until(model: Model, is_over: &dyn Fn() -> bool) -> Result<Self, Error> {
         let region = Region::new(&model.variables, &[&model.formula, &model.row_values]);
         Ok(Self {
-            compiled: Compiled::until(model.formula.clone(), model.variables.len(), is_over)?,
+            compiled: Compiled::new(model.formula.clone(), model.variables.len())?,
             region,
             constraints: Constraints::new(&model),
             model,

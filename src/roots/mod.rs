@@ -11,6 +11,7 @@ use crate::global::{Brief, Request, driver};
 use crate::ir::{Constant, Graph, Tape};
 use crate::model::Model;
 use crate::nlp::Nlp;
+use crate::nlp::constraints::Row;
 use crate::verify::{Feasible, Zeros};
 use rand::RngExt;
 
@@ -86,9 +87,10 @@ impl Hunt<'_> {
 
     /// The least residuals that the annealing search finds are starts too.
     fn search(&mut self, budget: &Budget) -> Result<(), Error> {
-        let (model, offset) = self.nlp.least_violation(&vec![1.0; self.nlp.rows.len()]).minimised();
+        let residuals = || self.nlp.least_violation(&vec![1.0; self.nlp.rows.len()]).minimised();
+        let Some((model, offset)) = budget.attempt(residuals) else { return Ok(()) };
         let request = Request { standard: Standard::plain(offset), brief: Brief::default() };
-        let compile = || Nlp::until(model.clone(), &|| budget.is_over()).map(Into::into);
+        let compile = || budget.prepare(|| Nlp::new(model.clone())).map(Into::into);
         let outcome = match driver::solve(&model, compile, request, &budget.unwatched()) {
             Err(error) if error.is_stopped() => return Ok(()),
             outcome => outcome?,
@@ -129,8 +131,11 @@ fn closed(model: &Model, strict_rows: &[usize]) -> (Model, Tape) {
 
 /// `strict_rows` are the rows that must be below zero, not just at most zero.
 pub fn solve(model: &Model, strict_rows: &[usize], budget: &Budget) -> Result<Solved, Error> {
-    let (model, margins) = closed(model, strict_rows);
-    let nlp = Nlp::until(model, &|| budget.is_over())?;
+    let (model, margins) = budget.prepare(|| Ok(closed(model, strict_rows)))?;
+    let nlp = budget.prepare(|| Nlp::new(model.clone()))?;
+    // Intervals and Newton's method ask for these where they cannot stop.
+    budget.prepare(|| nlp.constraints.compile())?;
+    budget.prepare(|| Ok(nlp.constraints.rows.iter().map(Row::gradient).collect::<Vec<_>>()))?;
     let searching = budget.share_of_time(SEARCH_SHARE);
     let part = |divisor: u64, share: f64| {
         searching.share_of_time(share).with_work(if budget.has_deadline() { u64::MAX } else { budget.work() / divisor })

@@ -27,8 +27,8 @@ pub fn doubt(model: &Model, x: &[f64]) -> Option<Doubt> {
     let overflows = |factor: f64| {
         let ranges = model.variables.iter().map(|variable| variable.range());
         let beside: Vec<f64> = x.iter().zip(ranges).map(|(x, range)| (x * factor).clamp(range.lo, range.hi)).collect();
-        let is_defined = formula.value(&Interval::points(&beside)).decoration > Decoration::Partial;
-        is_defined && !formula.value::<f64>(&beside).is_finite()
+        !formula.value::<f64>(&beside).is_finite()
+            && formula.value(&Interval::points(&beside)).decoration > Decoration::Partial
     };
     let size = if enclosure.contains(0.0) { 1.0 } else { enclosure.distance_from_zero() };
     if value.abs() < HUGE && BESIDE.into_iter().any(overflows) {

@@ -53,7 +53,7 @@ impl<'a> AtInfinity<'a> {
     /// Each proof may spend the budget's work.
     pub fn new(nlp: &'a Nlp, frame: &'a Frame, budget: &'a Budget) -> Self {
         let cone_cost = (RAY_COST * nlp.len() * nlp.gradient_tape().size()) as u64;
-        let cones = (budget.work() / cone_cost).min(MOST_CONES) as usize;
+        let cones = (budget.work() / cone_cost.max(1)).min(MOST_CONES) as usize;
         Self { nlp, near: frame, far: frame.scaled(FAR), cones, budget }
     }
 

@@ -3,6 +3,7 @@
 use super::drawing::Drawing;
 use super::fitted::{Fitted, number};
 use super::rows::{self, position};
+use crate::api::text::as_text;
 use crate::error::Error;
 use crate::fit;
 use crate::front::table::Table;
@@ -16,12 +17,6 @@ impl std::fmt::Debug for Curves {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Curves").finish_non_exhaustive()
     }
-}
-
-/// So that a spreadsheet does not take it for a formula.
-fn as_text(cell: &str) -> String {
-    let is_risky = cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
-    format!("{}{cell}", if is_risky { "'" } else { "" })
 }
 
 impl Curves {
@@ -75,7 +70,7 @@ impl Curves {
             cells.into_iter().enumerate().filter(move |(k, _)| is_wanted(*k)).map(|(_, cell)| cell)
         };
         writer.write_record(
-            columns.iter().map(|&k| apart(&regression.columns[k].name)).chain(wanted(own.map(String::from))),
+            columns.iter().map(|&k| as_text(&apart(&regression.columns[k].name))).chain(wanted(own.map(String::from))),
         )?;
         for (k, response) in regression.responses.iter().enumerate() {
             let values = fitted.predictor.at(k, &fitted.frame).map_err(std::io::Error::other)?;

@@ -39,7 +39,9 @@ impl Answer {
             Job::Minimize(_) => builder.build_within(options)?.minimize(options).map(Self::Solution),
             Job::Eval { at, .. } => {
                 let at: Vec<(&str, f64)> = at.iter().map(|(name, value)| (name.as_str(), *value)).collect();
-                builder.build_for_points(options).and_then(|problem| Ok(Self::Evaluation(problem.eval(&at)?, problem)))
+                builder
+                    .build_for_points(options)
+                    .and_then(|problem| Ok(Self::Evaluation(problem.eval_within(&at, options)?, problem)))
             }
             Job::Landscape { .. } => builder
                 .build_within(options)

@@ -7,7 +7,7 @@ use crate::plot::{self, Mark, Window};
 use crate::terminal::{self, Exit};
 use crate::{files, input, sweep};
 use clap::CommandFactory;
-use sa_jit::Run;
+use sa_jit::{Run, as_text};
 use std::io::{IsTerminal, Write};
 use std::path::Path;
 use std::time::Instant;
@@ -100,7 +100,7 @@ fn write_table(file: &mut dyn Write, answer: &Answer) -> std::io::Result<()> {
     // A variable may be called `t`.
     let apart =
         variables.iter().map(|name| if own.contains(&name.as_str()) { format!("{name}'") } else { name.clone() });
-    writer.write_record(own.iter().map(ToString::to_string).chain(apart))?;
+    writer.write_record(own.iter().map(ToString::to_string).chain(apart.map(|name| as_text(&name))))?;
     for row in rows {
         // The chain and the step are whole numbers.
         let (counts, numbers) = row.split_at(own.len().min(2));

@@ -1,6 +1,7 @@
 //! Refusals, for people and for scripts.
 
 use serde_json::json;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Bad input or usage, a file that cannot be written, or a run that ended before it had a result.
 pub struct Failure {
@@ -11,8 +12,19 @@ pub struct Failure {
     pub rendered: String,
     /// Whether it was the time limit or Ctrl-C.
     pub is_stopped: bool,
+    /// Whether it was a panic.
+    pub is_bug: bool,
     /// The JSON of a result that was reached all the same.
     result: Option<Box<str>>,
+}
+
+/// Turns a panic in `work` into a failure, so that it ends neither a sweep nor a Python program.
+pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let message = format!("sa-jit has a bug: {}", cause.unwrap_or("it panicked"));
+        Failure { is_bug: true, ..Failure::new(message, "please report it, with the problem that led to it") }
+    })
 }
 
 impl Failure {
@@ -20,7 +32,7 @@ impl Failure {
         let (message, help) = (message.into(), Some(help.into()).filter(|help| !help.is_empty()));
         let rendered =
             format!("error: {message}{}", help.as_ref().map_or(String::new(), |help| format!("\n  = help: {help}")));
-        Self { message, help, position: None, rendered, is_stopped: false, result: None }
+        Self { message, help, position: None, rendered, is_stopped: false, is_bug: false, result: None }
     }
 
     pub fn stopped(message: &str) -> Self {
@@ -58,6 +70,7 @@ impl From<sa_jit::Error> for Failure {
             position: error.position(),
             rendered: format!("error: {error}"),
             is_stopped: error.is_stopped(),
+            is_bug: false,
             result: None,
         }
     }
@@ -69,5 +82,17 @@ impl From<clap::Error> for Failure {
         let message = rendered.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         let message = message.split_whitespace().collect::<Vec<_>>().join(" ");
         Self { rendered, ..Self::new(message, "") }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_failure_that_names_its_cause() {
+        let failure = contained(|| panic!("no row {}", "7".to_string())).err().unwrap();
+        assert!(failure.is_bug && failure.message.ends_with("no row 7"));
+        assert_eq!(contained(|| 7).ok(), Some(7));
     }
 }

@@ -1,8 +1,9 @@
 //! Writes the files that a command was asked for: each whole or not at all, and never over an input.
 
 use crate::failure::Failure;
+use crate::terminal;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -96,6 +97,10 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
         buffered.flush()
     };
     let written = target(path).and_then(|target| match target {
+        Target::StandardOutput if io::stdout().is_terminal() => {
+            let mut text = Vec::new();
+            pour(&mut text).map(|()| terminal::print(&String::from_utf8_lossy(&text)))
+        }
         Target::StandardOutput => pour(&mut io::stdout()),
         Target::Stream => pour(&mut open_stream(path)?),
         Target::File(file) => {

@@ -16,6 +16,7 @@ pub(crate) mod values;
 use args::Cli;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
+use failure::contained;
 use std::ffi::OsString;
 use std::process::ExitCode;
 use terminal::{Exit, Output};
@@ -33,10 +34,10 @@ pub(crate) fn run(arguments: Vec<OsString>) -> u8 {
     let wants_json = arguments.iter().any(|argument| argument == "--json");
     let is_ampl = arguments.len() > 2 && arguments[2] == ampl::FLAG;
     let outcome = match Cli::try_parse_from(with_formulas_last(arguments.clone())) {
-        _ if is_ampl => ampl::run(&arguments),
+        _ if is_ampl => contained(|| ampl::run(&arguments)).flatten(),
         Err(error) if matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion) => error.exit(),
         Err(error) => Err(error.into()),
-        Ok(cli) => commands::run(cli),
+        Ok(cli) => contained(|| commands::run(cli)).flatten(),
     };
     (match outcome {
         Ok(_) if terminal::output() == Output::Failed => Exit::BadInput,
@@ -50,6 +51,7 @@ pub(crate) fn run(arguments: Vec<OsString>) -> u8 {
             match (failure.is_stopped, terminal::is_cancelled()) {
                 (true, true) => Exit::Interrupted,
                 (true, false) => Exit::NotReached,
+                (false, _) if failure.is_bug => Exit::Bug,
                 (false, _) => Exit::BadInput,
             }
         }

@@ -13,6 +13,8 @@ pub enum Exit {
     NoMinimum = 1,
     BadInput = 2,
     NotReached = 3,
+    /// A fault in the program itself. It is the status of any Rust program that panics.
+    Bug = 101,
     Interrupted = 130,
 }
 
@@ -27,6 +29,8 @@ pub enum Output {
 
 /// A run that ends sooner shows no progress.
 const QUIET_SECONDS: f64 = 0.5;
+/// XML forbids these too.
+const NOT_CHARACTERS: [char; 2] = ['\u{fffe}', '\u{ffff}'];
 
 static CANCELLED: AtomicBool = AtomicBool::new(false);
 static OUTPUT: OnceLock<Output> = OnceLock::new();
@@ -67,10 +71,26 @@ pub fn watched() -> Options {
     })
 }
 
+/// The text with its control characters spelt out, since a terminal would obey them and XML forbids them. The spelling
+/// is JSON's, so JSON keeps its meaning.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if character.is_control() || NOT_CHARACTERS.contains(&character) => {
+                shown.push_str(&format!("\\u{:04x}", u32::from(character)));
+            }
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
 /// Writes to standard error, which may be closed.
 pub fn note(text: &str) {
     SPINNER.get().inspect(|spinner| spinner.finish_and_clear());
-    let _ = writeln!(std::io::stderr(), "{text}");
+    let _ = writeln!(std::io::stderr(), "{}", printable(text));
 }
 
 pub fn output() -> Output {
@@ -82,7 +102,7 @@ pub fn print(text: &str) {
     SPINNER.get().inspect(|spinner| spinner.finish_and_clear());
     let mut out = std::io::stdout().lock();
     if output() == Output::Open
-        && let Err(why) = out.write_all(text.as_bytes()).and_then(|()| out.flush())
+        && let Err(why) = out.write_all(printable(text).as_bytes()).and_then(|()| out.flush())
     {
         let state = if why.kind() == std::io::ErrorKind::BrokenPipe { Output::Closed } else { Output::Failed };
         if *OUTPUT.get_or_init(|| state) == Output::Failed {

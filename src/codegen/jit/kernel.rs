@@ -4,6 +4,7 @@ use super::code::{Block, Routines};
 use super::layout::places;
 use super::plan::Plan;
 use super::workspace::Workspace;
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::codegen::simd::{Aligned, Target, Tier, VECTOR};
 use crate::error::Error;
 use crate::ir::program::{Port, Ports, Program};
@@ -51,9 +52,9 @@ impl Kernel {
             let (places, table) = places(block, alone);
             let (plan, shared) = Plan::new(program, block, &places, table.len(), lanes, target.width);
             if instructions > ALWAYS_COMPILED && is_over() {
-                return Err(Error::stopped("the run ended while the formula was being compiled")
-                    .with_help("allow it more time"));
+                return Err(Error::stopped_while("compiled"));
             }
+            checkpoint(NODE_WORK * (plan.size() + block.rows));
             let calls: usize = plan.stages.iter().flat_map(|stage| &stage.calls).map(|call| call.count).sum();
             instructions += plan.size();
             operations += block.rows * (plan.size() + CALL_COST * calls);
@@ -102,6 +103,8 @@ impl Kernel {
     /// Computes the first `active` lanes, and perhaps a few more.
     #[inline]
     pub fn run(&self, workspace: &mut Workspace, active: usize) {
+        #[cfg(test)]
+        crate::budget::counted::advance(self.blocks.len() + self.cells);
         if self.until_wide.load(Relaxed) > 0 {
             self.count_run(active);
         }

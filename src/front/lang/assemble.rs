@@ -12,6 +12,7 @@ use crate::front::{OddRoots, Parsed};
 
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Id, Node};
+use crate::model::check_row_count;
 use crate::model::regression::Regression;
 
 /// Past this many, unused definitions are not worth naming one by one.
@@ -28,23 +29,9 @@ pub fn assemble(
 ) -> Result<Parsed, Error> {
     let definitions: Vec<&Definition> =
         statements.iter().filter_map(|s| if let Statement::Definition(d) = s { Some(d) } else { None }).collect();
-    let mut expander = Expander::new(statements, context)?;
-
-    let mut regression = Regression::default();
-    if context.solve {
-        equations(&mut expander, statements)?;
-    } else if context.fit {
-        regression = regression::assemble(&mut expander, statements)?;
-    } else {
-        let implied = definitions.iter().copied().find(|definition| Some(&definition.name) == implied);
-        objective(&mut expander, statements, implied)?;
-    }
-    let mut strict_rows = Vec::new();
-    for statement in statements {
-        if let Statement::Constraints(chains, ranges) = statement {
-            strict_rows.extend(constraints(&mut expander, chains, ranges)?);
-        }
-    }
+    let implied = definitions.iter().copied().find(|definition| Some(&definition.name) == implied);
+    let (mut expander, (mut regression, strict_rows)) =
+        Expander::rehearsed(statements, context, |expander| formulas(expander, statements, implied))?;
     let count = expander.model.variables.len();
     expander.in_bound = true;
     for statement in statements {
@@ -94,6 +81,34 @@ pub fn assemble(
         odd_roots,
         ..Parsed::default()
     })
+}
+
+/// Writes out the objective, the equations or the model, and the constraints. Returns the rows that are strict too.
+fn formulas<'a>(
+    expander: &mut Expander<'a>,
+    statements: &'a [Statement],
+    implied: Option<&'a Definition>,
+) -> Result<(Regression, Vec<usize>), Error> {
+    let mut regression = Regression::default();
+    if expander.context.solve {
+        equations(expander, statements)?;
+    } else if expander.context.fit {
+        regression = regression::assemble(expander, statements)?;
+    } else {
+        objective(expander, statements, implied)?;
+    }
+    let mut strict_rows = Vec::new();
+    for statement in statements {
+        if let Statement::Constraints(chains, ranges) = statement {
+            strict_rows.extend(constraints(expander, chains, ranges)?);
+        }
+    }
+    Ok((regression, strict_rows))
+}
+
+/// Refuses `count` more rows, if there is no room for them.
+fn expect_rows(expander: &Expander, count: usize, span: Span) -> Result<(), Error> {
+    check_row_count(expander.model.row_count() + count).map_err(|why| span.error(why.message()))
 }
 
 /// In a system to solve, a formula that stands alone is to be zero.
@@ -173,6 +188,7 @@ fn rows(expander: &mut Expander, value: Value, is_equality: bool, text: &str, sp
     let label = [vec![text], expander.indices_now()].concat().join(", ");
     let (items, is_array) = (expander.items(value), expander.array(value).is_some());
     expander.spend_terms(if is_array { items.len() as u64 } else { 0 }, span)?;
+    expect_rows(expander, items.len(), span)?;
     for (item, k) in items.into_iter().zip(1..) {
         let label = if is_array { format!("{label}, element {k}") } else { label.clone() };
         match item {
@@ -196,7 +212,9 @@ fn constraints<'a>(
     ranges: &'a [Range],
 ) -> Result<Vec<usize>, Error> {
     let mut strict_rows = Vec::new();
+    let repeats = expander.combinations(ranges)?;
     for chain in chains {
+        expect_rows(expander, repeats * chain.rest.len(), chain.first.span)?;
         let sides: Vec<&Expr> = std::iter::once(&chain.first).chain(chain.rest.iter().map(|(_, side)| side)).collect();
         // A product is printed as what it has turned out to be, so the texts wait for the first expansion.
         let mut texts: Vec<String> = Vec::new();

@@ -47,9 +47,7 @@ impl Context {
 
     pub fn check_time(&self) -> Result<(), Error> {
         if self.budget.as_ref().is_some_and(Budget::is_over) {
-            return Err(
-                Error::stopped("the run ended while the problem was being read").with_help("allow it more time")
-            );
+            return Err(Error::stopped_while("read"));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use super::token::{Bracket, Joint, Kind, Token};
 use super::unicode::{Plain, SEAM};
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::error::{Error, Span};
 use crate::limits::BRACKET_DEPTH;
 use pest::Parser;
@@ -56,6 +57,7 @@ fn span(pair: &Pair<Rule>, plain: &Plain) -> Span {
 fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain) -> Result<Vec<Token>, Error> {
     let (mut tokens, mut last_end): (Vec<Token>, Option<usize>) = (Vec::new(), None);
     for pair in pairs {
+        checkpoint(NODE_WORK);
         let (span, text) = (span(&pair, plain), pair.as_str());
         let touching = last_end
             .replace(pair.as_span().end())

@@ -1,5 +1,6 @@
 //! Tokens, with the contents of each pair of brackets as one token.
 
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::error::Span;
 use std::rc::Rc;
 
@@ -94,6 +95,7 @@ pub fn each_level<E>(
     visit: &mut impl FnMut(&mut Vec<Token>) -> Result<(), E>,
 ) -> Result<(), E> {
     for token in tokens.iter_mut() {
+        checkpoint(NODE_WORK);
         if let Kind::Group(_, inside) = &mut token.kind {
             each_level(inside, visit)?;
         }

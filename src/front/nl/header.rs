@@ -77,7 +77,8 @@ impl Header {
         let most = limits::TERMS as usize;
         for (count, most, things) in [
             (variables, limits::VARIABLES, "variables"),
-            (rows + objectives, most, "constraints"),
+            (rows, limits::CONSTRAINTS, "constraints"),
+            (objectives, most, "objectives"),
             (definitions, most, "defined variables"),
         ] {
             if count > most {

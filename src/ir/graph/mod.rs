@@ -59,6 +59,8 @@ impl Graph {
 
     /// Copies a tape in, with `input` saying what takes the place of each of its inputs.
     pub fn import(&mut self, tape: &Tape, mut input: impl FnMut(&mut Self, usize) -> Id) -> Vec<Id> {
+        // Growing the table step by step would hash each node again and again.
+        self.shared.reserve(tape.nodes.len(), |&id| hash_of(&self.tape, id));
         let mut ids: Vec<Id> = Vec::with_capacity(tape.nodes.len());
         for &node in &tape.nodes {
             let id = match node {

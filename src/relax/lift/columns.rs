@@ -1,6 +1,7 @@
 //! Turns polynomials into linear forms, by giving each monomial a column.
 
 use super::polynomial::{Factors, Monomials, Polynomial, UNIT};
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::interval::Interval;
 use crate::ir::func::{EXP, Func, LN, X_LN_X};
 use crate::ir::parts::Sets;
@@ -77,6 +78,7 @@ impl Columns {
     }
 
     pub fn push(&mut self, definition: Definition, shape: Option<Shape>) -> usize {
+        checkpoint(NODE_WORK);
         let is_whole = match &definition {
             Definition::Sum(form) => {
                 is_whole(form.offset) && form.entries.iter().all(|&(j, by)| is_whole(by) && self.list[j].is_whole)

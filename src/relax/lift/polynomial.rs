@@ -1,5 +1,6 @@
 //! Sums of products of powers of columns, with fractions as exponents.
 
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::interval::Interval;
 use crate::relax::form::{Entries, merged};
 use num_rational::Rational64;
@@ -70,6 +71,7 @@ impl Monomials {
     }
 
     pub fn number(&mut self, mut factors: Factors) -> usize {
+        checkpoint(NODE_WORK);
         for (j, power) in &mut factors {
             if self.binary.get(*j) == Some(&true) && *power > Rational64::ZERO {
                 *power = Rational64::ONE;

@@ -2,6 +2,7 @@
 
 use super::columns::Columns;
 use super::polynomial::{Polynomial, UNIT, constant, is_small, scaled, sum};
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::interval::Interval;
 use crate::ir::func::{ABS, EXP, Func, HYPOT, LN, LOG_ADD_EXP, MAX, MIN, POW, SQRT, X_LN_X};
 use crate::ir::{Id, Node, Tape};
@@ -51,6 +52,7 @@ pub fn read(tape: &Tape, columns: &mut Columns) -> Option<Vec<Polynomial>> {
     let mut copies_left = work_left;
     let mut reader = Reader { tape, columns, values: Vec::new(), uses, of_nodes: FxHashMap::default(), work_left };
     for (id, node) in tape.iter() {
+        checkpoint(NODE_WORK);
         let value = match node {
             _ if reader.uses[id.index()] == 0 => Vec::new(),
             Node::Const(c) => constant(Some(tape.constants[c as usize].range).filter(|&range| is_number(range))?),

@@ -15,7 +15,7 @@ pub use tails::tails;
 
 use crate::answer::Answer;
 use crate::failure::Failure;
-use crate::files;
+use crate::{files, terminal};
 use canvas::{Canvas, Drawn};
 use plotters::prelude::*;
 use std::io;
@@ -28,7 +28,7 @@ pub fn save(path: &Path, draw: impl FnOnce(&Canvas) -> Drawn) -> Result<(), Fail
         let canvas = SVGBackend::with_string(&mut svg, (800, 540)).into_drawing_area();
         canvas.fill(&WHITE).and_then(|()| draw(&canvas)).and_then(|()| canvas.present()).map_err(io::Error::other)?;
         drop(canvas);
-        file.write_all(svg.as_bytes())
+        file.write_all(terminal::printable(&svg).as_bytes())
     })
 }
 

@@ -6,7 +6,7 @@ mod row;
 
 use crate::answer::Answer;
 use crate::args::Job;
-use crate::failure::Failure;
+use crate::failure::{Failure, contained};
 use crate::plot;
 use crate::terminal::{self, Exit, Output};
 use crate::values::Setting;
@@ -92,14 +92,13 @@ fn probe(job: &Job, grid: &Grid, builder: &Builder) -> Result<Vec<String>, Failu
     let rows = (0..count).map(|k| k * (grid.rows - 1) / (count - 1).max(1));
     let options = job.apply(terminal::watched());
     let rows = rows.enumerate().take_while(|&(k, _)| k == 0 || !terminal::is_cancelled());
-    let read: Vec<_> = rows
-        .map(|(_, row)| grid.problem(row, builder).build_within(&options).map(|problem| problem.variables().to_vec()))
-        .collect();
+    let variables = |row| Ok(grid.problem(row, builder).build_within(&options)?.variables().to_vec());
+    let mut read: Vec<_> = rows.map(|(_, row)| contained(|| variables(row)).flatten()).collect();
     let has_point = matches!(job, Job::Minimize(_) | Job::Prove { .. } | Job::Sample { .. });
-    match &read[0] {
-        Err(error) if read.iter().all(Result::is_err) => Err(error.clone().into()),
-        _ => Ok(read.into_iter().flatten().flatten().filter(|_| has_point).collect()),
+    if read.iter().all(Result::is_err) {
+        return read.swap_remove(0);
     }
+    Ok(read.into_iter().flatten().flatten().filter(|_| has_point).collect())
 }
 
 fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut(Done)) {
@@ -113,7 +112,7 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
     let options = job.apply(Options::new()).threads(threads / workers).on_progress(move |_| is_wanted());
     let solve = |at: usize| {
         let options = grid.options(at, job, options.clone().since(Instant::now()));
-        let outcome = Answer::to(job, &grid.problem(at, builder), &options).map_err(Failure::from);
+        let outcome = contained(|| Ok(Answer::to(job, &grid.problem(at, builder), &options)?)).flatten();
         let mut row = Row::of(&outcome);
         if grid.varies_annealing()
             && let Ok(Answer::Solution(solution)) = &outcome

@@ -3,7 +3,7 @@
 use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::values::Setting;
-use sa_jit::{Annealing, Values};
+use sa_jit::{Annealing, Values, as_text};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 
@@ -157,7 +157,7 @@ impl Columns {
         let own = || ["status"].into_iter().chain(self.summary.iter().map(String::as_str));
         // A variable may be called `value`.
         let apart =
-            |name: &str| if own().chain(["note"]).any(|own| own == name) { format!("{name}'") } else { name.into() };
+            |name: &str| if own().chain(["note"]).any(|own| own == name) { format!("{name}'") } else { as_text(name) };
         let named = self.named.iter().map(|name| apart(name));
         csv_line(swept.map(apart).chain(own().map(String::from)).chain(named).chain(["note".into()]))
     }

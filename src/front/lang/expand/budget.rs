@@ -36,6 +36,10 @@ fn too_large(span: Span) -> Error {
         .with_help("shorten its ranges, or let its functions call each other less often")
 }
 
+pub fn is_too_large(error: &Error) -> bool {
+    error.message() == too_large(Span::default()).message()
+}
+
 fn too_many_terms(span: Span) -> Error {
     span.error(format!("the problem's ranges have more than {TERMS} terms in all"))
 }

@@ -25,6 +25,16 @@ impl<'a> Expander<'a> {
         Ok(())
     }
 
+    /// How many combinations of values the indices of `ranges` take.
+    pub fn combinations(&mut self, ranges: &'a [Range]) -> Result<usize, Error> {
+        self.forecast(ranges, None)?;
+        let Some((last, outer)) = ranges.split_last() else { return Ok(1) };
+        let (spent, mut count) = (self.budget.spent, 0);
+        self.each(outer, &mut |this| this.ends(last).map(|(from, to)| count += (to - from + 1).max(0) as usize))?;
+        self.budget.spent = spent;
+        Ok(count)
+    }
+
     /// Adds to `cost`, and returns whether a range was met, in which case the cost may depend on the indices in scope.
     fn count(&mut self, expr: &'a Expr, cost: &mut Cost) -> Result<bool, Error> {
         cost.size += 1;

@@ -3,12 +3,16 @@
 use super::Expander;
 use super::loops::not_a_loop;
 use super::value::{Array, Shape, Value};
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form, Operator, Reduction};
 use crate::ir::func::{ABS, MAX, SQRT};
 use crate::ir::{Graph, Id, Node};
 use std::cell::Cell;
 use std::rc::Rc;
+
+/// Each term of a product of matrices is a multiplication and an addition.
+const PARTS_OF_A_TERM: usize = 2;
 
 /// Rows and columns, with a vector as a column, unless it is transposed or `is_on_the_left`.
 fn as_matrix(shape: &Shape, is_on_the_left: bool) -> Option<(usize, usize)> {
@@ -83,10 +87,11 @@ impl<'a> Expander<'a> {
                 .error(format!("{} cannot be multiplied by {}", a.shape, b.shape))
                 .with_help("the first needs as many columns as the second has rows; `'` transposes"));
         };
-        self.budget.expect((rows * inner).saturating_mul(columns) as u64, span)?;
+        self.budget.spend((PARTS_OF_A_TERM * rows * inner).saturating_mul(columns) as u64, span)?;
+        let terms = self.terms_to_write(rows, inner, columns);
         let mut items = Vec::with_capacity(rows * columns);
         for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
-            let pairs = (0..inner).map(|k| (a.items[i * inner + k], b.items[k * columns + j]));
+            let pairs = (0..terms).map(|k| (a.items[i * inner + k], b.items[k * columns + j]));
             items.push(self.sum_of_products(pairs, span)?);
         }
         let shape = match (a.shape.is_row || is_turned, b.shape.is_vector()) {
@@ -100,7 +105,7 @@ impl<'a> Expander<'a> {
 
     fn sum_of_products(&mut self, mut pairs: impl Iterator<Item = (Value, Value)>, span: Span) -> Result<Value, Error> {
         pairs.try_fold(Value::Whole(0), |sum, (a, b)| {
-            self.budget.spend(2, span)?;
+            checkpoint(NODE_WORK);
             let product = self.arithmetic(Node::Mul, a, b, span)?;
             self.arithmetic(Node::Sum, sum, product, span)
         })

@@ -12,6 +12,7 @@ mod lookup;
 mod loops;
 mod matrix;
 mod odd_roots;
+mod rehearsal;
 mod slice;
 #[cfg(test)]
 mod tests;
@@ -32,6 +33,7 @@ use crate::ir::{Constant, Id, Node};
 use crate::model::Builder;
 use binding::{Binding, Declared, Global};
 use budget::Budget;
+use rehearsal::Rehearsal;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
 use value::Array;
@@ -70,12 +72,13 @@ pub struct Expander<'a> {
     last_call: Option<((&'a Name, Indices), Value)>,
     /// The constants that have served as bounds or indices, which many variables may share.
     settled: FxHashMap<Id, Constant>,
+    rehearsal: Rehearsal,
     /// Whether `inf` may be used.
     pub in_bound: bool,
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(statements: &'a [Statement], context: &'a Context) -> Result<Self, Error> {
+    fn new(statements: &'a [Statement], context: &'a Context) -> Result<Self, Error> {
         let bounds: Vec<&Bounds> =
             statements.iter().filter_map(|s| if let Statement::Bounds(b) = s { Some(b) } else { None }).collect();
         Ok(Self {
@@ -99,6 +102,7 @@ impl<'a> Expander<'a> {
             open: Vec::new(),
             last_call: None,
             settled: FxHashMap::default(),
+            rehearsal: Rehearsal::Off,
             in_bound: false,
         })
     }

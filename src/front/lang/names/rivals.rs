@@ -74,8 +74,8 @@ fn foreign_constant(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Riv
     // An energy or a modulus is often squared, or stands beside a moment of area.
     let is_quantity =
         uses.iter().any(|place| place.exponent().is_some_and(Token::is_number)) || evidence.is_variable("I");
-    let may_be_sympy = evidence.typed.text.contains("**") && !evidence.context.fit && has_others && !is_quantity;
-    let is_euler = name == "E" && (may_be_sympy || uses.iter().any(Use::is_base_of_exponential));
+    let may_be_sympy = || evidence.typed.text.contains("**") && !evidence.context.fit && has_others && !is_quantity;
+    let is_euler = name == "E" && (may_be_sympy() || uses.iter().any(Use::is_base_of_exponential));
     is_euler.then(|| Rival::new("Euler's number", "write `exp(1)` or `exp(...)` for that"))
 }
 

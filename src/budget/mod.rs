@@ -3,6 +3,12 @@
 //!
 //! Work is counted in compiled operations, not seconds, so that a run without a time limit repeats exactly.
 
+mod attempt;
+#[cfg(test)]
+pub mod counted;
+
+pub use attempt::{NODE_WORK, checkpoint};
+
 use crate::outcome::Stop;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -24,6 +30,10 @@ pub const LANE_SPEED_UP: u64 = 5;
 pub const SEARCH_SHARE: f64 = 0.93;
 /// Seconds past a time limit that this finish may take: too few to notice, and enough for a small problem.
 const GRACE: f64 = 0.05;
+/// Interval operations in a second, roughly.
+const INTERVAL_RATE: f64 = 60e6;
+/// The most of the time that is left which may be kept back for a report.
+const MOST_RESERVED: f64 = 0.5;
 /// Often enough for a progress bar to look alive, and for Ctrl-C to feel immediate.
 const REPORT_EVERY: Duration = Duration::from_millis(40);
 
@@ -102,6 +112,8 @@ impl Stream {
 /// What all parts of one run have in common.
 struct Shared {
     started: Instant,
+    /// That of the whole run, of which a part may have only a share.
+    deadline: Option<f64>,
     watcher: Option<Watcher>,
     interrupted: AtomicBool,
     progress: Mutex<Progress>,
@@ -131,6 +143,7 @@ impl Budget {
     pub fn new(seed: u64, threads: usize, deadline: Option<f64>, watcher: Option<Watcher>) -> Self {
         let shared = Shared {
             started: Instant::now(),
+            deadline,
             watcher,
             interrupted: false.into(),
             progress: Mutex::default(),
@@ -180,6 +193,18 @@ impl Budget {
         Self { deadline: self.deadline.map(|end| end + GRACE), ..self.clone() }
     }
 
+    /// The same, but ending in time for so many interval operations after it, which cannot be cut short.
+    pub fn reserving(&self, operations: usize) -> Self {
+        let (now, reserve) = (self.seconds(), operations as f64 / INTERVAL_RATE);
+        let sooner = |end: f64| end - reserve.min(MOST_RESERVED * (end - now).max(0.0));
+        Self { deadline: self.deadline.map(sooner), ..self.clone() }
+    }
+
+    /// The same, with all the time that the run has, and its grace.
+    pub fn whole_run(&self) -> Self {
+        Self { deadline: self.shared.deadline, ..self.clone() }.with_grace()
+    }
+
     /// For one of `count` pieces of a formula that are worked on at once. Its values are not the formula's.
     pub fn for_one_of(&self, count: usize) -> Self {
         if count == 1 { self.clone() } else { self.with_threads(self.threads / count).unwatched() }
@@ -208,6 +233,10 @@ impl Budget {
     }
 
     pub fn seconds(&self) -> f64 {
+        #[cfg(test)]
+        if let Some(seconds) = counted::seconds() {
+            return seconds;
+        }
         self.shared.started.elapsed().as_secs_f64()
     }
 
@@ -262,9 +291,12 @@ impl Budget {
         // If the system has no thread to spare, this one does it all.
         let start = || ThreadPoolBuilder::new().num_threads(self.shared.threads - 1).build().ok();
         let Some(pool) = self.shared.pool.get_or_init(start) else { return work() };
-        pool.in_place_scope(|scope| {
-            (0..helpers).for_each(|_| scope.spawn(|_| work()));
-            work();
+        // The other work that this thread takes up is no part of an attempt that it is in.
+        attempt::heeding(None, || {
+            pool.in_place_scope(|scope| {
+                (0..helpers).for_each(|_| scope.spawn(|_| work()));
+                work();
+            });
         });
     }
 
