@@ -12,7 +12,7 @@ pub const TERMS: u64 = 4_000_000;
 /// Pieces of formula once sums and functions are written out.
 pub const EXPANDED_SIZE: u64 = 30_000_000;
 pub const VARIABLES: usize = 200_000;
-pub const CONSTRAINTS: usize = 500_000;
+pub const CONSTRAINTS: usize = 300_000;
 /// Operations in all constraints, where what several have in common counts in each.
 pub const CONSTRAINT_SIZE: usize = 6_000_000;
 /// Variables for which a whole Hessian is formed on request.

@@ -7,47 +7,51 @@ use crate::budget::counted::timed;
 use crate::{Error, Method, Status, Table};
 use std::collections::BTreeSet;
 
-/// Each moment is this much later than the last, so no phase that takes a fifth of the work before it is missed.
-const SPACING: f64 = 1.2;
-/// In evaluations of the problem: the first moment, and the last, by which each command is well into its last phase.
-const EARLIEST: f64 = 2.0;
-const LATEST: f64 = 6000.0;
+/// Each moment is this many times as far from the start of the run as the one before, or from its end.
+const SPACING: f64 = 1.4;
+/// In evaluations of the problem: the least such distance, and the end of a run that would go on for longer.
+const NEAREST: f64 = 10.0;
+const LATEST: f64 = 2000.0;
 /// The work that may follow a deadline, in the same unit. Copying the problem's graph once is 16, and differentiating
 /// it about 60.
 const MOST_LATE: f64 = 40.0;
 
 /// Its minimum is 0.
-const VALLEY: &str = "sum(100(x[i+1] - x[i]^2)^2 + (1 - x[i])^2, i = 1..1500)";
+const VALLEY: &str = "sum(100(x[i+1] - x[i]^2)^2 + (1 - x[i])^2, i = 1..600)";
 /// Its minimum is just below -sqrt(2).
-const POLYGON: &str = "x, y in [-2, 2]; minimize x + y; subject to cos(i) x + sin(i) y <= 1, i = 1..2000";
-/// Its minimum is 1500, where all are 1.
-const CHAIN: &str = "x[1..1500] in [0, 3]; minimize sum(x[i]^2, i = 1..1500); subject to x[i] x[i+1] >= 1, i = 1..1499";
+const POLYGON: &str = "x, y in [-2, 2]; minimize x + y; subject to cos(i) x + sin(i) y <= 1, i = 1..600";
+/// Its minimum is 600, where all are 1.
+const CHAIN: &str = "x[1..600] in [0, 3]; minimize sum(x[i]^2, i = 1..600); subject to x[i] x[i+1] >= 1, i = 1..599";
 
-/// Runs `command` until each moment, by a time limit and by an interruption in turn. It must be stopped while it reads,
-/// while it compiles, and when it has a result.
+/// Runs `command` until each moment, by a time limit and by an interruption in turn. The moments must come while it
+/// reads, while it compiles, and when it has a result.
 fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>) {
     let mut endings = BTreeSet::new();
-    let moments = std::iter::successors(Some(EARLIEST), |moment| Some(moment * SPACING));
-    for (k, moment) in moments.take_while(|&moment| moment < LATEST).enumerate() {
+    let mut run_until = |moment: f64, is_interrupted: bool| {
         let (deadline, options) = (moment * size as f64, Options::new().threads(1));
-        let options = if k % 2 == 0 {
-            options.time(deadline)
-        } else {
+        let options = if is_interrupted {
             options.on_progress(move |progress| progress.seconds() < deadline)
+        } else {
+            options.time(deadline)
         };
-        let (ending, end) = timed(|| command(&options));
-        let late = end as f64 / size as f64 - moment;
-        eprintln!(
-            "LATE {:?} {k} {moment:.0} {late:.0} {:?}",
-            std::thread::current().name(),
-            ending.as_ref().err().map(Error::message)
-        );
+        let (ending, work) = timed(|| command(&options));
         endings.insert(match ending {
             Ok(()) => "a result",
             Err(why) if !why.is_stopped() => panic!("stopped at {moment:.0}: {why}"),
             Err(why) if why.message().ends_with("read") => "reading",
             Err(_) => "compiling",
         });
+        let end = work as f64 / size as f64;
+        eprintln!("LATE {moment:.0}{}:{:.0}", if is_interrupted { "i" } else { "t" }, end - moment);
+        end
+    };
+    let end = run_until(LATEST, true).min(LATEST);
+    let distances = std::iter::successors(Some(NEAREST), |distance| Some(distance * SPACING));
+    for (k, distance) in distances.take_while(|&distance| distance < end).enumerate() {
+        run_until(distance, k % 2 == 0);
+        if end < LATEST {
+            run_until(end - distance, k % 2 == 1);
+        }
     }
     assert_eq!(Vec::from_iter(endings), ["a result", "compiling", "reading"]);
 }
@@ -88,12 +92,17 @@ fn many_constraints_on_few_variables() {
 
 #[test]
 fn many_constraints_on_many_variables() {
-    minimise_and_prove(CHAIN, [1500.0; 2]);
+    minimise_and_prove(CHAIN, [600.0; 2]);
+}
+
+#[test]
+fn a_convex_formula_whose_proof_closes() {
+    minimise_and_prove("sum((x[i+1] - x[i])^2 + (x[i] - 1)^2, i = 1..600)", [0.0; 2]);
 }
 
 #[test]
 fn kinks() {
-    minimise_and_prove("x[1..1500] in [-2, 2]; sum(|x[i+1] - x[i]| + (x[i] - 1)^2, i = 1..1499)", [0.0; 2]);
+    minimise_and_prove("x[1..600] in [-2, 2]; sum(|x[i+1] - x[i]| + (x[i] - 1)^2, i = 1..599)", [0.0; 2]);
 }
 
 #[test]
@@ -120,13 +129,13 @@ fn sample() {
 
 #[test]
 fn eval() {
-    let text = "sum(sin(i x + y)^2/i, i = 1..2000)";
+    let text = "sum(sin(i x + y)^2/i, i = 1..600)";
     stop_on(text, |problem, options| problem.eval_within(&[("x", 1.0), ("y", 2.0)], options).map(drop));
 }
 
 #[test]
 fn solve() {
-    let equations = "x[i]^3 + x[i+1] == 2, i = 1..1999; x[2000] == 1";
+    let equations = "x[i]^3 + x[i+1] == 2, i = 1..599; x[600] == 1";
     let size = size(&Problem::parse(&format!("minimize x[1]; subject to {equations}")).unwrap());
     stop_throughout(size, |options| {
         Problem::builder(equations).solve(options).map(|roots| assert!(!roots.complete || roots.count == 1))
@@ -138,7 +147,7 @@ fn fit() {
     let x: Vec<f64> = (0..200).map(|k| f64::from(k) / 20.0).collect();
     let y: Vec<f64> = x.iter().map(|x| 2.0 * (-x).exp()).collect();
     let table = Table::new().column("x", &x).and_then(|table| table.column("y", &y)).unwrap();
-    let builder = Problem::builder("y ~ a sum(exp(-b x k/1000), k = 1..2000)").data(table);
+    let builder = Problem::builder("y ~ a sum(exp(-b x k/1000), k = 1..600)").data(table);
     stop_throughout(size(&builder.problem(true, None).unwrap()), |options| builder.fit(options).map(drop));
 }
 
@@ -152,18 +161,18 @@ fn refusal(text: &str) -> (String, usize) {
 fn too_many_constraints_are_refused_before_any_is_written_out() {
     for rows in [
         "cos(i) x + sin(i) y <= 1, i = 1..1300000",
-        "-1 <= cos(i) x + sin(i) y <= 1, i = 1..300000",
+        "-1 <= cos(i) x + sin(i) y <= 1, i = 1..200000",
         "cos(i) x + sin(j) y <= 1, i = 1..1100, j = i..1100",
     ] {
         let (message, nodes) = refusal(&format!("minimize x + y; subject to {rows}"));
-        assert!(message.ends_with("500000 constraints") && nodes < 1000, "{message} after {nodes}");
+        assert!(message.ends_with("300000 constraints") && nodes < 1000, "{message} after {nodes}");
     }
 }
 
 #[test]
 fn products_that_are_too_large_together_are_refused_before_any_is_written_out() {
     for formula in ["sum((A A A)^2)", "sum(A A + A' A)", "B = A A; sum(B A)"] {
-        let (message, nodes) = refusal(&format!("var A[1..200, 1..200]; {formula}"));
-        assert!(message.ends_with("parts") && nodes < 10 * 200 * 200, "{message} after {nodes}");
+        let (message, nodes) = refusal(&format!("var A[1..150, 1..150]; {formula}"));
+        assert!(message.ends_with("parts") && nodes < 10 * 150 * 150, "{message} after {nodes}");
     }
 }

@@ -104,6 +104,9 @@ impl Builder {
     /// Of each file's tables the one that the text names, one under another.
     pub(super) fn chosen_table(&self) -> Result<Option<Table>, Error> {
         let text = if let Source::Text(text) = &self.source { &**text } else { "" };
+        if self.table.is_none() && self.stacked.is_empty() {
+            return Ok(None);
+        }
         Table::for_text(self.table.iter().chain(&self.stacked), text)
     }
 

@@ -112,8 +112,6 @@ impl Stream {
 /// What all parts of one run have in common.
 struct Shared {
     started: Instant,
-    /// That of the whole run, of which a part may have only a share.
-    deadline: Option<f64>,
     watcher: Option<Watcher>,
     interrupted: AtomicBool,
     progress: Mutex<Progress>,
@@ -130,6 +128,8 @@ pub struct Budget {
     work: u64,
     /// In seconds from the start.
     deadline: Option<f64>,
+    /// That of the whole run, of whose time this may be only a share.
+    last_deadline: Option<f64>,
     /// The sign and offset that turn a minimised value into the formula's own, or `None` for a part of a formula.
     shown_as: Option<(f64, f64)>,
     shared: Arc<Shared>,
@@ -143,14 +143,21 @@ impl Budget {
     pub fn new(seed: u64, threads: usize, deadline: Option<f64>, watcher: Option<Watcher>) -> Self {
         let shared = Shared {
             started: Instant::now(),
-            deadline,
             watcher,
             interrupted: false.into(),
             progress: Mutex::default(),
             pool: OnceLock::new(),
             threads,
         };
-        Self { seed, threads, work: DEFAULT_WORK, deadline, shown_as: None, shared: Arc::new(shared) }
+        Self {
+            seed,
+            threads,
+            work: DEFAULT_WORK,
+            deadline,
+            last_deadline: deadline,
+            shown_as: None,
+            shared: Arc::new(shared),
+        }
     }
 
     /// One thread and no time limit.
@@ -197,12 +204,12 @@ impl Budget {
     pub fn reserving(&self, operations: usize) -> Self {
         let (now, reserve) = (self.seconds(), operations as f64 / INTERVAL_RATE);
         let sooner = |end: f64| end - reserve.min(MOST_RESERVED * (end - now).max(0.0));
-        Self { deadline: self.deadline.map(sooner), ..self.clone() }
+        Self { deadline: self.deadline.map(sooner), last_deadline: self.last_deadline.map(sooner), ..self.clone() }
     }
 
     /// The same, with all the time that the run has, and its grace.
     pub fn whole_run(&self) -> Self {
-        Self { deadline: self.shared.deadline, ..self.clone() }.with_grace()
+        Self { deadline: self.last_deadline, ..self.clone() }.with_grace()
     }
 
     /// For one of `count` pieces of a formula that are worked on at once. Its values are not the formula's.

@@ -61,7 +61,7 @@ impl Formula {
         }
         let (right, lanes) =
             (sides.extract(&sides.outputs[2..]), rows.next_multiple_of(LANES_AT_ONCE).clamp(LANES_AT_ONCE, BLOCK));
-        let kernel = gradient_kernel(&right, slots + states, lanes, &|| budget.is_over())?;
+        let kernel = budget.prepare(|| gradient_kernel(&right, slots + states, lanes, &|| budget.is_over()))?;
         Ok(Self {
             residual: sides.extract(&sides.outputs[..1]),
             cost: cost_of(&right),

@@ -108,8 +108,9 @@ pub fn run(
     let running = budget.share_of_time(SEARCH_SHARE);
     let mut ensemble = Ensemble::new(nlp, &plan, &running)?;
     let goal = Goal { reach: FIRST_STEP, ..Goal::bottom(affordable_steps(nlp, MOST_FOLLOWED.min(chains))) };
-    let descend =
-        |starts: Vec<Vec<f64>>| minimise_each(nlp, &nlp.region, starts, goal, &|| budget.halt() == Some(Stop::Time));
+    // After Ctrl-C the last descents are still made, if they are quick.
+    let is_over = || budget.halt().is_some_and(|stop| stop == Stop::Time || cost > COSTLY_STEP);
+    let descend = |starts: Vec<Vec<f64>>| minimise_each(nlp, &nlp.region, starts, goal, &is_over);
     let positions = |points: Vec<Found>| points.into_iter().map(|point| point.x).collect();
 
     let (mut history, mut stop) = (Vec::new(), None);

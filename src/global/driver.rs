@@ -9,7 +9,7 @@ use super::search::Brief;
 use super::task::{Request, Scope, Task};
 use crate::bound::Bounds;
 use crate::budget::{Budget, SEARCH_SHARE};
-use crate::error::Error;
+use crate::error::{Error, unless_stopped};
 use crate::model::{Model, Piece};
 use crate::nlp::Nlp;
 use crate::outcome::Stop;
@@ -87,17 +87,16 @@ fn solve_pieces(pieces: Vec<Piece>, request: &Request, budgets: &Budgets) -> Res
         let work = (searching.work() as f64 * piece.model.formula.size() as f64 / size as f64) as u64;
         let own = searching.for_one_of(count).with_work(work);
         let start = request.brief.start.as_deref().map(|x| piece.select(x));
+        let unsearched = || Ok(State::Done(Findings::unsearched(&piece.model, own.halt().unwrap_or(Stop::Time))));
         if concluding.is_over() {
-            return Ok(State::Done(Findings::unsearched(&piece.model, own.halt().unwrap_or(Stop::Time))));
+            return unsearched();
         }
         let brief = Brief { fills_time: request.brief.fills_time, target: None, start, stream: k as u64 };
         // The size of the sum is not known yet, so only a gap of rounding error is sure to be small enough.
-        let mut task = Task::new(
-            own.prepare(|| Nlp::new(piece.model.clone()))?.into(),
-            Request { brief, ..*request },
-            Scope::Piece(0.0),
-            &own,
-        )?;
+        let task = own
+            .prepare(|| Nlp::new(piece.model.clone()))
+            .and_then(|nlp| Task::new(nlp.into(), Request { brief, ..*request }, Scope::Piece(0.0), &own));
+        let Some(mut task) = unless_stopped(task)? else { return unsearched() };
         if request.standard.tolerance.is_some() { task.round(&own) } else { task.settle(&own) }?;
         if task.can_go_on(&own) && !own.is_over() {
             return Ok(State::Open { task: task.into(), work });

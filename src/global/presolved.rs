@@ -11,6 +11,9 @@ use crate::nlp::{Found, Nlp};
 use crate::outcome::Stop;
 use std::sync::Arc;
 
+/// Each thread of a search holds about 200 bytes for each node of the problem, so a large one gets fewer threads.
+const NODES_OF_ALL_THREADS: usize = 8_000_000;
+
 pub struct PresolvedSearch {
     original: Arc<Nlp>,
     /// `None` if presolve changed nothing.
@@ -65,7 +68,8 @@ impl PresolvedSearch {
     }
 
     pub fn run(&mut self, limits: Limits, budget: &Budget) -> Option<Stop> {
-        self.search.run(&self.surface, limits, budget)
+        let size = self.original.formula.nodes.len() + self.original.row_values.nodes.len();
+        self.search.run(&self.surface, limits, &budget.with_threads(NODES_OF_ALL_THREADS / size.max(1)))
     }
 
     pub fn offer(&mut self, at: &Found) {

@@ -115,7 +115,9 @@ impl<'a> Ensemble<'a> {
     /// If the budget ends during a long set-up, there are fewer chains than were planned.
     pub fn new(nlp: &'a Nlp, plan: &Plan, budget: &'a Budget) -> Result<Self, Error> {
         let work = (plan.chains as u64).saturating_mul(plan.steps).saturating_mul(nlp.compiled.cost());
-        let ground = Ground::new(nlp, plan.chains, plan.variant.needs_value(), work > LONG_JOB, budget)?;
+        let ground = budget.prepare(|| {
+            Ground::new(nlp, plan.chains, plan.variant.needs_value(), work > LONG_JOB, &budget.whole_run())
+        })?;
         let most = limits::CHAIN_NUMBERS / (ground.kernel.footprint() + 3 * nlp.len() + BATCH);
         if plan.chains > most {
             return Err(Error::new(format!("{} chains of this problem would need too much memory", plan.chains))

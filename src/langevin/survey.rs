@@ -86,13 +86,14 @@ impl Survey {
 
     /// One over the greatest curvature at the best few minima. Where they are flat, the noise must not leap the region.
     pub fn step_size(&self, nlp: &Nlp, temperature: f64) -> f64 {
-        let (all, mut probe) = ((0..nlp.len()).collect::<Vec<usize>>(), nlp.compiled.evaluator());
+        let all: Vec<usize> = (0..nlp.len()).collect();
+        let extremes = |x: &[f64]| Extremes::of_hessian(&mut nlp.compiled.evaluator(), x, &all, &self.budget);
         let mut distinct: Vec<&Found> = self.ends.iter().filter(|end| end.value.is_finite()).collect();
         distinct.dedup_by(|a, b| nlp.region.distance(&a.x, &b.x) < SAME_PLACE);
         let curvatures = distinct
             .iter()
             .take(if nlp.len() > MANY_VARIABLES { 1 } else { MINIMA_MEASURED })
-            .filter_map(|end| Extremes::of_hessian(&mut probe, &end.x, &all, &self.budget));
+            .filter_map(|end| self.budget.attempt(|| extremes(&end.x))?);
         let stiffest = curvatures.map(|ends| ends.most.max(-ends.least)).fold(0.0, f64::max);
         let shortest = nlp.region.axes.iter().map(|axis| axis.unit).fold(f64::INFINITY, f64::min).min(LONGEST_UNIT);
         // At this step the noise's standard deviation, `sqrt(2 tau eta)`, is half the shortest unit.

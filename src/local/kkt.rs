@@ -60,7 +60,7 @@ pub fn finish(method: &AugmentedLagrangian, region: &Region, start: &[f64], budg
         method.solve(&mut method.bfgs(region), std::slice::from_mut(&mut attempt), tolerance, &mut || budget.is_over());
         let multipliers = attempt.multipliers();
         let rough = Stationary::new(nlp.found(attempt.x), multipliers);
-        let exact = restored(newton(nlp, region, &rough, budget));
+        let exact = restored(budget.attempt(|| newton(nlp, region, &rough, budget)).unwrap_or_else(|| rough.clone()));
         let rough = restored(rough);
 
         let slack = |point: &Stationary| worth_of_violation(nlp, region, point, tolerance);

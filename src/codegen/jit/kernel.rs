@@ -32,6 +32,8 @@ pub struct Kernel {
     level: Level,
     /// Vectors still to run before the move to the wide tier, or zero if there is no move to come.
     until_wide: AtomicU64,
+    #[cfg(test)]
+    operations: usize,
 }
 
 impl Kernel {
@@ -77,6 +79,8 @@ impl Kernel {
             lanes,
             level: target.width.level(),
             until_wide: until_wide.into(),
+            #[cfg(test)]
+            operations,
         })
     }
 
@@ -104,7 +108,7 @@ impl Kernel {
     #[inline]
     pub fn run(&self, workspace: &mut Workspace, active: usize) {
         #[cfg(test)]
-        crate::budget::counted::advance(self.blocks.len() + self.cells);
+        crate::budget::counted::advance(self.operations / VECTOR);
         if self.until_wide.load(Relaxed) > 0 {
             self.count_run(active);
         }

@@ -128,7 +128,7 @@ impl Solves<'_> {
             return None;
         }
         let has_converged = outcome == Outcome::Converged;
-        let exact = (aim.is_exact && outcome != Outcome::Infeasible)
+        let exact = (aim.is_exact && outcome != Outcome::Infeasible && !is_over())
             .then(|| active_set::finish(&mut self.newton, &problem, &point))
             .flatten();
         let mut end = match exact {

@@ -70,6 +70,7 @@ pub struct Newton<'a> {
 
 impl<'a> Newton<'a> {
     pub fn new(nlp: &'a Nlp) -> Option<Self> {
+        nlp.constraints.compile().ok()?;
         let (structure, lagrangian) = (nlp.kkt_structure()?, nlp.lagrangian().ok()?);
         Some(Self {
             lagrangian,

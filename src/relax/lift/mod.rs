@@ -11,6 +11,9 @@ use crate::interval::Interval;
 use crate::model::Model;
 use columns::{Columns, Style};
 
+/// A lifted form takes some hundreds of bytes for each node, so a larger model has none.
+const MOST_NODES: usize = 6_000_000;
+
 /// With whether the logarithmic style is worth a try.
 fn lift(model: &Model, sides: &[Interval], style: Style) -> Option<(Lifted, bool)> {
     let mut columns = Columns::new(&model.variables, sides, style);
@@ -34,6 +37,9 @@ fn lift(model: &Model, sides: &[Interval], style: Style) -> Option<(Lifted, bool
 
 /// The plain form of a model that minimises, and the logarithmic one if that differs. `sides` holds its feasible points.
 pub fn liftings(model: &Model, sides: &[Interval]) -> Vec<Lifted> {
+    if model.formula.nodes.len() + model.row_values.nodes.len() > MOST_NODES {
+        return Vec::new();
+    }
     let Some((plain, has_positive_products)) = lift(model, sides, Style::Plain) else { return Vec::new() };
     let logarithmic = has_positive_products.then(|| lift(model, sides, Style::Logarithmic)).flatten();
     [plain].into_iter().chain(logarithmic.map(|(lifted, _)| lifted)).collect()

@@ -13,6 +13,8 @@ use std::rc::Rc;
 
 /// Each term of a product of matrices is a multiplication and an addition.
 const PARTS_OF_A_TERM: usize = 2;
+/// Between two matrices with variables, each stays in the formula, and counts as `A[i, k] B[k, j]` does.
+const PARTS_OF_A_TYPED_TERM: usize = 7;
 
 /// Rows and columns, with a vector as a column, unless it is transposed or `is_on_the_left`.
 fn as_matrix(shape: &Shape, is_on_the_left: bool) -> Option<(usize, usize)> {
@@ -87,7 +89,13 @@ impl<'a> Expander<'a> {
                 .error(format!("{} cannot be multiplied by {}", a.shape, b.shape))
                 .with_help("the first needs as many columns as the second has rows; `'` transposes"));
         };
-        self.budget.spend((PARTS_OF_A_TERM * rows * inner).saturating_mul(columns) as u64, span)?;
+        let varies = |item: &Value| {
+            !matches!(*item, Value::Whole(_))
+                && !matches!(*item, Value::Node(id) if self.model.graph.constant(id).is_some())
+        };
+        let is_written_out = rows.min(columns) > 1 && a.items.iter().chain(&b.items).any(varies);
+        let parts = if is_written_out { PARTS_OF_A_TYPED_TERM } else { PARTS_OF_A_TERM };
+        self.budget.spend((parts * rows * inner).saturating_mul(columns) as u64, span)?;
         let terms = self.terms_to_write(rows, inner, columns);
         let mut items = Vec::with_capacity(rows * columns);
         for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
