@@ -1,6 +1,6 @@
 //! Stops every command at moments all through its run, on a clock that counts work.
 //!
-//! Each must end within a few evaluations of its problem, and must say nothing false for having been stopped.
+//! Each must end within some tens of evaluations of its problem, and must say nothing false for having been stopped.
 
 use super::{Options, Problem};
 use crate::budget::counted::timed;
@@ -12,9 +12,8 @@ const SPACING: f64 = 1.4;
 /// In evaluations of the problem: the least such distance, and the end of a run that would go on for longer.
 const NEAREST: f64 = 10.0;
 const LATEST: f64 = 2000.0;
-/// The work that may follow a deadline, in the same unit. Copying the problem's graph once is 16, and differentiating
-/// it about 60.
-const MOST_LATE: f64 = 40.0;
+/// The work that may follow a deadline, in the same unit. It checks the result, and may finish one step of a method.
+const MOST_LATE: f64 = 100.0;
 
 /// Its minimum is 0.
 const VALLEY: &str = "sum(100(x[i+1] - x[i]^2)^2 + (1 - x[i])^2, i = 1..600)";
@@ -22,6 +21,8 @@ const VALLEY: &str = "sum(100(x[i+1] - x[i]^2)^2 + (1 - x[i])^2, i = 1..600)";
 const POLYGON: &str = "x, y in [-2, 2]; minimize x + y; subject to cos(i) x + sin(i) y <= 1, i = 1..600";
 /// Its minimum is 600, where all are 1.
 const CHAIN: &str = "x[1..600] in [0, 3]; minimize sum(x[i]^2, i = 1..600); subject to x[i] x[i+1] >= 1, i = 1..599";
+/// It has two wells, and few enough variables to be mapped.
+const WELLS: &str = "(x^2 - 1)^2 + x/5 + sum((x - sin(i))^2/1000, i = 1..600)";
 
 /// Runs `command` until each moment, by a time limit and by an interruption in turn. The moments must come while it
 /// reads, while it compiles, and when it has a result.
@@ -42,7 +43,7 @@ fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>)
             Err(_) => "compiling",
         });
         let end = work as f64 / size as f64;
-        eprintln!("LATE {moment:.0}{}:{:.0}", if is_interrupted { "i" } else { "t" }, end - moment);
+        assert!(end < moment + MOST_LATE, "stopped at {moment:.0}, it ran until {end:.0}");
         end
     };
     let end = run_until(LATEST, true).min(LATEST);
@@ -107,24 +108,26 @@ fn kinks() {
 
 #[test]
 fn annealing() {
-    for method in [Method::Langevin, Method::Exchange] {
-        stop_on(VALLEY, |problem, options| problem.minimize(&options.clone().method(method).e(1.0)).map(drop));
+    for (text, method) in [(VALLEY, Method::Langevin), (WELLS, Method::Exchange)] {
+        stop_on(text, |problem, options| problem.minimize(&options.clone().method(method).e(1.0)).map(drop));
     }
 }
 
 #[test]
 fn landscape() {
-    stop_on(VALLEY, |problem, options| problem.landscape(options).map(drop));
+    for text in [VALLEY, WELLS] {
+        stop_on(text, |problem, options| problem.landscape(options).map(drop));
+    }
 }
 
 #[test]
 fn tail() {
-    stop_on(VALLEY, |problem, options| problem.tail(&options.clone().e(1.0).chains(16)).map(drop));
+    stop_on(WELLS, |problem, options| problem.tail(&options.clone().e(1.0).chains(16)).map(drop));
 }
 
 #[test]
 fn sample() {
-    stop_on(VALLEY, |problem, options| problem.sample(&options.clone().tau(1.0).chains(16)).map(drop));
+    stop_on(WELLS, |problem, options| problem.sample(&options.clone().tau(1.0).chains(16)).map(drop));
 }
 
 #[test]
@@ -144,7 +147,7 @@ fn solve() {
 
 #[test]
 fn fit() {
-    let x: Vec<f64> = (0..200).map(|k| f64::from(k) / 20.0).collect();
+    let x: Vec<f64> = (0..16).map(f64::from).collect();
     let y: Vec<f64> = x.iter().map(|x| 2.0 * (-x).exp()).collect();
     let table = Table::new().column("x", &x).and_then(|table| table.column("y", &y)).unwrap();
     let builder = Problem::builder("y ~ a sum(exp(-b x k/1000), k = 1..600)").data(table);

@@ -32,6 +32,8 @@ const STEPS_TO_A_WELL: u64 = 30;
 
 /// The same after an interruption, and at each look for a target.
 const FEW_FOLLOWED: usize = 16;
+/// The seconds that the last descents may take after Ctrl-C.
+const DESCENTS_AFTER_CTRL_C: f64 = 0.2;
 /// Where a step costs more operations than this, there are only `FEW_CHAINS`.
 const COSTLY_STEP: u64 = 100_000;
 const FEW_CHAINS: usize = 32;
@@ -108,8 +110,9 @@ pub fn run(
     let running = budget.share_of_time(SEARCH_SHARE);
     let mut ensemble = Ensemble::new(nlp, &plan, &running)?;
     let goal = Goal { reach: FIRST_STEP, ..Goal::bottom(affordable_steps(nlp, MOST_FOLLOWED.min(chains))) };
-    // After Ctrl-C the last descents are still made, if they are quick.
-    let is_over = || budget.halt().is_some_and(|stop| stop == Stop::Time || cost > COSTLY_STEP);
+    let interrupted_at = std::cell::OnceCell::new();
+    let has_waited = || budget.seconds() - interrupted_at.get_or_init(|| budget.seconds()) > DESCENTS_AFTER_CTRL_C;
+    let is_over = || budget.halt().is_some_and(|stop| stop == Stop::Time || has_waited());
     let descend = |starts: Vec<Vec<f64>>| minimise_each(nlp, &nlp.region, starts, goal, &is_over);
     let positions = |points: Vec<Found>| points.into_iter().map(|point| point.x).collect();
 
