@@ -27,7 +27,7 @@ const WELLS: &str = "(x^2 - 1)^2 + x/5 + sum((x - sin(i))^2/1000, i = 1..600)";
 /// Runs `command` until each moment, by a time limit and by an interruption in turn. The moments must come while it
 /// reads, while it compiles, and when it has a result.
 fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>) {
-    let mut endings = BTreeSet::new();
+    let (mut endings, mut overruns) = (BTreeSet::new(), Vec::new());
     let mut run_until = |moment: f64, is_interrupted: bool| {
         let (deadline, options) = (moment * size as f64, Options::new().threads(1));
         let options = if is_interrupted {
@@ -43,7 +43,7 @@ fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>)
             Err(_) => "compiling",
         });
         let end = work as f64 / size as f64;
-        assert!(end < moment + MOST_LATE, "stopped at {moment:.0}, it ran until {end:.0}");
+        overruns.extend((end > moment + MOST_LATE).then(|| format!("stopped at {moment:.0}, it ran until {end:.0}")));
         end
     };
     let end = run_until(LATEST, true).min(LATEST);
@@ -54,6 +54,7 @@ fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>)
             run_until(end - distance, k % 2 == 1);
         }
     }
+    assert_eq!(overruns, [""; 0]);
     assert_eq!(Vec::from_iter(endings), ["a result", "compiling", "reading"]);
 }
 
@@ -109,7 +110,7 @@ fn kinks() {
 #[test]
 fn annealing() {
     for (text, method) in [(VALLEY, Method::Langevin), (WELLS, Method::Exchange)] {
-        stop_on(text, |problem, options| problem.minimize(&options.clone().method(method).e(1.0)).map(drop));
+        stop_on(text, |problem, options| problem.minimize(&options.clone().method(method).e(1.0).chains(16)).map(drop));
     }
 }
 

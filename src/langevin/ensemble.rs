@@ -25,7 +25,8 @@ const LONGEST_TABLE: u64 = 1 << 14;
 /// Threads wait for each other after every stretch, so with no clock to watch a stretch is this many times as long.
 const UNTIMED_STRETCHES: u64 = 5;
 /// Taming can make a step take a hundred times its usual work, so above this the clock is read at every step.
-const HEAVY_STEP: u64 = STRETCH / 100;
+/// Tests always read it, to use small problems.
+const HEAVY_STEP: u64 = if cfg!(test) { 1 } else { STRETCH / 100 };
 /// Otherwise it is read after so many tamed steps, beside which a reading costs nothing.
 const TAMED_BETWEEN_READINGS: u64 = 256;
 /// A run of more operations than this is a long job, for which it pays to compile with more care. Chosen by trial.

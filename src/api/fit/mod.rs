@@ -151,13 +151,14 @@ impl Builder {
         let (problem, table) = self.model_and_table(&budget)?;
         let (model, grace) = (&problem.model, budget.with_grace());
         check(model, &table)?;
-        let formulas = std::sync::Arc::new(Formulas::new(model.by_places(), model.regression.clone(), &grace)?);
+        let formulas =
+            std::sync::Arc::new(budget.prepare(|| Formulas::new(model.by_places(), model.regression.clone(), &grace))?);
         let is_constant = !rows::right_side_reads_a_column(&formulas);
         if is_constant && model.variables.len() > model.regression.responses.len() {
             return Err(Error::new("the right side of the model reads no column").with_help(table.listing()));
         }
         let rows::Read { data, frame, rows, mut warnings } =
-            rows::read(formulas.clone(), &table, &options.sigmas, &grace)?;
+            budget.prepare(|| rows::read(formulas.clone(), &table, &options.sigmas, &grace))?;
         data.check_conditions()?;
         let start = model.places(&problem.start_within_bounds(&problem.spread_start(&options.start))?);
         let (began, is_absolute) = (budget.seconds(), options.absolute_sigma && !options.sigmas.is_empty());

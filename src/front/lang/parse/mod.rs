@@ -10,6 +10,7 @@ use super::names::Names;
 use super::stack::with_stack;
 use super::token::{Bracket, Joint, Kind, Name, TOTAL, Token, span_of, spell, split_at_commas};
 use super::vocabulary::{COMPARISONS, is_keyword};
+use crate::budget::{NODE_WORK, checkpoint};
 use crate::error::{Error, Span};
 use crate::ir::Constant;
 use std::cell::Cell;
@@ -158,6 +159,7 @@ impl<'a> Parser<'a> {
     }
 
     fn atom(&mut self, cursor: &mut Cursor) -> Result<Expr, Error> {
+        checkpoint(NODE_WORK);
         let start = cursor.at;
         let token = cursor.factor_ahead().ok_or_else(|| refusal::missing_operand(cursor))?;
         cursor.at += 1;
