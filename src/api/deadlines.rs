@@ -13,7 +13,7 @@ const SPACING: f64 = 1.4;
 const NEAREST: f64 = 10.0;
 const LATEST: f64 = 2000.0;
 /// The work that may follow a deadline, in the same unit. It checks the result, and may finish one step of a method.
-const MOST_LATE: f64 = 100.0;
+const MOST_LATE: f64 = 120.0;
 
 /// Its minimum is 0.
 const VALLEY: &str = "sum(100(x[i+1] - x[i]^2)^2 + (1 - x[i])^2, i = 1..600)";

@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_a_failure_that_names_its_cause() {
-        let failure = contained(|| panic!("no row {}", "7".to_string())).err().unwrap();
+        let failure = contained(|| panic!("no row {}", std::hint::black_box(7))).err().unwrap();
         assert!(failure.is_bug && failure.message.ends_with("no row 7"));
         assert_eq!(contained(|| 7).ok(), Some(7));
     }
