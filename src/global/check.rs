@@ -45,7 +45,8 @@ impl<'a> Check<'a> {
     pub fn polished(&self, candidate: &Found) -> Option<Stationary> {
         let nlp = &self.solver.nlp;
         let end = self.solver.polish(&nlp.region, &candidate.x, self.budget)?;
-        let at = self.feasible(self.with_true_value(&end.at, candidate)?)?;
+        let at = self.with_true_value(&end.at, candidate)?;
+        let at = self.budget.attempt(|| self.feasible(at.clone())).unwrap_or(Some(at))?;
         let is_possible = at.value >= self.floor || at.value + nlp.rounding_error(&at.x) >= self.floor;
         is_possible.then_some(Stationary { at, ..end })
     }
@@ -96,7 +97,8 @@ impl<'a> Check<'a> {
 
     /// With its multipliers and its verdict.
     pub fn judged(&self, mut point: Stationary) -> Checked {
-        let multipliers = if self.solver.nlp.rows.is_empty() { None } else { self.multipliers(&point) };
+        let is_wanted = !self.solver.nlp.rows.is_empty() && !self.budget.is_over();
+        let multipliers = if is_wanted { self.budget.attempt(|| self.multipliers(&point)).flatten() } else { None };
         if let Some(known) = &multipliers {
             point.multipliers.clone_from(&known.values);
         }
@@ -105,9 +107,6 @@ impl<'a> Check<'a> {
 
     /// At a kink they are those of the smooth form.
     fn multipliers(&self, point: &Stationary) -> Option<Multipliers> {
-        if self.budget.is_over() {
-            return None;
-        }
         let nlp = &self.solver.nlp;
         Multipliers::at(nlp, &point.at.x, &point.multipliers).or_else(|| {
             let (smooth, x) = self.solver.smooth_form(&point.at.x)?;

@@ -25,7 +25,8 @@ const LONGEST_TABLE: u64 = 1 << 14;
 /// Threads wait for each other after every stretch, so with no clock to watch a stretch is this many times as long.
 const UNTIMED_STRETCHES: u64 = 5;
 /// Taming can make a step take a hundred times its usual work, so above this the clock is read at every step.
-const HEAVY_STEP: u64 = STRETCH / 100;
+/// Tests always read it, to use small problems.
+const HEAVY_STEP: u64 = if cfg!(test) { 1 } else { STRETCH / 100 };
 /// Otherwise it is read after so many tamed steps, beside which a reading costs nothing.
 const TAMED_BETWEEN_READINGS: u64 = 256;
 /// A run of more operations than this is a long job, for which it pays to compile with more care. Chosen by trial.
@@ -115,7 +116,9 @@ impl<'a> Ensemble<'a> {
     /// If the budget ends during a long set-up, there are fewer chains than were planned.
     pub fn new(nlp: &'a Nlp, plan: &Plan, budget: &'a Budget) -> Result<Self, Error> {
         let work = (plan.chains as u64).saturating_mul(plan.steps).saturating_mul(nlp.compiled.cost());
-        let ground = Ground::new(nlp, plan.chains, plan.variant.needs_value(), work > LONG_JOB, budget)?;
+        let ground = budget.prepare(|| {
+            Ground::new(nlp, plan.chains, plan.variant.needs_value(), work > LONG_JOB, &budget.whole_run())
+        })?;
         let most = limits::CHAIN_NUMBERS / (ground.kernel.footprint() + 3 * nlp.len() + BATCH);
         if plan.chains > most {
             return Err(Error::new(format!("{} chains of this problem would need too much memory", plan.chains))

@@ -13,6 +13,7 @@ use crate::ir::func::Trait;
 use crate::model::Smoothed;
 use crate::nlp::region::{Axis, Region};
 use crate::nlp::{Found, Nlp};
+use crate::outcome::Verdict;
 use crate::verify::{Classification, around, classify, classify_constrained};
 use std::sync::{Arc, OnceLock};
 
@@ -58,6 +59,8 @@ pub struct Solver {
     pub preference: Preference,
     smoothed: Option<Smoothed>,
     step_cost: u64,
+    /// What may cut short the compiling of those below.
+    budget: Option<Budget>,
     // Each is compiled when it is first needed.
     lagrangian: OnceLock<Option<AugmentedLagrangian>>,
     interior: OnceLock<Option<InteriorPoint>>,
@@ -91,11 +94,28 @@ impl Solver {
         // A smooth form that is of no use to the search may still finish a minimum.
         let is_worth_it = !keeps_kinks && !is_discrete && model.variables.len() <= MOST_FINISHED;
         let smoothed = smoothed.filter(|_| preference != Preference::OnlyLanes || is_worth_it);
-        Ok(Self { nlp, preference, smoothed, step_cost, lagrangian: OnceLock::new(), interior: OnceLock::new() })
+        Ok(Self {
+            nlp,
+            preference,
+            smoothed,
+            step_cost,
+            budget: None,
+            lagrangian: OnceLock::new(),
+            interior: OnceLock::new(),
+        })
+    }
+
+    /// The same, but a method that cannot be compiled before the run ends finds nothing.
+    pub fn within(nlp: &Arc<Nlp>, budget: &Budget) -> Result<Self, Error> {
+        Ok(Self { budget: Some(budget.whole_run()), ..budget.prepare(|| Self::new(nlp.clone()))? })
+    }
+
+    fn in_time<T>(&self, compile: impl Fn() -> Option<T>) -> Option<T> {
+        self.budget.as_ref().map_or_else(&compile, |budget| budget.attempt(&compile)?)
     }
 
     fn lagrangian(&self) -> Option<&AugmentedLagrangian> {
-        self.lagrangian.get_or_init(|| AugmentedLagrangian::new(self.nlp.clone()).ok()).as_ref()
+        self.in_time(|| self.lagrangian.get_or_init(|| AugmentedLagrangian::new(self.nlp.clone()).ok()).as_ref())
     }
 
     /// The interior-point method, unless it does not apply or the problem is too dense for it.
@@ -103,7 +123,7 @@ impl Solver {
         if self.preference == Preference::OnlyLanes {
             return None;
         }
-        self.interior_point()?.solves()
+        self.in_time(|| self.interior_point()?.solves())
     }
 
     fn interior_point(&self) -> Option<&InteriorPoint> {
@@ -186,14 +206,14 @@ impl Solver {
     /// The problem with its kinks as rows, and what `x` is there.
     pub fn smooth_form(&self, x: &[f64]) -> Option<(&Nlp, Vec<f64>)> {
         let lifts = &self.smoothed.as_ref()?.lifts;
-        Some((&self.interior_point()?.nlp, [x, &lifts.values(x)].concat()))
+        Some((&self.in_time(|| self.interior_point())?.nlp, [x, &lifts.values(x)].concat()))
     }
 
     /// One descent by the interior-point method, in which whole variables stay as they are.
     pub fn descend_inside(&self, region: &Region, x: &[f64], barrier: f64, budget: &Budget) -> Option<End> {
         let side = |(axis, &x): (&Axis, &f64)| if axis.integer { Interval::point(x) } else { axis.range };
         let sides: Vec<Interval> = region.axes.iter().zip(x).map(side).collect();
-        let end = self.interior_point()?.solves()?.solve(x, &sides, Aim::exact(barrier), &|| budget.is_over())?;
+        let end = self.in_time(|| self.interior_point()?.solves())?.solve(x, &sides, Aim::exact(barrier), &|| budget.is_over())?;
         let at = onto_rows(&self.nlp, region, self.nlp.found(end.at.x), budget);
         (end.has_converged && self.nlp.is_feasible(&at.x)).then_some(End { at, ..end })
     }
@@ -217,10 +237,13 @@ impl Solver {
 
     /// The Hessian's verdict, on the directions that the bounds and the active rows leave free.
     pub fn classify(&self, point: &Stationary, budget: &Budget) -> Classification {
-        if self.nlp.rows.is_empty() {
-            classify(&self.nlp, &point.at.x, &mut self.nlp.compiled.evaluator(), budget)
-        } else {
-            classify_constrained(&self.nlp, &point.at.x, &point.multipliers, budget)
-        }
+        let classified = budget.attempt(|| {
+            if self.nlp.rows.is_empty() {
+                classify(&self.nlp, &point.at.x, &mut self.nlp.compiled.evaluator(), budget)
+            } else {
+                classify_constrained(&self.nlp, &point.at.x, &point.multipliers, budget)
+            }
+        });
+        classified.unwrap_or_else(|| Classification::of(Verdict::Unknown))
     }
 }
