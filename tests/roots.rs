@@ -65,7 +65,42 @@ fn a_multiple_root_counts_once() {
     ];
     for (text, expected) in cases {
         let roots = solve(text);
-        assert!(agree(&coordinates(&roots), expected, 1e-6), "{text}: {roots}");
+        assert!(agree(&coordinates(&roots), expected, 1e-14), "{text}: {roots}");
+    }
+}
+
+#[test]
+fn a_root_has_its_digits_where_doubles_cancel() {
+    let cases: [(&str, &[f64]); 8] = [
+        ("sqrt(1e20 + x) - 1e10 = 1e-7", &[2000.0]),
+        ("tanh(x) = tanh(9.3456789)", &[9.3456789]),
+        ("tanh(x) = tanh(25.37)", &[25.37]),
+        ("erf(x) = erf(5.4321)", &[5.4321]),
+        ("exp(x) + 1e8 = 1e8 + exp(-12.345)", &[-12.345]),
+        ("x in [0, 1]; 1 - cos(x) = 1e-20", &[SQRT_2 * 1e-10]),
+        ("x^2 - 2x + 1 = 1e-20", &[1.0 - 1e-10, 1.0 + 1e-10]),
+        ("x^6 - 6x^4 + 12x^2 = 8", &[-SQRT_2, SQRT_2]),
+    ];
+    for (text, expected) in cases {
+        let roots = solve(text);
+        assert!(agree(&coordinates(&roots), expected, 1e-13), "{text}: {roots}");
+    }
+}
+
+#[test]
+fn a_near_miss_is_no_root() {
+    for text in [
+        "p in [-1e6, 1e6]; q = p^2; p q = p^3 + 1",
+        "x + y = 1; x + y = 1 + 1e-17",
+        "x^2 - 2x + 1 + 1e-20 = 0",
+        "x in [1, 7]; cos(x) = 1 + 1e-18",
+        "x^2 + y^2 = 2; x + y = 2 + 1e-17",
+        "x^2 = 2; x^3 = 2x + 1e-20",
+        "x^2 = 2; x in [0, 1.41421356237309504]",
+        "x in [0, 1]; sin(x)^2 + cos(x)^2 = 1 + 1e-20",
+    ] {
+        let roots = solve(text);
+        assert_eq!(roots.count(), 0, "{text}: {roots}");
     }
 }
 

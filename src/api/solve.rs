@@ -132,8 +132,8 @@ impl std::fmt::Display for Roots {
         if self.roots.iter().any(|root| !root.verified) {
             writeln!(
                 f,
-                "A point that is not verified meets the equations to working precision. It may be a multiple root, one of \
-                 a close pair or of a curve, or a near miss."
+                "A point that is not verified is a solution by a test in many digits, but may not be alone: it may be a \
+                 multiple root, or lie on a curve of solutions."
             )?;
         } else if self.count > 0 {
             writeln!(f, "Intervals verify {}.", if self.count == 1 { "it" } else { "each one" })?;

@@ -169,16 +169,32 @@ impl Constant {
 }
 
 impl Tape {
-    fn real(&self, inputs: &[Constant], bits: usize) -> Real {
+    /// The values of the nodes up to `last`.
+    fn reals_until(&self, last: usize, input: impl Fn(usize) -> Real, bits: usize) -> Vec<Real> {
         let mut values: Vec<Real> = Vec::new();
-        for &node in &self.nodes[..=self.outputs[0].index()] {
+        for &node in &self.nodes[..=last] {
             values.push(match node {
-                Node::Input(i) => inputs[i as usize].real(bits),
+                Node::Input(i) => input(i as usize),
                 Node::Const(c) => self.constants[c as usize].real(bits),
                 _ => apply(node, |id| &values[id.index()]),
             });
         }
-        values.swap_remove(self.outputs[0].index())
+        values
+    }
+
+    fn real(&self, inputs: &[Constant], bits: usize) -> Real {
+        let output = self.outputs[0].index();
+        self.reals_until(output, |i| inputs[i].real(bits), bits).swap_remove(output)
+    }
+
+    /// All the outputs in many digits. A tape with loops has only the enclosures of doubles.
+    pub fn reals(&self, inputs: &[Real], bits: usize) -> Vec<Real> {
+        if !self.loops.is_empty() {
+            let ranges = self.values(&inputs.iter().map(Real::interval).collect::<Vec<_>>());
+            return ranges.into_iter().map(|range| Real::within(range, bits)).collect();
+        }
+        let values = self.reals_until(self.nodes.len() - 1, |i| inputs[i].clone(), bits);
+        self.outputs.iter().map(|id| values[id.index()].clone()).collect()
     }
 
     /// Roughly the microseconds that an evaluation takes at each precision.

@@ -56,8 +56,8 @@ impl Hunt<'_> {
             return false;
         }
         self.work += TEST_COST * (nlp.len() as u64).pow(3);
-        if !self.zeros.isolate_at(&x) && self.samples < MOST_SAMPLES {
-            self.zeros.suggest(&x);
+        if !self.zeros.isolate_at(&x, budget) && self.samples < MOST_SAMPLES {
+            self.zeros.suggest(&x, budget);
             self.samples += self.zeros.list().len() - before;
         }
         self.zeros.list().len() > before

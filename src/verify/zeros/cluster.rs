@@ -1,12 +1,11 @@
 //! What intervals leave undecided: a multiple root, a curve of roots, a pole, a jump, or a tail that only nears zero.
 //!
-//! Nothing here is verified but a box of one point.
+//! Doubles cannot tell these apart, so they only choose the points that are worth a test in many digits.
 
 use super::zero::{Standing, Zero, exact_standing, simplest};
 use crate::interval::{Decoration, Interval};
 use crate::nlp::Nlp;
 use crate::verify::boxes::{around, midpoint};
-use crate::verify::value::true_value;
 
 // All chosen by trial.
 /// Boxes belong together if the gap between them is at most this many times their widths.
@@ -15,10 +14,8 @@ const GAP: f64 = 8.0;
 const WIDEST: f64 = 2e-2;
 /// Points this many units apart are taken for one multiple root.
 const ALIKE: f64 = 1e-4;
-/// A point is taken for a root if a move by this share of its size or unit could close each residual.
+/// A point may be a root if a move by this share of its size or unit could close each residual.
 const CLOSE: f64 = 1e-6;
-/// At the edge of the domain, a root's residual may be this large. It allows for a cube root of the rounding error.
-const AT_AN_EDGE: f64 = 1e-4;
 
 /// The hull of each group of neighbouring boxes.
 pub fn hulls(boxes: Vec<Vec<Interval>>) -> Vec<Vec<Interval>> {
@@ -47,41 +44,34 @@ fn scale(nlp: &Nlp, i: usize, x: f64) -> f64 {
     if nlp.variables[i].integer { 0.0 } else { x.abs() + nlp.region.axes[i].unit.min(1.0) }
 }
 
-fn exactly(nlp: &Nlp, sides: &[Interval]) -> Option<Zero> {
+/// The simplest point of a box, if that is a solution.
+pub fn exactly(nlp: &Nlp, sides: &[Interval]) -> Option<Zero> {
     let x = simplest(nlp, sides);
     (exact_standing(nlp, &x, 0..nlp.rows.len()) == Standing::Inside).then(|| Zero::unverified(x, sides, true))
 }
 
-/// The one root that a hull of undecided boxes seems to hold.
-pub fn in_hull(nlp: &Nlp, hull: &[Interval]) -> Option<Zero> {
-    if let Some(zero) = Zero::alone(nlp, hull).or_else(|| exactly(nlp, hull)) {
-        return Some(zero);
-    }
-    let is_small =
-        hull.iter().enumerate().all(|(i, side)| side.width() <= WIDEST * scale(nlp, i, side.distance_from_zero()));
-    let simplest = simplest(nlp, hull);
-    let is_tame = |(j, value): (usize, Interval)| match value.decoration {
-        _ if !nlp.rows[j].allowed.is_point() => true,
-        _ if !value.is_bounded() || value.has_underflowed() => false,
-        Decoration::Smooth | Decoration::Continuous => true,
-        Decoration::Defined => false,
-        // The edge itself may be left out, as that of `ln` is.
-        Decoration::Partial => {
-            let own = nlp.row_values.extract(&nlp.row_values.outputs[j..=j]);
-            let is_left_out = simplest != midpoint(hull) && true_value(&own, &nlp.variables, &simplest).is_empty();
-            value.magnitude() < AT_AN_EDGE && !is_left_out
-        }
+/// The points of a hull of undecided boxes from which to look for its roots: none at a pole, a jump or an underflow.
+pub fn starts(nlp: &Nlp, hull: &[Interval]) -> Vec<Vec<f64>> {
+    let is_tame = |(value, row): (Interval, &crate::model::Row)| {
+        !row.allowed.is_point()
+            || (value.is_bounded() && !value.has_underflowed() && value.decoration != Decoration::Defined)
     };
-    let is_root = is_small && nlp.row_values.values(hull).into_iter().enumerate().all(is_tame);
-    let mut x = midpoint(hull);
-    nlp.region.clamp(&mut x);
-    is_root.then(|| Zero::unverified(x, hull, false))
+    if !nlp.row_values.values(hull).into_iter().zip(&nlp.rows).all(is_tame) {
+        return Vec::new();
+    }
+    let corners = [hull.iter().map(|side| side.lo).collect(), hull.iter().map(|side| side.hi).collect()];
+    let points = [midpoint(hull)].into_iter().chain(corners).filter(|x| x.iter().all(|x| x.is_finite()));
+    points.map(|x| x.iter().zip(&nlp.region.axes).map(|(&x, axis)| axis.admit(x)).collect()).collect()
 }
 
-/// A point that a heuristic has found, if its true residuals are as small as a root's.
-pub fn at_point(nlp: &Nlp, x: &[f64]) -> Option<Zero> {
+/// A box that holds a point's neighbours.
+pub fn neighbourhood(nlp: &Nlp, x: &[f64]) -> Vec<Interval> {
+    (0..x.len()).map(|i| around(x[i], CLOSE * scale(nlp, i, x[i]))).collect()
+}
+
+/// Whether the residuals at a point that a heuristic has found are as small as a root's.
+pub fn may_be_root(nlp: &Nlp, x: &[f64]) -> bool {
     let sides: Vec<Interval> = (0..x.len()).map(|i| around(x[i], CLOSE * CLOSE * scale(nlp, i, x[i]))).collect();
-    let wider: Vec<Interval> = (0..x.len()).map(|i| around(x[i], CLOSE * scale(nlp, i, x[i]))).collect();
     let (linear, values) = (nlp.constraints.at(x), nlp.row_values.values(&sides));
     let is_met = |(j, row): (usize, &crate::nlp::constraints::Row)| {
         let reach: f64 = linear.slopes(j).map(|(i, slope)| CLOSE * slope.abs() * scale(nlp, i, x[i])).sum();
@@ -89,6 +79,5 @@ pub fn at_point(nlp: &Nlp, x: &[f64]) -> Option<Zero> {
         let is_close = !row.is_equality() || (at_point - row.allowed).magnitude() <= reach;
         values[j].decoration >= Decoration::Continuous && !values[j].meet(row.allowed).is_empty() && is_close
     };
-    let is_root = nlp.constraints.rows.iter().enumerate().all(is_met);
-    exactly(nlp, &wider).or_else(|| is_root.then(|| Zero::unverified(x.to_vec(), &sides, false)))
+    nlp.constraints.rows.iter().enumerate().all(is_met)
 }

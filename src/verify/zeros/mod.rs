@@ -2,21 +2,24 @@
 
 mod cluster;
 mod prune;
+mod refine;
 mod trap;
 mod zero;
 
 pub use zero::Zero;
 
 use super::exterior::Frame;
+use super::feasible::Feasible;
 use super::ray::Ray;
 use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::ir::Tape;
 use crate::nlp::Nlp;
 use prune::{Pruned, Pruner};
+use refine::Refiner;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use trap::Trap;
+use trap::{Arithmetic, Trap};
 use zero::Standing;
 
 /// A list ends at this length. `docs/equations.md` states both.
@@ -44,8 +47,9 @@ pub struct Zeros<'a> {
     /// Each place where at most one solution lies, whether or not it is in the list.
     traps: Vec<Trap>,
     is_exhaustive: bool,
-    /// Whether two traps may or may not hold the same solution.
-    is_confused: bool,
+    /// Whether a trap's solution was withheld, or two traps may or may not hold the same one.
+    is_in_doubt: bool,
+    refiner: Refiner<'a>,
     /// The length at which the list ends.
     most: usize,
 }
@@ -53,7 +57,8 @@ pub struct Zeros<'a> {
 impl<'a> Zeros<'a> {
     /// The model's strict bounds count as closed.
     pub fn new(nlp: &'a Nlp) -> Self {
-        Self { nlp, list: Vec::new(), traps: Vec::new(), is_exhaustive: false, is_confused: false, most: MOST_ROOTS }
+        let (list, traps, refiner) = (Vec::new(), Vec::new(), Refiner::new(nlp));
+        Self { nlp, list, traps, is_exhaustive: false, is_in_doubt: false, refiner, most: MOST_ROOTS }
     }
 
     pub fn list(&self) -> &[Zero] {
@@ -62,35 +67,94 @@ impl<'a> Zeros<'a> {
 
     /// Whether every solution is in the list.
     pub fn is_exhaustive(&self) -> bool {
-        self.is_exhaustive && !self.is_confused
+        self.is_exhaustive && !self.is_in_doubt
     }
 
     pub fn is_full(&self) -> bool {
         self.list.len() >= self.most
     }
 
-    fn record(&mut self, trap: Trap) {
+    fn record(&mut self, mut trap: Trap, budget: &Budget) {
         let mut touching = self.traps.iter().filter(|known| known.may_be(&trap)).peekable();
         if touching.peek().is_some() {
-            self.is_confused |= !touching.any(|known| known.surely_is(&trap));
+            self.is_in_doubt |= !touching.any(|known| known.surely_is(&trap));
             return;
         }
-        self.list.extend(Zero::in_trap(self.nlp, &trap));
+        let finishing = budget.with_grace();
+        let is_sharp = zero::sharpen(self.nlp, &mut trap, &|| finishing.is_over());
+        if let Some(zero) = Zero::in_trap(self.nlp, &trap) {
+            // The trap may leave open whether the other equations, the inequalities or the bounds hold.
+            let is_root =
+                is_sharp && (zero.is_verified() || self.refiner.root_from(zero.x(), &|| finishing.is_over()).is_some());
+            self.is_in_doubt |= !is_root;
+            self.list.extend(is_root.then_some(zero));
+        }
         self.traps.push(trap);
     }
 
-    /// Lists a point that a heuristic has found, if intervals isolate a solution next to it. Returns whether they do.
-    pub fn isolate_at(&mut self, x: &[f64]) -> bool {
-        let sides = Interval::points(x);
-        self.traps.iter().any(|trap| trap.covers(&sides))
-            || Trap::around(self.nlp, &sides).map(|trap| self.record(trap)).is_some()
+    fn isolate_in(&mut self, sides: &[Interval], arithmetic: Arithmetic, budget: &Budget) -> bool {
+        self.traps.iter().any(|trap| trap.covers(sides))
+            || Trap::around(self.nlp, sides, arithmetic).map(|trap| self.record(trap, budget)).is_some()
     }
 
-    /// Lists it unverified, if it solves the equations to working precision and is like none that is listed.
-    pub fn suggest(&mut self, x: &[f64]) {
-        if !self.list.iter().any(|zero| cluster::is_alike(self.nlp, zero.x(), x)) {
-            self.list.extend(cluster::at_point(self.nlp, x));
+    /// Lists a point that a heuristic has found, if intervals isolate a solution next to it. Returns whether they do.
+    pub fn isolate_at(&mut self, x: &[f64], budget: &Budget) -> bool {
+        self.isolate_in(&Interval::points(x), Arithmetic::Doubles, budget)
+    }
+
+    /// Lists the root that Newton's method reaches in many digits. Returns whether there is one that cannot be isolated.
+    fn refine_from(&mut self, x: &[f64], budget: &Budget) -> bool {
+        let finishing = budget.with_grace();
+        let Some(root) = self.refiner.root_from(x, &|| finishing.is_over()) else { return false };
+        if self.isolate_in(&root.sides, Arithmetic::ManyDigits, budget) {
+            return false;
         }
+        if !self.lists_one_in(&root.sides) {
+            self.list.extend(Zero::refined(self.nlp, &root));
+        }
+        true
+    }
+
+    fn lists_one_in(&self, sides: &[Interval]) -> bool {
+        self.list.iter().any(|zero| zero.x().iter().zip(sides).all(|(&x, side)| side.contains(x)))
+    }
+
+    /// Lists the solution next to a point that intervals do not isolate, if there is one and none like it is listed.
+    pub fn suggest(&mut self, x: &[f64], budget: &Budget) {
+        let nlp = self.nlp;
+        if self.list.iter().any(|zero| cluster::is_alike(nlp, zero.x(), x)) {
+            return;
+        } else if let Some(zero) = cluster::exactly(nlp, &cluster::neighbourhood(nlp, x)) {
+            return self.list.push(zero);
+        } else if !cluster::may_be_root(nlp, x) {
+            return;
+        }
+        // On a curve, Newton's interval test shows a solution, though not that it is alone.
+        match Feasible::near(nlp, x).filter(|feasible| feasible.sides().iter().all(zero::is_sharp)) {
+            Some(feasible) => {
+                self.list.push(Zero::unverified(zero::simplest(nlp, feasible.sides()), feasible.sides(), false))
+            }
+            None => drop(self.refine_from(x, budget)),
+        }
+    }
+
+    /// Lists what roots it finds in a hull of undecided boxes. Returns whether there surely is no other.
+    fn decide(&mut self, hull: &[Interval], budget: &Budget) -> bool {
+        if self.lists_one_in(hull) || self.is_full() || budget.with_grace().is_over() {
+            return false;
+        }
+        if let Some(zero) = Zero::alone(self.nlp, hull).or_else(|| cluster::exactly(self.nlp, hull)) {
+            let is_alone = zero.is_verified();
+            self.list.push(zero);
+            return is_alone;
+        }
+        // A simple root that doubles could not isolate may have a neighbour, which another start finds.
+        for start in cluster::starts(self.nlp, hull) {
+            if self.refine_from(&start, budget) {
+                break;
+            }
+        }
+        false
     }
 
     /// A box that holds every solution, and whether it is bounded.
@@ -150,7 +214,7 @@ impl<'a> Zeros<'a> {
             let sides = ends.iter().map(|&[lo, hi]| Interval::new(f64::from_bits(lo), f64::from_bits(hi))).collect();
             match pruner.prune(sides) {
                 Pruned::Empty => {}
-                Pruned::Trapped(trap) => self.record(trap),
+                Pruned::Trapped(trap) => self.record(trap, budget),
                 Pruned::Halves(halves) => queue.extend(halves.map(|half| (remoteness(&half), serial, packed(&half)))),
                 Pruned::Undecided(sides) => undecided.push(sides),
                 Pruned::OutOfRange => is_blind = true,
@@ -158,12 +222,7 @@ impl<'a> Zeros<'a> {
         }
         self.is_exhaustive = queue.is_empty() && !is_blind;
         for hull in cluster::hulls(undecided) {
-            let holds_known =
-                self.list.iter().any(|zero| zero.x().iter().zip(&hull).all(|(&x, side)| side.contains(x)));
-            let zero =
-                if holds_known || budget.with_grace().is_over() { None } else { cluster::in_hull(self.nlp, &hull) };
-            self.is_exhaustive &= zero.as_ref().is_some_and(Zero::is_verified);
-            self.list.extend(zero);
+            self.is_exhaustive &= self.decide(&hull, budget);
         }
         queue.is_empty()
     }

@@ -1,6 +1,6 @@
 //! Narrows one box by HC4 and by interval Newton steps, and then drops, traps or cuts it.
 
-use super::trap::{LARGEST_DENSE, Trap, centred, unknowns};
+use super::trap::{Arithmetic, LARGEST_DENSE, Trap, centred, unknowns};
 use crate::interval::{Decoration, Interval};
 use crate::ir::hc4::other_factor;
 use crate::linalg::elimination::SparseRow;
@@ -229,7 +229,7 @@ impl<'a> Pruner<'a> {
         let halves = if is_lost { None } else { self.halves(&sides, &free, forms.unwrap_or_default()) };
         if seen.is_nearly_linear || halves.is_none() {
             self.work += (4 * free.len().pow(2) * (4 + free.len() / 8)) as u64;
-            if let Some(trap) = Trap::around(self.nlp, &sides) {
+            if let Some(trap) = Trap::around(self.nlp, &sides, Arithmetic::Doubles) {
                 return Pruned::Trapped(trap);
             }
         }

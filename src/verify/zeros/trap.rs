@@ -1,11 +1,13 @@
 //! A box in which Krawczyk's test leaves room for one solution at most.
 
 use crate::interval::{Decoration, Interval};
+use crate::ir::Constant;
 use crate::linalg::elimination::Echelon;
 use crate::linalg::{Matrix, is_finite};
 use crate::nlp::Nlp;
 use crate::verify::boxes::{around, is_subset, midpoint};
 use crate::verify::krawczyk::{Image, System, tighten_by};
+use crate::verify::value::meaning;
 
 /// Unknowns past which no dense system is solved: its cubic cost is then about a second.
 pub const LARGEST_DENSE: usize = 1000;
@@ -17,6 +19,13 @@ const BY_OWN_SIZE: usize = 3;
 const GROWTH: f64 = 0.25;
 const FEW_DOUBLES: f64 = 1e-15;
 const TRIFLE: f64 = 1e-140;
+
+/// How the equations are evaluated at the centre of a box, which limits how narrow an enclosure can be.
+#[derive(Clone, Copy)]
+pub enum Arithmetic {
+    Doubles,
+    ManyDigits,
+}
 
 pub struct Trap {
     /// Some of the equations, as many as there are unknowns, have exactly one solution in it.
@@ -59,8 +68,28 @@ fn square_part(nlp: &Nlp, sides: &[Interval], unknowns: &[usize]) -> Option<Vec<
     (equations.len() == unknowns.len()).then_some(equations)
 }
 
+fn residuals(nlp: &Nlp, rows: &[usize], centre: &[Interval], arithmetic: Arithmetic) -> Vec<Interval> {
+    match arithmetic {
+        Arithmetic::Doubles => {
+            let values = nlp.row_values.values(centre);
+            rows.iter().map(|&j| values[j] - nlp.rows[j].allowed).collect()
+        }
+        Arithmetic::ManyDigits => {
+            let exactly = |&i: &usize| match nlp.variables[i].range() {
+                range if range.is_point() => meaning(&nlp.variables[i], range.lo),
+                _ => Constant::exact(centre[i].lo),
+            };
+            let residual = |&j: &usize| {
+                let row = &nlp.constraints.rows[j];
+                row.tape.true_value(&row.variables.iter().map(exactly).collect::<Vec<_>>()) - row.allowed
+            };
+            rows.iter().map(residual).collect()
+        }
+    }
+}
+
 /// Krawczyk's image of a box, with the sides of the other variables unchanged. `None` unless the rows are smooth on it.
-fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval]) -> Option<Image> {
+fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval], arithmetic: Arithmetic) -> Option<Image> {
     let n = unknowns.len();
     let mut jacobian = vec![Interval::ZERO; n * n];
     for (k, &j) in rows.iter().enumerate() {
@@ -71,12 +100,11 @@ fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval]) -> O
         slopes.into_iter().for_each(|(place, slope)| jacobian[k * n + place] = slope);
     }
     let preconditioner = Matrix::from_fn(n, n, |j, k| jacobian[j * n + k].mid()).try_inverse().filter(is_finite)?;
-    let values = nlp.row_values.values(&centred(sides, unknowns));
     let own: Vec<Interval> = unknowns.iter().map(|&i| sides[i]).collect();
     let system = System {
         sides: &own,
         centre: &midpoint(&own),
-        residual: &rows.iter().map(|&j| values[j] - nlp.rows[j].allowed).collect::<Vec<_>>(),
+        residual: &residuals(nlp, rows, &centred(sides, unknowns), arithmetic),
         jacobian: |j: usize, k: usize| jacobian[j * n + k],
         preconditioner: &preconditioner,
     };
@@ -87,7 +115,7 @@ fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval]) -> O
 
 impl Trap {
     /// One whose region holds the box.
-    pub fn around(nlp: &Nlp, sides: &[Interval]) -> Option<Self> {
+    pub fn around(nlp: &Nlp, sides: &[Interval], arithmetic: Arithmetic) -> Option<Self> {
         let unknowns = unknowns(nlp, sides);
         if unknowns.len() > LARGEST_DENSE || unknowns.iter().any(|&i| nlp.variables[i].integer) {
             return None;
@@ -107,14 +135,24 @@ impl Trap {
                 region[i] =
                     side + around(0.0, GROWTH * side.width() + FEW_DOUBLES * side.magnitude().max(units[i]) + TRIFLE);
             }
-            let image = image(nlp, &solved, &unknowns, &region)?;
+            let image = image(nlp, &solved, &unknowns, &region, arithmetic)?;
             if image.proves_one_zero() {
-                let enclosure = tighten_by(image.sides, &unknowns, |sides| self::image(nlp, &solved, &unknowns, sides));
+                let image_of = |sides: &[Interval]| self::image(nlp, &solved, &unknowns, sides, arithmetic);
+                let enclosure = tighten_by(image.sides, &unknowns, image_of);
                 return Some(Self { region, enclosure, solved });
             }
             region = image.sides;
         }
         None
+    }
+
+    /// Narrows the enclosure with residuals in many digits, until `is_enough` says so or it shrinks no more.
+    pub fn tighten(&mut self, nlp: &Nlp, is_enough: impl Fn(&[Interval]) -> bool) {
+        let unknowns = unknowns(nlp, &self.region);
+        let image_of = |sides: &[Interval]| {
+            if is_enough(sides) { None } else { image(nlp, &self.solved, &unknowns, sides, Arithmetic::ManyDigits) }
+        };
+        self.enclosure = tighten_by(self.enclosure.clone(), &unknowns, image_of);
     }
 
     pub fn covers(&self, sides: &[Interval]) -> bool {

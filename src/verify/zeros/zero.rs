@@ -1,5 +1,6 @@
 //! One solution, and whether it is within the bounds and the inequalities.
 
+use super::refine::Refined;
 use super::trap::Trap;
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Constant, Tape};
@@ -9,6 +10,11 @@ use crate::verify::value::{meaning, true_value};
 
 /// A coordinate is printed as a decimal of up to this many digits, if its enclosure holds one.
 const SHORT: usize = 9;
+/// An enclosure within this share of a coordinate fixes all the digits of the report, which are so many.
+const SHARP: f64 = 1e-13;
+const REPORTED: usize = 12;
+/// One that cannot be made so gives fewer digits, and past this share the solution is withheld.
+const WIDEST: f64 = 1e-8;
 
 #[derive(Clone)]
 pub struct Zero {
@@ -58,11 +64,33 @@ pub fn exact_standing(nlp: &Nlp, x: &[f64], rows: impl Iterator<Item = usize>) -
     }))
 }
 
+pub fn is_sharp(side: &Interval) -> bool {
+    side.width() <= SHARP * side.distance_from_zero() || side.has_underflowed()
+}
+
+/// Narrows a trap's enclosure until it fixes the digits that are printed. Returns whether it fixes enough to be listed.
+pub fn sharpen(nlp: &Nlp, trap: &mut Trap, is_over: &dyn Fn() -> bool) -> bool {
+    if trap.enclosure.iter().all(is_sharp) || exact_in(nlp, trap, &simplest(nlp, &trap.enclosure)) {
+        return true;
+    }
+    trap.tighten(nlp, |sides| sides.iter().all(is_sharp) || is_over());
+    let is_zero = |side: &Interval, unit: f64| side.contains(0.0) && side.magnitude() <= SHARP * unit.min(1.0);
+    let mut sides = trap.enclosure.iter().zip(&nlp.region.axes);
+    sides.all(|(side, axis)| is_sharp(side) || side.width() <= WIDEST * side.magnitude() || is_zero(side, axis.unit))
+}
+
+/// Whether the trap's solution is the very point that `x` prints as.
+fn exact_in(nlp: &Nlp, trap: &Trap, x: &[f64]) -> bool {
+    let printed: Vec<Interval> = nlp.variables.iter().zip(x).map(|(own, &x)| meaning(own, x).range).collect();
+    trap.covers(&printed) && exact_standing(nlp, x, trap.solved.iter().copied()) == Standing::Inside
+}
+
 /// In each side a bound, or else a short decimal, or else the middle.
 pub fn simplest(nlp: &Nlp, sides: &[Interval]) -> Vec<f64> {
     let simplest = |(side, variable): (&Interval, &crate::model::Variable)| {
         let (middle, range) = (side.mid(), variable.range());
-        let decimals = (0..SHORT).filter_map(|decimals| format!("{middle:.decimals$e}").parse().ok());
+        let digits = if is_sharp(side) { SHORT } else { REPORTED + 1 };
+        let decimals = (0..digits).filter_map(|decimals| format!("{middle:.decimals$e}").parse().ok());
         let mut candidates = [range.lo, range.hi, 0.0].into_iter().chain(decimals);
         candidates.find(|&x| x.is_finite() && side.contains(x)).unwrap_or(middle).clamp(range.lo, range.hi)
     };
@@ -72,6 +100,14 @@ pub fn simplest(nlp: &Nlp, sides: &[Interval]) -> Vec<f64> {
 impl Zero {
     pub(super) fn unverified(x: Vec<f64>, sides: &[Interval], is_exact: bool) -> Self {
         Self { x, sides: sides.to_vec(), is_exact, is_verified: false }
+    }
+
+    /// `None` if it is a short decimal at which the equations fail, as they do at a hole in their domain.
+    pub(super) fn refined(nlp: &Nlp, root: &Refined) -> Option<Self> {
+        let x = simplest(nlp, &root.sides);
+        let standing =
+            if root.is_printed_as(nlp, &x) { exact_standing(nlp, &x, 0..nlp.rows.len()) } else { Standing::Unknown };
+        (standing != Standing::Outside).then(|| Self::unverified(x, &root.sides, standing == Standing::Inside))
     }
 
     /// For a box of one point, if that is a solution.
@@ -104,8 +140,7 @@ impl Zero {
         }
 
         // A solution that is known to be in the region is the trap's.
-        let printed: Vec<Interval> = nlp.variables.iter().zip(&zero.x).map(|(own, &x)| meaning(own, x).range).collect();
-        if trap.covers(&printed) && exact_standing(nlp, &zero.x, trap.solved.iter().copied()) == Standing::Inside {
+        if exact_in(nlp, trap, &zero.x) {
             let by_rows = exact_standing(nlp, &zero.x, others());
             zero = Self { is_exact: true, is_verified: by_rows == Standing::Inside, ..zero };
             return (by_rows != Standing::Outside).then_some(zero);
