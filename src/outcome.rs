@@ -34,7 +34,7 @@ words! {
         Infeasible = "infeasible",
         /// No point was found at which the formula has a value.
         Undefined = "undefined",
-        /// The time ran out, or the run was interrupted, before any feasible point with a value was seen.
+        /// The time ran out, or the run was interrupted, before any feasible point with a value was seen, or a fit converged.
         NotFound = "not_found",
     }
 }

@@ -346,7 +346,7 @@ impl Problem {
         Values::new(&self.names, x.iter().copied())
     }
 
-    /// The definitions that were asked for. One that reads a fit's column has no single value, and is NaN.
+    /// The definitions that were asked for. They are NaN if there is no point.
     pub(crate) fn shown(&self, x: &[f64]) -> Values {
         let mut inputs = x.to_vec();
         inputs.resize(self.model.shown_values.inputs, f64::NAN);

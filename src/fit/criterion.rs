@@ -1,6 +1,7 @@
 //! Robust losses and constraints, as least squares whose weights and shifts are corrected between descents.
 //!
-//! A loss is met by iteratively reweighted least squares, and a constraint by the method of multipliers.
+//! A loss is met by iteratively reweighted least squares, and a constraint by the method of multipliers. Whether a
+//! constraint is met is judged as in minimising.
 
 use super::data::{Data, Segment};
 use super::levenberg_marquardt::descend;
@@ -10,27 +11,36 @@ use super::separation::Separation;
 use super::stage::EVALUATIONS;
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::ir::ad;
+use crate::interval::Interval;
+use crate::ir::{Graph, Tape, ad};
 use crate::linalg::{dot, median};
-use crate::local::Goal;
+use crate::local::{Goal, onto_rows};
+use crate::model::Model;
+use crate::nlp::Nlp;
 use crate::outcome::Loss;
+use crate::verify::{checked, checked_nearby};
 
 /// The standard deviation of a normal distribution, over its median absolute deviation.
 const PER_MEDIAN: f64 = 1.482_602_218_505_602;
-/// How many times harder than the data a constraint pulls: in a search, in a descent, and for the covariance.
+/// How many times harder than the data a constraint pulls: in a search, and at the start of a descent.
 pub const SOFT: f64 = 3.0;
 const FIRM: f64 = 100.0;
-pub const RIGID: f64 = 1e6;
+/// For the covariance, it pulls so many times harder than in the descent.
+const RIGID: f64 = 1e4;
+/// If a correction leaves more than this share of the violation, as where a constraint has no slope, the pull is
+/// multiplied by the next, up to the last (Conn, Gould and Toint 1991).
+const VIOLATION_LEFT: f64 = 0.25;
+const STIFFENING: f64 = 10.0;
+const STIFFEST: f64 = 1e14;
 /// Breaking a constraint by its own size counts for at least this share of the data, however loose its parameters are.
 const LEAST_PULL: f64 = 1e-2;
 const MOST_CORRECTIONS: usize = 500;
 /// After so many, constraints that are still broken cannot be met from here.
 const MOST_SHIFTS: usize = 30;
-/// They end at this relative change of the loss. The next two are shares of the data's size, by which a constraint may
-/// be broken at the end of the corrections, and in a fit that counts as feasible.
+/// They end at this relative change of the loss. The next is the share of the data's size by which a constraint may
+/// still be broken then.
 const SETTLED: f64 = 1e-14;
 const MET: f64 = 1e-12;
-const FEASIBLE: f64 = 1e-8;
 /// The share by which one fit must beat another.
 const CLEAR_GAIN: f64 = 1e-8;
 
@@ -53,6 +63,8 @@ pub struct Criterion<'a> {
     scale: Option<f64>,
     /// Each constraint, and the weight at which it pulls as hard as the data.
     penalties: Vec<(Segment, f64)>,
+    /// The constraints alone, if there are any.
+    constraints: Option<Nlp>,
 }
 
 /// How a fit stands.
@@ -62,6 +74,9 @@ pub struct Standing {
     /// Of each segment, weighted.
     residuals: Vec<Vec<f64>>,
     shifts: Vec<f64>,
+    stiffness: f64,
+    /// Where the constraints' pull balances that of the data. It breaks them by a trifle.
+    pub balance: Vec<f64>,
     /// The loss, or else the sum of squares.
     pub value: f64,
     pub scale: Option<f64>,
@@ -88,6 +103,18 @@ fn squared_slopes(rows: &Rows, at: &[f64]) -> Vec<f64> {
         });
     }
     squares
+}
+
+/// The model's constraints with no objective, in units that suit the parameters `at`.
+fn constraints_of(model: &Model, at: &[f64], budget: &Budget) -> Result<Nlp, Error> {
+    let (mut graph, mut variables) = (Graph::default(), model.variables.clone());
+    for (variable, x) in variables.iter_mut().zip(at).filter(|(variable, x)| !variable.integer && x.is_normal()) {
+        variable.length = Some(x.abs());
+    }
+    let zero = graph.number(0.0);
+    let [formula, row_values] =
+        [graph.extract(&[zero]), (*model.row_values).clone()].map(|tape| Tape { inputs: at.len(), ..tape }.into());
+    Nlp::until(Model { variables, formula, row_values, ..model.clone() }, &|| budget.is_over())
 }
 
 impl<'a> Criterion<'a> {
@@ -117,7 +144,9 @@ impl<'a> Criterion<'a> {
                 weights.into_iter().filter(|weight| weight.is_normal()).reduce(f64::max).unwrap_or(rows.size.sqrt()),
             ))
         };
-        Ok(Self { rows, loss, scale, penalties: (0..model.rows.len()).map(penalty).collect::<Result<_, Error>>()? })
+        let penalties = (0..model.rows.len()).map(penalty).collect::<Result<_, Error>>()?;
+        let constraints = (!model.rows.is_empty()).then(|| constraints_of(model, at, budget)).transpose()?;
+        Ok(Self { rows, loss, scale, penalties, constraints })
     }
 
     pub fn is_plain(&self) -> bool {
@@ -154,12 +183,13 @@ impl<'a> Criterion<'a> {
             }
             None => residuals.iter().map(|own| dot(own, own)).sum(),
         };
-        let is_feasible = (0..self.penalties.len())
-            .all(|j| self.excess(j, at, 0.0).abs() * self.penalties[j].1 <= FEASIBLE * self.rows.size.sqrt());
+        let is_feasible = self.constraints.as_ref().is_none_or(|nlp| nlp.is_feasible(at) && checked(nlp, at).is_some());
         Some(Standing {
             parameters: at.to_vec(),
             residuals,
             shifts: vec![0.0; self.penalties.len()],
+            stiffness: FIRM,
+            balance: at.to_vec(),
             value,
             scale,
             is_feasible,
@@ -167,7 +197,7 @@ impl<'a> Criterion<'a> {
     }
 
     /// The user's rows, with the constraints at this stiffness.
-    pub fn constrained(&self, standing: &Standing, stiffness: f64) -> Data {
+    fn constrained(&self, standing: &Standing, stiffness: f64) -> Data {
         let penalty = |((segment, weight), shift): (&(Segment, f64), &f64)| Segment {
             columns: vec![[*shift].into()],
             weights: Some([stiffness * weight].into()),
@@ -177,9 +207,14 @@ impl<'a> Criterion<'a> {
         self.rows.data.with_segments(self.rows.data.segments.iter().cloned().chain(penalties))
     }
 
+    /// The user's rows, with constraints that hardly yield, for the covariance at [`Standing::balance`].
+    pub fn rigid(&self, standing: &Standing) -> Data {
+        self.constrained(standing, RIGID * standing.stiffness)
+    }
+
     /// The least squares that agree with the criterion near a fit.
     pub fn weighted(&self, standing: &Standing, stiffness: Option<f64>) -> Data {
-        let mut data = self.constrained(standing, stiffness.unwrap_or(FIRM));
+        let mut data = self.constrained(standing, stiffness.unwrap_or(standing.stiffness));
         if let Some((loss, scale)) = self.loss.zip(standing.scale) {
             for (segment, residuals) in data.segments.iter_mut().zip(&standing.residuals) {
                 let weight = |(row, r): (usize, &f64)| segment.weight(row) * loss.at((r / scale).powi(2))[1].sqrt();
@@ -189,28 +224,79 @@ impl<'a> Criterion<'a> {
         data
     }
 
+    /// The worst violation, as a share of the data's size.
+    fn violation(&self, at: &[f64]) -> f64 {
+        let each = (0..self.penalties.len()).map(|j| self.excess(j, at, 0.0).abs() * self.penalties[j].1);
+        each.fold(0.0, f64::max) / self.rows.size.sqrt()
+    }
+
+    /// Takes a fit onto its constraints as closely as doubles allow, with the parameters that are held left as they are.
+    fn projected(&self, standing: Standing, separation: &Separation, budget: &Budget) -> Standing {
+        let Some(nlp) = &self.constraints else { return standing };
+        let mut region = nlp.region.clone();
+        for (axis, &x) in region.axes.iter_mut().zip(&separation.held).filter(|(_, x)| !x.is_nan()) {
+            axis.range = Interval::point(x);
+        }
+        let on_rows = onto_rows(nlp, &region, nlp.found(standing.parameters.clone()), budget);
+        let x = checked_nearby(nlp, &on_rows).unwrap_or(on_rows).x;
+        match (x != standing.parameters).then(|| self.standing(&x)).flatten() {
+            Some(own) => {
+                Standing { shifts: standing.shifts, stiffness: standing.stiffness, balance: standing.balance, ..own }
+            }
+            None => standing,
+        }
+    }
+
     /// The optimum below `from`. The separation is that of [`Self::weighted`].
     pub fn settle(&self, from: &Standing, separation: &Separation, budget: &Budget) -> Option<(Standing, Trial)> {
-        let mut standing = from.clone();
+        let (mut standing, mut violation) = (from.clone(), f64::INFINITY);
         for round in 1.. {
             let rows = self.rows.on(self.weighted(&standing, None));
-            let x = separation.nonlinear_part(&standing.parameters);
+            let x = separation.nonlinear_part(&standing.balance);
             let end = descend(&mut Projection::new(&rows, separation), &x, &Goal::bottom(EVALUATIONS), budget).end?;
             let shifts: Vec<f64> =
                 (0..self.penalties.len()).map(|j| self.excess(j, &end.parameters, standing.shifts[j])).collect();
-            let next = Standing { shifts, ..self.standing(&end.parameters)? };
+            let mut next = Standing { shifts, stiffness: standing.stiffness, ..self.standing(&end.parameters)? };
             let moves = |j: usize| {
                 (next.shifts[j] - standing.shifts[j]).abs() * self.penalties[j].1 > MET * self.rows.size.sqrt()
             };
-            let is_shifting = round < MOST_SHIFTS && (0..self.penalties.len()).any(moves);
+            // Without a slope, a small violation is still a long way off, and the fit shows that by changing.
+            let is_creeping = next.stiffness > FIRM && (next.value - standing.value).abs() > CLEAR_GAIN * next.value;
+            let is_shifting = round < MOST_SHIFTS && (is_creeping || (0..self.penalties.len()).any(moves));
             let is_falling = self.loss.is_some()
                 && (next.value - standing.value).abs() > (SETTLED + self.rows.precision) * next.value;
             if !(is_shifting || is_falling) || round == MOST_CORRECTIONS || budget.is_over() {
-                return Some((next, end));
+                return Some((self.projected(next, separation, budget), end));
+            }
+            let before = std::mem::replace(&mut violation, self.violation(&end.parameters));
+            let is_stalled = violation > VIOLATION_LEFT * before && (violation > MET || next.stiffness > FIRM);
+            if is_shifting && is_stalled && next.stiffness < STIFFEST {
+                // A multiplier is the shift times the square of the stiffness.
+                next.stiffness *= STIFFENING;
+                next.shifts.iter_mut().for_each(|shift| *shift /= STIFFENING * STIFFENING);
             }
             standing = next;
         }
         None
+    }
+
+    /// Whether a constant for each response, its mean or under a loss its median, fits clearly better.
+    pub fn is_worse_than_constant(&self, standing: &Standing) -> bool {
+        let data = &self.rows.data;
+        let constant = self.loss.zip(standing.scale).map_or_else(
+            || data.variation(),
+            |(loss, scale)| {
+                let of = |response: usize| {
+                    let own = || data.segments.iter().filter(move |segment| segment.response == Some(response));
+                    let middle = median(own().flat_map(|segment| segment.observed.iter().copied())).unwrap_or(0.0);
+                    let misses =
+                        own().flat_map(|own| (0..own.rows()).map(move |k| (own.observed[k] - middle) * own.weight(k)));
+                    misses.map(|r| scale * scale * loss.at((r / scale).powi(2))[0]).sum::<f64>()
+                };
+                (0..data.formulas.regression.responses.len()).map(of).sum()
+            },
+        );
+        (1.0 - CLEAR_GAIN) * standing.value > constant + f64::EPSILON * self.rows.precision.sqrt() * self.rows.size
     }
 
     /// How many constraints hold the fit.

@@ -6,7 +6,8 @@
 //! `stepwise` for a sum of like terms, or over growing `spans` for differential equations, and many groups by `blocks`.
 //! A `criterion` turns a robust
 //! loss and constraints into such stages. `ties` chooses among equal fits, and `statistics` and `profile` say how well
-//! the data fix the result. `rounding` keeps all of them from following its errors.
+//! the data fix the result. `rounding` keeps all of them from following its errors, and `runaway` finds parameters that
+//! have no finite best value.
 
 mod blocks;
 mod conditions;
@@ -18,6 +19,7 @@ mod levenberg_marquardt;
 mod like;
 mod likelihood;
 mod limit;
+mod linear;
 mod plain;
 mod prediction;
 mod probes;
@@ -50,13 +52,16 @@ pub use statistics::{Uncertainty, quantile};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::limits;
+use crate::local::Goal;
 use crate::nlp::Found;
 use crate::outcome::{Loss, Stop};
-use criterion::{Criterion, RIGID, SOFT, Standing};
+use criterion::{Criterion, SOFT, Standing};
+use levenberg_marquardt::descend;
 use projection::{Projection, Trial};
 use restarts::Searched;
+use runaway::Runaways;
 use separation::Separation;
-use stage::{Stage, Traits};
+use stage::{EVALUATIONS, Stage, Traits};
 
 /// The most searches that follow the first under a robust loss, each weighted by the best fit so far.
 const MOST_REWEIGHTED: usize = 3;
@@ -92,6 +97,9 @@ pub struct Fitted {
     pub alternatives: Vec<(Vec<f64>, f64)>,
     /// The parameters whose best value is infinite.
     pub runaways: Vec<usize>,
+    /// Those of groups that have no complete row. They are NaN.
+    pub without_rows: Vec<usize>,
+    pub is_worse_than_constant: bool,
     /// The independent searches, and how many of them reached the best fit if there were any.
     pub searches: usize,
     pub agreeing: Option<usize>,
@@ -187,6 +195,45 @@ fn under(criterion: &Criterion, ends: &[Trial], job: &Job, budget: &Budget) -> O
     Some(Reweighted { standing, trial, stage, again: last })
 }
 
+/// The parameters of groups that nothing reads or fixes.
+fn without_rows(data: &Data) -> Vec<usize> {
+    let is_read: rustc_hash::FxHashSet<usize> = data.segments.iter().flat_map(Segment::reads).collect();
+    let is_open = |i: &usize| !is_read.contains(i) && !data.formulas.model.variables[*i].range().is_point();
+    let mut all: Vec<usize> = separation::families(data).into_keys().filter(is_open).collect();
+    all.sort_unstable();
+    all
+}
+
+/// A fit that has been checked.
+struct Examined {
+    trial: Trial,
+    /// `None` if there was no time to go through a long table again.
+    standing: Option<Standing>,
+    uncertainty: Uncertainty,
+    runaways: Runaways,
+}
+
+/// `stage` stands for the criterion near `settled`, which is the best fit under one that is not plain.
+fn examine(
+    criterion: &Criterion,
+    stage: &Stage,
+    trial: Trial,
+    settled: Option<&Standing>,
+    budget: &Budget,
+) -> Examined {
+    let mut standing = criterion.standing(&trial.parameters);
+    if let Some(settled) = settled {
+        let again = standing.and_then(|own| criterion.settle(&own, &stage.separation, budget));
+        standing = Some(again.map(|(own, _)| own).filter(|own| own.is_feasible).unwrap_or_else(|| settled.clone()));
+    }
+    let uncertainty = match standing.as_ref().filter(|_| settled.is_some()) {
+        Some(own) => Uncertainty::at(&criterion.rows.on(criterion.rigid(own)), &stage.separation, &own.balance),
+        None => Uncertainty::at(criterion.rows, &stage.separation, &trial.parameters),
+    };
+    let runaways = runaway::runaways(stage, &trial, &uncertainty, budget);
+    Examined { trial, standing, uncertainty, runaways }
+}
+
 /// `None` if no parameters were found at which the model has a value on all rows.
 pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Error> {
     let (plain, finishing) = (stage(data, budget), budget.with_grace());
@@ -206,7 +253,9 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
         let Some(Reweighted { standing, trial, stage, again }) = under(&criterion, &ends, job, budget) else {
             return Ok(None);
         };
-        if !standing.is_feasible {
+        if !standing.is_feasible && budget.is_over() {
+            return Ok(None);
+        } else if !standing.is_feasible {
             return Err(Error::new("no parameters were found that meet the constraints")
                 .with_help("check that they agree with each other and with the bounds"));
         }
@@ -225,17 +274,19 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     }
     let last = weighted.as_ref().unwrap_or(&plain);
     let mut fits = if job.is_local { ends } else { ties::resolve(last, &traits, ends, job.start, &finishing) };
-    let best = fits.remove(0);
-    let standing = criterion.standing(&best.parameters).and_then(|own| match settled {
-        Some(_) => criterion
-            .settle(&own, &last.separation, &finishing)
-            .map(|(own, _)| own)
-            .filter(|own| own.is_feasible)
-            .or(settled),
-        None => Some(own),
-    });
-    let runaways = runaway::runaways(&mut Projection::new(&last.all, &last.separation), &best, &finishing);
-    let parameters = standing.as_ref().map_or(&best.parameters, |own| &own.parameters).clone();
+    let mut examined = examine(&criterion, last, fits.remove(0), settled.as_ref(), &finishing);
+    if let Some(better) = examined.runaways.better.take() {
+        let (x, goal) = (last.separation.nonlinear_part(&better.parameters), Goal::bottom(EVALUATIONS));
+        let end = descend(&mut Projection::new(&last.all, &last.separation), &x, &goal, &finishing).end;
+        if let Some(end) = end.filter(|end| end.rss < examined.trial.rss) {
+            examined = examine(&criterion, last, end, settled.as_ref(), &finishing);
+            fits.clear();
+        }
+    }
+    let Examined { trial: best, standing, mut uncertainty, runaways: Runaways { parameters: runaways, unfixed, .. } } =
+        examined;
+    uncertainty.withhold(&unfixed);
+    let mut parameters = standing.as_ref().map_or(&best.parameters, |own| &own.parameters).clone();
 
     let rss_at = |at: &[f64]| {
         let segments: Vec<usize> = (0..plain.all.data.segments.len()).collect();
@@ -243,12 +294,8 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
         Some(rounding::true_rss(&plain.all, &plain.separation.variables, at, rounded, &finishing))
     };
     // There may have been no time to go through a long table again.
-    let Some(rss) = rss_at(&parameters).or((best.rows == plain.all.data.rows()).then_some(best.rss)) else {
-        return Ok(None);
-    };
-    let rigid =
-        standing.as_ref().filter(|_| weighted.is_some()).map(|own| plain.all.on(criterion.constrained(own, RIGID)));
-    let uncertainty = Uncertainty::at(rigid.as_ref().unwrap_or(&plain.all), &last.separation, &parameters);
+    let known = (criterion.is_plain() && best.rows == plain.all.data.rows()).then_some(best.rss);
+    let Some(rss) = rss_at(&parameters).or(known) else { return Ok(None) };
     let active = standing.as_ref().map_or(0, |own| criterion.active(own));
     let freedom = (plain.all.data.rows() + active).saturating_sub(uncertainty.rank);
     let robust = standing.as_ref().and_then(|own| criterion.variance(own, freedom));
@@ -261,17 +308,30 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     });
     // Where the data fix too little, any number of fits are as good, and a warning says that.
     fits.retain(|_| uncertainty.non_identifiable.is_empty() && runaways.is_empty());
+    let feasible = |own: Trial| {
+        if criterion.is_plain() {
+            return Some(own.parameters);
+        }
+        let (own, _) = criterion.settle(&criterion.standing(&own.parameters)?, &last.separation, &finishing)?;
+        (own.is_feasible && !criterion.beats(standing.as_ref()?, &own)).then_some(own.parameters)
+    };
+    let mut alternatives: Vec<_> =
+        fits.into_iter().filter_map(feasible).filter_map(|x| rss_at(&x).map(|rss| (x, rss))).collect();
+    let without_rows = without_rows(&last.all.data);
+    uncertainty.withhold(&without_rows);
+    for own in alternatives.iter_mut().map(|(own, _)| own).chain([&mut parameters]) {
+        without_rows.iter().for_each(|&i| own[i] = f64::NAN);
+    }
     Ok(Some(Fitted {
+        without_rows,
         rss,
+        is_worse_than_constant: standing.as_ref().is_some_and(|own| criterion.is_worse_than_constant(own)),
         loss: standing.and_then(|own| Some((own.value, own.scale?))),
         degrees_of_freedom: freedom,
         uncertainty,
         variance,
         intervals,
-        alternatives: fits
-            .into_iter()
-            .filter_map(|own| rss_at(&own.parameters).map(|rss| (own.parameters, rss)))
-            .collect(),
+        alternatives,
         parameters,
         runaways,
         searches: searched.runs,

@@ -31,7 +31,7 @@ impl Predictor {
         self.formulas.inputs_of(&self.formulas.output(SIDES * response + 2))
     }
 
-    /// A response's right side and its standard error in each row of a frame. NaN where a cell is missing.
+    /// A response's right side and its standard error in each row of a frame. NaN where a cell or a parameter is missing.
     pub fn at(&self, response: usize, frame: &Frame) -> Result<Vec<[f64; 2]>, Error> {
         let (budget, mut all) = (Budget::new(0, 1, None, None), vec![[f64::NAN; 2]; frame[0].len()]);
         let mut own = self.formulas.complete_rows(&self.inputs(response), frame);
@@ -45,6 +45,9 @@ impl Predictor {
         let mut scratch = rows.scratch();
         for (k, segment) in rows.data.segments.iter().enumerate() {
             let mut which: Vec<usize> = segment.reads().collect();
+            if which.iter().any(|&i| self.parameters[i].is_nan()) {
+                continue;
+            }
             which.sort_unstable();
             which.dedup();
             let covariance = crate::linalg::restrict(&self.covariance, &which);

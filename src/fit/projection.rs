@@ -1,5 +1,6 @@
 //! Variable projection (Golub and Pereyra, 1973): for given nonlinear parameters, the linear ones are solved for.
 
+use super::linear;
 use super::residuals::{Rows, Scratch};
 use super::rounding::doubt;
 use super::separation::{Block, Separation};
@@ -33,17 +34,6 @@ pub struct Projection<'a> {
     pub scratch: Scratch,
 }
 
-/// Minimises `|R x + r|` over the leading unknowns, where `r` is the last column. A dependent unknown is left at zero.
-fn back_substitute(triangle: &Matrix) -> Vec<f64> {
-    let count = triangle.ncols() - 1;
-    let mut x = vec![0.0; count];
-    for k in (0..count).rev().filter(|&k| triangle[(k, k)] != 0.0) {
-        let known: f64 = (k + 1..count).map(|j| triangle[(k, j)] * x[j]).sum();
-        x[k] = -(triangle[(k, count)] + known) / triangle[(k, k)];
-    }
-    x
-}
-
 impl<'a> Projection<'a> {
     pub fn new(rows: &'a Rows, separation: &'a Separation) -> Self {
         Self { rows, separation, is_wary: false, scratch: rows.scratch() }
@@ -74,35 +64,14 @@ impl<'a> Projection<'a> {
     }
 
     /// Sets a block's linear parameters, and returns its sum of squares and those of them that no bound holds.
-    ///
-    /// Bounds are met greedily: the worst offender is held at its bound, and the rest are solved for again. One that is
-    /// held is never released.
     fn project_block(&mut self, block: &Block, parameters: &mut [f64]) -> Option<(f64, Vec<usize>)> {
-        let mut solved = block.linear.clone();
-        loop {
-            let triangle = self.rows.factor(&block.segments, parameters, &solved, &mut self.scratch)?;
-            let best = back_substitute(&triangle);
-            if !best.iter().all(|x| x.is_finite()) {
-                return None;
-            }
-            let held = |k: usize| {
-                let range = self.separation.range(solved[k]);
-                best[k].clamp(range.lo, range.hi)
-            };
-            let overshoot = |k: usize| (best[k] - held(k)).abs() * triangle[(k, k)].max(TINY);
-            let offenders = (0..best.len()).filter(|&k| held(k) != best[k]);
-            if let Some(worst) = offenders.max_by(|&a, &b| overshoot(a).total_cmp(&overshoot(b))) {
-                parameters[solved[worst]] = held(worst);
-                solved.remove(worst);
-                continue;
-            }
-            // Large coefficients that cancel leave a residual that is only rounding, so that is added in.
-            let rounding: f64 =
-                (0..best.len()).map(|k| self.rows.precision * best[k].abs() * triangle.column(k).norm()).sum();
-            let rss = triangle[(solved.len(), solved.len())].powi(2) + rounding * rounding;
-            solved.iter().zip(best).for_each(|(&i, x)| parameters[i] = x);
-            return Some((rss, solved));
-        }
+        let triangle = self.rows.factor(&block.segments, parameters, &block.linear, &mut self.scratch)?;
+        let best = linear::least_squares(&triangle, |k| self.separation.range(block.linear[k]))?;
+        // Large coefficients that cancel leave a residual that is only rounding, so that is added in.
+        let rounding: f64 =
+            best.x.iter().enumerate().map(|(k, x)| self.rows.precision * x.abs() * triangle.column(k).norm()).sum();
+        block.linear.iter().zip(&best.x).for_each(|(&i, &x)| parameters[i] = x);
+        Some((best.rss + rounding * rounding, best.free.into_iter().map(|k| block.linear[k]).collect()))
     }
 
     /// A block's Jacobian by its own nonlinear parameters and then the shared ones, in Kaufman's (1975) approximation,

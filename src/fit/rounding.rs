@@ -10,7 +10,7 @@ use crate::ir::Constant;
 use crate::model::Variable;
 use crate::verify::meaning;
 
-/// The rows that are enclosed, evenly spread. An enclosure costs hundreds of compiled rows. Chosen by trial.
+/// The rows that are enclosed for a candidate, evenly spread. An enclosure costs hundreds of compiled rows. Chosen by trial.
 const ROWS_ENCLOSED: usize = 8;
 /// A model cancels if its enclosures are this share of the data, which is four digits more than doubles lose anyway.
 const CANCELLED: f64 = 1e-12;
@@ -20,10 +20,10 @@ const ACCURACY: f64 = 1e-9;
 const FEW_ROWS: usize = 300;
 
 /// Estimates the length of the vector of the weighted residuals' rounding errors, erring high.
-fn residual_error(rows: &Rows, parameters: &[f64]) -> f64 {
+fn residual_error(rows: &Rows, parameters: &[f64], enclosed: usize) -> f64 {
     let (mut values, all) = (Vec::new(), rows.data.rows());
     let mut squares = |segment: &Segment| {
-        let count = (ROWS_ENCLOSED * segment.rows()).div_ceil(all).min(segment.rows());
+        let count = (enclosed * segment.rows()).div_ceil(all).min(segment.rows());
         let mut inputs: Vec<Interval> = segment.parameters.iter().map(|&i| Interval::point(parameters[i])).collect();
         let mut squares = 0.0;
         for row in (0..count).map(|k| k * (segment.rows() - 1) / (count - 1).max(1)) {
@@ -48,19 +48,22 @@ fn effect(error: f64, rss: f64) -> f64 {
 
 /// How far cancellation may have moved the sum of squares `rss`, or zero if the model does not cancel here.
 pub fn doubt(rows: &Rows, parameters: &[f64], rss: f64) -> f64 {
-    let error = residual_error(rows, parameters);
+    doubt_by(residual_error(rows, parameters, ROWS_ENCLOSED), rows, rss)
+}
+
+fn doubt_by(error: f64, rows: &Rows, rss: f64) -> f64 {
     if error > CANCELLED * rows.size.sqrt() { effect(error, rss) } else { 0.0 }
 }
 
 /// The sum of squares in real arithmetic, given its value in doubles. That stands if the budget ends first, and for a
 /// long table on which the model does not cancel.
 pub fn true_rss(rows: &Rows, variables: &[Variable], parameters: &[f64], rounded: f64, budget: &Budget) -> f64 {
-    let data = &rows.data;
+    let (data, error) = (&rows.data, residual_error(rows, parameters, FEW_ROWS));
     let doubt = if data.rows() <= FEW_ROWS {
-        effect(residual_error(rows, parameters), rounded)
+        effect(error, rounded)
     } else {
         // The rows' errors are independent, and so mostly cancel one another.
-        doubt(rows, parameters, rounded) / (data.rows() as f64).sqrt()
+        doubt_by(error, rows, rounded) / (data.rows() as f64).sqrt()
     };
     if doubt <= ACCURACY * rounded {
         return rounded;

@@ -57,7 +57,7 @@ pub fn is_affine(tape: &Tape, inputs: &[usize]) -> bool {
 }
 
 /// For each parameter that belongs to a group, the first of its family.
-fn families(data: &Data) -> FxHashMap<usize, usize> {
+pub fn families(data: &Data) -> FxHashMap<usize, usize> {
     let grouped = data
         .formulas
         .regression

@@ -32,11 +32,13 @@ pub fn quantile(confidence: f64, freedom: Option<usize>) -> f64 {
 pub struct Uncertainty {
     /// For a residual variance of 1. It is zero for what is held, and a pseudo-inverse where the data fix too little.
     pub covariance: Matrix,
-    /// Whether each parameter has a standard error: it is not whole, at a bound or non-identifiable.
+    /// Whether each parameter has a standard error: it is not whole, at a bound, non-identifiable or withheld.
     pub is_known: Vec<bool>,
     pub at_bound: Vec<usize>,
     /// Parameters of which the data fix only some combination, or nothing.
     pub non_identifiable: Vec<usize>,
+    /// How many times each variance is what it would be with all other parameters held.
+    pub inflation: Vec<f64>,
     /// The number of combinations that they do fix.
     pub rank: usize,
 }
@@ -65,12 +67,20 @@ impl Uncertainty {
             is_known: vec![false; at.len()],
             at_bound: (0..at.len()).filter(is_at_bound).filter(|&i| !range(i).is_point()).collect(),
             non_identifiable: Vec::new(),
+            inflation: vec![0.0; at.len()],
             rank: is_free.iter().filter(|&&is| is).count(),
         };
         if uncertainty.read(rows, separation, at, &is_free).is_some() {
             uncertainty.non_identifiable = (0..at.len()).filter(|&i| is_free[i] && !uncertainty.is_known[i]).collect();
         }
         uncertainty
+    }
+
+    /// Takes away these parameters' standard errors, and all else that is said of them.
+    pub fn withhold(&mut self, unfixed: &[usize]) {
+        self.at_bound.retain(|i| !unfixed.contains(i));
+        self.non_identifiable.retain(|i| !unfixed.contains(i));
+        unfixed.iter().for_each(|&i| self.is_known[i] = false);
     }
 
     /// Each block's own parameters are inverted alone, and then follow the shared ones.
@@ -107,6 +117,7 @@ impl Uncertainty {
         if m > 0 {
             self.covariance += &following * covariance * following.transpose();
         }
+        self.inflation = (0..at.len()).map(|i| self.covariance[(i, i)] * lengths[i] * lengths[i]).collect();
         let drift = following * &null;
         let is_still = |i: usize| drift.row(i).iter().all(|component| component.abs() * lengths[i] <= NULL_COMPONENT);
         (self.is_known, self.rank) =

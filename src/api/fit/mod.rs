@@ -5,23 +5,22 @@ mod drawing;
 mod fitted;
 mod result;
 mod rows;
+mod shown;
 
 pub use curves::Curves;
 pub use drawing::{Drawing, Series};
 pub use result::{Alternative, Fit};
 
 use super::record::{answer, finite};
-use super::{Builder, Options, Problem, Run, Values, text};
+use super::{Builder, Options, Problem, Run, text};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::fit::{self, Fitted, Formulas, Job, Predictor};
 use crate::front::Parsed;
 use crate::front::table::Table;
-use crate::ir::ad;
 use crate::limits;
-use crate::linalg::{Matrix, Vector};
 use crate::model::regression::{Input, SIDES};
-use crate::outcome::Method;
+use crate::outcome::{Method, Status};
 
 /// Of the band round a curve.
 const BAND: f64 = 0.95;
@@ -74,6 +73,7 @@ fn doubts(model: &Parsed, fitted: &Fitted, options: &Options) -> Vec<String> {
             "the fit is best as these run to infinity, so their values mean nothing; try bounds or another model",
             &fitted.runaways,
         ),
+        ("their groups have no complete row, so these have no value", &fitted.without_rows),
         ("the data cannot tell these apart, so other values fit as well", non_identifiable),
     ];
     let named = about
@@ -85,6 +85,7 @@ fn doubts(model: &Parsed, fitted: &Fitted, options: &Options) -> Vec<String> {
             !fitted.alternatives.is_empty(),
             "other parameters fit just as well; bounds or a start choose between the alternatives",
         ),
+        (fitted.is_worse_than_constant, "the fit is worse than a constant, so this model does not describe the data"),
         (fitted.is_cut_short, "the run ended early, so the parameters may not have converged"),
         (
             options.ci.is_some() && fitted.intervals.is_none(),
@@ -92,6 +93,14 @@ fn doubts(model: &Parsed, fitted: &Fitted, options: &Options) -> Vec<String> {
         ),
     ]);
     named.chain(others).collect()
+}
+
+fn status(fitted: &Fitted) -> Status {
+    match () {
+        _ if !fitted.runaways.is_empty() => Status::NotAttained,
+        _ if fitted.is_cut_short => Status::NotFound,
+        _ => Status::Minimum,
+    }
 }
 
 impl Problem {
@@ -106,20 +115,6 @@ impl Problem {
             if is_family { all } else { vec![name.clone()] }.into_iter().map(|name| (name, *value)).collect::<Vec<_>>()
         };
         given.iter().flat_map(each).collect()
-    }
-
-    /// By the first-order propagation of the covariance. NaN for one that reads a parameter which the data do not fix.
-    fn shown_errors(&self, at: &[f64], covariance: &Matrix, unfixed: &[usize]) -> Values {
-        let tape = &self.model.shown_values;
-        let error = |output: &_| {
-            let own = tape.extract(std::slice::from_ref(output));
-            if own.inputs_read().iter().any(|i| *i >= at.len() || unfixed.contains(i)) {
-                return f64::NAN;
-            }
-            let slopes = Vector::from_column_slice(&ad::gradient(&own, at.len()).values(at)[1..]);
-            slopes.dot(&(covariance * &slopes)).sqrt()
-        };
-        Values::new(&self.model.shown.as_slice().into(), tape.outputs.iter().map(error))
     }
 }
 
@@ -175,6 +170,7 @@ impl Builder {
         let entry = |i: usize, j: usize| {
             finite(covariance[(i, j)]).filter(|_| uncertainty.is_known[i] && uncertainty.is_known[j])
         };
+        let (shown, shown_errors) = shown::values_and_errors(model, &formulas, &frame, &parameters, &fitted);
         let matrix = |entry: &dyn Fn(usize, usize) -> Option<f64>| {
             (0..count).map(|i| (0..count).map(|j| entry(i, j)).collect()).collect()
         };
@@ -189,6 +185,8 @@ impl Builder {
             .for_each(|own| columns.extend((!columns.contains(&own.name)).then(|| own.name.clone())));
         let run = problem.run(Method::Auto, fitted.stop, began, &budget);
         Ok(answer!(Fit, model, warnings, {
+            status: Some(status(&fitted)),
+            runaways: fitted.runaways.iter().map(|&i| problem.names[i].clone()).collect(),
             parameters: problem.point(&parameters),
             std_errors: problem.point(&(0..count).map(|i| entry(i, i).map_or(f64::NAN, f64::sqrt)).collect::<Vec<_>>()),
             covariance: matrix(&entry),
@@ -196,8 +194,8 @@ impl Builder {
             intervals: fitted.intervals.as_ref().map(|own| problem.names.iter().cloned().zip(own.iter().copied()).collect()),
             ci,
             alternatives: fitted.alternatives.iter().map(|(own, rss)| Alternative { parameters: problem.point(&model.chosen(own)), rss: *rss }).collect(),
-            shown: problem.shown(&parameters),
-            shown_errors: Some(problem.shown_errors(&parameters, &covariance, &uncertainty.non_identifiable)),
+            shown,
+            shown_errors: Some(shown_errors),
             rss,
             reduced_chi_squared: finite(rss / degrees_of_freedom as f64),
             aic: criterion(2.0),

@@ -4,7 +4,7 @@ use super::curves::Curves;
 use super::drawing::Drawing;
 use crate::api::record::{record, result};
 use crate::api::{Run, Values};
-use crate::outcome::Loss;
+use crate::outcome::{Loss, Status};
 use std::collections::BTreeMap;
 
 /// By name, the lower and the upper end. An end that is open is absent.
@@ -13,6 +13,12 @@ pub type Intervals = BTreeMap<String, [Option<f64>; 2]>;
 result! {
     /// The parameters that fit a table best, by least squares or a robust loss.
     Fit {
+        /// `minimum` for a fit, `not_attained` if it is best as parameters run to infinity, and `not_found` if the run
+        /// ended before it converged. A result that an earlier release stored has none.
+        status: Option<Status> => Option<Status>,
+        /// The parameters that run to infinity. Their values only show where the search stopped.
+        #[serde(default)]
+        runaways: Vec<String> => &[String],
         /// The best values found.
         parameters: Values => &Values,
         /// Their standard errors; NaN for one that is whole, at a bound, or not fixed by the data.
@@ -30,7 +36,7 @@ result! {
         /// Other fits that are as good, and differ by more than signs, phases and the order of like terms.
         #[serde(default)]
         alternatives: Vec<Alternative> => &[Alternative],
-        /// The definitions that were asked for, at the best values.
+        /// The definitions that were asked for, at the best values. One that depends on a group has a value for each.
         shown: Values => &Values,
         /// Their standard errors, by way of the covariance.
         shown_errors: Option<Values> => Option<&Values>,

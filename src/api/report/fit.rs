@@ -2,16 +2,24 @@
 
 use crate::api::Fit;
 use crate::api::text::{self, counted, digits, estimate};
+use crate::outcome::Status;
 use std::fmt::{Display, Formatter, Result};
 
 /// Correlations from this size on are named, up to so many.
 const STRONG: f64 = 0.95;
 const MOST_CORRELATIONS: usize = 4;
 const MOST_PARAMETERS: usize = 100;
+const MOST_RUNAWAYS: usize = 8;
+/// More definitions than this get a line each.
+const INLINE: usize = 4;
 
 /// A name's stem, and its index or its closing digits.
 fn split(name: &str) -> (&str, &str) {
     name.split_at(name.find('[').unwrap_or(name.trim_end_matches(|c: char| c.is_ascii_digit()).len()))
+}
+
+fn named(name: &str, value: f64, error: f64) -> String {
+    if value.is_nan() { format!("{name} has no value") } else { format!("{name} = {}", estimate(value, error)) }
 }
 
 impl Fit {
@@ -34,7 +42,7 @@ impl Fit {
 
     fn estimates(&self, f: &mut Formatter<'_>) -> Result {
         let (values, errors) = (self.parameters.as_slice(), self.std_errors.as_slice());
-        let line = |k: usize| format!("{} = {}", self.variables[k], estimate(values[k], errors[k]));
+        let line = |k: usize| named(&self.variables[k], values[k], errors[k]);
         let order: Vec<usize> = self.in_order().into_iter().take(MOST_PARAMETERS).collect();
         let width = order.iter().map(|&k| line(k).chars().count()).max().unwrap_or(0);
         for &k in &order {
@@ -54,9 +62,15 @@ impl Fit {
         }
         text::more(f, values.len(), MOST_PARAMETERS)?;
         let error = |k: usize| self.shown_errors.as_ref().map_or(f64::NAN, |errors| errors.as_slice()[k]);
-        let shown: Vec<String> =
-            self.shown.iter().enumerate().map(|(k, (name, x))| format!("{name} = {}", estimate(x, error(k)))).collect();
-        if shown.is_empty() { Ok(()) } else { writeln!(f, "There, {}.", shown.join(", ")) }
+        let shown: Vec<String> = self.shown.iter().enumerate().map(|(k, (name, x))| named(name, x, error(k))).collect();
+        match shown.len() {
+            0 => Ok(()),
+            1..=INLINE => writeln!(f, "There, {}.", shown.join(", ")),
+            count => {
+                writeln!(f, "There,\n  {}", shown[..count.min(MOST_PARAMETERS)].join("\n  "))?;
+                text::more(f, count, MOST_PARAMETERS)
+            }
+        }
     }
 
     fn correlations(&self, f: &mut Formatter<'_>) -> Result {
@@ -83,7 +97,17 @@ impl Fit {
 
 impl Display for Fit {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let found = if self.local { "local fit from the start" } else { "best fit found" };
+        let found = match self.status {
+            Some(Status::NotAttained) => {
+                let names = text::shortened(self.runaways.iter().cloned(), MOST_RUNAWAYS);
+                let verb = if self.runaways.len() == 1 { "runs" } else { "run" };
+                writeln!(f, "no best fit: it improves as {names} {verb} to infinity")?;
+                "Where the search stopped"
+            }
+            Some(Status::NotFound) => "unfinished fit",
+            _ if self.local => "local fit from the start",
+            _ => "best fit found",
+        };
         let measure = if self.sigma.is_some() { "chi-squared" } else { "residual sum of squares" };
         let robust = self.loss_function.zip(self.loss).zip(self.loss_scale);
         let robust = robust.map_or(String::new(), |((name, loss), scale)| {

@@ -73,6 +73,7 @@ impl Answer {
             // The enclosure of a limit that no point attains is still an answer.
             Self::Proof(proof, _) if proof.proved() && proof.status() == Status::NotAttained => return Exit::Answered,
             Self::Proof(proof, _) => (proof.status(), proof.proved()),
+            Self::Fit(fit) => (fit.status().unwrap_or(Status::Minimum), true),
             Self::Roots(roots) if roots.count() == 0 => return Exit::NoMinimum,
             _ => return Exit::Answered,
         };

@@ -18,7 +18,7 @@ const EXAMPLES: &str = r#"Examples:
   sa-jit eval "x^2 y" --at x=1 --at y=2             value, gradient and Hessian
 
 Exit status:
-  0 answered, 1 no minimum or no root, 2 bad input, 3 proof or target not reached, 130 interrupted"#;
+  0 answered, 1 no minimum, root or finite fit, 2 bad input, 3 proof, target or fit not reached, 130 interrupted"#;
 
 /// Finds the global minimum of a formula, and says how sure that is
 #[derive(Parser)]

@@ -3,7 +3,7 @@
 use crate::answer::Answer;
 use crate::failure::Failure;
 use crate::values::Setting;
-use sa_jit::{Annealing, Values};
+use sa_jit::{Annealing, Status, Values};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 
@@ -85,6 +85,9 @@ impl Row {
                 ]
             }
             Answer::Fit(fit) => {
+                if let Some(status) = fit.status().filter(|&status| status != Status::Minimum) {
+                    row.status = status.to_string();
+                }
                 row.named.extend(pairs(fit.shown()).chain(pairs(fit.parameters())).chain(errors(fit.std_errors())));
                 vec![("rss", json!(fit.rss())), ("r_squared", json!(fit.r_squared()))]
             }
