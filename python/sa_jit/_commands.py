@@ -65,9 +65,10 @@ class Problem(_native.Compiled):
 
     _source: tuple[Any, ...]
     _bounds: list[tuple[float, float]] | None
-    # Of a traced function: its start, and what compares an answer with the function. A pickle has no function.
+    # Of a traced function: its start, what compares an answer with it, and itself. A pickle has no function.
     _start: Numbers | None = None
     _check: Any = None
+    _original: Any = None
 
     def __new__(
         cls,
@@ -105,8 +106,8 @@ class Problem(_native.Compiled):
     def _from_call(cls, call: Any, *rest: Any) -> Problem:
         from ._functions import traced
 
-        problem, check, start = traced(cls._from_source, call, *rest)
-        problem._check, problem._start = check, start
+        problem, check, original, start = traced(cls._from_source, call, *rest)
+        problem._check, problem._original, problem._start = check, original, start
         return problem
 
     @classmethod
@@ -168,6 +169,8 @@ class Problem(_native.Compiled):
         """
         start = start if start is not None or method or E else self._start
         solution = Solution(*self._minimize(_keywords(locals())))
+        if self._original and solution.point and solution.value is not None:
+            solution._move_to(*self._original.on_the_low_side(solution.x, solution.value))
         if self._check and solution.status == "minimum":
             self._check.at_answer(solution.x, solution.value)
         if self._check and solution.proved:

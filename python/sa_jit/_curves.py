@@ -110,7 +110,10 @@ def curve_fit(
     nan_policy: str | None = None,
     **kwargs: Any,
 ) -> tuple[Any, ...]:
-    """Fits `f(xdata, *parameters)` to `ydata`, and returns `popt` and `pcov`. `p0` is only one more start."""
+    """Fits `f(xdata, *parameters)` to `ydata`, and returns `popt` and `pcov`. `p0` is only one more start.
+
+    Raises `RuntimeError` if the fit is best as parameters run to infinity.
+    """
     if not callable(f):
         raise TypeError(f"the model must be a function, not {type(f).__name__}")
     if kwargs.get("loss", "linear") != "linear":
@@ -156,6 +159,8 @@ def curve_fit(
             weights = None if scatter is None else f"column_{len(recording[3])}"
             recording[3].extend([] if scatter is None else [scatter])
             fit: Any = Fit(*_native.fit(recording, {"start": begin, "sigma": weights}))
+            if not fit.success:
+                raise RuntimeError(f"Optimal parameters not found: {fit}")
             best, work = np.array(list(fit.parameters.values())), fit.run.chain_steps
         else:
             # Its rows are not one formula of their data, so this is a minimum like any other.

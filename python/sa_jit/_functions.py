@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _arguments
 from ._native import FormulaError, TraceError
+from ._original import Original
 from ._trace.arrays import items
 from ._trace.check import Check, Region
 from ._trace.record import Call, Tracer, quickly_or_literally
@@ -25,8 +26,8 @@ def traced(
     constraints: Any = (),
     integrality: Any = None,
     names: Sequence[str] | None = None,
-) -> tuple[P, Check, dict[str, float]]:
-    """The problem that `build` makes of the trace, the check that it has passed, and the start by name."""
+) -> tuple[P, Check, Original, dict[str, float]]:
+    """The problem that `build` makes of the trace, the check that it passed, the objective, and the start by name."""
     if not callable(objective.function):
         raise TypeError(f"the objective must be a function, not {type(objective.function).__name__}")
     start = _arguments.start(x0)
@@ -34,6 +35,7 @@ def traced(
     count = len(lower)
     whole = _arguments.spread("integrality", _arguments.numbers("integrality", integrality, 0), count) != 0
     given = list(_arguments.constraints(constraints, count))
+    region = Region(lower, upper, whole, start)
     labels = names or [f"x[{k}]" for k in range(count)]
 
     def attempt(is_literal: bool) -> tuple[P, Check]:
@@ -59,12 +61,12 @@ def traced(
             ]
             calls.append((call, len(own)))
         problem: Any = build(tracer.recording(labels, values.item(), rows))
-        region = Region(lower, upper, whole, start)
         return problem, Check(calls, problem, region, [row[2:] for row in rows])
 
     problem, check = quickly_or_literally(attempt)
+    original = Original(objective, region)
     if start is None:
-        return problem, check, {}
-    inside = Region(lower, upper, whole, start).nearest(start)
+        return problem, check, original, {}
+    inside = region.nearest(start)
     is_defined = np.isfinite(objective.at(inside)).all()
-    return problem, check, dict(zip(labels, inside.tolist(), strict=True)) if is_defined else {}
+    return problem, check, original, dict(zip(labels, inside.tolist(), strict=True)) if is_defined else {}

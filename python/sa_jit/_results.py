@@ -63,11 +63,20 @@ class Solution(Traced):
     value: float | None
     point: dict[str, float] | None
     target_met: bool | None
+    # Of a traced function: what it returns at the point.
+    _fun: float | None = None
+
+    def _move_to(self, x: Any, fun: float) -> None:
+        point = dict(zip(self.point or (), x.tolist(), strict=True))
+        if point != self.point:
+            self.point, self.value = point, fun
+            self._json = json.dumps(self.to_dict() | {"point": point, "value": fun})
+        self._fun = fun
 
     @property
     def fun(self) -> float | None:
-        """The value, under scipy's name."""
-        return self.value
+        """The value, under scipy's name. Of a Python function, it is what that returns at `x`."""
+        return self.value if self._fun is None else self._fun
 
     @property
     def x(self) -> Any:
@@ -105,13 +114,20 @@ class Sample(Result):
 class Fit(Result):
     """The parameters that fit a table best."""
 
-    parameters: dict[str, float]
-    # A result that an earlier release pickled has none.
+    parameters: dict[str, float | None]
+    # A result that an earlier release pickled has none of these.
+    status: str | None = None
     _model: tuple[Any, dict[str, Any]] | None = None
 
     def _with_model(self, source: Any, options: dict[str, Any]) -> "Fit":
-        self._model = source, options | {"start": self.parameters, "local": True}
+        start = {name: value for name, value in self.parameters.items() if value is not None}
+        self._model = source, options | {"start": start, "local": True}
         return self
+
+    @property
+    def success(self) -> bool:
+        """False if parameters run to infinity, or the run ended before the fit converged."""
+        return self.status in ("minimum", None)
 
     def _again(self) -> tuple[Any, dict[str, Any]]:
         """The model is not kept compiled, so that a fit pickles. A descent from its own parameters brings it back."""

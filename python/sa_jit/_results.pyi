@@ -166,6 +166,7 @@ class Solution(Traced):
     std_errors: dict[str, float | None] | None
     theory: Theory | None
     run: Run
+    def _move_to(self, x: Any, fun: float) -> None: ...
     @property
     def fun(self) -> float | None: ...
     @property
@@ -214,7 +215,9 @@ class Sample(Result):
     def draws(self) -> NDArray[np.float64]: ...
 
 class Fit(Result):
-    parameters: dict[str, float]
+    status: str | None
+    runaways: list[str]
+    parameters: dict[str, float | None]
     std_errors: dict[str, float | None]
     covariance: list[list[float | None]]
     correlation: list[list[float | None]]
@@ -238,6 +241,8 @@ class Fit(Result):
     absolute_sigma: bool
     local: bool
     run: Run
+    @property
+    def success(self) -> bool: ...
     def _with_model(self, source: Any, options: dict[str, Any]) -> Fit: ...
     def predict(self, data: Any) -> Any: ...
     def plot(self, path: str | PathLike[str]) -> None: ...

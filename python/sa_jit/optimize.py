@@ -84,20 +84,39 @@ def _unpacked(args: Any) -> tuple[Any, ...]:
     return tuple(args) if isinstance(args, (list, np.ndarray)) else () if args is None else as_tuple(args)
 
 
+def _best_seen(problem: Problem, found: Any, is_local: bool) -> tuple[np.ndarray, float]:
+    """A local solver does not follow a function that falls without limit, unless it falls towards a wall."""
+    if found.point is None:
+        return np.full(len(found.variables), math.nan), math.nan
+    seen = [(found.x, problem._original.value(found.x))]
+    if found.status in ("unbounded", "not_attained") and found.minima:
+        if is_local and found.status == "unbounded" and not problem._original.has_wall_at(found.x):
+            seen.clear()
+        seen += [(x, problem._original.value(x)) for x in _minima(found)[0]]
+    return min(seen, key=lambda each: each[1])
+
+
 def _search(
-    objective: Call, bounds: Any, x0: Any, constraints: Any = (), integrality: Any = None, seed: int | None = None
+    objective: Call,
+    bounds: Any,
+    x0: Any,
+    constraints: Any = (),
+    integrality: Any = None,
+    seed: int | None = None,
+    is_local: bool = False,
 ) -> tuple[OptimizeResult, Any, Problem]:
     problem = Problem._from_call(objective, bounds, x0, constraints, integrality)
     found: Any = problem.minimize(seed=seed)
-    # Where there is no global minimum, the best local one is of more use than a point far out.
-    best = found.minima[0] if found.minima and found.status in ("unbounded", "not_attained") else found
-    x = np.array(list(best.point.values()), dtype=float) if best.point else np.full(len(found.variables), math.nan)
-    steps = max(found.run.chain_steps, 1)
+    x, fun = _best_seen(problem, found, is_local)
+    message = str(found).partition("\n")[0].rpartition(": " if found.success else "\n")[2]
+    # A guard such as `1e6 if x[0] <= 0 else ...` stands for a bound, and its author wants the point beside it.
+    is_at_a_wall = found.status == "not_attained" and problem._original.has_wall_at(x)
+    success, steps = found.success or is_at_a_wall, max(found.run.chain_steps, 1)
     result = OptimizeResult(
-        message=str(found).partition("\n")[0].rpartition(": " if found.success else "\n")[2],
-        success=found.success,
-        status=int(not found.success),
-        fun=math.nan if best.value is None else best.value,
+        message="best point found, beside a jump or an edge of the function" if is_at_a_wall else message,
+        success=success,
+        status=int(not success),
+        fun=fun,
         x=x,
         nit=found.run.chains,
         nfev=steps,
@@ -122,6 +141,16 @@ def _report(callback: Callable[..., Any] | None, result: OptimizeResult, *rest: 
     return result
 
 
+def _inverse(hessian: np.ndarray) -> np.ndarray:
+    """The pseudo-inverse at a unit diagonal, so that the variables' units do not decide what counts as singular."""
+    if not np.isfinite(hessian).all():
+        return hessian * math.nan
+    lengths = np.sqrt(abs(np.diag(hessian)))
+    lengths[lengths == 0] = 1
+    scales = np.outer(lengths, lengths)
+    return np.asarray(np.linalg.pinv(hessian / scales, hermitian=True) / scales)
+
+
 def minimize(
     fun: Any,
     x0: Any,
@@ -137,11 +166,10 @@ def minimize(
     options: Any = None,
 ) -> OptimizeResult:
     """The global minimum, whatever the method. `x0` gives the size, and is one of the starts."""
-    result, _, problem = _search(_objective(fun, args, jac), bounds, x0, constraints)
+    result, _, problem = _search(_objective(fun, args, jac), bounds, x0, constraints, is_local=True)
     result.jac = problem.gradient(result.x)
     if len(result.x) <= _LARGEST_INVERSE:
-        hessian = problem.hessian(result.x)
-        result.hess_inv = np.linalg.pinv(hessian, hermitian=True) if np.isfinite(hessian).all() else hessian * math.nan
+        result.hess_inv = _inverse(problem.hessian(result.x))
     return _report(callback, result, *([result] if method == "trust-constr" else []))
 
 

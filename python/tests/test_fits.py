@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sa_jit
+from sa_jit.optimize import curve_fit
 
 X = np.linspace(0, 4, 20)
 
@@ -38,3 +39,13 @@ def test_intervals_and_covariance_of_a_line():
     fit = sa_jit.fit("y ~ a + b x", {"x": [0, 1, 2, 3], "y": [1, 3, 2, 4]}, ci=95)
     assert fit.intervals["b"] == pytest.approx(0.8 + np.array([-1, 1]) * 4.30265273 * 0.18**0.5, rel=1e-5)
     assert np.array(fit.covariance) == pytest.approx(np.array([[0.63, -0.27], [-0.27, 0.18]]))
+
+
+def test_a_fit_that_runs_to_infinity_is_no_success():
+    x = np.arange(1.0, 7)
+    with pytest.warns(RuntimeWarning, match="infinity"):
+        fit = sa_jit.fit("y ~ v x/(k + x); k > 0", {"x": x, "y": x**1.1})
+    assert (fit.success, fit.status, fit.runaways) == (False, "not_attained", ["k", "v"])
+    with pytest.warns(RuntimeWarning), pytest.raises(RuntimeError, match="infinity"):
+        curve_fit(lambda x, v, k: v * x / (k + x), x, x**1.1, bounds=(0, np.inf))
+    assert sa_jit.fit("y ~ v x/(k + x); k > 0", {"x": x, "y": x**0.9}).success
