@@ -12,6 +12,8 @@ pub const TERMS: u64 = 4_000_000;
 /// Pieces of formula once sums and functions are written out.
 pub const EXPANDED_SIZE: u64 = 30_000_000;
 pub const VARIABLES: usize = 200_000;
+/// The greatest whole number whose neighbours are doubles too.
+pub const WHOLE: f64 = 9_007_199_254_740_991.0;
 /// Variables for which a whole Hessian is formed on request.
 pub const DENSE_HESSIAN: usize = 2_000;
 pub const CHAINS: usize = 4_000_000;

@@ -34,7 +34,8 @@ words! {
         Infeasible = "infeasible",
         /// No point was found at which the formula has a value.
         Undefined = "undefined",
-        /// The time ran out, or the run was interrupted, before any feasible point with a value was seen.
+        /// The time ran out, or the run was interrupted, before any feasible point with a value was seen. Or the search
+        /// stalled short of a local minimum, and the point is the best that it saw.
         NotFound = "not_found",
     }
 }

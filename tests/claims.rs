@@ -119,13 +119,6 @@ fn a_constant_within_a_sum_is_in_the_bounds() {
 }
 
 #[test]
-fn a_value_that_stays_in_doubt_is_warned_of() {
-    for text in ["ln(x erfc(x)); x in [20, 27.2]", "x^2 + sqrt(-exp(-1e9))"] {
-        assert!(solve(text).warnings().iter().any(|warning| warning.contains("in doubt")), "{text}");
-    }
-}
-
-#[test]
 fn rounding_at_the_edge_of_the_domain_excuses_no_gap() {
     // The minimum is 0, but in doubles the angle is known only to 2e-4.
     for seed in 0..8 {

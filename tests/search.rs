@@ -102,14 +102,6 @@ fn a_lone_minimum_is_listed_once_and_to_full_precision() {
 }
 
 #[test]
-fn an_overflow_is_no_proof() {
-    for text in ["ln(1 + cosh(x)) - 2x; x in [0, 1000]", "ln(x^x) - 7x; x > 1", "1e-200x^2 - x"] {
-        let solution = solve(text);
-        assert!(!solution.proved() && solution.warnings()[0].contains("overflows"), "{text}: {solution}");
-    }
-}
-
-#[test]
 fn a_list_of_ties_says_when_there_are_more() {
     for (text, has_more) in [
         ("sin(x); x in [0, 100]", true),
@@ -195,8 +187,8 @@ fn a_narrow_minimum_along_a_chain_is_found() {
 
 /// Doubles near 3e17 are 64 apart, so the computed formula is level all over the box.
 #[test]
-fn a_search_that_rounding_has_blinded_ends_early_and_says_that_it_is_weak() {
+fn a_search_that_rounding_has_blinded_ends_early_and_is_finished_in_more_digits() {
     let solution = solve("cos(x + 3e17); x in [0, 7]");
-    assert_eq!((solution.run().chains(), solution.proved()), (20, false));
-    assert!(solution.to_string().contains("Weak evidence"), "{solution}");
+    assert_eq!(solution.run().chains(), 20);
+    assert!(solution.value().is_some_and(|value| value < -1.0 + 1e-9), "{solution}");
 }

@@ -151,6 +151,7 @@ class Traced(Result):
 class Solution(Traced):
     status: str
     value: float | None
+    log_value: float | None
     point: dict[str, float] | None
     hessian: Hessian | None
     minima: list[Minimum]

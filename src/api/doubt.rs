@@ -1,9 +1,23 @@
-//! Reasons to doubt a best point: the search stalled there, or doubles rather than the formula decided it.
+//! Repairs or withholds an answer that doubles, rather than the formula, have decided, or at which the search stalled.
 
 use super::{Problem, Solution, text};
+use crate::budget::Budget;
+use crate::error::Error;
 use crate::global::Outcome;
-use crate::outcome::{Sense, Status, Verdict};
-use crate::verify::{Doubt, doubt};
+use crate::interval::Interval;
+use crate::limits;
+use crate::model::{Model, Variable};
+use crate::nlp::region::Region;
+use crate::nlp::scales;
+use crate::outcome::{Method, Sense, Status, Stop, Verdict};
+use crate::verify::{checked, has_sure_value, is_lost_in_underflow, leans_on_overflow, neighbours, rises_beyond};
+
+/// The variables that a refusal shows of a point.
+const SHOWN: usize = 4;
+/// The points nearby that are tried in place of one whose value is in doubt. Each may take many digits.
+const MOST_SUBSTITUTES: usize = 12;
+/// A substitute may be higher by this share of the value, or of 1. A root is that steep at the edge of its domain.
+const NEARLY_AS_LOW: f64 = 1e-6;
 
 impl Solution {
     /// Whether the formula curves the wrong way at the best point, which then is not even a local optimum.
@@ -17,6 +31,15 @@ impl Solution {
             }
         })
     }
+
+    /// A search that ended by itself on a slope has found no minimum. One that was cut short reports its best so far.
+    pub(super) fn withhold_if_stalled(&mut self) {
+        let has_ended = self.run.method == Method::Auto && matches!(self.run.stop, Stop::Work | Stop::Agreement);
+        if has_ended && !self.proved && self.is_on_a_slope() {
+            self.status = Status::NotFound;
+            self.minima.remove(0);
+        }
+    }
 }
 
 impl Problem {
@@ -28,19 +51,87 @@ impl Problem {
         (outcome.claim.is_proved() && self.nlp().ok()?.is_feasible(&nearest.at.x)).then(|| warning.into())
     }
 
-    pub(super) fn arithmetic_in_doubt(&self, x: &[f64], is_minimum: bool) -> Option<String> {
-        match doubt(&self.model, x)? {
-            Doubt::Overflow => {
-                Some("part of the formula overflows next to this point, so the search could not look beyond it".into())
-            }
-            _ if !is_minimum => None,
-            Doubt::Underflow => {
-                Some("the value underflows here, so the point means little; try the formula's logarithm".into())
-            }
-            Doubt::Domain => Some("rounding leaves it in doubt whether the formula has a value here".into()),
-            Doubt::Rounding(width) => {
-                Some(format!("rounding leaves the value here in doubt by {}", text::digits(width, 2)))
-            }
+    fn place_in_words(&self, x: &[f64]) -> String {
+        match x {
+            [] => String::new(),
+            _ => format!(" at {}", text::point(&self.point(&self.model.chosen(x)), 10, SHOWN)),
         }
+    }
+
+    /// Refuses an outcome that the range of doubles has decided.
+    pub(super) fn check_range(&self, outcome: &Outcome) -> Result<(), Error> {
+        let Some(x) = outcome.minima.first().map(|best| &best.at.x) else { return Ok(()) };
+        let (status, is_proved) = (outcome.status(), outcome.claim.is_proved());
+        let cure = "work with the logarithm: write `ln(...)` round a product, and `lgamma(n + 1)` for that of `n!`";
+        let refusal =
+            |what: &str, help: &str| Err(Error::new(format!("{what}{}", self.place_in_words(x))).with_help(help));
+        let is_too_large = |(variable, x): (&Variable, &f64)| variable.integer && x.abs() > limits::WHOLE;
+
+        if status == Status::Minimum && self.minimised.variables.iter().zip(x).any(is_too_large) {
+            let what = "whole numbers past 2^53 cannot be told apart, but the best point found is";
+            return refusal(what, "bound the integer, or count it from a number near there, as in `k = 10^18 + j`");
+        }
+        if status == Status::Minimum && outcome.minima[0].at.value.abs() >= f64::MAX {
+            if self.minimised.formula.value(&Interval::points(x)).distance_from_zero() < f64::MAX.sqrt() {
+                return refusal("part of the formula overflows or underflows", cure);
+            }
+            let size =
+                outcome.logarithm.map_or("past 1e308".into(), |own| format!("about {}", text::exponential(own, 6)));
+            return refusal(&format!("the best value is too large for a double: its size is {size}"), cure);
+        }
+        if outcome.logarithm.is_some() {
+            return Ok(());
+        }
+        if (outcome.claim.underflows() || self.minimised.formula.is_steep()) && self.has_underflowed(x, status) {
+            return refusal("the formula underflows, so no point can be told from another. It is below 1e-290", cure);
+        }
+        // Far enough out, some part of any formula without a minimum overflows.
+        let is_far = x.iter().any(|x| x.abs() > Region::HORIZON);
+        let matters = || match status {
+            Status::Unbounded | Status::NotAttained if is_far => rises_beyond(&self.minimised, x),
+            status => matches!(status, Status::Minimum | Status::Unbounded),
+        };
+        if !is_proved && leans_on_overflow(&self.minimised, x) && matters() {
+            let help = format!("use units nearer 1, or bound the variables, or {cure}");
+            return refusal("part of the formula overflows, so the search could not look past its best point", &help);
+        }
+        Ok(())
+    }
+
+    /// Whether underflow hides the best point of the formula, or of one of its independent parts.
+    fn has_underflowed(&self, x: &[f64], status: Status) -> bool {
+        // A positive formula may truly fade to nothing. A negative one that does is at its worst there.
+        let is_lost = |model: &Model, x: &[f64]| {
+            let is_negative = model.formula.value(&Interval::points(x)).hi <= 0.0;
+            (status == Status::Minimum || (status == Status::NotAttained && is_negative))
+                && is_lost_in_underflow(model, x)
+        };
+        match self.minimised.split() {
+            Some(pieces) => pieces.iter().any(|piece| is_lost(&piece.model, &piece.select(x))),
+            None => is_lost(&self.minimised, x),
+        }
+    }
+
+    /// Like [`Self::check_range`]. Then, if rounding leaves the best value in doubt, it takes a point next to the best
+    /// at which it does not, or else refuses.
+    pub(super) fn without_doubt(&self, mut outcome: Outcome, budget: &Budget) -> Result<Outcome, Error> {
+        self.check_range(&outcome)?;
+        if outcome.status() != Status::Minimum || outcome.claim.is_proved() || outcome.logarithm.is_some() {
+            return Ok(outcome);
+        }
+        let Some(best) = outcome.minima.first_mut() else { return Ok(outcome) };
+        let spread = |x: &[f64]| self.nlp().map_or(0.0, |nlp| scales::spread(nlp, x, budget));
+        let is_sure = |x: &[f64]| has_sure_value(&self.model, &self.model.chosen(x), || spread(x));
+        if is_sure(&best.at.x) {
+            return Ok(outcome);
+        }
+        let (nlp, highest) = (self.nlp()?, best.at.value + NEARLY_AS_LOW * best.at.value.abs().max(1.0));
+        let nearby = neighbours(nlp, &best.at.x).take(MOST_SUBSTITUTES).chain(outcome.verified.clone());
+        let sure = nearby.filter_map(|x| checked(nlp, &x)).filter(|at| at.value <= highest && is_sure(&at.x));
+        best.at = sure.min_by(|a, b| a.value.total_cmp(&b.value)).ok_or_else(|| {
+            Error::new(format!("rounding leaves the formula's value in doubt{}", self.place_in_words(&best.at.x)))
+                .with_help("cancel its large terms on paper, or bound the variables away from there")
+        })?;
+        Ok(outcome)
     }
 }

@@ -12,6 +12,7 @@ use crate::fit::standard_errors;
 use crate::global::annealing::{self, Annealed};
 use crate::global::{Brief, Outcome, Request, driver};
 use crate::langevin::survey::Survey;
+use crate::nlp::Nlp;
 use crate::outcome::{Method, Status, Stop, Verdict};
 use crate::verify::{Classification, checked_value};
 
@@ -20,6 +21,8 @@ const SEARCH_SHARE_BEFORE_ERRORS: f64 = 0.7;
 /// A formula with no minimum gets its local extrema if it has at most this many variables, and so many of each kind.
 const FEW_VARIABLES: usize = 4;
 const MOST_EXTREMA: usize = 10;
+/// A value whose logarithm is below this is about to lose digits to underflow.
+const TINY_LOGARITHM: f64 = -700.0;
 
 impl Problem {
     /// Finds the global minimum, or after `maximize` the global maximum.
@@ -31,15 +34,7 @@ impl Problem {
         let budget = options.budget()?.showing(self.sign(), self.offset.value);
         let share = if options.std_errors { SEARCH_SHARE_BEFORE_ERRORS } else { 1.0 };
         let mut solution = self.solve(options, budget.share_of_time(share))?;
-        if let Some(point) =
-            solution.point.as_ref().filter(|_| !solution.proved && solution.status != Status::Infeasible)
-        {
-            let warning = self.arithmetic_in_doubt(point.as_slice(), solution.status == Status::Minimum);
-            solution.warnings.extend(warning);
-        }
-        let stalled =
-            "the search stalled short of a local optimum; bounds on the variables, or units nearer 1, may help";
-        solution.warnings.extend((solution.is_on_a_slope() && !solution.proved).then(|| stalled.into()));
+        solution.withhold_if_stalled();
         let value = solution.value.filter(|_| !matches!(solution.status, Status::Infeasible | Status::NotFound));
         solution.target_met =
             options.target.map(|target| value.is_some_and(|value| self.sign() * (value - target) <= 0.0));
@@ -53,7 +48,7 @@ impl Problem {
             let is_unfinished =
                 verdict == Some(Verdict::Unknown) && solution.hessian.iter().all(|h| h.eigenvalues.is_empty());
             let errors = if may_be_regular && !is_unfinished {
-                standard_errors(self.nlp()?, &self.model.places(point.as_slice()), &budget)?
+                self.standard_errors(&self.model.places(point.as_slice()), &budget)?
             } else {
                 None
             };
@@ -68,6 +63,14 @@ impl Problem {
         Ok(solution)
     }
 
+    /// An objective that is a likelihood, and not its logarithm, gets the errors of that logarithm.
+    fn standard_errors(&self, x: &[f64], budget: &Budget) -> Result<Option<Vec<f64>>, Error> {
+        match self.minimised.logarithmic().filter(|own| own.is_likelihood && self.offset.is(0.0)) {
+            Some(own) if !own.model.formula.value(x).is_nan() => standard_errors(&Nlp::new(own.model)?, x, budget),
+            _ => standard_errors(self.nlp()?, x, budget),
+        }
+    }
+
     fn solve(&self, options: &Options, budget: Budget) -> Result<Solution, Error> {
         let choices = self.choices(options)?;
         let standard = Standard::plain(self.offset);
@@ -77,6 +80,7 @@ impl Problem {
             let start = choices.start.iter().any(|x| !x.is_nan()).then(|| self.model.places(&choices.start));
             let brief = Brief { fills_time: true, target: choices.target, start, stream: 0 };
             let outcome = driver::solve(&self.minimised, compile, Request { standard, brief }, &budget)?;
+            let outcome = self.without_doubt(outcome, &budget)?;
             let extrema = self.local_extrema(&outcome, &budget)?;
             let mut solution =
                 self.solution(&outcome, self.run(Method::Auto, outcome.effort.stop, compiled.get(), &budget));
@@ -97,7 +101,7 @@ impl Problem {
         let setting = self.setting(options, &choices, known.as_ref(), &survey, &budget)?;
         let (findings, Annealed { course, in_best_well }) =
             annealing::run(nlp, &choices, &setting.variant, &setting.schedule, &budget)?;
-        let outcome = findings.judged(&standard);
+        let outcome = self.without_doubt(findings.judged(&standard), &budget)?;
         let run = self.run(choices.method, outcome.effort.stop, compiled, &budget);
         let (run, warnings) = self.annealed(run, &setting, course, in_best_well)?;
         let mut solution = self.solution(&outcome, run);
@@ -179,6 +183,7 @@ impl Problem {
         answer!(Solution, self.model, self.near_miss(outcome), {
             status: outcome.status(),
             value: best.as_ref().and_then(|best| best.value),
+            log_value: outcome.logarithm.filter(|&own| has_minimum && own < TINY_LOGARITHM && self.offset.is(0.0)),
             point: best.as_ref().map(|best| best.point.clone()),
             hessian: best.filter(|_| has_minimum).map(|best| best.hessian),
             minima: others.map(|minimum| self.minimum(minimum)).collect(),

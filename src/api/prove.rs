@@ -45,10 +45,11 @@ impl Problem {
 
     pub(super) fn proving(&self, options: &Options) -> Result<(Proof, Outcome), Error> {
         let budget = options.budget()?.showing(self.sign(), self.offset.value);
-        let standard = Standard { tolerance: Some(options.tol.unwrap_or(TOLERANCE)), offset: self.offset };
+        let standard = Standard::proof(options.tol.unwrap_or(TOLERANCE), self.offset);
         let start = Some(self.model.places(&self.start(&[])?)).filter(|start| start.iter().any(|x| !x.is_nan()));
         let request = Request { standard, brief: Brief { start, ..Brief::default() } };
         let outcome = driver::solve(&self.minimised, || self.nlp_within(&budget).cloned(), request, &budget)?;
+        self.check_range(&outcome)?;
         let (claim, (lower, upper)) = (outcome.claim, self.bounds_as_typed(outcome.claim.bounds()));
         let warning = self.near_miss(&outcome);
         let proof = answer!(Proof, self.model, warning, {

@@ -11,6 +11,8 @@ result! {
         status: Status => Status,
         /// The best value found; after `maximize`, the highest.
         value: Option<f64> => Option<f64>,
+        /// The natural logarithm of that value's size, if it is below 1e-304. `value` is then the nearest double, or 0.
+        log_value: Option<f64> => Option<f64>,
         /// Where it was found. If there is no minimum, a point that shows why.
         point: Option<Values> => Option<&Values>,
         /// The verdict on that point.

@@ -27,6 +27,12 @@ pub fn value(number: Option<f64>) -> String {
     number.map_or("not finite".into(), |number| digits(number, 12))
 }
 
+/// The number that has this natural logarithm, however large or small.
+pub fn exponential(logarithm: f64, count: usize) -> String {
+    let decades = logarithm / std::f64::consts::LN_10;
+    format!("{}e{}", digits(10f64.powf(decades - decades.floor()), count), decades.floor())
+}
+
 pub fn percent(share: f64) -> String {
     format!("{}%", digits(100.0 * share, 3))
 }

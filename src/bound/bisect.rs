@@ -2,6 +2,7 @@
 
 use super::contract::SearchBox;
 use crate::interval::Interval;
+use crate::limits;
 use crate::nlp::region::{Axis, Region};
 
 /// A side whose far end is this many times its near end is cut at their geometric mean. Chosen by trial.
@@ -15,7 +16,9 @@ fn cut(side: Interval, axis: &Axis) -> Option<(f64, f64)> {
     let far = side.magnitude();
     let at =
         if far > MANY_MAGNITUDES * near { (near.sqrt() * far.sqrt()).copysign(side.hi + side.lo) } else { side.mid() };
-    let (below, above) = if axis.integer { (at.floor(), at.floor() + 1.0) } else { (at, at) };
+    // Past 2^53 there are whole numbers between the doubles, so the halves must meet.
+    let (below, above) =
+        if axis.integer && at.abs() <= limits::WHOLE { (at.floor(), at.floor() + 1.0) } else { (at, at) };
     let is_wide = axis.integer || side.width() > NARROWEST * axis.unit;
     if is_wide && below < side.hi && above > side.lo { Some((below, above)) } else { None }
 }

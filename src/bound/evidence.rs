@@ -2,6 +2,7 @@
 
 use crate::interval::Interval;
 use crate::ir::Constant;
+use crate::ir::func::EXP;
 use crate::nlp::Nlp;
 
 /// Two numbers between which the infimum lies, in real arithmetic.
@@ -67,6 +68,14 @@ impl Bounds {
     /// For the problem with a constant added.
     pub fn shifted(self, offset: &Constant) -> Self {
         self.add(offset.range, 0.0)
+    }
+
+    /// For `f`, from those for `ln(f)`, or for `-ln(-f)` if it `is_negative`.
+    pub fn of_product(self, is_negative: bool) -> Self {
+        let own = Interval::new(self.lower, self.upper);
+        let range = if is_negative { -EXP.of(-own) } else { EXP.of(own) };
+        // With no point known there is no upper bound, not even zero.
+        Self::new(range.lo, if self.upper.is_finite() { range.hi } else { f64::INFINITY }, 0.0)
     }
 
     fn add(self, other: Interval, rounding: f64) -> Self {

@@ -17,7 +17,9 @@ mod separable;
 mod tests;
 mod tree;
 mod unique;
+mod vertex;
 
 pub use evidence::{Attained, Bounds, Unique};
 pub use incumbent::MOST_ROUNDING;
 pub use proof::Proof;
+pub use vertex::{Polyhedron, Vertex};

@@ -19,16 +19,27 @@ pub struct Standard {
     pub tolerance: Option<f64>,
     /// The formula's additive constant, which the function that is minimised leaves out.
     pub offset: Constant,
+    /// Whether that function is the formula's logarithm, so that a gap in it is a share of the formula's size.
+    is_logarithm: bool,
 }
 
 impl Standard {
     pub fn plain(offset: Constant) -> Self {
-        Self { tolerance: None, offset }
+        Self { tolerance: None, offset, is_logarithm: false }
+    }
+
+    pub fn proof(tolerance: f64, offset: Constant) -> Self {
+        Self { tolerance: Some(tolerance), ..Self::plain(offset) }
+    }
+
+    /// The same demand on the formula's logarithm, which has this additive constant.
+    pub fn for_logarithm(&self, offset: Constant) -> Self {
+        Self { tolerance: self.tolerance.map(f64::ln_1p), offset, is_logarithm: true }
     }
 
     /// The size by which a gap is judged. Neither a large nor a cancelled constant may loosen it.
     fn size(&self, upper: f64) -> f64 {
-        upper.abs().min((upper + self.offset.value).abs())
+        if self.is_logarithm { 1.0 } else { upper.abs().min((upper + self.offset.value).abs()) }
     }
 
     /// The widest gap that counts as closed.
@@ -150,6 +161,7 @@ pub struct Claim {
     proved: bool,
     unique: bool,
     attained: Option<bool>,
+    underflows: bool,
     bounds: Bounds,
 }
 
@@ -167,7 +179,26 @@ impl Claim {
         } else {
             (unique || evidence.attained.is_some()).then_some(true)
         };
-        Self { status, proved, unique, attained, bounds: evidence.bounds.shifted(&standard.offset) }
+        let bounds = evidence.bounds.shifted(&standard.offset);
+        Self { status, proved, unique, attained, underflows: evidence.underflows, bounds }
+    }
+
+    /// For `f`, from the claim for `ln(f)`, or for `-ln(-f)` if it `is_negative`. That must have found a point.
+    pub fn of_product(logarithm: Self, is_negative: bool, standard: &Standard) -> Self {
+        let bounds = logarithm.bounds.of_product(is_negative);
+        let status = match logarithm.status {
+            Status::Unbounded if !is_negative => Status::NotAttained,
+            status => status,
+        };
+        // An additive constant that cancels the product leaves a smaller size to judge the gap by.
+        let is_cancelled = standard.size(bounds.upper()) < bounds.upper().abs();
+        let proved = logarithm.proved && (!is_cancelled || standard.is_met(bounds, 0.0));
+        Self { status, proved, bounds: bounds.shifted(&standard.offset), ..logarithm }
+    }
+
+    /// Whether the best value, or that of an independent part, is too small for a double.
+    pub fn underflows(self) -> bool {
+        self.underflows
     }
 
     pub fn status(self) -> Status {

@@ -4,8 +4,8 @@ use super::odd_roots::OddRoots;
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::{Domain, Spacing, Tape};
+use crate::model::Model;
 use crate::model::regression::Regression;
-use crate::model::{Model, Variable};
 use std::sync::Arc;
 
 /// A model, and what else a front end learnt while reading it.
@@ -32,22 +32,10 @@ pub struct Parsed {
     pub has_all_whole_powers: bool,
 }
 
-fn spacing(variable: &Variable) -> Spacing {
-    match () {
-        _ if variable.integer => Spacing::Whole,
-        _ if variable.choices.is_some() || variable.range().is_point() => Spacing::Discrete,
-        _ => Spacing::Continuous,
-    }
-}
-
 impl Parsed {
     /// Gives the formulas the form that their variables call for. No bound may be widened afterwards.
     pub fn finished(mut self) -> Self {
-        let mut domain = Domain {
-            ranges: self.variables.iter().map(Variable::outer).collect(),
-            spacings: self.variables.iter().map(spacing).collect(),
-            has_all_whole_powers: self.has_all_whole_powers,
-        };
+        let mut domain = Domain { has_all_whole_powers: self.has_all_whole_powers, ..self.domain() };
         // A fitted model also predicts at cells that its data do not have.
         domain.ranges.resize(self.formula.inputs, Interval::ALL);
         domain.spacings.resize(self.formula.inputs, Spacing::Continuous);
@@ -56,13 +44,21 @@ impl Parsed {
                 domain.spacings[*place] = Spacing::Discrete;
             }
         }
-        for tape in [&mut self.model.formula, &mut self.model.row_values] {
-            if let Some(finished) = tape.within(&domain) {
-                *tape = finished.into();
+        // A fit reads its model's structure, and may predict outside the domain.
+        let passes: &[fn(&Tape, &Domain) -> Option<Tape>] = if self.regression.columns.is_empty() {
+            &[Tape::within, Tape::with_exact_jumps, Tape::within_range]
+        } else {
+            &[Tape::within]
+        };
+        for pass in passes {
+            for tape in [&mut self.model.formula, &mut self.model.row_values] {
+                if let Some(finished) = pass(tape, &domain) {
+                    *tape = finished.into();
+                }
             }
-        }
-        if let Some(finished) = self.shown_values.within(&domain) {
-            self.shown_values = finished;
+            if let Some(finished) = pass(&self.shown_values, &domain) {
+                self.shown_values = finished;
+            }
         }
         if let Some(roots) = &mut self.odd_roots
             && let Some(finished) = roots.bases.within(&domain)

@@ -8,7 +8,7 @@ use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::local::{Solver, onto_rows};
 use crate::nlp::{Found, Nlp};
-use crate::verify::{Escape, Witnessed, edges};
+use crate::verify::{Escape, Witnessed, at_jump, beyond_troughs, edges};
 
 /// A point within this share of a bound is on it.
 const ON_THE_BOUND: f64 = 1e-15;
@@ -23,7 +23,7 @@ pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Op
     }
     let is_verified = |minimum: &Minimum| minimum.class.is_proved() && minimum.class.free == nlp.len();
     let from_best = if is_verified(best) && best.at.value.is_finite() {
-        at_open_bound(solver, &best.at, budget)
+        at_open_bound(solver, &best.at, budget).or_else(|| beyond_troughs(nlp, &best.at))
     } else {
         escape_from(solver, &best.at, budget).or_else(|| edges::fades_towards_edge(nlp, &best.at))
     };
@@ -32,7 +32,10 @@ pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Op
         let poles = others.iter().filter(|other| !other.class.is_proved());
         poles.filter_map(|other| edges::at_singularity(nlp, &other.at)).find(|(escape, _)| escape.is_unbounded())
     };
-    let (escape, witness) = from_best.or_else(|| edges::edge_of_domain(nlp, &best.at, budget)).or_else(from_others)?;
+    let from_edges = || edges::edge_of_domain(nlp, &best.at, budget);
+    let from_nearby =
+        || Some(&best.at).filter(|_| !is_verified(best)).and_then(|at| edges::towards_removed_point(nlp, at));
+    let (escape, witness) = from_best.or_else(from_edges).or_else(from_others).or_else(from_nearby)?;
 
     minima.retain(is_verified);
     minima.retain(|minimum| minimum.at.value > witness.value);
@@ -43,11 +46,14 @@ pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Op
 /// `None` if nothing speaks against a minimum at `best`.
 pub fn escape_from(solver: &Solver, best: &Found, budget: &Budget) -> Option<Witnessed> {
     let nlp = &solver.nlp;
-    Escape::by_overflow(nlp, best)
-        .or_else(|| edges::at_singularity(nlp, best))
+    if Escape::is_overflowing(nlp, best) {
+        return Escape::by_overflow(nlp, best);
+    }
+    edges::at_singularity(nlp, best)
         .or_else(|| short_of_a_pole(nlp, best, budget))
         .or_else(|| at_open_bound(solver, best, budget))
-        .or_else(|| edges::at_jump(nlp, best))
+        .or_else(|| at_jump(nlp, best))
+        .or_else(|| beyond_troughs(nlp, best))
         .or_else(|| outward::towards_infinity(solver, best, budget))
 }
 

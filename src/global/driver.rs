@@ -3,12 +3,14 @@
 //! Each independent piece is first searched by the usual rule. If there is time to fill or a gap to close, the pieces
 //! that are still open then take further rounds together.
 
+use super::logarithmic;
 use super::outcome::{Findings, Outcome};
 use super::rescale;
 use super::search::Brief;
 use super::task::{Request, Scope, Task};
-use crate::bound::Bounds;
+use crate::bound::{Bounds, Polyhedron};
 use crate::budget::{Budget, SEARCH_SHARE};
+use crate::claims::optimum::Claim;
 use crate::error::Error;
 use crate::model::{Model, Piece};
 use crate::nlp::Nlp;
@@ -22,13 +24,48 @@ pub fn solve(
     request: Request,
     budget: &Budget,
 ) -> Result<Outcome, Error> {
-    let standard = request.standard;
+    let as_typed = || Ok(findings(model, whole, request.clone(), budget)?.judged(&request.standard));
+    logarithmic::solve(model, &request, as_typed, |other, request| {
+        let compile = || Ok(Nlp::until(other.clone(), &|| budget.is_over())?.into());
+        findings(other, compile, request, &budget.unwatched())
+    })
+}
+
+fn findings(
+    model: &Model,
+    whole: impl FnOnce() -> Result<Arc<Nlp>, Error>,
+    request: Request,
+    budget: &Budget,
+) -> Result<Findings, Error> {
     let budgets = Budgets { searching: budget.share_of_time(SEARCH_SHARE), concluding: budget.with_grace() };
-    let findings = match model.split() {
-        None => solve_whole(whole()?, request, &budgets)?,
-        Some(pieces) => solve_pieces(pieces, &request, &budgets)?,
-    };
-    Ok(findings.judged(&standard))
+    if let Some(pieces) = model.split() {
+        return solve_pieces(pieces, &request, &budgets);
+    }
+    // Exact fractions are slow, so they come first only where doubles are known to fail.
+    let (linear, standard) = (Polyhedron::of(model), request.standard);
+    let exactly = |rows: &Polyhedron| Some(Findings::at_vertex(model, rows.optimum(model, &budgets.concluding)?));
+    if let Some(rows) = linear.as_ref().filter(|rows| rows.has_nearly_parallel_rows()) {
+        return exactly(rows).map_or_else(|| solve_in_wedge(model, rows, request, &budgets), Ok);
+    }
+    let tiny = linear.as_ref().filter(|rows| rows.is_tiny());
+    if let Some(far) = tiny.and_then(|rows| exactly(rows).filter(|found| rows.is_far(&found.minima[0].at.x))) {
+        return Ok(far);
+    }
+    let findings = solve_whole(whole()?, request, &budgets)?;
+    let is_open = !Claim::of(&findings.evidence, &standard).is_proved() && findings.effort.stop != Stop::Target;
+    Ok(linear.as_ref().filter(|_| is_open).and_then(exactly).unwrap_or(findings))
+}
+
+/// In doubles the wedge between nearly parallel rows has no tip, so the search is told how far out that is.
+fn solve_in_wedge(model: &Model, rows: &Polyhedron, request: Request, budgets: &Budgets) -> Result<Findings, Error> {
+    let (bounded, corner) = rows.bounded(model, &budgets.searching);
+    let nlp = Nlp::new(bounded)?;
+    let corner = corner.map(|x| x.iter().zip(&nlp.region.axes).map(|(&x, axis)| axis.admit(x)).collect());
+    let brief = Brief { start: request.brief.start.or(corner), ..request.brief };
+    let mut findings = solve_whole(nlp.into(), Request { brief, standard: request.standard }, budgets)?;
+    // The bounds that were added may have taken the rows' share.
+    findings.minima.iter_mut().for_each(|minimum| minimum.multipliers.clear());
+    Ok(findings)
 }
 
 struct Budgets {

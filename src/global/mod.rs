@@ -9,6 +9,7 @@ mod diving;
 pub mod driver;
 mod evolution;
 mod hopping;
+mod logarithmic;
 mod moves;
 mod outcome;
 mod outward;

@@ -2,7 +2,7 @@
 
 use super::pool::{MOST_MINIMA, Minimum, is_tie};
 use super::search::Moment;
-use crate::bound::Bounds;
+use crate::bound::{Bounds, Vertex};
 use crate::claims::optimum::{Claim, Evidence, Standard};
 use crate::model::Model;
 use crate::nlp::Found;
@@ -26,6 +26,12 @@ pub struct Effort {
     pub history: Vec<Moment>,
 }
 
+impl Effort {
+    fn none(stop: Stop) -> Self {
+        Self { stop, chains: 0, agreeing: None, chain_steps: 0, boxes: 0, history: Vec::new() }
+    }
+}
+
 /// All that is known of one problem, before anything is claimed.
 pub struct Findings {
     /// Best first. If there is no minimum, the first is the witness.
@@ -43,6 +49,8 @@ pub struct Outcome {
     /// The point behind the upper bound.
     pub verified: Option<Vec<f64>>,
     pub effort: Effort,
+    /// The logarithm of the best value's size, if the problem was solved in logarithms.
+    pub logarithm: Option<f64>,
 }
 
 impl Outcome {
@@ -62,7 +70,22 @@ impl Findings {
             evidence: Evidence::without_proof(at.as_ref().map(|at| at.value), None, Bounds::NONE, true),
             minima: at.into_iter().map(|at| Minimum::new(at, Classification::of(Verdict::Unknown))).collect(),
             verified: None,
-            effort: Effort { stop, chains: 0, agreeing: None, chain_steps: 0, boxes: 0, history: Vec::new() },
+            effort: Effort::none(stop),
+        }
+    }
+
+    /// For a linear program that was solved in exact fractions.
+    pub fn at_vertex(model: &Model, vertex: Vertex) -> Self {
+        let Vertex { x, multipliers, level_edges, bounds, attained } = vertex;
+        let at = Found { value: checked_value(&model.formula, &model.variables, &x), x };
+        let mut class = Classification::of(if level_edges > 0 { Verdict::Degenerate } else { Verdict::Nondegenerate });
+        class.zero_modes = level_edges;
+        let evidence = Evidence::without_proof(Some(at.value), None, bounds, false);
+        Self {
+            evidence: Evidence { attained: Some(attained), has_rows: true, ..evidence },
+            verified: Some(at.x.clone()),
+            minima: vec![Minimum { multipliers, ..Minimum::new(at, class) }],
+            effort: Effort::none(Stop::Work),
         }
     }
 
@@ -77,7 +100,7 @@ impl Findings {
         if claim.is_proved() {
             effort.stop = Stop::Proved;
         }
-        Outcome { claim, minima, verified, effort }
+        Outcome { claim, minima, verified, effort, logarithm: None }
     }
 
     /// Those of a sum, from those of its pieces. `places` says where each piece's variables stand in the whole.

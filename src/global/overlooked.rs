@@ -1,9 +1,12 @@
-//! Candidates that basin hopping overlooks: a true zero beside a fading tail, and a fall that begins very far out.
+//! Candidates that basin hopping overlooks: a true zero beside a fading tail, a fall that begins very far out, and
+//! minima that underflow or rounding hides.
 
 use crate::budget::{Budget, Stream};
+use crate::interval::Decoration;
 use crate::local::{Goal, Solver};
+use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
-use crate::verify::FADED;
+use crate::verify::{FADED, checked, is_lost_in_underflow};
 
 /// Units from the landmarks within which the formula's features lie, and beyond which there are only tails.
 const AMONG_THE_FEATURES: f64 = 3.0;
@@ -14,6 +17,63 @@ const RESTART_STEPS: usize = 200;
 const FAR_PROBES: [f64; 4] = [1e17, -1e17, 1e40, -1e40];
 /// Each probe is a whole evaluation, so only this many variables are tried.
 const MOST_PROBED: usize = 20;
+/// Rounding error of this share of the value, or of 1, hides the place of a minimum from a descent in doubles.
+const BLINDING: f64 = 1e-6;
+/// A compass search in many digits takes steps from the first of these to the last, in units, and so many in all.
+const COMPASS_STEPS: (f64, f64) = (0.1, 1e-8);
+const MOST_TRUE_VALUES: usize = 300;
+
+/// Adds a better first candidate if doubles could not place the best one.
+pub fn see_past_doubles(nlp: &Nlp, candidates: &mut Vec<Found>, budget: &Budget) {
+    let better = |best: &Found| zero_of_a_high_power(nlp, best).or_else(|| descent_in_digits(nlp, best, budget));
+    if let Some(better) = candidates.first().and_then(better) {
+        candidates.insert(0, better);
+    }
+}
+
+/// `x^1000` underflows far from its zero, which is a landmark.
+fn zero_of_a_high_power(nlp: &Nlp, best: &Found) -> Option<Found> {
+    if !(0.0..FADED).contains(&best.value) || !nlp.tape().is_steep() || nlp.enclose(&best.x).hi <= 0.0 {
+        return None;
+    }
+    let axes = nlp.region.axes.iter().enumerate().take(MOST_PROBED);
+    let singly =
+        axes.flat_map(|(i, axis)| axis.landmarks.iter().map(move |mark| (i, mark.centre))).map(|(i, centre)| {
+            let mut x = best.x.clone();
+            x[i] = centre;
+            x
+        });
+    let places = singly.chain([nlp.region.origin()]);
+    let admitted = places.map(|x| x.iter().zip(&nlp.region.axes).map(|(&x, axis)| axis.admit(x)).collect());
+    admitted
+        .map(|x| nlp.found(x))
+        .find(|at| at.value == 0.0 && !is_lost_in_underflow(nlp, &at.x) && nlp.is_feasible(&at.x))
+}
+
+/// A compass search on true values, for a small formula whose computed ones are no guide, such as `sin(x + 1e17)`.
+fn descent_in_digits(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Found> {
+    if !nlp.is_plain() || !nlp.tape().affords_all_digits() || !nlp.region.is_within(&best.x, Region::FAR) {
+        return None;
+    }
+    let range = nlp.enclose(&best.x);
+    if range.decoration < Decoration::Continuous || range.width() < BLINDING * best.value.abs().max(1.0) {
+        return None;
+    }
+    let (mut at, (mut step, least), mut tries) = (checked(nlp, &best.x)?, COMPASS_STEPS, 0);
+    while step > least && tries < MOST_TRUE_VALUES && !budget.is_over() {
+        let mut moves = (0..nlp.len()).flat_map(|i| [(i, step), (i, -step)]).filter_map(|(i, step)| {
+            let (mut x, axis) = (at.x.clone(), &nlp.region.axes[i]);
+            x[i] = (x[i] + step * axis.unit).clamp(axis.range.lo, axis.range.hi);
+            tries += 1;
+            checked(nlp, &x)
+        });
+        match moves.find(|other| other.value < at.value) {
+            Some(lower) => at = lower,
+            None => step /= 2.0,
+        }
+    }
+    Some(at).filter(|at| at.value < best.value)
+}
 
 /// Points where the formula fades to nothing crowd out a true zero, at which its value is a rounding error.
 pub fn seek_true_zero(solver: &Solver, candidates: &mut Vec<Found>, budget: &Budget) {

@@ -189,6 +189,11 @@ impl Tape {
         COSTS.map(|(operation, function)| self.size() * operation + calls * function)
     }
 
+    /// Whether [`Self::true_value`] may try the highest precision.
+    pub fn affords_all_digits(&self) -> bool {
+        self.loops.is_empty() && self.precise_costs().iter().all(|&cost| cost <= MOST_WORK)
+    }
+
     /// Encloses the first output, to twelve digits unless that takes too much work. It is empty if the output is
     /// surely undefined, and partial if it may be.
     pub fn true_value(&self, inputs: &[Constant]) -> Interval {

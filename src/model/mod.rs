@@ -2,6 +2,7 @@
 
 mod builder;
 mod choice;
+mod logarithm;
 mod nonlinear_program;
 mod presolve;
 mod propagate;
@@ -11,6 +12,7 @@ mod transform;
 mod variable;
 
 pub use builder::{Array, Builder};
+pub use logarithm::Logarithmic;
 pub use nonlinear_program::{Model, Row};
 pub use presolve::Presolved;
 pub use propagate::Propagator;

@@ -21,7 +21,7 @@ const NEIGHBOURS_WORK: usize = 20_000;
 
 /// The double that stands for the first output's true value, or NaN if there surely is none.
 ///
-/// Where even many digits cannot settle it, the computed value is kept if it is possible. [`super::doubt`] says so.
+/// Where even many digits cannot settle it, the computed value is kept if it is possible.
 pub fn checked_value(tape: &Tape, variables: &[Variable], x: &[f64]) -> f64 {
     let (computed, truth): (f64, Interval) = (tape.value(x), true_value(tape, variables, x));
     if truth.is_empty() {

@@ -1,45 +1,102 @@
 //! Whether doubles, rather than the formula, may have decided where a search ended.
 
+use super::boxes::around;
 use super::value::true_value;
 use crate::interval::{Decoration, Interval};
+use crate::ir::func::POW;
+use crate::ir::{Id, Node};
 use crate::model::Model;
 
 /// The factors by which a point is moved to see whether it leans on an overflow.
 const BESIDE: [f64; 2] = [0.999, 1.001];
 /// A value above this is itself about to overflow, so an overflow beside it is no surprise.
 const HUGE: f64 = 1e290;
-/// The accuracy that a reported value is promised to have, as a share of its size, or of 1 if it may be zero.
+/// Places near the end of the doubles. There are enough that an oscillation is seldom high at all of them.
+const FAR_ENDS: [f64; 8] = [1e293, 1e294, 1e295, 1e296, 1e297, 1e298, 1e299, 1e300];
+/// The accuracy that a reported value is promised to have, as a share of its size or of the formula's spread.
 const PROMISED: f64 = 1e-9;
+/// A high power that underflows at a point is zero within this share of its coordinates, or of 1.
+const NEAR_A_ZERO: f64 = 1e-6;
+/// The shares by which a point is moved to see how rounding scatters the value: a few doubles.
+const SHAKES: [f64; 4] = [4e-16, -4e-16, 1e-15, -1e-15];
 
-pub enum Doubt {
-    /// Part of the formula overflows next to the point.
-    Overflow,
-    Underflow,
-    /// The point may be outside the domain.
-    Domain,
-    /// The value's enclosure is this wide.
-    Rounding(f64),
+fn scaled(model: &Model, x: &[f64], factor: f64) -> Vec<f64> {
+    let ranges = model.variables.iter().map(|variable| variable.range());
+    x.iter().zip(ranges).map(|(x, range)| (x * factor).clamp(range.lo, range.hi)).collect()
 }
 
-pub fn doubt(model: &Model, x: &[f64]) -> Option<Doubt> {
-    let formula = &model.formula;
-    let (value, enclosure): (f64, Interval) = (formula.value(x), true_value(formula, &model.variables, x));
-    let overflows = |factor: f64| {
-        let ranges = model.variables.iter().map(|variable| variable.range());
-        let beside: Vec<f64> = x.iter().zip(ranges).map(|(x, range)| (x * factor).clamp(range.lo, range.hi)).collect();
-        let is_defined = formula.value(&Interval::points(&beside)).decoration > Decoration::Partial;
-        is_defined && !formula.value::<f64>(&beside).is_finite()
+/// Whether part of a formula that is minimised overflows next to the point, and may hide a lower value.
+pub fn leans_on_overflow(model: &Model, x: &[f64]) -> bool {
+    let here = model.formula.value(&Interval::points(x));
+    let hides = |factor: f64| {
+        let beside = scaled(model, x, factor);
+        if model.formula.value::<f64>(&beside).is_finite() {
+            return false;
+        }
+        let range = model.formula.value(&Interval::points(&beside));
+        range.decoration > Decoration::Partial && range.lo < here.hi
     };
-    let size = if enclosure.contains(0.0) { 1.0 } else { enclosure.distance_from_zero() };
-    if value.abs() < HUGE && BESIDE.into_iter().any(overflows) {
-        Some(Doubt::Overflow)
-    } else if enclosure.has_underflowed() {
-        Some(Doubt::Underflow)
-    } else if enclosure.decoration == Decoration::Partial {
-        Some(Doubt::Domain)
-    } else if enclosure.width() > PROMISED * size {
-        Some(Doubt::Rounding(enclosure.width()))
-    } else {
-        None
+    here.distance_from_zero() < HUGE && BESIDE.into_iter().any(hides)
+}
+
+/// Whether the formula, in many digits, is surely higher at the far end of the ray through a point that is far out.
+/// A fall that ended in an overflow there does not go on for ever.
+pub fn rises_beyond(model: &Model, x: &[f64]) -> bool {
+    let (size, here) = (x.iter().fold(0.0, |size, x| x.abs().max(size)), model.formula.value(&Interval::points(x)));
+    let is_higher = |end: f64| {
+        let far: Vec<f64> = x.iter().map(|&x| if x.abs() > size.sqrt() { x * (end / size) } else { x }).collect();
+        let range = true_value(&model.formula, &model.variables, &scaled(model, &far, 1.0));
+        end > size && !range.is_empty() && range.lo > here.hi + PROMISED * here.magnitude()
+    };
+    model.rows.is_empty() && FAR_ENDS.into_iter().all(is_higher)
+}
+
+/// Whether a formula that is minimised has underflowed at the point, so that lower values may look the same. A high
+/// power has not, where its base passes through zero.
+pub fn is_lost_in_underflow(model: &Model, x: &[f64]) -> bool {
+    let (formula, here) = (&model.formula, model.formula.value(&Interval::points(x)));
+    if !here.has_underflowed() {
+        let is_below_zero = |x: &Vec<f64>| {
+            let range = formula.value(&Interval::points(x));
+            range.has_underflowed() && range.hi <= 0.0
+        };
+        // A true zero, as of `-p^600 (1 - p)^900` at 0, only seems to tie with the negative values that underflow.
+        return here.is_zero() && model.rows.is_empty() && model.probes().iter().any(is_below_zero);
     }
+    let nearby: Vec<Interval> = x.iter().map(|&x| around(x, NEAR_A_ZERO * x.abs().max(1.0))).collect();
+    let ranges = formula.values_of_all(&nearby);
+    let mut vanishes: Vec<bool> = Vec::with_capacity(ranges.len());
+    for (id, node) in formula.iter() {
+        let (of, range) = (|id: Id| vanishes[id.index()], ranges[id.index()]);
+        vanishes.push(match node {
+            _ if !range.has_underflowed() => range.contains(0.0),
+            Node::Neg(a) | Node::Powi(a, _) | Node::Div(a, _) => of(a),
+            Node::Call(f, a, _) if f == &POW => of(a),
+            Node::Mul(a, b) => of(a) || of(b),
+            Node::Add(a, b) | Node::Sum(a, b) => of(a) && of(b),
+            _ => false,
+        });
+    }
+    here.lo < 0.0 || !vanishes[formula.outputs[0].index()]
+}
+
+/// Whether the formula surely has a value at the point, which is known as well as is promised. `spread` says how much
+/// it varies there.
+pub fn has_sure_value(model: &Model, x: &[f64], spread: impl FnOnce() -> f64) -> bool {
+    let formula = &model.formula;
+    let range = true_value(formula, &model.variables, x);
+    let is_defined = range.decoration > Decoration::Partial;
+    let size = if range.contains(0.0) { 1.0 } else { range.distance_from_zero() };
+    if is_defined && range.width() <= PROMISED * size {
+        return true;
+    }
+    let (value, spread) = (formula.value::<f64>(x), spread());
+    if formula.affords_all_digits() {
+        return is_defined && range.width() <= PROMISED * size.max(spread);
+    }
+    // Intervals overstate the error of a long recurrence without bound. The scatter of its values is a fair estimate.
+    let is_steady = |share: f64| {
+        (formula.value::<f64>(&scaled(model, x, 1.0 + share)) - value).abs() <= PROMISED * value.abs().max(spread)
+    };
+    SHAKES.into_iter().all(is_steady)
 }

@@ -1,11 +1,10 @@
-//! Ways without a minimum that end nearby: at a pole, at the open edge of the domain, or at a jump.
+//! Ways without a minimum that end nearby: at a pole, or at the open edge of the domain.
 
-use super::candidate::checked_value;
 use super::escape::{Escape, STRIDE, Witnessed};
+use super::limit::limit;
 use super::value::{meaning, true_value};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::ir::func::Trait;
 use crate::ir::{Node, Tape};
 use crate::nlp::{Found, Nlp};
 
@@ -27,10 +26,6 @@ const LAST_SHARE: f64 = 2e-15;
 const LAST_DISTANCE: f64 = 1e-300;
 /// A rise of less than this share of the value is rounding.
 const LEVEL: f64 = 1e-9;
-/// A change is a jump if it is so many times what the slope explains.
-const JUMP: f64 = 1e4;
-/// A step that surely crosses a jump next to the point, as a share of the coordinate and its unit.
-const ACROSS: f64 = 1e-11;
 
 /// Whether the formula surely has a value, also where a coordinate is on a bound such as `pi/2` that is no double.
 fn has_value(nlp: &Nlp, x: &[f64]) -> bool {
@@ -107,6 +102,9 @@ pub fn at_singularity(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
         // A domain such as that of `sqrt` includes its edge; one such as that of `ln` does not.
         let mut edge = Interval::points(&best.x);
         edge[i] = widened(i);
+        let mut near = best.x.clone();
+        near[i] += side * radius(i) * STRIDE;
+        let escape = escape.given(limit(nlp.tape(), &edge, &near));
         has_open_edge(nlp.tape(), &edge, escape.is_unbounded()).then(|| (escape, best.clone()))
     };
     real_variables(nlp, MOST_NEAR).find_map(|i| escape_along(i, 1.0).or_else(|| escape_along(i, -1.0)))
@@ -156,6 +154,32 @@ pub fn edge_of_domain(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Witnes
     })
 }
 
+/// The best point is close to one that the problem leaves out, and the true values fall all the way there. Doubles
+/// cannot show that where terms cancel, as in `(1 - cos(x))/x^2`.
+pub fn towards_removed_point(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
+    let escape_towards = |i: usize, edge: f64| {
+        let (axis, offset) = (&nlp.region.axes[i], best.x[i] - edge);
+        let length = axis.landmarks[0].width.min(axis.unit);
+        let truth = |place: f64| true_value(nlp.tape(), &nlp.variables, &moved(nlp, best, i, place).x);
+        (offset != 0.0 && offset.abs() < CLOSE * length && truth(edge).is_empty()).then_some(())?;
+        let distances = std::iter::successors(Some(STRIDE.powi(3) * CLOSE * length), |far| Some(far / STRIDE));
+        let least = (CLOSE * offset.abs()).max(LAST_SHARE * edge.abs()).max(NEXT_TO_ZERO * length);
+        let places = distances.take_while(|&far| far > least).map(|far| edge + far.copysign(offset));
+        let way: Vec<(f64, Interval)> =
+            places.filter(|&place| axis.range.contains(place)).map(|place| (place, truth(place))).collect();
+        let [(_, first), .., (nearest, last)] = way[..] else { return None };
+        let falls = way.windows(2).all(|pair| pair[1].1.lo <= pair[0].1.hi) && last.hi < first.lo;
+        let witness = moved(nlp, best, i, nearest);
+        let is_as_low = last.decoration > Decoration::Partial && last.lo <= truth(best.x[i]).hi;
+        (falls && is_as_low && nlp.is_feasible(&witness.x)).then(|| (Escape::TO_A_LIMIT, best.clone()))
+    };
+    real_variables(nlp, MOST_EDGES).find_map(|i| {
+        let axis = &nlp.region.axes[i];
+        let edges = [axis.range.lo, axis.range.hi].into_iter().chain(axis.landmarks.iter().map(|mark| mark.centre));
+        edges.into_iter().find_map(|edge| escape_towards(i, edge))
+    })
+}
+
 /// The formula has underflowed to nothing, and stays so up to a bound or a zero at which it has no value.
 pub fn fades_towards_edge(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     if !nlp.underflows(best) {
@@ -175,44 +199,4 @@ pub fn fades_towards_edge(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
         }
     }
     None
-}
-
-/// Whether an argument reaches a jump on the way from one set of node values to another, and the jump's own edge is
-/// not on the first side.
-fn crosses_open_jump(tape: &Tape, before: &[f64], beyond: &[f64]) -> bool {
-    tape.iter().any(|(id, node)| {
-        let Node::Call(f, a, b) = node else { return false };
-        let (from, to, own) = (before[a.index()], beyond[a.index()], before[id.index()]);
-        let (second, second_beyond) = (before[b.index()], beyond[b.index()]);
-        let travel = (to - from).abs() + (second_beyond - second).abs();
-        // Functions jump at halves and whole numbers, or at their second argument and its multiples.
-        [0.5 * (2.0 * from).round(), second, second * (from / second).round()].into_iter().any(|edge| {
-            let distance = (edge - from).abs();
-            let is_reached = travel > 0.0 && distance <= travel + NEXT_TO * edge.abs();
-            f.has(Trait::Piecewise) && is_reached && (f.at(edge, second) - own).abs() > JUMP * travel
-        })
-    })
-}
-
-/// The best point presses against a jump whose own edge belongs to the worse side, as in `if(x > 0, x, 1)`.
-pub fn at_jump(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
-    if !nlp.tape().calls(|f| f.has(Trait::Piecewise)) {
-        return None;
-    }
-    let slopes = &nlp.gradient_tape().values(&best.x)[1..];
-    // Rounding decides on which side the best point itself seems to lie, so points clear of it are compared.
-    let [before, beyond] = [1.0, -1.0].map(|uphill| {
-        let mut x = best.x.clone();
-        for i in real_variables(nlp, usize::MAX).filter(|&i| slopes[i] != 0.0 && !slopes[i].is_nan()) {
-            x[i] += uphill * slopes[i].signum() * ACROSS * (x[i].abs() + nlp.region.axes[i].unit);
-        }
-        nlp.region.clamp(&mut x);
-        x
-    });
-    let tape = nlp.tape();
-    if !crosses_open_jump(tape, &tape.values_of_all(&before), &tape.values_of_all(&beyond)) {
-        return None;
-    }
-    let [behind, across] = [&before, &beyond].map(|x| checked_value(tape, &nlp.variables, x) - best.value);
-    (behind > 0.0 && across > JUMP * behind).then(|| (Escape::TO_A_LIMIT, best.clone()))
 }

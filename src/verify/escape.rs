@@ -4,6 +4,7 @@
 //! is not attained; if they do not, it is unbounded. Enclosures show that each fall is real, but only finitely many are
 //! seen, so this is evidence and not a proof.
 
+use super::limit::limit;
 use crate::interval::{Decoration, Interval};
 use crate::ir::hc4_revise;
 use crate::nlp::{Found, Nlp};
@@ -29,6 +30,10 @@ const PLACE_PRECISION: f64 = 1e-9;
 /// A value below this is about to overflow, and a witness is brought back to one above `PRINTABLE`.
 const OVERFLOWING: f64 = -1e300;
 const PRINTABLE: f64 = -1e100;
+/// The variables that are moved out one at a time from an overflow.
+const MOST_ALONE: usize = 20;
+/// A coordinate that changes by more than this factor in a stride is on its way to infinity or to zero.
+const MOVING: f64 = 1.01;
 /// A way that begins above this and ends in an underflow has truly fallen.
 const ABOVE_UNDERFLOW: f64 = 1e-200;
 
@@ -43,7 +48,7 @@ pub type Witnessed = (Escape, Found);
 
 impl Escape {
     pub(super) const TO_A_LIMIT: Self = Self { unbounded: false };
-    const UNBOUNDED: Self = Self { unbounded: true };
+    pub(super) const UNBOUNDED: Self = Self { unbounded: true };
 
     /// Whether the falls did not die away.
     pub fn is_unbounded(self) -> bool {
@@ -60,12 +65,42 @@ impl Escape {
         Some(Self { unbounded: last_falls[TREND - 1] >= LASTING * LASTING * last_falls[0] })
     }
 
-    /// The value has left the range of doubles.
+    /// Falls as slow as those of `-ln(ln(x))` seem to die away. The formula's own `limit` tells that they do not.
+    pub(super) fn given(self, limit: f64) -> Self {
+        Self { unbounded: self.unbounded || limit == f64::NEG_INFINITY }
+    }
+
+    /// Whether the value is leaving the range of doubles, so that no way can be followed from there.
+    pub fn is_overflowing(nlp: &Nlp, best: &Found) -> bool {
+        best.value < OVERFLOWING && nlp.enclose(&best.x).hi < OVERFLOWING
+    }
+
+    /// Whether a value that overflows may go on falling, towards a pole or towards infinity. Otherwise it is only large.
+    fn may_fall_on(nlp: &Nlp, best: &Found) -> bool {
+        let (rows, mut sides) = (&nlp.row_values, nlp.outer());
+        hc4_revise(rows, &mut rows.values_of_all(&sides), &nlp.constraints.allowed(), &mut sides);
+        let whole = nlp.tape().value(&sides);
+        let offset = |i: usize| best.x[i] - nlp.region.axes[i].centre();
+        let stays_out_of_range = |moved: &[usize]| {
+            let factors =
+                std::iter::successors(Some(STRIDE), |factor| Some(factor * factor).filter(|own| own.is_finite()));
+            factors.into_iter().all(|factor| {
+                let mut x = best.x.clone();
+                moved.iter().for_each(|&i| x[i] = (x[i] + (factor - 1.0) * offset(i)).clamp(-f64::MAX, f64::MAX));
+                nlp.enclose(&x).magnitude() > -OVERFLOWING
+            })
+        };
+        let open: Vec<usize> =
+            (0..nlp.len()).filter(|&i| sides[i].contains(f64::INFINITY.copysign(offset(i)))).collect();
+        let has_way_out = || {
+            !open.is_empty() && (stays_out_of_range(&open) || open.chunks(1).take(MOST_ALONE).any(stays_out_of_range))
+        };
+        !whole.lo.is_finite() && (whole.decoration == Decoration::Partial || has_way_out())
+    }
+
+    /// For a best point that [`Self::is_overflowing`].
     pub fn by_overflow(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
-        // A value that is merely large has a floor under it, which intervals can usually show.
-        if !(best.value < OVERFLOWING && nlp.enclose(&best.x).hi < OVERFLOWING)
-            || nlp.tape().value(&nlp.outer()).lo.is_finite()
-        {
+        if !Self::may_fall_on(nlp, best) {
             return None;
         }
         // Halving takes about 1,100 steps to cross the range of doubles, which only a small problem can afford.
@@ -201,6 +236,17 @@ impl<'a> Way<'a> {
         }
     }
 
+    /// The formula's limit, if each variable goes on as it did in the last stride.
+    fn limit(&self) -> f64 {
+        let [.., before, last] = &self.steps[..] else { return f64::NAN };
+        let onward = |(&before, &last): (&f64, &f64)| match last / before {
+            ratio if ratio > MOVING => Interval::point(last).hull(Interval::around(last * f64::INFINITY)),
+            ratio if ratio < 1.0 / MOVING => Interval::point(last).hull(Interval::ZERO),
+            _ => Interval::new(before.min(last), before.max(last)),
+        };
+        limit(self.nlp.tape(), &before.at.x.iter().zip(&last.at.x).map(onward).collect::<Vec<_>>(), &last.at.x)
+    }
+
     /// `best` is the search's best point, which the way was made to test.
     pub fn judge(&self, best: &Found) -> Option<Witnessed> {
         let clear: Vec<f64> = self.steps[..=self.clear_falls()].iter().map(|step| step.at.value).collect();
@@ -208,7 +254,7 @@ impl<'a> Way<'a> {
         let finite = points().chain([best]).filter(|at| at.value.is_finite());
         let witness = finite.min_by(|a, b| a.value.total_cmp(&b.value))?.clone();
 
-        let still_falls = clear.len() == self.len() || points().any(|at| at.value == f64::NEG_INFINITY);
+        let still_falls = clear.len() == self.len() || points().any(|at| Escape::is_overflowing(self.nlp, at));
         let fades = self.fades();
         let slope = self.slope_outward(best);
         let underflows = self.nlp.underflows(best) && self.innermost().value > ABOVE_UNDERFLOW;
@@ -219,6 +265,6 @@ impl<'a> Way<'a> {
             _ if underflows || (slope.hi <= 0.0 && slope.lo < 0.0 && !self.has_a_rise()) => Escape::TO_A_LIMIT,
             _ => return None,
         };
-        Some((escape, witness))
+        Some((escape.given(self.limit()), witness))
     }
 }

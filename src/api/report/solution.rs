@@ -51,8 +51,19 @@ impl Solution {
         if self.sense == Sense::Maximize { ("maximum", "maxima", "rises") } else { ("minimum", "minima", "falls") }
     }
 
+    /// A value that no double holds. It has one digit fewer for each that its exponent has.
+    fn tiny_value(&self, logarithm: f64) -> String {
+        let is_negative = self.lower.is_some_and(|lower| lower < 0.0) || self.upper.is_some_and(|upper| upper <= 0.0);
+        let sign = if is_negative { "-" } else { "" };
+        format!(
+            "{sign}{}",
+            text::exponential(logarithm, 12usize.saturating_sub(logarithm.abs().log10() as usize).max(1))
+        )
+    }
+
     fn headline(&self, f: &mut Formatter) -> Result {
         let ((best, _, improves), value) = (self.words(), text::value(self.value));
+        let value = self.log_value.map_or(value, |own| self.tiny_value(own));
         let place = match &self.point {
             Some(point) if (1..=INLINE).contains(&self.variables.len()) => {
                 format!(" at {}", text::point(point, 10, INLINE))
@@ -66,6 +77,10 @@ impl Solution {
             Status::Minimum if self.proved => writeln!(
                 f,
                 "{value}{place}: best {best} found. It is proved that no point does noticeably better, but not that any point is best"
+            ),
+            Status::NotFound if self.is_on_a_slope() => writeln!(
+                f,
+                "no answer: the search stalled short of a local {best}; bounds, or units nearer 1, may help. It reached {value}{place}"
             ),
             Status::NotFound => {
                 writeln!(f, "no answer: the run ended before any feasible point with a value was found")
@@ -96,6 +111,7 @@ impl Solution {
     fn verdict(&self, f: &mut Formatter, hessian: &Hessian) -> Result {
         let listed = text::shortened(hessian.eigenvalues.iter().map(|&value| brief(value)), 6);
         let eigenvalues = match hessian.eigenvalues.len() {
+            _ if self.log_value.is_some() => String::new(),
             0 => String::new(),
             1 => format!(" Hessian eigenvalue {listed}."),
             _ => format!(" Hessian eigenvalues {listed}."),

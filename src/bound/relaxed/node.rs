@@ -81,7 +81,8 @@ impl Setting {
         let at = value + TOWARDS_MIDDLE * (near.mid() - value);
         let first_width = if self.widths[j].is_finite() { self.widths[j] } else { 1.0 };
         let is_wide = side.width() > NARROWEST * value.abs().max(first_width.min(1.0));
-        let ends = if self.relaxation.lifted.columns[j].is_whole { [at.floor(), at.floor() + 1.0] } else { [at; 2] };
+        let has_gap = self.relaxation.lifted.columns[j].is_whole && at.abs() <= crate::limits::WHOLE;
+        let ends = if has_gap { [at.floor(), at.floor() + 1.0] } else { [at; 2] };
         (is_wide && ends[0] < side.hi && ends[1] > side.lo && ends[1] - ends[0] <= 1.0).then_some(ends)
     }
 

@@ -29,6 +29,23 @@ fn factorial_below(x: &Real) -> Option<Real> {
     Some((2..n).fold(x.number(1), |product, k| product * x.number(k)))
 }
 
+/// `lgamma` of a positive number to about 27 places, by recurrence and Stirling's series, whose error is less than its
+/// first neglected term (DLMF 5.11).
+fn stirling(x: &Real) -> Option<Real> {
+    const FROM: f64 = 40.0;
+    const SERIES: [(i64, i64); 8] =
+        [(1, 12), (-1, 360), (1, 1260), (-1, 1680), (1, 1188), (-691, 360_360), (1, 156), (-3617, 122_400)];
+    const NEGLECTED: Interval = Interval::new(0.0, 0.18);
+    x.sign().filter(|sign| sign.is_gt())?;
+    let steps = (FROM - x.interval().lo).max(0.0).ceil() as i64;
+    let (z, skipped) = (x + x.number(steps), (0..steps).fold(x.number(1), |product, k| product * (x + x.number(k))));
+    let (half, inverse_square) = (x.number(1) / x.number(2), z.powi(-2));
+    let term = |sum: Real, &(top, bottom): &(i64, i64)| sum * &inverse_square + x.number(top) / x.number(bottom);
+    let series = SERIES.iter().rev().fold(Real::within(NEGLECTED, x.bits), term) / &z;
+    let constant = (Real::pi(x.bits) * x.number(2)).ln()? * &half;
+    Some((&z - half) * z.ln()? - &z + constant + series - skipped.ln()?)
+}
+
 /// pxfm's is NaN from 1.3e300. Long before that, the rest of Stirling's series is below the last digit.
 fn lgamma(x: f64) -> f64 {
     if x > 1e290 { x * (pxfm::f_log(x) - 1.0) } else { pxfm::f_lgamma(x) }
@@ -62,12 +79,12 @@ fn lgamma_range(x: Interval, _: Interval) -> Interval {
     Interval::new(tangent.lo.max(floor), left.hi.max(right.hi))
 }
 
-static LGAMMA: Function = Function {
+pub static LGAMMA: Function = Function {
     name: "lgamma",
     traits: &[Partial],
     value: |x, _| off_poles(x, lgamma),
     range: lgamma_range,
-    precise: |x, _| factorial_below(x)?.ln(),
+    precise: |x, _| factorial_below(x).map_or_else(|| stirling(x), |gamma| gamma.ln()),
     partials: |g, x, _, _| only(g.call(&DIGAMMA, x)),
     ..Function::UNARY
 };
@@ -82,7 +99,7 @@ pub static GAMMA: Function = Function {
         size if x.lo.floor() % 2.0 == 0.0 => size,
         size => -size,
     },
-    precise: |x, _| factorial_below(x),
+    precise: |x, _| factorial_below(x).or_else(|| stirling(x)?.exp()),
     partials: |g, x, _, gamma| {
         let digamma = g.call(&DIGAMMA, x);
         only(g.mul(gamma, digamma))

@@ -21,7 +21,7 @@ pub use enclose::with_magnitude;
 pub use error::{ERFC, ERFCX, LN_ERFC};
 pub use exponential::{COSH, EXP, HYPOT, LN, LN_COSH, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SINH, SQRT, TANH, X_LN_X};
 pub use faddeeva::RE_W;
-pub use gamma::{DIGAMMA, GAMMA};
+pub use gamma::{DIGAMMA, GAMMA, LGAMMA};
 pub use lambert::LAMBERT_W;
 pub use piecewise::{ABS, CEIL, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, MOD, ROUND, SIGN};
 pub use whole_power::WHOLE_POW;

@@ -35,7 +35,7 @@ impl Spacing {
 }
 
 /// The spacing of every node.
-fn spacings(tape: &Tape, inputs: &[Spacing]) -> Vec<Spacing> {
+pub(super) fn spacings(tape: &Tape, inputs: &[Spacing]) -> Vec<Spacing> {
     let mut all: Vec<Spacing> = Vec::with_capacity(tape.nodes.len());
     for &node in &tape.nodes {
         let least = node.operands().iter().map(|operand| all[operand.index()]).min().unwrap_or(Spacing::Whole);

@@ -4,9 +4,12 @@
 
 mod branches;
 mod domain;
+mod factors;
+mod logarithms;
 mod loops;
 mod rewrite;
 mod table;
+mod whole;
 
 pub use domain::{Domain, Spacing};
 pub use loops::{Rows, Source};
@@ -58,10 +61,21 @@ impl Graph {
     }
 
     /// Copies a tape in, with `input` saying what takes the place of each of its inputs.
-    pub fn import(&mut self, tape: &Tape, mut input: impl FnMut(&mut Self, usize) -> Id) -> Vec<Id> {
+    pub fn import(&mut self, tape: &Tape, input: impl FnMut(&mut Self, usize) -> Id) -> Vec<Id> {
+        let ids = self.import_nodes(tape, input, |_, _, _| None);
+        tape.outputs.iter().map(|id| ids[id.index()]).collect()
+    }
+
+    /// The same, with the new id of every node. `replace` may give another for a node, from the ids of those before it.
+    fn import_nodes(
+        &mut self,
+        tape: &Tape,
+        mut input: impl FnMut(&mut Self, usize) -> Id,
+        mut replace: impl FnMut(&mut Self, Id, &[Id]) -> Option<Id>,
+    ) -> Vec<Id> {
         let mut ids: Vec<Id> = Vec::with_capacity(tape.nodes.len());
-        for &node in &tape.nodes {
-            let id = match node {
+        for (old, node) in tape.iter() {
+            let id = replace(self, old, &ids).unwrap_or_else(|| match node {
                 Node::Input(i) => input(self, i as usize),
                 Node::Const(c) => self.literal(tape.constants[c as usize]),
                 Node::Total(k, list) => {
@@ -70,10 +84,10 @@ impl Graph {
                 }
                 Node::Arguments(before, _) => ids[before.index()],
                 _ => self.build(node.map(|operand| ids[operand.index()])),
-            };
+            });
             ids.push(id);
         }
-        tape.outputs.iter().map(|id| ids[id.index()]).collect()
+        ids
     }
 
     pub fn input(&mut self, index: usize) -> Id {
@@ -294,6 +308,15 @@ impl Graph {
             items = items.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| combine(self, pair[0], b))).collect();
         }
         items.pop()
+    }
+}
+
+impl Tape {
+    /// A copy in which `replace` may give another form for each node, from the new ids of those before it.
+    fn rewritten(&self, replace: impl FnMut(&mut Graph, Id, &[Id]) -> Option<Id>) -> Tape {
+        let mut g = Graph::default();
+        let ids = g.import_nodes(self, Graph::input, replace);
+        Tape { inputs: self.inputs, ..g.extract(&self.outputs.iter().map(|id| ids[id.index()]).collect::<Vec<_>>()) }
     }
 }
 
