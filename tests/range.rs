@@ -196,6 +196,8 @@ fn statuses_follow_slow_growth_oscillations_and_jumps() {
         "(-1)^k ln(k); integer k; k >= 1",
         "sin(1/x)/x; x in [0, 1]",
         "maximize exp(x) + x",
+        "maximize exp(x)/1e18 + x",
+        "((x + z)/1e18) cos(y); y in [-3.6, -1.9]; z in [-0.8, 5]",
     ];
     let not_attained = [
         "1/ln(ln(x)); x > 3",
@@ -213,6 +215,8 @@ fn statuses_follow_slow_growth_oscillations_and_jumps() {
         "exp(-t) sin(t); t >= 0",
         "sin(x)/x",
         "sin(x^2)",
+        "atan2(k, pi); integer k; k in [0, 10]",
+        "(x - 0.1)^61; x >= 0.1",
         "sin(x) - 1/x; x >= 1",
         "(sin(x) - 0.5)^2 (1 + exp(-x))",
         "mod(x, 0.7) + 0.01x; x in [2, 3]",
@@ -227,6 +231,11 @@ fn statuses_follow_slow_growth_oscillations_and_jumps() {
             assert!(solution.status() == status && solution.warnings().is_empty(), "{text}: {solution}");
         }
     }
+}
+
+#[test]
+fn a_step_that_is_one_point_on_a_bound_is_found() {
+    assert_eq!(place(&solve("x - 2.1floor(10x); x <= 2.8")), 2.8);
 }
 
 #[test]

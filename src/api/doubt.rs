@@ -10,7 +10,9 @@ use crate::model::{Model, Variable};
 use crate::nlp::region::Region;
 use crate::nlp::scales;
 use crate::outcome::{Method, Sense, Status, Stop, Verdict};
-use crate::verify::{checked, has_sure_value, is_lost_in_underflow, leans_on_overflow, neighbours, rises_beyond};
+use crate::verify::{
+    checked, has_sure_value, is_lost_in_underflow, leans_on_overflow, neighbours, rises_beyond, stays_low_beyond,
+};
 
 /// The variables that a refusal shows of a point.
 const SHOWN: usize = 4;
@@ -89,7 +91,8 @@ impl Problem {
         let is_far = x.iter().any(|x| x.abs() > Region::HORIZON);
         let matters = || match status {
             Status::Unbounded | Status::NotAttained if is_far => rises_beyond(&self.minimised, x),
-            status => matches!(status, Status::Minimum | Status::Unbounded),
+            Status::Unbounded => !stays_low_beyond(&self.minimised, x),
+            status => status == Status::Minimum,
         };
         if !is_proved && leans_on_overflow(&self.minimised, x) && matters() {
             let help = format!("use units nearer 1, or bound the variables, or {cure}");

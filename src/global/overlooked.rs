@@ -2,7 +2,8 @@
 //! minima that underflow or rounding hides.
 
 use crate::budget::{Budget, Stream};
-use crate::interval::Decoration;
+use crate::interval::{Decoration, Interval};
+use crate::ir::func::Trait;
 use crate::local::{Goal, Solver};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
@@ -23,12 +24,33 @@ const BLINDING: f64 = 1e-6;
 const COMPASS_STEPS: (f64, f64) = (0.1, 1e-8);
 const MOST_TRUE_VALUES: usize = 300;
 
-/// Adds a better first candidate if doubles could not place the best one.
-pub fn see_past_doubles(nlp: &Nlp, candidates: &mut Vec<Found>, budget: &Budget) {
-    let better = |best: &Found| zero_of_a_high_power(nlp, best).or_else(|| descent_in_digits(nlp, best, budget));
+/// Adds a better first candidate, of a kind that no descent in doubles reaches.
+pub fn improve_best(nlp: &Nlp, candidates: &mut Vec<Found>, budget: &Budget) {
+    let better = |best: &Found| {
+        zero_of_a_high_power(nlp, best)
+            .or_else(|| jump_on_a_bound(nlp, best))
+            .or_else(|| descent_in_digits(nlp, best, budget))
+    };
     if let Some(better) = candidates.first().and_then(better) {
         candidates.insert(0, better);
     }
+}
+
+/// A step can consist of one point, as that of `floor(10x)` at the bound `x <= 2.8` does.
+fn jump_on_a_bound(nlp: &Nlp, best: &Found) -> Option<Found> {
+    if nlp.len() > MOST_PROBED || !nlp.tape().calls(|f| f.has(Trait::Piecewise)) {
+        return None;
+    }
+    let real = nlp.region.axes.iter().enumerate().filter(|(_, axis)| !axis.integer);
+    let ends = real.flat_map(|(i, axis)| [(i, axis.range.lo), (i, axis.range.hi)]).filter(|(_, end)| end.is_finite());
+    let lower = ends.filter_map(|(i, end)| {
+        let mut sides = Interval::points(&best.x);
+        sides[i] = Interval::around(end);
+        let (range, mut x) = (nlp.tape().value(&sides), best.x.clone());
+        x[i] = end;
+        (range.decoration == Decoration::Defined && range.lo < best.value).then(|| checked(nlp, &x))?
+    });
+    lower.filter(|at| at.value < best.value).min_by(|a, b| a.value.total_cmp(&b.value))
 }
 
 /// `x^1000` underflows far from its zero, which is a landmark.

@@ -429,7 +429,7 @@ impl Task {
     pub fn conclude(&mut self, halt: Option<Stop>, budget: &Budget) -> Findings {
         let (nlp, is_closed) = (self.nlp().clone(), self.is_closed());
         let mut candidates: Vec<Found> = self.search.minima().collect();
-        overlooked::see_past_doubles(&nlp, &mut candidates, budget);
+        overlooked::improve_best(&nlp, &mut candidates, budget);
         overlooked::seek_true_zero(self.solver(), &mut candidates, budget);
         if !is_closed {
             candidates.extend(overlooked::lower_far_away(&nlp, self.search.best()));

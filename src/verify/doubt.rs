@@ -39,16 +39,27 @@ pub fn leans_on_overflow(model: &Model, x: &[f64]) -> bool {
     here.distance_from_zero() < HUGE && BESIDE.into_iter().any(hides)
 }
 
-/// Whether the formula, in many digits, is surely higher at the far end of the ray through a point that is far out.
-/// A fall that ended in an overflow there does not go on for ever.
+/// The formula's true values at the far end of the ray through a point's greatest coordinates.
+fn far_values<'a>(model: &'a Model, x: &'a [f64]) -> impl Iterator<Item = Interval> + 'a {
+    let size = x.iter().fold(0.0, |size, x| x.abs().max(size));
+    FAR_ENDS.into_iter().map(move |end: f64| {
+        let factor = (end / size).max(1.0);
+        let far: Vec<f64> = x.iter().map(|&x| if x.abs() > size.sqrt() { x * factor } else { x }).collect();
+        true_value(&model.formula, &model.variables, &scaled(model, &far, 1.0))
+    })
+}
+
+/// Whether the formula is surely higher far beyond the point, so that a fall which overflowed there must end.
 pub fn rises_beyond(model: &Model, x: &[f64]) -> bool {
-    let (size, here) = (x.iter().fold(0.0, |size, x| x.abs().max(size)), model.formula.value(&Interval::points(x)));
-    let is_higher = |end: f64| {
-        let far: Vec<f64> = x.iter().map(|&x| if x.abs() > size.sqrt() { x * (end / size) } else { x }).collect();
-        let range = true_value(&model.formula, &model.variables, &scaled(model, &far, 1.0));
-        end > size && !range.is_empty() && range.lo > here.hi + PROMISED * here.magnitude()
-    };
-    model.rows.is_empty() && FAR_ENDS.into_iter().all(is_higher)
+    let here = model.formula.value(&Interval::points(x));
+    let is_higher = |range: Interval| !range.is_empty() && range.lo > here.hi + PROMISED * here.magnitude();
+    model.rows.is_empty() && far_values(model, x).all(is_higher)
+}
+
+/// Whether the formula is surely about as far below zero somewhere far beyond the point.
+pub fn stays_low_beyond(model: &Model, x: &[f64]) -> bool {
+    let here = model.formula.value(&Interval::points(x));
+    far_values(model, x).any(|range| !range.is_empty() && range.hi <= 0.5 * here.hi.min(0.0) && range.hi < 0.0)
 }
 
 /// Whether a formula that is minimised has underflowed at the point, so that lower values may look the same. A high
@@ -77,7 +88,8 @@ pub fn is_lost_in_underflow(model: &Model, x: &[f64]) -> bool {
             _ => false,
         });
     }
-    here.lo < 0.0 || !vanishes[formula.outputs[0].index()]
+    let output = formula.outputs[0].index();
+    ranges[output].has_underflowed() && (here.hi <= 0.0 || !vanishes[output])
 }
 
 /// Whether the formula surely has a value at the point, which is known as well as is promised. `spread` says how much

@@ -46,6 +46,10 @@ pub struct Escape {
 /// An escape, and a point far along its way.
 pub type Witnessed = (Escape, Found);
 
+fn has_left_doubles(at: &Found) -> bool {
+    at.x.iter().any(|x| x.is_infinite())
+}
+
 impl Escape {
     pub(super) const TO_A_LIMIT: Self = Self { unbounded: false };
     pub(super) const UNBOUNDED: Self = Self { unbounded: true };
@@ -72,7 +76,7 @@ impl Escape {
 
     /// Whether the value is leaving the range of doubles, so that no way can be followed from there.
     pub fn is_overflowing(nlp: &Nlp, best: &Found) -> bool {
-        best.value < OVERFLOWING && nlp.enclose(&best.x).hi < OVERFLOWING
+        best.value < OVERFLOWING && (has_left_doubles(best) || nlp.enclose(&best.x).hi < OVERFLOWING)
     }
 
     /// Whether a value that overflows may go on falling, towards a pole or towards infinity. Otherwise it is only large.
@@ -100,12 +104,12 @@ impl Escape {
 
     /// For a best point that [`Self::is_overflowing`].
     pub fn by_overflow(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
-        if !Self::may_fall_on(nlp, best) {
+        if !has_left_doubles(best) && !Self::may_fall_on(nlp, best) {
             return None;
         }
         // Halving takes about 1,100 steps to cross the range of doubles, which only a small problem can afford.
         let most_halvings = if nlp.len() > 100 { 20 } else { 1100 };
-        let mut witness = best.clone();
+        let mut witness = Found { x: best.x.iter().map(|x| x.clamp(-f64::MAX, f64::MAX)).collect(), ..*best };
         for _ in 0..most_halvings {
             let halfway =
                 witness.x.iter().zip(&nlp.region.axes).map(|(x, axis)| axis.admit(0.5 * x + 0.5 * axis.centre()));
@@ -254,7 +258,7 @@ impl<'a> Way<'a> {
         let finite = points().chain([best]).filter(|at| at.value.is_finite());
         let witness = finite.min_by(|a, b| a.value.total_cmp(&b.value))?.clone();
 
-        let still_falls = clear.len() == self.len() || points().any(|at| Escape::is_overflowing(self.nlp, at));
+        let still_falls = clear.len() == self.len() || points().any(|at| at.value == f64::NEG_INFINITY);
         let fades = self.fades();
         let slope = self.slope_outward(best);
         let underflows = self.nlp.underflows(best) && self.innermost().value > ABOVE_UNDERFLOW;

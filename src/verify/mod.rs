@@ -25,7 +25,7 @@ mod zeros;
 pub use boxes::{around, bisect, is_subset, midpoint};
 pub use candidate::{checked, checked_nearby, checked_value, neighbours};
 pub use constrained::classify_constrained;
-pub use doubt::{has_sure_value, is_lost_in_underflow, leans_on_overflow, rises_beyond};
+pub use doubt::{has_sure_value, is_lost_in_underflow, leans_on_overflow, rises_beyond, stays_low_beyond};
 pub use envelope::beyond_troughs;
 pub use escape::{Escape, FADED, STRIDE, Way, Witnessed};
 pub use exterior::Frame;
