@@ -215,6 +215,7 @@ fn statuses_follow_slow_growth_oscillations_and_jumps() {
         "exp(-t) sin(t); t >= 0",
         "sin(x)/x",
         "sin(x^2)",
+        "acos(x^x)",
         "atan2(k, pi); integer k; k in [0, 10]",
         "(x - 0.1)^61; x >= 0.1",
         "sin(x) - 1/x; x >= 1",
@@ -236,6 +237,7 @@ fn statuses_follow_slow_growth_oscillations_and_jumps() {
 #[test]
 fn a_step_that_is_one_point_on_a_bound_is_found() {
     assert_eq!(place(&solve("x - 2.1floor(10x); x <= 2.8")), 2.8);
+    assert_eq!(place(&solve("sign(x^x x); x in [-3.9, 3.5]")), 0.0);
 }
 
 #[test]

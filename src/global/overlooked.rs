@@ -38,7 +38,7 @@ pub fn improve_best(nlp: &Nlp, candidates: &mut Vec<Found>, budget: &Budget) {
 
 /// A step can consist of one point, as that of `floor(10x)` at the bound `x <= 2.8` does.
 fn jump_on_a_bound(nlp: &Nlp, best: &Found) -> Option<Found> {
-    if nlp.len() > MOST_PROBED || !nlp.tape().calls(|f| f.has(Trait::Piecewise)) {
+    if nlp.len() > MOST_PROBED || !nlp.tape().calls(|f| f.has(Trait::Piecewise)) || !nlp.tape().affords_all_digits() {
         return None;
     }
     let real = nlp.region.axes.iter().enumerate().filter(|(_, axis)| !axis.integer);
@@ -48,7 +48,7 @@ fn jump_on_a_bound(nlp: &Nlp, best: &Found) -> Option<Found> {
         sides[i] = Interval::around(end);
         let (range, mut x) = (nlp.tape().value(&sides), best.x.clone());
         x[i] = end;
-        (range.decoration == Decoration::Defined && range.lo < best.value).then(|| checked(nlp, &x))?
+        (range.decoration <= Decoration::Defined && range.lo < best.value).then(|| checked(nlp, &x))?
     });
     lower.filter(|at| at.value < best.value).min_by(|a, b| a.value.total_cmp(&b.value))
 }

@@ -66,10 +66,10 @@ pub fn stays_low_beyond(model: &Model, x: &[f64]) -> bool {
 /// power has not, where its base passes through zero.
 pub fn is_lost_in_underflow(model: &Model, x: &[f64]) -> bool {
     let (formula, here) = (&model.formula, model.formula.value(&Interval::points(x)));
-    if !here.has_underflowed() {
+    if here.is_empty() || !here.has_underflowed() {
         let is_below_zero = |x: &Vec<f64>| {
             let range = formula.value(&Interval::points(x));
-            range.has_underflowed() && range.hi <= 0.0
+            !range.is_empty() && range.has_underflowed() && range.hi <= 0.0
         };
         // A true zero, as of `-p^600 (1 - p)^900` at 0, only seems to tie with the negative values that underflow.
         return here.is_zero() && model.rows.is_empty() && model.probes().iter().any(is_below_zero);
