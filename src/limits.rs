@@ -15,6 +15,8 @@ pub const VARIABLES: usize = 200_000;
 pub const CONSTRAINTS: usize = 300_000;
 /// Operations in all constraints, where what several have in common counts in each.
 pub const CONSTRAINT_SIZE: usize = 6_000_000;
+/// The greatest whole number whose neighbours are doubles too.
+pub const WHOLE: f64 = 9_007_199_254_740_991.0;
 /// Variables for which a whole Hessian is formed on request.
 pub const DENSE_HESSIAN: usize = 2_000;
 pub const CHAINS: usize = 4_000_000;

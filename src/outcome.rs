@@ -35,6 +35,7 @@ words! {
         /// No point was found at which the formula has a value.
         Undefined = "undefined",
         /// The time ran out, or the run was interrupted, before any feasible point with a value was seen, or a fit converged.
+        /// Or the search stalled short of a local minimum, and the point is the best that it saw.
         NotFound = "not_found",
     }
 }

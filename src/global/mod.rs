@@ -10,6 +10,7 @@ mod diving;
 pub mod driver;
 mod evolution;
 mod hopping;
+mod logarithmic;
 mod moves;
 mod nearest;
 mod outcome;
