@@ -114,7 +114,8 @@ fn constraints_of(model: &Model, at: &[f64], budget: &Budget) -> Result<Nlp, Err
     let zero = graph.number(0.0);
     let [formula, row_values] =
         [graph.extract(&[zero]), (*model.row_values).clone()].map(|tape| Tape { inputs: at.len(), ..tape }.into());
-    Nlp::until(Model { variables, formula, row_values, ..model.clone() }, &|| budget.is_over())
+    let alone = Model { variables, formula, row_values, ..model.clone() };
+    budget.prepare(|| Nlp::new(alone.clone()))
 }
 
 impl<'a> Criterion<'a> {
