@@ -235,9 +235,11 @@ fn statuses_follow_slow_growth_oscillations_and_jumps() {
 }
 
 #[test]
-fn a_step_that_is_one_point_on_a_bound_is_found() {
+fn a_step_that_is_one_point_is_found() {
     assert_eq!(place(&solve("x - 2.1floor(10x); x <= 2.8")), 2.8);
     assert_eq!(place(&solve("sign(x^x x); x in [-3.9, 3.5]")), 0.0);
+    let solution = solve("sign(y)^2 + x; x in [-4.6, 1.4]; y in [-2.4, 4.9]; subject to y + cos(x) <= 0.34");
+    assert!(is_near(solution.value().unwrap(), -4.6, 1e-12), "{solution}");
 }
 
 #[test]

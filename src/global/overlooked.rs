@@ -3,7 +3,7 @@
 
 use crate::budget::{Budget, Stream};
 use crate::interval::{Decoration, Interval};
-use crate::ir::func::Trait;
+use crate::ir::func::{ABS, ATAN2, Func, MAX, MIN, Trait};
 use crate::local::{Goal, Solver};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
@@ -28,7 +28,7 @@ const MOST_TRUE_VALUES: usize = 300;
 pub fn improve_best(nlp: &Nlp, candidates: &mut Vec<Found>, budget: &Budget) {
     let better = |best: &Found| {
         zero_of_a_high_power(nlp, best)
-            .or_else(|| jump_on_a_bound(nlp, best))
+            .or_else(|| lone_step(nlp, best))
             .or_else(|| descent_in_digits(nlp, best, budget))
     };
     if let Some(better) = candidates.first().and_then(better) {
@@ -36,13 +36,17 @@ pub fn improve_best(nlp: &Nlp, candidates: &mut Vec<Found>, budget: &Budget) {
     }
 }
 
-/// A step can consist of one point, as that of `floor(10x)` at the bound `x <= 2.8` does.
-fn jump_on_a_bound(nlp: &Nlp, best: &Found) -> Option<Found> {
-    if nlp.len() > MOST_PROBED || !nlp.tape().calls(|f| f.has(Trait::Piecewise)) || !nlp.tape().affords_all_digits() {
+/// A step can consist of one point, as that of `sign(x)^2` at 0 does, or that of `floor(10x)` at the bound `x <= 2.8`.
+fn lone_step(nlp: &Nlp, best: &Found) -> Option<Found> {
+    let jumps = |f: Func| f == &ATAN2 || (f.has(Trait::Piecewise) && ![&ABS, &MIN, &MAX].contains(&f));
+    if nlp.len() > MOST_PROBED || !nlp.tape().calls(jumps) || !nlp.tape().affords_all_digits() {
         return None;
     }
     let real = nlp.region.axes.iter().enumerate().filter(|(_, axis)| !axis.integer);
-    let ends = real.flat_map(|(i, axis)| [(i, axis.range.lo), (i, axis.range.hi)]).filter(|(_, end)| end.is_finite());
+    let ends = real.flat_map(|(i, axis)| {
+        let places = axis.landmarks.iter().map(|mark| mark.centre).chain([axis.range.lo, axis.range.hi]);
+        places.filter(|place| place.is_finite()).map(move |place| (i, place))
+    });
     let lower = ends.filter_map(|(i, end)| {
         let mut sides = Interval::points(&best.x);
         sides[i] = Interval::around(end);

@@ -62,6 +62,7 @@ impl Real {
     pub fn pow(&self, exponent: &Self) -> Option<Self> {
         match self.sign()? {
             Ordering::Less => None,
+            Ordering::Equal if exponent.sign()?.is_eq() => Some(self.number(1)),
             Ordering::Equal => exponent.is_positive().then(|| self.number(0)),
             Ordering::Greater => {
                 let exact = self.exactly(|base| base.pow(exponent.fraction()?));
