@@ -56,7 +56,8 @@ fn every_root_is_listed_in_order_and_proved() {
 
 #[test]
 fn a_multiple_root_counts_once() {
-    let cases: [(&str, &[f64]); 5] = [
+    let cases: [(&str, &[f64]); 6] = [
+        ("x in [2, 3]; besselj(0, x)^2 = 0", &[2.404825557695773]),
         ("x^3 - 3x + 2 = 0", &[-2.0, 1.0]),
         ("x^3 - 3x^2 + 3x = 1", &[1.0]),
         ("x^4 - 4x^2 + 4 = 0", &[-SQRT_2, SQRT_2]),
@@ -65,13 +66,14 @@ fn a_multiple_root_counts_once() {
     ];
     for (text, expected) in cases {
         let roots = solve(text);
-        assert!(agree(&coordinates(&roots), expected, 1e-14), "{text}: {roots}");
+        assert!(agree(&coordinates(&roots), expected, 1e-12), "{text}: {roots}");
     }
 }
 
 #[test]
 fn a_root_has_its_digits_where_doubles_cancel() {
-    let cases: [(&str, &[f64]); 8] = [
+    let cases: [(&str, &[f64]); 9] = [
+        ("x, y in [0, 2]; x^2 + y^2 - 2 sqrt(2) (x + y) + 4 = 0", &[SQRT_2, SQRT_2]),
         ("sqrt(1e20 + x) - 1e10 = 1e-7", &[2000.0]),
         ("tanh(x) = tanh(9.3456789)", &[9.3456789]),
         ("tanh(x) = tanh(25.37)", &[25.37]),

@@ -50,7 +50,7 @@ pub fn exactly(nlp: &Nlp, sides: &[Interval]) -> Option<Zero> {
     (exact_standing(nlp, &x, 0..nlp.rows.len()) == Standing::Inside).then(|| Zero::unverified(x, sides, true))
 }
 
-/// The points of a hull of undecided boxes from which to look for its roots: none at a pole, a jump or an underflow.
+/// The points from which to look for the roots in a hull of undecided boxes: none at a pole, a jump or an underflow.
 pub fn starts(nlp: &Nlp, hull: &[Interval]) -> Vec<Vec<f64>> {
     let is_tame = |(value, row): (Interval, &crate::model::Row)| {
         !row.allowed.is_point()
@@ -60,7 +60,10 @@ pub fn starts(nlp: &Nlp, hull: &[Interval]) -> Vec<Vec<f64>> {
         return Vec::new();
     }
     let corners = [hull.iter().map(|side| side.lo).collect(), hull.iter().map(|side| side.hi).collect()];
-    let points = [midpoint(hull)].into_iter().chain(corners).filter(|x| x.iter().all(|x| x.is_finite()));
+    // Within the rounding error of a function that has no more digits, only a point outside shows convergence.
+    let outside = neighbourhood(nlp, &midpoint(hull)).iter().map(|side| side.hi).collect();
+    let points =
+        [midpoint(hull)].into_iter().chain(corners).chain([outside]).filter(|x| x.iter().all(|x| x.is_finite()));
     points.map(|x| x.iter().zip(&nlp.region.axes).map(|(&x, axis)| axis.admit(x)).collect()).collect()
 }
 

@@ -9,13 +9,14 @@ use crate::ir::Constant;
 use crate::linalg::elimination::{Echelon, Entry, SparseRow};
 use crate::nlp::Nlp;
 use crate::nlp::constraints::Row;
+use crate::nlp::region::Axis;
 use crate::verify::boxes::around;
 use crate::verify::value::meaning;
 
 /// A point is a root if it is within this share of each coordinate of one. `docs/equations.md` states it.
 const CONVERGED: f64 = 1e-30;
 /// Or within this share, where more digits are of no help, as with a function that is only known as doubles.
-const PRINTED: f64 = 1e-12;
+const COARSE: f64 = 1e-10;
 /// At a root of this multiplicity or less, the distance is at most so many steps.
 const HIGHEST_MULTIPLICITY: f64 = 32.0;
 /// A coordinate counts as at least this share of its unit.
@@ -29,7 +30,9 @@ const NEARLY_SIMPLE: f64 = 0.2;
 /// A residual is blurred if its enclosure is wider than this share of it, and decides if it is this share of the error.
 const BLURRED: f64 = 0.1;
 /// A variable on a bound is this much less fit to be solved for.
-const ON_A_BOUND: f64 = 1e-6;
+const ON_A_BOUND: f64 = 1e-20;
+/// With more unknowns than equations, and fewer equations than this, each step is the shortest.
+const MOST_FOR_SHORTEST: usize = 30;
 /// The operations of one elimination, and what one in many digits costs beside one on doubles.
 const MOST_ELIMINATION: u64 = 200_000_000;
 const DIGITS_COST: u64 = 5000;
@@ -37,11 +40,15 @@ const DIGITS_COST: u64 = 5000;
 const ALLOWANCE: usize = 3_000_000;
 const FEWEST_EVALUATIONS: usize = 8;
 
+fn real(x: f64) -> Real {
+    Real::within(if x.is_nan() { Interval::ALL } else { Interval::point(x) }, PRECISIONS[1])
+}
+
 impl Entry for Real {
     const DEPENDENT: f64 = 0.0;
 
     fn zero() -> Self {
-        Self::within(Interval::ZERO, PRECISIONS[1])
+        real(0.0)
     }
 
     fn is_zero(&self) -> bool {
@@ -65,20 +72,23 @@ impl Entry for Real {
     }
 }
 
-/// A root, to more digits than doubles have.
+/// A root, in many digits.
 pub struct Refined {
     pub sides: Vec<Interval>,
     x: Vec<Real>,
     sizes: Vec<f64>,
+    /// Whether `x` is right to more digits than a double has.
+    has_converged: bool,
 }
 
 impl Refined {
-    /// Whether the root cannot be told from the point that `x` prints as.
+    /// Whether many digits cannot tell the root from the point that `x` prints as.
     pub fn is_printed_as(&self, nlp: &Nlp, x: &[f64]) -> bool {
-        self.x.iter().enumerate().all(|(i, root)| {
-            let apart = root - meaning(&nlp.variables[i], x[i]).real(root.bits);
-            apart.interval().magnitude() <= HIGHEST_MULTIPLICITY * CONVERGED * self.sizes[i]
-        })
+        self.has_converged
+            && self.x.iter().enumerate().all(|(i, root)| {
+                let apart = root - meaning(&nlp.variables[i], x[i]).real(root.bits);
+                apart.interval().magnitude() <= HIGHEST_MULTIPLICITY * CONVERGED * self.sizes[i]
+            })
     }
 }
 
@@ -140,6 +150,36 @@ fn share(part: f64, whole: f64) -> f64 {
     if part == 0.0 { 0.0 } else { (part / whole).abs() }
 }
 
+fn rounded(value: &Real) -> f64 {
+    value.interval().mid()
+}
+
+/// Of linear equations, by elimination in doubles, and in many digits where those find them dependent.
+fn solution(rows: Vec<SparseRow<Real>>, right: Vec<Real>, weights: &[f64]) -> Option<Vec<Real>> {
+    let doubles = rows.iter().map(|row| row.iter().map(|(i, entry)| (*i, rounded(entry))).collect());
+    let echelon = Echelon::<f64>::of(doubles.collect(), |_| Some(0), weights, MOST_ELIMINATION)?;
+    if echelon.pivots.len() == rows.len().min(weights.len()) {
+        return Some(echelon.solve(right.iter().map(rounded).collect(), weights.len()).into_iter().map(real).collect());
+    }
+    Some(Echelon::<Real>::of(rows, |_| Some(0), weights, MOST_ELIMINATION)?.solve(right, weights.len()))
+}
+
+/// The one that is shortest in units of the weights. Where a plane touches a sphere, a step must move every unknown.
+fn shortest_solution(rows: &[SparseRow<Real>], right: Vec<Real>, weights: &[f64]) -> Option<Vec<Real>> {
+    let weighted = |(i, entry): &(usize, Real)| entry * real(weights[*i] * weights[*i]);
+    let product = |a: &SparseRow<Real>, b: &SparseRow<Real>| {
+        let term =
+            |own: &(usize, Real)| Some(weighted(own) * &b[b.binary_search_by_key(&own.0, |other| other.0).ok()?].1);
+        a.iter().filter_map(term).reduce(|sum, term| sum + term)
+    };
+    let normal = rows.iter().map(|a| rows.iter().enumerate().filter_map(|(k, b)| Some((k, product(a, b)?))).collect());
+    let mut step = vec![Real::zero(); weights.len()];
+    for (row, multiplier) in rows.iter().zip(solution(normal.collect(), right, &vec![1.0; rows.len()])?) {
+        row.iter().for_each(|entry| step[entry.0] = weighted(entry) * &multiplier + &step[entry.0]);
+    }
+    Some(step)
+}
+
 impl Newton<'_, '_> {
     fn is_free(&self, i: usize) -> bool {
         !self.nlp.variables[i].integer && !self.nlp.variables[i].range().is_point()
@@ -156,22 +196,20 @@ impl Newton<'_, '_> {
         Some(Linear { residual: value - end, slopes, reach })
     }
 
-    /// By elimination in doubles, and in many digits where those find the equations dependent.
     fn step(&self, equations: &[Linear]) -> Option<Vec<f64>> {
-        let weight = |(x, axis): (&f64, &crate::nlp::region::Axis)| {
+        let weight = |(x, axis): (&f64, &Axis)| {
             (x.abs() + axis.unit) * if [axis.range.lo, axis.range.hi].contains(x) { ON_A_BOUND } else { 1.0 }
         };
         let weights: Vec<f64> = self.start.iter().zip(&self.nlp.region.axes).map(weight).collect();
-        let rounded = |value: &Real| value.interval().mid();
-        let rows = equations.iter().map(|own| own.slopes.iter().map(|(i, slope)| (*i, rounded(slope))).collect());
-        let echelon = Echelon::<f64>::of(rows.collect(), |_| Some(0), &weights, MOST_ELIMINATION)?;
-        if echelon.pivots.len() == equations.len().min(weights.len()) {
-            return Some(echelon.solve(equations.iter().map(|own| rounded(&own.residual)).collect(), weights.len()));
-        }
-        let rows = equations.iter().map(|own| own.slopes.clone()).collect();
-        let echelon = Echelon::<Real>::of(rows, |_| Some(0), &weights, MOST_ELIMINATION)?;
-        let step = echelon.solve(equations.iter().map(|own| own.residual.clone()).collect(), weights.len());
-        Some(step.iter().map(rounded).collect())
+        let rows: Vec<SparseRow<Real>> = equations.iter().map(|own| own.slopes.clone()).collect();
+        let right: Vec<Real> = equations.iter().map(|own| own.residual.clone()).collect();
+        let unknowns = (0..weights.len()).filter(|&i| self.is_free(i)).count();
+        let step = if rows.len() < unknowns.min(MOST_FOR_SHORTEST) {
+            shortest_solution(&rows, right, &weights)
+        } else {
+            solution(rows, right, &weights)
+        };
+        Some(step?.iter().map(rounded).collect())
     }
 
     /// `None` where an equation has no value.
@@ -195,7 +233,7 @@ impl Newton<'_, '_> {
 
     fn moved(&mut self, from: &Iterate, factor: f64) -> Option<Iterate> {
         let each = from.x.iter().zip(&from.step);
-        self.at(each.map(|(x, by)| x - Real::within(Interval::point(factor * by), self.bits)).collect())
+        self.at(each.map(|(x, by)| x - real(factor * by)).collect())
     }
 
     /// The ratio of two steps shows the multiplicity, and a step so many times as long is tried (Schröder 1870).
@@ -255,7 +293,12 @@ impl Newton<'_, '_> {
             Some(nearest) => around(nearest, slack * sizes[i]).hull(x[i].interval()),
             None => x[i].interval(),
         };
-        is_inside.then(|| (0..x.len()).map(side).collect()).map(|sides| Refined { sides, x, sizes })
+        is_inside.then(|| (0..x.len()).map(side).collect()).map(|sides| Refined {
+            sides,
+            x,
+            sizes,
+            has_converged: error <= CONVERGED,
+        })
     }
 }
 
@@ -281,7 +324,7 @@ impl<'a> Refiner<'a> {
             match newton.run() {
                 End::Root(root) => return newton.within_limits(root),
                 End::Blurred(_) if level + 1 < PRECISIONS.len() => {}
-                End::Blurred(best) if best.error <= PRINTED => return newton.within_limits(best),
+                End::Blurred(best) if best.error <= COARSE => return newton.within_limits(best),
                 End::Blurred(_) | End::NoRoot => break,
             }
         }
