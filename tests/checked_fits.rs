@@ -32,7 +32,8 @@ fn is_near(found: f64, expected: f64, share: f64) -> bool {
 
 #[test]
 fn parameters_that_run_to_infinity_together_are_no_fit() {
-    let cases: [(&str, Curve, &[&str]); 5] = [
+    let cases: [(&str, Curve, &[&str]); 6] = [
+        ("y ~ a x^b + c; b > 0", |x| x.ln() - 0.3 / x, &["a", "c"]),
         ("y ~ q/(1 + x/a)^n; a, n > 0", |x| (-0.5 * x - 0.02 * x * x).exp(), &["a", "n"]),
         ("y ~ v x/(k + x); k > 0", |x| x + 0.01 * x * x, &["k", "v"]),
         ("y ~ a exp(b x) + c; b > 0", f64::sqrt, &["a", "c"]),
@@ -48,7 +49,10 @@ fn parameters_that_run_to_infinity_together_are_no_fit() {
 
 #[test]
 fn redundant_or_loose_parameters_do_not_run_away() {
-    let cases: [(&str, Curve); 5] = [
+    let cases: [(&str, Curve); 8] = [
+        ("y ~ a b^3 x", |x| 2.0 * x + 0.1 * wobble(x)),
+        ("y ~ a + c (1 + b x)", |x| 2.0 * x + 0.1 * wobble(x)),
+        ("y ~ a x/(b + c x)", |x| 2.0 * x / (1.0 + x) + 0.02 * wobble(x)),
         ("y ~ a exp(b + c x)", |x| (0.3 * x).exp() + 0.1 * wobble(x)),
         ("y ~ sqrt(b^2 - c^2) x", |x| 2.0 * x + 0.1 * wobble(x)),
         ("y ~ a exp(b x) + c", |x| 2.0 * x + 0.05 * wobble(x)),
@@ -65,7 +69,8 @@ fn redundant_or_loose_parameters_do_not_run_away() {
 #[test]
 fn a_runaway_exits_with_1_and_has_its_status_in_a_sweep() {
     let rows = "x,y\n1,71\n2,74\n3,69\n4,75\n";
-    let (exit, result) = program::json_with_input(&["fit", "y ~ 50 (1 - exp(-r x))", "-"], rows);
+    let (exit, result) = program::json_with_input(&["fit", "y ~ 50 (1 - exp(-r x))", "-", "--ci", "95"], rows);
+    assert!(result["intervals"].is_null() && !result["warnings"].to_string().contains("intervals"), "{result}");
     assert!(exit == 1 && result["status"] == "not_attained" && result["parameters"]["r"].is_number(), "{result}");
 
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -99,6 +104,7 @@ fn a_constraint_without_a_slope_is_met_and_the_rest_refitted() {
         let rss: f64 = points().into_iter().map(|x| (2.0 * x - a * x - b).powi(2)).sum();
         assert!(is_near(a, slope, 1e-7) && is_near(a + b, 3.0, 1e-12), "{row}\n{found}");
         assert!(is_near(found.rss(), rss, 1e-12), "{row}\n{found}");
+        assert!(found.std_errors().as_slice()[0].is_nan() || !row.contains('^'), "{row}\n{found}");
     }
 }
 
@@ -133,13 +139,14 @@ fn bounded_linear_coefficients_meet_the_optimality_conditions() {
 #[test]
 fn a_definition_is_shown_for_each_group() {
     let rows = "lot,dose,x,y\nu,5,1,2.1\nu,5,2,3.9\nu,5,3,6.1\nv,7,1,3\nv,7,2,6.2\nv,7,3,8.9\n";
-    let builder = Problem::builder("y ~ k[lot] x; h = dose/k[lot]; ratio = k[v]/k[u]").show("h").show("ratio");
+    let builder = Problem::builder("y ~ k[lot] x dose; h = dose/k[lot]; ratio = k[v]/k[u]").show("h").show("ratio");
     let found = builder.data(Table::parse(rows).unwrap()).fit(&Options::new()).unwrap();
+    // The slopes are u and v, each with this error.
     let (u, v, error) = (28.2 / 14.0, 42.1 / 14.0, (found.rss() / 4.0 / 14.0).sqrt());
     let expected = [
-        ("h[u]", 5.0 / u, 5.0 * error / (u * u)),
-        ("h[v]", 7.0 / v, 7.0 * error / (v * v)),
-        ("ratio", v / u, error * u.hypot(v) / (u * u)),
+        ("h[u]", 25.0 / u, 25.0 * error / (u * u)),
+        ("h[v]", 49.0 / v, 49.0 * error / (v * v)),
+        ("ratio", 5.0 / 7.0 * v / u, 5.0 / 7.0 * error * u.hypot(v) / (u * u)),
     ];
     assert_eq!(found.shown().as_slice().len(), expected.len());
     for (name, value, error) in expected {

@@ -154,13 +154,7 @@ fn a_fit_does_not_follow_rounding_error() {
 
 #[test]
 fn a_parameter_that_runs_to_infinity_is_named() {
-    let runs_away = |model: &str, table: Table| {
-        fit(model, table)
-            .unwrap()
-            .warnings()
-            .iter()
-            .any(|warning| warning.contains("infinity") && warning.ends_with(": r"))
-    };
+    let runs_away = |model: &str, table: Table| fit(model, table).unwrap().runaways().contains(&"r".into());
     assert!(runs_away("y ~ 50 (1 - exp(-r x))", curve(1.0, 6.0, 6, |x| 70.0 + x.sin())));
     assert!(runs_away("y ~ a + b (1 - exp(-x/r)); r > 0", curve(1.0, 6.0, 6, |x| x * x)));
     assert!(runs_away("y ~ a x/(r + x); r > 0", curve(1.0, 6.0, 6, |x| x * x)));

@@ -32,6 +32,8 @@ const RIGID: f64 = 1e4;
 const VIOLATION_LEFT: f64 = 0.25;
 const STIFFENING: f64 = 10.0;
 const STIFFEST: f64 = 1e14;
+/// A constraint that has a slope never needs this much.
+const SLOPELESS: f64 = 1e6;
 /// Breaking a constraint by its own size counts for at least this share of the data, however loose its parameters are.
 const LEAST_PULL: f64 = 1e-2;
 const MOST_CORRECTIONS: usize = 500;
@@ -297,6 +299,13 @@ impl<'a> Criterion<'a> {
             },
         );
         (1.0 - CLEAR_GAIN) * standing.value > constant + f64::EPSILON * self.rows.precision.sqrt() * self.rows.size
+    }
+
+    /// The parameters of active constraints, if those cannot be linearised for the covariance, as `(a - 3)^2 <= 0` cannot.
+    pub fn held_without_slope(&self, standing: &Standing) -> Vec<usize> {
+        let is_slopeless = |&(_, &shift): &(_, &f64)| standing.stiffness >= SLOPELESS && shift != 0.0;
+        let rows = self.penalties.iter().zip(&standing.shifts).filter(is_slopeless);
+        rows.flat_map(|((segment, _), _)| segment.reads()).collect()
     }
 
     /// How many constraints hold the fit.

@@ -286,6 +286,7 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     let Examined { trial: best, standing, mut uncertainty, runaways: Runaways { parameters: runaways, unfixed, .. } } =
         examined;
     uncertainty.withhold(&unfixed);
+    standing.iter().for_each(|own| uncertainty.withhold(&criterion.held_without_slope(own)));
     let mut parameters = standing.as_ref().map_or(&best.parameters, |own| &own.parameters).clone();
 
     let rss_at = |at: &[f64]| {
@@ -301,11 +302,14 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     let robust = standing.as_ref().and_then(|own| criterion.variance(own, freedom));
     let variance = robust.unwrap_or(if job.is_absolute { 1.0 } else { rss / freedom as f64 });
     let halt = if last.separation.nonlinear.is_empty() && !last.all.is_long() { None } else { finishing.halt() };
-    let intervals = job.confidence.zip(standing.as_ref()).and_then(|(confidence, standing)| {
-        let rise = variance * quantile(confidence, (!job.is_absolute).then_some(freedom)).powi(2);
-        let reaches: Vec<f64> = (0..parameters.len()).map(|i| (rise * uncertainty.covariance[(i, i)]).sqrt()).collect();
-        profile::intervals(&criterion, standing, &reaches, rise, &finishing)
-    });
+    // A profile is measured from the best fit, so there must be one.
+    let intervals =
+        job.confidence.filter(|_| runaways.is_empty()).zip(standing.as_ref()).and_then(|(confidence, standing)| {
+            let rise = variance * quantile(confidence, (!job.is_absolute).then_some(freedom)).powi(2);
+            let reaches: Vec<f64> =
+                (0..parameters.len()).map(|i| (rise * uncertainty.covariance[(i, i)]).sqrt()).collect();
+            profile::intervals(&criterion, standing, &reaches, rise, &finishing)
+        });
     // Where the data fix too little, any number of fits are as good, and a warning says that.
     fits.retain(|_| uncertainty.non_identifiable.is_empty() && runaways.is_empty());
     let feasible = |own: Trial| {

@@ -40,6 +40,8 @@ const SHORT_STEPS: i32 = 3;
 /// A refit is clearly worse by this share, and another parameter goes along if it has shrunk below the next.
 const CLEARLY_WORSE: f64 = 1e-6;
 const GONE_ALONG: f64 = 0.75;
+/// A short step towards a cancellation multiplies the rounding error by more than this.
+const MORE_CANCELLED: f64 = 1.5;
 
 #[derive(Default)]
 pub struct Runaways {
@@ -60,35 +62,60 @@ fn least_rss(projection: &Projection, trial: &Trial) -> f64 {
     trial.rss - doubt(projection.rows, &trial.parameters, trial.rss)
 }
 
-/// The nonlinear parameters that run to infinity with only the linear ones following them.
-fn alone(projection: &mut Projection, best: &Trial, budget: &Budget) -> Vec<usize> {
-    let separation = projection.separation;
-    let mut is_as_good = |k: usize, factor: f64| {
-        let mut x = separation.nonlinear_part(&best.parameters);
-        x[k] *= factor;
-        let trial = projection.project(&x)?;
-        Some(projection.is_as_good(least_rss(projection, &trial), best.rss))
-    };
-    let mut found = Vec::new();
-    for (k, &i) in separation.nonlinear.iter().enumerate().take_while(|_| !budget.is_over()) {
-        if is_open(separation, i, best.parameters[i])
-            && OUTWARD.into_iter().all(|factor| is_as_good(k, factor) == Some(true))
-            && INWARD.into_iter().any(|factor| is_as_good(k, factor) == Some(false))
-        {
-            found.push(i);
-        }
+/// The best fit that was found, and what is known there.
+struct Best<'a> {
+    stage: &'a Stage,
+    trial: &'a Trial,
+    uncertainty: &'a Uncertainty,
+    /// The parameters that may go along with one another.
+    suspects: Vec<usize>,
+}
+
+impl Best<'_> {
+    /// Whether the model cancels more at a fit nearer to zero, so that the others run off as the parameter vanishes.
+    fn cancels_more_at(&self, inner: &Trial) -> bool {
+        let [inner, best] = [inner, self.trial].map(|at| doubt(&self.stage.all, &at.parameters, self.trial.rss));
+        inner > MORE_CANCELLED * best
     }
-    found
+
+    /// Whether the data fix parameter `i` at a worse fit nearer to zero. They never fix a redundant one.
+    fn is_fixed_at(&self, i: usize, inner: &Trial) -> bool {
+        let (own, best) =
+            (Uncertainty::at(&self.stage.all, &self.stage.separation, &inner.parameters), self.uncertainty);
+        own.is_known[i] && (own.rank > best.rank || (own.rank == best.rank && best.is_known[i]))
+    }
+
+    /// The nonlinear parameters that run to infinity with only the linear ones following them.
+    fn alone(&self, budget: &Budget) -> Vec<usize> {
+        let (Stage { all, separation, .. }, best) = (self.stage, self.trial);
+        let mut projection = Projection::new(all, separation);
+        let mut scaled = |k: usize, factor: f64| {
+            let mut x = separation.nonlinear_part(&best.parameters);
+            x[k] *= factor;
+            let trial = projection.project(&x)?;
+            Some((projection.is_as_good(least_rss(&projection, &trial), best.rss), trial))
+        };
+        let mut found = Vec::new();
+        for (k, &i) in separation.nonlinear.iter().enumerate().take_while(|_| !budget.is_over()) {
+            if is_open(separation, i, best.parameters[i])
+                && OUTWARD.into_iter().all(|factor| scaled(k, factor).is_some_and(|(is_as_good, _)| is_as_good))
+                && (INWARD.into_iter().filter_map(|factor| scaled(k, factor)))
+                    .take_while(|(_, inner)| !self.cancels_more_at(inner))
+                    .any(|(is_as_good, inner)| !is_as_good && self.is_fixed_at(i, &inner))
+            {
+                found.push(i);
+            }
+        }
+        found
+    }
 }
 
 /// The best fits as one parameter is held at other values.
 struct Valley<'a> {
-    stage: &'a Stage,
+    best: &'a Best<'a>,
     /// With that parameter held.
     separation: Separation,
     parameter: usize,
-    /// The parameters that may go along with it.
-    suspects: &'a [usize],
     budget: &'a Budget,
 }
 
@@ -105,11 +132,11 @@ impl Valley<'_> {
         self.separation.range(self.parameter).contains(x).then_some(())?;
         self.separation.held[self.parameter] = x;
         let (separation, mut scaled) = (&self.separation, from.parameters.clone());
-        for &j in self.suspects {
+        for &j in &self.best.suspects {
             let range = separation.range(j);
             scaled[j] = (scaled[j] * (x / from.parameters[self.parameter])).clamp(range.lo, range.hi);
         }
-        let mut projection = Projection::new(&self.stage.all, separation);
+        let mut projection = Projection::new(&self.best.stage.all, separation);
         let starts = [&from.parameters, &scaled].map(|own| projection.project(&separation.nonlinear_part(own)));
         let start = starts.into_iter().flatten().min_by(|a, b| a.rss.total_cmp(&b.rss))?;
         descend(&mut projection, &separation.nonlinear_part(&start.parameters), &Goal::bottom(EVALUATIONS), self.budget)
@@ -124,8 +151,9 @@ impl Valley<'_> {
         near > CLEARLY_WORSE * at.rss && near < far && far < ON_A_SLOPE * near
     }
 
-    fn outward(&mut self, best: &Trial) -> Outward {
-        let projection = Projection::new(&self.stage.all, &self.stage.separation);
+    fn outward(&mut self) -> Outward {
+        let Best { stage, trial: best, .. } = *self.best;
+        let projection = Projection::new(&stage.all, &stage.separation);
         // A descent charges a fit for its rounding error, and the true sum may be lower by as much again.
         let least = |own: &Trial| own.rss - 2.0 * doubt(projection.rows, &own.parameters, own.rss);
         let (mut last, mut level) = (best.clone(), 0);
@@ -134,7 +162,7 @@ impl Valley<'_> {
             let Some(next) = next.filter(|next| projection.is_as_good(least(next), last.rss) && !self.budget.is_over())
             else {
                 let is_extreme = |&j: &usize| !(1.0 / EXTREME..EXTREME).contains(&last.parameters[j].abs());
-                let overflows = self.suspects.iter().any(is_extreme) && (level > 0 || self.falls_at(&last));
+                let overflows = self.best.suspects.iter().any(is_extreme) && (level > 0 || self.falls_at(&last));
                 return if overflows { Outward::Endless(last) } else { Outward::Ends(last) };
             };
             level = if projection.is_as_good(last.rss, next.rss) { level + 1 } else { 0 };
@@ -146,21 +174,16 @@ impl Valley<'_> {
         Outward::Endless(last)
     }
 
-    /// A clearly worse fit nearer to zero, at which the data do fix the parameter. One that is redundant has none.
-    /// They fix `rank` combinations at `best`.
-    fn inward(&mut self, best: &Trial, rank: usize) -> Option<Trial> {
-        let Stage { all, separation, .. } = self.stage;
-        let (projection, i, mut last) = (Projection::new(all, separation), self.parameter, best.clone());
-        let is_fixed_at = |at: &Trial| {
-            let own = Uncertainty::at(all, separation, &at.parameters);
-            own.is_known[i] && (own.rank > rank || own.non_identifiable.is_empty())
-        };
+    /// A clearly worse fit nearer to zero, at which the data do fix the parameter.
+    fn inward(&mut self) -> Option<Trial> {
+        let Best { stage, trial: best, .. } = *self.best;
+        let (projection, i, mut last) = (Projection::new(&stage.all, &stage.separation), self.parameter, best.clone());
         for factor in (1..=SHORT_STEPS).map(|k| SHRINKING.powi(k)).chain(INWARD) {
             let Some(next) = self.refit(&last, factor * best.parameters[i]) else { continue };
             let is_worse = !projection.is_as_good((1.0 - CLEARLY_WORSE) * least_rss(&projection, &next), best.rss);
-            if self.budget.is_over() {
+            if self.budget.is_over() || self.best.cancels_more_at(&next) {
                 break;
-            } else if is_worse && is_fixed_at(&next) {
+            } else if is_worse && self.best.is_fixed_at(i, &next) {
                 return Some(next);
             }
             last = next;
@@ -190,20 +213,20 @@ pub fn runaways(stage: &Stage, best: &Trial, uncertainty: &Uncertainty, budget: 
     if separation.nonlinear.is_empty() {
         return Runaways::default();
     }
-    let (mut projection, suspects) = (Projection::new(all, separation), suspects(stage, best, uncertainty));
-    let alone = alone(&mut projection, best, budget);
+    let known = Best { stage, trial: best, uncertainty, suspects: suspects(stage, best, uncertainty) };
+    let (projection, suspects) = (Projection::new(all, separation), &known.suspects);
     let (mut together, mut better, mut cleared) = (BTreeSet::new(), best.clone(), 0);
-    for &i in &suspects {
+    for &i in suspects {
         if together.contains(&i) || cleared == MOST_SUSPECTS || budget.is_over() {
             continue;
         }
         let mut held = separation.held.clone();
         held[i] = best.parameters[i];
         let own = Separation::new(&all.data, separation.variables.clone(), held, budget);
-        let mut valley = Valley { stage, separation: own, parameter: i, suspects: &suspects, budget };
-        match valley.outward(best) {
+        let mut valley = Valley { best: &known, separation: own, parameter: i, budget };
+        match valley.outward() {
             Outward::Endless(outer) => {
-                if let Some(inner) = valley.inward(best, uncertainty.rank) {
+                if let Some(inner) = valley.inward() {
                     let goes_along = |&&j: &&usize| {
                         let [inner, best, outer] = [&inner, best, &outer].map(|own| own.parameters[j].abs());
                         inner < GONE_ALONG * best && best < outer
@@ -217,10 +240,10 @@ pub fn runaways(stage: &Stage, best: &Trial, uncertainty: &Uncertainty, budget: 
         }
         cleared += 1;
     }
-    together.extend(alone);
+    together.extend(known.alone(budget));
     if together.is_empty() {
         return Runaways { better: (better.rss < best.rss).then_some(better), ..Runaways::default() };
     }
     let parameters: Vec<usize> = together.into_iter().collect();
-    Runaways { unfixed: [suspects, parameters.clone()].concat(), parameters, better: None }
+    Runaways { unfixed: [&suspects[..], &parameters].concat(), parameters, better: None }
 }

@@ -88,7 +88,7 @@ fn doubts(model: &Parsed, fitted: &Fitted, options: &Options) -> Vec<String> {
         (fitted.is_worse_than_constant, "the fit is worse than a constant, so this model does not describe the data"),
         (fitted.is_cut_short, "the run ended early, so the parameters may not have converged"),
         (
-            options.ci.is_some() && fitted.intervals.is_none(),
+            options.ci.is_some() && fitted.intervals.is_none() && fitted.runaways.is_empty(),
             "there are no intervals, since the run ended before they were found",
         ),
     ]);
