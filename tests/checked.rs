@@ -55,6 +55,12 @@ fn kinks_are_finished_exactly_with_their_multipliers() {
 }
 
 #[test]
+fn a_whole_number_with_a_better_neighbour_is_no_minimum() {
+    let solution = solve("integer k; k in [0, 1000]; maximize k + sin(k)/2");
+    assert!(solution.minima().len() == 1, "{solution}");
+}
+
+#[test]
 fn a_multiplier_is_right_or_absent() {
     let at_an_edge = solve("x, y >= 0; 4sqrt(x) + 5sqrt(y); subject to x + y >= 16");
     assert!((multipliers(&at_an_edge)[0].unwrap() - 0.5).abs() < 1e-9, "{at_an_edge}");

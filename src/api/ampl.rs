@@ -89,7 +89,10 @@ impl Nl {
             let (found, outcome) = problem.minimizing(options)?;
             let is_proved = is_status_proved(found.status, found.proved, found.attained);
             let is_cut_short = found.run.stop == Stop::Interrupted || found.target_met == Some(false);
-            (judged(found.status, is_proved, !is_cut_short), found.point, outcome, found.warnings)
+            // A search that stalled has a feasible point to give.
+            let has_stalled = found.status == Status::NotFound && outcome.status() == Status::Minimum;
+            let status = if has_stalled { Status::Minimum } else { found.status };
+            (judged(status, is_proved, !is_cut_short && !has_stalled), found.point, outcome, found.warnings)
         };
         let values = point.as_ref().map_or(&[][..], Values::as_slice).to_vec();
         let value = problem.value(&values).ok().filter(|_| code != INFEASIBLE && code != UNBOUNDED);

@@ -119,7 +119,7 @@ impl<'a> Check<'a> {
     pub fn is_local_minimum(&self, at: &Found, class: &Classification, multipliers: Option<&Multipliers>) -> bool {
         let nlp = &self.solver.nlp;
         let is_discrete = nlp.variables.iter().all(|variable| variable.integer);
-        if class.index > 0 {
+        if class.index > 0 || self.has_lower_step(at) {
             false
         } else if class.is_proved() || is_discrete {
             true
@@ -128,6 +128,18 @@ impl<'a> Check<'a> {
         } else {
             multipliers.is_some_and(|multipliers| multipliers.is_stationary)
         }
+    }
+
+    /// Whether a step of one in a single integer leads to a better feasible point.
+    fn has_lower_step(&self, at: &Found) -> bool {
+        let nlp = &self.solver.nlp;
+        let (mut evaluator, level) = (nlp.compiled.evaluator(), at.value - self.solver.precision() * at.value.abs());
+        let integers = (0..nlp.len()).filter(|&i| nlp.variables[i].integer).take(PROBES);
+        integers.flat_map(|i| [(i, -1.0), (i, 1.0)]).any(|(i, step)| {
+            let mut probe = at.x.clone();
+            probe[i] += step;
+            nlp.region.axes[i].range.contains(probe[i]) && evaluator.value_at(&probe) < level && nlp.is_feasible(&probe)
+        })
     }
 
     fn has_lower_neighbour(&self, at: &Found) -> bool {

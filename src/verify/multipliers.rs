@@ -208,18 +208,18 @@ mod tests {
     fn multipliers_are_found_with_no_proposal() {
         assert_eq!(
             rates("x^2 + y^2; subject to x + y >= 2; x - y <= 5", &[1.0, 1.0]),
-            Some(vec![Some(-2.0), Some(0.0)])
+            Some(vec![Some(2.0), Some(0.0)])
         );
         assert_eq!(
             rates("x, y >= 0; 4sqrt(x) + 5sqrt(y); subject to x + y >= 16", &[16.0, 0.0]),
-            Some(vec![Some(-0.5)])
+            Some(vec![Some(0.5)])
         );
     }
 
     #[test]
     fn those_of_rows_that_repeat_each_other_are_open() {
         let text = "x^2 + y^2 + z; subject to x + y == 2; 2x + 2y == 4; z^3 >= 1";
-        assert_eq!(rates(text, &[1.0, 1.0, 1.0]), Some(vec![None, None, Some(-0.333333)]));
+        assert_eq!(rates(text, &[1.0, 1.0, 1.0]), Some(vec![None, None, Some(0.333333)]));
     }
 
     #[test]

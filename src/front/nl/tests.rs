@@ -82,7 +82,7 @@ fn damaged_files_are_refused_with_the_cause() {
     assert!((0..whole.len()).all(|end| read(&whole.as_bytes()[..end], "", "").is_err()));
     for (from, to, cause) in [
         (" 2 0 1 0 0", " 2000000000 0 1 0 0", "limit is 200000"),
-        (" 2 0 1 0 0", " 2 3000000 1 0 0", "too short"),
+        (" 2 0 1 0 0", " 2 200000 1 0 0", "too short"),
         (" 0 2 0", " 0 3 0", "contradict"),
         (" 0 1\n 0 0\n 0 2", " 0 1 1\n 0 0\n 0 2", "complementarity"),
         (" 0 0 1 1", " 0 1 1 1", "external functions"),
