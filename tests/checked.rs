@@ -99,3 +99,10 @@ fn of_equal_minima_the_nearest_is_reported() {
         assert!(is_near(proof.point().unwrap().as_slice(), &[1.0 - TAU / 2.0]), "{proof}");
     }
 }
+
+#[test]
+fn the_point_of_a_proof_bears_out_its_upper_bound() {
+    // The double nearest to 1/pi is just outside the domain.
+    let proof = Problem::parse("sqrt(acos(pi x)); x >= -4.4").unwrap().prove(&Options::new().time(0.1)).unwrap();
+    assert!(proof.point().unwrap().as_slice()[0] < std::f64::consts::FRAC_1_PI, "{proof}");
+}

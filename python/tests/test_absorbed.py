@@ -305,11 +305,12 @@ def test_the_survey_is_made_once_and_is_short_for_a_slow_function(monkeypatch):
     monkeypatch.setattr("sa_jit._trace.check.monotonic", lambda: 0)
     problem = sa_jit.Problem.from_function(lambda x: calls.append(1) or bowl(x), [(0, 10)])
     assert problem.minimize().proved and problem.prove().proved
-    assert len(calls) == 8 + 1 + 256 + 1
+    # Eight check the trace and one each answer. One more gives the value that is reported.
+    assert len(calls) == 8 + 2 + 256 + 1
     calls.clear()
     monkeypatch.setattr("sa_jit._trace.check.monotonic", itertools.count(0, 2).__next__)
     assert sa_jit.minimize(lambda x: calls.append(1) or bowl(x), bounds=[(0, 10)]).proved
-    assert len(calls) == 8 + 1 + 64
+    assert len(calls) == 8 + 1 + 64 + 1
 
 
 def test_a_negative_base_has_its_whole_powers():

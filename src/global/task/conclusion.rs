@@ -8,6 +8,7 @@ use crate::global::check::Check;
 use crate::global::outcome::{Effort, Findings};
 use crate::global::pool::{MOST_MINIMA, Minimum, SAME_BASIN, distinct_minima};
 use crate::global::{diagnosis, nearest, overlooked};
+use crate::interval::{Decoration, Interval};
 use crate::local::onto_rows;
 use crate::nlp::{Found, scales};
 use crate::outcome::Stop;
@@ -139,10 +140,10 @@ impl Task {
             boxes: self.proof.boxes(),
             history: self.search.history().to_vec(),
         };
-        // Of equal minima, the proof may have come upon any.
+        // Of equal minima, the proof may have come upon any. The point that is shown must itself bear out the upper bound.
+        let bears_out = |value: Interval| value.decoration > Decoration::Partial && value.hi <= bounds.upper();
         let is_as_good = |best: &&Minimum| {
-            Feasible::near(&nlp, &best.at.x)
-                .is_some_and(|own| own.x() == best.at.x && own.value(&nlp).lo <= bounds.upper())
+            Feasible::near(&nlp, &best.at.x).is_some_and(|own| own.x() == best.at.x && bears_out(own.value(&nlp)))
         };
         let nearest = minima.first().filter(|_| self.request.is_for_proof() && escape.is_none()).filter(is_as_good);
         let verified = self.proof.best_point().map(|own| nearest.map_or(own, |best| &best.at.x).to_vec());
