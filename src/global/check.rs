@@ -15,6 +15,8 @@ use crate::verify::{Classification, Feasible, Multipliers, around, checked, chec
 pub const MOST_NOISE: f64 = 1e-9;
 /// A violation below this share of a row's size is the rounding of the point itself.
 const ROUNDING: f64 = 1e-14;
+/// Models are written out to about 15 digits, which leaves rows that should agree apart by this share of their terms.
+const ROUNDED_DATA: f64 = 1e-13;
 /// A feasible point is next to another within this share of each coordinate and its unit.
 const NEXT_TO: f64 = 1e-6;
 /// A point that is not verified as a minimum is tested in so many directions, at these distances in units.
@@ -82,7 +84,12 @@ impl<'a> Check<'a> {
             around(x, if axis.integer { 0.0 } else { NEXT_TO * (x.abs() + axis.unit) }).meet(bounds)
         };
         let mut sides: Vec<Interval> = at.x.iter().zip(&nlp.region.axes).zip(nlp.outer()).map(side).collect();
-        Propagator::new(nlp).narrow(&mut sides, 0..nlp.len(), &mut 0).then_some(at)
+        let (linear, mut loosened) = (nlp.constraints.at(&at.x), nlp.model.clone());
+        for (j, row) in loosened.rows.iter_mut().enumerate() {
+            let terms = linear.slopes(j).map(|(i, slope)| (slope * at.x[i]).abs()).filter(|term| term.is_finite());
+            row.allowed = row.allowed + around(0.0, ROUNDED_DATA * terms.sum::<f64>());
+        }
+        Propagator::new(&loosened).narrow(&mut sides, 0..nlp.len(), &mut 0).then_some(at)
     }
 
     /// The point that the proof verified, if it beats the best value that came through the polish.
@@ -155,5 +162,21 @@ impl<'a> Check<'a> {
             }
         }
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::nlp;
+
+    #[test]
+    fn a_point_may_miss_its_rows_only_by_the_rounding_of_the_data() {
+        let stands = |text: &str, x: f64| {
+            let solver = Solver::new(nlp(text).into()).unwrap();
+            Check::new(&solver, &Budget::plain()).feasible(solver.nlp.found(vec![x])).is_some()
+        };
+        assert!(stands("x in [0.333333333333333, 0.333333333333333]; x; subject to 3x == 1", 0.333333333333333));
+        assert!(!stands("x in [0, 0.3333333333]; x; subject to 3x == 1", 0.3333333333));
     }
 }
