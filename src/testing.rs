@@ -33,7 +33,8 @@ fn expression(random: &mut Random, depth: u32) -> String {
     }
     let kind = random.random_range(0..17);
     let function = *func::named().collect::<Vec<_>>().choose(random).unwrap();
-    let (power, comparison) = (random.random_range(-3..6), *["<", ">=", "==", "!="].choose(random).unwrap());
+    let power = random.random_range(-3..6);
+    let comparison = *["<", ">=", "==", "!="].choose(random).unwrap();
     let [a, b, c] = [1, 1, 2].map(|less| {
         let depth = depth.saturating_sub(less + random.random_range(0..2));
         expression(random, depth)

@@ -209,7 +209,8 @@ fn with_option(options: Options, name: &str, value: &Bound<'_, PyAny>) -> PyResu
 
 /// Works on another thread without the interpreter's lock, while this one watches for Ctrl-C.
 fn run<T: Send>(keywords: &Bound<'_, PyDict>, work: impl FnOnce(&Options) -> Result<T, Error> + Send) -> PyResult<T> {
-    let (py, cancelled) = (keywords.py(), Arc::new(AtomicBool::new(false)));
+    let py = keywords.py();
+    let cancelled = Arc::new(AtomicBool::new(false));
     let flag = cancelled.clone();
     let mut options = Options::new().on_progress(move |_| !flag.load(Relaxed));
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
@@ -342,7 +343,8 @@ fn predict(
     names: Vec<(String, String)>,
 ) -> PyResult<Vec<(String, Vec<f64>)>> {
     shielded(|| {
-        let (builder, tables) = (source.builder().map_err(refusal)?, data.tables(&names).map_err(refusal)?);
+        let builder = source.builder().map_err(refusal)?;
+        let tables = data.tables(&names).map_err(refusal)?;
         run(keywords, |options| {
             builder
                 .fit(options)?

@@ -27,9 +27,11 @@ const WELLS: &str = "(x^2 - 1)^2 + x/5 + sum((x - sin(i))^2/1000, i = 1..600)";
 /// Runs `command` until each moment, by a time limit and by an interruption in turn. The moments must come while it
 /// reads, while it compiles, and when it has a result.
 fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>) {
-    let (mut endings, mut overruns) = (BTreeSet::new(), Vec::new());
+    let mut endings = BTreeSet::new();
+    let mut overruns = Vec::new();
     let mut run_until = |moment: f64, is_interrupted: bool| {
-        let (deadline, options) = (moment * size as f64, Options::new().threads(1));
+        let deadline = moment * size as f64;
+        let options = Options::new().threads(1);
         let options = if is_interrupted {
             options.on_progress(move |progress| progress.seconds() < deadline)
         } else {

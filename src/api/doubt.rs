@@ -63,7 +63,8 @@ impl Problem {
     /// Refuses an outcome that the range of doubles has decided.
     pub(super) fn check_range(&self, outcome: &Outcome) -> Result<(), Error> {
         let Some(x) = outcome.minima.first().map(|best| &best.at.x) else { return Ok(()) };
-        let (status, is_proved) = (outcome.status(), outcome.claim.is_proved());
+        let status = outcome.status();
+        let is_proved = outcome.claim.is_proved();
         let cure = "work with the logarithm: write `ln(...)` round a product, and `lgamma(n + 1)` for that of `n!`";
         let refusal =
             |what: &str, help: &str| Err(Error::new(format!("{what}{}", self.place_in_words(x))).with_help(help));
@@ -128,7 +129,8 @@ impl Problem {
         if is_sure(&best.at.x) {
             return Ok(outcome);
         }
-        let (nlp, highest) = (self.nlp()?, best.at.value + NEARLY_AS_LOW * best.at.value.abs().max(1.0));
+        let nlp = self.nlp()?;
+        let highest = best.at.value + NEARLY_AS_LOW * best.at.value.abs().max(1.0);
         let nearby = neighbours(nlp, &best.at.x).take(MOST_SUBSTITUTES).chain(outcome.verified.clone());
         let sure = nearby.filter_map(|x| checked(nlp, &x)).filter(|at| at.value <= highest && is_sure(&at.x));
         best.at = sure.min_by(|a, b| a.value.total_cmp(&b.value)).ok_or_else(|| {

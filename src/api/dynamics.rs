@@ -133,14 +133,16 @@ impl Problem {
         survey: &Survey,
         budget: &Budget,
     ) -> Result<Setting, Error> {
-        let (nlp, for_control) = (self.nlp()?, terrain.filter(|_| choices.method == Method::Control));
+        let nlp = self.nlp()?;
+        let for_control = terrain.filter(|_| choices.method == Method::Control);
         let depth = match for_control {
             // At this temperature every well is left in a few of its relaxation times.
             Some(terrain) => terrain.highest_barrier().filter(|&barrier| barrier > 0.0),
             None => terrain.and_then(|terrain| terrain.best_e(options.delta)),
         };
         let schedule = Choices { depth: choices.depth.or(depth), ..choices.clone() }.schedule(nlp, survey);
-        let (ratio, level) = (options.ratio.unwrap_or(RATIO), options.level.map(|level| self.as_minimised(level)));
+        let ratio = options.ratio.unwrap_or(RATIO);
+        let level = options.level.map(|level| self.as_minimised(level));
         let variant = match (choices.method, for_control) {
             (_, Some(terrain)) => {
                 let &Options { ratio, entropy, discount, .. } = options;
@@ -165,7 +167,8 @@ impl Problem {
         mut course: Course,
         in_best_well: Option<f64>,
     ) -> Result<(Run, Vec<String>), Error> {
-        let (Setting { variant, schedule, formula }, counts) = (setting, course.counts);
+        let Setting { variant, schedule, formula } = setting;
+        let counts = course.counts;
         let broken = course.broke_at.map(no_temperature);
         if let Some(message) = broken.as_ref().filter(|_| counts.steps == 0) {
             return Err(Error::new(message).with_help("t starts at 0, so write ln(e + t) for ln(t), and 1 + t for t"));
@@ -176,7 +179,9 @@ impl Problem {
             Variant::Control(policy) => {
                 let unsolved = "the HJB equation was not solved to its tolerance, so the temperatures are not the best";
                 warnings.extend((!policy.has_converged()).then(|| unsolved.into()));
-                let (terms, cells, residual) = (policy.terms, policy.lattice.cells, policy.residual);
+                let terms = policy.terms;
+                let cells = policy.lattice.cells;
+                let residual = policy.residual;
                 let control = Control { entropy: terms.entropy, discount: terms.discount, cells, residual };
                 (Some(terms.hottest / terms.coldest), Some(control))
             }
@@ -199,7 +204,9 @@ impl Problem {
         };
         let value = Run::TRACE_COLUMNS.len() - 1;
         course.trace.iter_mut().for_each(|row| row[value] = self.as_typed(row[value]));
-        let (chains, chain_steps, trace) = (course.chains, counts.steps, course.trace);
+        let chains = course.chains;
+        let chain_steps = counts.steps;
+        let trace = course.trace;
         Ok((Run { chains, chain_steps, annealing: Some(annealing), trace, ..run }, warnings))
     }
 }

@@ -35,7 +35,8 @@ impl Problem {
             let error = Error::new(format!("no value is given for {}", text::shortened(missing().cloned(), 8)));
             return Err(error.with_help(format!("give every variable once, as in --at '{first}=1'")));
         }
-        let (value, enclosure) = (self.value(&x)?, self.model.formula.value(&Interval::points(&x)));
+        let value = self.value(&x)?;
+        let enclosure = self.model.formula.value(&Interval::points(&x));
         if value.is_nan() {
             self.model.check_odd_roots()?;
         }

@@ -108,7 +108,8 @@ impl Problem {
             map.escape_rate(k, exit, options.tau?).map(|rate| Escape { rate, time: finite(1.0 / rate) })
         };
         let listed = |&k: &usize| {
-            let (point, exit) = (&map.points[k], map.flood.exits[k]);
+            let point = &map.points[k];
+            let exit = map.flood.exits[k];
             let hessian = self.hessian_as_typed(&point.class);
             let joined: Vec<usize> = point.joins.iter().map(|&end| place[end]).collect();
             let kind = match (point.is_minimum, self.model.maximize) {

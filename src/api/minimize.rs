@@ -95,7 +95,8 @@ impl Problem {
             return Ok((Solution { constraints: self.constraints_of(&outcome)?, ..solution }, outcome));
         }
         self.refuse_constraints(&format!("--method {}", choices.method))?;
-        let (nlp, compiled) = (self.nlp_within(&budget)?, budget.seconds());
+        let nlp = self.nlp_within(&budget)?;
+        let compiled = budget.seconds();
 
         let known = match choices.method {
             Method::Control => Some(self.holding_terrain("--method control", &budget)?.0),
@@ -154,7 +155,8 @@ impl Problem {
 
     /// The record of a run that began its search at `began` and ends now.
     pub(super) fn run(&self, method: Method, stop: Stop, began: f64, budget: &Budget) -> Run {
-        let (read, now) = (self.reading_seconds, budget.seconds());
+        let read = self.reading_seconds;
+        let now = budget.seconds();
         let seconds = Seconds { compile: read + began, search: now - began, total: read + now };
         Run {
             method,
@@ -171,15 +173,16 @@ impl Problem {
     }
 
     fn solution(&self, outcome: &Outcome, run: Run) -> Solution {
-        let (best, has_minimum) =
-            (outcome.minima.first().map(|best| self.minimum(best)), outcome.status() == Status::Minimum);
+        let best = outcome.minima.first().map(|best| self.minimum(best));
+        let has_minimum = outcome.status() == Status::Minimum;
         let moment = |m: &crate::global::Moment| Moment {
             chain_steps: m.steps,
             best: finite(self.as_typed(m.best)),
             temperature: finite(m.temperature),
         };
-        let (chains, agreeing, chain_steps) =
-            (outcome.effort.chains, outcome.effort.agreeing, outcome.effort.chain_steps);
+        let chains = outcome.effort.chains;
+        let agreeing = outcome.effort.agreeing;
+        let chain_steps = outcome.effort.chain_steps;
         let history = outcome.effort.history.iter().map(moment).collect();
 
         let (lower, upper) = self.bounds_as_typed(outcome.claim.bounds());
@@ -220,7 +223,8 @@ impl Problem {
     }
 
     pub(crate) fn hessian_as_typed(&self, class: &Classification) -> Hessian {
-        let (mut eigenvalues, mut index) = (class.eigenvalues.clone(), class.index);
+        let mut eigenvalues = class.eigenvalues.clone();
+        let mut index = class.index;
         if self.model.maximize {
             eigenvalues = eigenvalues.into_iter().rev().map(|value| 0.0 - value).collect();
             index = if matches!(class.verdict, Verdict::Nonsmooth | Verdict::Unknown) {

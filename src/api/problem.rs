@@ -282,7 +282,8 @@ impl Problem {
     /// The formula's gradient, from compiled code.
     pub fn gradient(&self, x: &[f64]) -> Result<Vec<f64>, Error> {
         self.check_length(x)?;
-        let (mut gradient, mut workspace) = (vec![0.0; x.len()], lock(&self.workspace).take());
+        let mut gradient = vec![0.0; x.len()];
+        let mut workspace = lock(&self.workspace).take();
         let value = self.by_values()?.compiled.gradient_once(&mut workspace, x, &mut gradient);
         *lock(&self.workspace) = workspace;
         gradient.iter_mut().for_each(|slope| *slope = if value.is_nan() { value } else { self.sign() * *slope + 0.0 });
@@ -403,7 +404,8 @@ impl Problem {
         if let Some((variable, x)) = self.model.variables.iter().zip(&x).find(|(variable, x)| {
             !x.is_nan() && (!variable.range().contains(**x) || (variable.integer && x.fract() != 0.0))
         }) {
-            let (name, range) = (&variable.name, variable.range());
+            let name = &variable.name;
+            let range = variable.range();
             return Err(Error::new(format!(
                 "the start {name} = {x} is not {} within the bounds [{}, {}]",
                 if variable.integer { "a whole number" } else { "a number" },

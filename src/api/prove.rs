@@ -50,7 +50,8 @@ impl Problem {
         let request = Request { standard, brief: Brief { start, ..Brief::default() } };
         let outcome = driver::solve(&self.minimised, || self.nlp_within(&budget).cloned(), request, &budget)?;
         self.check_range(&outcome)?;
-        let (claim, (lower, upper)) = (outcome.claim, self.bounds_as_typed(outcome.claim.bounds()));
+        let claim = outcome.claim;
+        let (lower, upper) = self.bounds_as_typed(outcome.claim.bounds());
         let warning = self.near_miss(&outcome);
         let proof = answer!(Proof, self.model, warning, {
             proved: claim.is_proved(),

@@ -50,7 +50,8 @@ impl Problem {
         let (worst, between) = drawn.disagreement;
         let run = self.run(Method::Exchange, drawn.stop.unwrap_or(Stop::Work), drawn.began, &budget);
         let unmixed = (!(between < UNMIXED)).then(|| {
-            let (share, name) = (text::percent(between), &self.names[worst]);
+            let share = text::percent(between);
+            let name = &self.names[worst];
             format!(
                 "the chains have not mixed: {share} of the variance of {name} lies between them; more --steps may help"
             )

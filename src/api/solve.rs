@@ -72,10 +72,12 @@ impl Equations {
 impl Builder {
     /// Lists the real solutions of the equations in the text. It reads the options `time`, `seed` and `threads`.
     pub fn solve(&self, options: &Options) -> Result<Roots, Error> {
-        let (budget, mut builder) = (options.budget()?, self.clone());
+        let budget = options.budget()?;
+        let mut builder = self.clone();
         builder.context.solve = true;
         let problem = Arc::new(builder.problem(false, Some(&budget))?);
-        let (model, equations) = (&problem.model, Equations(problem.clone()));
+        let model = &problem.model;
+        let equations = Equations(problem.clone());
         if equations.places().next().is_none() {
             return Err(Error::new("there is no equation to solve")
                 .with_help("`x = 2` alone defines `x`; an equation has an unknown, as in `x^2 = 2` or `x == 2`"));

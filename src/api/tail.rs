@@ -91,7 +91,8 @@ impl Problem {
         let (terrain, best) = self.holding_terrain("tail", &budget)?;
         let nlp = self.nlp()?;
         let setting = self.setting(options, &choices, Some(&terrain), &Survey::of(nlp, &budget), &budget)?;
-        let (schedule, theory) = (&setting.schedule, terrain.theory(&setting, options.delta, !options.exact));
+        let schedule = &setting.schedule;
+        let theory = terrain.theory(&setting, options.delta, !options.exact);
         let start = tail::start(&terrain, &best, &choices.start);
         let chains = options.chains.unwrap_or(tail::CHAINS);
         let mut times = options.times.clone();

@@ -21,7 +21,8 @@ const PLANNING_SHARE: f64 = 0.5;
 impl Terrain {
     /// `has_steps` is false for the continuous process.
     pub(super) fn theory(&self, setting: &Setting, delta: Option<f64>, has_steps: bool) -> Theory {
-        let (schedule, is_logarithmic) = (&setting.schedule, setting.formula.is_none());
+        let schedule = &setting.schedule;
+        let is_logarithmic = setting.formula.is_none();
         let prediction = self.predict(schedule, delta, has_steps);
         let applies = is_logarithmic && matches!(setting.variant, Variant::Overdamped);
         let has_depth = is_logarithmic && !matches!(setting.variant, Variant::Control(_));

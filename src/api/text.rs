@@ -75,7 +75,8 @@ fn follows(a: &str, b: &str) -> bool {
 
 /// A row of an array, as `w[1..3] = [0.2, 0.3, 0.5]`. A long one loses digits, and then its middle.
 fn array_row(row: &[(&str, f64)]) -> String {
-    let (first, last) = (row[0].0, element(row[row.len() - 1].0).and_then(|(_, indices)| indices.last().copied()));
+    let first = row[0].0;
+    let last = element(row[row.len() - 1].0).and_then(|(_, indices)| indices.last().copied());
     let name = format!("{}..{}]", first.trim_end_matches(']'), last.unwrap_or(0));
     let numbers =
         |precision: usize| row.iter().map(move |&(_, x)| digits(x, if x.fract() == 0.0 { 15 } else { precision }));
@@ -157,7 +158,8 @@ pub fn more(f: &mut Formatter, count: usize, shown: usize) -> Result {
 /// The powers of ten of an error's second digit, and of the unit in which it and its value are written.
 fn places(value: f64, error: f64) -> Option<(i32, i32)> {
     let power = |x: f64| format!("{x:.1e}").split_once('e').and_then(|(_, power)| power.parse::<i32>().ok());
-    let (last, first) = (power(error).filter(|_| error > FINEST * value.abs())? - 1, power(value.abs().max(error))?);
+    let last = power(error).filter(|_| error > FINEST * value.abs())? - 1;
+    let first = power(value.abs().max(error))?;
     Some((last, if (-4..6).contains(&first) { 0 } else { first }))
 }
 

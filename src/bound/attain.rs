@@ -39,7 +39,8 @@ pub fn is_compact_below(nlp: &Nlp, outer: Vec<Interval>, best: Option<&[f64]>, u
             Confined::Unknown => return false,
         }
     }
-    let (mut boxes, units) = (vec![sides], nlp.region.units());
+    let mut boxes = vec![sides];
+    let units = nlp.region.units();
     for _ in 0..allowance {
         let Some(mut sides) = boxes.pop() else { break };
         if narrow(nlp, &mut sides, upper) && !is_closed_on(nlp, &sides) {
@@ -70,7 +71,8 @@ fn narrow(nlp: &Nlp, sides: &mut [Interval], upper: f64) -> bool {
 /// Whether the feasible points of a box form a closed set on which the objective is continuous.
 fn is_closed_on(nlp: &Nlp, sides: &[Interval]) -> bool {
     let clears_open_bounds = nlp.variables.iter().zip(sides).all(|(variable, side)| {
-        let (lower, upper) = (variable.lower, variable.upper);
+        let lower = variable.lower;
+        let upper = variable.upper;
         (!lower.strict || lower.at.range.hi < side.lo) && (!upper.strict || side.hi < upper.at.range.lo)
     });
     clears_open_bounds && [nlp.tape(), &nlp.row_values].into_iter().all(|tape| is_continuous(nlp, tape, sides))
@@ -80,7 +82,8 @@ fn is_closed_on(nlp: &Nlp, sides: &[Interval]) -> bool {
 fn is_continuous(nlp: &Nlp, tape: &Tape, sides: &[Interval]) -> bool {
     let values = tape.values_of_all(sides);
     // For each node: whether that holds of it, and whether it reads a variable that is not whole.
-    let (mut holds, mut varies) = (Vec::<bool>::new(), Vec::<bool>::new());
+    let mut holds = Vec::<bool>::new();
+    let mut varies = Vec::<bool>::new();
     for (id, node) in tape.iter() {
         let is_real = matches!(node, Node::Input(i) if !nlp.variables[i as usize].integer);
         let own_varies = is_real || node.operands().iter().any(|operand| varies[operand.index()]);

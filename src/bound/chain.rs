@@ -99,7 +99,8 @@ impl ChainBound {
     /// Returns the middle of the most promising cells, unless time ran out. `best` is the best point known.
     pub fn round(&mut self, best: Option<&[f64]>, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
         let bounds = self.bound_pairs(&self.tilts(best), budget)?;
-        let (before, after) = (self.sums_before(&bounds), self.sums_after(&bounds));
+        let before = self.sums_before(&bounds);
+        let after = self.sums_after(&bounds);
         self.floor = self.floor.min(cutoff);
         let links = self.pairs.len();
         self.lower = self.lower.max(before[links].iter().copied().fold(self.floor, f64::min));
@@ -152,7 +153,8 @@ impl ChainBound {
                 return None;
             }
             let (link, pairs) = chunks[k];
-            let (mut encloser, mut bounds) = (Encloser::new(Width::chosen()), Vec::with_capacity(pairs.len()));
+            let mut encloser = Encloser::new(Width::chosen());
+            let mut bounds = Vec::with_capacity(pairs.len());
             for pairs in pairs.chunks(Pack::LANES) {
                 bounds.extend_from_slice(&self.bound(link, pairs, tilts, &mut encloser)[..pairs.len()]);
             }

@@ -73,7 +73,8 @@ impl Proof {
 
     /// Tries to show that the minimum is attained: by the best point itself, or by Weierstrass' theorem.
     pub fn prove_attained(&self, budget: &Budget) -> Option<Attained> {
-        let (bounds, best) = (self.bounds(), self.best_point()?);
+        let bounds = self.bounds();
+        let best = self.best_point()?;
         let level_set = match &self.structure {
             Structure::Coupled(prover) => prover.convex.level_set.clone(),
             Structure::Separable(_) => None,

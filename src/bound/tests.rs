@@ -13,12 +13,14 @@ use rand::{RngExt, SeedableRng};
 /// The prover gets no help from a search, and a loose gap, so that each of its tests has boxes to drop.
 fn check(text: &str, random: &mut Random) {
     let model = read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}"));
-    let (nlp, budget) = (std::sync::Arc::new(Nlp::new(model.model).unwrap()), Budget::plain());
+    let nlp = std::sync::Arc::new(Nlp::new(model.model).unwrap());
+    let budget = Budget::plain();
     let mut proof = Proof::new(&nlp).unwrap();
     proof.offer(&nlp.region.near_point(random), &budget);
     proof.advance(1e-7, &budget.with_interval_work(150_000));
     proof.prove_unique(&budget);
-    let (lower, mut x) = (proof.bounds().lower(), vec![0.0; nlp.len()]);
+    let lower = proof.bounds().lower();
+    let mut x = vec![0.0; nlp.len()];
     assert!(lower <= proof.bounds().upper(), "{text}");
     for attempt in 0..300 {
         nlp.region.any_point(&mut x, random);
@@ -38,7 +40,8 @@ fn check(text: &str, random: &mut Random) {
 }
 
 fn bounds(name: &str, random: &mut Random) -> String {
-    let (lo, width) = (random.random_range(-40..30), 10f64.powf(random.random_range(-1.0..1.3)));
+    let lo = random.random_range(-40..30);
+    let width = 10f64.powf(random.random_range(-1.0..1.3));
     match random.random_range(0..8) {
         0 => format!("var {name}"),
         _ => format!("{name} in [{lo}/10, {lo}/10 + {width:.1}]"),
@@ -51,7 +54,9 @@ proptest! {
     #[test]
     fn lower_bounds_hold(seed: u64) {
         let random = &mut Random::seed_from_u64(seed);
-        let (f, x, y) = (formula(random), bounds("x", random), bounds("y", random));
+        let f = formula(random);
+        let x = bounds("x", random);
+        let y = bounds("y", random);
         let text = match seed % 7 {
             0 => format!("{f}; z[1..4] in [-1.5, 2]; minimize sum(f(z[i], z[i+1]), i = 1..3)"),
             1 => format!("{f}; {x}; {y}; minimize -atan(3 - f(x, 0.5) - f(0.7, y) - 0.1x - 0.1y)"),

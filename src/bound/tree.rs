@@ -141,8 +141,11 @@ impl Tree {
         let batches: Vec<&[SearchBox]> = roots.chunks(width).collect();
         let searched = budget.map(batches.len(), |k| self.search(nlp, batches[k], best, quota, &budget));
 
-        let (mut work, mut visits, mut steps) = (0, 0, 1);
-        let (mut best_value, mut best_point) = (best.upper, None);
+        let mut work = 0;
+        let mut visits = 0;
+        let mut steps = 1;
+        let mut best_value = best.upper;
+        let mut best_point = None;
         for batch in searched {
             work += batch.work;
             for (dive, lane) in batch.dives.into_iter().zip(batch.lanes) {

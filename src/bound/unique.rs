@@ -44,8 +44,10 @@ fn sole_candidate(nlp: &Nlp, sides: &[Interval]) -> Option<Vec<Interval>> {
     let mut face = sides.to_vec();
     let mut free = Vec::new();
     for (i, variable) in nlp.variables.iter().enumerate() {
-        let (side, slope) = (sides[i], gradient[i + 1]);
-        let (least, most) = (variable.lower.at.range, variable.upper.at.range);
+        let side = sides[i];
+        let slope = gradient[i + 1];
+        let least = variable.lower.at.range;
+        let most = variable.upper.at.range;
         if least.hi < side.lo && side.hi < most.lo {
             free.push(i);
         } else if slope.lo > 0.0 && side.lo <= least.lo && !variable.lower.strict {

@@ -77,7 +77,8 @@ impl Polyhedron {
     /// That of a model's rows and bounds, with its integers made real and its bounds closed. `None` unless the rows are
     /// few and linear, and all their numbers are fractions.
     pub fn of(model: &Model) -> Option<Self> {
-        let (n, tape) = (model.variables.len(), &model.row_values);
+        let n = model.variables.len();
+        let tape = &model.row_values;
         if n > MOST_VARIABLES || !(1..=MOST_ROWS).contains(&model.rows.len()) {
             return None;
         }
@@ -131,7 +132,8 @@ impl Polyhedron {
 
     /// Its own model with the bounds that the rows imply, and the best of the vertices that show them.
     pub fn bounded(&self, model: &Model, budget: &Budget) -> (Model, Option<Vec<f64>>) {
-        let (mut bounded, mut corners) = (model.clone(), Vec::new());
+        let mut bounded = model.clone();
+        let mut corners = Vec::new();
         for (i, variable) in bounded.variables.iter_mut().enumerate() {
             let is_whole = variable.integer;
             for (bound, sign) in [(&mut variable.lower, 1), (&mut variable.upper, -1)] {
@@ -160,7 +162,8 @@ impl Polyhedron {
         let Dictionary { lines, basic, nonbasic, .. } = dictionary;
         let cost = &lines[basic.len()];
 
-        let (mut x, mut multipliers) = (vec![0.0; n], vec![0.0; self.rows.len()]);
+        let mut x = vec![0.0; n];
+        let mut multipliers = vec![0.0; self.rows.len()];
         basic.iter().zip(&lines).filter(|&(&id, _)| id < n).for_each(|(&id, line)| x[id] = line[0].to_f64().value());
         for (&id, price) in nonbasic.iter().zip(&cost[1..]) {
             if let Some((row, sign)) = id.checked_sub(n).and_then(|slack| self.sources[slack]) {

@@ -205,7 +205,8 @@ impl Budget {
 
     /// The same, but ending in time for so many interval operations after it, which cannot be cut short.
     pub fn reserving(&self, operations: usize) -> Self {
-        let (now, reserve) = (self.seconds(), operations as f64 / INTERVAL_RATE);
+        let now = self.seconds();
+        let reserve = operations as f64 / INTERVAL_RATE;
         let sooner = |end: f64| end - reserve.min(MOST_RESERVED * (end - now).max(0.0));
         Self { deadline: self.deadline.map(sooner), last_deadline: self.last_deadline.map(sooner), ..self.clone() }
     }
@@ -321,7 +322,8 @@ impl Budget {
 
     /// `work(0..count)` in parallel, in order.
     pub fn map<T: Send>(&self, count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-        let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(count)));
+        let next = AtomicUsize::new(0);
+        let results = Mutex::new(Vec::with_capacity(count));
         self.on_threads(count, || {
             let indices = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < count);
             let done: Vec<(usize, T)> = indices.map(|index| (index, work(index))).collect();

@@ -145,7 +145,8 @@ impl Evidence {
     /// Whether closed bounds speak of the value that will be reported, which was polished apart from them.
     fn confirms_value(&self, standard: &Standard) -> bool {
         let Some(value) = self.value else { return false };
-        let (lower, offset) = (self.bounds.lower(), standard.offset);
+        let lower = self.bounds.lower();
+        let offset = standard.offset;
         let slack = standard.slack(self.bounds, self.spread);
         value - lower <= slack
             && lower - value <= slack + CONSTRAINT_SLACK * value.abs()

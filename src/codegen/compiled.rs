@@ -247,7 +247,8 @@ impl Evaluator<'_> {
 
     #[inline]
     pub fn lines(&mut self, vector: usize) -> Lines<'_> {
-        let (kernel, n) = (&self.compiled.gradient, self.compiled.variables);
+        let kernel = &self.compiled.gradient;
+        let n = self.compiled.variables;
         let rows = self.lanes.numbers.lines().as_chunks_mut::<{ LANES / VECTOR }>().0;
         let values = rows[kernel.cell(Port::Values)][vector];
         let (points, slopes) = rows.split_at_mut(kernel.cell(Port::Gradient));
@@ -293,8 +294,9 @@ impl Evaluator<'_> {
         let kernel = compiled.product(&|| false)?;
         let lanes = self.products.get_or_insert_with(|| kernel.workspace());
         x.iter().enumerate().for_each(|(i, &x)| lanes.row_mut(i).fill(x));
-        let (n, direction_cell, product_cell) =
-            (compiled.variables, kernel.cell(Port::Direction), kernel.cell(Port::HessianProduct));
+        let n = compiled.variables;
+        let direction_cell = kernel.cell(Port::Direction);
+        let product_cell = kernel.cell(Port::HessianProduct);
         let mut products = DMatrix::zeros(n, directions.ncols());
         for first in (0..directions.ncols()).step_by(LANES) {
             checkpoint(compiled.cost as usize);

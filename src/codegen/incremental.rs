@@ -83,7 +83,8 @@ pub struct Increments {
 }
 
 fn parts_of(tape: &Tape) -> Vec<Part> {
-    let (uses, root) = (tape.use_counts(), tape.outputs[0]);
+    let uses = tape.use_counts();
+    let root = tape.outputs[0];
     let mut sums: Vec<Option<Terms>> = tape.nodes.iter().map(|_| None).collect();
     let mut is_needed = vec![false; tape.nodes.len()];
     is_needed[root.index()] = true;
@@ -132,10 +133,13 @@ impl Increments {
         for (part, reader) in parts.iter().zip(0..) {
             part.operands().into_iter().for_each(|(weight, operand)| readers[operand as usize].push((reader, weight)));
         }
-        let (mut plans, mut changes, mut entries) = (Vec::new(), Vec::new(), 0);
+        let mut plans = Vec::new();
+        let mut changes = Vec::new();
+        let mut entries = 0;
         let mut reached_from = vec![usize::MAX; parts.len()];
         for variable in 0..tape.inputs {
-            let (mut pending, mut edges) = (vec![variable as u32], Vec::new());
+            let mut pending = vec![variable as u32];
+            let mut edges = Vec::new();
             while let Some(part) = pending.pop() {
                 for &(reader, weight) in &readers[part as usize] {
                     edges.push((reader, weight, part));
@@ -150,7 +154,8 @@ impl Increments {
             }
             edges.sort_unstable_by_key(|&(reader, _, operand)| (reader, operand));
             let step = |edges: &[(u32, f64, u32)]| {
-                let (part, first) = (edges[0].0, changes.len() as u32);
+                let part = edges[0].0;
+                let first = changes.len() as u32;
                 if let Part::Operation(node) = parts[part as usize] {
                     return Step { part, update: Update::of(node) };
                 }
@@ -237,7 +242,8 @@ impl Points<'_> {
     #[inline(never)]
     fn operate_slowly(&self, node: Node) -> Lanes {
         if let Node::Call(function, a, b) = node {
-            let (mut first, second) = (self.tried(a.0), self.tried(b.0));
+            let mut first = self.tried(a.0);
+            let second = self.tried(b.0);
             apply(self.level, function, &mut first, (function.arity == 2).then_some(&second));
             return first;
         }
@@ -278,7 +284,8 @@ impl Points<'_> {
         match update {
             Update::Differences(changes) => {
                 let [low, high] = &self.cells[*part as usize].tried;
-                let (mut low, mut high) = (low.get(simd), high.get(simd));
+                let mut low = low.get(simd);
+                let mut high = high.get(simd);
                 for &(weight, term) in &self.increments.changes[changes.start as usize..changes.end as usize] {
                     let Cell { tried, kept } = &self.cells[term as usize];
                     low += (tried[0].get(simd) - kept[0].get(simd)) * weight;
@@ -304,7 +311,8 @@ impl Points<'_> {
 /// 1 or 0, or undefined if `a` or `b` is.
 #[inline(always)]
 fn truth<S: Simd>(holds: mask64x8<S>, a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
-    let (zero, is_defined) = (f64x8::splat(a.simd, 0.0), a.simd_le(b) | a.simd_gt(b));
+    let zero = f64x8::splat(a.simd, 0.0);
+    let is_defined = a.simd_le(b) | a.simd_gt(b);
     holds.select(zero + 1.0, is_defined.select(zero, zero + f64::NAN))
 }
 
@@ -328,12 +336,14 @@ mod tests {
 
     #[test]
     fn changes_agree_with_the_interpreter_and_refused_ones_leave_no_trace() {
-        let (mut random, mut compared) = (Random::seed_from_u64(1), 0);
+        let mut random = Random::seed_from_u64(1);
+        let mut compared = 0;
         for _ in 0..300 {
             let text = formula(&mut random);
             let tape = tape(&text);
             let increments = Increments::new(&tape).unwrap();
-            let (mut points, mut x) = (increments.points(), vec![vec![0.625; tape.inputs]; LANES]);
+            let mut points = increments.points();
+            let mut x = vec![vec![0.625; tape.inputs]; LANES];
             (0..LANES).for_each(|lane| points.place(lane, &x[lane]));
             points.refresh();
             // A difference of large terms has their rounding error.

@@ -142,7 +142,8 @@ pub fn sine<L: Lanes>(l: &mut L, x: L::Vector, phase: f64) -> L::Vector {
     let fourth = l.mul(square, square);
     let sign = l.shift_left(shifted, 63);
     let r = l.xor(r, sign);
-    let (cube, tail) = (l.mul(r, square), polynomial(l, square, fourth, SIN));
+    let cube = l.mul(r, square);
+    let tail = polynomial(l, square, fourth, SIN);
     l.mul_add(cube, tail, r)
 }
 
@@ -150,18 +151,23 @@ pub fn sine<L: Lanes>(l: &mut L, x: L::Vector, phase: f64) -> L::Vector {
 #[inline(always)]
 pub fn ln<L: Lanes>(l: &mut L, x: L::Vector) -> L::Vector {
     // Counting from sqrt(1/2) puts the significand m within [sqrt(1/2), sqrt(2)).
-    let (least, offset) = (l.number(FRAC_1_SQRT_2), l.bits(1f64.to_bits() - FRAC_1_SQRT_2.to_bits()));
-    let (rounder, fraction_mask) = (l.number(ROUNDER), l.bits((1 << FRACTION_BITS) - 1));
+    let least = l.number(FRAC_1_SQRT_2);
+    let offset = l.bits(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let rounder = l.number(ROUNDER);
+    let fraction_mask = l.bits((1 << FRACTION_BITS) - 1);
     let bits = l.add_bits(x, offset);
     let biased = l.shift_right(bits, FRACTION_BITS);
     let shifted = l.xor(biased, rounder);
     let exponent = l.plus(shifted, -(ROUNDER + EXPONENT_BIAS));
     let fraction = l.and(bits, fraction_mask);
     let m = l.add_bits(fraction, least);
-    let (below, above) = (l.plus(m, -1.0), l.plus(m, 1.0));
+    let below = l.plus(m, -1.0);
+    let above = l.plus(m, 1.0);
     let s = l.div(below, above);
-    let (twice, square) = (l.add(s, s), l.mul(s, s));
-    let (cube, fourth) = (l.mul(s, square), l.mul(square, square));
+    let twice = l.add(s, s);
+    let square = l.mul(s, s);
+    let cube = l.mul(s, square);
+    let fourth = l.mul(square, square);
     let tail = polynomial(l, square, fourth, ATANH);
     let head = l.scaled_add(LN_2[1], exponent, twice);
     let small = l.mul_add(cube, tail, head);

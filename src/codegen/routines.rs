@@ -160,7 +160,8 @@ fn scalar(function: Func, first: &mut [f64], second: Option<&[f64]>) {
 
 #[inline(always)]
 fn each_vector<S: Simd>(simd: S, function: Func, routine: Routine, first: &mut [f64], second: Option<&[f64]>) {
-    let (chunks, mut at) = (first.as_chunks_mut::<VECTOR>().0, 0);
+    let chunks = first.as_chunks_mut::<VECTOR>().0;
+    let mut at = 0;
     let other = |at: usize| second.map(|second| &second[at * VECTOR..][..VECTOR]);
     loop {
         // With no call in it, this loop keeps the coefficients in registers.

@@ -131,7 +131,8 @@ impl Line {
 
     #[inline(always)]
     pub fn set_where<S: Simd>(&mut self, lanes: Chosen<S>, vector: f64x8<S>) {
-        let (old, new): (i64x8<S>, i64x8<S>) = (self.get(vector.simd).bitcast(), vector.bitcast());
+        let old: i64x8<S> = self.get(vector.simd).bitcast();
+        let new: i64x8<S> = vector.bitcast();
         self.set((old ^ ((old ^ new) & lanes.0)).bitcast());
     }
 }

@@ -28,8 +28,10 @@ proptest! {
         let expected = [gradient.values(&x), hessian.values(&x)].concat();
         for (width, largest_straight) in WIDTHS.into_iter().flat_map(|width| [(width, 0), (width, usize::MAX / 100)]) {
             let compiled = Compiled::tuned(value.clone().into(), 2, largest_straight, Target { width, tier: Tier::Cranelift }).unwrap();
-            let (mut evaluator, mut slopes) = (compiled.evaluator(), [0.0; 2]);
-            let (f, h) = (evaluator.gradient(&x, &mut slopes), evaluator.hessian(&x).unwrap());
+            let mut evaluator = compiled.evaluator();
+            let mut slopes = [0.0; 2];
+            let f = evaluator.gradient(&x, &mut slopes);
+            let h = evaluator.hessian(&x).unwrap();
             if value.value(&near(&x, 1e-13)).is_empty() {
                 prop_assert!(f.is_nan(), "{text}");
             } else if is_smooth && is_tame([&gradient, &hessian].iter().flat_map(|tape| tape.values(&near(&x, 1e-13))).collect()) {
@@ -49,10 +51,13 @@ proptest! {
     fn derivatives_agree_with_differences(seed: u64, x in prop::array::uniform2(-2.0..2.0)) {
         let text = formula(&mut Random::seed_from_u64(seed));
         let gradient = ad::gradient(&tape(&text), 2);
-        let (step, to) = (near(&x, 1e-6), [x[0], x[1] + 5e-7]);
+        let step = near(&x, 1e-6);
+        let to = [x[0], x[1] + 5e-7];
         if gradient.value(&step).decoration == Decoration::Smooth {
-            let (before, after) = (gradient.values(&Interval::points(&x)), gradient.values(&Interval::points(&to)));
-            let (first, second) = (gradient.values(&step), ad::hessian(&gradient).values(&step));
+            let before = gradient.values(&Interval::points(&x));
+            let after = gradient.values(&Interval::points(&to));
+            let first = gradient.values(&step);
+            let second = ad::hessian(&gradient).values(&step);
             for (k, derivative) in [first[2], second[1], second[2]].into_iter().enumerate() {
                 let quotient = (after[k] - before[k]) / (Interval::point(to[1]) - Interval::point(x[1]));
                 prop_assert!(!quotient.meet(derivative).is_empty(), "{text}: {quotient:?} against {derivative:?}");
@@ -67,8 +72,10 @@ proptest! {
         let x = if random.random() { x } else { x.map(f64::round) };
         let mut reach = || 10f64.powf(size) * f64::from(random.random_range(0..3));
         let mut bounds = x.map(|x| Interval::new(x - reach(), x + reach()));
-        let (tape, mut values) = (tape(&text), Vec::new());
-        let (at_point, over_box) = (tape.value(&Interval::points(&x)), tape.value_in(&bounds, &mut values));
+        let tape = tape(&text);
+        let mut values = Vec::new();
+        let at_point = tape.value(&Interval::points(&x));
+        let over_box = tape.value_in(&bounds, &mut values);
         prop_assert!(over_box.decoration == Decoration::Partial || !at_point.is_empty(), "{text}");
         if at_point.decoration > Decoration::Partial {
             let value: f64 = tape.value(&x);
@@ -107,7 +114,8 @@ fn vector_routines_match_the_scalar_functions_on_awkward_arguments() {
         for (&a, &b) in
             arguments.iter().flat_map(|a| arguments.iter().map(move |b| (a, b))).filter(|(_, b)| b.is_finite())
         {
-            let (mut lanes, second) = ([a; 8], (function.arity == 2).then_some([b; 8]));
+            let mut lanes = [a; 8];
+            let second = (function.arity == 2).then_some([b; 8]);
             super::routines::apply(width.level(), function, &mut lanes, second.as_ref().map(|second| &second[..]));
             let expected = function.at(a, if function.arity == 2 { b } else { a });
             let tolerance = if function == &func::POW { 1e-12 } else { 1e-15 } * expected.abs() + 1e-300;

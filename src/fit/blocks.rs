@@ -37,10 +37,8 @@ impl Stage {
     /// The problem of some blocks alone, with the shared parameters free or held at these values.
     fn of_blocks(&self, blocks: &[usize], shared: Option<&[f64]>, budget: &Budget) -> Self {
         let segments = blocks.iter().flat_map(|&block| &self.separation.blocks[block].segments);
-        let (data, mut held) = (
-            self.all.data.with_segments(segments.map(|&k| self.all.data.segments[k].clone())),
-            self.separation.held.clone(),
-        );
+        let data = self.all.data.with_segments(segments.map(|&k| self.all.data.segments[k].clone()));
+        let mut held = self.separation.held.clone();
         for (values, i) in shared
             .iter()
             .flat_map(|values| self.separation.shared.iter().map(move |&k| (values, self.separation.nonlinear[k])))
@@ -92,7 +90,8 @@ impl Stage {
             .map(|k| (k, self.of_blocks(&[k], Some(&values), budget)))
             .collect();
         let fitted = budget.map(alone.len(), |k| {
-            let (own, stage) = (members(alone[k].0), &alone[k].1);
+            let own = members(alone[k].0);
+            let stage = &alone[k].1;
             let given: Vec<f64> = own.iter().map(|&i| start[i]).collect();
             let starts =
                 models.iter().chain([&given]).filter(|x| x.len() == own.len() && !x.iter().any(|x| x.is_nan()));

@@ -87,7 +87,8 @@ pub struct Standing {
 
 /// The sum of the squares of each parameter's weighted slopes.
 fn squared_slopes(rows: &Rows, at: &[f64]) -> Vec<f64> {
-    let (mut squares, mut scratch) = (vec![0.0; at.len()], rows.scratch());
+    let mut squares = vec![0.0; at.len()];
+    let mut scratch = rows.scratch();
     for (k, segment) in rows.data.segments.iter().enumerate() {
         let which: Vec<usize> = segment.reads().collect();
         rows.visit(k, at, &which, &mut scratch, |block, slopes| {
@@ -109,7 +110,8 @@ fn squared_slopes(rows: &Rows, at: &[f64]) -> Vec<f64> {
 
 /// The model's constraints with no objective, in units that suit the parameters `at`.
 fn constraints_of(model: &Model, at: &[f64], budget: &Budget) -> Result<Nlp, Error> {
-    let (mut graph, mut variables) = (Graph::default(), model.variables.clone());
+    let mut graph = Graph::default();
+    let mut variables = model.variables.clone();
     for (variable, x) in variables.iter_mut().zip(at).filter(|(variable, x)| !variable.integer && x.is_normal()) {
         variable.length = Some(x.abs());
     }
@@ -163,7 +165,8 @@ impl<'a> Criterion<'a> {
 
     /// `None` if the model has no value there.
     pub fn standing(&self, at: &[f64]) -> Option<Standing> {
-        let (segments, mut scratch) = (&self.rows.data.segments, self.rows.scratch());
+        let segments = &self.rows.data.segments;
+        let mut scratch = self.rows.scratch();
         let mut weighted = |k: usize| {
             Some(
                 self.rows
@@ -252,7 +255,8 @@ impl<'a> Criterion<'a> {
 
     /// The optimum below `from`. The separation is that of [`Self::weighted`].
     pub fn settle(&self, from: &Standing, separation: &Separation, budget: &Budget) -> Option<(Standing, Trial)> {
-        let (mut standing, mut violation) = (from.clone(), f64::INFINITY);
+        let mut standing = from.clone();
+        let mut violation = f64::INFINITY;
         for round in 1.. {
             let rows = self.rows.on(self.weighted(&standing, None));
             let x = separation.nonlinear_part(&standing.balance);

@@ -176,7 +176,8 @@ impl Formulas {
         let mut own = tape.clone();
         let columns: Vec<&Series> =
             own.compact_inputs().into_iter().filter_map(|i| Some(&frame[self.column_of(i)?])).collect();
-        let (mut inputs, mut values) = (Vec::new(), Vec::new());
+        let mut inputs = Vec::new();
+        let mut values = Vec::new();
         let on_row = |&row: &u32| {
             inputs.clear();
             inputs.extend(columns.iter().map(|column| column[row as usize]));

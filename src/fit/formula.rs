@@ -59,8 +59,8 @@ impl Formula {
             let most = limits::PARAMETERS_OF_A_ROW;
             return Err(Error::new(format!("a row of a model can read at most {most} parameters; this reads {slots}")));
         }
-        let (right, lanes) =
-            (sides.extract(&sides.outputs[2..]), rows.next_multiple_of(LANES_AT_ONCE).clamp(LANES_AT_ONCE, BLOCK));
+        let right = sides.extract(&sides.outputs[2..]);
+        let lanes = rows.next_multiple_of(LANES_AT_ONCE).clamp(LANES_AT_ONCE, BLOCK);
         let kernel = budget.prepare(|| gradient_kernel(&right, slots + states, lanes, &|| budget.is_over()))?;
         Ok(Self {
             residual: sides.extract(&sides.outputs[..1]),
@@ -124,8 +124,8 @@ impl Formulas {
             });
             Tape { inputs: count, ..graph.extract(&outputs) }
         };
-        let (rates, initial) =
-            (renumbered(&rates, inputs.len() + 1 + rates.outputs.len()), renumbered(&initial, inputs.len()));
+        let rates = renumbered(&rates, inputs.len() + 1 + rates.outputs.len());
+        let initial = renumbered(&initial, inputs.len());
         let parameters = inputs.iter().filter(|&&i| !matches!(self.input(i), Some(Input::Column(_)))).count();
         Ok(Some(Dynamics {
             system: System::new(rates, initial, parameters, equations.start, &|| budget.is_over())?,
@@ -157,10 +157,12 @@ impl Formulas {
 
     /// By how much a constraint is broken once it is shifted by its one column.
     pub fn constraint(&self, j: usize, budget: &Budget) -> Result<Formula, Error> {
-        let (rows, allowed) = (&self.model.row_values, self.model.rows[j].allowed);
+        let rows = &self.model.row_values;
+        let allowed = self.model.rows[j].allowed;
         let (mut g, value) = Graph::of(&rows.extract(&rows.outputs[j..=j]));
         let shift = g.input(rows.inputs);
-        let (shifted, zero) = (g.add(value[0], shift), g.number(0.0));
+        let shifted = g.add(value[0], shift);
+        let zero = g.number(0.0);
         let mut past = |end: f64, side| {
             let distance = g.shift(shifted, -end);
             if allowed.is_point() { distance } else { g.call2(side, distance, zero) }

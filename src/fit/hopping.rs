@@ -154,7 +154,8 @@ impl Surface for Ground<'_> {
         let n = self.region.len();
         let singly = self.groups.iter().cloned().cycle().take(if n == 1 { 1 } else { SWEEPS * n });
         let mut best = self.region.near_point(random);
-        let (waves, probe) = (&self.scales.waves, self.separation.filled(&best));
+        let waves = &self.scales.waves;
+        let probe = self.separation.filled(&best);
         let has_frequency = self.separation.nonlinear.iter().any(|&i| waves.is_frequency(i, &probe));
         let draws = effort / 2
             + if has_frequency { 0 } else { (DRAWS_A_CYCLE * waves.cycles()).min(MOST_DRAWS_FOR_CYCLES) as usize };

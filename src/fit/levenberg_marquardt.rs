@@ -58,7 +58,8 @@ impl<'a> NormalEquations<'a> {
         let places = |block: usize| separation.blocks[block].own.iter().chain(&separation.shared).copied().enumerate();
         let mut blocks =
             (0..separation.blocks.len()).map(|block| projection.linearise(block, at)).collect::<Option<Vec<_>>>()?;
-        let (mut slopes, mut squares) = (vec![0.0; scales.len()], vec![0.0; scales.len()]);
+        let mut slopes = vec![0.0; scales.len()];
+        let mut squares = vec![0.0; scales.len()];
         for (block, (jacobian, residual)) in blocks.iter().enumerate() {
             for (column, k) in places(block) {
                 slopes[k] += jacobian.column(column).dot(residual);
@@ -71,7 +72,8 @@ impl<'a> NormalEquations<'a> {
             .for_each(|(scale, square)| *scale = square.sqrt().max(SCALE_MEMORY * *scale).max(TINY));
         let is_held = |k: usize| {
             let i = separation.nonlinear[k];
-            let (x, range) = (at.parameters[i], separation.range(i));
+            let x = at.parameters[i];
+            let range = separation.range(i);
             (x <= range.lo && slopes[k] > 0.0) || (x >= range.hi && slopes[k] < 0.0) || separation.variables[i].integer
         };
         let part = |(block, (jacobian, residual)): (usize, &mut (Matrix, Matrix))| {
@@ -87,19 +89,24 @@ impl<'a> NormalEquations<'a> {
     /// own parameters are eliminated first, which leaves Schur's complement for the shared ones.
     fn step(&self, damping: f64) -> Option<(Vec<f64>, f64)> {
         let Separation { blocks, shared, nonlinear, .. } = self.separation;
-        let (m, mut gain, mut eliminated) = (shared.len(), 0.0, Vec::with_capacity(blocks.len()));
-        let (mut complement, mut rest) = (Matrix::identity(m, m) * damping, Vector::zeros(m));
+        let m = shared.len();
+        let mut gain = 0.0;
+        let mut eliminated = Vec::with_capacity(blocks.len());
+        let mut complement = Matrix::identity(m, m) * damping;
+        let mut rest = Vector::zeros(m);
         for (matrix, gradient) in &self.parts {
             let n = gradient.len() - m;
             let factors = (matrix.view((0, 0), (n, n)) + Matrix::identity(n, n) * damping).cholesky()?;
             let coupling = matrix.view((0, n), (n, m));
-            let (following, alone) = (factors.solve(&coupling), factors.solve(&gradient.rows(0, n)));
+            let following = factors.solve(&coupling);
+            let alone = factors.solve(&gradient.rows(0, n));
             complement += matrix.view((n, n), (m, m)) - coupling.tr_mul(&following);
             rest += gradient.rows(n, m) - coupling.tr_mul(&alone);
             gain += alone.dot(&gradient.rows(0, n));
             eliminated.push((following, alone));
         }
-        let (common, mut step) = (complement.cholesky()?.solve(&rest), vec![0.0; nonlinear.len()]);
+        let common = complement.cholesky()?.solve(&rest);
+        let mut step = vec![0.0; nonlinear.len()];
         shared.iter().zip(&common).for_each(|(&k, x)| step[k] = -x);
         for (block, (following, alone)) in blocks.iter().zip(eliminated) {
             block.own.iter().zip(&(alone - following * &common)).for_each(|(&k, x)| step[k] = -x);
@@ -116,7 +123,9 @@ impl<'a> NormalEquations<'a> {
         let (step, _) = self.step(damping)?;
         let separation = projection.separation;
         let moved = |(k, &i): (usize, &usize)| {
-            let (range, x, change) = (separation.range(i), at.parameters[i], step[k] / scales[k]);
+            let range = separation.range(i);
+            let x = at.parameters[i];
+            let change = step[k] / scales[k];
             let is_geometric = separation.is_geometric && range.lo >= 0.0 && x > 0.0;
             let next =
                 if is_geometric { x * (change / x).clamp(-LONGEST_LEAP, LONGEST_LEAP).exp() } else { x + change };

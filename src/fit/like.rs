@@ -21,7 +21,8 @@ pub struct Like {
 
 /// The tape's nodes with its slots numbered as they come, and those slots.
 fn pattern(tape: &Tape, slots: usize) -> (String, Vec<usize>) {
-    let (mut text, mut met) = (String::new(), Vec::new());
+    let mut text = String::new();
+    let mut met = Vec::new();
     for &node in &tape.nodes {
         text += &match node {
             Node::Input(i) if (i as usize) < slots => {
@@ -40,7 +41,8 @@ impl Like {
     pub fn of(data: &Data, separation: &Separation) -> Option<Self> {
         let mut measured = data.measured();
         let (Some(segment), None) = (measured.next(), measured.next()) else { return None };
-        let (formula, linear) = (&segment.formula, separation.linear().collect::<Vec<_>>());
+        let formula = &segment.formula;
+        let linear = separation.linear().collect::<Vec<_>>();
         if linear.len() < 2
             || separation.nonlinear.len() < 2
             || formula.states > 0
@@ -85,7 +87,8 @@ impl Like {
     /// The same fit with its terms in another order: each nearest to its `start`, which has NaN where none is given, and
     /// the rest by their places.
     pub fn relabelled(&self, parameters: &[f64], start: &[f64]) -> Vec<f64> {
-        let (count, key) = (self.terms.len(), self.centre.map_or(1, |(place, _)| place));
+        let count = self.terms.len();
+        let key = self.centre.map_or(1, |(place, _)| place);
         let value = |term: usize, place: usize| parameters[self.terms[term][place]];
         let distance = |label: usize, term: usize| {
             let each =
@@ -106,8 +109,9 @@ impl Like {
         let mut in_order: Vec<usize> = (0..count).collect();
         in_order.sort_by(|&a, &b| value(a, key).total_cmp(&value(b, key)));
         let rest = (0..count).flat_map(|label| in_order.iter().map(move |&term| (label, term)));
-        let (mut relabelled, mut has_term, mut has_label) =
-            (parameters.to_vec(), vec![false; count], vec![false; count]);
+        let mut relabelled = parameters.to_vec();
+        let mut has_term = vec![false; count];
+        let mut has_label = vec![false; count];
         for (label, term) in pairs.into_iter().map(|(_, label, term)| (label, term)).chain(rest) {
             if !has_term[label] && !has_label[term] {
                 (has_term[label], has_label[term]) = (true, true);

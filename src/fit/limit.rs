@@ -24,15 +24,18 @@ struct Scaled {
 }
 
 fn derivatives(tape: &Tape, column: usize) -> Tape {
-    let ((mut g, outputs), mut direction) = (Graph::of(tape), vec![None; tape.inputs]);
+    let (mut g, outputs) = Graph::of(tape);
+    let mut direction = vec![None; tape.inputs];
     direction[column] = Some(g.number(1.0));
-    let (slopes, zero) = (ad::tangent(&mut g, &outputs, &direction, Rule::Plain), g.number(0.0));
+    let slopes = ad::tangent(&mut g, &outputs, &direction, Rule::Plain);
+    let zero = g.number(0.0);
     g.extract(&slopes.into_iter().map(|slope| slope.unwrap_or(zero)).collect::<Vec<_>>())
 }
 
 /// With each quotient whose parts both vanish replaced by that of their derivatives.
 fn by_lhopital(tape: &Tape, column: usize) -> Tape {
-    let (mut g, mut ids) = (Graph::of(&Tape { inputs: tape.inputs, ..Tape::default() }).0, Vec::<Id>::new());
+    let mut g = Graph::of(&Tape { inputs: tape.inputs, ..Tape::default() }).0;
+    let mut ids = Vec::<Id>::new();
     let vanishes = |g: &Graph, id: Id| {
         let mut at_zero = Graph::default();
         let value = at_zero.import(&g.extract(&[id]), |g, i| if i == column { g.number(0.0) } else { g.input(i) })[0];
@@ -71,12 +74,14 @@ fn plain(g: &mut Graph, Scaled { factor, exponent }: Scaled, far: f64) -> Id {
 }
 
 fn with_tiny(tape: &Tape, zeros: &[usize], far: f64) -> Tape {
-    let (mut g, mut all) = (Graph::default(), Vec::<Scaled>::new());
-    let (zero, one) = (g.number(0.0), g.number(1.0));
+    let mut g = Graph::default();
+    let mut all = Vec::<Scaled>::new();
+    let zero = g.number(0.0);
+    let one = g.number(1.0);
     for &node in &tape.nodes {
         let of = |id: Id| all[id.index()];
-        let (has_exponent, factors) =
-            (node.operands().iter().any(|&id| of(id).exponent.is_some()), node.map(|id| of(id).factor));
+        let has_exponent = node.operands().iter().any(|&id| of(id).exponent.is_some());
+        let factors = node.map(|id| of(id).factor);
         let exponent = |id: Id| of(id).exponent.unwrap_or(zero);
         let (factor, exponent) = match node {
             Node::Const(c) => (g.literal(tape.constants[c as usize]), None),
@@ -89,13 +94,14 @@ fn with_tiny(tape: &Tape, zeros: &[usize], far: f64) -> Tape {
             Node::Powi(a, n) => (g.build(factors), Some(g.scale(Constant::exact(n as f64), exponent(a)))),
             Node::Call(f, a, _) if f == &SQRT => (g.build(factors), Some(g.scale(Constant::exact(0.5), exponent(a)))),
             Node::Call(f, a, b) if f == &POW && of(a).exponent.is_some() => {
-                let (own, power) = (g.call(&LN, of(a).factor), plain(&mut g, of(b), far));
+                let own = g.call(&LN, of(a).factor);
+                let power = plain(&mut g, of(b), far);
                 let logarithm = g.add(own, exponent(a));
                 (one, Some(g.mul(power, logarithm)))
             }
             Node::Call(f, a, _) if ["ln", "log2", "log10"].contains(&f.name) => {
-                let (own, rest) =
-                    (g.build(factors), g.scale(Constant::exact(f.at(std::f64::consts::E, 0.0)), exponent(a)));
+                let own = g.build(factors);
+                let rest = g.scale(Constant::exact(f.at(std::f64::consts::E, 0.0)), exponent(a));
                 (g.add(own, rest), None)
             }
             _ => {

@@ -43,7 +43,8 @@ fn step(triangle: &Matrix, x: &[f64], free: &[usize]) -> Option<Vec<f64>> {
 
 /// `None` if it overflows.
 pub fn least_squares(triangle: &Matrix, range: impl Fn(usize) -> Interval) -> Option<Solution> {
-    let (unbounded, count) = (back_substitute(triangle)?, triangle.ncols() - 1);
+    let unbounded = back_substitute(triangle)?;
+    let count = triangle.ncols() - 1;
     let mut free: Vec<usize> = (0..count).filter(|&k| range(k).contains(unbounded[k])).collect();
     if free.len() == count {
         return Some(Solution { x: unbounded, free, rss: triangle[(count, count)].powi(2) });

@@ -147,7 +147,8 @@ struct Reweighted {
 /// The best fit under a loss or constraints, from the plain fits `ends`.
 fn under(criterion: &Criterion, ends: &[Trial], job: &Job, budget: &Budget) -> Option<Reweighted> {
     let first = criterion.standing(&ends[0].parameters)?;
-    let (firm, finishing) = (stage(criterion.weighted(&first, None), budget), budget.with_grace());
+    let firm = stage(criterion.weighted(&first, None), budget);
+    let finishing = budget.with_grace();
     let mut best: Option<(Standing, Trial)> = None;
     let offer = |best: &mut Option<(Standing, Trial)>, trials: &[Trial]| {
         let settled = trials
@@ -236,7 +237,8 @@ fn examine(
 
 /// `None` if no parameters were found at which the model has a value on all rows.
 pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Error> {
-    let (plain, finishing) = (stage(data, budget), budget.with_grace());
+    let plain = stage(data, budget);
+    let finishing = budget.with_grace();
     if plain.all.sensitivities() > limits::SENSITIVITIES {
         let message =
             format!("the states, times the parameters, times the times are more than {}", limits::SENSITIVITIES);
@@ -248,7 +250,8 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     let mut ends = plain.finish(&searched.candidates, &finishing);
     let Some(first) = ends.first() else { return Ok(None) };
     let criterion = Criterion::new(&plain.all, job.loss, job.loss_scale, &first.parameters, &finishing)?;
-    let (mut weighted, mut settled) = (None, None);
+    let mut weighted = None;
+    let mut settled = None;
     if !criterion.is_plain() {
         let Some(Reweighted { standing, trial, stage, again }) = under(&criterion, &ends, job, budget) else {
             return Ok(None);
@@ -276,7 +279,8 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     let mut fits = if job.is_local { ends } else { ties::resolve(last, &traits, ends, job.start, &finishing) };
     let mut examined = examine(&criterion, last, fits.remove(0), settled.as_ref(), &finishing);
     if let Some(better) = examined.runaways.better.take() {
-        let (x, goal) = (last.separation.nonlinear_part(&better.parameters), Goal::bottom(EVALUATIONS));
+        let x = last.separation.nonlinear_part(&better.parameters);
+        let goal = Goal::bottom(EVALUATIONS);
         let end = descend(&mut Projection::new(&last.all, &last.separation), &x, &goal, &finishing).end;
         if let Some(end) = end.filter(|end| end.rss < examined.trial.rss) {
             examined = examine(&criterion, last, end, settled.as_ref(), &finishing);

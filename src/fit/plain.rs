@@ -68,7 +68,8 @@ pub fn plainest(
 ) -> Vec<f64> {
     let separation = projection.separation;
     let is_phase: Vec<bool> = separation.nonlinear.iter().map(|i| phases.contains(i)).collect();
-    let (mut x, given) = (from.to_vec(), separation.nonlinear_part(start));
+    let mut x = from.to_vec();
+    let given = separation.nonlinear_part(start);
     let Some(first) = projection.project(from) else { return x };
     let mut least = rank(&first, separation, phases, start);
     // A change of sign is tried only if it could help.

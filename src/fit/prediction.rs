@@ -33,7 +33,8 @@ impl Predictor {
 
     /// A response's right side and its standard error in each row of a frame. NaN where a cell or a parameter is missing.
     pub fn at(&self, response: usize, frame: &Frame) -> Result<Vec<[f64; 2]>, Error> {
-        let (budget, mut all) = (Budget::new(0, 1, None, None), vec![[f64::NAN; 2]; frame[0].len()]);
+        let budget = Budget::new(0, 1, None, None);
+        let mut all = vec![[f64::NAN; 2]; frame[0].len()];
         let mut own = self.formulas.complete_rows(&self.inputs(response), frame);
         let mut segments = self.formulas.segments(response, frame, &own, None, &budget)?;
         let timeless: FxHashSet<u32> = segments.iter().flat_map(timeless_rows).collect();
@@ -76,12 +77,15 @@ impl Predictor {
     /// The terms of a response that is a sum, each with its parameters and its value in each row of a frame. Those that
     /// are linear in their parameters make one, the baseline.
     pub fn components(&self, response: usize, frame: &Frame) -> Vec<(Vec<usize>, Vec<f64>)> {
-        let (right, count) = (self.formulas.output(SIDES * response + 2), self.parameters.len());
+        let right = self.formulas.output(SIDES * response + 2);
+        let count = self.parameters.len();
         let (mut graph, outputs) = Graph::of(&right);
-        let (mut curved, mut straight) = (Vec::new(), Vec::new());
+        let mut curved = Vec::new();
+        let mut straight = Vec::new();
         let Terms { offset, terms } = Terms::of(&graph, outputs[0], |_, _| false);
         for (weight, term) in terms {
-            let (scaled, own) = (graph.scale(weight, term), graph.extract(&[term]));
+            let scaled = graph.scale(weight, term);
+            let own = graph.extract(&[term]);
             let is_curved = !super::separation::is_affine(&own, &(0..count).collect::<Vec<_>>());
             if is_curved { &mut curved } else { &mut straight }.push(scaled);
         }
@@ -99,7 +103,8 @@ impl Predictor {
         }
         let rows: Vec<u32> = (0..frame[0].len() as u32).collect();
         let component = |&id: &_| {
-            let (own, mut fixed) = (graph.extract(&[id]), Graph::default());
+            let own = graph.extract(&[id]);
+            let mut fixed = Graph::default();
             let output = fixed.import(&own, |g, i| if i < count { g.number(self.parameters[i]) } else { g.input(i) });
             let read = own.inputs_read().into_iter().filter(|&i| i < count).collect();
             (read, self.formulas.on_rows(&fixed.extract(&output), frame, &rows).to_vec())

@@ -66,8 +66,8 @@ impl Sizes {
             return Self { sizes: units::sizes(data, None), lengths: [0.0; 2] };
         };
         let sizes = || cells.iter().map(|x| x.abs());
-        let (most, width) =
-            (sizes().fold(0.0, f64::max), cells.iter().fold(0.0, |far: f64, x| far.max((x - cells[0]).abs())));
+        let most = sizes().fold(0.0, f64::max);
+        let width = cells.iter().fold(0.0, |far: f64, x| far.max((x - cells[0]).abs()));
         let is_offset = most > OFFSET * width;
         let lengths = if is_offset {
             [SHORTEST * width, width]
@@ -82,21 +82,26 @@ impl Sizes {
         if let Some(mark) = axis.landmarks.first().filter(|mark| mark.centre.abs() > FAR_FROM_ZERO * mark.width) {
             return Some(mark.centre + mark.width * normal(random));
         }
-        let ([a, b], [from, to]) = (self.sizes.get(&i)?, self.lengths);
+        let [a, b] = self.sizes.get(&i)?;
+        let [from, to] = self.lengths;
         Some((a + b * (from + place * (to - from)) + SPREAD * normal(random)).exp())
     }
 }
 
 /// `start` has the nonlinear parameters, with NaN for those that are not given. The first attempt keeps the others.
 pub fn run(rows: &Rows, separation: &Separation, scales: &Scales, start: &[f64], budget: &Budget) -> Searched {
-    let (positive, sizes, n) = (scales.positive(separation, |_| true), Sizes::of(&rows.data), scales.axes.len());
+    let positive = scales.positive(separation, |_| true);
+    let sizes = Sizes::of(&rows.data);
+    let n = scales.axes.len();
     let attempt = |number: usize, random: &mut Random| {
         let is_given = |k: usize| number == 0 && !start[k].is_nan();
         let kind = if (0..n).any(is_given) { Kind::Free } else { KINDS[number % KINDS.len()] };
         let own = if kind == Kind::Free { separation } else { &positive };
-        let (mut projection, mut evaluations) = (Projection::new(rows, own), 0);
+        let mut projection = Projection::new(rows, own);
+        let mut evaluations = 0;
         let draw = |k: usize, place: f64, random: &mut Random| {
-            let (i, axis) = (own.nonlinear[k], &scales.axes[k]);
+            let i = own.nonlinear[k];
+            let axis = &scales.axes[k];
             let by_units = kind == Kind::Units && !scales.waves.phases.contains(&i);
             let x = by_units.then(|| sizes.draw(i, axis, place, random)).flatten().filter(|&x| axis.range.contains(x));
             let spread = random.random_bool(0.5).then(|| 10f64.powf(random.random_range(SPREAD_DECADES)));
@@ -106,7 +111,8 @@ pub fn run(rows: &Rows, separation: &Separation, scales: &Scales, start: &[f64],
         let mut best = Found { x: start.to_vec(), value: f64::INFINITY };
         for (which, draws) in [(0..n, DRAWS[0])].into_iter().chain((0..n).map(|k| (k..k + 1, DRAWS[1]))) {
             for _ in 0..draws {
-                let (mut x, place) = (best.x.clone(), random.random());
+                let mut x = best.x.clone();
+                let place = random.random();
                 let drawn = (0..n).filter(|&k| !is_given(k) && (which.contains(&k) || !best.value.is_finite()));
                 drawn.for_each(|k| x[k] = draw(k, place, random));
                 let value = projection.project(&x).map_or(f64::INFINITY, |trial| trial.rss / rows.size);

@@ -42,7 +42,8 @@ impl Profile<'_> {
     fn crossing(&mut self, mut inside: Point, mut outside: (f64, f64)) -> f64 {
         let mut share_of_inside = 1.0;
         for _ in 0..MOST_REFINEMENTS {
-            let (below, above) = (share_of_inside * (1.0 - inside.height), outside.1 - 1.0);
+            let below = share_of_inside * (1.0 - inside.height);
+            let above = outside.1 - 1.0;
             let x = inside.x + (outside.0 - inside.x) * if above.is_finite() { below / (below + above) } else { 0.5 };
             match self.at(x, &inside) {
                 Some(point) if (point.height - 1.0).abs() < TOLERANCE => return x,
@@ -60,8 +61,10 @@ impl Profile<'_> {
 
     /// `None` if it is open. A bound that is reached first is the end.
     fn end(&mut self, best: &Standing, mut distance: f64) -> Option<f64> {
-        let (centre, range) = (best.parameters[self.parameter], self.separation.range(self.parameter));
-        let (mut inside, mut level) = (Point { x: centre, height: 0.0, standing: best.clone() }, 0);
+        let centre = best.parameters[self.parameter];
+        let range = self.separation.range(self.parameter);
+        let mut inside = Point { x: centre, height: 0.0, standing: best.clone() };
+        let mut level = 0;
         for _ in 0..MOST_STEPS {
             let x = (centre + distance).clamp(range.lo, range.hi);
             if x == inside.x || self.budget.is_over() {
@@ -92,12 +95,11 @@ pub fn intervals(
     rise: f64,
     budget: &Budget,
 ) -> Option<Vec<[Option<f64>; 2]>> {
-    let (data, variables) = (
-        criterion.weighted(best, None),
-        std::sync::Arc::<[_]>::from(&criterion.rows.data.formulas.model.variables[..]),
-    );
+    let data = criterion.weighted(best, None);
+    let variables = std::sync::Arc::<[_]>::from(&criterion.rows.data.formulas.model.variables[..]);
     let interval = |parameter: usize| {
-        let (x, variable) = (best.parameters[parameter], &variables[parameter]);
+        let x = best.parameters[parameter];
+        let variable = &variables[parameter];
         if variable.integer || !(rise > 0.0) || budget.is_over() {
             return [Some(x).filter(|_| rise == 0.0); 2];
         }

@@ -51,7 +51,9 @@ impl<'a> Projection<'a> {
 
     /// The best fit with these nonlinear parameters, if the model has a value there.
     pub fn project(&mut self, nonlinear: &[f64]) -> Option<Trial> {
-        let (mut parameters, mut rss, mut solved) = (self.separation.filled(nonlinear), 0.0, Vec::new());
+        let mut parameters = self.separation.filled(nonlinear);
+        let mut rss = 0.0;
+        let mut solved = Vec::new();
         for block in &self.separation.blocks {
             let (own, free) = self.project_block(block, &mut parameters)?;
             rss += own;
@@ -84,7 +86,8 @@ impl<'a> Projection<'a> {
         let places = blocks[block].own.iter().chain(shared);
         let columns: Vec<usize> = at.solved[block].iter().copied().chain(places.map(|&k| nonlinear[k])).collect();
         let triangle = self.rows.factor(&blocks[block].segments, &at.parameters, &columns, &mut self.scratch)?;
-        let (first, n) = (at.solved[block].len(), columns.len() - at.solved[block].len());
+        let first = at.solved[block].len();
+        let n = columns.len() - at.solved[block].len();
         let jacobian = triangle.view((first, first), (n, n)).into_owned();
         let residual = triangle.view((first, first + n), (n, 1)).into_owned();
         Some((jacobian, residual))

@@ -105,8 +105,9 @@ impl Block<'_> {
 
 impl Rows {
     pub fn new(data: Data, effort: Effort, budget: &Budget) -> Self {
-        let (size, trajectories, mut numbers) =
-            (data.size(), Trajectories::new(&data, effort), rustc_hash::FxHashMap::default());
+        let size = data.size();
+        let trajectories = Trajectories::new(&data, effort);
+        let mut numbers = rustc_hash::FxHashMap::default();
         let cost = |segment: &Segment| {
             (segment.rows() as u64 + OVERHEAD_ROWS)
                 * (segment.formula.cost + (segment.reads().count() as u64 + 1).pow(2))
@@ -174,8 +175,10 @@ impl Rows {
         scratch: &mut Scratch,
         mut take: impl FnMut(&Block, &mut Vec<f64>) -> Option<()>,
     ) -> Option<()> {
-        let (segment, Scratch { cells, stack, memory }) = (&self.data.segments[k], scratch);
-        let (formula, cells) = (&*segment.formula, &mut cells[self.formulas[k]]);
+        let segment = &self.data.segments[k];
+        let Scratch { cells, stack, memory } = scratch;
+        let formula = &*segment.formula;
+        let cells = &mut cells[self.formulas[k]];
         let view = match self.data.formulas.dynamics.as_ref().zip(segment.experiment.as_ref()) {
             Some((dynamics, own)) => {
                 let needs_slopes = own.parameters.iter().any(|i| which.contains(i));
@@ -226,7 +229,8 @@ impl Rows {
     #[inline(always)]
     fn factor_inline(&self, segments: &[usize], at: &[f64], which: &[usize], scratch: &mut Scratch) -> Option<Matrix> {
         let count = which.len() + 1;
-        let (mut triangle, mut above) = (Matrix::zeros(count, count), 0);
+        let mut triangle = Matrix::zeros(count, count);
+        let mut above = 0;
         for &k in segments {
             // The block goes under the triangle of the rows before it, and Gram-Schmidt reduces the two again.
             self.visit(
@@ -236,7 +240,8 @@ impl Rows {
                 scratch,
                 #[inline(always)]
                 |block, stack| {
-                    let (height, rows) = (above + block.rows.len(), block.rows.clone());
+                    let height = above + block.rows.len();
+                    let rows = block.rows.clone();
                     stack.resize(stack.len().max(height * count), 0.0);
                     for (k, column) in stack.chunks_exact_mut(height).take(count).enumerate() {
                         let (old, new) = column.split_at_mut(above);

@@ -65,7 +65,9 @@ pub fn run(
     tolerance: impl Fn(f64) -> f64,
     budget: &Budget,
 ) -> Searched {
-    let (mut searched, mut values, mut work) = (Searched::default(), Vec::new(), 0u64);
+    let mut searched = Searched::default();
+    let mut values = Vec::new();
+    let mut work = 0u64;
     loop {
         let first = searched.runs;
         let make =

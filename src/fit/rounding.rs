@@ -21,7 +21,8 @@ const FEW_ROWS: usize = 300;
 
 /// Estimates the length of the vector of the weighted residuals' rounding errors, erring high.
 fn residual_error(rows: &Rows, parameters: &[f64], enclosed: usize) -> f64 {
-    let (mut values, all) = (Vec::new(), rows.data.rows());
+    let mut values = Vec::new();
+    let all = rows.data.rows();
     let mut squares = |segment: &Segment| {
         let count = (enclosed * segment.rows()).div_ceil(all).min(segment.rows());
         let mut inputs: Vec<Interval> = segment.parameters.iter().map(|&i| Interval::point(parameters[i])).collect();
@@ -58,7 +59,8 @@ fn doubt_by(error: f64, rows: &Rows, rss: f64) -> f64 {
 /// The sum of squares in real arithmetic, given its value in doubles. That stands if the budget ends first, and for a
 /// long table on which the model does not cancel.
 pub fn true_rss(rows: &Rows, variables: &[Variable], parameters: &[f64], rounded: f64, budget: &Budget) -> f64 {
-    let (data, error) = (&rows.data, residual_error(rows, parameters, FEW_ROWS));
+    let data = &rows.data;
+    let error = residual_error(rows, parameters, FEW_ROWS);
     let doubt = if data.rows() <= FEW_ROWS {
         effect(error, rounded)
     } else {
@@ -74,8 +76,8 @@ pub fn true_rss(rows: &Rows, variables: &[Variable], parameters: &[f64], rounded
             return rounded;
         }
         let own = segment.parameters.iter().map(|&i| meaning(&variables[i], parameters[i]));
-        let (inputs, tape): (Vec<Constant>, _) =
-            (own.chain(segment.row(row).map(Constant::typed)).collect(), &segment.formula.residual);
+        let inputs: Vec<Constant> = own.chain(segment.row(row).map(Constant::typed)).collect();
+        let tape = &segment.formula.residual;
         let exact = tape.true_value(&inputs);
         let residual = if exact.is_bounded() && !exact.is_empty() {
             exact.mid()

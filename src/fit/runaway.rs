@@ -80,14 +80,15 @@ impl Best<'_> {
 
     /// Whether the data fix parameter `i` at a worse fit nearer to zero. They never fix a redundant one.
     fn is_fixed_at(&self, i: usize, inner: &Trial) -> bool {
-        let (own, best) =
-            (Uncertainty::at(&self.stage.all, &self.stage.separation, &inner.parameters), self.uncertainty);
+        let own = Uncertainty::at(&self.stage.all, &self.stage.separation, &inner.parameters);
+        let best = self.uncertainty;
         own.is_known[i] && (own.rank > best.rank || (own.rank == best.rank && best.is_known[i]))
     }
 
     /// The nonlinear parameters that run to infinity with only the linear ones following them.
     fn alone(&self, budget: &Budget) -> Vec<usize> {
-        let (Stage { all, separation, .. }, best) = (self.stage, self.trial);
+        let Stage { all, separation, .. } = self.stage;
+        let best = self.trial;
         let mut projection = Projection::new(all, separation);
         let mut scaled = |k: usize, factor: f64| {
             let mut x = separation.nonlinear_part(&best.parameters);
@@ -131,7 +132,8 @@ impl Valley<'_> {
     fn refit(&mut self, from: &Trial, x: f64) -> Option<Trial> {
         self.separation.range(self.parameter).contains(x).then_some(())?;
         self.separation.held[self.parameter] = x;
-        let (separation, mut scaled) = (&self.separation, from.parameters.clone());
+        let separation = &self.separation;
+        let mut scaled = from.parameters.clone();
         for &j in &self.best.suspects {
             let range = separation.range(j);
             scaled[j] = (scaled[j] * (x / from.parameters[self.parameter])).clamp(range.lo, range.hi);
@@ -156,7 +158,8 @@ impl Valley<'_> {
         let projection = Projection::new(&stage.all, &stage.separation);
         // A descent charges a fit for its rounding error, and the true sum may be lower by as much again.
         let least = |own: &Trial| own.rss - 2.0 * doubt(projection.rows, &own.parameters, own.rss);
-        let (mut last, mut level) = (best.clone(), 0);
+        let mut last = best.clone();
+        let mut level = 0;
         for _ in 0..MOST_STRIDES {
             let next = self.refit(&last, OUTWARD[0] * last.parameters[self.parameter]);
             let Some(next) = next.filter(|next| projection.is_as_good(least(next), last.rss) && !self.budget.is_over())
@@ -177,7 +180,9 @@ impl Valley<'_> {
     /// A clearly worse fit nearer to zero, at which the data do fix the parameter.
     fn inward(&mut self) -> Option<Trial> {
         let Best { stage, trial: best, .. } = *self.best;
-        let (projection, i, mut last) = (Projection::new(&stage.all, &stage.separation), self.parameter, best.clone());
+        let projection = Projection::new(&stage.all, &stage.separation);
+        let i = self.parameter;
+        let mut last = best.clone();
         for factor in (1..=SHORT_STEPS).map(|k| SHRINKING.powi(k)).chain(INWARD) {
             let Some(next) = self.refit(&last, factor * best.parameters[i]) else { continue };
             let is_worse = !projection.is_as_good((1.0 - CLEARLY_WORSE) * least_rss(&projection, &next), best.rss);
@@ -198,7 +203,8 @@ fn suspects(stage: &Stage, best: &Trial, uncertainty: &Uncertainty) -> Vec<usize
     let variance = best.rss / all.data.rows().saturating_sub(uncertainty.rank).max(1) as f64;
     let is_suspect = |i: usize, is_linear: bool| {
         let x = best.parameters[i];
-        let (rise, inflation) = (x * x / uncertainty.covariance[(i, i)], uncertainty.inflation[i]);
+        let rise = x * x / uncertainty.covariance[(i, i)];
+        let inflation = uncertainty.inflation[i];
         let is_loose = (inflation > COLLINEAR && rise < variance.max(NO_EFFECT * all.size))
             || (inflation > CORRELATED && !is_linear && rise < NO_EFFECT * all.size);
         is_open(separation, i, x) && (is_loose || uncertainty.non_identifiable.contains(&i))
@@ -214,8 +220,11 @@ pub fn runaways(stage: &Stage, best: &Trial, uncertainty: &Uncertainty, budget: 
         return Runaways::default();
     }
     let known = Best { stage, trial: best, uncertainty, suspects: suspects(stage, best, uncertainty) };
-    let (projection, suspects) = (Projection::new(all, separation), &known.suspects);
-    let (mut together, mut better, mut cleared) = (BTreeSet::new(), best.clone(), 0);
+    let projection = Projection::new(all, separation);
+    let suspects = &known.suspects;
+    let mut together = BTreeSet::new();
+    let mut better = best.clone();
+    let mut cleared = 0;
     for &i in suspects {
         if together.contains(&i) || cleared == MOST_SUSPECTS || budget.is_over() {
             continue;

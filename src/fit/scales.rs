@@ -229,7 +229,8 @@ impl Scales {
             if segment.parameters.iter().all(|i| landmarks.contains_key(i)) {
                 continue;
             }
-            let (tape, slots) = (&segment.formula.residual, segment.formula.slots);
+            let tape = &segment.formula.residual;
+            let slots = segment.formula.slots;
             let sizes = sizes(tape, slots, segment, budget);
             waves.add(k, &sizes, &all.segments[k]);
             let fastest_wave = SHARE_OF_NYQUIST * waves.nyquist().max(PI);

@@ -74,7 +74,8 @@ fn linear_set(
     candidates: impl Iterator<Item = usize>,
     budget: &Budget,
 ) -> FxHashSet<usize> {
-    let (mut seen, mut set) = (FxHashSet::default(), FxHashSet::default());
+    let mut seen = FxHashSet::default();
+    let mut set = FxHashSet::default();
     let kinds: Vec<&Segment> = data.segments.iter().filter(|own| seen.insert(Arc::as_ptr(&own.formula))).collect();
     let is_short = kinds.iter().all(|own| own.formula.residual.nodes.len() < LONG_TAPE);
     for i in candidates.take_while(|_| is_short || !budget.is_over()) {
@@ -93,10 +94,12 @@ fn linear_set(
 
 /// For each segment, the first that is joined to it by parameters of groups.
 fn joined(data: &Data, is_of_a_group: impl Fn(&usize) -> bool) -> Vec<usize> {
-    let (mut sets, mut readers) = (Sets::new(data.segments.len()), FxHashMap::default());
+    let mut sets = Sets::new(data.segments.len());
+    let mut readers = FxHashMap::default();
     for (k, segment) in data.segments.iter().enumerate() {
         for i in segment.reads().filter(&is_of_a_group) {
-            let (a, b) = (sets.find(k), sets.find(*readers.entry(i).or_insert(k)));
+            let a = sets.find(k);
+            let b = sets.find(*readers.entry(i).or_insert(k));
             sets.join(a.min(b), a.max(b));
         }
     }
@@ -107,7 +110,8 @@ impl Separation {
     /// `held` has NaN for each parameter that is free. One that there was no time to examine counts as nonlinear, which
     /// is never wrong.
     pub fn new(data: &Data, variables: Arc<[Variable]>, held: Vec<f64>, budget: &Budget) -> Self {
-        let (families, mut free) = (families(data), data.segments.iter().flat_map(Segment::reads).collect::<Vec<_>>());
+        let families = families(data);
+        let mut free = data.segments.iter().flat_map(Segment::reads).collect::<Vec<_>>();
         free.retain(|&i| held[i].is_nan());
         free.sort_unstable();
         free.dedup();
@@ -132,7 +136,8 @@ impl Separation {
             variables,
             is_geometric: false,
         };
-        let (mut numbers, mut homes) = (FxHashMap::default(), FxHashMap::default());
+        let mut numbers = FxHashMap::default();
+        let mut homes = FxHashMap::default();
         for (k, segment) in data.segments.iter().enumerate() {
             let number = *numbers.entry(if is_whole { 0 } else { roots[k] }).or_insert(separation.blocks.len());
             separation.blocks.resize(numbers.len(), Block::default());

@@ -42,7 +42,8 @@ fn ranges(tape: &Tape, parameters: usize, data: &Segment, budget: &Budget) -> Ve
 fn propagate(node: Node, sizes: &[Size]) -> Option<[f64; 2]> {
     let guess = |id: Id| sizes[id.index()].guess;
     let both = |a: Id, b: Id, combine: fn(f64, f64) -> f64| {
-        let (a, b) = (guess(a)?, guess(b)?);
+        let a = guess(a)?;
+        let b = guess(b)?;
         Some([combine(a[0], b[0]), combine(a[1], b[1])])
     };
     match node {

@@ -49,7 +49,8 @@ struct Prior<'a> {
 /// The parameters that are the initial values of states which are measured as they are, with the first measurements.
 fn measured_at_first(data: &Data, start: f64) -> FxHashMap<usize, f64> {
     let each = data.measured().filter_map(|segment| {
-        let (sides, initial) = (&segment.formula.sides, &data.formulas.dynamics.as_ref()?.system.initial);
+        let sides = &segment.formula.sides;
+        let initial = &data.formulas.dynamics.as_ref()?.system.initial;
         let Node::Input(right) = sides[sides.outputs[2]] else { return None };
         let (state, times) = segment.states.get((right as usize).checked_sub(segment.formula.slots)?)?;
         let Node::Input(slot) = initial[initial.outputs[*state]] else { return None };
@@ -64,7 +65,8 @@ impl Prior<'_> {
         let time = |random: &mut Random| self.times[0] + (self.times[1] - self.times[0]) * random.random::<f64>();
         let common = random.random_bool(0.5).then(|| time(random));
         let value = |&i: &usize| {
-            let (range, [a, b]) = (self.separation.range(i), self.sizes.get(&i).copied().unwrap_or_default());
+            let range = self.separation.range(i);
+            let [a, b] = self.sizes.get(&i).copied().unwrap_or_default();
             let size = (a + b * common.unwrap_or_else(|| time(random)) + SPREAD * normal(random)).exp();
             let x = match self.measured.get(&i) {
                 _ if let Some(given) = given.filter(|given| !given[i].is_nan()) => given[i],
@@ -100,7 +102,8 @@ fn until(data: &Data, start: f64, end: f64) -> Data {
 
 /// `start` has all the parameters, with NaN for those that are not given.
 pub fn run(rows: &Rows, separation: &Separation, start: &[f64], budget: &Budget) -> Searched {
-    let (data, separation) = (&rows.data, &Separation { is_geometric: true, ..separation.clone() });
+    let data = &rows.data;
+    let separation = &Separation { is_geometric: true, ..separation.clone() };
     let origin = data.formulas.dynamics.as_ref().map_or(0.0, |own| own.system.start);
     let times = data.segments.iter().flat_map(|segment| &segment.states).flat_map(|(_, times)| times.iter());
     let mut times: Vec<f64> = times.map(|time| (time - origin).abs()).filter(|&time| time > 0.0).collect();
@@ -120,8 +123,8 @@ pub fn run(rows: &Rows, separation: &Separation, start: &[f64], budget: &Budget)
 
     let attempt = |number: usize, random: &mut Random| {
         let spans = &spans[(FIRST_SPANS[number % FIRST_SPANS.len()] + spans.len()).saturating_sub(SHARES.len())..];
-        let (mut projections, mut best) =
-            (spans.iter().map(|span| Projection::new(span, separation)).collect::<Vec<_>>(), None::<Found>);
+        let mut projections = spans.iter().map(|span| Projection::new(span, separation)).collect::<Vec<_>>();
+        let mut best = None::<Found>;
         for _ in 0..BATCHES {
             let drawn: Vec<Vec<f64>> = (0..LANES).map(|_| prior.draw((number == 0).then_some(start), random)).collect();
             spans[0]

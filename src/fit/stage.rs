@@ -71,7 +71,8 @@ impl Stage {
         } else if few.data.segments.iter().any(|segment| segment.experiment.is_some()) {
             return (spans::run(few, separation, start, budget), Traits::default());
         }
-        let (scales, like) = (Scales::infer(separation, &few.data, &all.data, budget), Like::of(&few.data, separation));
+        let scales = Scales::infer(separation, &few.data, &all.data, budget);
+        let like = Like::of(&few.data, separation);
         let suits_steps = |like: &&Like| {
             like.terms.len() * (like.terms[0].len() - 1) >= FEWEST_STEPWISE
                 && (like.centre.is_some() || !scales.waves.is_empty())

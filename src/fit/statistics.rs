@@ -51,7 +51,8 @@ fn inverse(jacobian: &Matrix, lengths: &[f64]) -> Option<(Matrix, Matrix)> {
     }
     let scaled = Matrix::from_fn(jacobian.nrows(), n, |i, j| jacobian[(i, j)] / lengths[j]);
     let svd = scaled.try_svd(false, true, f64::EPSILON, MOST_SVD_ITERATIONS)?;
-    let (directions, values) = (svd.v_t?, svd.singular_values);
+    let directions = svd.v_t?;
+    let values = svd.singular_values;
     let (kept, lost): (Vec<usize>, Vec<usize>) = (0..n).partition(|&k| values[k] > RANK_TOLERANCE);
     let root = Matrix::from_fn(n, kept.len(), |i, k| directions[(kept[k], i)] / values[kept[k]] / lengths[i]);
     Some((&root * root.transpose(), Matrix::from_fn(n, lost.len(), |i, k| directions[(lost[k], i)] / lengths[i])))
@@ -88,14 +89,19 @@ impl Uncertainty {
         let free = |places: &[usize]| {
             places.iter().map(|&k| separation.nonlinear[k]).filter(|&i| is_free[i]).collect::<Vec<_>>()
         };
-        let (shared, mut scratch) = (free(&separation.shared), rows.scratch());
-        let (m, mut is_known, mut rank) = (shared.len(), vec![false; at.len()], 0);
-        let (mut following, mut rest, mut lengths) =
-            (Matrix::zeros(at.len(), m), Matrix::zeros(m * separation.blocks.len(), m), vec![0.0; at.len()]);
+        let shared = free(&separation.shared);
+        let mut scratch = rows.scratch();
+        let m = shared.len();
+        let mut is_known = vec![false; at.len()];
+        let mut rank = 0;
+        let mut following = Matrix::zeros(at.len(), m);
+        let mut rest = Matrix::zeros(m * separation.blocks.len(), m);
+        let mut lengths = vec![0.0; at.len()];
         for (k, block) in separation.blocks.iter().enumerate() {
             let own: Vec<usize> =
                 block.linear.iter().copied().filter(|&i| is_free[i]).chain(free(&block.own)).collect();
-            let (n, columns) = (own.len(), [&own[..], &shared].concat());
+            let n = own.len();
+            let columns = [&own[..], &shared].concat();
             let triangle = rows.factor(&block.segments, at, &columns, &mut scratch)?;
             columns
                 .iter()

@@ -103,13 +103,15 @@ impl Builder<'_> {
     /// Gives an absent term the best of some shapes. Those of its parameters that are `given` and not NaN are kept.
     fn add(&mut self, mut state: State, term: usize, given: Option<&[f64]>) -> Option<State> {
         let Ground { rows, separation, scales, like, .. } = self.ground;
-        let (segment, own, mut scratch) = (&rows.data.segments[0], &like.terms[term], rows.scratch());
+        let segment = &rows.data.segments[0];
+        let own = &like.terms[term];
+        let mut scratch = rows.scratch();
         let mut left = rows.residuals(0, &state.parameters, &mut scratch)?;
         left.iter_mut().enumerate().for_each(|(row, y)| *y *= segment.weight(row));
         let present: Vec<&Vec<usize>> =
             like.terms.iter().zip(&state.is_present).filter(|(_, is)| **is).map(|(term, _)| term).collect();
-        let (range, total) =
-            (separation.range(own[0]), present.iter().map(|term| state.parameters[term[0]]).sum::<f64>());
+        let range = separation.range(own[0]);
+        let total = present.iter().map(|term| state.parameters[term[0]]).sum::<f64>();
         let sign = match () {
             _ if range.lo >= 0.0 || range.hi <= 0.0 => Some(range.mid().signum()),
             _ => (!self.is_free_in_sign && like.centre.is_some() && total != 0.0).then(|| total.signum()),
@@ -126,7 +128,8 @@ impl Builder<'_> {
         let frequencies: Vec<Vec<f64>> =
             own.iter().map(|&i| scales.waves.frequencies(i, &state.parameters, 1.0, rows, &mut scratch)).collect();
 
-        let (mut best, mut trial) = ((f64::NEG_INFINITY, state.parameters.clone()), state.parameters.clone());
+        let mut best = (f64::NEG_INFINITY, state.parameters.clone());
+        let mut trial = state.parameters.clone();
         for _ in 0..DRAWS {
             let model = present.choose(self.random).filter(|_| self.random.random_bool(0.5));
             for (place, &i) in own.iter().enumerate().skip(1) {
@@ -171,7 +174,8 @@ impl Builder<'_> {
     }
 
     fn build(&mut self, given: Option<&[f64]>) -> Option<State> {
-        let (terms, budget) = (&self.ground.like.terms, self.ground.budget);
+        let terms = &self.ground.like.terms;
+        let budget = self.ground.budget;
         let mut state = self.empty(given)?;
         let mut order: Vec<usize> = (0..terms.len()).collect();
         order.sort_by_key(|&term| given.is_none_or(|given| terms[term][1..].iter().all(|&i| given[i].is_nan())));

@@ -12,8 +12,8 @@ fn tabulated(text: &str, rows: u32, truth: fn(f64) -> f64) -> Stage {
     let x: Series = (0..rows).map(f64::from).collect();
     let y: Series = x.iter().map(|&x| truth(x)).collect();
     let columns = vec![("x".into(), x.clone()), ("y".into(), y.clone())];
-    let (parsed, budget) =
-        (read(text, &Context { fit: true, columns, ..Context::default() }).unwrap(), Budget::plain());
+    let parsed = read(text, &Context { fit: true, columns, ..Context::default() }).unwrap();
+    let budget = Budget::plain();
     let formulas = Formulas::new(parsed.model, parsed.regression, &budget).unwrap();
     let segments = formulas.segments(0, &[y, x], &(0..rows).collect::<Vec<_>>(), None, &budget).unwrap();
     super::stage(Data { formulas: formulas.into(), segments }, &budget)

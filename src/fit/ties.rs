@@ -34,7 +34,8 @@ fn is_relabelling(a: &Trial, b: &Trial, phases: &[usize]) -> bool {
 
 fn swapped(stage: &Stage, best: &Trial, budget: &Budget) -> Vec<Trial> {
     let Stage { few, all, separation } = stage;
-    let (x, mut projection) = (separation.nonlinear_part(&best.parameters), Projection::new(few, separation));
+    let x = separation.nonlinear_part(&best.parameters);
+    let mut projection = Projection::new(few, separation);
     let Some(level) = projection.project(&x).filter(|_| x.len() <= MOST_SWAPPED).map(|own| own.rss) else {
         return Vec::new();
     };
@@ -59,7 +60,8 @@ fn swapped(stage: &Stage, best: &Trial, budget: &Budget) -> Vec<Trial> {
 
 /// The same curve with plain signs, and with its like terms in order.
 fn tidied(stage: &Stage, traits: &Traits, trial: Trial, start: &[f64], budget: &Budget) -> Trial {
-    let (separation, mut projection) = (&stage.separation, Projection::new(&stage.all, &stage.separation));
+    let separation = &stage.separation;
+    let mut projection = Projection::new(&stage.all, &stage.separation);
     let mut taken = |from: Trial, x: Vec<f64>| {
         let is_allowed = separation.nonlinear.iter().zip(&x).all(|(&i, &x)| separation.range(i).contains(x));
         if !is_allowed || x == separation.nonlinear_part(&from.parameters) || budget.is_over() {
@@ -97,7 +99,8 @@ pub fn resolve(stage: &Stage, traits: &Traits, mut ends: Vec<Trial>, start: &[f6
         ends.extend(swapped(stage, &ends[0], budget));
         ends.sort_by(|a, b| a.rss.total_cmp(&b.rss));
     }
-    let (projection, least) = (Projection::new(&stage.all, &stage.separation), ends[0].rss);
+    let projection = Projection::new(&stage.all, &stage.separation);
+    let least = ends[0].rss;
     ends.retain(|end| projection.is_as_good(end.rss, least));
     let mut distinct: Vec<Trial> = Vec::new();
     let keep_new = |distinct: &mut Vec<Trial>, end: Trial| {

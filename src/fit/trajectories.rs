@@ -60,7 +60,8 @@ impl Schedule {
 
 impl Trajectories {
     pub fn new(data: &Data, effort: Effort) -> Self {
-        let (mut schedules, mut numbers) = (Vec::<Schedule>::new(), rustc_hash::FxHashMap::default());
+        let mut schedules = Vec::<Schedule>::new();
+        let mut numbers = rustc_hash::FxHashMap::default();
         let mut number = |experiment: &Arc<Experiment>| {
             let key =
                 (experiment.parameters.clone(), experiment.constants.iter().map(|x| x.to_bits()).collect::<Vec<_>>());

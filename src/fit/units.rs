@@ -31,7 +31,8 @@ pub struct Along {
 
 /// For each parameter, the logarithm of its size as `a + b ln(time)`.
 pub fn sizes(data: &Data, along: Option<Along>) -> FxHashMap<usize, [f64; 2]> {
-    let (formulas, mut unknowns) = (&data.formulas, FxHashMap::default());
+    let formulas = &data.formulas;
+    let mut unknowns = FxHashMap::default();
     let tape = &formulas.model.formula;
     let [rates, initial] =
         formulas.regression.equations.as_ref().map_or([0..0, 0..0], |own| [own.rates.clone(), own.initial.clone()]);
@@ -61,7 +62,8 @@ pub fn sizes(data: &Data, along: Option<Along>) -> FxHashMap<usize, [f64; 2]> {
         own.map(|cells| greatest(cells)).chain(constants.map(|x| x.abs())).reduce(f64::max)
     };
 
-    let (mut forms, mut rows) = (Vec::<Option<Vector>>::new(), Vec::new());
+    let mut forms = Vec::<Option<Vector>>::new();
+    let mut rows = Vec::new();
     let mut alike = |a: &Option<Vector>, b: &Option<Vector>, weight: f64| {
         rows.extend(a.as_ref().zip(b.as_ref()).map(|(a, b)| (a - b) * weight))
     };

@@ -24,11 +24,13 @@ const PEAKS: usize = 6;
 /// The multiples of `angles` at which Schuster's periodogram of `values` peaks, highest first.
 fn peaks(angles: &[f64], values: &[f64], greatest_change: f64) -> Vec<f64> {
     let (low, high) = angles.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
-    let (step, mean) = (SPACING / (high - low), values.iter().sum::<f64>() / values.len() as f64);
+    let step = SPACING / (high - low);
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
     let (sines, cosines): (Vec<f64>, Vec<f64>) = angles.iter().map(|angle| (step * (angle - low)).sin_cos()).unzip();
-    let (mut real, mut imaginary): (Vec<f64>, _) =
-        (values.iter().map(|value| value - mean).collect(), vec![0.0; values.len()]);
-    let (ones, mut powers) = (vec![1.0; values.len()], vec![0.0]);
+    let mut real: Vec<f64> = values.iter().map(|value| value - mean).collect();
+    let mut imaginary = vec![0.0; values.len()];
+    let ones = vec![1.0; values.len()];
+    let mut powers = vec![0.0];
     for _ in 0..(greatest_change / SPACING).min(MOST_FREQUENCIES) as usize {
         for (((x, y), sine), cosine) in real.iter_mut().zip(&mut imaginary).zip(&sines).zip(&cosines) {
             (*x, *y) = (*x * cosine - *y * sine, *x * sine + *y * cosine);
@@ -67,7 +69,8 @@ impl Along {
             row
         };
         let nyquist = NYQUIST_MARGIN * PI * (ends[1] - ends[0]) / spacing;
-        let (parameters, arguments) = (data.parameters.clone(), data.formula.residual.extract(arguments));
+        let parameters = data.parameters.clone();
+        let arguments = data.formula.residual.extract(arguments);
         Some(Self { segment, parameters, arguments, ends: ends.map(row), nyquist })
     }
 
@@ -170,8 +173,8 @@ impl Waves {
         else {
             return Vec::new();
         };
-        let (segment, argument) =
-            (&rows.data.segments[along.segment], along.arguments.extract(&along.arguments.outputs[k..=k]));
+        let segment = &rows.data.segments[along.segment];
+        let argument = along.arguments.extract(&along.arguments.outputs[k..=k]);
         let angles: Vec<f64> =
             (0..segment.rows()).map(|row| argument.value(&along.inputs(parameters, segment.row(row)))).collect();
         let signals = rows.residuals(along.segment, parameters, scratch).into_iter().chain([segment.observed.to_vec()]);

@@ -115,7 +115,8 @@ impl Trace {
 
 impl Reader<'_> {
     fn step(&mut self, step: usize, is_over: &dyn Fn() -> bool) -> Result<Option<Id>, Error> {
-        let (trace, count) = (self.trace, self.trace.variables.len());
+        let trace = self.trace;
+        let count = self.trace.variables.len();
         let (name, operands) = &trace.steps[step];
         Ok(match (&**name, &operands[..]) {
             ("x", &[k]) if k < count => Some(self.graph.input(k)),
@@ -152,7 +153,9 @@ impl Reader<'_> {
     }
 
     fn total(&mut self, term: usize, is_over: &dyn Fn() -> bool) -> Result<Id, Error> {
-        let (trace, mut pending, mut seen) = (self.trace, vec![term], std::collections::BTreeSet::new());
+        let trace = self.trace;
+        let mut pending = vec![term];
+        let mut seen = std::collections::BTreeSet::new();
         while let Some(step) = pending.pop() {
             if self.ids[step].is_none() && seen.insert(step) {
                 pending.extend(trace.operands(step));

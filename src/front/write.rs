@@ -99,7 +99,8 @@ impl Writer {
 
     /// Defines what the outputs share, and returns their texts.
     fn outputs(&mut self, tape: &Tape, inputs: &[Part]) -> Vec<String> {
-        let (uses, mut parts) = (tape.use_counts(), Vec::<Part>::with_capacity(tape.nodes.len()));
+        let uses = tape.use_counts();
+        let mut parts = Vec::<Part>::with_capacity(tape.nodes.len());
         for (id, node) in tape.iter() {
             let (text, binding) = self.node(tape, node, &parts, inputs);
             let is_flat = usize::from(matches!(node, Node::Add(..) | Node::Sum(..) | Node::Sub(..)));
@@ -113,14 +114,17 @@ impl Writer {
 }
 
 pub fn formula(model: &Model) -> String {
-    let (tape, mut writer) = (model.joined(), Writer::default());
+    let tape = model.joined();
+    let mut writer = Writer::default();
     let names: Vec<Part> = (0..model.variables.len()).map(|k| Part::atom(format!("x[{k}]"))).collect();
-    let (outputs, read) = (writer.outputs(&tape, &names), tape.inputs_read());
+    let outputs = writer.outputs(&tape, &names);
+    let read = tape.inputs_read();
     let mut lines = Vec::new();
     let end = |x: f64| if x.is_finite() { number(x) } else { x.to_string() };
     let mut objective = format!("{} {}", if model.maximize { "maximize" } else { "minimize" }, outputs[0]);
     for (k, variable) in model.variables.iter().enumerate() {
-        let (range, kind) = (variable.range(), if variable.integer { "integer " } else { "" });
+        let range = variable.range();
+        let kind = if variable.integer { "integer " } else { "" };
         if variable.integer || range.lo.is_finite() || range.hi.is_finite() {
             lines.push(format!("{kind}x[{k}] in [{}, {}]", end(range.lo), end(range.hi)));
         }
@@ -130,7 +134,8 @@ pub fn formula(model: &Model) -> String {
     }
     lines.push(objective);
     for (row, value) in model.rows.iter().zip(&outputs[1..]) {
-        let (lo, hi) = (row.allowed.lo, row.allowed.hi);
+        let lo = row.allowed.lo;
+        let hi = row.allowed.hi;
         let sides = if lo == hi { vec![("==", lo)] } else { vec![(">=", lo), ("<=", hi)] };
         let sides = sides.into_iter().filter(|(_, end)| end.is_finite());
         lines.extend(sides.map(|(comparison, end)| format!("subject to {value} {comparison} {}", number(end))));

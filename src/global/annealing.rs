@@ -117,7 +117,8 @@ pub fn run(
     let descend = |starts: Vec<Vec<f64>>| minimise_each(nlp, &nlp.region, starts, goal, &is_over);
     let positions = |points: Vec<Found>| points.into_iter().map(|point| point.x).collect();
 
-    let (mut history, mut stop) = (Vec::new(), None);
+    let mut history = Vec::new();
+    let mut stop = None;
     let mut candidates = Vec::new();
     while stop.is_none() && ensemble.clock.steps < steps {
         let stretch = (ensemble.clock.steps / 2)

@@ -12,7 +12,8 @@ pub const ROUNDS: usize = 3;
 
 /// The cheapest path through one choice for each place, given the cost of each link between neighbouring choices.
 fn cheapest_path(chain: &Chain, choices: &[Vec<f64>], budget: &Budget) -> Option<Vec<f64>> {
-    let (mut costs, mut values) = (vec![0.0; choices[0].len()], Vec::new());
+    let mut costs = vec![0.0; choices[0].len()];
+    let mut values = Vec::new();
     let mut came_from: Vec<Vec<usize>> = Vec::new();
     let lowest = |costs: &mut dyn Iterator<Item = f64>| {
         costs.enumerate().fold((0, f64::INFINITY), |best, other| if other.1 < best.1 { other } else { best })

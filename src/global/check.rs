@@ -84,7 +84,8 @@ impl<'a> Check<'a> {
             around(x, if axis.integer { 0.0 } else { NEXT_TO * (x.abs() + axis.unit) }).meet(bounds)
         };
         let mut sides: Vec<Interval> = at.x.iter().zip(&nlp.region.axes).zip(nlp.outer()).map(side).collect();
-        let (linear, mut loosened) = (nlp.constraints.at(&at.x), nlp.model.clone());
+        let linear = nlp.constraints.at(&at.x);
+        let mut loosened = nlp.model.clone();
         for (j, row) in loosened.rows.iter_mut().enumerate() {
             let terms = linear.slopes(j).map(|(i, slope)| (slope * at.x[i]).abs()).filter(|term| term.is_finite());
             row.allowed = row.allowed + around(0.0, ROUNDED_DATA * terms.sum::<f64>());
@@ -140,7 +141,8 @@ impl<'a> Check<'a> {
     /// Whether a step of one in a single integer leads to a better feasible point.
     fn has_lower_step(&self, at: &Found) -> bool {
         let nlp = &self.solver.nlp;
-        let (mut evaluator, level) = (nlp.compiled.evaluator(), at.value - self.solver.precision() * at.value.abs());
+        let mut evaluator = nlp.compiled.evaluator();
+        let level = at.value - self.solver.precision() * at.value.abs();
         let integers = (0..nlp.len()).filter(|&i| nlp.variables[i].integer).take(PROBES);
         integers.flat_map(|i| [(i, -1.0), (i, 1.0)]).any(|(i, step)| {
             let mut probe = at.x.clone();
@@ -150,8 +152,10 @@ impl<'a> Check<'a> {
     }
 
     fn has_lower_neighbour(&self, at: &Found) -> bool {
-        let (nlp, mut random) = (&self.solver.nlp, self.budget.random(Stream::Probes));
-        let (mut evaluator, mut probe) = (nlp.compiled.evaluator(), at.x.clone());
+        let nlp = &self.solver.nlp;
+        let mut random = self.budget.random(Stream::Probes);
+        let mut evaluator = nlp.compiled.evaluator();
+        let mut probe = at.x.clone();
         let level = at.value - 2.0 * nlp.rounding_error(&at.x) - self.solver.precision() * at.value.abs();
         for distance in PROBE_DISTANCES.repeat(PROBES) {
             for ((moved, &x), axis) in probe.iter_mut().zip(&at.x).zip(&nlp.region.axes) {

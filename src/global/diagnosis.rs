@@ -17,7 +17,8 @@ const JUST_INSIDE: f64 = 1e-6;
 
 /// Why there is no minimum, if there is none. The witness is then put first, and only verified minima stay behind it.
 pub fn settle(solver: &Solver, minima: &mut Vec<Minimum>, budget: &Budget) -> Option<Escape> {
-    let (nlp, (best, others)) = (&solver.nlp, minima.split_first()?);
+    let nlp = &solver.nlp;
+    let (best, others) = minima.split_first()?;
     if budget.is_over() {
         return None;
     }
@@ -70,7 +71,8 @@ fn short_of_a_pole(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Witnessed
     let steepness = |&i: &usize| (slopes[i] * nlp.region.axes[i].unit).abs();
     let real = (0..nlp.len()).filter(|&i| !nlp.variables[i].integer);
     let held = real.max_by(|a, b| steepness(a).total_cmp(&steepness(b)))?;
-    let (mut x, mut region) = (best.x.clone(), nlp.region.clone());
+    let mut x = best.x.clone();
+    let mut region = nlp.region.clone();
     x[held] = edges::beside_singularity(nlp, best, held, slopes[held])?;
     region.axes[held].range = Interval::point(x[held]);
     let nearer = onto_rows(nlp, &region, nlp.found(x), budget);
@@ -79,7 +81,8 @@ fn short_of_a_pole(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Witnessed
 
 /// Holds each variable that is on a strict bound a little inside it, and minimises over the others.
 fn at_open_bound(solver: &Solver, best: &Found, budget: &Budget) -> Option<Witnessed> {
-    let (mut inside, mut region) = (best.x.clone(), solver.nlp.region.clone());
+    let mut inside = best.x.clone();
+    let mut region = solver.nlp.region.clone();
     for ((x, variable), axis) in inside.iter_mut().zip(&solver.nlp.variables).zip(&mut region.axes) {
         for (bound, inward) in [(variable.lower, 1.0), (variable.upper, -1.0)] {
             if bound.strict && (*x - bound.at.value).abs() <= ON_THE_BOUND * x.abs() {

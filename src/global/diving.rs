@@ -88,7 +88,9 @@ impl Diver<'_> {
             order.push(((x[i] - whole).abs() + noise * self.random.random::<f64>(), i, whole));
         }
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut sides, mut chosen, mut is_possible) = (sides.to_vec(), vec![f64::NAN; x.len()], true);
+        let mut sides = sides.to_vec();
+        let mut chosen = vec![f64::NAN; x.len()];
+        let mut is_possible = true;
         for (_, i, whole) in order {
             chosen[i] = whole.clamp(sides[i].lo, sides[i].hi) + 0.0;
             is_possible &= !self.is_over();
@@ -158,17 +160,16 @@ impl Diver<'_> {
         let hold = |i: usize| if (root.at.x[i] - best[i]).abs() > 0.1 { 0.0 } else { root.reduced_costs[i].abs() };
         let mut order = self.integers.clone();
         order.sort_by(|&a, &b| hold(a).total_cmp(&hold(b)));
-        let (blur, level) = (
-            order.len() as f64 * self.random.random_range(0.2..2.0f64).powi(2),
-            order.partition_point(|&i| hold(i) == 0.0),
-        );
+        let blur = order.len() as f64 * self.random.random_range(0.2..2.0f64).powi(2);
+        let level = order.partition_point(|&i| hold(i) == 0.0);
         let mut keyed: Vec<(f64, usize)> = order
             .iter()
             .enumerate()
             .map(|(rank, &i)| (rank.saturating_sub(level) as f64 + blur * self.random.random::<f64>(), i))
             .collect();
         keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (mut sides, fixed) = (sides.to_vec(), keyed.iter().skip(freed).map(|&(_, i)| i));
+        let mut sides = sides.to_vec();
+        let fixed = keyed.iter().skip(freed).map(|&(_, i)| i);
         fixed.clone().for_each(|i| sides[i] = Interval::point(best[i]));
         self.propagator.narrow(&mut sides, fixed, &mut self.visited).then_some(sides)
     }
@@ -184,11 +185,14 @@ pub fn run(
 ) -> Run {
     let region = surface.region();
     let integers: Vec<usize> = (0..region.len()).filter(|&i| region.axes[i].integer).collect();
-    let (sides, count): (Vec<Interval>, usize) = (region.axes.iter().map(|axis| axis.range).collect(), integers.len());
+    let sides: Vec<Interval> = region.axes.iter().map(|axis| axis.range).collect();
+    let count: usize = integers.len();
     let mut given = terms.filled_start(region, &mut random);
     let mut diver = Diver { surface, propagator, solves, terms, random, integers, ends: Ends::new(), visited: 0 };
     given.iter().for_each(|start| _ = diver.round(start, &sides, 0.0));
-    let (mut root, mut roots, mut freed): (Option<End>, usize, f64) = (None, 0, FIRST_FREED);
+    let mut root: Option<End> = None;
+    let mut roots: usize = 0;
+    let mut freed: f64 = FIRST_FREED;
     while !diver.is_over() && diver.work() - diver.ends.work_to_best < PATIENCE_FACTOR * patience(number) {
         diver.visited += region.len() as u64;
         let best = diver.ends.pool.best().map(|best| best.x.clone());

@@ -42,7 +42,8 @@ fn findings(
         return solve_pieces(pieces, &request, &budgets);
     }
     // Exact fractions are slow, so they come first only where doubles are known to fail.
-    let (linear, standard) = (Polyhedron::of(model), request.standard);
+    let linear = Polyhedron::of(model);
+    let standard = request.standard;
     let exactly = |rows: &Polyhedron| Some(Findings::at_vertex(model, rows.optimum(model, &budgets.concluding)?));
     if let Some(rows) = linear.as_ref().filter(|rows| rows.has_nearly_parallel_rows()) {
         return exactly(rows).map_or_else(|| solve_in_wedge(model, rows, request, &budgets), Ok);
@@ -118,7 +119,8 @@ impl State {
 
 fn solve_pieces(pieces: Vec<Piece>, request: &Request, budgets: &Budgets) -> Result<Findings, Error> {
     let Budgets { searching, concluding } = budgets;
-    let (count, places) = (pieces.len(), pieces.iter().map(|piece| piece.places.clone()).collect::<Vec<_>>());
+    let count = pieces.len();
+    let places = pieces.iter().map(|piece| piece.places.clone()).collect::<Vec<_>>();
     let size: usize = pieces.iter().map(|piece| piece.model.formula.size()).sum();
     let begun = searching.map_each(pieces.into_iter().enumerate().collect(), |(k, piece): (usize, Piece)| {
         let work = (searching.work() as f64 * piece.model.formula.size() as f64 / size as f64) as u64;

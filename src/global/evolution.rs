@@ -74,7 +74,8 @@ impl Rates {
         let negative = (1.0 + rank_one / rank_mu)
             .min(1.0 + 2.0 * effective(bad) / (parents + 2.0))
             .min((1.0 - rank_one - rank_mu) / (n * rank_mu));
-        let (up, down) = (1.0 / total(good), negative / total(bad));
+        let up = 1.0 / total(good);
+        let down = negative / total(bad);
         Self {
             weights: raw.iter().map(|&weight| weight * if weight > 0.0 { up } else { down }).collect(),
             parents,
@@ -110,7 +111,8 @@ struct Generation {
 
 impl Distribution {
     fn new(mean: Vec<f64>, step: f64) -> Self {
-        let (identity, zero) = (Matrix::identity(mean.len(), mean.len()), Vector::zeros(mean.len()));
+        let identity = Matrix::identity(mean.len(), mean.len());
+        let zero = Vector::zeros(mean.len());
         Self { mean, step, covariance: identity.clone(), factor: identity, step_path: zero.clone(), shape_path: zero }
     }
 
@@ -129,8 +131,10 @@ impl Distribution {
 
     /// Moves towards the better points. `None` once the covariance is singular to rounding error.
     fn learn(&mut self, region: &Region, rates: &Rates, generation: &Generation) -> Option<()> {
-        let (n, Generation { noise, offsets, ranking, .. }) = (self.mean.len() as f64, generation);
-        let (mut pulls, mut weights) = (Vector::zeros(ranking.len()), Vector::zeros(ranking.len()));
+        let n = self.mean.len() as f64;
+        let Generation { noise, offsets, ranking, .. } = generation;
+        let mut pulls = Vector::zeros(ranking.len());
+        let mut weights = Vector::zeros(ranking.len());
         let mut squares = Vector::zeros(ranking.len());
         noise.column_iter().for_each(|column| squares.zip_apply(&column, |sum, z| *sum += z * z));
         for (&(_, row), &weight) in ranking.iter().zip(&rates.weights) {
@@ -204,7 +208,8 @@ struct Watch {
 
 impl Watch {
     fn has_ended(&mut self, generation: &Generation) -> bool {
-        let (least, median) = (generation.ranking[0].0, generation.median());
+        let least = generation.ranking[0].0;
+        let median = generation.median();
         self.idle = if median < self.lowest_median { 0 } else { self.idle + 1 };
         self.lowest_median = self.lowest_median.min(median);
         self.flat = if median - least > SAME_VALUE * least.abs() { 0 } else { self.flat + 1 };
@@ -213,18 +218,21 @@ impl Watch {
 }
 
 pub fn run(surface: &dyn Surface, population: usize, number: usize, terms: &Terms, mut random: Random) -> Run {
-    let (region, n) = (surface.region(), surface.region().len());
+    let region = surface.region();
+    let n = surface.region().len();
     let Some((nlp, kernel)) = surface.unconstrained().and_then(|nlp| Some((nlp, nlp.compiled.values()?))) else {
         return Run::from_points(surface, Vec::new(), terms.is_cancelled);
     };
     let decades = if number == 0 { 0.0 } else { STEP_DECADES * random.random::<f64>().powi(2) };
     let mut distribution = Distribution::new(region.near_point(&mut random), FIRST_STEP / 10f64.powf(decades));
-    let (rates, mut generation, mut workspace) =
-        (Rates::new(n, population), Generation::new(n, population), kernel.workspace());
+    let rates = Rates::new(n, population);
+    let mut generation = Generation::new(n, population);
+    let mut workspace = kernel.workspace();
     let patience = PATIENCE.0 + PATIENCE.1 * n / population;
     let mut watch = Watch { patience, lowest_median: f64::INFINITY, idle: 0, flat: 0 };
     let mut best = Found { x: distribution.mean.clone(), value: f64::INFINITY };
-    let (mut work, most_work) = (0, terms.most_steps.saturating_mul(surface.cost()));
+    let mut work = 0;
+    let most_work = terms.most_steps.saturating_mul(surface.cost());
     while work < most_work && best.value > terms.target && !(terms.is_cancelled)() {
         distribution.draw(region, &mut generation, &mut random);
         generation.rank(kernel, &mut workspace);

@@ -102,7 +102,8 @@ struct Hopper<'a> {
 /// Runs of higher numbers are longer.
 pub fn run(surface: &dyn Surface, number: usize, terms: &Terms, mut random: Random, budget: &Budget) -> Run {
     let region = surface.region();
-    let (patience, heat) = (patience(region.len(), number), HEATS[number % HEATS.len()]);
+    let patience = patience(region.len(), number);
+    let heat = HEATS[number % HEATS.len()];
     let (mut seeds, steps) = surface.seeds(patience, &mut random, budget);
     seeds.extend(terms.filled_start(region, &mut random));
     let mut hopper = Hopper {
@@ -218,7 +219,8 @@ impl Starts for Hopper<'_> {
             self.surface.region().any_point(x, &mut self.random);
             return Some(goal);
         };
-        let (tag, level) = (self.jump(&current.x, x), current.value);
+        let tag = self.jump(&current.x, x);
+        let level = current.value;
         self.current = Some(current);
         if tag == GLANCE {
             return Some(Goal { tag, most_steps: 1, ..goal });

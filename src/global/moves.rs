@@ -117,7 +117,9 @@ impl<'a> Moves<'a> {
                 }
             }
             Move::Difference if pool.len() > 1 => {
-                let (a, b, weight) = (good(random), good(random), if random.random() { 1.0 } else { random.random() });
+                let a = good(random);
+                let b = good(random);
+                let weight = if random.random() { 1.0 } else { random.random() };
                 (0..x.len()).for_each(|i| x[i] += weight * (a[i] - b[i]));
             }
             Move::Mean if pool.len() > 1 => {

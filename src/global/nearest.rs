@@ -33,7 +33,8 @@ impl Home<'_> {
     /// A point nearer home whose value is no more than `highest`. Rows can tie the periods of several variables together,
     /// and a valley has none, so those take descents.
     fn nearer_copy(&self, check: &Check, best: &Found, highest: f64) -> Found {
-        let (nlp, axes) = (self.nlp, &self.nlp.region.axes);
+        let nlp = self.nlp;
+        let axes = &self.nlp.region.axes;
         let x = (0..nlp.len()).map(|i| axes[i].turned_towards(best.x[i], self.x[i])).collect();
         let copy = Found { x, value: best.value };
         let may_repeat = !nlp.rows.is_empty() && nlp.tape().calls(|f| [&SIN, &COS].contains(&f));
@@ -72,7 +73,8 @@ pub fn put_first(check: &Check, minima: &mut Vec<Minimum>, start: Option<&[f64]>
     if !best.value.is_finite() || check.budget.is_over() {
         return;
     }
-    let (noise, precision) = (noise(nlp, &best), check.solver.precision() * best.value.abs());
+    let noise = noise(nlp, &best);
+    let precision = check.solver.precision() * best.value.abs();
     let is_tie = |other: &Found| other.value <= (best.value + noise + 0.1 * precision).min(ceiling.max(best.value));
     let is_nearer = |one: &Found, other: &Found| home.distance(&one.x) < NEARER * home.distance(&other.x);
 

@@ -61,7 +61,8 @@ impl Follower<'_> {
     /// The lowest point with the held variable `factor` times as far from its landmark as it is in `from`.
     fn stride(&self, from: &Found, factor: f64) -> Option<Found> {
         let nlp = &self.solver.nlp;
-        let (mut region, axis) = (nlp.region.clone(), &nlp.region.axes[self.held]);
+        let mut region = nlp.region.clone();
+        let axis = &nlp.region.axes[self.held];
         let place = axis.centre() + (from.x[self.held] - axis.centre()) * factor;
         if !(place.abs() < OUTERMOST && axis.range.contains(place)) || self.budget.is_over() {
             return None;

@@ -50,7 +50,8 @@ fn lone_step(nlp: &Nlp, best: &Found) -> Option<Found> {
     let lower = ends.filter_map(|(i, end)| {
         let mut sides = Interval::points(&best.x);
         sides[i] = Interval::around(end);
-        let (range, mut x) = (nlp.tape().value(&sides), best.x.clone());
+        let range = nlp.tape().value(&sides);
+        let mut x = best.x.clone();
         x[i] = end;
         (range.decoration <= Decoration::Defined && range.lo < best.value).then(|| checked(nlp, &x))?
     });
@@ -85,10 +86,13 @@ fn descent_in_digits(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Found> 
     if range.decoration < Decoration::Continuous || range.width() < BLINDING * best.value.abs().max(1.0) {
         return None;
     }
-    let (mut at, (mut step, least), mut tries) = (checked(nlp, &best.x)?, COMPASS_STEPS, 0);
+    let mut at = checked(nlp, &best.x)?;
+    let (mut step, least) = COMPASS_STEPS;
+    let mut tries = 0;
     while step > least && tries < MOST_TRUE_VALUES && !budget.is_over() {
         let mut moves = (0..nlp.len()).flat_map(|i| [(i, step), (i, -step)]).filter_map(|(i, step)| {
-            let (mut x, axis) = (at.x.clone(), &nlp.region.axes[i]);
+            let mut x = at.x.clone();
+            let axis = &nlp.region.axes[i];
             x[i] = (x[i] + step * axis.unit).clamp(axis.range.lo, axis.range.hi);
             tries += 1;
             checked(nlp, &x)
@@ -103,7 +107,8 @@ fn descent_in_digits(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Found> 
 
 /// Points where the formula fades to nothing crowd out a true zero, at which its value is a rounding error.
 pub fn seek_true_zero(solver: &Solver, candidates: &mut Vec<Found>, budget: &Budget) {
-    let (nlp, region) = (&solver.nlp, &solver.nlp.region);
+    let nlp = &solver.nlp;
+    let region = &solver.nlp.region;
     let is_near = |at: &Found| region.is_within(&at.x, AMONG_THE_FEATURES);
     if !candidates.first().is_some_and(|best| (0.0..FADED).contains(&best.value) && !is_near(best)) {
         return;

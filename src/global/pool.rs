@@ -182,7 +182,8 @@ pub fn distinct_minima(check: &Check, mut candidates: Vec<Found>, most: usize) -
     let n = nlp.len() as u64;
     let affordable = EFFORT / (100 * (n + 1) * (solver.step_cost() + n * n));
     let allowance = (affordable as usize).min(2 * most) + 1;
-    let (mut list, mut tries): (Vec<Listed>, usize) = (Vec::new(), 0);
+    let mut list: Vec<Listed> = Vec::new();
+    let mut tries: usize = 0;
     let mut left_out: Vec<Found> = Vec::new();
     for candidate in candidates {
         let is_enough = if list.is_empty() { tries >= MOST_TRIES } else { tries >= allowance || list.len() >= most };
@@ -245,7 +246,8 @@ mod tests {
 
     #[test]
     fn a_pool_keeps_the_best_copy_of_each_of_the_best_points() {
-        let (nlp, mut pool) = (nlp("x in [-9, 9]; sin(x)"), Pool::new(3));
+        let nlp = nlp("x in [-9, 9]; sin(x)");
+        let mut pool = Pool::new(3);
         for (x, value) in [(1.0, 5.0), (2.0, 3.0), (2.000001, 2.9999), (2.000002, 3.0), (4.0, 9.0), (6.0, 4.0)] {
             pool.add(&nlp.region, &[x], value, 1e-3);
         }
@@ -255,7 +257,8 @@ mod tests {
 
     #[test]
     fn ties_do_not_crowd_a_pool() {
-        let (nlp, mut pool) = (nlp("x in [-90, 90]; sin(x)"), Pool::new(24));
+        let nlp = nlp("x in [-90, 90]; sin(x)");
+        let mut pool = Pool::new(24);
         (0..20).for_each(|k| pool.add(&nlp.region, &[f64::from(k)], -1.0, 0.0));
         assert_eq!(pool.points().len(), MOST_TIES + 1);
     }

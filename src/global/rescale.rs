@@ -54,7 +54,8 @@ impl Settled {
     /// that owes less to the tolerance on constraints.
     fn or_later(self, later: Self) -> Self {
         let scales = [&**self.task.nlp(), &**later.task.nlp()];
-        let (one, two) = (self.worth(scales), later.worth(scales));
+        let one = self.worth(scales);
+        let two = later.worth(scales);
         let is_level = one == two || (one - two).abs() <= SAME_VALUE * one.abs().min(two.abs());
         let closed = [self.task.is_closed(), later.task.is_closed()];
         let [mine, theirs] = [&self, &later].map(|each| each.violation(scales).max(EXACTLY_MET));

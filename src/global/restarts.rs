@@ -46,7 +46,8 @@ pub fn fresh_start(region: &Region, descent: usize, random: &mut Random) -> Vec<
         0 if descent >= FRESH_STARTS => region.any_point(&mut x, random),
         1..4 if descent > 0 => {}
         _ => {
-            let (noise, level) = (10f64.powf(random.random_range(NOISE_DECADES)), random.random::<f64>());
+            let noise = 10f64.powf(random.random_range(NOISE_DECADES));
+            let level = random.random::<f64>();
             for (x, axis) in x.iter_mut().zip(&region.axes) {
                 let width = axis.landmarks.iter().map(|mark| mark.width).fold(axis.unit, f64::min);
                 let centre =
@@ -83,7 +84,8 @@ impl Ends {
     }
 
     pub fn into_run(self, surface: &dyn Surface, work: u64) -> Run {
-        let (steps, steps_to_best) = (work / surface.cost() + 1, self.work_to_best / surface.cost());
+        let steps = work / surface.cost() + 1;
+        let steps_to_best = self.work_to_best / surface.cost();
         Run {
             pool: self.pool,
             steps,
@@ -98,13 +100,17 @@ impl Ends {
 pub fn run(surface: &dyn Surface, mut solves: Solves, number: usize, terms: &Terms, mut random: Random) -> Run {
     let region = surface.region();
     let sides: Vec<Interval> = region.axes.iter().map(|axis| axis.range).collect();
-    let (mut ends, mut moves) = (Ends::new(), Moves::new(region, surface.groups()));
-    let (most_work, mut given) =
-        (terms.most_steps.saturating_mul(surface.cost()), terms.filled_start(region, &mut random));
-    let (mut idle, mut is_unanimous) = (0, true);
+    let mut ends = Ends::new();
+    let mut moves = Moves::new(region, surface.groups());
+    let most_work = terms.most_steps.saturating_mul(surface.cost());
+    let mut given = terms.filled_start(region, &mut random);
+    let mut idle = 0;
+    let mut is_unanimous = true;
     for descent in 0.. {
-        let (before, best) = (solves.work(), ends.pool.best_value());
-        let (mut aim, mut choice) = (Aim::exact(first_barrier(&mut random)), None);
+        let before = solves.work();
+        let best = ends.pool.best_value();
+        let mut aim = Aim::exact(first_barrier(&mut random));
+        let mut choice = None;
         let mut start = given.take().unwrap_or_else(|| fresh_start(region, descent, &mut random));
         if let Some(from) =
             ends.pool.best().filter(|_| descent >= FRESH_STARTS && !is_unanimous && random.random_bool(JUMPS))

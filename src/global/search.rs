@@ -175,8 +175,11 @@ impl Search {
     }
 
     fn count(&mut self, arm: usize, run: Run, surface: &dyn Surface) {
-        let (run, region) = (run.confirmed(surface, self.best()), surface.region());
-        let (own, before, mut tolerance) = (run.pool.best_value(), self.best(), run.tolerance);
+        let run = run.confirmed(surface, self.best());
+        let region = surface.region();
+        let own = run.pool.best_value();
+        let before = self.best();
+        let mut tolerance = run.tolerance;
         // At a kink or a flat minimum of value zero, descents end at the same place but not at the same value.
         let bests = run.pool.best().zip(self.pool.best());
         if bests.is_some_and(|(a, b)| region.distance(&a.x, &b.x) < SAME_PLACE) {
@@ -236,11 +239,13 @@ impl Search {
             self.scheduler = Scheduler::new(surface);
             self.least_steps = if surface.increments().is_some() { most_steps / LEAST_DISCRETE_SHARE } else { 0 };
         }
-        let (brief, started_run, counted) = (self.brief.clone(), self.started_run, self.runs);
+        let brief = self.brief.clone();
+        let started_run = self.started_run;
+        let counted = self.runs;
         // No run takes all the work, since one run alone is no evidence.
         let steps_in_a_run = if brief.fills_time && budget.has_deadline() { u64::MAX } else { most_steps / 3 + 1 };
-        let (session, is_paused) =
-            (Mutex::new(Session { search: self, begun: BTreeSet::new(), stop: None }), AtomicBool::new(false));
+        let session = Mutex::new(Session { search: self, begun: BTreeSet::new(), stop: None });
+        let is_paused = AtomicBool::new(false);
 
         let count_waiting = |session: &mut Session| {
             let search = &mut *session.search;
@@ -282,7 +287,8 @@ impl Search {
         };
 
         count_waiting(&mut lock(&session));
-        let (alone_until, mut goes_on) = (budget.seconds() + ALONE_FOR, true);
+        let alone_until = budget.seconds() + ALONE_FOR;
+        let mut goes_on = true;
         while goes_on && surface.cost() < CHEAP_STEP && budget.seconds() < alone_until {
             goes_on = make_run(limits.runs);
         }

@@ -145,7 +145,8 @@ impl Surface for Formula {
 
     fn confirm(&self, x: &[f64], value: f64, is_record: bool, steps: &mut u64) -> f64 {
         // Under constraints the value is an estimate for the feasible point nearby, which `x` cannot confirm.
-        let (nlp, is_near) = (&self.solver.nlp, self.region().is_within(x, TRUSTED_REACH));
+        let nlp = &self.solver.nlp;
+        let is_near = self.region().is_within(x, TRUSTED_REACH);
         if !nlp.rows.is_empty() || (is_near && !is_record) {
             return value;
         }

@@ -70,7 +70,9 @@ impl Replicas<'_> {
     /// Metropolis' thresholds, and a direction for each lane.
     #[inline(always)]
     fn draw(&mut self) -> (Lanes, Lanes) {
-        let (bits, mut ceiling, mut signs) = (self.random.random::<u64>() as usize, self.points.values(), [0.0; LANES]);
+        let bits = self.random.random::<u64>() as usize;
+        let mut ceiling = self.points.values();
+        let mut signs = [0.0; LANES];
         let waits = &self.waits[bits % DRAWN..][..LANES];
         for lane in 0..LANES {
             ceiling[lane] += self.temperatures[lane] * waits[lane];
@@ -82,12 +84,15 @@ impl Replicas<'_> {
     /// A step of any length up to the variable's unit, mostly 1. At a bound it goes the other way.
     #[inline(always)]
     fn moved<S: Simd>(&mut self, simd: S, i: usize, signs: Lanes) -> Lanes {
-        let (axis, mut moved) = (&self.region.axes[i], self.points.variable(i));
+        let axis = &self.region.axes[i];
+        let mut moved = self.points.variable(i);
         let length = if axis.unit < 2.0 { 1.0 } else { axis.unit.powf(self.random.random::<f64>().powi(3)).round() };
-        let (lo, hi) = (f64x8::splat(simd, axis.range.lo), f64x8::splat(simd, axis.range.hi));
+        let lo = f64x8::splat(simd, axis.range.lo);
+        let hi = f64x8::splat(simd, axis.range.hi);
         for at in [0, VECTOR] {
             let x = vector(simd, &moved, at);
-            let (up, down) = ((x + length).min(hi), (x - length).max(lo));
+            let up = (x + length).min(hi);
+            let down = (x - length).max(lo);
             let goes_up = down.simd_eq(x) | (vector(simd, &signs, at).simd_gt(0.0) & !up.simd_eq(x));
             goes_up.select(up, down).store_slice(&mut moved[at..][..VECTOR]);
         }
@@ -106,7 +111,8 @@ impl Replicas<'_> {
     #[inline(always)]
     fn move_two<S: Simd>(&mut self, simd: S, i: usize) -> Lanes {
         let j = (i + self.random.random_range(1..self.region.len().max(2))) % self.region.len();
-        let ((ceiling, signs), before) = (self.draw(), self.points.variable(i));
+        let (ceiling, signs) = self.draw();
+        let before = self.points.variable(i);
         let to = self.moved(simd, i, signs);
         self.points.try_change(simd, i, &to, &[f64::MAX; LANES]);
         let other = self.moved(simd, j, std::array::from_fn(|lane| before[lane] - to[lane]));
@@ -169,7 +175,8 @@ impl Replicas<'_> {
             let rank = (share * rises.len() as f64) as usize;
             if rises.is_empty() { 1.0 } else { *rises.select_nth_unstable_by(rank, f64::total_cmp).1 }
         };
-        let (coldest, hottest) = (quantile(COLDEST.0) / COLDEST.1, quantile(HOTTEST.0) / HOTTEST.1);
+        let coldest = quantile(COLDEST.0) / COLDEST.1;
+        let hottest = quantile(HOTTEST.0) / HOTTEST.1;
         std::array::from_fn(|rung| coldest * (hottest / coldest).powf(rung as f64 / (LANES - 1) as f64))
     }
 
@@ -190,7 +197,8 @@ pub fn run(surface: &dyn Surface, cooling: usize, terms: &Terms, mut random: Ran
     let Some(increments) = surface.increments() else {
         return Run::from_points(surface, Vec::new(), terms.is_cancelled);
     };
-    let (region, mut points) = (surface.region(), increments.points());
+    let region = surface.region();
+    let mut points = increments.points();
     let start = terms.filled_start(region, &mut random);
     (0..LANES).for_each(|lane| points.place(lane, &region.near_point(&mut random)));
     start.iter().for_each(|start| points.place(0, start));
@@ -199,11 +207,17 @@ pub fn run(surface: &dyn Surface, cooling: usize, terms: &Terms, mut random: Ran
     let mut replicas =
         Replicas { region, points, temperatures: [0.0; LANES], random, waits: drawn.clone(), signs: drawn };
     replicas.refresh();
-    let (ladder, mut lanes) = (replicas.ladder(), std::array::from_fn(|rung| rung));
+    let ladder = replicas.ladder();
+    let mut lanes = std::array::from_fn(|rung| rung);
 
-    let (cost, most_work) = (sweep_cost(increments, region.len()), terms.most_steps.saturating_mul(surface.cost()));
+    let cost = sweep_cost(increments, region.len());
+    let most_work = terms.most_steps.saturating_mul(surface.cost());
     let mut best = Found { x: Vec::new(), value: f64::INFINITY };
-    let (mut work, mut work_to_best, mut next_look, mut sweep_of_best, mut pairs_pay) = (0, 0, 0, 0, false);
+    let mut work = 0;
+    let mut work_to_best = 0;
+    let mut next_look = 0;
+    let mut sweep_of_best = 0;
+    let mut pairs_pay = false;
     for sweep in 1.. {
         for (lane, value) in replicas.points.values().into_iter().enumerate() {
             if value + LEAST_RISE * value.abs() < best.value {

@@ -107,7 +107,8 @@ impl Interval {
     /// The numbers that are also in `other`, with this interval's decoration.
     #[inline]
     pub fn meet(self, other: Self) -> Self {
-        let (lo, hi) = (self.lo.max(other.lo), self.hi.min(other.hi));
+        let lo = self.lo.max(other.lo);
+        let hi = self.hi.min(other.hi);
         if lo > hi { Self::EMPTY } else { Self { lo, hi, ..self } }
     }
 
@@ -130,7 +131,8 @@ impl Interval {
         if n <= 0 {
             return if n == 0 { Self::ONE.at_most(self.decoration) } else { (Self::ONE / self).powi(-n) };
         }
-        let (down, up) = (|x: f64| power_by(x, n as u64, mul_down), |x: f64| power_by(x, n as u64, mul_up));
+        let down = |x: f64| power_by(x, n as u64, mul_down);
+        let up = |x: f64| power_by(x, n as u64, mul_up);
         if n % 2 == 0 {
             return Self { lo: down(self.distance_from_zero()), hi: up(self.magnitude()), ..self };
         }

@@ -6,7 +6,8 @@
 #[inline]
 fn is_exact_product(a: f64, b: f64, product: f64) -> bool {
     let zeros = |x: f64| (x.to_bits() | 1 << 52).trailing_zeros();
-    let (a, b) = (zeros(a), zeros(b));
+    let a = zeros(a);
+    let b = zeros(b);
     (a + b > 52 || a == 52 || b == 52) && product.is_normal() && product.abs() > f64::MIN_POSITIVE
 }
 

@@ -33,7 +33,8 @@ impl Rule {
         if g.is(a, 0.0) || g.is(b, 0.0) {
             return g.number(0.0);
         }
-        let ((factor_a, core_a), (factor_b, core_b)) = (g.factor_of(a), g.factor_of(b));
+        let (factor_a, core_a) = g.factor_of(a);
+        let (factor_b, core_b) = g.factor_of(b);
         let (factor, a, b) = match factor_a * factor_b {
             factor if factor.is_ordinary() => (factor, core_a, core_b),
             _ => (Constant::exact(1.0), a, b),
@@ -66,7 +67,8 @@ fn partials(g: &mut Graph, id: Id, varies: impl Fn(Id) -> bool) -> SmallVec<[(Id
             [a, b].into_iter().zip((f.partials)(g, a, b, id)).filter_map(|(x, p)| Some((x, p?))).collect()
         }
         Node::Total(k, list) => {
-            let (whole, arguments) = (g.loops[k as usize].clone(), g.arguments(list));
+            let whole = g.loops[k as usize].clone();
+            let arguments = g.arguments(list);
             let slopes = gradient(&whole.term, arguments.len());
             let partial = |(&argument, &slope): (&Id, &Id)| {
                 let own = Loop { term: slopes.extract(&[slope]), columns: whole.columns.clone(), rows: whole.rows };
@@ -153,7 +155,8 @@ pub fn hessian_product(gradient: &Tape) -> Tape {
 
 /// From a tape made by [`gradient`], one of the Hessian's lower triangle, row by row.
 pub fn hessian(gradient: &Tape) -> Tape {
-    let (mut triangle, n) = (Graph::of(gradient).0, gradient.outputs.len() - 1);
+    let mut triangle = Graph::of(gradient).0;
+    let n = gradient.outputs.len() - 1;
     let mut entries = Vec::new();
     for row in 0..n {
         // A graph for each row keeps the sweep from revisiting the rows before it.

@@ -74,7 +74,8 @@ impl Constant {
         let shift = (digits.len() - significant.len()) as i64 - decimals.len() as i64;
         let exponent = exponent.parse::<i64>().ok().and_then(|exponent| exponent.checked_add(shift));
         let fraction = || {
-            let (top, power) = (significant.parse::<i64>().ok()?, exponent?);
+            let top = significant.parse::<i64>().ok()?;
+            let power = exponent?;
             let scale = 10i64.checked_pow(power.unsigned_abs().try_into().ok()?)?;
             Some(if power < 0 { Rational64::new(top, scale) } else { top.checked_mul(scale)?.into() })
         };
@@ -124,7 +125,8 @@ impl Constant {
 
     /// This number, defined as the fraction that it has turned out to be, if that is short enough.
     pub(super) fn known_to_be(&self, x: &RBig) -> Option<Self> {
-        let (top, bottom) = (x.numerator(), IBig::from(x.denominator().clone()));
+        let top = x.numerator();
+        let bottom = IBig::from(x.denominator().clone());
         let small = || Some(Rational64::new_raw(top.try_into().ok()?, (&bottom).try_into().ok()?));
         Self::from_fraction(small()).or_else(|| {
             let recipe = Recipe::EMPTY.then(Step::Whole(top.clone()))?.then(Step::Whole(bottom))?.then(Step::Div)?;
@@ -172,7 +174,8 @@ impl Constant {
             || {
                 let (value, range) = rounded();
                 Self::from_range(value, range, || {
-                    let (a, b) = (self.recipe()?, other.recipe()?);
+                    let a = self.recipe()?;
+                    let b = other.recipe()?;
                     // One order for the operands lets `2 pi` and `pi 2` share a node.
                     let (a, b) = if matches!(step, Step::Add | Step::Mul) && b < a { (b, a) } else { (a, b) };
                     a.join(&b)?.then(step)

@@ -42,7 +42,8 @@ impl Sets {
 
     /// The set of `b` joins that of `a`, whose representative stays.
     pub fn join(&mut self, a: usize, b: usize) -> usize {
-        let (a, b) = (self.find(a), self.find(b));
+        let a = self.find(a);
+        let b = self.find(b);
         self.0[b] = a;
         a
     }
@@ -83,7 +84,8 @@ fn independent_terms(tape: &Tape, root: Id) -> (Vec<Vec<(Constant, Id)>>, Consta
             }
         }
     }
-    let (mut lists, mut list_of) = (Vec::<Vec<(Constant, Id)>>::new(), rustc_hash::FxHashMap::default());
+    let mut lists = Vec::<Vec<(Constant, Id)>>::new();
+    let mut list_of = rustc_hash::FxHashMap::default();
     for (weight, term) in terms {
         let list = *list_of.entry(sets.find(term.index())).or_insert(lists.len());
         lists.resize(lists.len().max(list + 1), Vec::new());

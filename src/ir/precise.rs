@@ -34,7 +34,8 @@ fn follow(recipe: &Recipe, bits: usize) -> Option<Real> {
                 stack.pop()?.powi(exponent)
             }
             Step::Call(number) => {
-                let (function, last) = (func::all().nth(number.into())?, stack.pop()?);
+                let function = func::all().nth(number.into())?;
+                let last = stack.pop()?;
                 let first = if function.arity == 2 { stack.pop()? } else { last.clone() };
                 function.precisely(&first, &last)
             }

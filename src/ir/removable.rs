@@ -50,7 +50,9 @@ fn with_leading_derivatives(graph: &Graph, parts: [Id; 2], centre: f64) -> Optio
 }
 
 fn quotient(tape: &Tape, parts: [Id; 2]) -> Option<Quotient> {
-    let (mut frontier, mut between, mut centres) = (BTreeSet::from(parts), BTreeSet::new(), vec![0.0, 1.0]);
+    let mut frontier = BTreeSet::from(parts);
+    let mut between = BTreeSet::new();
+    let mut centres = vec![0.0, 1.0];
     while between.len() < MOST_NODES {
         let id = frontier.pop_last()?;
         if frontier.is_empty() {
@@ -126,7 +128,8 @@ mod tests {
             ("ln(x)/(x - 1)", 1.0, 1.0),
             ("sin(pi*(x - 2))/(pi*(x - 2))", 2.0, 1.0),
         ] {
-            let (tape, side) = (tape(text), Interval::new(centre - 1e-3, centre + 1e-3));
+            let tape = tape(text);
+            let side = Interval::new(centre - 1e-3, centre + 1e-3);
             let value = Removable::of(&tape).enclose(&tape, &[side]);
             assert!(value.contains(limit) && value.width() < 3e-3, "{text}: {value:?}");
         }

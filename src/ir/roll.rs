@@ -39,7 +39,8 @@ fn named_outputs<'a>(tape: &'a Tape, ports: &[(Port, usize)]) -> &'a [Id] {
 
 /// The outputs' cells follow the inputs.
 fn program(blocks: Vec<Block>, inputs: usize, named: &[(Port, usize)], cells: usize) -> Program {
-    let (mut ports, mut first) = (Ports::default(), inputs);
+    let mut ports = Ports::default();
+    let mut first = inputs;
     for &(port, count) in named {
         ports = ports.with(port, first..first + count);
         first += count;
@@ -58,7 +59,9 @@ fn choose_cells(tape: &Tape, uses: &[u32]) -> Vec<bool> {
             }
         }
     }
-    let (mut has_cell, mut size, mut summands) = (vec![false; count], vec![0u32; count], vec![1u32; count]);
+    let mut has_cell = vec![false; count];
+    let mut size = vec![0u32; count];
+    let mut summands = vec![1u32; count];
     for (id, node) in tape.iter() {
         if let Node::Total(_, list) = node {
             tape.arguments(list).into_iter().chain([id]).for_each(|id| has_cell[id.index()] = !tape[id].is_leaf());
@@ -165,7 +168,8 @@ impl Roller<'_> {
 
     /// The same for a loop, whose arguments are constants or have cells.
     fn add_loop(&mut self, repeated: &Loop, arguments: &[Id], cell: u32) -> u32 {
-        let (mut graph, mut row) = (Graph::default(), Row::default());
+        let mut graph = Graph::default();
+        let mut row = Row::default();
         let argument = |&id: &Id| match self.tape[id] {
             Node::Const(c) => graph.literal(self.tape.constants[c as usize]),
             Node::Input(cell) => graph.intern(row.read(cell, 0)),
@@ -214,7 +218,8 @@ impl Row {
 impl Table {
     /// A column that holds one number throughout goes back into the tape, where it can fold.
     fn into_block(self) -> Block {
-        let (mut graph, mut numbers) = (Graph::default(), Vec::new());
+        let mut graph = Graph::default();
+        let mut numbers = Vec::new();
         let mut columns = self.numbers.into_iter();
         let mut ids: Vec<Id> = Vec::new();
         for node in self.shape {

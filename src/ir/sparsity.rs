@@ -56,7 +56,8 @@ impl Supports {
         let mut supports = Self::default();
         let mut known: FxHashMap<Rc<[u32]>, usize> = FxHashMap::default();
         for (root, _) in tape.iter().filter(|(id, _)| users[id.index()] > 1) {
-            let (mut set, mut pending) = (Vec::new(), vec![root]);
+            let mut set = Vec::new();
+            let mut pending = vec![root];
             while let Some(id) = pending.pop() {
                 match (supports.set_of.get(&id), tape[id]) {
                     (Some(&shared), _) => {

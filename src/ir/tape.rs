@@ -46,7 +46,9 @@ pub struct Loop {
 
 impl Loop {
     pub fn total<T: Scalar>(&self, mut inputs: Vec<T>) -> T {
-        let (arguments, zero, mut values) = (inputs.len(), T::constant(&Constant::exact(0.0)), Vec::new());
+        let arguments = inputs.len();
+        let zero = T::constant(&Constant::exact(0.0));
+        let mut values = Vec::new();
         let mut term = |row: usize| {
             inputs.truncate(arguments);
             inputs.extend(self.columns.iter().map(|column| T::datum(column[row])));
@@ -291,7 +293,8 @@ impl Tape {
         const NOT_YET: Id = Id(u32::MAX);
         let mut copies = vec![NOT_YET; self.nodes.len()];
         move |outputs| {
-            let (mut copy, mut touched) = (Tape { inputs: self.inputs, ..Tape::default() }, Vec::new());
+            let mut copy = Tape { inputs: self.inputs, ..Tape::default() };
+            let mut touched = Vec::new();
             let mut pending: Vec<Id> = outputs.iter().rev().copied().collect();
             while let Some(&id) = pending.last() {
                 if let Some(&operand) = self[id].operands().iter().find(|operand| copies[operand.index()] == NOT_YET) {

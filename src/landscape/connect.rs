@@ -69,7 +69,9 @@ impl Points<'_> {
 
     /// The minima to which a pass leads down.
     fn descend_from(&mut self, k: usize) -> Option<Vec<usize>> {
-        let (point, reach, lines) = (self.list[k].clone(), OFF_SADDLE * self.clearance(k), self.lines_through(k)?);
+        let point = self.list[k].clone();
+        let reach = OFF_SADDLE * self.clearance(k);
+        let lines = self.lines_through(k)?;
         let sides = lines.iter().flat_map(|line| [reach, -reach].map(|reach| self.beside(&point, line, reach)));
         let sides: Vec<(Found, f64)> = sides.collect();
         let falling = sides.iter().filter(|(aside, _)| point.is_above(aside)).count();
@@ -118,7 +120,8 @@ impl Points<'_> {
         if point.class.verdict == Verdict::Nondegenerate {
             return point.class.index == 0;
         }
-        let (x, axis) = (point.at.x[0], &self.nlp.region.axes[0]);
+        let x = point.at.x[0];
+        let axis = &self.nlp.region.axes[0];
         let rise = |x: f64| self.nlp.found(vec![x.clamp(axis.range.lo, axis.range.hi)]).value - point.at.value;
         if let Some(next) = self.list.get(k.wrapping_add_signed(side)) {
             return rise(0.5 * (x + next.at.x[0])) >= 0.0;

@@ -70,7 +70,8 @@ impl Points<'_> {
         if start == Start::Fresh || self.list.is_empty() {
             return self.seek(region.near_point(random), aim, FRESH_RADIUS);
         }
-        let (from, other) = (self.pick(random), self.pick(random));
+        let from = self.pick(random);
+        let other = self.pick(random);
         if start == Start::Along {
             let x = self.list[from].at.x.clone();
             let softest = self.quadratic_model(&x)?.modes.into_iter().next()?.direction;
@@ -78,7 +79,8 @@ impl Points<'_> {
             let share = (distance / self.length(&softest)).copysign(normal(random));
             return self.seek(self.moved(&x, &softest, share), aim, NEARBY_RADIUS * distance);
         }
-        let (x, clearance) = (&self.list[from].at.x, self.clearance(from));
+        let x = &self.list[from].at.x;
+        let clearance = self.clearance(from);
         let step = if start == Start::Between && from != other {
             Vector::from_fn(x.len(), |i, _| self.list[other].at.x[i] - x[i]) * random.random_range(BETWEEN)
         } else {
@@ -98,7 +100,8 @@ impl Points<'_> {
     pub fn explore(&mut self, step_cost: u64, budget: &Budget) -> bool {
         let last_step = self.steps + budget.work() / step_cost;
         let mut random = budget.random(Stream::CriticalPoints);
-        let (mut idle, mut followed) = (0, 0);
+        let mut idle = 0;
+        let mut followed = 0;
         while self.steps < last_step && !budget.is_over() && self.list.len() < MOST_POINTS {
             let known = self.list.len();
             let factor = if self.is_surely_incomplete() { PATIENCE_IF_MISSING } else { 1 };

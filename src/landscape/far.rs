@@ -64,7 +64,8 @@ impl<'a> FarField<'a> {
     fn points_on(&self, frame: &Frame) -> Vec<Vec<f64>> {
         let nlp = self.nlp;
         let mut random = self.budget.random(Stream::FarShells);
-        let (inner, faces) = (frame.inner(), frame.open_sides());
+        let inner = frame.inner();
+        let faces = frame.open_sides();
         let mut points = Vec::new();
         // An odd stride meets both signs.
         for &(i, sign) in faces.iter().step_by(faces.len().div_ceil(MOST_FACES) | 1) {

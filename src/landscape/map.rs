@@ -133,7 +133,8 @@ fn judge(listed: &Listed, surveys: &[Survey], has_minimum: bool) -> [Judgement; 
 impl Map {
     /// The Eyring-Kramers rate of escape from a minimum, if it and its saddle are smooth and clear of the bounds.
     pub fn escape_rate(&self, minimum: usize, exit: Exit, tau: f64) -> Option<f64> {
-        let (well, saddle) = (&self.points[minimum].class, &self.points[exit.saddle].class);
+        let well = &self.points[minimum].class;
+        let saddle = &self.points[exit.saddle].class;
         if well.verdict != Verdict::Nondegenerate
             || saddle.verdict != Verdict::Nondegenerate
             || well.free != saddle.free

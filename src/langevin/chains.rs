@@ -87,7 +87,8 @@ impl Chains {
         budget: &Budget,
         start: &dyn Fn(usize) -> Vec<f64>,
     ) -> Self {
-        let (n, lanes) = (ground.nlp.len(), ground.lanes);
+        let n = ground.nlp.len();
+        let lanes = ground.lanes;
         let mut cells = ground.kernel.workspace();
         (0..lanes).for_each(|lane| cells.put(0, lane, &start(first + lane.min(count - 1))));
         let noise = Noise::new(lanes, ground.level, |lane| budget.random(Stream::Chain(first + lane)));
@@ -115,8 +116,10 @@ impl Chains {
     #[inline(always)]
     pub fn arrive(&mut self, ground: &Ground, mut turned: impl FnMut(usize, usize)) {
         for &i in &ground.walled {
-            let (axis, row) = (&ground.nlp.region.axes[i], self.cells.row_mut(i));
-            let (lo, hi) = (axis.range.lo, axis.range.hi);
+            let axis = &ground.nlp.region.axes[i];
+            let row = self.cells.row_mut(i);
+            let lo = axis.range.lo;
+            let hi = axis.range.hi;
             if row.iter().fold(false, |any, &x| any | (x < lo) | (x > hi)) {
                 for (lane, x) in row.iter_mut().enumerate().filter(|(_, x)| **x < lo || **x > hi) {
                     *x = axis.fold(*x);

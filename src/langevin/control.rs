@@ -25,7 +25,8 @@ impl Dynamics for Control {
     }
 
     fn temperatures(&mut self, chains: &Chains, ground: &Ground, _: f64) -> Option<&[f64]> {
-        let (first, last) = (chains.cells.row(0), chains.cells.row(ground.nlp.len() - 1));
+        let first = chains.cells.row(0);
+        let last = chains.cells.row(ground.nlp.len() - 1);
         for ((temperature, &x), &y) in self.temperatures.iter_mut().zip(first).zip(last) {
             *temperature = self.policy.temperature(&[x, y]);
         }

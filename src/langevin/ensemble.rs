@@ -139,7 +139,8 @@ impl<'a> Ensemble<'a> {
             }
         }
         let look_every = (plan.steps / LOOKS).clamp(FEWEST_STEPS_BETWEEN_LOOKS, MOST_STEPS_BETWEEN_LOOKS);
-        let (schedule, clock) = (plan.schedule.clone(), Clock::default());
+        let schedule = plan.schedule.clone();
+        let clock = Clock::default();
         let mut ensemble = Self { ground, schedule, clock, broke_at: None, blocks, look_every, budget };
         ensemble.record();
         Ok(ensemble)
@@ -178,7 +179,8 @@ impl<'a> Ensemble<'a> {
         while self.clock.steps < end && self.clock.time < time {
             let first = self.clock.steps;
             let table = self.tabulate(end.min(first + steps_a_stretch), time);
-            let (ground, look_every) = (&self.ground, self.look_every);
+            let ground = &self.ground;
+            let look_every = self.look_every;
             let threads = if step_cost * table.len() as u64 > SHARED_WORK { self.blocks.len() } else { 1 };
             let waiting = Mutex::new(self.blocks.iter_mut());
             self.budget.on_threads(threads, || {
@@ -241,7 +243,8 @@ impl<'a> Ensemble<'a> {
 
     /// Shows `visit` the number, position and value of each chain that counts as cold.
     pub fn each_cold(&mut self, mut visit: impl FnMut(usize, &[f64], f64)) {
-        let (mut probe, mut x) = (self.ground.nlp.compiled.evaluator(), vec![0.0; self.ground.nlp.len()]);
+        let mut probe = self.ground.nlp.compiled.evaluator();
+        let mut x = vec![0.0; self.ground.nlp.len()];
         for (k, Block { chains, dynamics, .. }) in self.blocks.iter_mut().enumerate() {
             chains.values(&self.ground, &mut probe);
             let values = chains.cells.row(x.len());

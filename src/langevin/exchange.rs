@@ -40,9 +40,11 @@ impl Dynamics for Exchange {
             return;
         }
         // Even and odd pairs take turns, so that a chain can keep climbing or falling.
-        let (values, parity) = (chains.values(ground, probe), (self.steps / STEPS_BETWEEN_SWAPS % 2) as usize);
+        let values = chains.values(ground, probe);
+        let parity = (self.steps / STEPS_BETWEEN_SWAPS % 2) as usize;
         for place in (parity..self.holders.len()).step_by(2).filter(|place| place % RUNGS != RUNGS - 1) {
-            let (cold, hot) = (self.holders[place], self.holders[place + 1]);
+            let cold = self.holders[place];
+            let hot = self.holders[place + 1];
             let gain = (1.0 / self.temperatures[cold] - 1.0 / self.temperatures[hot]) * (values[cold] - values[hot]);
             // Accepts with the probability `min(1, exp(gain))`.
             if gain > -self.random.sample::<f64, _>(Exp1) {

@@ -71,7 +71,8 @@ impl Cells<'_> {
     fn set_rates(&self, jumps: &mut Jumps, tau: f64) {
         for (cell, place) in self.places().enumerate() {
             for (axis, stride) in [self.edges[1].cells(), 1].into_iter().enumerate() {
-                let (edges, k) = (&self.edges[axis], place[axis]);
+                let edges = &self.edges[axis];
+                let k = place[axis];
                 if k + 1 < edges.cells() && (self.values[cell + stride] - self.values[cell]).is_finite() {
                     let rise = (self.values[cell + stride] - self.values[cell]) / tau;
                     let flow = tau / (edges.centre(k + 1) - edges.centre(k));
@@ -85,9 +86,13 @@ impl Cells<'_> {
     /// The level cuts through cells, within which the density is taken to follow the Gibbs measure.
     /// `None` if the budget ends first.
     fn tail(&self, mass: &[f64], tau: f64, budget: &Budget) -> Option<f64> {
-        let (nlp, level) = (self.question.nlp, self.question.level);
-        let (mut evaluator, n) = (nlp.compiled.evaluator(), nlp.len());
-        let (mut above, mut total, mut gradient) = (0.0, 0.0, [0.0; 2]);
+        let nlp = self.question.nlp;
+        let level = self.question.level;
+        let mut evaluator = nlp.compiled.evaluator();
+        let n = nlp.len();
+        let mut above = 0.0;
+        let mut total = 0.0;
+        let mut gradient = [0.0; 2];
         for ((place, &mass), &centre) in
             self.places().zip(mass).zip(&self.values).filter(|((_, mass), _)| **mass > NEGLIGIBLE_MASS)
         {

@@ -51,7 +51,8 @@ impl Edges {
 
 /// The least value over the other variable's window, if there is another.
 fn lowest(nlp: &Nlp, window: &[Interval], i: usize, at: f64) -> f64 {
-    let (mut x, mut evaluator) = (vec![at; window.len()], nlp.compiled.evaluator());
+    let mut x = vec![at; window.len()];
+    let mut evaluator = nlp.compiled.evaluator();
     let Some(other) = (0..window.len()).find(|&other| other != i) else { return evaluator.value_at(&x) };
     let values = (0..=ACROSS).map(|k| {
         x[other] = window[other].lo + window[other].width() * f64::from(k) / f64::from(ACROSS);

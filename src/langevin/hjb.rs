@@ -106,7 +106,8 @@ pub struct Policy {
 impl Policy {
     /// `None` if the budget ends before the first round does, or the numbers overflow.
     pub fn solve(nlp: &Nlp, lattice: Lattice, terms: Terms, budget: &Budget) -> Option<Self> {
-        let (cells, mut evaluator) = (lattice.len(), nlp.compiled.evaluator());
+        let cells = lattice.len();
+        let mut evaluator = nlp.compiled.evaluator();
         let value = |cell: usize| (!budget.is_over()).then(|| evaluator.value_at(&lattice.centre(cell)));
         let values: Vec<f64> = (0..cells).map(value).collect::<Option<_>>()?;
         let least = values.iter().copied().fold(f64::INFINITY, f64::min);
@@ -116,8 +117,10 @@ impl Policy {
             lattice.neighbours(cell).filter(move |&(other, _)| (values[cell] - values[other]).is_finite())
         };
         let height = |cell: usize| if values[cell].is_finite() { values[cell] - least } else { 0.0 };
-        let (mut choices, mut costs) = (vec![terms.choice(0.0); cells], vec![0.0; cells]);
-        let (mut jumps, mut residual) = (Jumps::new(cells, cells / lattice.cells), f64::INFINITY);
+        let mut choices = vec![terms.choice(0.0); cells];
+        let mut costs = vec![0.0; cells];
+        let mut jumps = Jumps::new(cells, cells / lattice.cells);
+        let mut residual = f64::INFINITY;
         for _ in 0..MOST_ROUNDS {
             for (cell, choice) in choices.iter().enumerate() {
                 for (other, weight) in links(cell) {

@@ -28,7 +28,8 @@ impl Dynamics for InfiniteSwapping {
 
     fn temperatures(&mut self, chains: &Chains, ground: &Ground, tau: f64) -> Option<&[f64]> {
         let hot = self.ratio * tau;
-        let (values, gap) = (chains.cells.row(ground.nlp.len()), 1.0 / tau - 1.0 / hot);
+        let values = chains.cells.row(ground.nlp.len());
+        let gap = 1.0 / tau - 1.0 / hot;
         for (odds, [one, other]) in self.temperatures.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0) {
             let lead = gap * (one - other);
             let lead = if lead.is_nan() { 0.0 } else { lead };

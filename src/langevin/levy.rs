@@ -51,7 +51,8 @@ impl Levy {
 
 impl Dynamics for Levy {
     fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
-        let (values, lanes) = (chains.values(ground, probe), ground.lanes);
+        let values = chains.values(ground, probe);
+        let lanes = ground.lanes;
         self.lowest = values.iter().copied().fold(self.lowest, f64::min);
         let level = self.level.unwrap_or(self.lowest + tau * ground.nlp.len() as f64);
         for lane in 0..lanes {
@@ -67,7 +68,8 @@ impl Dynamics for Levy {
         apply(ground.level, &LN, waits, None);
         waits.iter_mut().for_each(|wait| *wait = -*wait);
         apply(ground.level, &LN, &mut self.logs, None);
-        let (log_tau, log_step) = (tau.ln(), (eta / self.time_unit).ln());
+        let log_tau = tau.ln();
+        let log_step = (eta / self.time_unit).ln();
         for (lane, &a) in self.halves.iter().enumerate() {
             let log = |row: usize| self.logs[row * lanes + lane];
             self.temperatures[lane] = log_tau + log(0) + (1.0 / a - 1.0) * (log(1) - log(3) + log_step) - log(2) / a;

@@ -30,7 +30,8 @@ impl Jumps {
         dispatch!(Width::chosen().level(), _ => {
             let totals = self.eliminate(leak, mass.len());
             for k in 0..mass.len() {
-                let (passed_on, onward) = (mass[k] / totals[k], self.onward(k, mass.len()));
+                let passed_on = mass[k] / totals[k];
+                let onward = self.onward(k, mass.len());
                 add_scaled(&mut mass[k + 1..][..onward.len()], passed_on, onward);
             }
             for k in (0..mass.len()).rev() {
@@ -72,8 +73,10 @@ impl Jumps {
     /// each was then left.
     #[inline(always)]
     fn eliminate(&mut self, leak: f64, states: usize) -> Vec<f64> {
-        let (reach, width) = (self.reach, 2 * self.reach + 1);
-        let (mut leaks, mut totals) = (vec![leak; states], vec![0.0; states]);
+        let reach = self.reach;
+        let width = 2 * self.reach + 1;
+        let mut leaks = vec![leak; states];
+        let mut totals = vec![0.0; states];
         for k in 0..states {
             let count = reach.min(states - 1 - k);
             let (done, later) = self.rates.split_at_mut((k + 1) * width);

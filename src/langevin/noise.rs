@@ -68,7 +68,8 @@ fn rotate<S: Simd>(x: u32x16<S>, by: u32) -> u32x16<S> {
 #[inline(always)]
 fn next<S: Simd>(state: &mut [u32x16<S>; 4]) -> u32x16<S> {
     let [a, b, c, d] = *state;
-    let (ac, bd) = (a ^ c, b ^ d);
+    let ac = a ^ c;
+    let bd = b ^ d;
     *state = [a ^ bd, b ^ ac, ac ^ (b << 9), rotate(bd, 11)];
     rotate(a + d, 7) + a
 }
@@ -81,7 +82,8 @@ fn float<S: Simd>(bits: u32x16<S>) -> f32x16<S> {
 /// A uniform number in (0, 2^31], and the bits of an angle.
 #[inline(always)]
 fn uniforms<S: Simd>(state: &mut [u32x16<S>; 4]) -> (f32x16<S>, u32x16<S>) {
-    let (first, second) = (next(state), next(state));
+    let first = next(state);
+    let second = next(state);
     // 31 bits of the first word, and 9 of the second after the point.
     let uniform = float((second & 511) | 512).mul_add(1.0 / 512.0, float(first >> 1) - 1023.0 / 1024.0);
     (uniform, (second >> 9) | (first << 31))
@@ -102,7 +104,8 @@ fn squared_radius<S: Simd>(simd: S, uniform: f32x16<S>) -> f32x16<S> {
 fn on_circle<S: Simd>(simd: S, radius: f32x16<S>, angle: u32x16<S>) -> (f32x16<S>, f32x16<S>) {
     let t = ((angle & 0x7f_ffff) | 2f32.to_bits()).bitcast::<f32x16<S>>() - 3.0;
     let square = t * t;
-    let (sine, cosine) = (horner(simd, square, SIN), horner(simd, square, COS));
+    let sine = horner(simd, square, SIN);
+    let cosine = horner(simd, square, COS);
     (((radius * cosine).bitcast::<u32x16<S>>() ^ (angle & (1 << 31))).bitcast(), radius * t * sine)
 }
 
@@ -110,7 +113,8 @@ impl Noise {
     pub fn new(lanes: usize, level: Level, mut stream_of_lane: impl FnMut(usize) -> Random) -> Self {
         let mut states = vec![[Group::default(); 4]; lanes / GROUP];
         for lane in 0..lanes {
-            let (state, mut random) = (&mut states[lane / GROUP], stream_of_lane(lane));
+            let state = &mut states[lane / GROUP];
+            let mut random = stream_of_lane(lane);
             state.iter_mut().for_each(|word| word.0[lane % GROUP] = random.next_u32());
             state[0].0[lane % GROUP] |= 1;
         }
@@ -153,7 +157,8 @@ impl Noise {
     /// Calls `take(i, row)` for each `i` below `count`, with a normal for each lane.
     #[inline(always)]
     pub fn draw(&mut self, count: usize, mut take: impl FnMut(usize, &[Group])) {
-        let (groups, mut done) = (self.states.len(), 0);
+        let groups = self.states.len();
+        let mut done = 0;
         while done < count {
             if self.used == BATCH {
                 self.refill();

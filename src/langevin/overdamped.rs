@@ -91,7 +91,8 @@ fn advance_block<S: Simd, const VECTORS: usize>(
     eta: f64,
     heat: impl Heat,
 ) {
-    let (n, gradient_cell) = (ground.nlp.len(), ground.gradient_cell());
+    let n = ground.nlp.len();
+    let gradient_cell = ground.gradient_cell();
     let squares = squared_lengths(simd, &rows::<VECTORS>(&mut chains.cells.numbers)[gradient_cell..][..n]);
     // Where the drift is no longer than the typical noise, the step is the paper's with no further check.
     let limit = 2.0 * n as f64 / eta;
@@ -102,7 +103,8 @@ fn advance_block<S: Simd, const VECTORS: usize>(
     if all_gentle.all_true() {
         return shift::<S, VECTORS>(simd, chains, ground, &[f64x8::splat(simd, eta); VECTORS], eta, heat);
     }
-    let (mut steep, mut drifts) = (0u128, squares);
+    let mut steep = 0u128;
+    let mut drifts = squares;
     for v in 0..VECTORS {
         steep |= u128::from(!squares[v].simd_le(heat.tau(simd, v * VECTOR) * limit).to_bitmask() as u8) << (v * VECTOR);
     }
@@ -117,7 +119,8 @@ fn advance_block<S: Simd, const VECTORS: usize>(
 fn squared_lengths<S: Simd, const VECTORS: usize>(simd: S, rows: &[[[f64; VECTOR]; VECTORS]]) -> [f64x8<S>; VECTORS] {
     // A narrow block keeps several sums for each lane, so that each addition need not wait for the last.
     const SUMS: usize = 8;
-    let (mut squares, mut sums) = ([f64x8::splat(simd, 0.0); VECTORS], [f64x8::splat(simd, 0.0); SUMS]);
+    let mut squares = [f64x8::splat(simd, 0.0); VECTORS];
+    let mut sums = [f64x8::splat(simd, 0.0); SUMS];
     let runs = if VECTORS < SUMS { rows.as_flattened().as_chunks::<SUMS>().0 } else { &[] };
     for run in runs {
         for k in 0..SUMS {
@@ -149,7 +152,9 @@ fn shift<S: Simd, const VECTORS: usize>(
 ) {
     let n = ground.nlp.len();
     let (positions, gradients) = rows::<VECTORS>(&mut chains.cells.numbers).split_at_mut(ground.gradient_cell());
-    let (positions, gradients, mut spreads) = (&mut positions[..n], &gradients[..n], *drifts);
+    let positions = &mut positions[..n];
+    let gradients = &gradients[..n];
+    let mut spreads = *drifts;
     for v in 0..VECTORS {
         spreads[v] = heat.spread(simd, v * VECTOR, eta);
     }
@@ -157,7 +162,9 @@ fn shift<S: Simd, const VECTORS: usize>(
         n,
         #[inline(always)]
         |i, row| {
-            let (row, xs, slopes) = (&row[..VECTORS / 2], &mut positions[i], &gradients[i]);
+            let row = &row[..VECTORS / 2];
+            let xs = &mut positions[i];
+            let slopes = &gradients[i];
             for group in 0..VECTORS / 2 {
                 let normals = row[group].normals(simd);
                 for half in 0..2 {
@@ -174,7 +181,8 @@ fn shift<S: Simd, const VECTORS: usize>(
 /// For each lane in the mask, halves the drift's step until it meets Armijo's condition.
 #[inline(never)]
 fn tame(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, mut pending: u128) {
-    let (n, gradient_cell) = (ground.nlp.len(), ground.gradient_cell());
+    let n = ground.nlp.len();
+    let gradient_cell = ground.gradient_cell();
     chains.drift.fill(eta);
     while pending != 0 {
         // Each chain takes two of the probe's lanes: where it is, and where the drift would take it.
@@ -186,7 +194,9 @@ fn tame(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, m
         for halvings in 0..=MOST_HALVINGS {
             let mut promises = [0.0; VECTOR];
             for (i, axis) in ground.nlp.region.axes.iter().enumerate() {
-                let (xs, slopes, row) = (chains.cells.row(i), chains.cells.row(gradient_cell + i), probe.row_mut(i));
+                let xs = chains.cells.row(i);
+                let slopes = chains.cells.row(gradient_cell + i);
+                let row = probe.row_mut(i);
                 for (k, &lane) in lanes.iter().enumerate() {
                     let end = (xs[lane] - chains.drift[lane] * slopes[lane]).clamp(axis.range.lo, axis.range.hi);
                     (row[2 * k], row[2 * k + 1]) = (xs[lane], end);
@@ -195,7 +205,8 @@ fn tame(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, m
             }
             probe.run(2 * lanes.len());
             let mut results = (0..).map(|k| {
-                let (here, there) = (probe.value(2 * k), probe.value(2 * k + 1));
+                let here = probe.value(2 * k);
+                let there = probe.value(2 * k + 1);
                 there <= here - SUFFICIENT_DECREASE * promises[k] + ROUNDING * here.abs()
             });
             lanes.retain(|_| results.next() == Some(false));

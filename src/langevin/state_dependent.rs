@@ -41,7 +41,8 @@ impl Dynamics for StateDependent {
     fn temperatures(&mut self, chains: &Chains, ground: &Ground, tau: f64) -> Option<&[f64]> {
         let values = chains.cells.row(ground.nlp.len());
         self.lowest = values.iter().copied().fold(self.lowest, f64::min);
-        let (level, cap) = (self.level.unwrap_or(self.lowest), self.cap(tau));
+        let level = self.level.unwrap_or(self.lowest);
+        let cap = self.cap(tau);
         // A well of d variables holds d/2 temperatures of height, so dividing by d keeps the feedback stable.
         let slope = 1.0 / ground.nlp.len() as f64;
         for (temperature, value) in self.temperatures.iter_mut().zip(values) {

@@ -26,10 +26,12 @@ fn mean(numbers: &[f64], of: impl Fn(f64) -> f64) -> f64 {
 
 /// The first coordinate of many chains after a long time at a fixed temperature.
 fn settled(text: &str, variant: Variant, tau: f64, eta: f64, steps: u64) -> Vec<f64> {
-    let (nlp, budget) = (nlp(text), budget());
+    let nlp = nlp(text);
+    let budget = budget();
     let schedule = Schedule { depth: tau, eta0: eta, theta: 0.0, cooling: Cooling::None };
     let plan = Plan { variant, schedule, is_traced: false, chains: 1 << 15, steps, starts: &[vec![0.5; nlp.len()]] };
-    let (mut ensemble, mut xs) = (Ensemble::new(&nlp, &plan, &budget).unwrap(), Vec::new());
+    let mut ensemble = Ensemble::new(&nlp, &plan, &budget).unwrap();
+    let mut xs = Vec::new();
     for steps in [steps, 100, 100, 100] {
         ensemble.advance(steps, f64::INFINITY);
         ensemble.each_cold(|_, x, _| xs.push(x[0]));
@@ -45,8 +47,8 @@ fn assert_near(got: f64, expected: f64, tolerance: f64) {
 #[test]
 fn noise_is_standard_normal_and_uncorrelated_at_every_width() {
     for width in [Width::Native, Width::Avx2, Width::Baseline] {
-        let (mut noise, mut z) =
-            (Noise::new(16, width.level(), |lane| budget().random(Stream::Chain(lane))), Vec::new());
+        let mut noise = Noise::new(16, width.level(), |lane| budget().random(Stream::Chain(lane)));
+        let mut z = Vec::new();
         for _ in 0..100_000 {
             dispatch!(width.level(), simd => noise.draw(3, |_, row| z.extend(row[0].normals(simd).iter().flat_map(|half| half.to_array()))));
         }
@@ -68,7 +70,9 @@ fn noise_is_standard_normal_and_uncorrelated_at_every_width() {
 
 #[test]
 fn a_quadratic_well_has_the_variance_of_the_discrete_scheme() {
-    let (tau, eta, curvature) = (0.7, 0.1, 4.0);
+    let tau = 0.7;
+    let eta = 0.1;
+    let curvature = 4.0;
     let variance = mean(&settled("2x^2", Variant::Overdamped, tau, eta, 100), |x| x * x);
     assert_near(variance, tau / curvature / (1.0 - eta * curvature / 2.0), 0.004);
 }
@@ -81,7 +85,8 @@ fn reflection_keeps_the_gibbs_mean_in_a_box() {
 
 #[test]
 fn setting_up_a_huge_ensemble_heeds_the_deadline() {
-    let (nlp, late) = (nlp("x^2"), Budget::new(1, 1, Some(0.0), None));
+    let nlp = nlp("x^2");
+    let late = Budget::new(1, 1, Some(0.0), None);
     let schedule = Schedule { depth: 1.0, eta0: 0.1, theta: 0.0, cooling: Cooling::None };
     let set_up = |chains: usize| {
         let plan = Plan {
@@ -137,11 +142,14 @@ fn state_dependent_noise_has_its_stationary_law() {
 /// In a quadratic well of curvature `L`, stable noise gives `E cos(kx) = exp(-s |k|^alpha/(alpha L))`; here `s = 1`.
 #[test]
 fn levy_noise_has_its_characteristic_function() {
-    let (nlp, budget, alpha) = (nlp("0.5x^2"), budget(), 1.5);
+    let nlp = nlp("0.5x^2");
+    let budget = budget();
+    let alpha = 1.5;
     let ground = Ground::new(&nlp, 64, true, false, &Budget::plain()).unwrap();
-    let (mut chains, mut probe) = (Chains::new(&ground, 0, 64, &budget, &|_| vec![0.0]), nlp.compiled.evaluator());
-    let (mut levy, mut xs) =
-        (Levy::new(&ground, Some([alpha; 2]), None, 1.0, budget.random(Stream::Block(0))), Vec::new());
+    let mut chains = Chains::new(&ground, 0, 64, &budget, &|_| vec![0.0]);
+    let mut probe = nlp.compiled.evaluator();
+    let mut levy = Levy::new(&ground, Some([alpha; 2]), None, 1.0, budget.random(Stream::Block(0)));
+    let mut xs = Vec::new();
     for _ in 0..40_000 {
         levy.step(&mut chains, &ground, &mut probe, 0.02, 1.0);
         xs.extend_from_slice(chains.cells.row(0));
@@ -171,7 +179,8 @@ fn a_fixed_level_heats_only_what_is_above_it() {
         mean(&xs, |x| f64::from(x.abs() > 1.0))
     };
     assert_near(beyond(100.0), pxfm::f_erfc(1.0), 0.008);
-    let (inner, outer) = (0.746824, (-1f64).exp() / 3.0);
+    let inner = 0.746824;
+    let outer = (-1f64).exp() / 3.0;
     assert_near(beyond(1.0), outer / (inner + outer), 0.008);
 }
 
@@ -199,7 +208,8 @@ fn soft_minimum(laplacian: f64) -> (f64, f64) {
 #[test]
 fn the_hjb_temperature_in_a_quadratic_well_has_its_closed_form() {
     let curvature = |k: f64| k / (TERMS.discount + 2.0 * k);
-    let (line, plane) = (policy(&nlp("1.5x^2"), 3.0, 2000), policy(&nlp("1.5x^2 + 0.5y^2"), 3.0, 96));
+    let line = policy(&nlp("1.5x^2"), 3.0, 2000);
+    let plane = policy(&nlp("1.5x^2 + 0.5y^2"), 3.0, 96);
     assert_near(line.temperature(&[0.7]), soft_minimum(curvature(3.0)).1, 2e-4);
     assert_near(plane.temperature(&[0.7, -1.0]), soft_minimum(curvature(3.0) + curvature(1.0)).1, 1e-3);
 }
@@ -209,12 +219,15 @@ fn the_hjb_temperature_in_a_quadratic_well_has_its_closed_form() {
 fn the_hjb_solution_converges_at_first_order() {
     let nlp = nlp("x^4 - 3x^2 + 0.5x");
     let residual = |cells: usize| {
-        let (policy, h) = (policy(&nlp, 2.2, cells), 4.4 / cells as f64);
+        let policy = policy(&nlp, 2.2, cells);
+        let h = 4.4 / cells as f64;
         let f = |cell: usize| nlp.found(policy.lattice.centre(cell)).value;
         let least = (0..cells).map(f).fold(f64::INFINITY, f64::min);
         let at = |cell: usize| {
-            let (x, v) = (policy.lattice.centre(cell)[0], &policy.costs[cell - 1..]);
-            let (slope, laplacian) = ((v[2] - v[0]) / (2.0 * h), (v[2] - 2.0 * v[1] + v[0]) / (h * h));
+            let x = policy.lattice.centre(cell)[0];
+            let v = &policy.costs[cell - 1..];
+            let slope = (v[2] - v[0]) / (2.0 * h);
+            let laplacian = (v[2] - 2.0 * v[1] + v[0]) / (h * h);
             let drift = (4.0 * x.powi(3) - 6.0 * x + 0.5) * slope;
             (TERMS.discount * v[1] + drift - (f(cell) - least) - soft_minimum(laplacian).0).abs()
         };
@@ -230,7 +243,8 @@ fn the_hjb_solution_converges_at_first_order() {
 fn the_hjb_temperature_is_hot_in_a_trap_and_cold_at_the_global_minimum() {
     for (text, cells) in [("x^4 - 3x^2 + 0.5x", 2000), ("x^4 - 3x^2 + 0.5x + (y - 0.5x)^2", 64)] {
         let policy = policy(&nlp(text), 2.2, cells);
-        let (trap, best) = (policy.temperature(&[1.18, 0.59]), policy.temperature(&[-1.26, -0.63]));
+        let trap = policy.temperature(&[1.18, 0.59]);
+        let best = policy.temperature(&[-1.26, -0.63]);
         assert!(trap > 0.9 * TERMS.hottest && best < 0.05 * TERMS.hottest, "{text}: {trap} and {best}");
     }
 }

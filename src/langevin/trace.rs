@@ -45,7 +45,8 @@ impl Trace {
             return;
         }
         chains.values(ground, probe);
-        let (n, temperatures) = (ground.nlp.len(), dynamics.temperatures(chains, ground, tau));
+        let n = ground.nlp.len();
+        let temperatures = dynamics.temperatures(chains, ground, tau);
         let row = |lane: usize| {
             let temperature = temperatures.map_or(tau, |each| each[lane]);
             let head = [lane as f64, clock.steps as f64, clock.time, temperature, chains.cells.row(n)[lane]];

@@ -37,9 +37,11 @@ impl Underdamped {
     /// The closing half kick of one step and the opening one of the next are taken together.
     #[inline(always)]
     fn advance<S: Simd>(&mut self, simd: S, chains: &mut Chains, ground: &Ground, h: f64, tau: f64) {
-        let (n, lanes) = (ground.nlp.len(), ground.lanes);
+        let n = ground.nlp.len();
+        let lanes = ground.lanes;
         let keep = (-self.friction * h).exp();
-        let (spread, hardest) = ((tau * (1.0 - keep * keep)).sqrt(), HARDEST_KICK * (tau * n as f64).sqrt());
+        let spread = (tau * (1.0 - keep * keep)).sqrt();
+        let hardest = HARDEST_KICK * (tau * n as f64).sqrt();
         let (positions, gradients) = chains.cells.numbers.split_at_mut(ground.gradient_cell() * lanes);
         for lane in (0..lanes).step_by(VECTOR) {
             let mut square = f64x8::splat(simd, 0.0);
@@ -55,7 +57,8 @@ impl Underdamped {
             #[inline(always)]
             |i, row| {
                 for lane in (0..lanes).step_by(VECTOR) {
-                    let (at, normal) = (i * lanes + lane, row[lane / GROUP].normals(simd)[lane / VECTOR % 2]);
+                    let at = i * lanes + lane;
+                    let normal = row[lane / GROUP].normals(simd)[lane / VECTOR % 2];
                     let kick = load(simd, gradients, at) * load(simd, &self.kicks, lane);
                     let before =
                         load(simd, &self.velocities, at) - kick.is_finite().select(kick, f64x8::splat(simd, 0.0));

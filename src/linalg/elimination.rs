@@ -66,7 +66,8 @@ fn entry<T>(row: &SparseRow<T>, column: usize) -> Option<&T> {
 
 /// `target - factor * source`, without `column`.
 fn reduced<T: Entry>(target: SparseRow<T>, factor: &T, source: &SparseRow<T>, column: usize) -> SparseRow<T> {
-    let (mut result, mut target) = (Vec::with_capacity(target.len() + source.len()), target.into_iter().peekable());
+    let mut result = Vec::with_capacity(target.len() + source.len());
+    let mut target = target.into_iter().peekable();
     for (j, by) in source {
         result.extend(std::iter::from_fn(|| target.next_if(|entry| entry.0 < *j)));
         let own = target.next_if(|entry| entry.0 == *j).map_or_else(T::zero, |entry| entry.1);
@@ -90,7 +91,8 @@ impl<T: Entry> Echelon<T> {
         let size = |(j, entry): &(usize, T)| entry.size() * weights[*j];
         let largest = |row: &SparseRow<T>| row.iter().map(size).fold(0.0, f64::max);
         let first_sizes: Vec<f64> = rows.iter().map(largest).collect();
-        let (mut readers, mut waiting) = (vec![Vec::new(); weights.len()], BinaryHeap::new());
+        let mut readers = vec![Vec::new(); weights.len()];
+        let mut waiting = BinaryHeap::new();
         for (i, row) in rows.iter().enumerate() {
             row.iter().for_each(|entry| readers[entry.0].push(i));
             waiting.extend(turn(i).map(|turn| Reverse((turn, row.len(), i))));
@@ -102,7 +104,8 @@ impl<T: Entry> Echelon<T> {
             if has_pivot[i] || length != row.len() || !(largest(row) > T::DEPENDENT * first_sizes[i]) {
                 continue;
             }
-            let (least, row) = (PIVOT_SHARE * largest(row), row.clone());
+            let least = PIVOT_SHARE * largest(row);
+            let row = row.clone();
             let (column, pivot) =
                 row.iter().filter(|&entry| size(entry) >= least).min_by_key(|entry| readers[entry.0].len())?;
             has_pivot[i] = true;

@@ -75,7 +75,9 @@ fn jacobi(mut a: Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
                 return None;
             }
             for p in 0..q {
-                let (first, second, off) = (a[(p, p)], a[(q, q)], a[(p, q)]);
+                let first = a[(p, p)];
+                let second = a[(q, q)];
+                let off = a[(p, q)];
                 if off.abs() <= f64::EPSILON * first.abs().sqrt() * second.abs().sqrt() {
                     continue;
                 }
@@ -84,7 +86,8 @@ fn jacobi(mut a: Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
                 let tangent = off / (half_gap + half_gap.hypot(off).copysign(half_gap));
                 let cosine = 1.0 / tangent.hypot(1.0);
                 for k in 0..n {
-                    let (x, y) = (a[(k, p)], a[(k, q)]);
+                    let x = a[(k, p)];
+                    let y = a[(k, q)];
                     a[(k, p)] = cosine * (x - tangent * y);
                     a[(k, q)] = cosine * (y + tangent * x);
                 }
@@ -189,7 +192,8 @@ pub fn restrict(matrix: &Matrix, kept: &[usize]) -> Matrix {
 /// Eight running sums, so that the compiler may use vectors.
 #[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let (a_chunks, a_rest) = a.as_chunks::<8>();
+    let (b_chunks, b_rest) = b.as_chunks::<8>();
     let rest = a_rest.iter().zip(b_rest).fold(0.0, |sum, (a, b)| sum + a * b);
     if a_chunks.is_empty() {
         return rest;
@@ -235,7 +239,8 @@ pub fn least_squares_until(matrix: Matrix, target: &Vector, is_over: &dyn Fn() -
         return Some(x);
     }
     let columns = PivotedQr::new(matrix / largest, DEPENDENT, is_over)?;
-    let (rank, mut reduced) = (columns.reflectors.len(), target / largest);
+    let rank = columns.reflectors.len();
+    let mut reduced = target / largest;
     columns.reflectors.iter().for_each(|normal| reflect(normal, reduced.as_mut_slice()));
 
     let solution = if rank == x.len() {
@@ -313,7 +318,8 @@ mod tests {
             let [height, width] = [(); 2].map(|()| random.random_range(1..9usize));
             let rank = random.random_range(1..=height.min(width));
             let mut draw = |rows, columns| Matrix::from_fn(rows, columns, |_, _| random.random_range(-1.0..1.0));
-            let (b, c) = (draw(height, rank), draw(rank, width));
+            let b = draw(height, rank);
+            let c = draw(rank, width);
             let target = draw(height, 1).column(0).into_owned();
             let x = least_squares(&b * &c, &target).unwrap();
             // The pseudoinverse of `B C` is `C' (C C')^-1 (B' B)^-1 B'`.
@@ -326,7 +332,8 @@ mod tests {
     /// For `D A D` with a steeply rising `D`, the eigenvalues are the pivots of `A`, taken from its end, times `D^2`.
     #[test]
     fn graded_eigenvalues_are_accurate_at_every_size() {
-        let (a, d) = (Matrix::repeat(3, 3, 1.0) + Matrix::identity(3, 3), [1e-20, 1.0, 1e20]);
+        let a = Matrix::repeat(3, 3, 1.0) + Matrix::identity(3, 3);
+        let d = [1e-20, 1.0, 1e20];
         let values = graded_eigenvalues(&a.map_with_location(|i, j, x| x * d[i] * d[j]), &|| false).unwrap();
         for (value, expected) in values.iter().zip([4e-40 / 3.0, 1.5, 2e40]) {
             assert!((value / expected - 1.0).abs() < 1e-14, "{values:?}");

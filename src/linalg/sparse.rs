@@ -31,7 +31,8 @@ impl Structure {
         let entries: Vec<(usize, usize)> = (0..size).map(|k| (k, k)).chain(pairs.iter().copied()).collect();
         let mut by_column: Vec<usize> = (0..entries.len()).collect();
         by_column.sort_unstable_by_key(|&k| (entries[k].1, entries[k].0));
-        let (mut places, mut starts) = (vec![0; entries.len()], vec![0; size + 1]);
+        let mut places = vec![0; entries.len()];
+        let mut starts = vec![0; size + 1];
         for (place, &k) in by_column.iter().enumerate() {
             places[k] = place;
             starts[entries[k].1 + 1] = place + 1;
@@ -96,7 +97,8 @@ impl Symmetric<'_> {
     pub fn solve(&mut self, right: &[f64], most_refinements: usize) -> Vec<f64> {
         let mut x = right.to_vec();
         self.factors.solve(&mut x);
-        let (mut residual, enough) = (self.residual(right, &x), SOLVED * largest(right));
+        let mut residual = self.residual(right, &x);
+        let enough = SOLVED * largest(right);
         for _ in 0..most_refinements {
             let error = largest(&residual);
             if error <= enough {

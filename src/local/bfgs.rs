@@ -18,7 +18,8 @@ pub struct Bfgs<'a> {
 
 impl<'a> Bfgs<'a> {
     pub fn new(nlp: &'a Nlp, region: &'a Region, lanes: usize) -> Self {
-        let (evaluator, walls) = (nlp.compiled.evaluator(), Walls::new(region));
+        let evaluator = nlp.compiled.evaluator();
+        let walls = Walls::new(region);
         Self { evaluator, walls, lanes: lanes.min(Evaluator::LANES), vectors: Vec::new(), x: vec![0.0; region.len()] }
     }
 
@@ -48,7 +49,8 @@ impl<'a> Bfgs<'a> {
         self.evaluator.run(active);
         let mut over = 0;
         for (k, descents) in self.vectors[..active.div_ceil(VECTOR)].iter_mut().enumerate() {
-            let (trial, count) = (self.evaluator.lines(k), (active - k * VECTOR).min(VECTOR));
+            let trial = self.evaluator.lines(k);
+            let count = (active - k * VECTOR).min(VECTOR);
             over |= dispatch!(Width::chosen_level(), simd => descents.advance(simd, &self.walls, trial, count))
                 << (k * VECTOR);
         }

@@ -114,7 +114,8 @@ impl Curvature {
     /// With `u = H y / s'y`, adds `(1 + u'y) s s' / s'y - u s' - s u'` to `H`.
     #[inline(always)]
     fn update_matrix<S: Simd>(&mut self, simd: S, pair: Pair<S>, metric: &[f64], lanes: mask64x8<S>) {
-        let (n, zero) = (metric.len(), f64x8::splat(simd, 0.0));
+        let n = metric.len();
+        let zero = f64x8::splat(simd, 0.0);
         let first_time = lanes & self.untaught(simd);
         if first_time.any_true() {
             let first_time = Chosen::new(first_time);
@@ -127,7 +128,8 @@ impl Curvature {
         }
         // Zeros leave the other lanes' matrices as they are.
         let inverse = 1.0 / pair.product;
-        let (mut steps, mut images) = ([Line::ZERO; LARGEST_FULL], [Line::ZERO; LARGEST_FULL]);
+        let mut steps = [Line::ZERO; LARGEST_FULL];
+        let mut images = [Line::ZERO; LARGEST_FULL];
         for i in 0..n {
             steps[i].set(lanes.select(pair.step[i].get(simd), zero));
             images[i].set(lanes.select(dot(simd, &self.numbers[i * n..][..n], pair.change) * inverse, zero));
@@ -213,7 +215,8 @@ fn dot<S: Simd>(simd: S, a: &[Line], b: &[Line]) -> f64x8<S> {
 /// Adds `weight a` to `v`, and returns the product of the sum with `b`.
 #[inline(always)]
 fn add_and_dot<S: Simd>(simd: S, v: &mut [Line], weight: f64x8<S>, a: &[Line], b: &[Line]) -> f64x8<S> {
-    let (a, b) = (&a[..v.len()], &b[..v.len()]);
+    let a = &a[..v.len()];
+    let b = &b[..v.len()];
     sum_of(
         simd,
         v.len(),

@@ -90,10 +90,13 @@ impl Descents {
 
     /// Moves a descent from one lane of `vectors`, counted through them all, to another.
     pub fn relocate(vectors: &mut [Self], from: usize, to: usize) {
-        let (source, lane) = (&mut vectors[from / VECTOR], from % VECTOR);
-        let (search, counts) = (source.searches[lane], source.curvature.counts(lane).map(|count| *count));
+        let source = &mut vectors[from / VECTOR];
+        let lane = from % VECTOR;
+        let search = source.searches[lane];
+        let counts = source.curvature.counts(lane).map(|count| *count);
         let numbers: Vec<f64> = source.lines().map(|line| line.0[lane]).collect();
-        let (target, lane) = (&mut vectors[to / VECTOR], to % VECTOR);
+        let target = &mut vectors[to / VECTOR];
+        let lane = to % VECTOR;
         target.searches[lane] = search;
         target.curvature.counts(lane).into_iter().zip(counts).for_each(|(own, count)| *own = count);
         target.lines().zip(numbers).for_each(|(line, number)| line.0[lane] = number);
@@ -104,10 +107,14 @@ impl Descents {
     #[inline(always)]
     pub fn advance<S: Simd>(&mut self, simd: S, walls: &Walls, mut trial: Lines, count: usize) -> u64 {
         let [predicted, still_predicted, product, square] = self.measure(simd, walls, &trial);
-        let (mut moving, mut learning, mut aiming, mut over) = (0, 0, 0, 0);
+        let mut moving = 0;
+        let mut learning = 0;
+        let mut aiming = 0;
+        let mut over = 0;
         for lane in 0..count {
             let search = &mut self.searches[lane];
-            let (value, bit) = (trial.values.0[lane], 1 << lane);
+            let value = trial.values.0[lane];
+            let bit = 1 << lane;
             let next =
                 search.judge(Trial { value, predicted: predicted[lane], still_predicted: still_predicted[lane] });
             match next {
@@ -141,10 +148,13 @@ impl Descents {
     /// of a [`Pair`].
     #[inline(always)]
     fn measure<S: Simd>(&mut self, simd: S, walls: &Walls, trial: &Lines) -> [f64x8<S>; 4] {
-        let (n, zero) = (walls.metric.len(), f64x8::splat(simd, 0.0));
+        let n = walls.metric.len();
+        let zero = f64x8::splat(simd, 0.0);
         let [mut before, mut after, mut product, mut square] = [zero; 4];
-        let (coordinates, gradient) = (&self.coordinates[..n], &self.gradient[..n]);
-        let (steps, changes) = (&mut self.step[..n], &mut self.change[..n]);
+        let coordinates = &self.coordinates[..n];
+        let gradient = &self.gradient[..n];
+        let steps = &mut self.step[..n];
+        let changes = &mut self.change[..n];
         for (i, (point, slope)) in (0..n).zip(trial.points_and_slopes()) {
             let step = point.get(simd) - coordinates[i].x.get(simd);
             let slope = coordinates[i].is_free.get(simd).simd_gt(0.0).select(slope.get(simd), zero);
@@ -161,10 +171,12 @@ impl Descents {
 
     #[inline(always)]
     fn move_to<S: Simd>(&mut self, simd: S, walls: &Walls, trial: &Lines, lanes: Chosen<S>) {
-        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+        let zero = f64x8::splat(simd, 0.0);
+        let one = f64x8::splat(simd, 1.0);
         let own = self.coordinates.iter_mut().zip(&mut self.gradient).zip(&walls.axes);
         for (((coordinate, gradient), wall), (x, slope)) in own.zip(trial.points_and_slopes()) {
-            let (x, slope) = (x.get(simd), slope.get(simd));
+            let x = x.get(simd);
+            let slope = slope.get(simd);
             coordinate.x.set_where(lanes, x);
             if !wall.is_fixed {
                 let is_blocked = (x.simd_le(wall.lo) & slope.simd_gt(0.0)) | (x.simd_ge(wall.hi) & slope.simd_lt(0.0));

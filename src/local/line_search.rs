@@ -157,7 +157,8 @@ impl LineSearch {
     /// Whether the predicted decrease is too small to matter, or to reach a value of interest.
     #[inline(always)]
     fn has_met_goal(&self, updates: usize) -> bool {
-        let (goal, predicted) = (&self.goal, -self.slope);
+        let goal = &self.goal;
+        let predicted = -self.slope;
         let has_converged = predicted <= goal.resolution.max(ROUNDING * self.value.abs());
         let loses = self.value - goal.hope * predicted > goal.worth || self.value - ROUGHLY * predicted > goal.best;
         (updates > 0 && has_converged) || (updates >= TRUSTED_UPDATES && loses)

@@ -63,7 +63,9 @@ fn step(nlp: &Nlp, region: &Region, x: &[f64], linear: &Linearisation, budget: &
     let mut jacobian = linear.dense_jacobian(&rows, &free).map_with_location(|_, k, slope| slope * unit(k));
     let mut shortfalls = Vector::zeros(rows.len());
     for (k, &j) in rows.iter().enumerate() {
-        let (allowed, value, length) = (nlp.rows[j].allowed, linear.values[j], jacobian.row(k).norm());
+        let allowed = nlp.rows[j].allowed;
+        let value = linear.values[j];
+        let length = jacobian.row(k).norm();
         if length > 0.0 {
             jacobian.row_mut(k).unscale_mut(length);
             shortfalls[k] = (value.max(allowed.lo).min(allowed.hi) - value) / length;

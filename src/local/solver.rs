@@ -70,7 +70,8 @@ impl Solver {
     pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
         // A search along one free variable finds a kink by itself.
         let is_a_line = nlp.len() <= 1 && nlp.rows.is_empty();
-        let (cost, smoothed) = (nlp.compiled.cost(), if is_a_line { None } else { nlp.smoothed() });
+        let cost = nlp.compiled.cost();
+        let smoothed = if is_a_line { None } else { nlp.smoothed() };
         let mut step_cost = COST_PER_VARIABLE * nlp.len() as u64;
         if nlp.rows.is_empty() {
             step_cost += cost + COST_PER_STEP;
@@ -147,7 +148,8 @@ impl Solver {
             return Bfgs::new(&self.nlp, region, lanes).run(starts);
         }
         let Some(lagrangian) = self.lagrangian() else { return };
-        let (mut bfgs, mut x) = (lagrangian.bfgs(region), vec![0.0; region.len()]);
+        let mut bfgs = lagrangian.bfgs(region);
+        let mut x = vec![0.0; region.len()];
         while !starts.is_over() {
             let begun = (0..Evaluator::LANES)
                 .map_while(|_| starts.next(&mut x).map(|goal| lagrangian.attempt(x.clone(), goal)));

@@ -36,7 +36,8 @@ fn in_lanes(v: &[f64]) -> Vec<Line> {
 fn learn(curvature: &mut Curvature, lane: usize, step: &[f64], change: &[f64]) {
     let dot = |a: &[f64]| a.iter().zip(change).map(|(a, b)| a * b).sum::<f64>();
     dispatch!(Width::chosen_level(), simd => {
-        let (product, square) = (f64x8::splat(simd, dot(step)), f64x8::splat(simd, dot(change)));
+        let product = f64x8::splat(simd, dot(step));
+        let square = f64x8::splat(simd, dot(change));
         let pair = Pair { step: &in_lanes(step), change: &in_lanes(change), product, square };
         curvature.learn(simd, pair, &vec![1.0; step.len()], mask64x8::from_bitmask(simd, 1 << lane));
     });
@@ -129,7 +130,8 @@ fn the_augmented_lagrangian_finds_the_point_the_value_and_the_multipliers() {
 #[test]
 fn rows_that_cannot_be_met_give_no_point() {
     let solver = solver("x + y; subject to x^2 + y^2 <= 1; x + y >= 3");
-    let (region, budget) = (&solver.nlp.region, Budget::plain());
+    let region = &solver.nlp.region;
+    let budget = Budget::plain();
     assert_eq!(solver.minimise_each(region, vec![vec![0.0; 2]], Goal::bottom(200), &budget)[0].value, f64::INFINITY);
     assert!(solver.polish(region, &[1.0, 1.0], &budget).is_none());
 }
@@ -152,7 +154,8 @@ fn a_two_sided_row_holds_at_either_end_or_at_neither() {
         ring.row_values = model("x^2 + y^2").formula;
         ring.rows.push(crate::model::Row { label: "ring".into(), allowed: Interval::new(1.0, 4.0) });
         let solver = Solver::new(Nlp::new(ring).unwrap().into()).unwrap();
-        let (region, budget) = (&solver.nlp.region, Budget::plain());
+        let region = &solver.nlp.region;
+        let budget = Budget::plain();
         let rough = solver.minimise_each(region, vec![vec![1.0, 0.2]], Goal::bottom(200), &budget).remove(0);
         assert_near(&[rough.value], &[(distance - radius) * (distance - radius)], 1e-8);
         let end = solver.polish(region, &rough.x, &budget).unwrap();

@@ -160,7 +160,8 @@ mod tests {
             g.powi(distance, 2)
         });
         let sides = [g.input(x), g.input(y)];
-        let (objective, sum) = (g.sum(&squares), g.sum(&sides));
+        let objective = g.sum(&squares);
+        let sum = g.sum(&sides);
         let height = g.shift(sum, -level);
         builder.objective(objective, false);
         builder.row("strip".into(), height, Interval::new(low, high));

@@ -67,7 +67,8 @@ impl Model {
             .signed
             .as_ref()
             .is_some_and(|signed| signed.calls(|f| [&LN, &LOG1P, &LGAMMA, &X_LN_X].contains(&f)));
-        let (has_signed_factor, is_likelihood) = (logarithm.signed.is_some(), is_negative && !has_logarithms);
+        let has_signed_factor = logarithm.signed.is_some();
+        let is_likelihood = is_negative && !has_logarithms;
         Some(Logarithmic { model, offset, is_negative, has_signed_factor, is_likelihood })
     }
 }

@@ -44,11 +44,13 @@ impl Model {
     /// Refuses rows that would take too much memory. Each gets a tape of its own, so what they share is copied.
     pub fn check_rows(&self) -> Result<(), Error> {
         check_row_count(self.rows.len())?;
-        let (tape, most) = (&self.row_values, limits::CONSTRAINT_SIZE);
+        let tape = &self.row_values;
+        let most = limits::CONSTRAINT_SIZE;
         if self.rows.len().saturating_mul(tape.nodes.len()) <= most {
             return Ok(());
         }
-        let (mut extract, mut size) = (tape.extractor(), 0);
+        let mut extract = tape.extractor();
+        let mut size = 0;
         for &output in &tape.outputs {
             size += extract(&[output]).nodes.len();
             if size > most {

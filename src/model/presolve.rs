@@ -49,7 +49,8 @@ impl Presolved {
 fn slopes(tape: &Tape) -> Vec<Vec<(usize, Option<f64>)>> {
     let mut extract = tape.extractor();
     let of_output = |&output: &Id| {
-        let (mut slopes, mut curved) = (Vec::new(), Vec::new());
+        let mut slopes = Vec::new();
+        let mut curved = Vec::new();
         for (weight, term) in Terms::of(tape, output, |_, _| false).terms {
             match tape[term] {
                 Node::Input(i) if weight.value.is_normal() => slopes.push((i as usize, Some(weight.value))),
@@ -83,9 +84,11 @@ fn merge_rows(mut model: Model) -> Model {
         };
         let shape = terms.iter().map(|&(weight, term)| (term, (weight.value / lead).to_bits())).collect();
         let (first, first_lead, first_offset) = *first_of.entry(shape).or_insert((j, lead, offset.value));
-        let (own, kept) = (model.rows[j].allowed, model.rows[first].allowed);
+        let own = model.rows[j].allowed;
+        let kept = model.rows[first].allowed;
         let [a, b] = [own.lo, own.hi].map(|end| (end - offset.value) * (first_lead / lead) + first_offset);
-        let (lo, hi) = (a.min(b).max(kept.lo), a.max(b).min(kept.hi));
+        let lo = a.min(b).max(kept.lo);
+        let hi = a.max(b).min(kept.hi);
         let is_equality = (hi - lo).abs() <= SAME_END * first_offset.abs();
         if first != j && offset.value.is_finite() && (lo <= hi || is_equality) {
             model.rows[first].allowed = Interval::new(lo, if is_equality { lo } else { hi });
@@ -106,16 +109,22 @@ struct Definition {
 }
 
 fn definitions(model: &Model, whole: &Tape) -> Vec<Definition> {
-    let (slopes, n) = (slopes(whole), model.variables.len());
-    let (mut costs, mut readers) = (vec![Some(0.0); n], vec![0; n]);
+    let slopes = slopes(whole);
+    let n = model.variables.len();
+    let mut costs = vec![Some(0.0); n];
+    let mut readers = vec![0; n];
     slopes[0].iter().for_each(|&(i, slope)| costs[i] = slope);
     slopes[1..].iter().flatten().for_each(|&(i, _)| readers[i] += 1);
-    let (mut is_defined, mut is_read, mut found) = (vec![false; n], vec![false; n], Vec::new());
+    let mut is_defined = vec![false; n];
+    let mut is_read = vec![false; n];
+    let mut found = Vec::new();
     for (row, slopes) in slopes[1..].iter().enumerate() {
         let allowed = model.rows[row].allowed;
         let defines = |&(variable, slope): &(usize, Option<f64>)| {
-            let (own, slope) = (&model.variables[variable], slope?);
-            let (range, is_alone) = (own.range(), readers[variable] == 1);
+            let own = &model.variables[variable];
+            let slope = slope?;
+            let range = own.range();
+            let is_alone = readers[variable] == 1;
             if own.integer || own.lower.strict || own.upper.strict || is_read[variable] {
                 return None;
             }
@@ -164,7 +173,8 @@ fn defined_value(g: &mut Graph, row: &Tape, definition: &Definition, inputs: &[I
 
 /// One pass. Returns whether it eliminated anything.
 fn eliminate(presolved: &mut Presolved) -> bool {
-    let (mut model, whole) = (presolved.model.clone(), presolved.model.joined());
+    let mut model = presolved.model.clone();
+    let whole = presolved.model.joined();
     let definitions = definitions(&model, &whole);
     if definitions.is_empty() {
         return false;
@@ -177,14 +187,13 @@ fn eliminate(presolved: &mut Presolved) -> bool {
     kept.iter().enumerate().for_each(|(k, &i)| inputs[i] = g.input(k));
     let mut extract = whole.extractor();
     for definition in &definitions {
-        let (row, has_no_top) = (
-            extract(&[whole.outputs[1 + definition.row]]),
-            model.variables[definition.variable].range().hi.is_infinite(),
-        );
+        let row = extract(&[whole.outputs[1 + definition.row]]);
+        let has_no_top = model.variables[definition.variable].range().hi.is_infinite();
         inputs[definition.variable] = defined_value(&mut g, &row, definition, &inputs, has_no_top);
     }
     // An equality gives way to the bounds of the variable that it defined.
-    let (mut outputs, mut is_row_kept) = (g.import(&whole, |_, i| inputs[i]), vec![true; model.rows.len()]);
+    let mut outputs = g.import(&whole, |_, i| inputs[i]);
+    let mut is_row_kept = vec![true; model.rows.len()];
     for &Definition { variable, row, stop, .. } in &definitions {
         let range = model.variables[variable].range();
         (outputs[1 + row], model.rows[row].allowed) = (inputs[variable], range);
@@ -250,7 +259,8 @@ impl Model {
         if self.rows.is_empty() {
             return None;
         }
-        let (n, mut identity) = (self.variables.len(), Tape::default());
+        let n = self.variables.len();
+        let mut identity = Tape::default();
         identity.outputs = (0..n).map(|i| identity.push(Node::Input(i as u32))).collect();
         let postsolve = Tape { inputs: n, ..identity };
         let mut presolved = Presolved { model: merge_rows(self.clone()), places: (0..n).collect(), postsolve };

@@ -25,7 +25,8 @@ pub struct Propagator {
 
 impl Propagator {
     pub fn new(model: &Model) -> Self {
-        let (mut extract, mut readers) = (model.row_values.extractor(), vec![Vec::new(); model.variables.len()]);
+        let mut extract = model.row_values.extractor();
+        let mut readers = vec![Vec::new(); model.variables.len()];
         let rows = model.rows.iter().zip(&model.row_values.outputs).enumerate().map(|(j, (row, &output))| {
             let mut tape = extract(&[output]);
             let variables = tape.compact_inputs();
@@ -54,12 +55,14 @@ impl Propagator {
     /// Narrows the box after the sides of `changed` were. Returns false if no point of it is feasible, and adds the nodes
     /// that it visits to `work`.
     pub fn narrow(&self, sides: &mut [Interval], changed: impl IntoIterator<Item = usize>, work: &mut u64) -> bool {
-        let (mut queue, mut is_queued) = (VecDeque::new(), vec![false; self.rows.len()]);
+        let mut queue = VecDeque::new();
+        let mut is_queued = vec![false; self.rows.len()];
         let wake = |queue: &mut VecDeque<usize>, is_queued: &mut [bool], i: usize| {
             queue.extend(self.readers[i].iter().filter(|&&j| !std::mem::replace(&mut is_queued[j], true)));
         };
         changed.into_iter().for_each(|i| wake(&mut queue, &mut is_queued, i));
-        let (mut own, mut values) = (Vec::new(), Vec::new());
+        let mut own = Vec::new();
+        let mut values = Vec::new();
         for _ in 0..VISITS_PER_ROW * self.rows.len() {
             let Some(j) = queue.pop_front() else { break };
             let Row { tape, variables, allowed } = &self.rows[j];

@@ -61,7 +61,8 @@ fn wishes(tape: &Tape, ranges: &[Interval], of_outputs: impl Iterator<Item = Wis
     };
     tape.outputs.iter().zip(of_outputs).for_each(|(&id, wish)| grant(&mut wishes, id, wish));
     for (id, node) in tape.iter().rev() {
-        let (same, range) = (wishes[id.index()], |id: Id| ranges[id.index()]);
+        let same = wishes[id.index()];
+        let range = |id: Id| ranges[id.index()];
         let times = |factor: Id| same.by_slope(range(factor), tape.constant(factor).is_some());
         let power = |base: Id, exponent: f64| {
             // A penalty such as `max(0, g)^2` has no kink to begin with.
@@ -119,20 +120,24 @@ impl Model {
         let mut bounds: Vec<Interval> = self.variables.iter().map(Variable::outer).collect();
         bounds.resize(whole.inputs.max(bounds.len()), Interval::ALL);
         let ranges = whole.values_of_all(&bounds);
-        let (wishes, uses) = (wishes(&whole, &ranges, [DOWN].into_iter().chain(of_rows)), whole.use_counts());
+        let wishes = wishes(&whole, &ranges, [DOWN].into_iter().chain(of_rows));
+        let uses = whole.use_counts();
         // The function of a node that can be rewritten. An absolute value is a maximum.
         let kind = |id: Id| match (whole[id], wishes[id.index()]) {
             (Node::Call(f, ..), Wish { down: true, up: false, .. }) if f == &MAX || f == &ABS => Some(&MAX),
             (Node::Call(f, ..), Wish { down: false, up: true, .. }) if f == &MIN => Some(&MIN),
             _ => None,
         };
-        let (mut tape, mut model, mut lifted) = (whole.clone(), self.clone(), Vec::new());
+        let mut tape = whole.clone();
+        let mut model = self.clone();
+        let mut lifted = Vec::new();
         let mut is_merged = vec![false; whole.nodes.len()];
         let mut new_rows: Vec<(Id, Id)> = Vec::new();
         for (id, _) in whole.iter().rev() {
             let Some(function) = kind(id).filter(|_| !is_merged[id.index()]) else { continue };
             // Nested calls of one function share a variable.
-            let (mut pending, mut arguments) = (vec![id], Vec::new());
+            let mut pending = vec![id];
+            let mut arguments = Vec::new();
             while let Some(part) = pending.pop() {
                 match whole[part] {
                     Node::Call(f, a, b) if part == id || (kind(part) == Some(function) && uses[part.index()] == 1) => {

@@ -81,7 +81,8 @@ impl Model {
             if !marked {
                 return own.clone();
             }
-            let (lower, upper) = (logarithm(own.lower), logarithm(own.upper));
+            let lower = logarithm(own.lower);
+            let upper = logarithm(own.upper);
             Variable { lower, upper, start: own.start.map(f64::ln), length: Some(LOGARITHMIC_LENGTH), ..own.clone() }
         });
         Self {

@@ -139,7 +139,8 @@ impl Variable {
 
     /// A tiny interval at `x` that surely meets the true range.
     pub fn anchor(&self, x: f64) -> Interval {
-        let (lower, upper) = (self.lower.at.range, self.upper.at.range);
+        let lower = self.lower.at.range;
+        let upper = self.upper.at.range;
         Interval::new(x.min(upper.lo), x.max(lower.hi))
     }
 }
@@ -158,7 +159,8 @@ pub fn groups(variables: &[Variable]) -> Vec<Range<usize>> {
         let (_, leading) = element.indices.split_last()?;
         if leading.is_empty() { None } else { Some((element.array, leading)) }
     }
-    let (mut groups, mut first) = (Vec::new(), 0);
+    let mut groups = Vec::new();
+    let mut first = 0;
     for run in variables.chunk_by(|a, b| row(a).is_some() && row(a) == row(b)) {
         groups.push(first..(first + run.len().max(2)).min(variables.len()));
         first += run.len();

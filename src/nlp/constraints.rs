@@ -136,7 +136,8 @@ impl Constraints {
     /// Outputs each row's value, and then the Jacobian's non-zeros, row by row.
     fn jacobian_tape(&self) -> Tape {
         let mut g = Graph::default();
-        let (mut values, mut slopes): (Vec<Id>, Vec<Id>) = (Vec::new(), Vec::new());
+        let mut values: Vec<Id> = Vec::new();
+        let mut slopes: Vec<Id> = Vec::new();
         for row in &self.rows {
             let gradient = ad::gradient(&row.tape, row.variables.len());
             let outputs = g.import(&gradient, |g, k| g.input(row.variables[k]));
@@ -212,7 +213,10 @@ impl Linearisation<'_> {
         let end = if end.is_finite() { end } else { 0.0 };
         let constant = (row.offset - end).abs();
         let is_fixed = |i: usize| region.axes[i].integer || region.axes[i].range.is_point();
-        let (mut moving, mut fixed, mut least, mut intercept) = (0.0, 0.0, 0.0, self.values[j] - end);
+        let mut moving = 0.0;
+        let mut fixed = 0.0;
+        let mut least = 0.0;
+        let mut intercept = self.values[j] - end;
         for (i, slope) in self.slopes(j).filter(|(_, slope)| slope.is_finite()) {
             let axis = &region.axes[i];
             let term = slope.abs() * self.x[i].abs().min(FARTHEST * (axis.landmarks[0].centre.abs() + axis.unit));
@@ -242,7 +246,8 @@ impl Linearisation<'_> {
         let row = &self.rows[j];
         let reach = OVERSHOOT * share.max(f64::EPSILON);
         let side = |&i: &usize| {
-            let (x, axis) = (Interval::point(self.x[i]), &region.axes[i]);
+            let x = Interval::point(self.x[i]);
+            let axis = &region.axes[i];
             if axis.integer { x } else { (x * Interval::new(1.0 - reach, 1.0 + reach)).meet(axis.range).hull(x) }
         };
         let value = row.tape.value(&row.variables.iter().map(side).collect::<Vec<_>>());
@@ -251,7 +256,8 @@ impl Linearisation<'_> {
 
     /// Whether row `j` is an equality, or is past one of its ends or within `share` of its size of it.
     pub fn is_active(&self, j: usize, share: f64, region: &Region) -> bool {
-        let (Interval { lo, hi, .. }, value) = (self.rows[j].allowed, self.values[j]);
+        let Interval { lo, hi, .. } = self.rows[j].allowed;
+        let value = self.values[j];
         let room = (hi - value).min(value - lo);
         !(room > share * self.size(j, region))
     }

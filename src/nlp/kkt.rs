@@ -42,8 +42,11 @@ pub struct KktSystem {
 impl KktSystem {
     /// `None` if it is too large, or cannot be compiled.
     pub fn on(nlp: &Nlp, x: &[f64], multipliers: &[f64], freedom: &Freedom) -> Option<Self> {
-        let (rows, lagrangian) = (&nlp.constraints.rows, nlp.lagrangian().ok()?);
-        let (active, free, gradient) = (freedom.active.clone(), freedom.free.clone(), &freedom.gradient);
+        let rows = &nlp.constraints.rows;
+        let lagrangian = nlp.lagrangian().ok()?;
+        let active = freedom.active.clone();
+        let free = freedom.free.clone();
+        let gradient = &freedom.gradient;
         if free.len() + active.len() > LARGEST {
             return None;
         }
@@ -68,7 +71,8 @@ impl KktSystem {
 
     /// The symmetric matrix with the Hessian at its top left, the Jacobian below that, and zeros at its bottom right.
     pub fn matrix(&self) -> Matrix {
-        let (n, m) = (self.free.len(), self.active.len());
+        let n = self.free.len();
+        let m = self.active.len();
         let mut matrix = Matrix::zeros(n + m, n + m);
         matrix.view_mut((0, 0), (n, n)).copy_from(&self.hessian);
         matrix.view_mut((n, 0), (m, n)).copy_from(&self.jacobian);

@@ -23,7 +23,8 @@ impl Dependence {
         match (self, other) {
             (Self::None, only) | (only, Self::None) => only,
             (Self::Periodic(a), Self::Periodic(b)) => {
-                let (low, high) = (a.min(b), a.max(b));
+                let low = a.min(b);
+                let high = a.max(b);
                 let mut divisors = (1..=MOST_TURNS).map(|turns| low / f64::from(turns));
                 let divides =
                     |divisor: &f64| (high / divisor - (high / divisor).round()).abs() <= WHOLE * high / divisor;

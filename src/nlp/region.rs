@@ -131,7 +131,8 @@ impl Region {
             let viewed = (!tape.loops.is_empty()).then(|| tape.with_rows_in_view());
             let tape = viewed.as_ref().unwrap_or(tape);
             landmarks::read(tape, &mut found);
-            let (mut domain, mut values) = (ranges.clone(), Vec::new());
+            let mut domain = ranges.clone();
+            let mut values = Vec::new();
             domain.resize(tape.inputs.max(ranges.len()), Interval::ALL);
             if tape.calls(|f| f.has(Trait::Partial)) {
                 tape.run(&domain, &mut values);

@@ -20,7 +20,8 @@ fn random_model(random: &mut Random) -> Model {
             values.push(g.import(&shape, |g, i| g.input(pair[i]))[0]);
         }
     }
-    let (objective, hub) = (values[0], g.input(0));
+    let objective = values[0];
+    let hub = g.input(0);
     let all: Vec<Id> = (0..VARIABLES).map(|i| g.input(i)).collect();
     let total = g.sum(&all);
     if random.random() {
@@ -48,7 +49,10 @@ fn interpreted(function: &Tape, x: &[f64]) -> Option<Vec<f64>> {
 
 #[test]
 fn compiled_rows_jacobian_and_hessian_agree_with_the_interpreter() {
-    let (mut rows, mut slopes, mut curvatures, mut rolled) = (0, 0, 0, 0);
+    let mut rows = 0;
+    let mut slopes = 0;
+    let mut curvatures = 0;
+    let mut rolled = 0;
     for seed in 0..400 {
         let mut random = Random::seed_from_u64(seed);
         let nlp = Nlp::new(random_model(&mut random)).unwrap();

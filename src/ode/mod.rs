@@ -87,7 +87,8 @@ impl Solver<'_> {
 
     #[inline(always)]
     fn error_norms(&self, next: &[Line], errors: &[Line]) -> Line {
-        let (mut norms, states) = ([0.0; LANES], self.rates.states());
+        let mut norms = [0.0; LANES];
+        let states = self.rates.states();
         for i in 0..self.y.len() {
             let tolerance = self.effort.tolerance * if i < states { 1.0 } else { SLACK_OF_SLOPES };
             // A derivative begins at zero, and has no size until it has grown.
@@ -138,8 +139,11 @@ impl Solver<'_> {
     /// Runs the lanes that are for this method, until each has ended or is for the other.
     #[inline(always)]
     fn advance<M: Method>(&mut self, mut method: M, is_over: &dyn Fn() -> bool) {
-        let (start, direction) = (self.start, self.direction);
-        let (mut next, mut errors, mut has_moved) = (self.y.clone(), self.y.clone(), [false; LANES]);
+        let start = self.start;
+        let direction = self.direction;
+        let mut next = self.y.clone();
+        let mut errors = self.y.clone();
+        let mut has_moved = [false; LANES];
         let factorising = if M::IS_FOR_STIFF { (self.rates.states() as u64).pow(3) } else { 0 };
         let look_every = (WORK_BETWEEN_LOOKS / (self.rates.cost() + factorising)).max(1);
         for round in 1u64.. {
@@ -149,12 +153,15 @@ impl Solver<'_> {
                 break;
             }
             let lengths = lanes(|k| if goals[k].is_nan() { 0.0 } else { self.step[k].min(goals[k] - self.elapsed[k]) });
-            let (t, h) = (lanes(|k| start + direction * self.elapsed[k]), lanes(|k| direction * lengths[k]));
+            let t = lanes(|k| start + direction * self.elapsed[k]);
+            let h = lanes(|k| direction * lengths[k]);
             method.step(&mut self.rates, (&t, &self.y), &h, &has_moved, [&mut next, &mut errors]);
-            let (norms, is_late) = (self.error_norms(&next, &errors), round % look_every == 0 && is_over());
+            let norms = self.error_norms(&next, &errors);
+            let is_late = round % look_every == 0 && is_over();
             has_moved = [false; LANES];
             for k in (0..self.lanes.len()).filter(|&k| !goals[k].is_nan()) {
-                let (lane, length) = (&mut self.lanes[k], lengths[k]);
+                let lane = &mut self.lanes[k];
+                let length = lengths[k];
                 let is_shortest = length <= SHORTEST_STEP * self.elapsed[k].max(self.times[0].0);
                 let is_taken = norms[k] <= 1.0 || (is_shortest && norms[k].is_finite());
                 let change = if norms[k].is_nan() {
@@ -234,7 +241,8 @@ impl System {
             let own: Vec<(f64, usize)> =
                 places.into_iter().map(|place| ((times[place] - self.start).abs(), place)).collect();
             let first = own.iter().map(|&(time, _)| time).find(|&time| time > 0.0).unwrap_or(1.0);
-            let (last, mut work) = (own.last().map_or(0.0, |&(time, _)| time), 0);
+            let last = own.last().map_or(0.0, |&(time, _)| time);
+            let mut work = 0;
             let switches = self.switches_ahead(cases, direction, [first, last], is_over, &mut work);
             rates.evaluations += work * INTERVAL_COST / self.cost;
             let lane = |(trajectory, switches): (_, Vec<Switch>)| {

@@ -26,7 +26,8 @@ pub struct Extrapolation {
 impl Extrapolation {
     pub fn new(size: usize, states: usize) -> Self {
         let zeros = |count: usize| vec![[0.0; LANES]; count];
-        let (jacobian, factors) = (zeros(states * states), zeros(states * states));
+        let jacobian = zeros(states * states);
+        let factors = zeros(states * states);
         Self {
             states,
             jacobian,
@@ -41,7 +42,8 @@ impl Extrapolation {
     /// Time drives the states. Their derivatives by a parameter are driven by time and by the states. `moved` is scratch.
     #[inline(always)]
     fn measure_drift(&mut self, rates: &mut Rates, (t, y): (&Line, &[Line]), h: &Line, moved: &mut [Line]) {
-        let (n, span) = (self.states, h.map(|h| DRIFT_SPAN * h));
+        let n = self.states;
+        let span = h.map(|h| DRIFT_SPAN * h);
         let later = lanes(|k| t[k] + span[k]);
         rates.at(&later, y, &mut self.drift);
         if y.len() > n {
@@ -58,7 +60,8 @@ impl Extrapolation {
     /// Of `I - h J`, with each pivot inverted. Lanes cannot swap rows apart, and a poor pivot only shortens the step.
     #[inline(always)]
     fn factorise(&mut self, h: &Line) {
-        let (n, a) = (self.states, &mut self.factors);
+        let n = self.states;
+        let a = &mut self.factors;
         for (at, entry) in a.iter_mut().enumerate() {
             *entry = lanes(|k| f64::from(at % (n + 1) == 0) - h[k] * self.jacobian[at][k]);
         }
@@ -75,7 +78,8 @@ impl Extrapolation {
 
     #[inline(always)]
     fn solve(&mut self) {
-        let (n, a) = (self.states, &self.factors);
+        let n = self.states;
+        let a = &self.factors;
         for x in self.change.chunks_exact_mut(n) {
             for i in 0..n {
                 x[i] = (0..i).fold(x[i], |rest, j| lanes(|k| rest[k] - a[i * n + j][k] * x[j][k]));

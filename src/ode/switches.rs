@@ -60,7 +60,9 @@ impl Switches {
     /// The inputs of `rates` are the parameters, the constants, the input `time` and the states.
     pub fn of(rates: &Tape, parameters: usize, time: usize) -> Option<Self> {
         use Dependence::*;
-        let (mut dependences, mut pieces, mut squared) = (Vec::new(), Vec::new(), Vec::new());
+        let mut dependences = Vec::new();
+        let mut pieces = Vec::new();
+        let mut squared = Vec::new();
         for (id, node) in rates.iter() {
             let of = |id: Id| -> Dependence { dependences[id.index()] };
             let most = node.operands().into_iter().map(of).max().unwrap_or(Constant);
@@ -111,7 +113,8 @@ impl Switches {
         }
         let mut switches = self.bisect(inputs, span, work);
         if let Some(by) = by.filter(|by| self.read.contains(by)) {
-            let (mut nudged, nudge) = (inputs.to_vec(), NUDGE * if inputs[by] == 0.0 { 1.0 } else { inputs[by] });
+            let mut nudged = inputs.to_vec();
+            let nudge = NUDGE * if inputs[by] == 0.0 { 1.0 } else { inputs[by] };
             nudged[by] += nudge;
             let moved = self.bisect(&nudged, span, work);
             if moved.len() == switches.len() {
@@ -124,7 +127,8 @@ impl Switches {
     }
 
     fn bisect(&self, inputs: &[f64], span: Span, work: &mut u64) -> Vec<Switch> {
-        let (mut sides, mut values) = (Interval::points(&inputs[..self.time]), Vec::new());
+        let mut sides = Interval::points(&inputs[..self.time]);
+        let mut values = Vec::new();
         sides.push(Interval::ZERO);
         let mut may_switch = |[from, to]: [f64; 2]| {
             sides[self.time] = Interval::new(from, to);
@@ -135,7 +139,8 @@ impl Switches {
         };
         let resolution =
             |t: f64| (LOCATED * (t - span.start).abs().max(span.first_gap)).max(4.0 * f64::EPSILON * t.abs());
-        let (mut open, mut found) = (vec![span.ends], Vec::new());
+        let mut open = vec![span.ends];
+        let mut found = Vec::new();
         while !open.is_empty() && open.len() + found.len() <= MOST_STRETCHES && !(span.is_over)() {
             for [from, to] in std::mem::take(&mut open).into_iter().filter(|&stretch| may_switch(stretch)) {
                 let middle = 0.5 * from + 0.5 * to;

@@ -62,9 +62,11 @@ pub struct System {
 
 /// The outputs and their derivatives along a direction in these inputs, which follows the others.
 fn with_tangent(tape: &Tape, varying: impl Iterator<Item = usize>) -> Tape {
-    let ((mut g, outputs), mut direction) = (Graph::of(tape), vec![None; tape.inputs]);
+    let (mut g, outputs) = Graph::of(tape);
+    let mut direction = vec![None; tape.inputs];
     varying.zip(tape.inputs..).for_each(|(input, rate)| direction[input] = Some(g.input(rate)));
-    let (slopes, zero) = (ad::tangent(&mut g, &outputs, &direction, Rule::Guarded), g.number(0.0));
+    let slopes = ad::tangent(&mut g, &outputs, &direction, Rule::Guarded);
+    let zero = g.number(0.0);
     g.extract(&[outputs, slopes.into_iter().map(|slope| slope.unwrap_or(zero)).collect()].concat())
 }
 
@@ -95,7 +97,8 @@ impl System {
 
     fn jacobian(&self) -> Option<&Kernel> {
         let compile = || {
-            let (mut entries, mut all) = (Vec::<Id>::new(), Graph::of(&self.rates).0);
+            let mut entries = Vec::<Id>::new();
+            let mut all = Graph::of(&self.rates).0;
             for &rate in &self.rates.outputs {
                 let gradient = ad::gradient(&self.rates.extract(&[rate]), self.rates.inputs);
                 let by_states = gradient.extract(&gradient.outputs[1 + self.rates.inputs - self.states..]);
@@ -108,9 +111,11 @@ impl System {
 
     /// The means to evaluate these cases, and their initial values. Spare lanes repeat the last.
     pub(super) fn begin(&self, cases: &[Case]) -> (Rates<'_>, Vec<Line>) {
-        let (has_slopes, case) = (cases[0].by.is_some(), |k: usize| &cases[k.min(cases.len() - 1)]);
+        let has_slopes = cases[0].by.is_some();
+        let case = |k: usize| &cases[k.min(cases.len() - 1)];
         let kernel = if has_slopes { &self.with_slopes } else { &self.plain };
-        let (mut cells, mut initial) = (kernel.workspace(), vec![[0.0; LANES]; self.states << usize::from(has_slopes)]);
+        let mut cells = kernel.workspace();
+        let mut initial = vec![[0.0; LANES]; self.states << usize::from(has_slopes)];
         for k in 0..LANES {
             let direction: Vec<f64> = (0..self.parameters).map(|i| f64::from(case(k).by == Some(i))).collect();
             cells.put(0, k, case(k).inputs);
@@ -166,8 +171,8 @@ impl Rates<'_> {
     /// At the point of the last evaluation. An entry that is not finite is left out, which the stiff method allows.
     pub fn jacobian(&mut self, out: &mut [Line]) {
         let Some(kernel) = self.system.jacobian() else { return };
-        let (cells, inputs) =
-            (self.jacobian_cells.get_or_insert_with(|| kernel.workspace()), self.system.rates.inputs * LANES);
+        let cells = self.jacobian_cells.get_or_insert_with(|| kernel.workspace());
+        let inputs = self.system.rates.inputs * LANES;
         cells.numbers[..inputs].copy_from_slice(&self.cells.numbers[..inputs]);
         kernel.run(cells, LANES);
         for (k, out) in out.iter_mut().enumerate() {

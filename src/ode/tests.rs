@@ -24,7 +24,8 @@ fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
 
 #[test]
 fn each_lane_has_its_own_solution_and_its_derivative_both_ways_in_time() {
-    let (rates, times) = ([[0.5], [2.0], [7.0]], [-1.0, 0.0, 0.3, 4.0]);
+    let rates = [[0.5], [2.0], [7.0]];
+    let times = [-1.0, 0.0, 0.3, 4.0];
     let cases = rates.each_ref().map(|inputs| Case { inputs, by: Some(0) });
     let trajectories = system(&["y", "-a^2 x"], &["0", "a"]).solve(&cases, &times, FINE, &|| false).0;
     for ([a], trajectory) in rates.into_iter().zip(trajectories.into_iter().map(Option::unwrap)) {

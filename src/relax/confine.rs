@@ -53,7 +53,9 @@ impl<'a> Trial<'a> {
 
     /// Whether an assumed end of column `j` is still in force.
     fn is_doubtful(&self, j: usize, narrowed: &[Interval]) -> bool {
-        let (truth, assumed, side) = (self.sides[j], self.assumed[j], narrowed[j]);
+        let truth = self.sides[j];
+        let assumed = self.assumed[j];
+        let side = narrowed[j];
         (assumed.lo > truth.lo && side.lo <= assumed.lo) || (assumed.hi < truth.hi && side.hi >= assumed.hi)
     }
 
@@ -77,7 +79,8 @@ impl<'a> Trial<'a> {
         let offset = |j: usize| sides[j] - Interval::point(self.centre[j]);
         let is_wide =
             |j: usize| self.is_doubtful(j, sides) || !(offset(j).magnitude() < REACH.sqrt() * self.lengths[j]);
-        let (mut places, mut unknowns) = (vec![None; sides.len()], Vec::new());
+        let mut places = vec![None; sides.len()];
+        let mut unknowns = Vec::new();
         let two_sided = || rows.iter().filter(|row| row.allowed.is_bounded());
         two_sided()
             .flat_map(|row| &row.entries)
@@ -87,7 +90,8 @@ impl<'a> Trial<'a> {
             *place = Some(unknowns.len());
             unknowns.push(j);
         }
-        let (mut products, mut count) = (Vec::new(), 0.0);
+        let mut products = Vec::new();
+        let mut count = 0.0;
         for row in two_sided() {
             let known = |j: usize| if places[j].is_some() { Interval::point(self.centre[j]) } else { sides[j] };
             let size: f64 = row.entries.iter().map(|&(j, coefficient)| coefficient.magnitude() * self.lengths[j]).sum();

@@ -158,7 +158,8 @@ impl Curve {
 
     fn tangent(&self, at: f64) -> Option<Line> {
         let at = Interval::point(at);
-        let (value, slope) = (self.over(at), self.slope(at));
+        let value = self.over(at);
+        let slope = self.slope(at);
         (is_number(value) && slope.is_bounded()).then(|| Line { slope, offset: value - slope * at })
     }
 
@@ -202,9 +203,11 @@ impl Curve {
         let slope = Interval::point(side.sign() * slope);
 
         let least_on = |piece: Interval| {
-            let (value, centre) = (self.over(piece), Interval::point(piece.mid()));
+            let value = self.over(piece);
+            let centre = Interval::point(piece.mid());
             let natural = side.signed(value - slope * piece).lo;
-            let (step, bend) = (piece - centre, self.bend(piece));
+            let step = piece - centre;
+            let bend = self.bend(piece);
             let linear = self.over(centre) - slope * centre + (self.slope(centre) - slope) * step;
             let taylor = side.signed(linear + Interval::point(0.5) * bend * step.powi(2));
             if value.decoration == Decoration::Smooth && !taylor.is_empty() { natural.max(taylor.lo) } else { natural }

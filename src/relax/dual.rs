@@ -48,8 +48,9 @@ struct Certificate<'a> {
 impl<'a> Certificate<'a> {
     fn new(lifted: &'a Lifted, x: &[f64], multipliers: &'a [(usize, f64)], sides: &[Interval]) -> Self {
         let point = lifted.point(x, sides);
-        let (mut planes, mut linear, mut size) =
-            (Vec::new(), Form { entries: Vec::new(), offset: Interval::ZERO }, 0.0);
+        let mut planes = Vec::new();
+        let mut linear = Form { entries: Vec::new(), offset: Interval::ZERO };
+        let mut size = 0.0;
         // Each column's weight, and the sum of the sizes of its parts.
         let mut weights = vec![(Interval::ZERO, 0.0); sides.len()];
         let pass = |weights: &mut [(Interval, f64)], weight: Interval, entries: &[(usize, Interval)]| {
@@ -60,7 +61,8 @@ impl<'a> Certificate<'a> {
         };
         weights[lifted.objective] = (Interval::ONE, 1.0);
         for &(i, multiplier) in multipliers {
-            let (row, multiplier) = (&lifted.rows[i], Interval::point(multiplier));
+            let row = &lifted.rows[i];
+            let multiplier = Interval::point(multiplier);
             pass(&mut weights, multiplier, &row.entries);
             linear.offset = linear.offset - Interval::point((multiplier * row.allowed).hi);
         }

@@ -93,7 +93,8 @@ impl Row {
     /// Narrows the sides to where it can hold, and tells `note` what each changed one was. Returns whether any point is
     /// left.
     pub fn revise(&self, sides: &mut [Interval], mut note: impl FnMut(usize, Interval, &mut Interval)) -> bool {
-        let (mut total, mut widest) = (Interval::ZERO, 0.0);
+        let mut total = Interval::ZERO;
+        let mut widest = 0.0;
         for &(j, coefficient) in &self.entries {
             let term = coefficient * sides[j];
             (total, widest) = (total + term, term.width().max(widest));
@@ -112,7 +113,8 @@ impl Row {
         }
         let mut left = self.allowed;
         for (k, &(j, coefficient)) in self.entries.iter().enumerate() {
-            let (before, term) = (sides[j], coefficient * sides[j]);
+            let before = sides[j];
+            let term = coefficient * sides[j];
             let own = left - after[k + 1];
             if (own.lo > term.lo || own.hi < term.hi) && !coefficient.contains(0.0) {
                 sides[j] = before.meet(own / coefficient);

@@ -143,7 +143,8 @@ impl<'a> Program<'a> {
 
     /// With only the cuts that are active.
     pub fn warm(&self) -> Warm {
-        let ((active, basic), rows) = (self.simplex.basis(), self.relaxation.lifted.rows.len());
+        let (active, basic) = self.simplex.basis();
+        let rows = self.relaxation.lifted.rows.len();
         let mut warm = Warm { basic: basic.to_vec(), ..Warm::default() };
         for &i in active {
             warm.active.push(if i < rows { i } else { rows + warm.cuts.len() });
@@ -154,7 +155,9 @@ impl<'a> Program<'a> {
 
     /// Adds the planes that the solution breaks. Returns whether there were any.
     fn separate(&mut self, sides: &[Interval]) -> bool {
-        let (Relaxation { lifted, terms, .. }, point, known) = (self.relaxation, self.point(sides), self.cuts.len());
+        let Relaxation { lifted, terms, .. } = self.relaxation;
+        let point = self.point(sides);
+        let known = self.cuts.len();
         for &(column, needs) in terms {
             let own = &lifted.columns[column];
             // A chord between whole numbers is above its curve, and a shape need not follow the parts' columns.
@@ -177,9 +180,11 @@ impl<'a> Program<'a> {
 
     /// The rows' sum, with only a lower end. A weight that points at a missing end is left out.
     fn combined(&mut self, weights: &[(usize, f64)]) -> Row {
-        let (mut sums, mut least) = (vec![Interval::ZERO; self.scales.len()], Interval::ZERO);
+        let mut sums = vec![Interval::ZERO; self.scales.len()];
+        let mut least = Interval::ZERO;
         for &(i, weight) in weights.iter().filter(|(_, weight)| weight.is_normal()) {
-            let (row, weight) = (self.row(i), Interval::point(weight));
+            let row = self.row(i);
+            let weight = Interval::point(weight);
             let end = (weight * row.allowed).lo;
             if end.is_finite() {
                 row.entries.iter().for_each(|&(j, coefficient)| sums[j] = sums[j] + weight * coefficient);
@@ -204,7 +209,8 @@ impl<'a> Program<'a> {
         };
         self.simplex.set_cost(midpoints(&cost.entries), sides.iter().enumerate().map(nudge));
         let cutoff = cutoff - cost.offset.mid();
-        let (end, mut values) = (self.work().saturating_add(effort.work), Vec::new());
+        let end = self.work().saturating_add(effort.work);
+        let mut values = Vec::new();
         loop {
             let left = end.saturating_sub(self.work()).saturating_mul(PRODUCTS_PER_OPERATION);
             let status = self.simplex.solve(cutoff + CUTOFF_MARGIN * cutoff.abs(), left);
@@ -226,7 +232,8 @@ impl<'a> Program<'a> {
 
     /// Narrows the box by a row that holds in it. Returns whether any point is left.
     fn apply(&mut self, row: &Row, sides: &mut [Interval]) -> bool {
-        let (lifted, mut changed) = (&self.relaxation.lifted, Vec::new());
+        let lifted = &self.relaxation.lifted;
+        let mut changed = Vec::new();
         self.work += 4 * row.entries.len() as u64;
         let is_left = row.revise(sides, |j, before, side| {
             lifted.round(j, side);
@@ -263,7 +270,8 @@ impl<'a> Program<'a> {
 
     /// Moves in some ends of the box, by minimising each in turn. Returns whether any point is left.
     pub fn tighten(&mut self, sides: &mut [Interval], ends: &mut Vec<(usize, Side)>, effort: Effort) -> bool {
-        let (end, mut unconfirmed) = (self.work().saturating_add(effort.work), Vec::new());
+        let end = self.work().saturating_add(effort.work);
+        let mut unconfirmed = Vec::new();
         while self.work() < end
             && let Some((j, side)) = ends.pop()
         {
@@ -286,8 +294,10 @@ impl<'a> Program<'a> {
 
     /// Each row bounds its column, but for traces of others that are unbounded.
     fn confine(&mut self, rows: Vec<(usize, Row)>, sides: &mut [Interval]) -> bool {
-        let (centre, (mut chosen, rows)): (_, (Vec<usize>, Vec<Row>)) = (self.point(sides), rows.into_iter().unzip());
-        let (lengths, given): (Vec<f64>, _) = (centre.iter().map(|x| x.abs().max(1.0)).collect(), sides.to_vec());
+        let centre = self.point(sides);
+        let (mut chosen, rows): (Vec<usize>, Vec<Row>) = rows.into_iter().unzip();
+        let lengths: Vec<f64> = centre.iter().map(|x| x.abs().max(1.0)).collect();
+        let given = sides.to_vec();
         for _ in 0..MOST_RETREATS {
             let trial = Trial::new(&centre, &lengths, &given, chosen.iter().copied());
             match trial.confirm(&rows.iter().map(|row| trial.admitting_centre(row.clone())).collect::<Vec<_>>()) {

@@ -29,7 +29,8 @@ impl Lifted {
 
     /// Goes on from the sides that have `changed`. Returns whether any point is left, and adds to `work`.
     pub fn narrow(&self, sides: &mut [Interval], changed: impl IntoIterator<Item = usize>, work: &mut u64) -> bool {
-        let (mut queue, mut is_queued) = (VecDeque::new(), vec![false; self.rows.len() + self.columns.len()]);
+        let mut queue = VecDeque::new();
+        let mut is_queued = vec![false; self.rows.len() + self.columns.len()];
         let wake = |queue: &mut VecDeque<usize>, is_queued: &mut [bool], j: usize| {
             queue.extend(self.readers[j].iter().filter(|&&k| !std::mem::replace(&mut is_queued[k], true)));
         };

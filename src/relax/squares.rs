@@ -31,10 +31,13 @@ fn first<T>(rows: &[Vec<T>], i: usize) -> usize {
 fn cholesky(matrix: &[Vec<Interval>], shift: f64) -> Option<Vec<Vec<f64>>> {
     let mut factor: Vec<Vec<f64>> = Vec::with_capacity(matrix.len());
     for (i, given) in matrix.iter().enumerate() {
-        let (start, mut row) = (first(matrix, i), Vec::with_capacity(given.len()));
+        let start = first(matrix, i);
+        let mut row = Vec::with_capacity(given.len());
         for j in start..i {
-            let (other, shared) = (&factor[j], j - start.max(first(matrix, j)));
-            let (own, theirs) = (&row[row.len() - shared..], &other[other.len() - 1 - shared..other.len() - 1]);
+            let other = &factor[j];
+            let shared = j - start.max(first(matrix, j));
+            let own = &row[row.len() - shared..];
+            let theirs = &other[other.len() - 1 - shared..other.len() - 1];
             row.push((given[j - start].mid() - dot(own, theirs)) / other[other.len() - 1]);
         }
         let pivot = shifted(given[i - start], shift) - dot(&row, &row);
@@ -69,7 +72,9 @@ impl Squares {
         if !matrix.iter().all(is_ordinary) {
             return None;
         }
-        let (mut factor, mut works, mut fails) = (cholesky(&matrix, SHIFTS[0])?, 0, SHIFTS.len());
+        let mut factor = cholesky(&matrix, SHIFTS[0])?;
+        let mut works = 0;
+        let mut fails = SHIFTS.len();
         while works + 1 < fails {
             let between = (works + fails) / 2;
             match cholesky(&matrix, SHIFTS[between]) {
@@ -97,7 +102,8 @@ fn remainder(matrix: &[Vec<Interval>], factor: &[Vec<f64>], shift: f64) -> Vec<I
     let corner = |i: usize| matrix[i][matrix[i].len() - 1];
     let inverse_lengths: Vec<Interval> =
         (0..matrix.len()).map(|i| Interval::point(corner(i).mid().powf(-0.5))).collect();
-    let (mut column_sums, mut spreads) = (vec![Interval::ZERO; matrix.len()], vec![Interval::ZERO; matrix.len()]);
+    let mut column_sums = vec![Interval::ZERO; matrix.len()];
+    let mut spreads = vec![Interval::ZERO; matrix.len()];
     for (i, row) in factor.iter().enumerate() {
         for ((entry, given), j) in row.iter().zip(&matrix[i]).zip(first(factor, i)..) {
             column_sums[j] = column_sums[j] + Interval::point(entry.abs()) * inverse_lengths[i];

@@ -6,7 +6,8 @@ use crate::interval::Interval;
 
 /// McCormick's: the product of the two factors' distances from a corner has a known sign.
 fn product_plane([a, b]: [usize; 2], side: Side, sides: &[Interval], near: &[f64]) -> Option<Form> {
-    let (x, y) = (sides[a], sides[b]);
+    let x = sides[a];
+    let y = sides[b];
     let corners = match side {
         // Any corner will do, if a factor is at it all over the box.
         _ if x.is_point() => [(x.lo, 0.0); 2],
@@ -17,7 +18,8 @@ fn product_plane([a, b]: [usize; 2], side: Side, sides: &[Interval], near: &[f64
     let miss = |(x, y): &(f64, f64)| ((near[a] - x) * (near[b] - y)).abs();
     let finite = corners.into_iter().filter(|(x, y)| x.is_finite() && y.is_finite());
     let (x, y) = finite.min_by(|p, q| miss(p).total_cmp(&miss(q)))?;
-    let (x, y) = (Interval::point(x), Interval::point(y));
+    let x = Interval::point(x);
+    let y = Interval::point(y);
     Some(Form { entries: vec![(a, y), (b, x)], offset: -(x * y) })
 }
 

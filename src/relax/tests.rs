@@ -42,7 +42,8 @@ fn check(text: &str, random: &mut Random) {
             };
             let [x, near, other] = [(); 3].map(|()| [draw(0), draw(1)]);
             let mut truth = Interval::points(&x);
-            let (value, row) = (model.formula.value(&truth), model.row_values.value(&truth));
+            let value = model.formula.value(&truth);
+            let row = model.row_values.value(&truth);
             let allowed = model.rows[0].allowed;
             if value.decoration.min(row.decoration) == Decoration::Partial || row.lo < allowed.lo || row.hi > allowed.hi
             {
@@ -75,7 +76,8 @@ proptest! {
         let random = &mut Random::seed_from_u64(seed);
         let f = if seed % 3 == 0 { format!("f(x, y) = {}", SPECIAL.choose(random).unwrap()) } else { formula(random) };
         let [x, y] = [(); 2].map(|()| ["[-3, 2]", "[0, 4]", "[1, 3]", "[-4, -1]"].choose(random).unwrap());
-        let (whole, row) = (["", "integer "][usize::from(seed % 5 == 0)], ["f(y, x) <= 3", "x + 2y >= 1"][usize::from(seed % 7 < 3)]);
+        let whole = ["", "integer "][usize::from(seed % 5 == 0)];
+        let row = ["f(y, x) <= 3", "x + 2y >= 1"][usize::from(seed % 7 < 3)];
         check(&format!("{f}; {whole}x in {x}; y in {y}; minimize f(x, y) + x - y; subject to {row}"), random);
     }
 }

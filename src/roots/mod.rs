@@ -50,7 +50,8 @@ struct Hunt<'a> {
 impl Hunt<'_> {
     /// Returns whether it found a new root.
     fn descend_from(&mut self, start: Vec<f64>, budget: &Budget) -> bool {
-        let (nlp, before) = (self.nlp, self.zeros.list().len());
+        let nlp = self.nlp;
+        let before = self.zeros.list().len();
         let x = newton::descend(nlp, start, &mut self.work, &|| budget.is_over());
         let is_known = self.zeros.list().iter().any(|zero| nlp.region.distance(zero.x(), &x) < SAME);
         if is_known || !x.iter().all(|x| x.is_finite()) || !nlp.is_feasible(&x) {
@@ -65,7 +66,9 @@ impl Hunt<'_> {
     }
 
     fn restart(&mut self, budget: &Budget) {
-        let (region, mut random, mut fruitless) = (&self.nlp.region, budget.random(Stream::Roots), 0);
+        let region = &self.nlp.region;
+        let mut random = budget.random(Stream::Roots);
+        let mut fruitless = 0;
         let enough = self.work.saturating_add(budget.work());
         for k in 0usize.. {
             let is_done = fruitless > FRUITLESS * (1 + self.zeros.list().len()) || self.samples == MOST_SAMPLES;
@@ -75,7 +78,8 @@ impl Hunt<'_> {
             let mut start = if k == 0 { region.origin() } else { region.near_point(&mut random) };
             if k % 2 == 1 {
                 // A discretised curve is smooth, which independent coordinates never are.
-                let (level, arch) = (start[random.random_range(0..start.len())], random.random_bool(0.5));
+                let level = start[random.random_range(0..start.len())];
+                let arch = random.random_bool(0.5);
                 let height = |i: usize| {
                     if arch { (std::f64::consts::PI * (i + 1) as f64 / (region.len() + 1) as f64).sin() } else { 1.0 }
                 };
@@ -116,11 +120,13 @@ impl Hunt<'_> {
 /// The model with its strict bounds closed, and a tape of what the strict bounds and rows want below zero.
 fn closed(model: &Model, strict_rows: &[usize]) -> (Model, Tape) {
     let (mut graph, values) = Graph::of(&model.row_values);
-    let (mut model, mut margins) = (model.clone(), strict_rows.iter().map(|&j| values[j]).collect::<Vec<_>>());
+    let mut model = model.clone();
+    let mut margins = strict_rows.iter().map(|&j| values[j]).collect::<Vec<_>>();
     for (i, variable) in model.variables.iter_mut().enumerate() {
         for (bound, sign) in [(&mut variable.lower, -1.0), (&mut variable.upper, 1.0)] {
             if std::mem::take(&mut bound.strict) && bound.at.value.is_finite() {
-                let (x, end) = (graph.input(i), graph.literal(bound.at));
+                let x = graph.input(i);
+                let end = graph.literal(bound.at);
                 let past = graph.sub(x, end);
                 margins.push(graph.scale(Constant::exact(sign), past));
             }

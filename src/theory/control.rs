@@ -30,7 +30,8 @@ pub struct Request {
 
 /// The terrain must have a minimum, in one or two variables.
 pub fn policy(nlp: &Nlp, terrain: &Terrain, request: &Request, budget: &Budget) -> Result<Policy, Error> {
-    let (hottest, budget) = (request.hottest, &budget.share_of_time(SHARE_OF_TIME));
+    let hottest = request.hottest;
+    let budget = &budget.share_of_time(SHARE_OF_TIME);
     let failure = || {
         if budget.is_over() {
             Error::stopped("the run ended before the HJB equation was solved").with_help("allow it more time")

@@ -86,7 +86,8 @@ pub fn of_chains(
     budget: &Budget,
 ) -> Result<Counted, Error> {
     let &Question { nlp, schedule, start, level, times, .. } = question;
-    let (starts, chains) = ([start.to_vec()], chains.next_multiple_of(variant.copies()));
+    let starts = [start.to_vec()];
+    let chains = chains.next_multiple_of(variant.copies());
     let plan = Plan {
         variant: variant.clone(),
         schedule: schedule.clone(),

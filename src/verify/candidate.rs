@@ -23,7 +23,8 @@ const NEIGHBOURS_WORK: usize = 20_000;
 ///
 /// Where even many digits cannot settle it, the computed value is kept if it is possible.
 pub fn checked_value(tape: &Tape, variables: &[Variable], x: &[f64]) -> f64 {
-    let (computed, truth): (f64, Interval) = (tape.value(x), true_value(tape, variables, x));
+    let computed: f64 = tape.value(x);
+    let truth: Interval = true_value(tape, variables, x);
     if truth.is_empty() {
         return f64::NAN;
     }
@@ -56,7 +57,8 @@ fn meets_rows(nlp: &Nlp, x: &[f64]) -> bool {
     if nlp.rows.is_empty() {
         return true;
     }
-    let (linear, enclosures) = (nlp.constraints.at(x), nlp.row_values.values(&Interval::points(x)));
+    let linear = nlp.constraints.at(x);
+    let enclosures = nlp.row_values.values(&Interval::points(x));
     nlp.constraints.rows.iter().zip(enclosures).enumerate().all(|(j, (row, enclosure))| {
         let slack = FEASIBLE * linear.size(j, &nlp.region);
         let is_within = |value: Interval, slack: f64| row.excess(value.lo).max(row.excess(value.hi)) <= slack;

@@ -65,7 +65,8 @@ pub fn stays_low_beyond(model: &Model, x: &[f64]) -> bool {
 /// Whether a formula that is minimised has underflowed at the point, so that lower values may look the same. A high
 /// power has not, where its base passes through zero.
 pub fn is_lost_in_underflow(model: &Model, x: &[f64]) -> bool {
-    let (formula, here) = (&model.formula, model.formula.value(&Interval::points(x)));
+    let formula = &model.formula;
+    let here = model.formula.value(&Interval::points(x));
     if here.is_empty() || !here.has_underflowed() {
         let is_below_zero = |x: &Vec<f64>| {
             let range = formula.value(&Interval::points(x));
@@ -78,7 +79,8 @@ pub fn is_lost_in_underflow(model: &Model, x: &[f64]) -> bool {
     let ranges = formula.values_of_all(&nearby);
     let mut vanishes: Vec<bool> = Vec::with_capacity(ranges.len());
     for (id, node) in formula.iter() {
-        let (of, range) = (|id: Id| vanishes[id.index()], ranges[id.index()]);
+        let of = |id: Id| vanishes[id.index()];
+        let range = ranges[id.index()];
         vanishes.push(match node {
             _ if !range.has_underflowed() => range.contains(0.0),
             Node::Neg(a) | Node::Powi(a, _) | Node::Div(a, _) => of(a),
@@ -102,7 +104,8 @@ pub fn has_sure_value(model: &Model, x: &[f64], spread: impl FnOnce() -> f64) ->
     if is_defined && range.width() <= PROMISED * size {
         return true;
     }
-    let (value, spread) = (formula.value::<f64>(x), spread());
+    let value = formula.value::<f64>(x);
+    let spread = spread();
     if formula.affords_all_digits() {
         return is_defined && range.width() <= PROMISED * size.max(spread);
     }

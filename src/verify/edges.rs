@@ -118,7 +118,8 @@ pub fn beside_singularity(nlp: &Nlp, best: &Found, i: usize, slope: f64) -> Opti
         nlp.tape().value(&sides).decoration > Decoration::Partial
     };
     let axis = &nlp.region.axes[i];
-    let (mut clear, mut blocked) = (best.x[i], axis.admit(best.x[i] - slope.signum() * CLOSE * axis.unit));
+    let mut clear = best.x[i];
+    let mut blocked = axis.admit(best.x[i] - slope.signum() * CLOSE * axis.unit);
     if is_clear_to(blocked) {
         return None;
     }
@@ -158,7 +159,8 @@ pub fn edge_of_domain(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Witnes
 /// cannot show that where terms cancel, as in `(1 - cos(x))/x^2`.
 pub fn towards_removed_point(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     let escape_towards = |i: usize, edge: f64| {
-        let (axis, offset) = (&nlp.region.axes[i], best.x[i] - edge);
+        let axis = &nlp.region.axes[i];
+        let offset = best.x[i] - edge;
         let length = axis.landmarks[0].width.min(axis.unit);
         let truth = |place: f64| true_value(nlp.tape(), &nlp.variables, &moved(nlp, best, i, place).x);
         (offset != 0.0 && offset.abs() < CLOSE * length && truth(edge).is_empty()).then_some(())?;

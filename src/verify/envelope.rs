@@ -45,7 +45,8 @@ fn phase(tape: &Tape, node: Node) -> Option<Id> {
 
 /// Whether the troughs get lower without end on some way from the best point.
 pub fn beyond_troughs(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
-    let (tape, axes) = (nlp.tape(), &nlp.region.axes);
+    let tape = nlp.tape();
+    let axes = &nlp.region.axes;
     if !tape.calls(|f| is_periodic(f) || f == &WHOLE_POW)
         || endless_waves(tape, &tape.values_of_all(&nlp.outer())).is_empty()
     {
@@ -167,7 +168,9 @@ impl Troughs<'_> {
     }
 
     fn escape(&self) -> Option<Escape> {
-        let (nlp, tape, best) = (self.nlp, self.nlp.tape(), self.best);
+        let nlp = self.nlp;
+        let tape = self.nlp.tape();
+        let best = self.best;
         let mut end = best.x.clone();
         self.ends.iter().for_each(|&(i, own)| end[i] = own.clamp(-OUTERMOST, OUTERMOST));
         let ranges = tape.values_of_all(&self.tail(&end));
@@ -181,7 +184,8 @@ impl Troughs<'_> {
         let [first, .., last] = &places[..] else { return None };
 
         // A wide enclosure may overstate how far a phase goes.
-        let (before, after) = (tape.values_of_all(first), tape.values_of_all(last));
+        let before = tape.values_of_all(first);
+        let after = tape.values_of_all(last);
         let stays = |(_, phase): &(Id, Id)| (after[phase.index()] - before[phase.index()]).abs() < MANY_TURNS;
         let (top, slope) = self.enclose(&envelope, first);
         if waves.iter().any(stays) || slope.is_empty() || slope.hi >= 0.0 {
@@ -192,7 +196,8 @@ impl Troughs<'_> {
             value.lo <= top.hi && slope.lo <= 0.0 && nlp.is_feasible(x)
         };
         // Waves that keep step with each other cannot be frozen apart. Then the search has not followed the envelope.
-        let (height, fall) = (envelope.value(first), envelope.value(first) - envelope.value(last));
+        let height = envelope.value(first);
+        let fall = envelope.value(first) - envelope.value(last);
         let has_followed = nlp.region.distance_out(&best.x) > Region::FAR
             || waves.iter().all(|(_, phase)| values[phase.index()].abs() > MANY_TURNS);
         if !places.iter().all(falls) || (fall > NOTICEABLE * height.abs().max(1.0) && !has_followed) {

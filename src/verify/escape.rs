@@ -81,7 +81,8 @@ impl Escape {
 
     /// Whether a value that overflows may go on falling, towards a pole or towards infinity. Otherwise it is only large.
     fn may_fall_on(nlp: &Nlp, best: &Found) -> bool {
-        let (rows, mut sides) = (&nlp.row_values, nlp.outer());
+        let rows = &nlp.row_values;
+        let mut sides = nlp.outer();
         hc4_revise(rows, &mut rows.values_of_all(&sides), &nlp.constraints.allowed(), &mut sides);
         let whole = nlp.tape().value(&sides);
         let offset = |i: usize| best.x[i] - nlp.region.axes[i].centre();
@@ -174,7 +175,8 @@ impl<'a> Way<'a> {
 
     /// `None` if the point is surely higher than the first.
     pub fn push_outward(&mut self, at: Found) -> Option<()> {
-        let (first, next) = (&self.steps[0], self.step(at));
+        let first = &self.steps[0];
+        let next = self.step(at);
         if next.at.value > first.at.value + first.noise.max(next.noise) {
             return None;
         }
@@ -184,7 +186,8 @@ impl<'a> Way<'a> {
 
     /// Whether intervals show that no feasible point lies a stride beyond the far end.
     pub fn is_barred(&self) -> bool {
-        let (rows, centre) = (&self.nlp.row_values, self.nlp.region.axes[self.held].centre());
+        let rows = &self.nlp.row_values;
+        let centre = self.nlp.region.axes[self.held].centre();
         let mut sides = self.nlp.outer();
         let place = centre + STRIDE * (self.outermost().x[self.held] - centre);
         sides[self.held] = Interval::point(place.clamp(-f64::MAX, f64::MAX));

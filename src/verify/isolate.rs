@@ -204,7 +204,8 @@ impl Isolation {
 /// What is surely within the true bounds, which need not be doubles.
 fn inner_range(variable: &Variable) -> Interval {
     let end = |bound: f64, inner: f64| if bound.is_finite() { inner } else { bound };
-    let (lower, upper) = (variable.lower.at, variable.upper.at);
+    let lower = variable.lower.at;
+    let upper = variable.upper.at;
     Interval::new(end(lower.value, lower.range.hi), end(upper.value, upper.range.lo))
 }
 
@@ -216,7 +217,8 @@ fn has_sign(slope: Interval) -> bool {
 fn has_no_critical_point(nlp: &Nlp, cone: &[Ray]) -> bool {
     let gradient = nlp.gradient_tape().values(cone);
     let can_descend = |i: usize| {
-        let (range, slope) = (inner_range(&nlp.variables[i]), gradient[i + 1].range);
+        let range = inner_range(&nlp.variables[i]);
+        let slope = gradient[i + 1].range;
         let has_room = if slope.lo > 0.0 { cone[i].range.lo > range.lo } else { cone[i].range.hi < range.hi };
         has_sign(slope) && has_room
     };

@@ -25,8 +25,11 @@ fn on_the_edge(function: Func, sides: Interval) -> f64 {
 /// The outputs on the edge of the jumps between two close points, which may be no double. `None` if there is no jump.
 fn values_on_the_edge(tape: &Tape, before: &[f64], beyond: &[f64]) -> Option<Vec<f64>> {
     let between: Vec<Interval> = before.iter().zip(beyond).map(|(&a, &b)| Interval::new(a.min(b), a.max(b))).collect();
-    let (ranges, from, to) = (tape.values_of_all(&between), tape.values_of_all(before), tape.values_of_all(beyond));
-    let (mut values, mut has_jump) = (Vec::with_capacity(ranges.len()), false);
+    let ranges = tape.values_of_all(&between);
+    let from = tape.values_of_all(before);
+    let to = tape.values_of_all(beyond);
+    let mut values = Vec::with_capacity(ranges.len());
+    let mut has_jump = false;
     for (id, node) in tape.iter() {
         let jumps_here = ranges[id.index()].decoration == Decoration::Defined
             && node.operands().iter().all(|operand| ranges[operand.index()].decoration >= Decoration::Continuous)
@@ -44,7 +47,8 @@ fn values_on_the_edge(tape: &Tape, before: &[f64], beyond: &[f64]) -> Option<Vec
 
 /// The jump may be in the objective or in a row.
 pub fn at_jump(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
-    let (tape, rows) = (nlp.tape(), &*nlp.row_values);
+    let tape = nlp.tape();
+    let rows = &*nlp.row_values;
     if ![tape, rows].iter().any(|tape| tape.calls(|f| f.has(Trait::Piecewise))) {
         return None;
     }
@@ -58,7 +62,8 @@ pub fn at_jump(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
         nlp.region.clamp(&mut x);
         x
     });
-    let (objective, on_edge) = (values_on_the_edge(tape, &before, &beyond), values_on_the_edge(rows, &before, &beyond));
+    let objective = values_on_the_edge(tape, &before, &beyond);
+    let on_edge = values_on_the_edge(rows, &before, &beyond);
     if objective.is_none() && on_edge.is_none() {
         return None;
     }

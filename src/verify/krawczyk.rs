@@ -186,7 +186,8 @@ mod tests {
     #[test]
     fn traps_and_tightens_a_simple_zero() {
         // The gradient is (x^2 - 2 + y - x, x - y), which vanishes where both are the root of 2.
-        let (text, sides) = ("x^3/3 - 2x - (x - y)^2/2", [Interval::new(1.35, 1.5); 2]);
+        let text = "x^3/3 - 2x - (x - y)^2/2";
+        let sides = [Interval::new(1.35, 1.5); 2];
         assert!(image(text, &sides).proves_one_zero());
         for side in tighten(&nlp(text), sides.to_vec(), &[0, 1]) {
             assert!(side.contains(2f64.sqrt()) && side.width() < 1e-14, "{side:?}");

@@ -59,7 +59,8 @@ impl Extremes {
             v = next / length;
         }
         let ritz = spectrum(&tridiagonal.view((0, 0), (size, size)).into_owned())?;
-        let (least, most) = (*ritz.values.first()?, *ritz.values.last()?);
+        let least = *ritz.values.first()?;
+        let most = *ritz.values.last()?;
         Some(Self { least, most, residual: (tridiagonal[(size, size - 1)] * ritz.vectors[(size - 1, 0)]).abs() })
     }
 

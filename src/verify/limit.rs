@@ -9,10 +9,12 @@ use crate::ir::{Node, Tape};
 ///
 /// `tail` is a box that holds the rest of the way, and `near` a point on it, which tells the signs.
 pub fn limit(tape: &Tape, tail: &[Interval], near: &[f64]) -> f64 {
-    let (ranges, values) = (tape.values_of_all(tail), tape.values_of_all(near));
+    let ranges = tape.values_of_all(tail);
+    let values = tape.values_of_all(near);
     let mut limits: Vec<f64> = Vec::with_capacity(ranges.len());
     for (id, node) in tape.iter() {
-        let (range, value) = (ranges[id.index()], values[id.index()]);
+        let range = ranges[id.index()];
+        let value = values[id.index()];
         limits.push(match node {
             Node::Select(condition, ..) if !ranges[condition.index()].is_point() && !range.is_bounded() => f64::NAN,
             // A factor that may tend to zero must not pass an infinity on.

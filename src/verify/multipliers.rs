@@ -73,7 +73,9 @@ impl Conditions {
     /// `None` if the objective or an active row is not smooth in the free variables.
     fn at(nlp: &Nlp, x: &[f64]) -> Option<Self> {
         let lengths: Vec<f64> = (0..x.len()).map(|i| length(nlp, x, i)).collect();
-        let (mut places, mut nearby, mut along_face) = (Vec::new(), Vec::new(), Vec::new());
+        let mut places = Vec::new();
+        let mut nearby = Vec::new();
+        let mut along_face = Vec::new();
         for (i, axis) in nlp.region.axes.iter().enumerate() {
             let radius = PLACE * lengths[i];
             let (place, bound) = match () {
@@ -145,7 +147,8 @@ impl Conditions {
             let rows =
                 pulls(i).filter(|pull| pull.0 != 0.0).map(|(multiplier, slope)| Interval::point(multiplier) * slope);
             let slope = self.gradient[i] + rows.sum();
-            let (may_rise, may_fall) = (slope.hi >= -allowed, slope.lo <= allowed);
+            let may_rise = slope.hi >= -allowed;
+            let may_fall = slope.lo <= allowed;
             (may_rise || self.places[i] == Place::Highest) && (may_fall || self.places[i] == Place::Lowest)
         };
         multipliers.iter().all(|value| value.is_finite()) && greatest <= TANGENT * objective && moving().all(is_met)
@@ -161,9 +164,11 @@ impl Multipliers {
     /// `None` unless `x` meets the conditions. `proposed` are those of the first rows, as a solver left them.
     pub fn at(nlp: &Nlp, x: &[f64], proposed: &[f64]) -> Option<Self> {
         let conditions = Conditions::at(nlp, x)?;
-        let (active, lengths) = (&conditions.active, &conditions.lengths);
+        let active = &conditions.active;
+        let lengths = &conditions.lengths;
         let proposed = conditions.signed(active.iter().map(|&(j, _)| proposed.get(j).copied().unwrap_or(0.0)));
-        let (mut candidates, mut is_open) = (vec![proposed.clone()], vec![true; active.len()]);
+        let mut candidates = vec![proposed.clone()];
+        let mut is_open = vec![true; active.len()];
         if let Some((echelon, units)) = conditions.echelon() {
             let solve = |right: &dyn Fn(usize) -> f64| {
                 echelon.solve(conditions.free().map(|i| right(i) * lengths[i]).collect(), active.len())

@@ -112,7 +112,8 @@ impl Scalar for Ray {
             return Self::flat(self.range.powi(n));
         }
         // A product does not know that its factors are equal, so it would lose the sign of an even power.
-        let (power, top) = (power_by(self, n as u64, Mul::mul), self.coefficients[self.degree].powi(n));
+        let power = power_by(self, n as u64, Mul::mul);
+        let top = self.coefficients[self.degree].powi(n);
         Self::polynomial(
             power.degree,
             self.range.powi(n),

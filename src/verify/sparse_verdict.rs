@@ -19,7 +19,9 @@ const BISECTIONS: (u64, u64) = (10, 30);
 
 /// The KKT matrix on what is free and active, with the Hessian divided by the size that is returned.
 fn kkt_matrix<'a>(nlp: &'a Nlp, x: &[f64], multipliers: &[f64], freedom: &Freedom) -> Option<(Symmetric<'a>, f64)> {
-    let (lagrangian, mut matrix, n) = (nlp.lagrangian().ok()?, nlp.kkt_structure()?.matrix(), x.len());
+    let lagrangian = nlp.lagrangian().ok()?;
+    let mut matrix = nlp.kkt_structure()?.matrix();
+    let n = x.len();
     let is_free = |i: usize| freedom.free.binary_search(&i).is_ok();
     let mut sums = vec![0.0; n];
     matrix.others.clear();
@@ -56,14 +58,16 @@ pub fn classify(
     freedom: &Freedom,
     budget: &Budget,
 ) -> Option<Classification> {
-    let ((mut matrix, size), n) = (kkt_matrix(nlp, x, multipliers, freedom)?, x.len());
+    let (mut matrix, size) = kkt_matrix(nlp, x, multipliers, freedom)?;
+    let n = x.len();
     let mut below = |level: f64| {
         let positive = (!budget.is_over()).then(|| matrix.factor(|k| if k < n { -level } else { 0.0 }))??;
         n.checked_sub(positive)
     };
     // The levels are irrational, so that no pivot is zero by chance.
     let top = std::f64::consts::SQRT_2;
-    let (free, index) = (below(top)?, below(-ZERO_MODE * top)?);
+    let free = below(top)?;
+    let index = below(-ZERO_MODE * top)?;
     let zero_modes = below(ZERO_MODE * top)?.saturating_sub(index);
     let steps = (WORK / nlp.kkt_structure()?.cost).clamp(BISECTIONS.0, BISECTIONS.1);
     let mut eigenvalue = |rank: usize| {

@@ -217,7 +217,8 @@ fn unheld(nlp: &Nlp, x: &[f64], sides: &[Interval], mut blocked: Vec<usize>) -> 
     }
     let gradient = nlp.gradient_tape().values(sides);
     blocked.retain(|&i| {
-        let (range, slope) = (nlp.variables[i].range(), gradient[i + 1]);
+        let range = nlp.variables[i].range();
+        let slope = gradient[i + 1];
         let is_pressed = (x[i] == range.lo && slope.lo > 0.0) || (x[i] == range.hi && slope.hi < 0.0);
         !is_pressed || slope.decoration == Decoration::Partial
     });

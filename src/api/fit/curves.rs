@@ -32,7 +32,8 @@ impl Curves {
     /// It is NaN where a cell is missing. A complex response gives its real part and then its imaginary part.
     pub fn predict(&self, table: &Table) -> Result<Vec<(String, Vec<f64>)>, Error> {
         let Fitted { predictor, table: own, .. } = &*self.0;
-        let (formulas, responses) = (&predictor.formulas, &predictor.formulas.regression.responses);
+        let formulas = &predictor.formulas;
+        let responses = &predictor.formulas.regression.responses;
         let needed: Vec<usize> =
             (0..responses.len()).flat_map(|k| predictor.inputs(k)).filter_map(|i| formulas.column_of(i)).collect();
         let names: Vec<&str> = needed.iter().map(|&k| &*formulas.regression.columns[k].name).collect();
@@ -53,9 +54,11 @@ impl Curves {
     /// Writes a line for each residual: the columns that the model reads, `response` if there are several, `fit`,
     /// `residual`, and the 95% confidence band as `fit_lower` and `fit_upper`.
     pub fn write_csv(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
-        let (fitted, mut writer) = (&*self.0, csv::Writer::from_writer(out));
+        let fitted = &*self.0;
+        let mut writer = csv::Writer::from_writer(out);
         let regression = &fitted.data.formulas.regression;
-        let (is_several, has_sigma) = (regression.responses.len() > 1, fitted.data.segments[0].weights.is_some());
+        let is_several = regression.responses.len() > 1;
+        let has_sigma = fitted.data.segments[0].weights.is_some();
         let own = ["response", "sigma", "fit", "residual", "fit_lower", "fit_upper"];
         let is_wanted = |k: usize| k > 1 || [is_several, has_sigma][k];
         let mut columns: Vec<usize> = (0..regression.columns.len()).collect();

@@ -57,7 +57,8 @@ type Probe = (u32, Option<(usize, f64)>);
 
 /// Ascending places that cover those of the rows.
 fn places(cells: impl Iterator<Item = f64> + Clone, count: usize) -> Vec<f64> {
-    let (from, to) = (cells.clone().fold(f64::MAX, f64::min), cells.clone().fold(f64::MIN, f64::max));
+    let from = cells.clone().fold(f64::MAX, f64::min);
+    let to = cells.clone().fold(f64::MIN, f64::max);
     let shares = (0..=count).map(|k| k as f64 / count as f64);
     let mut places: Vec<f64> = shares.clone().map(|share| from + (to - from) * share).collect();
     let least =
@@ -78,7 +79,8 @@ impl Fitted {
     fn along(&self) -> Option<usize> {
         let formulas = &self.data.formulas;
         let varying = (0..formulas.regression.responses.len()).flat_map(|response| {
-            let (grouping, inputs) = (formulas.grouping_columns(response), self.predictor.inputs(response));
+            let grouping = formulas.grouping_columns(response);
+            let inputs = self.predictor.inputs(response);
             let columns = inputs
                 .into_iter()
                 .filter_map(|i| if let Some(Input::Column(k)) = formulas.input(i) { Some(*k) } else { None });
@@ -96,8 +98,10 @@ impl Fitted {
     }
 
     fn series(&self, response: usize, along: Option<usize>) -> Option<Vec<Series>> {
-        let (formulas, measured) = (&self.data.formulas, self.measured(response));
-        let (grouping, columns) = (formulas.grouping_columns(response), &formulas.regression.columns);
+        let formulas = &self.data.formulas;
+        let measured = self.measured(response);
+        let grouping = formulas.grouping_columns(response);
+        let columns = &formulas.regression.columns;
         let key = |k: u32| {
             grouping
                 .iter()
@@ -106,9 +110,8 @@ impl Fitted {
                 .into_iter()
         };
         let groups = split(&(0..measured.len() as u32).collect::<Vec<_>>(), key);
-        let (count, place) = ((DRAWN / groups.len()).max(FEWEST_DRAWN), |row: u32| {
-            along.map_or(f64::from(row + 1), |k| self.frame[k][row as usize])
-        });
+        let count = (DRAWN / groups.len()).max(FEWEST_DRAWN);
+        let place = |row: u32| along.map_or(f64::from(row + 1), |k| self.frame[k][row as usize]);
         // All rows and then all curves go through the model as one frame.
         let thinned = |group: &Vec<u32>| {
             group.iter().step_by(group.len().div_ceil(count)).map(|&k| measured[k as usize]).collect::<Vec<_>>()
@@ -163,7 +166,8 @@ impl Fitted {
     }
 
     pub fn draw(&self) -> Option<Drawing> {
-        let (regression, along) = (&self.data.formulas.regression, self.along());
+        let regression = &self.data.formulas.regression;
+        let along = self.along();
         let series = (0..regression.responses.len())
             .map(|response| self.series(response, along))
             .collect::<Option<Vec<_>>>()?

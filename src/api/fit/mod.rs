@@ -26,7 +26,8 @@ use crate::outcome::{Method, Status};
 const BAND: f64 = 0.95;
 
 fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
-    let (count, regression) = (model.variables.len(), &model.regression);
+    let count = model.variables.len();
+    let regression = &model.regression;
     let left: Vec<_> = (0..regression.responses.len()).map(|k| model.formula.outputs[SIDES * k + 1]).collect();
     if let Some(stray) = model.formula.extract(&left).inputs_read().iter().find_map(|&input| model.variables.get(input))
     {
@@ -144,7 +145,8 @@ impl Builder {
         let budget = options.budget()?;
         check_options(options)?;
         let (problem, table) = self.model_and_table(&budget)?;
-        let (model, grace) = (&problem.model, budget.with_grace());
+        let model = &problem.model;
+        let grace = budget.with_grace();
         check(model, &table)?;
         let formulas =
             std::sync::Arc::new(budget.prepare(|| Formulas::new(model.by_places(), model.regression.clone(), &grace))?);
@@ -156,7 +158,8 @@ impl Builder {
             budget.prepare(|| rows::read(formulas.clone(), &table, &options.sigmas, &grace))?;
         data.check_conditions()?;
         let start = model.places(&problem.start_within_bounds(&problem.spread_start(&options.start))?);
-        let (began, is_absolute) = (budget.seconds(), options.absolute_sigma && !options.sigmas.is_empty());
+        let began = budget.seconds();
+        let is_absolute = options.absolute_sigma && !options.sigmas.is_empty();
         let Options { local, loss, loss_scale, ci, .. } = *options;
         let job =
             Job { start: &start, is_local: local, loss, loss_scale, is_absolute, confidence: ci.map(|ci| ci / 100.0) };
@@ -166,8 +169,9 @@ impl Builder {
         warnings.extend(is_constant.then(|| format!("the right side reads no column; {}", table.listing())));
 
         let Fitted { rss, degrees_of_freedom, ref uncertainty, .. } = fitted;
-        let (parameters, covariance, count) =
-            (model.chosen(&fitted.parameters), &uncertainty.covariance * fitted.variance, problem.names.len());
+        let parameters = model.chosen(&fitted.parameters);
+        let covariance = &uncertainty.covariance * fitted.variance;
+        let count = problem.names.len();
         let entry = |i: usize, j: usize| {
             finite(covariance[(i, j)]).filter(|_| uncertainty.is_known[i] && uncertainty.is_known[j])
         };
@@ -176,7 +180,8 @@ impl Builder {
             (0..count).map(|i| (0..count).map(|j| entry(i, j)).collect()).collect()
         };
         let unit = |i: usize, j: usize| uncertainty.covariance[(i, j)];
-        let (residuals, fixed) = (data.rows() as f64, (data.rows() - degrees_of_freedom.min(data.rows())) as f64);
+        let residuals = data.rows() as f64;
+        let fixed = (data.rows() - degrees_of_freedom.min(data.rows())) as f64;
         let criterion = |penalty: f64| finite(residuals * (rss / residuals).ln() + penalty * fixed);
         let mut columns: Vec<String> = Vec::new();
         model

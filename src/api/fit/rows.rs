@@ -66,8 +66,8 @@ fn uncertainties(
     let frame = (0..parsed.regression.columns.len())
         .map(|k| column(&parsed.regression, k, table, first, warnings))
         .collect::<Result<Vec<_>, _>>()?;
-    let (formulas, rows) =
-        (Formulas::new(parsed.model, parsed.regression, budget)?, 0..table.columns[first].rows() as u32);
+    let formulas = Formulas::new(parsed.model, parsed.regression, budget)?;
+    let rows = 0..table.columns[first].rows() as u32;
     let values = formulas.on_rows(&formulas.output(1), &frame, &rows.collect::<Vec<_>>());
     // A formula that has no value is an error, where a missing cell is not.
     let is_missing = |row: usize| frame.iter().any(|column| column[row].is_nan());
@@ -128,7 +128,8 @@ fn check_constants(data: &Data) -> Result<(), Error> {
 }
 
 pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &Budget) -> Result<Read, Error> {
-    let (regression, mut warnings) = (&formulas.regression, table.warnings.clone());
+    let regression = &formulas.regression;
+    let mut warnings = table.warnings.clone();
     if sigmas.len() > 1 && sigmas.len() != regression.statements() {
         let message = format!("there are {} uncertainties for {} `~`", sigmas.len(), regression.statements());
         return Err(Error::new(message).with_help("give one for all, or one for each in order"));
@@ -141,7 +142,9 @@ pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &
         Ok(uncertainties(sigma, table, first, &mut warnings, budget)?.iter().map(|x| x.recip()).collect())
     });
     let weights = weights.collect::<Result<Vec<Series>, Error>>()?;
-    let (mut segments, mut is_used, all) = (Vec::new(), vec![false; frame[0].len()], frame[0].len());
+    let mut segments = Vec::new();
+    let mut is_used = vec![false; frame[0].len()];
+    let all = frame[0].len();
     for (k, response) in regression.responses.iter().enumerate() {
         let weights = weights.get(response.statement).or(weights.first());
         // The two parts of a complex response keep the same rows.
@@ -162,7 +165,8 @@ pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &
     table.columns[first].check_rows(|row| is_used[row])?;
     table.check_files(&is_used)?;
     segments.iter().try_for_each(check_segment)?;
-    let (count, data) = (formulas.model.variables.len(), Data { formulas: formulas.clone(), segments });
+    let count = formulas.model.variables.len();
+    let data = Data { formulas: formulas.clone(), segments };
     if data.rows() + formulas.model.rows.len() < count {
         return Err(Error::new(format!("{} cannot fix {count} parameters", text::counted(data.rows(), "row", "rows"))));
     }

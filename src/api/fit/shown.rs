@@ -84,7 +84,8 @@ pub fn values_and_errors(
     parameters: &[f64],
     fitted: &Fitted,
 ) -> (Values, Values) {
-    let (mut names, mut estimates) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut estimates = Vec::new();
     for (name, &output) in model.shown.iter().zip(&model.shown_values.outputs) {
         let mut tape = model.shown_values.extract(&[output]);
         let read = tape.compact_inputs();

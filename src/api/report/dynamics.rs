@@ -7,8 +7,11 @@ use std::fmt::{Formatter, Result};
 impl Run {
     pub(super) fn dynamics(&self, f: &mut Formatter, has_theorem: bool) -> Result {
         let Some(annealing) = &self.annealing else { return Ok(()) };
-        let (chains, steps) = (counted(self.chains, "chain", "chains"), self.chain_steps / self.chains.max(1) as u64);
-        let (e, eta0, theta) = (brief(annealing.e), digits(annealing.eta0, 3), annealing.theta);
+        let chains = counted(self.chains, "chain", "chains");
+        let steps = self.chain_steps / self.chains.max(1) as u64;
+        let e = brief(annealing.e);
+        let eta0 = digits(annealing.eta0, 3);
+        let theta = annealing.theta;
         let heat = match (&annealing.schedule, annealing.ratio) {
             (_, Some(ratio)) if annealing.control.is_some() => {
                 format!("temperatures from {} to {e}", digits(annealing.e / ratio, 3))
@@ -20,14 +23,16 @@ impl Run {
         let ratio = annealing.ratio.filter(|_| annealing.control.is_none());
         let ratio = ratio.map_or(String::new(), |ratio| format!(", ratio {}", brief(ratio)));
         let decay = if theta == 0.0 { String::new() } else { format!(" k^-{theta}") };
-        let (method, time) = (self.method, digits(annealing.time, 3));
+        let method = self.method;
+        let time = digits(annealing.time, 3);
         writeln!(
             f,
             "Method {method}: {chains}, {steps} steps each, {heat}{ratio}, eta_k = {eta0}{decay}, up to t = {time}."
         )?;
         if let Some(control) = &annealing.control {
             let [entropy, discount] = [control.entropy, control.discount].map(|term| digits(term, 3));
-            let (cells, residual) = (control.cells, digits(control.residual, 2));
+            let cells = control.cells;
+            let residual = digits(control.residual, 2);
             writeln!(
                 f,
                 "HJB equation: lambda = {entropy}, rho = {discount}, {cells} cells a side, residual {residual}."

@@ -41,7 +41,8 @@ impl Fit {
     }
 
     fn estimates(&self, f: &mut Formatter<'_>) -> Result {
-        let (values, errors) = (self.parameters.as_slice(), self.std_errors.as_slice());
+        let values = self.parameters.as_slice();
+        let errors = self.std_errors.as_slice();
         let line = |k: usize| named(&self.variables[k], values[k], errors[k]);
         let order: Vec<usize> = self.in_order().into_iter().take(MOST_PARAMETERS).collect();
         let width = order.iter().map(|&k| line(k).chars().count()).max().unwrap_or(0);

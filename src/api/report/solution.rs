@@ -62,7 +62,8 @@ impl Solution {
     }
 
     fn headline(&self, f: &mut Formatter) -> Result {
-        let ((best, _, improves), value) = (self.words(), text::value(self.value));
+        let (best, _, improves) = self.words();
+        let value = text::value(self.value);
         let value = self.log_value.map_or(value, |own| self.tiny_value(own));
         let place = match &self.point {
             Some(point) if (1..=INLINE).contains(&self.variables.len()) => {
@@ -225,7 +226,8 @@ impl Run {
         };
         write!(f, "{word} evidence: {agreeing} of {searches} reached this value.")?;
         if !is_constrained && (!is_enough || agreeing < self.chains) {
-            let (least, most) = (agreement::UNANIMOUS, agreement::MOST_ASKED);
+            let least = agreement::UNANIMOUS;
+            let most = agreement::MOST_ASKED;
             write!(f, " Strong needs {least} and one more for each that missed, or {most} in all.")?;
         }
         writeln!(f, "{}", if word == "Strong" { "" } else { "\nA longer search, such as --time 60, may do better." })

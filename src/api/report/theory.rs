@@ -21,8 +21,9 @@ impl Assumptions {
 
 impl Theory {
     pub(super) fn report(&self, f: &mut Formatter) -> Result {
-        let (e, delta, theorem) =
-            (brief(self.e), digits(self.delta, 4), if self.steps_qualify.is_some() { 2 } else { 1 });
+        let e = brief(self.e);
+        let delta = digits(self.delta, 4);
+        let theorem = if self.steps_qualify.is_some() { 2 } else { 1 };
         let depth = self
             .critical_depth
             .map(|depth| format!("the critical depth E* = {} ({})", brief(depth), self.critical_depth_basis));
@@ -80,7 +81,9 @@ impl Display for Tail {
             Some(run) if run.method == Method::InfiniteSwapping => "the lower copy of each pair".into(),
             Some(run) => text::counted(run.chains, "chain", "chains"),
         };
-        let (delta, best, start) = (digits(self.theory.delta, 4), brief(self.minimum), text::point(&self.start, 6, 4));
+        let delta = digits(self.theory.delta, 4);
+        let best = brief(self.minimum);
+        let start = text::point(&self.start, 6, 4);
         writeln!(
             f,
             "The chance of being more than {delta} from the best value found, {best}, for {process} from {start}:"
@@ -126,7 +129,8 @@ impl Display for Sample {
         if self.variables.len() > 12 {
             writeln!(f, "  and {} more; the JSON has them all", self.variables.len() - 12)?;
         }
-        let (run, time) = (&self.run, text::duration(self.run.seconds.total));
+        let run = &self.run;
+        let time = text::duration(self.run.seconds.total);
         writeln!(
             f,
             "{} chains with exchanges, {} steps each. Took {time} (seed {}).",

@@ -22,7 +22,8 @@ const OPTIONS: [&str; 19] = [
 fn pairs(text: &str) -> Result<Vec<(String, String)>, Failure> {
     let words =
         shlex::split(text).ok_or_else(|| Failure::new(format!("a quote is left open in the options `{text}`"), ""))?;
-    let (mut words, mut pairs) = (words.into_iter().filter(|word| word != "="), Vec::new());
+    let mut words = words.into_iter().filter(|word| word != "=");
+    let mut pairs = Vec::new();
     while let Some(word) = words.next() {
         let (key, value) = word.split_once('=').unwrap_or((&word, ""));
         if !OPTIONS.contains(&key) {
@@ -61,7 +62,8 @@ pub fn run(arguments: &[OsString]) -> Result<Exit, Failure> {
         _ => word.into(),
     };
     texts.extend(words.map(|word| quoted(&word)));
-    let (job, path) = (job(&pairs(&texts.join(" "))?)?, format!("{stub}.sol"));
+    let job = job(&pairs(&texts.join(" "))?)?;
+    let path = format!("{stub}.sol");
     files::check(&[Path::new(&path)], &[])?;
 
     let options = job.apply(terminal::watched().since(started));

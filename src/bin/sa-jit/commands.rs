@@ -40,7 +40,8 @@ fn manual(page: &mut Vec<u8>) -> std::io::Result<()> {
 }
 
 fn run_job(job: &Job) -> Result<Exit, Failure> {
-    let (flags, started) = (job.input(), Instant::now());
+    let flags = job.input();
+    let started = Instant::now();
     let table = job.table_out();
     let outputs: Vec<&Path> = flags.plot.as_deref().into_iter().chain(table).collect();
     let inputs: Vec<&str> = flags

@@ -29,7 +29,8 @@ pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Failure> {
 
 impl Failure {
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        let (message, help) = (message.into(), Some(help.into()).filter(|help| !help.is_empty()));
+        let message = message.into();
+        let help = Some(help.into()).filter(|help| !help.is_empty());
         let rendered =
             format!("error: {message}{}", help.as_ref().map_or(String::new(), |help| format!("\n  = help: {help}")));
         Self { message, help, position: None, rendered, is_stopped: false, is_bug: false, result: None }

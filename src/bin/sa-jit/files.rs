@@ -60,7 +60,8 @@ fn draft_of(file: &Path) -> io::Result<NamedTempFile> {
 
 /// Opening a named pipe blocks until it has a reader, so that is left to a thread which can be abandoned.
 fn open_stream(path: &Path) -> io::Result<File> {
-    let (path, (sender, opened)) = (path.to_owned(), mpsc::channel());
+    let path = path.to_owned();
+    let (sender, opened) = mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(OpenOptions::new().append(true).open(path)).ok())?;
     opened.recv_timeout(WAIT_FOR_READER).unwrap_or_else(|_| Err(io::Error::other("nothing is reading from it")))
 }

@@ -64,7 +64,8 @@ fn attend<T: Send + 'static>(
 
 /// Each file's table.
 fn tables(paths: Vec<String>, input: &Input, is_late: impl Fn() -> bool) -> Result<Vec<Table>, Failure> {
-    let (sheet, lines) = (input.sheet.clone(), input.lines);
+    let sheet = input.sheet.clone();
+    let lines = input.lines;
     attend(is_late, move || {
         let table = |path: &String| match Table::read(&read(path, LONGEST_TABLE)?, sheet.as_deref(), lines) {
             Err(why) if paths.len() > 1 => {

@@ -70,7 +70,9 @@ fn with_formulas_last(arguments: Vec<OsString>) -> Vec<OsString> {
             name.split('=').next().is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
         })
     };
-    let (mut kept, mut moved, mut is_value) = (Vec::new(), Vec::new(), false);
+    let mut kept = Vec::new();
+    let mut moved = Vec::new();
+    let mut is_value = false;
     for argument in arguments {
         let text = argument.to_string_lossy();
         let is_formula = !is_value && text.starts_with('-') && !is_flag(&text) && !["-", "-h", "-V"].contains(&&*text);

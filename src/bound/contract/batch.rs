@@ -153,7 +153,8 @@ impl Group<'_> {
         let nlp = context.nlp;
         let values = context.enclose(nlp.tape(), points, self.live)[0];
         for k in lanes_of((self.live & values.at_least(Decoration::Defined)).into()) {
-            let (lane, upper) = (&mut self.lanes[k], values.hi()[k]);
+            let lane = &mut self.lanes[k];
+            let upper = values.hi()[k];
             if upper < lane.best_value {
                 let x: Vec<f64> = points.iter().map(|x| x.hi()[k]).collect();
                 if Feasible::at(nlp, &x).is_some() {

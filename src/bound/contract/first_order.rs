@@ -53,7 +53,8 @@ impl Contractor for Monotonicity {
             }
             for ((side, slope), variable) in lane.sides.iter_mut().zip(&lane.gradient).zip(&context.nlp.variables) {
                 // A bound such as `pi` is itself an interval, and these are its inner ends.
-                let (least, most) = (variable.lower.at.range.hi, variable.upper.at.range.lo);
+                let least = variable.lower.at.range.hi;
+                let most = variable.upper.at.range.lo;
                 let falls_on = (slope.lo > 0.0 && side.lo > least) || (slope.hi < 0.0 && side.hi < most);
                 if falls_on && lane.value.decoration == Decoration::Smooth && !variable.integer {
                     return Err(Dropped);
@@ -84,7 +85,8 @@ impl Contractor for MeanValue {
             batch,
             |lane| !lane.gradient.is_empty(),
             |group| {
-                let (sides, gradient) = (group.sides(), group.gather(|lane| &lane.gradient));
+                let sides = group.sides();
+                let gradient = group.gather(|lane| &lane.gradient);
                 let centre = centre(&sides, &gradient);
                 let form = Form { centre: &centre, value: group.probe(&centre, context), gradient: &gradient };
                 let bounds = form.contract(sides, group.live, group, context.cutoff);
@@ -107,12 +109,14 @@ pub struct Lagrangian;
 
 impl Contractor for Lagrangian {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
-        let (nlp, multipliers) = (context.nlp, context.multipliers);
+        let nlp = context.nlp;
+        let multipliers = context.multipliers;
         each_group(
             batch,
             |lane| !lane.rows_are_slack && !lane.gradient.is_empty(),
             |group| {
-                let (sides, mut gradient) = (group.sides(), group.gather(|lane| &lane.gradient));
+                let sides = group.sides();
+                let mut gradient = group.gather(|lane| &lane.gradient);
                 let mut has_form = if multipliers.is_empty() { 0 } else { group.live };
                 let mut smears = vec![[0.0; Pack::LANES]; sides.len()];
                 for &(j, multiplier) in multipliers {
@@ -148,7 +152,8 @@ impl Contractor for Lagrangian {
 /// lower limit if it is negative. A sign that points at a missing limit gives minus infinity, and so no bound.
 fn lagrangian_at(x: &[Pack], lanes: LaneSet, context: &mut Context) -> Pack {
     let nlp = context.nlp;
-    let (mut value, multipliers) = (context.enclose(nlp.tape(), x, lanes)[0], context.multipliers);
+    let mut value = context.enclose(nlp.tape(), x, lanes)[0];
+    let multipliers = context.multipliers;
     let rows = context.enclose(&nlp.row_values, x, lanes);
     for &(j, multiplier) in multipliers {
         value = value + Pack::splat(Interval::point(multiplier)) * (rows[j] - Pack::splat(nlp.rows[j].allowed));
@@ -182,7 +187,8 @@ impl Form<'_> {
     fn contract(&self, mut sides: Vec<Pack>, chosen: LaneSet, group: &mut Group, cutoff: f64) -> [f64; Pack::LANES] {
         let terms: Vec<Pack> = (0..sides.len()).map(|i| self.gradient[i] * (sides[i] - self.centre[i])).collect();
         let total = terms.iter().fold(self.value, |sum, &term| sum + term);
-        let (mut bounds, mut bounded) = ([f64::NEG_INFINITY; Pack::LANES], 0);
+        let mut bounds = [f64::NEG_INFINITY; Pack::LANES];
+        let mut bounded = 0;
         group.each(chosen & !total.empties(), |k, lane| {
             bounds[k] = total.lo()[k];
             bounded |= LaneSet::from(bounds[k].is_finite()) << k;

@@ -39,7 +39,8 @@ fn contract(group: &mut Group, context: &mut Context) {
     let hessian = context.enclose(nlp.hessian_tape(), &sides, group.live).to_vec();
     let mut usable = all_bounded(&hessian);
     let is_free = |i: usize, lane: &Lane| {
-        let (variable, side) = (&nlp.variables[i], lane.sides[i]);
+        let variable = &nlp.variables[i];
+        let side = lane.sides[i];
         !variable.integer && variable.lower.at.range.hi < side.lo && side.hi < variable.upper.at.range.lo
     };
     let free: Vec<LaneSet> = (0..n).map(|i| group.those(|lane| is_free(i, lane))).collect();
@@ -86,7 +87,8 @@ impl Expansion<'_> {
     fn ranges(&self) -> (Pack, Vec<Pack>) {
         let n = self.offsets.len();
         let half = Pack::splat(Interval::point(0.5));
-        let (mut value, mut slopes) = (self.value, self.gradient.to_vec());
+        let mut value = self.value;
+        let mut slopes = self.gradient.to_vec();
         // The variables leave the centre one by one.
         for (j, &offset) in self.offsets.iter().enumerate() {
             value = value + slopes[j] * offset + half * lower_triangle(self.hessian, j, j) * offset.square();
@@ -123,7 +125,8 @@ impl Expansion<'_> {
         let are_free = |i: usize, j: usize, k: usize| (free[i] & free[j]) >> k & 1 == 1;
         let middle = |i: usize, j: usize| -> [f64; Pack::LANES] {
             let entry = lower_triangle(self.hessian, i, j);
-            let (lo, hi) = (entry.lo(), entry.hi());
+            let lo = entry.lo();
+            let hi = entry.hi();
             from_fn(|k| if are_free(i, j, k) { 0.5 * lo[k] + 0.5 * hi[k] } else { f64::from(i == j) })
         };
         let mut rows: Vec<Vec<_>> = (0..n).map(|i| (0..n).map(|j| middle(i, j)).collect()).collect();

@@ -35,7 +35,8 @@ pub struct Dive<'a> {
 
 impl<'a> Dive<'a> {
     pub fn new(setting: &'a Setting, pseudocosts: Pseudocosts, cutoff: f64, root: Node) -> Self {
-        let (stack, floor) = (vec![root], f64::INFINITY);
+        let stack = vec![root];
+        let floor = f64::INFINITY;
         Self { setting, pseudocosts, cutoff, stack, floor, trials: Vec::new(), feasible: None, nodes: 0, work: 0 }
     }
 

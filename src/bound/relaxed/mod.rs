@@ -61,7 +61,8 @@ impl Relaxed {
             self.trees.remove(usize::from(merit(first) >= merit(second)));
         }
         let tree = self.trees.iter_mut().filter(|tree| !tree.is_done()).min_by_key(|tree| tree.work)?;
-        let (work, nodes) = (tree.work, tree.nodes);
+        let work = tree.work;
+        let nodes = tree.nodes;
         let suggested = tree.round(cutoff, budget);
         (self.work, self.nodes) = (self.work + 1 + tree.work - work, self.nodes + tree.nodes - nodes);
         suggested

@@ -144,8 +144,10 @@ impl Setting {
 
 impl Node {
     pub fn root(setting: &Setting) -> Self {
-        let (sides, x) = (setting.relaxation.lifted.ranges(), &setting.relaxation.centre);
-        let (warm, x) = (setting.relaxation.first_cuts(&sides), x[..setting.relaxation.lifted.variables].to_vec());
+        let sides = setting.relaxation.lifted.ranges();
+        let x = &setting.relaxation.centre;
+        let warm = setting.relaxation.first_cuts(&sides);
+        let x = x[..setting.relaxation.lifted.variables].to_vec();
         Self { lower: f64::NEG_INFINITY, sides, warm, x, candidates: Vec::new() }
     }
 

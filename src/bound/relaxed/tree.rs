@@ -50,7 +50,9 @@ pub struct Tree {
 
 impl Tree {
     pub fn new(lifted: Lifted, best: Option<&[f64]>, cutoff: f64) -> Self {
-        let (columns, setting, mut work) = (lifted.columns.len(), Setting::new(Relaxation::new(lifted, best)), 0);
+        let columns = lifted.columns.len();
+        let setting = Setting::new(Relaxation::new(lifted, best));
+        let mut work = 0;
         let mut node = Node::root(&setting);
         let is_left = node.narrow(&setting, 0..columns, cutoff, &mut work);
         let root = is_left.then_some(Root { node, ends: None, passes: 0 });

@@ -143,10 +143,13 @@ impl<S: Simd> Intervals<S> {
     /// The part whose absolute value lies in `sizes`.
     #[inline(always)]
     pub fn with_magnitude(self, sizes: Self) -> Self {
-        let (least, most) = (sizes.lo().max(0.0), sizes.hi);
-        let (has_negative, has_positive) = (self.minus_lo.simd_ge(least), self.hi.simd_ge(least));
+        let least = sizes.lo().max(0.0);
+        let most = sizes.hi;
+        let has_negative = self.minus_lo.simd_ge(least);
+        let has_positive = self.hi.simd_ge(least);
         let marks = Marks::empty(sizes.marks.empties() | lanes(most.simd_lt(0.0) | !(has_negative | has_positive)));
-        let (minus_lo, hi) = (has_negative.select(most, -least), has_positive.select(most, -least));
+        let minus_lo = has_negative.select(most, -least);
+        let hi = has_positive.select(most, -least);
         Self { minus_lo: minus_lo.min(self.minus_lo), hi: hi.min(self.hi), marks: marks | self.marks }
     }
 
@@ -163,8 +166,10 @@ impl<S: Simd> Intervals<S> {
     /// The product with an interval that is bounded and clear of zero, in half the work.
     #[inline(always)]
     pub fn scaled(self, factor: Interval) -> Self {
-        let (x, size) = (if factor.lo > 0.0 { self } else { -self }, factor.abs());
-        let (least, most) = (f64x8::splat(x.hi.simd, size.lo), f64x8::splat(x.hi.simd, size.hi));
+        let x = if factor.lo > 0.0 { self } else { -self };
+        let size = factor.abs();
+        let least = f64x8::splat(x.hi.simd, size.lo);
+        let most = f64x8::splat(x.hi.simd, size.hi);
         Self {
             minus_lo: mul_up(x.minus_lo, x.minus_lo.simd_ge(0.0).select(most, least)),
             hi: mul_up(x.hi, x.hi.simd_ge(0.0).select(most, least)),
@@ -181,8 +186,10 @@ impl<S: Simd> Intervals<S> {
 
     #[inline(always)]
     pub fn sqrt(self) -> Self {
-        let (lo, hi) = (self.lo().max(0.0), self.hi);
-        let (least, most) = (lo.sqrt(), unsigned_zero(hi.sqrt()));
+        let lo = self.lo().max(0.0);
+        let hi = self.hi;
+        let least = lo.sqrt();
+        let most = unsigned_zero(hi.sqrt());
         let minus_lo = step_up(-least, is_product_above(least, least, unsigned_zero(lo)));
         Self { minus_lo, hi: step_up(most, is_product_below(most, most, hi)), ..self }
             .at_most(Decoration::Continuous, self.minus_lo.simd_eq(0.0))
@@ -222,9 +229,12 @@ impl<S: Simd> Mul for Intervals<S> {
     #[inline(always)]
     fn mul(self, b: Self) -> Self {
         // The sign of each end of `self` tells which end of `b` gives the greater product, and which the lesser.
-        let (lo, hi) = (self.lo(), self.hi);
-        let (lo_rises, hi_rises) = (lo.simd_ge(0.0), hi.simd_ge(0.0));
-        let (b_lo, minus_b_hi) = (b.lo(), -b.hi);
+        let lo = self.lo();
+        let hi = self.hi;
+        let lo_rises = lo.simd_ge(0.0);
+        let hi_rises = hi.simd_ge(0.0);
+        let b_lo = b.lo();
+        let minus_b_hi = -b.hi;
         Self {
             minus_lo: greater_product_up(
                 lo,
@@ -244,8 +254,10 @@ impl<S: Simd> Div for Intervals<S> {
     fn div(self, b: Self) -> Self {
         // Both change sign where the divisor is negative.
         let flips = b.hi.simd_le(0.0);
-        let (minus_lo, hi) = (flips.select(self.hi, self.minus_lo), flips.select(self.minus_lo, self.hi));
-        let (near, far) = (b.minus_lo.min(b.hi), b.minus_lo.max(b.hi));
+        let minus_lo = flips.select(self.hi, self.minus_lo);
+        let hi = flips.select(self.minus_lo, self.hi);
+        let near = b.minus_lo.min(b.hi);
+        let far = b.minus_lo.max(b.hi);
         let least = near.abs();
         let quotient = Self {
             minus_lo: div_up(minus_lo, minus_lo.simd_ge(0.0).select(least, far)),

@@ -40,10 +40,13 @@ fn widened<S: Simd>(y: f64x8<S>, relative_error: f64) -> f64x8<S> {
 
 #[inline(always)]
 fn exp<S: Simd>(x: Intervals<S>) -> Attempt<S> {
-    let (vectors, lo, hi) = (&mut Vectors(x.hi.simd), x.lo(), x.hi);
+    let vectors = &mut Vectors(x.hi.simd);
+    let lo = x.lo();
+    let hi = x.hi;
     let least = polynomials::scaled_exp(vectors, lo.max(-EXP_NORMAL), 0);
     let most = polynomials::scaled_exp(vectors, hi.min(EXP_NORMAL), 0);
-    let (minus_lo, most) = (widened(-least, EXP_ERROR), widened(most, EXP_ERROR));
+    let minus_lo = widened(-least, EXP_ERROR);
+    let most = widened(most, EXP_ERROR);
     // It is exactly 1 at 0.
     let minus_lo = lo.simd_ge(0.0).select(minus_lo.min(-1.0), put(lo.simd_lt(-EXP_NORMAL), 0.0, minus_lo));
     let most = hi.simd_le(0.0).select(most.min(1.0), put(hi.simd_gt(EXP_NORMAL), f64::INFINITY, most));
@@ -52,8 +55,11 @@ fn exp<S: Simd>(x: Intervals<S>) -> Attempt<S> {
 
 #[inline(always)]
 fn ln<S: Simd>(x: Intervals<S>) -> Attempt<S> {
-    let (vectors, lo, hi) = (&mut Vectors(x.hi.simd), x.lo(), x.hi);
-    let (minus_lo, most) = (-polynomials::ln(vectors, lo), polynomials::ln(vectors, hi));
+    let vectors = &mut Vectors(x.hi.simd);
+    let lo = x.lo();
+    let hi = x.hi;
+    let minus_lo = -polynomials::ln(vectors, lo);
+    let most = polynomials::ln(vectors, hi);
     let range = Intervals { minus_lo: widened(minus_lo, LN_ERROR), hi: widened(most, LN_ERROR), ..x };
     (range, lanes(lo.simd_lt(f64::MIN_POSITIVE) | hi.simd_gt(f64::MAX)))
 }
@@ -71,14 +77,18 @@ fn sine_bounds<S: Simd>(x: f64x8<S>, phase: f64) -> (f64x8<S>, f64x8<S>) {
 /// The range of `sin(x + phase pi)`, for a phase of 0 or 1/2.
 #[inline(always)]
 fn sine<S: Simd>(x: Intervals<S>, phase: f64) -> Attempt<S> {
-    let (at_lo, at_hi) = (sine_bounds(x.lo(), phase), sine_bounds(x.hi, phase));
+    let at_lo = sine_bounds(x.lo(), phase);
+    let at_hi = sine_bounds(x.hi, phase);
     // It is `(-1)^k` at `(k + peak) pi`. The constant, the product and the two sums each round once, which eight times
     // epsilon covers.
-    let (peak, slack) = (0.5 - phase, 8.0 * f64::EPSILON);
-    let (lo, hi) = (x.lo() * FRAC_1_PI, x.hi * FRAC_1_PI);
+    let peak = 0.5 - phase;
+    let slack = 8.0 * f64::EPSILON;
+    let lo = x.lo() * FRAC_1_PI;
+    let hi = x.hi * FRAC_1_PI;
     let first = (lo - peak - (lo.abs() + peak) * slack).ceil();
     let last = (hi - peak + (hi.abs() + peak) * slack).floor();
-    let (has_both, has_one) = (first.simd_lt(last), first.simd_eq(last));
+    let has_both = first.simd_lt(last);
+    let has_one = first.simd_eq(last);
     let is_crest = (first * 0.5).floor().simd_eq(first * 0.5);
     let minus_lo = put(has_both | (has_one & !is_crest), 1.0, at_lo.0.max(at_hi.0).min(1.0));
     let hi = put(has_both | (has_one & is_crest), 1.0, at_lo.1.max(at_hi.1).min(1.0));

@@ -55,7 +55,8 @@ impl Encloser {
         if self.takes(tape) {
             self.demands.clear();
             self.demands.resize(tape.nodes.len(), Demand::default());
-            let (nodes, demands) = (&mut self.nodes[..], &mut self.demands[..]);
+            let nodes = &mut self.nodes[..];
+            let demands = &mut self.demands[..];
             return dispatch!(self.width.level(), simd => Backwards { simd, nodes, demands }.run(tape, allowed, sides, live));
         }
         let mut kept = 0;

@@ -97,7 +97,8 @@ pub struct Backwards<'a, S> {
 /// The `x` for which `x * factor` can be in `product`.
 #[inline(always)]
 fn other_factor<S: Simd>(product: Intervals<S>, factor: Intervals<S>) -> Intervals<S> {
-    let (quotient, is_free) = (product / factor, product.holds_zero() & factor.holds_zero());
+    let quotient = product / factor;
+    let is_free = product.holds_zero() & factor.holds_zero();
     Intervals { marks: quotient.marks.only(!lanes(is_free)), ..quotient.unbounded_where(is_free) }
 }
 
@@ -110,7 +111,8 @@ impl<S: Simd> Backwards<'_, S> {
             self.demands[output.index()] = Demand { needed: live, narrowed: live };
         }
         for (id, node) in tape.iter().rev() {
-            let (Demand { needed, narrowed }, y) = (self.demands[id.index()], self.at(id));
+            let Demand { needed, narrowed } = self.demands[id.index()];
+            let y = self.at(id);
             live &= !(needed & y.marks.empties());
             let needed = needed & live;
             match node {
@@ -182,7 +184,8 @@ impl<S: Simd> Backwards<'_, S> {
                 Lowering::Instruction(Instruction::Abs) => self.narrow(a, chosen, self.at(a).with_magnitude(y)),
                 Lowering::Vector(Routine::Sin | Routine::Cos) => {}
                 Lowering::Vector(routine @ (Routine::Exp | Routine::Ln)) => {
-                    let (inverse, y) = (if routine == Routine::Exp { &LN } else { &EXP }, &self.nodes[id.index()]);
+                    let inverse = if routine == Routine::Exp { &LN } else { &EXP };
+                    let y = &self.nodes[id.index()];
                     let preimage = call(self.simd, inverse, y, y, chosen);
                     self.narrow(a, chosen, preimage.load(self.simd));
                 }
@@ -227,7 +230,8 @@ impl<S: Simd> Backwards<'_, S> {
                 Branch::Neither => impossible |= 1 << lane,
                 Branch::One(demanded) => {
                     for (target, range) in demanded {
-                        let (pack, demand) = (&mut self.nodes[target.index()], &mut self.demands[target.index()]);
+                        let pack = &mut self.nodes[target.index()];
+                        let demand = &mut self.demands[target.index()];
                         pack.set(lane, pack.get(lane).meet(range));
                         *demand = Demand { needed: demand.needed | 1 << lane, narrowed: demand.narrowed | 1 << lane };
                     }

@@ -33,7 +33,8 @@ fn number(random: &mut Random) -> f64 {
 }
 
 fn interval(random: &mut Random) -> Interval {
-    let (a, b) = (number(random), number(random));
+    let a = number(random);
+    let b = number(random);
     let b = if random.random_bool(0.3) { a } else { b };
     Interval::new(a.min(b).min(f64::MAX), a.max(b).max(f64::MIN))
 }
@@ -41,7 +42,8 @@ fn interval(random: &mut Random) -> Interval {
 /// A tape of one operation on two inputs.
 fn operation(node: impl Fn(crate::ir::Id, crate::ir::Id) -> Node) -> Tape {
     let mut tape = Tape { inputs: 2, ..Tape::default() };
-    let (a, b) = (tape.push(Node::Input(0)), tape.push(Node::Input(1)));
+    let a = tape.push(Node::Input(0));
+    let b = tape.push(Node::Input(1));
     tape.outputs = vec![tape.push(node(a, b))];
     tape
 }
@@ -75,13 +77,15 @@ fn arithmetic_on_points_is_rounded_exactly() {
         (operation(Node::Mul), |a, b| a * b),
         (operation(Node::Div), |a, b| a / b),
     ];
-    let (random, mut compared) = (&mut Random::seed_from_u64(1), 0);
+    let random = &mut Random::seed_from_u64(1);
+    let mut compared = 0;
     for width in WIDTHS {
         for (tape, truth) in cases.iter().cycle().take(2000) {
             let boxes = from_fn(|_| from_fn(|_| Interval::point(number(random).clamp(f64::MIN, f64::MAX))));
             let results = Encloser::new(width).enclose(tape, &packed(&boxes), LaneSet::MAX)[0];
             for (k, [a, b]) in boxes.into_iter().enumerate().filter(|(_, [_, b])| !b.is_zero()) {
-                let (found, truth) = (results.get(k), truth(exact(a.lo).unwrap(), exact(b.lo).unwrap()));
+                let found = results.get(k);
+                let truth = truth(exact(a.lo).unwrap(), exact(b.lo).unwrap());
                 let context = format!("{:?} of {a:?} and {b:?} gave {found:?}", tape.nodes[2]);
                 assert!(found.lo == f64::NEG_INFINITY || exact(found.lo).is_some_and(|lo| lo <= truth), "{context}");
                 assert!(found.hi == f64::INFINITY || exact(found.hi).is_some_and(|hi| truth <= hi), "{context}");
@@ -101,14 +105,16 @@ fn each_operation_agrees_with_the_interpreter_and_holds_its_ends() {
     tapes.extend([-3, -2, -1, 0, 1, 2, 3, 4, 7].map(|n| operation(|a, _| Node::Powi(a, n))));
     tapes.extend(func::all().map(call));
     tapes.extend(["0.1x", "-3x"].map(tape));
-    let (random, mut compared) = (&mut Random::seed_from_u64(2), 0);
+    let random = &mut Random::seed_from_u64(2);
+    let mut compared = 0;
     for (tape, width) in tapes.iter().flat_map(|tape| WIDTHS.map(|width| (tape, width))) {
         for _ in 0..300 {
             let boxes =
                 from_fn(|_| from_fn(|_| if random.random_bool(0.02) { Interval::EMPTY } else { interval(random) }));
             let results = Encloser::new(width).enclose(tape, &packed(&boxes), LaneSet::MAX)[0];
             for (k, sides) in boxes.iter().enumerate() {
-                let (found, expected): (Interval, Interval) = (results.get(k), tape.value(sides));
+                let found: Interval = results.get(k);
+                let expected: Interval = tape.value(sides);
                 let context = format!("{:?} of {sides:?} gave {found:?}, not {expected:?}", tape.nodes[2]);
                 let saturated = |x: Interval| {
                     x.hull(Interval::new(x.lo.min(1e280), x.hi.max(-1e280))).meet(Interval::new(-1e280, 1e280))
@@ -173,12 +179,14 @@ fn elementary_functions_hold_their_true_values_with_room_to_spare() {
     ];
     let random = &mut Random::seed_from_u64(3);
     for (function, allowed, argument) in cases {
-        let (tape, mut worst) = (call(function), 0.0f64);
+        let tape = call(function);
+        let mut worst = 0.0f64;
         for _ in 0..800 {
             let boxes = from_fn(|_| [Interval::point(argument(random)); 2]);
             let results = Encloser::new(Width::Native).enclose(&tape, &packed(&boxes), LaneSet::MAX)[0];
             for (k, [x, _]) in boxes.into_iter().enumerate() {
-                let (found, truth) = (results.get(k), function.precisely(&real(x.lo), &real(x.lo)));
+                let found = results.get(k);
+                let truth = function.precisely(&real(x.lo), &real(x.lo));
                 assert!(
                     holds(found, truth.interval().meet(function.of(x))),
                     "{function:?}({:e}) is not in {found:?}",
@@ -209,11 +217,16 @@ fn point_in(sides: &[Interval; 2], random: &mut Random) -> [Interval; 2] {
 #[test]
 fn formulas_hold_their_points_and_revising_keeps_them() {
     let random = &mut Random::seed_from_u64(4);
-    let (mut held, mut kept, mut cut, mut cut_by_interpreter) = (0, 0, 0, 0);
+    let mut held = 0;
+    let mut kept = 0;
+    let mut cut = 0;
+    let mut cut_by_interpreter = 0;
     for width in WIDTHS.into_iter().cycle().take(900) {
         let text = formula(random);
-        let (value, encloser) = (tape(&text), &mut Encloser::new(width));
-        let (gradient, boxes) = (ad::gradient(&value, 2), from_fn(|_| random_box(random)));
+        let value = tape(&text);
+        let encloser = &mut Encloser::new(width);
+        let gradient = ad::gradient(&value, 2);
+        let boxes = from_fn(|_| random_box(random));
         let mut sides = packed(&boxes);
         let ranges = encloser.enclose(&gradient, &sides, LaneSet::MAX).to_vec();
         let allowed = Interval::new(f64::NEG_INFINITY, random.random_range(-1.0..2.0));

@@ -57,7 +57,9 @@ fn add(graph: &mut Graph, a: Id, b: Id) -> Id {
 
 /// The block's tape with powers multiplied out and, unless it overwrites, each output added to what is there.
 pub fn elementary(block: &Block, overwrite: bool) -> Tape {
-    let (mut graph, mut powers, scalings) = (Graph::default(), Powers::default(), shared_scalings(&block.tape));
+    let mut graph = Graph::default();
+    let mut powers = Powers::default();
+    let scalings = shared_scalings(&block.tape);
     let mut ids: Vec<Id> = Vec::new();
     for &node in &block.tape.nodes {
         let shared = scaled_product(&block.tape, node).and_then(|(c, orders)| {
@@ -72,7 +74,8 @@ pub fn elementary(block: &Block, overwrite: bool) -> Tape {
             }
             Node::Const(c) => graph.literal(block.tape.constants[c as usize]),
             Node::Powi(base, 0) => {
-                let (zero, one) = (graph.number(0.0), graph.number(1.0));
+                let zero = graph.number(0.0);
+                let one = graph.number(1.0);
                 let undefined_or_zero = graph.intern(Node::Mul(zero, base));
                 graph.intern(Node::Add(undefined_or_zero, one))
             }

@@ -170,7 +170,8 @@ impl Block {
         shared: Vec<f64>,
         cells: usize,
     ) -> Result<Self, Error> {
-        let (lanes, per_row) = (plan.lanes, block.numbers.len());
+        let lanes = plan.lanes;
+        let per_row = block.numbers.len();
         assert!(lanes > 0 && lanes.is_multiple_of(VECTOR));
         Ok(Self {
             code: Code::cached(plan)?,

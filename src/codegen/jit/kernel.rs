@@ -45,8 +45,10 @@ impl Kernel {
         is_over: &dyn Fn() -> bool,
     ) -> Result<Self, Error> {
         let alone = program.is_straight();
-        let (mut blocks, mut scratch) = (Vec::new(), 0);
-        let (mut instructions, mut operations) = (0, 1);
+        let mut blocks = Vec::new();
+        let mut scratch = 0;
+        let mut instructions = 0;
+        let mut operations = 1;
         for block in program.blocks.iter().filter(|block| block.rows > 0 && !block.writes.is_empty()) {
             let in_range =
                 |column: &Vec<u32>| column.len() == block.rows && column.iter().all(|&c| (c as usize) < program.cells);

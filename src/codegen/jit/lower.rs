@@ -63,7 +63,9 @@ macro_rules! field {
 }
 
 pub fn lower(builder: &mut FunctionBuilder, plan: &Plan, callback: Callback) {
-    let (entry, row, exit) = (builder.create_block(), builder.create_block(), builder.create_block());
+    let entry = builder.create_block();
+    let row = builder.create_block();
+    let exit = builder.create_block();
     builder.append_block_params_for_function_params(entry);
     builder.switch_to_block(entry);
     let frame = builder.block_params(entry)[0];
@@ -103,8 +105,8 @@ impl Lowerer<'_, '_> {
     fn calls(&mut self, stage: &Stage, callback: Callback) {
         for call in &stage.calls {
             let signature = self.builder.import_signature(signature(self.builder.func.signature.call_conv, 4));
-            let (context, scratch) =
-                (field!(self.builder, self.frame, context), field!(self.builder, self.frame, scratch));
+            let context = field!(self.builder, self.frame, context);
+            let scratch = field!(self.builder, self.frame, scratch);
             let first = self.plus(scratch, call.first as i64 * self.row_bytes());
             let words = [callback as usize, std::ptr::from_ref(call.function) as usize, call.count];
             let [callback, function, count] = words.map(|word| self.builder.ins().iconst(I64, word as i64));
@@ -113,8 +115,10 @@ impl Lowerer<'_, '_> {
     }
 
     fn bases(&mut self, stage: &Stage) -> Bases {
-        let (builder, frame) = (&mut *self.builder, self.frame);
-        let (shared, scratch) = (field!(builder, frame, shared_numbers), field!(builder, frame, scratch));
+        let builder = &mut *self.builder;
+        let frame = self.frame;
+        let shared = field!(builder, frame, shared_numbers);
+        let scratch = field!(builder, frame, scratch);
         let cells = field!(builder, frame, cells);
         let mut bases = Bases { shared, scratch, cells, columns: FxHashMap::default(), numbers: FxHashMap::default() };
         let mut numbers = Vec::new();
@@ -149,7 +153,8 @@ impl Lowerer<'_, '_> {
             _ => 1,
         };
         let active = field!(self.builder, self.frame, active_bytes);
-        let (body, after) = (self.builder.create_block(), self.builder.create_block());
+        let body = self.builder.create_block();
+        let after = self.builder.create_block();
         let zero = self.builder.ins().iconst(I64, 0);
         let moving = if bases.columns_move() { bases.columns.values_mut().collect() } else { Vec::new() };
         let starts: Vec<BlockArg> =
@@ -201,7 +206,8 @@ impl Lowerer<'_, '_> {
     }
 
     fn compare(&mut self, condition: FloatCC, a: Value, b: Value) -> Value {
-        let (mask, one) = (self.mask(condition, a, b), self.splat(1.0));
+        let mask = self.mask(condition, a, b);
+        let one = self.splat(1.0);
         let truth = self.builder.ins().band(mask, one);
         self.undefined_where(FloatCC::Unordered, a, b, truth)
     }
@@ -226,11 +232,13 @@ impl Lowerer<'_, '_> {
             Op::MulAdd(a, b, c) => self.builder.ins().fma(v[a], v[b], v[c]),
             Op::Div(a, b) => self.builder.ins().fdiv(v[a], v[b]),
             Op::CheckedDiv(a, b) => {
-                let (quotient, zero) = (self.builder.ins().fdiv(v[a], v[b]), self.splat(0.0));
+                let quotient = self.builder.ins().fdiv(v[a], v[b]);
+                let zero = self.splat(0.0);
                 self.undefined_where(FloatCC::Equal, v[b], zero, quotient)
             }
             Op::Chain(a, b) => {
-                let (product, zero) = (self.builder.ins().fmul(v[a], v[b]), self.splat(0.0));
+                let product = self.builder.ins().fmul(v[a], v[b]);
+                let zero = self.splat(0.0);
                 [a, b].into_iter().fold(product, |product, factor| {
                     let keep = self.mask(FloatCC::NotEqual, v[factor], zero);
                     self.builder.ins().band(product, keep)

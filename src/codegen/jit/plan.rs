@@ -161,7 +161,8 @@ impl Timing {
         }
         let stages =
             1 + tape.iter().filter_map(|(id, node)| called(node).map(|_| depth[id.index()] + 1)).max().unwrap_or(0);
-        let (mut first, mut last) = (vec![stages - 1; depth.len()], vec![0; depth.len()]);
+        let mut first = vec![stages - 1; depth.len()];
+        let mut last = vec![0; depth.len()];
         tape.outputs.iter().for_each(|id| last[id.index()] = stages - 1);
         for (id, node) in tape.iter().rev() {
             let stage = if called(node).is_some() { depth[id.index()] } else { first[id.index()] };
@@ -197,7 +198,8 @@ impl Plan {
     ) -> (Self, Vec<f64>) {
         let tape = elementary(block, program.is_straight());
         let timing = Timing::of(&tape);
-        let (reads, numbers) = (block.reads.len(), block.numbers.len());
+        let reads = block.reads.len();
+        let numbers = block.numbers.len();
         let stored = tape.nodes.iter().map(|&node| match node {
             Node::Const(c) => Some(Op::SharedNumber(c as usize)),
             Node::Input(i) if (i as usize) < reads => Some(Op::Load(places[i as usize])),

@@ -52,10 +52,12 @@ fn compare(text: &str, program: &Program, random: &mut Random, tally: &mut Tally
     let mut expected = before.clone();
     reference.run(&mut expected, active);
     let agreeing = |how: &str, run: &dyn Fn(&mut Workspace)| {
-        let (mut got, mut count) = (before.clone(), 0);
+        let mut got = before.clone();
+        let mut count = 0;
         run(&mut got);
         for (cell, lane) in (0..program.cells).flat_map(|cell| (0..active).map(move |lane| (cell, lane))) {
-            let (a, b) = (got.row(cell)[lane], expected.row(cell)[lane]);
+            let a = got.row(cell)[lane];
+            let b = expected.row(cell)[lane];
             assert!(
                 a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()),
                 "{text}, {how}: {a:e} for {b:e} in {cell}"
@@ -78,7 +80,8 @@ fn compare_all(texts: impl IntoIterator<Item = String>, fewest: usize) {
     if !Width::Native.has_fma() {
         return eprintln!("this processor has no wide tier");
     }
-    let (mut random, mut tally) = (Random::seed_from_u64(1), Tally::default());
+    let mut random = Random::seed_from_u64(1);
+    let mut tally = Tally::default();
     for text in texts {
         let tape = tape(&text);
         let rule = Rule::needed_by(&tape);

@@ -23,7 +23,8 @@ impl Workspace {
     /// Writes `values` to one lane of the cells from `first` on.
     #[inline]
     pub fn put(&mut self, first: usize, lane: usize, values: &[f64]) {
-        let (numbers, lanes) = (&mut *self.numbers, self.lanes);
+        let numbers = &mut *self.numbers;
+        let lanes = self.lanes;
         for (k, &value) in values.iter().enumerate() {
             numbers[(first + k) * lanes + lane] = value;
         }
@@ -32,7 +33,8 @@ impl Workspace {
     /// Reads one lane of the cells from `first` on.
     #[inline]
     pub fn get(&self, first: usize, lane: usize, values: &mut [f64]) {
-        let (numbers, lanes) = (&*self.numbers, self.lanes);
+        let numbers = &*self.numbers;
+        let lanes = self.lanes;
         for (k, value) in values.iter_mut().enumerate() {
             *value = numbers[(first + k) * lanes + lane];
         }

@@ -186,7 +186,8 @@ fn rows(expander: &mut Expander, value: Value, is_equality: bool, text: &str, sp
     let cut = text.floor_char_boundary(LONGEST_LABEL);
     let text = format!("{}{}", &text[..cut], if cut < text.len() { "..." } else { "" });
     let label = [vec![text], expander.indices_now()].concat().join(", ");
-    let (items, is_array) = (expander.items(value), expander.array(value).is_some());
+    let items = expander.items(value);
+    let is_array = expander.array(value).is_some();
     expander.spend_terms(if is_array { items.len() as u64 } else { 0 }, span)?;
     expect_rows(expander, items.len(), span)?;
     for (item, k) in items.into_iter().zip(1..) {

@@ -29,7 +29,8 @@ impl Limits {
             },
             None => Ok(Vec::new()),
         };
-        let (lower, upper) = (end(&bounds.lower)?, end(&bounds.upper)?);
+        let lower = end(&bounds.lower)?;
+        let upper = end(&bounds.upper)?;
         let mut choices = bounds.choices.as_ref().map(|list| expander.constants(list, "a choice")).transpose()?;
         if let Some((choices, list)) = choices.as_mut().zip(bounds.choices.as_ref()) {
             if choices.iter().any(|choice| !choice.value.is_finite()) {
@@ -89,7 +90,8 @@ pub fn apply<'a>(expander: &mut Expander<'a>, bounds: &'a Bounds) -> Result<(), 
 }
 
 fn apply_to<'a>(expander: &mut Expander<'a>, limits: &Limits, target: &'a Target) -> Result<(), Error> {
-    let (name, span) = (&*target.name, target.span);
+    let name = &*target.name;
+    let span = target.span;
     let mut named = members(expander, target)?;
     if let Some(end) = [&limits.lower, &limits.upper].into_iter().find(|end| end.len() > 1 && end.len() != named.len())
     {

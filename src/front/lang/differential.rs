@@ -54,7 +54,8 @@ pub fn states(statements: &mut [Vec<Token>]) -> Result<Vec<(Name, Span)>, Error>
         tokens.splice(..length, [name]);
     }
     let mut join = |tokens: &mut Vec<Token>| {
-        let (old, mut at) = (std::mem::take(tokens), 0);
+        let old = std::mem::take(tokens);
+        let mut at = 0;
         while at < old.len() {
             let Some((function, order, length)) = derivative(&old[at..]).filter(|own| orders.contains_key(own.0))
             else {

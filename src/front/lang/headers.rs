@@ -8,7 +8,8 @@ const LONGEST: usize = 15;
 
 /// The longest column's name that these tokens begin with, if it has a dot, and their number.
 fn dotted(tokens: &[Token], context: &Context) -> Option<(String, usize)> {
-    let (mut text, mut found) = (tokens[0].name()?.to_string(), None);
+    let mut text = tokens[0].name()?.to_string();
+    let mut found = None;
     for (token, count) in tokens[1..].iter().zip(2..LONGEST).take_while(|(token, _)| token.joint == Joint::Touching) {
         match &token.kind {
             Kind::Name(part) | Kind::Number(part) => text += &part.replace('.', "_"),
@@ -28,7 +29,8 @@ pub fn join(statements: &mut [Vec<Token>], context: &Context) {
     }
     for tokens in statements {
         let _ = each_level::<()>(tokens, &mut |level| {
-            let (old, mut at) = (std::mem::take(level), 0);
+            let old = std::mem::take(level);
+            let mut at = 0;
             while at < old.len() {
                 let (kind, count) = match dotted(&old[at..], context) {
                     Some((name, count)) => (Kind::Name(name.into()), count),

@@ -30,7 +30,9 @@ pub fn too_deep(span: Span) -> Error {
 
 /// The grammar recurses into brackets, so their depth is checked before it runs.
 fn check_depth(text: &str) -> Result<(), Span> {
-    let (mut depth, mut in_comment, mut is_escaped) = (0usize, false, false);
+    let mut depth = 0usize;
+    let mut in_comment = false;
+    let mut is_escaped = false;
     for (at, character) in text.char_indices() {
         match character {
             '\n' | '\r' => in_comment = false,
@@ -55,10 +57,12 @@ fn span(pair: &Pair<Rule>, plain: &Plain) -> Span {
 }
 
 fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain) -> Result<Vec<Token>, Error> {
-    let (mut tokens, mut last_end): (Vec<Token>, Option<usize>) = (Vec::new(), None);
+    let mut tokens: Vec<Token> = Vec::new();
+    let mut last_end: Option<usize> = None;
     for pair in pairs {
         checkpoint(NODE_WORK);
-        let (span, text) = (span(&pair, plain), pair.as_str());
+        let span = span(&pair, plain);
+        let text = pair.as_str();
         let touching = last_end
             .replace(pair.as_span().end())
             .is_some_and(|end| plain.text[end..pair.as_span().start()].chars().all(|c| c == SEAM));

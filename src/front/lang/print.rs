@@ -118,7 +118,8 @@ impl Display for Target {
 
 impl Display for Bounds {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        let (targets, ranges) = (joined(&self.targets, ", "), trailing(&self.ranges));
+        let targets = joined(&self.targets, ", ");
+        let ranges = trailing(&self.ranges);
         let less = |strict: bool| if strict { "<" } else { "<=" };
         let ends = match (&self.lower, &self.upper) {
             _ if let Some(Expr { form: Form::List(choices), .. }) = &self.choices => {

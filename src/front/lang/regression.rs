@@ -69,9 +69,12 @@ fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Re
     if states.len() > limits::STATES {
         return Err(Error::new(format!("the differential equations have more than {} states", limits::STATES)));
     }
-    let (mut rates, mut initial, mut start) = (Vec::new(), Vec::new(), None);
+    let mut rates = Vec::new();
+    let mut initial = Vec::new();
+    let mut start = None;
     for (k, &(name, span)) in states.iter().enumerate() {
-        let (next, time) = (format!("{name}'"), expander.time());
+        let next = format!("{name}'");
+        let time = expander.time();
         let definition = statements.iter().find_map(|s| match s {
             Statement::Definition(own @ Definition { name, .. }) if **name == *next => Some(own),
             _ => None,

@@ -28,7 +28,8 @@ pub fn outlines(
     let defined: FxHashSet<Name> =
         statements.iter().filter_map(|tokens| definition(tokens)).map(|(name, ..)| name).collect();
     let names = Known { given: context.given_names().collect(), defined: &defined };
-    let (mut after_subject_to, count) = (context.solve, statements.len());
+    let mut after_subject_to = context.solve;
+    let count = statements.len();
     let mut outlines =
         Vec::from_iter(unit.map(|(name, span)| Outline { head: Head::Imaginary(name), tokens: Vec::new(), span }));
     outlines.extend(states.iter().map(|(name, span)| Outline {
@@ -112,8 +113,8 @@ fn names_only(tokens: &[Token], is_known: &impl Fn(&Name) -> bool) -> bool {
 
 /// Where the variables stand, if these tokens compare only variables with what may be constants.
 fn as_bound(tokens: &[Token], known: &Known) -> Option<Range<usize>> {
-    let (at, (main, ranges)) =
-        (targets(tokens, known.defined, Span::default()).ok()?, tokens.split_at(ranges_start(tokens)));
+    let at = targets(tokens, known.defined, Span::default()).ok()?;
+    let (main, ranges) = tokens.split_at(ranges_start(tokens));
     let indices: FxHashSet<&Name> = ranges.iter().filter_map(Token::name).collect();
     let is_fixed = |name: &Name| {
         let is_built_in = &**name == "inf" || CONSTANTS.contains(&&**name) || is_keyword(name) || is_callable(name);
@@ -151,13 +152,15 @@ fn is_only_a_bound(main: &[Token]) -> bool {
 /// What follows `subject to`, among which may be bounds such as `r > 0` and `x, y in [0, 1]`.
 fn conditions(tokens: &[Token], known: &Known, span: Span) -> Vec<Outline> {
     let (mut rest, ranges) = tokens.split_at(ranges_start(tokens));
-    let (mut outlines, mut constraints) = (Vec::new(), Vec::new());
+    let mut outlines = Vec::new();
+    let mut constraints = Vec::new();
     let is_joint = |token: &Token| token.is(",") || token.is("and");
     while !rest.is_empty() {
         // A bound may begin with a list of variables, so an item runs to the first joint after its comparison.
         let mark = rest.iter().position(|token| token.is_any(&["=", "in"]) || token.is_any(COMPARISONS));
         let end = mark.and_then(|mark| (mark..rest.len()).find(|&at| is_joint(&rest[at]))).unwrap_or(rest.len());
-        let (item, after) = (&rest[..end], rest.len().min(end + 1));
+        let item = &rest[..end];
+        let after = rest.len().min(end + 1);
         // Ranges are copied for each bound, so a long list of both is left to be refused as constraints.
         let ranged = (is_only_a_bound(item) && outlines.len() * ranges.len() < 10_000).then(|| [item, ranges].concat());
         match ranged.and_then(|tokens| Some((as_bound(&tokens, known)?, tokens))) {

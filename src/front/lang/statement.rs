@@ -13,7 +13,8 @@ const MOST_PARAMETERS: usize = 1000;
 
 impl Parser<'_> {
     pub fn statement(&mut self, outline: &Outline) -> Result<Statement, Error> {
-        let (tokens, span) = (&outline.tokens[..], outline.span);
+        let tokens = &outline.tokens[..];
+        let span = outline.span;
         let (main, ranges) = tokens.split_at(ranges_start(tokens));
         Ok(match &outline.head {
             Head::Definition { name, parameters } => {

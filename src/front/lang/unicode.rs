@@ -72,11 +72,14 @@ impl<'a> Plain<'a> {
         if typed.is_ascii() {
             return Ok(Self { text: typed.into(), sources: Vec::new() });
         }
-        let (mut text, mut sources, mut before, mut in_comment) = (String::new(), Vec::new(), ' ', false);
+        let mut text = String::new();
+        let mut sources = Vec::new();
+        let mut before = ' ';
+        let mut in_comment = false;
         let mut characters = typed.char_indices().peekable();
         while let Some((start, character)) = characters.next() {
-            let (after, span) =
-                (characters.peek().map_or(' ', |&(_, next)| next), Span { start, end: start + character.len_utf8() });
+            let after = characters.peek().map_or(' ', |&(_, next)| next);
+            let span = Span { start, end: start + character.len_utf8() };
             in_comment = character == '#'
                 || (in_comment && !['\n', '\r', '\u{2028}', '\u{2029}', '\u{85}'].contains(&character));
             let in_run = |set: &str| set.contains(character).then(|| (!set.contains(before), !set.contains(after)));

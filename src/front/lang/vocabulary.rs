@@ -44,7 +44,8 @@ pub fn is_callable(name: &str) -> bool {
 /// The candidate that `name` is most likely a slip for.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let length = name.chars().count();
-    let (name, allowed) = (name.to_lowercase(), if length > 40 { 0 } else { length / 3 });
+    let name = name.to_lowercase();
+    let allowed = if length > 40 { 0 } else { length / 3 };
     let alike = candidates.into_iter().filter(|candidate| candidate.len().abs_diff(name.len()) <= 2 * allowed);
     let distance = |candidate: &str| match candidate.to_lowercase() {
         same if same == name => 0,

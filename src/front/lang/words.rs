@@ -94,7 +94,8 @@ fn root_of_two(g: &mut Graph) -> Id {
 }
 
 fn normal_distribution(g: &mut Graph, x: &[Id]) -> Id {
-    let (root, minus_x) = (root_of_two(g), g.neg(x[0]));
+    let root = root_of_two(g);
+    let minus_x = g.neg(x[0]);
     let scaled = g.div(minus_x, root);
     let tail = g.call(&ERFC, scaled);
     g.scale(Constant::exact(0.5), tail)
@@ -113,17 +114,23 @@ fn factorial(g: &mut Graph, x: &[Id]) -> Id {
 
 /// A Gaussian of standard deviation `sigma`, convolved with a Lorentzian of half-width `gamma`.
 fn voigt(g: &mut Graph, arguments: &[Id]) -> Id {
-    let ([x, sigma, gamma], pi) = ([0, 1, 2].map(|k| arguments[k]), g.literal(Constant::PI));
+    let [x, sigma, gamma] = [0, 1, 2].map(|k| arguments[k]);
+    let pi = g.literal(Constant::PI);
     let squares = [x, gamma].map(|side| g.powi(side, 2));
-    let (sum, zero) = (g.add(squares[0], squares[1]), g.number(0.0));
+    let sum = g.add(squares[0], squares[1]);
+    let zero = g.number(0.0);
     let bottom = g.mul(pi, sum);
-    let (lorentzian, is_lorentzian) = (g.div(gamma, bottom), g.call2(&EQUAL, sigma, zero));
+    let lorentzian = g.div(gamma, bottom);
+    let is_lorentzian = g.call2(&EQUAL, sigma, zero);
     // The root is undefined for a negative `sigma`, and so is the profile.
-    let (root, root_of_pi, root_of_two) = (g.call(&SQRT, sigma), g.call(&SQRT, pi), root_of_two(g));
+    let root = g.call(&SQRT, sigma);
+    let root_of_pi = g.call(&SQRT, pi);
+    let root_of_two = root_of_two(g);
     let inverse = g.powi(root, -2);
     let scale = g.div(inverse, root_of_two);
     let [u, v] = [x, gamma].map(|side| g.mul(side, scale));
-    let (profile, height) = (g.call2(&RE_W, u, v), g.div(scale, root_of_pi));
+    let profile = g.call2(&RE_W, u, v);
+    let height = g.div(scale, root_of_pi);
     let profile = g.mul(height, profile);
     g.select(is_lorentzian, lorentzian, profile)
 }

@@ -76,7 +76,8 @@ fn remainder(g: &mut Graph, x: &[Id]) -> Id {
 
 /// How far the first exceeds the second, or zero.
 fn excess(g: &mut Graph, x: &[Id]) -> Id {
-    let (difference, zero) = (g.sub(x[0], x[1]), g.number(0.0));
+    let difference = g.sub(x[0], x[1]);
+    let zero = g.number(0.0);
     g.call2(&MAX, difference, zero)
 }
 
@@ -124,22 +125,26 @@ fn number_of(g: &mut Graph, x: &[Id]) -> Id {
 }
 
 fn all(g: &mut Graph, x: &[Id]) -> Id {
-    let (no, yes) = (g.number(0.0), g.number(1.0));
+    let no = g.number(0.0);
+    let yes = g.number(1.0);
     x.iter().rev().fold(yes, |rest, &first| choice(g, &[first, rest, no]))
 }
 
 fn any(g: &mut Graph, x: &[Id]) -> Id {
-    let (no, yes) = (g.number(0.0), g.number(1.0));
+    let no = g.number(0.0);
+    let yes = g.number(1.0);
     x.iter().rev().fold(no, |rest, &first| choice(g, &[first, yes, rest]))
 }
 
 /// It is zero at zero.
 fn piecewise_linear(g: &mut Graph, operands: &[Id]) -> Id {
-    let (x, zero) = (operands[operands.len() - 1], g.number(0.0));
+    let x = operands[operands.len() - 1];
+    let zero = g.number(0.0);
     let mut terms = vec![g.mul(operands[0], x)];
     for piece in operands[..operands.len() - 1].windows(3).step_by(2) {
         let [past, at_zero] = [x, zero].map(|x| excess(g, &[x, piece[1]]));
-        let (turn, run) = (g.sub(piece[2], piece[0]), g.sub(past, at_zero));
+        let turn = g.sub(piece[2], piece[0]);
+        let run = g.sub(past, at_zero);
         terms.push(g.mul(turn, run));
     }
     g.sum(&terms)
@@ -219,7 +224,8 @@ fn opening(cursor: &mut Cursor) -> Result<(Operator, usize), Error> {
 /// `variables` has the node of each variable, and of each defined one that has been read.
 pub fn read(cursor: &mut Cursor, g: &mut Graph, variables: &[Option<Id>]) -> Result<Id, Error> {
     // Each open operator, the place of its first operand, and their number.
-    let (mut open, mut operands) = (Vec::<(Operator, usize, usize)>::new(), Vec::new());
+    let mut open = Vec::<(Operator, usize, usize)>::new();
+    let mut operands = Vec::new();
     loop {
         let leaf = match cursor.letter()? {
             'o' => {

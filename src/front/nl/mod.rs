@@ -53,7 +53,8 @@ impl Reader<'_> {
     }
 
     fn linear(&mut self, count: usize) -> Result<Id, Error> {
-        let (pairs, mut terms) = (self.pairs(count, self.variables.len(), "variables")?, Vec::new());
+        let pairs = self.pairs(count, self.variables.len(), "variables")?;
+        let mut terms = Vec::new();
         for (k, factor) in pairs.into_iter().filter(|&(_, factor)| factor != 0.0) {
             let variable =
                 self.variables[k].ok_or_else(|| self.cursor.error("a variable is used before its definition"))?;
@@ -93,7 +94,8 @@ impl Reader<'_> {
     }
 
     fn segment(&mut self) -> Result<(), Error> {
-        let (variables, rows) = (self.header.variables, self.header.rows);
+        let variables = self.header.variables;
+        let rows = self.header.rows;
         match self.cursor.letter()? {
             letter @ ('C' | 'O') => {
                 let (kind, k) = self.body(letter)?;
@@ -106,13 +108,16 @@ impl Reader<'_> {
                 if self.variables[k].is_some() {
                     return Err(self.cursor.error(format!("variable {k} is defined twice")));
                 }
-                let (count, _) = (self.cursor.count()?, self.cursor.integer()?);
-                let (linear, nonlinear) = (self.linear(count)?, self.expression()?);
+                let count = self.cursor.count()?;
+                let _ = self.cursor.integer()?;
+                let linear = self.linear(count)?;
+                let nonlinear = self.expression()?;
                 self.variables[k] = Some(self.builder.graph.add(nonlinear, linear));
                 return Ok(());
             }
             letter @ ('J' | 'G') => {
-                let ((kind, k), count) = (self.body(letter)?, self.cursor.count()?);
+                let (kind, k) = self.body(letter)?;
+                let count = self.cursor.count()?;
                 self.non_zeros[kind] += count;
                 self.bodies[kind][k].linear = Some(self.linear(count)?);
             }
@@ -156,7 +161,8 @@ impl Reader<'_> {
     }
 
     fn finish(mut self, labels: &[&str]) -> Result<(Header, Parsed), Error> {
-        let (builder, header) = (&mut self.builder, self.header);
+        let builder = &mut self.builder;
+        let header = self.header;
         let values = self.bodies.map(|bodies| {
             let value = |body: &Body| {
                 [body.nonlinear, body.linear].into_iter().flatten().reduce(|a, b| builder.graph.add(a, b))
@@ -216,7 +222,8 @@ pub fn read(bytes: &[u8], names: &str, labels: &str) -> Result<(Header, Parsed),
         variables[k] = Some(builder.graph.input(k));
     }
     let bodies = [header.rows, header.objectives].map(|count| vec![Body::default(); count]);
-    let (row_ends, bounds) = (Vec::new(), Vec::new());
+    let row_ends = Vec::new();
+    let bounds = Vec::new();
     let mut reader = Reader {
         cursor,
         header,

@@ -78,7 +78,8 @@ impl Table {
     }
 
     fn rivalry(&self, other: &Self) -> Error {
-        let (first, second) = (&self.origin, &other.origin);
+        let first = &self.origin;
+        let second = &other.origin;
         match (&first.sheet, &second.sheet) {
             (Some(a), Some(b)) if a != b => Error::new(format!("the sheets `{a}` and `{b}` could each be the data"))
                 .with_help(format!("pick one, as in --sheet \"{a}\"")),
@@ -94,7 +95,8 @@ impl Table {
     /// The reading of the file that a text names, or with no text the only one that is likely.
     pub(super) fn chosen_by(&self, words: Option<&Words>) -> Result<Self, Error> {
         let no_words = Words::of("");
-        let (is_all_used, words) = (words.is_none(), words.unwrap_or(&no_words));
+        let is_all_used = words.is_none();
+        let words = words.unwrap_or(&no_words);
         let all = || [self].into_iter().chain(&self.others);
         // The corner of a table heads both its first column and its first line.
         let names_a_column = |table: &Self| table.columns.iter().skip(1).any(|column| words.name(column));

@@ -224,7 +224,9 @@ fn stacked_values(parts: &[Column]) -> Result<Values, Error> {
     if let Some((first, k)) = with_units.next()
         && let Some((other, j)) = with_units.find(|(other, _)| key(other.stated_unit()) != key(first.stated_unit()))
     {
-        let (name, unit, other_unit) = (&first.name, first.stated_unit(), other.stated_unit());
+        let name = &first.name;
+        let unit = first.stated_unit();
+        let other_unit = other.stated_unit();
         return Err(Error::new(format!("`{name}` is in `{unit}` in file {k}, but in `{other_unit}` in file {j}"))
             .with_help("convert one file; or, if the units are the same, spell them alike"));
     }

@@ -137,7 +137,8 @@ impl Grid {
 }
 
 pub fn too_large() -> Error {
-    let (cells, size) = (limits::TABLE_CELLS, limits::TABLE_BYTES >> 20);
+    let cells = limits::TABLE_CELLS;
+    let size = limits::TABLE_BYTES >> 20;
     Error::new(format!("the table has more than {cells} cells, or {size} MiB of text"))
 }
 

@@ -73,7 +73,8 @@ fn short(grid: &Grid, at: usize, rows: Range<usize>, shape: &Shape) -> Option<He
         names.insert(0, String::new());
         return Some(Header { at, names, doubt: None });
     }
-    let (place, count) = (grid.line(at).place(), names.len());
+    let place = grid.line(at).place();
+    let count = names.len();
     let doubt = Error::new(format!("the header in {place} has {count} cells, but the rows have {}", shape.length))
         .with_help("name each column, or pick by position as in --column x=1; quote a number such as \"1,200\"");
     names.resize(shape.length, String::new());

@@ -70,7 +70,8 @@ impl Table {
                     .with_help("delete the column, or give it another header to keep it"));
             }
         }
-        let (rows, width) = (first.rows, columns.len());
+        let rows = first.rows;
+        let width = columns.len();
         let entries: Arc<[f64]> = (0..rows * width).map(|k| columns[k % width][k / width]).collect();
         match entries.iter().position(|entry| entry.is_nan()) {
             Some(k) => {

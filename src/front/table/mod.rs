@@ -74,7 +74,8 @@ fn check_lengths(first: &Column, other: &Column) -> Result<(), Error> {
     if first.rows == other.rows {
         return Ok(());
     }
-    let (header, rows) = (&other.header, other.rows);
+    let header = &other.header;
+    let rows = other.rows;
     Err(Error::new(format!("the column `{header}` has {rows} rows, but `{}` has {}", first.header, first.rows)))
 }
 

@@ -119,7 +119,8 @@ pub fn read(bytes: &[u8], cells: &mut Cells) -> Option<Result<(), Error>> {
 fn read_content(content: impl Read, cells: &mut Cells) -> Result<(), Error> {
     let mut reader = quick_xml::Reader::from_reader(BufReader::new(content));
     reader.config_mut().expand_empty_elements = true;
-    let (mut walk, mut buffer) = (Walk::default(), Vec::new());
+    let mut walk = Walk::default();
+    let mut buffer = Vec::new();
     loop {
         buffer.clear();
         match reader.read_event_into(&mut buffer).map_err(unreadable)? {

@@ -29,7 +29,8 @@ impl Ledger<'_> {
 
     /// Whether a line that holds a value is a note all the same, such as `Points: 8` or `8 rows selected`.
     fn is_note(&self, k: usize, width: usize) -> bool {
-        let (line, shape) = (self.line(k), &self.section.shape);
+        let line = self.line(k);
+        let shape = &self.section.shape;
         let (column, first) = line.first();
         if column >= width {
             return line.has_places();
@@ -55,7 +56,8 @@ impl Ledger<'_> {
     }
 
     fn role(&self, k: usize, width: usize) -> Role {
-        let (line, shape) = (self.line(k), &self.section.shape);
+        let line = self.line(k);
+        let shape = &self.section.shape;
         let is_repeat = || self.section.head.clone().rev().take(20).any(|at| self.grid.line(at).repeats(line));
         if line.is_comment() {
             Role::Comment
@@ -93,7 +95,8 @@ impl Ledger<'_> {
         let footer = (body.end..self.grid.len()).take_while(is_footer);
         let within = body.clone().filter(|at| matches!(self.roles[at - body.start], Role::Note | Role::Comment));
         for line in (from..body.start).chain(within).chain(footer).map(|at| self.grid.line(at)) {
-            let (place, first) = (line.place(), line.first().1);
+            let place = line.place();
+            let first = line.first().1;
             if line.start() == Start::Mark && !self.is_ragged(line) && shape.misfits(line) == 0 && shape.fits(line) > 0
             {
                 return Err(Error::new(format!("{place} could be a comment, or a row labelled `{first}`"))

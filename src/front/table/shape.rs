@@ -105,8 +105,8 @@ impl Shape {
         let pieces =
             line.cells().flat_map(|cell| cell.split([' ', '\t', ';', ',', '|'])).filter(|piece| !piece.is_empty());
         let numerals = pieces.clone().filter(|piece| is_numeral(piece)).count();
-        let (numeric, labels) =
-            (self.numeric().count(), self.columns.iter().filter(|&&is| is == Content::Words).count());
+        let numeric = self.numeric().count();
+        let labels = self.columns.iter().filter(|&&is| is == Content::Words).count();
         let begins_alike = self.columns.iter().position(|&content| content != Content::Nothing).is_some_and(|k| {
             !line.cell(k).is_empty() && is_numeral(line.cell(k)) == (self.columns[k] == Content::Values)
         });

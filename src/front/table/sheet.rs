@@ -118,7 +118,8 @@ impl<'a> Cells<'a> {
             return Ok(());
         }
         self.fill_merged()?;
-        let (cells, text) = (std::mem::take(&mut self.filled), std::mem::take(&mut self.text));
+        let cells = std::mem::take(&mut self.filled);
+        let text = std::mem::take(&mut self.text);
         let left = cells.iter().map(|((_, column), _)| *column).min().unwrap_or(0);
         let mut grid = Grid::new(Separator::Places, "row");
         for row in cells.chunk_by(|a, b| a.0.0 == b.0.0) {

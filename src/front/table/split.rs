@@ -111,7 +111,9 @@ struct Likeness {
 fn likeness(sample: &[&str], separator: Separator) -> Likeness {
     let narrowest = if separator == ONE_COLUMN { 1 } else { 2 };
     let mut cells = Vec::new();
-    let (mut headers, mut rows, mut digits) = (Vec::new(), Vec::new(), 0);
+    let mut headers = Vec::new();
+    let mut rows = Vec::new();
+    let mut digits = 0;
     for (at, line) in sample.iter().enumerate() {
         let start = Start::of(line);
         let line = if start == Start::Comment { line.trim_start().trim_start_matches(COMMENT_MARKS) } else { line };

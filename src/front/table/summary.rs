@@ -62,7 +62,8 @@ fn statistics(mut values: Vec<f64>, wanted: u32) -> Vec<f64> {
     values.sort_by(f64::total_cmp);
     let squares: f64 = values.iter().map(|x| (x - sum / count).powi(2)).sum();
     let median = values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]);
-    let (least, most) = (values[0], values[values.len() - 1]);
+    let least = values[0];
+    let most = values[values.len() - 1];
     let mut all = vec![sum, sum / count, median, least, most, most - least, count];
     for variance in [squares / (count - 1.0), squares / count] {
         let variation = variance.sqrt() * count / sum;
@@ -146,7 +147,8 @@ fn leave_out_labelled(ledger: &mut Ledger) -> Result<(), Error> {
     let mut tally = FxHashMap::<&str, (usize, usize)>::default();
     let mut verdicts = Vec::new();
     // The plain rows above a run of candidates, and the first of that run.
-    let (mut group, mut group_order) = (0..0, 0);
+    let mut group = 0..0;
+    let mut group_order = 0;
     for (&(k, label, _, hint), order) in candidates.iter().zip(0..) {
         let above = plain.partition_point(|&row| row < k);
         if above > group.end {
@@ -180,8 +182,10 @@ fn leave_out_labelled(ledger: &mut Ledger) -> Result<(), Error> {
 
 /// The statistics that a row of `rows` may be of the others, without a word that says so.
 fn unlabelled_statistics(ledger: &Ledger, column: usize, rows: &[usize], at: usize) -> u32 {
-    let (shape, line) = (&ledger.section.shape, ledger.line(rows[at]));
-    let (label, is_last) = (line.cell(column), at + 1 == rows.len());
+    let shape = &ledger.section.shape;
+    let line = ledger.line(rows[at]);
+    let label = line.cell(column);
+    let is_last = at + 1 == rows.len();
     // One short number is often a mean or a sum by chance.
     let digits = shape.numeric().flat_map(|k| line.cell(k).bytes()).filter(|byte| (b'1'..=b'9').contains(byte)).count();
     let is_telling = digits > 2 && shape.fits(line) > 1 || digits > 3;
@@ -205,7 +209,8 @@ fn leave_out_unlabelled(ledger: &mut Ledger) -> Result<(), Error> {
     let rows: Vec<usize> = ledger.rows().collect();
     let first = (rows.len() > FEWEST_ROWS).then_some(0);
     for at in (rows.len().saturating_sub(MOST_TRIES).max(FEWEST_ROWS)..rows.len()).chain(first) {
-        let (k, others) = (rows[at], if at == 0 { &rows[1..] } else { &rows[..at] });
+        let k = rows[at];
+        let others = if at == 0 { &rows[1..] } else { &rows[..at] };
         let wanted = unlabelled_statistics(ledger, column, &rows, at);
         if wanted == 0 || !is_statistic(ledger, k, others, wanted) {
             continue;

@@ -64,7 +64,8 @@ impl Task {
 
     /// The best points that the search and the proof have met, as far as they pass the check.
     fn checked_minima(&self, check: &Check) -> Vec<Minimum> {
-        let (nlp, budget) = (self.nlp(), check.budget);
+        let nlp = self.nlp();
+        let budget = check.budget;
         let mut candidates: Vec<Found> = self.search.minima().collect();
         overlooked::improve_best(nlp, &mut candidates, budget);
         overlooked::seek_true_zero(self.solver(), &mut candidates, budget);
@@ -92,7 +93,8 @@ impl Task {
 
     /// Polishes and judges the best points, and asks whether the best is a minimum at all.
     pub fn conclude(&mut self, halt: Option<Stop>, budget: &Budget) -> Findings {
-        let (nlp, is_closed) = (self.nlp().clone(), self.is_closed());
+        let nlp = self.nlp().clone();
+        let is_closed = self.is_closed();
         let solver = self.solver.clone();
         let check = Check { floor: self.floor(), ..Check::new(&solver, budget) };
         let mut minima = self.checked_minima(&check);
@@ -102,7 +104,8 @@ impl Task {
             let first = if is_another_minimum(best.at.value, self.value_seen) { 0.0 } else { self.spread };
             self.spread = scales::spread(&nlp, &best.at.x, budget).max(first);
         }
-        let (standard, bounds) = (self.request.standard, self.bounds());
+        let standard = self.request.standard;
+        let bounds = self.bounds();
         let highest = if is_closed { standard.highest_confirmed(bounds, self.spread) } else { f64::INFINITY };
         nearest::put_first(&check, &mut minima, self.request.brief.start.as_deref(), highest);
         let unique = if self.request.is_for_proof() && is_closed { self.proof.prove_unique(budget) } else { None };

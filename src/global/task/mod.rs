@@ -343,7 +343,8 @@ impl Task {
         if !self.is_closed() && (!self.solver.is_large() || self.request.is_for_proof()) {
             self.follow_leads(budget);
         }
-        let (best, upper) = (self.search.best(), self.bounds().upper());
+        let best = self.search.best();
+        let upper = self.bounds().upper();
         if let Some(x) = self.proof.best_point()
             && is_another_minimum(upper, best)
         {

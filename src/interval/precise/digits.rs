@@ -53,7 +53,8 @@ fn double_below(x: &Float) -> f64 {
 
 /// The fraction that `x` is, unless that would take more than about `bits` bits.
 pub fn fraction(x: &Float, bits: usize) -> Option<RBig> {
-    let (significand, shift) = (x.significand().clone(), x.exponent().unsigned_abs());
+    let significand = x.significand().clone();
+    let shift = x.exponent().unsigned_abs();
     if shift > bits {
         None
     } else if x.exponent() >= 0 {
@@ -69,7 +70,8 @@ impl Digits {
     }
 
     pub fn of_fraction(x: &RBig, bits: usize) -> Option<Self> {
-        let (top, bottom) = (x.numerator(), x.denominator());
+        let top = x.numerator();
+        let bottom = x.denominator();
         let lo = kept(Context::<Down>::new(bits).div_int(top, bottom))?;
         Some(Self { lo, hi: kept(Context::<Up>::new(bits).div_int(top, bottom))? })
     }
@@ -111,7 +113,10 @@ impl Digits {
     pub fn mul(&self, other: &Self, bits: usize) -> Option<Self> {
         let down = |a, b| kept(Context::<Down>::new(bits).mul(a, b));
         let up = |a, b| kept(Context::<Up>::new(bits).mul(a, b));
-        let (a, b, c, d) = (&self.lo, &self.hi, &other.lo, &other.hi);
+        let a = &self.lo;
+        let b = &self.hi;
+        let c = &other.lo;
+        let d = &other.hi;
         if self.is_positive() && other.is_positive() {
             return Some(Self { lo: down(a, c)?, hi: up(b, d)? });
         }

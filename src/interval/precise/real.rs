@@ -157,7 +157,8 @@ impl Real {
             return Self::within(if self.interval().is_empty() { Interval::EMPTY } else { defined }, self.bits);
         }
         let base = if n % 2 == 0 { self.abs() } else { self.clone() };
-        let (mut power, count) = (base.clone(), n.unsigned_abs());
+        let mut power = base.clone();
+        let count = n.unsigned_abs();
         for bit in (0..count.ilog2()).rev() {
             power = &power * &power;
             if count >> bit & 1 == 1 {

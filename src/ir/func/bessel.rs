@@ -41,7 +41,9 @@ fn upward(m: usize, x: f64) -> (f64, f64) {
 
 /// `J(n, x)` from `J(m, x)`, for `x <= m + 1`. The ratios of higher orders are between 0 and 1, which `start` stands for.
 fn beyond<T: Number>(n: usize, m: usize, x: f64, known: T, start: T) -> T {
-    let (mut ratio, mut product, x) = (start, known, T::exact(x));
+    let mut ratio = start;
+    let mut product = known;
+    let x = T::exact(x);
     for k in (m + 1..=n + 12 + (8.0 * (m as f64).cbrt()) as usize).rev().filter(|_| n > m) {
         ratio = x / (T::exact(2.0 * k as f64) - x * ratio);
         product = if k <= n { product * ratio } else { product };
@@ -76,9 +78,11 @@ fn j_range(n: usize, x: Interval) -> Interval {
         let ends = j_at(n, x.lo).hull(j_at(n, x.hi));
         return if x.contains(0.0) { ends.hull(j_at(n, 0.0)) } else { ends };
     }
-    let (centre, half) = (x.mid(), Interval::point(0.5));
+    let centre = x.mid();
+    let half = Interval::point(0.5);
     let below = if n == 0 { -j_at(1, centre) } else { j_at(n - 1, centre) };
-    let (slope, step) = (half * (below - j_at(n + 1, centre)), x - Interval::point(centre));
+    let slope = half * (below - j_at(n + 1, centre));
+    let step = x - Interval::point(centre);
     (j_at(n, centre) + slope * step + half * bound * step.powi(2)).meet(bound)
 }
 
@@ -87,7 +91,9 @@ fn j_range(n: usize, x: Interval) -> Interval {
 /// The two starts stand for the last ratio, which is below 1, and for the rest of that sum over its last term, which is
 /// below `x`.
 fn modified<T: Number>(n: usize, x: f64, [mut ratio, mut rest]: [T; 2]) -> T {
-    let (depth, one, x) = (n + 14 + (85.0 * x).sqrt() as usize, T::exact(1.0), T::exact(x));
+    let depth = n + 14 + (85.0 * x).sqrt() as usize;
+    let one = T::exact(1.0);
+    let x = T::exact(x);
     let half = x * T::exact(0.5);
     let root = half.through(&EXP);
     let mut product = root;

@@ -15,7 +15,8 @@ pub static NAMED: &[Func] = &[&SIN, &COS, &TAN, &ASIN, &ACOS, &ATAN, &ATAN2];
 #[inline]
 fn half_turns(x: Interval, phase: f64) -> (f64, f64) {
     // The constant, the product and the two sums each round once: eight times epsilon covers them.
-    let (lo, hi) = (x.lo * FRAC_1_PI, x.hi * FRAC_1_PI);
+    let lo = x.lo * FRAC_1_PI;
+    let hi = x.hi * FRAC_1_PI;
     let slack = |turns: f64| 8.0 * f64::EPSILON * (turns.abs() + phase);
     ((lo - phase - slack(lo)).ceil(), (hi - phase + slack(hi)).floor())
 }

@@ -21,7 +21,8 @@ pub fn rising(x: Interval, f: impl Fn(f64) -> f64, anchor: (f64, f64)) -> Interv
         return x;
     }
     let at_lo = library(f(x.lo));
-    let (lo, hi) = (at_lo.lo, if x.is_point() { at_lo.hi } else { library(f(x.hi)).hi });
+    let lo = at_lo.lo;
+    let hi = if x.is_point() { at_lo.hi } else { library(f(x.hi)).hi };
     let lo = if x.lo >= anchor.0 { lo.max(anchor.1) } else { lo };
     Interval { lo, hi: if x.hi <= anchor.0 { hi.min(anchor.1) } else { hi }, ..x }
 }

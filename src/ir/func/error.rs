@@ -14,7 +14,8 @@ const TAIL: f64 = 2.0;
 
 /// `factor/sqrt(pi)`.
 fn over_root_pi(g: &mut dyn Algebra, factor: f64) -> Id {
-    let (factor, pi) = (g.number(factor), g.literal(Constant::PI));
+    let factor = g.number(factor);
+    let pi = g.literal(Constant::PI);
     let root = g.call(&SQRT, pi);
     g.div(factor, root)
 }
@@ -23,7 +24,8 @@ fn over_root_pi(g: &mut dyn Algebra, factor: f64) -> Id {
 fn bell(g: &mut dyn Algebra, x: Id, factor: f64) -> Id {
     let square = g.powi(x, 2);
     let exponent = g.neg(square);
-    let (bell, height) = (g.call(&EXP, exponent), over_root_pi(g, factor));
+    let bell = g.call(&EXP, exponent);
+    let height = over_root_pi(g, factor);
     g.mul(height, bell)
 }
 
@@ -55,7 +57,8 @@ fn repeated_integral(n: usize, x: f64) -> Interval {
     if x.is_infinite() {
         return if x > 0.0 { Interval::ZERO } else { Interval::around(f64::INFINITY) };
     }
-    let (first, twice) = (Interval::point(2.0) / SQRT.of(Interval::PI), Interval::point(2.0) * Interval::point(x));
+    let first = Interval::point(2.0) / SQRT.of(Interval::PI);
+    let twice = Interval::point(2.0) * Interval::point(x);
     let doubled = |k: usize| Interval::point(2.0 * k as f64);
     if x < TAIL {
         let own = EXP.of(Interval::point(x).powi(2)) * library(pxfm::f_erfc(x));
@@ -63,7 +66,8 @@ fn repeated_integral(n: usize, x: f64) -> Interval {
     }
     // The depth only decides how narrow the enclosure is.
     let depth = 12 + (240.0 / (x * x)) as usize + (40.0 / x) as usize;
-    let (mut ratio, mut product) = (Interval::NON_NEGATIVE, first);
+    let mut ratio = Interval::NON_NEGATIVE;
+    let mut product = first;
     for k in (0..depth).rev() {
         ratio = Interval::ONE / (twice + doubled(k + 1) * ratio);
         product = if k <= n { product * ratio } else { product };
@@ -109,7 +113,8 @@ static ERFCX_2: Function = Function {
     value: |x, _| repeated_value(2, x),
     range: |x, _| repeated_range(2, x),
     partials: |g, x, _, own| {
-        let (product, before) = (g.mul(x, own), g.call(&ERFCX_1, x));
+        let product = g.mul(x, own);
+        let before = g.call(&ERFCX_1, x);
         let twice = g.scale(Constant::exact(2.0), product);
         only(g.sub(twice, before))
     },
@@ -138,7 +143,8 @@ pub static LN_ERFC: Function = Function {
     range: |x, _| Interval::new(ln_erfc(x.hi).lo, ln_erfc(x.lo).hi),
     precise: |x, _| ERFC.precisely(x, x).ln().filter(|_| x.interval().hi < TAIL),
     partials: |g, x, _, _| {
-        let (scaled, factor) = (g.call(&ERFCX, x), over_root_pi(g, -2.0));
+        let scaled = g.call(&ERFCX, x);
+        let factor = over_root_pi(g, -2.0);
         let inverse = g.powi(scaled, -1);
         only(g.mul(factor, inverse))
     },

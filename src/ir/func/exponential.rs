@@ -23,7 +23,8 @@ fn scaled_power(g: &mut dyn Algebra, factor: Constant, a: Id, n: i64) -> Id {
 
 /// `(a + 1)(1 - a)`, which does not cancel near 1 as `1 - a^2` does.
 pub(super) fn one_minus_square(g: &mut dyn Algebra, a: Id) -> Id {
-    let (sum, difference) = (g.shift(a, 1.0), g.one_minus(a));
+    let sum = g.shift(a, 1.0);
+    let difference = g.one_minus(a);
     g.mul(sum, difference)
 }
 
@@ -68,7 +69,8 @@ pub static POW: Function = Function {
     range: power_range,
     precise: Real::pow,
     partials: |g, a, b, power| {
-        let (lowered, logarithm) = (g.shift(b, -1.0), g.call(&LN, a));
+        let lowered = g.shift(b, -1.0);
+        let logarithm = g.call(&LN, a);
         let lowered = g.call2(&POW, a, lowered);
         [Some(g.mul(b, lowered)), Some(g.chain(power, logarithm))]
     },
@@ -157,7 +159,8 @@ pub static LN: Function = Function {
 fn slope_of_logarithm(g: &mut dyn Algebra, base: f64, x: Id) -> Id {
     let base = g.number(base);
     let logarithm = g.call(&LN, base);
-    let (factor, inverse) = (g.powi(logarithm, -1), g.powi(x, -1));
+    let factor = g.powi(logarithm, -1);
+    let inverse = g.powi(x, -1);
     g.mul(factor, inverse)
 }
 
@@ -213,7 +216,8 @@ pub static X_LN_X: Function = Function {
             _ => Interval::point(x) * LN.of(Interval::point(x)),
         };
         // It is convex, and least at 1/e, where it is -1/e.
-        let (ends, turn) = (at(x.lo).hull(at(x.hi)), EXP.of(-Interval::ONE));
+        let ends = at(x.lo).hull(at(x.hi));
+        let turn = EXP.of(-Interval::ONE);
         Interval { lo: if x.meet(turn).is_empty() { ends.lo } else { -turn.hi }, hi: ends.hi, ..x }
     },
     precise: |x, _| Some(x * x.ln()?),
@@ -296,7 +300,8 @@ const STRAIGHT: f64 = 40.0;
 
 /// For an `x` that is not negative.
 fn ln_cosh(x: f64) -> Interval {
-    let (two, at) = (Interval::point(2.0), Interval::point(x.min(f64::MAX)));
+    let two = Interval::point(2.0);
+    let at = Interval::point(x.min(f64::MAX));
     match x {
         ..STRAIGHT => LOG1P.of(two * SINH.of(at / two).powi(2)),
         _ => at - LN.of(two) + Interval::new(0.0, if x.is_finite() { 1e-34 } else { x }),

@@ -38,15 +38,23 @@ fn times<T: Number>([a, b]: Complex<T>, [c, d]: Complex<T>) -> Complex<T> {
 #[inline(always)]
 fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
     let number = T::exact;
-    let (exp, pi, zero, two) = (|x: T| x.through(&EXP), T::PI, number(0.0), number(2.0));
-    let (first, h, [x, y]) = (number(u % STEP) + number(0.5 * STEP), number(STEP), [u, v].map(number));
+    let exp = |x: T| x.through(&EXP);
+    let pi = T::PI;
+    let zero = number(0.0);
+    let two = number(2.0);
+    let first = number(u % STEP) + number(0.5 * STEP);
+    let h = number(STEP);
+    let [x, y] = [u, v].map(number);
     let mut sum = [zero; 2];
     // Scaling keeps the squares from overflowing.
-    let (scale, shrink) = (number(1.0) / number(u.abs().max(v).max(1.0)), exp(-(two * h * h)));
+    let scale = number(1.0) / number(u.abs().max(v).max(1.0));
+    let shrink = exp(-(two * h * h));
     for (mut node, step) in [(first, h), (first - h, -h)] {
-        let (mut weight, mut ratio) = (exp(-(node * node)), exp(-(step * (node + node + step))));
+        let mut weight = exp(-(node * node));
+        let mut ratio = exp(-(step * (node + node + step)));
         for _ in 0..NODES {
-            let (a, b) = ((x - node) * scale, y * scale);
+            let a = (x - node) * scale;
+            let b = y * scale;
             let over_norm = scale / (a.squared() + b.squared());
             let inverse = [a * over_norm, -b * over_norm];
             let power = (0..n).fold(inverse, |power, _| times(power, inverse));
@@ -59,14 +67,16 @@ fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
     if v >= std::f64::consts::PI / STEP || u.abs() > FAR {
         return sum;
     }
-    let (rate, angle) = ((two * pi) / h, -(two * x * y));
+    let rate = (two * pi) / h;
+    let angle = -(two * x * y);
     let grown = exp(rate * y);
     let share = number(1.0) / (number(1.0) + grown);
     let size = two * exp(y * y - x * x) * share;
     let pole = [size * angle.through(&COS), size * angle.through(&SIN)];
     // The derivative of the pole's logarithm, and then the derivative of that.
     let slope = [-(two * x), rate * grown * share - two * y];
-    let (squared, bend) = (times(slope, slope), rate * rate * grown * share * share - two);
+    let squared = times(slope, slope);
+    let bend = rate * rate * grown * share * share - two;
     let pole = times(pole, [[number(1.0), zero], slope, [squared[0] + bend, squared[1]]][n]);
     [sum[0] + pole[0], sum[1] + pole[1]]
 }
@@ -76,9 +86,11 @@ fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
 fn wing(n: usize, u: f64, v: f64) -> Complex<f64> {
     let norm = u * u + v * v;
     let inverse = [u / norm, -v / norm];
-    let (squared, mut sum, mut coefficient) =
-        (times(inverse, inverse), [0.0; 2], 0.5 * std::f64::consts::FRAC_2_SQRT_PI);
-    let (mut power, mut size) = ((0..n).fold(inverse, |power, _| times(power, inverse)), 1.0);
+    let squared = times(inverse, inverse);
+    let mut sum = [0.0; 2];
+    let mut coefficient = 0.5 * std::f64::consts::FRAC_2_SQRT_PI;
+    let mut power = (0..n).fold(inverse, |power, _| times(power, inverse));
+    let mut size = 1.0;
     for odd in (1..).step_by(2).map(f64::from) {
         let factor = coefficient * [1.0, -odd, odd * (odd + 1.0)][n];
         sum = [sum[0] + factor * power[0], sum[1] + factor * power[1]];
@@ -133,7 +145,8 @@ fn range(n: usize, part: usize, u: Interval, v: Interval) -> Interval {
 /// The slope by `u` is the next derivative, and that by `v` is `i` times it.
 fn partials(g: &mut dyn Algebra, n: usize, part: usize, u: Id, v: Id) -> Partials {
     let Some(next) = DERIVATIVES.get(2 * n + 2..2 * n + 4) else { return [Some(g.literal(Constant::UNDEFINED)); 2] };
-    let (same, other) = (g.call2(next[part], u, v), g.call2(next[1 - part], u, v));
+    let same = g.call2(next[part], u, v);
+    let other = g.call2(next[1 - part], u, v);
     [Some(same), Some(if part == 0 { g.neg(other) } else { other })]
 }
 

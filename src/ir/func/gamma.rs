@@ -38,8 +38,10 @@ fn stirling(x: &Real) -> Option<Real> {
     const NEGLECTED: Interval = Interval::new(0.0, 0.18);
     x.sign().filter(|sign| sign.is_gt())?;
     let steps = (FROM - x.interval().lo).max(0.0).ceil() as i64;
-    let (z, skipped) = (x + x.number(steps), (0..steps).fold(x.number(1), |product, k| product * (x + x.number(k))));
-    let (half, inverse_square) = (x.number(1) / x.number(2), z.powi(-2));
+    let z = x + x.number(steps);
+    let skipped = (0..steps).fold(x.number(1), |product, k| product * (x + x.number(k)));
+    let half = x.number(1) / x.number(2);
+    let inverse_square = z.powi(-2);
     let term = |sum: Real, &(top, bottom): &(i64, i64)| sum * &inverse_square + x.number(top) / x.number(bottom);
     let series = SERIES.iter().rev().fold(Real::within(NEGLECTED, x.bits), term) / &z;
     let constant = (Real::pi(x.bits) * x.number(2)).ln()? * &half;
@@ -70,7 +72,8 @@ fn lgamma_range(x: Interval, _: Interval) -> Interval {
     if has_pole(x) {
         return ANYTHING.meet(Interval::new(floor, f64::INFINITY));
     }
-    let (left, right) = (loosely(lgamma, x.lo), loosely(lgamma, x.hi));
+    let left = loosely(lgamma, x.lo);
+    let right = loosely(lgamma, x.hi);
     let slopes = DIGAMMA.of(x);
     if !slopes.contains(0.0) {
         return left.hull(right);

@@ -55,8 +55,10 @@ pub static LAMBERT_W: Function = Function {
         _ => Interval::new(bound(x.lo, -1.0), bound(x.hi, 1.0)),
     },
     partials: |g, _, _, w| {
-        let (minus_w, sum) = (g.neg(w), g.shift(w, 1.0));
-        let (decay, inverse) = (g.call(&EXP, minus_w), g.powi(sum, -1));
+        let minus_w = g.neg(w);
+        let sum = g.shift(w, 1.0);
+        let decay = g.call(&EXP, minus_w);
+        let inverse = g.powi(sum, -1);
         only(g.mul(decay, inverse))
     },
     preimage: |y, _, _| y * EXP.of(y),

@@ -50,13 +50,15 @@ fn every_exponent() -> Vec<f64> {
 
 #[test]
 fn enclosures_hold_at_every_exponent() {
-    let (xs, mut compared) = (every_exponent(), 0);
+    let xs = every_exponent();
+    let mut compared = 0;
     for function in super::all() {
         for (k, &x) in xs.iter().enumerate() {
             let others = if function.arity == 1 { vec![x] } else { vec![1.5, xs[k * 37 % xs.len()]] };
             for y in others {
                 let context = format!("{function:?}({x:e}, {y:e})");
-                let (range, value) = (function.over(Interval::point(x), Interval::point(y)), function.at(x, y));
+                let range = function.over(Interval::point(x), Interval::point(y));
+                let value = function.at(x, y);
                 assert!(range.decoration == Decoration::Partial || !value.is_nan(), "{context} is NaN");
                 let fine = function.precisely(&real(x), &real(y)).interval();
                 assert_eq!(range.meet(fine).is_empty(), fine.is_empty(), "{context}: {range:?} and {fine:?}");

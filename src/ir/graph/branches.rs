@@ -36,7 +36,8 @@ impl Graph {
             has_part[id.index()] |= node.operands().iter().any(|operand| has_part[operand.index()]);
         }
 
-        let (never, always) = (self.number(0.0), self.number(1.0));
+        let never = self.number(0.0);
+        let always = self.number(1.0);
         let mut conditions = vec![None; count];
         outputs.iter().for_each(|output| conditions[output.index()] = Some(always));
         for id in (0..count as u32).rev().map(Id) {

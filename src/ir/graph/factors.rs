@@ -68,7 +68,8 @@ pub(super) fn logarithm_of(constant: Constant) -> Option<(Constant, bool)> {
 
 /// The logarithms of the sizes in a range, with an open end taken to lie at the [`REACH`].
 fn logarithms_within_reach(range: Interval) -> Interval {
-    let (least, most) = (range.distance_from_zero(), range.magnitude());
+    let least = range.distance_from_zero();
+    let most = range.magnitude();
     let least = if least == 0.0 { most.min(1.0 / REACH) } else { least };
     LN.of(Interval::new(least, if most.is_finite() { most } else { least.max(REACH) }))
 }
@@ -167,7 +168,8 @@ impl Product {
     /// Whether some of its factors can leave the range of doubles, and others bring it back.
     pub fn has_offsetting_factors(&self, tape: &Tape, ranges: &[Interval], near: &[Interval]) -> bool {
         let steep = self.factors.iter().filter(|factor| !factor.is_mild(tape, ranges));
-        let (mut earlier, mut is_offset) = (Swing::default(), false);
+        let mut earlier = Swing::default();
+        let mut is_offset = false;
         for own in steep.map(|factor| Swing::of(factor.logarithms(tape, near))) {
             // Many small factors add up, so each is held against all those before it.
             is_offset |= (own.up > 0.0 && earlier.down > 0.0) || (own.down > 0.0 && earlier.up > 0.0);

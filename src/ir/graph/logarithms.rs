@@ -26,7 +26,8 @@ struct Facts {
 
 impl Facts {
     fn of(tape: &Tape, domain: &Domain) -> Self {
-        let (ranges, mut is_never_zero) = (tape.values_of_all(&domain.ranges), Vec::<bool>::new());
+        let ranges = tape.values_of_all(&domain.ranges);
+        let mut is_never_zero = Vec::<bool>::new();
         for (id, node) in tape.iter() {
             let of = |id: Id| is_never_zero[id.index()];
             is_never_zero.push(match node {
@@ -100,7 +101,8 @@ impl<'a> Sorter<'a> {
     }
 
     fn add(&mut self, factor: &Factor) -> Option<()> {
-        let (ids, is_odd) = (self.ids, factor.exponent % 2 != 0);
+        let ids = self.ids;
+        let is_odd = factor.exponent % 2 != 0;
         let logarithm = match self.tape[factor.base] {
             Node::Const(c) => {
                 let (logarithm, is_negative) = logarithm_of(self.tape.constants[c as usize])?;
@@ -127,7 +129,9 @@ impl<'a> Sorter<'a> {
     }
 
     fn add_power(&mut self, a: Id, b: Id, factor: &Factor) -> Option<()> {
-        let (base, exponent, times) = (self.ids[a.index()], self.ids[b.index()], factor.exponent);
+        let base = self.ids[a.index()];
+        let exponent = self.ids[b.index()];
+        let times = factor.exponent;
         let may_be_one = self.facts.ranges[b.index()].contains(0.0);
         let is_never_zero = self.facts.is_never_zero[a.index()]
             || self.facts.ranges[b.index()].hi < 0.0
@@ -145,8 +149,10 @@ impl<'a> Sorter<'a> {
     }
 
     fn add_whole_power(&mut self, factor: &Factor) {
-        let (base, range) = (self.ids[factor.base.index()], self.facts.ranges[factor.base.index()]);
-        let (mut exponent, is_odd) = (factor.exponent, factor.exponent % 2 != 0);
+        let base = self.ids[factor.base.index()];
+        let range = self.facts.ranges[factor.base.index()];
+        let mut exponent = factor.exponent;
+        let is_odd = factor.exponent % 2 != 0;
         let size = if range.lo >= 0.0 {
             base
         } else if range.hi <= 0.0 {
@@ -171,8 +177,11 @@ impl<'a> Sorter<'a> {
 
 impl Graph {
     fn sign_of_gamma(&mut self, a: Id) -> Id {
-        let (zero, one, angle) = (self.number(0.0), self.number(1.0), self.scale(Constant::PI, a));
-        let (is_positive, sine) = (self.call2(&LESS, zero, a), self.call(&SIN, angle));
+        let zero = self.number(0.0);
+        let one = self.number(1.0);
+        let angle = self.scale(Constant::PI, a);
+        let is_positive = self.call2(&LESS, zero, a);
+        let sine = self.call(&SIN, angle);
         let alternating = self.call(&SIGN, sine);
         self.select(is_positive, one, alternating)
     }
@@ -197,7 +206,8 @@ impl Sorted {
             _ => None,
         });
         let order = if self.vanishing.is_empty() { 1 } else { whole.fold(ROOT, i64::min) };
-        let (one, sum) = (g.number(1.0), g.sum(&self.logarithms));
+        let one = g.number(1.0);
+        let sum = g.sum(&self.logarithms);
         let share = g.scale(Constant::exact(order as f64).whole_power(-1), sum);
         let mut roots = vec![g.call(&EXP, share)];
         for factor in self.vanishing {
@@ -296,10 +306,12 @@ impl Tape {
         }
         let products: FxHashMap<Id, Product> = products.into_iter().collect();
         Some(self.rewritten(|g, id, ids| {
-            let (product, is_value) = (products.get(&id)?, is_product(self[id]));
+            let product = products.get(&id)?;
+            let is_value = is_product(self[id]);
             let sorted = Sorter::new(g, self, ids, &facts).sort(product, is_value)?;
             let Node::Call(f, ..) = self[id] else { return Some(sorted.value(g)) };
-            let (natural, e) = (sorted.logarithm(g), g.literal(Constant::e()));
+            let natural = sorted.logarithm(g);
+            let e = g.literal(Constant::e());
             let per_nat = g.call(f, e);
             Some(if f == &LN { natural } else { g.mul(per_nat, natural) })
         }))
@@ -327,7 +339,8 @@ impl Tape {
         if varying.len() < 2 && !varying.iter().any(|own| is_power(own)) {
             return None;
         }
-        let (mut g, facts) = (Graph::default(), Facts::of(self, domain));
+        let mut g = Graph::default();
+        let facts = Facts::of(self, domain);
         let ids = g.import_nodes(self, Graph::input, |_, _, _| None);
         let mut sorted = Sorter::new(&mut g, self, &ids, &facts).sort(&product, false)?;
         let is_negative = sorted.is_negative || !sorted.rest.is_empty();

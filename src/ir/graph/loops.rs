@@ -62,15 +62,19 @@ impl Rows {
 
     /// `None` if it is in doubt whether some row has a value.
     fn column(&self, tape: &Tape, is_over: &dyn Fn() -> bool) -> Option<Column> {
-        let (mut data, mut scratch) = (Vec::with_capacity(self.count), Graph::default());
-        let (mut numbers, mut ranges, mut values, mut enclosures) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut data = Vec::with_capacity(self.count);
+        let mut scratch = Graph::default();
+        let mut numbers = Vec::new();
+        let mut ranges = Vec::new();
+        let mut values = Vec::new();
+        let mut enclosures = Vec::new();
         self.each(is_over, |row| {
             numbers.clear();
             numbers.extend(self.sources.iter().map(|source| source.at(row)));
             ranges.clear();
             ranges.extend(numbers.iter().map(|&x| enclosure(x)));
-            let (mut value, mut range) =
-                (tape.value_in(&numbers, &mut values), tape.value_in(&ranges, &mut enclosures));
+            let mut value = tape.value_in(&numbers, &mut values);
+            let mut range = tape.value_in(&ranges, &mut enclosures);
             let is_narrow = range.width() <= LOOSE * range.distance_from_zero() && range.lo.ceil() > range.hi;
             if !(range.decoration > Decoration::Partial && range.contains(value) && (range.is_point() || is_narrow)) {
                 Constant { value, range, .. } = self.folded(tape, row, &mut scratch);
@@ -160,9 +164,12 @@ impl Graph {
     /// The sum of a term over the rows. `None` if it must be written out, or the time is over.
     pub fn sum_over(&mut self, term: Id, rows: &Rows, is_over: &dyn Fn() -> bool) -> Option<Id> {
         let tape = self.extract(&[term]);
-        let (reads, root) = (reads(&tape, rows)?, tape.outputs[0]);
+        let reads = reads(&tape, rows)?;
+        let root = tape.outputs[0];
         if !reads[root.index()].variables {
-            let (own, mut scratch, mut sum) = (of_sources(&tape, root, rows), Graph::default(), Constant::exact(0.0));
+            let own = of_sources(&tape, root, rows);
+            let mut scratch = Graph::default();
+            let mut sum = Constant::exact(0.0);
             rows.each(is_over, |row| {
                 sum = sum + rows.folded(&own, row, &mut scratch);
                 Some(())
@@ -220,7 +227,8 @@ impl Tape {
 
 impl Graph {
     fn total_in_view(&mut self, repeated: &Arc<Loop>, list: Id) -> Id {
-        let (arguments, zero) = (self.arguments(list), self.number(0.0));
+        let arguments = self.arguments(list);
+        let zero = self.number(0.0);
         let total = self.total(repeated, &arguments);
         (0..ROWS_IN_VIEW).map(|k| k * (repeated.rows - 1) / (ROWS_IN_VIEW - 1)).fold(total, |sum, row| {
             let term = self.import(&repeated.term, |g, i| match i.checked_sub(arguments.len()) {

@@ -98,7 +98,8 @@ impl Graph {
     }
 
     pub fn literal(&mut self, constant: Constant) -> Id {
-        let (key, tape) = (constant.key(), &self.tape);
+        let key = constant.key();
+        let tape = &self.tape;
         let hash = FxBuildHasher.hash_one(&key);
         if let Some(&id) = self.shared.find(hash, |&id| tape.constant(id).is_some_and(|c| c.key() == key)) {
             return id;
@@ -119,7 +120,8 @@ impl Graph {
         if let Some(&id) = self.shared.find(hash, |&id| self.tape[id] == node) {
             return id;
         }
-        let (facts, id) = (self.facts_of(node), self.tape.push(node));
+        let facts = self.facts_of(node);
+        let id = self.tape.push(node);
         self.register(hash, id, facts)
     }
 

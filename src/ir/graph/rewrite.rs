@@ -29,7 +29,8 @@ pub fn improve(g: &mut Graph, node: Node) -> Option<Id> {
         Node::Call(f, a, b) if f == &WHOLE_POW => g.constant(b)?.whole().map(|n| g.powi(a, n)),
         Node::Call(f, a, _) if f == &LN => logarithm(g, a),
         Node::Call(f, a, _) if f == &LOG1P => {
-            let (u, zero) = (argument_of(g, a, &EXP)?, g.number(0.0));
+            let u = argument_of(g, a, &EXP)?;
+            let zero = g.number(0.0);
             Some(g.call2(&LOG_ADD_EXP, zero, u))
         }
         _ => None,
@@ -43,14 +44,17 @@ fn argument_of(g: &Graph, id: Id, function: crate::ir::func::Func) -> Option<Id>
 /// `x x^2` is `x^3`, whose enclosure is exact.
 fn merge_powers(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
     let power = |id: Id| if let Node::Powi(base, n @ 1..LARGEST_MERGED) = g[id] { (base, n) } else { (id, 1) };
-    let ((a, m), (b, n)) = (power(a), power(b));
+    let (a, m) = power(a);
+    let (b, n) = power(b);
     (a == b && g.constant(a).is_none()).then(|| g.powi(a, m + n))
 }
 
 /// `c u^p ln(u)` in terms of `x ln(x)`, which has an enclosure at zero.
 fn times_logarithm(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
-    let ((first, power), (second, logarithm)) = (g.factor_of(a), g.factor_of(b));
-    let (factor, u) = (Some(first * second).filter(Constant::is_ordinary)?, argument_of(g, logarithm, &LN)?);
+    let (first, power) = g.factor_of(a);
+    let (second, logarithm) = g.factor_of(b);
+    let factor = Some(first * second).filter(Constant::is_ordinary)?;
+    let u = argument_of(g, logarithm, &LN)?;
     let exponent = match g[power] {
         _ if power == u => Constant::exact(1.0),
         Node::Powi(base, n @ 2..LARGEST_MERGED) if base == u => Constant::exact(n as f64),
@@ -83,7 +87,8 @@ fn power_of(g: &mut Graph, base: Id, n: i64) -> Option<Id> {
     } else if f == &SQRT && g.never_negative(a) {
         Some(g.powi(a, n / 2))
     } else if f == &HYPOT {
-        let (aa, bb) = (g.powi(a, 2), g.powi(b, 2));
+        let aa = g.powi(a, 2);
+        let bb = g.powi(b, 2);
         let squared = g.add(aa, bb);
         Some(g.powi(squared, n / 2))
     } else {
@@ -106,7 +111,8 @@ fn general_power(g: &mut Graph, base: Id, exponent: Id) -> Option<Id> {
     }
     // 0^b is constant for b > 0, where the general derivative has a logarithm of zero.
     (g.is(base, 0.0)).then(|| {
-        let (positive, zero) = (g.call2(&LESS, base, exponent), g.call2(&EQUAL, base, exponent));
+        let positive = g.call2(&LESS, base, exponent);
+        let zero = g.call2(&EQUAL, base, exponent);
         let undefined = g.literal(Constant::UNDEFINED);
         let rest = g.select(zero, zero, undefined);
         g.select(positive, base, rest)
@@ -127,7 +133,8 @@ fn whole_power(g: &mut Graph, base: Id, exponent: Constant) -> Option<Id> {
 
 /// If `id` is a sum of positive multiples of exponentials and positive constants, the logarithms of its terms.
 fn logarithms_of_terms(g: &mut Graph, id: Id) -> Option<Vec<Id>> {
-    let (mut pending, mut terms) = (vec![id], Vec::new());
+    let mut pending = vec![id];
+    let mut terms = Vec::new();
     while let Some(id) = pending.pop() {
         match g[id] {
             _ if terms.len() + pending.len() > MOST_EXPONENTIALS => return None,
@@ -160,7 +167,8 @@ fn log_sum_exp(g: &mut Graph, exponents: Vec<Id>) -> Option<Id> {
 
 fn logarithm(g: &mut Graph, a: Id) -> Option<Id> {
     if let Some(u) = argument_of(g, a, &LOGISTIC) {
-        let (zero, minus_u) = (g.number(0.0), g.neg(u));
+        let zero = g.number(0.0);
+        let minus_u = g.neg(u);
         let softplus = g.call2(&LOG_ADD_EXP, zero, minus_u);
         return Some(g.neg(softplus));
     }
@@ -168,7 +176,8 @@ fn logarithm(g: &mut Graph, a: Id) -> Option<Id> {
     for (function, logarithm) in [(&ERFC, &LN_ERFC), (&COSH, &LN_COSH)] {
         if let Some(u) = argument_of(g, core, function).filter(|_| factor.value > 0.0) {
             let factor = g.literal(factor);
-            let (shift, own) = (g.call(&LN, factor), g.call(logarithm, u));
+            let shift = g.call(&LN, factor);
+            let own = g.call(logarithm, u);
             return Some(g.add(own, shift));
         }
     }

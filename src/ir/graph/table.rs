@@ -24,7 +24,9 @@ impl Graph {
     fn bisected(&mut self, entries: &[Id], steps: &[Id], place: Id, first: usize) -> Id {
         if let [only] = *entries {
             let Some(&step) = steps.get(first) else { return only };
-            let (past, zero, one) = (self.shift(place, -(first as f64)), self.number(0.0), self.number(1.0));
+            let past = self.shift(place, -(first as f64));
+            let zero = self.number(0.0);
+            let one = self.number(1.0);
             let past = self.call2(&MAX, past, zero);
             let share = self.call2(&MIN, past, one);
             let rise = self.mul(step, share);

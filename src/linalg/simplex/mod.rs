@@ -94,7 +94,8 @@ pub struct Simplex {
 impl Simplex {
     /// With no rows and no cost.
     pub fn new(columns: &[Column]) -> Self {
-        let (mut ranges, mut leanings) = (Vec::with_capacity(columns.len()), Vec::with_capacity(columns.len()));
+        let mut ranges = Vec::with_capacity(columns.len());
+        let mut leanings = Vec::with_capacity(columns.len());
         for &Column { lo, hi, centre, scale } in columns {
             let (lo, hi, centre) = (lo / scale, hi / scale, centre.max(lo).min(hi) / scale);
             let hi = if hi - lo < THIN { lo } else { hi };
@@ -153,13 +154,15 @@ impl Simplex {
         let own = &mut self.entries[first..];
         let factor = reciprocal(own.iter().fold(0.0, |most, (_, entry)| entry.abs().max(most)));
         // A missing end is put where the bounds imply one, so that any basis can be made dual feasible.
-        let (mut least, mut most) = (-1.0, 1.0);
+        let mut least = -1.0;
+        let mut most = 1.0;
         for (j, entry) in own.iter_mut() {
             *entry *= factor;
             let ends = [self.columns[*j].lo * *entry, self.columns[*j].hi * *entry];
             (least, most) = (least + ends[0].min(ends[1]), most + ends[0].max(ends[1]));
         }
-        let (lo, hi) = (lo * factor, hi * factor);
+        let lo = lo * factor;
+        let hi = hi * factor;
         let (lo, hi) = (lo.max(least.min(hi)), hi.min(most.max(lo)));
         let hi = if hi - lo < THIN { lo } else { hi };
         self.work += 4 * own.len() as u64;
@@ -236,7 +239,8 @@ impl Simplex {
 
     /// The active rows' multipliers and the reduced costs, with a step of iterative refinement.
     fn prices(&mut self, cost: &[f64]) -> (Vec<f64>, Vec<f64>) {
-        let (mut multipliers, mut reduced) = (vec![0.0; self.active.len()], cost.to_vec());
+        let mut multipliers = vec![0.0; self.active.len()];
+        let mut reduced = cost.to_vec();
         for _ in 0..2 {
             let on_basis = self.basic.iter().map(|&j| reduced[j]).enumerate().filter(|&(_, entry)| entry != 0.0);
             let change = self.inverse.combination(on_basis);

@@ -39,7 +39,8 @@ impl Simplex {
         self.work += (self.entries.len() + 4 * self.columns.len()) as u64;
         let columns = self.basic.iter().map(|&j| (Limit::Column(j), &self.columns[j], self.columns[j].at));
         let slack = (0..self.rows.len()).filter(|&i| !self.rows[i].is_active);
-        let (mut worst, mut size) = (None, FEASIBLE);
+        let mut worst = None;
+        let mut size = FEASIBLE;
         for (limit, range, value) in
             columns.chain(slack.map(|i| (Limit::Row(i), &self.rows[i].range, self.activity(i))))
         {
@@ -76,7 +77,8 @@ impl Simplex {
     fn ratio_test(&self, expansion: &Expansion, sign: f64) -> Option<(Limit, f64)> {
         let rows = self.active.iter().zip(&expansion.weights).map(|(&i, &by)| (Limit::Row(i), &self.rows[i].range, by));
         let columns = self.columns.iter().zip(&expansion.rest).enumerate();
-        let (mut eligible, mut longest) = (Vec::new(), f64::INFINITY);
+        let mut eligible = Vec::new();
+        let mut longest = f64::INFINITY;
         for (limit, range, pivot) in rows.chain(columns.map(|(j, (range, &by))| (Limit::Column(j), range, by))) {
             let rises = sign * pivot > 0.0;
             if pivot.abs() > SMALLEST_PIVOT && if rises { range.at < range.hi } else { range.at > range.lo } {
@@ -91,7 +93,8 @@ impl Simplex {
 
     /// Fails with the rows' weights if nothing can be released.
     pub(super) fn mend(&mut self, Broken { limit, shortfall }: Broken) -> Result<(), Vec<(usize, f64)>> {
-        let (expansion, sign) = (self.expand(limit), shortfall.signum());
+        let expansion = self.expand(limit);
+        let sign = shortfall.signum();
         let Some((released, pivot)) = self.ratio_test(&expansion, sign) else {
             let own = if let Limit::Row(i) = limit { Some((i, sign)) } else { None };
             let (tilts, _) = self.prices(&self.nudges.clone());

@@ -12,16 +12,20 @@ fn unit_box(count: usize) -> Simplex {
 fn the_planted_optimum_is_found_from_cold_and_from_a_basis() {
     let mut random = Random::seed_from_u64(1);
     for _ in 0..200 {
-        let (n, m) = (random.random_range(1..15), random.random_range(1..25));
+        let n = random.random_range(1..15);
+        let m = random.random_range(1..25);
         let x: Vec<f64> = (0..n).map(|_| f64::from(random.random_range(0..=4)) / 4.0).collect();
         // The cost is a sum of the normals of limits that hold at `x`, so `x` is optimal.
         let mut cost: Vec<f64> = x.iter().map(|&x| f64::from(x == 0.0) - f64::from(x == 1.0)).collect();
-        let (mut cold, mut warm) = (unit_box(n), unit_box(n));
+        let mut cold = unit_box(n);
+        let mut warm = unit_box(n);
         for _ in 0..m {
             let row: Vec<f64> = (0..n).map(|_| f64::from(random.random_range(-3..=3))).collect();
-            let (level, kind) = (crate::linalg::dot(&row, &x), random.random_range(0..4));
+            let level = crate::linalg::dot(&row, &x);
+            let kind = random.random_range(0..4);
             crate::linalg::add_scaled(&mut cost, [0.0, 0.0, 2.0, -1.0][kind], &row);
-            let (lo, hi) = (level - f64::from(kind == 0), if kind == 3 { level } else { f64::INFINITY });
+            let lo = level - f64::from(kind == 0);
+            let hi = if kind == 3 { level } else { f64::INFINITY };
             [&mut cold, &mut warm].into_iter().for_each(|lp| lp.add_row(row.iter().copied().enumerate(), lo, hi));
         }
         [&mut cold, &mut warm].into_iter().for_each(|lp| lp.set_cost(cost.iter().copied().enumerate(), [].into_iter()));

@@ -18,7 +18,8 @@ const TRUSTED: f64 = 0.01;
 /// The problem in which each unknown that is nearer to a bound than its multiplier is large stays on that bound, and
 /// the others have none.
 fn on_active_set<'a>(problem: &Scaled<'a>, point: &mut Iterate) -> Scaled<'a> {
-    let (mut reduced, n) = (problem.clone(), problem.nlp.len());
+    let mut reduced = problem.clone();
+    let n = problem.nlp.len();
     for k in (0..point.w.len()).filter(|&k| !problem.is_fixed(k)) {
         let (below, above) = problem.room(k, point.w[k]);
         let range = if k < n { problem.sides[k] } else { problem.nlp.rows[k - n].allowed };
@@ -39,7 +40,9 @@ fn on_active_set<'a>(problem: &Scaled<'a>, point: &mut Iterate) -> Scaled<'a> {
 
 /// `None` if the active set was misjudged.
 pub fn finish(newton: &mut Newton, problem: &Scaled, from: &Iterate) -> Option<Iterate> {
-    let (mut point, n, phase) = (from.clone(), problem.nlp.len(), Phase::optimising(0.0));
+    let mut point = from.clone();
+    let n = problem.nlp.len();
+    let phase = Phase::optimising(0.0);
     let reduced = on_active_set(problem, &mut point);
     point.at = newton.values(&reduced, &point.w)?;
     let error = |point: &Iterate| dual_error(&reduced, point, phase).max(largest(&point.at.residuals));

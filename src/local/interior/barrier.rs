@@ -136,7 +136,9 @@ fn line_search(
             continue;
         }
         // The rows' curvature may have spoilt a good step, which is the Maratos effect.
-        let (mut residuals, mut last, mut own_length) = (point.at.residuals.clone(), at, length);
+        let mut residuals = point.at.residuals.clone();
+        let mut last = at;
+        let mut own_length = length;
         for _ in 0..SECOND_ORDER_CORRECTIONS {
             residuals.iter_mut().zip(&last.residuals).for_each(|(sum, residual)| *sum = own_length * *sum + residual);
             let corrected: Direction = newton.direction(problem, point, phase, &residuals);
@@ -162,7 +164,9 @@ pub fn follow(
 ) -> Outcome {
     let last_barrier = if aim.is_exact { LAST_BARRIER } else { LAST_ROUGH_BARRIER };
     let mut filter = Filter { pairs: Vec::new(), first_violation: point.at.violation.max(1.0) };
-    let (mut barrier, mut short_steps, mut restorations) = (aim.barrier, 0, 0);
+    let mut barrier = aim.barrier;
+    let mut short_steps = 0;
+    let mut restorations = 0;
     (newton.last_shift, newton.shift) = (0.0, 0.0);
     estimate_multipliers(newton, problem, point, barrier);
     for _ in 0..MOST_ITERATIONS {

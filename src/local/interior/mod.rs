@@ -116,7 +116,8 @@ impl Solves<'_> {
             if !matches!(outcome, Outcome::Converged | Outcome::Stalled) || is_over() {
                 break;
             }
-            let (x, again) = (problem.unscaled(&point.w), Aim { barrier: WARM, ..aim });
+            let x = problem.unscaled(&point.w);
+            let again = Aim { barrier: WARM, ..aim };
             let Some((rescaled, mut from)) = Scaled::at(nlp, &x, &sides, again) else { break };
             if !problem.is_coarser_than(&rescaled, STALE_SCALE) {
                 break;

@@ -32,7 +32,8 @@ pub fn restore(
     // The residuals over this are the multipliers, which are then at most 1.
     let softness = largest(&point.at.residuals);
     let mut phase = Phase { barrier: FIRST_BARRIER * softness.min(1.0), weight: 0.0, softness, damping: FIRST_DAMPING };
-    let (enough, met) = (VIOLATION_LEFT * point.at.violation, vec![0.0; point.y.len()]);
+    let enough = VIOLATION_LEFT * point.at.violation;
+    let met = vec![0.0; point.y.len()];
     problem.centre_multipliers(point, phase.barrier);
     for _ in 0..MOST_ITERATIONS {
         point.y = point.at.residuals.iter().map(|residual| residual / softness).collect();
@@ -51,8 +52,8 @@ pub fn restore(
         let slope: f64 = slopes
             .map(|(k, slope)| direction.w[k] * (slope + phase.barrier * problem.barrier_slope(k, point.w[k])))
             .sum();
-        let (before, longest) =
-            (merit(&point.w, &point.at.residuals), direction.longest(problem, point, phase.barrier));
+        let before = merit(&point.w, &point.at.residuals);
+        let longest = direction.longest(problem, point, phase.barrier);
         let step = (0..MOST_HALVINGS).map(|halvings| longest / (1 << halvings) as f64).find_map(|length| {
             let w = direction.moved(point, length);
             let at = newton.values(problem, &w)?;

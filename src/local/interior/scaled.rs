@@ -66,7 +66,9 @@ impl<'a> Scaled<'a> {
     /// `None` if the functions are undefined at the start, or a row that nothing can move is broken.
     pub fn at(nlp: &'a Nlp, start: &[f64], sides: &'a [Interval], aim: Aim<'a>) -> Option<(Self, Iterate)> {
         let push = aim.barrier.sqrt().min(LONGEST_PUSH);
-        let (scales, lo, hi) = (Vec::new(), Vec::new(), Vec::new());
+        let scales = Vec::new();
+        let lo = Vec::new();
+        let hi = Vec::new();
         let mut problem = Self { nlp, scales, weight: 1.0, lo, hi, sides, nearest_to: aim.nearest_to };
         let mut w = Vec::new();
         for ((&x, side), axis) in start.iter().zip(sides).zip(&nlp.region.axes) {
@@ -95,7 +97,8 @@ impl<'a> Scaled<'a> {
                 .max(LEAST_ROW_SLOPE * (linear.values[j] - nlp.constraints.rows[j].nearer_end(linear.values[j])).abs());
             let scale = if scale.is_normal() { scale } else { 1.0 };
             let widening = if row.allowed.is_point() { 0.0 } else { WIDENING };
-            let (lo, hi) = (row.allowed.lo / scale - widening, row.allowed.hi / scale + widening);
+            let lo = row.allowed.lo / scale - widening;
+            let hi = row.allowed.hi / scale + widening;
             w.push(pushed_inside(linear.values[j] / scale, lo, hi, push));
             problem.add(scale, lo, hi);
         }
@@ -146,7 +149,8 @@ impl<'a> Scaled<'a> {
 
     /// `None` if any is not finite.
     pub fn values(&self, w: &[f64], objective: &mut Evaluator) -> Option<Values> {
-        let (x, n) = (self.unscaled(w), self.nlp.len());
+        let x = self.unscaled(w);
+        let n = self.nlp.len();
         let mut gradient = vec![0.0; n];
         let value = match self.nearest_to {
             None => objective.gradient(&x, &mut gradient),
@@ -160,10 +164,12 @@ impl<'a> Scaled<'a> {
             *slope = if self.is_fixed(i) { 0.0 } else { *slope * self.scales[i] * self.weight };
         }
         let linear = self.nlp.constraints.at(&x);
-        let (mut residuals, mut jacobian) = (linear.values, linear.jacobian);
+        let mut residuals = linear.values;
+        let mut jacobian = linear.jacobian;
         let mut slopes = jacobian.iter_mut();
         for (j, row) in self.nlp.constraints.rows.iter().enumerate() {
-            let (factor, is_ignored) = (1.0 / self.scales[n + j], self.ignores_row(j));
+            let factor = 1.0 / self.scales[n + j];
+            let is_ignored = self.ignores_row(j);
             residuals[j] = if is_ignored { 0.0 } else { residuals[j] * factor - w[n + j] };
             for (&i, slope) in row.variables.iter().zip(&mut slopes) {
                 *slope = if is_ignored || self.is_fixed(i) { 0.0 } else { *slope * self.scales[i] * factor };

@@ -71,7 +71,8 @@ pub struct Newton<'a> {
 impl<'a> Newton<'a> {
     pub fn new(nlp: &'a Nlp) -> Option<Self> {
         nlp.constraints.compile().ok()?;
-        let (structure, lagrangian) = (nlp.kkt_structure()?, nlp.lagrangian().ok()?);
+        let structure = nlp.kkt_structure()?;
+        let lagrangian = nlp.lagrangian().ok()?;
         Some(Self {
             lagrangian,
             objective: nlp.compiled.evaluator(),
@@ -212,8 +213,10 @@ impl Direction {
     pub fn take(&self, problem: &Scaled, point: &mut Iterate, barrier: f64, length: f64, w: Vec<f64>, at: Values) {
         let changes: Vec<(f64, f64)> = (0..w.len())
             .map(|k| {
-                let ((below, above), step) = (problem.room(k, point.w[k]), self.w[k]);
-                let (lo, hi) = (point.z_lo[k], point.z_hi[k]);
+                let (below, above) = problem.room(k, point.w[k]);
+                let step = self.w[k];
+                let lo = point.z_lo[k];
+                let hi = point.z_hi[k];
                 ((barrier - lo * step) / below - lo, (barrier + hi * step) / above - hi)
             })
             .collect();
@@ -234,9 +237,12 @@ impl Direction {
 /// How far the multipliers are from meeting the optimality conditions of this phase, in the paper's scaling.
 pub fn dual_error(problem: &Scaled, point: &Iterate, phase: Phase) -> f64 {
     let slopes = problem.lagrangian_gradient(&point.at, phase.weight, &point.y);
-    let (mut error, mut sum) = (0.0f64, point.y.iter().map(|y| y.abs()).sum::<f64>());
+    let mut error = 0.0f64;
+    let mut sum = point.y.iter().map(|y| y.abs()).sum::<f64>();
     for (k, slope) in slopes.into_iter().enumerate() {
-        let ((below, above), lo, hi) = (problem.room(k, point.w[k]), point.z_lo[k], point.z_hi[k]);
+        let (below, above) = problem.room(k, point.w[k]);
+        let lo = point.z_lo[k];
+        let hi = point.z_hi[k];
         // Without a bound the product is NaN, which `max` drops.
         error = error
             .max((slope - lo + hi).abs())

@@ -176,7 +176,8 @@ impl Columns {
         }
         // A quotient times its denominator is its numerator, which the reciprocal's planes do not imply.
         let denominator = self.of_factors(below.iter().map(|&(j, power)| (j, -power)).collect());
-        let (numerator, quotient) = (self.of_factors(above.clone()), self.product(above, below, factors));
+        let numerator = self.of_factors(above.clone());
+        let quotient = self.product(above, below, factors);
         let back = self.push(Definition::Product(quotient, denominator), None);
         let entries = vec![(numerator, -Interval::ONE), (back, Interval::ONE)];
         self.redundant.push(Row { entries, allowed: Interval::ZERO });
@@ -219,7 +220,8 @@ impl Columns {
         let mut members: Vec<usize> = pairs.iter().flatten().flat_map(|&(a, b)| [a, b]).collect();
         members.sort_unstable();
         members.dedup();
-        let (place, mut sets) = (|j: usize| members.partition_point(|&k| k < j), Sets::new(members.len()));
+        let place = |j: usize| members.partition_point(|&k| k < j);
+        let mut sets = Sets::new(members.len());
         for &(a, b) in pairs.iter().flatten() {
             sets.join(place(a), place(b));
         }
@@ -238,7 +240,8 @@ impl Columns {
         for (columns, own) in parts.into_values().filter(|(columns, _)| columns.len() > 1) {
             let squares = |side: Side| {
                 let entry = |&k: &usize| {
-                    let ((b, a), coefficient) = (pairs[k]?, side.signed(terms[k].1));
+                    let (b, a) = pairs[k]?;
+                    let coefficient = side.signed(terms[k].1);
                     Some((
                         numbers[place(a)],
                         numbers[place(b)],

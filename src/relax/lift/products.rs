@@ -21,7 +21,8 @@ pub fn products_of_rows(rows: &[(Polynomial, Interval)], columns: &mut Columns) 
             [(a, b), (b, a)].into_iter().for_each(|(a, b)| partners.entry(a).or_default().push(b));
         }
     }
-    let (mut found, mut pairs_left) = (Vec::new(), PAIRS_PER_COLUMN * columns.list.len());
+    let mut found = Vec::new();
+    let mut pairs_left = PAIRS_PER_COLUMN * columns.list.len();
     for (polynomial, allowed) in rows.iter().filter(|row| row.0.len() <= LONGEST_ROW) {
         let terms: Vec<usize> =
             merged(polynomial.clone()).into_iter().map(|term| term.0).filter(|&m| m != UNIT).collect();

@@ -48,7 +48,8 @@ pub fn read(tape: &Tape, columns: &mut Columns) -> Option<Vec<Polynomial>> {
             node.operands().into_iter().for_each(|operand| uses[operand.index()] += 1);
         }
     }
-    let (mut extract, work_left) = (tape.extractor(), WORK_PER_NODE * tape.nodes.len());
+    let mut extract = tape.extractor();
+    let work_left = WORK_PER_NODE * tape.nodes.len();
     let mut copies_left = work_left;
     let mut reader = Reader { tape, columns, values: Vec::new(), uses, of_nodes: FxHashMap::default(), work_left };
     for (id, node) in tape.iter() {
@@ -127,14 +128,16 @@ impl Reader<'_> {
             Node::Add(a, b) | Node::Sum(a, b) => sum(self.take(a), self.take(b)),
             Node::Sub(a, b) => sum(self.take(a), scaled(self.take_factor(b), -Interval::ONE)),
             Node::Mul(a, b) => {
-                let (mut first, mut second) = (self.take_factor(a), self.take_factor(b));
+                let mut first = self.take_factor(a);
+                let mut second = self.take_factor(b);
                 if first.len().min(second.len()) > 1 && first.len() * second.len() > FEW_TERMS {
                     (first, second) = (self.as_one_term(a, first), self.as_one_term(b, second));
                 }
                 self.columns.monomials.expanded(&first, &second)?
             }
             Node::Div(a, b) => {
-                let (numerator, reciprocal) = (self.take_factor(a), self.power(b, (-1).into()));
+                let numerator = self.take_factor(a);
+                let reciprocal = self.power(b, (-1).into());
                 self.columns.monomials.expanded(&numerator, &reciprocal?)?
             }
             Node::Powi(a, n) => self.power(a, n.into())?,
@@ -200,7 +203,8 @@ impl Reader<'_> {
                 }
             }
             _ if f == &HYPOT => {
-                let (first, second) = (self.power(a, 2.into()), self.power(b, 2.into()));
+                let first = self.power(a, 2.into());
+                let second = self.power(b, 2.into());
                 let form = self.columns.form(sum(first?, second?), &Side::BOTH);
                 let squared = self.columns.of_form(form);
                 let [(squared, one)] = self.columns.monomials.column(squared)[..] else { return None };
@@ -227,7 +231,8 @@ impl Reader<'_> {
                 self.columns.push(Definition::Curve(Curve::Power(given.range), base), None)
             }
             None => {
-                let (term, exponent) = (self.term(base, true), self.take_factor(exponent));
+                let term = self.term(base, true);
+                let exponent = self.take_factor(exponent);
                 self.columns
                     .monomials
                     .factors(term.0)

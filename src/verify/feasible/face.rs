@@ -23,7 +23,8 @@ const NONLINEAR_WEIGHT: f64 = 0.01;
 
 /// 1 if a row is on or past its upper end, -1 for its lower end, and 0 for an equality.
 pub fn active_end(nlp: &Nlp, linear: &Linearisation, j: usize) -> Option<f64> {
-    let (allowed, value) = (nlp.rows[j].allowed, linear.values[j]);
+    let allowed = nlp.rows[j].allowed;
+    let value = linear.values[j];
     let near = ACTIVE * linear.size(j, &nlp.region);
     match () {
         _ if allowed.is_point() => Some(0.0),
@@ -73,7 +74,8 @@ impl Face {
 
     /// The active rows' Jacobian in echelon form. The equalities take their pivots first.
     pub fn echelon(&self, nlp: &Nlp) -> Option<Echelon<f64>> {
-        let (linear, mut weights) = (nlp.constraints.at(&self.x), self.weights(nlp));
+        let linear = nlp.constraints.at(&self.x);
+        let mut weights = self.weights(nlp);
         let slopes = |active: &Active| linear.slopes(active.row).filter(|&(i, slope)| weights[i] > 0.0 && slope != 0.0);
         let rows: Vec<SparseRow<f64>> = self.rows.iter().map(|active| slopes(active).collect()).collect();
         let mut is_nonlinear = vec![false; weights.len()];
@@ -101,11 +103,13 @@ impl Face {
     /// The face without the limits that can be left, and a direction that leaves them all (Freund, Roundy and Todd
     /// 1985). The others are equalities in disguise, as `x + y <= 1` is beside `x + y >= 1`.
     pub fn opened(&self, nlp: &Nlp) -> Option<(Self, Vec<f64>)> {
-        let (n, linear) = (self.x.len(), nlp.constraints.at(&self.x));
+        let n = self.x.len();
+        let linear = nlp.constraints.at(&self.x);
         let lengths: Vec<f64> = (0..n).map(|i| length(nlp, &self.x, i)).collect();
         let moves = |i: usize| !nlp.region.axes[i].integer && !nlp.region.axes[i].range.is_point();
         let bound = |i: usize| {
-            let (range, near) = (nlp.region.axes[i].range, ON_BOUND * lengths[i]);
+            let range = nlp.region.axes[i].range;
+            let near = ON_BOUND * lengths[i];
             let ends = [(range.lo, -1.0), (range.hi, 1.0)];
             ends.into_iter().find(|&(at, _)| moves(i) && (self.x[i] - at).abs() <= near).map(|(at, end)| (i, at, end))
         };

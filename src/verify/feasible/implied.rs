@@ -82,7 +82,8 @@ fn exact_values(tape: &Tape, inputs: &[Option<RBig>], enclosures: &[Interval]) -
 
 /// A node as a form in atoms, each in the column of its own number. The constant is in the column after all of those.
 fn linear_form(tape: &Tape, root: Id, values: &[Option<RBig>], mut constant: RBig) -> SparseRow<RBig> {
-    let (mut form, mut pending) = (Vec::new(), BTreeMap::from([(root, RBig::ONE)]));
+    let mut form = Vec::new();
+    let mut pending = BTreeMap::from([(root, RBig::ONE)]);
     // Taking the latest node first visits a shared node once, with its weights added up.
     while let Some((id, weight)) = pending.pop_last() {
         let known = |id: Id| values[id.index()].as_ref();

@@ -10,7 +10,8 @@ const LARGEST_SYSTEM: usize = 400;
 /// By least squares, for each active row: positive at an upper end and negative at a lower one. Those of the wrong
 /// sign are left out.
 pub fn estimated_multipliers(nlp: &Nlp, x: &[f64]) -> Option<Vec<(usize, f64)>> {
-    let (axes, linear) = (&nlp.region.axes, nlp.constraints.at(x));
+    let axes = &nlp.region.axes;
+    let linear = nlp.constraints.at(x);
     let is_free = |&i: &usize| !axes[i].integer && axes[i].range.lo < x[i] && x[i] < axes[i].range.hi;
     let free: Vec<usize> = (0..x.len()).filter(is_free).collect();
     let can_move = |&j: &usize| nlp.constraints.rows[j].variables.iter().any(is_free);

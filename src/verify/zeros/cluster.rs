@@ -75,7 +75,8 @@ pub fn neighbourhood(nlp: &Nlp, x: &[f64]) -> Vec<Interval> {
 /// Whether the residuals at a point that a heuristic has found are as small as a root's.
 pub fn may_be_root(nlp: &Nlp, x: &[f64]) -> bool {
     let sides: Vec<Interval> = (0..x.len()).map(|i| around(x[i], CLOSE * CLOSE * scale(nlp, i, x[i]))).collect();
-    let (linear, values) = (nlp.constraints.at(x), nlp.row_values.values(&sides));
+    let linear = nlp.constraints.at(x);
+    let values = nlp.row_values.values(&sides);
     let is_met = |(j, row): (usize, &crate::nlp::constraints::Row)| {
         let reach: f64 = linear.slopes(j).map(|(i, slope)| CLOSE * slope.abs() * scale(nlp, i, x[i])).sum();
         let at_point = row.tape.value(&row.variables.iter().map(|&i| Interval::point(x[i])).collect::<Vec<_>>());

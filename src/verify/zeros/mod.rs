@@ -57,7 +57,9 @@ pub struct Zeros<'a> {
 impl<'a> Zeros<'a> {
     /// The model's strict bounds count as closed.
     pub fn new(nlp: &'a Nlp) -> Self {
-        let (list, traps, refiner) = (Vec::new(), Vec::new(), Refiner::new(nlp));
+        let list = Vec::new();
+        let traps = Vec::new();
+        let refiner = Refiner::new(nlp);
         Self { nlp, list, traps, is_exhaustive: false, is_in_doubt: false, refiner, most: MOST_ROOTS }
     }
 
@@ -205,7 +207,8 @@ impl<'a> Zeros<'a> {
         let packed =
             |sides: &[Interval]| sides.iter().map(|side| [side.lo, side.hi].map(f64::to_bits)).collect::<Vec<_>>();
         let mut queue = BinaryHeap::from([(remoteness(&whole), 0, packed(&whole))]);
-        let (mut undecided, mut is_blind) = (Vec::new(), false);
+        let mut undecided = Vec::new();
+        let mut is_blind = false;
         for serial in 1u64.. {
             if pruner.work > work || self.is_full() || undecided.len() > MOST_UNDECIDED || budget.is_over() {
                 break;

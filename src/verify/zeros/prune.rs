@@ -96,7 +96,8 @@ fn preconditioned(equations: &[Form], n: usize) -> Option<Vec<Form>> {
         middle.tr_mul(&middle).try_inverse()? * middle.transpose()
     };
     let combination = |i: usize| {
-        let (mut at_centre, mut slopes) = (Interval::ZERO, (0..n).map(|k| (k, Interval::ZERO)).collect::<Vec<_>>());
+        let mut at_centre = Interval::ZERO;
+        let mut slopes = (0..n).map(|k| (k, Interval::ZERO)).collect::<Vec<_>>();
         for (j, form) in equations.iter().enumerate() {
             let weight = Interval::point(inverse[(i, j)]);
             at_centre = at_centre + weight * (form.at_centre - form.allowed);
@@ -129,10 +130,14 @@ impl<'a> Pruner<'a> {
 
     /// One Gauss-Seidel step on the rows, and one on the preconditioned equations. `None` if no point is left.
     fn newton(&mut self, sides: &mut [Interval], unknowns: &[usize]) -> Option<Seen> {
-        let (nlp, centre, n) = (self.nlp, centred(sides, unknowns), unknowns.len());
+        let nlp = self.nlp;
+        let centre = centred(sides, unknowns);
+        let n = unknowns.len();
         let at_centre = nlp.row_values.values(&centre);
         let mut offsets: Vec<Interval> = unknowns.iter().map(|&i| sides[i] - centre[i]).collect();
-        let (mut equations, mut has_all, mut seen) = (Vec::new(), true, Seen::default());
+        let mut equations = Vec::new();
+        let mut has_all = true;
+        let mut seen = Seen::default();
         for (j, row) in nlp.constraints.rows.iter().enumerate() {
             let (value, slopes) = nlp.constraints.rows[j].linearised(sides, unknowns);
             self.work += (row.gradient().size() + row.tape.size() + 4 * slopes.len()) as u64;
@@ -170,7 +175,8 @@ impl<'a> Pruner<'a> {
 
     /// Where to cut a side, unless it is too small.
     fn cut(&self, i: usize, side: Interval) -> Option<f64> {
-        let (near, unit) = (side.distance_from_zero(), self.units[i]);
+        let near = side.distance_from_zero();
+        let unit = self.units[i];
         let cut = if side.magnitude() > VAST * (near + unit) {
             let far = side.magnitude().min(VAST * (near + unit)).min(side.magnitude().sqrt() * (near + unit).sqrt());
             (CUT * far).copysign(if side.hi >= -side.lo { 1.0 } else { -1.0 })
@@ -206,7 +212,8 @@ impl<'a> Pruner<'a> {
     }
 
     pub fn prune(&mut self, mut sides: Vec<Interval>) -> Pruned {
-        let (mut seen, mut free) = (Seen::default(), Vec::new());
+        let mut seen = Seen::default();
+        let mut free = Vec::new();
         for _ in 0..MOST_ROUNDS {
             let before = sides.clone();
             if !self.propagate(&mut sides) {

@@ -238,10 +238,12 @@ impl Newton<'_, '_> {
 
     /// The ratio of two steps shows the multiplicity, and a step so many times as long is tried (Schröder 1870).
     fn run(&mut self) -> End {
-        let (nlp, bits) = (self.nlp, self.bits);
+        let nlp = self.nlp;
+        let bits = self.bits;
         let start = nlp.variables.iter().zip(self.start).map(|(variable, &x)| meaning(variable, x).real(bits));
         let Some(mut at) = self.at(start.collect()) else { return End::NoRoot };
-        let (mut best, mut multiplicity) = (at.clone(), 1f64);
+        let mut best = at.clone();
+        let mut multiplicity = 1f64;
         for _ in 0..MOST_STEPS {
             if at.error <= CONVERGED {
                 return End::Root(at);
@@ -276,7 +278,8 @@ impl Newton<'_, '_> {
         let slack = HIGHEST_MULTIPLICITY * error.max(CONVERGED);
         let is_within_bounds = self.nlp.variables.iter().enumerate().all(|(i, variable)| {
             let past = |bound: Constant| (&x[i] - bound.real(self.bits)).interval();
-            let (lower, upper) = (variable.lower.at, variable.upper.at);
+            let lower = variable.lower.at;
+            let upper = variable.upper.at;
             (lower.value.is_infinite() || past(lower).hi >= -slack * sizes[i])
                 && (upper.value.is_infinite() || past(upper).lo <= slack * sizes[i])
         });

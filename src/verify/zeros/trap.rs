@@ -108,7 +108,8 @@ fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval], arit
         jacobian: |j: usize, k: usize| jacobian[j * n + k],
         preconditioner: &preconditioner,
     };
-    let (image, mut all) = (system.krawczyk()?, sides.to_vec());
+    let image = system.krawczyk()?;
+    let mut all = sides.to_vec();
     unknowns.iter().zip(&image.sides).for_each(|(&i, &side)| all[i] = side);
     Some(Image { sides: all, ..image })
 }

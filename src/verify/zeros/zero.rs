@@ -88,7 +88,8 @@ fn exact_in(nlp: &Nlp, trap: &Trap, x: &[f64]) -> bool {
 /// In each side a bound, or else a short decimal, or else the middle.
 pub fn simplest(nlp: &Nlp, sides: &[Interval]) -> Vec<f64> {
     let simplest = |(side, variable): (&Interval, &crate::model::Variable)| {
-        let (middle, range) = (side.mid(), variable.range());
+        let middle = side.mid();
+        let range = variable.range();
         let digits = if is_sharp(side) { SHORT } else { REPORTED + 1 };
         let decimals = (0..digits).filter_map(|decimals| format!("{middle:.decimals$e}").parse().ok());
         let mut candidates = [range.lo, range.hi, 0.0].into_iter().chain(decimals);
@@ -178,7 +179,8 @@ pub fn sort(zeros: &mut Vec<Zero>) {
     for i in 0..zeros.first().map_or(0, |zero| zero.x.len()) {
         let side = |k: usize| if zeros[k].is_exact { Interval::around(zeros[k].x[i]) } else { zeros[k].sides[i] };
         order.sort_by(|&a, &b| side(a).lo.total_cmp(&side(b).lo));
-        let (mut rank, mut reached) = (0usize, f64::NEG_INFINITY);
+        let mut rank = 0usize;
+        let mut reached = f64::NEG_INFINITY;
         for &k in &order {
             rank += usize::from(side(k).lo > reached);
             reached = reached.max(side(k).hi);

@@ -69,7 +69,8 @@ macro_rules! chart {
             .x_label_area_size(48)
             .y_label_area_size(84)
             .build_cartesian_2d($x, $y)?;
-        let (x_ticks, y_ticks) = (super::canvas::ticks(chart.x_range()), super::canvas::ticks(chart.y_range()));
+        let x_ticks = super::canvas::ticks(chart.x_range());
+        let y_ticks = super::canvas::ticks(chart.y_range());
         let mut mesh = chart.configure_mesh();
         mesh.disable_mesh().x_labels(8).y_labels(8).label_style(super::canvas::FONT).x_desc($x_name).y_desc($y_name);
         mesh.x_label_formatter(&x_ticks).y_label_formatter(&y_ticks).draw()?;

@@ -16,7 +16,8 @@ pub fn sample(canvas: &Canvas, sample: &Sample) -> Drawn {
         .split_evenly((shown.div_ceil(2), shown.min(2)));
     for (i, panel) in panels.iter().enumerate().take(shown) {
         let side = span(sample.draws().iter().map(|draw| draw[i]), 0.03);
-        let (width, mut density) = ((side.end - side.start) / BINS as f64, [0.0; BINS]);
+        let width = (side.end - side.start) / BINS as f64;
+        let mut density = [0.0; BINS];
         for draw in sample.draws() {
             density[(((draw[i] - side.start) / width) as usize).min(BINS - 1)] +=
                 1.0 / (width * sample.draws().len() as f64);

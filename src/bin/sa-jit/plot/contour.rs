@@ -9,8 +9,10 @@ pub fn segments(grid: &[Vec<f64>], level: f64) -> Vec<[Place; 2]> {
         for column in 1..grid[row].len() {
             let corners = [(column - 1, row - 1), (column, row - 1), (column, row), (column - 1, row)];
             let crossing = |k: usize| {
-                let ((x, y), (next_x, next_y)) = (corners[k], corners[(k + 1) % 4]);
-                let (here, there) = (grid[y][x], grid[next_y][next_x]);
+                let (x, y) = corners[k];
+                let (next_x, next_y) = corners[(k + 1) % 4];
+                let here = grid[y][x];
+                let there = grid[next_y][next_x];
                 let share = (level - here) / (there - here);
                 let between = |a: usize, b: usize| a as f64 + share * (b as f64 - a as f64);
                 ((here < level) != (there < level) && share.is_finite())
@@ -30,7 +32,8 @@ pub fn paths(segments: &[[Place; 2]]) -> Vec<Vec<Place>> {
     for (k, segment) in segments.iter().enumerate() {
         segment.iter().for_each(|&end| ends.entry(key(end)).or_default().push(k));
     }
-    let (mut used, mut paths) = (vec![false; segments.len()], Vec::new());
+    let mut used = vec![false; segments.len()];
+    let mut paths = Vec::new();
     for first in segments {
         let mut path = vec![first[0]];
         for _ in 0..2 {

@@ -32,7 +32,8 @@ impl Axis {
     /// Doses and frequencies are often spaced by decades, which a linear axis would pile up at one end.
     fn suiting(title: &str, numbers: &[f64], margin: f64, may_hold_zero: bool) -> Self {
         let positive = || numbers.iter().copied().filter(|&x| x > 0.0);
-        let (least, most) = (positive().fold(f64::MAX, f64::min), positive().fold(0.0, f64::max));
+        let least = positive().fold(f64::MAX, f64::min);
+        let most = positive().fold(0.0, f64::max);
         let is_crowded = positive().filter(|&x| x < CROWDED.1 * most).count() as f64 > CROWDED.0 * numbers.len() as f64;
         if !is_crowded || numbers.iter().any(|&x| x < 0.0 || (x == 0.0 && !may_hold_zero)) {
             return Self::linear(title, numbers.iter().copied(), margin);
@@ -74,8 +75,8 @@ fn chart<'a, 'b>(
     let mut builder = ChartBuilder::on(area);
     builder.margin(8).margin_right(24).x_label_area_size(if x.title.is_empty() { 6 } else { 46 }).y_label_area_size(88);
     let mut chart = builder.build_cartesian_2d(x.range.clone(), y.range.clone())?;
-    let (across, up) =
-        (|place: &f64| if x.title.is_empty() { String::new() } else { x.label(place) }, |place: &f64| y.label(place));
+    let across = |place: &f64| if x.title.is_empty() { String::new() } else { x.label(place) };
+    let up = |place: &f64| y.label(place);
     let (width, height) = area.dim_in_pixel();
     let mut mesh = chart.configure_mesh();
     mesh.disable_mesh().x_labels(x.labels(width as usize / 90)).y_labels(y.labels((height as usize / 45).max(4)));
@@ -149,9 +150,11 @@ impl Figure<'_> {
             y = Axis::linear(&title, bars.chain(parts), 0.06);
         }
         let x = Axis { title: String::new(), ..self.x.clone() };
-        let (mut chart, mut points) = (chart(area, &x, &y)?, Vec::new());
+        let mut chart = chart(area, &x, &y)?;
+        let mut points = Vec::new();
         for (k, series) in own() {
-            let (ink, line) = (colour(k, self.all.len()), self.line(k));
+            let ink = colour(k, self.all.len());
+            let line = self.line(k);
             let band = series
                 .curve()
                 .iter()
@@ -232,10 +235,8 @@ impl Figure<'_> {
         let mut chart = chart(area, &x, &y)?;
         for (k, (a, b)) in real.iter().zip(imaginary).enumerate() {
             chart.draw_series(a.rows().iter().zip(b.rows()).map(|(a, b)| self.dot((a[1], b[1]), k)))?;
-            let (paths, line) = (
-                runs(a.curve().iter().zip(b.curve()).map(|(a, b)| (a[1], b[1])), &x, &y),
-                if real.len() == 1 { BLACK } else { self.line(k) },
-            );
+            let paths = runs(a.curve().iter().zip(b.curve()).map(|(a, b)| (a[1], b[1])), &x, &y);
+            let line = if real.len() == 1 { BLACK } else { self.line(k) };
             chart.draw_series(paths.into_iter().map(|run| PathElement::new(run, line.stroke_width(2))))?;
         }
         Ok(())
@@ -248,8 +249,8 @@ impl Figure<'_> {
             all.chunk_by(|&a, &b| self.all[a].title() == self.all[b].title()).map(<[_]>::to_vec).collect();
         let size =
             |own: &Vec<usize>| own.iter().flat_map(|&k| self.all[k].rows()).map(|row| row[1].abs()).fold(0.0, f64::max);
-        let (least, most) =
-            (by_title.iter().map(size).fold(f64::MAX, f64::min), by_title.iter().map(size).fold(0.0, f64::max));
+        let least = by_title.iter().map(size).fold(f64::MAX, f64::min);
+        let most = by_title.iter().map(size).fold(0.0, f64::max);
         if most > UNLIKE * least && by_title.len() <= MOST_PANELS { by_title } else { vec![all] }
     }
 }
@@ -262,7 +263,8 @@ pub fn draw(canvas: &Canvas, drawing: &Drawing) -> Drawn {
     if drawing.complex() {
         figure.plane(&plane)?;
     }
-    let ((above, below), panels) = (rest.split_vertically(rest.dim_in_pixel().1 * 7 / 10), figure.panels());
+    let (above, below) = rest.split_vertically(rest.dim_in_pixel().1 * 7 / 10);
+    let panels = figure.panels();
     above
         .split_evenly((panels.len(), 1))
         .iter()

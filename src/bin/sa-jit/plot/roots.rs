@@ -72,7 +72,8 @@ pub fn draw(canvas: &Canvas, roots: &Roots, title: &str) -> Drawn {
         chart.draw_series([PathElement::new([(sides[0].start, 0.0), (sides[0].end, 0.0)], GREY)])?;
     }
     for (j, (pieces, label)) in curves.into_iter().zip(&labels).enumerate() {
-        let (style, cut) = (colour(j, labels.len()).stroke_width(2), label.floor_char_boundary(LONGEST_LABEL));
+        let style = colour(j, labels.len()).stroke_width(2);
+        let cut = label.floor_char_boundary(LONGEST_LABEL);
         chart
             .draw_series(pieces.into_iter().map(|piece| PathElement::new(piece, style)))?
             .label(format!("{}{}", &label[..cut], if cut < label.len() { "..." } else { "" }))

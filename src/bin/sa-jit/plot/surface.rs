@@ -27,7 +27,8 @@ impl Mark {
         let marks = landscape.critical_points().iter().enumerate().map(|(k, point)| {
             let depth = landscape.critical_depth().filter(|_| landscape.deepest_trap() == Some(k));
             let climbs_to = depth.zip(point.value()).map(|(depth, value)| value + sign * depth);
-            let (kind, is_pass) = (point.kind().unwrap_or(Kind::Saddle), point.joins().is_some());
+            let kind = point.kind().unwrap_or(Kind::Saddle);
+            let is_pass = point.joins().is_some();
             Self { kind, is_pass, climbs_to, ..Self::at(point.point().as_slice(), point.value()) }
         });
         marks.collect()
@@ -79,7 +80,8 @@ impl<'a> Window<'a> {
     }
 
     pub fn draw(&self, canvas: &Canvas, title: &str) -> Drawn {
-        let (names, is_curve) = (self.problem.variables(), self.sides.len() == 1);
+        let names = self.problem.variables();
+        let is_curve = self.sides.len() == 1;
         let Some(across) = self.sides.first() else { return canvas.titled(title, FONT).map(drop) };
         let cells = if names.len() > 20 { 40 } else { 200 };
         let grid = if is_curve { self.grid(1, 1200) } else { self.grid(cells, cells) };
@@ -105,7 +107,8 @@ impl<'a> Window<'a> {
         let spot = |mark: &Mark| (mark.x[0], mark.x.get(1).copied().unwrap_or(mark.value));
         let visible = || self.marks.iter().filter(|mark| mark.value.is_finite());
         for (trap, top) in visible().filter_map(|mark| Some((mark, mark.climbs_to?))) {
-            let (style, x) = (ACCENT.stroke_width(2), trap.x[0]);
+            let style = ACCENT.stroke_width(2);
+            let x = trap.x[0];
             let key = move |(x, y): (i32, i32)| PathElement::new([(x - 8, y), (x + 8, y)], style);
             if is_curve {
                 let pass = visible()
@@ -126,7 +129,8 @@ impl<'a> Window<'a> {
                     .legend(move |at| Circle::new(at, 7, style));
             }
         }
-        let (solid, line) = (BLACK.filled(), BLACK.stroke_width(2));
+        let solid = BLACK.filled();
+        let line = BLACK.stroke_width(2);
         let spots = |kind: Kind| visible().filter(move |mark| mark.kind == kind).map(spot);
         let has = |kind: Kind| spots(kind).next().is_some();
         if has(Kind::Minimum) {
@@ -159,7 +163,8 @@ impl<'a> Window<'a> {
 /// A few lines of text that show a formula of one or two variables, with `o` at minima, `x` at saddles and `^` at maxima.
 pub fn sketch(window: &Window) -> String {
     const SIZE: (usize, usize) = (14, 72);
-    let (is_curve, (rows, columns)) = (window.sides.len() == 1, SIZE);
+    let is_curve = window.sides.len() == 1;
+    let (rows, columns) = SIZE;
     let grid = window.grid(if is_curve { 1 } else { rows }, columns);
     let heights = window.heights(&grid);
     let cell = |side: &Range<f64>, x: f64, count: usize| {

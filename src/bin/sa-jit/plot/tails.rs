@@ -19,7 +19,9 @@ fn points(tail: &Tail) -> impl Iterator<Item = (f64, f64)> {
 
 /// A line of the theorem's slope through the last point, since its height is unknown.
 fn guide(tail: &Tail) -> Option<[(f64, f64); 2]> {
-    let (rate, last, first) = (tail.theory().rate()?, rows(tail).next_back()?, rows(tail).find(|row| row.t() >= 1.0)?);
+    let rate = tail.theory().rate()?;
+    let last = rows(tail).next_back()?;
+    let first = rows(tail).find(|row| row.t() >= 1.0)?;
     Some([(last.t(), last.probability()), (first.t(), last.probability() * (last.t() / first.t()).powf(rate))])
 }
 
@@ -42,7 +44,8 @@ fn title(tails: &[(String, Tail)]) -> String {
 /// Each tail has a label, which is empty if it stands alone.
 pub fn tails(canvas: &Canvas, tails: &[(String, Tail)]) -> Drawn {
     let all = || tails.iter().flat_map(|(_, tail)| points(tail).chain(guide(tail).into_iter().flatten()));
-    let (times, heights) = (decades(all().map(|point| point.0)), decades(all().map(|point| point.1)));
+    let times = decades(all().map(|point| point.0));
+    let heights = decades(all().map(|point| point.1));
     let floor = heights.start;
     let mut chart = chart!(canvas, &title(tails), times.log_scale(), heights.log_scale(), "t", "P(f > min f + delta)");
     for (k, (label, tail)) in tails.iter().enumerate() {
@@ -57,7 +60,8 @@ pub fn tails(canvas: &Canvas, tails: &[(String, Tail)]) -> Drawn {
                 .legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], line));
         }
         chart.draw_series(rows(tail).filter_map(|row| {
-            let (p, error) = (row.probability(), row.standard_error()?);
+            let p = row.probability();
+            let error = row.standard_error()?;
             Some(ErrorBar::new_vertical(row.t(), (p - error).max(floor), p, p + error, ink, 8))
         }))?;
         chart

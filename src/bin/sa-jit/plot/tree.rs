@@ -8,8 +8,8 @@ const MOST_MINIMA: usize = 150;
 
 pub fn draw(canvas: &Canvas, landscape: &Landscape, title: &str) -> Drawn {
     let points = landscape.critical_points();
-    let (count, value) =
-        (points.iter().filter(|point| point.is_optimum()).count(), |k: usize| points[k].value().unwrap_or(0.0));
+    let count = points.iter().filter(|point| point.is_optimum()).count();
+    let value = |k: usize| points[k].value().unwrap_or(0.0);
     // Passes are listed in the order in which they are flooded. Each basin keeps its minima from left to right.
     let (mut basins, mut basin_of): (Vec<Vec<usize>>, Vec<usize>) = (0..count).map(|k| (vec![k], k)).unzip();
     let mut joints = Vec::new();
@@ -18,7 +18,8 @@ pub fn draw(canvas: &Canvas, landscape: &Landscape, title: &str) -> Drawn {
         [other].into_iter().chain(more.iter().copied()).map(move |other| (pass, [one, other]))
     });
     for (pass, ends) in pairs {
-        let (low, high) = (basin_of[ends[0]].min(basin_of[ends[1]]), basin_of[ends[0]].max(basin_of[ends[1]]));
+        let low = basin_of[ends[0]].min(basin_of[ends[1]]);
+        let high = basin_of[ends[0]].max(basin_of[ends[1]]);
         if low != high {
             let joined = std::mem::take(&mut basins[high]);
             joined.iter().for_each(|&minimum| basin_of[minimum] = low);
@@ -40,7 +41,8 @@ pub fn draw(canvas: &Canvas, landscape: &Landscape, title: &str) -> Drawn {
         let joint = joints.iter().find(|joint| joint.0 == minimum);
         let (onto, height) = joint.map_or((minimum, top), |&(_, low, height)| (low, height));
         let is_deepest = landscape.deepest_trap() == Some(minimum);
-        let (foot, colour) = ((x(minimum), value(minimum)), if is_deepest { ACCENT } else { INK });
+        let foot = (x(minimum), value(minimum));
+        let colour = if is_deepest { ACCENT } else { INK };
         chart.draw_series([PathElement::new([foot, (foot.0, height), (x(onto), height)], colour.stroke_width(2))])?;
         chart.draw_series([Circle::new(foot, 4, colour.filled())])?;
         let label = Text::new("\u{a0}E*", (foot.0, 0.5 * (foot.1 + height)), FONT.into_font().color(&ACCENT));

@@ -24,8 +24,8 @@ pub enum Flag {
 impl Flag {
     /// The job's flag of this name, if it has one.
     pub fn named(name: &str, job: &Job) -> Option<Self> {
-        let (anneals, samples) =
-            (matches!(job, Job::Minimize(_) | Job::Tail { .. }), matches!(job, Job::Sample { .. }));
+        let anneals = matches!(job, Job::Minimize(_) | Job::Tail { .. });
+        let samples = matches!(job, Job::Sample { .. });
         let has_steps = samples || (anneals && !matches!(job, Job::Tail { exact: true, .. }));
         match name {
             "seed" if !matches!(job, Job::Eval { .. }) => Some(Self::Seed),

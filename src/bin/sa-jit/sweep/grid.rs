@@ -52,7 +52,8 @@ impl<'a> Grid<'a> {
         if let Some(k) = open().find(|&k| matches!(self.axes[k].values[0], Setting::Method(_))) {
             return Some(k);
         }
-        let (first, options) = (self.problem(0, builder), job.apply(terminal::watched()));
+        let first = self.problem(0, builder);
+        let options = job.apply(terminal::watched());
         let fault = if matches!(job, Job::Fit { .. }) {
             first.fit(&options).err()
         } else {

@@ -34,9 +34,14 @@ struct Done {
 }
 
 pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
-    let (flags, grid) = (job.input(), Grid::of(job, builder)?);
+    let flags = job.input();
+    let grid = Grid::of(job, builder)?;
     let variables = probe(job, &grid, builder)?;
-    let (mut columns, mut held, mut printed, mut unanswered, mut heights) = (None, Vec::new(), 0, 0, Vec::new());
+    let mut columns = None;
+    let mut held = Vec::new();
+    let mut printed = 0;
+    let mut unanswered = 0;
+    let mut heights = Vec::new();
     let mut tails = Vec::new();
     each_in_order(job, &grid, builder, |mut done| {
         tails.extend(done.tail.take().map(|tail| (label(grid.settings(heights.len())), tail)));
@@ -131,7 +136,8 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
         Done { row, json, is_answered, failure, tail }
     };
     // The channel is bounded, so a slow reader holds the workers back.
-    let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::sync_channel(4 * workers));
+    let next = AtomicUsize::new(0);
+    let (sender, receiver) = mpsc::sync_channel(4 * workers);
     std::thread::scope(|scope| {
         for sender in vec![sender; workers] {
             let rows = std::iter::from_fn(|| is_wanted().then(|| next.fetch_add(1, Relaxed)));
@@ -140,7 +146,8 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
                 rows.take_while(|&at| at < grid.rows).try_for_each(|at| sender.send((at, solve(at))).ok())
             });
         }
-        let (mut early, mut due) = (BTreeMap::new(), 0);
+        let mut early = BTreeMap::new();
+        let mut due = 0;
         for (at, done) in receiver {
             early.insert(at, done);
             while let Some(done) = early.remove(&due) {
@@ -163,7 +170,8 @@ fn label<'a>(settings: impl Iterator<Item = (&'a str, Setting)>) -> String {
 /// stand side by side.
 fn curves<'a>(grid: &Grid<'a>, heights: &[Option<f64>]) -> (&'a str, Vec<plot::Curve>) {
     let across = grid.axes.iter().find(|axis| matches!(axis.values[0], Setting::Number(_))).map(|axis| &*axis.name);
-    let (mut curves, mut places): (Vec<plot::Curve>, _) = (Vec::new(), BTreeMap::new());
+    let mut curves: Vec<plot::Curve> = Vec::new();
+    let mut places = BTreeMap::new();
     for (row, height) in heights.iter().enumerate() {
         let label = label(grid.settings(row).filter(|&(name, _)| Some(name) != across));
         let x = match grid.settings(row).find(|&(name, _)| Some(name) == across) {

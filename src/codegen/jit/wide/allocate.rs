@@ -153,17 +153,20 @@ impl Allocator {
                 (Some(result), Step::RowNumber(result, k))
             }
             (Operation::Unary(unary), &[a]) => {
-                let (a, result) = (self.in_register(a), self.result_of(operands));
+                let a = self.in_register(a);
+                let result = self.result_of(operands);
                 (Some(result), Step::Unary(unary, result, a))
             }
             (Operation::Binary(binary), &[a, b]) => {
                 let (a, b) = if binary.commutes() && self.registers[a].is_none() { (b, a) } else { (a, b) };
-                let (a, result) = (self.in_register(a), self.result_of(operands));
+                let a = self.in_register(a);
+                let result = self.result_of(operands);
                 (Some(result), Step::Binary(binary, result, a, self.location(b)))
             }
             (Operation::MulAdd(signs), &[a, b, c]) => self.mul_add(signs, a, b, c),
             (Operation::Mend(function), &[inline, argument, mask]) => {
-                let (mask, result) = (self.in_register(mask), self.consume(inline));
+                let mask = self.in_register(mask);
+                let result = self.consume(inline);
                 (Some(result), Step::Mend { function, result, argument: self.location(argument), mask })
             }
             _ => unreachable!("{operation:?} has other operands"),
@@ -189,7 +192,8 @@ impl Allocator {
             (_, None, Some(_)) => (Factors::FirstAndThird, a, c, b),
             _ => (Factors::FirstAndSecond, a, b, c),
         };
-        let (second, result) = (self.in_register(second), self.consume(first));
+        let second = self.in_register(second);
+        let result = self.consume(first);
         (Some(result), Step::MulAdd(signs, factors, result, second, self.location(third)))
     }
 }

@@ -209,7 +209,8 @@ impl Emitter<'_> {
     /// Sets the pointers that a segment needs, and returns them.
     fn point(&mut self, segment: &Segment) -> Result<Vec<Register>, iced_x86::IcedError> {
         self.columns.clear();
-        let (mut needs_cells, mut needs_scratch) = (false, false);
+        let mut needs_cells = false;
+        let mut needs_scratch = false;
         for place in places(segment) {
             match place {
                 Place::Cell { column: Some(c), .. } if self.columns.contains(&c) => {}
@@ -235,7 +236,8 @@ impl Emitter<'_> {
         let pointers = self.point(segment)?;
         self.read(BYTES_LEFT, field(offset_of!(Frame, active_bytes)))?;
         for body in bodies {
-            let (top, end) = (self.code.label(), self.code.label());
+            let top = self.code.label();
+            let end = self.code.label();
             let stride = body.copies as i64 * self.registers.bytes();
             let test = Instruction::with2(Cmp_rm64_imm32, BYTES_LEFT, stride - self.registers.bytes())?;
             self.code.put(Ok(test))?;
@@ -294,7 +296,9 @@ impl Emitter<'_> {
                 self.code.mul_add(signs, factors, self.code.vector(to), self.code.vector(a), b)
             }
             Step::Mend { function, result, argument, mask } => {
-                let (start, back, result) = (self.code.label(), self.code.label(), self.code.vector(result));
+                let start = self.code.label();
+                let back = self.code.label();
+                let result = self.code.vector(result);
                 self.code.jump_if_any(self.code.vector(mask), start)?;
                 self.code.bind(back);
                 self.detours.push(Detour { start, back, function, result, argument, columns: self.columns.clone() });
@@ -321,7 +325,8 @@ impl Emitter<'_> {
 
     /// Each detour puts its argument on the stack, and shares a subroutine that keeps every register round the call.
     fn write_detours(&mut self, on_vector: Callback) -> Encoded {
-        let (vector, subroutine) = (self.registers.bytes(), self.code.label());
+        let vector = self.registers.bytes();
+        let subroutine = self.code.label();
         if self.detours.is_empty() {
             return Ok(());
         }

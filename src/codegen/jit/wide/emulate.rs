@@ -43,7 +43,9 @@ fn holds(predicate: u8, a: f64, b: f64) -> bool {
 }
 
 fn lane(i: &Instruction, [old, a, b]: [f64; 3]) -> f64 {
-    let (x, y, bits) = (a.to_bits(), b.to_bits(), f64::from_bits);
+    let x = a.to_bits();
+    let y = b.to_bits();
+    let bits = f64::from_bits;
     let fused = |p: f64, q: f64, addend: f64| match i.mnemonic() {
         Vfmadd132pd | Vfmadd213pd | Vfmadd231pd => fused(p, q, addend),
         Vfmsub132pd | Vfmsub213pd | Vfmsub231pd => fused(p, q, -addend),
@@ -183,7 +185,8 @@ impl Machine {
             Lea => *self.word(i.op0_register()) = self.address(i),
             Cmp => self.flags = (self.integer(i, 0) as i64).cmp(&(self.integer(i, 1) as i64)),
             Add | And => {
-                let (a, b) = (self.integer(i, 0), self.integer(i, 1));
+                let a = self.integer(i, 0);
+                let b = self.integer(i, 1);
                 let result = if i.mnemonic() == Add { a.wrapping_add(b) } else { a & b };
                 *self.word(i.op0_register()) = result;
                 self.flags = (result as i64).cmp(&0);

@@ -153,7 +153,8 @@ impl Assembler {
     pub fn binary(&mut self, binary: Binary, to: Register, a: Register, b: Source) -> Encoded {
         let Binary::Compare(predicate) = binary else { return self.three(binary_forms(binary), to, a, b) };
         // AVX-512 compares into a mask register, from which the lanes are then filled.
-        let (code, mask) = (self.pick(binary_forms(binary)), self.pick([to, Register::K1]));
+        let code = self.pick(binary_forms(binary));
+        let mask = self.pick([to, Register::K1]);
         self.put(match b {
             Source::Register(b) => Instruction::with4(code, mask, a, b, predicate as i32),
             Source::Memory(b) => Instruction::with4(code, mask, a, b, predicate as i32),

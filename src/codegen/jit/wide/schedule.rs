@@ -8,7 +8,8 @@ pub fn order(instructions: &[Instruction]) -> Vec<Value> {
     for instruction in instructions {
         depths.push(instruction.operands.iter().map(|&operand| depths[operand] + 1).max().unwrap_or(0));
     }
-    let (mut order, mut is_placed) = (Vec::new(), vec![false; instructions.len()]);
+    let mut order = Vec::new();
+    let mut is_placed = vec![false; instructions.len()];
     let mut pending = Vec::new();
     for (value, instruction) in instructions.iter().enumerate() {
         match instruction.operation {

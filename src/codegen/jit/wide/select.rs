@@ -119,14 +119,16 @@ impl Selector {
     }
 
     fn truth(&mut self, predicate: Predicate, a: Value, b: Value) -> Value {
-        let (mask, one) = (self.binary(Binary::Compare(predicate), a, b), self.number(1.0));
+        let mask = self.binary(Binary::Compare(predicate), a, b);
+        let one = self.number(1.0);
         let truth = self.and(mask, one);
         self.undefined_with(a, b, truth)
     }
 
     /// Taking both orders and merging their bits puts -0 below 0, as Cranelift does.
     fn extreme(&mut self, extreme: Binary, merge: Binary, a: Value, b: Value) -> Value {
-        let (first, second) = (self.binary(extreme, a, b), self.binary(extreme, b, a));
+        let first = self.binary(extreme, a, b);
+        let second = self.binary(extreme, b, a);
         let merged = self.binary(merge, first, second);
         self.undefined_with(a, b, merged)
     }
@@ -155,7 +157,8 @@ impl Selector {
             Op::MulAdd(a, b, c) => self.mul_add(v[a], v[b], v[c]),
             Op::Div(a, b) => self.div(v[a], v[b]),
             Op::CheckedDiv(a, b) => {
-                let (quotient, by_zero) = (self.div(v[a], v[b]), self.mask(v[b], Predicate::Equal, 0.0));
+                let quotient = self.div(v[a], v[b]);
+                let by_zero = self.mask(v[b], Predicate::Equal, 0.0);
                 self.binary(Binary::Or, quotient, by_zero)
             }
             Op::Chain(a, b) => [a, b].into_iter().fold(self.mul(v[a], v[b]), |product, factor| {
@@ -163,7 +166,8 @@ impl Selector {
                 self.and(product, keep)
             }),
             Op::Select(c, a, b) => {
-                let (taken, difference) = (self.mask(v[c], Predicate::NotEqual, 0.0), self.xor(v[a], v[b]));
+                let taken = self.mask(v[c], Predicate::NotEqual, 0.0);
+                let difference = self.xor(v[a], v[b]);
                 let change = self.and(difference, taken);
                 let chosen = self.xor(change, v[b]);
                 self.undefined_with(v[c], v[c], chosen)
@@ -202,7 +206,8 @@ impl Selector {
     fn exp(&mut self, function: Func, x: Value) -> Value {
         let is_positive = self.mask(x, Predicate::NotLessEqual, EXP_UNDERFLOW);
         let x = self.and(x, is_positive);
-        let (result, size) = (polynomials::scaled_exp(self, x, 0), self.abs(x));
+        let result = polynomials::scaled_exp(self, x, 0);
+        let size = self.abs(x);
         let is_unusual = self.mask(size, Predicate::GreaterEqual, EXP_USUAL);
         let result = self.push(Operation::Mend(function), &[result, x, is_unusual]);
         self.and(result, is_positive)
@@ -217,7 +222,8 @@ impl Selector {
     }
 
     fn sine(&mut self, function: Func, x: Value, phase: f64) -> Value {
-        let (result, size) = (polynomials::sine(self, x, phase), self.abs(x));
+        let result = polynomials::sine(self, x, phase);
+        let size = self.abs(x);
         let is_unusual = self.mask(size, Predicate::Greater, SINE_USUAL);
         self.push(Operation::Mend(function), &[result, x, is_unusual])
     }

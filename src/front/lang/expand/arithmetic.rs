@@ -43,7 +43,9 @@ impl<'a> Expander<'a> {
                     .elementwise(&[a, b], span, &|this, pair| this.arithmetic(operation, pair[0], pair[1], span));
             }
             (Value::Complex(..), _) | (_, Value::Complex(..)) => {
-                let (a, b, g) = (self.parts(a, span)?, self.parts(b, span)?, &mut self.model.graph);
+                let a = self.parts(a, span)?;
+                let b = self.parts(b, span)?;
+                let g = &mut self.model.graph;
                 let (re, im) = match kind {
                     Node::Mul(..) => complex::product(g, a, b),
                     Node::Div(..) => complex::quotient(g, a, b),
@@ -73,7 +75,8 @@ impl<'a> Expander<'a> {
                 self.elementwise(&[base, exponent], span, &|this, pair| this.power(pair[0], pair[1], span))
             }
             (Value::Complex(..), _) | (_, Value::Complex(..)) => {
-                let (base, exponent) = (self.parts(base, span)?, self.parts(exponent, span)?);
+                let base = self.parts(base, span)?;
+                let exponent = self.parts(exponent, span)?;
                 let (re, im) = complex::power(&mut self.model.graph, base, exponent);
                 Ok(Value::Complex(re, im))
             }
@@ -84,7 +87,8 @@ impl<'a> Expander<'a> {
 
     /// A negative base has only whole powers, so it must be known whether a constant exponent is whole.
     fn real_power(&mut self, base: Value, exponent: Value, span: Span) -> Result<Value, Error> {
-        let (a, b) = (self.real(base, span)?, self.real(exponent, span)?);
+        let a = self.real(base, span)?;
+        let b = self.real(exponent, span)?;
         let graph = &self.model.graph;
         if let Some(exponent) = graph.constant(b)
             && exponent.is_defined()
@@ -117,7 +121,8 @@ impl<'a> Expander<'a> {
     }
 
     fn part(&mut self, part: Part, value: Value, span: Span) -> Result<Value, Error> {
-        let (z, g) = (self.parts(value, span)?, &mut self.model.graph);
+        let z = self.parts(value, span)?;
+        let g = &mut self.model.graph;
         Ok(match part {
             Part::Real => Value::Node(complex::part(g, z.0, z.1)),
             Part::Imaginary => Value::Node(complex::part(g, z.1, z.0)),

@@ -111,7 +111,8 @@ impl<'a> Budget<'a> {
     /// Forecasts the whole loop from its first `done` rounds.
     #[inline]
     pub fn check_pace(&self, repeat: &Loop, done: u64) -> Result<(), Error> {
-        let (size, terms) = (self.spent.size - repeat.size_before, self.spent.terms - repeat.terms_before);
+        let size = self.spent.size - repeat.size_before;
+        let terms = self.spent.terms - repeat.terms_before;
         match () {
             _ if size < SAMPLE => Ok(()),
             _ if terms * repeat.count / done > FORECAST_MARGIN * TERMS => Err(too_many_terms(repeat.span)),

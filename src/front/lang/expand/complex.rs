@@ -41,8 +41,10 @@ pub fn quotient(g: &mut Graph, top: Complex, (c, d): Complex) -> Complex {
     if g.is(d, 0.0) {
         return (g.div(top.0, c), g.div(top.1, c));
     }
-    let (squares, conjugate) = ([c, d].map(|part| g.powi(part, 2)), (c, g.neg(d)));
-    let (size, (re, im)) = (g.add(squares[0], squares[1]), product(g, top, conjugate));
+    let squares = [c, d].map(|part| g.powi(part, 2));
+    let conjugate = (c, g.neg(d));
+    let size = g.add(squares[0], squares[1]);
+    let (re, im) = product(g, top, conjugate);
     (g.div(re, size), g.div(im, size))
 }
 
@@ -90,8 +92,10 @@ pub fn power(g: &mut Graph, base: Complex, exponent: Complex) -> Complex {
     } else if let Some(n) = g.constant(exponent.0).and_then(Constant::whole) {
         return whole_power(g, base, n);
     }
-    let (size, angle) = (modulus(g, base), argument(g, base));
-    let (size, angle) = (g.call2(&POW, size, exponent.0), g.mul(exponent.0, angle));
+    let size = modulus(g, base);
+    let angle = argument(g, base);
+    let size = g.call2(&POW, size, exponent.0);
+    let angle = g.mul(exponent.0, angle);
     polar(g, size, angle)
 }
 
@@ -99,9 +103,11 @@ pub fn power(g: &mut Graph, base: Complex, exponent: Complex) -> Complex {
 fn hyperbolic_tangent(g: &mut Graph, (a, b): Complex) -> Complex {
     let [t, cos, sin] = [(&TANH, a), (&COS, b), (&SIN, b)].map(|(function, x)| g.call(function, x));
     let slope = (TANH.partials)(g, a, a, t)[0].expect("tanh has a slope");
-    let (ts, sc) = (g.mul(t, sin), g.mul(sin, cos));
+    let ts = g.mul(t, sin);
+    let sc = g.mul(sin, cos);
     let squares = [cos, ts].map(|part| g.powi(part, 2));
-    let (size, top) = (g.add(squares[0], squares[1]), g.mul(slope, sc));
+    let size = g.add(squares[0], squares[1]);
+    let top = g.mul(slope, sc);
     (g.div(t, size), g.div(top, size))
 }
 

@@ -32,7 +32,8 @@ impl<'a> Expander<'a> {
     fn select(&mut self, condition: Value, then: Value, otherwise: Value, span: Span) -> Result<Value, Error> {
         self.elementwise(&[condition, then, otherwise], span, &|this, operands| {
             let condition = this.real(operands[0], span)?;
-            let (a, b) = (this.parts(operands[1], span)?, this.parts(operands[2], span)?);
+            let a = this.parts(operands[1], span)?;
+            let b = this.parts(operands[2], span)?;
             let re = this.model.graph.select(condition, a.0, b.0);
             let is_complex = operands.iter().any(|operand| matches!(operand, Value::Complex(..)));
             Ok(if is_complex {
@@ -52,7 +53,8 @@ impl<'a> Expander<'a> {
         match self.settled_truth(condition) {
             Some(holds) => self.value(if holds { then } else { otherwise }),
             None => {
-                let (then, otherwise) = (self.value(then)?, self.value(otherwise)?);
+                let then = self.value(then)?;
+                let otherwise = self.value(otherwise)?;
                 self.select(condition, then, otherwise, span)
             }
         }

@@ -29,7 +29,8 @@ impl<'a> Expander<'a> {
     pub fn combinations(&mut self, ranges: &'a [Range]) -> Result<usize, Error> {
         self.forecast(ranges, None)?;
         let Some((last, outer)) = ranges.split_last() else { return Ok(1) };
-        let (spent, mut count) = (self.budget.spent, 0);
+        let spent = self.budget.spent;
+        let mut count = 0;
         self.each(outer, &mut |this| this.ends(last).map(|(from, to)| count += (to - from + 1).max(0) as usize))?;
         self.budget.spent = spent;
         Ok(count)
@@ -53,7 +54,8 @@ impl<'a> Expander<'a> {
         let Some((range, inner)) = ranges.split_first() else {
             return body.map_or(Ok(false), |body| self.count(body, cost));
         };
-        let ((from, to), span) = (self.ends(range)?, range.from.span.to(range.to.span));
+        let (from, to) = self.ends(range)?;
+        let span = range.from.span.to(range.to.span);
         cost.terms += (to - from + 1).max(0) as u64;
         cost.check(span)?;
         for index in from..=to {

@@ -111,7 +111,8 @@ impl<'a> Expander<'a> {
     fn labels(&mut self, column: usize, span: Span) -> Result<Rc<[String]>, Error> {
         if !self.inputs.labels.contains_key(&column) {
             let (labels, _) = self.context.table.groups(column).ok_or_else(|| {
-                let (name, most) = (&self.context.columns[column].0, limits::PARAMETERS);
+                let name = &self.context.columns[column].0;
+                let most = limits::PARAMETERS;
                 span.error(format!(
                     "to index a parameter, the column `{name}` must have from 1 to {most} different cells"
                 ))

@@ -64,9 +64,14 @@ impl<'a> Expander<'a> {
 
     /// Runs `expand`, and if it fails, undoes all but what it added to the model.
     fn attempt<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T, Error>) -> Option<T> {
-        let (globals, ranged) = (self.globals.clone(), self.ranged.clone());
-        let (locals, frame, open_loops, open) = (self.locals.len(), self.frame, self.open_loops, self.open.len());
-        let (demands, progress) = (self.must_be_defined.len(), self.budget.progress());
+        let globals = self.globals.clone();
+        let ranged = self.ranged.clone();
+        let locals = self.locals.len();
+        let frame = self.frame;
+        let open_loops = self.open_loops;
+        let open = self.open.len();
+        let demands = self.must_be_defined.len();
+        let progress = self.budget.progress();
         self.budget.spent.size += (globals.len() + ranged.len()) as u64;
         self.last_call = None;
         let outcome = expand(self).ok().filter(|_| self.must_be_defined.len() == demands);
@@ -94,7 +99,8 @@ impl<'a> Expander<'a> {
 
     /// Expands the term of the open loop, and adds it over the rows.
     fn total(&mut self, span: Span, term: impl FnOnce(&mut Self) -> Result<Value, Error>) -> Result<Value, Error> {
-        let (before, context) = (self.budget.spent.size, self.context);
+        let before = self.budget.spent.size;
+        let context = self.context;
         let earlier_roots = self.odd_roots.count();
         let term = term(self)?;
         let (re, im) = self.parts(term, span)?;
@@ -115,7 +121,9 @@ impl<'a> Expander<'a> {
 
     /// The first value and the length of each range, with the indices before it at their first values.
     pub(super) fn rectangle(&mut self, ranges: &'a [Range]) -> Result<Option<Vec<(i64, usize)>>, Error> {
-        let (locals, mut sides, mut count) = (self.locals.len(), Vec::new(), 1usize);
+        let locals = self.locals.len();
+        let mut sides = Vec::new();
+        let mut count = 1usize;
         for range in ranges {
             let (from, to) = self.ends(range)?;
             sides.push((from, (to - from + 1).max(0) as usize));
@@ -182,7 +190,8 @@ impl<'a> Expander<'a> {
             return None;
         }
         self.attempt(|this| {
-            let (arrays, mut count) = (this.arrays.len(), 0);
+            let arrays = this.arrays.len();
+            let mut count = 0;
             this.begin(0, true);
             let sum = this.total(span, |this| {
                 let term = term(this)?;

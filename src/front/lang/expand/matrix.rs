@@ -213,7 +213,8 @@ impl<'a> Expander<'a> {
     pub(super) fn dot(&mut self, a: &'a Expr, b: &'a Expr, span: Span) -> Result<Value, Error> {
         let product = |this: &mut Self| {
             let [a, b] = [a, b].map(|factor| {
-                let (before, value) = (this.vectors_read(), this.value(factor)?);
+                let before = this.vectors_read();
+                let value = this.value(factor)?;
                 if this.vectors_read() > before { Ok(value) } else { Err(not_a_loop(span)) }
             });
             this.arithmetic(Node::Mul, a?, b?, span)
@@ -221,7 +222,8 @@ impl<'a> Expander<'a> {
         if let Some((sum, _)) = self.loop_over_vectors(span, product) {
             return Ok(sum);
         }
-        let (a, b) = (self.array_argument("dot", a)?, self.array_argument("dot", b)?);
+        let a = self.array_argument("dot", a)?;
+        let b = self.array_argument("dot", b)?;
         let [a, b] = [a, b].map(|array| Array { shape: Shape::of(&array.shape.lengths), items: array.items.clone() });
         self.matrix_product(&a, &b, true, span)
     }

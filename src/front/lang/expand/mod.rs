@@ -238,7 +238,8 @@ impl<'a> Expander<'a> {
 
     fn sum(&mut self, terms: &'a [(bool, Expr)]) -> Result<Value, Error> {
         terms[1..].iter().try_fold(self.value(&terms[0].1)?, |sum, (subtract, term)| {
-            let (value, span) = (self.value(term)?, terms[0].1.span.to(term.span));
+            let value = self.value(term)?;
+            let span = terms[0].1.span.to(term.span);
             match (terms.len() >= LONG_SUM, subtract) {
                 (true, true) => {
                     self.negated(value, span).and_then(|value| self.arithmetic(Node::Sum, sum, value, span))
@@ -265,7 +266,8 @@ impl<'a> Expander<'a> {
         }
         let mut above = None;
         for (negate, storey) in storeys.iter().rev() {
-            let (base, span) = (self.value(storey)?, storey.span.to(storeys[storeys.len() - 1].1.span));
+            let base = self.value(storey)?;
+            let span = storey.span.to(storeys[storeys.len() - 1].1.span);
             let power = above.map_or(Ok(base), |exponent| self.typed_power((storey, base), exponent, span))?;
             above = Some((storey, if *negate { self.negated(power, span)? } else { power }));
         }

@@ -43,7 +43,8 @@ fn as_unknown_function(error: Error, name: &str) -> Error {
 
 impl<'a> Expander<'a> {
     pub(super) fn look_up(&mut self, name: &'a Name, indices: &'a [Expr], span: Span) -> Result<Value, Error> {
-        let (binding, mut picks) = (self.binding(name), SmallVec::<[Pick; 3]>::new());
+        let binding = self.binding(name);
+        let mut picks = SmallVec::<[Pick; 3]>::new();
         for (k, index) in indices.iter().enumerate() {
             // In a fit, the likelier slip is in the name of a column of groups.
             let explain = |error, is_fit: bool| if is_fit { error } else { as_unknown_function(error, name) };
@@ -195,7 +196,8 @@ impl<'a> Expander<'a> {
             fixed.pop();
         }
         if let Pick::Varying(index, ..) = pick {
-            let (options, place) = (items.split_off(first), self.model.graph.shift(index, -from as f64));
+            let options = items.split_off(first);
+            let place = self.model.graph.shift(index, -from as f64);
             let stride = options.len() / (to - from + 1) as usize;
             for k in 0..stride {
                 let entries: Vec<Value> = options.iter().skip(k).step_by(stride).copied().collect();

@@ -30,8 +30,10 @@ fn is_near(a: f64, b: f64) -> bool {
 
 /// The value, the gradient and the Hessian by the interpreter, and again from machine code.
 fn derivatives(tape: &Tape, x: &[f64]) -> Vec<f64> {
-    let (gradient, compiled) = (ad::gradient(tape, x.len()), Compiled::new(tape.clone().into(), x.len()).unwrap());
-    let (mut evaluator, mut slopes) = (compiled.evaluator(), vec![0.0; x.len()]);
+    let gradient = ad::gradient(tape, x.len());
+    let compiled = Compiled::new(tape.clone().into(), x.len()).unwrap();
+    let mut evaluator = compiled.evaluator();
+    let mut slopes = vec![0.0; x.len()];
     let value = evaluator.gradient(x, &mut slopes);
     let hessian = evaluator.hessian(x).unwrap().as_slice().to_vec();
     [gradient.values(x), ad::hessian(&gradient).values(x), vec![value], slopes, hessian].concat()

@@ -100,7 +100,8 @@ impl<'a> Expander<'a> {
                 .error(format!("{} and {} do not fit together", first.shape, other.shape))
                 .with_help("element by element, both need the same shape, or one must be a number"));
         }
-        let (mut items, mut own) = (Vec::with_capacity(first.items.len()), operands.to_vec());
+        let mut items = Vec::with_capacity(first.items.len());
+        let mut own = operands.to_vec();
         for k in 0..first.items.len() {
             self.budget.spend(operands.len() as u64, span)?;
             own.iter_mut()

@@ -93,7 +93,8 @@ impl<'t> Targets<'t> {
         }
         // `x1` beside `x[1]`.
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let (array, index) = (stem.trim_end_matches('_'), &name[stem.len()..]);
+        let array = stem.trim_end_matches('_');
+        let index = &name[stem.len()..];
         let has_element = |place: &Use| {
             let indices = place.after().first().and_then(|next| next.inside(Bracket::Square));
             matches!(indices, Some([only]) if only.is_digits(index))
@@ -144,6 +145,7 @@ impl Target<'_> {
 /// Whether a name ends in one letter that sets it apart from its like, as `cost_a` and `costA` do.
 fn ends_in_a_tag(name: &str) -> bool {
     let mut from_end = name.chars().rev();
-    let (last, before) = (from_end.next().unwrap_or(' '), from_end.next().unwrap_or(' '));
+    let last = from_end.next().unwrap_or(' ');
+    let before = from_end.next().unwrap_or(' ');
     before == '_' || (last.is_uppercase() && before.is_lowercase())
 }

@@ -124,7 +124,8 @@ fn translate(
     span: Span,
     dialect: &Dialect,
 ) -> Result<Vec<Token>, Error> {
-    let (arguments, is_mathematica) = (split_at_commas(&inside), bracket == Bracket::Square);
+    let arguments = split_at_commas(&inside);
+    let is_mathematica = bracket == Bracket::Square;
     let refuse = |message: &str, help: &str| Err(span.error(message).with_help(help));
     let logarithm =
         |of: &[Token], base: &[Token]| quotient(call("ln", of.to_vec(), span), call("ln", base.to_vec(), span), span);
@@ -179,7 +180,8 @@ fn translate(
 pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> {
     let mut rest = std::mem::take(tokens).into_iter().peekable();
     while let Some(mut token) = rest.next() {
-        let (mut module, joint) = (None, token.joint);
+        let mut module = None;
+        let joint = token.joint;
         while token.is_any(MODULES)
             && let Some(dot) = rest.next_if(|next| next.is("."))
         {
@@ -203,7 +205,8 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
         };
         let is_product = matches!(&**word, "pi" | "Pi" | "PI")
             && rest.peek().and_then(Token::contents).is_some_and(|inside| !inside.is_empty());
-        let (span, first) = (token.span, tokens.len());
+        let span = token.span;
+        let first = tokens.len();
         match (function, &**word) {
             (None, _)
                 if (module.is_some() || takes_square)

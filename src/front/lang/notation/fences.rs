@@ -12,7 +12,8 @@ const PAIRS: &[(&str, &str, &str)] =
 
 pub fn rewrite(tokens: &mut Vec<Token>) -> Result<(), Error> {
     // Each open mark, with its place among the tokens.
-    let (mut open, mut could_have_opened): (Vec<(Token, usize)>, bool) = (Vec::new(), false);
+    let mut open: Vec<(Token, usize)> = Vec::new();
+    let mut could_have_opened: bool = false;
     let mut rest = std::mem::take(tokens).into_iter().peekable();
     while let Some(token) = rest.next() {
         let since = open.last().map_or(0, |&(_, at)| at);

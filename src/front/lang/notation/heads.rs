@@ -182,7 +182,8 @@ fn mathematica_problem(word: &Token, call: &Token) -> Option<Vec<Vec<Token>>> {
 
 /// Returns whether anything was rewritten.
 pub fn rewrite(statements: &mut Vec<Vec<Token>>, dialect: &mut Dialect) -> Result<bool, Error> {
-    let (mut rest, mut is_changed) = (std::mem::take(statements).into_iter(), false);
+    let mut rest = std::mem::take(statements).into_iter();
+    let mut is_changed = false;
     while let Some(mut tokens) = rest.next() {
         let length = tokens.len();
         strip_math_marks(&mut tokens);

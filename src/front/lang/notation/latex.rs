@@ -92,7 +92,8 @@ fn atoms(word: &str, is_latex: bool) -> Option<Vec<&str>> {
 }
 
 fn split_names(tokens: Vec<Token>, dialect: &Dialect) -> Rest {
-    let (mut out, mut rest) = (Rest::new(), tokens.into_iter().peekable());
+    let mut out = Rest::new();
+    let mut rest = tokens.into_iter().peekable();
     while let Some(token) = rest.next() {
         let has_subscript = dialect.latex || rest.peek().is_some_and(|next| next.inside(Bracket::Curly).is_some());
         let Some(parts) = token
@@ -162,7 +163,8 @@ fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
                 continue;
             }
             "frac" | "dfrac" | "tfrac" | "cfrac" => {
-                let (top, bottom) = (argument(&mut rest, span, dialect)?, argument(&mut rest, span, dialect)?);
+                let top = argument(&mut rest, span, dialect)?;
+                let bottom = argument(&mut rest, span, dialect)?;
                 let is_differential =
                     |part: &Token| part.contents().and_then(<[Token]>::first).is_some_and(|first| first.is("d"));
                 let is_after_number = matches!(&out[..], [.., last] if last.is_number())
@@ -252,14 +254,16 @@ fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
 
 /// `\sum_{i=a}^{b}` takes what follows it up to the next `+` or `-`. Working backwards does inner sums first.
 fn sums(tokens: &mut Vec<Token>) -> Result<(), Error> {
-    let (mut done, mut nested) = (Rest::new(), 0);
+    let mut done = Rest::new();
+    let mut nested = 0;
     while let Some(sign) = tokens.pop() {
         nested = if sign.is_any(&["+", "-"]) && tokens.last().is_some_and(ends_operand) { 0 } else { nested };
         if !sign.is_any(&["∑", "∏"]) {
             done.push_front(sign);
             continue;
         }
-        let (span, limits) = (sign.span, done.drain(..done.len().min(4)).collect::<Vec<Token>>());
+        let span = sign.span;
+        let limits = done.drain(..done.len().min(4)).collect::<Vec<Token>>();
         let ends = match &limits[..] {
             [under, from, over, to] | [over, to, under, from] if under.is("_") && over.is("^") => {
                 from.contents().zip(Some(to))
@@ -300,7 +304,8 @@ fn subscripts(tokens: &mut Vec<Token>, families: &FxHashSet<Name>) -> Result<(),
             continue;
         };
         let below = rest.pop_front().ok_or_else(|| mark.span.error("a subscript is missing here"))?;
-        let (span, inside) = (base.span.to(below.span), below.contents().unwrap_or(std::slice::from_ref(&below)));
+        let span = base.span.to(below.span);
+        let inside = below.contents().unwrap_or(std::slice::from_ref(&below));
         let label: String = spell(inside).split_whitespace().collect();
         let made = match (&**word, &*label) {
             ("log", "2" | "10") => name(&format!("log{label}"), span),
@@ -340,7 +345,8 @@ fn subscripts(tokens: &mut Vec<Token>, families: &FxHashSet<Name>) -> Result<(),
 }
 
 pub fn rewrite(statements: &mut [Vec<Token>], dialect: &Dialect) -> Result<(), Error> {
-    let (mut indices, mut families) = (FxHashSet::<Name>::default(), FxHashSet::<Name>::default());
+    let mut indices = FxHashSet::<Name>::default();
+    let mut families = FxHashSet::<Name>::default();
     for tokens in statements.iter_mut() {
         each_level(tokens, &mut |level| {
             commands(split_names(std::mem::take(level), dialect), dialect).map(|done| *level = done)

@@ -64,7 +64,8 @@ pub fn respell(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
 
 /// Makes words and numbers of `$B$2`, `1.5*^-3`, `s.t.` and `&&`.
 fn join_pieces(tokens: &mut Vec<Token>) {
-    let (typed, mut at) = (std::mem::take(tokens), 0);
+    let typed = std::mem::take(tokens);
+    let mut at = 0;
     while let Some(first) = typed.get(at) {
         let span = |count: usize| span_of(&typed[at..at + count], first.span);
         let joined = |count: usize| {
@@ -142,7 +143,8 @@ fn choice(tokens: &[Token]) -> Result<Vec<Token>, Error> {
     let head =
         tokens.iter().rposition(|token| token.is_any(&["=", "~", "minimize", "maximize"])).map_or(0, |at| at + 1);
     let mut branches: Vec<&[Token]> = tokens[head..].split(|token| token.is("else")).collect();
-    let (span, mut otherwise) = (span_of(tokens, Default::default()), branches.pop().unwrap_or_default().to_vec());
+    let span = span_of(tokens, Default::default());
+    let mut otherwise = branches.pop().unwrap_or_default().to_vec();
     if branches.len() > MOST_BRANCHES {
         return Err(too_deep(span));
     }

@@ -63,7 +63,8 @@ impl Parser<'_> {
         if self.is_function(token) {
             let user_defined = self.names.functions.contains(name);
             if let Some(group) = cursor.take_if(is_round) {
-                let (inside, span) = (group.inside(Bracket::Round).unwrap_or_default(), token.span.to(group.span));
+                let inside = group.inside(Bracket::Round).unwrap_or_default();
+                let span = token.span.to(group.span);
                 return if user_defined {
                     Ok(Form::Call(name.clone(), self.list(inside, span)?))
                 } else {
@@ -84,7 +85,8 @@ impl Parser<'_> {
         if let Some(word) = self.word(name, cursor.peek())
             && let Some(group) = cursor.take_if(is_round)
         {
-            let (inside, span) = (group.contents().unwrap_or_default(), token.span.to(group.span));
+            let inside = group.contents().unwrap_or_default();
+            let span = token.span.to(group.span);
             self.met_textbook_form |= word.name != &**name;
             let arguments = self.list(inside, span)?;
             if !word.takes(arguments.len()) {
@@ -166,7 +168,8 @@ impl Parser<'_> {
     /// A name before a bracket is a factor only if nothing suggests a call or an index.
     fn check_is_factor(&self, name: &Name, token: &Token, group: &Token) -> Result<(), Error> {
         let inside = group.inside(Bracket::Round).unwrap_or_default();
-        let (span, text) = (token.span.to(group.span), spell(inside));
+        let span = token.span.to(group.span);
+        let text = spell(inside);
         if matches!(inside, [only] if only.is_number()) && group.joint == Joint::Touching {
             let help = format!("write `{name}[{text}]` or `{name}*{text}`; to call a function, define it first");
             return Err(span.error(format!("`{name}({text})` could be an index or a product")).with_help(help));
@@ -199,7 +202,8 @@ impl Parser<'_> {
     /// `sin x`, `sin 2x` and `sin^2(x)`.
     fn without_bracket(&mut self, function: Func, cursor: &mut Cursor) -> Result<Form, Error> {
         self.met_textbook_form = true;
-        let (name, start) = (function.name, cursor.at - 1);
+        let name = function.name;
+        let start = cursor.at - 1;
         let exponent = match cursor.take_if(|token| token.is("^")) {
             Some(_) => Some(self.power_of_function(name, cursor)?),
             None => None,
@@ -263,7 +267,8 @@ impl Parser<'_> {
             [] => true,
         };
         if !is_clear {
-            let (argument, more) = (cursor.text_from(start), spell(&rest[..rest.len().min(2)]));
+            let argument = cursor.text_from(start);
+            let more = spell(&rest[..rest.len().min(2)]);
             let help = if argument.is_empty() {
                 format!("write `{name}(...)`")
             } else {
@@ -314,7 +319,8 @@ impl Parser<'_> {
             }
             _ if let Some(error) = refusal::decimal_comma(inside) => return Err(error),
             (_, Some(function), [a, b]) if function == &LN => {
-                let (a, b) = (spell(a), spell(b));
+                let a = spell(a);
+                let b = spell(b);
                 (
                     "either argument of this logarithm could be its base".into(),
                     format!("write `ln({a})/ln({b})` or `ln({b})/ln({a})`"),
@@ -335,7 +341,8 @@ impl Parser<'_> {
         tokens: &[Token],
         body: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<(T, Vec<Range>), Error> {
-        let (outer, whole) = (self.locals.len(), span_of(tokens, Span::default()));
+        let outer = self.locals.len();
+        let whole = span_of(tokens, Span::default());
         let mut ranges = Vec::new();
         for clause in split_at_commas(tokens).into_iter().skip(1) {
             let span = span_of(clause, whole);

@@ -104,9 +104,11 @@ impl<'a> Parser<'a> {
 
     fn product(&mut self, cursor: &mut Cursor) -> Result<Expr, Error> {
         let start = cursor.at;
-        let (mut factors, mut operator) = (Vec::new(), Operator::Beside);
+        let mut factors = Vec::new();
+        let mut operator = Operator::Beside;
         loop {
-            let (factor_start, negate) = (cursor.at, cursor.signs());
+            let factor_start = cursor.at;
+            let negate = cursor.signs();
             factors.push((Cell::new(operator), negated_if(negate, self.power(cursor)?)));
             if let Some(&(_, next)) =
                 OPERATORS.iter().find(|(text, _)| cursor.take_if(|token| token.is(text)).is_some())

@@ -13,7 +13,8 @@ fn factors_ahead(cursor: &Cursor) -> String {
 
 pub fn factor_after_divisor(cursor: &Cursor, product_start: usize, divisor_start: usize) -> Error {
     let top = spell(&cursor.tokens[product_start..divisor_start - 1]);
-    let (bottom, rest) = (cursor.text_from(divisor_start), factors_ahead(cursor));
+    let bottom = cursor.text_from(divisor_start);
+    let rest = factors_ahead(cursor);
     (cursor.tokens[divisor_start - 1].span.to(cursor.tokens[cursor.at].span))
         .error(format!("it is not clear whether `{rest}` is part of the divisor"))
         .with_help(format!("write `{top}/({bottom}*{rest})` or `({top}/{bottom})*{rest}`"))
@@ -21,7 +22,8 @@ pub fn factor_after_divisor(cursor: &Cursor, product_start: usize, divisor_start
 
 pub fn factor_after_exponent(cursor: &Cursor, base_start: usize, exponent_start: usize) -> Error {
     let base = spell(&cursor.tokens[base_start..exponent_start - 1]);
-    let (exponent, rest) = (cursor.text_from(exponent_start), factors_ahead(cursor));
+    let exponent = cursor.text_from(exponent_start);
+    let rest = factors_ahead(cursor);
     (cursor.tokens[exponent_start].span.to(cursor.tokens[cursor.at].span))
         .error(format!("it is not clear whether `{rest}` is part of the exponent"))
         .with_help(format!("write `{base}^({exponent}*{rest})` or `{base}^{exponent} * {rest}`"))
@@ -29,7 +31,8 @@ pub fn factor_after_exponent(cursor: &Cursor, base_start: usize, exponent_start:
 
 /// `2 3`, `1.2.3` and `(x + 1)2` are slips more often than products; `2pi 3^k` and `2x 3y` are products.
 pub fn number_as_later_factor(cursor: &Cursor) -> Result<(), Error> {
-    let (before, token) = (&cursor.tokens[cursor.at - 1], &cursor.tokens[cursor.at]);
+    let before = &cursor.tokens[cursor.at - 1];
+    let token = &cursor.tokens[cursor.at];
     let Kind::Number(number) = &token.kind else { return Ok(()) };
     let leads_on =
         cursor.tokens.get(cursor.at + 1).is_some_and(|next| !matches!(next.kind, Kind::Symbol(_)) || next.is("^"));
