@@ -64,6 +64,7 @@ impl Problem {
             };
             solution.warnings.extend(solution.std_errors.is_none().then(|| warning.into()));
         }
+        solution.stats = super::stats::stats(&budget);
         Ok((solution, outcome))
     }
 

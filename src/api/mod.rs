@@ -21,6 +21,7 @@ mod sample;
 mod schema;
 mod solution;
 mod solve;
+mod stats;
 mod tail;
 mod terrain;
 mod text;
@@ -38,6 +39,7 @@ pub use prove::Proof;
 pub use sample::Sample;
 pub use solution::{Annealing, Control, Hessian, Minimum, Moment, Run, Seconds, Solution};
 pub use solve::{Equations, Root, Roots};
+pub use stats::Stat;
 pub use tail::{Tail, TailPoint};
 #[doc(hidden)]
 pub use text::as_text;

@@ -46,6 +46,7 @@ pub struct Options {
     pub(crate) entropy: Option<f64>,
     pub(crate) discount: Option<f64>,
     pub(crate) trace: bool,
+    stats: bool,
     since: Option<Instant>,
     watcher: Option<Watcher>,
 }
@@ -125,6 +126,11 @@ impl Options {
     /// Whether to keep the paths of some chains, for [`Run::trace`](crate::Run::trace).
     pub fn trace(self, trace: bool) -> Self {
         Self { trace, ..self }
+    }
+
+    /// Whether the result lists the work, time and gains of each phase, method and contractor.
+    pub fn stats(self, stats: bool) -> Self {
+        Self { stats, ..self }
     }
 
     /// Like [`Self::e`], with the E that gives the theorems' best rate: `E* + 2 delta`.
@@ -225,7 +231,11 @@ impl Options {
                     self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
                 let spent = self.since.map_or(0.0, |since| since.elapsed().as_secs_f64());
                 let deadline = self.time.map(|time| (time - spent).max(0.0));
-                Ok(Budget::new(self.seed.unwrap_or(0), threads, deadline, self.watcher.clone()))
+                let budget = Budget::new(self.seed.unwrap_or(0), threads, deadline, self.watcher.clone());
+                if self.stats {
+                    budget.keep_ledger();
+                }
+                Ok(budget)
             }
         }
     }

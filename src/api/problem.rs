@@ -199,7 +199,7 @@ impl Builder {
         let mut parsed = match &self.source {
             Source::Text(text) => self.read(text, fit, budget)?,
             Source::Model(model) => self.settled(Parsed::clone(model), fit)?,
-            Source::Trace(trace) => self.settled(trace.read(&|| grace.as_ref().is_some_and(Budget::is_over))?, fit)?,
+            Source::Trace(trace) => self.settled(trace.read(grace.as_ref().unwrap_or(Budget::endless()))?, fit)?,
         };
         if let Some(bounds) = &self.bounds {
             if bounds.len() != parsed.variables.len() {

@@ -65,7 +65,7 @@ impl Problem {
             boxes: Some(outcome.effort.boxes),
             seconds: self.reading_seconds + budget.seconds(),
         });
-        Ok((proof, outcome))
+        Ok((Proof { stats: super::stats::stats(&budget), ..proof }, outcome))
     }
 
     /// The lower and upper bound on the formula's optimum, from those on the minimum of `sign * formula`.
@@ -122,6 +122,7 @@ impl std::fmt::Display for Proof {
                 " The bounds are true, but not within the tolerance; more --time, a greater --tol or tighter bounds may help."
             }
         };
-        writeln!(f, "Gap {}. Took {}.{advice}", text::digits(upper - lower, 2), text::duration(self.seconds))
+        writeln!(f, "Gap {}. Took {}.{advice}", text::digits(upper - lower, 2), text::duration(self.seconds))?;
+        super::stats::write_stats(f, &self.stats)
     }
 }

@@ -79,6 +79,9 @@ macro_rules! result {
                 /// The problem as it was read, if a notation was translated or a name was split.
                 reading: Option<String> => Option<&str>,
                 $($fields)*
+                /// On request, the work, time and gains of each phase, method and contractor.
+                #[serde(default, skip_serializing_if = "Vec::is_empty")]
+                stats: Vec<$crate::Stat> => &[$crate::Stat],
             }
         }
 
@@ -104,6 +107,7 @@ macro_rules! answer {
             variables: $model.names(),
             sense: if $model.maximize { $crate::Sense::Maximize } else { $crate::Sense::Minimize },
             warnings: $model.warnings.iter().cloned().chain($warnings).collect(),
+            stats: Vec::new(),
             reading: $model.translated.then(|| $model.reading.clone()),
             $($fields)*
         }

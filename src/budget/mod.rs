@@ -6,15 +6,19 @@
 mod attempt;
 #[cfg(test)]
 pub mod counted;
+mod ledger;
+mod meter;
 
 pub use attempt::{NODE_WORK, checkpoint};
+pub use ledger::{Activity, Ledger, Tally};
+pub use meter::Meter;
 
 use crate::outcome::Stop;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 pub type Random = Xoshiro256PlusPlus;
@@ -116,8 +120,11 @@ impl Stream {
 struct Shared {
     started: Instant,
     watcher: Option<Watcher>,
-    interrupted: AtomicBool,
+    /// When the watcher asked for the run to end, in seconds from the start.
+    interrupted_at: OnceLock<f64>,
     progress: Mutex<Progress>,
+    /// Empty unless statistics were asked for.
+    ledger: OnceLock<Mutex<Ledger>>,
     /// The threads beside the caller's. They start when first wanted and end with the run, so a fork inherits none.
     pool: OnceLock<Option<ThreadPool>>,
     threads: usize,
@@ -135,6 +142,10 @@ pub struct Budget {
     last_deadline: Option<f64>,
     /// The sign and offset that turn a minimised value into the formula's own, or `None` for a part of a formula.
     shown_as: Option<(f64, f64)>,
+    /// Seconds for which work goes on after an interruption.
+    linger: f64,
+    /// Ends this part of the run, when whoever handed it out no longer needs its result.
+    recall: Option<Arc<AtomicBool>>,
     shared: Arc<Shared>,
 }
 
@@ -147,8 +158,9 @@ impl Budget {
         let shared = Shared {
             started: Instant::now(),
             watcher,
-            interrupted: false.into(),
+            interrupted_at: OnceLock::new(),
             progress: Mutex::default(),
+            ledger: OnceLock::new(),
             pool: OnceLock::new(),
             threads,
         };
@@ -159,6 +171,8 @@ impl Budget {
             deadline,
             last_deadline: deadline,
             shown_as: None,
+            linger: 0.0,
+            recall: None,
             shared: Arc::new(shared),
         }
     }
@@ -167,6 +181,48 @@ impl Budget {
     #[cfg(test)]
     pub fn plain() -> Self {
         Self::new(0, 1, None, None)
+    }
+
+    /// For a computation that is never cut short, because it is brief or because an enclosing attempt watches it.
+    pub fn endless() -> &'static Self {
+        static ENDLESS: LazyLock<Budget> = LazyLock::new(|| Budget::new(0, 1, None, None).with_work(u64::MAX));
+        &ENDLESS
+    }
+
+    /// A budget that is also over once `recall` is set.
+    pub fn until(&self, recall: Arc<AtomicBool>) -> Self {
+        Self { recall: Some(recall), ..self.clone() }
+    }
+
+    /// A budget that heeds an interruption only so many seconds after it.
+    pub fn lingering(&self, seconds: f64) -> Self {
+        Self { linger: seconds, ..self.clone() }
+    }
+
+    /// Turns the run's statistics on.
+    pub fn keep_ledger(&self) {
+        self.shared.ledger.get_or_init(Mutex::default);
+    }
+
+    pub fn ledger(&self) -> Ledger {
+        self.shared.ledger.get().map(|ledger| lock(ledger).clone()).unwrap_or_default()
+    }
+
+    /// Adds to an activity's account, if the run keeps statistics.
+    pub fn record(&self, activity: Activity, tally: Tally) {
+        if let Some(ledger) = self.shared.ledger.get() {
+            *lock(ledger).entry(activity).or_default() += tally;
+        }
+    }
+
+    /// Records one call of an activity, with its time. `act` fills in the work and the gains.
+    pub fn account<T>(&self, activity: Activity, act: impl FnOnce(&mut Tally) -> T) -> T {
+        let mut tally = Tally { calls: 1, ..Tally::default() };
+        let begun = self.shared.ledger.get().map(|_| Instant::now());
+        let result = act(&mut tally);
+        tally.seconds = begun.map_or(0.0, |begun| begun.elapsed().as_secs_f64());
+        self.record(activity, tally);
+        result
     }
 
     /// The compiled operations that may be spent.
@@ -273,15 +329,23 @@ impl Budget {
 
     /// Why the work must end now, if it must.
     pub fn halt(&self) -> Option<Stop> {
+        if self.recall.as_ref().is_some_and(|recall| recall.load(Relaxed)) {
+            return Some(Stop::Interrupted);
+        }
+        if self.deadline.is_none() && self.shared.watcher.is_none() {
+            return None;
+        }
         let seconds = self.seconds();
         if let Some(watcher) = &self.shared.watcher
             && let Ok(mut progress) = self.shared.progress.try_lock()
             && seconds - progress.seconds >= REPORT_EVERY.as_secs_f64()
         {
             progress.seconds = seconds;
-            self.shared.interrupted.fetch_or(!watcher(&progress), Relaxed);
+            if !watcher(&progress) {
+                self.shared.interrupted_at.get_or_init(|| seconds);
+            }
         }
-        if self.shared.interrupted.load(Relaxed) {
+        if self.shared.interrupted_at.get().is_some_and(|at| self.linger == 0.0 || seconds > at + self.linger) {
             return Some(Stop::Interrupted);
         }
         self.deadline.is_some_and(|deadline| seconds >= deadline).then_some(Stop::Time)

@@ -2,7 +2,7 @@
 
 use super::jit::{Kernel, Workspace};
 use super::simd::{Line, Target, VECTOR};
-use crate::budget::checkpoint;
+use crate::budget::{Budget, checkpoint};
 use crate::error::Error;
 use crate::ir::ad::Rule;
 use crate::ir::func::Lowering;
@@ -59,7 +59,7 @@ pub struct Values(Kernel);
 impl Values {
     /// `ports` name the tape's outputs in order, each with the number that it takes.
     pub fn new(tape: &Tape, ports: &[(Port, usize)]) -> Result<Self, Error> {
-        Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Target::chosen(), &|| false).map(Self)
+        Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Target::chosen(), Budget::endless()).map(Self)
     }
 
     pub fn at<const N: usize>(&self, inputs: &[f64], ports: [Port; N]) -> [Vec<f64>; N] {
@@ -78,7 +78,7 @@ fn compile(
     lanes: usize,
     largest_straight: usize,
     target: Target,
-    is_over: &dyn Fn() -> bool,
+    budget: &Budget,
 ) -> Result<Kernel, Error> {
     let value = program(tape, &[(Port::Values, 1)], largest_straight);
     let rule = Rule::needed_by(tape);
@@ -88,23 +88,18 @@ fn compile(
         Wanted::ValueAndGradient => value.gradient(variables, true, rule),
         Wanted::HessianProduct => value.gradient(variables, false, rule).hessian_product(rule),
     };
-    Kernel::new(&program, lanes, target, is_over)
+    Kernel::new(&program, lanes, target, budget)
 }
 
 /// A kernel for all of a tape's outputs, which are its [`Port::Values`].
-pub fn outputs_kernel(tape: &Tape, lanes: usize, is_over: &dyn Fn() -> bool) -> Result<Kernel, Error> {
+pub fn outputs_kernel(tape: &Tape, lanes: usize, budget: &Budget) -> Result<Kernel, Error> {
     let program = program(tape, &[(Port::Values, tape.outputs.len())], SPARSE_GROWTH * LARGEST_STRAIGHT);
-    Kernel::new(&program, lanes, Target::chosen(), is_over)
+    Kernel::new(&program, lanes, Target::chosen(), budget)
 }
 
 /// A kernel for the first output and its gradient by the leading inputs.
-pub fn gradient_kernel(
-    tape: &Tape,
-    variables: usize,
-    lanes: usize,
-    is_over: &dyn Fn() -> bool,
-) -> Result<Kernel, Error> {
-    compile(tape, variables, Wanted::ValueAndGradient, lanes, LARGEST_STRAIGHT, Target::chosen(), is_over)
+pub fn gradient_kernel(tape: &Tape, variables: usize, lanes: usize, budget: &Budget) -> Result<Kernel, Error> {
+    compile(tape, variables, Wanted::ValueAndGradient, lanes, LARGEST_STRAIGHT, Target::chosen(), budget)
 }
 
 /// A rough count of the operations in one evaluation, for budgets that must not depend on the clock.
@@ -132,7 +127,8 @@ impl Compiled {
         largest_straight: usize,
         target: Target,
     ) -> Result<Self, Error> {
-        let gradient = compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, target, &|| false)?;
+        let gradient =
+            compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, target, Budget::endless())?;
         let cost = cost_of(&tape);
         Ok(Self {
             tape,
@@ -150,35 +146,29 @@ impl Compiled {
     ///
     /// Where each variable meets only a few terms, straight code keeps its gradient in a register and beats loops,
     /// so a long job is worth the time that it takes to compile.
-    pub fn kernel(
-        &self,
-        wanted: Wanted,
-        lanes: usize,
-        long_job: bool,
-        is_over: &dyn Fn() -> bool,
-    ) -> Result<Kernel, Error> {
+    pub fn kernel(&self, wanted: Wanted, lanes: usize, long_job: bool, budget: &Budget) -> Result<Kernel, Error> {
         let sparse = (SPARSE * self.variables).min(SPARSE_GROWTH * self.largest_straight);
         let largest_straight = self.largest_straight.max(if long_job { sparse } else { 0 });
-        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.target, is_over)
+        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.target, budget)
     }
 
     /// The kernel for Hessians, which is compiled at the first call that has the time.
-    fn product(&self, is_over: &dyn Fn() -> bool) -> Result<&Kernel, Error> {
+    fn product(&self, budget: &Budget) -> Result<&Kernel, Error> {
         if let Some(kernel) = self.product.get() {
             return Ok(kernel);
         }
-        let kernel = self.kernel(Wanted::HessianProduct, LANES, false, is_over)?;
+        let kernel = self.kernel(Wanted::HessianProduct, LANES, false, budget)?;
         Ok(self.product.get_or_init(|| kernel))
     }
 
     /// The kernel for values alone, in [`Evaluator::LANES`] lanes, which is compiled at the first call.
     pub fn values(&self) -> Option<&Kernel> {
-        self.values.get_or_init(|| self.kernel(Wanted::Value, LANES, false, &|| false).ok()).as_ref()
+        self.values.get_or_init(|| self.kernel(Wanted::Value, LANES, false, Budget::endless()).ok()).as_ref()
     }
 
-    /// Whether Hessians can be had without more compiling, after as much as `is_over` allows.
-    pub fn prepare_hessian(&self, is_over: &dyn Fn() -> bool) -> bool {
-        self.product(is_over).is_ok()
+    /// Whether Hessians can be had without more compiling, after as much as the budget allows.
+    pub fn prepare_hessian(&self, budget: &Budget) -> bool {
+        self.product(budget).is_ok()
     }
 
     /// See [`cost_of`].
@@ -291,7 +281,7 @@ impl Evaluator<'_> {
     /// The Hessian at `x` times each column of `directions`.
     pub fn hessian_times(&mut self, x: &[f64], directions: &DMatrix<f64>) -> Result<DMatrix<f64>, Error> {
         let compiled = self.compiled;
-        let kernel = compiled.product(&|| false)?;
+        let kernel = compiled.product(Budget::endless())?;
         let lanes = self.products.get_or_insert_with(|| kernel.workspace());
         x.iter().enumerate().for_each(|(i, &x)| lanes.row_mut(i).fill(x));
         let n = compiled.variables;
@@ -311,16 +301,11 @@ impl Evaluator<'_> {
         Ok(products)
     }
 
-    /// The Hessian's rows and columns at `kept`, or `None` as soon as `is_over` says so.
-    pub fn hessian_until(
-        &mut self,
-        x: &[f64],
-        kept: &[usize],
-        is_over: &dyn Fn() -> bool,
-    ) -> Result<Option<DMatrix<f64>>, Error> {
+    /// The Hessian's rows and columns at `kept`, or `None` as soon as the budget is over.
+    pub fn hessian_until(&mut self, x: &[f64], kept: &[usize], budget: &Budget) -> Result<Option<DMatrix<f64>>, Error> {
         let mut hessian = DMatrix::zeros(kept.len(), kept.len());
         for (chunk, columns) in kept.chunks(LANES).enumerate() {
-            if is_over() || !self.compiled.prepare_hessian(is_over) {
+            if budget.is_over() || !self.compiled.prepare_hessian(budget) {
                 return Ok(None);
             }
             let directions = DMatrix::from_fn(x.len(), columns.len(), |i, k| f64::from(i == columns[k]));

@@ -61,7 +61,7 @@ impl Formula {
         }
         let right = sides.extract(&sides.outputs[2..]);
         let lanes = rows.next_multiple_of(LANES_AT_ONCE).clamp(LANES_AT_ONCE, BLOCK);
-        let kernel = budget.prepare(|| gradient_kernel(&right, slots + states, lanes, &|| budget.is_over()))?;
+        let kernel = budget.prepare(|| gradient_kernel(&right, slots + states, lanes, budget))?;
         Ok(Self {
             residual: sides.extract(&sides.outputs[..1]),
             cost: cost_of(&right),
@@ -127,10 +127,7 @@ impl Formulas {
         let rates = renumbered(&rates, inputs.len() + 1 + rates.outputs.len());
         let initial = renumbered(&initial, inputs.len());
         let parameters = inputs.iter().filter(|&&i| !matches!(self.input(i), Some(Input::Column(_)))).count();
-        Ok(Some(Dynamics {
-            system: System::new(rates, initial, parameters, equations.start, &|| budget.is_over())?,
-            inputs,
-        }))
+        Ok(Some(Dynamics { system: System::new(rates, initial, parameters, equations.start, budget)?, inputs }))
     }
 
     /// Whether a response has no value wherever this input is zero.

@@ -17,9 +17,8 @@ pub fn standard_errors(nlp: &Nlp, x: &[f64], budget: &Budget) -> Result<Option<V
         !nlp.variables[i].integer && x[i] != range.lo && x[i] != range.hi
     };
     let free: Vec<usize> = (0..x.len()).filter(is_free).collect();
-    let is_over = || budget.is_over();
-    let Some(information) = nlp.compiled.evaluator().hessian_until(x, &free, &is_over)? else { return Ok(None) };
-    let Some(variances) = inverse_diagonal(&information, &is_over) else { return Ok(None) };
+    let Some(information) = nlp.compiled.evaluator().hessian_until(x, &free, budget)? else { return Ok(None) };
+    let Some(variances) = inverse_diagonal(&information, budget) else { return Ok(None) };
     let mut errors = vec![f64::NAN; x.len()];
     free.iter().enumerate().for_each(|(k, &i)| errors[i] = variances[k].sqrt());
     Ok(Some(errors))

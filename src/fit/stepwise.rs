@@ -240,7 +240,7 @@ pub fn run(
         positive: scales.positive(separation, is_width),
         scales,
         like,
-        kernel: outputs_kernel(&like.shape, lanes, &|| budget.is_over()).ok()?,
+        kernel: outputs_kernel(&like.shape, lanes, budget).ok()?,
         lanes,
         budget,
     };

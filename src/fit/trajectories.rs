@@ -103,8 +103,7 @@ impl Trajectories {
         memory: &mut Memory,
         budget: &Budget,
     ) -> Vec<Option<Trajectory>> {
-        let (trajectories, evaluations) =
-            system.solve(cases, &self.schedules[k].times, self.effort, &|| budget.is_over());
+        let (trajectories, evaluations) = system.solve(cases, &self.schedules[k].times, self.effort, budget);
         memory.work += evaluations * system.cost;
         trajectories
     }

@@ -1,6 +1,7 @@
 //! Builds a model from the steps that a function was seen to take.
 
 use super::{Parsed, operation};
+use crate::budget::Budget;
 use crate::error::Error;
 use crate::ir::{Constant, Graph, Id, Node, Rows, Source};
 use crate::limits;
@@ -72,7 +73,7 @@ impl Trace {
         is_summand
     }
 
-    pub(crate) fn read(&self, is_over: &dyn Fn() -> bool) -> Result<Parsed, Error> {
+    pub(crate) fn read(&self, budget: &Budget) -> Result<Parsed, Error> {
         if self.variables.len() > limits::VARIABLES {
             return Err(Error::new(format!("a problem can have at most {} variables", limits::VARIABLES)));
         } else if (0..self.steps.len()).any(|step| self.operands(step).iter().any(|&operand| operand >= step)) {
@@ -92,7 +93,7 @@ impl Trace {
         let mut reader =
             Reader { trace: self, graph: &mut builder.graph, ids: Vec::new(), is_summand: self.summands() };
         for step in 0..self.steps.len() {
-            let id = reader.step(step, is_over)?;
+            let id = reader.step(step, budget)?;
             reader.ids.push(id);
         }
         let ids = reader.ids;
@@ -114,7 +115,7 @@ impl Trace {
 }
 
 impl Reader<'_> {
-    fn step(&mut self, step: usize, is_over: &dyn Fn() -> bool) -> Result<Option<Id>, Error> {
+    fn step(&mut self, step: usize, budget: &Budget) -> Result<Option<Id>, Error> {
         let trace = self.trace;
         let count = self.trace.variables.len();
         let (name, operands) = &trace.steps[step];
@@ -123,7 +124,7 @@ impl Reader<'_> {
             ("number", &[k]) if k < trace.numbers.len() => Some(self.graph.literal(Constant::typed(trace.numbers[k]))),
             ("column", &[k]) if k < trace.columns.len() => trace.observed.map(|_| self.graph.input(count + k)),
             ("x" | "number" | "column", _) => return Err(damaged()),
-            ("total", &[term]) => Some(self.total(term, is_over)?),
+            ("total", &[term]) => Some(self.total(term, budget)?),
             _ => match operands.iter().map(|&operand| self.ids[operand]).collect::<Option<Vec<Id>>>() {
                 Some(operands) => Some(self.operation(step, &operands)?),
                 None => None,
@@ -152,7 +153,7 @@ impl Reader<'_> {
         Ok(own[&steps[steps.len() - 1]])
     }
 
-    fn total(&mut self, term: usize, is_over: &dyn Fn() -> bool) -> Result<Id, Error> {
+    fn total(&mut self, term: usize, budget: &Budget) -> Result<Id, Error> {
         let trace = self.trace;
         let mut pending = vec![term];
         let mut seen = std::collections::BTreeSet::new();
@@ -175,7 +176,7 @@ impl Reader<'_> {
                 |&(step, cells): &(usize, &[f64])| (step, self.graph.source(&mut rows, Source::Data(cells.into())));
             let sources = columns.iter().map(source).collect();
             let term = self.term(&steps, sources)?;
-            if let Some(total) = self.graph.sum_over(term, &rows, is_over) {
+            if let Some(total) = self.graph.sum_over(term, &rows, budget) {
                 return Ok(total);
             }
         }
@@ -184,7 +185,7 @@ impl Reader<'_> {
         }
         let mut terms = Vec::with_capacity(count);
         for row in 0..count {
-            if is_over() {
+            if budget.is_over() {
                 return Err(
                     Error::stopped("the run ended while the problem was being read").with_help("allow it more time")
                 );

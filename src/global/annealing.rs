@@ -111,10 +111,8 @@ pub fn run(
     let running = budget.share_of_time(SEARCH_SHARE);
     let mut ensemble = Ensemble::new(nlp, &plan, &running)?;
     let goal = Goal { reach: FIRST_STEP, ..Goal::bottom(affordable_steps(nlp, MOST_FOLLOWED.min(chains))) };
-    let interrupted_at = std::cell::OnceCell::new();
-    let has_waited = || budget.seconds() - interrupted_at.get_or_init(|| budget.seconds()) > DESCENTS_AFTER_CTRL_C;
-    let is_over = || budget.halt().is_some_and(|stop| stop == Stop::Time || has_waited());
-    let descend = |starts: Vec<Vec<f64>>| minimise_each(nlp, &nlp.region, starts, goal, &is_over);
+    let lingering = budget.lingering(DESCENTS_AFTER_CTRL_C);
+    let descend = |starts: Vec<Vec<f64>>| minimise_each(nlp, &nlp.region, starts, goal, &lingering);
     let positions = |points: Vec<Found>| points.into_iter().map(|point| point.x).collect();
 
     let mut history = Vec::new();

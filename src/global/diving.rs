@@ -58,7 +58,7 @@ impl Diver<'_> {
     fn is_over(&self) -> bool {
         self.ends.pool.best_value() <= self.terms.target
             || self.work() / self.surface.cost() >= self.terms.most_steps
-            || (self.terms.is_cancelled)()
+            || self.terms.budget.is_over()
     }
 
     fn cutoff(&self) -> f64 {
@@ -76,7 +76,7 @@ impl Diver<'_> {
 
     fn relax(&mut self, start: &[f64], sides: &[Interval], barrier: f64) -> Option<End> {
         let aim = Aim { barrier, cutoff: self.cutoff(), is_exact: false, nearest_to: None };
-        self.solves.solve(start, sides, aim, self.terms.is_cancelled).filter(|end| end.at.value < aim.cutoff)
+        self.solves.solve(start, sides, aim, self.terms.budget).filter(|end| end.at.value < aim.cutoff)
     }
 
     /// Fixes the integers one by one near `x`, the surest first, each within what the earlier ones leave it. Then it
@@ -105,7 +105,7 @@ impl Diver<'_> {
             }
         }
         let aim = Aim { cutoff: self.cutoff(), ..Aim::exact(CHILD_BARRIER) };
-        let end = is_possible.then(|| self.solves.solve(x, &sides, aim, self.terms.is_cancelled)).flatten();
+        let end = is_possible.then(|| self.solves.solve(x, &sides, aim, self.terms.budget)).flatten();
         let work = self.work();
         end.iter().for_each(|end| _ = self.ends.add(self.surface, end, work));
         (chosen, end.is_some())
@@ -119,7 +119,7 @@ impl Diver<'_> {
                 return;
             }
             let aim = Aim { barrier: CHILD_BARRIER, cutoff: f64::INFINITY, is_exact: false, nearest_to: Some(&whole) };
-            let Some(nearest) = self.solves.solve(&x, sides, aim, self.terms.is_cancelled) else { return };
+            let Some(nearest) = self.solves.solve(&x, sides, aim, self.terms.budget) else { return };
             x = nearest.at.x;
         }
     }
@@ -209,7 +209,7 @@ pub fn run(
             continue;
         }
         let start = given.take().unwrap_or_else(|| fresh_start(region, roots, &mut diver.random));
-        root = diver.solves.solve(&start, &sides, Aim { is_exact: false, ..Aim::exact(barrier) }, terms.is_cancelled);
+        root = diver.solves.solve(&start, &sides, Aim { is_exact: false, ..Aim::exact(barrier) }, terms.budget);
         roots += 1;
         let Some(relaxed) = root.clone() else { continue };
         diver.pump(relaxed.at.x.clone(), &sides);

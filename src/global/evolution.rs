@@ -221,7 +221,7 @@ pub fn run(surface: &dyn Surface, population: usize, number: usize, terms: &Term
     let region = surface.region();
     let n = surface.region().len();
     let Some((nlp, kernel)) = surface.unconstrained().and_then(|nlp| Some((nlp, nlp.compiled.values()?))) else {
-        return Run::from_points(surface, Vec::new(), terms.is_cancelled);
+        return Run::from_points(surface, Vec::new(), terms.budget);
     };
     let decades = if number == 0 { 0.0 } else { STEP_DECADES * random.random::<f64>().powi(2) };
     let mut distribution = Distribution::new(region.near_point(&mut random), FIRST_STEP / 10f64.powf(decades));
@@ -233,7 +233,7 @@ pub fn run(surface: &dyn Surface, population: usize, number: usize, terms: &Term
     let mut best = Found { x: distribution.mean.clone(), value: f64::INFINITY };
     let mut work = 0;
     let most_work = terms.most_steps.saturating_mul(surface.cost());
-    while work < most_work && best.value > terms.target && !(terms.is_cancelled)() {
+    while work < most_work && best.value > terms.target && !terms.budget.is_over() {
         distribution.draw(region, &mut generation, &mut random);
         generation.rank(kernel, &mut workspace);
         work += population as u64 * point_cost(nlp);
@@ -246,7 +246,7 @@ pub fn run(surface: &dyn Surface, population: usize, number: usize, terms: &Term
             break;
         }
     }
-    let mut run = Run::from_points(surface, vec![best.x], terms.is_cancelled);
+    let mut run = Run::from_points(surface, vec![best.x], terms.budget);
     run.steps += work / surface.cost();
     // It stops soon after it has settled, so its last work is what found the value.
     Run { steps_to_best: run.steps, ..run }
@@ -255,7 +255,7 @@ pub fn run(surface: &dyn Surface, population: usize, number: usize, terms: &Term
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::global::surface::testing::{UNLIMITED, surface};
+    use crate::global::surface::testing::{surface, unlimited};
     use rand::SeedableRng;
 
     #[test]
@@ -271,7 +271,7 @@ mod tests {
         let stairs = surface(
             "x[1..6] in [-5, 5]; sum(floor(10^(i + 2) abs(sum(cos(i j + j) (x[j] - 1), j = 1..6)))^2, i = 1..6)",
         );
-        let run = run(&stairs, 16, 0, &UNLIMITED, Random::seed_from_u64(1));
+        let run = run(&stairs, 16, 0, &unlimited(), Random::seed_from_u64(1));
         assert!(run.proposals[0].x.iter().all(|x| (x - 1.0).abs() < 0.05), "{:?}", run.proposals[0]);
     }
 }

@@ -288,6 +288,6 @@ impl Starts for Hopper<'_> {
                 || (self.hits >= EASY_HITS && steps * self.surface.cost() >= EASY_WORK)
                 || steps >= self.terms.most_steps
                 || self.best() <= self.terms.target
-                || (is_time_to_look && (self.terms.is_cancelled)()))
+                || (is_time_to_look && self.terms.budget.is_over()))
     }
 }

@@ -84,7 +84,7 @@ impl PresolvedSearch {
     pub fn lowest_below(&self, points: &[Vec<f64>], budget: &Budget) -> Option<Found> {
         let axes = &self.surface.region().axes;
         let admitted = |x: &Vec<f64>| self.select(x).iter().zip(axes).map(|(&x, axis)| axis.admit(x)).collect();
-        let run = Run::from_points(&self.surface, points.iter().map(admitted).collect(), &|| budget.is_over());
+        let run = Run::from_points(&self.surface, points.iter().map(admitted).collect(), budget);
         run.confirmed(&self.surface, self.best()).pool.best().map(|at| self.restore(at))
     }
 }

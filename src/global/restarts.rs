@@ -120,7 +120,7 @@ pub fn run(surface: &dyn Surface, mut solves: Solves, number: usize, terms: &Ter
             aim.cutoff = best;
             aim.barrier *= JUMP_BARRIER_SHARE;
         }
-        let end = solves.solve(&start, &sides, aim, terms.is_cancelled);
+        let end = solves.solve(&start, &sides, aim, terms.budget);
         let is_gain = end.as_ref().is_some_and(|end| ends.add(surface, end, solves.work()));
         is_unanimous &=
             end.is_some_and(|end| descent == 0 || (end.at.value - best).abs() <= ends.tolerance + end.error);
@@ -132,7 +132,7 @@ pub fn run(surface: &dyn Surface, mut solves: Solves, number: usize, terms: &Ter
         let waited = if is_unanimous { UNANIMOUS_SHARE * solves.work() } else { solves.work() - ends.work_to_best };
         let has_waited =
             waited >= patience(number) || idle > DESCENTS_PER_VARIABLE * (region.len() + 2) * (1 + number / 2);
-        if has_waited || solves.work() >= most_work || ends.pool.best_value() <= terms.target || (terms.is_cancelled)()
+        if has_waited || solves.work() >= most_work || ends.pool.best_value() <= terms.target || terms.budget.is_over()
         {
             break;
         }

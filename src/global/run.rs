@@ -65,7 +65,7 @@ pub struct Terms<'a> {
     pub start: Option<&'a [f64]>,
     pub most_steps: u64,
     pub target: f64,
-    pub is_cancelled: &'a dyn Fn() -> bool,
+    pub budget: &'a Budget,
 }
 
 impl Terms<'_> {
@@ -100,7 +100,7 @@ struct Finishing<'a> {
     ends: Vec<Found>,
     steps: u64,
     rounds: usize,
-    is_cancelled: &'a dyn Fn() -> bool,
+    budget: &'a Budget,
 }
 
 impl Starts for Finishing<'_> {
@@ -117,15 +117,15 @@ impl Starts for Finishing<'_> {
     fn is_over(&mut self) -> bool {
         // The first round always runs, so that a point keeps its value.
         self.rounds += 1;
-        self.rounds > 1 && (self.is_cancelled)()
+        self.rounds > 1 && self.budget.is_over()
     }
 }
 
 impl Run {
     /// Proposes the minima below some points.
-    pub fn from_points(surface: &dyn Surface, starts: Vec<Vec<f64>>, is_cancelled: &dyn Fn() -> bool) -> Self {
+    pub fn from_points(surface: &dyn Surface, starts: Vec<Vec<f64>>, budget: &Budget) -> Self {
         let pool = Pool::new(starts.len().max(1));
-        let mut finishing = Finishing { starts, ends: Vec::new(), steps: 0, rounds: 0, is_cancelled };
+        let mut finishing = Finishing { starts, ends: Vec::new(), steps: 0, rounds: 0, budget };
         surface.descend(&mut finishing);
         let Finishing { ends: mut proposals, steps, .. } = finishing;
         proposals.retain(|end| end.x.iter().all(|x| x.is_finite()));

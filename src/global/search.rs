@@ -11,8 +11,8 @@ use crate::nlp::Found;
 use crate::nlp::region::Region;
 use crate::outcome::Stop;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 // The stopping rule was chosen by trial on the problems in `benches/cases`.
 /// Until `MOST_ASKED` runs agree, the search goes on for this many times the work that led to the best value.
@@ -245,7 +245,8 @@ impl Search {
         // No run takes all the work, since one run alone is no evidence.
         let steps_in_a_run = if brief.fills_time && budget.has_deadline() { u64::MAX } else { most_steps / 3 + 1 };
         let session = Mutex::new(Session { search: self, begun: BTreeSet::new(), stop: None });
-        let is_paused = AtomicBool::new(false);
+        let is_paused = Arc::new(AtomicBool::new(false));
+        let until_paused = budget.until(is_paused.clone());
 
         let count_waiting = |session: &mut Session| {
             let search = &mut *session.search;
@@ -272,7 +273,7 @@ impl Search {
                 start: brief.start.as_deref().filter(|_| (arm, number) == (0, started_run)),
                 most_steps: steps_in_a_run,
                 target: brief.target.unwrap_or(f64::MIN),
-                is_cancelled: &|| is_paused.load(Relaxed) || budget.is_over(),
+                budget: &until_paused,
             };
             let random = budget.random(Stream::Run { search: brief.stream, arm, run: number });
             let run = proposer.run(surface, number, &terms, random, budget);

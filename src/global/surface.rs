@@ -175,7 +175,9 @@ pub mod testing {
     use crate::budget::Budget;
     use crate::global::run::Terms;
 
-    pub const UNLIMITED: Terms = Terms { start: None, most_steps: 1 << 40, target: f64::MIN, is_cancelled: &|| false };
+    pub fn unlimited() -> Terms<'static> {
+        Terms { start: None, most_steps: 1 << 40, target: f64::MIN, budget: Budget::endless() }
+    }
 
     pub fn surface(text: &str) -> Formula {
         Formula::new(crate::local::Solver::new(crate::testing::nlp(text).into()).unwrap().into(), &Budget::plain())

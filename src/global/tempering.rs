@@ -195,7 +195,7 @@ impl Replicas<'_> {
 
 pub fn run(surface: &dyn Surface, cooling: usize, terms: &Terms, mut random: Random) -> Run {
     let Some(increments) = surface.increments() else {
-        return Run::from_points(surface, Vec::new(), terms.is_cancelled);
+        return Run::from_points(surface, Vec::new(), terms.budget);
     };
     let region = surface.region();
     let mut points = increments.points();
@@ -226,7 +226,7 @@ pub fn run(surface: &dyn Surface, cooling: usize, terms: &Terms, mut random: Ran
         }
         let is_time_to_look = work >= next_look;
         next_look = if is_time_to_look { work + WORK_BETWEEN_LOOKS } else { next_look };
-        let is_over = work >= most_work || best.value <= terms.target || (is_time_to_look && (terms.is_cancelled)());
+        let is_over = work >= most_work || best.value <= terms.target || (is_time_to_look && terms.budget.is_over());
         if is_over || sweep > cooling + sweep_of_best.max(cooling) {
             break;
         }
@@ -245,7 +245,7 @@ pub fn run(surface: &dyn Surface, cooling: usize, terms: &Terms, mut random: Ran
     }
     let mut ends: Vec<Vec<f64>> = lanes.iter().map(|&lane| replicas.point(lane)).collect();
     ends.extend((!best.x.is_empty()).then_some(best.x));
-    let run = Run::from_points(surface, ends, terms.is_cancelled);
+    let run = Run::from_points(surface, ends, terms.budget);
     let steps = run.steps + work / surface.cost();
     Run { steps, steps_to_best: work_to_best / surface.cost(), temperature: ladder[0], ..run }
 }
@@ -253,11 +253,11 @@ pub fn run(surface: &dyn Surface, cooling: usize, terms: &Terms, mut random: Ran
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::global::surface::testing::{UNLIMITED, surface};
+    use crate::global::surface::testing::{surface, unlimited};
     use rand::SeedableRng;
 
     fn lowest(text: &str) -> f64 {
-        run(&surface(text), 256, &UNLIMITED, Random::seed_from_u64(1)).proposals[0].value
+        run(&surface(text), 256, &unlimited(), Random::seed_from_u64(1)).proposals[0].value
     }
 
     /// Each bond has the product of two hidden signs, so all 180 can be satisfied at once (Mattis, 1976).

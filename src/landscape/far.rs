@@ -80,7 +80,7 @@ impl<'a> FarField<'a> {
             let mut starts = vec![frame.centre.clone(), nlp.region.near_point(&mut random)];
             starts.iter_mut().for_each(|x| face.clamp(x));
             points.push(starts[0].clone());
-            let floors = minimise_each(nlp, &face, starts, Goal::bottom(DESCENT_STEPS), &|| self.budget.is_over());
+            let floors = minimise_each(nlp, &face, starts, Goal::bottom(DESCENT_STEPS), self.budget);
             points.extend(floors.into_iter().map(|floor| floor.x));
             for _ in 0..(RANDOM_POINTS / nlp.len().pow(2)).max(1) {
                 let mut x: Vec<f64> =

@@ -54,7 +54,7 @@ pub fn map(
     if parts.is_empty() || parts.iter().any(is_too_large) {
         return Ok(None);
     }
-    if parts.len() == 1 && !whole.compiled.prepare_hessian(&|| budget.is_over()) {
+    if parts.len() == 1 && !whole.compiled.prepare_hessian(budget) {
         return Ok(None);
     }
     let mut surveys = Vec::new();

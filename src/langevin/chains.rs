@@ -40,7 +40,7 @@ impl<'a> Ground<'a> {
             if has_value { Wanted::ValueAndGradient } else { Wanted::Gradient },
             lanes,
             long_job,
-            &|| budget.is_over(),
+            budget,
         )?;
         let axes = &nlp.region.axes;
         let walled =

@@ -67,8 +67,7 @@ impl Survey {
         let starts: Vec<Found> = candidates.filter(|start| start.value.is_finite()).take(STARTS).collect();
         let typical = median(starts.iter().map(|start| start.value));
         let goal = Goal::bottom(affordable_steps(nlp, STARTS));
-        let mut ends =
-            minimise_each(nlp, region, starts.into_iter().map(|start| start.x).collect(), goal, &|| budget.is_over());
+        let mut ends = minimise_each(nlp, region, starts.into_iter().map(|start| start.x).collect(), goal, budget);
         ends.retain(|end| end.value < f64::INFINITY);
         ends.sort_by(|a, b| a.value.total_cmp(&b.value));
         let relief = typical.zip(ends.first()).map(|(typical, best)| typical - best.value);

@@ -4,6 +4,7 @@ pub mod elimination;
 pub mod simplex;
 pub mod sparse;
 
+use crate::budget::Budget;
 use nalgebra::{DMatrix, DVector, SymmetricEigen};
 
 pub type Matrix = DMatrix<f64>;
@@ -52,9 +53,9 @@ pub fn spectrum(symmetric: &Matrix) -> Option<Spectrum> {
 }
 
 /// The eigenvalues in ascending order, with those that are small only through scaling as accurate as the rest.
-/// `None` if they are not finite, or as soon as `is_over` says so.
-pub fn graded_eigenvalues(symmetric: &Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
-    if is_over() {
+/// `None` if they are not finite, or as soon as the budget is over.
+pub fn graded_eigenvalues(symmetric: &Matrix, budget: &Budget) -> Option<Vec<f64>> {
+    if budget.is_over() {
         return None;
     }
     let values = spectrum(symmetric)?.values;
@@ -62,16 +63,16 @@ pub fn graded_eigenvalues(symmetric: &Matrix, is_over: &dyn Fn() -> bool) -> Opt
     if values.iter().all(|value| value.abs() > SMALL_EIGENVALUE * largest) {
         return Some(values);
     }
-    jacobi(symmetric.clone(), is_over)
+    jacobi(symmetric.clone(), budget)
 }
 
 /// The cyclic Jacobi method, which unlike the QR algorithm is indifferent to scaling (Demmel and Veselić, 1992).
-fn jacobi(mut a: Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
+fn jacobi(mut a: Matrix, budget: &Budget) -> Option<Vec<f64>> {
     let n = a.nrows();
     for _ in 0..MOST_SWEEPS {
         let mut is_diagonal = true;
         for q in 1..n {
-            if is_over() {
+            if budget.is_over() {
                 return None;
             }
             for p in 0..q {
@@ -134,8 +135,8 @@ pub fn symmetric_inverse(symmetric: &Matrix) -> Option<Matrix> {
 }
 
 /// The diagonal of the inverse, by Cholesky's method. `None` unless the matrix is positive definite beyond rounding, or
-/// as soon as `is_over` says so, which is why the factorisation is not the library's.
-pub fn inverse_diagonal(symmetric: &Matrix, is_over: &dyn Fn() -> bool) -> Option<Vec<f64>> {
+/// as soon as the budget is over, which is why the factorisation is not the library's.
+pub fn inverse_diagonal(symmetric: &Matrix, budget: &Budget) -> Option<Vec<f64>> {
     let n = symmetric.nrows();
     let scale = symmetric.diagonal().map(|entry| 1.0 / entry.sqrt());
     let mut lower: Vec<Vec<f64>> = Vec::with_capacity(n);
@@ -145,7 +146,7 @@ pub fn inverse_diagonal(symmetric: &Matrix, is_over: &dyn Fn() -> bool) -> Optio
             row.push((symmetric[(j, i)] * scale[i] * scale[j] - dot(&earlier[..j], &row)) / earlier[j]);
         }
         let pivot = symmetric[(i, i)] * scale[i] * scale[i] - dot(&row, &row);
-        if !(pivot > PIVOT_ROUNDINGS * n as f64 * f64::EPSILON) || is_over() {
+        if !(pivot > PIVOT_ROUNDINGS * n as f64 * f64::EPSILON) || budget.is_over() {
             return None;
         }
         row.push(pivot.sqrt());
@@ -157,14 +158,14 @@ pub fn inverse_diagonal(symmetric: &Matrix, is_over: &dyn Fn() -> bool) -> Optio
         for (i, row) in lower.iter().enumerate().skip(j + 1) {
             column.push(-dot(&row[j..i], &column) / row[i]);
         }
-        (!is_over()).then(|| dot(&column, &column) * scale[j] * scale[j])
+        (!budget.is_over()).then(|| dot(&column, &column) * scale[j] * scale[j])
     };
     (0..n).map(entry).collect()
 }
 
 /// An orthonormal basis, as columns, of the vectors that the matrix takes to zero. A row counts for nothing if the
-/// others leave only the share `dependent` of the longest. `None` if it is not finite, or as soon as `is_over` says so.
-pub fn null_space(matrix: &Matrix, dependent: f64, is_over: &dyn Fn() -> bool) -> Option<Matrix> {
+/// others leave only the share `dependent` of the longest. `None` if it is not finite, or as soon as the budget is over.
+pub fn null_space(matrix: &Matrix, dependent: f64, budget: &Budget) -> Option<Matrix> {
     let n = matrix.ncols();
     if !is_finite(matrix) {
         return None;
@@ -172,11 +173,11 @@ pub fn null_space(matrix: &Matrix, dependent: f64, is_over: &dyn Fn() -> bool) -
     if matrix.iter().all(|&entry| entry == 0.0) {
         return Some(Matrix::identity(n, n));
     }
-    let reflectors = PivotedQr::new(matrix.transpose(), dependent, is_over)?.reflectors;
+    let reflectors = PivotedQr::new(matrix.transpose(), dependent, budget)?.reflectors;
     let rank = reflectors.len();
     let mut basis = Matrix::from_fn(n, n - rank, |i, j| f64::from(i == rank + j));
     for normal in reflectors.iter().rev() {
-        if is_over() {
+        if budget.is_over() {
             return None;
         }
         basis.as_mut_slice().chunks_exact_mut(n).for_each(|column| reflect(normal, column));
@@ -222,13 +223,13 @@ pub fn median(numbers: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 /// The shortest `x` that brings `matrix * x` nearest to `target`.
 pub fn least_squares(matrix: Matrix, target: &Vector) -> Option<Vector> {
-    least_squares_until(matrix, target, &|| false)
+    least_squares_until(matrix, target, Budget::endless())
 }
 
-/// The same, or `None` as soon as `is_over` says so, which is why the factorisation is not the library's.
+/// The same, or `None` as soon as the budget is over, which is why the factorisation is not the library's.
 ///
 /// It is a complete orthogonal decomposition (Golub and Van Loan, Matrix Computations, chapter 5).
-pub fn least_squares_until(matrix: Matrix, target: &Vector, is_over: &dyn Fn() -> bool) -> Option<Vector> {
+pub fn least_squares_until(matrix: Matrix, target: &Vector, budget: &Budget) -> Option<Vector> {
     if !is_finite(&matrix) {
         return None;
     }
@@ -238,7 +239,7 @@ pub fn least_squares_until(matrix: Matrix, target: &Vector, is_over: &dyn Fn() -
     if largest == 0.0 {
         return Some(x);
     }
-    let columns = PivotedQr::new(matrix / largest, DEPENDENT, is_over)?;
+    let columns = PivotedQr::new(matrix / largest, DEPENDENT, budget)?;
     let rank = columns.reflectors.len();
     let mut reduced = target / largest;
     columns.reflectors.iter().for_each(|normal| reflect(normal, reduced.as_mut_slice()));
@@ -247,7 +248,7 @@ pub fn least_squares_until(matrix: Matrix, target: &Vector, is_over: &dyn Fn() -
         columns.triangle.solve_upper_triangular(&reduced.rows(0, rank))?
     } else {
         // The shortest solution lies in the span of the triangle's rows.
-        let rows = PivotedQr::new(columns.triangle.transpose(), 0.0, is_over)?;
+        let rows = PivotedQr::new(columns.triangle.transpose(), 0.0, budget)?;
         if rows.reflectors.len() < rank {
             return None;
         }
@@ -278,12 +279,12 @@ fn reflect(normal: &[f64], v: &mut [f64]) {
 }
 
 impl PivotedQr {
-    fn new(mut matrix: Matrix, negligible: f64, is_over: &dyn Fn() -> bool) -> Option<Self> {
+    fn new(mut matrix: Matrix, negligible: f64, budget: &Budget) -> Option<Self> {
         let (height, width) = matrix.shape();
         let mut order: Vec<usize> = (0..width).collect();
         let mut reflectors = Vec::new();
         for k in 0..height.min(width) {
-            if is_over() {
+            if budget.is_over() {
                 return None;
             }
             let rest = |j: usize| &matrix.as_slice()[j * height..][k..height];
@@ -308,7 +309,7 @@ impl PivotedQr {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::budget::Random;
+    use crate::budget::{Budget, Random};
     use rand::{RngExt, SeedableRng};
 
     #[test]
@@ -334,7 +335,7 @@ mod tests {
     fn graded_eigenvalues_are_accurate_at_every_size() {
         let a = Matrix::repeat(3, 3, 1.0) + Matrix::identity(3, 3);
         let d = [1e-20, 1.0, 1e20];
-        let values = graded_eigenvalues(&a.map_with_location(|i, j, x| x * d[i] * d[j]), &|| false).unwrap();
+        let values = graded_eigenvalues(&a.map_with_location(|i, j, x| x * d[i] * d[j]), Budget::endless()).unwrap();
         for (value, expected) in values.iter().zip([4e-40 / 3.0, 1.5, 2e40]) {
             assert!((value / expected - 1.0).abs() < 1e-14, "{values:?}");
         }
@@ -344,20 +345,23 @@ mod tests {
     #[test]
     fn the_inverse_diagonal_is_found_only_of_a_definite_matrix_and_in_time() {
         let mut a = Matrix::from_fn(9, 9, |i, j| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)]);
-        for (entry, i) in inverse_diagonal(&a, &|| false).unwrap().iter().zip(1..) {
+        for (entry, i) in inverse_diagonal(&a, Budget::endless()).unwrap().iter().zip(1..) {
             assert!((entry - f64::from(i * (10 - i)) / 10.0).abs() < 1e-13);
         }
-        assert!(inverse_diagonal(&a, &|| true).is_none());
+        assert!(inverse_diagonal(&a, &Budget::new(0, 1, Some(0.0), None)).is_none());
         a[(0, 0)] = 1.0;
         a[(8, 8)] = 1.0;
-        assert!(inverse_diagonal(&a, &|| false).is_none());
+        assert!(inverse_diagonal(&a, Budget::endless()).is_none());
     }
 
     #[test]
     fn least_squares_can_be_stopped_part_way() {
-        let asked = std::cell::Cell::new(0);
-        let is_over = || asked.replace(asked.get() + 1) >= 5;
-        assert!(least_squares_until(Matrix::identity(20, 20), &Vector::zeros(20), &is_over).is_none());
-        assert_eq!(asked.get(), 6);
+        let solve = |deadline| {
+            let budget = Budget::new(0, 1, Some(deadline), None);
+            crate::budget::counted::timed(|| least_squares_until(Matrix::identity(20, 20), &Vector::zeros(20), &budget))
+        };
+        let (whole, whole_time) = solve(f64::MAX);
+        let (cut, cut_time) = solve(whole_time as f64 / 4.0);
+        assert!(whole.is_some() && cut.is_none() && cut_time < whole_time / 2);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::lanes::{Descents, Walls};
 use super::starts::{Descent, Goal, Listed, Starts};
+use crate::budget::Budget;
 use crate::codegen::Evaluator;
 use crate::codegen::simd::{VECTOR, Width, dispatch, lanes_of};
 use crate::nlp::region::Region;
@@ -78,16 +79,10 @@ impl Descent for Bfgs<'_> {
     }
 }
 
-/// Descends from each start, until `is_over` says to stop. A start that was not reached has an infinite value.
-pub fn minimise_each(
-    nlp: &Nlp,
-    region: &Region,
-    starts: Vec<Vec<f64>>,
-    goal: Goal,
-    is_over: &dyn Fn() -> bool,
-) -> Vec<Found> {
+/// Descends from each start, until the budget says to stop. A start that was not reached has an infinite value.
+pub fn minimise_each(nlp: &Nlp, region: &Region, starts: Vec<Vec<f64>>, goal: Goal, budget: &Budget) -> Vec<Found> {
     let mut bfgs = Bfgs::new(nlp, region, starts.len());
-    let mut listed = Listed::new(starts, goal, is_over);
+    let mut listed = Listed::new(starts, goal, budget);
     bfgs.run(&mut listed);
     listed.points
 }

@@ -110,7 +110,7 @@ fn newton_step(nlp: &Nlp, region: &Region, from: &Stationary, budget: &Budget) -
         KktSystem::on(nlp, &from.at.x, &from.multipliers, &Freedom::at(nlp, region, &from.at.x, &from.multipliers)?)?;
     let (balanced, scale) = balance(&system.matrix());
     let residual = Vector::from_iterator(scale.len(), system.gradient.iter().chain(&system.residuals).copied());
-    let step = least_squares_until(balanced, &-residual.component_mul(&scale), &|| budget.is_over())?;
+    let step = least_squares_until(balanced, &-residual.component_mul(&scale), budget)?;
     let step = step.component_mul(&scale);
     let (primal, dual) = step.as_slice().split_at(system.free.len());
 

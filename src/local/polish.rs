@@ -116,7 +116,7 @@ impl Polisher<'_> {
         let steps = affordable(self.nlp.compiled.cost() + UPDATE_COST * n as u64, Goal::thorough(n).most_steps);
         let goal = Goal { reach: FIRST_STEP, ..Goal::bottom(steps) };
         let start = vec![self.at.x.clone()];
-        let end = minimise_each(self.nlp, self.region, start, goal, &|| self.budget.is_over()).remove(0);
+        let end = minimise_each(self.nlp, self.region, start, goal, self.budget).remove(0);
         if end.value < self.at.value {
             self.move_to(end.x);
         }
@@ -129,7 +129,7 @@ impl Polisher<'_> {
             return None;
         }
         let free: Vec<usize> = (0..x.len()).filter(|&i| !self.region.is_blocked(i, x[i], self.gradient[i])).collect();
-        let hessian = self.evaluator.hessian_until(x, &free, &|| self.budget.is_over()).ok()??;
+        let hessian = self.evaluator.hessian_until(x, &free, self.budget).ok()??;
         if !is_finite(&hessian) {
             return None;
         }

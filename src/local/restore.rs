@@ -71,7 +71,7 @@ fn step(nlp: &Nlp, region: &Region, x: &[f64], linear: &Linearisation, budget: &
             shortfalls[k] = (value.max(allowed.lo).min(allowed.hi) - value) / length;
         }
     }
-    let step = least_squares_until(jacobian, &shortfalls, &|| budget.is_over())?;
+    let step = least_squares_until(jacobian, &shortfalls, budget)?;
     let mut x = x.to_vec();
     free.iter().enumerate().for_each(|(k, &i)| x[i] += step[k] * unit(k));
     region.clamp(&mut x);

@@ -167,8 +167,7 @@ impl Solver {
 
     /// The end of a descent from each start. One that the budget did not reach has an infinite value.
     pub fn minimise_each(&self, region: &Region, starts: Vec<Vec<f64>>, goal: Goal, budget: &Budget) -> Vec<Found> {
-        let is_over = || budget.is_over();
-        let mut listed = Listed::new(starts, goal, &is_over);
+        let mut listed = Listed::new(starts, goal, budget);
         self.descend(region, &mut listed);
         listed.points
     }
@@ -215,9 +214,7 @@ impl Solver {
     pub fn descend_inside(&self, region: &Region, x: &[f64], barrier: f64, budget: &Budget) -> Option<End> {
         let side = |(axis, &x): (&Axis, &f64)| if axis.integer { Interval::point(x) } else { axis.range };
         let sides: Vec<Interval> = region.axes.iter().zip(x).map(side).collect();
-        let end = self
-            .in_time(|| self.interior_point()?.solves())?
-            .solve(x, &sides, Aim::exact(barrier), &|| budget.is_over())?;
+        let end = self.in_time(|| self.interior_point()?.solves())?.solve(x, &sides, Aim::exact(barrier), budget)?;
         let at = onto_rows(&self.nlp, region, self.nlp.found(end.at.x), budget);
         (end.has_converged && self.nlp.is_feasible(&at.x)).then_some(End { at, ..end })
     }

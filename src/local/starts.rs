@@ -1,5 +1,6 @@
 //! What a local solver is asked for: starting points, and how far to take each.
 
+use crate::budget::Budget;
 use crate::nlp::Found;
 
 /// The longest first step of a descent, in units, unless its caller knows better. Chosen by trial.
@@ -91,13 +92,13 @@ pub(super) struct Listed<'a> {
     pub points: Vec<Found>,
     next: usize,
     goal: Goal,
-    is_over: &'a dyn Fn() -> bool,
+    budget: &'a Budget,
 }
 
 impl<'a> Listed<'a> {
-    pub fn new(starts: Vec<Vec<f64>>, goal: Goal, is_over: &'a dyn Fn() -> bool) -> Self {
+    pub fn new(starts: Vec<Vec<f64>>, goal: Goal, budget: &'a Budget) -> Self {
         let points = starts.into_iter().map(|x| Found { x, value: f64::INFINITY }).collect();
-        Self { points, next: 0, goal, is_over }
+        Self { points, next: 0, goal, budget }
     }
 }
 
@@ -114,6 +115,6 @@ impl Starts for Listed<'_> {
     }
 
     fn is_over(&mut self) -> bool {
-        (self.is_over)()
+        self.budget.is_over()
     }
 }

@@ -17,7 +17,7 @@ fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
 
 fn descend(text: &str, starts: Vec<Vec<f64>>, goal: Goal) -> Vec<Found> {
     let nlp = nlp(text);
-    minimise_each(&nlp, &nlp.region, starts, goal, &|| false)
+    minimise_each(&nlp, &nlp.region, starts, goal, Budget::endless())
 }
 
 fn polished(text: &str, start: &[f64]) -> Vec<f64> {

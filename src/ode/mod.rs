@@ -13,6 +13,7 @@ mod tests;
 
 pub use system::{Case, LANES, System};
 
+use crate::budget::Budget;
 use crate::codegen::simd::{Width, dispatch};
 use switches::{Span, Switch};
 use system::{Line, Method, Rates, lanes};
@@ -138,7 +139,7 @@ impl Solver<'_> {
 
     /// Runs the lanes that are for this method, until each has ended or is for the other.
     #[inline(always)]
-    fn advance<M: Method>(&mut self, mut method: M, is_over: &dyn Fn() -> bool) {
+    fn advance<M: Method>(&mut self, mut method: M, budget: &Budget) {
         let start = self.start;
         let direction = self.direction;
         let mut next = self.y.clone();
@@ -157,7 +158,7 @@ impl Solver<'_> {
             let h = lanes(|k| direction * lengths[k]);
             method.step(&mut self.rates, (&t, &self.y), &h, &has_moved, [&mut next, &mut errors]);
             let norms = self.error_norms(&next, &errors);
-            let is_late = round % look_every == 0 && is_over();
+            let is_late = round % look_every == 0 && budget.is_over();
             has_moved = [false; LANES];
             for k in (0..self.lanes.len()).filter(|&k| !goals[k].is_nan()) {
                 let lane = &mut self.lanes[k];
@@ -201,7 +202,7 @@ impl System {
         cases: &[Case],
         direction: f64,
         [first, last]: [f64; 2],
-        is_over: &dyn Fn() -> bool,
+        budget: &Budget,
         work: &mut u64,
     ) -> Vec<Vec<Switch>> {
         let Some(switches) = self.switches.as_ref().filter(|_| last > 0.0) else {
@@ -209,7 +210,7 @@ impl System {
         };
         let end = self.start + direction * last;
         let span =
-            Span { ends: [self.start.min(end), self.start.max(end)], start: self.start, first_gap: first, is_over };
+            Span { ends: [self.start.min(end), self.start.max(end)], start: self.start, first_gap: first, budget };
         let of_case = |case: &Case| {
             let found = switches.find(case.inputs, case.by, span, work);
             let as_distances = |switch: &Switch| {
@@ -230,7 +231,7 @@ impl System {
         cases: &[Case],
         times: &[f64],
         effort: Effort,
-        is_over: &dyn Fn() -> bool,
+        budget: &Budget,
     ) -> (Vec<Option<Trajectory>>, u64) {
         let (mut rates, initial) = self.begin(cases);
         let mut trajectories = vec![Some(vec![0.0; initial.len() * times.len()]); cases.len()];
@@ -243,7 +244,7 @@ impl System {
             let first = own.iter().map(|&(time, _)| time).find(|&time| time > 0.0).unwrap_or(1.0);
             let last = own.last().map_or(0.0, |&(time, _)| time);
             let mut work = 0;
-            let switches = self.switches_ahead(cases, direction, [first, last], is_over, &mut work);
+            let switches = self.switches_ahead(cases, direction, [first, last], budget, &mut work);
             rates.evaluations += work * INTERVAL_COST / self.cost;
             let lane = |(trajectory, switches): (_, Vec<Switch>)| {
                 let most_steps = effort.most_steps + STEPS_FOR_A_SWITCH * switches.len();
@@ -266,9 +267,9 @@ impl System {
             solver.times.drain(..solver.lanes[0].next);
             solver.lanes.iter_mut().for_each(|lane| lane.next = 0);
             dispatch!(Width::chosen().level(), _ => {
-                solver.advance(explicit::DormandPrince::new(initial.len(), self.states), is_over);
+                solver.advance(explicit::DormandPrince::new(initial.len(), self.states), budget);
                 if solver.lanes.iter().any(|lane| solver.is_running::<stiff::Extrapolation>(lane)) {
-                    solver.advance(stiff::Extrapolation::new(initial.len(), self.states), is_over);
+                    solver.advance(stiff::Extrapolation::new(initial.len(), self.states), budget);
                 }
             });
             (rates, trajectories) = (solver.rates, solver.lanes.into_iter().map(|lane| lane.trajectory).collect());

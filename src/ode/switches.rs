@@ -2,7 +2,7 @@
 //!
 //! Error control sees only the times that a step samples, so a short pulse could pass between them unseen.
 
-use crate::budget::lock;
+use crate::budget::{Budget, lock};
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{ABS, Trait};
 use crate::ir::{Graph, Id, Node, Tape};
@@ -33,7 +33,7 @@ pub struct Span<'a> {
     pub start: f64,
     /// From the start to the nearest other time that is asked for.
     pub first_gap: f64,
-    pub is_over: &'a dyn Fn() -> bool,
+    pub budget: &'a Budget,
 }
 
 /// What a node depends on. Each includes those before it.
@@ -106,7 +106,7 @@ impl Switches {
             let mut known = lock(known);
             // Which thread comes first is chance, so this work is not counted.
             let switches = known.get(&key).cloned().unwrap_or_else(|| self.bisect(inputs, span, &mut 0).into());
-            if !(span.is_over)() {
+            if !span.budget.is_over() {
                 known.insert(key, switches.clone());
             }
             return switches;
@@ -141,7 +141,7 @@ impl Switches {
             |t: f64| (LOCATED * (t - span.start).abs().max(span.first_gap)).max(4.0 * f64::EPSILON * t.abs());
         let mut open = vec![span.ends];
         let mut found = Vec::new();
-        while !open.is_empty() && open.len() + found.len() <= MOST_STRETCHES && !(span.is_over)() {
+        while !open.is_empty() && open.len() + found.len() <= MOST_STRETCHES && !span.budget.is_over() {
             for [from, to] in std::mem::take(&mut open).into_iter().filter(|&stretch| may_switch(stretch)) {
                 let middle = 0.5 * from + 0.5 * to;
                 if to - from > resolution(middle) {

@@ -1,6 +1,7 @@
 //! The right sides of a system of differential equations, compiled for all lanes.
 
 use super::switches::Switches;
+use crate::budget::Budget;
 use crate::codegen::{Kernel, Port, Workspace, cost_of, outputs_kernel};
 use crate::error::Error;
 use crate::ir::ad::{self, Rule};
@@ -71,13 +72,7 @@ fn with_tangent(tape: &Tape, varying: impl Iterator<Item = usize>) -> Tape {
 }
 
 impl System {
-    pub fn new(
-        rates: Tape,
-        initial: Tape,
-        parameters: usize,
-        start: f64,
-        is_over: &dyn Fn() -> bool,
-    ) -> Result<Self, Error> {
+    pub fn new(rates: Tape, initial: Tape, parameters: usize, start: f64, budget: &Budget) -> Result<Self, Error> {
         let states = rates.outputs.len();
         let with_slopes = with_tangent(&rates, (0..parameters).chain(rates.inputs - states..rates.inputs));
         Ok(Self {
@@ -85,8 +80,8 @@ impl System {
             parameters,
             start,
             cost: LANES as u64 * (cost_of(&with_slopes) + OVERHEAD_OF_A_STATE * states as u64 + OVERHEAD),
-            plain: outputs_kernel(&rates, LANES, is_over)?,
-            with_slopes: outputs_kernel(&with_slopes, LANES, is_over)?,
+            plain: outputs_kernel(&rates, LANES, budget)?,
+            with_slopes: outputs_kernel(&with_slopes, LANES, budget)?,
             jacobian: OnceLock::new(),
             switches: Switches::of(&rates, parameters, rates.inputs - states - 1),
             initial_slopes: with_tangent(&initial, 0..parameters),
@@ -104,7 +99,7 @@ impl System {
                 let by_states = gradient.extract(&gradient.outputs[1 + self.rates.inputs - self.states..]);
                 entries.extend(all.import(&by_states, Graph::input));
             }
-            outputs_kernel(&all.extract(&entries), LANES, &|| false).ok()
+            outputs_kernel(&all.extract(&entries), LANES, Budget::endless()).ok()
         };
         self.jacobian.get_or_init(compile).as_ref()
     }

@@ -1,4 +1,5 @@
 use super::{Case, Effort, System};
+use crate::budget::Budget;
 use crate::front::lang::{Context, read};
 use crate::ir::{Graph, Tape};
 
@@ -15,7 +16,7 @@ fn system(rates: &[&str], initial: &[&str]) -> System {
         let outputs: Vec<_> = texts.iter().map(&mut output).collect();
         Tape { inputs, ..graph.extract(&outputs) }
     };
-    System::new(tape(rates, 2 + rates.len()), tape(initial, 1), 1, 0.0, &|| false).unwrap()
+    System::new(tape(rates, 2 + rates.len()), tape(initial, 1), 1, 0.0, Budget::endless()).unwrap()
 }
 
 fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
@@ -27,7 +28,7 @@ fn each_lane_has_its_own_solution_and_its_derivative_both_ways_in_time() {
     let rates = [[0.5], [2.0], [7.0]];
     let times = [-1.0, 0.0, 0.3, 4.0];
     let cases = rates.each_ref().map(|inputs| Case { inputs, by: Some(0) });
-    let trajectories = system(&["y", "-a^2 x"], &["0", "a"]).solve(&cases, &times, FINE, &|| false).0;
+    let trajectories = system(&["y", "-a^2 x"], &["0", "a"]).solve(&cases, &times, FINE, Budget::endless()).0;
     for ([a], trajectory) in rates.into_iter().zip(trajectories.into_iter().map(Option::unwrap)) {
         assert_near(&trajectory[..4], &times.map(|t| (a * t).sin()), 1e-7);
         assert_near(&trajectory[8..12], &times.map(|t| t * (a * t).cos()), 1e-6);
@@ -38,7 +39,7 @@ fn each_lane_has_its_own_solution_and_its_derivative_both_ways_in_time() {
 #[test]
 fn robertsons_stiff_reactions_take_few_steps() {
     let robertson = system(&["-a x + 1e4 y z", "a x - 1e4 y z - 3e7 y^2", "3e7 y^2"], &["1", "0", "0"]);
-    let at = |a: f64, by| robertson.solve(&[Case { inputs: &[a], by }], &[40.0, 1e5], FINE, &|| false);
+    let at = |a: f64, by| robertson.solve(&[Case { inputs: &[a], by }], &[40.0, 1e5], FINE, Budget::endless());
     let (trajectories, evaluations) = at(0.04, Some(0));
     let trajectory = trajectories[0].as_ref().unwrap();
     assert_near(&[trajectory[0], trajectory[2], trajectory[4]], &[0.7158270687, 9.185534765e-6, 0.2841637457], 1e-8);
@@ -52,7 +53,7 @@ fn robertsons_stiff_reactions_take_few_steps() {
 fn a_stiff_solution_and_its_derivative_follow_their_forcing() {
     for rate in ["1e4", "1e6", "1e9"] {
         let forced = system(&[&format!("-{rate} (x - sin(a t)) + a cos(a t)")], &["0"]);
-        let trajectories = forced.solve(&[Case { inputs: &[1.0], by: Some(0) }], &[5.0], FINE, &|| false).0;
+        let trajectories = forced.solve(&[Case { inputs: &[1.0], by: Some(0) }], &[5.0], FINE, Budget::endless()).0;
         assert_near(trajectories[0].as_ref().unwrap(), &[5f64.sin(), 5.0 * 5f64.cos()], 1e-7);
     }
 }
@@ -61,7 +62,8 @@ fn a_stiff_solution_and_its_derivative_follow_their_forcing() {
 fn a_jump_is_passed_and_a_blow_up_ends_only_its_own_lane() {
     let cases = [[0.1], [9.0]];
     let cases = cases.each_ref().map(|inputs| Case { inputs, by: None });
-    let (trajectories, evaluations) = system(&["if(t < 0.7, 0, a x^2)"], &["1"]).solve(&cases, &[2.7], FINE, &|| false);
+    let (trajectories, evaluations) =
+        system(&["if(t < 0.7, 0, a x^2)"], &["1"]).solve(&cases, &[2.7], FINE, Budget::endless());
     assert_near(trajectories[0].as_ref().unwrap(), &[1.25], 1e-8);
     assert!(trajectories[1].is_none() && evaluations < 50_000, "{evaluations}");
 }
@@ -75,7 +77,8 @@ fn a_short_pulse_is_not_stepped_over() {
         ("100 exp(-pi (100(t - 9))^2)", 1.0),
         ("if(mod(t, 0.25) < 0.001, 1000, 0)", 400.0),
     ] {
-        let solved = system(&[input], &["0"]).solve(&[Case { inputs: &[0.0], by: None }], &[99.9], FINE, &|| false).0;
+        let solved =
+            system(&[input], &["0"]).solve(&[Case { inputs: &[0.0], by: None }], &[99.9], FINE, Budget::endless()).0;
         assert_near(solved[0].as_ref().expect(input), &[area], 1e-7);
     }
 }
@@ -84,7 +87,8 @@ fn a_short_pulse_is_not_stepped_over() {
 #[test]
 fn a_switch_that_moves_with_the_parameter_has_a_derivative() {
     for (rate, a, time) in [("if(t > a, 1, 0) - x", 2.0, 3.0), ("x - if(t < a, 1, 0)", -2.0, -3.0)] {
-        let solved = system(&[rate], &["0"]).solve(&[Case { inputs: &[a], by: Some(0) }], &[time], FINE, &|| false).0;
+        let solved =
+            system(&[rate], &["0"]).solve(&[Case { inputs: &[a], by: Some(0) }], &[time], FINE, Budget::endless()).0;
         let rest = (-1f64).exp();
         assert_near(solved[0].as_ref().unwrap(), &[1.0 - rest, -rest * a.signum()], 1e-6);
     }

@@ -52,7 +52,7 @@ impl Hunt<'_> {
     fn descend_from(&mut self, start: Vec<f64>, budget: &Budget) -> bool {
         let nlp = self.nlp;
         let before = self.zeros.list().len();
-        let x = newton::descend(nlp, start, &mut self.work, &|| budget.is_over());
+        let x = newton::descend(nlp, start, &mut self.work, budget);
         let is_known = self.zeros.list().iter().any(|zero| nlp.region.distance(zero.x(), &x) < SAME);
         if is_known || !x.iter().all(|x| x.is_finite()) || !nlp.is_feasible(&x) {
             return false;

@@ -1,5 +1,6 @@
 //! Damped Newton's method for a system of equations, of any shape and rank.
 
+use crate::budget::Budget;
 use crate::linalg::elimination::Echelon;
 use crate::nlp::Nlp;
 
@@ -19,12 +20,12 @@ const STEP_COST: u64 = 5000;
 ///
 /// A step is damped until the next correction, by the same Jacobian, is shorter (Deuflhard 2004), which does not depend
 /// on how the equations are scaled.
-pub fn descend(nlp: &Nlp, mut x: Vec<f64>, work: &mut u64, is_over: &dyn Fn() -> bool) -> Vec<f64> {
+pub fn descend(nlp: &Nlp, mut x: Vec<f64>, work: &mut u64, budget: &Budget) -> Vec<f64> {
     let equations: Vec<usize> = (0..nlp.rows.len()).filter(|&j| nlp.rows[j].allowed.is_point()).collect();
     let axes = &nlp.region.axes;
     let is_free = |i: usize| !axes[i].integer && !axes[i].range.is_point();
     let residuals = |values: &[f64]| equations.iter().map(|&j| values[j] - nlp.rows[j].allowed.lo).collect::<Vec<_>>();
-    for _ in (0..MOST_STEPS).take_while(|_| !is_over()) {
+    for _ in (0..MOST_STEPS).take_while(|_| !budget.is_over()) {
         let scales: Vec<f64> = x.iter().zip(axes).map(|(x, axis)| x.abs() + axis.unit).collect();
         let length = |step: &[f64]| step.iter().zip(&scales).map(|(by, scale)| (by / scale).powi(2)).sum::<f64>();
         let linear = nlp.constraints.at(&x);

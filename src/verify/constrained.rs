@@ -40,12 +40,11 @@ pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64], budget: &
 }
 
 fn reduced_hessian(nlp: &Nlp, x: &[f64], mut system: KktSystem, budget: &Budget) -> Option<Matrix> {
-    let is_over = || budget.is_over();
     system.jacobian.row_iter_mut().for_each(|mut row| row /= row.norm().max(f64::MIN_POSITIVE));
-    let tangents = null_space(&system.jacobian, DEPENDENT_NORMAL, &is_over)?;
-    let objective = nlp.compiled.evaluator().hessian_until(x, &system.free, &is_over).ok()??;
+    let tangents = null_space(&system.jacobian, DEPENDENT_NORMAL, budget)?;
+    let objective = nlp.compiled.evaluator().hessian_until(x, &system.free, budget).ok()??;
     let noise = tangents.abs().transpose() * (objective.abs() + system.hessian.abs()) * tangents.abs() * CANCELLED;
-    if is_over() {
+    if budget.is_over() {
         return None;
     }
     let reduced = tangents.transpose() * system.hessian * tangents;

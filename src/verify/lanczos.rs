@@ -66,7 +66,7 @@ impl Extremes {
 
     /// Of the Hessian at `x`, on the free variables.
     pub fn of_hessian(evaluator: &mut Evaluator, x: &[f64], free: &[usize], budget: &Budget) -> Option<Self> {
-        if budget.is_over() || !evaluator.compiled.prepare_hessian(&|| budget.is_over()) {
+        if budget.is_over() || !evaluator.compiled.prepare_hessian(budget) {
             return None;
         }
         Self::of(x.len(), free, evaluator.compiled.cost(), budget, |v| {

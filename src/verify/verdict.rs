@@ -79,7 +79,7 @@ impl Classification {
     /// From the eigenvalues alone. `matrix` is the Hessian on the free directions.
     pub fn numerical(matrix: &Matrix, budget: &Budget) -> Self {
         let Some(balanced) = spectrum(&balance(matrix).0) else { return Self::of(Verdict::Unknown) };
-        let Some(eigenvalues) = graded_eigenvalues(matrix, &|| budget.is_over()) else {
+        let Some(eigenvalues) = graded_eigenvalues(matrix, budget) else {
             return Self::of(Verdict::Unknown);
         };
         let zero_modes = balanced.values.iter().filter(|value| value.abs() < ZERO_MODE).count();
@@ -260,7 +260,7 @@ fn classify_on(nlp: &Nlp, x: &[f64], free: &[usize], evaluator: &mut Evaluator, 
         }
         return Classification::by_extremes(Extremes::of_hessian(evaluator, x, free, budget), free.len());
     }
-    let Ok(Some(hessian)) = evaluator.hessian_until(x, free, &|| budget.is_over()) else {
+    let Ok(Some(hessian)) = evaluator.hessian_until(x, free, budget) else {
         return Classification::of(Verdict::Unknown);
     };
     let numerical = Classification::numerical(&hessian, budget);

@@ -244,6 +244,9 @@ pub struct Work {
     /// The number of threads [default: all cores]
     #[arg(long, value_name = "N")]
     threads: Option<usize>,
+    /// Add the work, time and gains of each phase, method and contractor
+    #[arg(long)]
+    stats: bool,
 }
 
 #[derive(Args)]
@@ -413,6 +416,7 @@ impl Fitting {
 
 impl Work {
     fn apply(&self, options: Options) -> Options {
+        let options = options.stats(self.stats);
         given(given(given(options, self.time, Options::time), self.seed, Options::seed), self.threads, Options::threads)
     }
 }

@@ -60,8 +60,8 @@ pub(crate) fn run(arguments: Vec<OsString>) -> u8 {
 
 /// The arguments, with a formula that starts with a minus moved behind `--`, where it cannot be taken for a flag.
 fn with_formulas_last(arguments: Vec<OsString>) -> Vec<OsString> {
-    const SWITCHES: [&str; 7] =
-        ["--json", "--local", "--std-errors", "--absolute-sigma", "--exact", "--help", "--version"];
+    const SWITCHES: [&str; 8] =
+        ["--json", "--stats", "--local", "--std-errors", "--absolute-sigma", "--exact", "--help", "--version"];
     if arguments.iter().any(|argument| argument == "--") {
         return arguments;
     }

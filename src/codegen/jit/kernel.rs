@@ -4,7 +4,7 @@ use super::code::{Block, Routines};
 use super::layout::places;
 use super::plan::Plan;
 use super::workspace::Workspace;
-use crate::budget::{NODE_WORK, checkpoint};
+use crate::budget::{Budget, NODE_WORK, checkpoint};
 use crate::codegen::simd::{Aligned, Target, Tier, VECTOR};
 use crate::error::Error;
 use crate::ir::program::{Port, Ports, Program};
@@ -37,12 +37,12 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// A large program is given up between two blocks, as soon as `is_over` says so.
+    /// A large program is given up between two blocks, as soon as the budget is over.
     pub(in crate::codegen) fn new(
         program: &Program,
         lanes: usize,
         target: Target,
-        is_over: &dyn Fn() -> bool,
+        budget: &Budget,
     ) -> Result<Self, Error> {
         let alone = program.is_straight();
         let mut blocks = Vec::new();
@@ -55,7 +55,7 @@ impl Kernel {
             assert!(block.reads.iter().chain(&block.writes).all(in_range), "a block names a cell that does not exist");
             let (places, table) = places(block, alone);
             let (plan, shared) = Plan::new(program, block, &places, table.len(), lanes, target.width);
-            if instructions > ALWAYS_COMPILED && is_over() {
+            if instructions > ALWAYS_COMPILED && budget.is_over() {
                 return Err(Error::stopped_while("compiled"));
             }
             checkpoint(NODE_WORK * (plan.size() + block.rows));

@@ -3,7 +3,7 @@
 use super::frame::Frame;
 use super::wide::{Registers, emulate};
 use super::{Kernel, Workspace};
-use crate::budget::Random;
+use crate::budget::{Budget, Random};
 use crate::codegen::simd::{Target, Tier, Width};
 use crate::ir::ad::Rule;
 use crate::ir::program::{Port, Program};
@@ -24,7 +24,7 @@ struct Tally {
 }
 
 fn kernel(program: &Program, width: Width, tier: Tier) -> Kernel {
-    Kernel::new(program, LANES, Target { width, tier }, &|| false).unwrap()
+    Kernel::new(program, LANES, Target { width, tier }, Budget::endless()).unwrap()
 }
 
 fn emulated(kernel: &Kernel, registers: Registers, workspace: &mut Workspace, active: usize) {

@@ -45,8 +45,12 @@ impl Context {
         self.data_names().chain(self.set.iter().map(|(name, _)| &**name))
     }
 
+    pub fn budget(&self) -> &Budget {
+        self.budget.as_ref().unwrap_or(Budget::endless())
+    }
+
     pub fn check_time(&self) -> Result<(), Error> {
-        if self.budget.as_ref().is_some_and(Budget::is_over) {
+        if self.budget().is_over() {
             return Err(Error::stopped_while("read"));
         }
         Ok(())

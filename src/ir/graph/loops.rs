@@ -4,6 +4,7 @@
 //! The parts that read none become the loop's arguments.
 
 use super::Graph;
+use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::Column;
 use crate::ir::tape::Loop;
@@ -47,8 +48,8 @@ impl Source {
 
 impl Rows {
     /// Calls `take` with each row's number, until it gives `None` or the time is over.
-    fn each(&self, is_over: &dyn Fn() -> bool, mut take: impl FnMut(usize) -> Option<()>) -> Option<()> {
-        (0..self.count).try_for_each(|row| if row % BATCH == 0 && is_over() { None } else { take(row) })
+    fn each(&self, budget: &Budget, mut take: impl FnMut(usize) -> Option<()>) -> Option<()> {
+        (0..self.count).try_for_each(|row| if row % BATCH == 0 && budget.is_over() { None } else { take(row) })
     }
 
     /// The first output of a tape of the sources, as it would be folded if it were written out.
@@ -61,14 +62,14 @@ impl Rows {
     }
 
     /// `None` if it is in doubt whether some row has a value.
-    fn column(&self, tape: &Tape, is_over: &dyn Fn() -> bool) -> Option<Column> {
+    fn column(&self, tape: &Tape, budget: &Budget) -> Option<Column> {
         let mut data = Vec::with_capacity(self.count);
         let mut scratch = Graph::default();
         let mut numbers = Vec::new();
         let mut ranges = Vec::new();
         let mut values = Vec::new();
         let mut enclosures = Vec::new();
-        self.each(is_over, |row| {
+        self.each(budget, |row| {
             numbers.clear();
             numbers.extend(self.sources.iter().map(|source| source.at(row)));
             ranges.clear();
@@ -138,12 +139,12 @@ impl Graph {
     }
 
     /// The number that a node has in each row, if that is a whole one.
-    pub fn whole_numbers(&self, id: Id, rows: &Rows, is_over: &dyn Fn() -> bool) -> Option<Vec<i64>> {
+    pub fn whole_numbers(&self, id: Id, rows: &Rows, budget: &Budget) -> Option<Vec<i64>> {
         let tape = self.extract(&[id]);
         if reads(&tape, rows)?[tape.outputs[0].index()].variables {
             return None;
         }
-        let column = rows.column(&of_sources(&tape, tape.outputs[0], rows), is_over)?;
+        let column = rows.column(&of_sources(&tape, tape.outputs[0], rows), budget)?;
         column
             .iter()
             .map(|datum| (datum.range().is_point() && datum.value.fract() == 0.0).then_some(datum.value as i64))
@@ -162,7 +163,7 @@ impl Graph {
     }
 
     /// The sum of a term over the rows. `None` if it must be written out, or the time is over.
-    pub fn sum_over(&mut self, term: Id, rows: &Rows, is_over: &dyn Fn() -> bool) -> Option<Id> {
+    pub fn sum_over(&mut self, term: Id, rows: &Rows, budget: &Budget) -> Option<Id> {
         let tape = self.extract(&[term]);
         let reads = reads(&tape, rows)?;
         let root = tape.outputs[0];
@@ -170,7 +171,7 @@ impl Graph {
             let own = of_sources(&tape, root, rows);
             let mut scratch = Graph::default();
             let mut sum = Constant::exact(0.0);
-            rows.each(is_over, |row| {
+            rows.each(budget, |row| {
                 sum = sum + rows.folded(&own, row, &mut scratch);
                 Some(())
             })?;
@@ -195,7 +196,7 @@ impl Graph {
             term: Tape { inputs: edge.len(), ..cut.extract(&[root]) },
             columns: columns
                 .iter()
-                .map(|&id| rows.column(&of_sources(&tape, id, rows), is_over))
+                .map(|&id| rows.column(&of_sources(&tape, id, rows), budget))
                 .collect::<Option<_>>()?,
             rows: rows.count,
         };

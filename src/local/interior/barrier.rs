@@ -6,6 +6,7 @@ use super::Aim;
 use super::restoration::restore;
 use super::scaled::{Iterate, Scaled, Values};
 use super::step::{Direction, Newton, Phase, dual_error};
+use crate::budget::Budget;
 use crate::linalg::dot;
 use crate::linalg::sparse::largest;
 
@@ -155,13 +156,7 @@ fn line_search(
     None
 }
 
-pub fn follow(
-    newton: &mut Newton,
-    problem: &Scaled,
-    point: &mut Iterate,
-    aim: Aim,
-    is_over: &dyn Fn() -> bool,
-) -> Outcome {
+pub fn follow(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, aim: Aim, budget: &Budget) -> Outcome {
     let last_barrier = if aim.is_exact { LAST_BARRIER } else { LAST_ROUGH_BARRIER };
     let mut filter = Filter { pairs: Vec::new(), first_violation: point.at.violation.max(1.0) };
     let mut barrier = aim.barrier;
@@ -184,7 +179,7 @@ pub fn follow(
             filter.pairs.clear();
         }
         let has_diverged = |i: usize| point.w[i].abs() > DIVERGED && !problem.sides[i].is_bounded();
-        if is_over() || (0..problem.nlp.len()).any(has_diverged) {
+        if budget.is_over() || (0..problem.nlp.len()).any(has_diverged) {
             break;
         }
         let length = line_search(newton, problem, point, barrier, &mut filter);
@@ -200,7 +195,7 @@ pub fn follow(
         restorations += 1;
         if restorations > MOST_RESTORATIONS {
             break;
-        } else if !is_feasible && !restore(newton, problem, point, barrier, is_over) {
+        } else if !is_feasible && !restore(newton, problem, point, barrier, budget) {
             return if largest(&point.at.residuals) <= NEARLY_FEASIBLE {
                 Outcome::Stalled
             } else {

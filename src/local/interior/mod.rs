@@ -12,6 +12,7 @@ mod step;
 #[cfg(test)]
 mod tests;
 
+use crate::budget::Budget;
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::Tape;
@@ -103,7 +104,7 @@ impl Solves<'_> {
 
     /// Descends from `start` within `sides`, where whole variables are as free as the others. `None` if it reaches no
     /// feasible point, or is cut off.
-    pub fn solve(&mut self, start: &[f64], sides: &[Interval], aim: Aim, is_over: &dyn Fn() -> bool) -> Option<End> {
+    pub fn solve(&mut self, start: &[f64], sides: &[Interval], aim: Aim, budget: &Budget) -> Option<End> {
         let InteriorPoint { original, nlp, lifts } = self.method;
         let mut x: Vec<f64> = start.iter().zip(sides).map(|(x, side)| x.clamp(side.lo, side.hi)).collect();
         x.extend(lifts.iter().flat_map(|lifts| lifts.values(&x)).collect::<Vec<f64>>());
@@ -111,9 +112,9 @@ impl Solves<'_> {
             sides.iter().copied().chain(std::iter::repeat(Interval::ALL)).take(x.len()).collect();
 
         let (mut problem, mut point) = Scaled::at(nlp, &x, &sides, aim)?;
-        let mut outcome = barrier::follow(&mut self.newton, &problem, &mut point, aim, is_over);
+        let mut outcome = barrier::follow(&mut self.newton, &problem, &mut point, aim, budget);
         for _ in 0..MOST_RESCALINGS {
-            if !matches!(outcome, Outcome::Converged | Outcome::Stalled) || is_over() {
+            if !matches!(outcome, Outcome::Converged | Outcome::Stalled) || budget.is_over() {
                 break;
             }
             let x = problem.unscaled(&point.w);
@@ -122,14 +123,14 @@ impl Solves<'_> {
             if !problem.is_coarser_than(&rescaled, STALE_SCALE) {
                 break;
             }
-            outcome = barrier::follow(&mut self.newton, &rescaled, &mut from, again, is_over);
+            outcome = barrier::follow(&mut self.newton, &rescaled, &mut from, again, budget);
             (problem, point) = (rescaled, from);
         }
         if outcome == Outcome::CutOff {
             return None;
         }
         let has_converged = outcome == Outcome::Converged;
-        let exact = (aim.is_exact && outcome != Outcome::Infeasible && !is_over())
+        let exact = (aim.is_exact && outcome != Outcome::Infeasible && !budget.is_over())
             .then(|| active_set::finish(&mut self.newton, &problem, &point))
             .flatten();
         let mut end = match exact {

@@ -3,6 +3,7 @@
 
 use super::scaled::{Iterate, Scaled};
 use super::step::{Newton, Phase};
+use crate::budget::Budget;
 use crate::linalg::dot;
 use crate::linalg::sparse::largest;
 
@@ -22,13 +23,7 @@ const MOST_HALVINGS: usize = 20;
 const MOST_ITERATIONS: usize = 60;
 
 /// Returns whether it succeeded. The multipliers are then those for `barrier`.
-pub fn restore(
-    newton: &mut Newton,
-    problem: &Scaled,
-    point: &mut Iterate,
-    barrier: f64,
-    is_over: &dyn Fn() -> bool,
-) -> bool {
+pub fn restore(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, barrier: f64, budget: &Budget) -> bool {
     // The residuals over this are the multipliers, which are then at most 1.
     let softness = largest(&point.at.residuals);
     let mut phase = Phase { barrier: FIRST_BARRIER * softness.min(1.0), weight: 0.0, softness, damping: FIRST_DAMPING };
@@ -41,7 +36,7 @@ pub fn restore(
             problem.centre_multipliers(point, barrier);
             return true;
         }
-        if is_over() || newton.factor(problem, point, phase).is_none() {
+        if budget.is_over() || newton.factor(problem, point, phase).is_none() {
             break;
         }
         let direction = newton.direction(problem, point, phase, &met);

@@ -1,6 +1,7 @@
 //! The interior-point method alone, from one start, against published and closed-form solutions.
 
 use super::*;
+use crate::budget::Budget;
 use crate::testing::model;
 
 fn solve(text: &str, start: &[f64]) -> Option<End> {
@@ -8,7 +9,7 @@ fn solve(text: &str, start: &[f64]) -> Option<End> {
     let method = InteriorPoint::new(nlp.clone(), nlp.smoothed().as_ref()).unwrap();
     let start: Vec<f64> = start.iter().copied().cycle().take(nlp.len()).collect();
     let sides: Vec<Interval> = nlp.variables.iter().map(|variable| variable.range()).collect();
-    method.solves().unwrap().solve(&start, &sides, Aim::exact(0.1), &|| false)
+    method.solves().unwrap().solve(&start, &sides, Aim::exact(0.1), Budget::endless())
 }
 
 fn assert_near(got: &[f64], truth: &[f64], tolerance: f64) {

@@ -83,11 +83,10 @@ impl<'a> Zeros<'a> {
             return;
         }
         let finishing = budget.with_grace();
-        let is_sharp = zero::sharpen(self.nlp, &mut trap, &|| finishing.is_over());
+        let is_sharp = zero::sharpen(self.nlp, &mut trap, &finishing);
         if let Some(zero) = Zero::in_trap(self.nlp, &trap) {
             // The trap may leave open whether the other equations, the inequalities or the bounds hold.
-            let is_root =
-                is_sharp && (zero.is_verified() || self.refiner.root_from(zero.x(), &|| finishing.is_over()).is_some());
+            let is_root = is_sharp && (zero.is_verified() || self.refiner.root_from(zero.x(), &finishing).is_some());
             self.is_in_doubt |= !is_root;
             self.list.extend(is_root.then_some(zero));
         }
@@ -107,7 +106,7 @@ impl<'a> Zeros<'a> {
     /// Lists the root that Newton's method reaches in many digits. Returns whether there is one that cannot be isolated.
     fn refine_from(&mut self, x: &[f64], budget: &Budget) -> bool {
         let finishing = budget.with_grace();
-        let Some(root) = self.refiner.root_from(x, &|| finishing.is_over()) else { return false };
+        let Some(root) = self.refiner.root_from(x, &finishing) else { return false };
         if self.isolate_in(&root.sides, Arithmetic::ManyDigits, budget) {
             return false;
         }

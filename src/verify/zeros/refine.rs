@@ -3,6 +3,7 @@
 //! At a root of any multiplicity the steps shrink without end. Beside a near miss they wander, and along a fading tail
 //! they march on.
 
+use crate::budget::Budget;
 use crate::interval::precise::{PRECISIONS, Real};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
@@ -312,7 +313,7 @@ impl<'a> Refiner<'a> {
 
     /// The root that Newton's method reaches from `start`, with whole variables held. `None` too once the work for all
     /// points is spent.
-    pub fn root_from(&mut self, start: &[f64], is_over: &dyn Fn() -> bool) -> Option<Refined> {
+    pub fn root_from(&mut self, start: &[f64], budget: &Budget) -> Option<Refined> {
         let nlp = self.nlp;
         let costs = *self.costs.get_or_insert_with(|| {
             let each = nlp.constraints.rows.iter().map(|row| row.gradient().precise_costs());
@@ -321,7 +322,7 @@ impl<'a> Refiner<'a> {
         for (level, &bits) in PRECISIONS.iter().enumerate().skip(1) {
             let mut may_go_on = || {
                 self.spent += costs[level];
-                self.spent <= ALLOWANCE.max(FEWEST_EVALUATIONS * costs[1]) && !is_over()
+                self.spent <= ALLOWANCE.max(FEWEST_EVALUATIONS * costs[1]) && !budget.is_over()
             };
             let mut newton = Newton { nlp, start, bits, may_go_on: &mut may_go_on };
             match newton.run() {

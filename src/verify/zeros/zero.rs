@@ -2,6 +2,7 @@
 
 use super::refine::Refined;
 use super::trap::Trap;
+use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Constant, Tape};
 use crate::nlp::Nlp;
@@ -69,11 +70,11 @@ pub fn is_sharp(side: &Interval) -> bool {
 }
 
 /// Narrows a trap's enclosure until it fixes the digits that are printed. Returns whether it fixes enough to be listed.
-pub fn sharpen(nlp: &Nlp, trap: &mut Trap, is_over: &dyn Fn() -> bool) -> bool {
+pub fn sharpen(nlp: &Nlp, trap: &mut Trap, budget: &Budget) -> bool {
     if trap.enclosure.iter().all(is_sharp) || exact_in(nlp, trap, &simplest(nlp, &trap.enclosure)) {
         return true;
     }
-    trap.tighten(nlp, |sides| sides.iter().all(is_sharp) || is_over());
+    trap.tighten(nlp, |sides| sides.iter().all(is_sharp) || budget.is_over());
     let is_zero = |side: &Interval, unit: f64| side.contains(0.0) && side.magnitude() <= SHARP * unit.min(1.0);
     let mut sides = trap.enclosure.iter().zip(&nlp.region.axes);
     sides.all(|(side, axis)| is_sharp(side) || side.width() <= WIDEST * side.magnitude() || is_zero(side, axis.unit))

@@ -109,12 +109,12 @@ impl<'a> Expander<'a> {
             return Err(not_a_loop(span));
         }
         self.budget.spend((self.budget.spent.size - before).saturating_mul(rows.count as u64) / PARTS_AS_ONE, span)?;
-        let is_over = || context.check_time().is_err();
-        let mut sum = |term: Id| self.model.graph.sum_over(term, &rows, &is_over).ok_or_else(|| not_a_loop(span));
+        let budget = context.budget();
+        let mut sum = |term: Id| self.model.graph.sum_over(term, &rows, budget).ok_or_else(|| not_a_loop(span));
         let totals = [sum(re)?, if let Value::Complex(..) = term { sum(im)? } else { im }];
         let graph = &mut self.model.graph;
         let summed =
-            self.odd_roots.sum(earlier_roots, graph, [re, im], totals, |g, term| g.sum_over(term, &rows, &is_over));
+            self.odd_roots.sum(earlier_roots, graph, [re, im], totals, |g, term| g.sum_over(term, &rows, budget));
         summed.ok_or_else(|| not_a_loop(span))?;
         Ok(if let Value::Complex(..) = term { Value::Complex(totals[0], totals[1]) } else { Value::Node(totals[0]) })
     }
@@ -248,7 +248,7 @@ impl<'a> Expander<'a> {
             let indices = match key {
                 Key::One(index) => Some(vec![index; count]),
                 Key::From(first) => Some((first..).take(count).collect()),
-                Key::Node(id) => self.model.graph.whole_numbers(id, &open.rows, &|| context.check_time().is_err()),
+                Key::Node(id) => self.model.graph.whole_numbers(id, &open.rows, context.budget()),
             };
             let indices = indices.filter(|all| all.iter().all(|index| (1..=length as i64).contains(index)));
             for (place, index) in places.iter_mut().zip(indices.ok_or_else(|| not_a_loop(span))?) {

@@ -1,0 +1,55 @@
+//! The work, time and gains of each part of a run.
+
+use super::record::record;
+use crate::budget::{Activity, Budget};
+use std::fmt;
+
+record! {
+    /// What one phase, method or contractor spent and gained. The names may change between releases.
+    Stat {
+        /// `phase`, `method` or `contractor`. A phase's time includes that of the methods and contractors within it.
+        kind: String => &str,
+        /// Which one.
+        name: String => &str,
+        /// How often it was called.
+        calls: u64 => u64,
+        /// Its counted work, in compiled operations; 0 if it counts none.
+        work: u64 => u64,
+        /// Its time, summed over threads.
+        seconds: f64 => f64,
+        /// How often it improved on the best point or on a bound; for a contractor, the boxes that it narrowed or discarded.
+        gains: u64 => u64,
+    }
+}
+
+/// The statistics of a run so far, if they were asked for.
+pub(super) fn stats(budget: &Budget) -> Vec<Stat> {
+    let mut stats = Vec::new();
+    for (activity, tally) in budget.ledger() {
+        let (kind, name) = match activity {
+            Activity::Phase(name) => ("phase", name),
+            Activity::Method(name) => ("method", name),
+            Activity::Contractor(name) => ("contractor", name),
+        };
+        stats.push(Stat {
+            kind: kind.into(),
+            name: name.into(),
+            calls: tally.calls,
+            work: tally.work,
+            seconds: tally.seconds,
+            gains: tally.gains,
+        });
+    }
+    stats
+}
+
+/// Writes a table of statistics, or nothing if there are none.
+pub(super) fn write_stats(f: &mut fmt::Formatter<'_>, stats: &[Stat]) -> fmt::Result {
+    if !stats.is_empty() {
+        writeln!(f, "\n{:<36}{:>10}{:>10}{:>11}{:>10}", "Statistics", "calls", "work", "ms", "gains")?;
+    }
+    for Stat { kind, name, calls, work, seconds, gains } in stats {
+        writeln!(f, "  {kind:<12}{name:<22}{calls:>10}{work:>10.2e}{:>11.2}{gains:>10}", seconds * 1e3)?;
+    }
+    Ok(())
+}
