@@ -56,6 +56,12 @@ mod claims;
 
 mod langevin;
 
+mod search;
+
+mod ode;
+
+mod least_squares;
+
 mod global;
 
 mod landscape;
@@ -63,8 +69,6 @@ mod landscape;
 mod roots;
 
 mod theory;
-
-mod ode;
 
 mod fit;
 

@@ -3,23 +3,18 @@
 use super::{Problem, Solution, text};
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::global::Outcome;
+use crate::global::{Check, Outcome};
 use crate::interval::Interval;
 use crate::limits;
+use crate::local::Solver;
 use crate::model::{Model, Variable};
 use crate::nlp::region::Region;
 use crate::nlp::scales;
 use crate::outcome::{Method, Sense, Status, Stop, Verdict};
-use crate::verify::{
-    checked, has_sure_value, is_lost_in_underflow, leans_on_overflow, neighbours, rises_beyond, stays_low_beyond,
-};
+use crate::verify::{has_sure_value, is_lost_in_underflow, leans_on_overflow, rises_beyond, stays_low_beyond};
 
 /// The variables that a refusal shows of a point.
 const SHOWN: usize = 4;
-/// The points nearby that are tried in place of one whose value is in doubt. Each may take many digits.
-const MOST_SUBSTITUTES: usize = 12;
-/// A substitute may be higher by this share of the value, or of 1. A root is that steep at the edge of its domain.
-const NEARLY_AS_LOW: f64 = 1e-6;
 
 impl Solution {
     /// Whether the formula curves the wrong way at the best point, which then is not even a local optimum.
@@ -78,8 +73,9 @@ impl Problem {
             if self.minimised.formula.value(&Interval::points(x)).distance_from_zero() < f64::MAX.sqrt() {
                 return refusal("part of the formula overflows or underflows", cure);
             }
-            let size =
-                outcome.logarithm.map_or("past 1e308".into(), |own| format!("about {}", text::exponential(own, 6)));
+            let size = outcome
+                .logarithm
+                .map_or("past 1e308".into(), |logarithm| format!("about {}", text::exponential(logarithm, 6)));
             return refusal(&format!("the best value is too large for a double: its size is {size}"), cure);
         }
         if outcome.logarithm.is_some() {
@@ -129,14 +125,14 @@ impl Problem {
         if is_sure(&best.at.x) {
             return Ok(outcome);
         }
-        let nlp = self.nlp()?;
-        let highest = best.at.value + NEARLY_AS_LOW * best.at.value.abs().max(1.0);
-        let nearby = neighbours(nlp, &best.at.x).take(MOST_SUBSTITUTES).chain(outcome.verified.clone());
-        let sure = nearby.filter_map(|x| checked(nlp, &x)).filter(|at| at.value <= highest && is_sure(&at.x));
-        best.at = sure.min_by(|a, b| a.value.total_cmp(&b.value)).ok_or_else(|| {
-            Error::new(format!("rounding leaves the formula's value in doubt{}", self.place_in_words(&best.at.x)))
-                .with_help("cancel its large terms on paper, or bound the variables away from there")
-        })?;
+        let solver = Solver::within(self.nlp()?, budget)?;
+        let finishing = budget.with_grace();
+        *best = Check::new(&solver, &finishing).sure_neighbour(best, outcome.verified.clone(), is_sure).ok_or_else(
+            || {
+                Error::new(format!("rounding leaves the formula's value in doubt{}", self.place_in_words(&best.at.x)))
+                    .with_help("cancel its large terms on paper, or bound the variables away from there")
+            },
+        )?;
         Ok(outcome)
     }
 }

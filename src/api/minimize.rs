@@ -10,10 +10,11 @@ use crate::landscape::{BRIEF, Point};
 use crate::claims::optimum::Standard;
 use crate::fit::standard_errors;
 use crate::global::annealing::{self, Annealed};
-use crate::global::{Brief, Outcome, Request, driver};
+use crate::global::{Outcome, Request, driver};
 use crate::langevin::survey::Survey;
 use crate::nlp::Nlp;
 use crate::outcome::{Method, Status, Stop, Verdict};
+use crate::search::SearchOptions;
 use crate::verify::{Classification, checked_value};
 
 /// The part of a time limit that the search gets if standard errors are to follow. It is a guess.
@@ -83,8 +84,8 @@ impl Problem {
             let compiled = std::cell::Cell::new(0.0);
             let compile = || self.nlp_within(&budget).cloned().inspect(|_| compiled.set(budget.seconds()));
             let start = choices.start.iter().any(|x| !x.is_nan()).then(|| self.model.places(&choices.start));
-            let brief = Brief { fills_time: true, target: choices.target, start, stream: 0 };
-            let outcome = driver::solve(&self.minimised, compile, Request { standard, brief }, &budget)?;
+            let search = SearchOptions { fills_time: true, target: choices.target, start, stream: 0 };
+            let outcome = driver::solve(&self.minimised, compile, Request { standard, search }, &budget)?;
             let outcome = self.without_doubt(outcome, &budget)?;
             let extrema = self.local_extrema(&outcome, &budget)?;
             let mut solution =
@@ -150,7 +151,7 @@ impl Problem {
 
     /// The automatic search in the service of another command.
     pub(super) fn search(&self, work: u64, budget: &Budget) -> Result<Outcome, Error> {
-        let request = Request { standard: Standard::plain(self.offset), brief: Brief::default() };
+        let request = Request { standard: Standard::plain(self.offset), search: SearchOptions::default() };
         driver::solve(&self.minimised, || self.nlp_within(budget).cloned(), request, &budget.with_work(work))
     }
 
@@ -176,7 +177,7 @@ impl Problem {
     fn solution(&self, outcome: &Outcome, run: Run) -> Solution {
         let best = outcome.minima.first().map(|best| self.minimum(best));
         let has_minimum = outcome.status() == Status::Minimum;
-        let moment = |m: &crate::global::Moment| Moment {
+        let moment = |m: &crate::search::Moment| Moment {
             chain_steps: m.steps,
             best: finite(self.as_typed(m.best)),
             temperature: finite(m.temperature),

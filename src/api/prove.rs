@@ -5,8 +5,9 @@ use super::{Options, Problem, Values, text};
 use crate::bound::Bounds;
 use crate::claims::optimum::Standard;
 use crate::error::Error;
-use crate::global::{Brief, Outcome, Request, driver};
+use crate::global::{Outcome, Request, driver};
 use crate::outcome::{Sense, Status, Stop};
+use crate::search::SearchOptions;
 
 /// The relative gap at which a proof is closed, unless another is asked for.
 const TOLERANCE: f64 = 1e-6;
@@ -47,7 +48,7 @@ impl Problem {
         let budget = self.budget(options)?.showing(self.sign(), self.offset.value);
         let standard = Standard::proof(options.tol.unwrap_or(TOLERANCE), self.offset);
         let start = Some(self.model.places(&self.start(&[])?)).filter(|start| start.iter().any(|x| !x.is_nan()));
-        let request = Request { standard, brief: Brief { start, ..Brief::default() } };
+        let request = Request { standard, search: SearchOptions { start, ..SearchOptions::default() } };
         let outcome = driver::solve(&self.minimised, || self.nlp_within(&budget).cloned(), request, &budget)?;
         self.check_range(&outcome)?;
         let claim = outcome.claim;

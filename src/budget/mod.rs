@@ -97,7 +97,7 @@ pub enum Stream {
 }
 
 impl Stream {
-    /// Released seeds give the same runs only while these numbers stay.
+    /// Each use has a range of numbers that no other reaches.
     fn number(self) -> u64 {
         match self {
             Self::Chain(chain) => chain as u64,
@@ -247,11 +247,6 @@ impl Budget {
     pub fn share_of_time(&self, share: f64) -> Self {
         let now = self.seconds();
         Self { deadline: self.deadline.map(|end| end.min(now + share * (end - now))), ..self.clone() }
-    }
-
-    /// A share of the work, and of the time that is left.
-    pub fn share(&self, share: f64) -> Self {
-        self.share_of_time(share).with_work((share * self.work as f64) as u64)
     }
 
     /// The same, with a little more time, for the finish that turns what was found into an answer.

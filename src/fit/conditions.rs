@@ -1,8 +1,8 @@
 //! A column on the right of a differential equation is a condition of an experiment, such as its temperature: each of
 //! its values has a solution of its own. This refuses one that looks like an input which changes during an experiment.
 
-use super::data::{Data, Segment};
 use crate::error::Error;
+use crate::least_squares::{Data, Segment};
 use crate::model::regression::Input;
 use rustc_hash::FxHashMap;
 
@@ -41,6 +41,7 @@ impl Data {
         series.into_values()
     }
 
+    /// Refuses a column in a rate that seems to change during an experiment.
     pub fn check_conditions(&self) -> Result<(), Error> {
         let formulas = &self.formulas;
         let (Some(dynamics), Some(equations)) = (&formulas.dynamics, &formulas.regression.equations) else {

@@ -3,18 +3,14 @@
 //! A loss is met by iteratively reweighted least squares, and a constraint by the method of multipliers. Whether a
 //! constraint is met is judged as in minimising.
 
-use super::data::{Data, Segment};
-use super::levenberg_marquardt::descend;
-use super::projection::{Projection, Trial};
-use super::residuals::Rows;
-use super::separation::Separation;
-use super::stage::EVALUATIONS;
+use super::problem::EVALUATIONS;
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::{Graph, Tape, ad};
+use crate::least_squares::{Data, Projection, Residuals, Segment, Separation, Trial};
 use crate::linalg::{dot, median};
-use crate::local::{Goal, onto_rows};
+use crate::local::onto_rows;
 use crate::model::Model;
 use crate::nlp::Nlp;
 use crate::outcome::Loss;
@@ -25,87 +21,129 @@ const PER_MEDIAN: f64 = 1.482_602_218_505_602;
 /// How many times harder than the data a constraint pulls: in a search, and at the start of a descent.
 pub const SOFT: f64 = 3.0;
 const FIRM: f64 = 100.0;
-/// For the covariance, it pulls so many times harder than in the descent.
+/// For the covariance, a constraint pulls so many times harder than in the descent.
 const RIGID: f64 = 1e4;
-/// If a correction leaves more than this share of the violation, as where a constraint has no slope, the pull is
-/// multiplied by the next, up to the last (Conn, Gould and Toint 1991).
+/// If a correction leaves more than this share of the violation, as where a constraint has no slope, the stiffness is
+/// multiplied by `STIFFENING`, up to `STIFFEST` (Conn, Gould and Toint 1991).
 const VIOLATION_LEFT: f64 = 0.25;
 const STIFFENING: f64 = 10.0;
 const STIFFEST: f64 = 1e14;
-/// A constraint that has a slope never needs this much.
+/// A constraint that has a slope never needs this stiffness.
 const SLOPELESS: f64 = 1e6;
 /// Breaking a constraint by its own size counts for at least this share of the data, however loose its parameters are.
 const LEAST_PULL: f64 = 1e-2;
+/// The most corrections of the weights and shifts. Constraints that are still broken after `MOST_SHIFTS` cannot be met
+/// from here.
 const MOST_CORRECTIONS: usize = 500;
-/// After so many, constraints that are still broken cannot be met from here.
 const MOST_SHIFTS: usize = 30;
-/// They end at this relative change of the loss. The next is the share of the data's size by which a constraint may
-/// still be broken then.
+/// The corrections end at this relative change of the loss.
 const SETTLED: f64 = 1e-14;
+/// The share of the data's size by which a constraint may still be broken then.
 const MET: f64 = 1e-12;
 /// The share by which one fit must beat another.
 const CLEAR_GAIN: f64 = 1e-8;
 
-impl Loss {
-    /// Its value and its slope at `z`, and its second derivative by the residual over that of least squares.
-    fn at(self, z: f64) -> [f64; 3] {
-        match self {
-            Self::Huber if z <= 1.0 => [z, 1.0, 1.0],
-            Self::Huber => [2.0 * z.sqrt() - 1.0, z.sqrt().recip(), 0.0],
-            Self::Cauchy => [z.ln_1p(), 1.0 / (1.0 + z), (1.0 - z) / (1.0 + z).powi(2)],
-            Self::SoftL1 => [2.0 * z / ((1.0 + z).sqrt() + 1.0), (1.0 + z).sqrt().recip(), (1.0 + z).powf(-1.5)],
-        }
+/// A loss at one residual, as a function of `z`: the square of that residual over the scale.
+struct LossAt {
+    value: f64,
+    slope: f64,
+    /// The second derivative by the residual, over that of least squares.
+    curvature: f64,
+}
+
+fn loss_at(loss: Loss, residual: f64, scale: f64) -> LossAt {
+    let z = (residual / scale).powi(2);
+    let [value, slope, curvature] = match loss {
+        Loss::Huber if z <= 1.0 => [z, 1.0, 1.0],
+        Loss::Huber => [2.0 * z.sqrt() - 1.0, z.sqrt().recip(), 0.0],
+        Loss::Cauchy => [z.ln_1p(), 1.0 / (1.0 + z), (1.0 - z) / (1.0 + z).powi(2)],
+        Loss::SoftL1 => [2.0 * z / ((1.0 + z).sqrt() + 1.0), (1.0 + z).sqrt().recip(), (1.0 + z).powf(-1.5)],
+    };
+    LossAt { value, slope, curvature }
+}
+
+/// The loss of all these residuals, which for small ones is their sum of squares.
+fn total_loss(loss: Loss, residuals: impl Iterator<Item = f64>, scale: f64) -> f64 {
+    scale * scale * residuals.map(|residual| loss_at(loss, residual, scale).value).sum::<f64>()
+}
+
+/// A constraint, as one more row of the data.
+struct Penalty {
+    segment: Segment,
+    /// The weight at which it pulls as hard as the data.
+    weight: f64,
+}
+
+impl Penalty {
+    /// By how much the constraint is broken once it is shifted.
+    fn excess(&self, at: &[f64], shift: f64) -> f64 {
+        let inputs: Vec<f64> = self.segment.parameters.iter().map(|&i| at[i]).chain([shift]).collect();
+        -self.segment.formula.residual.value(&inputs)
     }
 }
 
+/// What a fit minimises, and what it must meet.
 pub struct Criterion<'a> {
-    /// With no penalties, and the user's weights.
-    pub rows: &'a Rows,
+    /// The user's rows and weights, with no penalties.
+    pub residuals: &'a Residuals,
     loss: Option<Loss>,
+    /// The scale of the loss, if the user gave one.
     scale: Option<f64>,
-    /// Each constraint, and the weight at which it pulls as hard as the data.
-    penalties: Vec<(Segment, f64)>,
+    penalties: Vec<Penalty>,
     /// The constraints alone, if there are any.
     constraints: Option<Nlp>,
 }
 
-/// How a fit stands.
+/// A fit as the criterion judges it.
 #[derive(Clone)]
-pub struct Standing {
+pub struct Assessment {
     pub parameters: Vec<f64>,
-    /// Of each segment, weighted.
+    /// The weighted residuals of each segment.
     residuals: Vec<Vec<f64>>,
+    /// Each constraint's multiplier, over the square of its weight and of the stiffness.
     shifts: Vec<f64>,
+    /// How many times harder than the data the constraints pull.
     stiffness: f64,
     /// Where the constraints' pull balances that of the data. It breaks them by a trifle.
     pub balance: Vec<f64>,
     /// The loss, or else the sum of squares.
     pub value: f64,
+    /// The scale of the loss: the user's, or the scatter of these residuals.
     pub scale: Option<f64>,
     pub is_feasible: bool,
 }
 
 /// The sum of the squares of each parameter's weighted slopes.
-fn squared_slopes(rows: &Rows, at: &[f64]) -> Vec<f64> {
+fn squared_slopes(residuals: &Residuals, at: &[f64]) -> Vec<f64> {
     let mut squares = vec![0.0; at.len()];
-    let mut scratch = rows.scratch();
-    for (k, segment) in rows.data.segments.iter().enumerate() {
+    let mut scratch = residuals.scratch();
+    for (k, segment) in residuals.data.segments.iter().enumerate() {
         let which: Vec<usize> = segment.reads().collect();
-        rows.visit(k, at, &which, &mut scratch, |block, slopes| {
+        residuals.visit(k, at, &which, &mut scratch, |block, slopes| {
             slopes.resize(block.rows.len(), 0.0);
             for &i in &which {
                 block.slopes(i, slopes);
-                squares[i] += block
-                    .rows
-                    .clone()
-                    .zip(&*slopes)
-                    .map(|(row, slope)| (slope * segment.weight(row)).powi(2))
-                    .sum::<f64>();
+                for (row, slope) in block.rows.clone().zip(&*slopes) {
+                    squares[i] += (slope * segment.weight(row)).powi(2);
+                }
             }
             Some(())
         });
     }
     squares
+}
+
+/// The weight at which a constraint pulls as hard as the data, whose [`squared_slopes`] and size are given.
+fn matching_weight(constraint: &Tape, at: &[f64], squared_slopes: &[f64], size: f64) -> f64 {
+    let value_and_slopes = ad::gradient(constraint, at.len()).values(at);
+    let value = value_and_slopes[0];
+    let slopes = &value_and_slopes[1..];
+    // The variance that the data leave in the constraint, if the parameters were independent.
+    let variances = slopes.iter().zip(squared_slopes).map(|(slope, square)| slope * slope / square);
+    let variance: f64 = variances.filter(|x| x.is_finite()).sum();
+    let size_of_terms = slopes.iter().zip(at).map(|(slope, x)| (slope * x).abs()).sum::<f64>().max(value.abs());
+    let weights = [variance.sqrt().recip(), LEAST_PULL * size.sqrt() / size_of_terms];
+    weights.into_iter().filter(|weight| weight.is_normal()).reduce(f64::max).unwrap_or(size.sqrt())
 }
 
 /// The model's constraints with no objective, in units that suit the parameters `at`.
@@ -125,72 +163,56 @@ fn constraints_of(model: &Model, at: &[f64], budget: &Budget) -> Result<Nlp, Err
 impl<'a> Criterion<'a> {
     /// The constraints are weighed against the data at the parameters `at`.
     pub fn new(
-        rows: &'a Rows,
+        residuals: &'a Residuals,
         loss: Option<Loss>,
         scale: Option<f64>,
         at: &[f64],
         budget: &Budget,
     ) -> Result<Self, Error> {
-        let model = &rows.data.formulas.model;
-        let squares = if model.rows.is_empty() { Vec::new() } else { squared_slopes(rows, at) };
-        let penalty = |j: usize| {
-            let slopes = ad::gradient(&model.row_values.extract(&model.row_values.outputs[j..=j]), at.len()).values(at);
-            let give: f64 = slopes[1..]
-                .iter()
-                .zip(&squares)
-                .map(|(slope, square)| slope * slope / square)
-                .filter(|x| x.is_finite())
-                .sum();
-            let reach =
-                slopes[1..].iter().zip(at).map(|(slope, x)| (slope * x).abs()).sum::<f64>().max(slopes[0].abs());
-            let weights = [give.sqrt().recip(), LEAST_PULL * rows.size.sqrt() / reach];
-            Ok((
-                rows.data.formulas.penalty(j, budget)?,
-                weights.into_iter().filter(|weight| weight.is_normal()).reduce(f64::max).unwrap_or(rows.size.sqrt()),
-            ))
-        };
-        let penalties = (0..model.rows.len()).map(penalty).collect::<Result<_, Error>>()?;
-        let constraints = (!model.rows.is_empty()).then(|| constraints_of(model, at, budget)).transpose()?;
-        Ok(Self { rows, loss, scale, penalties, constraints })
+        let mut criterion = Self { residuals, loss, scale, penalties: Vec::new(), constraints: None };
+        let formulas = &residuals.data.formulas;
+        let model = &formulas.model;
+        if model.rows.is_empty() {
+            return Ok(criterion);
+        }
+        let squares = squared_slopes(residuals, at);
+        for (j, &output) in model.row_values.outputs.iter().enumerate() {
+            let weight = matching_weight(&model.row_values.extract(&[output]), at, &squares, residuals.size);
+            criterion.penalties.push(Penalty { segment: formulas.penalty(j, budget)?, weight });
+        }
+        criterion.constraints = Some(constraints_of(model, at, budget)?);
+        Ok(criterion)
     }
 
+    pub fn has_loss(&self) -> bool {
+        self.loss.is_some()
+    }
+
+    /// Whether it is least squares within bounds, and no more.
     pub fn is_plain(&self) -> bool {
         self.loss.is_none() && self.penalties.is_empty()
     }
 
-    fn excess(&self, j: usize, at: &[f64], shift: f64) -> f64 {
-        let segment = &self.penalties[j].0;
-        -segment.formula.residual.value(&segment.parameters.iter().map(|&i| at[i]).chain([shift]).collect::<Vec<_>>())
+    /// A robust estimate of the residuals' standard deviation, which is no less than their rounding error.
+    fn scatter(&self, residuals: &[Vec<f64>]) -> f64 {
+        let Residuals { precision, size, data, .. } = self.residuals;
+        let typical = median(residuals.iter().flatten().map(|residual| residual.abs())).unwrap_or(0.0);
+        (PER_MEDIAN * typical).max(precision * (size / data.rows() as f64).sqrt())
     }
 
-    /// `None` if the model has no value there.
-    pub fn standing(&self, at: &[f64]) -> Option<Standing> {
-        let segments = &self.rows.data.segments;
-        let mut scratch = self.rows.scratch();
-        let mut weighted = |k: usize| {
-            Some(
-                self.rows
-                    .residuals(k, at, &mut scratch)?
-                    .iter()
-                    .enumerate()
-                    .map(|(row, r)| r * segments[k].weight(row))
-                    .collect(),
-            )
-        };
-        let residuals: Vec<Vec<f64>> = (0..segments.len()).map(&mut weighted).collect::<Option<_>>()?;
-        let scatter = || {
-            let least = self.rows.precision * (self.rows.size / self.rows.data.rows() as f64).sqrt();
-            (PER_MEDIAN * median(residuals.iter().flatten().map(|r| r.abs())).unwrap_or(0.0)).max(least)
-        };
-        let scale = self.loss.map(|_| self.scale.unwrap_or_else(scatter));
+    /// Judges the parameters `at`, with no multipliers yet. `None` if the model has no value there.
+    pub fn assess(&self, at: &[f64]) -> Option<Assessment> {
+        let mut scratch = self.residuals.scratch();
+        let mut residuals = Vec::new();
+        for k in 0..self.residuals.data.segments.len() {
+            residuals.push(self.residuals.weighted(k, at, &mut scratch)?);
+        }
+        let scale = self.loss.map(|_| self.scale.unwrap_or_else(|| self.scatter(&residuals)));
         let value = match self.loss.zip(scale) {
-            Some((loss, scale)) => {
-                scale * scale * residuals.iter().flatten().map(|r| loss.at((r / scale).powi(2))[0]).sum::<f64>()
-            }
-            None => residuals.iter().map(|own| dot(own, own)).sum(),
+            Some((loss, scale)) => total_loss(loss, residuals.iter().flatten().copied(), scale),
+            None => residuals.iter().map(|segment| dot(segment, segment)).sum(),
         };
-        let is_feasible = self.constraints.as_ref().is_none_or(|nlp| nlp.is_feasible(at) && checked(nlp, at).is_some());
-        Some(Standing {
+        Some(Assessment {
             parameters: at.to_vec(),
             residuals,
             shifts: vec![0.0; self.penalties.len()],
@@ -198,141 +220,144 @@ impl<'a> Criterion<'a> {
             balance: at.to_vec(),
             value,
             scale,
-            is_feasible,
+            is_feasible: self.constraints.as_ref().is_none_or(|nlp| nlp.is_feasible(at) && checked(nlp, at).is_some()),
         })
     }
 
     /// The user's rows, with the constraints at this stiffness.
-    fn constrained(&self, standing: &Standing, stiffness: f64) -> Data {
-        let penalty = |((segment, weight), shift): (&(Segment, f64), &f64)| Segment {
-            columns: vec![[*shift].into()],
-            weights: Some([stiffness * weight].into()),
-            ..segment.clone()
-        };
-        let penalties = self.penalties.iter().zip(&standing.shifts).map(penalty);
-        self.rows.data.with_segments(self.rows.data.segments.iter().cloned().chain(penalties))
+    fn constrained(&self, fit: &Assessment, stiffness: f64) -> Data {
+        let mut data = self.residuals.data.clone();
+        for (penalty, &shift) in self.penalties.iter().zip(&fit.shifts) {
+            let weights = Some([stiffness * penalty.weight].into());
+            data.segments.push(Segment { columns: vec![[shift].into()], weights, ..penalty.segment.clone() });
+        }
+        data
     }
 
-    /// The user's rows, with constraints that hardly yield, for the covariance at [`Standing::balance`].
-    pub fn rigid(&self, standing: &Standing) -> Data {
-        self.constrained(standing, RIGID * standing.stiffness)
+    /// The user's rows, with constraints that hardly yield, for the covariance at [`Assessment::balance`].
+    pub fn rigid(&self, fit: &Assessment) -> Data {
+        self.constrained(fit, RIGID * fit.stiffness)
     }
 
-    /// The least squares that agree with the criterion near a fit.
-    pub fn weighted(&self, standing: &Standing, stiffness: Option<f64>) -> Data {
-        let mut data = self.constrained(standing, stiffness.unwrap_or(standing.stiffness));
-        if let Some((loss, scale)) = self.loss.zip(standing.scale) {
-            for (segment, residuals) in data.segments.iter_mut().zip(&standing.residuals) {
-                let weight = |(row, r): (usize, &f64)| segment.weight(row) * loss.at((r / scale).powi(2))[1].sqrt();
-                segment.weights = Some(residuals.iter().enumerate().map(weight).collect());
+    /// The least squares that agree with the criterion near a fit. The stiffness is that of the fit, unless one is given.
+    pub fn weighted(&self, fit: &Assessment, stiffness: Option<f64>) -> Data {
+        let mut data = self.constrained(fit, stiffness.unwrap_or(fit.stiffness));
+        if let Some((loss, scale)) = self.loss.zip(fit.scale) {
+            for (segment, residuals) in data.segments.iter_mut().zip(&fit.residuals) {
+                let weight = |row: usize| segment.weight(row) * loss_at(loss, residuals[row], scale).slope.sqrt();
+                segment.weights = Some((0..residuals.len()).map(weight).collect());
             }
         }
         data
     }
 
-    /// The worst violation, as a share of the data's size.
-    fn violation(&self, at: &[f64]) -> f64 {
-        let each = (0..self.penalties.len()).map(|j| self.excess(j, at, 0.0).abs() * self.penalties[j].1);
-        each.fold(0.0, f64::max) / self.rows.size.sqrt()
+    /// The greatest of an amount for each constraint, as a share of the data's size.
+    fn worst(&self, amounts: impl Iterator<Item = f64>) -> f64 {
+        let weighted = amounts.zip(&self.penalties).map(|(amount, penalty)| amount.abs() * penalty.weight);
+        weighted.fold(0.0, f64::max) / self.residuals.size.sqrt()
     }
 
     /// Takes a fit onto its constraints as closely as doubles allow, with the parameters that are held left as they are.
-    fn projected(&self, standing: Standing, separation: &Separation, budget: &Budget) -> Standing {
-        let Some(nlp) = &self.constraints else { return standing };
+    fn onto_constraints(&self, fit: Assessment, separation: &Separation, budget: &Budget) -> Assessment {
+        let Some(nlp) = &self.constraints else { return fit };
         let mut region = nlp.region.clone();
         for (axis, &x) in region.axes.iter_mut().zip(&separation.held).filter(|(_, x)| !x.is_nan()) {
             axis.range = Interval::point(x);
         }
-        let on_rows = onto_rows(nlp, &region, nlp.found(standing.parameters.clone()), budget);
+        let on_rows = onto_rows(nlp, &region, nlp.found(fit.parameters.clone()), budget);
         let x = checked_nearby(nlp, &on_rows).unwrap_or(on_rows).x;
-        match (x != standing.parameters).then(|| self.standing(&x)).flatten() {
-            Some(own) => {
-                Standing { shifts: standing.shifts, stiffness: standing.stiffness, balance: standing.balance, ..own }
-            }
-            None => standing,
+        if x != fit.parameters
+            && let Some(moved) = self.assess(&x)
+        {
+            return Assessment { shifts: fit.shifts, stiffness: fit.stiffness, balance: fit.balance, ..moved };
         }
+        fit
     }
 
-    /// The optimum below `from`. The separation is that of [`Self::weighted`].
-    pub fn settle(&self, from: &Standing, separation: &Separation, budget: &Budget) -> Option<(Standing, Trial)> {
-        let mut standing = from.clone();
-        let mut violation = f64::INFINITY;
+    /// One descent on the least squares that stand for the criterion at `fit`, and the new weights and shifts at its end.
+    fn correct(&self, fit: &Assessment, separation: &Separation, budget: &Budget) -> Option<(Assessment, Trial)> {
+        let weighted = self.residuals.on(self.weighted(fit, None));
+        let start = separation.nonlinear_part(&fit.balance);
+        let end = Projection::new(&weighted, separation).bottom(&start, EVALUATIONS, budget)?;
+        let shifts =
+            self.penalties.iter().zip(&fit.shifts).map(|(penalty, &shift)| penalty.excess(&end.parameters, shift));
+        Some((Assessment { shifts: shifts.collect(), stiffness: fit.stiffness, ..self.assess(&end.parameters)? }, end))
+    }
+
+    /// The optimum below `from`, and the end of the last descent. The separation is that of [`Self::weighted`].
+    pub fn settle(&self, from: &Assessment, separation: &Separation, budget: &Budget) -> Option<(Assessment, Trial)> {
+        let mut fit = from.clone();
+        let mut last_violation = f64::INFINITY;
         for round in 1.. {
-            let rows = self.rows.on(self.weighted(&standing, None));
-            let x = separation.nonlinear_part(&standing.balance);
-            let end = descend(&mut Projection::new(&rows, separation), &x, &Goal::bottom(EVALUATIONS), budget).end?;
-            let shifts: Vec<f64> =
-                (0..self.penalties.len()).map(|j| self.excess(j, &end.parameters, standing.shifts[j])).collect();
-            let mut next = Standing { shifts, stiffness: standing.stiffness, ..self.standing(&end.parameters)? };
-            let moves = |j: usize| {
-                (next.shifts[j] - standing.shifts[j]).abs() * self.penalties[j].1 > MET * self.rows.size.sqrt()
-            };
+            let (mut next, end) = self.correct(&fit, separation, budget)?;
+            let change = (next.value - fit.value).abs();
+            let shifts_move = self.worst(next.shifts.iter().zip(&fit.shifts).map(|(new, old)| new - old)) > MET;
             // Without a slope, a small violation is still a long way off, and the fit shows that by changing.
-            let is_creeping = next.stiffness > FIRM && (next.value - standing.value).abs() > CLEAR_GAIN * next.value;
-            let is_shifting = round < MOST_SHIFTS && (is_creeping || (0..self.penalties.len()).any(moves));
-            let is_falling = self.loss.is_some()
-                && (next.value - standing.value).abs() > (SETTLED + self.rows.precision) * next.value;
+            let is_creeping = next.stiffness > FIRM && change > CLEAR_GAIN * next.value;
+            let is_shifting = round < MOST_SHIFTS && (is_creeping || shifts_move);
+            let is_falling = self.has_loss() && change > (SETTLED + self.residuals.precision) * next.value;
             if !(is_shifting || is_falling) || round == MOST_CORRECTIONS || budget.is_over() {
-                return Some((self.projected(next, separation, budget), end));
+                return Some((self.onto_constraints(next, separation, budget), end));
             }
-            let before = std::mem::replace(&mut violation, self.violation(&end.parameters));
-            let is_stalled = violation > VIOLATION_LEFT * before && (violation > MET || next.stiffness > FIRM);
+            let violation = self.worst(self.penalties.iter().map(|penalty| penalty.excess(&end.parameters, 0.0)));
+            let is_stalled = violation > VIOLATION_LEFT * last_violation && (violation > MET || next.stiffness > FIRM);
             if is_shifting && is_stalled && next.stiffness < STIFFEST {
-                // A multiplier is the shift times the square of the stiffness.
                 next.stiffness *= STIFFENING;
                 next.shifts.iter_mut().for_each(|shift| *shift /= STIFFENING * STIFFENING);
             }
-            standing = next;
+            last_violation = violation;
+            fit = next;
         }
         None
     }
 
+    /// The loss of one constant for a response: the median of its observations.
+    fn loss_of_median(&self, response: usize, loss: Loss, scale: f64) -> f64 {
+        let segments = || self.residuals.data.of_response(response);
+        let middle = median(segments().flat_map(|segment| segment.observed.iter().copied())).unwrap_or(0.0);
+        let miss = |segment: &Segment, row: usize| (segment.observed[row] - middle) * segment.weight(row);
+        total_loss(loss, segments().flat_map(|segment| (0..segment.rows()).map(move |row| miss(segment, row))), scale)
+    }
+
     /// Whether a constant for each response, its mean or under a loss its median, fits clearly better.
-    pub fn is_worse_than_constant(&self, standing: &Standing) -> bool {
-        let data = &self.rows.data;
-        let constant = self.loss.zip(standing.scale).map_or_else(
-            || data.variation(),
-            |(loss, scale)| {
-                let of = |response: usize| {
-                    let own = || data.segments.iter().filter(move |segment| segment.response == Some(response));
-                    let middle = median(own().flat_map(|segment| segment.observed.iter().copied())).unwrap_or(0.0);
-                    let misses =
-                        own().flat_map(|own| (0..own.rows()).map(move |k| (own.observed[k] - middle) * own.weight(k)));
-                    misses.map(|r| scale * scale * loss.at((r / scale).powi(2))[0]).sum::<f64>()
-                };
-                (0..data.formulas.regression.responses.len()).map(of).sum()
-            },
-        );
-        (1.0 - CLEAR_GAIN) * standing.value > constant + f64::EPSILON * self.rows.precision.sqrt() * self.rows.size
+    pub fn is_worse_than_constant(&self, fit: &Assessment) -> bool {
+        let Residuals { data, precision, size, .. } = self.residuals;
+        let responses = 0..data.formulas.regression.responses.len();
+        let constant = match self.loss.zip(fit.scale) {
+            Some((loss, scale)) => responses.map(|response| self.loss_of_median(response, loss, scale)).sum(),
+            None => data.variation(),
+        };
+        (1.0 - CLEAR_GAIN) * fit.value > constant + f64::EPSILON * precision.sqrt() * size
     }
 
     /// The parameters of active constraints, if those cannot be linearised for the covariance, as `(a - 3)^2 <= 0` cannot.
-    pub fn held_without_slope(&self, standing: &Standing) -> Vec<usize> {
-        let is_slopeless = |&(_, &shift): &(_, &f64)| standing.stiffness >= SLOPELESS && shift != 0.0;
-        let rows = self.penalties.iter().zip(&standing.shifts).filter(is_slopeless);
-        rows.flat_map(|((segment, _), _)| segment.reads()).collect()
+    pub fn held_without_slope(&self, fit: &Assessment) -> Vec<usize> {
+        let active = self.penalties.iter().zip(&fit.shifts).filter(|&(_, &shift)| shift != 0.0);
+        active.filter(|_| fit.stiffness >= SLOPELESS).flat_map(|(penalty, _)| penalty.segment.reads()).collect()
     }
 
     /// How many constraints hold the fit.
-    pub fn active(&self, standing: &Standing) -> usize {
-        let rows = self.rows.data.formulas.model.rows.iter().zip(&standing.shifts);
+    pub fn active(&self, fit: &Assessment) -> usize {
+        let rows = self.residuals.data.formulas.model.rows.iter().zip(&fit.shifts);
         rows.filter(|(row, shift)| row.allowed.is_point() || **shift != 0.0).count()
     }
 
     /// Whether one fit is clearly better. With an estimated scale, losses cannot be compared, and the lesser scale wins.
-    pub fn beats(&self, one: &Standing, other: &Standing) -> bool {
-        let measure = |own: &Standing| own.scale.filter(|_| self.scale.is_none()).unwrap_or(own.value);
-        (one.is_feasible && !other.is_feasible)
-            || (one.is_feasible == other.is_feasible && measure(one) < (1.0 - CLEAR_GAIN) * measure(other))
+    pub fn beats(&self, one: &Assessment, other: &Assessment) -> bool {
+        if one.is_feasible != other.is_feasible {
+            return one.is_feasible;
+        }
+        let measure = |fit: &Assessment| fit.scale.filter(|_| self.scale.is_none()).unwrap_or(fit.value);
+        measure(one) < (1.0 - CLEAR_GAIN) * measure(other)
     }
 
-    /// What multiplies `(J'J)^-1` in the covariance. For a robust loss it is Huber's (1973), without its correction for
+    /// What multiplies `(J'J)^-1` in the covariance under a robust loss. It is Huber's (1973), without its correction for
     /// few rows.
-    pub fn variance(&self, standing: &Standing, freedom: usize) -> Option<f64> {
-        let (loss, scale) = self.loss.zip(standing.scale)?;
-        let each = || standing.residuals.iter().flatten().map(|r| (r, loss.at((r / scale).powi(2))));
-        let pull: f64 = each().map(|(r, [_, slope, _])| (r * slope).powi(2)).sum();
-        let curvature = each().map(|(_, [.., curvature])| curvature).sum::<f64>() / each().count() as f64;
-        Some(pull / freedom as f64 / curvature.powi(2))
+    pub fn variance(&self, fit: &Assessment, freedom: usize) -> Option<f64> {
+        let (loss, scale) = self.loss.zip(fit.scale)?;
+        let residuals = || fit.residuals.iter().flatten().copied();
+        let squared_pulls: f64 = residuals().map(|r| (r * loss_at(loss, r, scale).slope).powi(2)).sum();
+        let curvatures: f64 = residuals().map(|r| loss_at(loss, r, scale).curvature).sum();
+        Some(squared_pulls / freedom as f64 / (curvatures / residuals().count() as f64).powi(2))
     }
 }

@@ -1,13 +1,12 @@
 //! Chooses which of several equally good fits to report, and finds those that differ by more than their labels.
 
-use super::levenberg_marquardt::descend;
-use super::plain::{plainest, rank};
-use super::projection::{Projection, Trial};
-use super::stage::{EVALUATIONS, Stage, Traits};
+use super::problem::{EVALUATIONS, LeastSquares, Searched};
+use super::symmetry::Preference;
 use crate::budget::Budget;
+use crate::least_squares::Trial;
 use crate::local::Goal;
+use crate::local::levenberg_marquardt::SumOfSquares;
 
-// All of these were chosen by trial.
 /// A fit that was only relabelled is at the bottom already.
 const EVALUATIONS_AFTER_RELABELLING: usize = 20;
 /// Each pair of up to so many nonlinear parameters is swapped, as two rates can be, with so many evaluations after it.
@@ -32,89 +31,88 @@ fn is_relabelling(a: &Trial, b: &Trial, phases: &[usize]) -> bool {
     a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= SAME * a.max(*b) + noise)
 }
 
-fn swapped(stage: &Stage, best: &Trial, budget: &Budget) -> Vec<Trial> {
-    let Stage { few, all, separation } = stage;
+/// The fits in order of preference, without those that only relabel an earlier one.
+fn distinct(mut fits: Vec<Trial>, preference: &Preference) -> Vec<Trial> {
+    fits.sort_by_key(|fit| preference.rank(fit));
+    let mut kept: Vec<Trial> = Vec::new();
+    for fit in fits {
+        if !kept.iter().any(|known| is_relabelling(known, &fit, preference.phases)) {
+            kept.push(fit);
+        }
+    }
+    kept
+}
+
+/// The other good fits that lie below the best one with two of its parameters swapped.
+fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> {
+    let separation = &problem.separation;
+    let size = problem.sample.size;
     let x = separation.nonlinear_part(&best.parameters);
-    let mut projection = Projection::new(few, separation);
-    let Some(level) = projection.project(&x).filter(|_| x.len() <= MOST_SWAPPED).map(|own| own.rss) else {
-        return Vec::new();
-    };
-    let worth = (level * (1.0 + PROMISING) + projection.rounding_error(level) / PROMISING) / few.size;
+    let mut projection = problem.on_sample();
+    let mut ends = Vec::new();
+    let Some(level) = projection.project(&x).filter(|_| x.len() <= MOST_SWAPPED) else { return ends };
+    let worth = (level.rss * (1.0 + PROMISING) + projection.rounding_error(level.rss) / PROMISING) / size;
     let goal = Goal { worth, resolution: PROMISING * PROMISING * worth, ..Goal::bottom(EVALUATIONS_AFTER_A_SWAP) };
-    let pairs = (0..x.len()).flat_map(|a| (0..a).map(move |b| (a, b))).take_while(|_| !budget.is_over());
-    let end = |(a, b): (usize, usize)| {
-        let mut other = x.clone();
-        other.swap(a, b);
-        let is_allowed = |k: usize| {
-            separation.range(separation.nonlinear[k]).contains(other[k])
-                && !separation.variables[separation.nonlinear[k]].integer
-        };
-        let rough = (is_allowed(a) && is_allowed(b)).then(|| descend(&mut projection, &other, &goal, budget).end)??;
-        let ends = separation.nonlinear_part(&rough.parameters);
-        let has_returned = ends.iter().zip(&x).all(|(a, b)| (a - b).abs() <= PROMISING * b.abs());
-        (rough.rss / few.size <= worth && !has_returned)
-            .then(|| descend(&mut Projection::new(all, separation), &ends, &Goal::bottom(EVALUATIONS), budget).end)?
-    };
-    pairs.filter_map(end).collect()
+    let is_whole = |k: usize| separation.variables[separation.nonlinear[k]].integer;
+    for (a, b) in (0..x.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+        let mut start = x.clone();
+        start.swap(a, b);
+        if is_whole(a) || is_whole(b) || !separation.admits(&start) || budget.is_over() {
+            continue;
+        }
+        let Some(rough) = projection.descend(&start, &goal, budget).end else { continue };
+        let reached = separation.nonlinear_part(&rough.parameters);
+        let has_returned = reached.iter().zip(&x).all(|(a, b)| (a - b).abs() <= PROMISING * b.abs());
+        if rough.rss / size <= worth && !has_returned {
+            ends.extend(problem.on_all_rows().bottom(&reached, EVALUATIONS, budget));
+        }
+    }
+    ends
 }
 
-/// The same curve with plain signs, and with its like terms in order.
-fn tidied(stage: &Stage, traits: &Traits, trial: Trial, start: &[f64], budget: &Budget) -> Trial {
-    let separation = &stage.separation;
-    let mut projection = Projection::new(&stage.all, &stage.separation);
-    let mut taken = |from: Trial, x: Vec<f64>| {
-        let is_allowed = separation.nonlinear.iter().zip(&x).all(|(&i, &x)| separation.range(i).contains(x));
-        if !is_allowed || x == separation.nonlinear_part(&from.parameters) || budget.is_over() {
-            return from;
-        }
-        let end = descend(&mut projection, &x, &Goal::bottom(EVALUATIONS_AFTER_RELABELLING), budget).end;
-        end.filter(|end| projection.is_as_good(end.rss, from.rss)).unwrap_or(from)
-    };
-    let plain = |trial: &Trial, start: &[f64]| {
-        plainest(
-            &mut Projection::new(&stage.few, separation),
-            &traits.phases,
-            &separation.nonlinear_part(&trial.parameters),
-            start,
-            budget,
-        )
-    };
-    let x = plain(&trial, start);
-    let trial = taken(trial, x);
-    match &traits.like {
-        Some(like) => {
-            let x = separation.nonlinear_part(&like.relabelled(&trial.parameters, start));
-            taken(trial, x)
-        }
-        None => trial,
+/// The fit at the nonlinear parameters `x` if it is as good as `fit`, and otherwise that.
+fn replaced(problem: &LeastSquares, fit: Trial, x: &[f64], budget: &Budget) -> Trial {
+    let separation = &problem.separation;
+    if !separation.admits(x) || x == separation.nonlinear_part(&fit.parameters) || budget.is_over() {
+        return fit;
     }
+    let mut projection = problem.on_all_rows();
+    let end = projection.bottom(x, EVALUATIONS_AFTER_RELABELLING, budget);
+    end.filter(|end| projection.is_as_good(end.rss, fit.rss)).unwrap_or(fit)
 }
 
-/// The fit to report, and then the alternatives to it. `ends` has the best first.
-pub fn resolve(stage: &Stage, traits: &Traits, mut ends: Vec<Trial>, start: &[f64], budget: &Budget) -> Vec<Trial> {
-    if stage.separation.nonlinear.is_empty() || budget.is_over() {
-        return ends.into_iter().take(1).collect();
+/// The fit to report, and then the alternatives to it. `fits` has the best first.
+pub fn resolve(
+    problem: &LeastSquares,
+    searched: &Searched,
+    mut fits: Vec<Trial>,
+    start: &[f64],
+    budget: &Budget,
+) -> Vec<Trial> {
+    let separation = &problem.separation;
+    if separation.nonlinear.is_empty() || budget.is_over() {
+        fits.truncate(1);
+        return fits;
     }
-    if traits.like.is_none() {
-        ends.extend(swapped(stage, &ends[0], budget));
-        ends.sort_by(|a, b| a.rss.total_cmp(&b.rss));
+    if searched.like_terms.is_none() {
+        fits.extend(swapped(problem, &fits[0], budget));
     }
-    let projection = Projection::new(&stage.all, &stage.separation);
-    let least = ends[0].rss;
-    ends.retain(|end| projection.is_as_good(end.rss, least));
-    let mut distinct: Vec<Trial> = Vec::new();
-    let keep_new = |distinct: &mut Vec<Trial>, end: Trial| {
-        if !distinct.iter().any(|known| is_relabelling(known, &end, &traits.phases)) {
-            distinct.push(end);
+    let least = fits.iter().map(|fit| fit.rss).fold(f64::INFINITY, f64::min);
+    let projection = problem.on_all_rows();
+    fits.retain(|fit| projection.is_as_good(fit.rss, least));
+    fits.sort_by(|a, b| a.rss.total_cmp(&b.rss));
+
+    let preference = Preference { separation, phases: &searched.phases, start };
+    let mut tidy = Vec::new();
+    for mut fit in distinct(fits, &preference) {
+        let plainest =
+            preference.best_image(&mut problem.on_sample(), &separation.nonlinear_part(&fit.parameters), budget);
+        fit = replaced(problem, fit, &plainest, budget);
+        if let Some(like) = &searched.like_terms {
+            let in_order = separation.nonlinear_part(&like.relabelled(&fit.parameters, start));
+            fit = replaced(problem, fit, &in_order, budget);
         }
-    };
-    // Which labels are nearest to a start must be seen before any are dropped.
-    ends.sort_by_key(|end| rank(end, &stage.separation, &traits.phases, start));
-    ends.into_iter().for_each(|end| keep_new(&mut distinct, end));
-    let mut tidy: Vec<Trial> = distinct.into_iter().map(|end| tidied(stage, traits, end, start, budget)).collect();
-    tidy.sort_by_key(|end| rank(end, &stage.separation, &traits.phases, start));
-    let mut all = Vec::new();
-    tidy.into_iter().for_each(|end| keep_new(&mut all, end));
-    all.truncate(1 + MOST_ALTERNATIVES);
-    all
+        tidy.push(fit);
+    }
+    distinct(tidy, &preference).into_iter().take(1 + MOST_ALTERNATIVES).collect()
 }

@@ -2,23 +2,21 @@
 //!
 //! The result has only what the chains found, so that someone who studies a schedule sees it fail when it does.
 
-use super::check::Check;
+use super::check::{Check, Minimum};
 use super::diagnosis;
+use super::minima::{MOST_MINIMA, distinct_minima};
 use super::outcome::{Effort, Findings, Outcome};
-use super::pool::{MOST_MINIMA, Minimum, distinct_minima};
-use super::search::Moment;
 use crate::bound::Bounds;
-use crate::budget::{Budget, SEARCH_SHARE};
+use crate::budget::{Activity, Budget, SEARCH_SHARE};
 use crate::claims::optimum::Evidence;
 use crate::error::Error;
-use crate::local::Solver;
-use std::sync::Arc;
-
 use crate::langevin::survey::{Survey, affordable_steps};
 use crate::langevin::{Cooling, Course, Ensemble, Plan, Schedule, Variant, step_cost};
-use crate::local::{Goal, minimise_each};
+use crate::local::{Goal, Solver, minimise_each};
 use crate::nlp::{Found, Nlp};
 use crate::outcome::{Method, Stop, Verdict};
+use crate::search::Moment;
+use std::sync::Arc;
 
 // The defaults make a run on a small formula take a few milliseconds.
 const CHAINS: usize = 256;
@@ -30,8 +28,7 @@ const MOST_FOLLOWED: usize = 256;
 /// So many of the chains' ends are followed too, or as many more as `WELL_EFFORT` pays for at `STEPS_TO_A_WELL` each.
 const WELL_EFFORT: u64 = 200_000_000;
 const STEPS_TO_A_WELL: u64 = 30;
-
-/// The same after an interruption, and at each look for a target.
+/// The chains that are followed down after an interruption, and at each look for a target.
 const FEW_FOLLOWED: usize = 16;
 /// The seconds that the last descents may take after Ctrl-C.
 const DESCENTS_AFTER_CTRL_C: f64 = 0.2;
@@ -85,6 +82,7 @@ impl Choices {
     }
 }
 
+/// Runs the chains in stretches, and descends from their best points and from their ends.
 pub fn run(
     nlp: &Arc<Nlp>,
     choices: &Choices,
@@ -122,7 +120,13 @@ pub fn run(
         let stretch = (ensemble.clock.steps / 2)
             .clamp(SHORTEST_STRETCH, affordable.max(SHORTEST_STRETCH))
             .min(steps - ensemble.clock.steps);
-        stop = ensemble.advance(stretch, f64::INFINITY);
+        stop = budget.account(Activity::Phase("annealing"), |tally| {
+            let best = ensemble.best_value();
+            let stop = ensemble.advance(stretch, f64::INFINITY);
+            tally.work = stretch.saturating_mul(cost * chains as u64);
+            tally.gains = u64::from(ensemble.best_value() < best);
+            stop
+        });
         let temperature = schedule.temperature(ensemble.clock.time).unwrap_or(f64::NAN);
         history.push(Moment { steps: ensemble.counts().steps, best: ensemble.best_value(), temperature });
         if let Some(target) = choices.target.filter(|_| stop.is_none()) {
@@ -158,6 +162,7 @@ pub fn run(
     Ok((findings, Annealed { course, in_best_well }))
 }
 
+/// Checks the candidates, and asks whether the best is a minimum. Nothing is proved but the bound of one enclosure.
 fn conclude(solver: &Solver, candidates: Vec<Found>, effort: Effort, budget: &Budget) -> Findings {
     let concluding = budget.with_grace();
     let mut minima = distinct_minima(&Check::new(solver, &concluding), candidates, MOST_MINIMA);
@@ -184,11 +189,11 @@ fn count_shares(nlp: &Nlp, minima: &mut [Minimum], wells: &[Found], depth: f64) 
     for well in wells {
         let distance = |k: usize| nlp.region.distance(&minima[k].at.x, &well.x);
         // A minimum that is not isolated stands for its whole valley floor.
-        let is_own = |&k: &usize| {
+        let is_its_minimum = |&k: &usize| {
             let is_isolated = minima[k].class.verdict == Verdict::Nondegenerate;
             (well.value - minima[k].at.value).abs() <= slacks[k] && (!is_isolated || distance(k) < SAME_WELL)
         };
-        if let Some(k) = (0..minima.len()).filter(is_own).min_by(|&a, &b| distance(a).total_cmp(&distance(b))) {
+        if let Some(k) = (0..minima.len()).filter(is_its_minimum).min_by(|&a, &b| distance(a).total_cmp(&distance(b))) {
             counts[k] += 1;
         }
     }

@@ -9,10 +9,12 @@ use crate::model::Propagator;
 use crate::nlp::Found;
 use crate::nlp::region::{Axis, normal};
 use crate::outcome::Verdict;
-use crate::verify::{Classification, Feasible, Multipliers, around, checked, checked_nearby};
+use crate::verify::{Classification, Feasible, Multipliers, around, checked, checked_nearby, neighbours};
 
 /// Rounding error up to this size is noise. A greater one is cancellation, which says nothing of equality.
 pub const MOST_NOISE: f64 = 1e-9;
+/// Polished minima of one value differ by less than this share of the precision of a descent.
+const POLISHED_PRECISION: f64 = 0.1;
 /// A violation below this share of a row's size is the rounding of the point itself.
 const ROUNDING: f64 = 1e-14;
 /// Models are written out to about 15 digits, which leaves rows that should agree apart by this share of their terms.
@@ -22,6 +24,10 @@ const NEXT_TO: f64 = 1e-6;
 /// A point that is not verified as a minimum is tested in so many directions, at these distances in units.
 const PROBES: usize = 64;
 const PROBE_DISTANCES: [f64; 2] = [1e-7, 1e-4];
+/// The points nearby that are tried in place of one whose value is in doubt. Each may take many digits.
+const MOST_SUBSTITUTES: usize = 12;
+/// A substitute may be higher by this share of the value, or of 1. A root is that steep at the edge of its domain.
+const NEARLY_AS_LOW: f64 = 1e-6;
 
 #[derive(Clone, Copy)]
 pub struct Check<'a> {
@@ -31,16 +37,38 @@ pub struct Check<'a> {
     pub budget: &'a Budget,
 }
 
-pub struct Checked {
+/// A point that is reported.
+#[derive(Clone, Debug)]
+pub struct Minimum {
     pub at: Found,
     pub class: Classification,
     /// Present if the point meets the first-order conditions.
     pub multipliers: Option<Multipliers>,
+    /// After annealing, the part of the chains that ended in its well.
+    pub share: Option<f64>,
+    /// Whether points of the same value were found that are not listed. Only the best is asked.
+    pub has_more_ties: bool,
+}
+
+impl Minimum {
+    pub fn new(at: Found, class: Classification) -> Self {
+        Self { at, class, multipliers: None, share: None, has_more_ties: false }
+    }
+
+    /// A point that stands in the list to show why there is no minimum.
+    pub fn witness(at: Found) -> Self {
+        Self::new(at, Classification::of(Verdict::Unknown))
+    }
 }
 
 impl<'a> Check<'a> {
     pub fn new(solver: &'a Solver, budget: &'a Budget) -> Self {
         Self { solver, floor: f64::NEG_INFINITY, budget }
+    }
+
+    /// How far another polished value may be from `value`, whose rounding error is `noise`, and still tie with it.
+    pub fn tie_margin(&self, value: f64, noise: f64) -> f64 {
+        noise.min(MOST_NOISE) + POLISHED_PRECISION * self.solver.precision() * value.abs()
     }
 
     /// The minimum below a candidate, with its true value. `None` if no feasible point is there.
@@ -53,7 +81,7 @@ impl<'a> Check<'a> {
         is_possible.then_some(Stationary { at, ..end })
     }
 
-    /// If the polish only followed rounding error, it is undone.
+    /// The polished point with its true value, or the candidate if the polish only followed rounding error.
     fn with_true_value(&self, polished: &Found, candidate: &Found) -> Option<Found> {
         let nlp = &self.solver.nlp;
         let end = checked_nearby(nlp, polished);
@@ -94,7 +122,7 @@ impl<'a> Check<'a> {
     }
 
     /// The point that the proof verified, if it beats the best value that came through the polish.
-    pub fn better_than(&self, best: Option<&Found>, verified: &[f64]) -> Option<Checked> {
+    pub fn better_than(&self, best: Option<&Found>, verified: &[f64]) -> Option<Minimum> {
         let nlp = &self.solver.nlp;
         let at = checked(nlp, verified)?;
         let margin =
@@ -103,17 +131,35 @@ impl<'a> Check<'a> {
         is_better.then(|| self.judged(Stationary::new(at, vec![0.0; nlp.rows.len()])))
     }
 
-    /// With its multipliers and its verdict.
-    pub fn judged(&self, mut point: Stationary) -> Checked {
+    /// The lowest point next to `best` whose value `is_sure`, for a minimum whose value rounding leaves in doubt.
+    pub fn sure_neighbour(
+        &self,
+        best: &Minimum,
+        verified: Option<Vec<f64>>,
+        is_sure: impl Fn(&[f64]) -> bool,
+    ) -> Option<Minimum> {
+        let nlp = &self.solver.nlp;
+        let highest = best.at.value + NEARLY_AS_LOW * best.at.value.abs().max(1.0);
+        let nearby = neighbours(nlp, &best.at.x).take(MOST_SUBSTITUTES).chain(verified);
+        let sure = nearby.filter_map(|x| checked(nlp, &x)).filter(|at| at.value <= highest && is_sure(&at.x));
+        let lowest = sure.min_by(|a, b| a.value.total_cmp(&b.value))?;
+        let multipliers = best.multipliers.as_ref().map_or(vec![0.0; nlp.rows.len()], |known| known.values.clone());
+        let judged = self.judged(Stationary::new(lowest, multipliers));
+        Some(Minimum { share: best.share, has_more_ties: best.has_more_ties, ..judged })
+    }
+
+    /// Adds the multipliers and the verdict to a point.
+    pub fn judged(&self, mut point: Stationary) -> Minimum {
         let is_wanted = !self.solver.nlp.rows.is_empty() && !self.budget.is_over();
         let multipliers = if is_wanted { self.budget.attempt(|| self.multipliers(&point)).flatten() } else { None };
         if let Some(known) = &multipliers {
             point.multipliers.clone_from(&known.values);
         }
-        Checked { class: self.solver.classify(&point, self.budget), at: point.at, multipliers }
+        let class = self.solver.classify(&point, self.budget);
+        Minimum { multipliers, ..Minimum::new(point.at, class) }
     }
 
-    /// At a kink they are those of the smooth form.
+    /// The multipliers of the rows. At a kink they are those of the smooth form.
     fn multipliers(&self, point: &Stationary) -> Option<Multipliers> {
         let nlp = &self.solver.nlp;
         Multipliers::at(nlp, &point.at.x, &point.multipliers).or_else(|| {
@@ -124,7 +170,8 @@ impl<'a> Check<'a> {
     }
 
     /// Whether a point may be listed as a local minimum, and is not just where a descent stalled.
-    pub fn is_local_minimum(&self, at: &Found, class: &Classification, multipliers: Option<&Multipliers>) -> bool {
+    pub fn is_local_minimum(&self, minimum: &Minimum) -> bool {
+        let Minimum { at, class, multipliers, .. } = minimum;
         let nlp = &self.solver.nlp;
         let is_discrete = nlp.variables.iter().all(|variable| variable.integer);
         if class.index > 0 || self.has_lower_step(at) {
@@ -134,7 +181,7 @@ impl<'a> Check<'a> {
         } else if nlp.rows.is_empty() {
             class.verdict == Verdict::Nondegenerate || !self.has_lower_neighbour(at)
         } else {
-            multipliers.is_some_and(|multipliers| multipliers.is_stationary)
+            multipliers.as_ref().is_some_and(|multipliers| multipliers.is_stationary)
         }
     }
 
@@ -151,6 +198,7 @@ impl<'a> Check<'a> {
         })
     }
 
+    /// Whether some random point close by is truly lower.
     fn has_lower_neighbour(&self, at: &Found) -> bool {
         let nlp = &self.solver.nlp;
         let mut random = self.budget.random(Stream::Probes);

@@ -2,8 +2,8 @@
 //!
 //! This proposes the ways, since following one takes local minimisations. `verify` judges each.
 
+use super::check::Minimum;
 use super::outward;
-use super::pool::Minimum;
 use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::local::{Solver, onto_rows};

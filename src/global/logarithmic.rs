@@ -1,15 +1,15 @@
 //! Solves a problem whose objective is one product in its logarithm, where the product leaves the range of doubles.
 
 use super::outcome::{Findings, Outcome};
-use super::search::Brief;
 use super::task::Request;
 use crate::claims::optimum::Claim;
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::model::{Logarithmic, Model};
 use crate::outcome::{Status, Stop};
+use crate::search::SearchOptions;
 
-/// `as_typed` solves the model itself, and `solve` any other.
+/// Solves the model itself by `as_typed`, or its logarithm by `solve`, or both if only the first shows which is needed.
 pub fn solve(
     model: &Model,
     request: &Request,
@@ -20,9 +20,10 @@ pub fn solve(
         return as_typed();
     };
     let in_logarithms = || {
-        let brief = Brief { target: request.brief.target.map(|own| logarithmic.level(own)), ..request.brief.clone() };
+        let target = request.search.target.map(|target| logarithmic.level(target));
+        let search = SearchOptions { target, ..request.search.clone() };
         let standard = request.standard.for_logarithm(logarithmic.offset);
-        let outcome = solve(&logarithmic.model, Request { standard, brief })?.judged(&standard);
+        let outcome = solve(&logarithmic.model, Request { standard, search })?.judged(&standard);
         // With no negative value, the product may still have a zero or a positive one.
         let has_point = matches!(outcome.status(), Status::Minimum | Status::Unbounded | Status::NotAttained);
         Ok::<_, Error>(has_point.then(|| of_product(outcome, &logarithmic, request)))
@@ -62,9 +63,11 @@ fn of_product(mut outcome: Outcome, logarithmic: &Logarithmic, request: &Request
         minimum.at.value = logarithmic.product(minimum.at.value);
         // The slope vanishes along the free directions, so the product's Hessian there is a multiple of the logarithm's.
         let size = minimum.at.value.abs();
-        minimum.multipliers.take_if(|_| !size.is_normal());
+        if !size.is_normal() {
+            minimum.multipliers = None;
+        }
         let multipliers = minimum.multipliers.iter_mut().flat_map(|known| &mut known.values);
-        minimum.class.eigenvalues.iter_mut().chain(multipliers).for_each(|own| *own *= size);
+        minimum.class.eigenvalues.iter_mut().chain(multipliers).for_each(|value| *value *= size);
     }
     // Other minima that have underflowed would all seem to tie.
     let has_digits = |value: f64| value != 0.0 && !Interval::point(value).has_underflowed();

@@ -1,30 +1,31 @@
 //! Among equal minima, as with angles, prefers the one nearest the start, or else the origin.
 
-use super::check::{Check, MOST_NOISE};
-use super::pool::{Minimum, SAME_PLACE};
+use super::check::{Check, MOST_NOISE, Minimum};
 use crate::ir::func::{COS, SIN};
 use crate::local::Goal;
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
+use crate::search::SAME_PLACE;
 use std::f64::consts::PI;
 
 /// Descents begin at these shares of the way from home to a far minimum, and take so many steps.
 const SHARES_OF_THE_WAY: [f64; 8] = [0.0, 1e-12, 1e-8, 1e-4, 0.01, 0.1, 0.25, 0.5];
 const STEPS: usize = 100;
-/// They are made for at most this many variables.
+/// Those descents are made for at most this many variables.
 const MOST_VARIABLES: usize = 200;
 /// A minimum is preferred only if it is nearer by this share, so that mirror images keep their order.
 const NEARER: f64 = 0.999;
 /// The share of itself by which rounding may leave a coordinate off its rows.
 const OFF_THE_ROWS: f64 = 4.0 * f64::EPSILON;
 
+/// The start, with zero for the variables that it leaves open.
 struct Home<'a> {
     nlp: &'a Nlp,
     x: Vec<f64>,
 }
 
 impl Home<'_> {
-    /// In the lengths of the formula's features.
+    /// The distance of `x` from home, in the lengths of the formula's features.
     fn distance(&self, x: &[f64]) -> f64 {
         let each = x.iter().zip(&self.x).zip(&self.nlp.region.axes);
         each.map(|((x, home), axis)| (x - home) / axis.landmarks[0].width).fold(0.0, f64::hypot)
@@ -53,17 +54,17 @@ impl Home<'_> {
 
 /// How much of a value may be owed to rounding: in the formula, and in the point's place on its rows.
 fn noise(nlp: &Nlp, at: &Found) -> f64 {
-    let own = 2.0 * nlp.rounding_error(&at.x).min(MOST_NOISE);
+    let in_formula = 2.0 * nlp.rounding_error(&at.x).min(MOST_NOISE);
     if nlp.rows.is_empty() {
-        return own;
+        return in_formula;
     }
     let mut gradient = vec![0.0; nlp.len()];
     nlp.compiled.evaluator().gradient(&at.x, &mut gradient);
     let real = (0..nlp.len()).filter(|&i| !nlp.variables[i].integer && gradient[i].is_finite());
-    own + OFF_THE_ROWS * real.map(|i| (gradient[i] * at.x[i]).abs()).sum::<f64>()
+    in_formula + OFF_THE_ROWS * real.map(|i| (gradient[i] * at.x[i]).abs()).sum::<f64>()
 }
 
-/// `minima` are best first. No value above `ceiling` takes the first place, however small the difference.
+/// Puts first the best minimum that is nearest home. `minima` are best first. No value above `ceiling` takes the first place, however small the difference.
 pub fn put_first(check: &Check, minima: &mut Vec<Minimum>, start: Option<&[f64]>, ceiling: f64) {
     let nlp = &*check.solver.nlp;
     let Some(best) = minima.first().map(|best| best.at.clone()) else { return };
@@ -75,7 +76,8 @@ pub fn put_first(check: &Check, minima: &mut Vec<Minimum>, start: Option<&[f64]>
     }
     let noise = noise(nlp, &best);
     let precision = check.solver.precision() * best.value.abs();
-    let is_tie = |other: &Found| other.value <= (best.value + noise + 0.1 * precision).min(ceiling.max(best.value));
+    let highest_tie = (best.value + noise + check.tie_margin(best.value, 0.0)).min(ceiling.max(best.value));
+    let is_tie = |other: &Found| other.value <= highest_tie;
     let is_nearer = |one: &Found, other: &Found| home.distance(&one.x) < NEARER * home.distance(&other.x);
 
     let copy = home.nearer_copy(check, &best, best.value + noise + precision);
@@ -87,7 +89,7 @@ pub fn put_first(check: &Check, minima: &mut Vec<Minimum>, start: Option<&[f64]>
         && is_nearer(&end.at, &best)
         && !is_listed(&end.at)
     {
-        minima[0] = Minimum { has_more_ties: true, ..check.judged(end).into() };
+        minima[0] = Minimum { has_more_ties: true, ..check.judged(end) };
     }
     for k in 1..minima.len() {
         if is_tie(&minima[k].at) && is_nearer(&minima[k].at, &minima[0].at) {

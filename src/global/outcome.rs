@@ -1,7 +1,9 @@
 //! What a search ends with, and how the endings of a formula's independent pieces are joined.
 
-use super::pool::{MOST_MINIMA, Minimum, is_tie};
-use super::search::Moment;
+use super::check::Minimum;
+use super::minima::{MOST_MINIMA, is_tie};
+use crate::search::Moment;
+
 use crate::bound::{Bounds, Vertex};
 use crate::claims::optimum::{Claim, Evidence, Standard};
 use crate::model::Model;
@@ -17,6 +19,7 @@ const LONG_POINT: usize = 1000;
 #[derive(Clone)]
 pub struct Effort {
     pub stop: Stop,
+    /// The chains of a named dynamics, or the independent runs of the search.
     pub chains: usize,
     /// How many of the independent searches reached the best value.
     pub agreeing: Option<usize>,
@@ -63,7 +66,7 @@ impl Findings {
     /// For a piece that the time did not reach: the value at its landmarks, and no verdict.
     pub fn unsearched(model: &Model, stop: Stop) -> Self {
         let region = Region::new(&model.variables, &[&model.formula]);
-        let x: Vec<f64> = region.axes.iter().map(|axis| axis.admit(axis.centre())).collect();
+        let x: Vec<f64> = region.admit(region.origin());
         let value = checked_value(&model.formula, &model.variables, &x);
         let at = (value < f64::INFINITY).then_some(Found { x, value });
         Self {
@@ -96,6 +99,7 @@ impl Findings {
         self.evidence.value.unwrap_or(f64::INFINITY)
     }
 
+    /// Turns the evidence into a claim.
     pub fn judged(self, standard: &Standard) -> Outcome {
         let Self { minima, verified, evidence, mut effort } = self;
         let claim = Claim::of(&evidence, standard);
@@ -105,13 +109,13 @@ impl Findings {
         Outcome { claim, minima, verified, effort, logarithm: None }
     }
 
-    /// Those of a sum, from those of its pieces. `places` says where each piece's variables stand in the whole.
+    /// The findings for a sum, from those for its pieces. `places` says where each piece's variables stand in the whole.
     pub fn join(places: &[Vec<usize>], pieces: &[Self]) -> Self {
         let count = places.iter().map(Vec::len).sum();
         let scatter = |points: Vec<&[f64]>| {
             let mut x = vec![0.0; count];
-            for (places, own) in places.iter().zip(points) {
-                places.iter().zip(own).for_each(|(&i, &own)| x[i] = own);
+            for (places, point) in places.iter().zip(points) {
+                places.iter().zip(point).for_each(|(&i, &value)| x[i] = value);
             }
             x
         };
@@ -120,9 +124,9 @@ impl Findings {
             let picks =
                 pieces.iter().enumerate().map(|(k, piece)| piece.minima.get(if k == swapped { rank } else { 0 }));
             let picked: Vec<&Minimum> = picks.collect::<Option<_>>()?;
-            let x = scatter(picked.iter().map(|own| &own.at.x[..]).collect());
-            let at = Found { x, value: picked.iter().map(|own| own.at.value).sum() };
-            Some(Minimum::new(at, Classification::of_sum(picked.iter().map(|own| &own.class))))
+            let x = scatter(picked.iter().map(|minimum| &minimum.at.x[..]).collect());
+            let at = Found { x, value: picked.iter().map(|minimum| minimum.at.value).sum() };
+            Some(Minimum::new(at, Classification::of_sum(picked.iter().map(|minimum| &minimum.class))))
         };
         let evidence = Evidence::of_sum(pieces.iter().map(|piece| &piece.evidence));
         let others = if evidence.escape.is_some() { Vec::new() } else { cheapest_swaps(pieces) };
@@ -130,8 +134,9 @@ impl Findings {
         let mut minima: Vec<Minimum> = [(0, 0)].into_iter().chain(others).take(most).filter_map(assemble).collect();
         let unlisted = pieces.iter().filter_map(|piece| piece.minima.first()).any(|best| best.has_more_ties);
         let combinations = pieces.iter().map(|piece| ties(&piece.minima)).fold(1, usize::saturating_mul);
-        if unlisted || combinations > ties(&minima) {
-            minima.iter_mut().take(1).for_each(|best| best.has_more_ties = true);
+        let has_more_ties = unlisted || combinations > ties(&minima);
+        if let Some(best) = minima.first_mut() {
+            best.has_more_ties = has_more_ties;
         }
         let verified: Option<Vec<&[f64]>> = pieces.iter().map(|piece| piece.verified.as_deref()).collect();
         let effort = joint_effort(pieces, minima.first());

@@ -21,7 +21,8 @@ const MOST_PROBED: usize = 20;
 /// Rounding error of this share of the value, or of 1, hides the place of a minimum from a descent in doubles.
 const BLINDING: f64 = 1e-6;
 /// A compass search in many digits takes steps from the first of these to the last, in units, and so many in all.
-const COMPASS_STEPS: (f64, f64) = (0.1, 1e-8);
+const FIRST_COMPASS_STEP: f64 = 0.1;
+const LAST_COMPASS_STEP: f64 = 1e-8;
 const MOST_TRUE_VALUES: usize = 300;
 
 /// Adds a better first candidate, of a kind that no descent in doubles reaches.
@@ -42,20 +43,27 @@ fn lone_step(nlp: &Nlp, best: &Found) -> Option<Found> {
     if nlp.len() > MOST_PROBED || !nlp.tape().calls(jumps) || !nlp.tape().affords_all_digits() {
         return None;
     }
-    let real = nlp.region.axes.iter().enumerate().filter(|(_, axis)| !axis.integer);
-    let ends = real.flat_map(|(i, axis)| {
+    let mut lowest: Option<Found> = None;
+    for (i, axis) in nlp.region.axes.iter().enumerate().filter(|(_, axis)| !axis.integer) {
         let places = axis.landmarks.iter().map(|mark| mark.centre).chain([axis.range.lo, axis.range.hi]);
-        places.filter(|place| place.is_finite()).map(move |place| (i, place))
-    });
-    let lower = ends.filter_map(|(i, end)| {
-        let mut sides = Interval::points(&best.x);
-        sides[i] = Interval::around(end);
-        let range = nlp.tape().value(&sides);
-        let mut x = best.x.clone();
-        x[i] = end;
-        (range.decoration <= Decoration::Defined && range.lo < best.value).then(|| checked(nlp, &x))?
-    });
-    lower.filter(|at| at.value < best.value).min_by(|a, b| a.value.total_cmp(&b.value))
+        for place in places.filter(|place| place.is_finite()) {
+            let mut sides = Interval::points(&best.x);
+            sides[i] = Interval::around(place);
+            let range = nlp.tape().value(&sides);
+            let jumps_lower = range.decoration <= Decoration::Defined && range.lo < best.value;
+            if jumps_lower
+                && let Some(at) = checked(nlp, &with_coordinate(&best.x, i, place))
+                && at.value < lowest.as_ref().unwrap_or(best).value
+            {
+                lowest = Some(at);
+            }
+        }
+    }
+    lowest
+}
+
+fn with_coordinate(x: &[f64], i: usize, value: f64) -> Vec<f64> {
+    [&x[..i], &[value], &x[i + 1..]].concat()
 }
 
 /// `x^1000` underflows far from its zero, which is a landmark.
@@ -63,18 +71,13 @@ fn zero_of_a_high_power(nlp: &Nlp, best: &Found) -> Option<Found> {
     if !(0.0..FADED).contains(&best.value) || !nlp.tape().is_steep() || nlp.enclose(&best.x).hi <= 0.0 {
         return None;
     }
-    let axes = nlp.region.axes.iter().enumerate().take(MOST_PROBED);
-    let singly =
-        axes.flat_map(|(i, axis)| axis.landmarks.iter().map(move |mark| (i, mark.centre))).map(|(i, centre)| {
-            let mut x = best.x.clone();
-            x[i] = centre;
-            x
-        });
-    let places = singly.chain([nlp.region.origin()]);
-    let admitted = places.map(|x| x.iter().zip(&nlp.region.axes).map(|(&x, axis)| axis.admit(x)).collect());
-    admitted
-        .map(|x| nlp.found(x))
-        .find(|at| at.value == 0.0 && !is_lost_in_underflow(nlp, &at.x) && nlp.is_feasible(&at.x))
+    let mut places = Vec::new();
+    for (i, axis) in nlp.region.axes.iter().enumerate().take(MOST_PROBED) {
+        places.extend(axis.landmarks.iter().map(|mark| with_coordinate(&best.x, i, mark.centre)));
+    }
+    places.push(nlp.region.origin());
+    let mut points = places.into_iter().map(|x| nlp.found(nlp.region.admit(x)));
+    points.find(|at| at.value == 0.0 && !is_lost_in_underflow(nlp, &at.x) && nlp.is_feasible(&at.x))
 }
 
 /// A compass search on true values, for a small formula whose computed ones are no guide, such as `sin(x + 1e17)`.
@@ -87,15 +90,14 @@ fn descent_in_digits(nlp: &Nlp, best: &Found, budget: &Budget) -> Option<Found> 
         return None;
     }
     let mut at = checked(nlp, &best.x)?;
-    let (mut step, least) = COMPASS_STEPS;
+    let mut step = FIRST_COMPASS_STEP;
     let mut tries = 0;
-    while step > least && tries < MOST_TRUE_VALUES && !budget.is_over() {
+    while step > LAST_COMPASS_STEP && tries < MOST_TRUE_VALUES && !budget.is_over() {
         let mut moves = (0..nlp.len()).flat_map(|i| [(i, step), (i, -step)]).filter_map(|(i, step)| {
-            let mut x = at.x.clone();
             let axis = &nlp.region.axes[i];
-            x[i] = (x[i] + step * axis.unit).clamp(axis.range.lo, axis.range.hi);
+            let moved = (at.x[i] + step * axis.unit).clamp(axis.range.lo, axis.range.hi);
             tries += 1;
-            checked(nlp, &x)
+            checked(nlp, &with_coordinate(&at.x, i, moved))
         });
         match moves.find(|other| other.value < at.value) {
             Some(lower) => at = lower,
@@ -126,9 +128,7 @@ pub fn lower_far_away(nlp: &Nlp, best: f64) -> Option<Found> {
     let origin = nlp.region.origin();
     for (i, axis) in nlp.region.axes.iter().enumerate().take(MOST_PROBED) {
         for far in FAR_PROBES.map(|units| units * axis.unit).into_iter().filter(|&far| axis.range.contains(far)) {
-            let mut x = origin.clone();
-            x[i] = far;
-            let probe = nlp.found(x);
+            let probe = nlp.found(with_coordinate(&origin, i, far));
             if probe.value < best - best.abs() - 1.0 && nlp.enclose(&probe.x).hi < best && nlp.is_feasible(&probe.x) {
                 return Some(probe);
             }

@@ -1,14 +1,13 @@
 //! The search of a problem's presolved form, seen in the problem's own variables.
 
-use super::run::{Run, Surface};
-use super::search::{Brief, Limits, Search};
-use super::surface::Formula;
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget};
 use crate::error::Error;
+use crate::least_squares::typed;
 use crate::local::Solver;
 use crate::model::Presolved;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Stop;
+use crate::search::{Formula, Pause, Run, Search, SearchOptions};
 use std::sync::Arc;
 
 /// Each thread of a search holds about 200 bytes for each node of the problem, so a large one gets fewer threads.
@@ -18,7 +17,6 @@ pub struct PresolvedSearch {
     original: Arc<Nlp>,
     /// `None` if presolve changed nothing.
     presolved: Option<Presolved>,
-    surface: Formula,
     search: Search,
 }
 
@@ -32,25 +30,26 @@ impl std::ops::Deref for PresolvedSearch {
 }
 
 impl PresolvedSearch {
-    pub fn new(solver: &Arc<Solver>, mut brief: Brief, budget: &Budget) -> Result<Self, Error> {
-        let presolved = solver.nlp.presolved();
-        let mut own = solver.clone();
+    pub fn new(solver: &Arc<Solver>, mut options: SearchOptions, budget: &Budget) -> Result<Self, Error> {
+        let original = solver.nlp.clone();
+        let presolved = original.presolved();
+        let mut solver = solver.clone();
         if let Some(presolved) = &presolved {
-            own = Solver::within(&Nlp::new(presolved.model.clone())?.into(), budget)?.into();
-            brief.start = brief.start.map(|x| presolved.select(&x));
+            solver = Solver::within(&Nlp::new(presolved.model.clone())?.into(), budget)?.into();
+            options.start = options.start.map(|x| presolved.select(&x));
         }
-        Ok(Self {
-            original: solver.nlp.clone(),
-            presolved,
-            surface: Formula::new(own, budget),
-            search: Search::new(brief),
-        })
+        let formula = Formula::new(solver.clone(), budget);
+        let mut arms = formula.arms();
+        arms.extend(typed::arms(&solver.nlp, budget));
+        Ok(Self { original, presolved, search: Search::new(Arc::new(formula), arms, options) })
     }
 
+    /// A point of the problem, in the presolved variables.
     fn select(&self, x: &[f64]) -> Vec<f64> {
         self.presolved.as_ref().map_or_else(|| x.to_vec(), |presolved| presolved.select(x))
     }
 
+    /// A point of the presolved form, in the problem's variables.
     fn restore(&self, at: &Found) -> Found {
         let Some(presolved) = &self.presolved else { return at.clone() };
         let mut x = presolved.restore(&at.x);
@@ -58,22 +57,25 @@ impl PresolvedSearch {
         Found { x, value: at.value }
     }
 
-    pub fn work(&self) -> u64 {
-        self.steps() * self.surface.cost()
-    }
-
     /// The good minima of all runs, best first.
     pub fn minima(&self) -> impl Iterator<Item = Found> {
         self.search.candidates().iter().map(|at| self.restore(at))
     }
 
-    pub fn run(&mut self, limits: Limits, budget: &Budget) -> Option<Stop> {
+    pub fn run(&mut self, pause: Pause, budget: &Budget) -> Option<Stop> {
         let size = self.original.formula.nodes.len() + self.original.row_values.nodes.len();
-        self.search.run(&self.surface, limits, &budget.with_threads(NODES_OF_ALL_THREADS / size.max(1)))
+        budget.account(Activity::Phase("search"), |tally| {
+            let work = self.work();
+            let best = self.best();
+            let stop = self.search.run(pause, &budget.with_threads(NODES_OF_ALL_THREADS / size.max(1)));
+            tally.work = self.work() - work;
+            tally.gains = u64::from(self.best() < best);
+            stop
+        })
     }
 
     pub fn offer(&mut self, at: &Found) {
-        self.search.offer(self.surface.region(), &Found { x: self.select(&at.x), value: at.value });
+        self.search.offer(&Found { x: self.select(&at.x), value: at.value });
     }
 
     pub fn restart_at(&mut self, x: &[f64]) {
@@ -82,9 +84,9 @@ impl PresolvedSearch {
 
     /// The lowest of the minima below some points.
     pub fn lowest_below(&self, points: &[Vec<f64>], budget: &Budget) -> Option<Found> {
-        let axes = &self.surface.region().axes;
-        let admitted = |x: &Vec<f64>| self.select(x).iter().zip(axes).map(|(&x, axis)| axis.admit(x)).collect();
-        let run = Run::from_points(&self.surface, points.iter().map(admitted).collect(), budget);
-        run.confirmed(&self.surface, self.best()).pool.best().map(|at| self.restore(at))
+        let evaluator = self.evaluator();
+        let starts = points.iter().map(|x| evaluator.region().admit(self.select(x))).collect();
+        let run = Run::from_points(evaluator, starts, budget).confirmed(evaluator, self.best());
+        run.pool.best().map(|at| self.restore(at))
     }
 }

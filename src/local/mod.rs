@@ -6,6 +6,7 @@ pub mod interior;
 mod kkt;
 mod lagrangian;
 mod lanes;
+pub mod levenberg_marquardt;
 mod line_search;
 mod polish;
 mod restore;

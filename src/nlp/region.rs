@@ -201,6 +201,12 @@ impl Region {
         x.iter().zip(&self.axes).map(|(&x, axis)| axis.distance_out(x)).fold(0.0, f64::max)
     }
 
+    /// The nearest point to `x` that the variables can take, after reflection.
+    pub fn admit(&self, mut x: Vec<f64>) -> Vec<f64> {
+        x.iter_mut().zip(&self.axes).for_each(|(x, axis)| *x = axis.admit(*x));
+        x
+    }
+
     pub fn clamp(&self, x: &mut [f64]) {
         x.iter_mut().zip(&self.axes).for_each(|(x, axis)| *x = x.clamp(axis.range.lo, axis.range.hi));
     }

@@ -7,11 +7,12 @@ use crate::budget::{Budget, SEARCH_SHARE, Stream};
 use crate::claims::optimum::Standard;
 use crate::claims::roots::RootClaims;
 use crate::error::Error;
-use crate::global::{Brief, Request, driver};
+use crate::global::{Request, driver};
 use crate::ir::{Constant, Graph, Tape};
 use crate::model::Model;
 use crate::nlp::Nlp;
 use crate::nlp::constraints::Row;
+use crate::search::SearchOptions;
 use crate::verify::{Feasible, Zeros};
 use rand::RngExt;
 
@@ -93,7 +94,7 @@ impl Hunt<'_> {
     fn search(&mut self, budget: &Budget) -> Result<(), Error> {
         let residuals = || self.nlp.least_violation(&vec![1.0; self.nlp.rows.len()]).minimised();
         let Some((model, offset)) = budget.attempt(residuals) else { return Ok(()) };
-        let request = Request { standard: Standard::plain(offset), brief: Brief::default() };
+        let request = Request { standard: Standard::plain(offset), search: SearchOptions::default() };
         let compile = || budget.prepare(|| Nlp::new(model.clone())).map(Into::into);
         let outcome = match driver::solve(&model, compile, request, &budget.unwatched()) {
             Err(error) if error.is_stopped() => return Ok(()),

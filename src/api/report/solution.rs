@@ -3,8 +3,9 @@
 use crate::api::text::{self, brief, counted, percent};
 use crate::api::{Hessian, Minimum, Run, Solution};
 use crate::claims::optimum::is_status_proved;
-use crate::global::{agreement, is_tie};
+use crate::global::is_tie;
 use crate::outcome::{Basis, Method, Sense, Status, Stop, Verdict};
+use crate::search::agreement;
 use std::fmt::{Display, Formatter, Result};
 
 /// A point of more variables than this gets lines of its own.

@@ -1,17 +1,19 @@
 //! How a task ends: its best points are checked, and the evidence for and against a minimum is gathered.
 
-use super::{RESTORATION_SHARE, Scope, Task, is_another_minimum};
+use super::searching::RESTORATION_SHARE;
+use super::{Scope, Task, is_another_minimum};
 use crate::bound::Attained;
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget};
 use crate::claims::optimum::Evidence;
-use crate::global::check::Check;
+use crate::global::check::{Check, Minimum};
+use crate::global::minima::{MOST_MINIMA, distinct_minima};
 use crate::global::outcome::{Effort, Findings};
-use crate::global::pool::{MOST_MINIMA, Minimum, SAME_BASIN, distinct_minima};
 use crate::global::{diagnosis, nearest, overlooked};
-use crate::interval::{Decoration, Interval};
+use crate::interval::Decoration;
 use crate::local::onto_rows;
 use crate::nlp::{Found, scales};
 use crate::outcome::Stop;
+use crate::search::SAME_BASIN;
 use crate::verify::{Escape, Feasible};
 
 /// The share by which a point on a degenerate row, such as `(x - 1)^2 <= 0` multiplied out, may beat the lower bound.
@@ -33,12 +35,13 @@ impl Task {
     ) -> (Option<Attained>, Option<Escape>) {
         let nodes = (self.nlp().tape().size() + self.nlp().row_values.size()) as u64;
         let thorough = budget.with_interval_work(ATTAINMENT_EFFORT + ATTAINMENT_EVALUATIONS * nodes);
-        let attained = self.proof.prove_attained(&if is_closed { thorough.clone() } else { budget.with_work(0) });
+        let at_no_cost = budget.with_work(0);
+        let attained = self.proof.prove_attained(if is_closed { &thorough } else { &at_no_cost });
         if attained.is_some() || is_unique {
             return (attained, None);
         }
         let mut witnessed = minima.clone();
-        let Some(escape) = diagnosis::settle(self.solver(), &mut witnessed, budget) else { return (None, None) };
+        let Some(escape) = diagnosis::settle(&self.solver, &mut witnessed, budget) else { return (None, None) };
         if !is_closed && let Some(attained) = self.proof.prove_attained(&thorough) {
             return (Some(attained), None);
         }
@@ -68,52 +71,88 @@ impl Task {
         let budget = check.budget;
         let mut candidates: Vec<Found> = self.search.minima().collect();
         overlooked::improve_best(nlp, &mut candidates, budget);
-        overlooked::seek_true_zero(self.solver(), &mut candidates, budget);
+        overlooked::seek_true_zero(&self.solver, &mut candidates, budget);
         if !self.is_closed() {
             candidates.extend(budget.attempt(|| overlooked::lower_far_away(nlp, self.search.best())).flatten());
         }
         // A descent's soft penalties can lose a start that is already a minimum.
-        let start = self.request.brief.start.as_deref().filter(|x| !x.iter().any(|x| x.is_nan()));
+        let start = self.request.search.start.as_deref().filter(|x| !x.iter().any(|x| x.is_nan()));
         candidates.extend(start.map(|x| nlp.found(x.to_vec())));
         candidates.extend(self.proof.best_point().map(|x| Found { x: x.to_vec(), value: self.bounds().upper() }));
         let most = if self.scope == Scope::Whole { MOST_MINIMA } else { MINIMA_OF_A_PIECE };
         let mut minima = distinct_minima(check, candidates, most);
-        if let Some(better) =
-            self.proof.best_point().and_then(|x| check.better_than(minima.first().map(|best| &best.at), x))
-        {
-            minima.retain(|other| check.is_local_minimum(&other.at, &other.class, other.multipliers.as_ref()));
-            minima.insert(0, better.into());
+        let Some(verified) = self.proof.best_point() else { return minima };
+        if let Some(better) = check.better_than(minima.first().map(|best| &best.at), verified) {
+            minima.retain(|other| check.is_local_minimum(other));
+            minima.insert(0, better);
         }
         // The proof's point is known to be feasible, even if there was no time to polish it.
-        minima.extend(
-            self.proof.best_point().filter(|_| minima.is_empty()).map(|x| Minimum::witness(nlp.found(x.to_vec()))),
-        );
+        if minima.is_empty() {
+            minima.push(Minimum::witness(nlp.found(verified.to_vec())));
+        }
         minima
     }
 
-    /// Polishes and judges the best points, and asks whether the best is a minimum at all.
-    pub fn conclude(&mut self, halt: Option<Stop>, budget: &Budget) -> Findings {
-        let nlp = self.nlp().clone();
-        let is_closed = self.is_closed();
+    /// The minima to report, with the one to show first. `is_closed` is whether the proof had closed before they were checked.
+    fn ranked_minima(&mut self, is_closed: bool, budget: &Budget) -> Vec<Minimum> {
         let solver = self.solver.clone();
         let check = Check { floor: self.floor(), ..Check::new(&solver, budget) };
         let mut minima = self.checked_minima(&check);
         if let Some(best) = minima.first().filter(|_| !budget.is_over()) {
             self.proof.offer(&best.at.x, budget);
             // Equal minima can differ in their spreads, and the gap was closed by that of the first.
-            let first = if is_another_minimum(best.at.value, self.value_seen) { 0.0 } else { self.spread };
-            self.spread = scales::spread(&nlp, &best.at.x, budget).max(first);
+            let first = if is_another_minimum(best.at.value, self.value_shown) { 0.0 } else { self.spread };
+            self.spread = scales::spread(&solver.nlp, &best.at.x, budget).max(first);
         }
-        let standard = self.request.standard;
-        let bounds = self.bounds();
-        let highest = if is_closed { standard.highest_confirmed(bounds, self.spread) } else { f64::INFINITY };
-        nearest::put_first(&check, &mut minima, self.request.brief.start.as_deref(), highest);
-        let unique = if self.request.is_for_proof() && is_closed { self.proof.prove_unique(budget) } else { None };
-        // A point that is proved to be the only best one is a minimum, whatever the diagnosis would say.
-        let (attained, escape) = self.existence(&mut minima, is_closed, unique.is_some(), budget);
+        let ceiling =
+            if is_closed { self.request.standard.highest_confirmed(self.bounds(), self.spread) } else { f64::INFINITY };
+        nearest::put_first(&check, &mut minima, self.request.search.start.as_deref(), ceiling);
+        minima
+    }
+
+    /// What was done to find the `best` minimum. `halt` is why the budget ended, if it did.
+    fn effort(&self, best: Option<&Minimum>, halt: Option<Stop>) -> Effort {
+        let stop = match self.stop() {
+            Some(Stop::Target) => Stop::Target,
+            _ if self.request.is_for_proof() => halt.unwrap_or(Stop::Work),
+            stop => halt.or(stop).unwrap_or(Stop::Work),
+        };
+        // A polish that walks on to another minimum shows that the searches had all stopped short.
+        let has_walked_on = self.search.minima().next().zip(best).is_some_and(|(found, best)| {
+            is_another_minimum(best.at.value, found.value)
+                && self.nlp().region.distance(&best.at.x, &found.x) > SAME_BASIN
+        });
+        let witnesses = self.search.witnesses();
+        Effort {
+            stop,
+            chains: witnesses.runs,
+            agreeing: Some(if has_walked_on { 1 } else { witnesses.hits.len() }),
+            chain_steps: self.search.steps(),
+            boxes: self.proof.boxes(),
+            history: self.search.history().to_vec(),
+        }
+    }
+
+    /// Whether a point is verified as feasible, with a value within the proof's upper bound.
+    fn bears_out_upper_bound(&self, x: &[f64]) -> bool {
+        let Some(feasible) = Feasible::near(self.nlp(), x).filter(|feasible| feasible.x() == x) else { return false };
+        let value = feasible.value(self.nlp());
+        value.decoration > Decoration::Partial && value.hi <= self.bounds().upper()
+    }
+
+    /// Polishes and judges the best points, and asks whether the best is a minimum at all.
+    pub fn conclude(&mut self, halt: Option<Stop>, budget: &Budget) -> Findings {
+        let is_closed = self.is_closed();
+        let is_for_proof = self.request.is_for_proof();
+        let mut minima = budget.account(Activity::Phase("check"), |_| self.ranked_minima(is_closed, budget));
+        let unique = if is_for_proof && is_closed { self.proof.prove_unique(budget) } else { None };
+        let (attained, escape) = budget.account(Activity::Phase("diagnosis"), |_| {
+            self.existence(&mut minima, is_closed, unique.is_some(), budget)
+        });
         let best = minima.first().map(|best| best.at.clone());
-        if best.is_none() || bounds.is_empty() {
-            minima = best.clone().or_else(|| self.nearest_miss(budget)).map(Minimum::witness).into_iter().collect();
+        if best.is_none() || self.bounds().is_empty() {
+            let witness = best.clone().or_else(|| self.nearest_miss(budget));
+            minima = witness.map(Minimum::witness).into_iter().collect();
         }
         let evidence = Evidence {
             bounds: self.bounds(),
@@ -122,34 +161,19 @@ impl Task {
             attained,
             is_cut_short: !self.is_complete,
             value: best.as_ref().map(|best| best.value),
-            underflows: best.is_some_and(|best| nlp.underflows(&best)),
+            underflows: best.is_some_and(|best| self.nlp().underflows(&best)),
             spread: self.spread,
-            has_rows: !nlp.rows.is_empty(),
+            has_rows: !self.nlp().rows.is_empty(),
         };
-        let stop = match self.stop {
-            Some(Stop::Target) => Stop::Target,
-            _ if self.request.is_for_proof() => halt.unwrap_or(Stop::Work),
-            own => halt.or(own).unwrap_or(Stop::Work),
-        };
-        // A polish that walks on to another minimum shows that the searches had all stopped short.
-        let has_walked_on = self.search.minima().next().zip(minima.first()).is_some_and(|(found, best)| {
-            is_another_minimum(best.at.value, found.value) && nlp.region.distance(&best.at.x, &found.x) > SAME_BASIN
-        });
-        let effort = Effort {
-            stop,
-            chains: self.search.runs(),
-            agreeing: Some(if has_walked_on { 1 } else { self.search.agreeing() }),
-            chain_steps: self.search.steps(),
-            boxes: self.proof.boxes(),
-            history: self.search.history().to_vec(),
-        };
-        // Of equal minima, the proof may have come upon any. The point that is shown must itself bear out the upper bound.
-        let bears_out = |value: Interval| value.decoration > Decoration::Partial && value.hi <= bounds.upper();
-        let is_as_good = |best: &&Minimum| {
-            Feasible::near(&nlp, &best.at.x).is_some_and(|own| own.x() == best.at.x && bears_out(own.value(&nlp)))
-        };
-        let nearest = minima.first().filter(|_| self.request.is_for_proof() && escape.is_none()).filter(is_as_good);
-        let verified = self.proof.best_point().map(|own| nearest.map_or(own, |best| &best.at.x).to_vec());
-        Findings { minima, verified, evidence, effort }
+        // Of equal minima the proof may have come upon any, so the one that ranks first is shown if it can be.
+        let mut verified = self.proof.best_point().map(<[f64]>::to_vec);
+        if let (Some(verified), Some(first)) = (&mut verified, minima.first())
+            && is_for_proof
+            && escape.is_none()
+            && self.bears_out_upper_bound(&first.at.x)
+        {
+            verified.clone_from(&first.at.x);
+        }
+        Findings { effort: self.effort(minima.first(), halt), minima, verified, evidence }
     }
 }

@@ -1,0 +1,205 @@
+//! Fits differential equations over growing spans of time.
+//!
+//! Over a long span an oscillator's fit has a minimum for each way to slip by a cycle. Over the first part of the data
+//! it has few, and each longer span then begins near its best.
+
+use super::data::{Data, Segment};
+use super::evaluator::{Projected, brief_descent, run_ending_at};
+use super::projection::Projection;
+use super::residuals::Residuals;
+use super::scales::Scales;
+use super::separation::Separation;
+use super::units::{self, ScalingLaw};
+use crate::budget::Random;
+use crate::ir::Node;
+use crate::model::Variable;
+use crate::nlp::Found;
+use crate::nlp::region::normal;
+use crate::ode::LANES;
+use crate::search::{Evaluator, Method, Run, RunPlan};
+use rand::RngExt;
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// The share of the times that each span has.
+const SHARES: [f64; 4] = [0.125, 0.25, 0.5, 1.0];
+/// The runs take these numbers of spans in turn, always the longest ones.
+const SPANS_OF_A_RUN: [usize; 4] = [1, 3, 4, 2];
+/// A run begins at the best of so many batches of random parameters.
+const BATCHES: usize = 6;
+/// A descent's evaluations, and the share of its value at which it ends: on a shorter span, and on the whole.
+const EVALUATIONS_ON_THE_WAY: usize = 10;
+const RESOLUTION_ON_THE_WAY: f64 = 1e-2;
+const EVALUATIONS: usize = 60;
+const RESOLUTION: f64 = 1e-6;
+/// The quickest change that is looked for takes this share of the whole span, or the time to this share of the times.
+const QUICKEST_SHARE_OF_SPAN: f64 = 1.0 / 30.0;
+const QUICKEST_SHARE_OF_TIMES: f64 = 0.15;
+/// The chance that a draw defies expectation: that it is negative, or ignores a measurement.
+const SURPRISE: f64 = 0.15;
+/// An initial value that is also measured is drawn within about this share of the first measurement.
+const NEAR: f64 = 0.1;
+/// Two fits are the same within this share of their value, or so many times the solver's error.
+const SAME_FIT: f64 = 1e-3;
+const SOLVERS_ERRORS: f64 = 200.0;
+
+/// What the data and the equations suggest of the parameters, before any is fitted.
+pub struct Prior {
+    laws: FxHashMap<usize, ScalingLaw>,
+    /// The parameters that are initial values of measured states, with the first measurements.
+    measured: FxHashMap<usize, f64>,
+    /// When the initial values hold.
+    origin: f64,
+    /// How far the rows' times are from the origin, ascending.
+    times: Vec<f64>,
+}
+
+/// If a segment measures a state as it is, and that state's initial value is a parameter: it, and the first measurement.
+fn first_measurement(data: &Data, segment: &Segment, origin: f64) -> Option<(usize, f64)> {
+    let right = &segment.formula.right;
+    let initial = &data.formulas.dynamics.as_ref()?.system.initial;
+    let Node::Input(input) = right[right.outputs[0]] else { return None };
+    let (state, times) = segment.states.get((input as usize).checked_sub(segment.formula.slots)?)?;
+    let Node::Input(slot) = initial[initial.outputs[*state]] else { return None };
+    let first = (0..times.len()).min_by(|&a, &b| (times[a] - origin).abs().total_cmp(&(times[b] - origin).abs()))?;
+    Some((*segment.experiment.as_ref()?.parameters.get(slot as usize)?, segment.observed[first]))
+}
+
+impl Prior {
+    pub fn of(data: &Data) -> Self {
+        let origin = data.formulas.dynamics.as_ref().map_or(0.0, |dynamics| dynamics.system.start);
+        let times = data.segments.iter().flat_map(|segment| &segment.states).flat_map(|(_, times)| times.iter());
+        let mut times: Vec<f64> = times.map(|time| (time - origin).abs()).filter(|&time| time > 0.0).collect();
+        times.sort_by(f64::total_cmp);
+        let measured = data.measured().filter_map(|segment| first_measurement(data, segment, origin)).collect();
+        Self { laws: units::scaling_laws(data, None), measured, origin, times }
+    }
+
+    /// The time within which this share of the rows' times lie.
+    fn time_at(&self, share: f64) -> f64 {
+        let rank = share * self.times.len().saturating_sub(1) as f64;
+        self.times.get(rank as usize).copied().unwrap_or(1.0)
+    }
+
+    fn law(&self, parameter: usize) -> ScalingLaw {
+        self.laws.get(&parameter).copied().unwrap_or_default()
+    }
+
+    /// The parameters' sizes if the states change over the whole span.
+    pub fn scales(&self, separation: &Separation) -> Scales {
+        Scales::of_sizes(separation, |parameter| self.law(parameter).log_size(self.time_at(1.0).ln()).exp())
+    }
+
+    /// The logarithm of a time in which a state may change.
+    fn draw_log_time(&self, random: &mut Random) -> f64 {
+        let slowest = self.time_at(1.0);
+        let quickest = (QUICKEST_SHARE_OF_SPAN * slowest).min(self.time_at(QUICKEST_SHARE_OF_TIMES));
+        quickest.ln() + (slowest.ln() - quickest.ln()) * random.random::<f64>()
+    }
+
+    fn draw_one(&self, parameter: usize, variable: &Variable, log_time: f64, random: &mut Random) -> f64 {
+        let range = variable.range();
+        let size = (self.law(parameter).log_size(log_time) + normal(random)).exp();
+        let likely = match self.measured.get(&parameter) {
+            Some(first) if random.random_bool(1.0 - SURPRISE) => first * (1.0 + NEAR * normal(random)),
+            _ if range.hi <= 0.0 || (range.lo < 0.0 && random.random_bool(SURPRISE)) => -size,
+            _ => size,
+        };
+        let x = if range.contains(likely) {
+            likely
+        } else if range.is_bounded() {
+            range.lo + range.width() * random.random::<f64>()
+        } else if range.lo.is_finite() {
+            range.lo + size
+        } else {
+            range.hi - size
+        };
+        if variable.integer { x.round().clamp(range.lo, range.hi) } else { x }
+    }
+
+    /// The nonlinear parameters, of which those that `start` gives are kept. In half the draws, all share one time.
+    fn draw(&self, separation: &Separation, start: Option<&[f64]>, random: &mut Random) -> Vec<f64> {
+        let common_time = random.random_bool(0.5).then(|| self.draw_log_time(random));
+        let mut x = start.map_or_else(|| vec![f64::NAN; separation.nonlinear.len()], <[f64]>::to_vec);
+        for (x, &parameter) in x.iter_mut().zip(&separation.nonlinear).filter(|(x, _)| x.is_nan()) {
+            let log_time = common_time.unwrap_or_else(|| self.draw_log_time(random));
+            *x = self.draw_one(parameter, &separation.variables[parameter], log_time, random);
+        }
+        x
+    }
+
+    /// The data without the rows that look past this share of the times.
+    fn early_part(&self, data: &Data, share: f64) -> Data {
+        let end = self.time_at(share);
+        data.with_segments(data.segments.iter().map(|segment| {
+            let is_early = |row: usize| segment.states.iter().all(|(_, times)| (times[row] - self.origin).abs() <= end);
+            let early: Vec<u32> = (0..segment.rows() as u32).filter(|&row| is_early(row as usize)).collect();
+            segment.with_rows(&early)
+        }))
+    }
+}
+
+pub struct Spans {
+    projected: Arc<Projected>,
+    prior: Prior,
+    /// Shortest first. The last has all the rows.
+    spans: Vec<Residuals>,
+}
+
+impl Spans {
+    pub fn new(projected: Arc<Projected>, prior: Prior) -> Self {
+        let Projected { residuals, separation, .. } = &*projected;
+        let parameters = separation.nonlinear.len() + separation.linear().count();
+        let mut parts = SHARES.map(|share| prior.early_part(&residuals.data, share)).to_vec();
+        parts.retain(|part| part.rows() > parameters || part.rows() == residuals.data.rows());
+        Self { spans: parts.into_iter().map(|part| residuals.on(part)).collect(), prior, projected }
+    }
+
+    /// The best of some draws from the prior, on one span.
+    fn best_draw(&self, span: &mut Projection, start: Option<&[f64]>, random: &mut Random) -> Option<Found> {
+        let mut found = Vec::new();
+        for _ in 0..BATCHES {
+            let points: Vec<Vec<f64>> = (0..LANES).map(|_| self.prior.draw(span.separation, start, random)).collect();
+            for (trial, x) in span.project_each(&points).into_iter().zip(points) {
+                found.extend(trial.map(|trial| Found { x, value: trial.rss / span.residuals.size }));
+            }
+        }
+        found.into_iter().min_by(|a, b| a.value.total_cmp(&b.value))
+    }
+}
+
+impl Method for Spans {
+    fn name(&self) -> &'static str {
+        "growing spans"
+    }
+
+    fn expected_steps(&self, _: &dyn Evaluator) -> u64 {
+        (BATCHES + EVALUATIONS) as u64
+    }
+
+    fn run(&self, evaluator: &dyn Evaluator, plan: &RunPlan, mut random: Random) -> Run {
+        let Projected { residuals, separation, .. } = &*self.projected;
+        let first = self.spans.len().saturating_sub(SPANS_OF_A_RUN[plan.number % SPANS_OF_A_RUN.len()]);
+        let mut spans: Vec<Projection> =
+            self.spans[first..].iter().map(|span| Projection::new(span, separation)).collect();
+        let last = spans.len() - 1;
+
+        let mut best = self.best_draw(&mut spans[0], plan.start, &mut random);
+        for (k, span) in spans.iter_mut().enumerate() {
+            let Some(from) = best else { break };
+            let goal = if k < last {
+                brief_descent(EVALUATIONS_ON_THE_WAY, RESOLUTION_ON_THE_WAY, from.value)
+            } else {
+                brief_descent(EVALUATIONS, RESOLUTION, from.value)
+            };
+            let end = span.descend(&from.x, &goal, plan.budget).end;
+            best = end.map(|end| Found {
+                x: separation.nonlinear_part(&end.parameters),
+                value: end.rss / span.residuals.size,
+            });
+        }
+        let work: u64 = spans.iter().map(|span| span.scratch.solutions.work).sum();
+        let error = SOLVERS_ERRORS * residuals.precision;
+        run_ending_at(best, work / evaluator.step_cost() + 1, |value| SAME_FIT * value + error * (value.sqrt() + error))
+    }
+}

@@ -1,0 +1,44 @@
+//! When the agreement of independent runs is strong evidence. `benches/` counts how often it is wrong.
+
+/// The runs that must agree if none has missed.
+pub const UNANIMOUS: usize = 4;
+/// So many are enough however many missed, since on a rugged problem most runs always will.
+pub const MOST_ASKED: usize = 20;
+/// Runs agree if their values are within this many of their tolerances.
+pub const AGREEMENT_SLACK: f64 = 10.0;
+
+/// The runs that must reach the best value if `misses` did not.
+pub fn asked(misses: usize) -> usize {
+    (UNANIMOUS + misses).min(MOST_ASKED)
+}
+
+/// A run that reached the best value.
+pub struct Hit {
+    pub arm: usize,
+    pub tolerance: f64,
+    pub is_conclusive: bool,
+}
+
+/// Some independent runs, and those of them that reached the best value.
+#[derive(Default)]
+pub struct Agreement {
+    pub runs: usize,
+    pub hits: Vec<Hit>,
+}
+
+impl Agreement {
+    /// Drops the hits that a gain in the best value leaves behind. `tolerance` is that of the new best value.
+    pub fn after_gain(&mut self, gain: f64, tolerance: f64) {
+        self.hits.retain(|hit| gain <= AGREEMENT_SLACK * hit.tolerance.max(tolerance));
+    }
+
+    /// Whether enough runs agree.
+    pub fn is_reached(&self) -> bool {
+        self.hits.len() >= asked(self.runs - self.hits.len())
+    }
+
+    /// Whether no run has missed, and a few more hits would reach agreement.
+    pub fn looks_easy(&self) -> bool {
+        self.hits.len() == self.runs && self.runs < UNANIMOUS
+    }
+}
