@@ -16,7 +16,7 @@ pub const NODE_WORK: usize = 16;
 const LOOK_EVERY: usize = if cfg!(test) { 1 << 14 } else { 1 << 20 };
 
 thread_local! {
-    /// That of the innermost attempt.
+    /// The budget of the innermost attempt.
     static BUDGET: Cell<Option<Budget>> = const { Cell::new(None) };
     static WORK_SINCE_LOOK: Cell<usize> = const { Cell::new(0) };
 }

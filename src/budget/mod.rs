@@ -138,7 +138,7 @@ pub struct Budget {
     work: u64,
     /// In seconds from the start.
     deadline: Option<f64>,
-    /// That of the whole run, of whose time this may be only a share.
+    /// The deadline of the whole run, of whose time this may be only a share.
     last_deadline: Option<f64>,
     /// The sign and offset that turn a minimised value into the formula's own, or `None` for a part of a formula.
     shown_as: Option<(f64, f64)>,
@@ -230,7 +230,7 @@ impl Budget {
         self.work
     }
 
-    /// The same, in interval operations.
+    /// The interval operations that may be spent.
     pub fn interval_work(&self) -> u64 {
         self.work / INTERVAL_COST
     }
@@ -243,18 +243,18 @@ impl Budget {
         self.with_work(work.saturating_mul(INTERVAL_COST))
     }
 
-    /// The same work, in a share of the time that is left.
+    /// A budget of the same work, in a share of the time that is left.
     pub fn share_of_time(&self, share: f64) -> Self {
         let now = self.seconds();
         Self { deadline: self.deadline.map(|end| end.min(now + share * (end - now))), ..self.clone() }
     }
 
-    /// The same, with a little more time, for the finish that turns what was found into an answer.
+    /// A budget with a little more time, for the finish that turns what was found into an answer.
     pub fn with_grace(&self) -> Self {
         Self { deadline: self.deadline.map(|end| end + GRACE), ..self.clone() }
     }
 
-    /// The same, but ending in time for so many interval operations after it, which cannot be cut short.
+    /// A budget that ends in time for so many interval operations after it, which cannot be cut short.
     pub fn reserving(&self, operations: usize) -> Self {
         let now = self.seconds();
         let reserve = operations as f64 / INTERVAL_RATE;
@@ -262,7 +262,7 @@ impl Budget {
         Self { deadline: self.deadline.map(sooner), last_deadline: self.last_deadline.map(sooner), ..self.clone() }
     }
 
-    /// The same, with all the time that the run has, and its grace.
+    /// A budget with all the time that the run has, and its grace.
     pub fn whole_run(&self) -> Self {
         Self { deadline: self.last_deadline, ..self.clone() }.with_grace()
     }

@@ -11,7 +11,7 @@ use std::f64::consts::PI;
 /// Descents begin at these shares of the way from home to a far minimum, and take so many steps.
 const SHARES_OF_THE_WAY: [f64; 8] = [0.0, 1e-12, 1e-8, 1e-4, 0.01, 0.1, 0.25, 0.5];
 const STEPS: usize = 100;
-/// Those descents are made for at most this many variables.
+/// Descents from home are made for at most this many variables.
 const MOST_VARIABLES: usize = 200;
 /// A minimum is preferred only if it is nearer by this share, so that mirror images keep their order.
 const NEARER: f64 = 0.999;

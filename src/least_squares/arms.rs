@@ -52,7 +52,7 @@ impl Structure {
         &self.projected.scales.waves.phases
     }
 
-    /// The same problem with waves past the Nyquist limit allowed, if it has waves. Unevenly spaced data can show those.
+    /// A search of the problem with waves past the Nyquist limit allowed, if it has waves. Unevenly spaced data can show those.
     pub fn with_fast_waves(&self) -> Option<(Arc<dyn Evaluator>, Vec<Arm>)> {
         let Projected { residuals, separation, scales, .. } = &*self.projected;
         if scales.waves.is_empty() {

@@ -120,7 +120,7 @@ impl LikeTerms {
         distance
     }
 
-    /// The same fit with its terms in another order: each nearest to its `start`, which has NaN where none is given, and
+    /// The parameters of a fit with its terms in another order: each nearest to its `start`, which has NaN where none is given, and
     /// the rest by their centres.
     pub fn relabelled(&self, parameters: &[f64], start: &[f64]) -> Vec<f64> {
         let count = self.terms.len();

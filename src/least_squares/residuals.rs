@@ -132,7 +132,7 @@ impl Residuals {
         }
     }
 
-    /// The same model and effort on other data.
+    /// The residuals of this model on other data, with the same effort.
     pub fn on(&self, data: Data) -> Self {
         Self::new(data, self.trajectories.effort, &self.budget)
     }

@@ -15,10 +15,9 @@ use std::sync::OnceLock;
 /// A row counts as met if it is broken by at most this share of its size. The manual promises this figure.
 pub const FEASIBLE: f64 = 1e-9;
 /// In a row's size a coordinate counts for at most this many times its usual size, or a far point would make any
-/// violation look small. Chosen by trial.
+/// violation look small.
 const FARTHEST: f64 = 1e4;
 /// A row with no constant can have no size at all, so each variable counts as at least this share of its unit there.
-/// Chosen by trial.
 const NEAREST: f64 = 1e-3;
 /// Whole numbers have no error to excuse, so a row of them alone counts as this much smaller. That leaves some tens
 /// of ulps for its arithmetic.
@@ -28,7 +27,7 @@ const WHOLE: f64 = 1e-5;
 const STEEP: f64 = 100.0;
 /// No solver's tolerance is looser than this, so a greater violation is not excused in any case.
 const LOOSEST: f64 = 1e-5;
-/// That enclosure is over a box this many times as wide as the step that the slopes predict. At a root of order `k`,
+/// The enclosure that bears out steep slopes is over a box this many times as wide as the step that the slopes predict. At a root of order `k`,
 /// the true step is `k` times as long.
 const OVERSHOOT: f64 = 8.0;
 
@@ -38,7 +37,7 @@ pub struct Row {
 
     /// The variables that it reads, in ascending order: its part of the Jacobian's pattern.
     pub variables: Vec<usize>,
-    /// From those to its value.
+    /// Computes the row's value from its variables.
     pub tape: Tape,
     /// The additive constant in its value.
     pub offset: f64,
@@ -58,7 +57,7 @@ impl Row {
         self.gradient().values(&self.variables.iter().map(|&i| sides[i]).collect::<Vec<_>>())
     }
 
-    /// The same, with the slopes by some ascending `unknowns` alone, each with its place among those.
+    /// Encloses the value over a box, and the slopes by some ascending `unknowns` alone, each with its place among those.
     pub fn linearised(&self, sides: &[Interval], unknowns: &[usize]) -> (Interval, Vec<(usize, Interval)>) {
         let enclosed = self.enclose(sides);
         let slopes = self.variables.iter().zip(&enclosed[1..]);
@@ -128,7 +127,7 @@ impl Constraints {
         self.rows.is_empty()
     }
 
-    /// The values that each may take.
+    /// The values that each row may take.
     pub fn allowed(&self) -> Vec<Interval> {
         self.rows.iter().map(|row| row.allowed).collect()
     }
@@ -156,7 +155,7 @@ impl Constraints {
         compiled.as_ref().map_err(Error::clone)
     }
 
-    /// Of the Jacobian.
+    /// The number of non-zeros in the Jacobian.
     pub fn non_zeros(&self) -> usize {
         self.rows.last().map_or(0, |row| row.first_slope + row.variables.len())
     }
@@ -187,7 +186,7 @@ pub struct Linearisation<'a> {
     rows: &'a [Row],
     x: &'a [f64],
     pub values: Vec<f64>,
-    /// Its non-zeros, row by row.
+    /// The Jacobian's non-zeros, row by row.
     pub jacobian: Vec<f64>,
 }
 

@@ -51,9 +51,9 @@ fn as_line(tape: &Tape, node: Node, lines: &[Option<Line>], variables: usize) ->
 pub fn read(tape: &Tape, found: &mut [Vec<Landmark>]) {
     let mut lines: Vec<Option<Line>> = Vec::with_capacity(tape.nodes.len());
     for &node in &tape.nodes {
-        let own = as_line(tape, node, &lines, found.len());
-        lines.push(own);
-        if own.is_some() || matches!(node, Node::Add(..) | Node::Sum(..) | Node::Sub(..)) {
+        let line = as_line(tape, node, &lines, found.len());
+        lines.push(line);
+        if line.is_some() || matches!(node, Node::Add(..) | Node::Sum(..) | Node::Sub(..)) {
             continue;
         }
         // A comparison with a number, or a `min` with one, turns where the two are equal.

@@ -54,7 +54,7 @@ impl std::ops::Deref for Nlp {
 }
 
 impl Nlp {
-    /// `model` minimises.
+    /// Compiles a model that minimises.
     pub fn new(model: Model) -> Result<Self, Error> {
         let region = Region::new(&model.variables, &[&model.formula, &model.row_values]);
         Ok(Self {
@@ -84,12 +84,12 @@ impl Nlp {
         &self.compiled.tape
     }
 
-    /// It is compiled when it is first asked for.
+    /// The Lagrangian, which is compiled when it is first asked for.
     pub fn lagrangian(&self) -> Result<&Lagrangian, Error> {
         self.lagrangian.get_or_init(|| Lagrangian::new(&self.model)).as_ref().map_err(Error::clone)
     }
 
-    /// Of the KKT matrix on all variables and then all rows. Its pairs are the Hessian's entries off the diagonal and then
+    /// The pattern of the KKT matrix on all variables and then all rows. Its pairs are the Hessian's entries off the diagonal and then
     /// the Jacobian's, each in their own order. `None` if it is too large to factor.
     pub fn kkt_structure(&self) -> Option<&Structure> {
         let make = || {
@@ -145,7 +145,7 @@ impl Nlp {
         }
     }
 
-    /// The same at `x` alone. Where rounding may cross a jump, only the value's own last place counts.
+    /// How far the computed value at `x` may be from the true one there. Where rounding may cross a jump, only the value's own last place counts.
     pub fn rounding_at(&self, x: &[f64]) -> f64 {
         let values = self.tape().values_of_all(&Interval::points(x));
         let may_jump = |(id, node): (Id, Node)| {

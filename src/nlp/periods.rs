@@ -54,17 +54,17 @@ pub fn of(tapes: &[&Tape], variables: usize) -> Vec<Option<f64>> {
         tape.outputs.iter().for_each(|output| on_nodes[output.index()] = Dependence::Any);
         let number = |id: Id| tape.constant(id).map(|constant| constant.value);
         for (id, node) in tape.iter().rev() {
-            let own = on_nodes[id.index()];
+            let on_node = on_nodes[id.index()];
             let passed = match node {
-                _ if matches!(own, Dependence::None) => continue,
+                _ if matches!(on_node, Dependence::None) => continue,
                 Node::Input(i) => {
-                    on_variables.get_mut(i as usize).into_iter().for_each(|known| *known = known.and(own));
+                    on_variables.get_mut(i as usize).into_iter().for_each(|known| *known = known.and(on_node));
                     continue;
                 }
                 Node::Call(f, ..) if [&SIN, &COS, &TAN].contains(&f) => Dependence::Periodic(1.0),
-                Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => own,
-                Node::Mul(a, b) => own.times(number(a).or(number(b))),
-                Node::Div(_, b) => own.times(number(b).map(f64::recip)),
+                Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => on_node,
+                Node::Mul(a, b) => on_node.times(number(a).or(number(b))),
+                Node::Div(_, b) => on_node.times(number(b).map(f64::recip)),
                 _ => Dependence::Any,
             };
             node.operands()

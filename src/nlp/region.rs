@@ -30,7 +30,7 @@ pub struct Axis {
     /// The length of a long move.
     pub unit: f64,
     pub landmarks: Vec<Landmark>,
-    /// Of a variable that is an angle.
+    /// The period, if the variable is an angle.
     pub period: Option<f64>,
 }
 

@@ -44,7 +44,7 @@ pub fn lengths_from_rows(nlp: &Nlp) -> Vec<f64> {
     lengths
 }
 
-/// Those of the lengths that are far from the units that the variables have.
+/// For each variable, its length if that is far from the unit that it has.
 pub fn unlike_units(region: &Region, lengths: &[f64]) -> Vec<Option<f64>> {
     let each = region.axes.iter().zip(lengths).map(|(axis, &length)| {
         let is_unlike = length * MUCH_SHORTER < axis.unit || (length > MUCH_LONGER * axis.unit && !axis.boxed);

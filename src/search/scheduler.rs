@@ -14,7 +14,7 @@ const EARNED_SHARES: f64 = 6.0;
 /// A method, and its record in one search.
 pub struct Arm {
     pub method: Arc<dyn Method>,
-    /// Its share while others do better.
+    /// The arm's share of the work while others do better.
     least_share: f64,
     pub runs: usize,
     steps: u64,
@@ -40,7 +40,7 @@ impl Arm {
 }
 
 pub struct Scheduler {
-    /// Those that suit the problem best come first.
+    /// The arms that suit the problem best come first.
     pub arms: Vec<Arm>,
 }
 

@@ -65,7 +65,7 @@ pub enum Scope {
 /// How far a task's search has got.
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {
-    /// Its runs do not agree yet, and it has work left.
+    /// The runs do not agree yet, and there is work left.
     Searching,
     /// It has ended by the usual rule, and goes on only to fill a time limit or to serve `prove`.
     Persisting(Stop),
