@@ -56,7 +56,8 @@ fn no_success_without_a_minimum() {
 #[test]
 fn commands_that_cannot_honour_constraints_refuse() {
     for text in [SOLVED[0].0, SOLVED[5].0] {
-        let (problem, options) = (Problem::parse(text).unwrap(), Options::new().e(1.0).tau(1.0));
+        let problem = Problem::parse(text).unwrap();
+        let options = Options::new().e(1.0).tau(1.0);
         assert!(problem.minimize(&options).is_err() && problem.landscape(&options).is_err());
         assert!(problem.tail(&options).is_err() && problem.sample(&options).is_err());
     }

@@ -13,6 +13,7 @@ pub trait Entry: Clone {
     fn is_zero(&self) -> bool;
     /// How good a pivot it is. Zero forbids it.
     fn size(&self) -> f64;
+    /// `self - a * b`.
     fn less_product(&self, a: &Self, b: &Self) -> Self;
     fn over(&self, pivot: &Self) -> Self;
     /// What an operation on it costs, beside one on a double.
@@ -48,7 +49,7 @@ impl Entry for f64 {
     }
 }
 
-/// Its entries, by ascending column.
+/// A matrix row's entries, each after its column, by ascending column.
 pub type SparseRow<T> = Vec<(usize, T)>;
 
 pub struct Echelon<T> {
@@ -60,7 +61,7 @@ pub struct Echelon<T> {
     steps: Vec<(usize, usize, T)>,
 }
 
-fn entry<T>(row: &SparseRow<T>, column: usize) -> Option<&T> {
+pub fn entry<T>(row: &SparseRow<T>, column: usize) -> Option<&T> {
     row.binary_search_by_key(&column, |entry| entry.0).ok().map(|place| &row[place].1)
 }
 
@@ -69,10 +70,16 @@ fn reduced<T: Entry>(target: SparseRow<T>, factor: &T, source: &SparseRow<T>, co
     let mut result = Vec::with_capacity(target.len() + source.len());
     let mut target = target.into_iter().peekable();
     for (j, by) in source {
-        result.extend(std::iter::from_fn(|| target.next_if(|entry| entry.0 < *j)));
-        let own = target.next_if(|entry| entry.0 == *j).map_or_else(T::zero, |entry| entry.1);
-        if *j != column {
-            result.extend(Some((*j, own.less_product(factor, by))).filter(|entry| !entry.1.is_zero()));
+        while let Some(earlier) = target.next_if(|entry| entry.0 < *j) {
+            result.push(earlier);
+        }
+        let before = target.next_if(|entry| entry.0 == *j).map_or_else(T::zero, |entry| entry.1);
+        if *j == column {
+            continue;
+        }
+        let after = before.less_product(factor, by);
+        if !after.is_zero() {
+            result.push((*j, after));
         }
     }
     result.extend(target);
@@ -91,6 +98,7 @@ impl<T: Entry> Echelon<T> {
         let size = |(j, entry): &(usize, T)| entry.size() * weights[*j];
         let largest = |row: &SparseRow<T>| row.iter().map(size).fold(0.0, f64::max);
         let first_sizes: Vec<f64> = rows.iter().map(largest).collect();
+        // For each column, the rows that have had an entry in it. Rows wait by turn, and then the shortest first.
         let mut readers = vec![Vec::new(); weights.len()];
         let mut waiting = BinaryHeap::new();
         for (i, row) in rows.iter().enumerate() {
@@ -101,7 +109,8 @@ impl<T: Entry> Echelon<T> {
         let mut echelon = Self { rows, pivots: Vec::new(), steps: Vec::new() };
         while let Some(Reverse((_, length, i))) = waiting.pop() {
             let row = &echelon.rows[i];
-            if has_pivot[i] || length != row.len() || !(largest(row) > T::DEPENDENT * first_sizes[i]) {
+            let is_stale = has_pivot[i] || length != row.len();
+            if is_stale || !(largest(row) > T::DEPENDENT * first_sizes[i]) {
                 continue;
             }
             let least = PIVOT_SHARE * largest(row);
@@ -111,11 +120,14 @@ impl<T: Entry> Echelon<T> {
             has_pivot[i] = true;
             echelon.pivots.push((i, *column));
             for target in std::mem::take(&mut readers[*column]).into_iter().filter(|&target| !has_pivot[target]) {
-                let Some(factor) = entry(&echelon.rows[target], *column).map(|own| own.over(pivot)) else { continue };
-                let own = std::mem::take(&mut echelon.rows[target]);
-                most_work = most_work.checked_sub((own.len() + row.len()) as u64 * factor.cost())?;
-                row.iter().filter(|new| entry(&own, new.0).is_none()).for_each(|new| readers[new.0].push(target));
-                echelon.rows[target] = reduced(own, &factor, &row, *column);
+                let Some(leading) = entry(&echelon.rows[target], *column) else { continue };
+                let factor = leading.over(pivot);
+                let before = std::mem::take(&mut echelon.rows[target]);
+                most_work = most_work.checked_sub((before.len() + row.len()) as u64 * factor.cost())?;
+                for (filled, _) in row.iter().filter(|(j, _)| entry(&before, *j).is_none()) {
+                    readers[*filled].push(target);
+                }
+                echelon.rows[target] = reduced(before, &factor, &row, *column);
                 waiting.extend(turn(target).map(|turn| Reverse((turn, echelon.rows[target].len(), target))));
                 echelon.steps.push((target, i, factor));
             }

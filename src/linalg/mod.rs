@@ -46,10 +46,8 @@ pub fn spectrum(symmetric: &Matrix) -> Option<Spectrum> {
     let mut order: Vec<usize> = (0..symmetric.nrows()).collect();
     order.sort_by(|&a, &b| eigen.eigenvalues[a].total_cmp(&eigen.eigenvalues[b]));
     let values: Vec<f64> = order.iter().map(|&k| eigen.eigenvalues[k] + 0.0).collect();
-    values
-        .iter()
-        .all(|x| x.is_finite())
-        .then(|| Spectrum { values, vectors: eigen.eigenvectors.select_columns(&order) })
+    let vectors = eigen.eigenvectors.select_columns(&order);
+    values.iter().all(|x| x.is_finite()).then_some(Spectrum { values, vectors })
 }
 
 /// The eigenvalues in ascending order, with those that are small only through scaling as accurate as the rest.
@@ -59,7 +57,7 @@ pub fn graded_eigenvalues(symmetric: &Matrix, budget: &Budget) -> Option<Vec<f64
         return None;
     }
     let values = spectrum(symmetric)?.values;
-    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    let largest = sparse::largest(&values);
     if values.iter().all(|value| value.abs() > SMALL_EIGENVALUE * largest) {
         return Some(values);
     }
@@ -76,30 +74,11 @@ fn jacobi(mut a: Matrix, budget: &Budget) -> Option<Vec<f64>> {
                 return None;
             }
             for p in 0..q {
-                let first = a[(p, p)];
-                let second = a[(q, q)];
-                let off = a[(p, q)];
-                if off.abs() <= f64::EPSILON * first.abs().sqrt() * second.abs().sqrt() {
+                if a[(p, q)].abs() <= f64::EPSILON * a[(p, p)].abs().sqrt() * a[(q, q)].abs().sqrt() {
                     continue;
                 }
                 is_diagonal = false;
-                let half_gap = 0.5 * second - 0.5 * first;
-                let tangent = off / (half_gap + half_gap.hypot(off).copysign(half_gap));
-                let cosine = 1.0 / tangent.hypot(1.0);
-                for k in 0..n {
-                    let x = a[(k, p)];
-                    let y = a[(k, q)];
-                    a[(k, p)] = cosine * (x - tangent * y);
-                    a[(k, q)] = cosine * (y + tangent * x);
-                }
-                a[(p, p)] = first - tangent * off;
-                a[(q, q)] = second + tangent * off;
-                a[(p, q)] = 0.0;
-                a[(q, p)] = 0.0;
-                for k in 0..n {
-                    a[(p, k)] = a[(k, p)];
-                    a[(q, k)] = a[(k, q)];
-                }
+                rotate(&mut a, p, q);
             }
         }
         if is_diagonal {
@@ -109,6 +88,28 @@ fn jacobi(mut a: Matrix, budget: &Budget) -> Option<Vec<f64>> {
         }
     }
     None
+}
+
+/// Applies the plane rotation that makes the entry `(p, q)` of a symmetric matrix zero.
+fn rotate(a: &mut Matrix, p: usize, q: usize) {
+    let first = a[(p, p)];
+    let second = a[(q, q)];
+    let off = a[(p, q)];
+    let half_gap = 0.5 * second - 0.5 * first;
+    let tangent = off / (half_gap + half_gap.hypot(off).copysign(half_gap));
+    let cosine = 1.0 / tangent.hypot(1.0);
+    for k in (0..a.nrows()).filter(|&k| k != p && k != q) {
+        let x = a[(k, p)];
+        let y = a[(k, q)];
+        a[(k, p)] = cosine * (x - tangent * y);
+        a[(k, q)] = cosine * (y + tangent * x);
+        a[(p, k)] = a[(k, p)];
+        a[(q, k)] = a[(k, q)];
+    }
+    a[(p, p)] = first - tangent * off;
+    a[(q, q)] = second + tangent * off;
+    a[(p, q)] = 0.0;
+    a[(q, p)] = 0.0;
 }
 
 /// `D H D` with rows of about unit size, and the diagonal of `D`. It has as many negative eigenvalues as `H`.
@@ -226,7 +227,7 @@ pub fn least_squares(matrix: Matrix, target: &Vector) -> Option<Vector> {
     least_squares_until(matrix, target, Budget::endless())
 }
 
-/// The same, or `None` as soon as the budget is over, which is why the factorisation is not the library's.
+/// Like [`least_squares`], but `None` as soon as the budget is over, which is why the factorisation is not the library's.
 ///
 /// It is a complete orthogonal decomposition (Golub and Van Loan, Matrix Computations, chapter 5).
 pub fn least_squares_until(matrix: Matrix, target: &Vector, budget: &Budget) -> Option<Vector> {
@@ -235,7 +236,7 @@ pub fn least_squares_until(matrix: Matrix, target: &Vector, budget: &Budget) -> 
     }
     let mut x = Vector::zeros(matrix.ncols());
     // Dividing by the largest entry keeps the squares in range.
-    let largest = matrix.iter().fold(0.0, |largest: f64, entry| largest.max(entry.abs()));
+    let largest = sparse::largest(matrix.as_slice());
     if largest == 0.0 {
         return Some(x);
     }
@@ -309,7 +310,7 @@ impl PivotedQr {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::budget::{Budget, Random};
+    use crate::budget::Random;
     use rand::{RngExt, SeedableRng};
 
     #[test]

@@ -15,7 +15,7 @@ const RESIDUAL_LEFT: f64 = 0.5;
 
 /// Where a matrix's entries are, and the order in which to eliminate its rows.
 pub struct Structure {
-    /// Above the diagonal, as row and column. Each appears once.
+    /// The entries above the diagonal, as row and column. Each appears once.
     pub pairs: Vec<(usize, usize)>,
     upper: CscMatrix<f64>,
     /// Where `upper` keeps each entry of the diagonal, and then each of the pairs.
@@ -68,6 +68,7 @@ pub struct Symmetric<'a> {
     factors: QDLDLFactorisation<f64>,
 }
 
+/// The greatest magnitude, which is infinite if any value is NaN.
 pub fn largest(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |most: f64, value| if value.is_nan() { f64::INFINITY } else { most.max(value.abs()) })
 }

@@ -1,6 +1,6 @@
 //! Local minimisation by BFGS within the bounds. Many descents run at once and share each evaluation, one to a lane.
 
-use super::lanes::{Descents, Walls};
+use super::lanes::{Bounds, Descents};
 use super::starts::{Descent, Goal, Listed, Starts};
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
@@ -10,7 +10,7 @@ use crate::nlp::{Found, Nlp};
 
 pub struct Bfgs<'a> {
     evaluator: Evaluator<'a>,
-    walls: Walls,
+    bounds: Bounds,
     lanes: usize,
     vectors: Vec<Descents>,
     /// One lane's point, on its way in or out.
@@ -20,8 +20,8 @@ pub struct Bfgs<'a> {
 impl<'a> Bfgs<'a> {
     pub fn new(nlp: &'a Nlp, region: &'a Region, lanes: usize) -> Self {
         let evaluator = nlp.compiled.evaluator();
-        let walls = Walls::new(region);
-        Self { evaluator, walls, lanes: lanes.min(Evaluator::LANES), vectors: Vec::new(), x: vec![0.0; region.len()] }
+        let bounds = Bounds::new(region);
+        Self { evaluator, bounds, lanes: lanes.min(Evaluator::LANES), vectors: Vec::new(), x: vec![0.0; region.len()] }
     }
 
     /// Takes the next start, if there is one.
@@ -52,7 +52,7 @@ impl<'a> Bfgs<'a> {
         for (k, descents) in self.vectors[..active.div_ceil(VECTOR)].iter_mut().enumerate() {
             let trial = self.evaluator.lines(k);
             let count = (active - k * VECTOR).min(VECTOR);
-            over |= dispatch!(Width::chosen_level(), simd => descents.advance(simd, &self.walls, trial, count))
+            over |= dispatch!(Width::chosen_level(), simd => descents.advance(simd, &self.bounds, trial, count))
                 << (k * VECTOR);
         }
         over

@@ -29,7 +29,7 @@ pub struct Curvature {
     inverse_products: [Line; MEMORY],
     /// The ring's latest slot. A lane that has sat out some updates has its own, and is turned when it is next wanted.
     latest: usize,
-    own_latest: [usize; VECTOR],
+    latest_by_lane: [usize; VECTOR],
 }
 
 impl Curvature {
@@ -40,7 +40,7 @@ impl Curvature {
             numbers: vec![Line::ZERO; n * n.min(LARGEST_FULL)],
             inverse_products: [Line::ZERO; MEMORY],
             latest: 0,
-            own_latest: [0; VECTOR],
+            latest_by_lane: [0; VECTOR],
         }
     }
 
@@ -56,7 +56,7 @@ impl Curvature {
     }
 
     pub fn counts(&mut self, lane: usize) -> [&mut usize; 2] {
-        [&mut self.updates[lane], &mut self.own_latest[lane]]
+        [&mut self.updates[lane], &mut self.latest_by_lane[lane]]
     }
 
     /// Turns the rings of these lanes until their latest pairs are in the shared slot.
@@ -68,7 +68,7 @@ impl Curvature {
             }
         }
         for lane in lanes_of(lanes) {
-            let by = (MEMORY + self.latest - std::mem::replace(&mut self.own_latest[lane], self.latest)) % MEMORY;
+            let by = (MEMORY + self.latest - std::mem::replace(&mut self.latest_by_lane[lane], self.latest)) % MEMORY;
             if by > 0 && self.updates[lane] > 0 {
                 let stride = self.numbers.len() / MEMORY;
                 rotate(&mut self.numbers, stride, lane, by);
@@ -102,7 +102,7 @@ impl Curvature {
         }
         for lane in lanes_of(lanes.to_bitmask()) {
             self.updates[lane] += 1;
-            self.own_latest[lane] = self.latest;
+            self.latest_by_lane[lane] = self.latest;
         }
     }
 

@@ -3,9 +3,9 @@
 
 use super::Goal;
 use super::lagrangian::AugmentedLagrangian;
-use super::restore::onto_rows;
+use super::restore::{TRUSTED_DISTANCE, onto_rows};
+use super::starts::Listed;
 use crate::budget::Budget;
-use crate::linalg::{Vector, balance, least_squares_until};
 use crate::nlp::constraints::FEASIBLE;
 use crate::nlp::kkt::{Freedom, KktSystem};
 use crate::nlp::region::Region;
@@ -15,7 +15,7 @@ use crate::nlp::{Found, Nlp};
 /// over. The second is feasible by itself, for where that fails, as at a kink.
 const TOLERANCES: [f64; 2] = [1e-7, 0.1 * FEASIBLE];
 /// Penalties this much stiffer than a search's, and a first step of this many units, keep the descent in the basin
-/// where it starts. Chosen by trial.
+/// where it starts.
 const STIFFER: f64 = 1e3;
 const FIRST_STEP: f64 = 1e-6;
 /// Quadratic convergence needs two or three steps from the first tolerance. Small systems can afford more, which
@@ -23,8 +23,6 @@ const FIRST_STEP: f64 = 1e-6;
 const NEWTON_STEPS: usize = 3;
 const NEWTON_STEPS_IF_SMALL: usize = 8;
 const SMALL: usize = 50;
-/// Newton's method has no line search, so it is trusted only within this many units of its start. Chosen by trial.
-const TRUSTED: f64 = 0.01;
 /// The relative rounding error allowed for in comparing two values: some thousands of ulps.
 const ROUNDING: f64 = 1e-12;
 
@@ -33,7 +31,7 @@ const ROUNDING: f64 = 1e-12;
 pub struct Stationary {
     pub at: Found,
     pub multipliers: Vec<f64>,
-    /// Of the rows that stand for kinks, if it was found with such rows.
+    /// The multipliers of the rows that stand for kinks, if it was found with such rows.
     pub kink_multipliers: Vec<f64>,
 }
 
@@ -47,19 +45,14 @@ impl Stationary {
 pub fn finish(method: &AugmentedLagrangian, region: &Region, start: &[f64], budget: &Budget) -> Option<Stationary> {
     let nlp = &*method.nlp;
     let is_feasible = |at: &Found| at.value < f64::INFINITY && nlp.constraints.violation(&at.x, region) <= FEASIBLE;
-    let given = nlp.found(start.to_vec());
-    let given_is_feasible = is_feasible(&given);
     let restored = |point: Stationary| Stationary { at: onto_rows(nlp, region, point.at, budget), ..point };
-    let given = if given_is_feasible { onto_rows(nlp, region, given, budget) } else { given };
+    let given = Stationary::new(nlp.found(start.to_vec()), vec![0.0; nlp.rows.len()]);
+    let given = is_feasible(&given.at).then(|| restored(given));
     for tolerance in TOLERANCES {
         if budget.is_over() {
             break;
         }
-        let mut attempt = method.attempt(start.to_vec(), Goal { reach: FIRST_STEP, ..Goal::thorough(start.len()) });
-        attempt.stiffen(STIFFER);
-        method.solve(&mut method.bfgs(region), std::slice::from_mut(&mut attempt), tolerance, &mut || budget.is_over());
-        let multipliers = attempt.multipliers();
-        let rough = Stationary::new(nlp.found(attempt.x), multipliers);
+        let rough = rough_minimum(method, region, start, tolerance, budget);
         let exact = restored(budget.attempt(|| newton(nlp, region, &rough, budget)).unwrap_or_else(|| rough.clone()));
         let rough = restored(rough);
 
@@ -71,11 +64,29 @@ pub fn finish(method: &AugmentedLagrangian, region: &Region, start: &[f64], budg
         } else {
             continue;
         };
-        if !given_is_feasible || end.at.value <= given.value + slack(&end) {
+        if given.as_ref().is_none_or(|given| end.at.value <= given.at.value + slack(&end)) {
             return Some(end);
         }
     }
-    given_is_feasible.then(|| Stationary::new(given, vec![0.0; nlp.rows.len()]))
+    given
+}
+
+/// Where the method of multipliers ends, in the basin of `start`.
+fn rough_minimum(
+    method: &AugmentedLagrangian,
+    region: &Region,
+    start: &[f64],
+    tolerance: f64,
+    budget: &Budget,
+) -> Stationary {
+    let goal = Goal { reach: FIRST_STEP, ..Goal::thorough(start.len()) };
+    let mut starts = Listed::new(vec![start.to_vec()], goal, budget);
+    let mut attempt = method.attempts(&mut starts).remove(0);
+    for [_, weight] in &mut attempt.penalties.terms {
+        *weight *= STIFFER;
+    }
+    method.solve(&mut method.bfgs(region), std::slice::from_mut(&mut attempt), tolerance, &mut starts);
+    Stationary::new(method.nlp.found(attempt.x), attempt.penalties.multipliers())
 }
 
 /// How much lower a value can be, to first order, at a point that breaks the rows by up to twice `tolerance`.
@@ -90,7 +101,7 @@ fn newton(nlp: &Nlp, region: &Region, start: &Stationary, budget: &Budget) -> St
     let mut last = start.clone();
     for _ in 0..steps {
         let Some(next) = newton_step(nlp, region, &last, budget) else { break };
-        if region.distance(&next.at.x, &start.at.x) >= TRUSTED {
+        if region.distance(&next.at.x, &start.at.x) >= TRUSTED_DISTANCE {
             break;
         }
         if next.at.x == last.at.x {
@@ -101,24 +112,21 @@ fn newton(nlp: &Nlp, region: &Region, start: &Stationary, budget: &Budget) -> St
     last
 }
 
-/// The step is a least-squares one, since active rows may depend on one another and a minimum may be degenerate.
 fn newton_step(nlp: &Nlp, region: &Region, from: &Stationary, budget: &Budget) -> Option<Stationary> {
     if budget.is_over() {
         return None;
     }
-    let system =
-        KktSystem::on(nlp, &from.at.x, &from.multipliers, &Freedom::at(nlp, region, &from.at.x, &from.multipliers)?)?;
-    let (balanced, scale) = balance(&system.matrix());
-    let residual = Vector::from_iterator(scale.len(), system.gradient.iter().chain(&system.residuals).copied());
-    let step = least_squares_until(balanced, &-residual.component_mul(&scale), budget)?;
-    let step = step.component_mul(&scale);
-    let (primal, dual) = step.as_slice().split_at(system.free.len());
+    let freedom = Freedom::at(nlp, region, &from.at.x, &from.multipliers)?;
+    let step = KktSystem::on(nlp, &from.at.x, &from.multipliers, &freedom)?.newton_step(budget)?;
+    let (primal, dual) = step.as_slice().split_at(freedom.free.len());
 
     let mut x = from.at.x.clone();
-    system.free.iter().zip(primal).for_each(|(&i, step)| x[i] += step);
+    for (&i, step) in freedom.free.iter().zip(primal) {
+        x[i] += step;
+    }
     region.clamp(&mut x);
     let mut multipliers = from.multipliers.clone();
-    for (&j, step) in system.active.iter().zip(dual) {
+    for (&j, step) in freedom.active.iter().zip(dual) {
         let moved = multipliers[j] + step;
         // An inequality whose multiplier would change sign leaves the active set.
         let leaves = !nlp.constraints.rows[j].is_equality() && (moved > 0.0) != (multipliers[j] > 0.0);

@@ -1,10 +1,8 @@
-//! The augmented Lagrangian method of Hestenes (1969), Powell (1969) and Rockafellar (1973), for many starts at once.
+//! The method of multipliers for many starts at once, with BFGS on the augmented Lagrangian in each round.
 //!
-//! In Powell's form, each round minimises `f + sum w d(c + s)^2` within the bounds, where `d` is the distance past a
-//! row's allowed range, and then sets each shift `s` to `d(c + s)`. A row's multiplier is `2 w s`. The weights and
-//! shifts are parameters of one compiled function, so each lane has its own.
+//! The [`Penalties`] are parameters of one compiled function, so each lane has its own.
 
-use super::{Bfgs, Descent, Goal, Starts};
+use super::{Bfgs, Descent, Goal, Penalties, Starts};
 use crate::codegen::Evaluator;
 use crate::error::Error;
 use crate::interval::Interval;
@@ -15,20 +13,11 @@ use crate::nlp::constraints::Linearisation;
 use crate::nlp::region::Region;
 use std::sync::Arc;
 
-// The tenfold growth of a penalty is the textbook's. The other values here were chosen by trial.
-
 const MOST_ROUNDS: usize = 30;
 /// One unit past its edge, a penalty is at first about this many times as steep as the objective.
 const FIRST_STIFFNESS: f64 = 10.0;
-/// A round that leaves more than this share of the error makes the penalties stiffer, by the next factor.
-const GOOD_PROGRESS: f64 = 0.1;
-const STIFFENING: f64 = 10.0;
-/// A round that leaves this share of the error has stalled. After so many stalls the rows count as out of reach.
-const STALLED: f64 = 0.9;
-const MOST_STALLS: usize = 4;
-/// A round that moves this many units has diverged. It is done again, with penalties stiffer by the next factor.
+/// A round that moves this many units has diverged.
 const DIVERGED: f64 = 1e5;
-const STIFFENING_IF_DIVERGED: f64 = 100.0;
 /// With an error below this, an abandoned attempt still reports its estimate of the minimum.
 const ESTIMABLE: f64 = 0.01;
 /// A later round's first step, in units, is this share of the error, within these limits.
@@ -38,7 +27,7 @@ const FIRST_STEP_LIMITS: (f64, f64) = (1e-9, 0.01);
 const FAR_LENGTH: f64 = 1e-3;
 /// Where it is flat, the objective counts as changing by this share of its value over a unit, and a row by this
 /// share of its violation.
-const LEAST_OBJECTIVE_SLOPE: f64 = 1e-6;
+pub const LEAST_OBJECTIVE_SLOPE: f64 = 1e-6;
 const LEAST_ROW_SLOPE: f64 = 0.1;
 /// The share of a weight that is kept from one round to the next, at the least.
 const WEIGHT_KEPT: f64 = 0.3;
@@ -49,43 +38,23 @@ pub const STEPS_PER_UPDATE: usize = 10;
 
 pub struct AugmentedLagrangian {
     pub nlp: Arc<Nlp>,
-    pub augmented: Nlp,
+    augmented: Nlp,
+    allowed: Vec<Interval>,
 }
 
 /// One constrained descent under way.
-#[derive(Clone)]
 pub struct Attempt {
     pub x: Vec<f64>,
-    /// A shift and a weight for each row.
-    penalties: Vec<[f64; 2]>,
+    pub penalties: Penalties,
     /// The value that the minimum is expected to have, or infinity while none is in sight.
     pub value: f64,
     pub goal: Goal,
     pub steps: usize,
-    stiffness: f64,
-    /// The largest change that the last round made to a shift, relative to its row's size. It measures violation and
-    /// complementarity together.
-    error: f64,
     rounds: usize,
-    stalls: usize,
-    is_over: bool,
+    has_ended: bool,
 }
 
-impl Attempt {
-    pub fn multipliers(&self) -> Vec<f64> {
-        self.penalties.iter().map(|[shift, weight]| 2.0 * shift * weight).collect()
-    }
-
-    /// Multiplies the weights, and leaves the multipliers as they are.
-    pub fn stiffen(&mut self, factor: f64) {
-        for [shift, weight] in &mut self.penalties {
-            *shift /= factor;
-            *weight *= factor;
-        }
-    }
-}
-
-/// `d(value + shift)^2`.
+/// The square of how far `value + shift` is past the allowed range.
 fn squared_distance(g: &mut Graph, allowed: Interval, value: Id, shift: Id) -> Id {
     let past = |g: &mut Graph, end: f64| {
         let past = g.shift(value, -end);
@@ -107,11 +76,6 @@ fn squared_distance(g: &mut Graph, allowed: Interval, value: Id, shift: Id) -> I
     g.powi(distance, 2)
 }
 
-/// `d(value + shift) - shift`, without that subtraction's rounding.
-fn change_of_shift(allowed: Interval, value: f64, shift: f64) -> f64 {
-    (-shift).max(value - allowed.hi).min(value - allowed.lo)
-}
-
 impl AugmentedLagrangian {
     pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
         let (mut g, objective) = Graph::of(nlp.tape());
@@ -125,29 +89,27 @@ impl AugmentedLagrangian {
         let penalty = g.sum(&terms);
         let sum = g.add(objective[0], penalty);
         let tape = Tape { inputs: nlp.len() + 2 * terms.len(), ..g.extract(&[sum]) };
-        Ok(Self { augmented: Nlp::new(nlp.with_only(tape))?, nlp })
+        Ok(Self { augmented: Nlp::new(nlp.with_only(tape))?, allowed: nlp.constraints.allowed(), nlp })
     }
 
-    pub fn attempt(&self, x: Vec<f64>, goal: Goal) -> Attempt {
-        let mut attempt = Attempt {
-            x: x.clone(),
-            penalties: vec![[0.0; 2]; self.nlp.rows.len()],
-            value: f64::INFINITY,
-            goal,
-            steps: 0,
-            stiffness: FIRST_STIFFNESS,
-            error: f64::INFINITY,
-            rounds: 0,
-            stalls: 0,
-            is_over: false,
-        };
-        self.weigh(&mut attempt, &self.nlp.constraints.at(&x));
-        attempt
+    /// An attempt from each of the next starts, as many as there are lanes.
+    pub fn attempts(&self, starts: &mut dyn Starts) -> Vec<Attempt> {
+        let mut attempts = Vec::new();
+        let mut x = vec![0.0; self.nlp.len()];
+        while attempts.len() < Evaluator::LANES
+            && let Some(goal) = starts.next(&mut x)
+        {
+            let mut penalties = Penalties::new(self.nlp.rows.len(), FIRST_STIFFNESS);
+            self.weigh(&mut penalties, &x, &self.nlp.constraints.at(&x));
+            let x = x.clone();
+            attempts.push(Attempt { x, penalties, value: f64::INFINITY, goal, steps: 0, rounds: 0, has_ended: false });
+        }
+        attempts
     }
 
     /// The objective and the penalties where the attempt stands, or infinity if that is undefined.
     pub fn merit(&self, attempt: &Attempt) -> f64 {
-        let inputs = [&attempt.x, attempt.penalties.as_flattened()].concat();
+        let inputs = [&attempt.x, attempt.penalties.terms.as_flattened()].concat();
         let value = self.augmented.compiled.evaluator().value_at(&inputs);
         if value.is_nan() { f64::INFINITY } else { value }
     }
@@ -160,84 +122,52 @@ impl AugmentedLagrangian {
         if length.is_normal() { length } else { 1.0 }
     }
 
-    /// Sets each weight so that its penalty's slope, one unit from the edge, is `stiffness` times the objective's.
-    /// `linear` is taken at the attempt's point.
-    fn weigh(&self, attempt: &mut Attempt, linear: &Linearisation) {
-        let x = &attempt.x;
+    /// Sets each weight so that its penalty's slope, one unit from the edge, is the stiffness times the objective's.
+    /// `linear` is taken at `x`.
+    fn weigh(&self, penalties: &mut Penalties, x: &[f64], linear: &Linearisation) {
         let mut gradient = vec![0.0; x.len()];
         let value = self.nlp.compiled.evaluator().gradient(x, &mut gradient);
         let objective = self.steepness(x, gradient.into_iter().enumerate()).max(LEAST_OBJECTIVE_SLOPE * value.abs());
-        for (j, [shift, weight]) in attempt.penalties.iter_mut().enumerate() {
+        for j in 0..self.nlp.rows.len() {
             let row = self.steepness(x, linear.slopes(j)).max(LEAST_ROW_SLOPE * linear.excess(j));
-            let suited = (attempt.stiffness * objective / (row * row)).clamp(WEIGHT_LIMITS.0, WEIGHT_LIMITS.1);
-            let new_weight = suited.max(WEIGHT_KEPT * *weight);
-            // The multiplier stays as it is.
-            *shift = *shift * *weight / new_weight;
-            *weight = new_weight;
+            let suited = (penalties.stiffness * objective / (row * row)).clamp(WEIGHT_LIMITS.0, WEIGHT_LIMITS.1);
+            let [_, weight] = penalties.terms[j];
+            penalties.set_weight(j, suited.max(WEIGHT_KEPT * weight));
         }
-    }
-
-    /// The first-order update of the multipliers: the new penalties, and the error that it shows.
-    fn shifted(&self, attempt: &Attempt, linear: &Linearisation) -> (Vec<[f64; 2]>, f64) {
-        let mut penalties = attempt.penalties.clone();
-        let mut error = 0.0f64;
-        for (j, [shift, _]) in penalties.iter_mut().enumerate() {
-            let change = change_of_shift(self.nlp.rows[j].allowed, linear.values[j], *shift);
-            if change != 0.0 {
-                let relative = change.abs() / linear.size(j, &self.nlp.region);
-                error = error.max(if relative.is_nan() { f64::INFINITY } else { relative });
-            }
-            *shift += change;
-        }
-        (penalties, error)
     }
 
     /// Takes the end of one round's descent, and prepares the next.
     fn update(&self, attempt: &mut Attempt, x: &[f64], merit: f64, tolerance: f64) {
         let linear = self.nlp.constraints.at(x);
-        let (penalties, error) = self.shifted(attempt, &linear);
+        let updated = attempt.penalties.updated(&linear.values, &self.allowed, |j| linear.size(j, &self.nlp.region));
         // By weak duality, this is a lower bound on the minimum nearby.
-        let estimate = merit - attempt.penalties.iter().map(|[shift, weight]| weight * shift * shift).sum::<f64>();
+        let estimate =
+            merit - attempt.penalties.terms.iter().map(|[shift, weight]| weight * shift * shift).sum::<f64>();
         attempt.rounds += 1;
-        if error <= tolerance && merit < f64::INFINITY {
-            attempt.x.copy_from_slice(x);
-            attempt.penalties = penalties;
-            attempt.value = estimate;
-            attempt.is_over = true;
-            return;
-        }
-
-        let has_diverged = !merit.is_finite() || self.nlp.region.distance(&attempt.x, x) > DIVERGED;
-        if has_diverged {
-            attempt.stiffness *= STIFFENING_IF_DIVERGED;
-        } else if error > GOOD_PROGRESS * attempt.error {
-            attempt.stiffness *= STIFFENING;
-        }
-        if !(error < STALLED * attempt.error) {
-            attempt.stalls += 1;
-        }
+        let has_converged = updated.has_converged(tolerance) && merit < f64::INFINITY;
         let is_hopeless = attempt.rounds > 1 && estimate > attempt.goal.worth.max(attempt.goal.best);
-        if is_hopeless && error < ESTIMABLE {
+        let has_failed = merit == f64::INFINITY || updated.has_stalled() || attempt.rounds >= MOST_ROUNDS;
+        attempt.has_ended = has_converged || is_hopeless || has_failed;
+        if has_converged || (is_hopeless && updated.error < ESTIMABLE) {
             attempt.value = estimate;
         }
-        attempt.is_over =
-            is_hopeless || merit == f64::INFINITY || attempt.stalls > MOST_STALLS || attempt.rounds >= MOST_ROUNDS;
-
-        if has_diverged {
-            let before = attempt.x.clone();
-            self.weigh(attempt, &self.nlp.constraints.at(&before));
+        if has_converged {
+            attempt.x.copy_from_slice(x);
+            attempt.penalties = updated;
+        } else if !merit.is_finite() || self.nlp.region.distance(&attempt.x, x) > DIVERGED {
+            attempt.penalties.reject(&updated);
+            self.weigh(&mut attempt.penalties, &attempt.x, &self.nlp.constraints.at(&attempt.x));
         } else {
             attempt.x.copy_from_slice(x);
-            attempt.penalties = penalties;
-            attempt.error = error;
-            self.weigh(attempt, &linear);
+            attempt.penalties = updated;
+            self.weigh(&mut attempt.penalties, x, &linear);
         }
     }
 
-    /// Carries the attempts on until each is within `tolerance` of its rows, or has failed.
-    pub fn solve(&self, bfgs: &mut Bfgs, attempts: &mut [Attempt], tolerance: f64, is_over: &mut dyn FnMut() -> bool) {
-        while attempts.iter().any(|attempt| !attempt.is_over) && !is_over() {
-            bfgs.run(&mut Round { method: self, attempts, next: 0, tolerance, is_over });
+    /// Carries the attempts on until each is within `tolerance` of its rows or has failed, or their `source` is over.
+    pub fn solve(&self, bfgs: &mut Bfgs, attempts: &mut [Attempt], tolerance: f64, source: &mut dyn Starts) {
+        while attempts.iter().any(|attempt| !attempt.has_ended) && !source.is_over() {
+            bfgs.run(&mut Round { method: self, attempts, next: 0, tolerance, source });
         }
     }
 
@@ -253,24 +183,24 @@ struct Round<'a> {
     attempts: &'a mut [Attempt],
     next: usize,
     tolerance: f64,
-    is_over: &'a mut dyn FnMut() -> bool,
+    source: &'a mut dyn Starts,
 }
 
 impl Starts for Round<'_> {
     fn next(&mut self, x: &mut [f64]) -> Option<Goal> {
-        let tag = (self.next..self.attempts.len()).find(|&k| !self.attempts[k].is_over)?;
+        let tag = (self.next..self.attempts.len()).find(|&k| !self.attempts[k].has_ended)?;
         self.next = tag + 1;
         let attempt = &self.attempts[tag];
         x.copy_from_slice(&attempt.x);
         let reach = match attempt.rounds {
             0 => attempt.goal.reach,
-            _ => (FIRST_STEP_SHARE * attempt.error).clamp(FIRST_STEP_LIMITS.0, FIRST_STEP_LIMITS.1),
+            _ => (FIRST_STEP_SHARE * attempt.penalties.error).clamp(FIRST_STEP_LIMITS.0, FIRST_STEP_LIMITS.1),
         };
         Some(Goal { tag, reach, ..Goal::bottom(attempt.goal.most_steps) })
     }
 
     fn parameters(&self, goal: &Goal) -> &[f64] {
-        self.attempts[goal.tag].penalties.as_flattened()
+        self.attempts[goal.tag].penalties.terms.as_flattened()
     }
 
     fn finished(&mut self, x: &[f64], value: f64, goal: &Goal, steps: usize) {
@@ -279,6 +209,6 @@ impl Starts for Round<'_> {
     }
 
     fn is_over(&mut self) -> bool {
-        (self.is_over)()
+        self.source.is_over()
     }
 }

@@ -3,21 +3,21 @@
 
 use super::Goal;
 use super::curvature::{Curvature, Pair};
-use super::line_search::{Aim, LineSearch, Next, Trial};
+use super::line_search::{LineSearch, NewDirection, Next, Trial};
 use crate::codegen::Lines;
 use crate::codegen::simd::{Chosen, Line, VECTOR, lanes_of};
 use crate::nlp::region::Region;
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 /// The region, laid out for vector loops.
-pub struct Walls {
-    axes: Vec<Wall>,
+pub struct Bounds {
+    axes: Vec<Bound>,
     /// The square of each variable's unit.
     metric: Vec<f64>,
     is_boxed: bool,
 }
 
-struct Wall {
+struct Bound {
     lo: f64,
     hi: f64,
     inverse_unit: f64,
@@ -25,16 +25,16 @@ struct Wall {
     is_fixed: bool,
 }
 
-impl Walls {
+impl Bounds {
     pub fn new(region: &Region) -> Self {
-        let walls = region.axes.iter().map(|axis| Wall {
+        let bounds = region.axes.iter().map(|axis| Bound {
             lo: axis.range.lo.max(-f64::MAX),
             hi: axis.range.hi.min(f64::MAX),
             inverse_unit: 1.0 / axis.unit,
             is_fixed: axis.integer || axis.range.is_point(),
         });
         Self {
-            axes: walls.collect(),
+            axes: bounds.collect(),
             metric: region.axes.iter().map(|axis| axis.unit * axis.unit).collect(),
             is_boxed: region.axes.iter().all(|axis| axis.boxed),
         }
@@ -98,15 +98,16 @@ impl Descents {
         let target = &mut vectors[to / VECTOR];
         let lane = to % VECTOR;
         target.searches[lane] = search;
-        target.curvature.counts(lane).into_iter().zip(counts).for_each(|(own, count)| *own = count);
+        target.curvature.counts(lane).into_iter().zip(counts).for_each(|(slot, count)| *slot = count);
         target.lines().zip(numbers).for_each(|(line, number)| line.0[lane] = number);
     }
 
     /// Takes the evaluations of the first `count` lanes, and writes their next trial points. Returns the lanes whose
     /// descents are over.
     #[inline(always)]
-    pub fn advance<S: Simd>(&mut self, simd: S, walls: &Walls, mut trial: Lines, count: usize) -> u64 {
-        let [predicted, still_predicted, product, square] = self.measure(simd, walls, &trial);
+    pub fn advance<S: Simd>(&mut self, simd: S, bounds: &Bounds, mut trial: Lines, count: usize) -> u64 {
+        let [predicted, still_predicted, product, square] = self.measure(simd, bounds, &trial);
+        // Sets of lanes, one bit for each.
         let mut moving = 0;
         let mut learning = 0;
         let mut aiming = 0;
@@ -127,19 +128,20 @@ impl Descents {
             if next != Next::End && search.may_go_on() { aiming |= bit } else { over |= bit }
         }
         let pair = Pair { step: &self.step, change: &self.change, product, square };
-        self.curvature.learn(simd, pair, &walls.metric, mask64x8::from_bitmask(simd, learning & aiming));
-        self.move_to(simd, walls, &trial, Chosen::new(mask64x8::from_bitmask(simd, moving)));
+        self.curvature.learn(simd, pair, &bounds.metric, mask64x8::from_bitmask(simd, learning & aiming));
+        self.move_to(simd, bounds, &trial, Chosen::new(mask64x8::from_bitmask(simd, moving)));
         if aiming != 0 {
-            let [slope, longest, farthest] = self.choose_directions(simd, walls, aiming);
+            let [slope, longest, farthest] = self.choose_directions(simd, bounds, aiming);
             for lane in lanes_of(aiming) {
                 let updates = self.curvature.updates[lane];
-                let aim = Aim { slope: slope[lane], longest: longest[lane], farthest: farthest[lane], updates };
-                over |= u64::from(!self.searches[lane].aim(aim, walls.is_boxed)) << lane;
+                let new =
+                    NewDirection { slope: slope[lane], longest: longest[lane], farthest: farthest[lane], updates };
+                over |= u64::from(!self.searches[lane].aim(new, bounds.is_boxed)) << lane;
             }
         }
         let lengths = Line(std::array::from_fn(|lane| self.searches[lane].length)).get(simd);
-        for ((point, c), wall) in trial.points_mut().zip(&self.coordinates).zip(&walls.axes) {
-            point.set(lengths.mul_add(c.direction.get(simd), c.x.get(simd)).max(wall.lo).min(wall.hi));
+        for ((point, c), bound) in trial.points_mut().zip(&self.coordinates).zip(&bounds.axes) {
+            point.set(lengths.mul_add(c.direction.get(simd), c.x.get(simd)).max(bound.lo).min(bound.hi));
         }
         over
     }
@@ -147,8 +149,8 @@ impl Descents {
     /// Notes the step and the change in the gradient. Returns the two decreases of a [`Trial`], and the two products
     /// of a [`Pair`].
     #[inline(always)]
-    fn measure<S: Simd>(&mut self, simd: S, walls: &Walls, trial: &Lines) -> [f64x8<S>; 4] {
-        let n = walls.metric.len();
+    fn measure<S: Simd>(&mut self, simd: S, bounds: &Bounds, trial: &Lines) -> [f64x8<S>; 4] {
+        let n = bounds.metric.len();
         let zero = f64x8::splat(simd, 0.0);
         let [mut before, mut after, mut product, mut square] = [zero; 4];
         let coordinates = &self.coordinates[..n];
@@ -162,7 +164,7 @@ impl Descents {
             before = step.mul_add(gradient[i].get(simd), before);
             after = step.mul_add(slope, after);
             product = step.mul_add(change, product);
-            square = (change * walls.metric[i]).mul_add(change, square);
+            square = (change * bounds.metric[i]).mul_add(change, square);
             steps[i].set(step);
             changes[i].set(change);
         }
@@ -170,35 +172,36 @@ impl Descents {
     }
 
     #[inline(always)]
-    fn move_to<S: Simd>(&mut self, simd: S, walls: &Walls, trial: &Lines, lanes: Chosen<S>) {
+    fn move_to<S: Simd>(&mut self, simd: S, bounds: &Bounds, trial: &Lines, lanes: Chosen<S>) {
         let zero = f64x8::splat(simd, 0.0);
         let one = f64x8::splat(simd, 1.0);
-        let own = self.coordinates.iter_mut().zip(&mut self.gradient).zip(&walls.axes);
-        for (((coordinate, gradient), wall), (x, slope)) in own.zip(trial.points_and_slopes()) {
+        let variables = self.coordinates.iter_mut().zip(&mut self.gradient).zip(&bounds.axes);
+        for (((coordinate, gradient), bound), (x, slope)) in variables.zip(trial.points_and_slopes()) {
             let x = x.get(simd);
             let slope = slope.get(simd);
             coordinate.x.set_where(lanes, x);
-            if !wall.is_fixed {
-                let is_blocked = (x.simd_le(wall.lo) & slope.simd_gt(0.0)) | (x.simd_ge(wall.hi) & slope.simd_lt(0.0));
+            if !bound.is_fixed {
+                let is_blocked =
+                    (x.simd_le(bound.lo) & slope.simd_gt(0.0)) | (x.simd_ge(bound.hi) & slope.simd_lt(0.0));
                 coordinate.is_free.set_where(lanes, is_blocked.select(zero, one));
                 gradient.set_where(lanes, is_blocked.select(zero, slope));
             }
         }
     }
 
-    /// Sets the quasi-Newton direction on the free variables, and returns the three numbers of an [`Aim`].
+    /// Sets the quasi-Newton direction on the free variables, and returns the three numbers of a [`NewDirection`].
     #[inline(always)]
-    fn choose_directions<S: Simd>(&mut self, simd: S, walls: &Walls, lanes: u64) -> [f64x8<S>; 3] {
-        self.curvature.apply(simd, &self.gradient, &walls.metric, lanes, &mut self.step);
+    fn choose_directions<S: Simd>(&mut self, simd: S, bounds: &Bounds, lanes: u64) -> [f64x8<S>; 3] {
+        self.curvature.apply(simd, &self.gradient, &bounds.metric, lanes, &mut self.step);
         let lanes = Chosen::new(mask64x8::from_bitmask(simd, lanes));
         let [mut slope, mut longest, mut farthest] = [f64x8::splat(simd, 0.0); 3];
-        let own = self.coordinates.iter_mut().zip(&self.gradient).zip(&self.step);
-        for (((coordinate, gradient), ascent), wall) in own.zip(&walls.axes) {
+        let variables = self.coordinates.iter_mut().zip(&self.gradient).zip(&self.step);
+        for (((coordinate, gradient), ascent), bound) in variables.zip(&bounds.axes) {
             let direction = -ascent.get(simd) * coordinate.is_free.get(simd);
             coordinate.direction.set_where(lanes, direction);
             slope = direction.mul_add(gradient.get(simd), slope);
-            longest = longest.max(direction.abs() * wall.inverse_unit);
-            farthest = farthest.max(coordinate.x.get(simd).abs() * wall.inverse_unit);
+            longest = longest.max(direction.abs() * bound.inverse_unit);
+            farthest = farthest.max(coordinate.x.get(simd).abs() * bound.inverse_unit);
         }
         [slope, longest, farthest]
     }

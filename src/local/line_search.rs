@@ -7,15 +7,12 @@ use super::Goal;
 
 /// The Wolfe conditions' constants for sufficient decrease and for curvature, at their usual values (Nocedal and
 /// Wright, Numerical Optimization, section 3.1).
-const ARMIJO: f64 = 1e-4;
+pub const ARMIJO: f64 = 1e-4;
 const WOLFE: f64 = 0.9;
 /// The usual safeguards on backtracking: an interpolated step is between these shares of the last.
 const BACKTRACK_LIMITS: (f64, f64) = (0.1, 0.5);
 /// A change of less than this share of a value is about one ulp.
 const ROUNDING: f64 = 2e-16;
-
-// The rest were chosen by trial.
-
 /// A step that is too short grows by this factor until one is too long.
 const EXPANSION: f64 = 4.0;
 /// Evaluations in one line search, and line searches that may run out of them in one descent.
@@ -41,8 +38,8 @@ pub struct Trial {
     pub still_predicted: f64,
 }
 
-/// A new direction.
-pub struct Aim {
+/// What a line search needs to know of its direction.
+pub struct NewDirection {
     pub slope: f64,
     /// The largest component of the direction and of the position, in units.
     pub longest: f64,
@@ -68,7 +65,7 @@ pub enum Next {
 pub struct LineSearch {
     pub goal: Goal,
     pub value: f64,
-    /// Of the function along the direction, at its start.
+    /// The function's slope along the direction, at its start.
     slope: f64,
     /// The step length, and the bracket round an acceptable one.
     pub length: f64,
@@ -133,18 +130,19 @@ impl LineSearch {
             return Next::End;
         }
         let short = self.bracket.0;
-        self.length = if short > 0.0 {
-            if self.is_exhausted() { short } else { 0.5 * (short + self.length) }
-        } else if self.is_exhausted() || predicted.abs() <= ROUNDING * self.value.abs() {
+        if short > 0.0 {
+            self.length = if self.is_exhausted() { short } else { 0.5 * (short + self.length) };
+            return Next::Retry;
+        }
+        if self.is_exhausted() || predicted.abs() <= ROUNDING * self.value.abs() {
             // A failed line search is tried once more without the curvature, unless the point is of no interest.
             let is_worth_it = self.has_curvature && self.failures == 0 && self.value < self.goal.best;
             self.failures += 1;
             return if is_worth_it { Next::Restart } else { Next::End };
-        } else {
-            // The minimum of the parabola through both values. It is NaN past the domain's edge, which `max` drops.
-            let share = 0.5 * predicted / (value - self.value + predicted);
-            self.length * f64::max(share, BACKTRACK_LIMITS.0).min(BACKTRACK_LIMITS.1)
-        };
+        }
+        // The minimum of the parabola through both values. It is NaN past the domain's edge, which `max` drops.
+        let share = 0.5 * predicted / (value - self.value + predicted);
+        self.length *= f64::max(share, BACKTRACK_LIMITS.0).min(BACKTRACK_LIMITS.1);
         Next::Retry
     }
 
@@ -166,8 +164,9 @@ impl LineSearch {
 
     /// Begins the next line search. Returns false if the descent is over.
     #[inline(always)]
-    pub fn aim(&mut self, Aim { slope, longest, farthest, updates }: Aim, is_boxed: bool) -> bool {
-        (self.slope, self.has_curvature) = (slope, updates > 0);
+    pub fn aim(&mut self, NewDirection { slope, longest, farthest, updates }: NewDirection, is_boxed: bool) -> bool {
+        self.slope = slope;
+        self.has_curvature = updates > 0;
         if !(slope < 0.0) || self.has_met_goal(updates) || !longest.is_finite() {
             return false;
         }

@@ -7,6 +7,7 @@ mod kkt;
 mod lagrangian;
 mod lanes;
 mod line_search;
+mod penalties;
 mod polish;
 mod restore;
 mod solver;
@@ -17,6 +18,7 @@ mod tidy;
 
 pub use bfgs::{Bfgs, minimise_each};
 pub use kkt::Stationary;
+pub use penalties::Penalties;
 pub use polish::polish;
 pub use restore::onto_rows;
 pub use solver::{Preference, Solver};

@@ -10,8 +10,7 @@ use crate::linalg::{Matrix, Vector, balance, is_finite, spectrum};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 use crate::verify::LARGEST_DENSE;
-
-// These were chosen by trial, except where a reason is given.
+use nalgebra::{Cholesky, Dyn};
 
 /// Operations that each stage may spend: under a second.
 const EFFORT: u64 = 2_000_000_000;
@@ -96,6 +95,12 @@ fn affordable(cost: u64, most: usize) -> usize {
     ((EFFORT / (cost + 1)) as usize).min(most).max(2)
 }
 
+/// The first of the `SHIFTS` that makes the matrix positive definite, and the factors of that sum.
+fn shifted_cholesky(matrix: &Matrix) -> Option<(f64, Cholesky<f64, Dyn>)> {
+    let identity = Matrix::identity(matrix.nrows(), matrix.ncols());
+    SHIFTS.into_iter().find_map(|shift| Some((shift, (matrix + &identity * shift).cholesky()?)))
+}
+
 /// Each of the lengths, forwards and backwards.
 fn both_ways(length: impl Fn(i32) -> f64) -> impl Iterator<Item = f64> {
     (0..LENGTHS).flat_map(move |k| [length(k), -length(k)])
@@ -139,7 +144,9 @@ impl Polisher<'_> {
 
     fn moved(&self, free: &[usize], step: &Vector, length: f64) -> Vec<f64> {
         let mut x = self.at.x.clone();
-        free.iter().zip(step).for_each(|(&i, step)| x[i] += length * step);
+        for (&i, step) in free.iter().zip(step) {
+            x[i] += length * step;
+        }
         self.region.clamp(&mut x);
         x
     }
@@ -151,9 +158,7 @@ impl Polisher<'_> {
         // A Hessian is `n` products of about four evaluations each, and is then factored.
         for _ in 0..affordable(4 * n * (self.nlp.compiled.cost() + n * n), MOST_NEWTON_STEPS) {
             let Some(Hessian { free, balanced, scale }) = self.hessian() else { return false };
-            let identity = Matrix::identity(free.len(), free.len());
-            let factored = |shift: f64| Some((shift, (&balanced + &identity * shift).cholesky()?));
-            let Some((shift, factor)) = SHIFTS.into_iter().find_map(factored) else { return false };
+            let Some((shift, factor)) = shifted_cholesky(&balanced) else { return false };
             let scaled = |gradient: &[f64]| Vector::from_fn(free.len(), |k, _| gradient[free[k]] * scale[k]);
             let slope = scaled(&self.gradient);
             let step = -factor.solve(&slope).component_mul(&scale);

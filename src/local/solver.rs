@@ -1,6 +1,6 @@
 //! One interface to the local solvers, for a problem with rows or without.
 
-use super::interior::{Aim, End, InteriorPoint, Solves, WARM};
+use super::interior::{Aim, End, InteriorPoint, ROUGHLY_FEASIBLE, Solves, WARM};
 use super::kkt;
 use super::lagrangian::{AugmentedLagrangian, STEPS_PER_UPDATE};
 use super::starts::Listed;
@@ -14,26 +14,24 @@ use crate::model::Smoothed;
 use crate::nlp::region::{Axis, Region};
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
-use crate::verify::{Classification, around, classify, classify_constrained};
+use crate::verify::{Classification, classify, classify_constrained, neighbourhood};
 use std::sync::{Arc, OnceLock};
 
 /// The most numbers in the memory of the descents that run together, which keeps them in the second-level cache.
 const DESCENT_NUMBERS: usize = 400_000;
-/// How near its constraints a descent must end. The error in its value is about the square of this.
-const ROUGHLY_FEASIBLE: f64 = 1e-6;
 /// A descent holds about this many vectors: twelve for limited-memory BFGS, and the rest for its line search.
 const VECTORS_PER_DESCENT: usize = 20;
 /// What a step costs beside its evaluation, in compiled operations: for each variable, and in all, without rows and
-/// with them. The augmented Lagrangian's evaluations count several times over. These are rough, and chosen by trial.
+/// with them. The augmented Lagrangian's evaluations count several times over. These are rough.
 const COST_PER_VARIABLE: u64 = 70;
 const COST_PER_STEP: u64 = 500;
 const COST_PER_CONSTRAINED_STEP: u64 = 700;
 const AUGMENTED_COST_FACTOR: u64 = 3;
-/// The relative errors in the values at which descents end, without rows and with them. Chosen by trial.
+/// The relative errors in the values at which descents end, without rows and with them.
 const PRECISION: f64 = 1e-11;
 const CONSTRAINED_PRECISION: f64 = 1e-9;
 
-/// In up to this many variables, many descents in lanes beat one Newton's method at a time. Chosen by trial.
+/// In up to this many variables, many descents in lanes beat one Newton's method at a time.
 const FEW_VARIABLES: usize = 12;
 const FEW_VARIABLES_WITH_KINKS: usize = 30;
 /// What the augmented Lagrangian adds to the formulas for each row, in operations.
@@ -59,26 +57,30 @@ pub struct Solver {
     pub preference: Preference,
     smoothed: Option<Smoothed>,
     step_cost: u64,
-    /// What may cut short the compiling of those below.
+    /// What may cut short the compiling of the methods.
     budget: Option<Budget>,
     // Each is compiled when it is first needed.
     lagrangian: OnceLock<Option<AugmentedLagrangian>>,
     interior: OnceLock<Option<InteriorPoint>>,
 }
 
+/// Rough operations for one step of a descent in lanes.
+fn step_cost(nlp: &Nlp) -> u64 {
+    let updates = COST_PER_VARIABLE * nlp.len() as u64;
+    if nlp.rows.is_empty() {
+        return updates + nlp.compiled.cost() + COST_PER_STEP;
+    }
+    let rows = cost_of(&nlp.row_values) + COST_PER_ROW * nlp.rows.len() as u64;
+    updates + AUGMENTED_COST_FACTOR * (nlp.compiled.cost() + rows) + COST_PER_CONSTRAINED_STEP
+}
+
 impl Solver {
     pub fn new(nlp: Arc<Nlp>) -> Result<Self, Error> {
         // A search along one free variable finds a kink by itself.
         let is_a_line = nlp.len() <= 1 && nlp.rows.is_empty();
-        let cost = nlp.compiled.cost();
         let smoothed = if is_a_line { None } else { nlp.smoothed() };
-        let mut step_cost = COST_PER_VARIABLE * nlp.len() as u64;
-        if nlp.rows.is_empty() {
-            step_cost += cost + COST_PER_STEP;
-        } else {
+        if !nlp.rows.is_empty() {
             nlp.constraints.compile()?;
-            let rows = cost_of(&nlp.row_values) + COST_PER_ROW * nlp.rows.len() as u64;
-            step_cost += AUGMENTED_COST_FACTOR * (cost + rows) + COST_PER_CONSTRAINED_STEP;
         }
         let model = smoothed.as_ref().map_or(&nlp.model, |smoothed| &smoothed.model);
         let keeps_kinks =
@@ -96,23 +98,24 @@ impl Solver {
         let is_worth_it = !keeps_kinks && !is_discrete && model.variables.len() <= MOST_FINISHED;
         let smoothed = smoothed.filter(|_| preference != Preference::OnlyLanes || is_worth_it);
         Ok(Self {
+            step_cost: step_cost(&nlp),
             nlp,
             preference,
             smoothed,
-            step_cost,
             budget: None,
             lagrangian: OnceLock::new(),
             interior: OnceLock::new(),
         })
     }
 
-    /// The same, but a method that cannot be compiled before the run ends finds nothing.
+    /// A solver whose methods find nothing if they cannot be compiled before the run ends.
     pub fn within(nlp: &Arc<Nlp>, budget: &Budget) -> Result<Self, Error> {
         Ok(Self { budget: Some(budget.whole_run()), ..budget.prepare(|| Self::new(nlp.clone()))? })
     }
 
     fn in_time<T>(&self, compile: impl Fn() -> Option<T>) -> Option<T> {
-        self.budget.as_ref().map_or_else(&compile, |budget| budget.attempt(&compile)?)
+        let Some(budget) = &self.budget else { return compile() };
+        budget.attempt(compile)?
     }
 
     fn lagrangian(&self) -> Option<&AugmentedLagrangian> {
@@ -149,19 +152,21 @@ impl Solver {
         }
         let Some(lagrangian) = self.lagrangian() else { return };
         let mut bfgs = lagrangian.bfgs(region);
-        let mut x = vec![0.0; region.len()];
         while !starts.is_over() {
-            let begun = (0..Evaluator::LANES)
-                .map_while(|_| starts.next(&mut x).map(|goal| lagrangian.attempt(x.clone(), goal)));
-            let (glances, mut attempts): (Vec<_>, Vec<_>) = begun.partition(|attempt| attempt.goal.most_steps == 1);
-            if glances.is_empty() && attempts.is_empty() {
+            let begun = lagrangian.attempts(starts);
+            if begun.is_empty() {
                 return;
             }
+            // A goal of one step asks only for the value at the start.
+            let (glances, mut attempts): (Vec<_>, Vec<_>) =
+                begun.into_iter().partition(|attempt| attempt.goal.most_steps == 1);
             for glance in glances {
                 starts.finished(&glance.x, lagrangian.merit(&glance), &glance.goal, STEPS_PER_UPDATE);
             }
-            lagrangian.solve(&mut bfgs, &mut attempts, ROUGHLY_FEASIBLE, &mut || starts.is_over());
-            attempts.iter().for_each(|end| starts.finished(&end.x, end.value, &end.goal, end.steps));
+            lagrangian.solve(&mut bfgs, &mut attempts, ROUGHLY_FEASIBLE, starts);
+            for end in attempts {
+                starts.finished(&end.x, end.value, &end.goal, end.steps);
+            }
         }
     }
 
@@ -174,27 +179,28 @@ impl Solver {
 
     /// The minimum near `x`, to machine precision, if a feasible point with a value is reached.
     pub fn polish(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
-        let in_lanes = |x: &[f64]| {
-            if self.nlp.rows.is_empty() {
-                let at = polish(&self.nlp, region, x, budget);
-                return (at.value < f64::INFINITY).then(|| Stationary::new(at, Vec::new()));
-            }
-            kkt::finish(self.lagrangian()?, region, x, budget)
-        };
+        let in_lanes = || self.polish_in_lanes(region, x, budget);
+        let inside = || self.polish_inside(region, x, budget);
         let finished = |end: Stationary| self.on_kinks(region, &end.at, budget).unwrap_or(end);
         match self.preference {
-            Preference::OnlyLanes => in_lanes(x).map(finished),
-            Preference::Lanes => in_lanes(x).map(finished).or_else(|| self.polish_inside(region, x, budget)),
-            Preference::InteriorPoint => self.polish_inside(region, x, budget).or_else(|| in_lanes(x)),
+            Preference::OnlyLanes => in_lanes().map(finished),
+            Preference::Lanes => in_lanes().map(finished).or_else(inside),
+            Preference::InteriorPoint => inside().or_else(in_lanes),
         }
+    }
+
+    fn polish_in_lanes(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
+        if !self.nlp.rows.is_empty() {
+            return kkt::finish(self.lagrangian()?, region, x, budget);
+        }
+        let at = polish(&self.nlp, region, x, budget);
+        (at.value < f64::INFINITY).then(|| Stationary::new(at, Vec::new()))
     }
 
     /// A descent in lanes stalls at a kink. The smooth form takes it on from there, if that gains anything.
     fn on_kinks(&self, region: &Region, stalled: &Found, budget: &Budget) -> Option<Stationary> {
         self.smoothed.as_ref()?;
-        let side =
-            |(&x, axis): (&f64, &Axis)| around(x, if axis.integer { 0.0 } else { NEAR_A_KINK * (x.abs() + axis.unit) });
-        let nearby: Vec<Interval> = stalled.x.iter().zip(&region.axes).map(side).collect();
+        let nearby = neighbourhood(region, &stalled.x, NEAR_A_KINK);
         let mut values = self.nlp.row_values.values(&nearby).into_iter().chain([self.nlp.tape().value(&nearby)]);
         if values.all(|value| value.decoration == Decoration::Smooth) {
             return None;
@@ -219,16 +225,19 @@ impl Solver {
         (end.has_converged && self.nlp.is_feasible(&at.x)).then_some(End { at, ..end })
     }
 
-    /// It fails if it ends above a start that was feasible. A weaker barrier keeps nearer to the start, in more steps.
+    /// Polishes by the interior-point method, which fails if it ends above a start that was feasible.
     pub fn polish_inside(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
         let given = if self.nlp.is_feasible(x) { self.nlp.found(x.to_vec()).value } else { f64::INFINITY };
-        let mut ends = [WARM, WARM * WARM.sqrt()]
-            .into_iter()
-            .filter_map(|barrier| self.descend_inside(region, x, barrier, budget));
-        let end = ends.find(|end| {
-            end.at.value <= given + CONSTRAINED_PRECISION * given.abs() + if end.is_exact { end.error } else { 0.0 }
-        })?;
-        Some(Stationary { at: end.at, multipliers: end.multipliers, kink_multipliers: end.kink_multipliers })
+        // A weaker barrier keeps nearer to the start, in more steps.
+        for barrier in [WARM, WARM * WARM.sqrt()] {
+            let Some(end) = self.descend_inside(region, x, barrier, budget) else { continue };
+            let error = if end.is_exact { end.error } else { 0.0 };
+            if end.at.value <= given + CONSTRAINED_PRECISION * given.abs() + error {
+                let End { at, multipliers, kink_multipliers, .. } = end;
+                return Some(Stationary { at, multipliers, kink_multipliers });
+            }
+        }
+        None
     }
 
     /// Whether descents in lanes are too slow for the problem, so that what relies on them must wait or be left out.

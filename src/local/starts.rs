@@ -3,16 +3,16 @@
 use crate::budget::Budget;
 use crate::nlp::Found;
 
-/// The longest first step of a descent, in units, unless its caller knows better. Chosen by trial.
+/// The longest first step of a descent, in units, unless its caller knows better.
 const REACH: f64 = 0.01;
-/// The same in a search, where a longer one would leap out of a narrow basin; and the steps of such a descent.
+/// The longest first step in a search, where more would leap out of a narrow basin; and the steps of such a descent.
 const EXPLORING_REACH: f64 = 0.02;
 const EXPLORING_STEPS: usize = 300;
 const EXPLORING_STEPS_PER_VARIABLE: usize = 40;
 /// The more variables there are, the more of the curvature is still unlearnt when a descent looks like losing.
 const HOPE: f64 = 12.0;
 const HOPE_PER_VARIABLE: f64 = 1.0;
-/// The steps of a final descent, in all and for each variable. Chosen by trial.
+/// The steps of a final descent, in all and for each variable.
 const THOROUGH_STEPS: usize = 500;
 const THOROUGH_STEPS_PER_VARIABLE: usize = 50;
 
@@ -21,7 +21,7 @@ const THOROUGH_STEPS_PER_VARIABLE: usize = 50;
 pub struct Goal {
     /// A descent that will clearly end above this is abandoned.
     pub worth: f64,
-    /// For that, the gain still to come is taken to be at most this many times the predicted decrease.
+    /// In judging that, the gain still to come is taken to be at most this many times the predicted decrease.
     pub hope: f64,
     /// The value to beat. One that will clearly end above it need only be known roughly.
     pub best: f64,

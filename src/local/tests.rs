@@ -1,6 +1,7 @@
 use super::curvature::{Curvature, Pair};
 use super::lagrangian::AugmentedLagrangian;
-use super::{Goal, Solver, minimise_each, polish};
+use super::starts::Listed;
+use super::{Goal, Penalties, Solver, minimise_each, polish};
 use crate::budget::Budget;
 use crate::codegen::simd::{Line, VECTOR, Width, dispatch};
 use crate::interval::Interval;
@@ -10,7 +11,7 @@ use crate::testing::{model, nlp};
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 #[track_caller]
-fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
+pub fn assert_near(got: &[f64], expected: &[f64], tolerance: f64) {
     assert_eq!(got.len(), expected.len());
     assert!(got.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance), "{got:?} for {expected:?}");
 }
@@ -118,13 +119,30 @@ fn polish_leaves_a_saddle() {
 #[test]
 fn the_augmented_lagrangian_finds_the_point_the_value_and_the_multipliers() {
     let method = AugmentedLagrangian::new(nlp("x + y; subject to x^2 + y^2 == 2; x <= y + 5").into()).unwrap();
-    let mut attempts = [[0.3, -2.0], [-3.0, 1.0]].map(|x| method.attempt(x.to_vec(), Goal::bottom(200)));
-    method.solve(&mut method.bfgs(&method.nlp.region), &mut attempts, 1e-7, &mut || false);
+    let mut starts = Listed::new(vec![vec![0.3, -2.0], vec![-3.0, 1.0]], Goal::bottom(200), Budget::endless());
+    let mut attempts = method.attempts(&mut starts);
+    method.solve(&mut method.bfgs(&method.nlp.region), &mut attempts, 1e-7, &mut starts);
+    assert_eq!(attempts.len(), 2);
     for end in attempts {
         assert_near(&end.x, &[-1.0, -1.0], 1e-5);
         assert_near(&[end.value], &[-2.0], 1e-9);
-        assert_near(&end.multipliers(), &[0.5, 0.0], 1e-4);
+        assert_near(&end.penalties.multipliers(), &[0.5, 0.0], 1e-4);
     }
+}
+
+/// The least of `x^2 + w (x - 1 + s)^2` is at `w (1 - s)/(1 + w)`, and that of `x^2` with `x == 1` has the multiplier -2.
+#[test]
+fn penalties_converge_on_the_multiplier_and_stall_on_a_row_that_does_not_move() {
+    let after_rounds = |minimiser: fn([f64; 2]) -> f64| {
+        let mut penalties = Penalties::new(1, 1.0);
+        while !penalties.has_converged(1e-12) && !penalties.has_stalled() {
+            penalties.set_weight(0, penalties.stiffness);
+            penalties = penalties.updated(&[minimiser(penalties.terms[0])], &[Interval::ONE], |_| 1.0);
+        }
+        penalties
+    };
+    assert_near(&after_rounds(|[shift, weight]| weight * (1.0 - shift) / (1.0 + weight)).multipliers(), &[-2.0], 1e-9);
+    assert!(after_rounds(|_| 0.0).has_stalled());
 }
 
 #[test]

@@ -4,11 +4,11 @@ use crate::budget::Budget;
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 
-// These only propose a point, which is kept if it is no worse. They were chosen by trial.
+// These only propose a point, which is kept if it is no worse.
 
 /// A coordinate within this many units of zero may be zero.
 const NEAR_ZERO: f64 = 1e-7;
-/// One may be rounded to seven digits if that moves it by less than this share, or leaves only three.
+/// A coordinate may be rounded to seven digits if that moves it by less than this share, or leaves only three.
 const NEAR_SHORT: f64 = 1e-11;
 /// Up to this many variables are also tried one at a time.
 const FEW: usize = 12;
@@ -29,6 +29,7 @@ fn steepness(nlp: &Nlp, region: &Region, x: &[f64]) -> f64 {
     free.map(|i| gradient[i].abs() * region.axes[i].unit).sum()
 }
 
+/// Rounds all coordinates at once and then each alone, and keeps what is lower, or level and no steeper.
 pub fn tidy(nlp: &Nlp, region: &Region, mut at: Found, budget: &Budget) -> Found {
     let n = at.x.len();
     let mut short: Vec<f64> = at.x.iter().zip(&region.axes).map(|(&x, axis)| rounded(x, axis.unit)).collect();

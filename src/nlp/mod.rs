@@ -5,6 +5,7 @@ pub mod kkt;
 pub mod lagrangian;
 mod landmarks;
 mod periods;
+pub mod projection;
 pub mod region;
 pub mod scales;
 #[cfg(test)]

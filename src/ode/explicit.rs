@@ -1,6 +1,6 @@
 //! The Runge-Kutta pair of orders 5 and 4 of Dormand and Prince (1980).
 
-use super::system::{LANES, Line, Method, Rates, lanes};
+use super::system::{LANES, Line, Method, Rates, Step, lanes};
 
 const NODES: [f64; 6] = [0.2, 0.3, 0.8, 8.0 / 9.0, 1.0, 1.0];
 /// The last row is the solution's own weights, so the last stage is the first of the next step.
@@ -42,15 +42,9 @@ impl Method for DormandPrince {
     const IS_FOR_STIFF: bool = false;
 
     #[inline(always)]
-    fn step(
-        &mut self,
-        rates: &mut Rates,
-        (t, y): (&Line, &[Line]),
-        h: &Line,
-        has_moved: &[bool],
-        [next, errors]: [&mut [Line]; 2],
-    ) {
-        if !std::mem::replace(&mut self.has_begun, true) {
+    fn step(&mut self, rates: &mut Rates, Step { t, y, h, has_moved }: Step, next: &mut [Line], errors: &mut [Line]) {
+        if !self.has_begun {
+            self.has_begun = true;
             rates.at(t, y, &mut self.stages[0]);
         }
         for i in 0..y.len() {

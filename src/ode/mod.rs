@@ -16,7 +16,7 @@ pub use system::{Case, LANES, System};
 use crate::budget::Budget;
 use crate::codegen::simd::{Width, dispatch};
 use switches::{Span, Switch};
-use system::{Line, Method, Rates, lanes};
+use system::{Line, Method, Rates, Step, lanes};
 
 // The control of steps follows Hairer, Nørsett and Wanner, "Solving Ordinary Differential Equations I", II.4.
 const SAFETY: f64 = 0.85;
@@ -43,9 +43,9 @@ const WORK_BETWEEN_LOOKS: u64 = 250_000;
 
 #[derive(Clone, Copy)]
 pub struct Effort {
-    /// Of each step, relative.
+    /// The relative error that each step may make.
     pub tolerance: f64,
-    /// Beside one for each time that is asked for.
+    /// The steps allowed, beside one for each time that is asked for.
     pub most_steps: usize,
 }
 
@@ -53,25 +53,26 @@ pub struct Effort {
 pub type Trajectory = Vec<f64>;
 
 struct Lane {
-    /// The next of the times.
+    /// The index of the next time that is asked for.
     next: usize,
-    /// Those ahead, as distances from the start, the nearest last.
+    /// The switches ahead, as distances from the start, the nearest last.
     switches: Vec<Switch>,
     steps: usize,
-    /// Beside one for each time that it has reached.
+    /// The steps allowed, beside one for each time that it has reached.
     most_steps: usize,
     shortest_steps: usize,
     stiffness: i32,
     trajectory: Option<Trajectory>,
 }
 
-struct Solver<'a> {
+/// The integration of all lanes in one direction from the start.
+struct Pass<'a> {
     rates: Rates<'a>,
     effort: Effort,
     start: f64,
-    /// Of this pass: 1 forwards in time, and -1 backwards.
+    /// 1 forwards in time, and -1 backwards.
     direction: f64,
-    /// Those of this pass, as distances from the start, with their places among all.
+    /// The times of this pass, as distances from the start, with their places among all.
     times: Vec<(f64, usize)>,
     all_times: usize,
     elapsed: Line,
@@ -81,7 +82,7 @@ struct Solver<'a> {
     lanes: Vec<Lane>,
 }
 
-impl Solver<'_> {
+impl Pass<'_> {
     fn is_running<M: Method>(&self, lane: &Lane) -> bool {
         lane.trajectory.is_some() && lane.next < self.times.len() && (lane.stiffness >= STIFF_STEPS) == M::IS_FOR_STIFF
     }
@@ -137,61 +138,85 @@ impl Solver<'_> {
         }
     }
 
+    /// Whether a lane's step is taken, given the norm of its error. Chooses the next step, or gives the lane up.
+    #[inline(always)]
+    fn control_step<M: Method>(&mut self, k: usize, length: f64, norm: f64) -> bool {
+        let is_shortest = length <= SHORTEST_STEP * self.elapsed[k].max(self.times[0].0);
+        let is_taken = norm <= 1.0 || (is_shortest && norm.is_finite());
+        let change = if norm.is_nan() { 0.0 } else { SAFETY * f64::from((norm as f32).powf(-1.0 / M::ORDER as f32)) };
+        let wanted = length * change.clamp(MOST_SHRINKING, MOST_GROWTH);
+        // A step that was cut short at one of the times says little of the next.
+        self.step[k] = if is_taken && length < self.step[k] { wanted.max(self.step[k]) } else { wanted };
+        let lane = &mut self.lanes[k];
+        lane.steps += 1;
+        lane.shortest_steps = if is_shortest { lane.shortest_steps + usize::from(wanted < length) } else { 0 };
+        if lane.steps > lane.most_steps + lane.next || lane.shortest_steps > MOST_SHORTEST_STEPS {
+            lane.trajectory = None;
+            return false;
+        }
+        is_taken
+    }
+
+    /// Moves a lane to its part of `next`, which lies `length` on the way to its goal.
+    #[inline(always)]
+    fn take_step(&mut self, k: usize, length: f64, goal: f64, next: &[Line]) {
+        self.elapsed[k] = if length < goal - self.elapsed[k] { self.elapsed[k] + length } else { goal };
+        for i in 0..next.len() {
+            self.y[i][k] = next[i][k];
+            self.peaks[i][k] = self.peaks[i][k].max(next[i][k].abs());
+        }
+        self.record(k);
+        self.meet_switch(k);
+    }
+
     /// Runs the lanes that are for this method, until each has ended or is for the other.
     #[inline(always)]
     fn advance<M: Method>(&mut self, mut method: M, budget: &Budget) {
-        let start = self.start;
-        let direction = self.direction;
         let mut next = self.y.clone();
         let mut errors = self.y.clone();
         let mut has_moved = [false; LANES];
         let factorising = if M::IS_FOR_STIFF { (self.rates.states() as u64).pow(3) } else { 0 };
         let look_every = (WORK_BETWEEN_LOOKS / (self.rates.cost() + factorising)).max(1);
         for round in 1u64.. {
-            let ahead = |k: usize| self.lanes.get(k).filter(|lane| self.is_running::<M>(lane)).map(|_| self.goal(k));
-            let goals = lanes(|k| ahead(k).unwrap_or(f64::NAN));
+            let is_running = |k: usize| k < self.lanes.len() && self.is_running::<M>(&self.lanes[k]);
+            let goals = lanes(|k| if is_running(k) { self.goal(k) } else { f64::NAN });
             if goals.iter().all(|goal| goal.is_nan()) {
                 break;
             }
             let lengths = lanes(|k| if goals[k].is_nan() { 0.0 } else { self.step[k].min(goals[k] - self.elapsed[k]) });
-            let t = lanes(|k| start + direction * self.elapsed[k]);
-            let h = lanes(|k| direction * lengths[k]);
-            method.step(&mut self.rates, (&t, &self.y), &h, &has_moved, [&mut next, &mut errors]);
+            let t = &lanes(|k| self.start + self.direction * self.elapsed[k]);
+            let h = &lanes(|k| self.direction * lengths[k]);
+            method.step(&mut self.rates, Step { t, y: &self.y, h, has_moved: &has_moved }, &mut next, &mut errors);
             let norms = self.error_norms(&next, &errors);
             let is_late = round % look_every == 0 && budget.is_over();
             has_moved = [false; LANES];
             for k in (0..self.lanes.len()).filter(|&k| !goals[k].is_nan()) {
-                let lane = &mut self.lanes[k];
-                let length = lengths[k];
-                let is_shortest = length <= SHORTEST_STEP * self.elapsed[k].max(self.times[0].0);
-                let is_taken = norms[k] <= 1.0 || (is_shortest && norms[k].is_finite());
-                let change = if norms[k].is_nan() {
-                    0.0
-                } else {
-                    SAFETY * f64::from((norms[k] as f32).powf(-1.0 / M::ORDER as f32))
-                };
-                let wanted = length * change.clamp(MOST_SHRINKING, MOST_GROWTH);
-                // A step that was cut short at one of the times says little of the next.
-                self.step[k] = if is_taken && length < self.step[k] { wanted.max(self.step[k]) } else { wanted };
-                lane.steps += 1;
-                lane.shortest_steps = if is_shortest { lane.shortest_steps + usize::from(wanted < length) } else { 0 };
-                if lane.steps > lane.most_steps + lane.next || lane.shortest_steps > MOST_SHORTEST_STEPS || is_late {
-                    lane.trajectory = None;
-                } else if is_taken {
+                if is_late {
+                    self.lanes[k].trajectory = None;
+                } else if self.control_step::<M>(k, lengths[k], norms[k]) {
                     has_moved[k] = true;
                     if !M::IS_FOR_STIFF {
-                        lane.stiffness = (lane.stiffness + if method.was_at_edge(k, length) { 1 } else { -1 }).max(0);
+                        let vote = if method.was_at_edge(k, lengths[k]) { 1 } else { -1 };
+                        self.lanes[k].stiffness = (self.lanes[k].stiffness + vote).max(0);
                     }
-                    self.elapsed[k] =
-                        if length < goals[k] - self.elapsed[k] { self.elapsed[k] + length } else { goals[k] };
-                    for i in 0..next.len() {
-                        (self.y[i][k], self.peaks[i][k]) = (next[i][k], self.peaks[i][k].max(next[i][k].abs()));
-                    }
-                    self.record(k);
-                    self.meet_switch(k);
+                    self.take_step(k, lengths[k], goals[k], &next);
                 }
             }
         }
+    }
+
+    /// Takes every lane through all the times, by the explicit method and then, if any is stiff, by the other.
+    fn run(&mut self, budget: &Budget) {
+        // Times at the start itself need no step.
+        (0..self.lanes.len()).for_each(|k| self.record(k));
+        self.times.drain(..self.lanes[0].next);
+        self.lanes.iter_mut().for_each(|lane| lane.next = 0);
+        dispatch!(Width::chosen().level(), _ => {
+            self.advance(explicit::DormandPrince::new(self.y.len(), self.rates.states()), budget);
+            if self.lanes.iter().any(|lane| self.is_running::<stiff::Extrapolation>(lane)) {
+                self.advance(stiff::Extrapolation::new(self.y.len(), self.rates.states()), budget);
+            }
+        });
     }
 }
 
@@ -236,13 +261,12 @@ impl System {
         let (mut rates, initial) = self.begin(cases);
         let mut trajectories = vec![Some(vec![0.0; initial.len() * times.len()]); cases.len()];
         let before = times.partition_point(|&time| time < self.start);
-        for (direction, places) in
-            [(-1.0, (0..before).rev().collect::<Vec<_>>()), (1.0, (before..times.len()).collect())]
-        {
-            let own: Vec<(f64, usize)> =
-                places.into_iter().map(|place| ((times[place] - self.start).abs(), place)).collect();
-            let first = own.iter().map(|&(time, _)| time).find(|&time| time > 0.0).unwrap_or(1.0);
-            let last = own.last().map_or(0.0, |&(time, _)| time);
+        let backwards: Vec<usize> = (0..before).rev().collect();
+        let forwards: Vec<usize> = (before..times.len()).collect();
+        for (direction, places) in [(-1.0, backwards), (1.0, forwards)] {
+            let distances: Vec<(f64, usize)> = places.into_iter().map(|k| ((times[k] - self.start).abs(), k)).collect();
+            let first = distances.iter().map(|&(time, _)| time).find(|&time| time > 0.0).unwrap_or(1.0);
+            let last = distances.last().map_or(0.0, |&(time, _)| time);
             let mut work = 0;
             let switches = self.switches_ahead(cases, direction, [first, last], budget, &mut work);
             rates.evaluations += work * INTERVAL_COST / self.cost;
@@ -250,12 +274,12 @@ impl System {
                 let most_steps = effort.most_steps + STEPS_FOR_A_SWITCH * switches.len();
                 Lane { next: 0, switches, steps: 0, most_steps, shortest_steps: 0, stiffness: 0, trajectory }
             };
-            let mut solver = Solver {
+            let mut pass = Pass {
                 rates,
                 effort,
                 start: self.start,
                 direction,
-                times: own,
+                times: distances,
                 all_times: times.len(),
                 elapsed: [0.0; LANES],
                 step: [FIRST_STEP * first; LANES],
@@ -263,16 +287,9 @@ impl System {
                 peaks: initial.iter().map(|y| y.map(f64::abs)).collect(),
                 lanes: trajectories.into_iter().zip(switches).map(lane).collect(),
             };
-            (0..cases.len()).for_each(|k| solver.record(k));
-            solver.times.drain(..solver.lanes[0].next);
-            solver.lanes.iter_mut().for_each(|lane| lane.next = 0);
-            dispatch!(Width::chosen().level(), _ => {
-                solver.advance(explicit::DormandPrince::new(initial.len(), self.states), budget);
-                if solver.lanes.iter().any(|lane| solver.is_running::<stiff::Extrapolation>(lane)) {
-                    solver.advance(stiff::Extrapolation::new(initial.len(), self.states), budget);
-                }
-            });
-            (rates, trajectories) = (solver.rates, solver.lanes.into_iter().map(|lane| lane.trajectory).collect());
+            pass.run(budget);
+            rates = pass.rates;
+            trajectories = pass.lanes.into_iter().map(|lane| lane.trajectory).collect();
         }
         (trajectories, rates.evaluations)
     }

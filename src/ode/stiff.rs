@@ -4,7 +4,7 @@
 //! parameter too, and no second derivative is needed. But a stiff component trails whatever drives it, so that only tiny
 //! steps are accurate, unless the step also allows for the drift of the rates.
 
-use super::system::{LANES, Line, Method, Rates, lanes};
+use super::system::{LANES, Line, Method, Rates, Step, lanes};
 
 /// A step is taken in 1, 2, ... parts, up to so many.
 const COLUMNS: usize = 6;
@@ -26,12 +26,10 @@ pub struct Extrapolation {
 impl Extrapolation {
     pub fn new(size: usize, states: usize) -> Self {
         let zeros = |count: usize| vec![[0.0; LANES]; count];
-        let jacobian = zeros(states * states);
-        let factors = zeros(states * states);
         Self {
             states,
-            jacobian,
-            factors,
+            jacobian: zeros(states * states),
+            factors: zeros(states * states),
             first: zeros(size),
             drift: zeros(size),
             change: zeros(size),
@@ -41,7 +39,7 @@ impl Extrapolation {
 
     /// Time drives the states. Their derivatives by a parameter are driven by time and by the states. `moved` is scratch.
     #[inline(always)]
-    fn measure_drift(&mut self, rates: &mut Rates, (t, y): (&Line, &[Line]), h: &Line, moved: &mut [Line]) {
+    fn measure_drift(&mut self, rates: &mut Rates, Step { t, y, h, .. }: Step, moved: &mut [Line]) {
         let n = self.states;
         let span = h.map(|h| DRIFT_SPAN * h);
         let later = lanes(|k| t[k] + span[k]);
@@ -57,7 +55,7 @@ impl Extrapolation {
         }
     }
 
-    /// Of `I - h J`, with each pivot inverted. Lanes cannot swap rows apart, and a poor pivot only shortens the step.
+    /// Factors `I - h J`, with each pivot inverted. Lanes cannot swap rows apart, and a poor pivot only shortens the step.
     #[inline(always)]
     fn factorise(&mut self, h: &Line) {
         let n = self.states;
@@ -76,6 +74,7 @@ impl Extrapolation {
         }
     }
 
+    /// Divides `change` by the factored matrix: the states, and then their derivatives.
     #[inline(always)]
     fn solve(&mut self) {
         let n = self.states;
@@ -97,17 +96,11 @@ impl Method for Extrapolation {
     const IS_FOR_STIFF: bool = true;
 
     #[inline(always)]
-    fn step(
-        &mut self,
-        rates: &mut Rates,
-        (t, y): (&Line, &[Line]),
-        h: &Line,
-        _: &[bool],
-        [next, errors]: [&mut [Line]; 2],
-    ) {
+    fn step(&mut self, rates: &mut Rates, step: Step, next: &mut [Line], errors: &mut [Line]) {
+        let Step { t, y, h, .. } = step;
         rates.at(t, y, &mut self.first);
         rates.jacobian(&mut self.jacobian);
-        self.measure_drift(rates, (t, y), h, next);
+        self.measure_drift(rates, step, next);
         for parts in 1..=COLUMNS {
             let part = h.map(|h| h / parts as f64);
             self.factorise(&part);
@@ -133,9 +126,5 @@ impl Method for Extrapolation {
             }
             self.table[parts - 1].copy_from_slice(next);
         }
-    }
-
-    fn was_at_edge(&self, _: usize, _: f64) -> bool {
-        false
     }
 }

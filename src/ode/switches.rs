@@ -47,12 +47,12 @@ enum Dependence {
 }
 
 pub struct Switches {
-    /// Its outputs are not smooth where the rates switch.
+    /// A tape whose outputs are not smooth where the rates switch.
     watched: Tape,
     time: usize,
-    /// The parameters and constants that it reads.
+    /// The parameters and constants that `watched` reads.
     read: Vec<usize>,
-    /// By those constants and the span. There is none if the switches move with a parameter.
+    /// The switches found so far, by the constants read and the span. `None` if they move with a parameter.
     known: Option<Mutex<FxHashMap<Vec<u64>, List>>>,
 }
 

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 pub const LANES: usize = 8;
 pub type Line = [f64; LANES];
 
-/// Operations that a method spends on each evaluation. Chosen by trial.
+/// Operations that a method spends on each evaluation.
 const OVERHEAD: u64 = 30;
 const OVERHEAD_OF_A_STATE: u64 = 20;
 
@@ -28,16 +28,27 @@ pub struct Case<'a> {
     pub by: Option<usize>,
 }
 
+/// A step of length `h` from `y` at the time `t`, in each lane.
+#[derive(Clone, Copy)]
+pub struct Step<'a> {
+    pub t: &'a Line,
+    pub y: &'a [Line],
+    pub h: &'a Line,
+    /// Whether each lane's last step was taken.
+    pub has_moved: &'a [bool; LANES],
+}
+
 /// One way to take a step in all lanes.
 pub trait Method {
     /// The error of a step grows as this power of its length.
     const ORDER: i32;
     const IS_FOR_STIFF: bool;
-    /// Writes where the steps `h` lead from `y` at the times `t`, and estimates of their errors. `has_moved` says where
-    /// the last step was taken.
-    fn step(&mut self, rates: &mut Rates, at: (&Line, &[Line]), h: &Line, has_moved: &[bool], out: [&mut [Line]; 2]);
+    /// Writes where the step leads, and estimates of its errors.
+    fn step(&mut self, rates: &mut Rates, step: Step, next: &mut [Line], errors: &mut [Line]);
     /// Whether a lane's last step was near the edge of the method's stability.
-    fn was_at_edge(&self, lane: usize, h: f64) -> bool;
+    fn was_at_edge(&self, _lane: usize, _h: f64) -> bool {
+        false
+    }
 }
 
 pub struct System {
@@ -45,16 +56,16 @@ pub struct System {
     pub parameters: usize,
     /// When the initial values hold.
     pub start: f64,
-    /// Of the parameters, the constants, the time and the states.
+    /// The right sides, as functions of the parameters, the constants, the time and the states.
     pub rates: Tape,
-    /// Of the parameters and the constants.
+    /// The initial values, as functions of the parameters and the constants.
     pub initial: Tape,
-    /// The same and its derivative along a direction, which follows those inputs.
+    /// The initial values and their derivatives along a direction, which follows the other inputs.
     initial_slopes: Tape,
     plain: Kernel,
-    /// It also takes a direction for the parameters and the states' derivatives along it, and gives their rates too.
+    /// Also takes a direction for the parameters and the states' derivatives along it, and gives their rates too.
     with_slopes: Kernel,
-    /// By the states, row by row. Only a stiff solution needs it.
+    /// The rates' slopes by the states, row by row. Only a stiff solution needs it.
     jacobian: OnceLock<Option<Kernel>>,
     pub(super) switches: Option<Switches>,
     /// Rough operations in one evaluation in all lanes, with the method's own.
@@ -65,7 +76,9 @@ pub struct System {
 fn with_tangent(tape: &Tape, varying: impl Iterator<Item = usize>) -> Tape {
     let (mut g, outputs) = Graph::of(tape);
     let mut direction = vec![None; tape.inputs];
-    varying.zip(tape.inputs..).for_each(|(input, rate)| direction[input] = Some(g.input(rate)));
+    for (input, rate) in varying.zip(tape.inputs..) {
+        direction[input] = Some(g.input(rate));
+    }
     let slopes = ad::tangent(&mut g, &outputs, &direction, Rule::Guarded);
     let zero = g.number(0.0);
     g.extract(&[outputs, slopes.into_iter().map(|slope| slope.unwrap_or(zero)).collect()].concat())
@@ -110,7 +123,7 @@ impl System {
         let case = |k: usize| &cases[k.min(cases.len() - 1)];
         let kernel = if has_slopes { &self.with_slopes } else { &self.plain };
         let mut cells = kernel.workspace();
-        let mut initial = vec![[0.0; LANES]; self.states << usize::from(has_slopes)];
+        let mut initial = vec![[0.0; LANES]; if has_slopes { 2 * self.states } else { self.states }];
         for k in 0..LANES {
             let direction: Vec<f64> = (0..self.parameters).map(|i| f64::from(case(k).by == Some(i))).collect();
             cells.put(0, k, case(k).inputs);
@@ -163,7 +176,7 @@ impl Rates<'_> {
         self.evaluations += 1;
     }
 
-    /// At the point of the last evaluation. An entry that is not finite is left out, which the stiff method allows.
+    /// The Jacobian where the rates were last evaluated. An entry that is not finite is left out, which the stiff method allows.
     pub fn jacobian(&mut self, out: &mut [Line]) {
         let Some(kernel) = self.system.jacobian() else { return };
         let cells = self.jacobian_cells.get_or_insert_with(|| kernel.workspace());

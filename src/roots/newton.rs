@@ -1,13 +1,13 @@
 //! Damped Newton's method for a system of equations, of any shape and rank.
 
 use crate::budget::Budget;
-use crate::linalg::elimination::Echelon;
+use crate::linalg::add_scaled;
 use crate::nlp::Nlp;
+use crate::nlp::projection::{self, ActiveRow, basic_step};
 
-// All chosen by trial.
 /// Enough for the linear convergence at a multiple root.
 const MOST_STEPS: usize = 80;
-const MOST_HALVINGS: usize = 12;
+const MOST_HALVINGS: i32 = 12;
 /// A step that moves no coordinate by more than this share of its size is rounding error.
 const STILL: f64 = 4e-16;
 /// The operations that one elimination may take.
@@ -17,39 +17,47 @@ const ELIMINATION_COST: u64 = 30;
 const STEP_COST: u64 = 5000;
 
 /// Where it ends from `x`, with whole variables held. Adds its compiled operations to `work`.
-///
-/// A step is damped until the next correction, by the same Jacobian, is shorter (Deuflhard 2004), which does not depend
-/// on how the equations are scaled.
 pub fn descend(nlp: &Nlp, mut x: Vec<f64>, work: &mut u64, budget: &Budget) -> Vec<f64> {
-    let equations: Vec<usize> = (0..nlp.rows.len()).filter(|&j| nlp.rows[j].allowed.is_point()).collect();
-    let axes = &nlp.region.axes;
-    let is_free = |i: usize| !axes[i].integer && !axes[i].range.is_point();
-    let residuals = |values: &[f64]| equations.iter().map(|&j| values[j] - nlp.rows[j].allowed.lo).collect::<Vec<_>>();
-    for _ in (0..MOST_STEPS).take_while(|_| !budget.is_over()) {
-        let scales: Vec<f64> = x.iter().zip(axes).map(|(x, axis)| x.abs() + axis.unit).collect();
-        let length = |step: &[f64]| step.iter().zip(&scales).map(|(by, scale)| (by / scale).powi(2)).sum::<f64>();
-        let linear = nlp.constraints.at(&x);
-        let slopes = |&j: &usize| linear.slopes(j).filter(|&(i, slope)| is_free(i) && slope.is_normal()).collect();
-        let Some(echelon) = Echelon::<f64>::of(equations.iter().map(slopes).collect(), |_| Some(0), &scales, MOST_WORK)
-        else {
-            *work += ELIMINATION_COST * MOST_WORK;
-            break;
-        };
-        let filled: u64 = echelon.rows.iter().map(|row| (row.len() * (row.len() + 4)) as u64).sum();
-        *work += ELIMINATION_COST * filled + STEP_COST;
-        let step = echelon.solve(residuals(&linear.values), x.len());
-        if step.iter().zip(&x).all(|(by, x)| by.abs() <= STILL * x.abs()) {
+    let equalities = nlp.rows.iter().enumerate().filter(|(_, row)| row.allowed.is_point());
+    let equations: Vec<ActiveRow> = equalities.map(|(j, row)| ActiveRow::equality(j, row.allowed.lo)).collect();
+    for _ in 0..MOST_STEPS {
+        if budget.is_over() {
             break;
         }
-        let damped = |halvings: usize| {
-            let mut next: Vec<f64> = x.iter().zip(&step).map(|(x, by)| x - by / f64::from(1 << halvings)).collect();
-            nlp.region.clamp(&mut next);
-            *work += ELIMINATION_COST * nlp.row_values.size() as u64 + STEP_COST;
-            let correction = echelon.solve(residuals(&nlp.constraints.at(&next).values), x.len());
-            (length(&correction) < length(&step)).then_some(next)
-        };
-        let Some(next) = (0..MOST_HALVINGS).find_map(damped) else { break };
+        let Some(next) = damped_step(nlp, &equations, &x, work) else { break };
         x = next;
     }
     x
+}
+
+/// The next point, unless no step gains anything. A step is halved until the one that would follow it, by the same
+/// Jacobian, is shorter (Deuflhard 2004). That test does not depend on how the equations are scaled.
+fn damped_step(nlp: &Nlp, equations: &[ActiveRow], x: &[f64], work: &mut u64) -> Option<Vec<f64>> {
+    let axes = &nlp.region.axes;
+    let scale = |i: usize| x[i].abs() + axes[i].unit;
+    let squared_length = |step: &[f64]| (0..x.len()).map(|i| (step[i] / scale(i)).powi(2)).sum::<f64>();
+    let is_fixed = |i: usize| axes[i].integer || axes[i].range.is_point();
+    let weights: Vec<f64> = (0..x.len()).map(|i| if is_fixed(i) { 0.0 } else { scale(i) }).collect();
+    let linear = nlp.constraints.at(x);
+    let Some(echelon) = projection::echelon(equations, &linear, &weights, MOST_WORK) else {
+        *work += ELIMINATION_COST * MOST_WORK;
+        return None;
+    };
+    let operations: usize = echelon.rows.iter().map(|row| row.len() * (row.len() + 4)).sum();
+    *work += ELIMINATION_COST * operations as u64 + STEP_COST;
+    let step = basic_step(equations, &linear, &echelon, x.len());
+    if step.iter().zip(x).all(|(change, x)| change.abs() <= STILL * x.abs()) {
+        return None;
+    }
+    for halvings in 0..MOST_HALVINGS {
+        let mut next = x.to_vec();
+        add_scaled(&mut next, 0.5f64.powi(halvings), &step);
+        nlp.region.clamp(&mut next);
+        *work += ELIMINATION_COST * nlp.row_values.size() as u64 + STEP_COST;
+        let following = basic_step(equations, &nlp.constraints.at(&next), &echelon, x.len());
+        if squared_length(&following) < squared_length(&step) {
+            return Some(next);
+        }
+    }
+    None
 }

@@ -1,6 +1,7 @@
 //! Judges a constrained minimum by the reduced Hessian: the Lagrangian's, on the null space of the active rows'
 //! Jacobian (Nocedal and Wright, Numerical Optimization, section 12.5). The verdict is numerical, never proved.
 
+use super::boxes::around;
 use super::sparse_verdict;
 use super::verdict::Classification;
 use crate::budget::Budget;
@@ -8,16 +9,16 @@ use crate::interval::{Decoration, Interval};
 use crate::linalg::{Matrix, null_space};
 use crate::nlp::Nlp;
 use crate::nlp::kkt::{Freedom, KktSystem};
+use crate::nlp::region::{Axis, Region};
 use crate::outcome::Verdict;
 
-/// A descent may end this far short of a kink, as a share of a coordinate and of its unit. Chosen by trial.
+/// A descent may end this far short of a kink, as a share of a coordinate and of its unit.
 const KINK_SHARE: f64 = 1e-9;
 const KINK_UNITS: f64 = 1e-8;
 /// A unit normal that is this near to the span of the others adds no direction. It is about the square root of the
 /// unit roundoff, which is how well a point of tangency can be located.
 const DEPENDENT_NORMAL: f64 = 1e-7;
 /// Where the curvatures of the objective and the rows cancel to this share, what is left is the multipliers' error.
-/// Chosen by trial.
 const CANCELLED: f64 = 1e-11;
 
 /// The verdict is unknown if the system is too dense to factor, or the budget ends first.
@@ -30,19 +31,20 @@ pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64], budget: &
     if !freedom.free.is_empty() && !is_smooth_near(nlp, x, &freedom) {
         return Classification::of(Verdict::Nonsmooth);
     }
-    match KktSystem::on(nlp, x, multipliers, &freedom) {
-        Some(system) => {
-            reduced_hessian(nlp, x, system, budget).map(|reduced| Classification::numerical(&reduced, budget))
-        }
-        None => sparse_verdict::classify(nlp, x, multipliers, &freedom, budget),
-    }
-    .unwrap_or(unknown)
+    let Some(system) = KktSystem::on(nlp, x, multipliers, &freedom) else {
+        return sparse_verdict::classify(nlp, x, multipliers, &freedom, budget).unwrap_or(unknown);
+    };
+    let Some(reduced) = reduced_hessian(nlp, x, &freedom.free, system, budget) else { return unknown };
+    Classification::numerical(&reduced, budget)
 }
 
-fn reduced_hessian(nlp: &Nlp, x: &[f64], mut system: KktSystem, budget: &Budget) -> Option<Matrix> {
-    system.jacobian.row_iter_mut().for_each(|mut row| row /= row.norm().max(f64::MIN_POSITIVE));
+/// The Hessian in an orthonormal basis of the tangents, with zero for each entry that is only the multipliers' error.
+fn reduced_hessian(nlp: &Nlp, x: &[f64], free: &[usize], mut system: KktSystem, budget: &Budget) -> Option<Matrix> {
+    for mut normal in system.jacobian.row_iter_mut() {
+        normal /= normal.norm().max(f64::MIN_POSITIVE);
+    }
     let tangents = null_space(&system.jacobian, DEPENDENT_NORMAL, budget)?;
-    let objective = nlp.compiled.evaluator().hessian_until(x, &system.free, budget).ok()??;
+    let objective = nlp.compiled.evaluator().hessian_until(x, free, budget).ok()??;
     let noise = tangents.abs().transpose() * (objective.abs() + system.hessian.abs()) * tangents.abs() * CANCELLED;
     if budget.is_over() {
         return None;
@@ -51,12 +53,18 @@ fn reduced_hessian(nlp: &Nlp, x: &[f64], mut system: KktSystem, budget: &Budget)
     Some(reduced.zip_map(&noise, |entry, noise| if entry.abs() <= noise { 0.0 } else { entry }))
 }
 
+/// Whether the objective and the active rows have no kink where a descent may have stopped short of one.
 fn is_smooth_near(nlp: &Nlp, x: &[f64], freedom: &Freedom) -> bool {
     let mut nearby = Interval::points(x);
     for &i in &freedom.free {
-        let radius = KINK_SHARE * x[i].abs() + KINK_UNITS * nlp.region.axes[i].unit;
-        nearby[i] = nearby[i] + Interval::new(-radius, radius);
+        nearby[i] = around(x[i], KINK_SHARE * x[i].abs() + KINK_UNITS * nlp.region.axes[i].unit);
     }
     let rows = freedom.active.iter().map(|&j| nlp.constraints.rows[j].enclose(&nearby)[0]);
     rows.chain([nlp.tape().value(&nearby)]).all(|value| value.decoration == Decoration::Smooth)
+}
+
+/// The box round `x` in which each real variable moves by this share of its size and its unit. It may pass the bounds.
+pub fn neighbourhood(region: &Region, x: &[f64], share: f64) -> Vec<Interval> {
+    let side = |(&x, axis): (&f64, &Axis)| around(x, if axis.integer { 0.0 } else { share * (x.abs() + axis.unit) });
+    x.iter().zip(&region.axes).map(side).collect()
 }

@@ -1,9 +1,13 @@
 //! Takes an interior point onto the bounds and rows that hold it, and ends with Newton's method on those alone.
+//!
+//! The steps are the barrier method's own, with no barrier. They are sparse, but their regularisation hides a curvature
+//! that is far below the rest, so small problems end with the dense step of `nlp::kkt` instead.
 
 use super::scaled::{Iterate, Scaled};
 use super::step::{Newton, Phase, dual_error};
 use crate::linalg::dot;
 use crate::linalg::sparse::largest;
+use crate::local::restore::TRUSTED_DISTANCE;
 
 /// Convergence is quadratic, or where the minimum is degenerate, linear at this rate or better.
 const MOST_STEPS: usize = 8;
@@ -12,8 +16,6 @@ const ERROR_LEFT: f64 = 0.5;
 const EXACT: f64 = 1e-15;
 const WORST_RESIDUAL: f64 = 1e-11;
 const WORST_SLOPE: f64 = 1e-7;
-/// There is no line search, so it is trusted only this far from its start. Chosen by trial.
-const TRUSTED: f64 = 0.01;
 
 /// The problem in which each unknown that is nearer to a bound than its multiplier is large stays on that bound, and
 /// the others have none.
@@ -38,7 +40,7 @@ fn on_active_set<'a>(problem: &Scaled<'a>, point: &mut Iterate) -> Scaled<'a> {
     reduced
 }
 
-/// `None` if the active set was misjudged.
+/// The minimum on the active set of `from`, or `None` if that set was misjudged.
 pub fn finish(newton: &mut Newton, problem: &Scaled, from: &Iterate) -> Option<Iterate> {
     let mut point = from.clone();
     let n = problem.nlp.len();
@@ -52,11 +54,13 @@ pub fn finish(newton: &mut Newton, problem: &Scaled, from: &Iterate) -> Option<I
         }
         let direction = newton.direction(&reduced, &point, phase, &point.at.residuals);
         let mut w = direction.moved(&point, 1.0);
-        (0..n).for_each(|i| w[i] = w[i].clamp(problem.lo[i], problem.hi[i]));
+        for i in 0..n {
+            w[i] = w[i].clamp(problem.lo[i], problem.hi[i]);
+        }
         let Some(at) = newton.values(&reduced, &w) else { break };
         let y = point.y.iter().zip(&direction.y).map(|(y, step)| y + step).collect();
         let next = Iterate { w, y, at, z_lo: point.z_lo.clone(), z_hi: point.z_hi.clone() };
-        if largest(&direction.w) > TRUSTED || !(error(&next) < ERROR_LEFT * error(&point)) {
+        if largest(&direction.w) > TRUSTED_DISTANCE || !(error(&next) < ERROR_LEFT * error(&point)) {
             break;
         }
         point = next;

@@ -1,11 +1,11 @@
 //! Follows the central path: solves the barrier problem roughly, lowers its parameter, and does so again.
 //!
-//! The constants with Greek names have the values that Wächter and Biegler give. The rest were chosen by trial.
+//! The constants with Greek names have the values that Wächter and Biegler give.
 
 use super::Aim;
 use super::restoration::restore;
 use super::scaled::{Iterate, Scaled, Values};
-use super::step::{Direction, Newton, Phase, dual_error};
+use super::step::{Direction, Newton, Phase, dual_error, halved};
 use crate::budget::Budget;
 use crate::linalg::dot;
 use crate::linalg::sparse::largest;
@@ -25,8 +25,12 @@ const ARMIJO: f64 = 1e-8;
 const SWITCHING_POWERS: (f64, f64) = (2.3, 1.1);
 /// Violations above this many times the first are refused, and below its reciprocal the value must fall.
 const VIOLATION_RANGE: f64 = 1e4;
+/// Each second-order correction may leave at most `kappa_soc` of the violation.
 const SECOND_ORDER_CORRECTIONS: usize = 3;
-const MOST_HALVINGS: usize = 14;
+const CORRECTED_SHARE: f64 = 0.99;
+/// Rounding hides what a step gains if it and the violation are below this, so it is taken untested.
+const TINY: f64 = 1e-8;
+const MOST_HALVINGS: i32 = 14;
 const MOST_ITERATIONS: usize = 300;
 const MOST_RESTORATIONS: usize = 8;
 /// So many steps in a row of less than this length mean that the bounds block the way to the rows.
@@ -93,8 +97,8 @@ impl Filter {
 /// Gives the rows the multipliers that best explain the objective's slope, unless those are absurd.
 fn estimate_multipliers(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, barrier: f64) {
     let phase = Phase { damping: ESTIMATING_DAMPING, ..Phase::optimising(barrier) };
-    if (problem.nlp.len()..point.w.len()).any(|k| problem.is_fixed(k)) && newton.factor(problem, point, phase).is_some()
-    {
+    let has_equalities = (problem.nlp.len()..point.w.len()).any(|k| problem.is_fixed(k));
+    if has_equalities && newton.factor(problem, point, phase).is_some() {
         let Direction { y, .. } = newton.direction(problem, point, phase, &vec![0.0; point.y.len()]);
         if largest(&y) < LARGEST_ESTIMATE {
             point.y = y;
@@ -121,56 +125,74 @@ fn line_search(
         slope: dot(&point.at.gradient, &direction.w[..problem.nlp.len()]) + barrier * barrier_slope,
     };
     let longest = direction.longest(problem, point, barrier);
-    // Rounding hides what so short a step gains.
-    let is_tiny = largest(&direction.w) < 1e-8 && from.violation < 1e-8;
+    let is_tiny = largest(&direction.w) < TINY && from.violation < TINY;
     let mut accepts = |length: f64, w: &[f64], at: &Values| {
         is_tiny || filter.accepts(&from, length, at.violation, at.value + barrier * problem.barrier(w))
     };
-    for length in (0..MOST_HALVINGS).map(|halvings| longest / (1 << halvings) as f64) {
+    for length in halved(longest, MOST_HALVINGS) {
         let w = direction.moved(point, length);
         let Some(at) = newton.values(problem, &w) else { continue };
         if accepts(length, &w, &at) {
             direction.take(problem, point, barrier, length, w, at);
             return Some(length);
         }
-        if length < longest || at.violation < from.violation {
-            continue;
-        }
-        // The rows' curvature may have spoilt a good step, which is the Maratos effect.
-        let mut residuals = point.at.residuals.clone();
-        let mut last = at;
-        let mut own_length = length;
-        for _ in 0..SECOND_ORDER_CORRECTIONS {
-            residuals.iter_mut().zip(&last.residuals).for_each(|(sum, residual)| *sum = own_length * *sum + residual);
-            let corrected: Direction = newton.direction(problem, point, phase, &residuals);
-            own_length = corrected.longest(problem, point, barrier);
-            let w = corrected.moved(point, own_length);
-            let Some(at) = newton.values(problem, &w).filter(|at| at.violation < 0.99 * last.violation) else { break };
-            if accepts(length, &w, &at) {
-                corrected.take(problem, point, barrier, own_length, w, at);
-                return Some(own_length);
-            }
-            last = at;
+        let has_broken_rows = length == longest && at.violation >= from.violation;
+        if has_broken_rows && let Some(length) = correct(newton, problem, point, barrier, length, at, &mut accepts) {
+            return Some(length);
         }
     }
     None
 }
 
+/// The rows' curvature may have spoilt a good step of this length, which is the Maratos effect. Takes the first
+/// second-order correction of it that the filter `accepts`, and returns that one's length.
+fn correct(
+    newton: &mut Newton,
+    problem: &Scaled,
+    point: &mut Iterate,
+    barrier: f64,
+    spoilt_length: f64,
+    mut last: Values,
+    mut accepts: impl FnMut(f64, &[f64], &Values) -> bool,
+) -> Option<f64> {
+    let mut residuals = point.at.residuals.clone();
+    let mut length = spoilt_length;
+    for _ in 0..SECOND_ORDER_CORRECTIONS {
+        for (sum, residual) in residuals.iter_mut().zip(&last.residuals) {
+            *sum = length * *sum + residual;
+        }
+        let corrected = newton.direction(problem, point, Phase::optimising(barrier), &residuals);
+        length = corrected.longest(problem, point, barrier);
+        let w = corrected.moved(point, length);
+        last = newton.values(problem, &w).filter(|at| at.violation < CORRECTED_SHARE * last.violation)?;
+        if accepts(spoilt_length, &w, &last) {
+            corrected.take(problem, point, barrier, length, w, last);
+            return Some(length);
+        }
+    }
+    None
+}
+
+/// Whether a point near the central path shows that the path ends above `cutoff`.
+fn is_cut_off(problem: &Scaled, point: &Iterate, cutoff: f64) -> bool {
+    let error = problem.gap(point) + dot(&point.y, &point.at.residuals).abs();
+    point.at.value - GAP_MARGIN * error > cutoff * problem.weight
+}
+
+/// Moves `point` along the central path, as far as it gets.
 pub fn follow(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, aim: Aim, budget: &Budget) -> Outcome {
     let last_barrier = if aim.is_exact { LAST_BARRIER } else { LAST_ROUGH_BARRIER };
     let mut filter = Filter { pairs: Vec::new(), first_violation: point.at.violation.max(1.0) };
     let mut barrier = aim.barrier;
     let mut short_steps = 0;
     let mut restorations = 0;
-    (newton.last_shift, newton.shift) = (0.0, 0.0);
+    newton.last_shift = 0.0;
+    newton.shift = 0.0;
     estimate_multipliers(newton, problem, point, barrier);
     for _ in 0..MOST_ITERATIONS {
         let violation = largest(&point.at.residuals);
         while dual_error(problem, point, Phase::optimising(barrier)).max(violation) <= SOLVED * barrier {
-            let off = dot(&point.y, &point.at.residuals).abs();
-            if barrier <= TRUSTED_BARRIER
-                && point.at.value - GAP_MARGIN * (problem.gap(point) + off) > aim.cutoff * problem.weight
-            {
+            if barrier <= TRUSTED_BARRIER && is_cut_off(problem, point, aim.cutoff) {
                 return Outcome::CutOff;
             } else if barrier <= last_barrier {
                 return Outcome::Converged;
@@ -193,16 +215,13 @@ pub fn follow(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, aim: A
             continue;
         }
         restorations += 1;
-        if restorations > MOST_RESTORATIONS {
+        // At a feasible point, all that is left to try is an empty filter.
+        if restorations > MOST_RESTORATIONS || (is_feasible && filter.pairs.is_empty()) {
             break;
-        } else if !is_feasible && !restore(newton, problem, point, barrier, budget) {
-            return if largest(&point.at.residuals) <= NEARLY_FEASIBLE {
-                Outcome::Stalled
-            } else {
-                Outcome::Infeasible
-            };
-        } else if is_feasible && filter.pairs.is_empty() {
-            break;
+        }
+        if !is_feasible && !restore(newton, problem, point, barrier, budget) {
+            let has_reached_rows = largest(&point.at.residuals) <= NEARLY_FEASIBLE;
+            return if has_reached_rows { Outcome::Stalled } else { Outcome::Infeasible };
         }
         filter.pairs.clear();
         estimate_multipliers(newton, problem, point, barrier);

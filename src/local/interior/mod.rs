@@ -19,12 +19,12 @@ use crate::ir::Tape;
 use crate::model::Smoothed;
 use crate::nlp::{Found, Nlp};
 use barrier::Outcome;
-use scaled::Scaled;
+use scaled::{Iterate, Scaled};
 use std::sync::Arc;
 use step::Newton;
 
-/// A point is of use only if it is this near its rows, as a share of their sizes.
-const ROUGHLY_FEASIBLE: f64 = 1e-6;
+/// How near its rows a descent must end, as a share of their sizes. The error in its value is about the square of this.
+pub(super) const ROUGHLY_FEASIBLE: f64 = 1e-6;
 /// The scales are those of the start. If they are off by this factor at the end, it goes on from there with new ones.
 const STALE_SCALE: f64 = 1e3;
 const MOST_RESCALINGS: usize = 4;
@@ -34,8 +34,9 @@ pub const WARM: f64 = 1e-6;
 /// The method, ready for one problem.
 pub struct InteriorPoint {
     original: Arc<Nlp>,
-    /// With kinks rewritten as rows, and the values of the variables that this added.
+    /// The problem with its kinks rewritten as rows.
     pub nlp: Arc<Nlp>,
+    /// Computes the variables that the rewriting added.
     lifts: Option<Tape>,
 }
 
@@ -63,15 +64,15 @@ impl Aim<'_> {
 pub struct End {
     pub at: Found,
     pub multipliers: Vec<f64>,
-    /// Of the rows that stand for kinks.
+    /// The multipliers of the rows that stand for kinks.
     pub kink_multipliers: Vec<f64>,
     /// For each variable, the multiplier of its bounds.
     pub reduced_costs: Vec<f64>,
     /// Whether the optimality conditions hold.
     pub has_converged: bool,
-    /// Whether they hold to machine precision, on the active set.
+    /// Whether the optimality conditions hold to machine precision, on the active set.
     pub is_exact: bool,
-    /// How far the value may be from that of the minimum, if they do.
+    /// How far the value may be from that of the minimum, if it has converged.
     pub error: f64,
 }
 
@@ -105,37 +106,26 @@ impl Solves<'_> {
     /// Descends from `start` within `sides`, where whole variables are as free as the others. `None` if it reaches no
     /// feasible point, or is cut off.
     pub fn solve(&mut self, start: &[f64], sides: &[Interval], aim: Aim, budget: &Budget) -> Option<End> {
-        let InteriorPoint { original, nlp, lifts } = self.method;
+        let InteriorPoint { original, lifts, .. } = self.method;
         let mut x: Vec<f64> = start.iter().zip(sides).map(|(x, side)| x.clamp(side.lo, side.hi)).collect();
-        x.extend(lifts.iter().flat_map(|lifts| lifts.values(&x)).collect::<Vec<f64>>());
-        let sides: Vec<Interval> =
-            sides.iter().copied().chain(std::iter::repeat(Interval::ALL)).take(x.len()).collect();
-
-        let (mut problem, mut point) = Scaled::at(nlp, &x, &sides, aim)?;
-        let mut outcome = barrier::follow(&mut self.newton, &problem, &mut point, aim, budget);
-        for _ in 0..MOST_RESCALINGS {
-            if !matches!(outcome, Outcome::Converged | Outcome::Stalled) || budget.is_over() {
-                break;
-            }
-            let x = problem.unscaled(&point.w);
-            let again = Aim { barrier: WARM, ..aim };
-            let Some((rescaled, mut from)) = Scaled::at(nlp, &x, &sides, again) else { break };
-            if !problem.is_coarser_than(&rescaled, STALE_SCALE) {
-                break;
-            }
-            outcome = barrier::follow(&mut self.newton, &rescaled, &mut from, again, budget);
-            (problem, point) = (rescaled, from);
+        if let Some(lifts) = lifts {
+            x.extend(lifts.values(&x));
         }
+        let mut sides = sides.to_vec();
+        sides.resize(x.len(), Interval::ALL);
+
+        let (problem, point, outcome) =
+            follow_with_rescaling(&mut self.newton, &self.method.nlp, &x, &sides, aim, budget)?;
         if outcome == Outcome::CutOff {
             return None;
         }
         let has_converged = outcome == Outcome::Converged;
-        let exact = (aim.is_exact && outcome != Outcome::Infeasible && !budget.is_over())
-            .then(|| active_set::finish(&mut self.newton, &problem, &point))
-            .flatten();
-        let mut end = match exact {
-            Some(exact) => End { is_exact: true, ..problem.end(&exact, true) },
-            None => problem.end(&point, has_converged),
+        let is_worth_finishing = aim.is_exact && outcome != Outcome::Infeasible && !budget.is_over();
+        let mut end = if is_worth_finishing && let Some(exact) = active_set::finish(&mut self.newton, &problem, &point)
+        {
+            End { is_exact: true, ..problem.end(&exact, true) }
+        } else {
+            problem.end(&point, has_converged)
         };
         end.at.x.truncate(original.len());
         end.kink_multipliers = end.multipliers.split_off(original.rows.len());
@@ -146,4 +136,30 @@ impl Solves<'_> {
             || original.constraints.violation(&end.at.x, &original.region) <= ROUGHLY_FEASIBLE;
         (is_feasible && end.at.value < f64::INFINITY).then_some(end)
     }
+}
+
+/// Follows the central path from `x`, and again from its end for as long as the scales there are much finer.
+fn follow_with_rescaling<'a>(
+    newton: &mut Newton,
+    nlp: &'a Nlp,
+    x: &[f64],
+    sides: &'a [Interval],
+    aim: Aim<'a>,
+    budget: &Budget,
+) -> Option<(Scaled<'a>, Iterate, Outcome)> {
+    let (mut problem, mut point) = Scaled::at(nlp, x, sides, aim)?;
+    let mut outcome = barrier::follow(newton, &problem, &mut point, aim, budget);
+    let warm = Aim { barrier: WARM, ..aim };
+    for _ in 0..MOST_RESCALINGS {
+        if !matches!(outcome, Outcome::Converged | Outcome::Stalled) || budget.is_over() {
+            break;
+        }
+        let Some(rescaled) = Scaled::at(nlp, &problem.unscaled(&point.w), sides, warm) else { break };
+        if !problem.is_coarser_than(&rescaled.0, STALE_SCALE) {
+            break;
+        }
+        (problem, point) = rescaled;
+        outcome = barrier::follow(newton, &problem, &mut point, warm, budget);
+    }
+    Some((problem, point, outcome))
 }

@@ -1,11 +1,12 @@
 //! The restoration phase: forgets the objective and lessens the sum of the squared residuals, by damped Newton steps
-//! inside the bounds. The constants were chosen by trial.
+//! inside the bounds.
 
 use super::scaled::{Iterate, Scaled};
-use super::step::{Newton, Phase};
+use super::step::{Newton, Phase, halved};
 use crate::budget::Budget;
 use crate::linalg::dot;
 use crate::linalg::sparse::largest;
+use crate::local::line_search::ARMIJO;
 
 /// It has succeeded once it leaves this share of the violation.
 const VIOLATION_LEFT: f64 = 0.1;
@@ -18,8 +19,7 @@ const FIRST_DAMPING: f64 = 1e-2;
 const DAMPING_FACTORS: (f64, f64) = (0.2, 5.0);
 /// A barrier problem is as good as solved once Newton's decrement is this share of its duality gap.
 const SOLVED: f64 = 0.1;
-const ARMIJO: f64 = 1e-4;
-const MOST_HALVINGS: usize = 20;
+const MOST_HALVINGS: i32 = 20;
 const MOST_ITERATIONS: usize = 60;
 
 /// Returns whether it succeeded. The multipliers are then those for `barrier`.
@@ -28,7 +28,7 @@ pub fn restore(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, barri
     let softness = largest(&point.at.residuals);
     let mut phase = Phase { barrier: FIRST_BARRIER * softness.min(1.0), weight: 0.0, softness, damping: FIRST_DAMPING };
     let enough = VIOLATION_LEFT * point.at.violation;
-    let met = vec![0.0; point.y.len()];
+    let no_residuals = vec![0.0; point.y.len()];
     problem.centre_multipliers(point, phase.barrier);
     for _ in 0..MOST_ITERATIONS {
         point.y = point.at.residuals.iter().map(|residual| residual / softness).collect();
@@ -39,7 +39,7 @@ pub fn restore(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, barri
         if budget.is_over() || newton.factor(problem, point, phase).is_none() {
             break;
         }
-        let direction = newton.direction(problem, point, phase, &met);
+        let direction = newton.direction(problem, point, phase, &no_residuals);
         let merit = |w: &[f64], residuals: &[f64]| {
             0.5 * dot(residuals, residuals) / softness + phase.barrier * problem.barrier(w)
         };
@@ -49,7 +49,7 @@ pub fn restore(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, barri
             .sum();
         let before = merit(&point.w, &point.at.residuals);
         let longest = direction.longest(problem, point, phase.barrier);
-        let step = (0..MOST_HALVINGS).map(|halvings| longest / (1 << halvings) as f64).find_map(|length| {
+        let step = halved(longest, MOST_HALVINGS).find_map(|length| {
             let w = direction.moved(point, length);
             let at = newton.values(problem, &w)?;
             (merit(&w, &at.residuals) <= before + ARMIJO * length * slope).then_some((length, w, at))

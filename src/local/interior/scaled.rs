@@ -6,6 +6,7 @@ use crate::codegen::Evaluator;
 use crate::interval::Interval;
 use crate::linalg::dot;
 use crate::linalg::sparse::largest;
+use crate::local::lagrangian::LEAST_OBJECTIVE_SLOPE;
 use crate::nlp::{Found, Nlp};
 
 /// A start is moved this far inside its bounds at the most, and as far as the root of the barrier parameter otherwise.
@@ -14,10 +15,8 @@ const LONGEST_PUSH: f64 = 0.01;
 const WIDENING: f64 = 1e-10;
 /// A side narrower than this share of its size is one point.
 const NARROW: f64 = 1e-11;
-/// Where it is flat, a row counts as changing by this share of its violation over a unit, and the objective by the next
-/// share of its value. Chosen by trial.
+/// Where it is flat, a row counts as changing by this share of its violation over a unit.
 const LEAST_ROW_SLOPE: f64 = 0.01;
-const LEAST_OBJECTIVE_SLOPE: f64 = 1e-6;
 /// A faint slope, in barrier parameters, that holds back what is bounded on one side only: the paper's `kappa_d`.
 const DAMPING: f64 = 1e-5;
 
@@ -66,42 +65,10 @@ impl<'a> Scaled<'a> {
     /// `None` if the functions are undefined at the start, or a row that nothing can move is broken.
     pub fn at(nlp: &'a Nlp, start: &[f64], sides: &'a [Interval], aim: Aim<'a>) -> Option<(Self, Iterate)> {
         let push = aim.barrier.sqrt().min(LONGEST_PUSH);
-        let scales = Vec::new();
-        let lo = Vec::new();
-        let hi = Vec::new();
-        let mut problem = Self { nlp, scales, weight: 1.0, lo, hi, sides, nearest_to: aim.nearest_to };
-        let mut w = Vec::new();
-        for ((&x, side), axis) in start.iter().zip(sides).zip(&nlp.region.axes) {
-            let own = x.abs().max(axis.unit.min(1.0));
-            let is_point = side.is_bounded() && side.width() <= NARROW * side.magnitude().max(NARROW * own);
-            // A power of two, so that scaling rounds nothing.
-            let scale = (if axis.boxed && !is_point { own.min(axis.unit) } else { own }).log2().round().exp2();
-            let (lo, hi) = if is_point { (side.mid(), side.mid()) } else { (side.lo, side.hi) };
-            w.push(pushed_inside(x / scale, lo / scale, hi / scale, push));
-            problem.add(scale, lo / scale, hi / scale);
-        }
-        let x = problem.unscaled(&w);
-        let linear = nlp.constraints.at(&x);
-        for (j, row) in nlp.rows.iter().enumerate() {
-            let slopes = || linear.slopes(j).filter(|&(i, _)| !problem.is_fixed(i));
-            if slopes().next().is_none() {
-                if linear.excess(j) > super::ROUGHLY_FEASIBLE * linear.size(j, &nlp.region) {
-                    return None;
-                }
-                problem.add(1.0, f64::NEG_INFINITY, f64::INFINITY);
-                w.push(0.0);
-                continue;
-            }
-            let steepest = slopes().map(|(i, slope)| (slope * problem.scales[i]).abs()).fold(0.0, f64::max);
-            let scale = steepest
-                .max(LEAST_ROW_SLOPE * (linear.values[j] - nlp.constraints.rows[j].nearer_end(linear.values[j])).abs());
-            let scale = if scale.is_normal() { scale } else { 1.0 };
-            let widening = if row.allowed.is_point() { 0.0 } else { WIDENING };
-            let lo = row.allowed.lo / scale - widening;
-            let hi = row.allowed.hi / scale + widening;
-            w.push(pushed_inside(linear.values[j] / scale, lo, hi, push));
-            problem.add(scale, lo, hi);
-        }
+        let nearest_to = aim.nearest_to;
+        let mut problem = Self { nlp, scales: vec![], weight: 1.0, lo: vec![], hi: vec![], sides, nearest_to };
+        let mut w = problem.add_variables(start, push);
+        w.extend(problem.add_slacks(&problem.unscaled(&w), push)?);
         let mut at = problem.values(&w, &mut nlp.compiled.evaluator())?;
         let weight = 1.0 / largest(&at.gradient).max(LEAST_OBJECTIVE_SLOPE * at.value.abs());
         if weight.is_normal() && aim.nearest_to.is_none() {
@@ -112,6 +79,50 @@ impl<'a> Scaled<'a> {
         let mut point = Iterate { y: Vec::new(), z_lo: Vec::new(), z_hi: Vec::new(), w, at };
         problem.centre_multipliers(&mut point, aim.barrier);
         Some((problem, point))
+    }
+
+    /// Scales each variable by its size at the start. Returns their first values, `push` inside their bounds.
+    fn add_variables(&mut self, start: &[f64], push: f64) -> Vec<f64> {
+        let mut w = Vec::new();
+        for ((&x, side), axis) in start.iter().zip(self.sides).zip(&self.nlp.region.axes) {
+            let size = x.abs().max(axis.unit.min(1.0));
+            let is_point = side.is_bounded() && side.width() <= NARROW * side.magnitude().max(NARROW * size);
+            let size = if axis.boxed && !is_point { size.min(axis.unit) } else { size };
+            // A power of two, so that scaling rounds nothing.
+            let scale = size.log2().round().exp2();
+            let side = if is_point { Interval::point(side.mid()) } else { *side };
+            w.push(pushed_inside(x / scale, side.lo / scale, side.hi / scale, push));
+            self.add(scale, side.lo / scale, side.hi / scale);
+        }
+        w
+    }
+
+    /// Scales each row by its steepest slope at `x`. Returns the slacks' first values, `push` inside their bounds.
+    fn add_slacks(&mut self, x: &[f64], push: f64) -> Option<Vec<f64>> {
+        let nlp = self.nlp;
+        let linear = nlp.constraints.at(x);
+        let mut slacks = Vec::new();
+        for (j, row) in nlp.constraints.rows.iter().enumerate() {
+            if row.variables.iter().all(|&i| self.is_fixed(i)) {
+                if linear.excess(j) > super::ROUGHLY_FEASIBLE * linear.size(j, &nlp.region) {
+                    return None;
+                }
+                self.add(1.0, f64::NEG_INFINITY, f64::INFINITY);
+                slacks.push(0.0);
+                continue;
+            }
+            let value = linear.values[j];
+            let slopes = linear.slopes(j).filter(|&(i, _)| !self.is_fixed(i));
+            let steepest = slopes.map(|(i, slope)| (slope * self.scales[i]).abs()).fold(0.0, f64::max);
+            let scale = steepest.max(LEAST_ROW_SLOPE * (value - row.nearer_end(value)).abs());
+            let scale = if scale.is_normal() { scale } else { 1.0 };
+            let widening = if row.is_equality() { 0.0 } else { WIDENING };
+            let lo = row.allowed.lo / scale - widening;
+            let hi = row.allowed.hi / scale + widening;
+            slacks.push(pushed_inside(value / scale, lo, hi, push));
+            self.add(scale, lo, hi);
+        }
+        Some(slacks)
     }
 
     fn add(&mut self, scale: f64, lo: f64, hi: f64) {
@@ -138,7 +149,6 @@ impl<'a> Scaled<'a> {
     /// Gives the bounds the multipliers that they would have on the central path, and the rows none.
     pub fn centre_multipliers(&self, point: &mut Iterate, barrier: f64) {
         let rooms = point.w.iter().enumerate().map(|(k, &w)| self.room(k, w));
-
         (point.z_lo, point.z_hi) = rooms.map(|(below, above)| (barrier / below, barrier / above)).unzip();
         point.y = vec![0.0; self.nlp.rows.len()];
     }
@@ -147,7 +157,7 @@ impl<'a> Scaled<'a> {
         w.iter().zip(&self.scales).take(self.nlp.len()).map(|(w, scale)| w * scale).collect()
     }
 
-    /// `None` if any is not finite.
+    /// The functions and their slopes at `w`, unless any is not finite.
     pub fn values(&self, w: &[f64], objective: &mut Evaluator) -> Option<Values> {
         let x = self.unscaled(w);
         let n = self.nlp.len();
@@ -208,12 +218,9 @@ impl<'a> Scaled<'a> {
 
     /// The sum of each bound's multiplier times the distance from it: the duality gap.
     pub fn gap(&self, point: &Iterate) -> f64 {
-        let term = |z: f64, room: f64| if room.is_finite() { z * room } else { 0.0 };
-        let of = |k: usize| {
-            let (below, above) = self.room(k, point.w[k]);
-            term(point.z_lo[k], below) + term(point.z_hi[k], above)
-        };
-        (0..point.w.len()).map(of).sum()
+        let product = |z: f64, room: f64| if room.is_finite() { z * room } else { 0.0 };
+        let rooms = point.w.iter().enumerate().map(|(k, &w)| (k, self.room(k, w)));
+        rooms.map(|(k, (below, above))| product(point.z_lo[k], below) + product(point.z_hi[k], above)).sum()
     }
 
     /// Whether a tolerance that was met in these scales may be missed by `factor` in the other's.
@@ -224,6 +231,7 @@ impl<'a> Scaled<'a> {
         has_grown || has_shrunk
     }
 
+    /// The point in the terms of the unscaled problem.
     pub fn end(&self, point: &Iterate, has_converged: bool) -> End {
         let n = self.nlp.len();
         let value = point.at.value / self.weight;

@@ -3,6 +3,7 @@
 use super::scaled::{Iterate, Scaled, Values};
 use crate::codegen::{Evaluator, cost_of};
 use crate::ir::structure::degree;
+use crate::linalg::add_scaled;
 use crate::linalg::sparse::Symmetric;
 use crate::nlp::Nlp;
 use crate::nlp::lagrangian::Lagrangian;
@@ -20,6 +21,8 @@ const DECAY: f64 = 1.0 / 3.0;
 const LARGEST_SHIFT: f64 = 1e20;
 /// A bound's multiplier stays within this factor of its value on the central path: the paper's `kappa_Sigma`.
 const MULTIPLIER_SPREAD: f64 = 1e10;
+/// A step may always go this share of the way to a bound: the paper's `tau_min`.
+const SHARE_TO_BOUND: f64 = 0.99;
 /// In compiled operations: what one of the formulas costs at a single point and in a Hessian-vector product, what a
 /// multiplication costs in the factorisation, and an iteration's own work for each unknown. They were fitted to timings.
 const EVALUATION_COST: u64 = 16;
@@ -94,6 +97,7 @@ impl<'a> Newton<'a> {
         problem.values(w, &mut self.objective)
     }
 
+    /// The entries of the unscaled Lagrangian's Hessian, with this weight on the objective.
     fn hessian(&mut self, problem: &Scaled, point: &Iterate, weight: f64) -> Option<Vec<f64>> {
         if let Some(constant) = &self.constant_hessian {
             return Some(constant.iter().map(|entry| weight * entry).collect());
@@ -135,8 +139,10 @@ impl<'a> Newton<'a> {
                 (false, false) => -phase.softness - 1.0 / self.stiffness[k],
             };
         }
-        for (i, _) in problem.nearest_to.into_iter().flatten().enumerate().filter(|(_, target)| !target.is_nan()) {
-            diagonal[i] += phase.weight * problem.scales[i].powi(2);
+        for (i, target) in problem.nearest_to.unwrap_or_default().iter().enumerate() {
+            if !target.is_nan() {
+                diagonal[i] += phase.weight * problem.scales[i].powi(2);
+            }
         }
         others.clear();
         for (&(i, j), entry) in self.lagrangian.entries.iter().zip(hessian) {
@@ -190,9 +196,14 @@ impl<'a> Newton<'a> {
     }
 }
 
-/// The share of the way to a bound that a step may go.
-fn share_to_bound(barrier: f64) -> f64 {
-    (1.0 - barrier).max(0.99)
+/// The longest step, up to 1, that stops short of the bounds. A strain is the share of the way to one that a full step goes.
+fn longest_step(strains: impl Iterator<Item = f64>, barrier: f64) -> f64 {
+    ((1.0 - barrier).max(SHARE_TO_BOUND) / strains.fold(0.0, f64::max)).min(1.0)
+}
+
+/// The lengths that a backtracking line search tries.
+pub fn halved(longest: f64, count: i32) -> impl Iterator<Item = f64> {
+    (0..count).map(move |halvings| longest / f64::from(1 << halvings))
 }
 
 impl Direction {
@@ -202,7 +213,7 @@ impl Direction {
             let (below, above) = problem.room(k, point.w[k]);
             (-step / below).max(step / above)
         };
-        (share_to_bound(barrier) / self.w.iter().enumerate().map(strain).fold(0.0, f64::max)).min(1.0)
+        longest_step(self.w.iter().enumerate().map(strain), barrier)
     }
 
     pub fn moved(&self, point: &Iterate, length: f64) -> Vec<f64> {
@@ -211,26 +222,25 @@ impl Direction {
 
     /// Moves to `w`, which is `length` along this direction. The bounds' multipliers take a step length of their own.
     pub fn take(&self, problem: &Scaled, point: &mut Iterate, barrier: f64, length: f64, w: Vec<f64>, at: Values) {
-        let changes: Vec<(f64, f64)> = (0..w.len())
-            .map(|k| {
-                let (below, above) = problem.room(k, point.w[k]);
-                let step = self.w[k];
-                let lo = point.z_lo[k];
-                let hi = point.z_hi[k];
-                ((barrier - lo * step) / below - lo, (barrier + hi * step) / above - hi)
-            })
-            .collect();
+        let change = |k: usize| {
+            let (below, above) = problem.room(k, point.w[k]);
+            let lo = point.z_lo[k];
+            let hi = point.z_hi[k];
+            ((barrier - lo * self.w[k]) / below - lo, (barrier + hi * self.w[k]) / above - hi)
+        };
+        let changes: Vec<(f64, f64)> = (0..w.len()).map(change).collect();
         let strains = changes.iter().enumerate().map(|(k, (lo, hi))| (-lo / point.z_lo[k]).max(-hi / point.z_hi[k]));
-        let own_length = (share_to_bound(barrier) / strains.fold(0.0, f64::max)).min(1.0);
+        let dual_length = longest_step(strains, barrier);
         let kept_near =
             |z: f64, room: f64| z.max(barrier / room / MULTIPLIER_SPREAD).min(barrier / room * MULTIPLIER_SPREAD);
         for (k, (lo, hi)) in changes.into_iter().enumerate() {
             let (below, above) = problem.room(k, w[k]);
-            point.z_lo[k] = kept_near(point.z_lo[k] + own_length * lo, below);
-            point.z_hi[k] = kept_near(point.z_hi[k] + own_length * hi, above);
+            point.z_lo[k] = kept_near(point.z_lo[k] + dual_length * lo, below);
+            point.z_hi[k] = kept_near(point.z_hi[k] + dual_length * hi, above);
         }
-        point.y.iter_mut().zip(&self.y).for_each(|(y, step)| *y += length * step);
-        (point.w, point.at) = (w, at);
+        add_scaled(&mut point.y, length, &self.y);
+        point.w = w;
+        point.at = at;
     }
 }
 
@@ -243,11 +253,9 @@ pub fn dual_error(problem: &Scaled, point: &Iterate, phase: Phase) -> f64 {
         let (below, above) = problem.room(k, point.w[k]);
         let lo = point.z_lo[k];
         let hi = point.z_hi[k];
+        error = error.max((slope - lo + hi).abs());
         // Without a bound the product is NaN, which `max` drops.
-        error = error
-            .max((slope - lo + hi).abs())
-            .max((lo * below - phase.barrier).abs())
-            .max((hi * above - phase.barrier).abs());
+        error = error.max((lo * below - phase.barrier).abs()).max((hi * above - phase.barrier).abs());
         sum += lo + hi;
     }
     error / (0.01 * sum / point.w.len() as f64).max(1.0)

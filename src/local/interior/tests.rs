@@ -1,7 +1,7 @@
 //! The interior-point method alone, from one start, against published and closed-form solutions.
 
 use super::*;
-use crate::budget::Budget;
+use crate::local::tests::assert_near;
 use crate::testing::model;
 
 fn solve(text: &str, start: &[f64]) -> Option<End> {
@@ -10,10 +10,6 @@ fn solve(text: &str, start: &[f64]) -> Option<End> {
     let start: Vec<f64> = start.iter().copied().cycle().take(nlp.len()).collect();
     let sides: Vec<Interval> = nlp.variables.iter().map(|variable| variable.range()).collect();
     method.solves().unwrap().solve(&start, &sides, Aim::exact(0.1), Budget::endless())
-}
-
-fn assert_near(got: &[f64], truth: &[f64], tolerance: f64) {
-    assert!(got.len() == truth.len() && got.iter().zip(truth).all(|(a, b)| (a - b).abs() <= tolerance), "{got:?}");
 }
 
 /// Problem 71 of Hock and Schittkowski (1981).

@@ -4,30 +4,27 @@
 //! in which Newton's test shows a solution (Hansen 1992; Kearfott 1998). Every other row must hold all over that box,
 //! or follow exactly from those that were solved.
 
-mod face;
+pub(super) mod face;
 mod implied;
-mod multipliers;
 mod solution;
-
-pub use face::{MOST_WORK, active_end, length};
-pub use multipliers::estimated_multipliers;
 
 use super::value::{meaning, true_value};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
+use crate::linalg::add_scaled;
 use crate::linalg::elimination::Echelon;
 use crate::model::Variable;
 use crate::nlp::Nlp;
-use crate::nlp::constraints::Row;
-use face::{Active, Face};
-use solution::Square;
+use crate::nlp::projection::ActiveRow;
+use face::{Face, active_rows};
+use solution::SquareSystem;
 
 /// How far inside an active inequality to aim, as shares of its size. The first is about ten roundings.
 const MARGINS: [f64; 3] = [2e-15, 1e-13, 1e-11];
 /// How far to go along a direction that leaves the limits, in the variables' lengths.
 const STEPS_INSIDE: [f64; 3] = [1e-13, 1e-11, 1e-9];
 
-/// That a point which meets every bound and row lies in a tiny box.
+/// Evidence that a point which meets every bound and row lies in a tiny box.
 pub struct Feasible {
     x: Vec<f64>,
     sides: Vec<Interval>,
@@ -36,7 +33,7 @@ pub struct Feasible {
 }
 
 impl Feasible {
-    /// For `x` as it stands.
+    /// Verifies `x` as it stands.
     pub fn at(nlp: &Nlp, x: &[f64]) -> Option<Self> {
         let sides = within_bounds(nlp, x)?;
         let values = nlp.row_values.values(&sides);
@@ -44,66 +41,73 @@ impl Feasible {
         meets_rows.then(|| Self { x: x.to_vec(), sides, is_printed: false })
     }
 
-    /// For `x`, or else for a point that Newton's method reaches from it.
+    /// Verifies the real point that `x` stands for when it is printed: `sqrt(x - 0.1)` is 0 at 0.1, but at no double.
+    pub fn as_printed(nlp: &Nlp, x: &[f64]) -> Option<Self> {
+        let sides = within_bounds(nlp, x)?;
+        let point: Vec<Constant> = nlp.variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x)).collect();
+        let is_at_most = |low: Constant, high: Constant| high.key() == low.key() || (high - low).range.lo >= 0.0;
+        for (&real, variable) in point.iter().zip(&nlp.variables) {
+            if !is_at_most(variable.lower.at, real) || !is_at_most(real, variable.upper.at) {
+                return None;
+            }
+        }
+        let values = nlp.row_values.values(&point);
+        let meets_rows = values.into_iter().zip(&nlp.rows).all(|(value, row)| holds(value.range, row.allowed));
+        meets_rows.then(|| Self { x: x.to_vec(), sides, is_printed: true })
+    }
+
+    /// Verifies `x`, or else a point that Newton's method reaches from it.
     pub fn near(nlp: &Nlp, x: &[f64]) -> Option<Self> {
+        if let Some(feasible) = Self::at(nlp, x) {
+            return Some(feasible);
+        }
         within_bounds(nlp, x)?;
-        Self::at(nlp, x).or_else(|| {
-            let face = Face::at(nlp, x);
-            let echelon = face.echelon(nlp)?;
-            let margins = if face.rows.iter().all(|active| active.end == 0.0) { &MARGINS[..1] } else { &MARGINS };
-            let on = |&margin: &f64| Self::on(nlp, face.projected(nlp, &echelon, margin), &echelon);
-            margins.iter().find_map(on).or_else(|| Self::inside(nlp, &face))
-        })
+        let face = Face { x: x.to_vec(), rows: active_rows(nlp, x) };
+        let echelon = face.echelon(nlp)?;
+        let margins = if face.rows.iter().all(ActiveRow::is_equality) { &MARGINS[..1] } else { &MARGINS };
+        for &margin in margins {
+            if let Some(feasible) = Self::on_face(nlp, face.projected(nlp, &echelon, margin), &echelon) {
+                return Some(feasible);
+            }
+        }
+        Self::off_face(nlp, &face)
     }
 
-    /// Where more limits meet than there are variables, all that can be left are left first.
-    fn inside(nlp: &Nlp, face: &Face) -> Option<Self> {
+    /// Where more limits meet than there are variables, Newton's method cannot aim inside them all. So this first steps
+    /// off every limit that can be left, and then solves for the rest as equalities.
+    fn off_face(nlp: &Nlp, face: &Face) -> Option<Self> {
         let (opened, direction) = face.opened(nlp)?;
-        let steps = if direction.iter().all(|&by| by == 0.0) { &STEPS_INSIDE[..1] } else { &STEPS_INSIDE };
-        steps.iter().find_map(|step| {
+        let steps = if direction.iter().all(|&change| change == 0.0) { &STEPS_INSIDE[..1] } else { &STEPS_INSIDE };
+        steps.iter().find_map(|&step| {
             let mut moved = opened.clone();
-            moved.x.iter_mut().zip(&direction).for_each(|(x, by)| *x += step * by);
+            add_scaled(&mut moved.x, step, &direction);
             let echelon = moved.echelon(nlp)?;
-            Self::on(nlp, moved.projected(nlp, &echelon, 0.0), &echelon)
+            Self::on_face(nlp, moved.projected(nlp, &echelon, 0.0), &echelon)
         })
     }
 
-    /// Solves the face's independent equalities for their pivots' variables.
-    fn on(nlp: &Nlp, face: Face, echelon: &Echelon<f64>) -> Option<Self> {
-        let equalities = echelon.pivots.iter().filter(|&&(k, _)| face.rows[k].end == 0.0);
-        let (solved, mut unknowns): (Vec<Active>, Vec<usize>) =
-            equalities.map(|&(k, i)| (face.rows[k].clone(), i)).unzip();
+    /// Solves the face's independent equalities for their pivots' variables, and checks every other limit on the result.
+    fn on_face(nlp: &Nlp, face: Face, echelon: &Echelon<f64>) -> Option<Self> {
+        let equalities = echelon.pivots.iter().filter(|&&(k, _)| face.rows[k].is_equality());
+        let (solved, mut unknowns): (Vec<_>, Vec<_>) = equalities.map(|&(k, i)| (face.rows[k], i)).unzip();
         unknowns.sort_unstable();
-        let mut sides = within_bounds(nlp, &face.x)?;
-        let bound_at = |i: usize| {
-            let variable = &nlp.variables[i];
-            [variable.lower.at, variable.upper.at].into_iter().find(|bound| bound.value == face.x[i])
-        };
+        let mut start = within_bounds(nlp, &face.x)?;
         // A variable on a bound such as 0.7 is exactly there, as the rows may need.
-        (0..sides.len()).for_each(|i| sides[i] = bound_at(i).map_or(sides[i], |bound| bound.range));
-        if !unknowns.iter().all(|&i| sides[i].is_point()) {
+        for (i, variable) in nlp.variables.iter().enumerate() {
+            if let Some(bound) = bound_at(variable, face.x[i]) {
+                start[i] = bound.range;
+            }
+        }
+        if !unknowns.iter().all(|&i| start[i].is_point()) {
             return None;
         }
         let weights = &face.weights(nlp);
-        let sides = Square { nlp, rows: &solved, unknowns: &unknowns, sides: &sides, weights }.solution()?;
-        let is_inside = |&i: &usize| {
+        let sides = SquareSystem { nlp, rows: &solved, unknowns: &unknowns, start: &start, weights }.solution()?;
+        let is_inside_bounds = |&i: &usize| {
             let variable = &nlp.variables[i];
             variable.lower.at.range.hi < sides[i].lo && sides[i].hi < variable.upper.at.range.lo
         };
-        let values = nlp.row_values.values(&sides);
-        if !unknowns.iter().all(is_inside) || values.iter().any(|value| value.decoration == Decoration::Partial) {
-            return None;
-        }
-
-        let mut is_met: Vec<bool> =
-            values.iter().zip(&nlp.rows).map(|(&value, row)| holds(value, row.allowed)).collect();
-        solved.iter().for_each(|active| is_met[active.row] = true);
-        let doubtful: Vec<usize> = (0..is_met.len()).filter(|&j| !is_met[j]).collect();
-        if doubtful.iter().any(|&j| values[j].meet(nlp.rows[j].allowed).is_empty()) {
-            return None;
-        }
-        let known = || (0..sides.len()).map(|i| implied::fraction(&bound_at(i)?)).collect();
-        let is_feasible = doubtful.is_empty() || implied::are_implied(nlp, &solved, &doubtful, &sides, known())?;
+        let is_feasible = unknowns.iter().all(is_inside_bounds) && other_rows_hold(nlp, &face.x, &solved, &sides);
         is_feasible.then_some(Self { x: face.x, sides, is_printed: false })
     }
 
@@ -112,23 +116,9 @@ impl Feasible {
         &self.x
     }
 
-    /// They hold the point.
+    /// The box that holds the point.
     pub fn sides(&self) -> &[Interval] {
         &self.sides
-    }
-
-    /// For the real point that `x` stands for when it is printed: `sqrt(x - 0.1)` is 0 at 0.1, but at no double.
-    pub fn as_printed(nlp: &Nlp, x: &[f64]) -> Option<Self> {
-        let sides = within_bounds(nlp, x)?;
-        let point: Vec<Constant> = nlp.variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x)).collect();
-        let is_within = |(&real, variable): (&Constant, &Variable)| {
-            let is_above = |high: Constant, low: Constant| high.key() == low.key() || (high - low).range.lo >= 0.0;
-            is_above(real, variable.lower.at) && is_above(variable.upper.at, real)
-        };
-        let meets = |(row, value): (&Row, Constant)| holds(value.range, row.allowed);
-        let is_feasible = point.iter().zip(&nlp.variables).all(is_within)
-            && nlp.constraints.rows.iter().zip(nlp.row_values.values(&point)).all(meets);
-        is_feasible.then(|| Self { x: x.to_vec(), sides, is_printed: true })
     }
 
     /// Encloses the objective at the point.
@@ -137,8 +127,35 @@ impl Feasible {
     }
 }
 
+/// Whether a row with this enclosure is defined and met all over its box.
 fn holds(value: Interval, allowed: Interval) -> bool {
     value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi
+}
+
+/// Whether the rest of the rows hold at the solution of the `solved` ones that lies in `sides`, a box at `x`.
+fn other_rows_hold(nlp: &Nlp, x: &[f64], solved: &[ActiveRow], sides: &[Interval]) -> bool {
+    let values = nlp.row_values.values(sides);
+    if values.iter().any(|value| value.decoration == Decoration::Partial) {
+        return false;
+    }
+    let mut is_met: Vec<bool> = values.iter().zip(&nlp.rows).map(|(&value, row)| holds(value, row.allowed)).collect();
+    for active in solved {
+        is_met[active.row] = true;
+    }
+    let doubtful: Vec<usize> = (0..is_met.len()).filter(|&j| !is_met[j]).collect();
+    if doubtful.is_empty() {
+        return true;
+    }
+    if doubtful.iter().any(|&j| values[j].meet(nlp.rows[j].allowed).is_empty()) {
+        return false;
+    }
+    let known = nlp.variables.iter().zip(x).map(|(variable, &x)| implied::fraction(&bound_at(variable, x)?));
+    implied::are_implied(nlp, solved, &doubtful, sides, known.collect())
+}
+
+/// The variable's bound that rounds to `x`, if there is one.
+fn bound_at(variable: &Variable, x: f64) -> Option<Constant> {
+    [variable.lower.at, variable.upper.at].into_iter().find(|bound| bound.value == x)
 }
 
 /// A box at `x` that surely holds a point within the bounds, though a bound such as `pi` is not a double.

@@ -1,10 +1,11 @@
 //! Encloses a solution of some independent equalities, in as many of the variables.
 
-use super::face::{Active, MOST_WORK};
+use super::face::MOST_WORK;
 use crate::interval::{Decoration, Interval};
-use crate::linalg::elimination::{Echelon, Entry, SparseRow};
+use crate::linalg::elimination::{Echelon, Entry, SparseRow, entry};
 use crate::linalg::{Matrix, is_finite};
 use crate::nlp::Nlp;
+use crate::nlp::projection::ActiveRow;
 use crate::verify::boxes::around;
 use crate::verify::krawczyk::System;
 
@@ -46,50 +47,57 @@ impl Entry for Interval {
     }
 }
 
-/// A square system, near whose solution `sides` lies.
-pub struct Square<'a> {
+/// As many equalities as unknowns.
+pub struct SquareSystem<'a> {
     pub nlp: &'a Nlp,
-    pub rows: &'a [Active],
-    /// In ascending order. Each has a side that is a point.
+    pub rows: &'a [ActiveRow],
+    /// The variables that are solved for, in ascending order.
     pub unknowns: &'a [usize],
-    pub sides: &'a [Interval],
+    /// A box of all the variables, near a solution. Each unknown's side is a point.
+    pub start: &'a [Interval],
     /// How fit each variable is to be a pivot.
     pub weights: &'a [f64],
 }
 
-impl Square<'_> {
+impl SquareSystem<'_> {
     /// A box that holds a solution, whatever values the other variables have within their sides.
     pub fn solution(&self) -> Option<Vec<Interval>> {
-        let residual = |active: &Active| {
-            self.nlp.constraints.rows[active.row].enclose(self.sides)[0] - Interval::point(active.limit)
+        let residual = |active: &ActiveRow| {
+            self.nlp.constraints.rows[active.row].enclose(self.start)[0] - Interval::point(active.limit)
         };
         let residuals: Vec<Interval> = self.rows.iter().map(residual).collect();
         if !residuals.iter().all(|residual| residual.is_bounded()) {
             return None;
         }
-        let sparse = self.by_elimination(&residuals);
-        let is_narrow = |sides: &Vec<Interval>| {
-            let allowed = |i: usize| WIDEST * sides[i].magnitude().max(self.nlp.region.axes[i].unit.min(1.0));
-            self.unknowns.iter().all(|&i| sides[i].width() <= allowed(i))
-        };
-        if sparse.as_ref().is_some_and(is_narrow) { sparse } else { self.by_krawczyk(&residuals).or(sparse) }
+        match self.by_elimination(&residuals) {
+            Some(sides) if self.is_narrow(&sides) => Some(sides),
+            wide => self.by_krawczyk(&residuals).or(wide),
+        }
     }
 
-    /// By the unknowns, over a box. `None` unless the rows are smooth there.
+    fn is_narrow(&self, sides: &[Interval]) -> bool {
+        let size = |i: usize| sides[i].magnitude().max(self.nlp.region.axes[i].unit.min(1.0));
+        self.unknowns.iter().all(|&i| sides[i].width() <= WIDEST * size(i))
+    }
+
+    /// Encloses the rows' slopes by the unknowns over a box. `None` unless the rows are smooth there.
     fn jacobian(&self, sides: &[Interval]) -> Option<Vec<SparseRow<Interval>>> {
-        let slopes = |active: &Active| {
-            let (value, own) = self.nlp.constraints.rows[active.row].linearised(sides, self.unknowns);
-            let is_smooth = value.decoration == Decoration::Smooth;
-            (is_smooth && own.iter().all(|(_, slope)| slope.is_bounded())).then_some(own)
-        };
-        self.rows.iter().map(slopes).collect()
+        let mut jacobian = Vec::new();
+        for active in self.rows {
+            let (value, slopes) = self.nlp.constraints.rows[active.row].linearised(sides, self.unknowns);
+            if value.decoration != Decoration::Smooth || !slopes.iter().all(|(_, slope)| slope.is_bounded()) {
+                return None;
+            }
+            jacobian.push(slopes);
+        }
+        Some(jacobian)
     }
 
-    /// Twice the Newton step leaves the other half of the box for the Jacobian's spread.
+    /// The start, widened by twice the unknowns' Newton steps. That leaves half of the box for the Jacobian's spread.
     fn widened(&self, steps: &[Interval]) -> Vec<Interval> {
-        let mut sides = self.sides.to_vec();
+        let mut sides = self.start.to_vec();
         for (&i, step) in self.unknowns.iter().zip(steps) {
-            let x = self.sides[i].lo;
+            let x = self.start[i].lo;
             let inflation = RELATIVE_INFLATION * x.abs() + ABSOLUTE_INFLATION * self.nlp.region.axes[i].unit;
             sides[i] = around(x, 2.0 * step.magnitude() + inflation);
         }
@@ -98,16 +106,19 @@ impl Square<'_> {
 
     /// The interval Newton test: if the step stays in the box for every Jacobian over it, the box holds a solution.
     fn by_elimination(&self, residuals: &[Interval]) -> Option<Vec<Interval>> {
+        let n = self.unknowns.len();
         let weights: Vec<f64> = self.unknowns.iter().map(|&i| self.weights[i]).collect();
-        let mut sides = self.sides.to_vec();
+        let mut sides = self.start.to_vec();
         for _ in 0..=INFLATIONS {
             let echelon = Echelon::of(self.jacobian(&sides)?, |_| Some(0), &weights, MOST_WORK)?;
-            let steps = echelon.solve(residuals.to_vec(), weights.len());
-            if echelon.pivots.len() < weights.len() || !steps.iter().all(|step| step.is_bounded()) {
+            let steps = echelon.solve(residuals.to_vec(), n);
+            if echelon.pivots.len() < n || !steps.iter().all(|step| step.is_bounded()) {
                 return None;
             }
-            let mut image = self.sides.to_vec();
-            self.unknowns.iter().zip(&steps).for_each(|(&i, &step)| image[i] = self.sides[i] - step);
+            let mut image = self.start.to_vec();
+            for (&i, &step) in self.unknowns.iter().zip(&steps) {
+                image[i] = self.start[i] - step;
+            }
             if self.unknowns.iter().all(|&i| sides[i].lo <= image[i].lo && image[i].hi <= sides[i].hi) {
                 return Some(image);
             }
@@ -116,28 +127,24 @@ impl Square<'_> {
         None
     }
 
-    /// Elimination in intervals loses digits at each step of a dense system, which a preconditioner avoids.
+    /// Krawczyk's test. Elimination in intervals loses digits at each step of a dense system, which its preconditioner avoids.
     fn by_krawczyk(&self, residuals: &[Interval]) -> Option<Vec<Interval>> {
         let n = self.unknowns.len();
         if n > LARGEST_DENSE {
             return None;
         }
-        let mut centre = Matrix::zeros(n, n);
-        for (j, row) in self.jacobian(self.sides)?.into_iter().enumerate() {
-            row.into_iter().for_each(|(k, slope)| centre[(j, k)] = slope.mid());
-        }
-        let preconditioner = centre.try_inverse().filter(is_finite)?;
+        let slope = |row: &SparseRow<Interval>, k: usize| entry(row, k).copied().unwrap_or(Interval::ZERO);
+        let at_start = self.jacobian(self.start)?;
+        let preconditioner =
+            Matrix::from_fn(n, n, |j, k| slope(&at_start[j], k).mid()).try_inverse().filter(is_finite)?;
         let step = |k: usize| (0..n).map(|j| Interval::point(preconditioner[(k, j)]) * residuals[j]).sum();
         let sides = self.widened(&(0..n).map(step).collect::<Vec<Interval>>());
-        let jacobian = self.jacobian(&sides)?;
+        let over_box = self.jacobian(&sides)?;
         let system = System {
             sides: &self.unknowns.iter().map(|&i| sides[i]).collect::<Vec<_>>(),
-            centre: &self.unknowns.iter().map(|&i| self.sides[i].lo).collect::<Vec<_>>(),
+            centre: &self.unknowns.iter().map(|&i| self.start[i].lo).collect::<Vec<_>>(),
             residual: residuals,
-            jacobian: |j: usize, k: usize| match jacobian[j].binary_search_by_key(&k, |entry| entry.0) {
-                Ok(place) => jacobian[j][place].1,
-                Err(_) => Interval::ZERO,
-            },
+            jacobian: |j: usize, k: usize| slope(&over_box[j], k),
             preconditioner: &preconditioner,
         };
         system.krawczyk()?.proves_one_zero().then_some(sides)
