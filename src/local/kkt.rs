@@ -96,6 +96,7 @@ fn worth_of_violation(nlp: &Nlp, region: &Region, point: &Stationary, tolerance:
     2.0 * tolerance * worth + ROUNDING * point.at.value.abs()
 }
 
+/// Newton's method, until it stands still or strays.
 fn newton(nlp: &Nlp, region: &Region, start: &Stationary, budget: &Budget) -> Stationary {
     let steps = if nlp.len() <= SMALL { NEWTON_STEPS_IF_SMALL } else { NEWTON_STEPS };
     let mut last = start.clone();

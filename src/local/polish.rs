@@ -142,6 +142,7 @@ impl Polisher<'_> {
         Some(Hessian { free, balanced, scale })
     }
 
+    /// The point after `length` times a step in the `free` variables, kept within the bounds.
     fn moved(&self, free: &[usize], step: &Vector, length: f64) -> Vec<f64> {
         let mut x = self.at.x.clone();
         for (&i, step) in free.iter().zip(step) {

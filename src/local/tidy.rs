@@ -3,6 +3,7 @@
 use crate::budget::Budget;
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
+use std::ops::Range;
 
 // These only propose a point, which is kept if it is no worse.
 
@@ -34,8 +35,11 @@ pub fn tidy(nlp: &Nlp, region: &Region, mut at: Found, budget: &Budget) -> Found
     let n = at.x.len();
     let mut short: Vec<f64> = at.x.iter().zip(&region.axes).map(|(&x, axis)| rounded(x, axis.unit)).collect();
     region.clamp(&mut short);
-    let singly = if n <= FEW && !budget.is_over() { 0..n } else { 0..0 };
-    for changed in std::iter::once(0..n).chain(singly.map(|i| i..i + 1)) {
+    let mut groups = vec![Range { start: 0, end: n }];
+    if n <= FEW && !budget.is_over() {
+        groups.extend((0..n).map(|i| i..i + 1));
+    }
+    for changed in groups {
         if at.x[changed.clone()] == short[changed.clone()] {
             continue;
         }

@@ -46,6 +46,24 @@ enum Dependence {
     State,
 }
 
+impl Dependence {
+    /// Classifies a node, given the nodes before it. The states are the inputs after `time`.
+    fn of(node: Node, time: usize, earlier: &[Self]) -> Self {
+        let of = |id: Id| earlier[id.index()];
+        let most = node.operands().into_iter().map(of).max().unwrap_or(Self::Constant);
+        match node {
+            Node::Input(i) if i as usize == time => Self::LinearInTime,
+            Node::Input(i) if i as usize > time => Self::State,
+            _ if most == Self::Constant || most == Self::State => most,
+            Node::Call(f, ..) if f.has(Trait::Piecewise) => most,
+            Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => most,
+            Node::Mul(a, b) if of(a).min(of(b)) == Self::Constant => most,
+            Node::Div(_, b) if of(b) == Self::Constant => most,
+            _ => Self::Time,
+        }
+    }
+}
+
 pub struct Switches {
     /// A tape whose outputs are not smooth where the rates switch.
     watched: Tape,
@@ -59,33 +77,20 @@ pub struct Switches {
 impl Switches {
     /// The inputs of `rates` are the parameters, the constants, the input `time` and the states.
     pub fn of(rates: &Tape, parameters: usize, time: usize) -> Option<Self> {
-        use Dependence::*;
         let mut dependences = Vec::new();
         let mut pieces = Vec::new();
         let mut squared = Vec::new();
         for (id, node) in rates.iter() {
-            let of = |id: Id| -> Dependence { dependences[id.index()] };
-            let most = node.operands().into_iter().map(of).max().unwrap_or(Constant);
-            let dependence = match node {
-                Node::Input(i) if i as usize == time => LinearInTime,
-                Node::Input(i) if i as usize > time => State,
-                _ if most == Constant || most == State => most,
-                Node::Call(f, ..) if f.has(Trait::Piecewise) => {
-                    pieces.push(id);
-                    most
-                }
-                Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => most,
-                Node::Mul(a, b) if of(a).min(of(b)) == Constant => most,
-                Node::Div(_, b) if of(b) == Constant => most,
-                _ => Time,
-            };
-            // A smooth pulse, such as a Gaussian, has its top where a square vanishes.
+            dependences.push(Dependence::of(node, time, &dependences));
+            let is_linear = |id: Id| dependences[id.index()] == Dependence::LinearInTime;
+            let follows_time = is_linear(id) || dependences[id.index()] == Dependence::Time;
             match node {
-                Node::Powi(a, n) if n % 2 == 0 && of(a) == LinearInTime => squared.push(a),
-                Node::Mul(a, b) if a == b && of(a) == LinearInTime => squared.push(a),
+                Node::Call(f, ..) if f.has(Trait::Piecewise) && follows_time => pieces.push(id),
+                // A smooth pulse, such as a Gaussian, has its top where a square vanishes.
+                Node::Powi(a, n) if n % 2 == 0 && is_linear(a) => squared.push(a),
+                Node::Mul(a, b) if a == b && is_linear(a) => squared.push(a),
                 _ => {}
             }
-            dependences.push(dependence);
         }
         if pieces.is_empty() && squared.is_empty() {
             return None;
@@ -126,6 +131,7 @@ impl Switches {
         switches.into()
     }
 
+    /// Halves each stretch of time on which a watched output is not smooth, until it is as short as the resolution.
     fn bisect(&self, inputs: &[f64], span: Span, work: &mut u64) -> Vec<Switch> {
         let mut sides = Interval::points(&inputs[..self.time]);
         let mut values = Vec::new();
