@@ -8,6 +8,7 @@ mod lagrangian;
 mod lanes;
 pub mod levenberg_marquardt;
 mod line_search;
+mod penalties;
 mod polish;
 mod restore;
 mod solver;
@@ -18,6 +19,7 @@ mod tidy;
 
 pub use bfgs::{Bfgs, minimise_each};
 pub use kkt::Stationary;
+pub use penalties::Penalties;
 pub use polish::polish;
 pub use restore::onto_rows;
 pub use solver::{Preference, Solver};
