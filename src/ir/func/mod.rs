@@ -101,6 +101,8 @@ pub enum Trait {
     Convex,
     Concave,
     Symmetric,
+    /// Of one argument, and repeats with each full turn of it.
+    Periodic,
     /// Has kinks or jumps.
     Piecewise,
     /// Has an infinite derivative at some point where its value is finite.
