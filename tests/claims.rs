@@ -111,7 +111,8 @@ fn a_constant_within_a_sum_is_in_the_bounds() {
         ("sum(if(i == 1, x^2 + y^2 - 5, 1), i = 1..2)", -4.0),
         ("exp(sum(x^2 + y^2 + 1, i = 1..2) + 1)", 3f64.exp()),
     ] {
-        let (plain, proof) = (solve(text), Problem::parse(text).unwrap().prove(&Options::new()).unwrap());
+        let plain = solve(text);
+        let proof = Problem::parse(text).unwrap().prove(&Options::new()).unwrap();
         for (lower, upper) in [(plain.lower(), plain.upper()), (proof.lower(), proof.upper())] {
             assert!([lower, upper].iter().all(|end| (end.unwrap() - truth).abs() < 1e-4), "{text}: {proof}");
         }

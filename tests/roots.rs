@@ -136,39 +136,53 @@ fn an_endless_list_is_never_called_complete() {
 /// repeat, and some are a hair apart.
 #[test]
 fn no_claim_about_planted_roots_is_false() {
-    let (mut complete, mut incomplete) = (0, 0);
+    let mut complete = 0;
+    let mut incomplete = 0;
+    let mut checked_roots = 0;
     for seed in 0..60 {
         let mut random = Random::seed_from_u64(seed);
         let [a, b] = [(); 2].map(|()| f64::from(random.random_range(0..8)) / 4.0);
-        let mut levels = || {
-            let mut own: Vec<f64> =
+        let mut draw_levels = || {
+            let mut levels: Vec<f64> =
                 (0..random.random_range(1..4)).map(|_| f64::from(random.random_range(-9..9)) / 8.0).collect();
-            own.extend(random.random_ratio(1, 4).then(|| own[0] + 1.0 / 1024.0));
-            own
+            levels.extend(random.random_ratio(1, 4).then(|| levels[0] + 1.0 / 1024.0));
+            levels
         };
-        let (mut us, mut vs) = (levels(), levels());
+        let mut us = draw_levels();
+        let mut vs = draw_levels();
         let product = |line: String, levels: &[f64]| {
             levels.iter().map(|c| format!("({line} - ({c}))")).collect::<Vec<_>>().join("*")
         };
-        let (f, g) = (product(format!("x + {a}y"), &us), product(format!("y - {b}x"), &vs));
+        let f = product(format!("x + {a}y"), &us);
+        let g = product(format!("y - {b}x"), &vs);
         let text = format!("x, y in [-9, 9]; {f} + {g} == 0; {f} - 2*{g} == 0");
         for levels in [&mut us, &mut vs] {
             levels.sort_by(f64::total_cmp);
             levels.dedup();
         }
-        // A limit on time changes how many claims are made, and must never change whether they are true.
-        let roots = Problem::builder(&text).solve(&Options::new().time(0.15)).unwrap();
-        let mut verified = Vec::new();
-        for x in roots.roots().iter().filter(|root| root.verified()).map(|root| root.point().as_slice()) {
-            let place = |levels: &[f64], level: f64| levels.iter().position(|c| (c - level).abs() < 1e-9);
-            let planted = place(&us, x[0] + a * x[1]).zip(place(&vs, x[1] - b * x[0]));
-            assert!(planted.is_some() && !verified.contains(&planted), "{text}: {roots}");
-            verified.push(planted);
+        // Returns how many roots are verified.
+        let check = |roots: &Roots| {
+            let mut verified = Vec::new();
+            for x in roots.roots().iter().filter(|root| root.verified()).map(|root| root.point().as_slice()) {
+                let place = |levels: &[f64], level: f64| levels.iter().position(|c| (c - level).abs() < 1e-9);
+                let planted = place(&us, x[0] + a * x[1]).zip(place(&vs, x[1] - b * x[0]));
+                assert!(planted.is_some() && !verified.contains(&planted), "{text}: {roots}");
+                verified.push(planted);
+            }
+            assert!(!roots.complete() || roots.count() == us.len() * vs.len(), "{text}: {roots}");
+            verified.len()
+        };
+        let roots = solve(&text);
+        checked_roots += check(&roots);
+        if roots.complete() {
+            complete += 1
+        } else {
+            incomplete += 1
         }
-        assert!(!roots.complete() || roots.count() == us.len() * vs.len(), "{text}: {roots}");
-        *(if roots.complete() { &mut complete } else { &mut incomplete }) += 1;
+        // The claims must be true wherever a time limit falls. How many there are is up to the clock, so none is counted.
+        check(&Problem::builder(&text).solve(&Options::new().time(0.02)).unwrap());
     }
-    assert!(complete >= 10 && incomplete >= 1, "{complete} and {incomplete}");
+    assert!(complete >= 10 && incomplete >= 1 && checked_roots >= 100, "{complete}, {incomplete} and {checked_roots}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::local::{Goal, Solver};
 use crate::model::Propagator;
 use crate::nlp::Found;
 use crate::nlp::region::Region;
-use crate::verify::{STRIDE, Way, Witnessed};
+use crate::verify::{STRIDE, ValleyProfile, Witnessed};
 
 /// Of many variables, only those farthest out are followed.
 const MOST_FOLLOWED: usize = 3;
@@ -96,7 +96,7 @@ impl Follower<'_> {
     }
 
     /// Adds strides at the far end. `None` if the formula rises there: a minimum that is merely far away has a wall.
-    fn extend(&self, way: &mut Way) -> Option<()> {
+    fn extend(&self, way: &mut ValleyProfile) -> Option<()> {
         for _ in 0..STRIDES_BEYOND {
             let Some(next) = self.stride(way.outermost(), STRIDE) else { break };
             way.push_outward(next)?;
@@ -107,7 +107,7 @@ impl Follower<'_> {
     fn follow(&self, best: &Found) -> Option<Witnessed> {
         let nlp = &self.solver.nlp;
         let out = |at: &Found| nlp.region.axes[self.held].distance_out(at.x[self.held]);
-        let mut way = Way::new(nlp, self.held, best.clone());
+        let mut way = ValleyProfile::new(nlp, self.held, best.clone());
         self.extend(&mut way)?;
         // A constraint or the domain may bar the way. Only very far out is the solver the likelier cause.
         if way.len() == 1 && (out(best) < Region::UNRESOLVED || way.is_barred()) {
@@ -125,7 +125,7 @@ impl Follower<'_> {
     }
 
     /// An exponential's falls can vanish within one stride, so that stride is then walked in short steps.
-    fn judge(&self, mut way: Way, best: &Found) -> Option<Witnessed> {
+    fn judge(&self, mut way: ValleyProfile, best: &Found) -> Option<Witnessed> {
         if let Some(mut from) = way.before_abrupt_end().cloned() {
             for _ in 1..SHORT_STEPS {
                 let Some(next) = self.stride(&from, STRIDE.powf(1.0 / f64::from(SHORT_STEPS))) else { break };
@@ -138,7 +138,7 @@ impl Follower<'_> {
     }
 
     fn follow_afresh(&self, best: &Found, out: f64) -> Option<Witnessed> {
-        let mut way = Way::new(&self.solver.nlp, self.held, self.stride(best, FRESH_START / out)?);
+        let mut way = ValleyProfile::new(&self.solver.nlp, self.held, self.stride(best, FRESH_START / out)?);
         self.extend(&mut way)?;
         self.judge(way, best)
     }

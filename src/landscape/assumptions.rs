@@ -5,8 +5,8 @@ use super::points::Point;
 use crate::claims::critical::{Judgement, LandscapeClaims};
 use crate::outcome::Verdict;
 
-/// The list of points, and how far it can be trusted.
-pub struct Listed<'a> {
+/// Judges the assumptions from the list of points, as far as that can be trusted.
+pub struct Assessor<'a> {
     pub points: &'a [Point],
     pub flood: &'a Flood,
     pub claims: LandscapeClaims,
@@ -14,7 +14,7 @@ pub struct Listed<'a> {
     pub name: &'a dyn Fn(&Point) -> String,
 }
 
-impl Listed<'_> {
+impl Assessor<'_> {
     fn at(&self, k: usize) -> String {
         (self.name)(&self.points[k])
     }

@@ -2,13 +2,12 @@
 
 use super::points::{Point, Points};
 use super::seek::Aim;
-use crate::budget::Stream;
+use crate::budget::{Activity, Stream};
 use crate::linalg::Vector;
 use crate::nlp::Found;
 use crate::nlp::region::normal;
 use crate::outcome::Verdict;
 
-// All chosen by trial.
 /// How far off a saddle a descent starts, as a share of its clearance. A well that is not yet listed may be nearer
 /// than that, so the distance is quartered, so many times at the most, until the function is seen to fall.
 const OFF_SADDLE: f64 = 0.02;
@@ -26,16 +25,17 @@ impl Points<'_> {
     /// Follows the ways down from each saddle from the place `first` on, and returns the place after the last.
     ///
     /// In a flat valley each descent ends at another degenerate point, so those that turn up on the way are followed
-    /// only until `last_step`.
-    pub fn connect_from(&mut self, mut first: usize, last_step: u64) -> usize {
+    /// only while there is work left.
+    pub fn connect_from(&mut self, mut first: usize) -> usize {
         let listed = self.list.len();
-        while first < self.list.len() && self.nlp.len() > 1 && !self.budget.is_over() {
-            if first >= listed && self.steps >= last_step {
+        while first < self.list.len() && self.nlp.len() > 1 && !self.meter.budget.is_over() {
+            if first >= listed && self.meter.is_exhausted() {
                 break;
             }
             let class = &self.list[first].class;
             if class.index == 1 || class.verdict == Verdict::Degenerate {
-                self.list[first].joins = self.descend_from(first).unwrap_or_default();
+                let joins = self.account(Activity::Method("descents from passes"), |points| points.descend_from(first));
+                self.list[first].joins = joins.unwrap_or_default();
             }
             first += 1;
         }
@@ -52,7 +52,7 @@ impl Points<'_> {
             lines.truncate(1);
             return Some(lines);
         }
-        let mut random = self.budget.random(Stream::CriticalPoints);
+        let mut random = self.meter.budget.random(Stream::CriticalPoints);
         let mixtures: Vec<Vector> =
             (0..FURTHER_LINES).map(|_| lines.iter().map(|line| line * normal(&mut random)).sum()).collect();
         lines.truncate(point.class.index + point.class.zero_modes);
@@ -67,7 +67,7 @@ impl Points<'_> {
         nearer.find(|(aside, _)| point.is_above(aside)).unwrap_or_else(|| at(reach))
     }
 
-    /// The minima to which a pass leads down.
+    /// The minima to which point `k` leads down, if it is a pass. Settles whether it is a minimum or a maximum.
     fn descend_from(&mut self, k: usize) -> Option<Vec<usize>> {
         let point = self.list[k].clone();
         let reach = OFF_SADDLE * self.clearance(k);
@@ -84,10 +84,17 @@ impl Points<'_> {
         let mut ends = Vec::new();
         // The way down from a degenerate point may curve, so that every straight line rises.
         for (aside, distance) in sides.into_iter().filter(|(aside, _)| is_degenerate || point.is_above(aside)) {
-            let end = self.seek(aside.x, Aim::Minimum, DESCENT_RADIUS * distance).map(|x| self.nlp.found(x));
-            let end = end.filter(|end| point.is_above(end)).and_then(|end| self.admit(end.x)).filter(|&end| end != k);
-            self.list[k].is_minimum &= end.is_none();
-            ends.extend(end.filter(|&end| self.list[end].is_minimum));
+            let Some(x) = self.seek(aside.x, Aim::Minimum, DESCENT_RADIUS * distance) else { continue };
+            let bottom = self.nlp.found(x);
+            if point.is_above(&bottom)
+                && let Some(end) = self.admit(bottom.x)
+                && end != k
+            {
+                self.list[k].is_minimum = false;
+                if self.list[end].is_minimum {
+                    ends.push(end);
+                }
+            }
         }
         if is_degenerate {
             ends.sort_unstable();
@@ -126,8 +133,12 @@ impl Points<'_> {
         if let Some(next) = self.list.get(k.wrapping_add_signed(side)) {
             return rise(0.5 * (x + next.at.x[0])) >= 0.0;
         }
-        let rises =
-            (0..MOST_DOUBLINGS).map(|doublings| rise(x + side as f64 * BEYOND_LAST * axis.unit * 2f64.powi(doublings)));
-        rises.into_iter().find(|rise| !(rise.abs() <= point.noise)).is_none_or(|rise| rise > 0.0)
+        for doublings in 0..MOST_DOUBLINGS {
+            let change = rise(x + side as f64 * BEYOND_LAST * axis.unit * 2f64.powi(doublings));
+            if !(change.abs() <= point.noise) {
+                return change > 0.0;
+            }
+        }
+        true
     }
 }

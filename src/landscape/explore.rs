@@ -2,18 +2,17 @@
 
 use super::points::{MOST_POINTS, Points};
 use super::seek::Aim;
-use crate::budget::{Budget, Random, Stream};
+use crate::budget::{Activity, Budget, Random, Stream};
 use crate::linalg::Vector;
 use crate::nlp::region::normal;
 use crate::outcome::Verdict;
 use rand::RngExt;
 use std::ops::Range;
 
-// All chosen by trial.
-/// The hunt ends after this many searches in a row without a find, and so many more for each point found,
+/// The hunt ends after this many searches in a row without a find, and so many more for each point found.
 const PATIENCE: usize = 150;
 const PATIENCE_FOR_A_POINT: usize = 10;
-/// or this many times as many while the indices show that some point is missing.
+/// The hunt is this many times as patient while the indices show that some point is missing.
 const PATIENCE_IF_MISSING: usize = 10;
 /// Comparing a point with so many listed ones costs about as much as a Newton step.
 const COMPARISONS_IN_A_STEP: usize = 100;
@@ -43,12 +42,23 @@ const SEARCHES: [(Start, Aim); 8] = [
 #[derive(Clone, Copy, PartialEq)]
 enum Start {
     Fresh,
-    /// Two listed points.
+    /// Between two listed points.
     Between,
-    /// One.
+    /// Beside a listed point.
     Beside,
-    /// The valley of one, whose length may have nothing to do with the variables' units.
+    /// Along the valley of a listed point, whose length may have nothing to do with the variables' units.
     Along,
+}
+
+impl Start {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Fresh => "critical points from random starts",
+            Self::Between => "critical points between others",
+            Self::Beside => "critical points beside others",
+            Self::Along => "critical points along valleys",
+        }
+    }
 }
 
 impl Points<'_> {
@@ -64,9 +74,8 @@ impl Points<'_> {
         if self.list[a].at.value < self.list[b].at.value { a } else { b }
     }
 
-    fn search_once(&mut self, random: &mut Random) -> Option<Vec<f64>> {
+    fn search_once(&mut self, start: Start, aim: Aim, random: &mut Random) -> Option<Vec<f64>> {
         let region = &self.nlp.region;
-        let (start, aim) = SEARCHES[random.random_range(0..SEARCHES.len())];
         if start == Start::Fresh || self.list.is_empty() {
             return self.seek(region.near_point(random), aim, FRESH_RADIUS);
         }
@@ -96,24 +105,31 @@ impl Points<'_> {
         euler_characteristic != 1 && self.list.iter().all(|point| point.class.verdict == Verdict::Nondegenerate)
     }
 
-    /// Hunts until nothing new turns up or the budget is spent. Returns whether it was the former.
-    pub fn explore(&mut self, step_cost: u64, budget: &Budget) -> bool {
-        let last_step = self.steps + budget.work() / step_cost;
-        let mut random = budget.random(Stream::CriticalPoints);
-        let mut idle = 0;
+    /// Makes one search of a random kind. Returns whether it found a new point.
+    fn hunt_once(&mut self, random: &mut Random) -> bool {
+        let (start, aim) = SEARCHES[random.random_range(0..SEARCHES.len())];
+        let listed = self.list.len();
+        self.account(Activity::Method(start.name()), |points| {
+            if let Some(x) = points.search_once(start, aim, random) {
+                points.admit(x);
+            }
+            points.meter.spend(points.step_cost * (1 + points.list.len() / COMPARISONS_IN_A_STEP) as u64);
+        });
+        self.list.len() > listed
+    }
+
+    /// Hunts until nothing new turns up, the work is spent or `hunting` is over. Returns whether it was the first.
+    pub fn explore(&mut self, hunting: &Budget) -> bool {
+        let mut random = hunting.random(Stream::CriticalPoints);
+        let mut fruitless = 0;
         let mut followed = 0;
-        while self.steps < last_step && !budget.is_over() && self.list.len() < MOST_POINTS {
-            let known = self.list.len();
+        while !self.meter.is_exhausted() && !hunting.is_over() && self.list.len() < MOST_POINTS {
             let factor = if self.is_surely_incomplete() { PATIENCE_IF_MISSING } else { 1 };
-            if idle >= factor * (PATIENCE + PATIENCE_FOR_A_POINT * known) {
+            if fruitless >= factor * (PATIENCE + PATIENCE_FOR_A_POINT * self.list.len()) {
                 return true;
             }
-            if let Some(x) = self.search_once(&mut random) {
-                self.admit(x);
-            }
-            idle = if self.list.len() > known { 0 } else { idle + 1 };
-            self.steps += (1 + self.list.len() / COMPARISONS_IN_A_STEP) as u64;
-            followed = self.connect_from(followed, last_step);
+            fruitless = if self.hunt_once(&mut random) { 0 } else { fruitless + 1 };
+            followed = self.connect_from(followed);
         }
         false
     }

@@ -10,7 +10,6 @@ use crate::verify::Frame;
 use rand::RngExt;
 use std::cell::OnceCell;
 
-// All chosen by trial.
 /// The distances at which points are sampled, as multiples of the frame's.
 const SHELLS: [f64; 3] = [1e2, 1e3, 1e4];
 /// About so many of a shell's faces are sampled, each with this many random points over the square of the dimension,
@@ -41,10 +40,10 @@ struct Extreme {
 /// What was seen on one shell.
 struct Shell {
     least_value: f64,
-    /// Of `(|grad f|^2 - laplacian f) / |x|^2`.
+    /// The least `(|grad f|^2 - laplacian f) / |x|^2`.
     least_growth: Extreme,
     least_curvature: Extreme,
-    /// In size.
+    /// The greatest size of an eigenvalue.
     most_curvature: Extreme,
 }
 

@@ -28,6 +28,7 @@ pub struct Flood {
 struct Basins<'a> {
     points: &'a [Point],
     sets: Sets,
+    /// The minima in each basin.
     members: Vec<Vec<usize>>,
 }
 
@@ -90,6 +91,6 @@ pub fn flood(points: &[Point]) -> Flood {
         }
         ambiguous = ambiguous.or_else(|| basins.ambiguity(&bridges));
     }
-    traps.sort_by(|a, b| b.1.depth.total_cmp(&a.1.depth));
+    traps.sort_by(|(_, a), (_, b)| b.depth.total_cmp(&a.depth));
     Flood { is_connected: traps.len() + global.len() == minima.len(), exits, global, traps, ambiguous }
 }

@@ -1,6 +1,6 @@
 //! Puts the surveys of a formula's independent groups together.
 
-use super::assumptions::Listed;
+use super::assumptions::Assessor;
 use super::graph::{Exit, Flood, flood};
 use super::points::Point;
 use super::product;
@@ -20,7 +20,7 @@ pub const BRIEF: u64 = 60_000_000;
 const WORK_IN_A_SECOND: f64 = 2e9;
 /// Longer time limits add no work, which keeps the count far from overflow.
 const MOST_SECONDS: f64 = 1e6;
-/// Newton steps without which a group of variables is not worth exploring. Chosen by trial.
+/// Newton steps without which a group of variables is not worth exploring.
 const FEWEST_STEPS: u64 = 500;
 
 pub struct Map {
@@ -31,7 +31,7 @@ pub struct Map {
     pub flood: Flood,
     pub critical_depth: Option<f64>,
     pub basis: Basis,
-    /// 1(i), growth, curvature, 2(i), 2(ii), 2(iii) and 3.
+    /// Tang and Zhou's assumptions: 1(i), growth, curvature, 2(i), 2(ii), 2(iii) and 3.
     pub assumptions: [Judgement; 7],
 }
 
@@ -49,8 +49,9 @@ pub fn map(
     budget: &Budget,
 ) -> Result<Option<Map>, Error> {
     let Some(parts) = budget.with_grace().attempt(|| parts_of(whole.tape())) else { return Ok(None) };
-    let each = budget.with_work(budget.work() / parts.len().max(1) as u64);
-    let is_too_large = |part: &Part| each.work() / step_cost(part.variables.len(), part.tape.size()) < FEWEST_STEPS;
+    let each_group = budget.with_work(budget.work() / parts.len().max(1) as u64);
+    let is_too_large =
+        |part: &Part| each_group.work() / step_cost(part.variables.len(), part.tape.size()) < FEWEST_STEPS;
     if parts.is_empty() || parts.iter().any(is_too_large) {
         return Ok(None);
     }
@@ -64,11 +65,11 @@ pub fn map(
         }
         let seeds = minima.iter().map(|x| part.variables.iter().map(|&i| x[i]).collect()).collect();
         if parts.len() == 1 {
-            surveys.push(survey(whole, seeds, &each));
+            surveys.push(survey(whole, seeds, &each_group));
         } else {
             let variables = part.variables.iter().map(|&i| whole.variables[i].clone()).collect();
-            let own = Nlp::new(Model { variables, formula: part.tape.clone().into(), ..Model::default() })?;
-            surveys.push(survey(&own, seeds, &each));
+            let group = Nlp::new(Model { variables, formula: part.tape.clone().into(), ..Model::default() })?;
+            surveys.push(survey(&group, seeds, &each_group));
         }
     }
 
@@ -77,25 +78,28 @@ pub fn map(
     let evidence: Vec<GroupEvidence> = surveys.iter().map(|survey| survey.evidence).collect();
     let claims = LandscapeClaims::new(&evidence, all_listed);
     let flood = flood(&points);
-    let assumptions = judge(&Listed { points: &points, flood: &flood, claims, name }, &surveys, has_minimum);
+    let assumptions = judge(&Assessor { points: &points, flood: &flood, claims, name }, &surveys, has_minimum);
 
     let depth = flood.traps.first().map_or(0.0, |(_, exit)| exit.depth);
-    let basis = if !has_minimum || surveys.iter().any(|survey| survey.rises == Some(false)) {
-        Basis::Undefined
-    } else if surveys.iter().any(|survey| survey.rises.is_none())
-        || flood.global.is_empty()
-        || (!flood.is_connected && flood.traps.is_empty())
-    {
-        Basis::NotComputed
-    } else {
-        claims.depth_basis(flood.global.len(), depth, doubt_in_depth(&points, &flood))
-    };
+    let basis = if has_minimum { depth_basis(depth, &points, &flood, &surveys, claims) } else { Basis::Undefined };
     let critical_depth = match basis {
         Basis::Undefined | Basis::NotComputed => None,
         _ => Some(depth),
     };
     let exhausted = surveys.iter().all(|survey| survey.exhausted);
     Ok(Some(Map { points, claims, exhausted, flood, critical_depth, basis, assumptions }))
+}
+
+/// What the critical depth of a formula with a minimum rests on.
+fn depth_basis(depth: f64, points: &[Point], flood: &Flood, surveys: &[Survey], claims: LandscapeClaims) -> Basis {
+    let has_no_route = flood.global.is_empty() || (!flood.is_connected && flood.traps.is_empty());
+    if surveys.iter().any(|survey| survey.rises == Some(false)) {
+        Basis::Undefined
+    } else if has_no_route || surveys.iter().any(|survey| survey.rises.is_none()) {
+        Basis::NotComputed
+    } else {
+        claims.depth_basis(flood.global.len(), depth, doubt_in_depth(points, flood))
+    }
 }
 
 /// The most by which the value of a pass, or of a minimum other than the lowest, may be wrong.
@@ -109,24 +113,24 @@ fn doubt_in_depth(points: &[Point], flood: &Flood) -> f64 {
 }
 
 /// The assumptions, in the order of [`Map::assumptions`].
-fn judge(listed: &Listed, surveys: &[Survey], has_minimum: bool) -> [Judgement; 7] {
+fn judge(assessor: &Assessor, surveys: &[Survey], has_minimum: bool) -> [Judgement; 7] {
     let of_all = |one: fn(&Survey) -> &Judgement| {
         surveys.iter().map(one).cloned().reduce(Judgement::and).expect("a formula has at least one group")
     };
     let [unique_minimum, unique_saddles, dominant_barrier] = if has_minimum {
-        [listed.unique_minimum(), listed.unique_saddles(), listed.dominant_barrier()]
+        [assessor.unique_minimum(), assessor.unique_saddles(), assessor.dominant_barrier()]
     } else {
         let moot = Judgement::unknown("it presumes a global minimum");
         [Judgement::sampled(false, "the formula has no minimum"), moot.clone(), moot]
     };
     [
-        listed.nondegenerate(),
+        assessor.nondegenerate(),
         of_all(|survey| &survey.growth),
         of_all(|survey| &survey.curvature),
         unique_minimum,
         unique_saddles,
         dominant_barrier,
-        listed.roughness().unwrap_or_else(|| of_all(|survey| &survey.lipschitz)),
+        assessor.roughness().unwrap_or_else(|| of_all(|survey| &survey.lipschitz)),
     ]
 }
 

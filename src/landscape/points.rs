@@ -1,16 +1,15 @@
-//! The list of critical points, each kept once.
+//! The list of critical points, each kept once. None is ever dropped, since the list may be claimed complete.
 
-use crate::budget::Budget;
+use crate::budget::{Activity, Meter};
 use crate::codegen::Evaluator;
 use crate::interval::Interval;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
-use crate::verify::{Classification, classify};
+use crate::verify::{Classification, classify, overlap};
 
 /// The most points that one group of coupled variables may list.
 pub const MOST_POINTS: usize = 4000;
 
-// All chosen by trial.
 /// In units, the distance within which a point is a listed one. Rounding blurs a degenerate point much more.
 const SAME_REGULAR: f64 = 1e-8;
 const SAME_DEGENERATE: f64 = 1e-4;
@@ -52,8 +51,7 @@ impl Point {
 
     /// Whether their enclosures overlap, if both have one.
     fn overlaps(&self, other: &Self) -> Option<bool> {
-        let (own, other) = self.class.enclosure().zip(other.class.enclosure())?;
-        Some(own.iter().zip(other).all(|(a, &b)| !a.meet(b).is_empty()))
+        Some(overlap(self.class.enclosure()?, other.class.enclosure()?))
     }
 }
 
@@ -61,24 +59,30 @@ pub struct Points<'a> {
     pub nlp: &'a Nlp,
     pub evaluator: Evaluator<'a>,
     pub list: Vec<Point>,
-    /// Newton steps so far.
-    pub steps: u64,
+    /// The work of one Newton step.
+    pub step_cost: u64,
     /// Whether a point was left out because it lies on a strict bound. The formula then falls towards no minimum there.
     pub has_open_end: bool,
-    /// Once it is over, no point is added or followed.
-    pub budget: Budget,
+    /// Once its work is spent, the hunt ends. Once its time is, no point is added or followed either.
+    pub meter: Meter<'a>,
 }
 
 impl<'a> Points<'a> {
-    pub fn new(nlp: &'a Nlp, budget: &Budget) -> Self {
-        Self {
-            nlp,
-            evaluator: nlp.compiled.evaluator(),
-            list: Vec::new(),
-            steps: 0,
-            has_open_end: false,
-            budget: budget.with_grace(),
-        }
+    pub fn new(nlp: &'a Nlp, step_cost: u64, meter: Meter<'a>) -> Self {
+        Self { nlp, evaluator: nlp.compiled.evaluator(), list: Vec::new(), step_cost, has_open_end: false, meter }
+    }
+
+    /// Records an activity in the run's statistics. Its gains are the points that it adds.
+    pub fn account<T>(&mut self, activity: Activity, act: impl FnOnce(&mut Self) -> T) -> T {
+        let budget = self.meter.budget;
+        let spent = self.meter.spent();
+        let listed = self.list.len();
+        budget.account(activity, |tally| {
+            let result = act(self);
+            tally.work = self.meter.spent() - spent;
+            tally.gains = (self.list.len() - listed) as u64;
+            result
+        })
     }
 
     pub fn classes(&self) -> Vec<&Classification> {
@@ -146,8 +150,8 @@ impl<'a> Points<'a> {
             self.has_open_end = true;
             return None;
         }
-        let class = classify(nlp, x, &mut self.evaluator, &self.budget);
-        if class.verdict == Verdict::Unknown && self.budget.is_over() {
+        let class = classify(nlp, x, &mut self.evaluator, self.meter.budget);
+        if class.verdict == Verdict::Unknown && self.meter.budget.is_over() {
             return None;
         }
         let noise = match class.enclosure() {
@@ -164,8 +168,8 @@ impl<'a> Points<'a> {
         Some(Point { is_minimum, is_maximum, at, class, noise, has_copies: false, joins: Vec::new() })
     }
 
-    /// Of the critical point in `enclosure`. A stiff valley fills the box with high walls, but the slope falls to zero on
-    /// the way from `x` to that point, so the slope at `x` says more.
+    /// How far the value at `x` may be from that of the critical point in `enclosure`. A stiff valley fills the box with
+    /// high walls, but the slope falls to zero on the way from `x` to that point, so the slope at `x` says more.
     fn doubt_in_value(&self, x: &[f64], enclosure: &[Interval]) -> f64 {
         let at_point = self.nlp.gradient_tape().values(&Interval::points(x));
         let slopes = at_point[1..].iter().zip(enclosure);

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 /// The most coordinates in a list of all combinations, which keeps a report to a few megabytes.
 const MOST_NUMBERS: usize = 100_000;
-/// The same for the shorter list, which keeps its memory to some hundreds of megabytes.
+/// The most coordinates in the shorter list, which keeps its memory to some hundreds of megabytes.
 const MOST_NUMBERS_NEXT_TO_BEST: usize = 5_000_000;
 
 /// For each part, the place of one point in its list.
@@ -28,26 +28,28 @@ pub fn combine(parts: &[Part], lists: &[&[Point]], variables: usize) -> Option<(
     let choices = if lists_all { every_choice(lists) } else { choices_next_to_best(lists) };
     let places: FxHashMap<&[usize], usize> = choices.iter().map(Vec::as_slice).zip(0..).collect();
     let point = |choice: &Choice| {
-        let own: Vec<&Point> = lists.iter().zip(choice).map(|(list, &k)| &list[k]).collect();
-        let mut at = Found { x: vec![0.0; variables], value: own.iter().map(|point| point.at.value).sum() };
-        for (part, point) in parts.iter().zip(&own) {
+        let chosen: Vec<&Point> = lists.iter().zip(choice).map(|(list, &k)| &list[k]).collect();
+        let mut at = Found { x: vec![0.0; variables], value: chosen.iter().map(|point| point.at.value).sum() };
+        for (part, point) in parts.iter().zip(&chosen) {
             for (&i, &x) in part.variables.iter().zip(&point.at.x) {
                 at.x[i] = x;
             }
         }
         // A saddle of the sum is a saddle of one part, with every other at a minimum.
-        let raised: Vec<usize> = (0..own.len()).filter(|&part| !own[part].is_minimum).collect();
+        let raised: Vec<usize> = (0..chosen.len()).filter(|&part| !chosen[part].is_minimum).collect();
         let joins = match raised[..] {
-            [part] => own[part].joins.iter().map(|&end| places.get(&swapped(choice, part, end)[..]).copied()).collect(),
+            [part] => {
+                chosen[part].joins.iter().map(|&end| places.get(&swapped(choice, part, end)[..]).copied()).collect()
+            }
             _ => None,
         };
-        let summation_error = own.len() as f64 * f64::EPSILON;
+        let summation_error = chosen.len() as f64 * f64::EPSILON;
         Point {
-            class: Classification::of_sum(own.iter().map(|point| &point.class)),
-            noise: own.iter().map(|point| point.noise + summation_error * point.at.value.abs()).sum(),
+            class: Classification::of_sum(chosen.iter().map(|point| &point.class)),
+            noise: chosen.iter().map(|point| point.noise + summation_error * point.at.value.abs()).sum(),
             is_minimum: raised.is_empty(),
-            is_maximum: own.iter().all(|point| point.is_maximum),
-            has_copies: own.iter().any(|point| point.has_copies),
+            is_maximum: chosen.iter().all(|point| point.is_maximum),
+            has_copies: chosen.iter().any(|point| point.has_copies),
             joins: joins.unwrap_or_default(),
             at,
         }

@@ -17,7 +17,7 @@ pub enum Aim {
     Any,
 }
 
-// Lengths are in units. All chosen by trial.
+// Lengths are in units.
 const MOST_DESCENT_STEPS: usize = 400;
 const MOST_OTHER_STEPS: usize = 120;
 /// A balanced eigenvalue below this is treated as if it were this.
@@ -40,7 +40,7 @@ const LOST_IN_ROUNDING: f64 = 1e-13;
 const POOR_GAIN: f64 = 0.3;
 const SHRINK: f64 = 0.3;
 const LEAST_RADIUS: f64 = 1e-11;
-/// One that gains this much lets the radius grow by this factor.
+/// A step that gains this much of its promise lets the radius grow by this factor.
 const GOOD_GAIN: Range<f64> = 0.7..1.3;
 const GROW: f64 = 1.5;
 
@@ -67,14 +67,15 @@ impl Points<'_> {
         let free: Vec<usize> = (0..x.len()).filter(|&i| !self.nlp.region.is_blocked(i, x[i], gradient[i])).collect();
         let (balanced, scale) = balance(&restrict(&self.evaluator.hessian(x).ok()?, &free));
         let spectrum = spectrum(&balanced)?;
-        let modes = spectrum.values.iter().zip(spectrum.vectors.column_iter()).map(|(&curvature, vector)| {
+        let mut modes = Vec::with_capacity(free.len());
+        for (&curvature, vector) in spectrum.values.iter().zip(spectrum.vectors.column_iter()) {
             let mut direction = Vector::zeros(x.len());
             for (k, &i) in free.iter().enumerate() {
                 direction[i] = vector[k] * scale[k];
             }
-            Mode { curvature, direction }
-        });
-        Some(QuadraticModel { value, gradient, modes: modes.collect() })
+            modes.push(Mode { curvature, direction });
+        }
+        Some(QuadraticModel { value, gradient, modes })
     }
 
     /// A step's longest side, in units.
@@ -112,11 +113,12 @@ impl Points<'_> {
         let descends = aim == Aim::Minimum;
         let mut last_length = f64::INFINITY;
         let mut slow_steps = 0;
-        for _ in 0..if descends { MOST_DESCENT_STEPS } else { MOST_OTHER_STEPS } {
-            if self.budget.is_over() {
+        let most_steps = if descends { MOST_DESCENT_STEPS } else { MOST_OTHER_STEPS };
+        for _ in 0..most_steps {
+            if self.meter.budget.is_over() {
                 return None;
             }
-            self.steps += 1;
+            self.meter.spend(self.step_cost);
             let model = self.quadratic_model(&x)?;
             let step = self.newton_step(&model, aim, radius);
             let length = self.length(&step);

@@ -3,17 +3,17 @@
 use super::far::FarField;
 use super::points::{Point, Points};
 use super::seek::Aim;
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget, Meter};
 use crate::claims::critical::{GroupEvidence, Judgement};
 use crate::nlp::Nlp;
-use crate::verify::{AtInfinity, FarProof, Find, Frame, Isolation};
+use crate::verify::{AtInfinity, Census, FarProof, Frame, Isolation};
 
-/// Isolation gets the work divided by the first, and each proof at infinity by the second. Chosen by trial.
+/// Isolation gets the work divided by the first, and each proof at infinity by the second.
 const ISOLATION_DIVISOR: u64 = 4;
 const INFINITY_DIVISOR: u64 = 8;
-/// The part of the time that goes to finding points. The rest is for the behaviour far away. Chosen by trial.
+/// The part of the time that goes to finding points. The rest is for the behaviour far away.
 const HUNTING_SHARE: f64 = 0.9;
-/// In units, the trust radius of a search from a box that isolation left undecided. Chosen by trial.
+/// In units, the trust radius of a search from a box that isolation left undecided.
 const UNDECIDED_RADIUS: f64 = 1e-4;
 
 pub struct Survey {
@@ -41,22 +41,19 @@ fn frame(points: &Points) -> Frame {
 /// Lists what interval bisection finds.
 fn isolate(points: &mut Points, budget: &Budget) -> Isolation {
     let isolation = Isolation::search(points.nlp, &frame(points), budget);
-    for find in isolation.finds() {
-        if points.budget.is_over() {
-            break;
+    let finishing = points.meter.budget;
+    for x in isolation.isolated().take_while(|_| !finishing.is_over()) {
+        points.admit_isolated(x.to_vec());
+    }
+    // In more variables, kinks form curves.
+    if points.nlp.len() == 1 {
+        for x in isolation.kinks.iter().take_while(|_| !finishing.is_over()) {
+            points.admit(x.clone());
         }
-        match find {
-            Find::Critical(x) => points.admit_isolated(x.clone()),
-            Find::Degenerate(near) => {
-                if let Some(x) = points.seek(near.clone(), Aim::Any, UNDECIDED_RADIUS) {
-                    points.admit(x);
-                }
-            }
-            Find::Kink(x) if x.len() == 1 => {
-                points.admit(x.clone());
-            }
-            // In more variables, kinks form curves.
-            Find::Kink(_) => {}
+    }
+    for near in &isolation.degenerate {
+        if let Some(x) = points.seek(near.clone(), Aim::Any, UNDECIDED_RADIUS) {
+            points.admit(x);
         }
     }
     isolation
@@ -64,26 +61,33 @@ fn isolate(points: &mut Points, budget: &Budget) -> Isolation {
 
 /// `seeds` are known minima.
 pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
-    let mut points = Points::new(nlp, budget);
+    let finishing = budget.with_grace();
+    let mut points = Points::new(nlp, step_cost(nlp.len(), nlp.tape().size()), Meter::new(&finishing));
     for x in seeds {
         points.admit(x);
     }
     let hunting = budget.share_of_time(HUNTING_SHARE);
     let isolation = isolate(&mut points, &hunting.with_work(budget.work() / ISOLATION_DIVISOR));
     let has_all = isolation.is_covered_by(&points.classes());
-    let exhausted = has_all || points.explore(step_cost(nlp.len(), nlp.tape().size()), &hunting);
+    let exhausted = has_all || points.account(Activity::Phase("exploration"), |points| points.explore(&hunting));
     if nlp.len() == 1 {
         points.connect_line();
     } else if has_all {
-        points.connect_from(0, u64::MAX);
+        points.connect_from(0);
     }
+    let census = isolation.census(&points.classes());
+    budget.account(Activity::Phase("far field"), |_| with_far_field(points, census, exhausted))
+}
 
+/// Completes a survey with the behaviour beyond its points: by proof, or failing that by sample.
+fn with_far_field(points: Points, census: Option<Census>, exhausted: bool) -> Survey {
+    let nlp = points.nlp;
+    let budget = points.meter.budget;
     let frame = frame(&points);
     let top = points.list.iter().map(|point| point.at.value + point.noise).fold(f64::MIN, f64::max);
-    let finishing = budget.with_grace();
-    let far_budget = finishing.with_work(budget.work() / INFINITY_DIVISOR);
-    let proofs = AtInfinity::new(nlp, &frame, &far_budget);
-    let samples = FarField::new(nlp, &frame, &finishing);
+    let each_proof = budget.with_work(budget.work() / INFINITY_DIVISOR);
+    let proofs = AtInfinity::new(nlp, &frame, &each_proof);
+    let samples = FarField::new(nlp, &frame, budget);
     let proved = |proof: Option<FarProof>| proof.map(|proof| Judgement::at_infinity(proof, &nlp.variables));
     let coercive = proofs.rises_above(top).filter(|_| !points.has_open_end);
     let growth = if frame.open_sides().is_empty() {
@@ -92,7 +96,7 @@ pub fn survey(nlp: &Nlp, seeds: Vec<Vec<f64>>, budget: &Budget) -> Survey {
         proved(proofs.growth()).unwrap_or_else(|| samples.growth())
     };
     Survey {
-        evidence: GroupEvidence { census: isolation.census(&points.classes()), coercive },
+        evidence: GroupEvidence { census, coercive },
         exhausted,
         rises: if coercive.is_some() { Some(true) } else { samples.rises_above(top).filter(|_| !points.has_open_end) },
         growth,

@@ -3,7 +3,7 @@
 
 mod newton;
 
-use crate::budget::{Budget, SEARCH_SHARE, Stream};
+use crate::budget::{Activity, Budget, Meter, Random, SEARCH_SHARE, Stream};
 use crate::claims::optimum::Standard;
 use crate::claims::roots::RootClaims;
 use crate::error::Error;
@@ -11,11 +11,10 @@ use crate::global::{Brief, Request, driver};
 use crate::ir::{Constant, Graph, Tape};
 use crate::model::Model;
 use crate::nlp::Nlp;
-use crate::nlp::constraints::Row;
+use crate::nlp::region::Region;
 use crate::verify::{Feasible, Zeros};
 use rand::RngExt;
 
-// Efforts, all chosen by trial.
 /// The work is divided by these for the intervals, the starts and the search.
 const ISOLATION_DIVISOR: u64 = 2;
 const STARTS_DIVISOR: u64 = 10;
@@ -40,52 +39,73 @@ pub struct Solved {
     pub has_continuum: bool,
 }
 
+/// The roots that are known so far, and the ways to find more without intervals.
 struct Hunt<'a> {
     nlp: &'a Nlp,
     zeros: Zeros<'a>,
+    /// The listed points that could not be isolated.
     samples: usize,
-    work: u64,
 }
 
-impl Hunt<'_> {
-    /// Returns whether it found a new root.
-    fn descend_from(&mut self, start: Vec<f64>, budget: &Budget) -> bool {
-        let nlp = self.nlp;
-        let before = self.zeros.list().len();
-        let x = newton::descend(nlp, start, &mut self.work, budget);
-        let is_known = self.zeros.list().iter().any(|zero| nlp.region.distance(zero.x(), &x) < SAME);
-        if is_known || !x.iter().all(|x| x.is_finite()) || !nlp.is_feasible(&x) {
-            return false;
-        }
-        self.work += TEST_COST * (nlp.len() as u64).pow(3);
-        if !self.zeros.isolate_at(&x, budget) && self.samples < MOST_SAMPLES {
-            self.zeros.suggest(&x, budget);
-            self.samples += self.zeros.list().len() - before;
-        }
-        self.zeros.list().len() > before
+/// A start whose coordinates are all one of `x`'s, or form an arch of that height. A discretised curve is smooth, which
+/// independent coordinates never are.
+fn smooth_start(region: &Region, x: &[f64], random: &mut Random) -> Vec<f64> {
+    let level = x[random.random_range(0..x.len())];
+    let is_arch = random.random_bool(0.5);
+    let arch = |i: usize| (std::f64::consts::PI * (i + 1) as f64 / (x.len() + 1) as f64).sin();
+    region.axes.iter().enumerate().map(|(i, axis)| axis.admit(if is_arch { level * arch(i) } else { level })).collect()
+}
+
+impl<'a> Hunt<'a> {
+    fn new(nlp: &'a Nlp) -> Self {
+        Self { nlp, zeros: Zeros::new(nlp), samples: 0 }
     }
 
+    fn has_enough(&self) -> bool {
+        self.zeros.is_full() || self.samples >= MOST_SAMPLES
+    }
+
+    /// Runs Newton's method from a start that the named method proposed. Returns whether it found a new root.
+    fn descend_from(&mut self, start: Vec<f64>, method: &'static str, meter: &mut Meter) -> bool {
+        let budget = meter.budget;
+        budget.account(Activity::Method(method), |tally| {
+            let listed = self.zeros.list().len();
+            let x = newton::descend(self.nlp, start, &mut tally.work, budget);
+            if self.is_worth_a_test(&x) {
+                tally.work += TEST_COST * (x.len() as u64).pow(3);
+                if !self.zeros.isolate_at(&x, budget) && self.samples < MOST_SAMPLES {
+                    self.zeros.suggest(&x, budget);
+                    self.samples += self.zeros.list().len() - listed;
+                }
+            }
+            meter.spend(tally.work);
+            tally.gains = (self.zeros.list().len() - listed) as u64;
+            tally.gains > 0
+        })
+    }
+
+    fn is_worth_a_test(&self, x: &[f64]) -> bool {
+        let is_known = self.zeros.list().iter().any(|zero| self.nlp.region.distance(zero.x(), x) < SAME);
+        !is_known && x.iter().all(|x| x.is_finite()) && self.nlp.is_feasible(x)
+    }
+
+    /// Runs Newton's method from the origin, and then from smooth and random starts in turn.
     fn restart(&mut self, budget: &Budget) {
         let region = &self.nlp.region;
         let mut random = budget.random(Stream::Roots);
+        let mut meter = Meter::new(budget);
         let mut fruitless = 0;
-        let enough = self.work.saturating_add(budget.work());
         for k in 0usize.. {
-            let is_done = fruitless > FRUITLESS * (1 + self.zeros.list().len()) || self.samples == MOST_SAMPLES;
-            if is_done || self.work > enough || self.zeros.is_full() || budget.is_over() {
+            if fruitless > FRUITLESS * (1 + self.zeros.list().len()) || self.has_enough() || meter.is_exhausted() {
                 break;
             }
-            let mut start = if k == 0 { region.origin() } else { region.near_point(&mut random) };
-            if k % 2 == 1 {
-                // A discretised curve is smooth, which independent coordinates never are.
-                let level = start[random.random_range(0..start.len())];
-                let arch = random.random_bool(0.5);
-                let height = |i: usize| {
-                    if arch { (std::f64::consts::PI * (i + 1) as f64 / (region.len() + 1) as f64).sin() } else { 1.0 }
-                };
-                start = region.axes.iter().enumerate().map(|(i, axis)| axis.admit(level * height(i))).collect();
-            }
-            fruitless = if self.descend_from(start, budget) { 0 } else { fruitless + 1 };
+            let start = if k == 0 { region.origin() } else { region.near_point(&mut random) };
+            let is_new = if k % 2 == 1 {
+                self.descend_from(smooth_start(region, &start, &mut random), "Newton from smooth starts", &mut meter)
+            } else {
+                self.descend_from(start, "Newton from random starts", &mut meter)
+            };
+            fruitless = if is_new { 0 } else { fruitless + 1 };
         }
     }
 
@@ -99,8 +119,9 @@ impl Hunt<'_> {
             Err(error) if error.is_stopped() => return Ok(()),
             outcome => outcome?,
         };
+        let finishing = budget.with_grace();
         for minimum in outcome.minima {
-            self.descend_from(minimum.at.x, &budget.with_grace());
+            self.descend_from(minimum.at.x, "Newton from least residuals", &mut Meter::new(&finishing));
         }
         Ok(())
     }
@@ -124,7 +145,8 @@ fn closed(model: &Model, strict_rows: &[usize]) -> (Model, Tape) {
     let mut margins = strict_rows.iter().map(|&j| values[j]).collect::<Vec<_>>();
     for (i, variable) in model.variables.iter_mut().enumerate() {
         for (bound, sign) in [(&mut variable.lower, -1.0), (&mut variable.upper, 1.0)] {
-            if std::mem::take(&mut bound.strict) && bound.at.value.is_finite() {
+            let was_strict = std::mem::take(&mut bound.strict);
+            if was_strict && bound.at.value.is_finite() {
                 let x = graph.input(i);
                 let end = graph.literal(bound.at);
                 let past = graph.sub(x, end);
@@ -141,21 +163,23 @@ pub fn solve(model: &Model, strict_rows: &[usize], budget: &Budget) -> Result<So
     let nlp = budget.prepare(|| Nlp::new(model.clone()))?;
     // Intervals and Newton's method ask for these where they cannot stop.
     budget.prepare(|| nlp.constraints.compile())?;
-    budget.prepare(|| Ok(nlp.constraints.rows.iter().map(Row::gradient).collect::<Vec<_>>()))?;
+    budget.prepare(|| Ok(nlp.constraints.rows.iter().map(|row| row.gradient()).collect::<Vec<_>>()))?;
     let searching = budget.share_of_time(SEARCH_SHARE);
+    // With a time limit, only the time ends a part.
     let part = |divisor: u64, share: f64| {
         searching.share_of_time(share).with_work(if budget.has_deadline() { u64::MAX } else { budget.work() / divisor })
     };
-    let mut hunt = Hunt { nlp: &nlp, zeros: Zeros::new(&nlp), samples: 0, work: 0 };
+    let mut hunt = Hunt::new(&nlp);
     let mut is_searched = false;
     if !hunt.is_on_a_curve(&part(STARTS_DIVISOR, 1.0 - ISOLATION_SHARE)) {
-        (hunt.zeros, hunt.samples) = (Zeros::new(&nlp), 0);
+        hunt = Hunt::new(&nlp);
         is_searched = hunt.zeros.isolate_all(&part(ISOLATION_DIVISOR, ISOLATION_SHARE));
-        if !is_searched && !hunt.zeros.is_full() {
+        if !is_searched {
             hunt.restart(&part(STARTS_DIVISOR, STARTS_SHARE));
         }
-        if !is_searched && !hunt.zeros.is_full() && hunt.samples < MOST_SAMPLES {
-            hunt.search(&searching.with_work(budget.work() / SEARCH_DIVISOR))?;
+        if !is_searched && !hunt.has_enough() {
+            let searching = searching.with_work(budget.work() / SEARCH_DIVISOR);
+            budget.account(Activity::Phase("search for least residuals"), |_| hunt.search(&searching))?;
         }
     }
     hunt.zeros.finish(&margins);

@@ -1,6 +1,4 @@
 //! Takes the constants of the HJB equation from the landscape, and solves it.
-//!
-//! The numbers that give no reason were chosen by trial.
 
 use super::terrain::Terrain;
 use crate::budget::Budget;

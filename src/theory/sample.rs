@@ -1,6 +1,4 @@
 //! Plans a run of parallel tempering from the landscape: its step, its ladder, its length and its starts.
-//!
-//! The numbers that give no reason were chosen by trial.
 
 use super::terrain::{Terrain, completed};
 use crate::budget::Budget;
@@ -9,7 +7,6 @@ use crate::langevin::gibbs::{self, Drawn};
 use crate::langevin::survey::Survey;
 use crate::langevin::{A_SECOND, Cooling, Plan, RUNGS, Schedule, Variant, step_cost};
 use crate::nlp::Nlp;
-
 use std::ops::RangeInclusive;
 
 /// The step times the greatest curvature. A well's variance is too great by `1/(1 - eta L/2)`, so this errs by 2%.
@@ -26,7 +23,7 @@ const CHEAP_STEP: f64 = 300.0;
 /// A run should last so many relaxation times of the best well's softest direction, and at least so many steps.
 const RELAXATION_TIMES: f64 = 300.0;
 const STEPS_WANTED: f64 = 40_000.0;
-/// It may take this many times the work of its time limit, or of a second; but always has a few steps.
+/// A run may take this many times the work of its time limit, or of a second; but always has a few steps.
 const WORK_ALLOWED: f64 = 2.0;
 const FEWEST_STEPS: u64 = 10;
 

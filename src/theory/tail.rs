@@ -15,11 +15,11 @@ const DEFAULT_WORK: f64 = 3.0 * A_SECOND;
 /// Default times for chains begin at this share of the first step, and span at most so many decades.
 const FIRST_TIME: f64 = 0.1;
 const DECADES_OF_CHAINS: i32 = 14;
-/// Those of the continuous process, which costs the same for each decade, go from 1 to this power of ten.
+/// Default times for the continuous process, which costs the same for each decade, go from 1 to this power of ten.
 const LAST_DECADE: i32 = 12;
 /// Tells the ensemble that the run is long. It ends at a time, not after a number of steps.
 const MANY_STEPS: u64 = 1 << 20;
-/// Two grids are compared relative to the tail, but not to less than this. Chosen by trial.
+/// Two grids are compared relative to the tail, but not to less than this.
 const NEGLIGIBLE_TAIL: f64 = 1e-9;
 
 /// Where the process starts: in the deepest trap, or else at the minimum, in the variables that are not given.
@@ -50,7 +50,7 @@ pub fn times_of_chains(nlp: &Nlp, schedule: &Schedule, chains: usize) -> Vec<f64
 }
 
 pub struct Continuous {
-    /// At as many of the times as were reached.
+    /// The tail at as many of the times as were reached.
     pub probabilities: Vec<f64>,
     /// The greatest relative difference from the tail on a coarser grid.
     pub grid_error: f64,

@@ -11,6 +11,24 @@ pub fn midpoint(sides: &[Interval]) -> Vec<f64> {
     sides.iter().map(|side| side.mid()).collect()
 }
 
+/// The entries of a point or a box for some of its variables.
+pub fn gather<T: Clone>(all: &[T], variables: &[usize]) -> Vec<T> {
+    variables.iter().map(|&i| all[i].clone()).collect()
+}
+
+/// The box with each of the `unknowns` at its middle.
+pub fn centred(sides: &[Interval], unknowns: &[usize]) -> Vec<Interval> {
+    let mut centre = sides.to_vec();
+    for &i in unknowns {
+        centre[i] = Interval::point(sides[i].mid());
+    }
+    centre
+}
+
+pub fn overlap(a: &[Interval], b: &[Interval]) -> bool {
+    a.iter().zip(b).all(|(a, &b)| !a.meet(b).is_empty())
+}
+
 pub fn is_subset(inner: &[Interval], outer: &[Interval]) -> bool {
     inner.iter().zip(outer).all(|(inner, outer)| outer.lo <= inner.lo && inner.hi <= outer.hi)
 }

@@ -1,5 +1,6 @@
 //! Checks a point that floating-point arithmetic has proposed against the formula's true values.
 
+use super::boxes::gather;
 use super::value::true_value;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
@@ -11,12 +12,11 @@ use crate::nlp::{Found, Nlp};
 const ACCURATE: f64 = 1e-12;
 /// The steps to points nearby, as shares of a coordinate: a few doubles, and a few hundred.
 const NUDGES: [f64; 4] = [4e-16, -4e-16, 1e-13, -1e-13];
-/// For those steps, a coordinate counts as at least so many units.
+/// In a step to a point nearby, a coordinate counts as at least so many units.
 const LEAST_NUDGED: f64 = 1e-9;
 /// The variables that are nudged one at a time, before all are together. It caps the cost at 52 evaluations.
 const MOST_NUDGED_ALONE: usize = 12;
-
-/// The microseconds that the neighbours may take in many-digit arithmetic. Those that doubles favour come first.
+/// The microseconds that the neighbours may take in many-digit arithmetic.
 const NEIGHBOURS_WORK: usize = 20_000;
 
 /// The double that stands for the first output's true value, or NaN if there surely is none.
@@ -68,9 +68,8 @@ fn meets_rows(nlp: &Nlp, x: &[f64]) -> bool {
         if enclosure.decoration > Decoration::Partial && is_within(enclosure, slack) {
             return true;
         }
-        let variables: Vec<Variable> = row.variables.iter().map(|&i| nlp.variables[i].clone()).collect();
-        let own: Vec<f64> = row.variables.iter().map(|&i| x[i]).collect();
-        row.excess(checked_value(&row.tape, &variables, &own)) <= slack
+        let variables = gather(&nlp.variables, &row.variables);
+        row.excess(checked_value(&row.tape, &variables, &gather(x, &row.variables))) <= slack
     })
 }
 
@@ -80,21 +79,20 @@ pub fn checked(nlp: &Nlp, x: &[f64]) -> Option<Found> {
     (value < f64::INFINITY && meets_rows(nlp, x)).then(|| Found { x: x.to_vec(), value })
 }
 
-/// Like [`checked`]. Where rounding misled the search about this point, a neighbour may be what it was after.
+/// The point with its true value or, where rounding misled the search about it, the truly lowest of its neighbours.
 pub fn checked_nearby(nlp: &Nlp, at: &Found) -> Option<Found> {
-    let own = checked(nlp, &at.x);
-    let is_as_computed = own.as_ref().is_some_and(|own| own.value <= at.value + ACCURATE * at.value.abs());
-    let is_at_an_edge = || nlp.enclose(&at.x).decoration < Decoration::Continuous;
-    if is_as_computed || (own.is_some() && !is_at_an_edge()) {
-        return own;
+    let here = checked(nlp, &at.x);
+    if let Some(truth) = &here {
+        let is_as_computed = truth.value <= at.value + ACCURATE * at.value.abs();
+        if is_as_computed || nlp.enclose(&at.x).decoration >= Decoration::Continuous {
+            return here;
+        }
     }
-    let mut others: Vec<(f64, Vec<f64>)> = neighbours(nlp, &at.x)
-        .map(|x| (nlp.enclose(&x), x))
-        .filter(|(value, _)| !value.is_empty())
-        .map(|(value, x)| (value.hi, x))
-        .collect();
-    others.sort_by(|a, b| a.0.total_cmp(&b.0));
+    // Only some can be afforded in many digits, so those that doubles favour come first.
+    let mut nearby: Vec<(Interval, Vec<f64>)> = neighbours(nlp, &at.x).map(|x| (nlp.enclose(&x), x)).collect();
+    nearby.retain(|(value, _)| !value.is_empty());
+    nearby.sort_by(|(a, _), (b, _)| a.hi.total_cmp(&b.hi));
     let affordable = (NEIGHBOURS_WORK / nlp.tape().precise_costs()[0].max(1)).max(1);
-    let others = others.into_iter().take(affordable).filter_map(|(_, x)| checked(nlp, &x));
-    own.into_iter().chain(others).min_by(|a, b| a.value.total_cmp(&b.value))
+    let nearby = nearby.iter().take(affordable).filter_map(|(_, x)| checked(nlp, x));
+    here.into_iter().chain(nearby).min_by(|a, b| a.value.total_cmp(&b.value))
 }

@@ -4,7 +4,7 @@ use super::boxes::around;
 use super::value::true_value;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::POW;
-use crate::ir::{Id, Node};
+use crate::ir::{Id, Node, Tape};
 use crate::model::Model;
 
 /// The factors by which a point is moved to see whether it leans on an overflow.
@@ -20,6 +20,7 @@ const NEAR_A_ZERO: f64 = 1e-6;
 /// The shares by which a point is moved to see how rounding scatters the value: a few doubles.
 const SHAKES: [f64; 4] = [4e-16, -4e-16, 1e-15, -1e-15];
 
+/// The point times a factor, within the bounds.
 fn scaled(model: &Model, x: &[f64], factor: f64) -> Vec<f64> {
     let ranges = model.variables.iter().map(|variable| variable.range());
     x.iter().zip(ranges).map(|(x, range)| (x * factor).clamp(range.lo, range.hi)).collect()
@@ -77,21 +78,25 @@ pub fn is_lost_in_underflow(model: &Model, x: &[f64]) -> bool {
     }
     let nearby: Vec<Interval> = x.iter().map(|&x| around(x, NEAR_A_ZERO * x.abs().max(1.0))).collect();
     let ranges = formula.values_of_all(&nearby);
-    let mut vanishes: Vec<bool> = Vec::with_capacity(ranges.len());
+    ranges[formula.outputs[0].index()].has_underflowed() && (here.hi <= 0.0 || !may_truly_vanish(formula, &ranges))
+}
+
+/// Whether the formula may be zero on a box for another reason than underflow, given every node's range there.
+fn may_truly_vanish(formula: &Tape, ranges: &[Interval]) -> bool {
+    let mut may_vanish: Vec<bool> = Vec::with_capacity(ranges.len());
     for (id, node) in formula.iter() {
-        let of = |id: Id| vanishes[id.index()];
+        let vanishes = |id: Id| may_vanish[id.index()];
         let range = ranges[id.index()];
-        vanishes.push(match node {
+        may_vanish.push(match node {
             _ if !range.has_underflowed() => range.contains(0.0),
-            Node::Neg(a) | Node::Powi(a, _) | Node::Div(a, _) => of(a),
-            Node::Call(f, a, _) if f == &POW => of(a),
-            Node::Mul(a, b) => of(a) || of(b),
-            Node::Add(a, b) | Node::Sum(a, b) => of(a) && of(b),
+            Node::Neg(a) | Node::Powi(a, _) | Node::Div(a, _) => vanishes(a),
+            Node::Call(f, a, _) if f == &POW => vanishes(a),
+            Node::Mul(a, b) => vanishes(a) || vanishes(b),
+            Node::Add(a, b) | Node::Sum(a, b) => vanishes(a) && vanishes(b),
             _ => false,
         });
     }
-    let output = formula.outputs[0].index();
-    ranges[output].has_underflowed() && (here.hi <= 0.0 || !vanishes[output])
+    may_vanish[formula.outputs[0].index()]
 }
 
 /// Whether the formula surely has a value at the point, which is known as well as is promised. `spread` says how much

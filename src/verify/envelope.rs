@@ -7,96 +7,115 @@
 use super::escape::{Escape, STRIDE, Witnessed};
 use super::limit::limit;
 use crate::interval::Interval;
-use crate::ir::func::{Func, WHOLE_POW};
+use crate::ir::func::{Trait, WHOLE_POW};
 use crate::ir::{Id, Node, Tape, ad};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 
-/// Each way costs a few whole evaluations, so only the variables that are farthest out are followed.
+/// Each path costs a few whole evaluations, so only the variables that are farthest out are followed.
 const MOST_FOLLOWED: usize = 4;
 /// A phase that has moved by this many radians has gone round many times.
 const MANY_TURNS: f64 = 60.0;
 /// A frozen wave is taken to be known this well, so that one at a zero cannot lend the envelope a slope.
 const BLUR: f64 = 1e-4;
-/// A way to infinity begins within so many units and ends here. One to an edge ends this near to it.
+/// A path to infinity begins within so many units.
 const FARTHEST_START: f64 = 1e30;
+/// Where a path to infinity ends, and how near to an edge a path ends.
 const OUTERMOST: f64 = 1e300;
 const INNERMOST: f64 = 1e-300;
-/// After so many strides, each is the square of the last.
+/// After so many even strides, each multiplies the distance by its square root.
 const EVEN_STRIDES: usize = 40;
 /// A fall of this share of the value, or of 1, is one that the search would have noticed.
 const NOTICEABLE: f64 = 1e-8;
 
-/// The variables that move, each with the edge or the infinity that it goes to.
-type Ends = Vec<(usize, f64)>;
+/// A variable that moves, and the edge or the infinity that it goes to.
+#[derive(Clone, Copy)]
+struct Heading {
+    variable: usize,
+    end: f64,
+}
 
-fn is_periodic(function: Func) -> bool {
-    ["sin", "cos", "tan"].contains(&function.name)
+/// A periodic node, and the node in which it is periodic.
+struct Wave {
+    node: Id,
+    phase: Id,
 }
 
 /// The argument in which a node is periodic, if it is a wave or `(-1)^k`.
 fn phase(tape: &Tape, node: Node) -> Option<Id> {
     match node {
-        Node::Call(f, phase, _) if is_periodic(f) => Some(phase),
+        Node::Call(f, phase, _) if f.has(Trait::Periodic) => Some(phase),
         Node::Call(f, base, phase) if f == &WHOLE_POW && tape.constant(base)?.is(-1.0) => Some(phase),
         _ => None,
     }
 }
 
-/// Whether the troughs get lower without end on some way from the best point.
+/// An escape, if the troughs get lower without end on some path from the best point.
 pub fn beyond_troughs(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     let tape = nlp.tape();
-    let axes = &nlp.region.axes;
-    if !tape.calls(|f| is_periodic(f) || f == &WHOLE_POW)
-        || endless_waves(tape, &tape.values_of_all(&nlp.outer())).is_empty()
-    {
+    let has_waves = tape.calls(|f| f.has(Trait::Periodic) || f == &WHOLE_POW);
+    if !has_waves || endless_waves(tape, &tape.values_of_all(&nlp.outer())).is_empty() {
         return None;
     }
-    let out = |i: usize| axes[i].distance_out(best.x[i]);
-    let mut followed: Vec<usize> = (0..nlp.len()).collect();
-    followed.sort_by(|&a, &b| out(b).total_cmp(&out(a)));
-    followed.truncate(MOST_FOLLOWED);
+    let escape = headings_to_try(nlp, best).iter().find_map(|headings| Path { nlp, best, headings }.escape())?;
+    Some((escape, best.clone()))
+}
 
-    let mut ways: Vec<Ends> = Vec::new();
-    for &i in &followed {
-        let range = axes[i].range;
-        let inner = Some(0.0).filter(|&zero| range.lo < zero && zero < range.hi);
-        let ends = [range.lo, range.hi].into_iter().chain(inner);
-        ways.extend(ends.filter(|&end| end.is_infinite() || !axes[i].integer).map(|end| vec![(i, end)]));
+/// Each of the farthest variables alone, towards its bounds and zero, and then all of them outward together.
+fn headings_to_try(nlp: &Nlp, best: &Found) -> Vec<Vec<Heading>> {
+    let axes = &nlp.region.axes;
+    let distance_out = |i: usize| axes[i].distance_out(best.x[i]);
+    let mut farthest: Vec<usize> = (0..nlp.len()).collect();
+    farthest.sort_by(|&a, &b| distance_out(b).total_cmp(&distance_out(a)));
+    let mut choices = Vec::new();
+    let mut together = Vec::new();
+    for variable in farthest.into_iter().take(MOST_FOLLOWED) {
+        let axis = &axes[variable];
+        let mut ends = vec![axis.range.lo, axis.range.hi];
+        if axis.range.lo < 0.0 && 0.0 < axis.range.hi {
+            ends.push(0.0);
+        }
+        ends.retain(|end| end.is_infinite() || !axis.integer);
+        choices.extend(ends.into_iter().map(|end| vec![Heading { variable, end }]));
+        if distance_out(variable) > 1.0 {
+            together.push(Heading { variable, end: f64::INFINITY.copysign(best.x[variable] - axis.centre()) });
+        }
     }
-    let far = followed.iter().filter(|&&i| out(i) > 1.0);
-    let together: Ends = far.map(|&i| (i, f64::INFINITY.copysign(best.x[i] - axes[i].centre()))).collect();
-    ways.extend(Some(together).filter(|ends| ends.len() > 1));
-    ways.iter().find_map(|ends| Troughs { nlp, best, ends }.escape()).map(|escape| (escape, best.clone()))
+    if together.len() > 1 {
+        choices.push(together);
+    }
+    choices
 }
 
-/// Each wave whose phase has no bound, given every node's range, with that phase.
-fn endless_waves(tape: &Tape, ranges: &[Interval]) -> Vec<(Id, Id)> {
-    let waves = tape.iter().filter_map(|(id, node)| Some((id, phase(tape, node)?)));
-    waves.filter(|(_, phase)| !ranges[phase.index()].is_empty() && !ranges[phase.index()].is_bounded()).collect()
+/// Each wave whose phase has no bound, given every node's range.
+fn endless_waves(tape: &Tape, ranges: &[Interval]) -> Vec<Wave> {
+    let waves = tape.iter().filter_map(|(id, node)| Some(Wave { node: id, phase: phase(tape, node)? }));
+    waves.filter(|wave| !ranges[wave.phase.index()].is_empty() && !ranges[wave.phase.index()].is_bounded()).collect()
 }
 
-struct Troughs<'a> {
+/// A straight path from the best point, on which some variables head for their ends and the rest stay.
+struct Path<'a> {
     nlp: &'a Nlp,
     best: &'a Found,
-    ends: &'a [(usize, f64)],
+    headings: &'a [Heading],
 }
 
-/// The formula with its waves for further inputs.
+/// The formula with each wave replaced by a further input.
 struct Envelope {
     tape: Tape,
     gradient: Tape,
+    /// The values of the waves at the best point.
     frozen: Vec<f64>,
 }
 
 impl Envelope {
-    fn new(formula: &Tape, variables: usize, waves: &[(Id, Id)], values: &[f64]) -> Self {
+    fn new(formula: &Tape, variables: usize, waves: &[Wave], values: &[f64]) -> Self {
         let mut cut = Tape { inputs: variables + waves.len(), ..formula.clone() };
-        for (k, (wave, _)) in waves.iter().enumerate() {
-            cut.nodes[wave.index()] = Node::Input((variables + k) as u32);
+        for (k, wave) in waves.iter().enumerate() {
+            cut.nodes[wave.node.index()] = Node::Input((variables + k) as u32);
         }
         let tape = cut.extract(&cut.outputs);
-        let frozen = waves.iter().map(|(wave, _)| values[wave.index()]).collect();
+        let frozen = waves.iter().map(|wave| values[wave.node.index()]).collect();
         Self { gradient: ad::gradient(&tape, variables), tape, frozen }
     }
 
@@ -104,103 +123,123 @@ impl Envelope {
         self.tape.value(&[x, &self.frozen].concat())
     }
 
+    /// The inputs for a box of the variables.
     fn blurred(&self, sides: &[Interval]) -> Vec<Interval> {
         let waves = self.frozen.iter().map(|wave| Interval::new(wave - BLUR, wave + BLUR));
         sides.iter().copied().chain(waves).collect()
     }
 }
 
-impl Troughs<'_> {
-    /// A box that holds the rest of the way from `x`.
+impl Path<'_> {
+    /// A box that holds the rest of the path from `x`.
     fn tail(&self, x: &[f64]) -> Vec<Interval> {
         let mut sides = Interval::points(x);
-        for &(i, end) in self.ends {
+        for &Heading { variable: i, end } in self.headings {
             sides[i] = sides[i].hull(Interval::around(end));
         }
         sides
     }
 
-    /// The points of the way from `start`, as far as doubles go.
-    fn places(&self, start: &[f64]) -> Vec<Vec<f64>> {
+    /// The point that is `factor` times nearer than `start` to an edge, or about so many units farther out. `None` past
+    /// the range of doubles.
+    fn advanced(&self, start: &[f64], factor: f64) -> Option<Vec<f64>> {
         let axes = &self.nlp.region.axes;
-        let at = |factor: f64| {
-            let mut x = start.to_vec();
-            for &(i, end) in self.ends {
-                let step = (factor - 1.0) * axes[self.ends[0].0].unit;
-                x[i] = if end.is_finite() {
-                    end + (x[i] - end) / factor
-                } else {
-                    axes[i].admit(x[i] + step.copysign(end))
-                };
-                (x[i].abs() < OUTERMOST && (x[i] - end).abs() > INNERMOST).then_some(())?;
+        let step = (factor - 1.0) * axes[self.headings[0].variable].unit;
+        let mut x = start.to_vec();
+        for &Heading { variable: i, end } in self.headings {
+            x[i] = if end.is_finite() { end + (x[i] - end) / factor } else { axes[i].admit(x[i] + step.copysign(end)) };
+            if !(x[i].abs() < OUTERMOST && (x[i] - end).abs() > INNERMOST) {
+                return None;
             }
-            Some(x)
-        };
-        let factors = (0..).scan(1.0, |factor: &mut f64, k| {
-            let next = *factor * if k < EVEN_STRIDES { STRIDE } else { factor.sqrt() };
-            Some(std::mem::replace(factor, next))
-        });
-        factors.map_while(at).collect()
+        }
+        Some(x)
     }
 
-    /// The envelope's value, and its slope along the way.
+    /// The points of the path from `start`, as far as doubles go.
+    fn places(&self, start: &[f64]) -> Vec<Vec<f64>> {
+        let mut places = Vec::new();
+        let mut factor: f64 = 1.0;
+        while let Some(x) = self.advanced(start, factor) {
+            factor *= if places.len() < EVEN_STRIDES { STRIDE } else { factor.sqrt() };
+            places.push(x);
+        }
+        places
+    }
+
+    /// The envelope's value, and its slope along the path.
     fn enclose(&self, envelope: &Envelope, x: &[f64]) -> (Interval, Interval) {
-        let all = envelope.gradient.values(&envelope.blurred(&Interval::points(x)));
-        (all[0], self.ends.iter().map(|&(i, end)| if end > x[i] { all[i + 1] } else { -all[i + 1] }).sum())
+        let gradient = envelope.gradient.values(&envelope.blurred(&Interval::points(x)));
+        let onward = |&Heading { variable: i, end }| if end > x[i] { gradient[i + 1] } else { -gradient[i + 1] };
+        (gradient[0], self.headings.iter().map(onward).sum())
     }
 
     /// The best point, or one on the same line nearer in, where the envelope's slope is not lost in underflow.
     fn start(&self, envelope: &Envelope) -> Vec<f64> {
         let mut x = self.best.x.clone();
         let axes = &self.nlp.region.axes;
-        let is_leaving = |x: &[f64], (i, end): (usize, f64)| {
+        let is_leaving = |x: &[f64], &Heading { variable: i, end }| {
             end.is_infinite() && (x[i] - axes[i].centre()) * end.signum() > axes[i].unit
         };
-        while self.ends.iter().all(|&end| is_leaving(&x, end)) {
-            let out = self.nlp.region.distance_out(&x);
-            if out <= FARTHEST_START && !self.enclose(envelope, &x).1.has_underflowed() {
+        while self.headings.iter().all(|heading| is_leaving(&x, heading)) {
+            let distance = self.nlp.region.distance_out(&x);
+            let (_, slope) = self.enclose(envelope, &x);
+            if distance <= FARTHEST_START && !slope.has_underflowed() {
                 break;
             }
-            let share = (FARTHEST_START / out).min(0.5);
-            self.ends.iter().for_each(|&(i, _)| x[i] = axes[i].centre() + share * (x[i] - axes[i].centre()));
+            let share = (FARTHEST_START / distance).min(0.5);
+            for &Heading { variable: i, .. } in self.headings {
+                x[i] = axes[i].centre() + share * (x[i] - axes[i].centre());
+            }
         }
         x
     }
 
-    fn escape(&self) -> Option<Escape> {
-        let nlp = self.nlp;
+    /// The waves that go on for ever along the path. There are none to speak of if the formula ends above the best value.
+    fn waves_at_the_end(&self) -> Vec<Wave> {
         let tape = self.nlp.tape();
-        let best = self.best;
-        let mut end = best.x.clone();
-        self.ends.iter().for_each(|&(i, own)| end[i] = own.clamp(-OUTERMOST, OUTERMOST));
-        let ranges = tape.values_of_all(&self.tail(&end));
-        let waves = endless_waves(tape, &ranges);
-        if waves.is_empty() || ranges[tape.outputs[0].index()].lo > best.value + NOTICEABLE * best.value.abs() {
+        let mut last = self.best.x.clone();
+        for heading in self.headings {
+            last[heading.variable] = heading.end.clamp(-OUTERMOST, OUTERMOST);
+        }
+        let ranges = tape.values_of_all(&self.tail(&last));
+        let ends_higher = ranges[tape.outputs[0].index()].lo > self.best.value + NOTICEABLE * self.best.value.abs();
+        if ends_higher { Vec::new() } else { endless_waves(tape, &ranges) }
+    }
+
+    /// Whether the envelope surely falls at the first of the places, and may do so at every one.
+    fn falls_throughout(&self, envelope: &Envelope, places: &[Vec<f64>]) -> bool {
+        let (top, first_slope) = self.enclose(envelope, &places[0]);
+        let may_fall = |x: &Vec<f64>| {
+            let (value, slope) = self.enclose(envelope, x);
+            value.lo <= top.hi && slope.lo <= 0.0 && self.nlp.is_feasible(x)
+        };
+        !first_slope.is_empty() && first_slope.hi < 0.0 && places.iter().all(may_fall)
+    }
+
+    fn escape(&self) -> Option<Escape> {
+        let tape = self.nlp.tape();
+        let waves = self.waves_at_the_end();
+        if waves.is_empty() {
             return None;
         }
-        let values = tape.values_of_all(&best.x);
-        let envelope = Envelope::new(tape, nlp.len(), &waves, &values);
+        let at_best = tape.values_of_all(&self.best.x);
+        let envelope = Envelope::new(tape, self.nlp.len(), &waves, &at_best);
         let places = self.places(&self.start(&envelope));
         let [first, .., last] = &places[..] else { return None };
 
         // A wide enclosure may overstate how far a phase goes.
-        let before = tape.values_of_all(first);
-        let after = tape.values_of_all(last);
-        let stays = |(_, phase): &(Id, Id)| (after[phase.index()] - before[phase.index()]).abs() < MANY_TURNS;
-        let (top, slope) = self.enclose(&envelope, first);
-        if waves.iter().any(stays) || slope.is_empty() || slope.hi >= 0.0 {
+        let at_first = tape.values_of_all(first);
+        let at_last = tape.values_of_all(last);
+        let stays = |wave: &Wave| (at_last[wave.phase.index()] - at_first[wave.phase.index()]).abs() < MANY_TURNS;
+        if waves.iter().any(stays) || !self.falls_throughout(&envelope, &places) {
             return None;
         }
-        let falls = |x: &Vec<f64>| {
-            let (value, slope) = self.enclose(&envelope, x);
-            value.lo <= top.hi && slope.lo <= 0.0 && nlp.is_feasible(x)
-        };
         // Waves that keep step with each other cannot be frozen apart. Then the search has not followed the envelope.
         let height = envelope.value(first);
-        let fall = envelope.value(first) - envelope.value(last);
-        let has_followed = nlp.region.distance_out(&best.x) > Region::FAR
-            || waves.iter().all(|(_, phase)| values[phase.index()].abs() > MANY_TURNS);
-        if !places.iter().all(falls) || (fall > NOTICEABLE * height.abs().max(1.0) && !has_followed) {
+        let fall = height - envelope.value(last);
+        let search_has_followed = self.nlp.region.distance_out(&self.best.x) > Region::FAR
+            || waves.iter().all(|wave| at_best[wave.phase.index()].abs() > MANY_TURNS);
+        if fall > NOTICEABLE * height.abs().max(1.0) && !search_has_followed {
             return None;
         }
         let near = [&first[..], &envelope.frozen].concat();

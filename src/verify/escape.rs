@@ -1,4 +1,4 @@
-//! Evidence that a formula has no minimum: it keeps falling along a way that never ends.
+//! Evidence that a formula has no minimum: it keeps falling along a path that never ends.
 //!
 //! The value is taken at distances that grow, or shrink, by a fixed factor. If its falls die away it has a limit that
 //! is not attained; if they do not, it is unbounded. Enclosures show that each fall is real, but only finitely many are
@@ -9,7 +9,7 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::hc4_revise;
 use crate::nlp::{Found, Nlp};
 
-/// The factor between distances on a way.
+/// The factor between distances on a path.
 pub const STRIDE: f64 = 4.0;
 /// A value below this is taken for a tail that has faded towards zero: far below the rounding error of a true zero.
 pub const FADED: f64 = 1e-40;
@@ -25,16 +25,20 @@ const FADING: f64 = 1e7;
 /// How well a local minimisation knows a value, as a share of it, with no rows and with some.
 const FREE_PRECISION: f64 = 1e-14;
 const CONSTRAINED_PRECISION: f64 = 1e-12;
-/// How well it knows a coordinate.
+/// How well a local minimisation knows a coordinate, as a share of it.
 const PLACE_PRECISION: f64 = 1e-9;
 /// A value below this is about to overflow, and a witness is brought back to one above `PRINTABLE`.
 const OVERFLOWING: f64 = -1e300;
 const PRINTABLE: f64 = -1e100;
 /// The variables that are moved out one at a time from an overflow.
 const MOST_ALONE: usize = 20;
+/// Halving takes about so many steps to cross the range of doubles. A problem with more variables gets only a few.
+const HALVINGS: usize = 1100;
+const MOST_VARIABLES_FOR_HALVING: usize = 100;
+const FEW_HALVINGS: usize = 20;
 /// A coordinate that changes by more than this factor in a stride is on its way to infinity or to zero.
 const MOVING: f64 = 1.01;
-/// A way that begins above this and ends in an underflow has truly fallen.
+/// A profile that begins above this and ends in an underflow has truly fallen.
 const ABOVE_UNDERFLOW: f64 = 1e-200;
 
 /// That the formula was seen to fall on and on.
@@ -43,11 +47,29 @@ pub struct Escape {
     unbounded: bool,
 }
 
-/// An escape, and a point far along its way.
+/// An escape, and a point far along its path.
 pub type Witnessed = (Escape, Found);
 
 fn has_left_doubles(at: &Found) -> bool {
     at.x.iter().any(|x| x.is_infinite())
+}
+
+/// Narrows a box by one pass of HC4 over the rows. Returns whether any point is left.
+fn narrow_by_rows(nlp: &Nlp, sides: &mut [Interval]) -> bool {
+    let rows = &nlp.row_values;
+    hc4_revise(rows, &mut rows.values_of_all(sides), &nlp.constraints.allowed(), sides)
+}
+
+/// Whether the value keeps overflowing as the `moved` variables go ever farther out from the best point.
+fn overflows_outward(nlp: &Nlp, best: &Found, moved: &[usize]) -> bool {
+    let factors = std::iter::successors(Some(STRIDE), |factor| Some(factor * factor));
+    factors.take_while(|factor| factor.is_finite()).all(|factor| {
+        let mut x = best.x.clone();
+        for &i in moved {
+            x[i] = (x[i] + (factor - 1.0) * (x[i] - nlp.region.axes[i].centre())).clamp(-f64::MAX, f64::MAX);
+        }
+        nlp.enclose(&x).magnitude() > -OVERFLOWING
+    })
 }
 
 impl Escape {
@@ -59,7 +81,7 @@ impl Escape {
         self.unbounded
     }
 
-    /// What the last few values on a way, in order, say of its end.
+    /// What the last few values on a path, in order, say of its end.
     pub(super) fn of_trend(values: &[f64]) -> Option<Self> {
         let falls: Vec<f64> = values.windows(2).map(|pair| pair[0] - pair[1]).collect();
         let last_falls = falls.last_chunk::<TREND>()?;
@@ -74,42 +96,33 @@ impl Escape {
         Self { unbounded: self.unbounded || limit == f64::NEG_INFINITY }
     }
 
-    /// Whether the value is leaving the range of doubles, so that no way can be followed from there.
+    /// Whether the value is leaving the range of doubles, so that no path can be followed from there.
     pub fn is_overflowing(nlp: &Nlp, best: &Found) -> bool {
         best.value < OVERFLOWING && (has_left_doubles(best) || nlp.enclose(&best.x).hi < OVERFLOWING)
     }
 
     /// Whether a value that overflows may go on falling, towards a pole or towards infinity. Otherwise it is only large.
     fn may_fall_on(nlp: &Nlp, best: &Found) -> bool {
-        let rows = &nlp.row_values;
         let mut sides = nlp.outer();
-        hc4_revise(rows, &mut rows.values_of_all(&sides), &nlp.constraints.allowed(), &mut sides);
-        let whole = nlp.tape().value(&sides);
-        let offset = |i: usize| best.x[i] - nlp.region.axes[i].centre();
-        let stays_out_of_range = |moved: &[usize]| {
-            let factors =
-                std::iter::successors(Some(STRIDE), |factor| Some(factor * factor).filter(|own| own.is_finite()));
-            factors.into_iter().all(|factor| {
-                let mut x = best.x.clone();
-                moved.iter().for_each(|&i| x[i] = (x[i] + (factor - 1.0) * offset(i)).clamp(-f64::MAX, f64::MAX));
-                nlp.enclose(&x).magnitude() > -OVERFLOWING
-            })
-        };
-        let open: Vec<usize> =
-            (0..nlp.len()).filter(|&i| sides[i].contains(f64::INFINITY.copysign(offset(i)))).collect();
-        let has_way_out = || {
-            !open.is_empty() && (stays_out_of_range(&open) || open.chunks(1).take(MOST_ALONE).any(stays_out_of_range))
-        };
-        !whole.lo.is_finite() && (whole.decoration == Decoration::Partial || has_way_out())
+        narrow_by_rows(nlp, &mut sides);
+        let range = nlp.tape().value(&sides);
+        if range.lo.is_finite() {
+            return false;
+        }
+        let may_have_pole = range.decoration == Decoration::Partial;
+        let outward = |i: usize| f64::INFINITY.copysign(best.x[i] - nlp.region.axes[i].centre());
+        let open: Vec<usize> = (0..nlp.len()).filter(|&i| sides[i].contains(outward(i))).collect();
+        may_have_pole
+            || (!open.is_empty() && overflows_outward(nlp, best, &open))
+            || open.iter().take(MOST_ALONE).any(|&i| overflows_outward(nlp, best, &[i]))
     }
 
-    /// For a best point that [`Self::is_overflowing`].
+    /// The escape of a best point that [`Self::is_overflowing`], with a witness nearer in whose value can be printed.
     pub fn by_overflow(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
         if !has_left_doubles(best) && !Self::may_fall_on(nlp, best) {
             return None;
         }
-        // Halving takes about 1,100 steps to cross the range of doubles, which only a small problem can afford.
-        let most_halvings = if nlp.len() > 100 { 20 } else { 1100 };
+        let most_halvings = if nlp.len() > MOST_VARIABLES_FOR_HALVING { FEW_HALVINGS } else { HALVINGS };
         let mut witness = Found { x: best.x.iter().map(|x| x.clamp(-f64::MAX, f64::MAX)).collect(), ..*best };
         for _ in 0..most_halvings {
             let halfway =
@@ -117,7 +130,8 @@ impl Escape {
             witness = nlp.found(halfway.collect());
             if !(witness.value < 0.0 && nlp.is_feasible(&witness.x)) {
                 break;
-            } else if witness.value > PRINTABLE {
+            }
+            if witness.value > PRINTABLE {
                 return Some((Self::UNBOUNDED, witness));
             }
         }
@@ -130,14 +144,20 @@ impl Escape {
     }
 }
 
-/// A point of a way, and the error of its value.
+/// A point of a profile, and the error of its value.
 struct Step {
     at: Found,
     noise: f64,
 }
 
+impl Step {
+    fn is_clearly_above(&self, other: &Self) -> bool {
+        self.at.value - other.at.value > CLEAR * self.noise.max(other.noise)
+    }
+}
+
 /// The lowest points found with one variable held at each of several distances, from the inside out.
-pub struct Way<'a> {
+pub struct ValleyProfile<'a> {
     nlp: &'a Nlp,
     held: usize,
     steps: Vec<Step>,
@@ -145,11 +165,11 @@ pub struct Way<'a> {
     fades_within: bool,
 }
 
-impl<'a> Way<'a> {
+impl<'a> ValleyProfile<'a> {
     pub fn new(nlp: &'a Nlp, held: usize, first: Found) -> Self {
-        let mut way = Self { nlp, held, steps: Vec::new(), fades_within: false };
-        way.push_inward(first);
-        way
+        let mut profile = Self { nlp, held, steps: Vec::new(), fades_within: false };
+        profile.push_inward(first);
+        profile
     }
 
     fn step(&self, at: Found) -> Step {
@@ -186,18 +206,16 @@ impl<'a> Way<'a> {
 
     /// Whether intervals show that no feasible point lies a stride beyond the far end.
     pub fn is_barred(&self) -> bool {
-        let rows = &self.nlp.row_values;
         let centre = self.nlp.region.axes[self.held].centre();
         let mut sides = self.nlp.outer();
         let place = centre + STRIDE * (self.outermost().x[self.held] - centre);
         sides[self.held] = Interval::point(place.clamp(-f64::MAX, f64::MAX));
-        !hc4_revise(rows, &mut rows.values_of_all(&sides), &self.nlp.constraints.allowed(), &mut sides)
+        !narrow_by_rows(self.nlp, &mut sides)
     }
 
-    /// The number of clear falls with which the way begins.
+    /// The number of clear falls with which the profile begins.
     fn clear_falls(&self) -> usize {
-        let is_clear = |pair: &&[Step]| pair[0].at.value - pair[1].at.value > CLEAR * pair[0].noise.max(pair[1].noise);
-        self.steps.windows(2).take_while(is_clear).count()
+        self.steps.windows(2).take_while(|pair| pair[0].is_clearly_above(&pair[1])).count()
     }
 
     pub fn shows_trend(&self) -> bool {
@@ -216,14 +234,14 @@ impl<'a> Way<'a> {
         (falls >= TREND && falls + 1 < self.len() && !self.fades()).then(|| &self.steps[falls - 1].at)
     }
 
-    /// Takes a point between [`Self::before_abrupt_end`] and the next.
+    /// Notes whether a point between [`Self::before_abrupt_end`] and the next shows the fall fading after all.
     pub fn note_on_last_stride(&mut self, at: &Found) {
         let last = &self.steps[self.clear_falls()];
         self.fades_within |= (CLEAR * last.noise..FADING * last.noise).contains(&(at.value - last.at.value));
     }
 
     fn has_a_rise(&self) -> bool {
-        self.steps.windows(2).any(|pair| pair[1].at.value - pair[0].at.value > CLEAR * pair[0].noise.max(pair[1].noise))
+        self.steps.windows(2).any(|pair| pair[1].is_clearly_above(&pair[0]))
     }
 
     /// The formula's slope outward near `at`. An exponential's falls vanish within one stride, but its slope keeps its
@@ -254,24 +272,30 @@ impl<'a> Way<'a> {
         limit(self.nlp.tape(), &before.at.x.iter().zip(&last.at.x).map(onward).collect::<Vec<_>>(), &last.at.x)
     }
 
-    /// `best` is the search's best point, which the way was made to test.
+    /// The escape that the profile shows, if any, and its lowest point. `best` is the point that it was made to test.
     pub fn judge(&self, best: &Found) -> Option<Witnessed> {
-        let clear: Vec<f64> = self.steps[..=self.clear_falls()].iter().map(|step| step.at.value).collect();
-        let points = || self.steps.iter().map(|step| &step.at);
-        let finite = points().chain([best]).filter(|at| at.value.is_finite());
-        let witness = finite.min_by(|a, b| a.value.total_cmp(&b.value))?.clone();
+        let points = self.steps.iter().map(|step| &step.at).chain([best]);
+        let witness = points.filter(|at| at.value.is_finite()).min_by(|a, b| a.value.total_cmp(&b.value))?;
+        Some((self.escape(best)?.given(self.limit()), witness.clone()))
+    }
 
-        let still_falls = clear.len() == self.len() || points().any(|at| at.value == f64::NEG_INFINITY);
-        let fades = self.fades();
+    fn escape(&self, best: &Found) -> Option<Escape> {
+        if self.fades_within && !self.has_a_rise() {
+            return Some(Escape::TO_A_LIMIT);
+        }
         let slope = self.slope_outward(best);
+        let clear: Vec<f64> = self.steps[..=self.clear_falls()].iter().map(|step| step.at.value).collect();
+        if let Some(trend) = Escape::of_trend(&clear) {
+            let still_falls =
+                clear.len() == self.len() || self.steps.iter().any(|step| step.at.value == f64::NEG_INFINITY);
+            // If the clear falls end early, that must be the noise's doing and not the formula's.
+            let is_hidden_by_noise = if trend.unbounded { !self.fades() && slope.hi < 0.0 } else { self.fades() };
+            if still_falls || is_hidden_by_noise {
+                return Some(trend);
+            }
+        }
         let underflows = self.nlp.underflows(best) && self.innermost().value > ABOVE_UNDERFLOW;
-        let escape = match Escape::of_trend(&clear) {
-            _ if self.fades_within && !self.has_a_rise() => Escape::TO_A_LIMIT,
-            Some(trend) if trend.unbounded && (still_falls || (!fades && slope.hi < 0.0)) => trend,
-            Some(trend) if !trend.unbounded && (still_falls || fades) => trend,
-            _ if underflows || (slope.hi <= 0.0 && slope.lo < 0.0 && !self.has_a_rise()) => Escape::TO_A_LIMIT,
-            _ => return None,
-        };
-        Some((escape.given(self.limit()), witness))
+        let slopes_down = slope.hi <= 0.0 && slope.lo < 0.0 && !self.has_a_rise();
+        (underflows || slopes_down).then_some(Escape::TO_A_LIMIT)
     }
 }

@@ -1,17 +1,17 @@
 //! Splits an unbounded region into a box and the cones outside it.
 
-use super::boxes::bisect;
+use super::boxes::{around, bisect};
 use super::ray::Ray;
 use crate::budget::Budget;
 use crate::interval::Interval;
 
-/// The multiples of a frame on which a proof is tried in turn. Chosen by trial.
+/// The multiples of a frame on which a proof is tried in turn.
 const ENLARGEMENTS: [f64; 5] = [1.0, 3.0, 20.0, 1e3, 1e6];
 /// The least room round the points, as a share of the centre, so that it is not lost to rounding.
 const LEAST_ROOM: f64 = 1e-9;
 /// The greatest radius. It leaves room to add the centre without overflow.
 const MOST_RADIUS: f64 = 1e300;
-/// A cone this narrow, as a share of the whole face, is not cut again. Chosen by trial.
+/// A cone this narrow, as a share of the whole face, is not cut again.
 const NARROWEST_CONE: f64 = 1e-4;
 
 /// A box that cuts off each unbounded variable at some distance from a centre.
@@ -25,14 +25,16 @@ pub struct Frame {
 impl Frame {
     /// Holds the `points`, with at least a unit to spare in each variable.
     pub fn around<'a>(ranges: Vec<Interval>, units: &[f64], points: impl Iterator<Item = &'a [f64]> + Clone) -> Self {
-        let each = |(i, range): (usize, &Interval)| {
-            let hull = points.clone().fold(Interval::EMPTY, |hull, x| hull.hull(Interval::point(x[i])));
-            let hull = if hull.is_empty() { Interval::point(range.mid()) } else { hull };
+        let mut centre = Vec::new();
+        let mut radii = Vec::new();
+        for (i, range) in ranges.iter().enumerate() {
+            let hull = points.clone().map(|x| Interval::point(x[i])).reduce(Interval::hull);
+            let hull = hull.unwrap_or(Interval::point(range.mid()));
             // A variable with one bound is measured from it.
-            let centre = [range.lo, range.hi].into_iter().find(|end| end.abs() < f64::MAX).unwrap_or(hull.mid());
-            (centre, (hull - Interval::point(centre)).magnitude() + units[i].max(LEAST_ROOM * centre.abs()))
-        };
-        let (centre, radii) = ranges.iter().enumerate().map(each).unzip();
+            let middle = [range.lo, range.hi].into_iter().find(|end| end.abs() < f64::MAX).unwrap_or(hull.mid());
+            centre.push(middle);
+            radii.push((hull - Interval::point(middle)).magnitude() + units[i].max(LEAST_ROOM * middle.abs()));
+        }
         Self { ranges, centre, radii }
     }
 
@@ -48,10 +50,11 @@ impl Frame {
             shifted.centre[i] = origin[i];
             shifted.radii[i] += (self.centre[i] - origin[i]).abs();
         }
-        let own = self.clone();
-        ENLARGEMENTS.into_iter().flat_map(move |factor| [own.scaled(factor), shifted.scaled(factor)])
+        let unshifted = self.clone();
+        ENLARGEMENTS.into_iter().flat_map(move |factor| [unshifted.scaled(factor), shifted.scaled(factor)])
     }
 
+    /// Whether variable `i` lacks a bound.
     pub fn is_open(&self, i: usize) -> bool {
         self.ranges[i].magnitude() >= f64::MAX
     }
@@ -62,16 +65,14 @@ impl Frame {
         sides.filter(|(_, end)| end.abs() >= f64::MAX).map(|(i, end)| (i, end.signum())).collect()
     }
 
+    /// The box itself.
     pub fn inner(&self) -> Vec<Interval> {
-        let cut = |i: usize| Interval::point(self.centre[i]) + Interval::new(-self.radii[i], self.radii[i]);
-        self.ranges
-            .iter()
-            .enumerate()
-            .map(|(i, &range)| if self.is_open(i) { range.meet(cut(i)) } else { range })
-            .collect()
+        let cut_off = |i: usize| self.ranges[i].meet(around(self.centre[i], self.radii[i]));
+        (0..self.ranges.len()).map(|i| if self.is_open(i) { cut_off(i) } else { self.ranges[i] }).collect()
     }
 
-    /// `face` gives a direction from -1 to 1 for each unbounded variable, and a range for each other one.
+    /// The cone from the centre through part of a face, beyond the box. `face` gives a direction from -1 to 1 for each
+    /// unbounded variable, and a range for each other one.
     pub fn cone(&self, face: &[Interval]) -> Vec<Ray> {
         let line = |i: usize| Ray::line(self.centre[i], Interval::point(self.radii[i]) * face[i]);
         (0..face.len()).map(|i| if self.is_open(i) { line(i) } else { Ray::flat(face[i]) }).collect()
@@ -89,6 +90,7 @@ impl Frame {
         };
         let whole: Vec<Interval> = self.ranges.iter().enumerate().map(directions).collect();
         let units: Vec<f64> = whole.iter().map(|side| side.width()).collect();
+        // One face for each open side. A face on which the test fails is cut in two, since narrower cones enclose better.
         let mut faces = vec![whole; sides.len()];
         for (face, (i, sign)) in faces.iter_mut().zip(sides) {
             face[i] = Interval::point(sign);

@@ -8,11 +8,11 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::Scalar;
 use crate::nlp::Nlp;
 
-/// The cones begin at this multiple of the frame, so far out that leading terms rule. Chosen by trial.
+/// The cones begin at this multiple of the frame, so far out that leading terms rule.
 const FAR: f64 = 1e6;
 /// An operation on a [`Ray`] takes about as long as this many compiled ones. A rough estimate.
 const RAY_COST: usize = 300;
-/// The cones that one proof may try. Chosen by trial.
+/// The cones that one proof may try.
 const MOST_CONES: u64 = 200;
 
 /// That far enough out, the function is above all the critical values that were given.
@@ -66,6 +66,7 @@ impl<'a> AtInfinity<'a> {
         rises.then_some(Coercive(()))
     }
 
+    /// A proof of [`FarFact::GradientGrows`], if one is found.
     pub fn growth(&self) -> Option<FarProof> {
         let grows = self.holds_everywhere(|cone, hessian| {
             let gradient = self.nlp.gradient_tape().values(cone);

@@ -1,32 +1,28 @@
-//! Isolates every critical point by bisection and Krawczyk's test (Moore and Jones 1977): in the interior, and on
-//! each face of the bounds.
+//! Isolates every critical point as a zero of the gradient: in the interior, and on each face of the bounds.
 
 use super::boxes::{bisect, is_interior, midpoint};
+use super::branch::{CUT, Equations, Pruned, branch_and_prune, clusters};
 use super::exterior::Frame;
 use super::krawczyk::{stationary_image, tighten};
 use super::ray::Ray;
-use super::verdict::{Classification, true_place};
-use crate::budget::Budget;
+use super::value::{inner_range, true_place};
+use super::verdict::Classification;
+use crate::budget::{Activity, Budget, INTERVAL_COST, Meter};
 use crate::interval::{Decoration, Interval};
 use crate::model::Variable;
 use crate::nlp::Nlp;
+use std::ops::ControlFlow;
 
 /// Variables past which bisection is hopeless: the faces alone number three to this power.
 const MOST_VARIABLES: usize = 5;
-/// Boxes are cut off centre, since critical points favour round numbers.
-const CUT: f64 = 0.4863;
 /// In units. A box this small that is still undecided holds a degenerate point, a kink or a pole.
 const SMALLEST: f64 = 1e-9;
 /// Each box is tested widened by this share, so that a point on a cut is strictly inside one of its two boxes.
 const OVERLAP: f64 = 0.03;
-
-// Efforts, all chosen by trial.
 /// What a box costs beyond its tapes, in interval operations.
-const BOX_OVERHEAD: usize = 100;
+const BOX_OVERHEAD: u64 = 100;
 /// With work for fewer boxes than this, nothing is tried.
 const FEWEST_BOXES: u64 = 50;
-/// More undecided boxes than this lie along a curve of critical points, which has no end.
-const MOST_UNDECIDED: usize = 200;
 /// A cone at infinity is tried for each so many boxes, within these limits.
 const BOXES_FOR_A_CONE: u64 = 100;
 const FEWEST_CONES: u64 = 4;
@@ -34,20 +30,14 @@ const MOST_CONES: u64 = 400;
 /// Where no frame is proved to hold every critical point, the given one is searched, enlarged so many times.
 const UNPROVED_REACH: f64 = 3.0;
 
-/// A place that the search ended at.
-pub enum Find {
-    /// A critical point, to rounding error.
-    Critical(Vec<f64>),
-    /// The middle of an undecided box on which the function is smooth.
-    Degenerate(Vec<f64>),
-    /// The middle of an undecided box on which it is only continuous.
-    Kink(Vec<f64>),
-}
-
-/// A box on one face that holds exactly one critical point.
+/// A box on one face, in which the gradient by the `free` variables vanishes exactly once.
 struct Trap {
     sides: Vec<Interval>,
     free: Vec<usize>,
+    /// That zero, to rounding error.
+    x: Vec<f64>,
+    /// Whether the zero is surely inside its face, and surely held on the face's bounds. If not, it cannot be counted.
+    is_surely_critical: bool,
 }
 
 impl Trap {
@@ -61,9 +51,120 @@ impl Trap {
     }
 }
 
+/// The equations that the gradient is zero. A variable whose side is a point is on a bound, and its slope need only
+/// press it against that.
+struct Gradient<'a> {
+    nlp: &'a Nlp,
+    units: Vec<f64>,
+    /// The work of enclosing the gradient once. The Hessian takes about as much for each variable.
+    cost: u64,
+}
+
+impl Equations for Gradient<'_> {
+    type Trap = Trap;
+
+    const MOST_UNDECIDED: usize = 200;
+
+    fn prune(&self, sides: Vec<Interval>, meter: &mut Meter) -> Pruned<Trap> {
+        meter.spend(self.box_cost());
+        let wide = self.widened(&sides);
+        let smoothness = meter.budget.account(Activity::Contractor("gradient's sign"), |tally| {
+            let smoothness = self.smoothness_if_level(&sides, &wide);
+            tally.work = self.cost;
+            tally.gains = u64::from(smoothness.is_none());
+            smoothness
+        });
+        let Some(smoothness) = smoothness else { return Pruned::Empty };
+        if smoothness == Decoration::Smooth {
+            let decided = meter.budget.account(Activity::Contractor("Krawczyk on the gradient"), |tally| {
+                let decided = self.decide_by_krawczyk(&sides, wide);
+                tally.work = self.cost * sides.len() as u64;
+                tally.gains = u64::from(decided.is_some());
+                decided
+            });
+            if let Some(decided) = decided {
+                return decided;
+            }
+        }
+        match bisect(&sides, &self.units, CUT, SMALLEST) {
+            Some(halves) => Pruned::Halves(halves),
+            None => Pruned::Undecided(sides),
+        }
+    }
+}
+
+impl Gradient<'_> {
+    fn box_cost(&self) -> u64 {
+        (self.nlp.len() as u64 + 1) * self.cost + BOX_OVERHEAD * INTERVAL_COST
+    }
+
+    /// The box on which the tests are made: it overlaps its neighbours, and holds the true bounds of its face.
+    fn widened(&self, sides: &[Interval]) -> Vec<Interval> {
+        let widened = |(&side, variable): (&Interval, &Variable)| {
+            let overlap = Interval::UNIT * Interval::point(OVERLAP * side.width());
+            if side.is_point() { true_place(variable, side.lo) } else { side + overlap }
+        };
+        sides.iter().zip(&self.nlp.variables).map(widened).collect()
+    }
+
+    /// Whether variable `i` surely can move downhill: it is free, or its slope pushes it off its bound.
+    fn can_descend(&self, i: usize, side: Interval, slope: Interval) -> bool {
+        has_sign(slope) && !(side.is_point() && self.nlp.region.is_blocked(i, side.lo, slope.mid()))
+    }
+
+    /// How smooth the function is on a box. `None` if the box has no critical point, since the function has no value
+    /// there or falls all over it.
+    fn smoothness_if_level(&self, sides: &[Interval], wide: &[Interval]) -> Option<Decoration> {
+        let gradient = self.nlp.gradient_tape().values(wide);
+        let value = gradient[0];
+        let is_sloped = (0..sides.len()).any(|i| self.can_descend(i, sides[i], gradient[i + 1]));
+        if value.is_empty() || (is_sloped && value.decoration >= Decoration::Continuous) {
+            return None;
+        }
+        Some(value.decoration)
+    }
+
+    /// Excludes a smooth box, or traps the one critical point in it. `None` if the test can do neither.
+    fn decide_by_krawczyk(&self, sides: &[Interval], wide: Vec<Interval>) -> Option<Pruned<Trap>> {
+        let nlp = self.nlp;
+        let (mut on_bounds, free): (Vec<usize>, Vec<usize>) = (0..sides.len()).partition(|&i| sides[i].is_point());
+        let misses_box = |enclosure: &[Interval]| free.iter().any(|&i| enclosure[i].meet(sides[i]).is_empty());
+        let image = stationary_image(nlp, &wide, &nlp.hessian_tape().values(&wide), &free)?;
+        if misses_box(&image.sides) {
+            return Some(Pruned::Empty);
+        }
+        if !image.proves_one_zero() {
+            return None;
+        }
+
+        let zero = tighten(nlp, image.sides, &free);
+        let slopes = &nlp.gradient_tape().values(&zero)[1..];
+        on_bounds.retain(|&i| !nlp.variables[i].range().is_point());
+        if misses_box(&zero) || on_bounds.iter().any(|&i| self.can_descend(i, sides[i], slopes[i])) {
+            return Some(Pruned::Empty);
+        }
+        let inner: Vec<Interval> = nlp.variables.iter().map(inner_range).collect();
+        let is_surely_critical = is_interior(&zero, &inner, &free) && on_bounds.iter().all(|&i| has_sign(slopes[i]));
+        let mut x = midpoint(&zero);
+        nlp.region.clamp(&mut x);
+        Some(Pruned::Trapped(Trap { sides: wide, free, x, is_surely_critical }))
+    }
+
+    /// The middle of each cluster of those undecided boxes on which the function is just so smooth.
+    fn cluster_middles(&self, undecided: &[Vec<Interval>], smoothness: Decoration) -> Vec<Vec<f64>> {
+        let mut boxes = undecided.to_vec();
+        boxes.retain(|sides| self.smoothness_if_level(sides, &self.widened(sides)) == Some(smoothness));
+        clusters(boxes).iter().map(|hull| midpoint(hull)).collect()
+    }
+}
+
 /// What the search established.
+#[derive(Default)]
 pub struct Isolation {
-    finds: Vec<Find>,
+    /// Places that were left undecided, where the function is smooth.
+    pub degenerate: Vec<Vec<f64>>,
+    /// Places that were left undecided, where the function is only continuous.
+    pub kinks: Vec<Vec<f64>>,
     traps: Vec<Trap>,
     /// Whether every critical point is in a trap.
     is_exhaustive: bool,
@@ -91,98 +192,44 @@ impl Census {
 impl Isolation {
     /// `frame` holds the critical points that are known.
     pub fn search(nlp: &Nlp, frame: &Frame, budget: &Budget) -> Self {
-        let n = nlp.len();
-        let mut found = Self { finds: Vec::new(), traps: Vec::new(), is_exhaustive: false, variables: n };
-        if n > MOST_VARIABLES {
-            return found;
+        if nlp.len() > MOST_VARIABLES {
+            return Self::default();
         }
-        let mut boxes_left = budget.interval_work() / ((n + 1) * nlp.gradient_tape().size() + BOX_OVERHEAD) as u64;
-        if boxes_left < FEWEST_BOXES {
-            return found;
+        let cost = nlp.gradient_tape().size() as u64 * INTERVAL_COST;
+        let gradient = Gradient { nlp, units: nlp.region.units(), cost };
+        let affordable_boxes = budget.work() / gradient.box_cost();
+        if affordable_boxes < FEWEST_BOXES {
+            return Self::default();
         }
-        let cones = (boxes_left / BOXES_FOR_A_CONE).clamp(FEWEST_CONES, MOST_CONES) as usize;
+        let cones = (affordable_boxes / BOXES_FOR_A_CONE).clamp(FEWEST_CONES, MOST_CONES) as usize;
         let holds_all = |frame: &Frame| frame.holds_outside(cones, budget, |cone| has_no_critical_point(nlp, cone));
-        let proved = frame.candidates(&nlp.region.origin()).find(holds_all);
-        found.is_exhaustive = proved.is_some();
+        let proved = budget.account(Activity::Phase("confinement"), |tally| {
+            let proved = frame.candidates(&nlp.region.origin()).find(holds_all);
+            tally.gains = u64::from(proved.is_some());
+            proved
+        });
+        let is_confined = proved.is_some();
         let frame = proved.unwrap_or_else(|| frame.scaled(UNPROVED_REACH));
 
-        let ranges: Vec<Interval> = nlp.variables.iter().map(|variable| variable.range()).collect();
-        let units = nlp.region.units();
-        let mut pending = faces(&frame.inner(), &ranges);
-        let mut undecided = 0;
-        while let Some(sides) = pending.pop() {
-            if boxes_left == 0 || undecided > MOST_UNDECIDED || budget.is_over() {
-                found.is_exhaustive = false;
-                break;
-            }
-            boxes_left -= 1;
-            let Some(decoration) = found.examine(nlp, &sides, &ranges) else { continue };
-            if let Some(halves) = bisect(&sides, &units, CUT, SMALLEST) {
-                pending.extend(halves);
-                continue;
-            }
-            found.is_exhaustive = false;
-            undecided += 1;
-            match decoration {
-                Decoration::Smooth => found.finds.push(Find::Degenerate(midpoint(&sides))),
-                Decoration::Continuous => found.finds.push(Find::Kink(midpoint(&sides))),
-                Decoration::Defined | Decoration::Partial => {}
-            }
+        let mut traps = Vec::new();
+        let boxes = faces(&frame.inner(), &nlp.variables);
+        let remainder = branch_and_prune(&gradient, boxes, &mut Meter::new(budget), |trap| {
+            traps.push(trap);
+            ControlFlow::Continue(())
+        });
+        let is_decided = remainder.accounts_for_all() && remainder.undecided.is_empty();
+        Self {
+            degenerate: gradient.cluster_middles(&remainder.undecided, Decoration::Smooth),
+            kinks: gradient.cluster_middles(&remainder.undecided, Decoration::Continuous),
+            is_exhaustive: is_confined && is_decided && traps.iter().all(|trap| trap.is_surely_critical),
+            traps,
+            variables: nlp.len(),
         }
-        found
     }
 
-    /// Excludes the box, or records the one critical point in it. If neither can be done, returns its decoration.
-    fn examine(&mut self, nlp: &Nlp, sides: &[Interval], ranges: &[Interval]) -> Option<Decoration> {
-        let free: Vec<usize> = (0..sides.len()).filter(|&i| !sides[i].is_point()).collect();
-        let widened = |(&side, variable): (&Interval, &Variable)| {
-            let overlap = Interval::UNIT * Interval::point(OVERLAP * side.width());
-            if side.is_point() { true_place(variable, side.lo) } else { side + overlap }
-        };
-        let wide: Vec<Interval> = sides.iter().zip(&nlp.variables).map(widened).collect();
-        // Whether a variable surely can move downhill: it is free, or its slope pushes it off its bound.
-        let can_descend = |i: usize, slope: Interval| {
-            has_sign(slope) && (free.contains(&i) || !nlp.region.is_blocked(i, sides[i].lo, slope.mid()))
-        };
-        let gradient = nlp.gradient_tape().values(&wide);
-        let decoration = gradient[0].decoration;
-        let is_sloped = (0..sides.len()).any(|i| can_descend(i, gradient[i + 1]));
-        if gradient[0].is_empty() || (is_sloped && decoration >= Decoration::Continuous) {
-            return None;
-        }
-        if decoration < Decoration::Smooth {
-            return Some(decoration);
-        }
-        let Some(image) = stationary_image(nlp, &wide, &nlp.hessian_tape().values(&wide), &free) else {
-            return Some(decoration);
-        };
-        let misses = |image: &[Interval]| free.iter().any(|&i| image[i].meet(sides[i]).is_empty());
-        if misses(&image.sides) {
-            return None;
-        }
-        if !image.proves_one_zero() {
-            return Some(decoration);
-        }
-
-        let zero = tighten(nlp, image.sides, &free);
-        let gradient = nlp.gradient_tape().values(&zero);
-        let on_bounds: Vec<usize> =
-            (0..sides.len()).filter(|&i| sides[i].is_point() && !ranges[i].is_point()).collect();
-        if misses(&zero) || on_bounds.iter().any(|&i| can_descend(i, gradient[i + 1])) {
-            return None;
-        }
-        // A point that may or may not be on a bound, or be held by one, cannot be counted.
-        let inner: Vec<Interval> = nlp.variables.iter().map(inner_range).collect();
-        self.is_exhaustive &= is_interior(&zero, &inner, &free) && on_bounds.iter().all(|&i| has_sign(gradient[i + 1]));
-        let mut x = midpoint(&zero);
-        nlp.region.clamp(&mut x);
-        self.finds.push(Find::Critical(x));
-        self.traps.push(Trap { sides: wide, free });
-        None
-    }
-
-    pub fn finds(&self) -> &[Find] {
-        &self.finds
+    /// The critical points that were isolated, to rounding error.
+    pub fn isolated(&self) -> impl Iterator<Item = &[f64]> {
+        self.traps.iter().map(|trap| &trap.x[..])
     }
 
     /// Whether every critical point is among those `listed`.
@@ -190,7 +237,7 @@ impl Isolation {
         self.is_exhaustive && self.traps.iter().all(|trap| listed.iter().any(|class| trap.holds(class)))
     }
 
-    /// If those `listed` are the critical points, each once, and nothing else.
+    /// The census, if the points `listed` are the critical points, each once, and nothing else.
     pub fn census(&self, listed: &[&Classification]) -> Option<Census> {
         let is_trapped = |class: &&Classification| self.traps.iter().any(|trap| trap.holds(class));
         let holds_one = |trap: &Trap| listed.iter().filter(|class| trap.holds(class)).count() == 1;
@@ -199,14 +246,6 @@ impl Isolation {
         }
         Some(Census { variables: self.variables, minima: listed.iter().filter(|class| class.index == 0).count() })
     }
-}
-
-/// What is surely within the true bounds, which need not be doubles.
-fn inner_range(variable: &Variable) -> Interval {
-    let end = |bound: f64, inner: f64| if bound.is_finite() { inner } else { bound };
-    let lower = variable.lower.at;
-    let upper = variable.upper.at;
-    Interval::new(end(lower.value, lower.range.hi), end(upper.value, upper.range.lo))
 }
 
 fn has_sign(slope: Interval) -> bool {
@@ -226,9 +265,10 @@ fn has_no_critical_point(nlp: &Nlp, cone: &[Ray]) -> bool {
 }
 
 /// Each choice of free, at the lower bound or at the upper bound, for each variable.
-fn faces(inner: &[Interval], ranges: &[Interval]) -> Vec<Vec<Interval>> {
+fn faces(inner: &[Interval], variables: &[Variable]) -> Vec<Vec<Interval>> {
     let mut faces = vec![Vec::new()];
-    for (&side, range) in inner.iter().zip(ranges) {
+    for (&side, variable) in inner.iter().zip(variables) {
+        let range = variable.range();
         let ends = [range.lo, range.hi].into_iter().filter(|&end| !side.is_point() && side.contains(end));
         let choices: Vec<Interval> = ends.map(Interval::point).chain([side]).collect();
         faces = faces.iter().flat_map(|face| choices.iter().map(|&choice| [&face[..], &[choice]].concat())).collect();

@@ -15,10 +15,13 @@ const ACROSS: f64 = 1e-11;
 
 /// A function's value on the very edge of a jump, given its values on both sides.
 fn on_the_edge(function: Func, sides: Interval) -> f64 {
-    match function {
-        _ if function == &FLOOR || (function == &ROUND && sides.hi > 0.0) => sides.hi,
-        _ if function == &CEIL || function == &ROUND => sides.lo,
-        _ => f64::from(function == &LESS_EQUAL || function == &EQUAL),
+    if function == &FLOOR || (function == &ROUND && sides.hi > 0.0) {
+        sides.hi
+    } else if function == &CEIL || function == &ROUND {
+        sides.lo
+    } else {
+        // What is left is zero on its edge, as `mod`, `sign` and `<` are, unless it is a comparison that allows a tie.
+        f64::from(function == &LESS_EQUAL || function == &EQUAL)
     }
 }
 
@@ -45,7 +48,7 @@ fn values_on_the_edge(tape: &Tape, before: &[f64], beyond: &[f64]) -> Option<Vec
     has_jump.then(|| tape.outputs.iter().map(|id| values[id.index()]).collect())
 }
 
-/// The jump may be in the objective or in a row.
+/// An escape, if the formula falls towards a jump on whose edge it is higher, or a row is broken.
 pub fn at_jump(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     let tape = nlp.tape();
     let rows = &*nlp.row_values;
@@ -62,18 +65,18 @@ pub fn at_jump(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
         nlp.region.clamp(&mut x);
         x
     });
-    let objective = values_on_the_edge(tape, &before, &beyond);
-    let on_edge = values_on_the_edge(rows, &before, &beyond);
-    if objective.is_none() && on_edge.is_none() {
+    let objective_on_edge = values_on_the_edge(tape, &before, &beyond);
+    let rows_on_edge = values_on_the_edge(rows, &before, &beyond);
+    if objective_on_edge.is_none() && rows_on_edge.is_none() {
         return None;
     }
-    let behind = checked_value(tape, &nlp.variables, &before) - best.value;
+    let last_fall = checked_value(tape, &nlp.variables, &before) - best.value;
     let rounding = nlp.rounding_at(&before);
-    let is_worse = objective.is_some_and(|edge| !(edge[0] - best.value <= JUMP * behind + rounding));
-    let is_barred = on_edge.is_some_and(|edge| {
-        let mut each = nlp.constraints.rows.iter().zip(edge).zip(rows.values(&before));
-        each.any(|((row, edge), own)| row.excess(edge) > JUMP * (row.excess(own) + FEASIBLE * own.abs()))
+    let is_worse = objective_on_edge.is_some_and(|edge| !(edge[0] - best.value <= JUMP * last_fall + rounding));
+    let is_barred = rows_on_edge.is_some_and(|edge| {
+        let mut values = nlp.constraints.rows.iter().zip(edge).zip(rows.values(&before));
+        values.any(|((row, edge), inside)| row.excess(edge) > JUMP * (row.excess(inside) + FEASIBLE * inside.abs()))
             && nlp.is_feasible(&before)
     });
-    (behind > 0.0 && (is_worse || is_barred)).then(|| (Escape::TO_A_LIMIT, best.clone()))
+    (last_fall > 0.0 && (is_worse || is_barred)).then(|| (Escape::TO_A_LIMIT, best.clone()))
 }

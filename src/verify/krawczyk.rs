@@ -9,12 +9,13 @@
 //! Every zero in `X` is in `K`. If `K` is strictly inside `X`, then `X` holds exactly one zero and every matrix in `J`
 //! is invertible. `Y` need not be accurate, so it comes from floating point; all else is rounded outward.
 
+use super::boxes::{centred, gather, midpoint};
 use crate::interval::round::{add_up, mul_up};
 use crate::interval::{Decoration, Interval};
 use crate::linalg::{Matrix, is_finite, symmetric_inverse};
 use crate::nlp::Nlp;
 
-/// [`tighten`] stops when no side shrinks below this share of itself. Chosen by trial.
+/// [`tighten`] stops when no side shrinks below this share of itself.
 const STILL_SHRINKING: f64 = 0.999;
 /// The most steps of [`tighten`]. Convergence ends quadratic, so this is reached only from a barely contracting start.
 const MOST_TIGHTENINGS: usize = 60;
@@ -70,6 +71,19 @@ impl<J: Fn(usize, usize) -> Interval> System<'_, J> {
         Some(image)
     }
 
+    /// The test for equations in only some `unknowns`. The box, its centre and the image have every variable, and the
+    /// sides of the others are unchanged.
+    pub fn krawczyk_in(self, unknowns: &[usize]) -> Option<Image> {
+        let mut sides = self.sides.to_vec();
+        let restricted =
+            System { sides: &gather(self.sides, unknowns), centre: &gather(self.centre, unknowns), ..self };
+        let image = restricted.krawczyk()?;
+        for (&i, side) in unknowns.iter().zip(image.sides) {
+            sides[i] = side;
+        }
+        Some(Image { sides, escapes: image.escapes })
+    }
+
     /// An upper bound on `|I - Y J| r`, where `r = |X - c|`.
     ///
     /// `J` is taken as a midpoint `M` and a radius `R` (Rump 1999), so that the only step of cubic cost is the
@@ -82,6 +96,7 @@ impl<J: Fn(usize, usize) -> Interval> System<'_, J> {
         // EPSILON is twice the unit roundoff u, which more than covers the denominator of g.
         let product_error = n as f64 * f64::EPSILON;
         let mut middle = Matrix::zeros(n, n);
+        // `(R + g |M|) r`.
         let mut doubt = vec![0.0; n];
         for j in 0..n {
             for i in 0..n {
@@ -118,8 +133,8 @@ pub fn lower_triangle<T: Copy>(entries: &[T], i: usize, j: usize) -> T {
     entries[i.max(j) * (i.max(j) + 1) / 2 + i.min(j)]
 }
 
-/// The test for the points of a box where the gradient vanishes in the `free` variables. The image has a side for
-/// every variable, and the others' are unchanged.
+/// The test for the points of a box where the gradient vanishes in the `free` variables. The sides of the other
+/// variables are unchanged.
 ///
 /// The function must be smooth on the box, where `hessian` encloses its lower triangle.
 pub fn stationary_image(nlp: &Nlp, sides: &[Interval], hessian: &[Interval], free: &[usize]) -> Option<Image> {
@@ -128,24 +143,12 @@ pub fn stationary_image(nlp: &Nlp, sides: &[Interval], hessian: &[Interval], fre
     }
     let jacobian = |i: usize, j: usize| lower_triangle(hessian, free[i], free[j]);
     let preconditioner = symmetric_inverse(&Matrix::from_fn(free.len(), free.len(), |i, j| jacobian(i, j).mid()))?;
-    let unknowns: Vec<Interval> = free.iter().map(|&i| sides[i]).collect();
-    let centre: Vec<f64> = unknowns.iter().map(|side| side.mid()).collect();
-    let mut all = sides.to_vec();
-    for (&i, &x) in free.iter().zip(&centre) {
-        all[i] = Interval::point(x);
-    }
-    let gradient = nlp.gradient_tape().values(&all);
+    let gradient = nlp.gradient_tape().values(&centred(sides, free));
     if !gradient.iter().all(|slope| slope.is_bounded()) {
         return None;
     }
-    let residual: Vec<Interval> = free.iter().map(|&i| gradient[i + 1]).collect();
-    let system =
-        System { sides: &unknowns, centre: &centre, residual: &residual, jacobian, preconditioner: &preconditioner };
-    let image = system.krawczyk()?;
-    for (&i, &side) in free.iter().zip(&image.sides) {
-        all[i] = side;
-    }
-    Some(Image { sides: all, escapes: image.escapes })
+    let residual = &gather(&gradient[1..], free);
+    System { sides, centre: &midpoint(sides), residual, jacobian, preconditioner: &preconditioner }.krawczyk_in(free)
 }
 
 /// Contracts a box onto the one stationary point that it is known to hold.
@@ -153,7 +156,7 @@ pub fn tighten(nlp: &Nlp, sides: Vec<Interval>, free: &[usize]) -> Vec<Interval>
     tighten_by(sides, free, |sides| stationary_image(nlp, sides, &nlp.hessian_tape().values(sides), free))
 }
 
-/// The same for the zero of any system, whose Krawczyk image is given.
+/// Contracts a box onto the one zero that it is known to hold, by meeting it with its Krawczyk image again and again.
 pub(super) fn tighten_by(
     mut sides: Vec<Interval>,
     free: &[usize],

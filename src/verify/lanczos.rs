@@ -6,16 +6,16 @@ use crate::linalg::{Matrix, Vector, spectrum};
 use crate::nlp::region::normal;
 use rand::SeedableRng;
 
-/// The iteration takes as many steps as this many operations allow, within these limits. Chosen by trial.
+/// The iteration takes as many steps as this many operations allow, within these limits.
 const WORK: u64 = 50_000_000;
 const FEWEST_STEPS: u64 = 4;
 const MOST_STEPS: u64 = 150;
 /// Beside the matrix's size, what the iteration cannot tell from zero, since it does not reorthogonalise.
 const ZERO: f64 = 1e-10;
-/// An estimate has settled if its residual is below this share of it. Chosen by trial.
+/// An estimate has settled if its residual is below this share of it.
 const SETTLED: f64 = 0.01;
 
-/// Both lie within the spectrum.
+/// Estimates of the least and the greatest eigenvalue. Both lie within the spectrum.
 pub struct Extremes {
     pub least: f64,
     pub most: f64,
@@ -24,8 +24,8 @@ pub struct Extremes {
 }
 
 impl Extremes {
-    /// Of a matrix on the `free` ones of `n` coordinates, whose `product` with a vector takes `cost` operations.
-    /// `None` if a product is not finite, or the budget ends first.
+    /// The extremes of a matrix on the `free` ones of `n` coordinates, whose `product` with a vector takes `cost`
+    /// operations. `None` if a product is not finite, or the budget ends first.
     pub fn of(
         n: usize,
         free: &[usize],
@@ -38,6 +38,7 @@ impl Extremes {
         let mut mask = Vector::zeros(n);
         free.iter().for_each(|&i| mask[i] = 1.0);
         let mut v = mask.map(|free| free * normal(&mut random)).normalize();
+        // The previous basis vector, times the entry that couples it to `v`.
         let mut before = Vector::zeros(n);
         let mut tridiagonal = Matrix::zeros(steps + 1, steps + 1);
         let mut size = 0;
@@ -64,7 +65,7 @@ impl Extremes {
         Some(Self { least, most, residual: (tridiagonal[(size, size - 1)] * ritz.vectors[(size - 1, 0)]).abs() })
     }
 
-    /// Of the Hessian at `x`, on the free variables.
+    /// The extremes of the Hessian at `x`, on the free variables.
     pub fn of_hessian(evaluator: &mut Evaluator, x: &[f64], free: &[usize], budget: &Budget) -> Option<Self> {
         if budget.is_over() || !evaluator.compiled.prepare_hessian(budget) {
             return None;

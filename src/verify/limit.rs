@@ -16,10 +16,12 @@ pub fn limit(tape: &Tape, tail: &[Interval], near: &[f64]) -> f64 {
         let range = ranges[id.index()];
         let value = values[id.index()];
         limits.push(match node {
+            // Which branch is taken in the end is not known.
             Node::Select(condition, ..) if !ranges[condition.index()].is_point() && !range.is_bounded() => f64::NAN,
             // A factor that may tend to zero must not pass an infinity on.
             _ if range.is_bounded() && range.contains(0.0) => 0.0,
             _ if range.is_bounded() => value,
+            // Bounded operands with an unbounded result are a pole.
             _ if node.operands().iter().all(|operand| ranges[operand.index()].is_bounded()) => value * f64::INFINITY,
             _ => tape.result(node, near, &limits),
         });

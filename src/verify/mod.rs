@@ -1,6 +1,7 @@
 //! Tests in interval arithmetic, and the evidence that they return. Nothing outside this module can construct that.
 
 mod boxes;
+mod branch;
 mod candidate;
 mod constrained;
 mod doubt;
@@ -23,16 +24,16 @@ mod value;
 mod verdict;
 mod zeros;
 
-pub use boxes::{around, bisect, is_subset, midpoint};
+pub use boxes::{around, bisect, is_subset, midpoint, overlap};
 pub use candidate::{checked, checked_nearby, checked_value, neighbours};
 pub use constrained::classify_constrained;
 pub use doubt::{has_sure_value, is_lost_in_underflow, leans_on_overflow, rises_beyond, stays_low_beyond};
 pub use envelope::beyond_troughs;
-pub use escape::{Escape, FADED, STRIDE, Way, Witnessed};
+pub use escape::{Escape, FADED, STRIDE, ValleyProfile, Witnessed};
 pub use exterior::Frame;
 pub use feasible::{Feasible, estimated_multipliers};
 pub use infinity::{AtInfinity, Coercive, FarFact, FarProof};
-pub use isolate::{Census, Find, Isolation};
+pub use isolate::{Census, Isolation};
 pub use jumps::at_jump;
 pub use krawczyk::{lower_triangle, stationary_image, tighten};
 pub use lanczos::Extremes;

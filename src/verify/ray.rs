@@ -16,7 +16,7 @@ const ONWARD: Interval = Interval::new(1.0, f64::INFINITY);
 pub struct Ray {
     coefficients: [Interval; TERMS],
     degree: usize,
-    /// Its values over all `t`.
+    /// Encloses the values over all `t`.
     pub range: Interval,
 }
 

@@ -38,6 +38,7 @@ fn kkt_matrix<'a>(nlp: &'a Nlp, x: &[f64], multipliers: &[f64], freedom: &Freedo
     // By Gershgorin's theorem, no eigenvalue is larger.
     let size = largest(&sums);
     matrix.diagonal.iter_mut().chain(&mut matrix.others).for_each(|entry| *entry /= size.max(f64::MIN_POSITIVE));
+    // A variable on a bound is held by a curvature far above every level that is asked about.
     (0..n).filter(|&i| !is_free(i)).for_each(|i| matrix.diagonal[i] = f64::MAX.sqrt());
     let linear = nlp.constraints.at(x);
     for j in 0..nlp.rows.len() {
@@ -60,28 +61,32 @@ pub fn classify(
 ) -> Option<Classification> {
     let (mut matrix, size) = kkt_matrix(nlp, x, multipliers, freedom)?;
     let n = x.len();
-    let mut below = |level: f64| {
-        let positive = (!budget.is_over()).then(|| matrix.factor(|k| if k < n { -level } else { 0.0 }))??;
+    let mut count_below = |level: f64| {
+        if budget.is_over() {
+            return None;
+        }
+        let positive = matrix.factor(|k| if k < n { -level } else { 0.0 })?;
         n.checked_sub(positive)
     };
     // The levels are irrational, so that no pivot is zero by chance.
     let top = std::f64::consts::SQRT_2;
-    let free = below(top)?;
-    let index = below(-ZERO_MODE * top)?;
-    let zero_modes = below(ZERO_MODE * top)?.saturating_sub(index);
+    let free = count_below(top)?;
+    let index = count_below(-ZERO_MODE * top)?;
+    let zero_modes = count_below(ZERO_MODE * top)?.saturating_sub(index);
     let steps = (WORK / nlp.kkt_structure()?.cost).clamp(BISECTIONS.0, BISECTIONS.1);
-    let mut eigenvalue = |rank: usize| {
+    let eigenvalue = |rank: usize| {
         if (index..index + zero_modes).contains(&rank) {
             return Some(0.0);
         }
         let (mut lo, mut hi) = if rank < index { (-top, -ZERO_MODE) } else { (ZERO_MODE, top) };
         for _ in 0..steps {
             let middle = (lo * hi).sqrt().copysign(lo);
-            if below(middle)? > rank { hi = middle } else { lo = middle }
+            if count_below(middle)? > rank { hi = middle } else { lo = middle }
         }
         Some(0.5 * (lo + hi) * size)
     };
-    let eigenvalues = (0..free.min(2)).map(|end| eigenvalue(end * (free - 1))).collect::<Option<Vec<f64>>>()?;
+    let extreme_ranks = [0, free.saturating_sub(1)].into_iter().take(free);
+    let eigenvalues = extreme_ranks.map(eigenvalue).collect::<Option<Vec<f64>>>()?;
     let verdict = if zero_modes > 0 { Verdict::Degenerate } else { Verdict::Nondegenerate };
     Some(Classification { eigenvalues, free, index, zero_modes, ..Classification::of(verdict) })
 }

@@ -1,4 +1,4 @@
-//! The formula's true value at a point.
+//! The real numbers that a point's doubles stand for, and the formula's true value there.
 
 use crate::interval::Interval;
 use crate::ir::{Constant, Tape};
@@ -11,15 +11,31 @@ pub fn meaning(variable: &Variable, x: f64) -> Constant {
     bound.unwrap_or_else(|| Constant::typed(x))
 }
 
-fn meanings(variables: &[Variable], x: &[f64]) -> Vec<Constant> {
-    variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x)).collect()
+/// Holds `x`, and the true bound if it is on one, which need not be a double.
+pub fn true_place(variable: &Variable, x: f64) -> Interval {
+    let bounds = [variable.lower.at, variable.upper.at].into_iter().filter(|bound| bound.value == x);
+    bounds.fold(Interval::point(x), |place, bound| place.hull(bound.range))
+}
+
+/// The doubles that are surely within a variable's true bounds.
+pub fn inner_range(variable: &Variable) -> Interval {
+    let end = |bound: f64, inner: f64| if bound.is_finite() { inner } else { bound };
+    let lower = variable.lower.at;
+    let upper = variable.upper.at;
+    Interval::new(end(lower.value, lower.range.hi), end(upper.value, upper.range.lo))
+}
+
+/// A box that holds the real numbers that a point stands for.
+pub fn enclose_meaning(variables: &[Variable], x: &[f64]) -> Vec<Interval> {
+    variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x).range).collect()
 }
 
 /// Encloses the first output at what `x` stands for. It is empty if that is surely undefined, and partial if it may be.
 ///
 /// [`Tape::true_value`] does the same for any inputs, such as a fit's data.
 pub fn true_value(tape: &Tape, variables: &[Variable], x: &[f64]) -> Interval {
-    tape.true_value(&meanings(variables, x))
+    let point: Vec<Constant> = variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x)).collect();
+    tape.true_value(&point)
 }
 
 #[cfg(test)]

@@ -3,44 +3,44 @@
 //! No threshold on eigenvalues separates `x^4` from `1e-9x^2 + 1e9y^2`. Krawczyk's test does: it asks whether the
 //! Hessian stays much the same over the whole box in which, given rounding, the true critical point might lie.
 
-use super::boxes::around;
+use super::boxes::{around, gather};
 use super::inertia;
 use super::krawczyk::System;
 use super::lanczos::Extremes;
+use super::value::true_place;
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
 use crate::interval::{Decoration, Interval};
 use crate::linalg::{Matrix, Vector, balance, graded_eigenvalues, spectrum, symmetric_inverse};
-use crate::model::Variable;
 use crate::nlp::Nlp;
 use crate::outcome::Verdict;
 
 /// Past this many coupled variables, no Hessian is formed: its eigenvalues then take some tenths of a second.
 pub const LARGEST_DENSE: usize = 300;
-/// Nor past this many in all, free or not.
+/// No Hessian is formed past this many variables in all, free or not.
 const MOST_VARIABLES: usize = 10 * LARGEST_DENSE;
 /// Interval operations that the test may spend, about a tenth of a second.
 const TEST_WORK: usize = 6_000_000;
-/// Those that one column of the Hessian takes, for each node of the formula. A rough estimate.
+/// The interval operations that one column of the Hessian takes, for each node of the formula. A rough estimate.
 const COLUMN_COST: usize = 8;
 /// A balanced eigenvalue smaller than this is a zero mode, once the point is known to be degenerate. It is a little
 /// above the square root of the unit roundoff, which is how well such a point can be located.
 pub(super) const ZERO_MODE: f64 = 1e-7;
-/// With this many zero modes the test is not worth trying. Chosen by trial.
+/// With this many zero modes the test is not worth trying.
 const HOPELESS_ZERO_MODES: usize = 3;
 
-/// The test's box is this many Newton steps wide each way, which leaves just over half for the Hessian's spread,
+/// The test's box is this many Newton steps wide each way, which leaves just over half for the Hessian's spread.
 const STEPS_OF_ROOM: f64 = 2.01;
-/// plus two to four doubles, plus, at zero, a length whose square does not underflow.
+/// The box is wider still by two to four doubles, and at zero by a length whose square does not underflow.
 const RELATIVE_ROOM: f64 = 2.0 * f64::EPSILON;
 const ABSOLUTE_ROOM: f64 = 1e-150;
 /// A second try makes each side at least this many times the first try's image (epsilon-inflation; Rump 1998).
 const INFLATION: f64 = 8.0;
-/// A box wider than this share of a variable's size says nothing about the point in hand. Chosen by trial.
+/// A box wider than this share of a variable's size says nothing about the point in hand.
 const WIDEST_BOX: f64 = 1e-3;
 
 /// A descent can end a little short of a kink or an edge: this share of the coordinate, plus so many units. Without
-/// such functions only a pole is rough, and one that is merely near does not matter. All chosen by trial.
+/// such functions only a pole is rough, and one that is merely near does not matter.
 const NEAR_RELATIVE: f64 = 1e-9;
 const NEAR_KINK: f64 = 1e-8;
 const NEAR_POLE: f64 = 1e-19;
@@ -76,7 +76,7 @@ impl Classification {
         self.evidence.as_ref()?.enclosure.as_deref()
     }
 
-    /// From the eigenvalues alone. `matrix` is the Hessian on the free directions.
+    /// The verdict from the eigenvalues alone. `matrix` is the Hessian on the free directions.
     pub fn numerical(matrix: &Matrix, budget: &Budget) -> Self {
         let Some(balanced) = spectrum(&balance(matrix).0) else { return Self::of(Verdict::Unknown) };
         let Some(eigenvalues) = graded_eigenvalues(matrix, budget) else {
@@ -88,7 +88,7 @@ impl Classification {
         Self { eigenvalues, free: matrix.nrows(), index, zero_modes, ..Self::of(verdict) }
     }
 
-    /// For a Hessian that is too large to decompose. Beyond a negative eigenvalue, a zero one cannot be seen.
+    /// The verdict on a Hessian that is too large to decompose. Beyond a negative eigenvalue, a zero one cannot be seen.
     pub(super) fn by_extremes(extremes: Option<Extremes>, free: usize) -> Self {
         let Some(extremes) = extremes else { return Self::of(Verdict::Unknown) };
         let class = Self { eigenvalues: vec![extremes.least, extremes.most], free, ..Self::of(Verdict::Unknown) };
@@ -101,7 +101,7 @@ impl Classification {
         }
     }
 
-    /// Of a sum of functions that share no variable.
+    /// The verdict on a sum of functions that share no variable.
     pub fn of_sum<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
         let mut sum = Self { evidence: Some(Regular { enclosure: None }), ..Self::of(Verdict::Nondegenerate) };
         // One flat or rough part settles the matter, whatever is unknown of the others.
@@ -130,10 +130,13 @@ impl Classification {
 
 /// What Krawczyk's test says of a point.
 enum Test {
-    /// It succeeded on this box. The matrix is in the Hessian's enclosure there. All symmetric ones in that are
-    /// invertible, and so have one index.
-    Passed(Vec<Interval>, Matrix),
-    /// It failed in this many variables.
+    /// `hessian` is within the Hessian's enclosure on the box. All symmetric matrices within that are invertible, and
+    /// so have one index.
+    Passed {
+        enclosure: Vec<Interval>,
+        hessian: Matrix,
+    },
+    /// The test failed in this many variables.
     Failed(usize),
     Skipped,
 }
@@ -142,8 +145,8 @@ enum Test {
 fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix, budget: &Budget) -> Test {
     let mut sides = true_point(nlp, x);
     let gradient = nlp.gradient_tape().values(&sides);
-    let residual: Vec<Interval> = free.iter().map(|&i| gradient[i + 1]).collect();
-    let centre: Vec<f64> = free.iter().map(|&i| x[i]).collect();
+    let residual = gather(&gradient[1..], free);
+    let centre = gather(x, free);
     let steps = inverse.abs() * Vector::from_fn(free.len(), |k, _| residual[k].magnitude());
     let mut radii: Vec<f64> = steps
         .iter()
@@ -170,7 +173,7 @@ fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix, budget: &Bu
             columns.extend(nlp.enclose_hessian(&sides, &[j]));
         }
         let system = System {
-            sides: &free.iter().map(|&i| sides[i]).collect::<Vec<_>>(),
+            sides: &gather(&sides, free),
             centre: &centre,
             residual: &residual,
             jacobian: |i: usize, j: usize| columns[j][free[i]],
@@ -179,7 +182,7 @@ fn test_near(nlp: &Nlp, x: &[f64], free: &[usize], inverse: &Matrix, budget: &Bu
         let Some(image) = system.krawczyk() else { break };
         if image.proves_one_zero() {
             let entry = |i: usize, j: usize| columns[j][free[i]].meet(columns[i][free[j]]).mid();
-            return Test::Passed(sides, Matrix::from_fn(free.len(), free.len(), entry));
+            return Test::Passed { enclosure: sides, hessian: Matrix::from_fn(free.len(), free.len(), entry) };
         }
         failures = image.escapes;
         for (radius, side) in radii.iter_mut().zip(&image.sides) {
@@ -204,12 +207,7 @@ fn true_point(nlp: &Nlp, x: &[f64]) -> Vec<Interval> {
     nlp.variables.iter().zip(x).map(|(variable, &x)| true_place(variable, x)).collect()
 }
 
-pub(super) fn true_place(variable: &Variable, x: f64) -> Interval {
-    let bounds = [variable.lower.at, variable.upper.at].into_iter().filter(|bound| bound.value == x);
-    bounds.fold(Interval::point(x), |place, bound| place.hull(bound.range))
-}
-
-/// Those of the `blocked` variables that are not surely held on a bound all over the box.
+/// The `blocked` variables that are not surely held on a bound all over the box.
 fn unheld(nlp: &Nlp, x: &[f64], sides: &[Interval], mut blocked: Vec<usize>) -> Vec<usize> {
     blocked.retain(|&i| !nlp.variables[i].integer && !nlp.variables[i].range().is_point());
     if blocked.is_empty() {
@@ -225,7 +223,7 @@ fn unheld(nlp: &Nlp, x: &[f64], sides: &[Interval], mut blocked: Vec<usize>) -> 
     blocked
 }
 
-/// Only the directions that the bounds leave free count. The verdict is unknown if the budget ends first.
+/// Judges a point in the directions that the bounds leave free. The verdict is unknown if the budget ends first.
 pub fn classify(nlp: &Nlp, x: &[f64], evaluator: &mut Evaluator, budget: &Budget) -> Classification {
     if budget.is_over() {
         return Classification::of(Verdict::Unknown);
@@ -275,7 +273,7 @@ fn classify_on(nlp: &Nlp, x: &[f64], free: &[usize], evaluator: &mut Evaluator, 
         }
     };
     match test {
-        Test::Passed(enclosure, hessian) => verified(numerical, enclosure, &hessian),
+        Test::Passed { enclosure, hessian } => verified(numerical, enclosure, &hessian),
         _ if is_rough(nlp, x, free) => {
             Classification { verdict: Verdict::Nonsmooth, index: 0, zero_modes: 0, ..numerical }
         }
@@ -288,7 +286,7 @@ fn classify_on(nlp: &Nlp, x: &[f64], free: &[usize], evaluator: &mut Evaluator, 
     }
 }
 
-/// For a point that passed the test. There is evidence only if the eigenvalues' signs are proved as well.
+/// The verdict on a point that passed the test. There is evidence only if the eigenvalues' signs are proved as well.
 fn verified(numerical: Classification, enclosure: Vec<Interval>, hessian: &Matrix) -> Classification {
     let index = numerical.eigenvalues.iter().filter(|&&value| value < 0.0).count();
     let is_proved = !numerical.eigenvalues.contains(&0.0) && inertia::index(hessian) == Some(index);
@@ -296,7 +294,7 @@ fn verified(numerical: Classification, enclosure: Vec<Interval>, hessian: &Matri
     Classification { verdict: Verdict::Nondegenerate, index, zero_modes: 0, evidence, ..numerical }
 }
 
-/// For a point at which no variable is free.
+/// The verdict on a point at which no variable is free.
 fn classify_vertex(nlp: &Nlp, x: &[f64]) -> Classification {
     let enclosure = true_point(nlp, x);
     let is_whole = nlp.variables.iter().all(|variable| variable.integer);

@@ -1,24 +1,28 @@
 //! A box in which Krawczyk's test leaves room for one solution at most.
 
+use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 use crate::linalg::elimination::Echelon;
 use crate::linalg::{Matrix, is_finite};
 use crate::nlp::Nlp;
-use crate::verify::boxes::{around, is_subset, midpoint};
+use crate::verify::boxes::{around, centred, is_subset, midpoint, overlap};
 use crate::verify::krawczyk::{Image, System, tighten_by};
 use crate::verify::value::meaning;
 
 /// Unknowns past which no dense system is solved: its cubic cost is then about a second.
-pub const LARGEST_DENSE: usize = 1000;
+pub const MOST_UNKNOWNS: usize = 1000;
 /// Times that the box is made to fit its image before the test is given up (Rump 1980).
 const INFLATIONS: usize = 6;
-/// After so many, a side gains a few doubles of its variable's unit, since one at zero feels the others' rounding.
-const BY_OWN_SIZE: usize = 3;
-/// Each time, a side gains this share of its width at each end, a few doubles, and at zero a trifle.
+/// After so many inflations, a side gains a few doubles of its variable's unit, since one at zero
+/// feels the others' rounding.
+const RELATIVE_INFLATIONS: usize = 3;
+/// An inflation adds, at each end of a side, this share of its width, a few doubles, and at zero a trifle.
 const GROWTH: f64 = 0.25;
 const FEW_DOUBLES: f64 = 1e-15;
 const TRIFLE: f64 = 1e-140;
+/// An enclosure within this share of a coordinate fixes all the digits of the report.
+pub const SHARP: f64 = 1e-13;
 
 /// How the equations are evaluated at the centre of a box, which limits how narrow an enclosure can be.
 #[derive(Clone, Copy)]
@@ -30,9 +34,9 @@ pub enum Arithmetic {
 pub struct Trap {
     /// Some of the equations, as many as there are unknowns, have exactly one solution in it.
     pub region: Vec<Interval>,
-    /// It holds that solution.
+    /// A narrow box round the solution in `region`.
     pub enclosure: Vec<Interval>,
-    /// The rows of those equations.
+    /// The rows of the equations that have one solution in `region`.
     pub solved: Vec<usize>,
 }
 
@@ -42,11 +46,8 @@ pub fn unknowns(nlp: &Nlp, sides: &[Interval]) -> Vec<usize> {
     (0..sides.len()).filter(|&i| !is_fixed(i)).collect()
 }
 
-/// The box with each unknown at its middle.
-pub fn centred(sides: &[Interval], unknowns: &[usize]) -> Vec<Interval> {
-    let mut centre = sides.to_vec();
-    unknowns.iter().for_each(|&i| centre[i] = Interval::point(sides[i].mid()));
-    centre
+pub fn is_sharp(side: &Interval) -> bool {
+    side.width() <= SHARP * side.distance_from_zero() || side.has_underflowed()
 }
 
 /// As many independent equations as there are unknowns.
@@ -54,15 +55,12 @@ fn square_part(nlp: &Nlp, sides: &[Interval], unknowns: &[usize]) -> Option<Vec<
     let mut equations: Vec<usize> = (0..nlp.rows.len()).filter(|&j| nlp.rows[j].allowed.is_point()).collect();
     if equations.len() > unknowns.len() {
         let centre = centred(sides, unknowns);
-        let slopes = |&j: &usize| {
-            nlp.constraints.rows[j].linearised(&centre, unknowns).1.iter().map(|(k, slope)| (*k, slope.mid())).collect()
-        };
-        let echelon = Echelon::<f64>::of(
-            equations.iter().map(slopes).collect(),
-            |_| Some(0),
-            &vec![1.0; unknowns.len()],
-            u64::MAX,
-        )?;
+        let mut jacobian = Vec::new();
+        for &j in &equations {
+            let (_, slopes) = nlp.constraints.rows[j].linearised(&centre, unknowns);
+            jacobian.push(slopes.into_iter().map(|(k, slope)| (k, slope.mid())).collect());
+        }
+        let echelon = Echelon::<f64>::of(jacobian, |_| Some(0), &vec![1.0; unknowns.len()], u64::MAX)?;
         equations = echelon.pivots.iter().map(|&(k, _)| equations[k]).collect();
     }
     (equations.len() == unknowns.len()).then_some(equations)
@@ -97,48 +95,48 @@ fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval], arit
         if value.decoration < Decoration::Smooth || !slopes.iter().all(|(_, slope)| slope.is_bounded()) {
             return None;
         }
-        slopes.into_iter().for_each(|(place, slope)| jacobian[k * n + place] = slope);
+        for (column, slope) in slopes {
+            jacobian[k * n + column] = slope;
+        }
     }
     let preconditioner = Matrix::from_fn(n, n, |j, k| jacobian[j * n + k].mid()).try_inverse().filter(is_finite)?;
-    let own: Vec<Interval> = unknowns.iter().map(|&i| sides[i]).collect();
     let system = System {
-        sides: &own,
-        centre: &midpoint(&own),
+        sides,
+        centre: &midpoint(sides),
         residual: &residuals(nlp, rows, &centred(sides, unknowns), arithmetic),
         jacobian: |j: usize, k: usize| jacobian[j * n + k],
         preconditioner: &preconditioner,
     };
-    let image = system.krawczyk()?;
-    let mut all = sides.to_vec();
-    unknowns.iter().zip(&image.sides).for_each(|(&i, &side)| all[i] = side);
-    Some(Image { sides: all, ..image })
+    system.krawczyk_in(unknowns)
 }
 
 impl Trap {
-    /// One whose region holds the box.
+    /// A trap whose region holds the box, if the test passes on the box once that is inflated.
     pub fn around(nlp: &Nlp, sides: &[Interval], arithmetic: Arithmetic) -> Option<Self> {
         let unknowns = unknowns(nlp, sides);
-        if unknowns.len() > LARGEST_DENSE || unknowns.iter().any(|&i| nlp.variables[i].integer) {
+        if unknowns.len() > MOST_UNKNOWNS || unknowns.iter().any(|&i| nlp.variables[i].integer) {
             return None;
         }
         let mut region = sides.to_vec();
-        for (side, variable) in region.iter_mut().zip(&nlp.variables).filter(|(_, own)| own.range().is_point()) {
-            *side = variable.outer();
+        for (side, variable) in region.iter_mut().zip(&nlp.variables) {
+            if variable.range().is_point() {
+                *side = variable.outer();
+            }
         }
         if unknowns.is_empty() {
             return Some(Self { enclosure: region.clone(), region, solved: Vec::new() });
         }
         let solved = square_part(nlp, &region, &unknowns)?;
+        let image_of = |sides: &[Interval]| image(nlp, &solved, &unknowns, sides, arithmetic);
         for inflation in 0..INFLATIONS {
-            let units = if inflation < BY_OWN_SIZE { vec![0.0; sides.len()] } else { nlp.region.units() };
             for &i in &unknowns {
                 let side = region[i].hull(sides[i]);
-                region[i] =
-                    side + around(0.0, GROWTH * side.width() + FEW_DOUBLES * side.magnitude().max(units[i]) + TRIFLE);
+                let least_size = if inflation < RELATIVE_INFLATIONS { 0.0 } else { nlp.region.axes[i].unit };
+                let rounding = FEW_DOUBLES * side.magnitude().max(least_size);
+                region[i] = side + around(0.0, GROWTH * side.width() + rounding + TRIFLE);
             }
-            let image = image(nlp, &solved, &unknowns, &region, arithmetic)?;
+            let image = image_of(&region)?;
             if image.proves_one_zero() {
-                let image_of = |sides: &[Interval]| self::image(nlp, &solved, &unknowns, sides, arithmetic);
                 let enclosure = tighten_by(image.sides, &unknowns, image_of);
                 return Some(Self { region, enclosure, solved });
             }
@@ -147,21 +145,24 @@ impl Trap {
         None
     }
 
-    /// Narrows the enclosure with residuals in many digits, until `is_enough` says so or it shrinks no more.
-    pub fn tighten(&mut self, nlp: &Nlp, is_enough: impl Fn(&[Interval]) -> bool) {
+    /// Narrows the enclosure with residuals in many digits, until it is sharp or shrinks no more.
+    pub fn tighten(&mut self, nlp: &Nlp, budget: &Budget) {
         let unknowns = unknowns(nlp, &self.region);
-        let image_of = |sides: &[Interval]| {
-            if is_enough(sides) { None } else { image(nlp, &self.solved, &unknowns, sides, Arithmetic::ManyDigits) }
-        };
-        self.enclosure = tighten_by(self.enclosure.clone(), &unknowns, image_of);
+        self.enclosure = tighten_by(self.enclosure.clone(), &unknowns, |sides| {
+            if sides.iter().all(is_sharp) || budget.is_over() {
+                return None;
+            }
+            image(nlp, &self.solved, &unknowns, sides, Arithmetic::ManyDigits)
+        });
     }
 
     pub fn covers(&self, sides: &[Interval]) -> bool {
         is_subset(sides, &self.region)
     }
 
+    /// Whether the two traps may hold the same solution.
     pub fn may_be(&self, other: &Self) -> bool {
-        self.enclosure.iter().zip(&other.enclosure).all(|(a, b)| !a.meet(*b).is_empty())
+        overlap(&self.enclosure, &other.enclosure)
     }
 
     /// Whether no solution of the whole system is in the other but not in this one.

@@ -1,97 +1,109 @@
 //! One solution, and whether it is within the bounds and the inequalities.
 
 use super::refine::Refined;
-use super::trap::Trap;
+use super::trap::{SHARP, Trap, is_sharp};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Constant, Tape};
+use crate::model::Variable;
 use crate::nlp::Nlp;
 use crate::verify::feasible::Feasible;
-use crate::verify::value::{meaning, true_value};
+use crate::verify::value::{enclose_meaning, inner_range, meaning, true_value};
 
-/// A coordinate is printed as a decimal of up to this many digits, if its enclosure holds one.
-const SHORT: usize = 9;
-/// An enclosure within this share of a coordinate fixes all the digits of the report, which are so many.
-const SHARP: f64 = 1e-13;
-const REPORTED: usize = 12;
-/// One that cannot be made so gives fewer digits, and past this share the solution is withheld.
+/// A sharp coordinate is printed as a decimal of up to this many digits, if its enclosure holds one.
+const SHORT_DIGITS: usize = 9;
+/// The digits of a coordinate that the report shows.
+const REPORTED_DIGITS: usize = 12;
+/// A solution is withheld if its enclosure is wider than this share of a coordinate.
 const WIDEST: f64 = 1e-8;
 
 #[derive(Clone)]
 pub struct Zero {
     x: Vec<f64>,
-    /// They hold the solution, if there is one.
+    /// A box that holds the solution, if there is one.
     sides: Vec<Interval>,
     /// Whether the solution is the very point that `x` prints as.
     is_exact: bool,
     is_verified: bool,
 }
 
+/// What intervals show of whether a point is in the set that some conditions allow.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Membership {
     Inside,
     Outside,
     Unknown,
 }
 
-fn standing(value: Interval, allowed: Interval) -> Standing {
-    if value.meet(allowed).is_empty() {
-        Standing::Outside
-    } else if value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi {
-        Standing::Inside
-    } else {
-        Standing::Unknown
-    }
-}
-
-fn of_all(standings: impl Iterator<Item = Standing>) -> Standing {
-    let mut all = Standing::Inside;
-    for standing in standings {
-        match standing {
-            Standing::Outside => return standing,
-            Standing::Unknown => all = standing,
-            Standing::Inside => {}
+impl Membership {
+    fn of(value: Interval, allowed: Interval) -> Self {
+        if value.meet(allowed).is_empty() {
+            Self::Outside
+        } else if value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi {
+            Self::Inside
+        } else {
+            Self::Unknown
         }
     }
-    all
-}
 
-/// Of the point that `x` prints as, by these rows.
-pub fn exact_standing(nlp: &Nlp, x: &[f64], rows: impl Iterator<Item = usize>) -> Standing {
-    of_all(rows.map(|j| {
-        let row = &nlp.constraints.rows[j];
-        let point: Vec<Constant> = row.variables.iter().map(|&i| meaning(&nlp.variables[i], x[i])).collect();
-        standing(row.tape.true_value(&point), row.allowed)
-    }))
-}
+    /// Membership of the intersection of several sets. It stops at the first that the point is outside.
+    fn of_all(memberships: impl Iterator<Item = Self>) -> Self {
+        let mut all = Self::Inside;
+        for membership in memberships {
+            match membership {
+                Self::Outside => return Self::Outside,
+                Self::Unknown => all = Self::Unknown,
+                Self::Inside => {}
+            }
+        }
+        all
+    }
 
-pub fn is_sharp(side: &Interval) -> bool {
-    side.width() <= SHARP * side.distance_from_zero() || side.has_underflowed()
+    /// Whether a coordinate is within its variable's true bounds.
+    fn by_bounds(side: Interval, variable: &Variable) -> Self {
+        if Self::of(side, variable.outer()) == Self::Outside {
+            Self::Outside
+        } else if variable.range().is_point() || Self::of(side, inner_range(variable)) == Self::Inside {
+            Self::Inside
+        } else {
+            Self::Unknown
+        }
+    }
+
+    /// Whether the very point that `x` prints as meets these rows.
+    fn exactly(nlp: &Nlp, x: &[f64], rows: impl Iterator<Item = usize>) -> Self {
+        Self::of_all(rows.map(|j| {
+            let row = &nlp.constraints.rows[j];
+            let point: Vec<Constant> = row.variables.iter().map(|&i| meaning(&nlp.variables[i], x[i])).collect();
+            Self::of(row.tape.true_value(&point), row.allowed)
+        }))
+    }
 }
 
 /// Narrows a trap's enclosure until it fixes the digits that are printed. Returns whether it fixes enough to be listed.
 pub fn sharpen(nlp: &Nlp, trap: &mut Trap, budget: &Budget) -> bool {
-    if trap.enclosure.iter().all(is_sharp) || exact_in(nlp, trap, &simplest(nlp, &trap.enclosure)) {
+    if trap.enclosure.iter().all(is_sharp) || is_solved_exactly_by(nlp, trap, &simplest(nlp, &trap.enclosure)) {
         return true;
     }
-    trap.tighten(nlp, |sides| sides.iter().all(is_sharp) || budget.is_over());
-    let is_zero = |side: &Interval, unit: f64| side.contains(0.0) && side.magnitude() <= SHARP * unit.min(1.0);
-    let mut sides = trap.enclosure.iter().zip(&nlp.region.axes);
-    sides.all(|(side, axis)| is_sharp(side) || side.width() <= WIDEST * side.magnitude() || is_zero(side, axis.unit))
+    trap.tighten(nlp, budget);
+    trap.enclosure.iter().zip(&nlp.region.axes).all(|(side, axis)| {
+        let is_zero = side.contains(0.0) && side.magnitude() <= SHARP * axis.unit.min(1.0);
+        is_zero || is_sharp(side) || side.width() <= WIDEST * side.magnitude()
+    })
 }
 
 /// Whether the trap's solution is the very point that `x` prints as.
-fn exact_in(nlp: &Nlp, trap: &Trap, x: &[f64]) -> bool {
-    let printed: Vec<Interval> = nlp.variables.iter().zip(x).map(|(own, &x)| meaning(own, x).range).collect();
-    trap.covers(&printed) && exact_standing(nlp, x, trap.solved.iter().copied()) == Standing::Inside
+fn is_solved_exactly_by(nlp: &Nlp, trap: &Trap, x: &[f64]) -> bool {
+    trap.covers(&enclose_meaning(&nlp.variables, x))
+        && Membership::exactly(nlp, x, trap.solved.iter().copied()) == Membership::Inside
 }
 
 /// In each side a bound, or else a short decimal, or else the middle.
-pub fn simplest(nlp: &Nlp, sides: &[Interval]) -> Vec<f64> {
-    let simplest = |(side, variable): (&Interval, &crate::model::Variable)| {
+fn simplest(nlp: &Nlp, sides: &[Interval]) -> Vec<f64> {
+    let simplest = |(side, variable): (&Interval, &Variable)| {
         let middle = side.mid();
         let range = variable.range();
-        let digits = if is_sharp(side) { SHORT } else { REPORTED + 1 };
+        let digits = if is_sharp(side) { SHORT_DIGITS } else { REPORTED_DIGITS + 1 };
         let decimals = (0..digits).filter_map(|decimals| format!("{middle:.decimals$e}").parse().ok());
         let mut candidates = [range.lo, range.hi, 0.0].into_iter().chain(decimals);
         candidates.find(|&x| x.is_finite() && side.contains(x)).unwrap_or(middle).clamp(range.lo, range.hi)
@@ -100,57 +112,60 @@ pub fn simplest(nlp: &Nlp, sides: &[Interval]) -> Vec<f64> {
 }
 
 impl Zero {
-    pub(super) fn unverified(x: Vec<f64>, sides: &[Interval], is_exact: bool) -> Self {
-        Self { x, sides: sides.to_vec(), is_exact, is_verified: false }
+    /// A solution in a box, shown as the box's simplest point.
+    pub(super) fn unverified(nlp: &Nlp, sides: &[Interval]) -> Self {
+        Self { x: simplest(nlp, sides), sides: sides.to_vec(), is_exact: false, is_verified: false }
     }
 
-    /// `None` if it is a short decimal at which the equations fail, as they do at a hole in their domain.
+    /// `None` if the root is a short decimal at which the equations fail, as they do at a hole in their domain.
     pub(super) fn refined(nlp: &Nlp, root: &Refined) -> Option<Self> {
-        let x = simplest(nlp, &root.sides);
-        let standing =
-            if root.is_printed_as(nlp, &x) { exact_standing(nlp, &x, 0..nlp.rows.len()) } else { Standing::Unknown };
-        (standing != Standing::Outside).then(|| Self::unverified(x, &root.sides, standing == Standing::Inside))
+        let mut zero = Self::unverified(nlp, &root.sides);
+        if root.is_printed_as(nlp, &zero.x) {
+            match Membership::exactly(nlp, &zero.x, 0..nlp.rows.len()) {
+                Membership::Outside => return None,
+                membership => zero.is_exact = membership == Membership::Inside,
+            }
+        }
+        Some(zero)
     }
 
-    /// For a box of one point, if that is a solution.
-    pub(super) fn alone(nlp: &Nlp, sides: &[Interval]) -> Option<Self> {
-        let x = simplest(nlp, sides);
-        let is_alone = |i: usize| sides[i].is_point() && meaning(&nlp.variables[i], x[i]).is(sides[i].lo);
-        let is_solution = (0..x.len()).all(is_alone) && exact_standing(nlp, &x, 0..nlp.rows.len()) == Standing::Inside;
-        is_solution.then(|| Self { x, sides: sides.to_vec(), is_exact: true, is_verified: true })
+    /// The simplest point of a box, if that is a solution.
+    pub(super) fn at_simplest(nlp: &Nlp, sides: &[Interval]) -> Option<Self> {
+        let zero = Self { is_exact: true, ..Self::unverified(nlp, sides) };
+        (Membership::exactly(nlp, &zero.x, 0..nlp.rows.len()) == Membership::Inside).then_some(zero)
+    }
+
+    /// Calls an exact solution verified if its box holds no other point.
+    pub(super) fn verify_if_alone(&mut self, nlp: &Nlp) {
+        let is_all_of =
+            |i: usize, side: &Interval| side.is_point() && meaning(&nlp.variables[i], self.x[i]).is(side.lo);
+        self.is_verified = self.is_exact && self.sides.iter().enumerate().all(|(i, side)| is_all_of(i, side));
     }
 
     /// `None` if the trap's point surely breaks a bound or one of the other rows.
     pub(super) fn in_trap(nlp: &Nlp, trap: &Trap) -> Option<Self> {
-        let others = || (0..nlp.rows.len()).filter(|j| !trap.solved.contains(j));
+        let other_rows = || (0..nlp.rows.len()).filter(|j| !trap.solved.contains(j));
         let values = nlp.row_values.values(&trap.enclosure);
-        let by_bounds = trap.enclosure.iter().zip(&nlp.variables).map(|(&side, variable)| {
-            let inner = Interval::new(variable.lower.at.range.hi, variable.upper.at.range.lo);
-            match standing(side, variable.outer()) {
-                Standing::Outside => Standing::Outside,
-                _ if variable.range().is_point() || standing(side, inner) == Standing::Inside => Standing::Inside,
-                _ => Standing::Unknown,
-            }
-        });
-        let by_enclosure = of_all(by_bounds.chain(others().map(|j| standing(values[j], nlp.rows[j].allowed))));
-        if by_enclosure == Standing::Outside {
-            return None;
-        }
-        let mut zero = Self::unverified(simplest(nlp, &trap.enclosure), &trap.enclosure, false);
-        if by_enclosure == Standing::Inside {
-            return Some(Self { is_verified: true, ..zero });
-        }
+        let sides = trap.enclosure.iter().zip(&nlp.variables);
+        let by_bounds = sides.map(|(&side, variable)| Membership::by_bounds(side, variable));
+        let by_rows = other_rows().map(|j| Membership::of(values[j], nlp.rows[j].allowed));
+        let mut membership = Membership::of_all(by_bounds.chain(by_rows));
 
-        // A solution that is known to be in the region is the trap's.
-        if exact_in(nlp, trap, &zero.x) {
-            let by_rows = exact_standing(nlp, &zero.x, others());
-            zero = Self { is_exact: true, is_verified: by_rows == Standing::Inside, ..zero };
-            return (by_rows != Standing::Outside).then_some(zero);
+        let mut zero = Self::unverified(nlp, &trap.enclosure);
+        if membership == Membership::Unknown {
+            // A solution that is known to be in the trap's region is the trap's.
+            if is_solved_exactly_by(nlp, trap, &zero.x) {
+                zero.is_exact = true;
+                membership = Membership::exactly(nlp, &zero.x, other_rows());
+            } else if let Some(feasible) = Feasible::near(nlp, &zero.x)
+                && trap.covers(feasible.sides())
+            {
+                zero.sides = feasible.sides().to_vec();
+                membership = Membership::Inside;
+            }
         }
-        if let Some(feasible) = Feasible::near(nlp, &zero.x).filter(|feasible| trap.covers(feasible.sides())) {
-            zero = Self { sides: feasible.sides().to_vec(), is_verified: true, ..zero };
-        }
-        Some(zero)
+        zero.is_verified = membership == Membership::Inside;
+        (membership != Membership::Outside).then_some(zero)
     }
 
     pub fn x(&self) -> &[f64] {
@@ -162,18 +177,20 @@ impl Zero {
         self.is_verified
     }
 
-    /// By the condition that `margin` is below zero.
-    pub(super) fn standing(&self, nlp: &Nlp, margin: &Tape) -> Standing {
+    /// Whether `margin` is below zero at the solution.
+    pub(super) fn membership_by_margin(&self, nlp: &Nlp, margin: &Tape) -> Membership {
         let value = if self.is_exact { true_value(margin, &nlp.variables, &self.x) } else { margin.value(&self.sides) };
-        match value {
-            _ if value.lo >= 0.0 => Standing::Outside,
-            _ if value.hi < 0.0 => Standing::Inside,
-            _ => Standing::Unknown,
+        if value.lo >= 0.0 {
+            Membership::Outside
+        } else if value.hi < 0.0 {
+            Membership::Inside
+        } else {
+            Membership::Unknown
         }
     }
 }
 
-/// By the first coordinate and then the next. Coordinates whose enclosures overlap count as equal.
+/// Sorts by the first coordinate and then the next. Coordinates whose enclosures overlap count as equal.
 pub fn sort(zeros: &mut Vec<Zero>) {
     let mut ranks = vec![Vec::new(); zeros.len()];
     let mut order: Vec<usize> = (0..zeros.len()).collect();
