@@ -132,8 +132,8 @@ fn an_endless_list_is_never_called_complete() {
     }
 }
 
-/// Each equation is a product of lines in `u = x + a y` or `v = y - b x`, so the roots are a known lattice. Some factors
-/// repeat, and some are a hair apart.
+/// Each equation is a product of lines in `u = x + a y` or `v = y - b x`, so the roots are a known lattice. Some
+/// factors repeat, and some are a hair apart.
 #[test]
 fn no_claim_about_planted_roots_is_false() {
     let mut complete = 0;
@@ -179,7 +179,7 @@ fn no_claim_about_planted_roots_is_false() {
         } else {
             incomplete += 1
         }
-        // The claims must be true wherever a time limit falls. How many there are is up to the clock, so none is counted.
+        // The claims must be true wherever a time limit falls. Their number is up to the clock, so none is counted.
         check(&Problem::builder(&text).solve(&Options::new().time(0.02)).unwrap());
     }
     assert!(complete >= 10 && incomplete >= 1 && checked_roots >= 100, "{complete}, {incomplete} and {checked_roots}");

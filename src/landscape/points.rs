@@ -168,8 +168,8 @@ impl<'a> Points<'a> {
         Some(Point { is_minimum, is_maximum, at, class, noise, has_copies: false, joins: Vec::new() })
     }
 
-    /// How far the value at `x` may be from that of the critical point in `enclosure`. A stiff valley fills the box with
-    /// high walls, but the slope falls to zero on the way from `x` to that point, so the slope at `x` says more.
+    /// How far the value at `x` may be from that of the critical point in `enclosure`. A stiff valley fills the box
+    /// with high walls, but the slope falls to zero on the way from `x` to that point, so the slope at `x` says more.
     fn doubt_in_value(&self, x: &[f64], enclosure: &[Interval]) -> f64 {
         let at_point = self.nlp.gradient_tape().values(&Interval::points(x));
         let slopes = at_point[1..].iter().zip(enclosure);

@@ -27,34 +27,41 @@ pub fn combine(parts: &[Part], lists: &[&[Point]], variables: usize) -> Option<(
     let lists_all = numbers <= MOST_NUMBERS;
     let choices = if lists_all { every_choice(lists) } else { choices_next_to_best(lists) };
     let places: FxHashMap<&[usize], usize> = choices.iter().map(Vec::as_slice).zip(0..).collect();
-    let point = |choice: &Choice| {
+    let mut points = Vec::with_capacity(choices.len());
+    for choice in &choices {
         let chosen: Vec<&Point> = lists.iter().zip(choice).map(|(list, &k)| &list[k]).collect();
-        let mut at = Found { x: vec![0.0; variables], value: chosen.iter().map(|point| point.at.value).sum() };
-        for (part, point) in parts.iter().zip(&chosen) {
-            for (&i, &x) in part.variables.iter().zip(&point.at.x) {
-                at.x[i] = x;
-            }
+        let joins = joins(choice, &chosen, &places).unwrap_or_default();
+        points.push(sum_of(parts, &chosen, variables, joins));
+    }
+    Some((points, lists_all))
+}
+
+/// The places of the minima that a choice joins, if all are listed. A pass of the sum is a pass of one part, with every
+/// other part at a minimum.
+fn joins(choice: &[usize], chosen: &[&Point], places: &FxHashMap<&[usize], usize>) -> Option<Vec<usize>> {
+    let raised: Vec<usize> = (0..chosen.len()).filter(|&part| !chosen[part].is_minimum).collect();
+    let [part] = raised[..] else { return None };
+    chosen[part].joins.iter().map(|&end| places.get(&swapped(choice, part, end)[..]).copied()).collect()
+}
+
+/// The point of the sum at which each part is at its `chosen` point.
+fn sum_of(parts: &[Part], chosen: &[&Point], variables: usize, joins: Vec<usize>) -> Point {
+    let mut x = vec![0.0; variables];
+    for (part, point) in parts.iter().zip(chosen) {
+        for (&i, &coordinate) in part.variables.iter().zip(&point.at.x) {
+            x[i] = coordinate;
         }
-        // A saddle of the sum is a saddle of one part, with every other at a minimum.
-        let raised: Vec<usize> = (0..chosen.len()).filter(|&part| !chosen[part].is_minimum).collect();
-        let joins = match raised[..] {
-            [part] => {
-                chosen[part].joins.iter().map(|&end| places.get(&swapped(choice, part, end)[..]).copied()).collect()
-            }
-            _ => None,
-        };
-        let summation_error = chosen.len() as f64 * f64::EPSILON;
-        Point {
-            class: Classification::of_sum(chosen.iter().map(|point| &point.class)),
-            noise: chosen.iter().map(|point| point.noise + summation_error * point.at.value.abs()).sum(),
-            is_minimum: raised.is_empty(),
-            is_maximum: chosen.iter().all(|point| point.is_maximum),
-            has_copies: chosen.iter().any(|point| point.has_copies),
-            joins: joins.unwrap_or_default(),
-            at,
-        }
-    };
-    Some((choices.iter().map(point).collect(), lists_all))
+    }
+    let summation_error = chosen.len() as f64 * f64::EPSILON;
+    Point {
+        at: Found { x, value: chosen.iter().map(|point| point.at.value).sum() },
+        class: Classification::of_sum(chosen.iter().map(|point| &point.class)),
+        noise: chosen.iter().map(|point| point.noise + summation_error * point.at.value.abs()).sum(),
+        is_minimum: chosen.iter().all(|point| point.is_minimum),
+        is_maximum: chosen.iter().all(|point| point.is_maximum),
+        has_copies: chosen.iter().any(|point| point.has_copies),
+        joins,
+    }
 }
 
 fn every_choice(lists: &[&[Point]]) -> Vec<Choice> {

@@ -1,6 +1,6 @@
-//! Branch and prune (Moore and Jones 1977): cuts boxes until each holds no zero, holds just one, or is too small to cut.
+//! Branch and prune (Moore and Jones 1977): cuts boxes until each holds no zero or just one, or cannot be cut.
 //!
-//! It finds both the roots of a model's equations and the critical points of a function, which are its gradient's zeros.
+//! It finds both the roots of equations and the critical points of a function, which are its gradient's zeros.
 
 use crate::budget::{Activity, Meter};
 use crate::interval::Interval;

@@ -17,7 +17,8 @@ const NEXT_TO_ZERO: f64 = 1e-19;
 const NEXT_TO_ZERO_WITH_ROWS: f64 = NEXT_TO;
 /// How far from a pole, in units, a descent under constraints may stall.
 const CLOSE: f64 = 1e-3;
-/// Each approach costs a few whole evaluations, so only so many variables are tried: near the best point, and at the edges.
+/// Each approach costs a few whole evaluations, so only so many variables are tried: near the best point, and at the
+/// edges.
 const MOST_NEAR: usize = 50;
 const MOST_EDGES: usize = 20;
 /// The approach to an edge begins this many units from it, and each point is `APPROACH` times nearer than the last.
@@ -180,8 +181,8 @@ fn closing_in(first: f64, least: f64, factor: f64) -> impl Iterator<Item = f64> 
     std::iter::successors(Some(first), move |far| Some(far / factor)).take_while(move |&far| far > least)
 }
 
-/// An escape, if the best point is close to one that the problem leaves out, and the true values fall all the way there.
-/// Doubles cannot show that where terms cancel, as in `(1 - cos(x))/x^2`.
+/// An escape, if the best point is close to one that the problem leaves out, and the true values fall all the way
+/// there. Doubles cannot show that where terms cancel, as in `(1 - cos(x))/x^2`.
 pub fn towards_removed_point(nlp: &Nlp, best: &Found) -> Option<Witnessed> {
     let escapes = real_variables(nlp, MOST_EDGES).any(|i| {
         let axis = &nlp.region.axes[i];

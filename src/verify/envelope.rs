@@ -194,7 +194,7 @@ impl Path<'_> {
         x
     }
 
-    /// The waves that go on for ever along the path. There are none to speak of if the formula ends above the best value.
+    /// The waves that go on for ever along the path. None count if the formula ends above the best value.
     fn waves_at_the_end(&self) -> Vec<Wave> {
         let tape = self.nlp.tape();
         let mut last = self.best.x.clone();

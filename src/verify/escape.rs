@@ -101,7 +101,8 @@ impl Escape {
         best.value < OVERFLOWING && (has_left_doubles(best) || nlp.enclose(&best.x).hi < OVERFLOWING)
     }
 
-    /// Whether a value that overflows may go on falling, towards a pole or towards infinity. Otherwise it is only large.
+    /// Whether a value that overflows may go on falling, towards a pole or towards infinity. Otherwise it is only
+    /// large.
     fn may_fall_on(nlp: &Nlp, best: &Found) -> bool {
         let mut sides = nlp.outer();
         narrow_by_rows(nlp, &mut sides);

@@ -90,7 +90,7 @@ impl Frame {
         };
         let whole: Vec<Interval> = self.ranges.iter().enumerate().map(directions).collect();
         let units: Vec<f64> = whole.iter().map(|side| side.width()).collect();
-        // One face for each open side. A face on which the test fails is cut in two, since narrower cones enclose better.
+        // One face for each open side. One on which the test fails is cut in two, since narrower cones enclose better.
         let mut faces = vec![whole; sides.len()];
         for (face, (i, sign)) in faces.iter_mut().zip(sides) {
             face[i] = Interval::point(sign);

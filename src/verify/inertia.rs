@@ -7,9 +7,9 @@ const MARGIN: f64 = 1.001;
 
 /// The number of negative eigenvalues, if it is proved and none is zero.
 ///
-/// By Sylvester's law, `V' M V` has as many as `M`. For `V` near its eigenvectors that is near diagonal, and where it is
-/// strictly diagonally dominant, Gershgorin's discs show that the diagonal has the eigenvalues' signs. The two products
-/// err by at most about `2 n u |V'| |M| |V|` (Higham 2002, section 3.5), plus what underflow loses.
+/// By Sylvester's law, `V' M V` has as many as `M`. For `V` near its eigenvectors that is near diagonal, and where it
+/// is strictly diagonally dominant, Gershgorin's discs show that the diagonal has the eigenvalues' signs. The two
+/// products err by at most about `2 n u |V'| |M| |V|` (Higham 2002, section 3.5), plus what underflow loses.
 pub fn index(symmetric: &Matrix) -> Option<usize> {
     let n = symmetric.nrows();
     let (balanced, scale) = balance(symmetric);

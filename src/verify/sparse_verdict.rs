@@ -1,7 +1,7 @@
 //! The verdict on a constrained minimum that is too large for dense matrices. It is numerical, never proved.
 //!
-//! The KKT matrix with `t` taken from the Hessian's diagonal has as many positive eigenvalues as there are variables, less
-//! the eigenvalues of the reduced Hessian that are below `t` (Gould, 1985). Its sparse factors count them.
+//! The KKT matrix with `t` taken from the Hessian's diagonal has as many positive eigenvalues as there are variables,
+//! less the eigenvalues of the reduced Hessian that are below `t` (Gould, 1985). Its sparse factors count them.
 
 use super::verdict::{Classification, ZERO_MODE};
 use crate::budget::Budget;
@@ -10,8 +10,8 @@ use crate::nlp::Nlp;
 use crate::nlp::kkt::Freedom;
 use crate::outcome::Verdict;
 
-/// The rows, as unit normals, are held by a penalty whose curvature is the Hessian's size over this. A stiffer one would
-/// hide a zero mode in its rounding.
+/// The rows, as unit normals, are held by a penalty whose curvature is the Hessian's size over this. A stiffer one
+/// would hide a zero mode in its rounding.
 const SOFTNESS: f64 = 1e-8;
 /// Each extreme eigenvalue is found by bisection, in as many steps as these multiplications allow, within these limits.
 const WORK: u64 = 20_000_000;

@@ -88,7 +88,8 @@ impl Classification {
         Self { eigenvalues, free: matrix.nrows(), index, zero_modes, ..Self::of(verdict) }
     }
 
-    /// The verdict on a Hessian that is too large to decompose. Beyond a negative eigenvalue, a zero one cannot be seen.
+    /// The verdict on a Hessian that is too large to decompose. Beyond a negative eigenvalue, a zero one cannot be
+    /// seen.
     pub(super) fn by_extremes(extremes: Option<Extremes>, free: usize) -> Self {
         let Some(extremes) = extremes else { return Self::of(Verdict::Unknown) };
         let class = Self { eigenvalues: vec![extremes.least, extremes.most], free, ..Self::of(Verdict::Unknown) };
@@ -232,7 +233,8 @@ pub fn classify(nlp: &Nlp, x: &[f64], evaluator: &mut Evaluator, budget: &Budget
     evaluator.gradient(x, &mut gradient);
     let (mut blocked, mut free): (Vec<usize>, Vec<usize>) =
         (0..x.len()).partition(|&i| nlp.region.is_blocked(i, x[i], gradient[i]));
-    // The rounded slope only proposes. A variable that intervals do not hold is judged as free, until the rest are held.
+    // The rounded slope only proposes. A variable that intervals do not hold is judged as free, until the rest are
+    // held.
     let mut loose = unheld(nlp, x, &true_point(nlp, x), blocked.clone());
     loop {
         blocked.retain(|i| loose.binary_search(i).is_err());

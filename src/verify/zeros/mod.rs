@@ -158,7 +158,7 @@ impl<'a> Zeros<'a> {
         true
     }
 
-    /// Lists the root that Newton's method reaches in many digits. Returns whether there is one that cannot be isolated.
+    /// Lists the root that Newton's method reaches in many digits. Returns whether that cannot be isolated.
     fn refine_from(&mut self, x: &[f64], budget: &Budget) -> bool {
         let Some(root) = self.refiner.root_from(x, &budget.with_grace()) else { return false };
         if self.isolate_in(&root.sides, Arithmetic::ManyDigits, budget) {

@@ -1,5 +1,5 @@
-//! Narrows one box of a model's equations by HC4 and by interval Newton steps (Hansen and Sengupta 1981), and then drops,
-//! traps or cuts it.
+//! Narrows one box of a model's equations by HC4 and by interval Newton steps (Hansen and Sengupta 1981), and then
+//! drops, traps or cuts it.
 
 use super::confine::{confined, is_confined};
 use super::trap::{Arithmetic, MOST_UNKNOWNS, Trap, unknowns};
