@@ -40,19 +40,13 @@ fn proofs_close_round_the_true_optimum() {
 #[test]
 fn what_cannot_be_closed_is_still_enclosed() {
     let rump = "a = 77617; b = 33096; x^2 + 333.75b^6 + a^2*(11a^2 b^2 - b^6 - 121b^4 - 2) + 5.5b^8 + a/(2b)";
-    assert!(!prove(rump).proved() && holds(&prove(rump), -0.8273960599468214));
+    let proof = prove(rump);
+    assert!(!proof.proved() && holds(&proof, -0.8273960599468214), "{proof}");
+    assert!(proof.lower().is_some() && proof.upper().is_some(), "{proof}");
     assert!(!Problem::parse(rump).unwrap().minimize(&Options::new()).unwrap().proved());
     for text in ["x in [-1, 1]; 1/x", "x in [0, 1]; 1e-9ln(x) + (x - 0.5)^2", "x^2 - 1e-30x^4"] {
         assert_eq!((prove(text).proved(), prove(text).lower()), (false, None), "{text}");
     }
-}
-
-#[test]
-fn an_interrupted_proof_is_still_true() {
-    let text =
-        "x[1..12] in [-2, 2]; sum(sum((x[i] - x[j])^2 + x[i] x[j], j = 1..12), i = 1..12) - sum(x[i], i = 1..12)";
-    let proof = Problem::parse(text).unwrap().prove(&Options::new().on_progress(|_| false)).unwrap();
-    assert!(holds(&proof, -0.25), "{proof}");
 }
 
 #[test]

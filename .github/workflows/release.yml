@@ -39,7 +39,7 @@ jobs:
         run: rustup toolchain install "$RUST_VERSION" --profile minimal && rustup default "$RUST_VERSION"
 
       - name: Check compiled code and proofs on this processor
-        run: cargo test --locked --lib --test derivatives --test soundness
+        run: cargo test --locked --lib --test derivatives
 
       - name: Build the program
         run: |

@@ -1,11 +1,11 @@
 //! Shows that some point attains the minimum, by Weierstrass' theorem: the feasible points that are no higher than a
 //! known one form a compact set, and the function is continuous on it.
 
-use super::confine::{Confined, confine, is_bounded};
+use super::confine::{Confined, confine, is_bounded, narrow};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{COS, POW, SIN, Trait};
-use crate::ir::{Constant, Id, Node, Tape, hc4_revise};
+use crate::ir::{Constant, Id, Node, Tape};
 use crate::nlp::Nlp;
 use crate::verify::bisect;
 
@@ -28,22 +28,28 @@ pub fn is_compact_below(nlp: &Nlp, outer: Vec<Interval>, best: Option<&[f64]>, u
         return false;
     }
     let mut sides = outer;
-    if !narrow(nlp, &mut sides, upper) {
+    if !narrow_and_round(nlp, &mut sides, upper) {
         return true;
     }
     // A variable in which the problem repeats can be kept to one period, so it needs no bound.
-    if !(0..nlp.len()).all(|i| is_bounded(&sides[i..=i]) || (budget.halt().is_none() && is_periodic(nlp, i))) {
+    let is_confined = |i: usize| is_bounded(&sides[i..=i]) || (!budget.is_over() && is_periodic(nlp, i));
+    if !(0..nlp.len()).all(is_confined) {
         match confine(nlp, best, upper, budget) {
             Confined::Within(confined) => sides = confined,
             Confined::Nowhere => return true,
             Confined::Unknown => return false,
         }
     }
+    can_cover(nlp, sides, upper, allowance, budget)
+}
+
+/// Whether bisection covers a box with at most `allowance` pieces, each of which is excluded or [closed](is_closed_on).
+fn can_cover(nlp: &Nlp, sides: Vec<Interval>, upper: f64, allowance: u64, budget: &Budget) -> bool {
     let mut boxes = vec![sides];
     let units = nlp.region.units();
     for _ in 0..allowance {
         let Some(mut sides) = boxes.pop() else { break };
-        if narrow(nlp, &mut sides, upper) && !is_closed_on(nlp, &sides) {
+        if narrow_and_round(nlp, &mut sides, upper) && !is_closed_on(nlp, &sides) {
             match bisect(&sides, &units, 0.5, SMALLEST_SIDE) {
                 Some(halves) if !budget.is_over() => boxes.extend(halves),
                 _ => return false,
@@ -53,13 +59,10 @@ pub fn is_compact_below(nlp: &Nlp, outer: Vec<Interval>, best: Option<&[f64]>, u
     boxes.is_empty()
 }
 
-/// Cuts off what is infeasible or above `upper`. Returns whether anything is left.
-fn narrow(nlp: &Nlp, sides: &mut [Interval], upper: f64) -> bool {
-    let mut revise =
-        |tape: &Tape, allowed: &[Interval]| hc4_revise(tape, &mut tape.values_of_all(sides), allowed, sides);
-    if !revise(nlp.tape(), &[Interval::new(f64::NEG_INFINITY, upper)])
-        || !revise(&nlp.row_values, &nlp.constraints.allowed())
-    {
+/// Cuts off what is infeasible or above `upper`, and rounds the integers' sides inward. Returns whether anything is
+/// left.
+fn narrow_and_round(nlp: &Nlp, sides: &mut [Interval], upper: f64) -> bool {
+    if !narrow(nlp, sides, upper) {
         return false;
     }
     for (side, _) in sides.iter_mut().zip(&nlp.variables).filter(|(_, variable)| variable.integer) {
@@ -81,20 +84,20 @@ fn is_closed_on(nlp: &Nlp, sides: &[Interval]) -> bool {
 /// Whether every output is continuous on its domain within the box, and that domain is closed.
 fn is_continuous(nlp: &Nlp, tape: &Tape, sides: &[Interval]) -> bool {
     let values = tape.values_of_all(sides);
-    // For each node: whether that holds of it, and whether it reads a variable that is not whole.
-    let mut holds = Vec::<bool>::new();
-    let mut varies = Vec::<bool>::new();
+    let mut is_node_continuous = Vec::<bool>::new();
+    let mut reads_real_variable = Vec::<bool>::new();
     for (id, node) in tape.iter() {
-        let is_real = matches!(node, Node::Input(i) if !nlp.variables[i as usize].integer);
-        let own_varies = is_real || node.operands().iter().any(|operand| varies[operand.index()]);
-        let is_plainly_so = !own_varies || values[id.index()].decoration >= Decoration::Continuous;
-        let inherits =
-            || node.operands().iter().all(|operand| holds[operand.index()]) && keeps_continuity(node, &values);
+        let operands = node.operands();
+        let is_real_variable = matches!(node, Node::Input(i) if !nlp.variables[i as usize].integer);
+        let varies = is_real_variable || operands.iter().any(|operand| reads_real_variable[operand.index()]);
         // Any function of whole numbers alone is continuous, since they are isolated.
-        holds.push(is_plainly_so || inherits());
-        varies.push(own_varies);
+        let is_continuous = !varies
+            || values[id.index()].decoration >= Decoration::Continuous
+            || (operands.iter().all(|operand| is_node_continuous[operand.index()]) && keeps_continuity(node, &values));
+        is_node_continuous.push(is_continuous);
+        reads_real_variable.push(varies);
     }
-    tape.outputs.iter().all(|id| holds[id.index()])
+    tape.outputs.iter().all(|id| is_node_continuous[id.index()])
 }
 
 /// Whether an operation, on operands with these ranges, is continuous on a closed domain.
@@ -113,11 +116,12 @@ fn keeps_continuity(node: Node, values: &[Interval]) -> bool {
 /// Whether the problem is unchanged when a variable is shifted by some period: it enters only through sines and cosines
 /// of commensurable multiples of itself.
 fn is_periodic(nlp: &Nlp, variable: usize) -> bool {
-    let mut frequencies = Vec::new();
-    let repeats = |tape: &Tape| collect_frequencies(tape, variable, &mut frequencies).is_some();
-    if nlp.variables[variable].integer || ![nlp.tape(), &nlp.row_values].into_iter().all(repeats) {
+    if nlp.variables[variable].integer {
         return false;
     }
+    let Some(in_objective) = frequencies(nlp.tape(), variable) else { return false };
+    let Some(in_rows) = frequencies(&nlp.row_values, variable) else { return false };
+    let frequencies = [in_objective, in_rows].concat();
     let is_commensurable = |other: &Constant| {
         let first = frequencies[0];
         other.key() == first.key() || (other.divide(first) * Constant::exact(COMMON_MULTIPLE)).whole().is_some()
@@ -125,13 +129,14 @@ fn is_periodic(nlp: &Nlp, variable: usize) -> bool {
     frequencies.iter().all(is_commensurable)
 }
 
-/// Adds the multiples of the variable inside sines and cosines. `None` if it reaches an output in any other way.
-fn collect_frequencies(tape: &Tape, variable: usize, frequencies: &mut Vec<Constant>) -> Option<()> {
+/// The multiples of the variable inside sines and cosines. `None` if it reaches an output in any other way.
+fn frequencies(tape: &Tape, variable: usize) -> Option<Vec<Constant>> {
+    let mut frequencies = Vec::new();
     // Each node is its slope times the variable, plus something periodic.
     let mut slopes: Vec<Constant> = Vec::with_capacity(tape.nodes.len());
     for &node in &tape.nodes {
         let slope = |id: Id| slopes[id.index()];
-        let own = match node {
+        let node_slope = match node {
             Node::Input(i) => Constant::exact(f64::from(i as usize == variable)),
             _ if node.operands().into_iter().all(|operand| slope(operand).is(0.0)) => Constant::exact(0.0),
             Node::Neg(a) => -slope(a),
@@ -147,9 +152,9 @@ fn collect_frequencies(tape: &Tape, variable: usize, frequencies: &mut Vec<Const
             }
             _ => return None,
         };
-        slopes.push(own);
+        slopes.push(node_slope);
     }
-    tape.outputs.iter().all(|id| slopes[id.index()].is(0.0)).then_some(())
+    tape.outputs.iter().all(|id| slopes[id.index()].is(0.0)).then_some(frequencies)
 }
 
 #[cfg(test)]

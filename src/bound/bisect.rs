@@ -5,17 +5,18 @@ use crate::interval::Interval;
 use crate::limits;
 use crate::nlp::region::{Axis, Region};
 
-/// A side whose far end is this many times its near end is cut at their geometric mean. Chosen by trial.
+/// A side whose far end is this many times its near end is cut at their geometric mean.
 const MANY_MAGNITUDES: f64 = 1e6;
-/// In units. Doubles crowd so closely round zero that a side there could otherwise be halved a thousand times.
+/// No side is cut below this many units. Doubles crowd so closely round zero that one there could otherwise be halved a
+/// thousand times.
 const NARROWEST: f64 = 1e-40;
 
 /// The upper end of a side's lower half and the lower end of its upper half, if it can be cut.
 fn cut(side: Interval, axis: &Axis) -> Option<(f64, f64)> {
     let near = side.distance_from_zero().max(axis.unit);
     let far = side.magnitude();
-    let at =
-        if far > MANY_MAGNITUDES * near { (near.sqrt() * far.sqrt()).copysign(side.hi + side.lo) } else { side.mid() };
+    let geometric_mean = || (near.sqrt() * far.sqrt()).copysign(side.hi + side.lo);
+    let at = if far > MANY_MAGNITUDES * near { geometric_mean() } else { side.mid() };
     // Past 2^53 there are whole numbers between the doubles, so the halves must meet.
     let (below, above) =
         if axis.integer && at.abs() <= limits::WHOLE { (at.floor(), at.floor() + 1.0) } else { (at, at) };

@@ -5,7 +5,6 @@
 //! halves the rest.
 
 use super::confine::is_bounded;
-
 use crate::budget::{Budget, LANE_SPEED_UP};
 use crate::codegen::intervals::{Encloser, Pack, first_lanes};
 use crate::codegen::simd::Width;
@@ -16,9 +15,9 @@ use crate::ir::ad;
 use crate::ir::parts::Chain;
 use crate::nlp::Nlp;
 
-/// With fewer variables, branch and bound does as well. Chosen by trial.
+/// With fewer variables, branch and bound does as well.
 const FEWEST_VARIABLES: usize = 4;
-/// About 500 MB.
+/// The most pairs that may survive a round, about 500 MB.
 const MOST_PAIRS: usize = 20_000_000;
 /// After so many halvings, a cell is only a few doubles wide.
 const MOST_ROUNDS: usize = 48;
@@ -30,6 +29,7 @@ type Pair = [u32; 2];
 
 pub struct ChainBound {
     chain: Chain,
+    /// For each link, the tape of its value and its two slopes.
     gradients: Vec<Tape>,
     /// For each variable in the chain's order, its cells.
     cells: Vec<Vec<Interval>>,
@@ -37,9 +37,11 @@ pub struct ChainBound {
     pairs: Vec<Vec<Pair>>,
     /// The lowest cutoff so far, and so a lower bound on all that was dropped.
     floor: f64,
-    lower: f64,
-    work: u64,
-    boxes: u64,
+    pub lower: f64,
+    /// Interval operations so far.
+    pub work: u64,
+    /// The pairs that have been bounded.
+    pub boxes: u64,
     rounds: usize,
 }
 
@@ -50,7 +52,7 @@ struct Tilt {
     at: f64,
 }
 
-/// Rounded down. An infinite bound is an empty cell, which no other link can make up for.
+/// The sum of two lower bounds, rounded down. An infinite one is an empty cell, which no other link can make up for.
 fn add_bounds(a: f64, b: f64) -> f64 {
     if a.max(b) == f64::INFINITY { f64::INFINITY } else { add_down(a, b) }
 }
@@ -76,27 +78,15 @@ impl ChainBound {
         })
     }
 
-    pub fn lower(&self) -> f64 {
-        self.lower
-    }
-
-    /// Interval operations so far.
-    pub fn work(&self) -> u64 {
-        self.work
-    }
-
-    /// The pairs that have been bounded.
-    pub fn boxes(&self) -> u64 {
-        self.boxes
-    }
-
+    /// Whether another round would change nothing, or take too much memory.
     pub fn is_done(&self) -> bool {
         self.rounds >= MOST_ROUNDS
             || self.pairs.iter().any(Vec::is_empty)
             || self.pairs.iter().map(Vec::len).sum::<usize>() > MOST_PAIRS
     }
 
-    /// Returns the middle of the most promising cells, unless time ran out. `best` is the best point known.
+    /// Bounds, prunes and halves the pairs. Returns the middle of the most promising cells, unless time ran out. `best`
+    /// is the best point known.
     pub fn round(&mut self, best: Option<&[f64]>, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
         let bounds = self.bound_pairs(&self.tilts(best), budget)?;
         let before = self.sums_before(&bounds);
@@ -105,30 +95,34 @@ impl ChainBound {
         let links = self.pairs.len();
         self.lower = self.lower.max(before[links].iter().copied().fold(self.floor, f64::min));
 
+        // The promising cells are a path through the links, on which each pair begins where the last one ended.
         let mut promising = vec![0.0; links + 1];
-        let mut reached = None;
+        let mut path_end = None;
         for link in 0..links {
-            let least_through = |(&[a, b], &bound): (&Pair, &f64)| {
-                ([a, b], add_bounds(add_bounds(before[link][a as usize], bound), after[link + 1][b as usize]))
-            };
-            let sums: Vec<(Pair, f64)> = self.pairs[link].iter().zip(&bounds[link]).map(least_through).collect();
-            let onward = sums.iter().filter(|(pair, _)| reached.is_none_or(|cell| pair[0] == cell));
-            let lowest = onward.min_by(|a, b| a.1.total_cmp(&b.1)).map_or([0, 0], |&(pair, _)| pair);
-            for (end, side) in self.sides(link, lowest).into_iter().enumerate() {
-                promising[self.chain.order[link + end]] = side.mid();
+            let mut lowest: Option<(Pair, f64)> = None;
+            let mut survivors = Vec::new();
+            for (&[a, b], &bound) in self.pairs[link].iter().zip(&bounds[link]) {
+                let least_sum = add_bounds(add_bounds(before[link][a as usize], bound), after[link + 1][b as usize]);
+                if least_sum <= cutoff {
+                    survivors.push([a, b]);
+                }
+                let is_on_path = path_end.is_none_or(|cell| cell == a);
+                if is_on_path && lowest.is_none_or(|(_, sum)| least_sum.total_cmp(&sum).is_lt()) {
+                    lowest = Some(([a, b], least_sum));
+                }
             }
-            reached = Some(lowest[1]);
-            self.pairs[link] = sums.into_iter().filter(|&(_, sum)| sum <= cutoff).map(|(pair, _)| pair).collect();
+            let pair = lowest.map_or([0, 0], |(pair, _)| pair);
+            for end in 0..2 {
+                promising[self.chain.order[link + end]] = self.cells[link + end][pair[end] as usize].mid();
+            }
+            path_end = Some(pair[1]);
+            self.pairs[link] = survivors;
         }
         self.rounds += 1;
         if !self.is_done() {
             self.halve();
         }
         Some(promising)
-    }
-
-    fn sides(&self, link: usize, pair: Pair) -> [Interval; 2] {
-        [0, 1].map(|end| self.cells[link + end][pair[end] as usize])
     }
 
     /// For each variable, the tilt that makes the link before it flat at the best point. The chain's ends have none.
@@ -191,6 +185,7 @@ impl ChainBound {
         std::array::from_fn(|k| range.get(k).lo)
     }
 
+    /// An infinite sum for each cell of each variable.
     fn unreached(&self) -> Vec<Vec<f64>> {
         self.cells.iter().map(|cells| vec![f64::INFINITY; cells.len()]).collect()
     }

@@ -13,11 +13,11 @@ pub struct Bounds {
     rounding: f64,
 }
 
-/// That exactly one point attains the minimum.
+/// Evidence that exactly one point attains the minimum.
 #[derive(Clone, Copy, Debug)]
 pub struct Unique(pub(super) ());
 
-/// That some point attains the minimum.
+/// Evidence that some point attains the minimum.
 #[derive(Clone, Copy, Debug)]
 pub struct Attained(pub(super) ());
 
@@ -25,7 +25,7 @@ impl Bounds {
     /// What is true of any problem.
     pub const NONE: Self = Self { lower: f64::NEG_INFINITY, upper: f64::INFINITY, rounding: 0.0 };
 
-    /// From the formula's enclosure over all its variables' ranges.
+    /// The lower bound from the formula's enclosure over all its variables' ranges, with no upper bound.
     pub fn natural(nlp: &Nlp) -> Self {
         Self { lower: nlp.tape().value(&nlp.outer()).lo, ..Self::NONE }
     }
@@ -36,12 +36,12 @@ impl Bounds {
         Self { lower: if lower > upper { f64::NEG_INFINITY } else { lower }, upper, rounding }
     }
 
-    /// Infinite if no point is feasible and has a value.
+    /// The lower bound, which is infinite if no point is feasible and has a value.
     pub fn lower(self) -> f64 {
         self.lower
     }
 
-    /// Finite once a feasible point is known.
+    /// The upper bound, which is finite once a feasible point is known.
     pub fn upper(self) -> f64 {
         self.upper
     }
@@ -51,29 +51,30 @@ impl Bounds {
         self.rounding
     }
 
+    /// Whether it is proved that no point is feasible and has a value.
     pub fn is_empty(self) -> bool {
         self.lower == f64::INFINITY
     }
 
-    /// Whether they are `gap` apart, or as near as rounding allows.
+    /// Whether the bounds are `gap` apart, or as near as rounding allows.
     pub fn are_within(self, gap: f64) -> bool {
         self.upper - self.lower <= gap.max(self.rounding)
     }
 
-    /// For the sum of two problems that share no variable.
+    /// The bounds for the sum of two problems that share no variable.
     pub fn plus(self, other: Self) -> Self {
         self.add(Interval::new(other.lower, other.upper), other.rounding)
     }
 
-    /// For the problem with a constant added.
+    /// The bounds for the problem with a constant added.
     pub fn shifted(self, offset: &Constant) -> Self {
         self.add(offset.range, 0.0)
     }
 
-    /// For `f`, from those for `ln(f)`, or for `-ln(-f)` if it `is_negative`.
+    /// The bounds for `f`, from these for `ln(f)`, or for `-ln(-f)` if `f` `is_negative`.
     pub fn of_product(self, is_negative: bool) -> Self {
-        let own = Interval::new(self.lower, self.upper);
-        let range = if is_negative { -EXP.of(-own) } else { EXP.of(own) };
+        let logarithm = Interval::new(self.lower, self.upper);
+        let range = if is_negative { -EXP.of(-logarithm) } else { EXP.of(logarithm) };
         // With no point known there is no upper bound, not even zero.
         Self::new(range.lo, if self.upper.is_finite() { range.hi } else { f64::INFINITY }, 0.0)
     }
@@ -84,7 +85,7 @@ impl Bounds {
         }
         let sum = Interval::new(self.lower, self.upper) + other;
         // The addition itself rounds outward at both ends.
-        let own = if sum.hi.is_finite() { 4.0 * f64::EPSILON * sum.hi.abs() } else { 0.0 };
-        Self::new(sum.lo, sum.hi, self.rounding + rounding + own)
+        let sum_rounding = if sum.hi.is_finite() { 4.0 * f64::EPSILON * sum.hi.abs() } else { 0.0 };
+        Self::new(sum.lo, sum.hi, self.rounding + rounding + sum_rounding)
     }
 }

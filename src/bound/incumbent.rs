@@ -2,18 +2,17 @@
 
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::local::polish;
 use crate::nlp::{Nlp, scales};
 use crate::verify::{Feasible, estimated_multipliers, neighbours};
 
 /// Rounding excuses a gap of this many widths of the enclosure at the best point, since the lower bound is rounded as
-/// well, in forms with more operations. Chosen by trial.
+/// well, in forms with more operations.
 const ROUNDING_WIDTHS: f64 = 4.0;
 /// Past so many units from the formula's features, neighbouring doubles are too far apart to show its shape.
 const COARSE: f64 = 1e10;
 /// Rounding never excuses more than this share of the value's size or of the formula's spread. `docs/proofs.md` promises it.
 pub const MOST_ROUNDING: f64 = 1e-6;
-/// Rounding beyond this excuses a gap only if no better point is found at these distances, in units. Chosen by trial.
+/// Rounding beyond this excuses a gap only if no better point is found at these distances, in units.
 const FINE_ROUNDING: f64 = 1e-13;
 const NEARBY: [f64; 5] = [1e-14, 1e-12, 1e-10, 1e-8, 1e-6];
 /// An enclosure wider than this share of its size is worth evaluating with more digits.
@@ -21,13 +20,14 @@ const NARROW: f64 = 1e-12;
 
 #[derive(Clone)]
 pub struct Incumbent {
-    /// Empty until there is one.
+    /// The best point, which is empty until there is one.
     pub x: Vec<f64>,
     pub upper: f64,
     /// A bound on what rounding can do to the value there.
     pub rounding: f64,
-    /// Estimates, by row.
+    /// Estimates of the Lagrange multipliers there, each after its row's number.
     pub multipliers: Vec<(usize, f64)>,
+    /// The last point that was tried, so that offering it again costs nothing.
     last_offered: Option<Vec<f64>>,
 }
 
@@ -36,17 +36,24 @@ fn is_beaten_nearby(nlp: &Nlp, x: &[f64], upper: f64, margin: f64, budget: &Budg
     let mut slopes = vec![0.0; x.len()];
     nlp.compiled.evaluator().gradient(x, &mut slopes);
     // A step off a bound can cost more than the others gain, so each is also tried with such variables held.
-    let steps = NEARBY.into_iter().flat_map(|share| [(share, true), (-share, true), (share, false), (-share, false)]);
-    steps.take_while(|_| !budget.is_over()).any(|(share, holds_blocked)| {
-        let moved = |i: usize| {
-            let axis = &nlp.region.axes[i];
-            let is_held = holds_blocked && nlp.region.is_blocked(i, x[i], slopes[i]);
-            if is_held { x[i] } else { axis.admit(x[i] - share * axis.unit.copysign(slopes[i])) }
-        };
-        let nearby: Vec<f64> = (0..x.len()).map(moved).collect();
-        let value = Feasible::as_printed(nlp, &nearby).map(|point| point.value(nlp));
-        value.is_some_and(|value| value.decoration > Decoration::Partial && value.hi < upper - margin)
-    })
+    for distance in NEARBY {
+        for (step, holds_blocked) in [(distance, true), (-distance, true), (distance, false), (-distance, false)] {
+            if budget.is_over() {
+                return false;
+            }
+            let mut nearby = x.to_vec();
+            for (i, axis) in nlp.region.axes.iter().enumerate() {
+                if !(holds_blocked && nlp.region.is_blocked(i, x[i], slopes[i])) {
+                    nearby[i] = axis.admit(x[i] - step * axis.unit.copysign(slopes[i]));
+                }
+            }
+            let value = Feasible::as_printed(nlp, &nearby).map(|point| point.value(nlp));
+            if value.is_some_and(|value| value.decoration > Decoration::Partial && value.hi < upper - margin) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 /// The gap that rounding excuses. A jump or an overflow excuses none.
@@ -82,6 +89,7 @@ impl Incumbent {
         }
     }
 
+    /// The incumbent that an offer leaves. It is a copy, so that an attempt which is given up changes nothing.
     fn after_offer(&self, nlp: &Nlp, x: &[f64], budget: &Budget) -> Self {
         let mut next = Self { last_offered: Some(x.to_vec()), ..self.clone() };
         next.try_with_neighbours(nlp, x, budget);
@@ -94,14 +102,7 @@ impl Incumbent {
         next
     }
 
-    /// Offers the point and the minimum below it.
-    pub fn descend_from(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
-        self.offer(nlp, x, budget);
-        if nlp.rows.is_empty() {
-            self.offer(nlp, &polish(nlp, &nlp.region, x, budget).x, budget);
-        }
-    }
-
+    /// Makes a verified point the best, if it surely has a value and that is lower.
     fn take(&mut self, feasible: &Feasible, value: Interval) {
         if value.decoration > Decoration::Partial && value.hi < self.upper {
             self.x = feasible.x().to_vec();
@@ -109,13 +110,14 @@ impl Incumbent {
         }
     }
 
-    /// On the edge of the domain, or at a jump, rounding leaves the value in doubt, so points nearby are tried too.
+    /// Takes `x` if it is better. On the edge of the domain, or at a jump, rounding leaves its value in doubt, so the
+    /// points next to it are tried too.
     fn try_with_neighbours(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
         let mut is_smooth = false;
         let mut is_narrow = false;
-        if let Some(own) = Feasible::near(nlp, x) {
-            let value = own.value(nlp);
-            self.take(&own, value);
+        if let Some(feasible) = Feasible::near(nlp, x) {
+            let value = feasible.value(nlp);
+            self.take(&feasible, value);
             is_smooth = value.decoration == Decoration::Smooth;
             is_narrow = value.width() <= NARROW * value.magnitude();
         }

@@ -2,6 +2,7 @@
 
 mod attain;
 mod bisect;
+mod boxes;
 mod chain;
 mod confine;
 mod contract;

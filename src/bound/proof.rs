@@ -5,7 +5,7 @@ use super::evidence::{Attained, Bounds, Unique};
 use super::incumbent::Incumbent;
 use super::prover::Prover;
 use super::separable::Separable;
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget};
 use crate::error::Error;
 use crate::local::Stationary;
 use crate::nlp::Nlp;
@@ -64,11 +64,14 @@ impl Proof {
 
     /// Tries to show that one point alone attains the minimum, with a few times the work that the proof took.
     pub fn prove_unique(&mut self, budget: &Budget) -> Option<Unique> {
-        let is_unique = match &mut self.structure {
-            Structure::Coupled(prover) => prover.prove_unique(&self.nlp, budget),
-            Structure::Separable(groups) => groups.prove_unique(budget),
-        };
-        is_unique.then_some(Unique(()))
+        budget.account(Activity::Contractor("uniqueness"), |tally| {
+            let is_unique = match &mut self.structure {
+                Structure::Coupled(prover) => prover.prove_unique(&self.nlp, budget),
+                Structure::Separable(groups) => groups.prove_unique(budget),
+            };
+            tally.gains = u64::from(is_unique);
+            is_unique.then_some(Unique(()))
+        })
     }
 
     /// Tries to show that the minimum is attained: by the best point itself, or by Weierstrass' theorem.
@@ -81,8 +84,11 @@ impl Proof {
         };
         let outer = level_set.unwrap_or_else(|| self.nlp.outer());
         let is_compact = || is_compact_below(&self.nlp, outer.clone(), Some(best), bounds.upper(), budget);
-        let is_attained = bounds.upper() <= bounds.lower() || budget.attempt(is_compact)?;
-        is_attained.then_some(Attained(()))
+        budget.account(Activity::Contractor("attainment"), |tally| {
+            let is_attained = bounds.upper() <= bounds.lower() || budget.attempt(is_compact)?;
+            tally.gains = u64::from(is_attained);
+            is_attained.then_some(Attained(()))
+        })
     }
 
     pub fn bounds(&self) -> Bounds {
@@ -93,6 +99,7 @@ impl Proof {
         Bounds::new(lower, self.best().upper, self.best().rounding)
     }
 
+    /// The boxes, nodes and pairs of cells that have been bounded.
     pub fn boxes(&self) -> u64 {
         match &self.structure {
             Structure::Coupled(prover) => prover.boxes(),

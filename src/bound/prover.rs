@@ -3,20 +3,23 @@
 //! Plain intervals go first, since they close small problems at once. Then comes the dual bound, and after it intervals
 //! and linear relaxations take turns. Whichever has the higher bound gets most of the work.
 
+use super::boxes::{BoxBrancher, box_tree};
 use super::chain::ChainBound;
 use super::convex::Convex;
 use super::incumbent::Incumbent;
 use super::relaxed::Relaxed;
-use super::tree::Tree;
+use super::tree::{Round, Tree};
 use super::unique::sole_minimiser;
-use crate::budget::Budget;
-use crate::interval::Interval;
+use crate::budget::{Activity, Budget, INTERVAL_COST};
+use crate::local::polish;
+use crate::model::Variable;
 use crate::nlp::Nlp;
+use crate::verify::midpoint;
 
 /// The cutoff is this share of the gap below the best value, so that rounding cannot leave the gap just open.
 pub const GAP_SHARE: f64 = 0.9;
 
-// Efforts, in interval operations unless said otherwise. All chosen by trial.
+// Amounts of work are in interval operations.
 /// With work for fewer evaluations of the objective than this, nothing is tried.
 const FEWEST_EVALUATIONS: u64 = 40;
 /// A local minimisation is charged as so many evaluations, and so much more.
@@ -24,37 +27,90 @@ const DESCENT_EVALUATIONS: u64 = 20;
 const DESCENT_OVERHEAD: u64 = 2000;
 /// With less work than this, descents from the points that a chain suggests would take most of it.
 const WORTH_CHAIN_DESCENTS: u64 = 1_000_000;
-/// With rows, a linear program does it better, so confining by cones gets one part in so many.
+/// With rows, a linear program confines the variables better than cones do, so cones get one part in so many of the
+/// work.
 const CONFINING_SHARE: u64 = 8;
 /// If the variables cannot be confined to a box with this much work, more will not help.
 const ENOUGH_TO_CONFINE: u64 = 10_000_000;
 /// What intervals get before anything else is tried: about a millisecond.
 const HEAD_START: u64 = 60_000;
-/// The relaxations' work for each unit of the intervals', while their bound is the lower one and while it is not.
-/// Intervals do best on a box alone.
+/// The relaxations' work for each unit of the intervals', while their bound is behind and while it is ahead. Intervals
+/// do best on a box alone.
 const SHARES_WITH_CONSTRAINTS: [f64; 2] = [0.25, 12.0];
 const SHARES_ON_A_BOX: [f64; 2] = [0.04, 0.5];
-/// The most work in one turn, so that the shares are kept.
+/// The most work in one turn of the relaxations, so that the shares are kept.
 const LONGEST_TURN: u64 = 3_000_000;
 /// Uniqueness may take this much, plus twice what the proof took, up to a limit.
 const LEAST_FOR_UNIQUENESS: u64 = 100_000;
 const MOST_FOR_UNIQUENESS: u64 = 20_000_000;
 
+/// The bound from plain intervals: by dynamic programming while the problem is a chain that gains by it, and then by a
+/// tree of boxes.
+#[derive(Default)]
+struct Intervals {
+    chain: Option<Box<ChainBound>>,
+    tree: Option<Tree<BoxBrancher>>,
+    lower: f64,
+    /// Interval operations so far, with those of all descents.
+    work: u64,
+    /// Whether they can do no more with the present budget.
+    is_paused: bool,
+    /// Whether no budget would help, unless a better point turns up.
+    is_stuck: bool,
+}
+
+impl Intervals {
+    /// One round, of about `turn_work` out of the round's budget. Returns a point that may beat the best.
+    fn round(&mut self, round: Round, turn_work: u64) -> Option<Vec<f64>> {
+        let budget = round.budget;
+        let Some(chain) = self.chain.as_mut().filter(|chain| !chain.is_done()) else {
+            return self.tree_round(round, turn_work);
+        };
+        let work_before = chain.work;
+        let proposal = budget.account(Activity::Contractor("chain"), |tally| {
+            let proposal = chain.round(round.best.point(), round.cutoff, budget);
+            tally.work = (chain.work - work_before) * INTERVAL_COST;
+            tally.gains = u64::from(chain.lower > self.lower);
+            proposal
+        });
+        self.lower = self.lower.max(chain.lower);
+        self.work += chain.work - work_before + 1;
+        if budget.interval_work() > WORTH_CHAIN_DESCENTS { proposal } else { None }
+    }
+
+    fn tree_round(&mut self, round: Round, turn_work: u64) -> Option<Vec<f64>> {
+        let budget = round.budget;
+        self.is_paused = true;
+        if self.tree.is_none() {
+            let parts = if round.nlp.rows.is_empty() { 1 } else { CONFINING_SHARE };
+            let confining = budget.with_work(budget.work() / parts);
+            self.tree = budget.attempt(|| box_tree(Round { budget: &confining, ..round }, None))?;
+        }
+        let Some(tree) = &mut self.tree else {
+            self.is_stuck = budget.interval_work() > ENOUGH_TO_CONFINE;
+            return None;
+        };
+        self.is_stuck = tree.is_done();
+        self.is_paused = self.is_stuck;
+        let work_before = tree.work;
+        let turn = budget.with_interval_work(turn_work);
+        let proposal = if self.is_stuck { None } else { tree.round(Round { budget: &turn, ..round }) };
+        self.lower = self.lower.max(tree.lower());
+        // Every round counts for something, so that the prover's loop ends.
+        self.work += tree.work - work_before + 1;
+        proposal
+    }
+}
+
 pub struct Prover {
     pub best: Incumbent,
+    /// The highest lower bound that any method has given.
     pub lower: f64,
     pub convex: Convex,
-    /// Interval operations so far, on plain intervals.
-    work: u64,
-    boxes_for_uniqueness: u64,
-    chain: Option<Box<ChainBound>>,
-    tree: Option<Tree>,
-    /// The plain intervals' own bound.
-    plain_lower: f64,
-    /// Whether more work on them would change nothing, unless a better point turns up.
-    is_stuck: bool,
-    /// Made when it is first wanted.
+    intervals: Intervals,
+    /// The trees of linear relaxations, once they have had a turn.
     relaxed: Option<Relaxed>,
+    boxes_for_uniqueness: u64,
 }
 
 impl Prover {
@@ -64,29 +120,25 @@ impl Prover {
             best: Incumbent::NONE,
             lower,
             convex: Convex::default(),
-            work: 0,
-            boxes_for_uniqueness: 0,
-            chain: None,
-            tree: None,
-            plain_lower: lower,
-            is_stuck: false,
+            intervals: Intervals { lower, ..Intervals::default() },
             relaxed: None,
+            boxes_for_uniqueness: 0,
         }
     }
 
     /// The boxes that have been bounded, with a chain's pairs of cells.
     pub fn boxes(&self) -> u64 {
-        self.chain.as_deref().map_or(0, ChainBound::boxes)
-            + self.tree.as_ref().map_or(0, Tree::boxes)
+        self.intervals.chain.as_ref().map_or(0, |chain| chain.boxes)
+            + self.intervals.tree.as_ref().map_or(0, |tree| tree.nodes)
             + self.relaxed.as_ref().map_or(0, |relaxed| relaxed.nodes)
             + self.boxes_for_uniqueness
     }
 
+    /// Up to `most` points of open nodes with low bounds. Those of the relaxations come first if their bound is ahead.
     pub fn leads(&self, most: usize) -> Vec<Vec<f64>> {
-        let centre = |sides: &[Interval]| sides.iter().map(|side| side.mid()).collect();
-        let relaxed = self.relaxed.as_ref().filter(|relaxed| relaxed.lower() >= self.plain_lower);
-        let solutions = relaxed.into_iter().flat_map(Relaxed::solutions).map(<[f64]>::to_vec);
-        solutions.chain(self.tree.iter().flat_map(Tree::open_boxes).map(centre)).take(most).collect()
+        let solutions = self.relaxed_if_ahead().into_iter().flat_map(Relaxed::solutions);
+        let open_boxes = self.intervals.tree.iter().flat_map(|tree| tree.queue.iter());
+        solutions.chain(open_boxes.map(|open| midpoint(&open.sides))).take(most).collect()
     }
 
     /// Whether the bounds are `gap` apart, or as near as rounding allows.
@@ -96,46 +148,47 @@ impl Prover {
 
     /// Works until the gap is closed or the budget is spent. Returns whether more work could help.
     pub fn advance(&mut self, nlp: &Nlp, gap: f64, budget: &Budget) -> bool {
-        let allowed = budget.interval_work();
-        let end = (self.work + self.relaxed_work()).saturating_add(allowed);
-        let evaluation = nlp.tape().size() as u64;
-        let is_affordable = FEWEST_EVALUATIONS * evaluation <= allowed;
-        let can_relax = FEWEST_EVALUATIONS * (evaluation + nlp.row_values.size() as u64) <= allowed;
-        if self.work == 0 && is_affordable && !self.is_closed(gap) {
-            self.chain = budget.attempt(|| ChainBound::new(nlp)).flatten().map(Box::new);
+        let end = self.work().saturating_add(budget.interval_work());
+        let can_afford = |size: usize| FEWEST_EVALUATIONS * size as u64 <= budget.interval_work();
+        let can_afford_relaxing = can_afford(nlp.tape().size() + nlp.row_values.size());
+        self.intervals.is_paused = !can_afford(nlp.tape().size());
+        if self.intervals.work == 0 && !self.intervals.is_paused && !self.is_closed(gap) {
+            self.intervals.chain = budget.attempt(|| ChainBound::new(nlp)).flatten().map(Box::new);
         }
-        let mut can_go_on = is_affordable;
         while !self.is_closed(gap) && !budget.is_over() {
-            let left = end.saturating_sub(self.work + self.relaxed_work());
-            let has_head_start = can_go_on && self.work < HEAD_START && left > 0;
-            if !has_head_start && let Some(lower) = self.convex.lower(nlp, &self.best, budget) {
+            let work_before = self.work();
+            let work_left = end.saturating_sub(work_before);
+            let is_head_start = !self.intervals.is_paused && self.intervals.work < HEAD_START && work_left > 0;
+            if !is_head_start && let Some(lower) = self.convex.lower(nlp, &self.best, budget) {
                 self.lower = self.lower.max(lower);
                 continue;
             }
-            let cutoff = self.best.upper - GAP_SHARE * gap.max(self.best.rounding);
-            let turn = |most: u64| budget.with_interval_work(left.min(most));
-            let suggested = if left == 0 {
+            let is_relaxed_turn = can_afford_relaxing && self.is_relaxed_turn(nlp);
+            if work_left == 0 || (self.intervals.is_paused && !is_relaxed_turn) {
                 break;
-            } else if can_relax && self.can_relax() && (!can_go_on || self.is_relaxed_turn(nlp)) {
-                self.relaxed_round(nlp, cutoff, &turn(LONGEST_TURN))
-            } else if can_go_on {
-                let most = if has_head_start { HEAD_START } else { self.work };
-                let round = self.plain_round(nlp, cutoff, &turn(most), budget);
-                can_go_on = round.is_some();
-                round.flatten()
-            } else {
-                break;
-            };
-            if let Some(mut x) = suggested {
-                nlp.region.clamp(&mut x);
-                self.best.descend_from(nlp, &x, budget);
-                self.work += DESCENT_EVALUATIONS * evaluation + DESCENT_OVERHEAD;
             }
-            self.lower = self.lower.max(self.plain_lower);
+            let cutoff = self.best.upper - GAP_SHARE * gap.max(self.best.rounding);
+            let proposal = if is_relaxed_turn {
+                self.relaxed_round(nlp, cutoff, &budget.with_interval_work(work_left.min(LONGEST_TURN)))
+            } else {
+                // A turn at most doubles the intervals' work.
+                let turn_work = work_left.min(if is_head_start { HEAD_START } else { self.intervals.work });
+                self.intervals.round(Round { nlp, best: &self.best, cutoff, budget }, turn_work)
+            };
+            if let Some(x) = proposal {
+                self.descend_from(nlp, x, budget);
+            }
+            #[cfg(test)]
+            crate::budget::counted::advance((self.work() - work_before) as usize);
+            self.lower = self.lower.max(self.intervals.lower);
             budget.note_best(self.best.upper);
             budget.note_gap(self.best.upper - self.lower);
         }
-        !self.is_closed(gap) && (!self.is_stuck || self.can_relax())
+        !self.is_closed(gap) && (!self.intervals.is_stuck || self.can_relax())
+    }
+
+    fn work(&self) -> u64 {
+        self.intervals.work + self.relaxed_work()
     }
 
     fn relaxed_work(&self) -> u64 {
@@ -146,55 +199,53 @@ impl Prover {
         self.relaxed.as_ref().is_none_or(|relaxed| !relaxed.is_done())
     }
 
-    fn is_relaxed_turn(&self, nlp: &Nlp) -> bool {
-        let shares = if nlp.is_plain() { SHARES_ON_A_BOX } else { SHARES_WITH_CONSTRAINTS };
-        let is_ahead = self.relaxed.as_ref().is_some_and(|relaxed| relaxed.lower() >= self.plain_lower);
-        self.work >= HEAD_START && self.relaxed_work() as f64 <= shares[usize::from(is_ahead)] * self.work as f64
+    fn relaxed_if_ahead(&self) -> Option<&Relaxed> {
+        self.relaxed.as_ref().filter(|relaxed| relaxed.lower() >= self.intervals.lower)
     }
 
-    /// Returns a point that may beat the best.
+    /// Whether the relaxations go next: because the intervals cannot, or because they have had less than their share.
+    fn is_relaxed_turn(&self, nlp: &Nlp) -> bool {
+        let [behind, ahead] = if nlp.is_plain() { SHARES_ON_A_BOX } else { SHARES_WITH_CONSTRAINTS };
+        let share = if self.relaxed_if_ahead().is_some() { ahead } else { behind };
+        let is_owed_work = self.relaxed_work() as f64 <= share * self.intervals.work as f64;
+        self.can_relax() && (self.intervals.is_paused || (self.intervals.work >= HEAD_START && is_owed_work))
+    }
+
+    /// One round of the relaxations. Returns a point that may beat the best, with its integers rounded.
     fn relaxed_round(&mut self, nlp: &Nlp, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
+        let round = Round { nlp, best: &self.best, cutoff, budget };
         if self.relaxed.is_none() {
-            self.relaxed = budget.attempt(|| Relaxed::new(nlp, self.best.point(), cutoff));
+            self.relaxed = budget.attempt(|| Relaxed::new(round));
         }
         let relaxed = self.relaxed.as_mut()?;
-        let mut suggested = relaxed.round(cutoff, budget);
+        let proposal = relaxed.round(round);
         self.lower = self.lower.max(relaxed.lower());
-        for (x, _) in suggested.iter_mut().flatten().zip(&nlp.variables).filter(|(_, variable)| variable.integer) {
-            *x = x.round() + 0.0;
-        }
-        suggested
+        // Adding zero turns -0 into 0.
+        let rounded = |(x, variable): (f64, &Variable)| if variable.integer { x.round() + 0.0 } else { x };
+        Some(proposal?.into_iter().zip(&nlp.variables).map(rounded).collect())
     }
 
-    /// The same for plain intervals, in a `turn` of the `whole` budget. `None` if they can do no more with this much work.
-    fn plain_round(&mut self, nlp: &Nlp, cutoff: f64, turn: &Budget, whole: &Budget) -> Option<Option<Vec<f64>>> {
-        let allowed = whole.interval_work();
-        if let Some(chain) = self.chain.as_mut().filter(|chain| !chain.is_done()) {
-            let before = chain.work();
-            let point = chain.round(self.best.point(), cutoff, whole);
-            self.plain_lower = self.plain_lower.max(chain.lower());
-            self.work += chain.work() - before + 1;
-            return Some(point.filter(|_| allowed > WORTH_CHAIN_DESCENTS));
-        }
-        if self.tree.is_none() {
-            let own = if nlp.rows.is_empty() { whole.clone() } else { whole.with_work(whole.work() / CONFINING_SHARE) };
-            self.tree = whole.attempt(|| Tree::new(nlp, &self.best, cutoff, &own))?;
-        }
-        self.is_stuck = self.tree.as_ref().map_or(allowed > ENOUGH_TO_CONFINE, Tree::is_done);
-        let tree = self.tree.as_mut()?;
-        let before = tree.work();
-        let round = (!self.is_stuck).then(|| tree.round(nlp, cutoff, &self.best, turn));
-        self.plain_lower = self.plain_lower.max(tree.lower());
-        self.work += tree.work() - before + 1;
-        round
+    /// Offers a proposed point, and without rows the local minimum below it, as the best point.
+    fn descend_from(&mut self, nlp: &Nlp, mut x: Vec<f64>, budget: &Budget) {
+        let work = DESCENT_EVALUATIONS * nlp.tape().size() as u64 + DESCENT_OVERHEAD;
+        self.intervals.work += work;
+        nlp.region.clamp(&mut x);
+        budget.account(Activity::Method("points from the proof"), |tally| {
+            let upper_before = self.best.upper;
+            self.best.offer(nlp, &x, budget);
+            if nlp.rows.is_empty() {
+                self.best.offer(nlp, &polish(nlp, &nlp.region, &x, budget).x, budget);
+            }
+            tally.work = work * INTERVAL_COST;
+            tally.gains = u64::from(self.best.upper < upper_before);
+        });
     }
 
     /// Tries to show that only one point attains the minimum. Success also closes the gap to rounding error.
     pub fn prove_unique(&mut self, nlp: &Nlp, budget: &Budget) -> bool {
-        let work = LEAST_FOR_UNIQUENESS + (2 * self.work).min(MOST_FOR_UNIQUENESS);
-        let Some(minimiser) =
-            sole_minimiser(nlp, &self.best, &mut self.boxes_for_uniqueness, &budget.with_interval_work(work))
-        else {
+        let budget =
+            budget.with_interval_work(LEAST_FOR_UNIQUENESS + (2 * self.intervals.work).min(MOST_FOR_UNIQUENESS));
+        let Some(minimiser) = sole_minimiser(nlp, &self.best, &mut self.boxes_for_uniqueness, &budget) else {
             return false;
         };
         self.lower = self.lower.max(nlp.tape().value(&minimiser).lo);

@@ -1,11 +1,11 @@
-//! The boxes that are still to be searched, lowest bound first.
+//! The nodes that are still to be searched, lowest bound first.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
 struct Entry<T> {
     lower: f64,
-    item: T,
+    node: T,
     arrival: u64,
 }
 
@@ -42,22 +42,22 @@ impl<T> Default for Queue<T> {
 }
 
 impl<T> Queue<T> {
-    pub fn push(&mut self, lower: f64, item: T) {
+    pub fn push(&mut self, lower: f64, node: T) {
         self.arrivals += 1;
-        self.heap.push(Entry { lower, item, arrival: self.arrivals });
+        self.heap.push(Entry { lower, node, arrival: self.arrivals });
     }
 
     pub fn pop(&mut self) -> Option<T> {
-        self.heap.pop().map(|entry| entry.item)
+        self.heap.pop().map(|entry| entry.node)
     }
 
     pub fn lowest(&self) -> Option<&T> {
-        self.heap.peek().map(|entry| &entry.item)
+        self.heap.peek().map(|entry| &entry.node)
     }
 
-    /// In no exact order, but the low ones tend to come first.
+    /// The nodes in no exact order, though the low ones tend to come first.
     pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.heap.iter().map(|entry| &entry.item)
+        self.heap.iter().map(|entry| &entry.node)
     }
 
     pub fn len(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use super::incumbent::Incumbent;
 use super::prover::{GAP_SHARE, Prover};
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget};
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::func::{Func, Trait};
@@ -15,7 +15,7 @@ use crate::nlp::Nlp;
 const MOST_LAYERS: usize = 20;
 /// The groups' gap is sought among the powers of two up to this one, up and down, times the formula's gap.
 const MOST_DOUBLINGS: i32 = 200;
-/// However flat the outer function, the groups' gap is at most this share of their sum. Chosen by trial.
+/// However flat the outer function, the groups' gap is at most this share of their sum.
 const LOOSEST_GAP: f64 = 1e-3;
 
 /// `offset + weight * function(inner)`, for an increasing function.
@@ -67,10 +67,10 @@ struct Group {
 }
 
 pub struct Separable {
-    /// From the sum of the groups to the formula. It never falls.
+    /// The formula as a function of the sum of the groups. It never falls.
     outer: Tape,
     groups: Vec<Group>,
-    /// Verified on the formula itself.
+    /// The best point of the whole, verified on the formula itself.
     pub best: Incumbent,
     /// The lower bound of the formula's natural extension.
     natural: f64,
@@ -100,16 +100,18 @@ impl Separable {
         Ok(Some(Self { outer, groups, best: Incumbent::NONE, natural: tape.value(&whole.outer()).lo }))
     }
 
+    /// Works on the groups in parallel, and returns the results in their order.
     fn each<T: Send>(&mut self, budget: &Budget, work: impl Fn(&mut Group, &Budget) -> T + Sync) -> Vec<T> {
-        let own = budget.for_one_of(self.groups.len());
-        budget.map_each(self.groups.iter_mut().collect(), |group| work(group, &own))
+        let budget_of_one = budget.for_one_of(self.groups.len());
+        budget.map_each(self.groups.iter_mut().collect(), |group| work(group, &budget_of_one))
     }
 
+    /// Proposes a point to the whole, and its coordinates to each group.
     pub fn offer(&mut self, whole: &Nlp, x: &[f64], budget: &Budget) {
         self.best.offer(whole, x, budget);
-        self.each(budget, |group, own| {
+        self.each(budget, |group, budget| {
             let x: Vec<f64> = group.places.iter().map(|&i| x[i]).collect();
-            group.prover.best.offer(&group.nlp, &x, own);
+            group.prover.best.offer(&group.nlp, &x, budget);
         });
         self.gather(whole, budget);
     }
@@ -119,14 +121,14 @@ impl Separable {
         let mut x = vec![0.0; whole.len()];
         for group in &self.groups {
             let Some(best) = group.prover.best.point() else { return };
-            for (&i, &own) in group.places.iter().zip(best) {
-                x[i] = own;
+            for (&i, &coordinate) in group.places.iter().zip(best) {
+                x[i] = coordinate;
             }
         }
         self.best.offer(whole, &x, budget);
     }
 
-    /// From the sum of one number of each group, rounded down, to infinity.
+    /// The interval from the sum of one number of each group, rounded down, to infinity.
     fn at_least(&self, number: fn(&Prover) -> f64) -> Interval {
         self.groups.iter().map(|group| Interval::new(number(&group.prover), f64::INFINITY)).sum()
     }
@@ -151,19 +153,29 @@ impl Separable {
         widest.unwrap_or(0.0).min(gap.max(LOOSEST_GAP * upper.abs()))
     }
 
-    /// Shares the gap among the groups, and the work among those that are open. Returns whether more could help.
-    pub fn advance(&mut self, whole: &Nlp, gap: f64, budget: &Budget) -> bool {
-        let share = self.inner_gap(gap) / self.groups.len() as f64;
-        let open = self.groups.iter().filter(|group| !group.prover.is_closed(share)).count();
-        let each = budget.with_work(budget.work() / open.max(1) as u64);
-        let hopeful = self.each(&each, |group, own| group.prover.advance(&group.nlp, share, own));
-        self.gather(whole, budget);
-        budget.note_gap(self.best.upper - self.lower());
-        hopeful.contains(&true)
+    fn open_groups(&self, gap: f64) -> usize {
+        self.groups.iter().filter(|group| !group.prover.is_closed(gap)).count()
     }
 
+    /// Shares the gap among the groups, and the work among those that are open. Returns whether more could help.
+    pub fn advance(&mut self, whole: &Nlp, gap: f64, budget: &Budget) -> bool {
+        let gap_share = self.inner_gap(gap) / self.groups.len() as f64;
+        let open = self.open_groups(gap_share);
+        let work_share = budget.with_work(budget.work() / open.max(1) as u64);
+        let can_go_on = budget.account(Activity::Contractor("separable groups"), |tally| {
+            let can_go_on = self.each(&work_share, |group, budget| group.prover.advance(&group.nlp, gap_share, budget));
+            tally.gains = open.saturating_sub(self.open_groups(gap_share)) as u64;
+            can_go_on
+        });
+        self.gather(whole, budget);
+        budget.note_gap(self.best.upper - self.lower());
+        can_go_on.contains(&true)
+    }
+
+    /// Whether each group has just one minimiser, and the outer function cannot level a higher point down to it.
     pub fn prove_unique(&mut self, budget: &Budget) -> bool {
         let rises_strictly = !self.outer.calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Partial));
-        rises_strictly && !self.each(budget, |group, own| group.prover.prove_unique(&group.nlp, own)).contains(&false)
+        rises_strictly
+            && !self.each(budget, |group, budget| group.prover.prove_unique(&group.nlp, budget)).contains(&false)
     }
 }

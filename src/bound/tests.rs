@@ -1,17 +1,30 @@
 //! No point may fall below a lower bound, whatever the formula and the box.
 
-use super::Proof;
-use crate::budget::{Budget, Random};
+use super::{Bounds, Proof};
+use crate::budget::{Activity, Budget, Random};
 use crate::front::lang::{Context, read};
 use crate::interval::Decoration;
 use crate::nlp::Nlp;
-use crate::testing::{formula, seeded};
+use crate::testing::formula;
 use crate::verify::Feasible;
-use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 
+const SPIN_GLASS: &str = "sum(sum(sin(i j^2) x[i] x[j], j = 1..i-1), i = 2..16); integer x[1..16] in [-1, 1]
+    subject to sum(x[i], i = 1..16) <= 9";
+
+/// How many problems put a lower bound to a real test.
+#[derive(Clone, Copy, Debug, Default)]
+struct Checked {
+    /// The bound was finite, and some point had a value to compare with it.
+    finite: u64,
+    /// It was also above the natural extension's, and so was the prover's doing.
+    raised: u64,
+    /// It was also so near a point's value that a slightly higher bound would have failed.
+    tight: u64,
+}
+
 /// The prover gets no help from a search, and a loose gap, so that each of its tests has boxes to drop.
-fn check(text: &str, random: &mut Random) {
+fn check(text: &str, random: &mut Random, checked: &mut Checked) {
     let model = read(text, &Context::default()).unwrap_or_else(|error| panic!("{text}\n{error}"));
     let nlp = std::sync::Arc::new(Nlp::new(model.model).unwrap());
     let budget = Budget::plain();
@@ -22,6 +35,7 @@ fn check(text: &str, random: &mut Random) {
     let lower = proof.bounds().lower();
     let mut x = vec![0.0; nlp.len()];
     assert!(lower <= proof.bounds().upper(), "{text}");
+    let mut least_value = f64::INFINITY;
     for attempt in 0..300 {
         nlp.region.any_point(&mut x, random);
         if attempt % 3 == 0 {
@@ -31,11 +45,18 @@ fn check(text: &str, random: &mut Random) {
         if attempt % 50 == 0 {
             x = crate::local::polish(&nlp, &nlp.region, &x, &budget).x;
         }
-        let value = Feasible::at(&nlp, &x).map(|point| point.value(&nlp));
-        assert!(
-            value.is_none_or(|value| value.decoration == Decoration::Partial || value.hi >= lower),
-            "{text}\n{x:?}: {value:?} < {lower}"
-        );
+        let Some(point) = Feasible::at(&nlp, &x) else { continue };
+        let value = point.value(&nlp);
+        if value.decoration > Decoration::Partial {
+            assert!(value.hi >= lower, "{text}\n{x:?}: {value:?} < {lower}");
+            least_value = least_value.min(value.hi);
+        }
+    }
+    if lower.is_finite() && least_value.is_finite() {
+        let is_raised = lower > Bounds::natural(&nlp).lower();
+        checked.finite += 1;
+        checked.raised += u64::from(is_raised);
+        checked.tight += u64::from(is_raised && least_value - lower <= 1e-4 * lower.abs().max(1.0));
     }
 }
 
@@ -48,31 +69,53 @@ fn bounds(name: &str, random: &mut Random) -> String {
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(std::env::var("SA_JIT_PROOF_CASES").map_or(500, |cases| cases.parse().unwrap())))]
-
-    #[test]
-    fn lower_bounds_hold(seed: u64) {
+#[test]
+fn lower_bounds_hold() {
+    let cases: u64 = std::env::var("SA_JIT_PROOF_CASES").map_or(500, |cases| cases.parse().unwrap());
+    let mut checked_by_family = [Checked::default(); 5];
+    for seed in 0..cases {
         let random = &mut Random::seed_from_u64(seed);
         let f = formula(random);
         let x = bounds("x", random);
         let y = bounds("y", random);
-        let text = match seed % 7 {
+        let family = (seed % 7).min(4) as usize;
+        let text = match family {
             0 => format!("{f}; z[1..4] in [-1.5, 2]; minimize sum(f(z[i], z[i+1]), i = 1..3)"),
             1 => format!("{f}; {x}; {y}; minimize -atan(3 - f(x, 0.5) - f(0.7, y) - 0.1x - 0.1y)"),
             2 => format!("{f}; {x}; {y}; minimize x - 2y + 0.1x^2; subject to f(x, y) <= 0.7"),
             3 => format!("{f}; {x}; integer y in [-4, 5]; minimize f(x, y); subject to x y + x <= 2"),
             _ => format!("{f}; {x}; {y}; minimize f(x, y) + 0.01x^2 + 0.01y^2"),
         };
-        check(&text, random);
+        check(&text, random, &mut checked_by_family[family]);
     }
+    println!("{checked_by_family:?}");
+    for Checked { finite, raised, tight } in checked_by_family {
+        assert!(finite >= cases / 25 && raised >= cases / 70 && tight >= cases / 125, "{checked_by_family:?}");
+    }
+}
+
+#[test]
+fn statistics_name_the_contractors_and_change_no_result() {
+    let nlp = std::sync::Arc::new(crate::testing::nlp(SPIN_GLASS));
+    let budgets = [Budget::plain(), Budget::plain()];
+    budgets[1].keep_ledger();
+    let [unwatched, watched] = budgets.each_ref().map(|budget| {
+        let mut proof = Proof::new(&nlp).unwrap();
+        proof.advance(0.0, &budget.with_interval_work(3_000_000));
+        (proof.bounds().lower(), proof.bounds().upper(), proof.boxes())
+    });
+    assert_eq!(unwatched, watched);
+    for name in ["interval tree", "hc4 on objective", "relaxation tree", "linear relaxation", "propagation"] {
+        let tally = budgets[1].ledger()[&Activity::Contractor(name)];
+        assert!(tally.work > 0 && tally.gains <= tally.calls, "{name}: {tally:?}");
+    }
+    assert!(budgets[1].ledger()[&Activity::Contractor("linear relaxation")].gains > 0);
 }
 
 #[test]
 fn the_thread_count_changes_nothing() {
     check_threads("sum(sin(3x[i] + x[1] x[3]) + 0.1x[i]^2 x[2], i = 1..3); x[1..3] in [-9, 9]", 300_000);
-    let glass = "sum(sum(sin(i j^2) x[i] x[j], j = 1..i-1), i = 2..16); integer x[1..16] in [-1, 1]";
-    check_threads(&format!("{glass}; subject to sum(x[i], i = 1..16) <= 9"), 30_000_000);
+    check_threads(SPIN_GLASS, 30_000_000);
 }
 
 fn check_threads(text: &str, work: u64) {
@@ -83,4 +126,5 @@ fn check_threads(text: &str, work: u64) {
         (proof.bounds().lower(), proof.bounds().upper(), proof.best_point().map(<[f64]>::to_vec), proof.boxes())
     });
     assert_eq!(alone, shared);
+    assert!(alone.0.is_finite() && alone.3 > 100, "{alone:?}");
 }

@@ -1,22 +1,24 @@
 //! Shows that just one point attains the minimum: one candidate in a box round the best point, and none outside it.
 
+use super::boxes::box_tree;
+use super::contract::MOST_HESSIAN_VARIABLES;
 use super::incumbent::Incumbent;
-use super::tree::Tree;
+use super::tree::Round;
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::nlp::Nlp;
 use crate::verify::{around, stationary_image, tighten};
 
-/// Variables past which branch and bound has no Newton step, and so cannot clear the boxes next to the minimum.
-const MOST_VARIABLES: usize = 12;
-/// The box's radius is tried at each of so many powers of this, in units, down to about 1e-9. Chosen by trial.
+/// The box's radius is tried at each of so many powers of this, in units, down to about 1e-9.
 const RADIUS_RATIO: f64 = 0.4;
 const RADII: i32 = 23;
 
-/// A tiny box that holds the only minimiser, if it can be shown that there is just one. It adds to `boxes`.
+/// A tiny box that holds the only minimiser, if it can be shown that there is just one. Adds the boxes that it bounds
+/// to `boxes`.
 pub fn sole_minimiser(nlp: &Nlp, best: &Incumbent, boxes: &mut u64, budget: &Budget) -> Option<Vec<Interval>> {
     let x = best.point()?;
-    if x.is_empty() || x.len() > MOST_VARIABLES || !nlp.is_plain() {
+    // Without its Newton step, branch and bound cannot clear the boxes next to the minimum.
+    if x.is_empty() || x.len() > MOST_HESSIAN_VARIABLES || !nlp.is_plain() {
         return None;
     }
     let (neighbourhood, candidate) = (1..=RADII).find_map(|power| {
@@ -26,12 +28,14 @@ pub fn sole_minimiser(nlp: &Nlp, best: &Incumbent, boxes: &mut u64, budget: &Bud
         let candidate = sole_candidate(nlp, &neighbourhood)?;
         Some((neighbourhood, candidate))
     })?;
-    let mut rest = Tree::new(nlp, best, best.upper, budget)?.without(neighbourhood);
-    while !rest.is_done() && !rest.has_remnant() && rest.work() < budget.interval_work() && !budget.is_over() {
-        rest.round(nlp, best.upper, best, &budget.with_interval_work(budget.interval_work() - rest.work()));
+    let round = Round { nlp, best, cutoff: best.upper, budget };
+    let mut rest = box_tree(round, Some(neighbourhood))?;
+    while !rest.is_done() && !rest.has_remnant && rest.work < budget.interval_work() && !budget.is_over() {
+        rest.round(Round { budget: &budget.with_interval_work(budget.interval_work() - rest.work), ..round });
     }
-    *boxes += rest.boxes();
-    rest.is_cleared().then_some(candidate)
+    *boxes += rest.nodes;
+    let is_cleared = rest.queue.lowest().is_none() && !rest.has_remnant;
+    is_cleared.then_some(candidate)
 }
 
 /// A tiny box round the one point of `sides` that can be a minimum: each variable is either pressed against a bound by

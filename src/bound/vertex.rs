@@ -3,14 +3,14 @@
 //! Rows that are nearly parallel meet very far out, where doubles cannot tell on which side of them a point is.
 
 use super::evidence::{Attained, Bounds};
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget};
 use crate::interval::precise::{PRECISIONS, Real};
 use crate::ir::structure::Terms;
 use crate::ir::{Constant, Id, Node, Tape};
 use crate::model::{Bound, Model};
 use dashu_ratio::RBig;
 
-/// Of variables, of rows, and of pivots. At these sizes the method takes up to some tenths of a second.
+/// The limits on a program and on its pivots. At these sizes the method takes up to some tenths of a second.
 const MOST_VARIABLES: usize = 20;
 const MOST_ROWS: usize = 40;
 const MOST_PIVOTS: usize = 500;
@@ -24,9 +24,9 @@ type Affine = Vec<RBig>;
 
 /// An optimal vertex.
 pub struct Vertex {
-    /// The doubles nearest to it.
+    /// The doubles nearest to the vertex.
     pub x: Vec<f64>,
-    /// One for each row, positive at its upper end.
+    /// A multiplier for each row, positive at its upper end.
     pub multipliers: Vec<f64>,
     /// Whether more limits meet there than are needed, so that other multipliers may do too.
     pub is_degenerate: bool,
@@ -49,10 +49,12 @@ fn fraction(constant: &Constant) -> Option<RBig> {
     constant.real(PRECISIONS[0]).fraction().cloned()
 }
 
+/// A node as a weighted sum of leaves, if it is one.
 fn linear_terms(tape: &Tape, root: Id) -> Option<Terms> {
     Some(Terms::of(tape, root, |_, _| false)).filter(|sum| sum.terms.iter().all(|&(_, id)| tape[id].is_leaf()))
 }
 
+/// A weighted sum of variables in exact fractions, if its numbers are fractions.
 fn affine(tape: &Tape, sum: &Terms, variables: usize) -> Option<Affine> {
     let mut affine = vec![RBig::ZERO; variables + 1];
     affine[0] = fraction(&sum.offset)?;
@@ -74,8 +76,8 @@ fn are_nearly_parallel(a: &Terms, b: &Terms) -> bool {
 }
 
 impl Polyhedron {
-    /// That of a model's rows and bounds, with its integers made real and its bounds closed. `None` unless the rows are
-    /// few and linear, and all their numbers are fractions.
+    /// The polyhedron of a model's rows and bounds, with its integers made real and its bounds closed. `None` unless
+    /// the rows are few and linear, and all their numbers are fractions.
     pub fn of(model: &Model) -> Option<Self> {
         let n = model.variables.len();
         let tape = &model.row_values;
@@ -83,25 +85,31 @@ impl Polyhedron {
             return None;
         }
         let rows = tape.outputs.iter().map(|&id| linear_terms(tape, id)).collect::<Option<Vec<Terms>>>()?;
-        let mut own = Self { variables: n, slacks: Vec::new(), sources: Vec::new(), rows: Vec::new() };
+        let mut polyhedron = Self { variables: n, slacks: Vec::new(), sources: Vec::new(), rows: Vec::new() };
         for (j, (row, sum)) in model.rows.iter().zip(&rows).enumerate() {
-            own.confine(&affine(tape, sum, n)?, [row.allowed.lo, row.allowed.hi].map(Constant::exact), Some(j))?;
+            polyhedron.add_slacks(
+                &affine(tape, sum, n)?,
+                [row.allowed.lo, row.allowed.hi].map(Constant::exact),
+                Some(j),
+            )?;
         }
         for (i, variable) in model.variables.iter().enumerate() {
-            own.confine(&own.coordinate(i, 1), [variable.lower.at, variable.upper.at], None)?;
+            polyhedron.add_slacks(&polyhedron.coordinate(i, 1), [variable.lower.at, variable.upper.at], None)?;
         }
-        Some(Self { rows, ..own })
+        Some(Self { rows, ..polyhedron })
     }
 
+    /// Variable `i` times a sign.
     fn coordinate(&self, i: usize, sign: i8) -> Affine {
         (0..=self.variables).map(|k| RBig::from(if k == i + 1 { sign } else { 0 })).collect()
     }
 
-    fn confine(&mut self, value: &Affine, ends: [Constant; 2], row: Option<usize>) -> Option<()> {
+    /// Adds a slack for each finite one of a value's two ends. `None` if such an end is no fraction.
+    fn add_slacks(&mut self, value: &Affine, ends: [Constant; 2], row: Option<usize>) -> Option<()> {
         for (end, sign) in ends.iter().zip([-1.0, 1.0]).filter(|(end, _)| end.value.is_finite()) {
-            let mut past = value.clone();
-            past[0] -= fraction(end)?;
-            self.slacks.push(if sign > 0.0 { past.into_iter().map(|own| -own).collect() } else { past });
+            let mut excess = value.clone();
+            excess[0] -= fraction(end)?;
+            self.slacks.push(if sign > 0.0 { excess.into_iter().map(|entry| -entry).collect() } else { excess });
             self.sources.push(row.map(|row| (row, sign)));
         }
         Some(())
@@ -118,19 +126,22 @@ impl Polyhedron {
 
     /// Whether a point is much further out than any one row or bound would put it, as where rows are nearly dependent.
     pub fn is_far(&self, x: &[f64]) -> bool {
-        let size = |numbers: &[RBig]| numbers.iter().map(|own| own.to_f64().value().abs()).fold(0.0, f64::max);
+        let size = |numbers: &[RBig]| numbers.iter().map(|number| number.to_f64().value().abs()).fold(0.0, f64::max);
         let reach = self.slacks.iter().map(|slack| size(&slack[..1]) / size(&slack[1..])).fold(0.0, f64::max);
         x.iter().any(|x| x.abs() * NEARLY_PARALLEL > reach)
     }
 
-    /// The minimum of its own model, if that is a linear program.
+    /// The minimum of the model that the polyhedron was made from, if that is a linear program.
     pub fn optimum(&self, model: &Model, budget: &Budget) -> Option<Vertex> {
-        model.variables.iter().all(|own| !own.integer && !own.lower.strict && !own.upper.strict).then_some(())?;
+        if model.variables.iter().any(|variable| variable.integer || variable.lower.strict || variable.upper.strict) {
+            return None;
+        }
         let cost = linear_terms(&model.formula, model.formula.outputs[0])?;
         self.lowest(&affine(&model.formula, &cost, self.variables)?, budget)
     }
 
-    /// Its own model with the bounds that the rows imply, and the best of the vertices that show them.
+    /// The model that the polyhedron was made from, with the bounds that its rows imply, and the best of the vertices
+    /// that show them.
     pub fn bounded(&self, model: &Model, budget: &Budget) -> (Model, Option<Vec<f64>>) {
         let mut bounded = model.clone();
         let mut corners = Vec::new();
@@ -140,7 +151,7 @@ impl Polyhedron {
                 let Some(Vertex { x, bounds, .. }) = self.lowest(&self.coordinate(i, sign), budget) else { continue };
                 let least = if is_whole { bounds.lower().floor() } else { bounds.lower() };
                 if least > (f64::from(sign) * bound.at.value).next_up() {
-                    *bound = Bound { at: Constant::exact(f64::from(sign) * least + 0.0), strict: false };
+                    *bound = Bound::closed(f64::from(sign) * least + 0.0);
                 }
                 corners.push(x);
             }
@@ -149,7 +160,7 @@ impl Polyhedron {
         (bounded, corners.into_iter().filter(|x| !value(x).is_nan()).min_by(|a, b| value(a).total_cmp(&value(b))))
     }
 
-    /// `None` if there is no minimum, or the work runs out.
+    /// The vertex at which a cost is least. `None` if there is no minimum, or the work runs out.
     fn lowest(&self, cost: &Affine, budget: &Budget) -> Option<Vertex> {
         let n = self.variables;
         let mut dictionary = Dictionary {
@@ -158,13 +169,22 @@ impl Polyhedron {
             basic: (n..n + self.slacks.len()).collect(),
             nonbasic: (0..n).collect(),
         };
-        dictionary.optimise(budget)?;
-        let Dictionary { lines, basic, nonbasic, .. } = dictionary;
+        budget.account(Activity::Contractor("exact simplex"), |tally| {
+            dictionary.optimise(budget)?;
+            tally.gains = 1;
+            self.vertex(dictionary)
+        })
+    }
+
+    /// Reads the vertex off an optimal dictionary. `None` if it is beyond the range of doubles.
+    fn vertex(&self, Dictionary { variables: n, lines, basic, nonbasic }: Dictionary) -> Option<Vertex> {
         let cost = &lines[basic.len()];
 
         let mut x = vec![0.0; n];
         let mut multipliers = vec![0.0; self.rows.len()];
-        basic.iter().zip(&lines).filter(|&(&id, _)| id < n).for_each(|(&id, line)| x[id] = line[0].to_f64().value());
+        for (&id, line) in basic.iter().zip(&lines).filter(|&(&id, _)| id < n) {
+            x[id] = line[0].to_f64().value();
+        }
         for (&id, price) in nonbasic.iter().zip(&cost[1..]) {
             if let Some((row, sign)) = id.checked_sub(n).and_then(|slack| self.sources[slack]) {
                 multipliers[row] += sign * price.to_f64().value();
@@ -191,12 +211,15 @@ struct Dictionary {
 }
 
 impl Dictionary {
+    /// Exchanges the basic unknown of a row for the nonbasic one of a column.
     fn pivot(&mut self, row: usize, column: usize) {
         let pivot = std::mem::replace(&mut self.lines[row][1 + column], RBig::NEG_ONE);
-        let solved: Affine = self.lines[row].iter().map(|own| -(own / &pivot)).collect();
+        let solved: Affine = self.lines[row].iter().map(|entry| -(entry / &pivot)).collect();
         for line in &mut self.lines {
             let weight = std::mem::replace(&mut line[1 + column], RBig::ZERO);
-            line.iter_mut().zip(&solved).filter(|_| !weight.is_zero()).for_each(|(own, other)| *own += &weight * other);
+            if !weight.is_zero() {
+                line.iter_mut().zip(&solved).for_each(|(entry, other)| *entry += &weight * other);
+            }
         }
         self.lines[row] = solved;
         std::mem::swap(&mut self.basic[row], &mut self.nonbasic[column]);
@@ -207,13 +230,16 @@ impl Dictionary {
         (0..ids.len()).filter(|&k| ids[k] >= self.variables && passes(k)).min_by_key(|&k| ids[k])
     }
 
+    /// Pivots by the least-index rule until no slack and no price is negative. `None` if the program is infeasible or
+    /// unbounded, or the pivots or the time run out.
     fn optimise(&mut self, budget: &Budget) -> Option<()> {
         let cost = self.basic.len();
         // The variables have no sign to keep, so they become basic for good. One that no slack reads must cost nothing.
         for column in 0..self.variables {
             match self.least(&self.basic, |row| !self.lines[row][1 + column].is_zero()) {
                 Some(row) => self.pivot(row, column),
-                None => self.lines[cost][1 + column].is_zero().then_some(())?,
+                None if self.lines[cost][1 + column].is_zero() => {}
+                None => return None,
             }
         }
         for _ in (0..MOST_PIVOTS).take_while(|_| !budget.is_over()) {

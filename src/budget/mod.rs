@@ -204,6 +204,10 @@ impl Budget {
         self.shared.ledger.get_or_init(Mutex::default);
     }
 
+    pub fn keeps_ledger(&self) -> bool {
+        self.shared.ledger.get().is_some()
+    }
+
     pub fn ledger(&self) -> Ledger {
         self.shared.ledger.get().map(|ledger| lock(ledger).clone()).unwrap_or_default()
     }

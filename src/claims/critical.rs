@@ -48,7 +48,7 @@ impl Judgement {
         Self { holds: Some(true), basis: if is_proved { Basis::Proved } else { Basis::Sampled }, why: why.into() }
     }
 
-    /// For a condition that must hold of both: a failure outweighs a doubt, and a doubt a success.
+    /// The verdict on two conditions together: a failure outweighs a doubt, and a doubt a success.
     pub fn and(self, other: Self) -> Self {
         let weight = |judgement: &Self| match (judgement.holds, judgement.basis) {
             (Some(true), Basis::Proved) => 0,
@@ -73,14 +73,15 @@ pub struct GroupEvidence {
     pub coercive: Option<Coercive>,
 }
 
-/// What follows for a sum of such groups.
+/// What follows for a sum of groups that share no variable.
 #[derive(Clone, Copy)]
 pub struct LandscapeClaims {
     /// Every critical point of every group is known, and none is degenerate.
     all_found: bool,
-    /// Besides, the function rises at infinity, so that its lowest critical point is its minimum.
+    /// All critical points are found and the function rises at infinity, so that the lowest of them is its minimum.
     lowest_is_global: bool,
-    /// Besides, it is known which minima each saddle joins: on a line its neighbours, and with one minimum no two.
+    /// The lowest is global, and it is known which minima each saddle joins: on a line its neighbours, and with one
+    /// minimum no two.
     routes_are_known: bool,
     /// The list has every combination of the groups' points.
     all_listed: bool,

@@ -3,3 +3,7 @@
 pub mod critical;
 pub mod optimum;
 pub mod roots;
+// These tests use only the public interface, but run on the clock that counts work, which only unit tests have.
+#[cfg(test)]
+#[path = "../../tests/soundness/mod.rs"]
+mod soundness;

@@ -2,13 +2,14 @@
 
 use crate::bound::{Attained, Bounds, MOST_ROUNDING, Unique};
 use crate::ir::Constant;
+use crate::model::FEASIBLE;
 use crate::outcome::Status;
 use crate::verify::Escape;
 
 /// The share of the value's size within which a plain run must close its gap. `docs/proofs.md` promises it.
 const PLAIN_TOLERANCE: f64 = 1e-9;
-/// A point that meets its constraints only to 1e-9 can have a value this share below the true minimum.
-const CONSTRAINT_SLACK: f64 = 1e-8;
+/// A point that meets its constraints only to [`FEASIBLE`] can have a value this share below the true minimum.
+const CONSTRAINT_SLACK: f64 = 10.0 * FEASIBLE;
 /// An additive constant that is known less well than this leaves the value's printed digits in doubt.
 const CONSTANT_TOLERANCE: f64 = 1e-12;
 
@@ -32,7 +33,7 @@ impl Standard {
         Self { tolerance: Some(tolerance), ..Self::plain(offset) }
     }
 
-    /// The same demand on the formula's logarithm, which has this additive constant.
+    /// This standard as it applies to the formula's logarithm, which has the given additive constant.
     pub fn for_logarithm(&self, offset: Constant) -> Self {
         Self { tolerance: self.tolerance.map(f64::ln_1p), offset, is_logarithm: true }
     }
@@ -86,7 +87,7 @@ pub struct Evidence {
     pub attained: Option<Attained>,
     /// The value that will be reported, if a feasible point was found. It can only withhold a claim.
     pub value: Option<f64>,
-    /// Whether that value is too small for a double.
+    /// Whether the value that will be reported is too small for a double.
     pub underflows: bool,
     /// How much the function varies near the best point.
     pub spread: f64,
@@ -96,7 +97,7 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    /// For a run on a problem without rows that tried no proof.
+    /// The evidence of a run that tried no proof, on a problem without rows.
     pub fn without_proof(value: Option<f64>, escape: Option<Escape>, bounds: Bounds, is_cut_short: bool) -> Self {
         Self {
             bounds,
@@ -111,7 +112,7 @@ impl Evidence {
         }
     }
 
-    /// For a sum of functions that share no variable.
+    /// The evidence for a sum of functions that share no variable.
     pub fn of_sum<'a>(pieces: impl Iterator<Item = &'a Self>) -> Self {
         let sum = pieces.cloned().reduce(|a, b| Self {
             bounds: a.bounds.plus(b.bounds),
@@ -189,7 +190,8 @@ impl Claim {
         Self { status, proved, unique, attained, underflows: evidence.underflows, bounds }
     }
 
-    /// For `f`, from the claim for `ln(f)`, or for `-ln(-f)` if it `is_negative`. That must have found a point.
+    /// The claim for `f`, from that for `ln(f)`, or for `-ln(-f)` if `f` `is_negative`. The run on the logarithm must
+    /// have found a point.
     pub fn of_product(logarithm: Self, is_negative: bool, standard: &Standard) -> Self {
         let bounds = logarithm.bounds.of_product(is_negative);
         let status = match logarithm.status {

@@ -14,9 +14,10 @@ pub struct Array(usize);
 
 #[derive(Default)]
 pub struct Builder {
-    /// Its input `k` is the variable numbered `k`.
+    /// The expressions. Input `k` is the variable numbered `k`.
     pub graph: Graph,
-    /// By number, which is the order in which they were added. Bounds, integrality and start values are set here.
+    /// The variables by number, which is the order in which they were added. Bounds, integrality and start values are
+    /// set here.
     pub variables: Vec<Variable>,
     array_names: Vec<String>,
     /// The numbers of the model's variables in its order, and of the columns that follow them as inputs.
@@ -40,7 +41,7 @@ impl Builder {
         Array(self.array_names.len() - 1)
     }
 
-    /// Like [`Self::variable`], for the element of an array at these indices.
+    /// Adds a free variable as the element of an array at these indices, and returns its number.
     pub fn element(&mut self, Array(array): Array, indices: &[i64]) -> usize {
         let free = Variable::free(label(&self.array_names[array], indices));
         self.variables.push(Variable { element: Some(Element { array, indices: indices.into() }), ..free });
@@ -52,7 +53,7 @@ impl Builder {
         self.maximize = maximize;
     }
 
-    /// In place of an objective, the two sides of one more response of a model that is to be fitted.
+    /// Adds, in place of an objective, the two sides of one more response of a model that is to be fitted.
     pub fn regression(&mut self, observed: Id, predicted: Id) {
         let residual = self.graph.sub(observed, predicted);
         self.formula.extend([residual, observed, predicted]);
@@ -70,7 +71,7 @@ impl Builder {
         self.row_values.push(value);
     }
 
-    /// Like [`Self::row`], for ends that stand for the decimals that they print as.
+    /// Adds the constraint that `value` is between two ends, which stand for the decimals that they print as.
     ///
     /// A row's own ends are doubles. So the end nearer to zero moves into the value, which is then stretched, by less
     /// than a rounding, until the other end falls on a double.
@@ -178,7 +179,6 @@ mod tests {
     }
 
     #[test]
-
     fn a_two_sided_row_holds_at_either_end() {
         for (low, high, x) in [(1.0, 2.0, 1.5), (5.0, 7.0, 4.5), (1.0, 7.0, 3.0)] {
             check_nearest_point_in_a_strip(0.0, low, high, x);

@@ -2,7 +2,7 @@
 
 use super::variable::Undecided;
 use super::{Bound, Model, Variable};
-use crate::ir::{Constant, Graph, Id, Tape};
+use crate::ir::{Constant, Id};
 use std::sync::Arc;
 
 impl Variable {
@@ -28,24 +28,28 @@ impl Variable {
             clears(value, &self.upper.at, self.upper.strict),
             if self.integer { value.is_whole() } else { Some(true) },
         ];
-        match () {
-            _ if tests.contains(&Some(false)) => Ok(false),
-            _ if tests.contains(&None) => Err(Undecided),
-            _ => Ok(true),
+        if tests.contains(&Some(false)) {
+            return Ok(false);
         }
+        if tests.contains(&None) { Err(Undecided) } else { Ok(true) }
     }
 
     /// Drops the choices that its bounds surely forbid, and closes the bounds round the rest. A run of whole numbers is
     /// just an integer. Returns whether any value is left.
     pub fn settle_choices(&mut self) -> Result<bool, Undecided> {
         let Some(mut choices) = self.choices.take() else { return Ok(true) };
-        let allowed = choices.iter().map(|choice| self.allows(choice)).collect::<Result<Vec<bool>, _>>()?;
-        if allowed.contains(&false) {
-            choices =
-                choices.iter().zip(allowed).filter(|(_, is_allowed)| *is_allowed).map(|(&choice, _)| choice).collect();
+        let mut allowed = Vec::new();
+        for choice in choices.iter() {
+            if self.allows(choice)? {
+                allowed.push(*choice);
+            }
+        }
+        if allowed.len() < choices.len() {
+            choices = allowed.into();
         }
         let (Some(&first), Some(&last)) = (choices.first(), choices.last()) else { return Ok(false) };
-        (self.lower, self.upper) = (Bound { at: first, strict: false }, Bound { at: last, strict: false });
+        self.lower = Bound { at: first, strict: false };
+        self.upper = Bound { at: last, strict: false };
         self.integer = choices.iter().all(|choice| choice.whole().is_some());
         let is_run = self.integer && last.value - first.value + 1.0 == choices.len() as f64;
         self.choices = (!is_run).then_some(choices);
@@ -54,9 +58,8 @@ impl Variable {
 
     /// Where a value stands among its choices, if it is one. A variable without choices is its own place.
     pub fn place_of(&self, x: f64) -> Option<f64> {
-        self.choices
-            .as_ref()
-            .map_or(Some(x), |choices| Some(choices.iter().position(|choice| choice.value == x)? as f64))
+        let Some(choices) = &self.choices else { return Some(x) };
+        choices.iter().position(|choice| choice.value == x).map(|place| place as f64)
     }
 }
 
@@ -65,36 +68,23 @@ impl Model {
         self.variables.iter().any(|variable| variable.choices.is_some())
     }
 
-    /// The same problem in the places of its choices.
+    /// The problem with each variable that has choices replaced by its place among them.
     pub fn by_places(&self) -> Self {
         if !self.has_choices() {
             return self.clone();
         }
-        let substituted = |tape: &Tape| {
-            let mut graph = Graph::default();
-            let outputs = graph.import(tape, |g, i| {
-                let input = g.input(i);
-                let Some(choices) = self.variables.get(i).and_then(|variable| variable.choices.as_ref()) else {
-                    return input;
-                };
-                let entries: Vec<Id> = choices.iter().map(|&choice| g.literal(choice)).collect();
-                g.entry(&entries, input)
-            });
-            Tape { inputs: tape.inputs, ..graph.extract(&outputs) }.into()
-        };
         let place = |variable: &Variable| {
             let Some(choices) = &variable.choices else { return variable.clone() };
-            let [lower, upper] =
-                [0, choices.len() - 1].map(|end| Bound { at: Constant::exact(end as f64), strict: false });
+            let [lower, upper] = [0, choices.len() - 1].map(|end| Bound::closed(end as f64));
             let start = variable.start.and_then(|x| variable.place_of(x));
             Variable { lower, upper, integer: true, choices: None, start, ..variable.clone() }
         };
-        Self {
-            variables: self.variables.iter().map(place).collect(),
-            formula: substituted(&self.formula),
-            row_values: substituted(&self.row_values),
-            ..self.clone()
-        }
+        self.substituted(self.variables.iter().map(place).collect(), |graph, i| {
+            let input = graph.input(i);
+            let Some(Variable { choices: Some(choices), .. }) = self.variables.get(i) else { return input };
+            let entries: Vec<Id> = choices.iter().map(|&choice| graph.literal(choice)).collect();
+            graph.entry(&entries, input)
+        })
     }
 
     /// The point that one of [`Self::by_places`] stands for.
@@ -106,7 +96,7 @@ impl Model {
         self.variables.iter().zip(x).map(value).collect()
     }
 
-    /// The reverse, with NaN for a value that is no choice.
+    /// The point of [`Self::by_places`] that stands for `x`, with NaN for a value that is no choice.
     pub fn places(&self, x: &[f64]) -> Vec<f64> {
         self.variables.iter().zip(x).map(|(variable, &x)| variable.place_of(x).unwrap_or(f64::NAN)).collect()
     }

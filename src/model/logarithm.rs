@@ -11,7 +11,7 @@ const EXTREME: f64 = 100.0;
 
 /// For a function `f` that is minimised: `ln(f)` if `f` is always positive, and otherwise `-ln(-f)`.
 pub struct Logarithmic {
-    /// It minimises that, less `offset`.
+    /// The model that minimises the logarithm, less `offset`.
     pub model: Model,
     pub offset: Constant,
     pub is_negative: bool,
@@ -23,13 +23,13 @@ pub struct Logarithmic {
 
 impl Variable {
     fn spacing(&self) -> Spacing {
-        match () {
-            _ if self.integer => Spacing::Whole,
-            _ if self.choices.is_some() || self.range().is_point() => Spacing::Discrete,
-            _ => Spacing::Continuous,
+        if self.integer {
+            return Spacing::Whole;
         }
+        if self.choices.is_some() || self.range().is_point() { Spacing::Discrete } else { Spacing::Continuous }
     }
 
+    /// A value this share of the way through its range, or through a few units if that is unbounded.
     fn probe(&self, share: f64) -> f64 {
         let range = self.range();
         let x = match (range.lo.is_finite(), range.hi.is_finite()) {
@@ -57,16 +57,14 @@ impl Model {
         PROBES.map(|share| self.variables.iter().map(|variable| variable.probe(share)).collect())
     }
 
-    /// Of a model that minimises. `None` if its objective is no product, or its least value may be zero.
+    /// The logarithm of a model that minimises. `None` if its objective is no product, or its least value may be zero.
     pub fn logarithmic(&self) -> Option<Logarithmic> {
         let logarithm = self.formula.logarithm(&self.domain())?;
         let is_negative = logarithm.is_negative;
         let (model, offset) =
             Self { maximize: is_negative, formula: logarithm.tape.into(), ..self.clone() }.minimised();
-        let has_logarithms = logarithm
-            .signed
-            .as_ref()
-            .is_some_and(|signed| signed.calls(|f| [&LN, &LOG1P, &LGAMMA, &X_LN_X].contains(&f)));
+        let is_logarithm = |f| [&LN, &LOG1P, &LGAMMA, &X_LN_X].contains(&f);
+        let has_logarithms = logarithm.signed.as_ref().is_some_and(|signed| signed.calls(is_logarithm));
         let has_signed_factor = logarithm.signed.is_some();
         let is_likelihood = is_negative && !has_logarithms;
         Some(Logarithmic { model, offset, is_negative, has_signed_factor, is_likelihood })

@@ -13,9 +13,9 @@ mod variable;
 
 pub use builder::{Array, Builder};
 pub use logarithm::Logarithmic;
-pub use nonlinear_program::{Model, Row, check_row_count};
+pub use nonlinear_program::{FEASIBLE, Model, Row, check_row_count};
 pub use presolve::Presolved;
-pub use propagate::Propagator;
+pub use propagate::{Propagator, Worklist, has_shrunk};
 pub use smooth::Smoothed;
 pub use transform::Piece;
 pub use variable::{Bound, Variable, groups, label};

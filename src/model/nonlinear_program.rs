@@ -7,6 +7,9 @@ use crate::ir::{Graph, Id, Tape};
 use crate::limits;
 use std::sync::Arc;
 
+/// A row counts as met if it is broken by at most this share of its size. The manual promises this figure.
+pub const FEASIBLE: f64 = 1e-9;
+
 /// A constraint: `lower <= c(x) <= upper`. An end that is missing is infinite, and equal ends make an equality.
 ///
 /// The ends are exact doubles. A limit that is not one, such as `pi`, belongs in `c`, where it keeps its enclosure.
@@ -18,7 +21,7 @@ pub struct Row {
 
 #[derive(Clone, Debug, Default)]
 pub struct Model {
-    /// They are the first inputs of every tape.
+    /// The variables are the first inputs of every tape.
     pub variables: Vec<Variable>,
     pub maximize: bool,
     /// The objective; for a fit, what its [`Regression`](super::regression::Regression) says.
@@ -81,10 +84,20 @@ impl Model {
         Tape { inputs: self.variables.len(), ..graph.extract(&outputs) }
     }
 
-    /// With the first of `outputs` for its objective, and the rest for its rows.
+    /// The model with the first of `outputs` for its objective, and the rest for its rows.
     pub(super) fn with_outputs(self, graph: &Graph, outputs: &[Id]) -> Self {
         let tape = |outputs: &[Id]| Arc::new(Tape { inputs: self.variables.len(), ..graph.extract(outputs) });
         Self { formula: tape(&outputs[..1]), row_values: tape(&outputs[1..]), ..self }
+    }
+
+    /// The model in new variables. `substitute` gives each old variable, by its number, in terms of the new.
+    pub(super) fn substituted(&self, variables: Vec<Variable>, substitute: impl Fn(&mut Graph, usize) -> Id) -> Self {
+        let rewritten = |tape: &Tape| {
+            let mut graph = Graph::default();
+            let outputs = graph.import(tape, &substitute);
+            Arc::new(Tape { inputs: tape.inputs.max(variables.len()), ..graph.extract(&outputs) })
+        };
+        Self { formula: rewritten(&self.formula), row_values: rewritten(&self.row_values), variables, ..self.clone() }
     }
 
     pub fn names(&self) -> Vec<String> {

@@ -17,29 +17,29 @@ const MOST_PASSES: usize = 4;
 const FEW_ROWS: usize = 30;
 /// Two ends that agree to this share are one.
 const SAME_END: f64 = 1e-14;
-/// A bound that is found is worth having if it leaves at most this share of the variable's range. Chosen by trial.
+/// A bound that is found is worth having if it leaves at most this share of the variable's range.
 const WIDTH_LEFT: f64 = 0.5;
 /// A bound that rows imply is loosened by this share, since a minimum on both it and them would be degenerate.
 const MARGIN: f64 = 0.01;
 /// A bound this many times every number in the rows and bounds is the overestimate of a long chain of rows. It says
-/// nothing of where to look. Chosen by trial.
+/// nothing of where to look.
 const OVERESTIMATE: f64 = 10.0;
 
 pub struct Presolved {
     pub model: Model,
     /// The place in the original of each of its variables.
     places: Vec<usize>,
-    /// From its variables to all those of the original.
+    /// All variables of the original, as functions of those that are left.
     postsolve: Tape,
 }
 
 impl Presolved {
-    /// Its own coordinates of a point of the original.
+    /// The point of the presolved model that stands for one of the original.
     pub fn select(&self, x: &[f64]) -> Vec<f64> {
         self.places.iter().map(|&i| x[i]).collect()
     }
 
-    /// The point of the original that one of its own stands for.
+    /// The point of the original that one of the presolved model stands for.
     pub fn restore(&self, x: &[f64]) -> Vec<f64> {
         self.postsolve.values(x)
     }
@@ -84,9 +84,9 @@ fn merge_rows(mut model: Model) -> Model {
         };
         let shape = terms.iter().map(|&(weight, term)| (term, (weight.value / lead).to_bits())).collect();
         let (first, first_lead, first_offset) = *first_of.entry(shape).or_insert((j, lead, offset.value));
-        let own = model.rows[j].allowed;
+        let allowed = model.rows[j].allowed;
         let kept = model.rows[first].allowed;
-        let [a, b] = [own.lo, own.hi].map(|end| (end - offset.value) * (first_lead / lead) + first_offset);
+        let [a, b] = [allowed.lo, allowed.hi].map(|end| (end - offset.value) * (first_lead / lead) + first_offset);
         let lo = a.min(b).max(kept.lo);
         let hi = a.max(b).min(kept.hi);
         let is_equality = (hi - lo).abs() <= SAME_END * first_offset.abs();
@@ -108,46 +108,52 @@ struct Definition {
     stop: Option<f64>,
 }
 
+/// How one variable enters the model.
+#[derive(Clone)]
+struct Usage {
+    /// Its slope in the objective, if that is constant.
+    cost: Option<f64>,
+    /// The rows that read it.
+    readers: usize,
+}
+
+/// The definition of a variable by a row in which it has a constant slope, if that is exact and worth having.
+fn definition(model: &Model, variable: usize, usage: &Usage, row: usize, slope: f64) -> Option<Definition> {
+    let Variable { integer, lower, upper, .. } = model.variables[variable];
+    if integer || lower.strict || upper.strict {
+        return None;
+    }
+    let range = model.variables[variable].range();
+    let allowed = model.rows[row].allowed;
+    let is_alone = usage.readers == 1;
+    if allowed.is_point() {
+        let is_free = range.lo.is_infinite() && range.hi.is_infinite();
+        let is_worth_it = (is_alone && usage.cost.is_some()) || (is_free && model.rows.len() <= FEW_ROWS);
+        return is_worth_it.then_some(Definition { variable, row, slope, end: allowed.lo, stop: None });
+    }
+    // It goes the cheap way until the row or its bound stops it. Going the other way, it can always meet the row.
+    let cost = usage.cost.filter(|&cost| cost != 0.0 && is_alone)?;
+    let (stop, far) = if cost > 0.0 { (range.lo, range.hi) } else { (range.hi, range.lo) };
+    let end = if cost * slope > 0.0 { allowed.lo } else { allowed.hi };
+    let is_exact = end.is_finite() && far.is_infinite() && !allowed.is_bounded();
+    is_exact.then_some(Definition { variable, row, slope, end, stop: Some(stop) })
+}
+
+/// Definitions that do not read each other, and leave at least one variable. `whole` is the model's joined tape.
 fn definitions(model: &Model, whole: &Tape) -> Vec<Definition> {
     let slopes = slopes(whole);
     let n = model.variables.len();
-    let mut costs = vec![Some(0.0); n];
-    let mut readers = vec![0; n];
-    slopes[0].iter().for_each(|&(i, slope)| costs[i] = slope);
-    slopes[1..].iter().flatten().for_each(|&(i, _)| readers[i] += 1);
+    let mut usages = vec![Usage { cost: Some(0.0), readers: 0 }; n];
+    slopes[0].iter().for_each(|&(i, slope)| usages[i].cost = slope);
+    slopes[1..].iter().flatten().for_each(|&(i, _)| usages[i].readers += 1);
     let mut is_defined = vec![false; n];
     let mut is_read = vec![false; n];
     let mut found = Vec::new();
     for (row, slopes) in slopes[1..].iter().enumerate() {
-        let allowed = model.rows[row].allowed;
-        let defines = |&(variable, slope): &(usize, Option<f64>)| {
-            let own = &model.variables[variable];
-            let slope = slope?;
-            let range = own.range();
-            let is_alone = readers[variable] == 1;
-            if own.integer || own.lower.strict || own.upper.strict || is_read[variable] {
-                return None;
-            }
-            if allowed.is_point() {
-                let is_free = range.lo.is_infinite() && range.hi.is_infinite();
-                let is_worth_it = (is_alone && costs[variable].is_some()) || (is_free && model.rows.len() <= FEW_ROWS);
-                return is_worth_it.then_some(Definition { variable, row, slope, end: allowed.lo, stop: None });
-            }
-            // It goes the cheap way until the row or its bound stops it. Going the other way, it can always meet the row.
-            let cost = costs[variable].filter(|&cost| cost != 0.0 && is_alone)?;
-            let (stop, far) = if cost > 0.0 { (range.lo, range.hi) } else { (range.hi, range.lo) };
-            let end = if cost * slope > 0.0 { allowed.lo } else { allowed.hi };
-            (end.is_finite() && far.is_infinite() && !allowed.is_bounded()).then_some(Definition {
-                variable,
-                row,
-                slope,
-                end,
-                stop: Some(stop),
-            })
-        };
+        let mut unread = slopes.iter().filter(|&&(i, _)| !is_read[i]);
         if found.len() + 1 < n
             && slopes.iter().all(|&(i, _)| !is_defined[i])
-            && let Some(definition) = slopes.iter().find_map(defines)
+            && let Some(definition) = unread.find_map(|&(i, slope)| definition(model, i, &usages[i], row, slope?))
         {
             is_defined[definition.variable] = true;
             slopes.iter().for_each(|&(i, _)| is_read[i] = true);
@@ -171,7 +177,7 @@ fn defined_value(g: &mut Graph, row: &Tape, definition: &Definition, inputs: &[I
     }
 }
 
-/// One pass. Returns whether it eliminated anything.
+/// Substitutes one set of definitions. Returns whether there were any.
 fn eliminate(presolved: &mut Presolved) -> bool {
     let mut model = presolved.model.clone();
     let whole = presolved.model.joined();
@@ -196,7 +202,8 @@ fn eliminate(presolved: &mut Presolved) -> bool {
     let mut is_row_kept = vec![true; model.rows.len()];
     for &Definition { variable, row, stop, .. } in &definitions {
         let range = model.variables[variable].range();
-        (outputs[1 + row], model.rows[row].allowed) = (inputs[variable], range);
+        outputs[1 + row] = inputs[variable];
+        model.rows[row].allowed = range;
         is_row_kept[row] = stop.is_none() && (range.lo.is_finite() || range.hi.is_finite());
     }
     model.variables = kept.iter().map(|&i| model.variables[i].clone()).collect();
@@ -209,32 +216,30 @@ fn eliminate(presolved: &mut Presolved) -> bool {
     true
 }
 
-/// Returns whether it tightened any bound. Rows that seem to have no solution are left for the prover.
+/// The size of the largest finite number in a model's rows and bounds.
+fn largest_number(model: &Model) -> f64 {
+    let ranges = model.variables.iter().map(Variable::range).chain(model.rows.iter().map(|row| row.allowed));
+    let constants = model.row_values.constants.iter().map(|constant| constant.value);
+    let numbers = constants.chain(ranges.flat_map(|range| [range.lo, range.hi]));
+    numbers.filter(|number| number.is_finite()).map(f64::abs).fold(0.0, f64::max)
+}
+
+/// Tightens the bounds by propagation, and drops the rows that they imply. Returns whether any bound moved. Rows that
+/// seem to have no solution are left for the prover.
 fn tighten(model: &mut Model) -> bool {
     let propagator = Propagator::new(model);
     let mut sides: Vec<Interval> = model.variables.iter().map(Variable::outer).collect();
     if !propagator.narrow(&mut sides, 0..model.variables.len(), &mut 0) {
         return false;
     }
-    let ends = model
-        .variables
-        .iter()
-        .map(Variable::range)
-        .chain(model.rows.iter().map(|row| row.allowed))
-        .flat_map(|range| [range.lo, range.hi]);
-    let numbers = model.row_values.constants.iter().map(|constant| constant.value).chain(ends);
-    let largest = OVERESTIMATE
-        * numbers.filter(|number| number.is_finite()).fold(0.0, |most: f64, number| most.max(number.abs()));
+    let largest = OVERESTIMATE * largest_number(model);
     let mut has_changed = false;
     for (i, (variable, side)) in model.variables.iter_mut().zip(sides).enumerate() {
         let range = variable.range();
         let side = if side.width() < SAME_END * side.magnitude() { Interval::point(side.mid()) } else { side };
-        let is_exact = variable.integer || side.is_point() || propagator.has_own_row(i);
-        let margin = if is_exact {
-            0.0
-        } else {
-            MARGIN * if side.is_bounded() { side.width() } else { side.lo.abs().min(side.hi.abs()) }
-        };
+        let is_exact = variable.integer || side.is_point() || propagator.has_singleton_row(i);
+        let length = if side.is_bounded() { side.width() } else { side.lo.abs().min(side.hi.abs()) };
+        let margin = if is_exact { 0.0 } else { MARGIN * length };
         let side = Interval::new(side.lo - margin, side.hi + margin);
         let is_worth_it = is_exact || !(side.width() > WIDTH_LEFT * range.width());
         for (bound, end, old) in [
@@ -242,7 +247,7 @@ fn tighten(model: &mut Model) -> bool {
             (&mut variable.upper, side.hi.min(range.hi), range.hi),
         ] {
             if is_worth_it && end != old && end.abs() <= largest && range.contains(end) {
-                *bound = Bound { at: Constant::exact(end), strict: false };
+                *bound = Bound::closed(end);
                 has_changed = true;
             }
         }
@@ -254,7 +259,7 @@ fn tighten(model: &mut Model) -> bool {
 }
 
 impl Model {
-    /// `None` if there is nothing to gain. The model minimises.
+    /// Presolves a model that minimises. `None` if there is nothing to gain.
     pub fn presolved(&self) -> Option<Presolved> {
         if self.rows.is_empty() {
             return None;
@@ -270,8 +275,8 @@ impl Model {
             }
         }
         let has_new_bounds = tighten(&mut presolved.model);
-        (has_new_bounds || presolved.places.len() < n || presolved.model.rows.len() < self.rows.len())
-            .then_some(presolved)
+        let is_smaller = presolved.places.len() < n || presolved.model.rows.len() < self.rows.len();
+        (has_new_bounds || is_smaller).then_some(presolved)
     }
 }
 

@@ -6,62 +6,61 @@ use super::nonlinear_program::Row;
 use super::{Bound, Model, Variable};
 use crate::interval::Interval;
 use crate::ir::func::{ABS, Func, MAX, MIN, POW, Trait};
-use crate::ir::{Constant, Graph, Id, Node, Tape};
+use crate::ir::{Graph, Id, Node, Tape};
 
 /// The first variables and rows are those of the original, so points and multipliers map back by truncation.
 pub struct Smoothed {
     pub model: Model,
-    /// From a point of the original to the values of the new variables.
+    /// The values of the new variables, as functions of a point of the original.
     pub lifts: Tape,
     /// Whether the new variables enter only linearly, which keeps a convex problem convex.
     pub is_linear: bool,
 }
 
-/// Which way the problem would like a node's value to go.
+/// The directions in which a change in a node's value can help the objective or a row.
 #[derive(Clone, Copy, Default)]
-struct Wish {
+struct Preference {
     down: bool,
     up: bool,
     /// Whether that holds only while each part keeps to its range, as a factor must keep its sign.
     needs_range: bool,
 }
 
-const DOWN: Wish = Wish { down: true, up: false, needs_range: false };
-const EITHER: Wish = Wish { down: true, up: true, needs_range: false };
+const DOWN: Preference = Preference { down: true, up: false, needs_range: false };
+const EITHER: Preference = Preference { down: true, up: true, needs_range: false };
 
-impl Wish {
+impl Preference {
     fn opposite(self) -> Self {
         Self { down: self.up, up: self.down, ..self }
     }
 
-    /// For an operand by which the node's slope has the sign of this range.
+    /// The preference for an operand, by which the node's slope has the sign of this range.
     fn by_slope(self, slope: Interval, is_constant: bool) -> Self {
-        let own = Self { needs_range: self.needs_range || !is_constant, ..self };
-        match () {
-            _ if slope.lo >= 0.0 => own,
-            _ if slope.hi <= 0.0 => own.opposite(),
-            _ => EITHER,
+        let passed = Self { needs_range: self.needs_range || !is_constant, ..self };
+        if slope.lo >= 0.0 {
+            return passed;
         }
+        if slope.hi <= 0.0 { passed.opposite() } else { EITHER }
     }
 }
 
 /// Whether a new variable cannot take a function's argument into its domain from outside it.
-fn keeps_domain(function: Func, wish: Wish) -> bool {
-    let inward = if wish.up { f64::MAX } else { f64::MIN };
+fn keeps_domain(function: Func, preference: Preference) -> bool {
+    let inward = if preference.up { f64::MAX } else { f64::MIN };
     !function.has(Trait::Partial) || !function.at(inward, inward).is_nan()
 }
 
-/// `ranges` enclose the nodes within the bounds.
-fn wishes(tape: &Tape, ranges: &[Interval], of_outputs: impl Iterator<Item = Wish>) -> Vec<Wish> {
-    let mut wishes = vec![Wish::default(); tape.nodes.len()];
-    let grant = |wishes: &mut [Wish], id: Id, wish: Wish| {
-        wishes[id.index()].down |= wish.down;
-        wishes[id.index()].up |= wish.up;
-        wishes[id.index()].needs_range |= wish.needs_range;
+/// Each node's preference, passed down from those of the outputs. `ranges` enclose the nodes within the bounds.
+fn preferences(tape: &Tape, ranges: &[Interval], of_outputs: impl Iterator<Item = Preference>) -> Vec<Preference> {
+    let mut preferences = vec![Preference::default(); tape.nodes.len()];
+    let add = |preferences: &mut [Preference], id: Id, preference: Preference| {
+        preferences[id.index()].down |= preference.down;
+        preferences[id.index()].up |= preference.up;
+        preferences[id.index()].needs_range |= preference.needs_range;
     };
-    tape.outputs.iter().zip(of_outputs).for_each(|(&id, wish)| grant(&mut wishes, id, wish));
+    tape.outputs.iter().zip(of_outputs).for_each(|(&id, preference)| add(&mut preferences, id, preference));
     for (id, node) in tape.iter().rev() {
-        let same = wishes[id.index()];
+        let same = preferences[id.index()];
         let range = |id: Id| ranges[id.index()];
         let times = |factor: Id| same.by_slope(range(factor), tape.constant(factor).is_some());
         let power = |base: Id, exponent: f64| {
@@ -89,30 +88,53 @@ fn wishes(tape: &Tape, ranges: &[Interval], of_outputs: impl Iterator<Item = Wis
             Node::Div(_, b) => [times(b), EITHER, EITHER],
             _ => [EITHER; 3],
         };
-        node.operands().into_iter().zip(passed).for_each(|(operand, wish)| grant(&mut wishes, operand, wish));
+        node.operands()
+            .into_iter()
+            .zip(passed)
+            .for_each(|(operand, preference)| add(&mut preferences, operand, preference));
     }
-    wishes
+    preferences
 }
 
 /// The variable that stands for a kink.
-fn lifted_variable(wish: Wish, range: Interval) -> Variable {
+fn lifted_variable(preference: Preference, range: Interval) -> Variable {
     let free = Variable::free(String::new());
-    if !wish.needs_range || range.is_empty() {
+    if !preference.needs_range || range.is_empty() {
         return free;
     }
     // Its rows hold it on one side, and a bound there would only repeat them.
-    let bound = |at: f64| Bound { at: Constant::exact(at), strict: false };
-    if wish.up { Variable { lower: bound(range.lo), ..free } } else { Variable { upper: bound(range.hi), ..free } }
+    if preference.up {
+        Variable { lower: Bound::closed(range.lo), ..free }
+    } else {
+        Variable { upper: Bound::closed(range.hi), ..free }
+    }
+}
+
+/// The arguments of the kink `id`, with those of the nested calls that can share its variable.
+/// Those calls are marked as merged. An absolute value has two arguments, of which one is added to `tape`.
+fn kink_arguments(id: Id, tape: &mut Tape, can_merge: impl Fn(Id) -> bool, is_merged: &mut [bool]) -> Vec<Id> {
+    let mut pending = vec![id];
+    let mut arguments = Vec::new();
+    while let Some(part) = pending.pop() {
+        match tape[part] {
+            Node::Call(f, a, b) if part == id || can_merge(part) => {
+                is_merged[part.index()] = true;
+                if f == &ABS { arguments.extend([a, tape.push(Node::Neg(a))]) } else { pending.extend([a, b]) }
+            }
+            _ => arguments.push(part),
+        }
+    }
+    arguments
 }
 
 impl Model {
-    /// `None` if there is nothing to rewrite. The model minimises.
+    /// Rewrites the kinks of a model that minimises. `None` if there is nothing to rewrite.
     pub fn smoothed(&self) -> Option<Smoothed> {
         if ![&self.formula, &self.row_values].iter().any(|tape| tape.calls(|f| f.has(Trait::Piecewise))) {
             return None;
         }
         let whole = self.joined();
-        let of_rows = self.rows.iter().map(|row| Wish {
+        let of_rows = self.rows.iter().map(|row| Preference {
             down: row.allowed.hi.is_finite(),
             up: row.allowed.lo.is_finite(),
             ..DOWN
@@ -120,12 +142,12 @@ impl Model {
         let mut bounds: Vec<Interval> = self.variables.iter().map(Variable::outer).collect();
         bounds.resize(whole.inputs.max(bounds.len()), Interval::ALL);
         let ranges = whole.values_of_all(&bounds);
-        let wishes = wishes(&whole, &ranges, [DOWN].into_iter().chain(of_rows));
+        let preferences = preferences(&whole, &ranges, [DOWN].into_iter().chain(of_rows));
         let uses = whole.use_counts();
         // The function of a node that can be rewritten. An absolute value is a maximum.
-        let kind = |id: Id| match (whole[id], wishes[id.index()]) {
-            (Node::Call(f, ..), Wish { down: true, up: false, .. }) if f == &MAX || f == &ABS => Some(&MAX),
-            (Node::Call(f, ..), Wish { down: false, up: true, .. }) if f == &MIN => Some(&MIN),
+        let kind = |id: Id| match (whole[id], preferences[id.index()]) {
+            (Node::Call(f, ..), Preference { down: true, up: false, .. }) if f == &MAX || f == &ABS => Some(&MAX),
+            (Node::Call(f, ..), Preference { down: false, up: true, .. }) if f == &MIN => Some(&MIN),
             _ => None,
         };
         let mut tape = whole.clone();
@@ -135,21 +157,11 @@ impl Model {
         let mut new_rows: Vec<(Id, Id)> = Vec::new();
         for (id, _) in whole.iter().rev() {
             let Some(function) = kind(id).filter(|_| !is_merged[id.index()]) else { continue };
-            // Nested calls of one function share a variable.
-            let mut pending = vec![id];
-            let mut arguments = Vec::new();
-            while let Some(part) = pending.pop() {
-                match whole[part] {
-                    Node::Call(f, a, b) if part == id || (kind(part) == Some(function) && uses[part.index()] == 1) => {
-                        is_merged[part.index()] = true;
-                        if f == &ABS { arguments.extend([a, tape.push(Node::Neg(a))]) } else { pending.extend([a, b]) }
-                    }
-                    _ => arguments.push(part),
-                }
-            }
+            let can_merge = |part: Id| kind(part) == Some(function) && uses[part.index()] == 1;
+            let arguments = kink_arguments(id, &mut tape, can_merge, &mut is_merged);
             new_rows.extend(arguments.into_iter().map(|a| if function == &MAX { (id, a) } else { (a, id) }));
             tape.nodes[id.index()] = Node::Input(model.variables.len() as u32);
-            model.variables.push(lifted_variable(wishes[id.index()], ranges[id.index()]));
+            model.variables.push(lifted_variable(preferences[id.index()], ranges[id.index()]));
             lifted.push(id);
         }
         if lifted.is_empty() {
@@ -160,7 +172,7 @@ impl Model {
             tape.outputs.push(difference);
             model.rows.push(Row { label: String::new(), allowed: Interval::NON_NEGATIVE });
         }
-        let is_linear = !lifted.iter().any(|id| wishes[id.index()].needs_range);
+        let is_linear = !lifted.iter().any(|id| preferences[id.index()].needs_range);
         let (graph, outputs) = Graph::of(&tape.extract(&tape.outputs));
         Some(Smoothed { model: model.with_outputs(&graph, &outputs), lifts: whole.extract(&lifted), is_linear })
     }
@@ -188,9 +200,9 @@ mod tests {
             ("1/min(x, y); x, y >= 0", Some((1, 2))),
             ("abs(x - y); subject to abs(x - y) >= 1", None),
         ] {
-            let own = model(text);
-            let size = |m: &super::Model| (m.variables.len() - own.variables.len(), m.rows.len() - own.rows.len());
-            assert_eq!(own.smoothed().map(|smoothed| size(&smoothed.model)), added, "{text}");
+            let given = model(text);
+            let size = |m: &super::Model| (m.variables.len() - given.variables.len(), m.rows.len() - given.rows.len());
+            assert_eq!(given.smoothed().map(|smoothed| size(&smoothed.model)), added, "{text}");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Transformations, each of which makes a model from a model.
 
-use super::{Bound, Model, Variable};
+use super::{Bound, Model};
 use crate::ir::func::{EXP, MAX, MIN};
 use crate::ir::parts::{minimised, parts_of};
 use crate::ir::{Constant, Graph, Id, Tape};
@@ -18,14 +18,14 @@ pub struct Piece {
 }
 
 impl Piece {
-    /// Its own coordinates of a point of the whole.
+    /// The piece's coordinates of a point of the whole.
     pub fn select(&self, x: &[f64]) -> Vec<f64> {
         self.places.iter().map(|&i| x[i]).collect()
     }
 }
 
 impl Model {
-    /// The same with another function to minimise, and no rows.
+    /// A model in these variables with another function to minimise, and no rows.
     pub fn with_only(&self, formula: Tape) -> Self {
         Self { variables: self.variables.clone(), formula: formula.into(), ..Self::default() }
     }
@@ -53,7 +53,7 @@ impl Model {
         Some(pieces.collect())
     }
 
-    /// The same problem, with each variable for which a length is given searched on that scale.
+    /// The problem with each variable for which a length is given searched on that scale.
     pub fn scaled(&self, lengths: &[Option<f64>]) -> Self {
         let mut scaled = self.clone();
         for (variable, &length) in scaled.variables.iter_mut().zip(lengths) {
@@ -65,32 +65,19 @@ impl Model {
     /// The problem with `exp(u)` in place of each variable that is marked. Its bounds are rounded, so its minima are
     /// only proposals for this one's.
     pub fn in_logarithms(&self, marked: &[bool]) -> Self {
-        let substituted = |tape: &Tape| {
-            let mut graph = Graph::default();
-            let outputs = graph.import(tape, |g, i| {
-                let u = g.input(i);
-                if marked[i] { g.call(&EXP, u) } else { u }
-            });
-            Tape { inputs: marked.len(), ..graph.extract(&outputs) }.into()
-        };
-        let logarithm = |bound: Bound| {
-            let at = bound.at.value.clamp(1.0 / LOGARITHMIC_REACH, LOGARITHMIC_REACH);
-            Bound { at: Constant::exact(at.ln()), strict: false }
-        };
-        let variables = self.variables.iter().zip(marked).map(|(own, &marked)| {
-            if !marked {
-                return own.clone();
-            }
-            let lower = logarithm(own.lower);
-            let upper = logarithm(own.upper);
-            Variable { lower, upper, start: own.start.map(f64::ln), length: Some(LOGARITHMIC_LENGTH), ..own.clone() }
-        });
-        Self {
-            variables: variables.collect(),
-            formula: substituted(&self.formula),
-            row_values: substituted(&self.row_values),
-            ..self.clone()
+        let logarithm =
+            |bound: Bound| Bound::closed(bound.at.value.clamp(1.0 / LOGARITHMIC_REACH, LOGARITHMIC_REACH).ln());
+        let mut variables = self.variables.clone();
+        for (variable, _) in variables.iter_mut().zip(marked).filter(|&(_, &is_marked)| is_marked) {
+            variable.lower = logarithm(variable.lower);
+            variable.upper = logarithm(variable.upper);
+            variable.start = variable.start.map(f64::ln);
+            variable.length = Some(LOGARITHMIC_LENGTH);
         }
+        self.substituted(variables, |graph, i| {
+            let input = graph.input(i);
+            if marked[i] { graph.call(&EXP, input) } else { input }
+        })
     }
 
     /// The feasibility problem: to minimise the sum of the squares of the rows' violations, each divided by its size.

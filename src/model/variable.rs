@@ -15,10 +15,15 @@ pub struct Bound {
 }
 
 /// Two constants that a bound depends on are too close to be put in order.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Undecided;
 
 impl Bound {
+    /// A bound at a double, which it includes.
+    pub fn closed(at: f64) -> Self {
+        Self { at: Constant::exact(at), strict: false }
+    }
+
     /// The tighter of two lower bounds.
     fn higher(self, other: Self) -> Result<Self, Undecided> {
         let are_infinite = self.at.value.is_infinite() && self.at.value == other.at.value;
@@ -73,11 +78,10 @@ pub struct Variable {
 
 impl Variable {
     pub fn free(name: String) -> Self {
-        let bound = |at: f64| Bound { at: Constant::exact(at), strict: false };
         Self {
             name,
-            lower: bound(f64::NEG_INFINITY),
-            upper: bound(f64::INFINITY),
+            lower: Bound::closed(f64::NEG_INFINITY),
+            upper: Bound::closed(f64::INFINITY),
             integer: false,
             choices: None,
             start: None,
@@ -102,12 +106,14 @@ impl Variable {
         Ok(())
     }
 
-    /// Like [`Self::narrow`], for the decimals that two doubles print as.
+    /// Intersects its bounds with the decimals that two doubles print as. Fails if no value is left.
     pub fn narrow_to(&mut self, lower: f64, upper: f64, integer: bool) -> Result<(), Error> {
         let [low, high] = [lower, upper].map(|end| Some(Bound { at: Constant::typed(end), strict: false }));
-        let is_possible =
-            lower <= upper && self.narrow(low, high, integer).and_then(|()| self.is_impossible()).is_ok_and(|no| !no);
-        if is_possible && self.settle_choices().is_ok_and(|is_any_left| is_any_left) {
+        if lower <= upper
+            && self.narrow(low, high, integer).is_ok()
+            && self.is_impossible() == Ok(false)
+            && self.settle_choices() == Ok(true)
+        {
             return Ok(());
         }
         Err(Error::new(format!("the bounds [{lower}, {upper}] leave `{}` no value", self.name)))

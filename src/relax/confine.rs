@@ -4,11 +4,11 @@
 //! at a centre, and let a trial box round it be narrowed to lie strictly inside itself. A solution outside the box would
 //! put one on its edge, on the way from the centre. So there is none.
 
-use super::form::{Row, sum_over};
-use super::propagate::has_shrunk;
+use super::form::{Entries, LinearRow, sum_over};
 use super::squares::Squares;
 use crate::interval::Interval;
 use crate::ir::func::SQRT;
+use crate::model::has_shrunk;
 
 /// The trial box reaches this many lengths from the centre.
 const REACH: f64 = 1e6;
@@ -20,8 +20,9 @@ const NARROWEST: f64 = 0.01;
 /// The most entries that go into the normal equations, about half a second and 400 MB.
 const MOST_PRODUCTS: usize = 10_000_000;
 
-pub struct Trial<'a> {
-    /// It is within the true sides.
+/// A box round a centre, whose bounds are assumed until they are confirmed.
+pub struct TrialBox<'a> {
+    /// A point within the true sides.
     pub centre: &'a [f64],
     pub lengths: &'a [f64],
     pub sides: &'a [Interval],
@@ -29,7 +30,7 @@ pub struct Trial<'a> {
     pub assumed: Vec<Interval>,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> TrialBox<'a> {
     /// Assumes bounds for the `chosen` columns, where they have none within reach.
     pub fn new(
         centre: &'a [f64],
@@ -46,9 +47,9 @@ impl<'a> Trial<'a> {
     }
 
     /// Widens a row so that it holds at the centre.
-    pub fn admitting_centre(&self, row: Row) -> Row {
+    pub fn admitting_centre(&self, row: LinearRow) -> LinearRow {
         let at_centre = sum_over(&row.entries, |j| Interval::point(self.centre[j]));
-        Row { allowed: row.allowed.hull(at_centre), ..row }
+        LinearRow { allowed: row.allowed.hull(at_centre), ..row }
     }
 
     /// Whether an assumed end of column `j` is still in force.
@@ -60,7 +61,7 @@ impl<'a> Trial<'a> {
     }
 
     /// True sides for the solutions of rows that hold at the centre, or else the columns whose bounds stay in doubt.
-    pub fn confirm(&self, rows: &[Row]) -> Result<Vec<Interval>, Vec<usize>> {
+    pub fn confirm(&self, rows: &[LinearRow]) -> Result<Vec<Interval>, Vec<usize>> {
         let mut sides = self.assumed.clone();
         let doubtful =
             |sides: &[Interval]| (0..sides.len()).filter(|&j| self.is_doubtful(j, sides)).collect::<Vec<_>>();
@@ -75,21 +76,19 @@ impl<'a> Trial<'a> {
 
     /// If `A d` is small and `A` has full column rank, `d` is small: `|A d|² >= sum δ d²`. Here `d` is the offset from the
     /// centre in the columns that are still wide, and each row is divided by the most that it can be.
-    fn narrow_by_rank(&self, rows: &[Row], sides: &mut [Interval]) -> Option<()> {
+    fn narrow_by_rank(&self, rows: &[LinearRow], sides: &mut [Interval]) {
         let offset = |j: usize| sides[j] - Interval::point(self.centre[j]);
         let is_wide =
             |j: usize| self.is_doubtful(j, sides) || !(offset(j).magnitude() < REACH.sqrt() * self.lengths[j]);
-        let mut places = vec![None; sides.len()];
-        let mut unknowns = Vec::new();
         let two_sided = || rows.iter().filter(|row| row.allowed.is_bounded());
-        two_sided()
-            .flat_map(|row| &row.entries)
-            .filter(|entry| is_wide(entry.0))
-            .for_each(|entry| places[entry.0] = Some(0));
-        for (j, place) in places.iter_mut().enumerate().filter(|(_, place)| place.is_some()) {
-            *place = Some(unknowns.len());
-            unknowns.push(j);
-        }
+        let mut unknowns: Vec<usize> = two_sided().flat_map(|row| &row.entries).map(|entry| entry.0).collect();
+        unknowns.sort_unstable();
+        unknowns.dedup();
+        unknowns.retain(|&j| is_wide(j));
+        let mut places = vec![None; sides.len()];
+        unknowns.iter().enumerate().for_each(|(place, &j)| places[j] = Some(place));
+
+        // The normal equations, from rows that are each at most 1 in size, so that `|A d|²` is at most their count.
         let mut products = Vec::new();
         let mut count = 0.0;
         for row in two_sided() {
@@ -97,31 +96,32 @@ impl<'a> Trial<'a> {
             let size: f64 = row.entries.iter().map(|&(j, coefficient)| coefficient.magnitude() * self.lengths[j]).sum();
             let radius =
                 Interval::point((row.allowed - sum_over(&row.entries, known)).magnitude().max(NARROWEST * size));
-            let own: Vec<(usize, Interval)> =
+            let scaled: Entries =
                 row.entries.iter().filter_map(|&(j, coefficient)| Some((places[j]?, coefficient / radius))).collect();
-            if products.len() + own.len() * own.len() / 2 > MOST_PRODUCTS {
+            if products.len() + scaled.len() * scaled.len() / 2 > MOST_PRODUCTS {
                 break;
-            } else if radius.is_bounded() && !own.is_empty() {
-                let pairs =
-                    own.iter().flat_map(|a| own.iter().filter(move |b| b.0 <= a.0).map(move |b| (a.0, b.0, a.1 * b.1)));
-                products.extend(pairs);
+            }
+            if radius.is_bounded() && !scaled.is_empty() {
+                for &(i, a) in &scaled {
+                    products.extend(scaled.iter().filter(|&&(j, _)| j <= i).map(|&(j, b)| (i, j, a * b)));
+                }
                 count += 1.0;
             }
         }
-        let least = Squares::of(unknowns.len(), &products)?.diagonal;
+        let Some(Squares { diagonal: least, .. }) = Squares::of(unknowns.len(), &products) else { return };
         if least.iter().all(|least| least.lo > 0.0) {
             for (&j, least) in unknowns.iter().zip(least) {
                 let radius = SQRT.of(Interval::point(count) / least);
                 sides[j] = sides[j].meet(Interval::point(self.centre[j]) + Interval::UNIT * radius);
             }
         }
-        Some(())
     }
 }
 
-/// The centre is a solution, so no side becomes empty.
-fn propagate(rows: &[Row], sides: &mut [Interval]) {
-    let mut order: Vec<&Row> = rows.iter().collect();
+/// Narrows the sides by the rows, in sweeps that carry a bound along a whole chain of them. The centre is a solution,
+/// so no side becomes empty.
+fn propagate(rows: &[LinearRow], sides: &mut [Interval]) {
+    let mut order: Vec<&LinearRow> = rows.iter().collect();
     for _ in 0..MOST_PASSES {
         let mut has_changed = false;
         for row in &order {

@@ -17,14 +17,15 @@ const LARGEST_WHOLE: f64 = 1e15;
 
 #[derive(Clone)]
 pub enum Curve {
+    /// A whole power.
     Whole(i64),
-    /// Of a base that is not negative.
+    /// A real power of a base that is not negative.
     Power(Interval),
     /// `max(0, x)`.
     Ramp,
     /// `ln(1 + exp(x))`.
     Softplus,
-    /// With tapes of its first and second derivatives.
+    /// Any other function, with tapes of its first and second derivatives.
     Call(Func, Arc<[Tape; 2]>),
 }
 
@@ -48,12 +49,13 @@ pub fn middle(side: Interval) -> f64 {
     }
 }
 
+/// Whether an enclosure is surely defined and finite.
 pub fn is_number(value: Interval) -> bool {
     value.decoration > Decoration::Partial && value.is_bounded()
 }
 
 impl Curve {
-    /// Both parts of the exponent are doubles.
+    /// The power with an exponent whose numerator and denominator are both doubles.
     pub fn power(exponent: Rational64) -> Self {
         if exponent.is_integer() { Self::Whole(exponent.to_integer()) } else { Self::Power(enclosure(exponent)) }
     }
@@ -67,7 +69,7 @@ impl Curve {
     }
 
     pub fn is(&self, function: Func) -> bool {
-        matches!(self, Self::Call(own, _) if *own == function)
+        matches!(self, Self::Call(called, _) if *called == function)
     }
 
     pub fn at(&self, x: f64) -> f64 {
@@ -91,7 +93,7 @@ impl Curve {
         }
     }
 
-    /// At a kink of a convex curve, it holds a subgradient.
+    /// Encloses the first derivative. At a kink of a convex curve, it holds a subgradient.
     pub fn slope(&self, x: Interval) -> Interval {
         match self {
             Self::Whole(n) => Interval::point(*n as f64) * x.powi(n - 1),
@@ -147,7 +149,7 @@ impl Curve {
     pub fn line(&self, side: Side, x: Interval, near: f64, is_whole: bool) -> Option<Line> {
         let near = near.max(x.lo).min(x.hi);
         match self.tangent_side(x) {
-            Some(own) if own != side => self.secant(side, x),
+            Some(tangent_side) if tangent_side != side => self.secant(side, x),
             Some(_) if is_whole && let Some(chord) = self.chord(x, near) => Some(chord),
             Some(_) => {
                 NUDGES.iter().find_map(|share| self.tangent((near + share * (middle(x) - near)).clamp(x.lo, x.hi)))
@@ -163,7 +165,7 @@ impl Curve {
         (is_number(value) && slope.is_bounded()).then(|| Line { slope, offset: value - slope * at })
     }
 
-    /// Through its values at two neighbouring whole numbers. It crosses the curve nowhere else.
+    /// The line through the curve at the two whole numbers round `near`. It crosses the curve nowhere else.
     fn chord(&self, x: Interval, near: f64) -> Option<Line> {
         let left = near.floor().min(x.hi.floor() - 1.0);
         let [first, second] = [left, left + 1.0].map(|at| self.over(Interval::point(at)));
@@ -172,7 +174,8 @@ impl Curve {
             .then(|| Line { slope, offset: first - slope * Interval::point(left) })
     }
 
-    /// An end may be open, as 0 is for `x ln(x)`, so each is taken with its neighbour.
+    /// The line through the curve at the ends of `x`. An end may be open, as 0 is for `x ln(x)`, so each is taken with
+    /// its neighbour.
     fn secant(&self, side: Side, x: Interval) -> Option<Line> {
         let ends = [x.lo, x.hi].map(|end| Interval::around(end).meet(x));
         let values = ends.map(|end| self.over(end));
@@ -184,7 +187,8 @@ impl Curve {
         Some(Line { slope, offset: Interval::point(if side == Side::Below { offsets.lo } else { offsets.hi }) })
     }
 
-    /// The slope is that of the convex hull of some samples, and the offset is then bounded piece by piece.
+    /// A line for a curve that bends both ways. Its slope is that of the convex hull of some samples, and its offset is
+    /// then bounded piece by piece.
     fn hull_line(&self, side: Side, x: Interval, near: f64) -> Option<Line> {
         if !x.width().is_normal() {
             return None;
@@ -202,17 +206,20 @@ impl Curve {
         let (_, slope) = chords.filter(|chord| chord.0.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0))?;
         let slope = Interval::point(side.sign() * slope);
 
-        let least_on = |piece: Interval| {
-            let value = self.over(piece);
-            let centre = Interval::point(piece.mid());
-            let natural = side.signed(value - slope * piece).lo;
-            let step = piece - centre;
-            let bend = self.bend(piece);
-            let linear = self.over(centre) - slope * centre + (self.slope(centre) - slope) * step;
-            let taylor = side.signed(linear + Interval::point(0.5) * bend * step.powi(2));
-            if value.decoration == Decoration::Smooth && !taylor.is_empty() { natural.max(taylor.lo) } else { natural }
-        };
-        let least = (0..PIECES).map(|k| least_on(Interval::new(knot(k), knot(k + 1)))).fold(f64::INFINITY, f64::min);
+        let pieces = (0..PIECES).map(|k| Interval::new(knot(k), knot(k + 1)));
+        let least = pieces.map(|piece| self.least_height(side, slope, piece)).fold(f64::INFINITY, f64::min);
         Some(Line { slope, offset: Interval::point(side.sign() * least) })
+    }
+
+    /// A lower bound on `curve(x) - slope x` over a piece, or on minus that if the line is to lie above. It is the
+    /// better of the natural extension and Taylor's form.
+    fn least_height(&self, side: Side, slope: Interval, piece: Interval) -> f64 {
+        let value = self.over(piece);
+        let natural = side.signed(value - slope * piece).lo;
+        let centre = Interval::point(piece.mid());
+        let step = piece - centre;
+        let linear = self.over(centre) - slope * centre + (self.slope(centre) - slope) * step;
+        let taylor = side.signed(linear + Interval::point(0.5) * self.bend(piece) * step.powi(2));
+        if value.decoration == Decoration::Smooth && !taylor.is_empty() { natural.max(taylor.lo) } else { natural }
     }
 }

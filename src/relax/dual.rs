@@ -5,14 +5,14 @@
 //! It is tight if the point and its multipliers are optimal and every plane is a tangent, which is what the composition
 //! rules for convex functions demand.
 
-use super::confine::Trial;
-use super::form::{Form, Row, Side, sum_over};
+use super::confine::TrialBox;
+use super::form::{Form, LinearRow, Side, sum_over};
 use super::lifted::{Definition, Lifted};
 use crate::interval::Interval;
 
 /// A weight that has cancelled to this share of its parts is rounding error, and is not passed on.
 const CANCELLED: f64 = 1e-10;
-/// The planes are no tangents if together they miss by this share of the terms' sizes. Chosen by trial.
+/// The planes are no tangents if together they miss by this share of the terms' sizes.
 const TOUCHING: f64 = 1e-6;
 /// Rounds of bounding and narrowing. The first finds a box, and the second a small one.
 const ROUNDS: usize = 3;
@@ -41,7 +41,7 @@ struct Certificate<'a> {
     multipliers: &'a [(usize, f64)],
     planes: Vec<Plane>,
     linear: Form,
-    /// Of the terms in the Lagrangian, at the point.
+    /// The sum of the sizes of the Lagrangian's terms at the point.
     size: f64,
 }
 
@@ -85,6 +85,7 @@ impl<'a> Certificate<'a> {
         Self { lifted, point, multipliers, planes, linear, size }
     }
 
+    /// Whether the planes meet their terms at the point, as tangents do.
     fn touches(&self) -> bool {
         let miss =
             |plane: &Plane| plane.weight * plane.side.sign() * (self.point[plane.column] - plane.form.at(&self.point));
@@ -97,24 +98,24 @@ impl<'a> Certificate<'a> {
     /// A box for the points below the cutoff. No slack there can exceed the gap, so every row and plane that has a weight
     /// holds almost with equality, and no curve strays far from its tangent.
     ///
-    /// Beyond the trial box the gap grows no faster than the distance, and a slack no slower, so [`Trial`] applies.
+    /// Beyond the trial box the gap grows no faster than the distance, and a slack no slower, so [`TrialBox`] applies.
     fn pinned(&self, sides: &[Interval], lengths: &[f64], cutoff: f64) -> Option<Vec<Interval>> {
-        let trial = Trial::new(&self.point, lengths, sides, self.linear.entries.iter().map(|entry| entry.0));
+        let trial = TrialBox::new(&self.point, lengths, sides, self.linear.entries.iter().map(|entry| entry.0));
         let at_point = |j: usize| Interval::point(self.point[j]);
         let offsets = sum_over(&self.linear.entries, |j| trial.assumed[j] - at_point(j));
         let gap = Interval::new(0.0, (Interval::point(cutoff) - self.linear.over(at_point)).hi.max(0.0)) - offsets;
         let most_slack = |weight: f64| Interval::new(0.0, (gap / Interval::point(weight)).hi);
         // Its slack at the point is the least that is admitted, and the gap's share comes on top of that.
-        let pin = |row: Row, side: Side, weight: f64| {
+        let pin = |row: LinearRow, side: Side, weight: f64| {
             let end = if side == Side::Below { row.allowed.lo } else { row.allowed.hi };
-            let tight = trial.admitting_centre(Row { allowed: Interval::point(end), ..row });
-            Row { allowed: tight.allowed + side.signed(most_slack(weight)), ..tight }
+            let tight = trial.admitting_centre(LinearRow { allowed: Interval::point(end), ..row });
+            LinearRow { allowed: tight.allowed + side.signed(most_slack(weight)), ..tight }
         };
         if !gap.is_bounded() {
             return None;
         }
 
-        let mut rows: Vec<Row> = self.lifted.rows.iter().map(|row| trial.admitting_centre(row.clone())).collect();
+        let mut rows: Vec<LinearRow> = self.lifted.rows.iter().map(|row| trial.admitting_centre(row.clone())).collect();
         for &(i, multiplier) in self.multipliers {
             let side = if multiplier < 0.0 { Side::Below } else { Side::Above };
             rows[i].allowed = rows[i].allowed.meet(pin(self.lifted.rows[i].clone(), side, multiplier.abs()).allowed);
@@ -123,33 +124,33 @@ impl<'a> Certificate<'a> {
             // The true offset may be anywhere in its enclosure.
             let row = pin(plane.form.bounding(plane.column, plane.side), Side::Below, plane.weight);
             let offsets = Interval::new(0.0, plane.form.offset.width().next_up());
-            rows.push(Row { allowed: row.allowed + offsets, ..row });
+            rows.push(LinearRow { allowed: row.allowed + offsets, ..row });
             rows.extend(self.near_tangent(plane, most_slack(plane.weight), sides, lengths));
         }
         for &(j, weight) in self.linear.entries.iter().filter(|entry| !entry.1.contains(0.0)) {
             let slack = most_slack(weight.distance_from_zero());
             let allowed = if weight.lo > 0.0 {
-                (f64::NEG_INFINITY, (at_point(j) + slack).hi)
+                Interval::new(f64::NEG_INFINITY, (at_point(j) + slack).hi)
             } else {
-                ((at_point(j) - slack).lo, f64::INFINITY)
+                Interval::new((at_point(j) - slack).lo, f64::INFINITY)
             };
-            rows.push(Row { entries: vec![(j, Interval::ONE)], allowed: Interval::new(allowed.0, allowed.1) });
+            rows.push(LinearRow { entries: vec![(j, Interval::ONE)], allowed });
         }
         trial.confirm(&rows).ok()
     }
 
     /// The range of a convex curve's argument in which it is within `slack` of its plane, beyond its slack at the point.
-    fn near_tangent(&self, plane: &Plane, slack: Interval, sides: &[Interval], lengths: &[f64]) -> Option<Row> {
-        let (&Definition::Curve(ref curve, a), None) =
-            (&self.lifted.columns[plane.column].definition, &self.lifted.columns[plane.column].shape)
-        else {
-            return None;
-        };
-        curve.tangent_side(sides[a]).filter(|&side| side == plane.side && !self.lifted.columns[a].is_whole)?;
-        let height = |x: Interval| plane.side.signed(curve.over(x) - plane.form.over(|_| x));
+    fn near_tangent(&self, plane: &Plane, slack: Interval, sides: &[Interval], lengths: &[f64]) -> Option<LinearRow> {
+        let column = &self.lifted.columns[plane.column];
+        let Definition::Curve(ref curve, a) = column.definition else { return None };
         let at = self.point[a];
-        let level =
-            Some(height(Interval::point(at)).hull(Interval::ZERO) + slack).filter(|_| curve.at(at).is_finite())?.hi;
+        let is_tangent = curve.tangent_side(sides[a]) == Some(plane.side) && !self.lifted.columns[a].is_whole;
+        if column.shape.is_some() || !is_tangent || !curve.at(at).is_finite() {
+            return None;
+        }
+        let height = |x: Interval| plane.side.signed(curve.over(x) - plane.form.over(|_| x));
+        let level = (height(Interval::point(at)).hull(Interval::ZERO) + slack).hi;
+        // The first step is a little past where the osculating parabola reaches that level.
         let parabola = (4.0 * level / curve.bend(Interval::point(at)).magnitude()).sqrt();
         let first = if parabola.is_normal() { parabola.min(lengths[a]) } else { TOUCHING * lengths[a] };
         let end = |sign: f64| {
@@ -158,12 +159,12 @@ impl<'a> Certificate<'a> {
             let is_high = |height: Interval| height.is_bounded() && height.lo > level;
             inside.find(|&x| is_high(height(Interval::point(x)))).unwrap_or(sign * f64::INFINITY)
         };
-        Some(Row { entries: vec![(a, Interval::ONE)], allowed: Interval::new(end(-1.0), end(1.0)) })
+        Some(LinearRow { entries: vec![(a, Interval::ONE)], allowed: Interval::new(end(-1.0), end(1.0)) })
     }
 }
 
-/// From a point, lengths for its variables, and multipliers by row, which are positive at an upper end. `None` if the
-/// planes there are no tangents. The bound is at most the cutoff.
+/// The dual bound at `x`, which is at most the cutoff. `units` are lengths for the variables, and each multiplier comes
+/// after its row's number and is positive at an upper end. `None` if the planes at `x` are no tangents.
 pub fn dual_bound(
     lifted: &Lifted,
     x: &[f64],
@@ -187,12 +188,13 @@ pub fn dual_bound(
         if !certificate.touches() {
             return (round > 0).then_some(DualBound { lower: lower.min(cutoff), sides });
         }
+        if round + 1 == ROUNDS {
+            break;
+        }
         let length = |(j, x): (usize, &f64)| x.abs().max(units.get(j).map_or(1.0, |unit| unit.min(1.0)));
         let lengths: Vec<f64> = certificate.point.iter().enumerate().map(length).collect();
-        match (round + 1 < ROUNDS).then(|| certificate.pinned(&sides, &lengths, cutoff)).flatten() {
-            Some(pinned) => sides = pinned,
-            None => break,
-        }
+        let Some(pinned) = certificate.pinned(&sides, &lengths, cutoff) else { break };
+        sides = pinned;
     }
     Some(DualBound { lower: lower.min(cutoff), sides })
 }

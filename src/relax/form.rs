@@ -17,15 +17,22 @@ pub enum Side {
 impl Side {
     pub const BOTH: [Self; 2] = [Self::Below, Self::Above];
 
+    /// The sides from which a value must be bounded to show that it breaks these limits: below for an upper limit.
+    pub fn needed_for(allowed: Interval) -> impl Iterator<Item = Self> {
+        let limits = [(Self::Below, allowed.hi), (Self::Above, allowed.lo)];
+        limits.into_iter().filter(|(_, limit)| limit.is_finite()).map(|(side, _)| side)
+    }
+
     pub fn opposite(self) -> Self {
         if self == Self::Below { Self::Above } else { Self::Below }
     }
 
-    /// That of a term less its bound from this side.
+    /// The sign of a term less its bound from this side.
     pub fn sign(self) -> f64 {
         if self == Self::Below { 1.0 } else { -1.0 }
     }
 
+    /// `x` times [`Self::sign`].
     pub fn signed(self, x: Interval) -> Interval {
         if self == Self::Below { x } else { -x }
     }
@@ -38,13 +45,13 @@ pub struct Form {
 }
 
 #[derive(Clone, Debug)]
-pub struct Row {
+pub struct LinearRow {
     /// No column appears twice.
     pub entries: Entries,
     pub allowed: Interval,
 }
 
-/// In ascending order, with each column once and no zeros.
+/// The entries in ascending order, with each column once and no zeros.
 pub fn merged(mut entries: Entries) -> Entries {
     entries.sort_by_key(|entry| entry.0);
     entries.dedup_by(|next, kept| {
@@ -76,20 +83,20 @@ impl Form {
         self.offset.is_bounded() && self.entries.iter().all(|entry| entry.1.is_bounded())
     }
 
-    /// That its value is in `allowed`.
-    pub fn within(self, allowed: Interval) -> Row {
-        Row { entries: merged(self.entries), allowed: allowed - self.offset }
+    /// The row which says that the form's value is in `allowed`.
+    pub fn within(self, allowed: Interval) -> LinearRow {
+        LinearRow { entries: merged(self.entries), allowed: allowed - self.offset }
     }
 
-    /// That it bounds a column from one side, as a row with only a lower end.
-    pub fn bounding(&self, column: usize, side: Side) -> Row {
+    /// The row, with only a lower end, which says that the form bounds a column from one side.
+    pub fn bounding(&self, column: usize, side: Side) -> LinearRow {
         let entries = self.entries.iter().map(|&(j, coefficient)| (j, -side.signed(coefficient)));
         let entries = entries.chain([(column, side.signed(Interval::ONE))]).collect();
         Form { entries, offset: -side.signed(self.offset) }.within(Interval::NON_NEGATIVE)
     }
 }
 
-impl Row {
+impl LinearRow {
     /// Narrows the sides to where it can hold, and tells `note` what each changed one was. Returns whether any point is
     /// left.
     pub fn revise(&self, sides: &mut [Interval], mut note: impl FnMut(usize, Interval, &mut Interval)) -> bool {
@@ -97,7 +104,8 @@ impl Row {
         let mut widest = 0.0;
         for &(j, coefficient) in &self.entries {
             let term = coefficient * sides[j];
-            (total, widest) = (total + term, term.width().max(widest));
+            total = total + term;
+            widest = term.width().max(widest);
         }
         if total.meet(self.allowed).is_empty() {
             return false;
@@ -115,9 +123,9 @@ impl Row {
         for (k, &(j, coefficient)) in self.entries.iter().enumerate() {
             let before = sides[j];
             let term = coefficient * sides[j];
-            let own = left - after[k + 1];
-            if (own.lo > term.lo || own.hi < term.hi) && !coefficient.contains(0.0) {
-                sides[j] = before.meet(own / coefficient);
+            let term_allowed = left - after[k + 1];
+            if (term_allowed.lo > term.lo || term_allowed.hi < term.hi) && !coefficient.contains(0.0) {
+                sides[j] = before.meet(term_allowed / coefficient);
                 note(j, before, &mut sides[j]);
                 if sides[j].is_empty() {
                     return false;

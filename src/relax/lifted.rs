@@ -1,7 +1,7 @@
 //! A problem in which each nonlinear term is a column of its own (McCormick 1976; Smith and Pantelides 1999).
 
 use super::curve::{Curve, middle};
-use super::form::{Form, Row, Side};
+use super::form::{Form, LinearRow, Side};
 use super::shape::Shape;
 use crate::interval::Interval;
 use crate::ir::Tape;
@@ -43,23 +43,25 @@ impl Needs {
         Side::BOTH.into_iter().filter(move |&side| self.0[side as usize])
     }
 
-    /// Of a column that something with a need from `side` rises with, at a slope in this range.
+    /// Adds what a column needs because another, which must be bounded from `side`, depends on it at a slope in this
+    /// range.
     fn add(&mut self, side: Side, slope: Interval) {
         self.0[side as usize] |= !(slope.hi <= 0.0) || slope.is_empty();
         self.0[side.opposite() as usize] |= !(slope.lo >= 0.0) || slope.is_empty();
     }
 }
 
-/// Every feasible point at which the problem is defined extends to one of this, with the same value.
+/// A lifted form of a problem. Every feasible point at which the problem is defined extends to a point of it, with the
+/// same value.
 pub struct Lifted {
     /// The variables come first.
     pub columns: Vec<Column>,
     pub variables: usize,
-    /// It is a sum.
+    /// The column of the objective, which is a sum.
     pub objective: usize,
     /// The model's own rows, in their order, and then some that follow from them and from the definitions.
-    pub rows: Vec<Row>,
-    own_rows: usize,
+    pub rows: Vec<LinearRow>,
+    model_rows: usize,
     /// For each column, the rows that read it, and then the definitions that do, numbered on from the rows.
     pub(super) readers: Vec<Vec<usize>>,
 }
@@ -89,7 +91,7 @@ impl Definition {
         }
     }
 
-    /// NaN for a variable.
+    /// The value at a point of the earlier columns, or NaN for a variable.
     pub fn at(&self, point: &[f64]) -> f64 {
         match self {
             Self::Variable => f64::NAN,
@@ -103,11 +105,11 @@ impl Definition {
 
 impl Lifted {
     /// Adds a row for each sum's definition.
-    pub(super) fn new(columns: Vec<Column>, objective: usize, mut rows: Vec<Row>, own_rows: usize) -> Self {
+    pub(super) fn new(columns: Vec<Column>, objective: usize, mut rows: Vec<LinearRow>, model_rows: usize) -> Self {
         for (j, column) in columns.iter().enumerate() {
             if let Definition::Sum(form) = &column.definition {
                 let entries = form.entries.iter().copied().chain([(j, -Interval::ONE)]).collect();
-                rows.push(Row { entries, allowed: -form.offset });
+                rows.push(LinearRow { entries, allowed: -form.offset });
             }
         }
         let mut readers = vec![Vec::new(); columns.len()];
@@ -118,14 +120,14 @@ impl Lifted {
             column.definition.arguments().into_iter().chain([j]).for_each(|k| readers[k].push(rows.len() + j));
         }
         let variables = columns.iter().take_while(|column| matches!(column.definition, Definition::Variable)).count();
-        Self { columns, variables, objective, rows, own_rows, readers }
+        Self { columns, variables, objective, rows, model_rows, readers }
     }
 
     pub fn ranges(&self) -> Vec<Interval> {
         self.columns.iter().map(|column| column.range).collect()
     }
 
-    /// Its entries and columns, as a measure of the work of one pass.
+    /// The number of entries and columns, as a measure of the work of one pass.
     pub fn size(&self) -> u64 {
         (self.columns.len() + self.rows.iter().map(|row| row.entries.len()).sum::<usize>()) as u64
     }
@@ -158,13 +160,13 @@ impl Lifted {
         self.rows.len() - self.columns.iter().filter(|column| matches!(column.definition, Definition::Sum(_))).count()
     }
 
+    /// For each column, the sides from which it must be bounded, passed down from the objective and the rows.
     pub fn needs(&self, purpose: Purpose) -> Vec<Needs> {
-        let rows = if purpose == Purpose::Feasibility { self.own_rows } else { self.stated_rows() };
+        let rows = if purpose == Purpose::Feasibility { self.model_rows } else { self.stated_rows() };
         let mut needs = vec![Needs::default(); self.columns.len()];
         needs[self.objective].add(Side::Below, Interval::ONE);
         for row in &self.rows[..rows] {
-            let ends = [(Side::Below, row.allowed.hi), (Side::Above, row.allowed.lo)];
-            for (side, _) in ends.into_iter().filter(|(_, end)| end.is_finite()) {
+            for side in Side::needed_for(row.allowed) {
                 row.entries.iter().for_each(|&(j, coefficient)| needs[j].add(side, coefficient));
             }
         }

@@ -22,4 +22,4 @@ pub use dual::dual_bound;
 pub use form::Side;
 pub use lift::liftings;
 pub use lifted::{Lifted, Purpose};
-pub use program::{Effort, Program, Relaxation, Warm};
+pub use program::{Effort, Program, Relaxation, WarmStart};

@@ -1,26 +1,28 @@
 //! The linear relaxation on a box. The simplex method only proposes weights for the rows: their weighted sum is formed in
 //! interval arithmetic, and all else follows from that one row (Neumaier and Shcherbina 2004).
 
-use super::confine::Trial;
+use super::confine::TrialBox;
 use super::curve::middle;
-use super::form::{Form, Row, Side, midpoints, sum_over};
+use super::form::{Form, LinearRow, Side, merged, midpoints, sum_over};
 use super::lifted::{Definition, Lifted, Needs, Purpose};
 use crate::interval::Interval;
-use crate::linalg::simplex::{Column, FEASIBLE, Simplex, Status};
+use crate::linalg::simplex::{Column, PRIMAL_TOLERANCE, Simplex, Status};
+use crate::model::has_shrunk;
 use std::sync::Arc;
 
-/// A column's scale is its width, but within these multiples of its size. Chosen by trial.
+/// A column's scale is its width, but within these multiples of its size.
 const SMALLEST_SCALE: f64 = 1e-3;
 const LARGEST_SCALE: f64 = 1e2;
 /// A cut must be broken by this much.
-const USEFUL_CUT: f64 = 3.0 * FEASIBLE;
+const USEFUL_CUT: f64 = 3.0 * PRIMAL_TOLERANCE;
 /// A column with one infinite end gets this share of the largest cost towards it, so that rounding leaves its reduced cost
 /// on the harmless side of zero.
 const NUDGE: f64 = 1e-12;
 /// The simplex method stops this share above the cutoff, which leaves room for the rounding in the true bound.
 const CUTOFF_MARGIN: f64 = 1e-8;
-/// Its multiplications for one interval operation, and the interval operations for a supporting plane. Rough estimates.
+/// Roughly the simplex method's multiplications that take as long as one interval operation.
 const PRODUCTS_PER_OPERATION: u64 = 8;
+/// Roughly the interval operations for a supporting plane.
 const PLANE_COST: u64 = 25;
 /// Rounds of giving up the columns that cannot be confined.
 const MOST_RETREATS: usize = 4;
@@ -37,12 +39,12 @@ pub struct Relaxation {
 /// A supporting plane of a column, as a row.
 struct Cut {
     column: usize,
-    row: Row,
+    row: LinearRow,
 }
 
 /// Where a program ended. The cuts hold on every part of its box.
 #[derive(Clone, Default)]
-pub struct Warm {
+pub struct WarmStart {
     cuts: Vec<Arc<Cut>>,
     active: Vec<usize>,
     basic: Vec<usize>,
@@ -50,14 +52,23 @@ pub struct Warm {
 
 #[derive(Clone, Copy)]
 pub struct Effort {
-    /// Of cuts.
+    /// The most rounds of cuts.
     pub rounds: usize,
-    /// They end sooner if two of them close less than this share of the gap.
+    /// The rounds end sooner if two of them close less than this share of the gap.
     pub stall: f64,
-    /// In interval operations.
+    /// The most interval operations.
     pub work: u64,
 }
 
+impl Effort {
+    /// Whether the last two rounds of cuts, which ended at the last of these `values`, gained too little.
+    fn has_stalled(&self, values: &[f64], cutoff: f64) -> bool {
+        let [.., old, _, new] = *values else { return false };
+        new - old < self.stall * (cutoff - old).min(old.abs().max(new.abs()))
+    }
+}
+
+/// The linear relaxation on one box.
 pub struct Program<'a> {
     relaxation: &'a Relaxation,
     simplex: Simplex,
@@ -78,17 +89,17 @@ impl Relaxation {
     }
 
     /// The planes that are nearest at the centre, with no basis.
-    pub fn first_cuts(&self, sides: &[Interval]) -> Warm {
+    pub fn first_cuts(&self, sides: &[Interval]) -> WarmStart {
         let wanted = self.terms.iter().flat_map(|&(j, needs)| needs.sides().map(move |side| (j, side)));
         let cut = |(column, side)| {
             let row = self.lifted.support(column, side, sides, &self.centre)?.bounding(column, side);
             Some(Arc::new(Cut { column, row }))
         };
-        Warm { cuts: wanted.filter_map(cut).collect(), ..Warm::default() }
+        WarmStart { cuts: wanted.filter_map(cut).collect(), ..WarmStart::default() }
     }
 }
 
-impl Warm {
+impl WarmStart {
     /// The numbers that it keeps, roughly.
     pub fn size(&self) -> usize {
         8 * self.cuts.len() + self.active.len() + self.basic.len()
@@ -96,7 +107,7 @@ impl Warm {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(relaxation: &'a Relaxation, sides: &[Interval], warm: &Warm) -> Self {
+    pub fn new(relaxation: &'a Relaxation, sides: &[Interval], warm: &WarmStart) -> Self {
         let column = |(side, &centre): (&Interval, &f64)| {
             let centre = centre.max(side.lo).min(side.hi);
             let widest = if side.is_bounded() { LARGEST_SCALE } else { 1.0 } * centre.abs().max(1.0);
@@ -124,31 +135,33 @@ impl<'a> Program<'a> {
         &self.scales
     }
 
-    fn row(&self, i: usize) -> &Row {
+    fn row(&self, i: usize) -> &LinearRow {
         let rows = &self.relaxation.lifted.rows;
         rows.get(i).unwrap_or_else(|| &self.cuts[i - rows.len()].row)
     }
 
     /// The last solution, moved into the box.
     pub fn point(&self, sides: &[Interval]) -> Vec<f64> {
-        let inside = |(j, &side): (usize, &Interval)| {
-            Some(self.simplex.value(j))
-                .filter(|value| value.is_finite())
-                .unwrap_or(middle(side))
-                .max(side.lo)
-                .min(side.hi)
-        };
-        sides.iter().enumerate().map(inside).collect()
+        let mut point = Vec::with_capacity(sides.len());
+        for (j, &side) in sides.iter().enumerate() {
+            let value = self.simplex.value(j);
+            point.push(if value.is_finite() { value } else { middle(side) }.max(side.lo).min(side.hi));
+        }
+        point
     }
 
-    /// With only the cuts that are active.
-    pub fn warm(&self) -> Warm {
+    /// The basis and the active cuts, for a program on a part of this box to start from.
+    pub fn warm_start(&self) -> WarmStart {
         let (active, basic) = self.simplex.basis();
         let rows = self.relaxation.lifted.rows.len();
-        let mut warm = Warm { basic: basic.to_vec(), ..Warm::default() };
+        let mut warm = WarmStart { basic: basic.to_vec(), ..WarmStart::default() };
         for &i in active {
-            warm.active.push(if i < rows { i } else { rows + warm.cuts.len() });
-            warm.cuts.extend(i.checked_sub(rows).map(|k| self.cuts[k].clone()));
+            if i < rows {
+                warm.active.push(i);
+            } else {
+                warm.active.push(rows + warm.cuts.len());
+                warm.cuts.push(self.cuts[i - rows].clone());
+            }
         }
         warm
     }
@@ -159,11 +172,11 @@ impl<'a> Program<'a> {
         let point = self.point(sides);
         let known = self.cuts.len();
         for &(column, needs) in terms {
-            let own = &lifted.columns[column];
+            let term = &lifted.columns[column];
             // A chord between whole numbers is above its curve, and a shape need not follow the parts' columns.
-            let may_exceed =
-                own.shape.is_some() || matches!(own.definition, Definition::Curve(_, a) if lifted.columns[a].is_whole);
-            let shortfall = (own.definition.at(&point) - point[column]) / self.scales[column];
+            let may_exceed = term.shape.is_some()
+                || matches!(term.definition, Definition::Curve(_, a) if lifted.columns[a].is_whole);
+            let shortfall = (term.definition.at(&point) - point[column]) / self.scales[column];
             self.work += 2;
             for side in needs.sides().filter(|side| may_exceed || !(side.sign() * shortfall <= USEFUL_CUT)) {
                 self.work += PLANE_COST;
@@ -179,7 +192,7 @@ impl<'a> Program<'a> {
     }
 
     /// The rows' sum, with only a lower end. A weight that points at a missing end is left out.
-    fn combined(&mut self, weights: &[(usize, f64)]) -> Row {
+    fn combined(&mut self, weights: &[(usize, f64)]) -> LinearRow {
         let mut sums = vec![Interval::ZERO; self.scales.len()];
         let mut least = Interval::ZERO;
         for &(i, weight) in weights.iter().filter(|(_, weight)| weight.is_normal()) {
@@ -193,7 +206,7 @@ impl<'a> Program<'a> {
             }
         }
         let entries = sums.into_iter().enumerate().filter(|(_, sum)| !sum.is_zero()).collect();
-        Row { entries, allowed: Interval::new(least.lo, f64::INFINITY) }
+        LinearRow { entries, allowed: Interval::new(least.lo, f64::INFINITY) }
     }
 
     /// Minimises a form, with rounds of cuts. Returns the combined row and the multipliers, or `None` if no point is left.
@@ -203,7 +216,7 @@ impl<'a> Program<'a> {
         sides: &[Interval],
         cutoff: f64,
         effort: Effort,
-    ) -> Option<(Row, Vec<(usize, f64)>)> {
+    ) -> Option<(LinearRow, Vec<(usize, f64)>)> {
         let nudge = |(j, side): (usize, &Interval)| {
             (j, NUDGE * (f64::from(side.hi.is_finite()) - f64::from(side.lo.is_finite())))
         };
@@ -221,8 +234,11 @@ impl<'a> Program<'a> {
                 }
             }
             values.push(self.simplex.objective());
-            let has_stalled = matches!(values[..], [.., old, _, new] if new - old < effort.stall * (cutoff - old).min(old.abs().max(new.abs())));
-            if status != Status::Optimal || has_stalled || values.len() > effort.rounds || !self.separate(sides) {
+            if status != Status::Optimal
+                || effort.has_stalled(&values, cutoff)
+                || values.len() > effort.rounds
+                || !self.separate(sides)
+            {
                 break;
             }
         }
@@ -231,13 +247,13 @@ impl<'a> Program<'a> {
     }
 
     /// Narrows the box by a row that holds in it. Returns whether any point is left.
-    fn apply(&mut self, row: &Row, sides: &mut [Interval]) -> bool {
+    fn apply(&mut self, row: &LinearRow, sides: &mut [Interval]) -> bool {
         let lifted = &self.relaxation.lifted;
         let mut changed = Vec::new();
         self.work += 4 * row.entries.len() as u64;
         let is_left = row.revise(sides, |j, before, side| {
             lifted.round(j, side);
-            changed.extend(super::propagate::has_shrunk(before, *side).then_some(j));
+            changed.extend(has_shrunk(before, *side).then_some(j));
         });
         is_left && lifted.narrow(sides, changed, &mut self.work)
     }
@@ -249,14 +265,13 @@ impl<'a> Program<'a> {
         let Definition::Sum(cost) = &lifted.columns[lifted.objective].definition else { unreachable!("it is a sum") };
         let cutoff = sides[lifted.objective].hi;
         let (row, multipliers) = self.minimise(cost, sides, cutoff, effort)?;
-        let entries = row.entries.iter().map(|&(j, sum)| (j, -sum)).chain(cost.entries.iter().copied()).collect();
-        let reduced =
-            Form { entries: super::form::merged(entries), offset: cost.offset + Interval::point(row.allowed.lo) };
-        let lower = if row.allowed.lo.is_finite() {
-            reduced.over(|j| sides[j]).lo
-        } else {
+        if !row.allowed.lo.is_finite() {
             return Some((f64::NEG_INFINITY, vec![0.0; sides.len()]));
-        };
+        }
+        // The cost less the combined row's slack, which is nowhere negative.
+        let entries = row.entries.iter().map(|&(j, sum)| (j, -sum)).chain(cost.entries.iter().copied()).collect();
+        let reduced = Form { entries: merged(entries), offset: cost.offset + Interval::point(row.allowed.lo) };
+        let lower = reduced.over(|j| sides[j]).lo;
 
         let mut weights = vec![0.0; sides.len()];
         reduced.entries.iter().for_each(|&(j, cost)| weights[j] = cost.magnitude());
@@ -276,11 +291,12 @@ impl<'a> Program<'a> {
             && let Some((j, side)) = ends.pop()
         {
             let cost = Form { entries: vec![(j, side.signed(Interval::ONE))], offset: Interval::ZERO };
-            let own = Effort { work: end - self.work(), ..effort };
-            let Some((row, _)) = self.minimise(&cost, sides, f64::INFINITY, own) else { return false };
+            let effort_left = Effort { work: end - self.work(), ..effort };
+            let Some((row, _)) = self.minimise(&cost, sides, f64::INFINITY, effort_left) else { return false };
             if !self.apply(&row, sides) {
                 return false;
-            } else if !side.signed(sides[j]).lo.is_finite() {
+            }
+            if !side.signed(sides[j]).lo.is_finite() {
                 unconfirmed.push((j, row));
             }
             // An end that some solution reaches cannot move.
@@ -292,14 +308,15 @@ impl<'a> Program<'a> {
         unconfirmed.is_empty() || self.confine(unconfirmed, sides)
     }
 
-    /// Each row bounds its column, but for traces of others that are unbounded.
-    fn confine(&mut self, rows: Vec<(usize, Row)>, sides: &mut [Interval]) -> bool {
+    /// Bounds some columns together, given a row for each that bounds it but for traces of others that are unbounded.
+    /// Returns whether any point is left.
+    fn confine(&mut self, rows: Vec<(usize, LinearRow)>, sides: &mut [Interval]) -> bool {
         let centre = self.point(sides);
-        let (mut chosen, rows): (Vec<usize>, Vec<Row>) = rows.into_iter().unzip();
+        let (mut chosen, rows): (Vec<usize>, Vec<LinearRow>) = rows.into_iter().unzip();
         let lengths: Vec<f64> = centre.iter().map(|x| x.abs().max(1.0)).collect();
         let given = sides.to_vec();
         for _ in 0..MOST_RETREATS {
-            let trial = Trial::new(&centre, &lengths, &given, chosen.iter().copied());
+            let trial = TrialBox::new(&centre, &lengths, &given, chosen.iter().copied());
             match trial.confirm(&rows.iter().map(|row| trial.admitting_centre(row.clone())).collect::<Vec<_>>()) {
                 Ok(confined) => {
                     sides.copy_from_slice(&confined);

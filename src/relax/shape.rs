@@ -25,7 +25,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// No number is negative.
+    /// The norm `sqrt(floor + sum weight x^2)`, in which neither the floor nor a weight is negative.
     pub fn norm(floor: f64, squares: Vec<(usize, f64)>) -> Self {
         let (arguments, weights) = squares.into_iter().unzip();
         Self { kind: Kind::Norm { floor, weights }, arguments, side: Side::Below }
@@ -35,7 +35,8 @@ impl Shape {
         Self { kind: Kind::RelativeEntropy, arguments: vec![x, y], side: Side::Below }
     }
 
-    /// By the conditions of Maranas and Floudas (1995). A rising even power may have a base of either sign.
+    /// A product of powers, if it is convex or concave by the conditions of Maranas and Floudas (1995). A rising even
+    /// power may have a base of either sign.
     pub fn monomial(factors: &[(usize, Rational64)], range: impl Fn(usize) -> Interval) -> Option<Self> {
         let rising = factors.iter().filter(|factor| factor.1 > Rational64::ZERO).count();
         let degree =
@@ -75,7 +76,7 @@ impl Shape {
         }
     }
 
-    /// At `near`, or a little inside the box if there is none there.
+    /// The tangent plane at `near`, or a little inside the box if there is none there.
     pub fn tangent(&self, sides: &[Interval], near: &[f64]) -> Option<Form> {
         NUDGES.iter().find_map(|share| {
             let inside =

@@ -19,7 +19,7 @@ const LARGEST_DIAGONAL: f64 = 1e100;
 pub struct Squares {
     /// The rows of `L`, each from its first entry that can be other than zero to the diagonal.
     factor: Vec<Vec<f64>>,
-    /// `δ`.
+    /// `δ`, the weights of the variables' own squares.
     pub diagonal: Vec<Interval>,
 }
 
@@ -28,6 +28,7 @@ fn first<T>(rows: &[Vec<T>], i: usize) -> usize {
     i + 1 - rows[i].len()
 }
 
+/// The factor of the matrix with this share of its diagonal taken off, if that is positive definite.
 fn cholesky(matrix: &[Vec<Interval>], shift: f64) -> Option<Vec<Vec<f64>>> {
     let mut factor: Vec<Vec<f64>> = Vec::with_capacity(matrix.len());
     for (i, given) in matrix.iter().enumerate() {
@@ -36,9 +37,9 @@ fn cholesky(matrix: &[Vec<Interval>], shift: f64) -> Option<Vec<Vec<f64>>> {
         for j in start..i {
             let other = &factor[j];
             let shared = j - start.max(first(matrix, j));
-            let own = &row[row.len() - shared..];
-            let theirs = &other[other.len() - 1 - shared..other.len() - 1];
-            row.push((given[j - start].mid() - dot(own, theirs)) / other[other.len() - 1]);
+            let diagonal = other.len() - 1;
+            let known = dot(&row[row.len() - shared..], &other[diagonal - shared..diagonal]);
+            row.push((given[j - start].mid() - known) / other[diagonal]);
         }
         let pivot = shifted(given[i - start], shift) - dot(&row, &row);
         row.push(Some(pivot.sqrt()).filter(|root| *root > 0.0)?);
@@ -52,8 +53,8 @@ fn shifted(entry: Interval, shift: f64) -> f64 {
 }
 
 impl Squares {
-    /// Of `xᵀAx`, given the lower triangle of `A` as row, column and value, in which repeats add up. `None` unless it is
-    /// nearly positive semidefinite.
+    /// Writes `xᵀAx` as squares, given the lower triangle of `A` as row, column and value, in which repeats add up.
+    /// `None` unless it is nearly positive semidefinite.
     pub fn of(size: usize, entries: &[(usize, usize, Interval)]) -> Option<Self> {
         let mut widths = vec![1; size];
         entries.iter().for_each(|&(i, j, _)| widths[i] = widths[i].max(i + 1 - j));
@@ -72,6 +73,7 @@ impl Squares {
         if !matrix.iter().all(is_ordinary) {
             return None;
         }
+        // Bisection finds the greatest shift that leaves a factor.
         let mut factor = cholesky(&matrix, SHIFTS[0])?;
         let mut works = 0;
         let mut fails = SHIFTS.len();
@@ -97,7 +99,7 @@ impl Squares {
     }
 }
 
-/// `δ`. With any positive `d`, `|x_i x_j|` is at most the mean of `x_i² d_i/d_j` and `x_j² d_j/d_i`.
+/// Encloses `δ`. With any positive `d`, `|x_i x_j|` is at most the mean of `x_i² d_i/d_j` and `x_j² d_j/d_i`.
 fn remainder(matrix: &[Vec<Interval>], factor: &[Vec<f64>], shift: f64) -> Vec<Interval> {
     let corner = |i: usize| matrix[i][matrix[i].len() - 1];
     let inverse_lengths: Vec<Interval> =
@@ -116,11 +118,11 @@ fn remainder(matrix: &[Vec<Interval>], factor: &[Vec<f64>], shift: f64) -> Vec<I
     }
     // `EPSILON` is two roundings, which leaves room for the terms of second order.
     let gamma = Interval::point((factor.iter().map(Vec::len).max().unwrap_or(0) + 2) as f64 * f64::EPSILON);
-    let own = |(i, row): (usize, &Vec<f64>)| {
+    let delta = |(i, row): (usize, &Vec<f64>)| {
         let products = row.iter().zip(&column_sums[first(factor, i)..]);
         let rounding = gamma * products.map(|(entry, &sum)| Interval::point(entry.abs()) * sum).sum();
         let error = ((rounding + spreads[i]) / inverse_lengths[i]).hi;
         corner(i) - Interval::point(shifted(corner(i), shift)) + Interval::new(-error, error)
     };
-    factor.iter().enumerate().map(own).collect()
+    factor.iter().enumerate().map(delta).collect()
 }

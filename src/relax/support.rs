@@ -4,7 +4,7 @@ use super::form::{Form, Side};
 use super::lifted::{Definition, Lifted};
 use crate::interval::Interval;
 
-/// McCormick's: the product of the two factors' distances from a corner has a known sign.
+/// McCormick's plane for a product: the product of the two factors' distances from a corner has a known sign.
 fn product_plane([a, b]: [usize; 2], side: Side, sides: &[Interval], near: &[f64]) -> Option<Form> {
     let x = sides[a];
     let y = sides[b];
@@ -34,7 +34,8 @@ impl Lifted {
         }
     }
 
-    /// `None` if no plane is known. A sum is bounded by itself, and so has one only if it has a shape.
+    /// The plane that bounds column `j` from one side, if one is known. A sum is bounded by itself, and so has one only
+    /// if it has a shape.
     pub fn support(&self, j: usize, side: Side, sides: &[Interval], near: &[f64]) -> Option<Form> {
         let column = &self.columns[j];
         let form = match (&column.shape, &column.definition) {

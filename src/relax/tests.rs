@@ -5,8 +5,7 @@ use super::squares::Squares;
 use super::{Effort, Program, Relaxation, dual_bound, liftings};
 use crate::budget::Random;
 use crate::interval::{Decoration, Interval};
-use crate::testing::{formula, model, nlp, seeded};
-use proptest::prelude::*;
+use crate::testing::{formula, model, nlp};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
@@ -26,7 +25,16 @@ const SPECIAL: [&str; 12] = [
     "sqrt(x^2) + (x y)^0.5 + (-2x)^1.5",
 ];
 
-fn check(text: &str, random: &mut Random) {
+/// How much was put to a real test.
+#[derive(Debug, Default)]
+struct Checked {
+    /// Feasible points at which the problem has a value.
+    points: u64,
+    /// Planes that were compared with a finite value of their term.
+    planes: u64,
+}
+
+fn check(text: &str, random: &mut Random, checked: &mut Checked) {
     let model = model(text);
     let outer: Vec<Interval> = model.variables.iter().map(|variable| variable.outer()).collect();
     for lifted in liftings(&model, &outer) {
@@ -52,6 +60,7 @@ fn check(text: &str, random: &mut Random) {
             for column in &lifted.columns[2..] {
                 truth.push(column.definition.over(|j| truth[j]));
             }
+            checked.points += 1;
             let meet = |a: Interval, b: Interval, what: &str| assert!(!a.meet(b).is_empty(), "{what}: {text} at {x:?}");
             meet(truth[lifted.objective], value, "objective");
             lifted.rows.iter().for_each(|row| meet(sum_over(&row.entries, |j| truth[j]), row.allowed, "row"));
@@ -62,24 +71,31 @@ fn check(text: &str, random: &mut Random) {
                 meet(sides[j], truth[j], "side");
                 if let Some(plane) = lifted.support(j, side, &sides, &near) {
                     meet(side.signed(truth[j] - plane.over(|k| truth[k])), Interval::NON_NEGATIVE, "plane");
+                    checked.planes += u64::from(truth[j].is_bounded());
                 }
             }
         }
     }
 }
 
-proptest! {
-    #![proptest_config(seeded(std::env::var("SA_JIT_PROOF_CASES").map_or(1500, |cases| cases.parse().unwrap())))]
-
-    #[test]
-    fn rows_sides_and_planes_hold(seed: u64) {
+#[test]
+fn rows_sides_and_planes_hold() {
+    let cases: u64 = std::env::var("SA_JIT_PROOF_CASES").map_or(1500, |cases| cases.parse().unwrap());
+    let mut checked = Checked::default();
+    for seed in 0..cases {
         let random = &mut Random::seed_from_u64(seed);
         let f = if seed % 3 == 0 { format!("f(x, y) = {}", SPECIAL.choose(random).unwrap()) } else { formula(random) };
         let [x, y] = [(); 2].map(|()| ["[-3, 2]", "[0, 4]", "[1, 3]", "[-4, -1]"].choose(random).unwrap());
         let whole = ["", "integer "][usize::from(seed % 5 == 0)];
         let row = ["f(y, x) <= 3", "x + 2y >= 1"][usize::from(seed % 7 < 3)];
-        check(&format!("{f}; {whole}x in {x}; y in {y}; minimize f(x, y) + x - y; subject to {row}"), random);
+        check(
+            &format!("{f}; {whole}x in {x}; y in {y}; minimize f(x, y) + x - y; subject to {row}"),
+            random,
+            &mut checked,
+        );
     }
+    println!("{checked:?}");
+    assert!(checked.points >= 5 * cases && checked.planes >= 20 * cases, "{checked:?}");
 }
 
 #[test]

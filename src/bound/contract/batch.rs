@@ -8,7 +8,7 @@ use crate::nlp::Nlp;
 use crate::verify::Feasible;
 use smallvec::SmallVec;
 
-/// What starting on a tape costs, in interval operations. A rough estimate.
+/// What starting on a tape costs, in interval operations.
 const CALL_COST: usize = 10;
 
 /// A part of the search space, and a lower bound on the minima in it.
@@ -18,11 +18,13 @@ pub struct SearchBox {
     pub sides: Vec<Interval>,
 }
 
-/// That a box holds no point worth keeping.
+/// Says that a box holds no point worth keeping.
 pub struct Dropped;
 
-pub type Outcome = Result<(), Dropped>;
+/// Whether a box survives a contractor.
+pub type Kept = Result<(), Dropped>;
 
+/// The place of one dive in a batch: its current box, and what the contractors have learnt of that.
 pub struct Lane {
     /// False once its box is dropped, and while it has none.
     pub is_live: bool,
@@ -32,8 +34,9 @@ pub struct Lane {
     pub(super) rows_are_slack: bool,
     /// Encloses the objective.
     pub(super) value: Interval,
-    /// Encloses its gradient. Empty unless the mean-value theorem holds on the box.
+    /// Encloses the objective's gradient. Empty unless the mean-value theorem holds on the box.
     pub(super) gradient: Vec<Interval>,
+    /// The lower bound from the objective's mean-value form alone.
     pub(super) mean_value_bound: f64,
     /// How much each side adds to the doubt in the bound, for the bisector. Empty if that is not known.
     pub smear: Vec<f64>,
@@ -43,7 +46,7 @@ pub struct Lane {
 }
 
 impl Lane {
-    /// Without a box. It will note points that are better than `upper`.
+    /// A lane with no box yet. It will note points that are better than `upper`.
     pub fn new(upper: f64) -> Self {
         Self {
             is_live: false,
@@ -71,41 +74,37 @@ impl Lane {
         self.smear.clear();
     }
 
-    /// Raises the lower bound to that of an enclosure.
-    pub(super) fn raise(&mut self, value: Interval, cutoff: f64) -> Outcome {
+    /// Raises the lower bound to that of an enclosure, and drops the box if that is empty or above the cutoff.
+    pub(super) fn raise(&mut self, value: Interval, cutoff: f64) -> Kept {
         self.lower = self.lower.max(value.lo);
         keep_if(!value.is_empty() && self.lower <= cutoff)
     }
-
-    pub(super) fn keep_if_not_empty(&self) -> Outcome {
-        keep_if(self.sides.iter().all(|side| !side.is_empty()))
-    }
 }
 
-pub fn keep_if(condition: bool) -> Outcome {
+pub fn keep_if(condition: bool) -> Kept {
     if condition { Ok(()) } else { Err(Dropped) }
 }
 
 /// Runs a contractor of one box on each live lane.
-pub fn each_live(batch: &mut [Lane], mut contract: impl FnMut(&mut Lane) -> Outcome) {
+pub fn each_live(batch: &mut [Lane], mut contract: impl FnMut(&mut Lane) -> Kept) {
     for lane in batch.iter_mut().filter(|lane| lane.is_live) {
         lane.is_live = contract(lane).is_ok();
     }
 }
 
-/// Runs a contractor of many boxes on the live lanes that are `wanted`, in groups that fill a vector.
-pub fn each_group(batch: &mut [Lane], wanted: impl Fn(&Lane) -> bool, mut contract: impl FnMut(&mut Group)) {
-    let mut chosen = batch.iter_mut().filter(|lane| lane.is_live && wanted(lane)).peekable();
-    while chosen.peek().is_some() {
+/// The live lanes that pass a test, in groups that fill a vector.
+pub fn groups(batch: &mut [Lane], is_wanted: impl Fn(&Lane) -> bool) -> impl Iterator<Item = Group<'_>> {
+    let mut chosen = batch.iter_mut().filter(move |lane| lane.is_live && is_wanted(lane));
+    std::iter::from_fn(move || {
         let lanes: SmallVec<_> = chosen.by_ref().take(Pack::LANES).collect();
-        contract(&mut Group { live: first_lanes(lanes.len()), lanes });
-    }
+        if lanes.is_empty() { None } else { Some(Group { live: first_lanes(lanes.len()), lanes }) }
+    })
 }
 
 /// Lanes whose intervals are computed together.
 pub struct Group<'a> {
     lanes: SmallVec<[&'a mut Lane; Pack::LANES]>,
-    /// Those whose boxes have not been dropped.
+    /// The lanes whose boxes have not been dropped.
     pub live: LaneSet,
 }
 
@@ -122,12 +121,12 @@ impl Group<'_> {
     }
 
     /// The live lanes that pass a test.
-    pub fn those(&self, test: impl Fn(&Lane) -> bool) -> LaneSet {
+    pub fn lanes_where(&self, test: impl Fn(&Lane) -> bool) -> LaneSet {
         lanes_of(self.live.into()).fold(0, |set, k| set | LaneSet::from(test(self.lanes[k])) << k)
     }
 
     /// Works on each chosen lane that is live, given its place.
-    pub fn each(&mut self, chosen: LaneSet, mut work: impl FnMut(usize, &mut Lane) -> Outcome) {
+    pub fn each(&mut self, chosen: LaneSet, mut work: impl FnMut(usize, &mut Lane) -> Kept) {
         for k in lanes_of((chosen & self.live).into()) {
             if work(k, self.lanes[k]).is_err() {
                 self.drop(1 << k);
@@ -135,6 +134,7 @@ impl Group<'_> {
         }
     }
 
+    /// Drops the boxes of the chosen lanes.
     pub fn drop(&mut self, chosen: LaneSet) {
         lanes_of((chosen & self.live).into()).for_each(|k| self.lanes[k].is_live = false);
         self.live &= !chosen;
@@ -158,7 +158,8 @@ impl Group<'_> {
             if upper < lane.best_value {
                 let x: Vec<f64> = points.iter().map(|x| x.hi()[k]).collect();
                 if Feasible::at(nlp, &x).is_some() {
-                    (lane.best_value, lane.best_point) = (upper, Some(x));
+                    lane.best_value = upper;
+                    lane.best_point = Some(x);
                 }
             }
         }
@@ -175,7 +176,7 @@ pub struct Context<'a> {
     pub nlp: &'a Nlp,
     /// Points whose value is above this need not be kept.
     pub cutoff: f64,
-    /// Estimates, by row.
+    /// Estimates of the Lagrange multipliers, each after its row's number.
     pub multipliers: &'a [(usize, f64)],
     /// Interval operations so far, counted lane by lane so that grouping changes nothing.
     pub work: u64,
@@ -187,6 +188,7 @@ impl<'a> Context<'a> {
         Self { nlp, cutoff, multipliers, work: 0, encloser: Encloser::new(Width::chosen()) }
     }
 
+    /// Counts so many operations for each of the `lanes`.
     pub(super) fn charge(&mut self, operations: usize, lanes: LaneSet) {
         self.work += operations as u64 * u64::from(lanes.count_ones());
     }

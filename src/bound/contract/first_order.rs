@@ -1,12 +1,12 @@
 //! Contractors that use an enclosure of the gradient (Hansen and Walster 2004).
 
 use super::Contractor;
-use super::batch::{Context, Dropped, Group, Lane, each_group, each_live, keep_if, midpoints};
+use super::batch::{Context, Dropped, Group, Lane, each_live, groups, keep_if, midpoints};
 use crate::codegen::intervals::{LaneSet, Pack};
 use crate::interval::{Decoration, Interval};
 
 /// Where rows matter, the weight of a side's length beside that of its smear, so that a variable which only inactive
-/// rows read is cut as well. Chosen by trial.
+/// rows read is cut as well.
 const LENGTH_WEIGHT: f64 = 1.5;
 
 /// Encloses the gradient, for the contractors that follow.
@@ -15,28 +15,24 @@ pub struct Gradient;
 impl Contractor for Gradient {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let tape = context.nlp.gradient_tape();
-        each_group(
-            batch,
-            |_| true,
-            |group| {
-                let cutoff = context.cutoff;
-                let values = context.enclose(tape, &group.sides(), group.live);
-                let has_form = has_mean_value_form(values);
-                group.each(group.live, |k, lane| {
-                    lane.value = values[0].get(k);
-                    lane.gradient.clear();
-                    if has_form >> k & 1 == 1 {
-                        lane.gradient.extend(values[1..].iter().map(|slope| slope.get(k)));
-                    }
-                    lane.raise(lane.value, cutoff)
-                });
-            },
-        );
+        for mut group in groups(batch, |_| true) {
+            let cutoff = context.cutoff;
+            let values = context.enclose(tape, &group.sides(), group.live);
+            let has_form = has_mean_value_form(values);
+            group.each(group.live, |k, lane| {
+                lane.value = values[0].get(k);
+                lane.gradient.clear();
+                if has_form >> k & 1 == 1 {
+                    lane.gradient.extend(values[1..].iter().map(|slope| slope.get(k)));
+                }
+                lane.raise(lane.value, cutoff)
+            });
+        }
     }
 }
 
-/// Given a value and its slopes. A slope is undefined only at isolated points of a continuous function, where its
-/// enclosure still holds.
+/// The lanes in which the mean-value theorem holds, given enclosures of a function and then of its slopes. A slope is
+/// undefined only at isolated points of a continuous function, where its enclosure still holds.
 fn has_mean_value_form(values: &[Pack]) -> LaneSet {
     values[1..].iter().fold(values[0].at_least(Decoration::Continuous), |lanes, slope| lanes & !slope.empties())
 }
@@ -74,32 +70,24 @@ pub struct MeanValue;
 
 impl Contractor for MeanValue {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
-        each_group(
-            batch,
-            |lane| lane.gradient.is_empty(),
-            |group| {
-                group.probe(&midpoints(&group.sides()), context);
-            },
-        );
-        each_group(
-            batch,
-            |lane| !lane.gradient.is_empty(),
-            |group| {
-                let sides = group.sides();
-                let gradient = group.gather(|lane| &lane.gradient);
-                let centre = centre(&sides, &gradient);
-                let form = Form { centre: &centre, value: group.probe(&centre, context), gradient: &gradient };
-                let bounds = form.contract(sides, group.live, group, context.cutoff);
-                group.each(group.live, |k, lane| {
-                    lane.mean_value_bound = bounds[k];
-                    lane.smear.clear();
-                    lane.smear.extend(
-                        lane.sides.iter().zip(&lane.gradient).map(|(side, slope)| side.width() * slope.magnitude()),
-                    );
-                    Ok(())
-                });
-            },
-        );
+        for mut group in groups(batch, |lane| lane.gradient.is_empty()) {
+            group.probe(&midpoints(&group.sides()), context);
+        }
+        for mut group in groups(batch, |lane| !lane.gradient.is_empty()) {
+            let sides = group.sides();
+            let gradient = group.gather(|lane| &lane.gradient);
+            let centre = centre(&sides, &gradient);
+            let form = MeanValueForm { centre: &centre, value: group.probe(&centre, context), gradient: &gradient };
+            let bounds = form.contract(sides, group.live, &mut group, context.cutoff);
+            group.each(group.live, |k, lane| {
+                lane.mean_value_bound = bounds[k];
+                lane.smear.clear();
+                for (side, slope) in lane.sides.iter().zip(&lane.gradient) {
+                    lane.smear.push(side.width() * slope.magnitude());
+                }
+                Ok(())
+            });
+        }
     }
 }
 
@@ -109,47 +97,54 @@ pub struct Lagrangian;
 
 impl Contractor for Lagrangian {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
-        let nlp = context.nlp;
-        let multipliers = context.multipliers;
-        each_group(
-            batch,
-            |lane| !lane.rows_are_slack && !lane.gradient.is_empty(),
-            |group| {
-                let sides = group.sides();
-                let mut gradient = group.gather(|lane| &lane.gradient);
-                let mut has_form = if multipliers.is_empty() { 0 } else { group.live };
-                let mut smears = vec![[0.0; Pack::LANES]; sides.len()];
-                for &(j, multiplier) in multipliers {
-                    let row = &nlp.constraints.rows[j];
-                    let own_sides: Vec<Pack> = row.variables.iter().map(|&i| sides[i]).collect();
-                    let values = context.enclose(row.gradient(), &own_sides, group.live);
-                    has_form &= has_mean_value_form(values);
-                    for (&i, &slope) in row.variables.iter().zip(&values[1..]) {
-                        gradient[i] = gradient[i] + Pack::splat(Interval::point(multiplier)) * slope;
-                        for (k, smear) in smears[i].iter_mut().enumerate() {
-                            *smear += (multiplier * slope.get(k).magnitude() * sides[i].get(k).width()).abs();
-                        }
-                    }
-                }
-                group.each(group.live, |k, lane| {
-                    lane.smear.resize(sides.len(), 0.0);
-                    lane.smear.iter_mut().zip(&smears).for_each(|(smear, by_rows)| *smear += by_rows[k]);
-                    add_lengths_to_smear(lane, context);
-                    Ok(())
-                });
-                if has_form != 0 {
-                    let centre = centre(&sides, &gradient);
-                    let form =
-                        Form { centre: &centre, value: lagrangian_at(&centre, has_form, context), gradient: &gradient };
-                    form.contract(sides, has_form, group, context.cutoff);
-                }
-            },
-        );
+        for mut group in groups(batch, |lane| !lane.rows_are_slack && !lane.gradient.is_empty()) {
+            let sides = group.sides();
+            let mut gradient = group.gather(|lane| &lane.gradient);
+            let mut smears = vec![[0.0; Pack::LANES]; sides.len()];
+            let has_form = add_row_slopes(&mut gradient, &mut smears, &sides, group.live, context);
+            group.each(group.live, |k, lane| {
+                lane.smear.resize(sides.len(), 0.0);
+                lane.smear.iter_mut().zip(&smears).for_each(|(smear, by_rows)| *smear += by_rows[k]);
+                add_lengths_to_smear(lane, context);
+                Ok(())
+            });
+            if has_form != 0 {
+                let centre = centre(&sides, &gradient);
+                let value = lagrangian_at(&centre, has_form, context);
+                let form = MeanValueForm { centre: &centre, value, gradient: &gradient };
+                form.contract(sides, has_form, &mut group, context.cutoff);
+            }
+        }
     }
 }
 
-/// Its lower end, which alone is used, measures a row from the upper limit if the multiplier is positive, and from the
-/// lower limit if it is negative. A sign that points at a missing limit gives minus infinity, and so no bound.
+/// Adds each row's slopes, times its multiplier, to `gradient`, and the doubt that they bring to `smears`. Returns the
+/// lanes in which the Lagrangian has a mean-value form.
+fn add_row_slopes(
+    gradient: &mut [Pack],
+    smears: &mut [[f64; Pack::LANES]],
+    sides: &[Pack],
+    lanes: LaneSet,
+    context: &mut Context,
+) -> LaneSet {
+    let mut has_form = if context.multipliers.is_empty() { 0 } else { lanes };
+    for &(j, multiplier) in context.multipliers {
+        let row = &context.nlp.constraints.rows[j];
+        let row_sides: Vec<Pack> = row.variables.iter().map(|&i| sides[i]).collect();
+        let values = context.enclose(row.gradient(), &row_sides, lanes);
+        has_form &= has_mean_value_form(values);
+        for (&i, &slope) in row.variables.iter().zip(&values[1..]) {
+            gradient[i] = gradient[i] + Pack::splat(Interval::point(multiplier)) * slope;
+            for (k, smear) in smears[i].iter_mut().enumerate() {
+                *smear += (multiplier * slope.get(k).magnitude() * sides[i].get(k).width()).abs();
+            }
+        }
+    }
+    has_form
+}
+
+/// Encloses the Lagrangian at `x`. The lower end, which alone is used, measures a row from its upper limit if the
+/// multiplier is positive, and otherwise from its lower one. A missing limit gives minus infinity, and so no bound.
 fn lagrangian_at(x: &[Pack], lanes: LaneSet, context: &mut Context) -> Pack {
     let nlp = context.nlp;
     let mut value = context.enclose(nlp.tape(), x, lanes)[0];
@@ -161,6 +156,7 @@ fn lagrangian_at(x: &[Pack], lanes: LaneSet, context: &mut Context) -> Pack {
     value
 }
 
+/// Makes each smear a share of the greatest, and adds its side's length as a share of the longest.
 fn add_lengths_to_smear(lane: &mut Lane, context: &Context) {
     let length = |i: usize| lane.sides[i].width() / context.nlp.region.axes[i].unit;
     let longest = (0..lane.sides.len()).map(length).fold(f64::MIN_POSITIVE, f64::max);
@@ -170,18 +166,19 @@ fn add_lengths_to_smear(lane: &mut Lane, context: &Context) {
     }
 }
 
+/// The centre that gives a mean-value form its highest lower bound (Baumann 1988).
 fn centre(sides: &[Pack], gradient: &[Pack]) -> Vec<Pack> {
     sides.iter().zip(gradient).map(|(side, slope)| side.baumann_centre(slope)).collect()
 }
 
 /// The mean-value form `value + gradient . (x - centre)`, which encloses a function on a box.
-struct Form<'a> {
+struct MeanValueForm<'a> {
     centre: &'a [Pack],
     value: Pack,
     gradient: &'a [Pack],
 }
 
-impl Form<'_> {
+impl MeanValueForm<'_> {
     /// In the `chosen` lanes, raises the lower bound to the form's and cuts off what it puts above the cutoff. Returns
     /// the form's lower bounds.
     fn contract(&self, mut sides: Vec<Pack>, chosen: LaneSet, group: &mut Group, cutoff: f64) -> [f64; Pack::LANES] {

@@ -11,10 +11,12 @@ mod second_order;
 mod tests;
 
 pub use batch::{Context, Lane, SearchBox};
+pub use second_order::MOST_HESSIAN_VARIABLES;
 
+use crate::budget::{Activity, Budget, INTERVAL_COST, LANE_SPEED_UP};
 use crate::nlp::Nlp;
 use first_order::{Gradient, Lagrangian, MeanValue, Monotonicity};
-use propagation::{Integrality, Limits, ReviseCutoff, ReviseRows, WholePoint};
+use propagation::{Integrality, RemovableSingularities, ReviseCutoff, ReviseRows, WholePoint};
 use second_order::SecondOrder;
 
 pub trait Contractor: Sync {
@@ -23,13 +25,28 @@ pub trait Contractor: Sync {
     fn contract(&self, batch: &mut [Lane], context: &mut Context);
 }
 
-/// One contractor after another.
-pub struct Sequence(Vec<&'static dyn Contractor>);
+/// Contractors in the order in which they run, each with the name that the statistics show.
+pub struct Sequence(Vec<(&'static str, &'static dyn Contractor)>);
 
-impl Contractor for Sequence {
-    fn contract(&self, batch: &mut [Lane], context: &mut Context) {
-        for step in &self.0 {
-            step.contract(batch, context);
+impl Sequence {
+    pub fn contract(&self, batch: &mut [Lane], context: &mut Context, budget: &Budget) {
+        for &(name, contractor) in &self.0 {
+            if !budget.keeps_ledger() {
+                contractor.contract(batch, context);
+                continue;
+            }
+            let work_before = context.work;
+            let live_box = |lane: &Lane| lane.is_live.then(|| lane.sides.clone());
+            let boxes_before: Vec<_> = batch.iter().map(live_box).collect();
+            budget.account(Activity::Contractor(name), |tally| {
+                contractor.contract(batch, context);
+                tally.calls = boxes_before.iter().flatten().count() as u64;
+                tally.work = (context.work - work_before) * INTERVAL_COST / LANE_SPEED_UP;
+                for (lane, before) in batch.iter().zip(&boxes_before) {
+                    tally.gains +=
+                        u64::from(before.as_ref().is_some_and(|sides| !lane.is_live || *sides != lane.sides));
+                }
+            });
         }
     }
 }
@@ -38,19 +55,19 @@ impl Contractor for Sequence {
 pub fn standard(nlp: &Nlp) -> Sequence {
     let has_rows = !nlp.rows.is_empty();
     let has_integers = nlp.variables.iter().any(|variable| variable.integer);
-    let steps: [(&'static dyn Contractor, bool); 12] = [
-        (&ReviseRows, has_rows),
-        (&Integrality, has_rows && has_integers),
-        (&ReviseCutoff, true),
-        (&Integrality, has_integers),
-        (&WholePoint, nlp.variables.iter().all(|variable| variable.integer)),
-        (&Gradient, true),
-        (&Monotonicity, true),
-        (&MeanValue, true),
-        (&Limits, !nlp.removable().is_empty()),
-        (&Lagrangian, has_rows),
-        (&SecondOrder, nlp.len() <= second_order::MOST_VARIABLES),
-        (&Integrality, has_integers),
+    let steps: [(&'static str, &'static dyn Contractor, bool); 12] = [
+        ("hc4 on rows", &ReviseRows, has_rows),
+        ("integrality", &Integrality, has_rows && has_integers),
+        ("hc4 on objective", &ReviseCutoff, true),
+        ("integrality", &Integrality, has_integers),
+        ("whole point", &WholePoint, nlp.variables.iter().all(|variable| variable.integer)),
+        ("gradient", &Gradient, true),
+        ("monotonicity", &Monotonicity, true),
+        ("mean value", &MeanValue, true),
+        ("singularities", &RemovableSingularities, !nlp.removable().is_empty()),
+        ("lagrangian", &Lagrangian, has_rows),
+        ("second order", &SecondOrder, nlp.len() <= MOST_HESSIAN_VARIABLES),
+        ("integrality", &Integrality, has_integers),
     ];
-    Sequence(steps.into_iter().filter(|&(_, applies)| applies).map(|(step, _)| step).collect())
+    Sequence(steps.into_iter().filter(|&(.., applies)| applies).map(|(name, step, _)| (name, step)).collect())
 }

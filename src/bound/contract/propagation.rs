@@ -1,9 +1,8 @@
 //! Contractors that need no derivatives: HC4-revise (Benhamou, Goualard, Granvilliers and Puget 1999), and rounding.
 
 use super::Contractor;
-use super::batch::{Context, Lane, each_group, each_live};
+use super::batch::{Context, Lane, each_live, groups, keep_if};
 use crate::interval::{Decoration, Interval};
-
 use crate::verify::{Feasible, midpoint, true_value};
 
 /// A whole number below this has at most 15 digits, and so prints as itself.
@@ -23,19 +22,15 @@ impl Contractor for ReviseRows {
             let clears_upper = allowed.hi == f64::INFINITY || value.hi < allowed.hi;
             clears_lower && clears_upper && value.decoration == Decoration::Smooth
         };
-        each_group(
-            batch,
-            |_| true,
-            |group| {
-                let sides = group.sides();
-                let rows = context.enclose(&nlp.row_values, &sides, group.live);
-                group.each(group.live, |k, lane| {
-                    lane.rows_are_slack = rows.iter().zip(&allowed).all(|(row, allowed)| is_slack(row.get(k), allowed));
-                    Ok(())
-                });
-                context.revise(&nlp.row_values, &allowed, sides, group);
-            },
-        );
+        for mut group in groups(batch, |_| true) {
+            let sides = group.sides();
+            let rows = context.enclose(&nlp.row_values, &sides, group.live);
+            group.each(group.live, |k, lane| {
+                lane.rows_are_slack = rows.iter().zip(&allowed).all(|(row, allowed)| is_slack(row.get(k), allowed));
+                Ok(())
+            });
+            context.revise(&nlp.row_values, &allowed, sides, &mut group);
+        }
     }
 }
 
@@ -46,23 +41,19 @@ impl Contractor for ReviseCutoff {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let tape = context.nlp.tape();
         let allowed = [Interval::new(f64::NEG_INFINITY, context.cutoff)];
-        each_group(
-            batch,
-            |_| true,
-            |group| {
-                let sides = group.sides();
-                let values = context.enclose(tape, &sides, group.live)[0];
-                group.each(group.live, |k, lane| lane.raise(values.get(k), context.cutoff));
-                context.revise(tape, &allowed, sides, group);
-            },
-        );
+        for mut group in groups(batch, |_| true) {
+            let sides = group.sides();
+            let values = context.enclose(tape, &sides, group.live)[0];
+            group.each(group.live, |k, lane| lane.raise(values.get(k), context.cutoff));
+            context.revise(tape, &allowed, sides, &mut group);
+        }
     }
 }
 
 /// Bounds the objective near its removable singularities, where all other forms fail.
-pub struct Limits;
+pub struct RemovableSingularities;
 
-impl Contractor for Limits {
+impl Contractor for RemovableSingularities {
     fn contract(&self, batch: &mut [Lane], context: &mut Context) {
         let nlp = context.nlp;
         each_live(batch, |lane| {
@@ -83,7 +74,7 @@ impl Contractor for Integrality {
                     *side = Interval::new(side.lo.ceil(), side.hi.floor());
                 }
             }
-            lane.keep_if_not_empty()
+            keep_if(lane.sides.iter().all(|side| !side.is_empty()))
         });
     }
 }

@@ -1,16 +1,16 @@
 //! The contractor that uses an enclosure of the Hessian (Hansen and Walster 2004).
 
 use super::Contractor;
-use super::batch::{Context, Group, Lane, each_group, midpoints};
+use super::batch::{Context, Group, Lane, groups, midpoints};
 use crate::codegen::intervals::{LaneSet, Pack};
 use crate::interval::{Decoration, Interval};
 use crate::verify::lower_triangle;
 use std::array::from_fn;
 
-/// Variables past which the Hessian costs more than it saves. Chosen by trial.
-pub const MOST_VARIABLES: usize = 12;
+/// Variables past which the Hessian costs more than it saves.
+pub const MOST_HESSIAN_VARIABLES: usize = 12;
 /// A box counts as small once the mean-value form leaves less than this multiple of the gap that the natural
-/// extension leaves. Only there does Newton's method contract. Chosen by trial.
+/// extension leaves. Only there does Newton's method contract.
 const SMALL_BOX: f64 = 1.5;
 
 /// In variables that are clear of their bounds, a minimum has no negative curvature (the concavity test) and no slope
@@ -24,12 +24,18 @@ impl Contractor for SecondOrder {
             let is_small = cutoff - lane.mean_value_bound < SMALL_BOX * (cutoff - lane.value.lo);
             is_small && lane.value.decoration == Decoration::Smooth && !lane.gradient.is_empty() && lane.rows_are_slack
         };
-        each_group(batch, is_wanted, |group| contract(group, context));
+        for mut group in groups(batch, is_wanted) {
+            contract(&mut group, context);
+        }
     }
 }
 
 fn all_bounded(values: &[Pack]) -> LaneSet {
     values.iter().fold(LaneSet::MAX, |lanes, value| lanes & value.bounded())
+}
+
+fn weighted_sum(weights: &[Pack], term: impl Fn(usize) -> Pack) -> Pack {
+    (1..weights.len()).fold(weights[0] * term(0), |sum, k| sum + weights[k] * term(k))
 }
 
 fn contract(group: &mut Group, context: &mut Context) {
@@ -38,12 +44,14 @@ fn contract(group: &mut Group, context: &mut Context) {
     let n = sides.len();
     let hessian = context.enclose(nlp.hessian_tape(), &sides, group.live).to_vec();
     let mut usable = all_bounded(&hessian);
+
+    // The concavity test. A variable is free if it is real and its side is clear of its bounds.
     let is_free = |i: usize, lane: &Lane| {
         let variable = &nlp.variables[i];
         let side = lane.sides[i];
         !variable.integer && variable.lower.at.range.hi < side.lo && side.hi < variable.upper.at.range.lo
     };
-    let free: Vec<LaneSet> = (0..n).map(|i| group.those(|lane| is_free(i, lane))).collect();
+    let free: Vec<LaneSet> = (0..n).map(|i| group.lanes_where(|lane| is_free(i, lane))).collect();
     for i in 0..n {
         group.drop(usable & free[i] & !lower_triangle(&hessian, i, i).and_below().holding_zero());
     }
@@ -51,6 +59,7 @@ fn contract(group: &mut Group, context: &mut Context) {
         return;
     }
 
+    // The Taylor forms of the objective and of its gradient.
     let centre = midpoints(&sides);
     let at_centre = context.enclose(nlp.gradient_tape(), &centre, usable & group.live).to_vec();
     usable &= all_bounded(&at_centre);
@@ -61,6 +70,7 @@ fn contract(group: &mut Group, context: &mut Context) {
     (0..n).for_each(|i| group.drop(usable & free[i] & !slopes[i].holding_zero()));
     group.each(usable, |k, lane| lane.raise(values.get(k), context.cutoff));
 
+    // The Newton step.
     usable &= hessian.iter().fold(group.live, |lanes, entry| lanes & entry.at_least(Decoration::Defined));
     if usable == 0 {
         return;
@@ -76,7 +86,7 @@ fn contract(group: &mut Group, context: &mut Context) {
 struct Expansion<'a> {
     value: Pack,
     gradient: &'a [Pack],
-    /// Its lower triangle.
+    /// The lower triangle of the Hessian.
     hessian: &'a [Pack],
     /// The box less its centre.
     offsets: Vec<Pack>,
@@ -104,15 +114,14 @@ impl Expansion<'_> {
         let preconditioner = self.preconditioner(free);
         for i in (0..n).filter(|&i| free[i] != 0) {
             let weights: Vec<Pack> = preconditioner[i].iter().map(|&weight| Pack::points(weight)).collect();
-            let combined =
-                |of: &dyn Fn(usize) -> Pack| (1..n).fold(weights[0] * of(0), |sum, k| sum + weights[k] * of(k));
-            let coefficient = |j: usize| combined(&|k| lower_triangle(self.hessian, k, j));
+            let coefficient = |j: usize| weighted_sum(&weights, |k| lower_triangle(self.hessian, k, j));
             let pivot = coefficient(i);
             let solvable = free[i] & !pivot.holding_zero();
             if solvable != 0 {
-                let others = (0..n).filter(|&j| j != i);
-                let rest =
-                    others.fold(combined(&|k| self.gradient[k]), |sum, j| sum + coefficient(j) * self.offsets[j]);
+                let mut rest = weighted_sum(&weights, |k| self.gradient[k]);
+                for j in (0..n).filter(|&j| j != i) {
+                    rest = rest + coefficient(j) * self.offsets[j];
+                }
                 self.offsets[i].meet_in(solvable, &(-rest / pivot));
             }
         }

@@ -18,7 +18,9 @@ fn run(
     let sides = sides.iter().map(|&(lo, hi)| Interval::new(lo, hi)).collect();
     let mut lane = Lane::new(f64::INFINITY);
     lane.load(&nlp, &SearchBox { lower: f64::NEG_INFINITY, sides });
-    Sequence(steps.to_vec()).contract(std::slice::from_mut(&mut lane), &mut Context::new(&nlp, cutoff, multipliers));
+    for step in steps {
+        step.contract(std::slice::from_mut(&mut lane), &mut Context::new(&nlp, cutoff, multipliers));
+    }
     lane.is_live.then_some(lane)
 }
 

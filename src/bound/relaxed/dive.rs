@@ -1,15 +1,18 @@
 //! Splits a node, and then its better half, for a while.
 
-use super::node::{Candidate, Node, Setting};
+use super::candidates::{Candidate, Splitter};
+use super::node::{Node, NodeSolver};
 use super::pseudocost::{Pseudocosts, Trial, score};
-use crate::budget::Budget;
+use crate::bound::tree::Explored;
+use crate::budget::Activity;
+use crate::interval::Interval;
 use crate::relax::Effort;
 
-// Efforts, all chosen by trial.
-/// For a node's linear program: if it has nonconvex terms to split on, if it has only integers, and if it seems to lack
-/// nothing but more tangents.
+/// The effort for a node that has nonconvex terms to split on.
 pub const SPATIAL: Effort = Effort { rounds: 5, stall: 0.03, work: 3_000_000 };
+/// The effort for a node that has only integers to split on.
 const DISCRETE: Effort = Effort { rounds: 12, stall: 0.01, ..SPATIAL };
+/// The effort for a node that seems to lack nothing but more tangents.
 pub const CONVERGING: Effort = Effort { rounds: 40, stall: 1e-4, ..SPATIAL };
 /// The candidates whose halves may be solved before one is chosen.
 const MOST_TRIALS: usize = 4;
@@ -19,109 +22,125 @@ const LEAST_GAIN: f64 = 1e-5;
 const STILL_RISING: f64 = 0.1;
 
 pub struct Dive<'a> {
-    setting: &'a Setting,
+    splitter: &'a Splitter,
+    /// A copy, so that what one dive learns cannot steer another of the same round.
     pseudocosts: Pseudocosts,
-    cutoff: f64,
-    /// The nodes that are still open.
-    pub stack: Vec<Node>,
-    /// The lowest bound of a node that could be neither dropped nor split.
-    pub floor: f64,
-    pub trials: Vec<Trial>,
-    /// The lowest node whose solution seemed feasible: its bound, and that solution.
-    pub feasible: Option<(f64, Vec<f64>)>,
-    pub nodes: u64,
-    pub work: u64,
+    solver: NodeSolver<'a>,
+    explored: Explored<Node>,
+    trials: Vec<Trial>,
+}
+
+/// The solved halves of a node that stay open, and the score of what they gained.
+struct Split {
+    halves: Vec<Node>,
+    score: f64,
+}
+
+impl Split {
+    fn drops_a_half(&self) -> bool {
+        self.halves.len() < 2
+    }
 }
 
 impl<'a> Dive<'a> {
-    pub fn new(setting: &'a Setting, pseudocosts: Pseudocosts, cutoff: f64, root: Node) -> Self {
-        let stack = vec![root];
-        let floor = f64::INFINITY;
-        Self { setting, pseudocosts, cutoff, stack, floor, trials: Vec::new(), feasible: None, nodes: 0, work: 0 }
+    pub fn new(splitter: &'a Splitter, pseudocosts: Pseudocosts, solver: NodeSolver<'a>, root: Node) -> Self {
+        Self { splitter, pseudocosts, solver, explored: Explored::new(vec![root]), trials: Vec::new() }
     }
 
-    /// Splits up to `quota` nodes, and at least one.
-    pub fn run(&mut self, quota: u64, budget: &Budget) {
-        for _ in 0..quota {
-            let Some(node) = self.stack.pop() else { break };
-            self.visit(node, budget);
-            if self.work >= budget.interval_work() || budget.is_over() {
+    /// Visits up to so many nodes, and at least one. Also returns the splits that it tried, for the tree to learn from.
+    pub fn run(mut self, visits: usize) -> (Explored<Node>, Vec<Trial>) {
+        for _ in 0..visits {
+            let Some(node) = self.explored.open.pop() else { break };
+            self.visit(node);
+            if self.solver.meter.is_exhausted() {
                 break;
             }
         }
+        self.explored.nodes = self.solver.nodes;
+        self.explored.work = self.solver.work();
+        (self.explored, self.trials)
     }
 
+    /// Solves a node, and proposes its solution if that seems feasible. `None` if the node is dropped.
     fn solve(&mut self, node: Node, effort: Effort) -> Option<Node> {
-        self.nodes += 1;
-        let node = node.solved(self.setting, effort, &mut self.work)?;
-        if node.candidates.is_empty() && self.feasible.as_ref().is_none_or(|(lower, _)| node.lower < *lower) {
-            self.feasible = Some((node.lower, node.x.clone()));
+        let node = self.solver.solve(self.splitter, node, effort)?;
+        if node.candidates.is_empty() {
+            self.explored.propose(node.lower, &node.x);
         }
         Some(node)
     }
 
     /// What is left to close, or something of its order if either bound is infinite.
     fn gap(&self, node: &Node) -> f64 {
-        [self.cutoff - node.lower, node.lower.abs()].into_iter().find(|gap| gap.is_normal()).unwrap_or(1.0)
+        [self.solver.cutoff - node.lower, node.lower.abs()].into_iter().find(|gap| gap.is_normal()).unwrap_or(1.0)
     }
 
-    fn visit(&mut self, mut node: Node, budget: &Budget) {
-        if !node.narrow(self.setting, [].into_iter(), self.cutoff, &mut self.work) {
+    /// Drops a node, raises its bound by more cuts, or stacks its halves with the lower one on top.
+    fn visit(&mut self, mut node: Node) {
+        if !self.solver.narrow(self.splitter, &mut node, []) {
             return;
         }
         if node.candidates.is_empty() {
-            let wanted = node.lower + STILL_RISING * self.gap(&node);
-            match self.solve(node, CONVERGING) {
-                Some(again) if again.lower <= wanted => node = again,
-                risen => return self.stack.extend(risen),
+            let worthwhile_bound = node.lower + STILL_RISING * self.gap(&node);
+            let Some(solved) = self.solve(node, CONVERGING) else { return };
+            if solved.lower <= worthwhile_bound {
+                node = solved;
+            } else {
+                return self.explored.open.push(solved);
             }
         }
-        match self.best_split(&node, budget) {
-            Some(mut halves) => {
+        match self.best_split(&node) {
+            Some(Split { mut halves, .. }) => {
                 halves.sort_by(|a, b| b.lower.total_cmp(&a.lower));
-                self.stack.extend(halves);
+                self.explored.open.extend(halves);
             }
-            None => self.floor = self.floor.min(node.lower),
+            None => self.explored.remnant = self.explored.remnant.min(node.lower),
         }
     }
 
-    /// The halves that are left open, and their score.
-    fn split(&mut self, node: &Node, candidate: &Candidate) -> (Vec<Node>, f64) {
+    /// Solves both halves of a candidate, and learns from what they gain. A half that is dropped gains the whole gap.
+    fn split(&mut self, node: &Node, candidate: Candidate) -> Split {
         let effort = if node.candidates.iter().all(|other| other.is_fractional) { DISCRETE } else { SPATIAL };
-        let halves = [0, 1].map(|which| {
-            let mut half = node.half(candidate, which);
-            let is_left = half.narrow(self.setting, [candidate.column].into_iter(), self.cutoff, &mut self.work);
-            is_left.then(|| self.solve(half, effort)).flatten()
-        });
         let gap = self.gap(node);
-        let gain = |half: &Node| if half.lower > node.lower { (half.lower - node.lower).min(gap) } else { 0.0 };
-        let trial = (*candidate, halves.each_ref().map(|half| half.as_ref().map_or(gap, gain)));
+        let [below, above] = candidate.ends;
+        let ranges = [Interval::new(f64::NEG_INFINITY, below), Interval::new(above, f64::INFINITY)];
+        let mut halves = Vec::new();
+        let mut gains = [gap; 2];
+        for (range, gain) in ranges.into_iter().zip(&mut gains) {
+            let mut half = node.part(candidate.column, range);
+            if self.solver.narrow(self.splitter, &mut half, [candidate.column])
+                && let Some(half) = self.solve(half, effort)
+            {
+                *gain = if half.lower > node.lower { (half.lower - node.lower).min(gap) } else { 0.0 };
+                halves.push(half);
+            }
+        }
+        let trial = Trial { candidate, gains };
         self.pseudocosts.learn(&trial);
         self.trials.push(trial);
-        (halves.into_iter().flatten().collect(), score(trial.1, LEAST_GAIN * gap))
+        Split { halves, score: score(gains, LEAST_GAIN * gap) }
     }
 
-    /// Takes the candidates in the order of their promise, and tries each until one's promise can be trusted.
-    fn best_split(&mut self, node: &Node, budget: &Budget) -> Option<Vec<Node>> {
-        let promise = |candidate: &Candidate| score(self.pseudocosts.gains(candidate), f64::MIN_POSITIVE);
-        let mut candidates: Vec<(f64, Candidate)> = node.candidates.iter().map(|own| (promise(own), *own)).collect();
-        candidates.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let first = candidates.first().map(|first| first.1).or_else(|| self.setting.widest(node))?;
-        let (mut best, mut best_score) = self.split(node, &first);
-        let untried: Vec<Candidate> = candidates
-            .iter()
-            .skip(1)
-            .map(|other| other.1)
-            .filter(|other| !self.pseudocosts.is_reliable(other))
-            .collect();
-        for candidate in untried.iter().take(MOST_TRIALS - 1) {
-            if best.len() < 2 || self.work >= budget.interval_work() || budget.is_over() {
+    /// Reliability branching: tries the candidate with the best pseudocosts, and then the next few whose pseudocosts
+    /// cannot be trusted yet. `None` if no side can be cut.
+    fn best_split(&mut self, node: &Node) -> Option<Split> {
+        let mut ranked = self.pseudocosts.ranked(&node.candidates);
+        let first = if ranked.is_empty() { self.splitter.widest(&node.x, &node.sides)? } else { ranked.remove(0) };
+        let mut best = self.split(node, first);
+        ranked.retain(|candidate| !self.pseudocosts.is_reliable(candidate));
+        for candidate in ranked.into_iter().take(MOST_TRIALS - 1) {
+            if best.drops_a_half() || self.solver.meter.is_exhausted() {
                 break;
             }
-            let (halves, score) = self.split(node, candidate);
-            if score > best_score || halves.len() < 2 {
-                (best, best_score) = (halves, score);
-            }
+            self.solver.meter.budget.account(Activity::Contractor("strong branching"), |tally| {
+                let spent_before = self.solver.meter.spent();
+                let split = self.split(node, candidate);
+                tally.work = self.solver.meter.spent() - spent_before;
+                if split.score > best.score || split.drops_a_half() {
+                    best = split;
+                    tally.gains = 1;
+                }
+            });
         }
         Some(best)
     }

@@ -3,39 +3,40 @@
 //! A problem may have two lifted forms, and nothing short of trying shows which is tighter. So each gets a tree, and after
 //! some nodes only the one with the higher bound, or else with fewer open nodes, goes on.
 
+mod brancher;
+mod candidates;
 mod dive;
 mod node;
 mod pseudocost;
-mod tree;
 
 use super::confine::feasible_box;
-use crate::budget::Budget;
-use crate::nlp::Nlp;
+use super::tree::{Round, Tree};
 use crate::relax::liftings;
+use brancher::{RelaxedBrancher, relaxed_tree};
 use std::cmp::Reverse;
-use tree::Tree;
 
 /// A relaxation with more entries takes too long to solve once.
-const LARGEST: u64 = 300_000;
-/// Interval operations for lifting a node of a formula. A rough estimate.
+const MOST_ENTRIES: u64 = 300_000;
+/// Roughly the interval operations for lifting a node of a formula.
 const LIFTING_COST: u64 = 30;
-/// The nodes after which the trees are compared. Chosen by trial.
+/// The nodes after which the trees are compared. More make the choice surer, and waste more on the loser.
 const TRIAL_NODES: u64 = 300;
 
 pub struct Relaxed {
-    trees: Vec<Tree>,
-    /// Interval operations so far, and nodes solved.
+    trees: Vec<Tree<RelaxedBrancher>>,
+    /// Interval operations so far, with those of a tree that was given up.
     pub work: u64,
+    /// The nodes that have been solved.
     pub nodes: u64,
 }
 
 impl Relaxed {
-    /// `best` is the best point known, if there is one.
-    pub fn new(nlp: &Nlp, best: Option<&[f64]>, cutoff: f64) -> Self {
-        let forms = liftings(nlp, &feasible_box(nlp, cutoff));
+    pub fn new(round: Round) -> Self {
+        let nlp = round.nlp;
+        let forms = liftings(nlp, &feasible_box(nlp, round.cutoff));
         let work = LIFTING_COST * (forms.len() * (nlp.tape().size() + nlp.row_values.size())) as u64;
-        let trees = forms.into_iter().filter(|lifted| lifted.size() <= LARGEST);
-        Self { trees: trees.map(|lifted| Tree::new(lifted, best, cutoff)).collect(), work, nodes: 0 }
+        let solvable = forms.into_iter().filter(|lifted| lifted.size() <= MOST_ENTRIES);
+        Self { trees: solvable.map(|lifted| relaxed_tree(lifted, round)).collect(), work, nodes: 0 }
     }
 
     pub fn lower(&self) -> f64 {
@@ -43,8 +44,8 @@ impl Relaxed {
     }
 
     /// The solutions of the open nodes' relaxations, the more promising ones first.
-    pub fn solutions(&self) -> impl Iterator<Item = &[f64]> {
-        self.trees.iter().flat_map(Tree::solutions)
+    pub fn solutions(&self) -> impl Iterator<Item = Vec<f64>> {
+        self.trees.iter().flat_map(|tree| tree.queue.iter()).map(|node| node.x.clone())
     }
 
     /// Whether more work would change nothing, or take too much memory.
@@ -52,19 +53,22 @@ impl Relaxed {
         self.trees.iter().all(Tree::is_done)
     }
 
-    /// Drops what lies above `cutoff`. Returns a point that may be below it, if it met one.
-    pub fn round(&mut self, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
+    /// Gives a round to the tree that has had less work. Returns a point that may beat the best, if it met one.
+    pub fn round(&mut self, round: Round) -> Option<Vec<f64>> {
         if let [first, second] = &self.trees[..]
             && first.nodes.min(second.nodes) >= TRIAL_NODES
         {
-            let merit = |tree: &Tree| (tree.lower(), Reverse(tree.open_nodes()));
-            self.trees.remove(usize::from(merit(first) >= merit(second)));
+            let merit = |tree: &Tree<_>| (tree.lower(), Reverse(tree.queue.len()));
+            let loser = if merit(first) >= merit(second) { 1 } else { 0 };
+            self.trees.remove(loser);
         }
         let tree = self.trees.iter_mut().filter(|tree| !tree.is_done()).min_by_key(|tree| tree.work)?;
-        let work = tree.work;
-        let nodes = tree.nodes;
-        let suggested = tree.round(cutoff, budget);
-        (self.work, self.nodes) = (self.work + 1 + tree.work - work, self.nodes + tree.nodes - nodes);
-        suggested
+        let work_before = tree.work;
+        let nodes_before = tree.nodes;
+        let proposal = tree.round(round);
+        // Every round counts for something, so that the prover's loop ends.
+        self.work += tree.work - work_before + 1;
+        self.nodes += tree.nodes - nodes_before;
+        proposal
     }
 }

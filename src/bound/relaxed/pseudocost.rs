@@ -1,6 +1,6 @@
 //! How much splitting on each column has raised the bound, for each unit of what was wrong (Bénichou and others 1971).
 
-use super::node::Candidate;
+use super::candidates::Candidate;
 
 /// With fewer trials of a column, its halves are solved before it is chosen (Achterberg, Koch and Martin 2005).
 const RELIABLE: f64 = 2.0;
@@ -15,7 +15,8 @@ struct Mean {
 
 impl Mean {
     fn add(&mut self, value: f64) {
-        (self.sum, self.count) = (self.sum + value, self.count + 1.0);
+        self.sum += value;
+        self.count += 1.0;
     }
 
     fn get(self) -> Option<f64> {
@@ -23,17 +24,23 @@ impl Mean {
     }
 }
 
-/// What the two halves of a split gained.
-pub type Trial = (Candidate, [f64; 2]);
+/// A split that was tried, and how much it raised the bounds of its lower and its upper half.
+pub struct Trial {
+    pub candidate: Candidate,
+    pub gains: [f64; 2],
+}
 
-/// Kept apart for fractional and spatial splits, whose distances differ in kind.
+/// Mean gains for each unit of distance. Spatial and fractional splits are kept apart, since their distances differ in
+/// kind.
 #[derive(Clone)]
 pub struct Pseudocosts {
+    /// Indexed by column, by whether the split is fractional, and by half.
     by_column: Vec<[[Mean; 2]; 2]>,
+    /// The means over all columns, indexed by whether the split is fractional.
     overall: [Mean; 2],
 }
 
-/// A split is worth the product of its gains. One below `least` counts as that much.
+/// The logarithm of the product of a split's gains. A gain below `least` counts as that much.
 pub fn score(gains: [f64; 2], least: f64) -> f64 {
     gains[0].max(least).ln() + gains[1].max(least).ln()
 }
@@ -43,7 +50,7 @@ impl Pseudocosts {
         Self { by_column: vec![Default::default(); columns], overall: Default::default() }
     }
 
-    pub fn learn(&mut self, (candidate, gains): &Trial) {
+    pub fn learn(&mut self, Trial { candidate, gains }: &Trial) {
         let kind = usize::from(candidate.is_fractional);
         for half in 0..2 {
             let cost = gains[half] / candidate.distances[half];
@@ -57,7 +64,15 @@ impl Pseudocosts {
         self.by_column[candidate.column][usize::from(candidate.is_fractional)][0].count >= RELIABLE
     }
 
-    pub fn gains(&self, candidate: &Candidate) -> [f64; 2] {
+    /// The candidates in the order of the scores that are expected of them, highest first.
+    pub fn ranked(&self, candidates: &[Candidate]) -> Vec<Candidate> {
+        let with_score = |candidate: &Candidate| (score(self.expected_gains(candidate), f64::MIN_POSITIVE), *candidate);
+        let mut scored: Vec<(f64, Candidate)> = candidates.iter().map(with_score).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().map(|(_, candidate)| candidate).collect()
+    }
+
+    fn expected_gains(&self, candidate: &Candidate) -> [f64; 2] {
         let kind = usize::from(candidate.is_fractional);
         let mean = self.overall[kind].get().filter(|&mean| mean > 0.0).unwrap_or(1.0);
         let cost =

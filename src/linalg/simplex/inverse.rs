@@ -31,15 +31,15 @@ impl Inverse {
         self.lines.iter().map(|line| dot(line, right)).collect()
     }
 
-    /// The same, where `right` is 1 in row `p` and 0 elsewhere.
+    /// The `x` for which the matrix times `x` is 1 in row `p` and 0 elsewhere.
     pub fn solve_unit(&self, p: usize) -> Vec<f64> {
         self.lines.iter().map(|line| line[p]).collect()
     }
 
     /// Adds `factors[q]` times `line` to each line `q`.
     fn add_outer(&mut self, factors: impl Iterator<Item = f64>, line: &[f64]) {
-        for (own, factor) in self.lines.iter_mut().zip(factors).filter(|&(_, factor)| factor != 0.0) {
-            add_scaled(own, factor, line);
+        for (target, factor) in self.lines.iter_mut().zip(factors).filter(|&(_, factor)| factor != 0.0) {
+            add_scaled(target, factor, line);
             self.work += line.len() as u64;
         }
     }
@@ -58,7 +58,8 @@ impl Inverse {
         self.lines[q] = line;
     }
 
-    /// Adds a last row and a last column, given as above. `pivot` is their Schur complement.
+    /// Adds a last row, given as its [`Self::combination`], and a last column, given as what [`Self::solve`] makes of
+    /// it. `pivot` is their Schur complement.
     pub fn grow(&mut self, weights: &[f64], solved: &[f64], pivot: f64) {
         self.add_outer(solved.iter().map(|entry| entry / pivot), weights);
         self.lines.iter_mut().zip(solved).for_each(|(line, entry)| line.push(-entry / pivot));
@@ -68,10 +69,10 @@ impl Inverse {
     /// Removes row `p` and column `q`. The last of each takes the place.
     pub fn shrink(&mut self, p: usize, q: usize) {
         let line = self.lines.swap_remove(q);
-        let factors: Vec<f64> = self.lines.iter().map(|own| -own[p] / line[p]).collect();
+        let factors: Vec<f64> = self.lines.iter().map(|other| -other[p] / line[p]).collect();
         self.add_outer(factors.into_iter(), &line);
-        for own in &mut self.lines {
-            own.swap_remove(p);
+        for other in &mut self.lines {
+            other.swap_remove(p);
         }
     }
 }

@@ -12,14 +12,15 @@ use inverse::Inverse;
 
 // Tolerances are in the columns' scales, with each row's and the cost's largest entry made 1.
 /// How far a bound or a row may be broken.
-pub const FEASIBLE: f64 = 1e-9;
+pub const PRIMAL_TOLERANCE: f64 = 1e-9;
 /// A range narrower than this is a point.
 const THIN: f64 = 1e-11;
 /// How far a reduced cost may have the wrong sign.
-const OPTIMAL: f64 = 1e-12;
+const DUAL_TOLERANCE: f64 = 1e-12;
 /// The costs are perturbed by up to twice this, so that ties cannot make the method cycle.
 const PERTURBATION: f64 = 1e-10;
-/// A bound farther than this from the column's centre is taken to be here. That is small enough to keep [`FEASIBLE`].
+/// A bound farther than this from the column's centre is taken to be here. That is near enough to keep
+/// [`PRIMAL_TOLERANCE`].
 const FARTHEST: f64 = 1e6;
 /// A basis is too large past this many rows, when a pivot takes a millisecond.
 const MOST_ACTIVE: usize = 1000;
@@ -57,16 +58,16 @@ struct Range {
 impl Range {
     /// Moves to the end that the price favours.
     fn follow_price(&mut self) {
-        if self.price.abs() > 100.0 * OPTIMAL {
+        if self.price.abs() > 100.0 * DUAL_TOLERANCE {
             self.at = if self.price > 0.0 { self.lo } else { self.hi };
         }
     }
 }
 
-struct Row {
+struct ScaledRow {
     entries: std::ops::Range<usize>,
     range: Range,
-    /// What it was multiplied by.
+    /// What the given row was multiplied by, to make its largest entry 1.
     factor: f64,
     is_active: bool,
 }
@@ -80,7 +81,7 @@ pub struct Simplex {
     nudges: Vec<f64>,
     perturbed_cost: Vec<f64>,
     cost_factor: f64,
-    rows: Vec<Row>,
+    rows: Vec<ScaledRow>,
     entries: Vec<(usize, f64)>,
     active: Vec<usize>,
     basic: Vec<usize>,
@@ -92,12 +93,12 @@ pub struct Simplex {
 }
 
 impl Simplex {
-    /// With no rows and no cost.
+    /// A program with no rows and no cost.
     pub fn new(columns: &[Column]) -> Self {
         let mut ranges = Vec::with_capacity(columns.len());
         let mut leanings = Vec::with_capacity(columns.len());
         for &Column { lo, hi, centre, scale } in columns {
-            let (lo, hi, centre) = (lo / scale, hi / scale, centre.max(lo).min(hi) / scale);
+            let [lo, hi, centre] = [lo, hi, centre.max(lo).min(hi)].map(|x| x / scale);
             let hi = if hi - lo < THIN { lo } else { hi };
             let (leaning, at) = match (lo >= centre - FARTHEST, hi <= centre + FARTHEST) {
                 (true, _) => (1.0, lo),
@@ -130,8 +131,8 @@ impl Simplex {
         self.work + self.inverse.work / 4
     }
 
-    /// A column may appear more than once. `nudges` are further costs, as shares of the largest. They also
-    /// tilt the sum of rows that shows infeasibility.
+    /// Sets the cost, in which a column may appear more than once. `nudges` are further costs, as shares of the
+    /// largest. They also tilt the sum of rows that shows infeasibility.
     pub fn set_cost(&mut self, cost: impl Iterator<Item = (usize, f64)>, nudges: impl Iterator<Item = (usize, f64)>) {
         self.cost.fill(0.0);
         cost.for_each(|(j, entry)| self.cost[j] += entry * self.scales[j]);
@@ -151,30 +152,34 @@ impl Simplex {
     pub fn add_row(&mut self, entries: impl Iterator<Item = (usize, f64)>, lo: f64, hi: f64) {
         let first = self.entries.len();
         self.entries.extend(entries.map(|(j, entry)| (j, entry * self.scales[j])));
-        let own = &mut self.entries[first..];
-        let factor = reciprocal(own.iter().fold(0.0, |most, (_, entry)| entry.abs().max(most)));
+        let added = &mut self.entries[first..];
+        let factor = reciprocal(added.iter().fold(0.0, |most, (_, entry)| entry.abs().max(most)));
         // A missing end is put where the bounds imply one, so that any basis can be made dual feasible.
         let mut least = -1.0;
         let mut most = 1.0;
-        for (j, entry) in own.iter_mut() {
+        for (j, entry) in added.iter_mut() {
             *entry *= factor;
             let ends = [self.columns[*j].lo * *entry, self.columns[*j].hi * *entry];
-            (least, most) = (least + ends[0].min(ends[1]), most + ends[0].max(ends[1]));
+            least += ends[0].min(ends[1]);
+            most += ends[0].max(ends[1]);
         }
         let lo = lo * factor;
         let hi = hi * factor;
         let (lo, hi) = (lo.max(least.min(hi)), hi.min(most.max(lo)));
         let hi = if hi - lo < THIN { lo } else { hi };
-        self.work += 4 * own.len() as u64;
+        self.work += 4 * added.len() as u64;
         let range = Range { lo, hi, at: if lo > least { lo } else { hi }, price: 0.0 };
-        self.rows.push(Row { entries: first..self.entries.len(), range, factor, is_active: false });
+        self.rows.push(ScaledRow { entries: first..self.entries.len(), range, factor, is_active: false });
     }
 
-    /// By how much the solution falls short of `entries . x >= lo`, in the terms of [`FEASIBLE`].
+    /// By how much the solution falls short of `entries . x >= lo`, in the terms of [`PRIMAL_TOLERANCE`].
     pub fn shortfall(&self, entries: impl Iterator<Item = (usize, f64)>, lo: f64) -> f64 {
-        let (sum, largest) = entries.fold((0.0, 0.0), |(sum, most), (j, entry)| {
-            (sum + entry * self.value(j), (entry * self.scales[j]).abs().max(most))
-        });
+        let mut sum = 0.0;
+        let mut largest = 0.0;
+        for (j, entry) in entries {
+            sum += entry * self.value(j);
+            largest = (entry * self.scales[j]).abs().max(largest);
+        }
         (lo - sum) * reciprocal(largest)
     }
 
@@ -191,7 +196,8 @@ impl Simplex {
         (&self.active, &self.basic)
     }
 
-    /// Of the active rows: positive at a lower end. The cost less their weighted sum is zero on the basic columns.
+    /// The active rows' multipliers, positive at a lower end. The cost less their weighted sum is zero on the basic
+    /// columns.
     pub fn multipliers(&mut self) -> Vec<(usize, f64)> {
         let cost = self.cost.clone();
         let (prices, _) = self.prices(&cost);
@@ -208,11 +214,15 @@ impl Simplex {
             let Some(broken) = self.most_broken() else { break };
             if self.objective() > cutoff {
                 return Status::CutOff;
-            } else if self.work() > end || self.active.len() > MOST_ACTIVE {
+            }
+            if self.work() > end || self.active.len() > MOST_ACTIVE {
                 return Status::Unfinished;
-            } else if let Err(weights) = self.mend(broken) {
+            }
+            if let Err(weights) = self.mend(broken) {
                 return Status::Infeasible(weights);
-            } else if pivots % between_refreshes == 0 {
+            }
+            // The updated inverse gathers rounding error, so now and then it is made anew.
+            if pivots % between_refreshes == 0 {
                 self.start_from(&self.active.clone(), &self.basic.clone());
                 self.settle();
             }

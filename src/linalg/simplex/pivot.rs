@@ -1,6 +1,6 @@
 //! One step of the dual simplex method: a broken bound or row becomes active, and another is released.
 
-use super::{FEASIBLE, OPTIMAL, Range, Simplex};
+use super::{DUAL_TOLERANCE, PRIMAL_TOLERANCE, Range, Simplex};
 
 /// Smaller pivots count as zero.
 const SMALLEST_PIVOT: f64 = 1e-9;
@@ -35,18 +35,20 @@ impl Simplex {
         }
     }
 
+    /// The basic column or slack row that is furthest outside its range, if any is.
     pub(super) fn most_broken(&mut self) -> Option<Broken> {
         self.work += (self.entries.len() + 4 * self.columns.len()) as u64;
         let columns = self.basic.iter().map(|&j| (Limit::Column(j), &self.columns[j], self.columns[j].at));
         let slack = (0..self.rows.len()).filter(|&i| !self.rows[i].is_active);
         let mut worst = None;
-        let mut size = FEASIBLE;
+        let mut size = PRIMAL_TOLERANCE;
         for (limit, range, value) in
             columns.chain(slack.map(|i| (Limit::Row(i), &self.rows[i].range, self.activity(i))))
         {
             let shortfall = if value < range.lo { range.lo - value } else { (range.hi - value).min(0.0) };
             if shortfall.abs() > size {
-                (worst, size) = (Some(Broken { limit, shortfall }), shortfall.abs());
+                worst = Some(Broken { limit, shortfall });
+                size = shortfall.abs();
             }
         }
         worst
@@ -81,9 +83,10 @@ impl Simplex {
         let mut longest = f64::INFINITY;
         for (limit, range, pivot) in rows.chain(columns.map(|(j, (range, &by))| (Limit::Column(j), range, by))) {
             let rises = sign * pivot > 0.0;
-            if pivot.abs() > SMALLEST_PIVOT && if rises { range.at < range.hi } else { range.at > range.lo } {
+            let can_move = if rises { range.at < range.hi } else { range.at > range.lo };
+            if pivot.abs() > SMALLEST_PIVOT && can_move {
                 let price = if rises { range.price } else { -range.price }.max(0.0);
-                longest = longest.min((price + OPTIMAL) / pivot.abs());
+                longest = longest.min((price + DUAL_TOLERANCE) / pivot.abs());
                 eligible.push((limit, pivot, price / pivot.abs()));
             }
         }
@@ -91,16 +94,17 @@ impl Simplex {
         first.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs())).map(|(limit, pivot, _)| (limit, pivot))
     }
 
-    /// Fails with the rows' weights if nothing can be released.
+    /// Makes a broken limit active, and releases another. Fails with Farkas' weights for the rows if none can be
+    /// released.
     pub(super) fn mend(&mut self, Broken { limit, shortfall }: Broken) -> Result<(), Vec<(usize, f64)>> {
         let expansion = self.expand(limit);
         let sign = shortfall.signum();
         let Some((released, pivot)) = self.ratio_test(&expansion, sign) else {
-            let own = if let Limit::Row(i) = limit { Some((i, sign)) } else { None };
+            let broken_row = if let Limit::Row(i) = limit { Some((i, sign)) } else { None };
             let (tilts, _) = self.prices(&self.nudges.clone());
             let weights = expansion.weights.iter().zip(tilts).map(|(weight, tilt)| tilt - sign * weight);
             let others = self.active.iter().copied().zip(weights);
-            return Err(others.chain(own).map(|(i, weight)| (i, weight * self.rows[i].factor)).collect());
+            return Err(others.chain(broken_row).map(|(i, weight)| (i, weight * self.rows[i].factor)).collect());
         };
 
         let price = sign * (sign * self.range(released).price / pivot).max(0.0);
@@ -124,16 +128,19 @@ impl Simplex {
             }
         }
         let range = self.range(limit);
-        (range.at, range.price) = (if sign > 0.0 { range.lo } else { range.hi }, price);
+        range.at = if sign > 0.0 { range.lo } else { range.hi };
+        range.price = price;
         Ok(())
     }
 
+    /// Updates the basis and its inverse when the active row in place `p` gives way to the limit that is now `held`.
     fn release_row(&mut self, p: usize, held: Limit, expansion: &Expansion) {
         self.rows[self.active[p]].is_active = false;
         match held {
             Limit::Row(i) => {
                 self.inverse.replace_row(p, &expansion.weights);
-                (self.active[p], self.rows[i].is_active) = (i, true);
+                self.active[p] = i;
+                self.rows[i].is_active = true;
             }
             Limit::Column(j) => {
                 let q = self.places[j].take().expect("only basic columns break their bounds");
@@ -147,18 +154,21 @@ impl Simplex {
         }
     }
 
+    /// Updates the basis and its inverse when column `j` becomes basic, and another limit is now `held`.
     fn release_column(&mut self, j: usize, held: Limit, expansion: &Expansion, response: &[f64]) {
         match held {
             Limit::Row(i) => {
                 self.inverse.grow(&expansion.weights, response, expansion.rest[j]);
-                (self.places[j], self.rows[i].is_active) = (Some(self.basic.len()), true);
+                self.places[j] = Some(self.basic.len());
+                self.rows[i].is_active = true;
                 self.active.push(i);
                 self.basic.push(j);
             }
             Limit::Column(leaving) => {
                 let q = self.places[leaving].take().expect("only basic columns break their bounds");
                 self.inverse.replace_column(q, response);
-                (self.basic[q], self.places[j]) = (j, Some(q));
+                self.basic[q] = j;
+                self.places[j] = Some(q);
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::ir::func::{EXP, Func, LN, X_LN_X};
 use crate::ir::parts::Sets;
 use crate::model::Variable;
 use crate::relax::curve::{Curve, enclosure};
-use crate::relax::form::{Entries, Form, Row, Side, merged};
+use crate::relax::form::{Entries, Form, LinearRow, Side, merged};
 use crate::relax::lifted::{Column, Definition};
 use crate::relax::shape::Shape;
 use crate::relax::squares::Squares;
@@ -28,10 +28,10 @@ pub struct Columns {
     pub list: Vec<Column>,
     pub monomials: Monomials,
     /// Rows that follow from the definitions.
-    pub redundant: Vec<Row>,
+    pub redundant: Vec<LinearRow>,
     /// Whether the logarithmic style would differ by more than powers of single columns.
     pub has_positive_products: bool,
-    /// Whether each is known not to be zero, since something is divided by it or takes its logarithm.
+    /// Whether each column is known not to be zero, since something is divided by it or takes its logarithm.
     is_nonzero: Vec<bool>,
     pub of_monomials: FxHashMap<usize, usize>,
     of_calls: FxHashMap<(Func, usize), usize>,
@@ -40,6 +40,52 @@ pub struct Columns {
 
 fn is_whole(number: Interval) -> bool {
     number.is_point() && number.lo.fract() == 0.0
+}
+
+/// Quadratic terms of a polynomial that are connected by the columns they share.
+#[derive(Default)]
+struct QuadraticPart {
+    /// In ascending order.
+    columns: Vec<usize>,
+    /// Each term's place in the polynomial, and the places in `columns` of its lower and its higher column.
+    terms: Vec<(usize, usize, usize)>,
+}
+
+impl QuadraticPart {
+    /// The part as a sum of squares, or minus the part if it is to be bounded from above.
+    fn squares(&self, polynomial: &Polynomial, side: Side) -> Option<Squares> {
+        let mut triangle = Vec::new();
+        for &(term, low, high) in &self.terms {
+            let share = Interval::point(if low == high { 1.0 } else { 0.5 });
+            triangle.push((high, low, side.signed(polynomial[term].1) * share));
+        }
+        Squares::of(self.columns.len(), &triangle)
+    }
+}
+
+/// Groups a polynomial's quadratic terms, given the two columns of each term that is one.
+fn quadratic_parts(pairs: &[Option<(usize, usize)>]) -> Vec<QuadraticPart> {
+    let mut columns: Vec<usize> = pairs.iter().flatten().flat_map(|&(a, b)| [a, b]).collect();
+    columns.sort_unstable();
+    columns.dedup();
+    let rank = |j: usize| columns.partition_point(|&k| k < j);
+    let mut sets = Sets::new(columns.len());
+    for &(a, b) in pairs.iter().flatten() {
+        sets.join(rank(a), rank(b));
+    }
+    let mut parts = BTreeMap::<usize, QuadraticPart>::new();
+    let mut places = Vec::new();
+    for (k, &j) in columns.iter().enumerate() {
+        let part = parts.entry(sets.find(k)).or_default();
+        places.push(part.columns.len());
+        part.columns.push(j);
+    }
+    for (term, pair) in pairs.iter().enumerate() {
+        if let Some((a, b)) = *pair {
+            parts.entry(sets.find(rank(a))).or_default().terms.push((term, places[rank(a)], places[rank(b)]));
+        }
+    }
+    parts.into_values().collect()
 }
 
 impl Columns {
@@ -77,6 +123,7 @@ impl Columns {
         self.range(j).lo > 0.0 || (self.range(j).lo == 0.0 && self.is_nonzero[j])
     }
 
+    /// Adds a column, and returns its number.
     pub fn push(&mut self, definition: Definition, shape: Option<Shape>) -> usize {
         checkpoint(NODE_WORK);
         let is_whole = match &definition {
@@ -88,8 +135,8 @@ impl Columns {
             _ => false,
         };
         // An empty range is for the narrowing to find.
-        let range = Some(definition.over(|j| self.range(j))).filter(|range| !range.is_empty());
-        let range = range.map_or(Interval::ALL, |range| Interval::new(range.lo, range.hi));
+        let range = definition.over(|j| self.range(j));
+        let range = if range.is_empty() { Interval::ALL } else { Interval::new(range.lo, range.hi) };
         self.is_nonzero.push(matches!(&definition, Definition::Curve(curve, _) if curve.is(&EXP)));
         self.list.push(Column { definition, shape: shape.map(Box::new), is_whole, range });
         self.list.len() - 1
@@ -103,14 +150,17 @@ impl Columns {
         }
     }
 
+    /// The column of which column `j` is this function, if it is.
     fn argument_of(&self, j: usize, function: Func) -> Option<usize> {
         if let Definition::Curve(curve, a) = &self.list[j].definition { curve.is(function).then_some(*a) } else { None }
     }
 
+    /// The column of a function of column `a`.
     pub fn call(&mut self, function: Func, a: usize) -> usize {
         if let Some(&known) = self.of_calls.get(&(function, a)) {
             return known;
-        } else if function == &LN
+        }
+        if function == &LN
             && let Some(exponent) = self.argument_of(a, &EXP)
         {
             return exponent;
@@ -130,6 +180,7 @@ impl Columns {
         self.of_factors(Factors::from_iter([(j, 2.into())]))
     }
 
+    /// The column of a monomial, which is made if it is new.
     fn of_monomial(&mut self, monomial: usize) -> usize {
         if let Some(&known) = self.of_monomials.get(&monomial) {
             return known;
@@ -162,6 +213,7 @@ impl Columns {
         column
     }
 
+    /// A new column for the product of `a` and `b`, whose factors together are `both`.
     fn product(&mut self, a: Factors, b: Factors, both: &Factors) -> usize {
         let definition = Definition::Product(self.of_factors(a), self.of_factors(b));
         self.push(definition, Shape::monomial(both, |j| self.range(j)))
@@ -180,7 +232,7 @@ impl Columns {
         let quotient = self.product(above, below, factors);
         let back = self.push(Definition::Product(quotient, denominator), None);
         let entries = vec![(numerator, -Interval::ONE), (back, Interval::ONE)];
-        self.redundant.push(Row { entries, allowed: Interval::ZERO });
+        self.redundant.push(LinearRow { entries, allowed: Interval::ZERO });
         quotient
     }
 
@@ -217,70 +269,43 @@ impl Columns {
         if pairs.iter().flatten().all(|(a, b)| a == b) {
             return terms;
         }
-        let mut members: Vec<usize> = pairs.iter().flatten().flat_map(|&(a, b)| [a, b]).collect();
-        members.sort_unstable();
-        members.dedup();
-        let place = |j: usize| members.partition_point(|&k| k < j);
-        let mut sets = Sets::new(members.len());
-        for &(a, b) in pairs.iter().flatten() {
-            sets.join(place(a), place(b));
-        }
-        // Each part's columns and terms, and each column's number in its part.
-        let (mut parts, mut numbers) = (BTreeMap::<usize, (Vec<usize>, Vec<usize>)>::new(), Vec::new());
-        for (k, &j) in members.iter().enumerate() {
-            let own = &mut parts.entry(sets.find(k)).or_default().0;
-            numbers.push(own.len());
-            own.push(j);
-        }
-        for (k, &(a, _)) in pairs.iter().enumerate().filter_map(|(k, pair)| Some((k, pair.as_ref()?))) {
-            parts.entry(sets.find(place(a))).or_default().1.push(k);
-        }
-
         let mut is_moved = vec![false; terms.len()];
-        for (columns, own) in parts.into_values().filter(|(columns, _)| columns.len() > 1) {
-            let squares = |side: Side| {
-                let entry = |&k: &usize| {
-                    let (b, a) = pairs[k]?;
-                    let coefficient = side.signed(terms[k].1);
-                    Some((
-                        numbers[place(a)],
-                        numbers[place(b)],
-                        coefficient * Interval::point(if a == b { 1.0 } else { 0.5 }),
-                    ))
-                };
-                Squares::of(columns.len(), &own.iter().filter_map(entry).collect::<Vec<_>>())
+        for part in quadratic_parts(&pairs).into_iter().filter(|part| part.columns.len() > 1) {
+            let Some((side, squares)) = sides.iter().find_map(|&side| Some((side, part.squares(&terms, side)?))) else {
+                continue;
             };
-            let Some((side, squares)) = sides.iter().find_map(|&side| Some((side, squares(side)?))) else { continue };
             for linear in squares.forms() {
-                let linear = linear.into_iter().map(|(k, coefficient)| (columns[k], coefficient)).collect();
+                let linear = linear.into_iter().map(|(k, coefficient)| (part.columns[k], coefficient)).collect();
                 let base = self.of_form(Form { entries: linear, offset: Interval::ZERO });
                 entries.push((self.square(base), side.signed(Interval::ONE)));
             }
-            entries.extend(columns.iter().zip(squares.diagonal).map(|(&j, rest)| (self.square(j), side.signed(rest))));
-            own.into_iter().for_each(|k| is_moved[k] = true);
+            for (&j, rest) in part.columns.iter().zip(squares.diagonal) {
+                entries.push((self.square(j), side.signed(rest)));
+            }
+            part.terms.iter().for_each(|&(term, ..)| is_moved[term] = true);
         }
         terms.into_iter().zip(is_moved).filter(|(_, is_moved)| !is_moved).map(|(term, _)| term).collect()
     }
 
     /// Joins each `x ln(y)` to an `x ln(x)` of the other sign, since their difference is convex.
     fn with_relative_entropies(&mut self, mut entries: Entries) -> Entries {
-        let mut own_terms = Vec::new();
+        let mut added = Vec::new();
         for k in 0..entries.len() {
             let (product, weight) = entries[k];
             if let Definition::Product(a, b) = self.list[product].definition
                 && let Some((x, y)) =
                     [(a, b), (b, a)].into_iter().find_map(|(x, log)| Some((x, self.argument_of(log, &LN)?)))
-                && let Some(&own) = self.of_calls.get(&(&X_LN_X, x))
-                && let Ok(place) = entries.binary_search_by_key(&own, |entry| entry.0)
+                && let Some(&x_ln_x) = self.of_calls.get(&(&X_LN_X, x))
+                && let Ok(place) = entries.binary_search_by_key(&x_ln_x, |entry| entry.0)
                 && (entries[place].1 * weight).hi < 0.0
             {
-                let parts = merged(vec![(own, Interval::ONE), (product, -Interval::ONE)]);
+                let parts = merged(vec![(x_ln_x, Interval::ONE), (product, -Interval::ONE)]);
                 let difference = Definition::Sum(Form { entries: parts, offset: Interval::ZERO });
-                own_terms
-                    .extend([(self.push(difference, Some(Shape::relative_entropy(x, y))), -weight), (own, weight)]);
+                let entropy = self.push(difference, Some(Shape::relative_entropy(x, y)));
+                added.extend([(entropy, -weight), (x_ln_x, weight)]);
                 entries[k].1 = Interval::ZERO;
             }
         }
-        if own_terms.is_empty() { entries } else { merged([entries, own_terms].concat()) }
+        if added.is_empty() { entries } else { merged([entries, added].concat()) }
     }
 }

@@ -28,7 +28,7 @@ pub fn scaled(mut polynomial: Polynomial, factor: Interval) -> Polynomial {
     polynomial
 }
 
-/// The shorter is appended to the longer, so that a long sum takes linear time.
+/// Adds two polynomials. The shorter is appended to the longer, so that a long sum takes linear time.
 pub fn sum(a: Polynomial, b: Polynomial) -> Polynomial {
     let (mut longer, shorter) = if a.len() >= b.len() { (a, b) } else { (b, a) };
     longer.extend(shorter);
@@ -87,7 +87,7 @@ impl Monomials {
         vec![(self.number(Factors::from_iter([(j, Rational64::ONE)])), Interval::ONE)]
     }
 
-    /// `None` if an exponent grows too large.
+    /// The product of two monomials, unless an exponent grows too large.
     pub fn product(&mut self, a: usize, b: usize) -> Option<usize> {
         if a == UNIT || b == UNIT {
             return Some(a.max(b));
@@ -109,6 +109,7 @@ impl Monomials {
         Some(self.number(factors))
     }
 
+    /// The product of two polynomials, unless an exponent grows too large.
     pub fn expanded(&mut self, a: &Polynomial, b: &Polynomial) -> Option<Polynomial> {
         let pairs = a.iter().flat_map(|a| b.iter().map(move |b| (a, b)));
         pairs.map(|(a, b)| Some((self.product(a.0, b.0)?, a.1 * b.1))).collect::<Option<_>>().map(merged)

@@ -6,7 +6,7 @@ use crate::budget::{NODE_WORK, checkpoint};
 use crate::interval::Interval;
 use crate::ir::func::{ABS, EXP, Func, HYPOT, LN, LOG_ADD_EXP, MAX, MIN, POW, SQRT, X_LN_X};
 use crate::ir::{Id, Node, Tape};
-use crate::relax::curve::{Curve, is_number};
+use crate::relax::curve::{Curve, enclosure, is_number};
 use crate::relax::form::{Form, Side, merged};
 use crate::relax::lifted::Definition;
 use num_rational::Rational64;
@@ -20,6 +20,7 @@ const MOST_FACTORS: usize = 32;
 /// Terms that may be multiplied and nodes that may be copied, for each node. Past that, long sums become columns.
 const WORK_PER_NODE: usize = 20;
 
+/// Whether only the range of an operation can be used.
 fn is_opaque(node: Node) -> bool {
     match node {
         Node::Select(..) | Node::Chain(..) | Node::Total(..) => true,
@@ -59,10 +60,10 @@ pub fn read(tape: &Tape, columns: &mut Columns) -> Option<Vec<Polynomial>> {
             Node::Const(c) => constant(Some(tape.constants[c as usize].range).filter(|&range| is_number(range))?),
             _ if let Some(value) = reader.operation(node) => value,
             _ => {
-                let mut own = extract(&[id]);
-                copies_left = copies_left.checked_sub(own.nodes.len())?;
-                let variables = own.compact_inputs();
-                let column = reader.columns.push(Definition::Opaque(own.into(), variables), None);
+                let mut subtape = extract(&[id]);
+                copies_left = copies_left.checked_sub(subtape.nodes.len())?;
+                let variables = subtape.compact_inputs();
+                let column = reader.columns.push(Definition::Opaque(subtape.into(), variables), None);
                 reader.columns.monomials.column(column)
             }
         };
@@ -72,6 +73,8 @@ pub fn read(tape: &Tape, columns: &mut Columns) -> Option<Vec<Polynomial>> {
 }
 
 impl Reader<'_> {
+    /// A node's polynomial, for one of its uses. A long one that is needed again becomes a column, so that it is not
+    /// copied.
     fn take(&mut self, id: Id) -> Polynomial {
         self.uses[id.index()] = self.uses[id.index()].saturating_sub(1);
         let length = self.values[id.index()].len();
@@ -107,7 +110,7 @@ impl Reader<'_> {
         self.columns.monomials.column(column)
     }
 
-    /// For a node whose every term is about to be worked on.
+    /// A node's polynomial, for a use that works on its every term. It becomes a column if that would cost too much.
     fn take_factor(&mut self, id: Id) -> Polynomial {
         let value = merged(self.take(id));
         self.work_left = self.work_left.saturating_sub(value.len());
@@ -119,7 +122,7 @@ impl Reader<'_> {
         }
     }
 
-    /// `None` if only its range can be used.
+    /// The polynomial of an operation. `None` if only its range can be used.
     fn operation(&mut self, node: Node) -> Option<Polynomial> {
         Some(match node {
             _ if is_opaque(node) => return None,
@@ -153,7 +156,9 @@ impl Reader<'_> {
             let factors = self.columns.monomials.factors(monomial);
             let are_positive = self.columns.monomials.as_column(monomial).is_some()
                 || factors.iter().all(|factor| self.columns.range(factor.0).lo >= 0.0);
-            if if must_be_positive { coefficient.lo > 0.0 && are_positive } else { !coefficient.contains(0.0) } {
+            let is_usable =
+                if must_be_positive { coefficient.lo > 0.0 && are_positive } else { !coefficient.contains(0.0) };
+            if is_usable {
                 return (monomial, coefficient);
             }
         }
@@ -168,61 +173,70 @@ impl Reader<'_> {
         let (monomial, coefficient) = self.term(base, !exponent.is_integer());
         if exponent == Rational64::ZERO || !is_small(&exponent) {
             return None;
-        } else if exponent < Rational64::ZERO {
+        }
+        if exponent < Rational64::ZERO {
             self.note_nonzero(monomial);
         }
         let coefficient = Some(Curve::power(exponent).over(coefficient)).filter(|&power| is_number(power))?;
         Some(vec![(self.columns.monomials.power(monomial, exponent)?, coefficient)])
     }
 
-    /// Of a term from [`Self::term`], which is positive.
+    /// The logarithm of a positive term, as the sum of those of its coefficient and its factors.
     fn logarithm(&mut self, (monomial, coefficient): (usize, Interval)) -> Polynomial {
         self.note_nonzero(monomial);
         let mut logarithm = constant(LN.of(coefficient));
         for (j, power) in self.columns.monomials.factors(monomial).clone() {
             let column = self.columns.call(&LN, j);
-            logarithm.extend(scaled(self.columns.monomials.column(column), crate::relax::curve::enclosure(power)));
+            logarithm.extend(scaled(self.columns.monomials.column(column), enclosure(power)));
         }
         merged(logarithm)
     }
 
+    /// The polynomial of a function of `a`, and of `b` if it takes two arguments.
     fn call(&mut self, f: Func, a: Id, b: Id) -> Option<Polynomial> {
-        let column = match () {
-            _ if f == &SQRT => return self.power(a, Rational64::new(1, 2)),
-            _ if f == &POW => return self.general_power(a, b),
-            _ if f == &LN || f == &X_LN_X => {
-                let term = self.term(a, true);
-                let logarithm = self.logarithm(term);
-                match self.columns.monomials.as_column(term.0) {
-                    _ if f == &LN => return Some(logarithm),
-                    Some(_) => return self.columns.monomials.expanded(&vec![term], &logarithm),
-                    _ => {
-                        let argument = self.column(a, vec![term]);
-                        self.columns.call(f, argument)
-                    }
-                }
-            }
-            _ if f == &HYPOT => {
-                let first = self.power(a, 2.into());
-                let second = self.power(b, 2.into());
-                let form = self.columns.form(sum(first?, second?), &Side::BOTH);
-                let squared = self.columns.of_form(form);
-                let [(squared, one)] = self.columns.monomials.column(squared)[..] else { return None };
-                return Some(vec![(self.columns.monomials.power(squared, Rational64::new(1, 2))?, one)]);
-            }
-            _ if f.arity == 2 => self.extreme(f, a, b),
-            _ => {
-                let argument = self.take_column(a);
-                if f == &ABS && self.columns.range(argument).lo >= 0.0 {
-                    argument
-                } else {
-                    self.columns.call(f, argument)
-                }
-            }
-        };
+        if f == &SQRT {
+            self.power(a, Rational64::new(1, 2))
+        } else if f == &POW {
+            self.general_power(a, b)
+        } else if f == &LN {
+            let term = self.term(a, true);
+            Some(self.logarithm(term))
+        } else if f == &X_LN_X {
+            self.x_ln_x(a)
+        } else if f == &HYPOT {
+            self.hypot(a, b)
+        } else {
+            let column = if f.arity == 2 { self.extreme(f, a, b) } else { self.unary(f, a) };
+            Some(self.columns.monomials.column(column))
+        }
+    }
+
+    fn unary(&mut self, f: Func, a: Id) -> usize {
+        let argument = self.take_column(a);
+        if f == &ABS && self.columns.range(argument).lo >= 0.0 { argument } else { self.columns.call(f, argument) }
+    }
+
+    fn x_ln_x(&mut self, a: Id) -> Option<Polynomial> {
+        let term = self.term(a, true);
+        let logarithm = self.logarithm(term);
+        if self.columns.monomials.as_column(term.0).is_some() {
+            return self.columns.monomials.expanded(&vec![term], &logarithm);
+        }
+        let argument = self.column(a, vec![term]);
+        let column = self.columns.call(&X_LN_X, argument);
         Some(self.columns.monomials.column(column))
     }
 
+    fn hypot(&mut self, a: Id, b: Id) -> Option<Polynomial> {
+        let first = self.power(a, 2.into());
+        let second = self.power(b, 2.into());
+        let form = self.columns.form(sum(first?, second?), &Side::BOTH);
+        let squared = self.columns.of_form(form);
+        let (monomial, coefficient) = self.columns.monomials.column(squared)[0];
+        Some(vec![(self.columns.monomials.power(monomial, Rational64::new(1, 2))?, coefficient)])
+    }
+
+    /// The polynomial of a power whose exponent need not be a small fraction, or even constant.
     fn general_power(&mut self, base: Id, exponent: Id) -> Option<Polynomial> {
         let column = match self.tape.constant(exponent) {
             Some(given) if let Some(fraction) = given.fraction().filter(is_small) => return self.power(base, fraction),
@@ -233,12 +247,9 @@ impl Reader<'_> {
             None => {
                 let term = self.term(base, true);
                 let exponent = self.take_factor(exponent);
-                self.columns
-                    .monomials
-                    .factors(term.0)
-                    .iter()
-                    .all(|factor| self.columns.is_positive(factor.0))
-                    .then_some(())?;
+                if !self.columns.monomials.factors(term.0).iter().all(|factor| self.columns.is_positive(factor.0)) {
+                    return None;
+                }
                 let logarithm = self.logarithm(term);
                 let product = self.columns.monomials.expanded(&exponent, &logarithm)?;
                 let form = self.columns.form(product, &Side::BOTH);
@@ -249,7 +260,7 @@ impl Reader<'_> {
         Some(self.columns.monomials.column(column))
     }
 
-    /// `max(a, b)` is `a + max(0, b - a)`. So it is with `min`, and with `ln(exp(a) + exp(b))`.
+    /// The column of `max(a, b)`, as `a + max(0, b - a)`. `min` and `ln(exp(a) + exp(b))` are treated alike.
     fn extreme(&mut self, f: Func, a: Id, b: Id) -> usize {
         let (a, b) = if self.tape.constant(b).is_some() { (b, a) } else { (a, b) };
         let [first, second] = [a, b].map(|id| {

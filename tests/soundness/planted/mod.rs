@@ -2,11 +2,11 @@
 
 pub mod point;
 
-use super::{Exact, Random, Tally, binary, decimal};
+use super::{BRIEF, Exact, Random, Tally, binary, decimal, minimize, prove};
+use crate::Problem;
 use num_traits::{Signed, Zero};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use sa_jit::Problem;
 
 pub struct Planted {
     pub kind: &'static str,
@@ -35,12 +35,12 @@ fn linear(coefficients: &[Exact], name: &str) -> String {
 fn directions(random: &mut Random, count: usize, n: usize) -> Vec<Vec<Exact>> {
     let mut found: Vec<Vec<Exact>> = Vec::new();
     for _ in 0..count {
-        let mut own: Vec<Exact> = (0..n).map(|_| tenths(random, 30) * pick(random, &["0", "1", "1"])).collect();
+        let mut direction: Vec<Exact> = (0..n).map(|_| tenths(random, 30) * pick(random, &["0", "1", "1"])).collect();
         if let Some(last) = found.last().filter(|_| random.random_ratio(1, 4)) {
             let (near, scale) = (pick(random, &["0", "1e-3", "1e-6", "1e-10"]), pick(random, &["1", "-1", "3"]));
-            own = last.iter().zip(own).map(|(last, own)| last * &scale + own * &near).collect();
+            direction = last.iter().zip(direction).map(|(last, entry)| last * &scale + entry * &near).collect();
         }
-        found.push(own);
+        found.push(direction);
     }
     found
 }
@@ -98,7 +98,7 @@ impl Planted {
     /// With `x` in a box and `y` in a simplex, the minimum is at a pair of corners.
     fn bilinear(random: &mut Random) -> Self {
         let (n, m) = (random.random_range(2..7), random.random_range(2..7));
-        let (matrix, own) = (directions(random, m, n), directions(random, 1, n).remove(0));
+        let (matrix, cost) = (directions(random, m, n), directions(random, 1, n).remove(0));
         let (mut statements, mut sides) = (Vec::new(), Vec::new());
         for i in 0..n {
             let (is_whole, from) = (random.random_ratio(1, 4), tenths(random, 30));
@@ -110,11 +110,11 @@ impl Planted {
         statements.extend((0..m).map(|j| format!("y{j} in [0, 1]")));
         statements.push(format!("subject to {} == 0.7", linear(&vec![decimal("0.7"); m], "y")));
         let least_with = |row: &Vec<Exact>| -> Exact {
-            let slopes = row.iter().zip(&own).map(|(a, b)| a + b);
+            let slopes = row.iter().zip(&cost).map(|(a, b)| a + b);
             slopes.zip(&sides).map(|(slope, side)| &side[usize::from(slope.is_negative())] * slope).sum()
         };
         let products = matrix.iter().enumerate().map(|(j, row)| format!("y{j} * ({})", linear(row, "x")));
-        let value = format!("{} + {}", linear(&own, "x"), products.collect::<Vec<_>>().join(" + "));
+        let value = format!("{} + {}", linear(&cost, "x"), products.collect::<Vec<_>>().join(" + "));
         statements.push(match random.random_range(0..3) {
             0 => format!("minimize {value}"),
             kind => format!("minimize t\nsubject to {value} {} t", if kind == 1 { "<=" } else { "==" }),
@@ -132,7 +132,7 @@ impl Planted {
     pub fn check(&self, tally: &mut Tally) {
         let text = &format!("{}\n# minimum {}", self.text, self.minimum);
         let problem = Problem::parse(text).unwrap_or_else(|error| panic!("{text}\n{error}"));
-        let proof = problem.prove(&super::within(0.3)).unwrap();
+        let proof = prove(&problem, 15.0 * BRIEF);
         proof.lower().into_iter().for_each(|lower| tally.claim("lower bound", binary(lower) <= self.minimum, text));
         proof.upper().into_iter().for_each(|upper| tally.claim("upper bound", binary(upper) >= self.minimum, text));
         if proof.proved() {
@@ -140,7 +140,7 @@ impl Planted {
         }
         if self.kind != "bilinear" {
             // Every local minimum of a convex problem is a global one.
-            let solution = problem.minimize(&super::within(0.05)).unwrap();
+            let solution = minimize(&problem, 2.5 * BRIEF);
             let is_global = |value: f64| {
                 (binary(value) - &self.minimum).abs() <= decimal("1e-4") * (self.minimum.abs() + decimal("1"))
             };

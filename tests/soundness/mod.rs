@@ -7,12 +7,13 @@
 
 mod planted;
 
+use crate::budget::counted::timed;
+use crate::{Options, Problem, Proof, Solution, Status, Values};
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
 use rand::rngs::Xoshiro256PlusPlus as Random;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use sa_jit::{Options, Problem, Status, Values};
 use std::collections::BTreeMap;
 
 type Exact = num_rational::Ratio<BigInt>;
@@ -252,10 +253,11 @@ impl Tally {
     }
 
     fn check(&mut self, case: &Case) {
-        let (text, least) = (case.text(), case.least_on_grid());
+        let text = case.text();
+        let least = case.least_on_grid();
         let problem = Problem::parse(&text).unwrap_or_else(|error| panic!("{text}\n{error}"));
-        let options = within(0.02);
-        let (solution, proof) = (problem.minimize(&options).unwrap(), problem.prove(&options).unwrap());
+        let solution = minimize(&problem, BRIEF);
+        let proof = prove(&problem, BRIEF);
         self.bounds(case, &least, solution.lower(), solution.upper());
         self.bounds(case, &least, proof.lower(), proof.upper());
         for (status, proved) in [(solution.status(), solution.proved()), (proof.status(), proof.proved())] {
@@ -289,10 +291,11 @@ impl Tally {
     }
 }
 
-/// The same problems, with each variable confined to a few points of its grid.
+/// Random problems, with each variable confined to a few points of its grid.
 #[test]
 fn no_claim_about_choices_is_false() {
     let mut proved = 0;
+    let mut enclosed = 0;
     for seed in 0..cases(150) {
         let mut random = Random::seed_from_u64(seed);
         let case = Case { row: None, ..Case::random(&mut random) };
@@ -308,7 +311,7 @@ fn no_claim_about_choices_is_false() {
             points = choices.iter().flat_map(extended).collect();
         }
         let least = points.iter().filter_map(|x| case.objective.at(x)).min();
-        let proof = Problem::parse(&text).unwrap().prove(&within(0.02)).unwrap();
+        let proof = prove(&Problem::parse(&text).unwrap(), BRIEF);
         assert!(proof.lower().zip(least.as_ref()).is_none_or(|(lower, least)| binary(lower) <= *least), "{text}");
         assert!(
             proof.upper().is_none_or(|upper| least.as_ref().is_some_and(|least| *least <= binary(upper))),
@@ -316,14 +319,22 @@ fn no_claim_about_choices_is_false() {
         );
         assert!(!(proof.proved() && proof.point().is_none() && least.is_some()), "{text}");
         proved += u64::from(proof.proved());
+        enclosed += u64::from(least.is_some() && proof.lower().is_some() && proof.upper().is_some());
     }
-    assert!(proved >= cases(150) / 3, "{proved}");
+    println!("{proved} proved, {enclosed} enclosed");
+    assert!(proved.min(enclosed) >= cases(150) / 3, "{proved} proved, {enclosed} enclosed");
 }
 
-/// A limit on time changes how many claims are made, and must never change whether they are true. An emulator needs more.
-fn within(seconds: f64) -> Options {
-    let slowdown: f64 = std::env::var("SA_JIT_SOUNDNESS_SLOWDOWN").map_or(1.0, |factor| factor.parse().unwrap());
-    Options::new().threads(1).time(slowdown * seconds)
+/// A short limit on a run, in interpreted operations. A limit changes how many claims are made, and must never change
+/// whether they are true.
+const BRIEF: f64 = 1e6;
+
+fn prove(problem: &Problem, operations: f64) -> Proof {
+    timed(|| problem.prove(&Options::new().threads(1).time(operations))).0.unwrap()
+}
+
+fn minimize(problem: &Problem, operations: f64) -> Solution {
+    timed(|| problem.minimize(&Options::new().threads(1).time(operations))).0.unwrap()
 }
 
 fn cases(usual: u64) -> u64 {
@@ -331,8 +342,26 @@ fn cases(usual: u64) -> u64 {
 }
 
 #[test]
+fn an_interrupted_proof_is_still_true() {
+    let text =
+        "x[1..12] in [-2, 2]; sum(sum((x[i] - x[j])^2 + x[i] x[j], j = 1..12), i = 1..12) - sum(x[i], i = 1..12)";
+    let mut open = 0;
+    for moment in (10..24).map(|power| 2f64.powi(power)) {
+        let options = Options::new().threads(1).on_progress(move |progress| progress.seconds() < moment);
+        let problem = Problem::parse(text).unwrap();
+        let proof = timed(|| problem.prove(&options)).0.unwrap();
+        assert!(proof.lower().is_none_or(|lower| lower <= -0.25), "{proof}");
+        assert!(proof.upper().is_none_or(|upper| upper >= -0.25), "{proof}");
+        open += usize::from(!proof.proved() && proof.lower().is_some() && proof.upper().is_some());
+    }
+    println!("{open} open");
+    assert!(open >= 2, "{open}");
+}
+
+#[test]
 fn no_claim_about_a_linear_convex_or_bilinear_problem_is_false() {
-    let (cases, mut tally) = (cases(240), Tally::default());
+    let cases = cases(240);
+    let mut tally = Tally::default();
     (0..cases).for_each(|seed| planted::Planted::random(&mut Random::seed_from_u64(seed)).check(&mut tally));
     println!("{:#?}", tally.checked);
     assert_eq!(tally.false_claims, [""; 0]);
@@ -342,9 +371,11 @@ fn no_claim_about_a_linear_convex_or_bilinear_problem_is_false() {
 
 #[test]
 fn no_claim_rules_out_a_planted_point() {
-    let (cases, mut tally) = (cases(200), Tally::default());
+    let cases = cases(200);
+    let mut tally = Tally::default();
     let problems = (0..cases).filter_map(|seed| planted::point::PlantedPoint::random(&mut Random::seed_from_u64(seed)));
     problems.for_each(|problem| problem.check(&mut tally));
+    println!("{:#?}", tally.checked);
     assert_eq!(tally.false_claims, [""; 0]);
     assert_eq!(tally.checked.len(), 3, "{:?}", tally.checked);
     assert!(tally.checked.values().all(|&count| count as u64 >= cases / 10), "{:?}", tally.checked);
@@ -352,7 +383,8 @@ fn no_claim_rules_out_a_planted_point() {
 
 #[test]
 fn no_claim_about_a_random_problem_is_false() {
-    let (cases, mut tally) = (cases(600), Tally::default());
+    let cases = cases(600);
+    let mut tally = Tally::default();
     (0..cases).for_each(|seed| tally.check(&Case::random(&mut Random::seed_from_u64(seed))));
     println!("{:#?}", tally.checked);
     assert_eq!(tally.false_claims, [""; 0]);

@@ -3,11 +3,11 @@
 //! A search that finds the minimum hides an unsound bound. So the objective also drops at just that point, where no
 //! search can see it, and some problems have a row that always holds but is never verified, which leaves the prover no cutoff.
 
-use super::super::{Exact, NAMES, Random, Tally, Term, binary, decimal, definitions, within};
+use super::super::{BRIEF, Exact, NAMES, Random, Tally, Term, binary, decimal, definitions, minimize, prove};
+use crate::{Problem, Status};
 use num_traits::Signed;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use sa_jit::{Problem, Status};
 
 const NEVER_VERIFIED: &str = "z in [1, 2]; subject to sin(z)^2 + cos(z)^2 == 1";
 
@@ -47,7 +47,8 @@ impl PlantedPoint {
     pub fn check(&self, tally: &mut Tally) {
         let text = &format!("{}\n# a point has {}", self.text, self.value);
         let problem = Problem::parse(text).unwrap_or_else(|error| panic!("{text}\n{error}"));
-        let (proof, solution) = (problem.prove(&within(0.02)).unwrap(), problem.minimize(&within(0.02)).unwrap());
+        let proof = prove(&problem, BRIEF);
+        let solution = minimize(&problem, BRIEF);
         for lower in [proof.lower(), solution.lower()].into_iter().flatten() {
             tally.claim("lower bound", binary(lower) <= self.value, text);
         }
