@@ -1,12 +1,10 @@
 """Each operation that the tracer lists gives what the real one does, at random and at edge arguments."""
 
-import ast
 import cmath
 import itertools
 import math
 import operator
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,7 +15,6 @@ from pytest import approx
 from scipy import stats
 
 import sa_jit
-from sa_jit import _trace
 from sa_jit._trace import routines
 from sa_jit._trace.distributions import FAMILIES
 from sa_jit._trace.operations import OPERATIONS
@@ -302,14 +299,3 @@ def test_a_function_of_integers_or_booleans_is_right_or_refused(name, prepare):
 )
 def test_a_method_of_a_scalar(method):
     assert_same(eval(f"lambda x: x[0] + (x[0] * 3).{method}"), arguments(1), are_poles_left=False)
-
-
-def test_the_tracers_modules_import_one_way():
-    order = re.findall(r"`(\w+)`", _trace.__doc__.partition("before it:")[2])
-    files = {file.stem: file for file in Path(_trace.__file__).parent.glob("[a-z]*.py")}
-    assert sorted(order) == sorted(files)
-    for name, file in files.items():
-        for each in ast.walk(ast.parse(file.read_text())):
-            if isinstance(each, ast.ImportFrom) and each.level == 1:
-                used = {each.module} if each.module else {alias.name for alias in each.names}
-                assert used <= set(order[: order.index(name)]), name

@@ -1,6 +1,6 @@
 """Copies of a function and of all that it reaches, in which `math`, NumPy and the built-ins accept traced values.
 
-A copy has its own globals, closure and attributes, which are filled as they are read. So other threads see no
+A copy has its builtin globals, closure and attributes, which are filled as they are read. So other threads see no
 difference, and what the function stores while it is traced is thrown away.
 """
 
@@ -40,15 +40,15 @@ from .graph import SCALARS, Graph, Node, Symbolic
 from .replacements import LOGGING, REPLACEMENTS, StandIn, classes_of, dropped, is_log, only, original
 from .watch import STANDARD_LIBRARY, may_catch, refuse
 
-# Their functions are called as they are, or through `routines`.
-_NUMERICAL = ("numpy", "scipy")
+# The packages whose functions are called as they are, or through `routines`.
+_NUMERICAL = frozenset({"numpy", "scipy"})
 _LEFT_ALONE = STANDARD_LIBRARY | {"pandas", "matplotlib", "sa_jit"}
-# Those of them that have something to replace.
+# The modules of the standard library that have something to replace.
 _OPENED = ("math", "cmath", "builtins", "statistics", "functools", "logging", "warnings", "sys")
 # An array from one of these is made to be filled in.
-_BLANKS = frozenset(
-    f"{name}{like}" for name in ("zeros", "ones", "empty", "full", "eye", "identity") for like in ("", "_like")
-)
+_BLANKS: list[Any] = [np.zeros, np.ones, np.empty, np.full, np.eye, np.identity]
+_BLANKS += [np.zeros_like, np.ones_like, np.empty_like, np.full_like]
+_CACHED = type(functools.cache(abs))
 _OPERATORS = "add sub mul truediv matmul pow".split()
 _SPECIAL_METHODS = [
     f"__{name}__" for name in "call getitem setitem len iter next contains bool neg abs enter exit eq hash lt".split()
@@ -61,7 +61,7 @@ _MUTATORS = frozenset(
 )
 
 
-def package_of(value: Any) -> str:
+def _package_of(value: Any) -> str:
     module = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
     return (module if isinstance(module, str) else type(value).__module__).partition(".")[0]
 
@@ -96,13 +96,13 @@ def joined(condition: Node, a: Any, b: Any) -> Any:
 
 
 class _Globals(dict[str, Any]):
-    def __init__(self, own: dict[str, Any], adapter: Adapter) -> None:
-        super().__init__({name: own.get(name) for name in ("__name__", "__package__", "__spec__")})
+    def __init__(self, namespace: dict[str, Any], adapter: Adapter) -> None:
+        super().__init__({name: namespace.get(name) for name in ("__name__", "__package__", "__spec__")})
         self["__builtins__"] = adapter.builtins
-        self._own, self._adapter = own, adapter
+        self._namespace, self._adapter = namespace, adapter
 
     def __missing__(self, name: str) -> Any:
-        value = self[name] = self._adapter.adapt(self._own[name])
+        value = self[name] = self._adapter.adapt(self._namespace[name])
         return value
 
 
@@ -118,18 +118,17 @@ class _Proxy:
         return type(self._traced_target)
 
     def _traced_property(self, name: str) -> Any:
-        found = (vars(kind)[name] for kind in type(self._traced_target).__mro__ if name in vars(kind))
-        own = next(found, None)
-        return own if isinstance(own, property) else None
+        found = next((vars(kind)[name] for kind in type(self._traced_target).__mro__ if name in vars(kind)), None)
+        return found if isinstance(found, property) else None
 
     def __getattr__(self, name: str) -> Any:
-        if own := self._traced_property(name):
-            return self._traced_adapter.adapt(own.fget)(self)
+        if accessor := self._traced_property(name):
+            return self._traced_adapter.adapt(accessor.fget)(self)
         return self._traced_adapter.adapt(getattr(self._traced_target, name))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if own := self._traced_property(name):
-            self._traced_adapter.adapt(own.fset)(self, value)
+        if accessor := self._traced_property(name):
+            self._traced_adapter.adapt(accessor.fset)(self, value)
         else:
             vars(self)[name] = value
 
@@ -138,12 +137,12 @@ class _Proxy:
 def _proxy_class(methods: tuple[str, ...]) -> type:
     def forward(name: str) -> Callable[..., Any]:
         def method(self: _Proxy, *arguments: Any, **keywords: Any) -> Any:
-            own = getattr(type(self._traced_target), name)
-            if isinstance(own, types.FunctionType):
-                return self._traced_adapter.adapt(own)(self, *arguments, **keywords)
+            special = getattr(type(self._traced_target), name)
+            if isinstance(special, types.FunctionType):
+                return self._traced_adapter.adapt(special)(self, *arguments, **keywords)
             if name == "__call__" and isinstance(self._traced_target, type):
                 return self._traced_adapter.construct(self._traced_target, arguments, keywords)
-            return own(self._traced_target, *arguments, **keywords)
+            return special(self._traced_target, *arguments, **keywords)
 
         return method
 
@@ -156,7 +155,7 @@ class _TypeStandIn(StandIn):
 
 
 class Adapter:
-    """For one run of a function.
+    """Makes the copies for one run of a function.
 
     If it `is_literal`, every array of floats can hold traced values, and each path goes through the whole function.
     That is slower, but follows more programs.
@@ -181,7 +180,7 @@ class Adapter:
         def call(_: Any, *arguments: Any) -> Any:
             return self.adapt(only(classes_of(*arguments))) if len(arguments) == 1 else type(*arguments)
 
-        return _TypeStandIn("type", (), {"own": type, "convert": call})
+        return _TypeStandIn("type", (), {"replaced": type, "convert": call})
 
     def _super(self, *arguments: Any) -> Any:
         if not arguments:
@@ -210,78 +209,93 @@ class Adapter:
         return copy
 
     def _copy(self, value: Any) -> Any:
-        kind, package = type(value), package_of(value)
+        kind = type(value)
         if kind is np.ndarray:
             return writable(value) if self._is_literal else value
-        if kind in (list, collections.deque):
-            self._keep(value, kind()).extend(map(self.adapt, value))
-        elif kind in (dict, collections.defaultdict, collections.OrderedDict):
-            self._keep(value, value.copy()).update({key: self.adapt(each) for key, each in value.items()})
-        elif kind is tuple:
+        if kind is tuple:
             return tuple(map(self.adapt, value))
-        elif kind is types.MethodType and package not in _LEFT_ALONE and package not in _NUMERICAL:
+        # A container may hold itself, so its copy is kept before it is filled.
+        if kind in (list, collections.deque):
+            copy = self._keep(value, kind())
+            copy.extend(map(self.adapt, value))
+            return copy
+        if kind in (dict, collections.defaultdict, collections.OrderedDict):
+            copy = self._keep(value, value.copy())
+            copy.update({key: self.adapt(each) for key, each in value.items()})
+            return copy
+        if is_log(value):
+            copy = self._proxy(value, [])
+            vars(copy).update(dict.fromkeys([*LOGGING, "write"], dropped))
+            return copy
+        unwrapped = self._unwrapped(value)
+        return self._by_package(value) if unwrapped is None else unwrapped
+
+    def _unwrapped(self, value: Any) -> Any:
+        """The copy of something that wraps a function, or None if it is nothing of the kind."""
+        kind = type(value)
+        if kind is types.MethodType and _package_of(value) not in _LEFT_ALONE | _NUMERICAL:
             return types.MethodType(self.adapt(value.__func__), self.adapt(value.__self__))
-        elif kind is functools.partial:
+        if kind is functools.partial:
             return functools.partial(self.adapt(value.func), *self.adapt(value.args), **self.adapt(value.keywords))
-        elif kind is types.FunctionType and hasattr(value, "dispatch") and hasattr(value, "registry"):
+        if kind is types.FunctionType and hasattr(value, "dispatch") and hasattr(value, "registry"):
             # `functools.singledispatch` made it.
-            return lambda first, *rest, **keywords: self.adapt(value.dispatch(only(classes_of(first))))(
-                first, *rest, **keywords
-            )
-        elif kind is np.vectorize:
-            return self._vectorize(
-                self.adapt(value.pyfunc), value.otypes, excluded=value.excluded, signature=value.signature
-            )
-        elif is_log(value):
-            vars(self._keep(value, self._proxy(value, []))).update(dict.fromkeys([*LOGGING, "write"], dropped))
-        elif kind.__name__ == "_lru_cache_wrapper" or (
-            kind.__module__.startswith("numba") and hasattr(value, "py_func")
-        ):
+            def dispatched(first: Any, *rest: Any, **keywords: Any) -> Any:
+                return self.adapt(value.dispatch(only(classes_of(first))))(first, *rest, **keywords)
+
+            return dispatched
+        if kind is np.vectorize:
+            function = self.adapt(value.pyfunc)
+            return self._vectorize(function, value.otypes, excluded=value.excluded, signature=value.signature)
+        if kind is _CACHED or (kind.__module__.startswith("numba") and hasattr(value, "py_func")):
             return self.adapt(value.__wrapped__)
-        elif isinstance(value, types.ModuleType):
+        return None
+
+    def _by_package(self, value: Any) -> Any:
+        """The copy of a module, a function, a class or an instance. Most of what libraries define is left alone."""
+        kind = type(value)
+        package = _package_of(value)
+        if isinstance(value, types.ModuleType):
             is_opened = package not in _LEFT_ALONE or package in _OPENED
             return self._proxy(value, []) if is_opened else value
-        elif package in _NUMERICAL:
+        if package in _NUMERICAL:
             return self._numerical(value)
-        elif kind is types.FunctionType:
+        if kind is types.FunctionType:
             # One that `exec` made, as sympy's `lambdify` does, has no module of its own.
             return value if package in _LEFT_ALONE and package != "builtins" else self._function(value)
-        elif package in _LEFT_ALONE and kind is not types.SimpleNamespace:
+        if package in _LEFT_ALONE and kind is not types.SimpleNamespace:
             return value
-        elif isinstance(value, (tuple, dict, list, np.ndarray, enum.Enum, enum.EnumMeta, BaseException)):
+        if isinstance(value, (tuple, dict, list, np.ndarray, enum.Enum, enum.EnumMeta, BaseException)):
             return value
-        elif isinstance(value, type):
+        if isinstance(value, type):
             return value if issubclass(value, (BaseException, tuple)) else self._proxy(value, ["__call__"])
-        else:
-            return self._proxy(
-                value, [name for name in _SPECIAL_METHODS if any(name in vars(base) for base in kind.__mro__[:-1])]
-            )
-        return self._copies[id(value)][1]
+        methods = [name for name in _SPECIAL_METHODS if any(name in vars(base) for base in kind.__mro__[:-1])]
+        return self._proxy(value, methods)
 
     def _proxy(self, target: Any, methods: list[str]) -> Any:
         proxy = _proxy_class(tuple(methods))()
         vars(proxy).update(_traced_target=target, _traced_adapter=self)
         return proxy
 
-    def _function(self, own: types.FunctionType) -> Any:
-        if package_of(own) not in _NUMERICAL and may_catch(own.__code__):
+    def _function(self, function: types.FunctionType) -> Any:
+        if _package_of(function) not in _NUMERICAL and may_catch(function.__code__):
             self._graph.watch.watch_handlers()
-        if id(own.__globals__) not in self._globals:
-            self._globals[id(own.__globals__)] = _Globals(own.__globals__, self)
+        if id(function.__globals__) not in self._globals:
+            self._globals[id(function.__globals__)] = _Globals(function.__globals__, self)
         # A function may be in its own closure, so the cells are filled last.
-        fresh = [cell for cell in own.__closure__ or () if id(cell) not in self._copies]
+        fresh = [cell for cell in function.__closure__ or () if id(cell) not in self._copies]
         for cell in fresh:
             self._keep(cell, types.CellType())
-        cells = tuple(self._copies[id(cell)][1] for cell in own.__closure__ or ())
-        copy = types.FunctionType(own.__code__, self._globals[id(own.__globals__)], own.__name__, None, cells)
-        called = self._keep(own, copy if self._is_literal else self._joining(copy))
+        cells = tuple(self._copies[id(cell)][1] for cell in function.__closure__ or ())
+        copy = types.FunctionType(
+            function.__code__, self._globals[id(function.__globals__)], function.__name__, None, cells
+        )
+        called = self._keep(function, copy if self._is_literal else self._joining(copy))
         for cell in fresh:
             if cell != types.CellType():
                 self._copies[id(cell)][1].cell_contents = self.adapt(cell.cell_contents)
-        copy.__defaults__, copy.__kwdefaults__ = self.adapt(own.__defaults__), self.adapt(own.__kwdefaults__)
-        vars(called).update(
-            {name: each if name.startswith("__") else self.adapt(each) for name, each in vars(own).items()}
-        )
+        copy.__defaults__, copy.__kwdefaults__ = self.adapt(function.__defaults__), self.adapt(function.__kwdefaults__)
+        for name, each in vars(function).items():
+            vars(called)[name] = each if name.startswith("__") else self.adapt(each)
         return called
 
     def _joining(self, function: Any) -> Any:
@@ -330,48 +344,41 @@ class Adapter:
 
         return call
 
-    def _numerical(self, own: Any) -> Any:
-        name = getattr(own, "__name__", "")
-        if own is np.vectorize:
+    def _numerical(self, value: Any) -> Any:
+        if value is np.vectorize:
             return self._vectorize
-        if is_distribution(getattr(own, "dist", None)):
-            return Distribution(own.dist, own.args, own.kwds)
-        if is_distribution(own):
-            return Distribution(own)
-        if isinstance(own, np.ufunc):
-            return _Ufunc(own)
-        if isinstance(own, np.poly1d) or own is np.poly1d:
-            return (
-                own
-                if own is not np.poly1d
-                else lambda p: functools.partial(routines.polyval, p) if is_symbolic(p) else own(p)
-            )
-        if isinstance(own, (type(np.r_), type(np.c_))):
-            return _Concatenator(own)
-        if isinstance(own, type) or not callable(own) or not name:
-            return own
-        # scipy's own ways to accept any kind of array.
-        if name == "array_namespace":
+        if is_distribution(getattr(value, "dist", None)):
+            return Distribution(value.dist, value.args, value.kwds)
+        if is_distribution(value):
+            return Distribution(value)
+        if isinstance(value, np.ufunc):
+            return _Ufunc(value)
+        if value is np.poly1d:
+            return lambda p: functools.partial(routines.polyval, p) if is_symbolic(p) else value(p)
+        if isinstance(value, (type(np.r_), type(np.c_))):
+            return _Concatenator(value)
+        if isinstance(value, (type, np.poly1d)) or not callable(value) or not getattr(value, "__name__", ""):
+            return value
+        # These are scipy's ways to accept any kind of array.
+        array_api = sys.modules.get("scipy._lib._array_api")
+        if value is getattr(array_api, "array_namespace", None):
             return lambda *_, **__: self.adapt(np)
-        if name == "xp_promote":
+        if value is getattr(array_api, "xp_promote", None):
             return lambda *each, **_: tuple(map(routines.asarray, each)) if len(each) > 1 else routines.asarray(*each)
-
-        if name == "fromiter":
+        if value is np.fromiter:
             return lambda values, dtype, count=-1: self.adapt(np.array)(list(values), dtype)
         # What is not listed is traced like the user's own code, if it is written in Python.
-        source = getattr(own, "_implementation", own)
-        is_opened = inspect.isfunction(source) and not is_listed(own)
+        source = getattr(value, "_implementation", value)
+        is_opened = inspect.isfunction(source) and not is_listed(value)
 
         def call(*arguments: Any, **keywords: Any) -> Any:
             if is_opened and is_symbolic([arguments, keywords]):
                 return self._function(source)(*arguments, **keywords)
-            arguments, keywords = (
-                tuple(map(original, arguments)),
-                {key: original(each) for key, each in keywords.items()},
-            )
-            if name in _BLANKS or self._is_literal or holds_traced([arguments, keywords]):
-                return call_numpy(own, arguments, keywords)
-            return own(*arguments, **keywords)
+            arguments = tuple(map(original, arguments))
+            keywords = {key: original(each) for key, each in keywords.items()}
+            if value in _BLANKS or self._is_literal or holds_traced([arguments, keywords]):
+                return call_numpy(value, arguments, keywords)
+            return value(*arguments, **keywords)
 
         return call
 
@@ -397,31 +404,33 @@ def _holds(value: Any, before: list[Any]) -> bool:
 
 
 class _Ufunc:
-    """NumPy does not ask the items of a list how to handle them."""
+    """A ufunc that accepts lists of traced values, whose items NumPy does not ask how to handle them."""
 
-    def __init__(self, own: Any) -> None:
-        self._own = own
+    def __init__(self, ufunc: Any) -> None:
+        self._ufunc = ufunc
 
     def _apply(self, method: str, *operands: Any, **keywords: Any) -> Any:
         traced = (operand(each) if isinstance(each, (list, tuple)) and is_symbolic(each) else each for each in operands)
-        return getattr(self._own, method)(*traced, **keywords)
+        return getattr(self._ufunc, method)(*traced, **keywords)
 
     def __call__(self, *operands: Any, **keywords: Any) -> Any:
         return self._apply("__call__", *operands, **keywords)
 
     def __getattr__(self, name: str) -> Any:
-        return functools.partial(self._apply, name) if callable(getattr(self._own, name)) else getattr(self._own, name)
+        return (
+            functools.partial(self._apply, name) if callable(getattr(self._ufunc, name)) else getattr(self._ufunc, name)
+        )
 
 
 class _Concatenator:
     """`np.r_` or `np.c_`."""
 
-    def __init__(self, own: Any) -> None:
-        self._own = own
+    def __init__(self, indexer: Any) -> None:
+        self._indexer = indexer
 
     def __getitem__(self, key: Any) -> Any:
         parts = key if isinstance(key, tuple) else (key,)
-        return wrapped(self._own[tuple(items(each) if is_symbolic(each) else concrete(each) for each in parts)])
+        return wrapped(self._indexer[tuple(items(each) if is_symbolic(each) else concrete(each) for each in parts)])
 
 
-_BUILTINS = {name: REPLACEMENTS[id(own)] for name, own in vars(builtins).items() if id(own) in REPLACEMENTS}
+_BUILTINS = {name: REPLACEMENTS[id(builtin)] for name, builtin in vars(builtins).items() if id(builtin) in REPLACEMENTS}

@@ -20,21 +20,20 @@ LARGEST_SYSTEM = 40
 
 
 def summable(a: Any) -> np.ndarray:
-    """Its items as floats or complex numbers, whose sums are the usual ones."""
+    """An array's items as floats or complex numbers, whose sums are the usual ones."""
     return items(a if dtype_of(a).kind in "fc" else converted(a, float))
 
 
 def matmul(a: Any, b: Any) -> Any:
-    if any(hasattr(each, "toarray") for each in (a, b)):
-        a, b = (each.toarray() if hasattr(each, "toarray") else each for each in (a, b))
-    a, b = operand(a), operand(b)
+    a, b = (operand(each.toarray() if hasattr(each, "toarray") else each) for each in (a, b))
     if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
         raise ValueError(f"the shapes {a.shape} and {b.shape} have no matrix product")
     if b.ndim == 1:
         return total(elementwise(scalars.multiply, a, b), -1)
     if a.ndim == 1:
         return total(elementwise(scalars.multiply, a[:, None], b), -2)
-    left, right = a[(slice(None),) * a.ndim + (None,)], b[(slice(None),) * (b.ndim - 2) + (None,)]
+    left = a[(slice(None),) * a.ndim + (None,)]
+    right = b[(slice(None),) * (b.ndim - 2) + (None,)]
     return total(elementwise(scalars.multiply, left, right), -2)
 
 
@@ -53,12 +52,12 @@ def einsum(subscripts: str, *operands: Any, optimize: Any = False) -> Any:
     output = output if arrow else "".join(sorted(letter for letter in letters if inputs.count(letter) == 1))
     order = [*output, *(letter for letter in letters if letter not in output)]
 
-    def spread(own: str, array: Any) -> Any:
-        wanted = "".join(letter for letter in order if letter in own)
-        if wanted != own:
+    def spread(axes: str, array: Any) -> Any:
+        wanted = "".join(letter for letter in order if letter in axes)
+        if wanted != axes:
             places = np.arange(array.size).reshape(array.shape)
-            array = array.ravel()[np.einsum(f"{own}->{wanted}", places)]
-        return array[tuple(slice(None) if letter in own else None for letter in order)] if own else array
+            array = array.ravel()[np.einsum(f"{axes}->{wanted}", places)]
+        return array[tuple(slice(None) if letter in axes else None for letter in order)] if axes else array
 
     factors = map(spread, inputs.split(","), map(operand, operands))
     product = functools.reduce(functools.partial(elementwise, scalars.multiply), factors)
@@ -70,13 +69,14 @@ def _eliminated(matrix: Any, right: np.ndarray) -> tuple[Any, Any]:
     count = len(matrix)
     if np.shape(matrix) != (count, count) or count > LARGEST_SYSTEM:
         refuse(f"only one square matrix of up to {LARGEST_SYSTEM} rows can be solved or inverted in a trace")
-    rows, determinant = list(dense(np.hstack([summable(matrix), right]))), 1.0
+    rows = list(dense(np.hstack([summable(matrix), right])))
+    determinant = 1.0
     if count == 2:
         (a, b), (c, d) = rows[0][:2], rows[1][:2]
         determinant = a * d - b * c
-        return determinant, np.stack(
-            [d * rows[0][2:] - b * rows[1][2:], a * rows[1][2:] - c * rows[0][2:]]
-        ) / determinant
+        first = rows[0][2:]
+        second = rows[1][2:]
+        return determinant, np.stack([d * first - b * second, a * second - c * first]) / determinant
     for k in range(count):
         for i in (i for i in range(k + 1, count) if not scalars.is_number(rows[i][k], 0)):
             is_larger = abs(rows[i][k]) > abs(rows[k][k])

@@ -17,7 +17,7 @@ from .watch import refuse
 # The methods that are NumPy's function of the same name.
 _FORWARDED = """sum prod mean var std min max any all dot round cumsum cumprod conj conjugate trace argmin argmax
     argsort nonzero searchsorted take put""".split()
-# Those of an ndarray that only describe or move its items.
+# The attributes of an ndarray that only describe or move its items.
 _INHERITED = """T mT base copy diagonal flags flatten itemsize nbytes ndim ravel repeat reshape shape size squeeze
     strides swapaxes transpose view setflags device""".split()
 # How an array holds a plain number, by the kind of its dtype.
@@ -57,7 +57,7 @@ def _closed(kind: Any) -> Any:
 @_closed
 @_forwarding
 class Array(Symbolic, np.ndarray):
-    """Its items are objects, traced or plain. All have one type, which gives the dtype that it claims."""
+    """An array whose items are objects, traced or plain. All have one type, which gives the dtype that it claims."""
 
     @property
     def dtype(self) -> Any:  # type: ignore[override]
@@ -105,21 +105,21 @@ class Array(Symbolic, np.ndarray):
         return _mapped(as_pythons, items(self)).tolist()
 
 
-def _as_numpys(item: Any) -> Any:
-    return np.dtype(type(item)).type(item) if type(item) in dtypes.PYTHON else item
+def _as_numpys(value: Any) -> Any:
+    return np.dtype(type(value)).type(value) if type(value) in dtypes.PYTHON else value
 
 
-def as_pythons(item: Any) -> Any:
-    """As `item` gives it."""
-    return typed(item, frozenset({_PLAIN[promoted(item.types).kind]})) if type(item) is Node else plain(item)
+def as_pythons(value: Any) -> Any:
+    """A value of an array as `ndarray.item` gives it."""
+    return typed(value, frozenset({_PLAIN[promoted(value.types).kind]})) if type(value) is Node else plain(value)
 
 
 def _mapped(function: Callable[..., Any], array: np.ndarray, *rest: Any) -> np.ndarray:
-    return objects([plain(function(item, *rest)) for item in array.flat]).reshape(array.shape)
+    return objects([plain(function(value, *rest)) for value in array.flat]).reshape(array.shape)
 
 
 class Lazy(Symbolic, NDArrayOperatorsMixin):
-    """It becomes an `Array` for whatever it cannot do itself."""
+    """A value that becomes an `Array` for whatever it cannot do itself."""
 
     __array_ufunc__ = Symbolic.__array_ufunc__
 
@@ -162,8 +162,8 @@ class Masked(Lazy):
         self.whole, self.mask = whole, mask
 
     def has_mask(self, mask: Any) -> bool:
-        own, other = items(self.mask), items(mask)
-        return own.shape == other.shape and all(a is b for a, b in zip(own.flat, other.flat, strict=True))
+        kept, other = items(self.mask), items(mask)
+        return kept.shape == other.shape and all(a is b for a, b in zip(kept.flat, other.flat, strict=True))
 
     @property
     def size(self) -> Any:
@@ -214,9 +214,8 @@ class Long(Lazy):
         return Long(self.terms.copy(), self.axis, self.rows) if self.is_lazy else self.dense().copy()
 
     def ravel(self) -> Any:
-        return (
-            Long(self.terms.ravel(), -1, self.rows) if self.is_lazy and self.terms.size == 1 else self.dense().ravel()
-        )
+        is_one_line = self.is_lazy and self.terms.size == 1
+        return Long(self.terms.ravel(), -1, self.rows) if is_one_line else self.dense().ravel()
 
     def flatten(self) -> Any:
         return self.copy().ravel()
@@ -225,9 +224,8 @@ class Long(Lazy):
         keys = key if isinstance(key, tuple) else (key,)
         if self.is_lazy and all(each is None or type(each) in (int, slice) for each in keys):
             # Which axis of the result is the long one shows in a stand-in that has no data.
-            marks = np.lib.stride_tricks.as_strided(
-                np.zeros(self.rows, bool), self.shape, np.eye(self.ndim, dtype=int)[self.axis]
-            )[key]
+            strides = np.eye(self.ndim, dtype=int)[self.axis]
+            marks = np.lib.stride_tricks.as_strided(np.zeros(self.rows, bool), self.shape, strides)[key]
             if np.ndim(marks) and 1 in marks.strides and marks.shape[marks.strides.index(1)] == self.rows > 1:
                 return Long(self.terms[key], marks.strides.index(1) - marks.ndim, self.rows)
         return self.dense()[key]
@@ -270,7 +268,7 @@ def objects(values: Any) -> np.ndarray:
 
 
 def items(value: Any) -> np.ndarray:
-    """As a plain array of objects, which for an `Array` is a view."""
+    """The value as a plain array of objects, which for an `Array` is a view."""
     if isinstance(value, Lazy):
         value = value.dense()
     if isinstance(value, Array):
@@ -287,7 +285,7 @@ def dense(value: Any) -> Array:
 
 def uniform(array: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
     """An array of objects with all its items in one dtype, by default the one that NumPy would choose."""
-    found = {item.types if type(item) is Node else type(item) for item in array.flat}
+    found = {value.types if type(value) is Node else type(value) for value in array.flat}
     if dtype is None:
         dtype = promoted(frozenset().union(*(_types_in(each) for each in found)))
     dtypes.require_followed(dtype)
@@ -309,6 +307,15 @@ def wrapped(result: Any, dtype: np.dtype | None = None) -> Any:
     if isinstance(result, Scalar) or type(result) in dtypes.PYTHON:
         return as_result(result, dtype or promoted(types_of(result)))
     return result
+
+
+def nested(change: Callable[[Any], Any], value: Any) -> Any:
+    """Lists, tuples and dicts, to any depth, with `change` applied to all else that is in them."""
+    if type(value) in (list, tuple):
+        return type(value)(nested(change, each) for each in value)
+    if type(value) is dict:
+        return {key: nested(change, each) for key, each in value.items()}
+    return change(value)
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -348,9 +355,7 @@ def graph_of(value: Any) -> Graph | None:
 
 def concrete(value: Any) -> Any:
     """Something that is not symbolic, with real arrays for the tracer's."""
-    if isinstance(value, Array):
-        return items(value).astype(value.dtype)
-    return type(value)(map(concrete, value)) if type(value) in (list, tuple) else value
+    return nested(lambda leaf: items(leaf).astype(leaf.dtype) if isinstance(leaf, Array) else leaf, value)
 
 
 def writable(value: Any) -> Any:
@@ -395,7 +400,6 @@ def settled(key: Any) -> Any:
         array = dense(key)
         if array.dtype == bool:
             return items(array).astype(bool)
-        return np.reshape(
-            [each.__index__() if isinstance(each, Node) else int(each) for each in items(array).flat], array.shape
-        )
+        places = [each.__index__() if isinstance(each, Node) else int(each) for each in items(array).flat]
+        return np.reshape(places, array.shape)
     return key.__index__() if isinstance(key, Node) else key

@@ -113,7 +113,8 @@ def reduced(
     lines = array.transpose(kept + axes).reshape(int(np.prod(shape)), -1 if array.size else 0)
     results = [combine(line) for line in lines.tolist()]
     if keepdims:
-        kept, shape = list(range(ndim)), [1 if k in axes else length for k, length in enumerate(array.shape)]
+        kept = list(range(ndim))
+        shape = [1 if k in axes else length for k, length in enumerate(array.shape)]
     stays_long = is_lazy and ndim + value.axis not in axes
     if is_lazy and not stays_long:
         results = [_total(each, value.rows) for each in results]

@@ -63,16 +63,20 @@ class Region:
         least = np.ceil(self.lower[self.whole])
         counts = (np.floor(self.upper[self.whole]) - least + 1).tolist()
         size = int(math.prod(counts)) if counts and 0 < math.prod(counts) <= SMALL_DOMAIN else 0
-        points, rest = np.tile(answer, (size, 1)), np.arange(size)
+        points = np.tile(answer, (size, 1))
+        rest = np.arange(size)
         for k, first, count in zip(np.flatnonzero(self.whole), least, counts, strict=True) if size else ():
-            rest, points[:, k] = rest // count, first + rest % count
+            points[:, k] = first + rest % count
+            rest = rest // count
         return points
 
     def survey(self, answer: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points, and whether each is a typical one. The others have bounds, zeros and round numbers in them."""
-        random, shape = np.random.default_rng(1), (SURVEY, len(answer))
+        random = np.random.default_rng(1)
+        shape = (SURVEY, len(answer))
         kinds = np.arange(SURVEY)[:, None] % 8
-        shares, is_even = random.random(shape), (0 < kinds[:, 0]) & (kinds[:, 0] < 6)
+        shares = random.random(shape)
+        is_even = (0 < kinds[:, 0]) & (kinds[:, 0] < 6)
         # These leave no wide gap in any variable, even if the survey is cut short.
         steps = np.arange(1, is_even.sum() + 1).reshape(SURVEY // LEAST_SURVEY, -1, 1) * _GOLDEN % 1
         shares[is_even] = random.permuted(np.repeat(steps, len(answer), axis=2), axis=1).reshape(-1, len(answer))
@@ -114,7 +118,9 @@ class Check:
 
     def _expected(self, points: np.ndarray, seconds: float = math.inf) -> np.ndarray:
         """A row for each point that there is time for."""
-        rows, end, done = np.empty((len(points), len(self._owners))), monotonic() + seconds, 0
+        rows = np.empty((len(points), len(self._owners)))
+        end = monotonic() + seconds
+        done = 0
         with np.errstate(all="ignore"):
             while done < len(points) and (done < LEAST_SURVEY or monotonic() < end):
                 first = 0

@@ -7,7 +7,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from .arrays import (
     dtype_of,
     is_symbolic,
     items,
+    nested,
     settled,
     wrapped,
     writable,
@@ -39,8 +40,15 @@ from .watch import active, is_called_by_pandas, refuse
 
 # The modules that have listed functions. One of the same name elsewhere may mean something else.
 _MODULES = ("numpy", "numpy.linalg", "scipy.special", "scipy.linalg", "scipy.spatial.distance")
-_ON_OBJECTS = {f"numpy.{name}" for name in routines.MOVING + routines.ADDING + routines.COMPARING + routines.FILLING}
-_SIZES = ("numpy.shape", "numpy.ndim", "numpy.size")
+_ADDING, _COMPARING, _FILLING = (
+    {f"numpy.{name}" for name in names} for names in (routines.ADDING, routines.COMPARING, routines.FILLING)
+)
+_ON_OBJECTS = {f"numpy.{name}" for name in routines.MOVING} | _ADDING | _COMPARING | _FILLING
+# The functions that read an attribute, with its name.
+_SIZES: dict[Any, str] = {np.shape: "shape", np.ndim: "ndim", np.size: "size"}
+# The functions that give a Series for a Series, though they are no ufuncs.
+_KEEPING_LABELS = (np.clip, np.round, np.around)
+_PLAIN_TARGET = "a value that depends on the variables is put into a plain array"
 _ARITHMETIC = frozenset({operator.add, operator.sub, operator.mul, operator.truediv, operator.pow, operator.neg})
 _IN_REDUCTIONS = frozenset({operator.add, operator.mul, operator.le, operator.ge})
 _RAISING = frozenset({operator.truediv, operator.floordiv, operator.mod, operator.pow})
@@ -60,7 +68,7 @@ def full_name(function: Any) -> str:
 
 def is_listed(function: Any) -> bool:
     name = full_name(function)
-    return name in ROUTINES or name in _ON_OBJECTS or name in _SIZES
+    return name in ROUTINES or name in _ON_OBJECTS or function in _SIZES
 
 
 def _operation(name: str, dtype: np.dtype) -> Callable[..., Any]:
@@ -95,7 +103,8 @@ def call_operator(function: Any, ufunc: np.ufunc, *operands: Any) -> Any:
             refuse(MAYBE_COMPLEX)
         operands = tuple(map(dtypes.as_real, operands))
     types = result_types(function, *map(types_of, operands))
-    operands, dtype = tuple(map(plain, operands)), _result_dtype(ufunc, types)
+    operands = tuple(map(plain, operands))
+    dtype = _result_dtype(ufunc, types)
     is_pythons = types <= PYTHON
     value = (OPERATIONS[name] if is_pythons and ufunc is not np.invert else _operation(name, dtype))(*operands)
     if any(map(scalars.is_complex, operands)):
@@ -104,20 +113,17 @@ def call_operator(function: Any, ufunc: np.ufunc, *operands: Any) -> Any:
         return dtypes.python_result(function, value, operands, types)
     if any(map(dtypes.may_be_complex, operands)):
         return typed(value, FLOAT | {complex})
-    if (
-        function in _RAISING
-        and types & PYTHON
-        and type(value) is Node
-        and not value.is_finite
-        and active().may_be_caught()
-    ):
+    may_raise = function in _RAISING and types & PYTHON and type(value) is Node and not value.is_finite
+    if may_raise and active().may_be_caught():
         refuse("a value is Python's float on one path and NumPy's on another, and only the first raises; use float")
     return as_result(value, dtype) if len(types) == 1 else typed(value, types)
 
 
+def round_to(value: Any, decimals: int) -> Any:
+    return typed(scalars.rounded(dtypes.as_real(value), decimals), value.types - {complex})
+
+
 def scalar_attribute(value: Any, name: str) -> Any:
-    if name == "__round__":
-        return lambda decimals: typed(scalars.rounded(dtypes.as_real(value), decimals), value.types - {complex})
     if not any(hasattr(kind, name) for kind in value.types):
         if f"numpy.{name}" not in OPERATIONS:
             raise AttributeError(f"a number has no attribute {name!r}")
@@ -136,13 +142,12 @@ def scalar_attribute(value: Any, name: str) -> Any:
 
 
 def _each(change: Callable[[Any], Any], value: Any) -> Any:
-    """With all that is symbolic in some arguments changed."""
-    if type(value) in (list, tuple):
-        return type(value)(_each(change, each) for each in value)
-    if type(value) is dict:
-        return {key: _each(change, each) for key, each in value.items()}
-    is_traced = isinstance(value, (Symbolic, np.ndarray)) and is_symbolic(value)
-    return change(value) if is_traced else concrete(value)
+    """Some arguments, with `change` applied to all in them that is symbolic, and the rest made concrete."""
+
+    def changed(leaf: Any) -> Any:
+        return change(leaf) if isinstance(leaf, (Symbolic, np.ndarray)) and is_symbolic(leaf) else concrete(leaf)
+
+    return nested(changed, value)
 
 
 def _specimen(value: Any) -> Any:
@@ -164,22 +169,23 @@ def _in_numpys_dtype(result: Any, function: Any, arguments: Any, keywords: dict[
 
 
 def _on_objects(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-    name = function.__name__
-    if name in routines.COMPARING:
-        if any(is_missing(item) is not False for each in arguments for item in items(each).flat if item is not None):
-            refuse(f"`{name}` of a value that may be NaN is not followed; narrow the bounds")
-    as_objects = summable if name in routines.ADDING else items
+    name = full_name(function)
+    if name in _COMPARING:
+        values = (value for each in arguments for value in items(each).flat if value is not None)
+        if any(is_missing(value) is not False for value in values):
+            refuse(f"`{function.__name__}` of a value that may be NaN is not followed; narrow the bounds")
+    as_objects = summable if name in _ADDING else items
     # Without its dispatcher, which would come back here for a traced scalar.
-    own = getattr(function, "__wrapped__", None) or getattr(function, "_implementation", function)
+    inner = getattr(function, "__wrapped__", None) or getattr(function, "_implementation", function)
     arguments, keywords = _each(
         lambda each: each if isinstance(each, Scalar) else as_objects(each), [arguments, keywords]
     )
-    return wrapped(own(*arguments, **keywords))
+    return wrapped(inner(*arguments, **keywords))
 
 
 def _fill(function: Any, target: Any, *arguments: Any, **keywords: Any) -> None:
     if not isinstance(target, (Array, Long)):
-        refuse("a value that depends on the variables is put into a plain array")
+        refuse(_PLAIN_TARGET)
     filled = items(target).copy()
     arguments, keywords = _each(
         lambda each: settled(each) if dtype_of(each).kind == "b" else items(each), [arguments, keywords]
@@ -188,36 +194,41 @@ def _fill(function: Any, target: Any, *arguments: Any, **keywords: Any) -> None:
     target[...] = filled
 
 
+def _on_labelled(function: Any, series: labels.Labelled, *arguments: Any, **keywords: Any) -> Any:
+    """NumPy calls the method of a Series, with its own defaults."""
+    if function is np.cumsum:
+        return series.cumsum(*arguments, **keywords)
+    defaults = ({"ddof": 0} if function in (np.var, np.std) else {}) | ({} if arguments else {"axis": None})
+    return getattr(series, labels.METHODS[function])(*arguments, **defaults | keywords)
+
+
 def call_numpy(function: Any, arguments: Any, keywords: dict[str, Any]) -> Any:
-    name, given = full_name(function), arguments
-    short = name.removeprefix("numpy.")
-    if name in _SIZES and len(arguments) == 1 and hasattr(arguments[0], short):
-        return getattr(arguments[0], short)
-    if arguments and type(arguments[0]) is labels.Labelled and short.removeprefix("a") in labels.SKIPPING:
-        usual = ({"ddof": 0} if short in ("var", "std") else {}) | ({} if arguments[1:] else {"axis": None})
-        return getattr(arguments[0], short.removeprefix("a"))(*arguments[1:], **usual | keywords)
-    if short == "cumsum" and type(arguments[0]) is labels.Labelled:
-        return arguments[0].cumsum(*arguments[1:], **keywords)
+    name = full_name(function)
+    given = arguments
+    if function in _SIZES and len(arguments) == 1 and hasattr(arguments[0], _SIZES[function]):
+        return getattr(arguments[0], _SIZES[function])
+    if arguments and type(arguments[0]) is labels.Labelled and (function in labels.METHODS or function is np.cumsum):
+        return _on_labelled(function, *arguments, **keywords)
     is_traced = is_symbolic([arguments, keywords])
-    if short in routines.FILLING and (is_traced or isinstance(arguments[0], Array)):
+    if name in _FILLING and (is_traced or isinstance(arguments[0], Array)):
         return _fill(function, *arguments, **keywords)
     out = keywords.pop("out", None)
     dtypes.refuse_caught_signals()
     if not is_traced:
-        result = writable(function(*concrete(arguments), **{key: concrete(each) for key, each in keywords.items()}))
+        result = writable(function(*concrete(arguments), **concrete(keywords)))
         return result if out is None else _stored(result, out)
     arguments, keywords = labels.unlabelled([arguments, keywords])
     if name in ROUTINES:
         result = ROUTINES[name](*arguments, **keywords)
     elif name in _ON_OBJECTS:
         result = _on_objects(function, arguments, keywords)
-    elif name in _SIZES:
+    elif function in _SIZES:
         result = function(*_each(_specimen, arguments), **keywords)
     else:
         refuse(f"`{name}` is not followed")
     if name in routines.KEEPING_DTYPE or name in _ON_OBJECTS:
         result = _in_numpys_dtype(result, function, arguments, keywords)
-    if short in ("clip", "round", "around"):
+    if function in _KEEPING_LABELS:
         result = labels.labelled(result, given)
     return result if out is None else _stored(result, out)
 
@@ -226,7 +237,8 @@ def _stored(result: Any, out: Any) -> Any:
     """`a += b` takes what this returns for the new `a`, so an array that cannot hold the result is replaced."""
     if type(out) is labels.Labelled:
         return labels.labelled(_stored(labels.unlabelled(result), out.values), [out])
-    result, dtype = labels.unlabelled(result), dtype_of(out)
+    result = labels.unlabelled(result)
+    dtype = dtype_of(out)
     if not np.can_cast(dtype_of(result), dtype, "same_kind"):
         raise TypeError(f"a result of the type {dtype_of(result)} cannot be stored in an array of {dtype}")
     if isinstance(out, Masked) and isinstance(result, Masked):
@@ -268,11 +280,11 @@ def _applied(ufunc: np.ufunc, name: str, operands: list[Any]) -> Any:
 
 def _at(ufunc: np.ufunc, target: Any, key: Any, *given: Any) -> None:
     if not isinstance(target, (Array, Long)):
-        refuse("a value that depends on the variables is put into a plain array")
+        refuse(_PLAIN_TARGET)
     places = np.arange(target.size).reshape(target.shape)[settled(key)]
-    for place, *own in np.broadcast(places, *map(items, given)) if given else zip(places.flat, strict=True):
+    for place, *others in np.broadcast(places, *map(items, given)) if given else zip(places.flat, strict=True):
         where = np.unravel_index(place, target.shape)
-        target[where] = ufunc(target[where], *own)
+        target[where] = ufunc(target[where], *others)
 
 
 def _by_method(ufunc: np.ufunc, method: str, operands: list[Any], keywords: dict[str, Any]) -> Any:
@@ -289,7 +301,8 @@ def _by_method(ufunc: np.ufunc, method: str, operands: list[Any], keywords: dict
 def call_ufunc(ufunc: Any, method: str, operands: Any, keywords: dict[str, Any]) -> Any:
     if method == "at":
         return _at(ufunc, *operands)
-    name, (out, *_) = full_name(ufunc), keywords.pop("out", (None,))
+    name = full_name(ufunc)
+    out = keywords.pop("out", (None,))[0]
     dtypes.refuse_caught_signals()
     where = keywords.pop("where", True) if method == "__call__" else True
     given = [operand(labels.unlabelled(each)) for each in operands]
@@ -313,5 +326,4 @@ def call_ufunc(ufunc: Any, method: str, operands: Any, keywords: dict[str, Any])
     return result if out is None else _stored(result, out)
 
 
-# The traced values are defined before all that they do, so they are told of it here.
-Symbolic.rules = cast(Rules, sys.modules[__name__])
+Symbolic.rules = Rules(call_operator, call_ufunc, call_numpy, scalar_attribute, round_to)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,10 @@ from .scalars import atan2, exp, expm1, is_integer, is_number, less, less_equal,
 from .watch import refuse
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
+# The methods that give a density, each with whether its variable is whole, and whether it gives the logarithm.
+_DENSITIES = {"pdf": (False, False), "logpdf": (False, True), "pmf": (True, False), "logpmf": (True, True)}
+# The methods that give a tail, with their values where the support starts.
+_TAILS = {"cdf": 0.0, "sf": 1.0, "logcdf": -math.inf, "logsf": 0.0}
 Formula = Callable[..., Any]
 
 
@@ -104,13 +109,14 @@ FAMILIES = {
 
 
 def _density(family: _Family, method: str, x: Any, shapes: list[Any], scale: Any) -> Any:
+    is_whole, is_logarithm = _DENSITIES[method]
     is_outside = (less_equal if family.is_open else less)(x, family.start) if family.start > -math.inf else False
     if (end := family.end(*shapes)) is not math.inf:
         is_outside = either(is_outside, less(end, x))
-    if method.endswith("pmf"):
+    if is_whole:
         is_outside = either(is_outside, both(negation(is_missing(x)), negation(is_integer(x))))
     value = family.log_density(x, *shapes) - log(scale)
-    return choice(is_outside, -math.inf, value) if method.startswith("log") else choice(is_outside, 0.0, exp(value))
+    return choice(is_outside, -math.inf, value) if is_logarithm else choice(is_outside, 0.0, exp(value))
 
 
 def _tail(family: _Family, method: str, x: Any, shapes: list[Any]) -> Any:
@@ -118,14 +124,15 @@ def _tail(family: _Family, method: str, x: Any, shapes: list[Any]) -> Any:
     if method in family.tails:
         value = family.tails[method](x, *shapes)
     else:
-        own, other = (family.tails[side](x, *shapes) for side in ("cdf", "sf")[:: 1 if method == "logcdf" else -1])
-        value = choice(less(other, 0.5), log1p(-other), log(own))
-    at_start = {"cdf": 0.0, "sf": 1.0, "logcdf": -math.inf, "logsf": 0.0}[method]
-    return choice(family.start > -math.inf and less_equal(x, family.start), at_start, value)
+        sides = ("cdf", "sf") if method == "logcdf" else ("sf", "cdf")
+        tail, rest = (family.tails[side](x, *shapes) for side in sides)
+        value = choice(less(rest, 0.5), log1p(-rest), log(tail))
+    return choice(family.start > -math.inf and less_equal(x, family.start), _TAILS[method], value)
 
 
 def _multivariate_normal(x: Any, mean: Any = 0.0, cov: Any = 1.0) -> Any:
-    offsets, cov = operand(x) - operand(mean), operand(cov)
+    offsets = operand(x) - operand(mean)
+    cov = operand(cov)
     size = np.shape(offsets)[-1]
     cov = cov if np.ndim(cov) == 2 else cov * np.eye(size)
     require_positive_definite(cov)
@@ -133,42 +140,42 @@ def _multivariate_normal(x: Any, mean: Any = 0.0, cov: Any = 1.0) -> Any:
     return -(distances + np.log(np.linalg.det(cov))) / 2 - size * _LOG_ROOT_TAU
 
 
+def _is_multivariate_normal(value: Any) -> bool:
+    """A frozen one keeps the family that it was made from."""
+    return isinstance(getattr(value, "_dist", value), type(sys.modules["scipy.stats"].multivariate_normal))
+
+
 def is_distribution(value: Any) -> bool:
-    return (
-        type(value).__module__.startswith("scipy.stats")
-        and hasattr(value, "cdf")
-        and (hasattr(value, "shapes") or "multivariate_normal" in type(value).__name__)
-    )
+    is_scipys = type(value).__module__.startswith("scipy.stats")
+    return is_scipys and hasattr(value, "cdf") and (hasattr(value, "shapes") or _is_multivariate_normal(value))
 
 
 class Distribution:
-    """One of scipy's, perhaps frozen with some parameters."""
+    """One of scipy's distributions, perhaps frozen with some parameters."""
 
-    def __init__(self, own: Any, arguments: tuple[Any, ...] = (), keywords: dict[str, Any] | None = None) -> None:
-        self._own, self._arguments, self._keywords = own, arguments, keywords or {}
+    def __init__(self, original: Any, arguments: tuple[Any, ...] = (), keywords: dict[str, Any] | None = None) -> None:
+        self._original, self._arguments, self._keywords = original, arguments, keywords or {}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Distribution:
-        return Distribution(self._own, arguments, keywords)
+        return Distribution(self._original, arguments, keywords)
 
     def __getattr__(self, name: str) -> Any:
-        if not callable(getattr(self._own, name)):
-            return getattr(self._own, name)
+        if not callable(getattr(self._original, name)):
+            return getattr(self._original, name)
         return lambda *arguments, **keywords: self._call(name, arguments + self._arguments, keywords | self._keywords)
 
     def _call(self, method: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         arguments, keywords = unlabelled(arguments), unlabelled(keywords)
         if not is_symbolic([arguments, keywords]):
-            return getattr(self._own, method)(
-                *concrete(arguments), **{key: concrete(each) for key, each in keywords.items()}
-            )
-        if type(self._own).__name__.startswith("multivariate_normal") and method in ("pdf", "logpdf"):
-            frozen = {name: getattr(self._own, name) for name in ("mean", "cov") if hasattr(self._own, "cov")}
+            return getattr(self._original, method)(*concrete(arguments), **concrete(keywords))
+        if _is_multivariate_normal(self._original) and method in ("pdf", "logpdf"):
+            frozen = {name: getattr(self._original, name) for name in ("mean", "cov") if hasattr(self._original, "cov")}
             value = _multivariate_normal(*arguments, **(keywords | frozen))
             return value if method == "logpdf" else np.exp(value)
-        family = FAMILIES.get(self._own.name)
-        is_density = method in ("pdf", "logpdf", "pmf", "logpmf")
-        if family is None or not (is_density or (family.tails and method in ("cdf", "logcdf", "sf", "logsf"))):
-            refuse(f"`{self._own.name}.{method}` is not followed; write out its formula")
+        family = FAMILIES.get(self._original.name)
+        is_density = method in _DENSITIES
+        if family is None or not (is_density or (family.tails and method in _TAILS)):
+            refuse(f"`{self._original.name}.{method}` is not followed; write out its formula")
         names = [*inspect.signature(family.log_density).parameters, "loc", "scale"]
         given = {"loc": 0.0, "scale": 1.0} | dict(zip(names, arguments, strict=False)) | keywords
 

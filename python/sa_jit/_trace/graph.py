@@ -7,7 +7,7 @@ import numbers
 import operator
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn, Protocol
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -22,16 +22,18 @@ PARTIAL = frozenset("div mod pow sqrt ln log2 log10 log1p asin acos acosh atanh 
 Types = frozenset[type]
 FLOAT: Types = frozenset({np.float64})
 BOOL: Types = frozenset({np.bool_})
+_NEEDS_NUMBER = "this needs a plain number, but gets a value that depends on the variables"
 MAYBE_COMPLEX = "`**` of a Python float that may be negative gives a complex number; use np.power"
 
 
-class Rules(Protocol):
-    """What a traced value does when Python or NumPy asks."""
+class Rules(NamedTuple):
+    """What a traced value does when Python or NumPy asks. The values lie below all that they do, so they are told."""
 
-    def call_operator(self, function: Any, ufunc: np.ufunc, *operands: Any) -> Any: ...
-    def call_ufunc(self, ufunc: Any, method: str, operands: Any, keywords: dict[str, Any]) -> Any: ...
-    def call_numpy(self, function: Any, arguments: Any, keywords: dict[str, Any]) -> Any: ...
-    def scalar_attribute(self, value: Any, name: str) -> Any: ...
+    call_operator: Callable[..., Any]
+    call_ufunc: Callable[[Any, str, Any, dict[str, Any]], Any]
+    call_numpy: Callable[[Any, Any, dict[str, Any]], Any]
+    scalar_attribute: Callable[[Any, str], Any]
+    round_to: Callable[[Any, int], Any]
 
 
 def _operator(function: Any, ufunc: np.ufunc, is_reflected: bool = False) -> Callable[..., Any]:
@@ -52,7 +54,7 @@ def _both_ways(function: Any, ufunc: np.ufunc) -> tuple[Callable[..., Any], Call
     return _operator(function, ufunc), _operator(function, ufunc, is_reflected=True)
 
 
-def refusing(why: str) -> Callable[..., Any]:
+def _refusing(why: str) -> Callable[..., Any]:
     return lambda *_, **__: refuse(why)
 
 
@@ -80,7 +82,7 @@ class Symbolic:
     def __format__(self, specification: str) -> str:
         return repr(self)
 
-    __reduce_ex__ = refusing("a value that depends on the variables is pickled")
+    __reduce_ex__ = _refusing("a value that depends on the variables is pickled")
 
 
 class Scalar(Symbolic):
@@ -112,11 +114,11 @@ class Scalar(Symbolic):
     __ceil__ = _operator(math.ceil, np.ceil)
     __trunc__ = _operator(int, np.trunc)
     _rounded = _operator(round, np.rint)
-    __hash__ = refusing("a value that depends on the variables is the key of a dict or in a set")
-    __complex__ = refusing("this needs a plain number, but gets a value that depends on the variables")
+    __hash__ = _refusing("a value that depends on the variables is the key of a dict or in a set")
+    __complex__ = _refusing(_NEEDS_NUMBER)
 
     def __round__(self, decimals: int | None = None) -> Any:
-        return self._rounded() if decimals is None else self.rules.scalar_attribute(self, "__round__")(decimals)
+        return self._rounded() if decimals is None else self.rules.round_to(self, decimals)
 
     def __bool__(self) -> bool:
         return bool(self != 0)
@@ -142,7 +144,7 @@ def _number_for_text(number: float) -> float:
     """Only `"%g" % value` may have a plain number, and then as any other text."""
     doing = instructions_left(sys._getframe(2))[0]
     if doing.opname != "BINARY_MODULO" and (doing.opname, doing.argrepr) != ("BINARY_OP", "%"):
-        refuse("this needs a plain number, but gets a value that depends on the variables")
+        refuse(_NEEDS_NUMBER)
     active().allow_text()
     return number
 
@@ -227,16 +229,15 @@ class Graph:
         node = self._shared[key] = Node()
         node.graph, node.number, node.operation, node.operands = self, len(self.nodes), operation, operands
         node.value, node.rows = value, rows
-        node.is_truth = operation in COMPARISONS or (
-            operation == "select" and all(each.is_truth for each in operands[1:])
-        )
+        chooses_truths = operation == "select" and all(each.is_truth for each in operands[1:])
+        node.is_truth = operation in COMPARISONS or chooses_truths
         node.types = BOOL if node.is_truth else FLOAT
         node.is_finite = _has_value_everywhere(operation, operands) and all([each.is_finite for each in operands])
         self.nodes.append(node)
         return node
 
     def typed(self, node: Node, types: Types) -> Node:
-        """The same step, as a value of other types."""
+        """The node's step, as a value of other types."""
         if node.types == types:
             return node
         node = self.nodes[node.number]
@@ -285,7 +286,7 @@ class Graph:
         return node
 
     def total(self, term: Node) -> Node:
-        """The sum over its rows."""
+        """The sum of a term over its rows."""
         key = ("total", term.number)
         known = self._shared.get(key)
         return self._add(key, "total", (self.operand(term),), term.rows, 0) if known is None else known

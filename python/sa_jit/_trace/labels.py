@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array, Lazy, Masked, dense, dtype_of
+from .arrays import Array, Lazy, Masked, dense, dtype_of, nested
 from .watch import refuse
 
-# The methods that NumPy's functions of the same name call.
 SKIPPING = ("sum", "prod", "mean", "min", "max", "var", "std")
+# NumPy's functions that call a method of a Series, with its name.
+METHODS = {getattr(np, name): name for name in SKIPPING} | {np.amin: "min", np.amax: "max"}
 _OPERATORS: dict[str, Any] = dict(abs=np.abs, pow=np.power, add=np.add, sub=np.subtract, mul=np.multiply)
 _OPERATORS |= dict(div=np.divide, dot=np.matmul, round=np.round)
 
@@ -86,8 +88,13 @@ class Labelled(Lazy):
         refuse(f"`{name}` of a Series or DataFrame is not followed; use its .values")
 
 
+def pandas_classes() -> tuple[type, type]:
+    """The classes with one axis and with two. Only a function that has imported pandas comes to ask."""
+    return sys.modules["pandas"].Series, sys.modules["pandas"].DataFrame
+
+
 def _is_pandas(value: Any) -> bool:
-    return type(value).__name__ in ("Series", "DataFrame") and type(value).__module__.startswith("pandas")
+    return type(value).__module__.startswith("pandas") and type(value) in pandas_classes()
 
 
 def _common_axes(operands: Sequence[Any]) -> list[Any]:
@@ -109,8 +116,7 @@ def labelled(result: Any, operands: Sequence[Any]) -> Any:
 
 
 def unlabelled(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(unlabelled, value))
-    if type(value) is dict:
-        return {key: unlabelled(each) for key, each in value.items()}
-    return value.values if type(value) is Labelled else value.to_numpy() if _is_pandas(value) else value
+    def values_of(leaf: Any) -> Any:
+        return leaf.values if type(leaf) is Labelled else leaf.to_numpy() if _is_pandas(leaf) else leaf
+
+    return nested(values_of, value)

@@ -36,36 +36,36 @@ def same(a: Any, b: Any) -> Any:
     return a is b or left.low == left.high == right.low == right.high or _compare("==", a, b)
 
 
+def _only_difference(a: Node, b: Node) -> int | None:
+    """The one operand in which two steps differ, if a choice may take its place."""
+    if a.operation != b.operation or len(a.operands) != len(b.operands) or a.is_truth:
+        return None
+    differing = [k for k, (p, q) in enumerate(zip(a.operands, b.operands, strict=True)) if p is not q]
+    # An exponent or an order must stay a constant, and a total must keep its rows.
+    is_fixed = a.operation in ("select", "total", "besselj", "besseli") or (a.operation == "pow" and differing == [1])
+    return differing[0] if len(differing) == 1 and not is_fixed else None
+
+
 def choice(condition: Any, a: Any, b: Any, depth: int = 0) -> Any:
     """What both sides share is taken out, so that a branch in a loop leaves a sum of small choices."""
     if not isinstance(condition, Node):
         return a if condition else b
-    a, b = True if a is condition else a, False if b is condition else b
+    a = True if a is condition else a
+    b = False if b is condition else b
     if a is True and b is False:
         return condition
     graph = condition.graph
     then, otherwise = graph.operand(a), graph.operand(b)
     if then is otherwise:
         return a
-    if then.operation == otherwise.operation and then.operands and not then.is_truth and depth < DEEPEST_FACTORING:
-        pairs = list(zip(then.operands, otherwise.operands, strict=False))
-        differing = [k for k, (p, q) in enumerate(pairs) if p is not q]
-        # An exponent or an order must stay a constant, and a total must keep its rows.
-        is_free = then.operation not in ("select", "total", "besselj", "besseli") and (then.operation, differing) != (
-            "pow",
-            [1],
-        )
-        if len(differing) == 1 and is_free and len(then.operands) == len(otherwise.operands):
-            operands: list[Any] = list(then.operands)
-            p, q = pairs[differing[0]]
-            operands[differing[0]] = choice(condition, operand_value(p), operand_value(q), depth + 1)
-            return graph.node(then.operation, *operands)
+    if depth < DEEPEST_FACTORING and (k := _only_difference(then, otherwise)) is not None:
+        inner = choice(condition, operand_value(then.operands[k]), operand_value(otherwise.operands[k]), depth + 1)
+        return graph.node(then.operation, *then.operands[:k], inner, *then.operands[k + 1 :])
     for whole, part, is_then in (then, otherwise, True), (otherwise, then, False):
         if whole.operation in ("add", "sub") and whole.operands[0] is part:
             extra = operand_value(whole.operands[1])
-            return graph.node(
-                whole.operation, part, graph.node("select", condition, *((extra, 0) if is_then else (0, extra)))
-            )
+            sides = (extra, 0) if is_then else (0, extra)
+            return graph.node(whole.operation, part, graph.node("select", condition, *sides))
     return graph.node("select", condition, then, otherwise)
 
 

@@ -26,6 +26,8 @@ from .watch import refuse
 NAN, INF, MINUS_INF = "nan", "inf", "-inf"
 # By those three names, the condition for each that may arise. No two hold at once.
 Conditions = dict[str, Any]
+# A number as it prints, which tells NaN and True from the rest, or the place of an operand that is given back.
+Outcome = str | int
 # Each of a model's operations, on plain numbers. `scalars` fills it.
 ON_NUMBERS: dict[str, Callable[..., Any]] = {}
 # Sizes that stand for all those of one sign. The whole ones count only for a value that may rest on them.
@@ -88,13 +90,9 @@ def _finite_cases(a: Any, is_finite: Any, with_poles: bool) -> list[_Case]:
     return [_Case(both(is_finite, condition), samples) for condition, samples in cases if condition is not False]
 
 
-def _outcome(on_numbers: Callable[..., Any], cases: Sequence[_Case]) -> str | None:
-    """The one number that the operation gives in these cases, as text, or `#k` if it gives back operand k."""
-    return _outcome_on(on_numbers, *(case.samples for case in cases))
-
-
 @functools.lru_cache(maxsize=4096)
-def _outcome_on(on_numbers: Callable[..., Any], *samples: tuple[float, ...]) -> str | None:
+def _outcome(on_numbers: Callable[..., Any], *samples: tuple[float, ...]) -> Outcome | None:
+    """What the operation gives at all these samples of its operands, if that is one thing."""
     points = list(itertools.product(*samples))
     with np.errstate(all="ignore"):
         results = [np.asarray(on_numbers(*map(np.float64, point))).item() for point in points]
@@ -102,22 +100,22 @@ def _outcome_on(on_numbers: Callable[..., Any], *samples: tuple[float, ...]) -> 
         return texts.pop()
     for k in range(len(samples)):
         if all(result == point[k] for result, point in zip(results, points, strict=True)):
-            return f"#{k}"
+            return k
     return None
 
 
-def _outcomes(on_numbers: Callable[..., Any], operands: Sequence[Any], with_poles: bool) -> Iterator[tuple[Any, str]]:
+def _outcomes(on_numbers: Any, operands: Sequence[Any], with_poles: bool) -> Iterator[tuple[Any, Outcome]]:
     """Each condition under which some operand is not finite, with the outcome there."""
     known = [conditions_of(each, with_poles) for each in operands]
     if not any(known):
         return
     special = [[_Case(condition, (float(kind),)) for kind, condition in each.items()] for each in known]
-    anything = [_Case(True, (-2.5, -1.0, 0.0, 0.4, 1.0, 2.5, *map(float, each))) for each in known]
+    anything = [(-2.5, -1.0, 0.0, 0.4, 1.0, 2.5, *map(float, each)) for each in known]
     for k, cases in enumerate(special):
         for case in cases:
             # Most outcomes do not depend on the other operands, and then their conditions stay short.
-            outcome = _outcome(on_numbers, [*anything[:k], case, *anything[k + 1 :]])
-            if outcome is not None and not outcome.startswith("#"):
+            outcome = _outcome(on_numbers, *anything[:k], case.samples, *anything[k + 1 :])
+            if isinstance(outcome, str):
                 yield case.condition, outcome
                 continue
             choices = [
@@ -125,7 +123,7 @@ def _outcomes(on_numbers: Callable[..., Any], operands: Sequence[Any], with_pole
                 for j, each in enumerate(operands)
             ]
             for chosen in itertools.product(*choices):
-                outcome = _outcome(on_numbers, chosen)
+                outcome = _outcome(on_numbers, *(each.samples for each in chosen))
                 if outcome is None:
                     refuse("a value may be infinite or NaN, and what becomes of it is not followed; narrow the bounds")
                 yield every([case.condition, *(each.condition for each in chosen if each is not case)]), outcome
@@ -167,7 +165,7 @@ def _of_node(node: Node, with_poles: bool) -> Conditions:
         domain = _of_domain(operation, operands[0], operands[-1], with_poles)
         found = {kind: both(is_finite, condition) for kind, condition in domain.items()}
     for condition, outcome in _outcomes(ON_NUMBERS[operation], operands, with_poles):
-        if outcome in (NAN, INF, MINUS_INF):
+        if isinstance(outcome, str) and outcome in (NAN, INF, MINUS_INF):
             found[outcome] = either(found.get(outcome, False), condition)
     return found
 
@@ -207,9 +205,9 @@ def only_finite(a: Any) -> Any:
     return a.graph.node("checked", a) if type(a) is Node and not a.is_finite else a
 
 
-def _value(outcome: str, operands: Sequence[Any]) -> Any:
-    if outcome.startswith("#"):
-        return operands[int(outcome[1:])]
+def _value(outcome: Outcome, operands: Sequence[Any]) -> Any:
+    if isinstance(outcome, int):
+        return operands[outcome]
     return outcome == "True" if outcome in ("True", "False") else float(outcome)
 
 
@@ -218,7 +216,7 @@ def completed(value: Any, on_numbers: Callable[..., Any], operands: Sequence[Any
 
     If it `is_step`, it is one operation of a model, and already undefined wherever the result is not finite.
     """
-    found: Conditions = {}
+    found: dict[Outcome, Any] = {}
     for condition, outcome in _outcomes(on_numbers, operands, with_poles=False):
         if not is_step or outcome not in (NAN, INF, MINUS_INF):
             found[outcome] = either(found.get(outcome, False), condition)
@@ -235,11 +233,11 @@ def comparison(relation: Callable[[Any, Any], Any], on_numbers: Any) -> Callable
             return bool(on_numbers(a, b))
         if is_plainly_finite(a) and is_plainly_finite(b):
             return relation(a, b)
-        # These are ways to ask whether a value is finite.
-        with_poles = a is b or any(type(each) is not Node and not math.isfinite(each) for each in (a, b))
+        has_special_constant = any(type(each) is not Node and not math.isfinite(each) for each in (a, b))
         holds = relation(a, b)
-        cases = list(_outcomes(on_numbers, (a, b), with_poles))
-        if any(type(each) is not Node and not math.isfinite(each) for each in (a, b)):
+        # `a == a` and `a < inf` are ways to ask whether a value is finite, so they count the poles.
+        cases = list(_outcomes(on_numbers, (a, b), with_poles=a is b or has_special_constant))
+        if has_special_constant:
             # The cases leave nothing over, and a model cannot compare with such a constant.
             holds = cases[-1][1] == "True"
         for condition, outcome in cases:

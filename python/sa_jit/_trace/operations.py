@@ -73,7 +73,7 @@ def _times_logarithm(logarithm: Operation) -> Operation:
 
 
 def _is_pole(a: Any) -> Any:
-    """Of the gamma function."""
+    """Whether a value is at a pole of the gamma function."""
     return range_of(a).may_rest and both(at_most(a, 0), is_integer(a))
 
 

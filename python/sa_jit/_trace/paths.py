@@ -94,9 +94,8 @@ class Paths:
             return
         for a, b, is_strict in orders:
             (a_low, a_high), (b_low, b_high) = self.extent(a), self.extent(b)
-            below, above = (
-                (np.nextafter(b_high, -math.inf), np.nextafter(a_low, math.inf)) if is_strict else (b_high, a_low)
-            )
+            below = np.nextafter(b_high, -math.inf) if is_strict else b_high
+            above = np.nextafter(a_low, math.inf) if is_strict else a_low
             self._known[a.number], self._known[b.number] = (a_low, min(a_high, below)), (max(b_low, above), b_high)
 
     def decide(self, condition: Node | bool) -> bool:
@@ -131,7 +130,8 @@ class Paths:
         least, most = math.ceil(low), math.floor(high)
         while least < most:
             middle = (least + most) // 2
-            least, most = (
-                (least, middle) if self.decide(at_most(operand_value(node), middle + 0.5)) else (middle + 1, most)
-            )
+            if self.decide(at_most(operand_value(node), middle + 0.5)):
+                most = middle
+            else:
+                least = middle + 1
         return least

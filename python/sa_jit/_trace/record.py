@@ -36,17 +36,16 @@ class Call:
     through: Callable[[Any, Any, tuple[Any, ...]], Any] = lambda function, x, arguments: function(x, *arguments)
 
     def at(self, x: np.ndarray) -> np.ndarray:
-        """NaN where the function raises."""
+        """The values at a point, or NaN where the function raises."""
         with np.errstate(all="ignore"):
             return self.values(x)
 
     def values(self, x: np.ndarray) -> np.ndarray:
-        """The same, for a caller that has silenced NumPy."""
+        """`at`, for a caller that has silenced NumPy."""
         try:
             values = np.asarray(self.through(self.function, np.array(x, dtype=float), self.arguments)).ravel()
-            return (np.where(values.imag == 0, values.real, math.nan) if values.dtype.kind == "c" else values).astype(
-                float
-            )
+            real = np.where(values.imag == 0, values.real, math.nan) if values.dtype.kind == "c" else values
+            return real.astype(float)
         except Exception:
             return np.full(1, math.nan)
 
@@ -71,8 +70,8 @@ def _place(file: str, line: int) -> str:
 
 def _explained(why: Exception, watch: Watch, call: Call) -> TraceError:
     frames, why = watch.failed_in or traceback.walk_tb(why.__traceback__), watch.failure or why
-    own = [(frame, line) for frame, line in frames if is_users(frame)]
-    place = _place(own[-1][0].f_code.co_filename, own[-1][1]) if own else call.place
+    users = [(frame, line) for frame, line in frames if is_users(frame)]
+    place = _place(users[-1][0].f_code.co_filename, users[-1][1]) if users else call.place
     cause = str(why) if isinstance(why, TraceError) else f"it raises {type(why).__name__}: {why}"
     return TraceError(f"the function cannot be traced: {cause}\n  {place}\n{REMEDY}")
 
@@ -86,7 +85,7 @@ class Tracer:
         self.graph.long = math.inf if is_literal else long
 
     def trace(self, call: Call) -> Any:
-        """What it returns, on all paths together."""
+        """What the call returns, on all paths together."""
         graph, watch = self.graph, self.graph.watch
 
         def run() -> Any:
@@ -119,7 +118,7 @@ class Tracer:
         rows: Sequence[tuple[str, Any, float, float]] = (),
         observed: Any = None,
     ) -> tuple[Any, ...]:
-        """As the native module takes it. With `observed`, the objective is a model of that column."""
+        """The steps as the native module takes them. With `observed`, the objective is a model of that column."""
         graph = self.graph
         roots = [graph.operand(each) for each in [objective, *(row[1] for row in rows)]]
         roots += [] if observed is None else [graph.operand(observed)]

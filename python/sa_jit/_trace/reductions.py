@@ -30,7 +30,8 @@ def _reduction(combine: Callable[[list[Any]], Any], neutral: Any, has_dtype: boo
         if isinstance(a, Masked):
             if math.isinf(neutral) and not last and active().may_be_caught():
                 dtypes.raise_if(a.size == 0, ValueError)
-            a, axis = elementwise(scalars.select, a.mask, a.whole, neutral), None
+            a = elementwise(scalars.select, a.mask, a.whole, neutral)
+            axis = None
         a = a if where is True else elementwise(scalars.select, where, a, neutral)
         result = reduced(combine, a, axis, keepdims is True, result_dtype)
         return elementwise(lambda *both: combine(list(both)), result, last["initial"]) if last else result
@@ -77,13 +78,12 @@ def average(a: Any, axis: Any = None, weights: Any = None) -> Any:
 
 def variance(a: Any, axis: Any = None, dtype: Any = None, *, ddof: int = 0, keepdims: bool = False) -> Any:
     a = operand(a)
-    return total(_squares(a - mean(a, axis, dtype, keepdims=not isinstance(a, Masked))), axis, keepdims=keepdims) / (
-        _count(a, axis) - ddof
-    )
+    deviations = a - mean(a, axis, dtype, keepdims=not isinstance(a, Masked))
+    return total(_squares(deviations), axis, keepdims=keepdims) / (_count(a, axis) - ddof)
 
 
 def without_nan(a: Any, fill: Any) -> Any:
-    return elementwise(lambda item: scalars.select(scalars.isnan(item), fill, item), a)
+    return elementwise(lambda value: scalars.select(scalars.isnan(value), fill, value), a)
 
 
 def count_numbers(a: Any, axis: Any = None, keepdims: bool = False) -> Any:
@@ -113,9 +113,9 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     sizes = elementwise(scalars.absolute, x)
     if math.isinf(ord):
         return (np.max if ord > 0 else np.min)(sizes, axis, keepdims=keepdims)
-    return (
-        total(sizes**ord, axis, keepdims=keepdims) ** (1 / ord) if ord else total(sizes != 0, axis, keepdims=keepdims)
-    )
+    if not ord:
+        return total(sizes != 0, axis, keepdims=keepdims)
+    return total(sizes**ord, axis, keepdims=keepdims) ** (1 / ord)
 
 
 def logsumexp(a: Any, axis: Any = None, b: Any = 1, keepdims: bool = False) -> Any:

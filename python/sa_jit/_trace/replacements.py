@@ -22,7 +22,7 @@ from .arrays import Array, Lazy, Long, Masked, concrete, converted, is_symbolic,
 from .dispatch import call_operator
 from .dtypes import as_real, as_result, result_types, typed, types_of
 from .graph import Node, Scalar, Symbolic, Types, plain
-from .labels import Labelled, unlabelled
+from .labels import Labelled, pandas_classes, unlabelled
 from .logic import choice, either
 from .nonfinite import is_missing
 from .operations import OPERATIONS
@@ -40,12 +40,12 @@ def single(value: Any) -> Any:
     return items(value).item() if isinstance(value, (Array, Lazy)) else plain(value)
 
 
-def _replace(own: Any, traced: Callable[..., Any]) -> None:
-    @functools.wraps(own)
+def _replace(replaced: Any, traced: Callable[..., Any]) -> None:
+    @functools.wraps(replaced)
     def replacement(*arguments: Any, **keywords: Any) -> Any:
-        return traced(*arguments, **keywords) if is_symbolic(arguments) else own(*concrete(arguments), **keywords)
+        return traced(*arguments, **keywords) if is_symbolic(arguments) else replaced(*concrete(arguments), **keywords)
 
-    REPLACEMENTS[id(own)] = replacement
+    REPLACEMENTS[id(replaced)] = replacement
 
 
 def _real_single(value: Any) -> Any:
@@ -71,39 +71,38 @@ def _as_in_math(operation: Callable[..., Any], may_overflow: bool = False) -> Ca
 class StandIn(type):
     """A class for `float` and its like, which serve as conversions, as dtypes and in `isinstance`."""
 
-    own: Any
+    replaced: Any
     convert: Any
 
     def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
         if not is_symbolic(arguments):
-            return cls.own(*concrete(arguments), **keywords)
+            return cls.replaced(*concrete(arguments), **keywords)
         return cls.convert(*arguments)
 
     def __instancecheck__(cls, value: Any) -> bool:
-        return _isinstance(value, cls.own)
+        return _isinstance(value, cls.replaced)
 
     def __getattr__(cls, name: str) -> Any:
-        return getattr(cls.own, name)
+        return getattr(cls.replaced, name)
 
     def __eq__(cls, other: object) -> bool:
-        return bool(cls.own == original(other))
+        return bool(cls.replaced == original(other))
 
     def __hash__(cls) -> int:
-        return hash(cls.own)
+        return hash(cls.replaced)
 
 
 def original(value: Any) -> Any:
-    return value.own if isinstance(value, StandIn) else value
+    return value.replaced if isinstance(value, StandIn) else value
 
 
 def _as_complex(real: Any, imag: Any = 0.0) -> Any:
     return as_result(scalars.add(single(real), scalars.multiply(1j, single(imag))), np.dtype(complex))
 
 
-def _stand_in(own: type, convert: Callable[..., Any]) -> None:
-    REPLACEMENTS[id(own)] = StandIn(
-        own.__name__, (), {"own": own, "convert": staticmethod(convert), "dtype": np.dtype(own)}
-    )
+def _stand_in(replaced: type, convert: Callable[..., Any]) -> None:
+    attributes = {"replaced": replaced, "convert": staticmethod(convert), "dtype": np.dtype(replaced)}
+    REPLACEMENTS[id(replaced)] = StandIn(replaced.__name__, (), attributes)
 
 
 _stand_in(float, lambda a: typed(_real_single(a), _FLOAT))
@@ -114,16 +113,16 @@ for _kind in (np.float64, np.complex128, np.int64):
 
 
 def _target(value: Any) -> Any:
-    """Of a proxy. Asking anything else for the attribute could run its own `__getattr__`."""
+    """What a proxy stands for. Asking anything else for the attribute could run its own `__getattr__`."""
     return value._traced_target if "_traced_target" in getattr(type(value), "_traced_fields", ()) else value
 
 
 def classes_of(value: Any) -> Types:
-    """Those that the value may have in the real function."""
+    """The classes that the value may have in the real function."""
     if isinstance(value, Scalar):
         return value.types
     if type(value) is Labelled:
-        return frozenset({getattr(sys.modules["pandas"], "Series" if value.ndim == 1 else "DataFrame")})
+        return frozenset({pandas_classes()[value.ndim != 1]})
     return frozenset({np.ndarray if isinstance(value, (Array, Lazy)) else type(_target(value))})
 
 
@@ -147,7 +146,7 @@ def _class(kind: Any) -> Any:
     return original(_target(kind))
 
 
-def _extreme(own: Any, operation: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+def _extreme(replaced: Any, operation: Callable[[Any, Any], Any], of_array: Any) -> Callable[..., Any]:
     def of_two(a: Any, b: Any) -> Any:
         # The first stays unless a comparison holds, which none does of NaN.
         value = choice(either(is_missing(a), is_missing(b)), plain(a), operation(plain(a), plain(b)))
@@ -157,10 +156,10 @@ def _extreme(own: Any, operation: Callable[[Any, Any], Any]) -> Callable[..., An
         first = arguments[0]
         if len(arguments) == 1 and isinstance(first, Masked) and not keywords:
             if all(is_missing(each) is False for each in items(first.whole).flat):
-                return getattr(np, own.__name__)(first)
+                return of_array(first)
         values = list(first if len(arguments) == 1 else arguments)
         if "key" in keywords or not is_symbolic(values) or not all(map(_is_real_scalar, values)):
-            return own(values, **keywords)
+            return replaced(values, **keywords)
         return functools.reduce(of_two, map(as_real, values))
 
     return extreme
@@ -185,13 +184,13 @@ def _sum(values: Any, start: Any = 0) -> Any:
     return typed(scalars.add(start, scalars.summed(list(map(plain, values)))), types)
 
 
-def _logical(own: Any, operation: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
+def _logical(replaced: Any, operation: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:
     def combine(values: Any) -> Any:
-        so_far = own([])
+        so_far = replaced([])
         for value in values:
             is_traced = isinstance(value, (Scalar, Array)) and is_symbolic(value)
             so_far = operation(so_far, single(value) if is_traced else bool(value))
-            if so_far is (not own([])):
+            if so_far is (not replaced([])):
                 break
         return typed(so_far, _BOOL)
 
@@ -200,14 +199,15 @@ def _logical(own: Any, operation: Callable[[Any, Any], Any]) -> Callable[[Any], 
 
 def _sorted(values: Any, *, key: Any = None, reverse: bool = False) -> list[Any]:
     values = list(values)
-    if (
-        key is None
-        and is_symbolic(values)
-        and all(_is_real_scalar(each) and is_missing(each) is False for each in values)
-    ):
+    are_numbers = key is None and is_symbolic(values) and all(map(_is_real_scalar, values))
+    if are_numbers and all(is_missing(each) is False for each in values):
         types = frozenset().union(*map(types_of, values))
         return [typed(each, types) for each in routines.sort(values)][:: -1 if reverse else 1]
     return sorted(values, key=key, reverse=reverse)
+
+
+def _length(value: Any) -> Any:
+    return value.size if isinstance(value, Lazy) and isinstance(unlabelled(value), Masked) else len(value)
 
 
 def dropped(*_: Any, **__: Any) -> None:
@@ -270,10 +270,10 @@ def _of_complex(operation: Callable[[Any], Any], dtype: type = complex) -> Calla
     return lambda a: as_result(operation(_as_complex(a)), np.dtype(dtype))
 
 
-for _own, _traced in [
+for _replaced, _traced in [
     (isinstance, _isinstance),
-    (min, _extreme(min, scalars.minimum)),
-    (max, _extreme(max, scalars.maximum)),
+    (min, _extreme(min, scalars.minimum, np.min)),
+    (max, _extreme(max, scalars.maximum, np.max)),
     (sum, _sum),
     (math.fsum, lambda values: REPLACEMENTS[id(float)](_sum(values, 0.0))),
     (all, _logical(all, scalars.logical_and)),
@@ -281,10 +281,7 @@ for _own, _traced in [
     (sorted, _sorted),
     (divmod, lambda a, b: (a // b, a % b)),
     (issubclass, lambda kind, kinds: issubclass(_class(kind), _class(kinds))),
-    (
-        len,
-        lambda value: value.size if isinstance(value, Lazy) and isinstance(unlabelled(value), Masked) else len(value),
-    ),
+    (len, _length),
     (statistics.mean, lambda values: np.mean(routines.asarray(list(values)))),
     (functools.lru_cache, _uncached),
     (functools.cache, _uncached),
@@ -293,7 +290,7 @@ for _own, _traced in [
     (warnings.warn, dropped),
     *((getattr(logging, name), dropped) for name in LOGGING),
 ]:
-    REPLACEMENTS[id(_own)] = _traced
+    REPLACEMENTS[id(_replaced)] = _traced
 
 _SAME_NAMES = "sqrt cbrt log2 log10 log1p sin cos tan tanh fabs fmod copysign degrees radians".split()
 _OVERFLOWING = "exp exp2 expm1 sinh cosh pow gamma".split()

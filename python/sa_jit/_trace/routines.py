@@ -47,9 +47,8 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *arguments: Any, **keywords:
 
 
 def clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
-    low, high = (
-        next(end for end in ends if end is not None) for ends in [(a_min, min, -math.inf), (a_max, max, math.inf)]
-    )
+    low = next(end for end in (a_min, min, -math.inf) if end is not None)
+    high = next(end for end in (a_max, max, math.inf) if end is not None)
     return elementwise(clip_item, a, low, high)
 
 
@@ -58,7 +57,8 @@ def polyval(p: Any, x: Any) -> Any:
 
 
 def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    places, values = summable(xp).tolist(), summable(fp).tolist()
+    places = summable(xp).tolist()
+    values = summable(fp).tolist()
     if len(places) != len(values) or any(scalars.less(b, a) is True for a, b in itertools.pairwise(places)):
         refuse("`interp` is followed only on rising points, with a value for each")
 
@@ -73,9 +73,8 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any
         return scalars.select(is_below, between(x, first, middle), between(x, middle, last))
 
     def at(x: Any) -> Any:
-        inside = scalars.select(
-            scalars.less(places[-1], x), values[-1] if right is None else right, between(x, 0, len(places) - 1)
-        )
+        is_beyond = scalars.less(places[-1], x)
+        inside = scalars.select(is_beyond, values[-1] if right is None else right, between(x, 0, len(places) - 1))
         return scalars.select(scalars.less(x, places[0]), values[0] if left is None else left, inside)
 
     return elementwise(at, x)
@@ -115,7 +114,8 @@ def quantile(a: Any, q: Any, axis: Any = None) -> Any:
     lines = np.moveaxis(sort(a, axis), axis or 0, 0)
 
     def at(place: float) -> Any:
-        low, share = lines[math.floor(place)], place % 1
+        low = lines[math.floor(place)]
+        share = place % 1
         value = low * (1 - share) + lines[math.ceil(place)] * share if share else low
         return elementwise(lambda last, value: choice(is_missing(last), math.nan, value), lines[-1], value)
 
@@ -162,7 +162,7 @@ def _like(fill: int) -> Callable[..., Any]:
 
 
 def _blank(name: str) -> Callable[..., Any]:
-    """Its shape depends on the variables."""
+    """Makes an array whose shape depends on the variables."""
     return lambda shape, dtype=float: converted(getattr(np, name)(settled(shape)), dtype)
 
 
@@ -182,10 +182,10 @@ def isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
 def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     ends = {INF: _LARGEST if posinf is None else posinf, MINUS_INF: -_LARGEST if neginf is None else neginf}
 
-    def replaced(item: Any) -> Any:
-        value = scalars.select(scalars.isnan(item), nan, item)
+    def replaced(number: Any) -> Any:
+        value = scalars.select(scalars.isnan(number), nan, number)
         for kind, end in ends.items():
-            value = scalars.select(scalars.is_kind(item, kind), end, value)
+            value = scalars.select(scalars.is_kind(number, kind), end, value)
         return value
 
     result = elementwise(replaced, x)

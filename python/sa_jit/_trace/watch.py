@@ -222,7 +222,8 @@ def _is_unrelated(kind: type, why: Exception, place: TracebackType) -> bool:
         return True
     frame = _origin(place).tb_frame
     if issubclass(kind, IndexError):
-        # NumPy also raises it at an index of the wrong type, such as a traced mask.
+        # NumPy also raises it at an index of the wrong type, such as a traced mask, and calls none of the tracer's code
+        # on the way. Only the wording tells the two apart, and any other wording fails the trace.
         return "out of" in str(why) and (is_users(frame) or frame.f_code.co_name == "__getitem__")
     return issubclass(kind, (KeyError, ArithmeticError)) and is_users(frame)
 
