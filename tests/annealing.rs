@@ -20,7 +20,8 @@ fn trapped(method: Method) -> Options {
 #[test]
 fn infinite_swapping_leaves_a_trap_that_holds_plain_annealing() {
     let chance = |method| last_chance(&problem(WELLS).tail(&trapped(method).e(1.2)).unwrap());
-    let (plain, swapping) = (chance(Method::Langevin), chance(Method::InfiniteSwapping));
+    let plain = chance(Method::Langevin);
+    let swapping = chance(Method::InfiniteSwapping);
     assert!(plain > 0.85 && swapping < 0.05, "{plain} and {swapping}");
 }
 

@@ -45,11 +45,13 @@ fn products_whose_factors_overflow_have_their_optima() {
             ln(2.0) + gamma_peak(399),
         ),
     ] {
-        let (solution, truth) = (solve(text), logarithm.exp());
+        let solution = solve(text);
+        let truth = logarithm.exp();
         assert!(is_near(place(&solution), at, 1e-9), "{text}: {solution}");
         assert!(is_near(solution.value().unwrap(), truth, 1e-9), "{text}: {solution}");
         let proof = Problem::parse(text).unwrap().prove(&Options::new()).unwrap();
-        let (lower, upper) = (proof.lower().unwrap(), proof.upper().unwrap());
+        let lower = proof.lower().unwrap();
+        let upper = proof.upper().unwrap();
         assert!(proof.proved() && lower <= truth * (1.0 + 1e-10) && truth * (1.0 - 1e-10) <= upper, "{text}: {proof}");
         assert!(is_near(lower, upper, 1e-6), "{text}: {proof}");
     }
@@ -123,7 +125,10 @@ const FACTORS: [Factor; 12] = [
 
 #[test]
 fn random_products_keep_their_values_domains_and_bounds() {
-    let (mut random, mut compared) = (Random::seed_from_u64(1), 0);
+    let mut random = Random::seed_from_u64(1);
+    let mut compared = 0;
+    let mut undefined = 0;
+    let mut bounded = 0;
     for _ in 0..150 {
         let count = random.random_range(2..=4);
         let factors: Vec<&Factor> = FACTORS.sample(&mut random, count).collect();
@@ -131,27 +136,29 @@ fn random_products_keep_their_values_domains_and_bounds() {
         let product = factors.iter().map(|factor| factor.0).collect::<Vec<_>>().join(" * ");
         let text = format!("{product}; x in [{from}, 400]");
         let Ok(problem) = Problem::parse(&text) else { continue };
-        let lower = problem.prove(&Options::new().time(0.02)).ok().and_then(|proof| proof.lower());
+        let lower = problem.prove(&Options::new().tol(1e-2).threads(1)).ok().and_then(|proof| proof.lower());
         for x in [-3, -1, 0, 1, 2, 3, 7, 100, 150, 250, 400].into_iter().filter(|&x| x >= from).map(f64::from) {
             let parts: Option<Vec<(f64, f64)>> = factors.iter().map(|factor| factor.1(x)).collect();
             let value = problem.value(&[x]).unwrap();
             let Some(parts) = parts else {
                 assert!(value.is_nan(), "{text} at {x}: {value}");
+                undefined += 1;
                 continue;
             };
-            let (sign, logarithm) = parts.iter().fold((1.0, 0.0), |all, own| (all.0 * own.0, all.1 + own.1));
+            let (sign, logarithm) = parts.iter().fold((1.0, 0.0), |all, part| (all.0 * part.0, all.1 + part.1));
             let truth = sign * logarithm.exp();
-            assert!(
-                lower.is_none_or(|lower| lower <= truth + 1e-9 * truth.abs().min(f64::MAX) + 1e-300),
-                "{text} at {x}"
-            );
+            if let Some(lower) = lower {
+                assert!(lower <= truth + 1e-9 * truth.abs().min(f64::MAX) + 1e-300, "{text} at {x}");
+                bounded += 1;
+            }
             if logarithm.abs() < 600.0 {
                 assert!(is_near(value, truth, 1e-9), "{text} at {x}: {value}, not {truth}");
                 compared += 1;
             }
         }
     }
-    assert!(compared > 300, "{compared}");
+    eprintln!("COUNT {compared} {undefined} {bounded}");
+    assert!(compared > 300 && undefined > 30 && bounded > 300, "{compared}, {undefined} and {bounded}");
 }
 
 #[test]
@@ -181,7 +188,7 @@ fn a_high_power_that_underflows_at_its_zero_is_an_answer() {
 #[test]
 fn a_proof_does_not_skip_the_whole_numbers_between_doubles() {
     let text = "integer k; k in [0, 2^53 + 8]; maximize if(k > 2^53, mod(k, 4), 2.5)";
-    let proof = Problem::parse(text).unwrap().prove(&Options::new().time(0.2)).unwrap();
+    let proof = Problem::parse(text).unwrap().prove(&Options::new()).unwrap();
     assert!(proof.upper().is_none_or(|upper| upper >= 3.0), "{proof}");
 }
 

@@ -179,7 +179,7 @@ impl Problem {
             Variant::Control(policy) => {
                 let unsolved = "the HJB equation was not solved to its tolerance, so the temperatures are not the best";
                 warnings.extend((!policy.has_converged()).then(|| unsolved.into()));
-                let terms = policy.terms;
+                let terms = policy.parameters;
                 let cells = policy.lattice.cells;
                 let residual = policy.residual;
                 let control = Control { entropy: terms.entropy, discount: terms.discount, cells, residual };

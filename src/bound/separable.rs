@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::func::{Func, Trait};
 use crate::ir::parts::{splits, sum_of};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use crate::nlp::Nlp;
 
@@ -29,7 +29,7 @@ struct Layer {
 fn peel(tape: &Tape) -> (Vec<Layer>, Id) {
     let mut layers = Vec::new();
     let mut inner = tape.outputs[0];
-    while let Terms { offset, terms } = Terms::of(tape, inner, |_, _| false)
+    while let WeightedSum { offset, terms } = WeightedSum::of(tape, inner, |_, _| false)
         && let [(weight, term)] = terms[..]
         && let Node::Call(function, argument, _) = tape[term]
         && function.has(Trait::Increasing)

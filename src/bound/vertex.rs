@@ -5,7 +5,7 @@
 use super::evidence::{Attained, Bounds};
 use crate::budget::Budget;
 use crate::interval::precise::{PRECISIONS, Real};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Id, Node, Tape};
 use crate::model::{Bound, Model};
 use dashu_ratio::RBig;
@@ -42,18 +42,18 @@ pub struct Polyhedron {
     slacks: Vec<Affine>,
     /// For each slack that comes from a row: that row, and the sign of its multiplier.
     sources: Vec<Option<(usize, f64)>>,
-    rows: Vec<Terms>,
+    rows: Vec<WeightedSum>,
 }
 
 fn fraction(constant: &Constant) -> Option<RBig> {
     constant.real(PRECISIONS[0]).fraction().cloned()
 }
 
-fn linear_terms(tape: &Tape, root: Id) -> Option<Terms> {
-    Some(Terms::of(tape, root, |_, _| false)).filter(|sum| sum.terms.iter().all(|&(_, id)| tape[id].is_leaf()))
+fn linear_terms(tape: &Tape, root: Id) -> Option<WeightedSum> {
+    Some(WeightedSum::of(tape, root, |_, _| false)).filter(|sum| sum.terms.iter().all(|&(_, id)| tape[id].is_leaf()))
 }
 
-fn affine(tape: &Tape, sum: &Terms, variables: usize) -> Option<Affine> {
+fn affine(tape: &Tape, sum: &WeightedSum, variables: usize) -> Option<Affine> {
     let mut affine = vec![RBig::ZERO; variables + 1];
     affine[0] = fraction(&sum.offset)?;
     for (weight, id) in &sum.terms {
@@ -63,7 +63,7 @@ fn affine(tape: &Tape, sum: &Terms, variables: usize) -> Option<Affine> {
     Some(affine)
 }
 
-fn are_nearly_parallel(a: &Terms, b: &Terms) -> bool {
+fn are_nearly_parallel(a: &WeightedSum, b: &WeightedSum) -> bool {
     if a.terms.len() != b.terms.len() || a.terms.iter().zip(&b.terms).any(|(a, b)| a.1 != b.1) {
         return false;
     }
@@ -82,7 +82,7 @@ impl Polyhedron {
         if n > MOST_VARIABLES || !(1..=MOST_ROWS).contains(&model.rows.len()) {
             return None;
         }
-        let rows = tape.outputs.iter().map(|&id| linear_terms(tape, id)).collect::<Option<Vec<Terms>>>()?;
+        let rows = tape.outputs.iter().map(|&id| linear_terms(tape, id)).collect::<Option<Vec<WeightedSum>>>()?;
         let mut own = Self { variables: n, slacks: Vec::new(), sources: Vec::new(), rows: Vec::new() };
         for (j, (row, sum)) in model.rows.iter().zip(&rows).enumerate() {
             own.confine(&affine(tape, sum, n)?, [row.allowed.lo, row.allowed.hi].map(Constant::exact), Some(j))?;

@@ -1,4 +1,4 @@
-//! A formula with its kernels, each compiled when it is first wanted. The sizes and costs here were chosen by trial.
+//! A formula with its kernels, each compiled when it is first wanted.
 
 use super::jit::{Kernel, Workspace};
 use super::simd::{Line, Target, VECTOR};
@@ -31,7 +31,7 @@ pub enum Wanted {
     Value,
     Gradient,
     ValueAndGradient,
-    /// Those, and the Hessian times a direction.
+    /// The gradient, and the Hessian times a direction.
     HessianProduct,
 }
 
@@ -171,7 +171,7 @@ impl Compiled {
         self.product(budget).is_ok()
     }
 
-    /// See [`cost_of`].
+    /// The tape's [`cost_of`].
     pub fn cost(&self) -> u64 {
         self.cost
     }
@@ -291,12 +291,13 @@ impl Evaluator<'_> {
         for first in (0..directions.ncols()).step_by(LANES) {
             checkpoint(compiled.cost as usize);
             let count = LANES.min(directions.ncols() - first);
-            (0..count)
-                .for_each(|lane| lanes.put(direction_cell, lane, &directions.as_slice()[(first + lane) * n..][..n]));
+            for lane in 0..count {
+                lanes.put(direction_cell, lane, &directions.as_slice()[(first + lane) * n..][..n]);
+            }
             kernel.run(lanes, count);
-            (0..count).for_each(|lane| {
-                lanes.get(product_cell, lane, &mut products.as_mut_slice()[(first + lane) * n..][..n])
-            });
+            for lane in 0..count {
+                lanes.get(product_cell, lane, &mut products.as_mut_slice()[(first + lane) * n..][..n]);
+            }
         }
         Ok(products)
     }

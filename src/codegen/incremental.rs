@@ -6,7 +6,7 @@
 use super::routines::apply;
 use super::simd::{Chosen, Line, VECTOR, Width};
 use crate::ir::func::{Instruction, Lowering};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Id, Node, Tape};
 use fearless_simd::{Level, f64x8, mask64x8, prelude::*};
 use std::ops::Range;
@@ -27,19 +27,47 @@ enum Part {
     Operation(Node),
 }
 
-impl Part {
-    fn operands(&self) -> Vec<(f64, u32)> {
-        match self {
-            Self::Variable => Vec::new(),
-            Self::Sum { terms, .. } => terms.clone(),
-            Self::Operation(node) => node.operands().into_iter().map(|id| (0.0, id.0)).collect(),
+/// One part's use of another. Only a sum's has a weight.
+#[derive(Clone, Copy)]
+struct Edge {
+    reader: u32,
+    operand: u32,
+    weight: f64,
+}
+
+/// For each part, the edges to the parts that read it.
+fn readers_of(parts: &[Part]) -> Vec<Vec<Edge>> {
+    let mut readers = vec![Vec::new(); parts.len()];
+    for (part, reader) in parts.iter().zip(0..) {
+        let mut add = |weight: f64, operand: u32| readers[operand as usize].push(Edge { reader, operand, weight });
+        match part {
+            Part::Variable => {}
+            Part::Sum { terms, .. } => terms.iter().for_each(|&(weight, term)| add(weight, term)),
+            Part::Operation(node) => node.operands().into_iter().for_each(|id| add(0.0, id.0)),
         }
     }
+    readers
+}
+
+/// The edges along which a variable's change spreads, in order. `reached_from` has the last variable to reach each part.
+fn edges_from(variable: usize, readers: &[Vec<Edge>], reached_from: &mut [usize]) -> Vec<Edge> {
+    let mut pending = vec![variable];
+    let mut edges = Vec::new();
+    while let Some(part) = pending.pop() {
+        for &edge in &readers[part] {
+            edges.push(edge);
+            if std::mem::replace(&mut reached_from[edge.reader as usize], variable) != variable {
+                pending.push(edge.reader as usize);
+            }
+        }
+    }
+    edges.sort_unstable_by_key(|edge| (edge.reader, edge.operand));
+    edges
 }
 
 /// How a part is recomputed. The operations that models of whole variables are mostly made of need no call.
 enum Update {
-    /// By these of [`Increments::changes`].
+    /// A sum takes these of [`Increments::changes`].
     Differences(Range<u32>),
     Product(Id, Id),
     Abs(Id),
@@ -85,14 +113,14 @@ pub struct Increments {
 fn parts_of(tape: &Tape) -> Vec<Part> {
     let uses = tape.use_counts();
     let root = tape.outputs[0];
-    let mut sums: Vec<Option<Terms>> = tape.nodes.iter().map(|_| None).collect();
+    let mut sums: Vec<Option<WeightedSum>> = tape.nodes.iter().map(|_| None).collect();
     let mut is_needed = vec![false; tape.nodes.len()];
     is_needed[root.index()] = true;
     for (id, node) in tape.iter().rev() {
         if !is_needed[id.index()] {
             continue;
         }
-        let sum = Terms::of(tape, id, |term, _| uses[term.index()] > 1);
+        let sum = WeightedSum::of(tape, id, |term, _| uses[term.index()] > 1);
         if sum.terms.first().is_some_and(|&(_, term)| term == id) {
             node.operands().into_iter().for_each(|operand| is_needed[operand.index()] = true);
         } else {
@@ -109,7 +137,7 @@ fn parts_of(tape: &Tape) -> Vec<Part> {
         }
         numbers[id.index()] = parts.len() as u32;
         parts.push(match sums[id.index()].take() {
-            Some(Terms { offset, terms }) => {
+            Some(WeightedSum { offset, terms }) => {
                 let terms = terms.iter().map(|(weight, term)| (weight.value, numbers[term.index()]));
                 Part::Sum { offset: offset.value, terms: terms.collect() }
             }
@@ -129,40 +157,27 @@ impl Increments {
             return None;
         }
         let parts = parts_of(tape);
-        let mut readers: Vec<Vec<(u32, f64)>> = vec![Vec::new(); parts.len()];
-        for (part, reader) in parts.iter().zip(0..) {
-            part.operands().into_iter().for_each(|(weight, operand)| readers[operand as usize].push((reader, weight)));
-        }
+        let readers = readers_of(&parts);
         let mut plans = Vec::new();
         let mut changes = Vec::new();
         let mut entries = 0;
         let mut reached_from = vec![usize::MAX; parts.len()];
         for variable in 0..tape.inputs {
-            let mut pending = vec![variable as u32];
-            let mut edges = Vec::new();
-            while let Some(part) = pending.pop() {
-                for &(reader, weight) in &readers[part as usize] {
-                    edges.push((reader, weight, part));
-                    if std::mem::replace(&mut reached_from[reader as usize], variable) != variable {
-                        pending.push(reader);
-                    }
-                }
-            }
+            let edges = edges_from(variable, &readers, &mut reached_from);
             entries += edges.len();
             if entries > MOST_ENTRIES {
                 return None;
             }
-            edges.sort_unstable_by_key(|&(reader, _, operand)| (reader, operand));
-            let step = |edges: &[(u32, f64, u32)]| {
-                let part = edges[0].0;
+            let step = |edges: &[Edge]| {
+                let part = edges[0].reader;
                 let first = changes.len() as u32;
                 if let Part::Operation(node) = parts[part as usize] {
                     return Step { part, update: Update::of(node) };
                 }
-                changes.extend(edges.iter().map(|&(_, weight, term)| (weight, term)));
+                changes.extend(edges.iter().map(|edge| (edge.weight, edge.operand)));
                 Step { part, update: Update::Differences(first..changes.len() as u32) }
             };
-            plans.push(edges.chunk_by(|a, b| a.0 == b.0).map(step).collect());
+            plans.push(edges.chunk_by(|a, b| a.reader == b.reader).map(step).collect());
         }
         Some(Self { parts, plans, changes })
     }
@@ -258,7 +273,8 @@ impl Points<'_> {
         for step in plan {
             self.recompute(simd, step);
         }
-        let (values, ceiling) = (self.cells[self.cells.len() - 1].tried, bytemuck::cast::<_, Lines>(*ceiling));
+        let values = self.cells[self.cells.len() - 1].tried;
+        let ceiling: Lines = bytemuck::cast(*ceiling);
         let kept = [
             Chosen::new(values[0].get(simd).simd_le(ceiling[0].get(simd))),
             Chosen::new(values[1].get(simd).simd_le(ceiling[1].get(simd))),
@@ -367,11 +383,8 @@ mod tests {
                         x[lane].clone_from(&tried[lane]);
                     }
                     let error = (points.values()[lane] - tape.value(&x[lane])).abs();
-                    assert!(
-                        error <= 1e-7 * size(&x[lane]) && points.variable(i)[lane] == x[lane][i],
-                        "{text} at {:?}",
-                        x[lane]
-                    );
+                    assert!(error <= 1e-7 * size(&x[lane]), "{text} at {:?}", x[lane]);
+                    assert_eq!(points.variable(i)[lane], x[lane][i], "{text}");
                     compared += usize::from(x[lane] == tried[lane]);
                 }
             }

@@ -147,7 +147,7 @@ pub fn sine<L: Lanes>(l: &mut L, x: L::Vector, phase: f64) -> L::Vector {
     l.mul_add(cube, tail, r)
 }
 
-/// For a positive normal double.
+/// The logarithm of a positive normal double.
 #[inline(always)]
 pub fn ln<L: Lanes>(l: &mut L, x: L::Vector) -> L::Vector {
     // Counting from sqrt(1/2) puts the significand m within [sqrt(1/2), sqrt(2)).

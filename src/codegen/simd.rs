@@ -48,6 +48,9 @@ pub enum Width {
 }
 
 impl Width {
+    #[cfg(test)]
+    pub const ALL: [Self; 3] = [Self::Native, Self::Avx2, Self::Baseline];
+
     /// `SA_JIT_SIMD=avx2` or `baseline` holds the program back, to test it as on an older processor.
     pub fn chosen() -> Self {
         static CHOSEN: LazyLock<Width> = LazyLock::new(|| match std::env::var("SA_JIT_SIMD").as_deref() {

@@ -4,113 +4,110 @@ use crate::budget::Random;
 use crate::interval::{Decoration, Interval};
 use crate::ir::ad;
 use crate::ir::func;
-use crate::testing::{formula, seeded, tape};
-use proptest::prelude::*;
+use crate::testing::{formula, tape};
 use rand::{RngExt, SeedableRng};
-
-const WIDTHS: [Width; 3] = [Width::Native, Width::Avx2, Width::Baseline];
 
 fn near(x: &[f64], radius: f64) -> Vec<Interval> {
     x.iter().map(|&x| Interval::new(x - radius, x + radius)).collect()
 }
 
-proptest! {
-    #![proptest_config(seeded(300))]
+/// Random formulas, each with a point within `reach` of the origin.
+fn cases(count: u64, reach: f64) -> impl Iterator<Item = (String, [f64; 2])> {
+    let mut random = Random::seed_from_u64(1);
+    (0..count).map(move |_| (formula(&mut random), [(); 2].map(|()| random.random_range(-reach..reach))))
+}
 
-    #[test]
-    fn machine_code_agrees_with_the_interpreter(seed: u64, x in prop::array::uniform2(-2.0..2.0)) {
-        let text = formula(&mut Random::seed_from_u64(seed));
+#[test]
+fn machine_code_agrees_with_the_interpreter() {
+    let mut undefined = 0;
+    let mut compared = 0;
+    for (text, x) in cases(300, 2.0) {
         let value = tape(&text);
         let gradient = ad::gradient(&value, 2);
         let hessian = ad::hessian(&gradient);
-        let is_tame = |outputs: Vec<Interval>| outputs.iter().all(|y| y.width() < 1e-7 * (1.0 + y.magnitude()) && y.magnitude() < 1e6);
-        let is_smooth = value.value(&near(&x, 1e-13)).decoration == Decoration::Smooth;
+        let around = near(&x, 1e-13);
+        let range = value.value(&around);
+        let is_tame = |y: &Interval| y.width() < 1e-7 * (1.0 + y.magnitude()) && y.magnitude() < 1e6;
+        let is_comparable = range.decoration == Decoration::Smooth
+            && gradient.values(&around).iter().chain(&hessian.values(&around)).all(is_tame);
         let expected = [gradient.values(&x), hessian.values(&x)].concat();
-        for (width, largest_straight) in WIDTHS.into_iter().flat_map(|width| [(width, 0), (width, usize::MAX / 100)]) {
-            let compiled = Compiled::tuned(value.clone().into(), 2, largest_straight, Target { width, tier: Tier::Cranelift }).unwrap();
+        for (width, largest_straight) in Width::ALL.into_iter().flat_map(|w| [(w, 0), (w, usize::MAX / 100)]) {
+            let target = Target { width, tier: Tier::Cranelift };
+            let compiled = Compiled::tuned(value.clone().into(), 2, largest_straight, target).unwrap();
             let mut evaluator = compiled.evaluator();
             let mut slopes = [0.0; 2];
             let f = evaluator.gradient(&x, &mut slopes);
             let h = evaluator.hessian(&x).unwrap();
-            if value.value(&near(&x, 1e-13)).is_empty() {
-                prop_assert!(f.is_nan(), "{text}");
-            } else if is_smooth && is_tame([&gradient, &hessian].iter().flat_map(|tape| tape.values(&near(&x, 1e-13))).collect()) {
-                for (got, expected) in [f, slopes[0], slopes[1], h[(0, 0)], h[(1, 0)], h[(1, 1)]].into_iter().zip(&expected) {
-                    prop_assert!((got - expected).abs() <= 1e-7 * (1.0 + expected.abs()), "{text} {width:?}: {got} for {expected}");
-                }
-            }
+            let got = [f, slopes[0], slopes[1], h[(0, 0)], h[(1, 0)], h[(1, 1)]];
+            let agrees = got.iter().zip(&expected).all(|(a, b)| (a - b).abs() <= 1e-7 * (1.0 + b.abs()));
+            assert!(f.is_nan() || !range.is_empty(), "{text}");
+            assert!(agrees || !is_comparable, "{text} {width:?}: {got:?} for {expected:?}");
         }
+        undefined += usize::from(range.is_empty());
+        compared += usize::from(is_comparable);
     }
+    eprintln!("COUNT {undefined} {compared}");
+    assert!(undefined > 30 && compared > 100, "{undefined} undefined, {compared} compared");
 }
 
-proptest! {
-    #![proptest_config(seeded(3000))]
-
-    /// By the mean value theorem, a difference quotient lies in the derivative's range over the step.
-    #[test]
-    fn derivatives_agree_with_differences(seed: u64, x in prop::array::uniform2(-2.0..2.0)) {
-        let text = formula(&mut Random::seed_from_u64(seed));
+/// By the mean value theorem, a difference quotient lies in the derivative's range over the step.
+#[test]
+fn derivatives_agree_with_differences() {
+    let mut compared = 0;
+    for (text, x) in cases(3000, 2.0) {
         let gradient = ad::gradient(&tape(&text), 2);
         let step = near(&x, 1e-6);
         let to = [x[0], x[1] + 5e-7];
-        if gradient.value(&step).decoration == Decoration::Smooth {
-            let before = gradient.values(&Interval::points(&x));
-            let after = gradient.values(&Interval::points(&to));
-            let first = gradient.values(&step);
-            let second = ad::hessian(&gradient).values(&step);
-            for (k, derivative) in [first[2], second[1], second[2]].into_iter().enumerate() {
-                let quotient = (after[k] - before[k]) / (Interval::point(to[1]) - Interval::point(x[1]));
-                prop_assert!(!quotient.meet(derivative).is_empty(), "{text}: {quotient:?} against {derivative:?}");
-            }
+        if gradient.value(&step).decoration != Decoration::Smooth {
+            continue;
+        }
+        let before = gradient.values(&Interval::points(&x));
+        let after = gradient.values(&Interval::points(&to));
+        let first = gradient.values(&step);
+        let second = ad::hessian(&gradient).values(&step);
+        for (k, derivative) in [first[2], second[1], second[2]].into_iter().enumerate() {
+            let quotient = (after[k] - before[k]) / (Interval::point(to[1]) - Interval::point(x[1]));
+            assert!(!quotient.meet(derivative).is_empty(), "{text}: {quotient:?} against {derivative:?}");
+            compared += usize::from(derivative.is_bounded() && !derivative.contains(0.0));
         }
     }
+    eprintln!("COUNT slopes {compared}");
+    assert!(compared > 1000, "only {compared} derivatives were bounded and clear of zero");
+}
 
-    #[test]
-    fn intervals_enclose_and_contraction_keeps_points(seed: u64, x in prop::array::uniform2(-3.0..3.0), size in -8.0..1.0) {
-        let mut random = Random::seed_from_u64(seed);
-        let text = formula(&mut random);
+#[test]
+fn intervals_enclose_and_contraction_keeps_points() {
+    let mut random = Random::seed_from_u64(2);
+    let mut kept = 0;
+    for (text, x) in cases(3000, 3.0) {
         let x = if random.random() { x } else { x.map(f64::round) };
-        let mut reach = || 10f64.powf(size) * f64::from(random.random_range(0..3));
+        let size = 10f64.powf(random.random_range(-8.0..1.0));
+        let mut reach = || size * f64::from(random.random_range(0..3));
         let mut bounds = x.map(|x| Interval::new(x - reach(), x + reach()));
         let tape = tape(&text);
         let mut values = Vec::new();
         let at_point = tape.value(&Interval::points(&x));
         let over_box = tape.value_in(&bounds, &mut values);
-        prop_assert!(over_box.decoration == Decoration::Partial || !at_point.is_empty(), "{text}");
+        assert!(over_box.decoration == Decoration::Partial || !at_point.is_empty(), "{text}");
         if at_point.decoration > Decoration::Partial {
             let value: f64 = tape.value(&x);
-            prop_assert!(at_point.contains(value) || !at_point.is_bounded(), "{text}: {value} outside {at_point:?}");
-            prop_assert!(!over_box.meet(at_point).is_empty(), "{text}: {at_point:?} outside {over_box:?}");
-            prop_assert!(crate::ir::hc4_revise(&tape, &mut values, &[at_point], &mut bounds), "{text}");
-            prop_assert!(bounds[0].contains(x[0]) && bounds[1].contains(x[1]), "{text}");
+            assert!(at_point.contains(value) || !at_point.is_bounded(), "{text}: {value} outside {at_point:?}");
+            assert!(!over_box.meet(at_point).is_empty(), "{text}: {at_point:?} outside {over_box:?}");
+            assert!(crate::ir::hc4_revise(&tape, &mut values, &[at_point], &mut bounds), "{text}");
+            assert!(bounds[0].contains(x[0]) && bounds[1].contains(x[1]), "{text}");
+            kept += 1;
         }
     }
+    eprintln!("COUNT kept {kept}");
+    assert!(kept > 1000, "only {kept} points were defined");
 }
 
 #[test]
 fn vector_routines_match_the_scalar_functions_on_awkward_arguments() {
-    let sizes = [
-        0.0,
-        1e-310,
-        1e-200,
-        1e-9,
-        0.3,
-        0.5,
-        1.0,
-        2.5,
-        40.0,
-        700.0,
-        709.5,
-        800.0,
-        1e5,
-        1e9,
-        1e17,
-        1e300,
-        f64::INFINITY,
-        f64::NAN,
-    ];
-    let arguments: Vec<f64> = sizes.into_iter().flat_map(|x| [x, -x]).collect();
-    for (function, width) in func::named().chain(func::unnamed()).flat_map(|f| WIDTHS.map(|width| (f, width))) {
+    let ordinary = [0.3, 0.5, 1.0, 2.5, 40.0, 700.0, 709.5, 800.0, 1e5];
+    let extreme = [0.0, 1e-310, 1e-200, 1e-9, 1e9, 1e17, 1e300, f64::INFINITY, f64::NAN];
+    let arguments: Vec<f64> = ordinary.into_iter().chain(extreme).flat_map(|x| [x, -x]).collect();
+    for (function, width) in func::all().flat_map(|f| Width::ALL.map(|width| (f, width))) {
         for (&a, &b) in
             arguments.iter().flat_map(|a| arguments.iter().map(move |b| (a, b))).filter(|(_, b)| b.is_finite())
         {

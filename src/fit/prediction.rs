@@ -6,7 +6,7 @@ use super::residuals::{FINE, Rows};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::ir::Graph;
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::linalg::Matrix;
 use crate::model::regression::SIDES;
 use rustc_hash::FxHashSet;
@@ -82,7 +82,7 @@ impl Predictor {
         let (mut graph, outputs) = Graph::of(&right);
         let mut curved = Vec::new();
         let mut straight = Vec::new();
-        let Terms { offset, terms } = Terms::of(&graph, outputs[0], |_, _| false);
+        let WeightedSum { offset, terms } = WeightedSum::of(&graph, outputs[0], |_, _| false);
         for (weight, term) in terms {
             let scaled = graph.scale(weight, term);
             let own = graph.extract(&[term]);

@@ -5,7 +5,7 @@ use super::residuals::{Rows, Scratch};
 use super::sizes::Size;
 use crate::budget::checkpoint;
 use crate::ir::func::{COS, SIN};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Id, Node, Tape};
 use crate::linalg::{dot, median};
 use std::f64::consts::PI;
@@ -125,7 +125,8 @@ impl Waves {
                 self.columns.extend(Along::new(segment, &own, column, data));
             }
         }
-        for (weight, term) in arguments.iter().flat_map(|&argument| Terms::of(tape, argument, |_, _| false).terms) {
+        for (weight, term) in arguments.iter().flat_map(|&argument| WeightedSum::of(tape, argument, |_, _| false).terms)
+        {
             if let Node::Input(i) = tape[term]
                 && let Some(parameter) = data.parameters.get(i as usize).filter(|own| !self.phases.contains(own))
                 && weight.value.abs() == 1.0

@@ -98,7 +98,7 @@ impl Interval {
         if self.is_bounded() { 0.5 * self.lo + 0.5 * self.hi } else { 0.0 }.max(self.lo).min(self.hi)
     }
 
-    /// The same numbers, with a decoration no better than `decoration`.
+    /// These numbers, with a decoration no better than `decoration`.
     #[inline]
     pub fn at_most(self, decoration: Decoration) -> Self {
         Self { decoration: self.decoration.min(decoration), ..self }

@@ -70,12 +70,12 @@ pub fn sqrt_bounds(x: f64) -> (f64, f64) {
 
 /// `base^exponent` by repeated squaring, for `exponent >= 1` and any associative product.
 #[inline]
-pub fn power_by<T: Copy>(base: T, exponent: u64, mut multiply: impl FnMut(T, T) -> T) -> T {
-    let mut result = base;
+pub fn power_by<T: Clone>(base: T, exponent: u64, mut multiply: impl FnMut(T, T) -> T) -> T {
+    let mut result = base.clone();
     for bit in (0..exponent.ilog2()).rev() {
-        result = multiply(result, result);
+        result = multiply(result.clone(), result);
         if exponent >> bit & 1 == 1 {
-            result = multiply(result, base);
+            result = multiply(result, base.clone());
         }
     }
     result

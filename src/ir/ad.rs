@@ -67,14 +67,18 @@ fn partials(g: &mut Graph, id: Id, varies: impl Fn(Id) -> bool) -> SmallVec<[(Id
             [a, b].into_iter().zip((f.partials)(g, a, b, id)).filter_map(|(x, p)| Some((x, p?))).collect()
         }
         Node::Total(k, list) => {
-            let whole = g.loops[k as usize].clone();
+            let repeated = g.loops[k as usize].clone();
             let arguments = g.arguments(list);
-            let slopes = gradient(&whole.term, arguments.len());
-            let partial = |(&argument, &slope): (&Id, &Id)| {
-                let own = Loop { term: slopes.extract(&[slope]), columns: whole.columns.clone(), rows: whole.rows };
-                (argument, g.total(&own.into(), &arguments))
-            };
-            arguments.iter().zip(&slopes.outputs[1..]).filter(|(argument, _)| varies(**argument)).map(partial).collect()
+            let slopes = gradient(&repeated.term, arguments.len());
+            let mut partials = smallvec![];
+            for (&argument, &slope) in arguments.iter().zip(&slopes.outputs[1..]) {
+                if varies(argument) {
+                    let sum =
+                        Loop { term: slopes.extract(&[slope]), columns: repeated.columns.clone(), rows: repeated.rows };
+                    partials.push((argument, g.total(&sum.into(), &arguments)));
+                }
+            }
+            partials
         }
     };
     partials.retain(|(operand, _)| varies(*operand));
@@ -144,7 +148,7 @@ pub fn gradient(tape: &Tape, inputs: usize) -> Tape {
     g.extract(&[&outputs[..1], &gradient].concat())
 }
 
-/// From a tape made by [`gradient`], one of the Hessian's product with a vector, which follows the other inputs.
+/// A tape of the Hessian times a vector, which follows the other inputs. It takes a tape made by [`gradient`].
 pub fn hessian_product(gradient: &Tape) -> Tape {
     let (mut g, outputs) = Graph::of(gradient);
     let direction: Vec<Option<Id>> = (0..outputs.len() - 1).map(|i| Some(g.input(gradient.inputs + i))).collect();
@@ -153,7 +157,7 @@ pub fn hessian_product(gradient: &Tape) -> Tape {
     g.extract(&product)
 }
 
-/// From a tape made by [`gradient`], one of the Hessian's lower triangle, row by row.
+/// A tape of the Hessian's lower triangle, row by row. It takes a tape made by [`gradient`].
 pub fn hessian(gradient: &Tape) -> Tape {
     let mut triangle = Graph::of(gradient).0;
     let n = gradient.outputs.len() - 1;

@@ -73,27 +73,9 @@ impl Constant {
         }
         let shift = (digits.len() - significant.len()) as i64 - decimals.len() as i64;
         let exponent = exponent.parse::<i64>().ok().and_then(|exponent| exponent.checked_add(shift));
-        let fraction = || {
-            let top = significant.parse::<i64>().ok()?;
-            let power = exponent?;
-            let scale = 10i64.checked_pow(power.unsigned_abs().try_into().ok()?)?;
-            Some(if power < 0 { Rational64::new(top, scale) } else { top.checked_mul(scale)?.into() })
-        };
-        let recipe = || {
-            if significant.len() > LONGEST_NUMERAL {
-                return None;
-            }
-            let significand = significant.parse::<i64>().map(IBig::from).or_else(|_| significant.parse()).ok()?;
-            Recipe::EMPTY
-                .then(Step::Whole(significand))?
-                .whole(10)?
-                .whole(exponent?)?
-                .then(Step::Power)?
-                .then(Step::Mul)
-        };
-        Some(
-            Self::from_fraction(fraction()).unwrap_or_else(|| Self::from_range(value, Interval::around(value), recipe)),
-        )
+        let fraction = exponent.and_then(|exponent| decimal_fraction(significant, exponent));
+        let inexact = || Self::from_range(value, Interval::around(value), || decimal_recipe(significant, exponent?));
+        Some(Self::from_fraction(fraction).unwrap_or_else(inexact))
     }
 
     /// The number that someone who gave this double would have typed: the shortest decimal that rounds to it.
@@ -154,13 +136,10 @@ impl Constant {
         recipe.steps().filter(|step| matches!(step, Step::Call(_) | Step::Pi)).count()
     }
 
-    /// Its value, if that is a fraction of two doubles.
+    /// The value, if that is a fraction of two doubles.
     pub fn fraction(&self) -> Option<Rational64> {
-        if let Definition::Fraction(top, bottom) = self.definition {
-            Some(Rational64::new_raw(top, bottom))
-        } else {
-            None
-        }
+        let Definition::Fraction(top, bottom) = self.definition else { return None };
+        Some(Rational64::new_raw(top, bottom))
     }
 
     fn binary(
@@ -170,21 +149,23 @@ impl Constant {
         exact: impl FnOnce(&Rational64, &Rational64) -> Option<Rational64>,
         rounded: impl FnOnce() -> (f64, Interval),
     ) -> Self {
-        Self::from_fraction(self.fraction().zip(other.fraction()).and_then(|(a, b)| exact(&a, &b))).unwrap_or_else(
-            || {
-                let (value, range) = rounded();
-                Self::from_range(value, range, || {
-                    let a = self.recipe()?;
-                    let b = other.recipe()?;
-                    // One order for the operands lets `2 pi` and `pi 2` share a node.
-                    let (a, b) = if matches!(step, Step::Add | Step::Mul) && b < a { (b, a) } else { (a, b) };
-                    a.join(&b)?.then(step)
-                })
-            },
-        )
+        if let (Some(a), Some(b)) = (self.fraction(), other.fraction())
+            && let Some(result) = Self::from_fraction(exact(&a, &b))
+        {
+            return result;
+        }
+        let (value, range) = rounded();
+        Self::from_range(value, range, || {
+            let a = self.recipe()?;
+            let b = other.recipe()?;
+            // One order for the operands lets `2 pi` and `pi 2` share a node.
+            let (a, b) = if matches!(step, Step::Add | Step::Mul) && b < a { (b, a) } else { (a, b) };
+            a.join(&b)?.then(step)
+        })
     }
 
     /// Whether it is surely a number.
+    #[inline]
     pub fn is_defined(&self) -> bool {
         self.range.decoration > Decoration::Partial
     }
@@ -192,7 +173,7 @@ impl Constant {
     /// Whether this is exactly `number`.
     #[inline]
     pub fn is(&self, number: f64) -> bool {
-        self.range.lo == number && self.range.hi == number && self.range.decoration > Decoration::Partial
+        self.range.lo == number && self.range.hi == number && self.is_defined()
     }
 
     pub fn whole(&self) -> Option<i64> {
@@ -201,7 +182,7 @@ impl Constant {
 
     /// Whether this is surely a number other than zero, and far enough from overflow to be moved about in a product.
     pub fn is_ordinary(&self) -> bool {
-        self.range.decoration > Decoration::Partial
+        self.is_defined()
             && self.range.distance_from_zero() > 1.0 / LARGEST_ORDINARY
             && self.range.magnitude() < LARGEST_ORDINARY
     }
@@ -211,6 +192,21 @@ impl Constant {
         // A fraction that is a double has the key of that double.
         (self.value.to_bits(), if self.is(self.value) { Definition::Double } else { self.definition })
     }
+}
+
+/// `digits * 10^exponent`, if its parts fit.
+fn decimal_fraction(digits: &str, exponent: i64) -> Option<Rational64> {
+    let top = digits.parse::<i64>().ok()?;
+    let scale = 10i64.checked_pow(exponent.unsigned_abs().try_into().ok()?)?;
+    Some(if exponent < 0 { Rational64::new(top, scale) } else { top.checked_mul(scale)?.into() })
+}
+
+fn decimal_recipe(digits: &str, exponent: i64) -> Option<Recipe> {
+    if digits.len() > LONGEST_NUMERAL {
+        return None;
+    }
+    let significand = digits.parse::<i64>().map(IBig::from).or_else(|_| digits.parse()).ok()?;
+    Recipe::EMPTY.then(Step::Whole(significand))?.whole(10)?.whole(exponent)?.then(Step::Power)?.then(Step::Mul)
 }
 
 fn fraction_power(base: Rational64, exponent: i64) -> Option<Rational64> {

@@ -25,7 +25,7 @@ pub fn root(power: Interval, base: Interval, n: i64) -> Interval {
 pub enum Branch {
     Either,
     Neither,
-    /// With what that demands of the branch and of the condition.
+    /// Just one can, which demands these ranges of the branch and of the condition.
     One([(Id, Interval); 2]),
 }
 
@@ -71,13 +71,17 @@ pub fn hc4_revise(tape: &Tape, values: &mut [Interval], allowed: &[Interval], in
             Node::Const(_) | Node::Chain(..) | Node::Total(..) | Node::Arguments(..) => {}
             Node::Neg(a) => narrow(a, a, &|_, _| -y),
             Node::Add(a, b) | Node::Sum(a, b) => {
-                [(a, b), (b, a)].into_iter().for_each(|(a, b)| narrow(a, b, &|_, b| y - b))
+                narrow(a, b, &|_, b| y - b);
+                narrow(b, a, &|_, a| y - a);
             }
             Node::Sub(a, b) => {
                 narrow(a, b, &|_, b| y + b);
                 narrow(b, a, &|_, a| a - y);
             }
-            Node::Mul(a, b) => [(a, b), (b, a)].into_iter().for_each(|(a, b)| narrow(a, b, &|_, b| other_factor(y, b))),
+            Node::Mul(a, b) => {
+                narrow(a, b, &|_, b| other_factor(y, b));
+                narrow(b, a, &|_, a| other_factor(y, a));
+            }
             Node::Div(a, b) => {
                 narrow(a, b, &|_, b| y * b);
                 narrow(b, a, &|_, a| other_factor(a, y));

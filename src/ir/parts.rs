@@ -1,19 +1,20 @@
 //! Reads from a formula which variables interact: independent groups, and chains.
 
 use crate::budget::checkpoint;
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use std::sync::Arc;
 
 /// The terms of a sum, each summand of a `sum(...)` kept whole. Its offset is surely a number: a sum whose constant
 /// may be undefined is one term.
-fn terms_of(tape: &Tape, root: Id) -> Terms {
-    let Terms { offset, terms } = Terms::of(tape, root, |id, summand| summand && !matches!(tape[id], Node::Sum(..)));
+fn terms_of(tape: &Tape, root: Id) -> WeightedSum {
+    let WeightedSum { offset, terms } =
+        WeightedSum::of(tape, root, |id, summand| summand && !matches!(tape[id], Node::Sum(..)));
     let offset = offset.without_doubt();
     if offset.is_defined() && !offset.value.is_nan() {
-        Terms { offset, terms }
+        WeightedSum { offset, terms }
     } else {
-        Terms { offset: Constant::exact(0.0), terms: vec![(Constant::exact(1.0), root)] }
+        WeightedSum::single(root)
     }
 }
 
@@ -71,17 +72,18 @@ fn sums(tape: &Tape, lists: &[Vec<(Constant, Id)>]) -> Vec<Tape> {
 
 /// The terms of the sum at `root`, in lists that share no variable, and its constant.
 fn independent_terms(tape: &Tape, root: Id) -> (Vec<Vec<(Constant, Id)>>, Constant) {
-    let Terms { offset, terms } = terms_of(tape, root);
+    let WeightedSum { offset, terms } = terms_of(tape, root);
     let mut in_term = vec![false; tape.nodes.len()];
     terms.iter().for_each(|(_, term)| in_term[term.index()] = true);
     let mut sets = Sets::new(tape.nodes.len());
     for (id, node) in tape.iter().rev() {
         checkpoint(1);
+        if !in_term[id.index()] {
+            continue;
+        }
         for operand in node.operands().into_iter().filter(|&operand| tape.constant(operand).is_none()) {
-            if in_term[id.index()] {
-                in_term[operand.index()] = true;
-                sets.join(id.index(), operand.index());
-            }
+            in_term[operand.index()] = true;
+            sets.join(id.index(), operand.index());
         }
     }
     let mut lists = Vec::<Vec<(Constant, Id)>>::new();
@@ -120,38 +122,50 @@ pub struct Chain {
     pub offset: Constant,
 }
 
+/// Stands for three variables or more.
+const MANY: [usize; 2] = [usize::MAX; 2];
+
+/// For each node, the first and the last variable that it reads, or [`MANY`]. A constant has `None`.
+fn pairs_read(tape: &Tape) -> Vec<Option<[usize; 2]>> {
+    let merge = |[a, b]: [usize; 2], [c, d]: [usize; 2]| {
+        let ends = [a.min(c), b.max(d)];
+        if [a, b, c, d].iter().all(|x| ends.contains(x)) && ends[1] != usize::MAX { ends } else { MANY }
+    };
+    tape.scan(|_, node, pairs: &[Option<[usize; 2]>]| match node {
+        Node::Input(i) => Some([i as usize; 2]),
+        _ => node.operands().into_iter().filter_map(|operand| pairs[operand.index()]).reduce(merge),
+    })
+}
+
+/// The path from a vertex that has one neighbour, in a graph where none has more than two.
+fn path(neighbours: &[Vec<usize>]) -> Option<Vec<usize>> {
+    let mut last = neighbours.iter().position(|others| others.len() == 1)?;
+    let mut before = last;
+    let mut path = vec![last];
+    while let Some(&next) = neighbours[last].iter().find(|&&next| next != before) {
+        path.push(next);
+        (before, last) = (last, next);
+    }
+    Some(path)
+}
+
 impl Chain {
     /// Two variables are left to the general methods, so a chain has at least three.
     pub fn of(tape: &Tape) -> Option<Self> {
-        const MANY: [usize; 2] = [usize::MAX; 2];
-        let mut reads: Vec<Option<[usize; 2]>> = Vec::with_capacity(tape.nodes.len());
-        for &node in &tape.nodes {
-            let merge = |[a, b]: [usize; 2], [c, d]: [usize; 2]| {
-                let ends = [a.min(c), b.max(d)];
-                if [a, b, c, d].iter().all(|x| ends.contains(x)) && ends[1] != usize::MAX { ends } else { MANY }
-            };
-            let own = if let Node::Input(i) = node { Some([i as usize; 2]) } else { None };
-            reads.push(
-                node.operands().into_iter().filter_map(|operand| reads[operand.index()]).chain(own).reduce(merge),
-            );
-        }
-        let Terms { offset, terms } = terms_of(tape, tape.outputs[0]);
+        let reads = pairs_read(tape);
+        let WeightedSum { offset, terms } = terms_of(tape, tape.outputs[0]);
         let mut neighbours: Vec<Vec<usize>> = vec![Vec::new(); tape.inputs];
         for &(_, term) in &terms {
             let [a, b] = reads[term.index()].filter(|&pair| pair != MANY)?;
             if a != b && !neighbours[a].contains(&b) {
                 neighbours[a].push(b);
                 neighbours[b].push(a);
-                (neighbours[a].len().max(neighbours[b].len()) <= 2).then_some(())?;
+            }
+            if neighbours[a].len().max(neighbours[b].len()) > 2 {
+                return None;
             }
         }
-        let mut order = vec![neighbours.iter().position(|others| others.len() == 1)?];
-        while let Some(&next) =
-            neighbours[order[order.len() - 1]].iter().find(|&&next| order.len() < 2 || next != order[order.len() - 2])
-        {
-            order.push(next);
-        }
-        (order.len() == tape.inputs && order.len() > 2).then_some(())?;
+        let order = path(&neighbours).filter(|order| order.len() == tape.inputs && order.len() > 2)?;
         let mut place = vec![0; order.len()];
         order.iter().enumerate().for_each(|(at, &variable)| place[variable] = at);
         let mut lists = vec![Vec::new(); order.len() - 1];
@@ -175,11 +189,13 @@ pub fn sum_of(tape: &Tape, terms: Vec<(Constant, Id)>) -> Tape {
 
 /// The function to minimise, without its additive constant, and that constant. `1e18 + (x - 2)^2` needs the split.
 pub fn minimised(formula: &Arc<Tape>, maximize: bool) -> (Arc<Tape>, Constant) {
-    let Terms { offset, mut terms } = terms_of(formula, formula.outputs[0]);
+    let WeightedSum { offset, mut terms } = terms_of(formula, formula.outputs[0]);
     if !maximize && offset.is(0.0) {
         return (formula.clone(), offset);
     }
-    terms.iter_mut().filter(|_| maximize).for_each(|(weight, _)| *weight = -*weight);
+    if maximize {
+        terms.iter_mut().for_each(|(weight, _)| *weight = -*weight);
+    }
     (sum_of(formula, terms).into(), if maximize { -offset } else { offset })
 }
 
@@ -192,10 +208,8 @@ pub fn parts_of(tape: &Tape) -> Vec<Part> {
     let mut used = vec![false; tape.inputs];
     parts.iter().flat_map(|part| &part.variables).for_each(|&variable| used[variable] = true);
     let zero = Tape { inputs: 1, ..sum_of(tape, Vec::new()) };
-    parts.extend(
-        (0..tape.inputs)
-            .filter(|&variable| !used[variable])
-            .map(|variable| Part { variables: vec![variable], tape: zero.clone() }),
-    );
+    for variable in (0..tape.inputs).filter(|&variable| !used[variable]) {
+        parts.push(Part { variables: vec![variable], tape: zero.clone() });
+    }
     parts
 }

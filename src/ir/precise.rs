@@ -88,7 +88,7 @@ impl Constant {
         known.unwrap_or_else(|| Real::within(self.range, bits))
     }
 
-    /// The same number, with the help of `real`, which computes it to a given precision.
+    /// This number, narrowed with the help of `real`, which computes it to a given precision.
     fn refined(mut self, real: impl Fn(usize) -> Real) -> Self {
         for bits in PRECISIONS {
             let real = real(bits);
@@ -108,7 +108,7 @@ impl Constant {
         self
     }
 
-    /// The same number, as a fraction if it is found to be one, and otherwise with its nearest double if that is found.
+    /// This number, as a fraction if it is found to be one, and otherwise with its nearest double if that is found.
     pub fn settled(self) -> Self {
         if let Definition::Recipe(_) = self.definition() { self.refined(|bits| self.real(bits)) } else { self }
     }
@@ -131,7 +131,9 @@ impl Constant {
         self.refined(|bits| {
             let operands: Vec<_> =
                 node.operands().into_iter().filter_map(|id| Some((id, tape.constant(id)?.real(bits)))).collect();
-            apply(node, |id| &operands.iter().find(|(own, _)| *own == id).expect("every operand is a constant").1)
+            apply(node, |id| {
+                &operands.iter().find(|(operand, _)| *operand == id).expect("every operand is a constant").1
+            })
         })
     }
 
@@ -194,8 +196,7 @@ impl Tape {
             let ranges = self.values(&inputs.iter().map(Real::interval).collect::<Vec<_>>());
             return ranges.into_iter().map(|range| Real::within(range, bits)).collect();
         }
-        let values = self.reals_until(self.nodes.len() - 1, |i| inputs[i].clone(), bits);
-        self.outputs.iter().map(|id| values[id.index()].clone()).collect()
+        self.at_outputs(&self.reals_until(self.nodes.len() - 1, |i| inputs[i].clone(), bits))
     }
 
     /// Roughly the microseconds that an evaluation takes at each precision.

@@ -9,10 +9,10 @@ use std::ops::Range;
 /// A small tape and a table. Each row gathers cells and numbers, runs the tape, and adds its outputs into cells.
 #[derive(Clone)]
 pub struct Block {
-    /// Its inputs are the `reads` columns and then the `numbers` columns.
+    /// The tape's inputs are the `reads` columns and then the `numbers` columns.
     pub tape: Tape,
     pub reads: Vec<Vec<u32>>,
-    /// They keep their enclosures. The blocks that are derived from this one share them.
+    /// Numbers with their enclosures, shared with the blocks that are derived from this one.
     pub numbers: Vec<Column>,
     pub writes: Vec<Vec<u32>>,
     pub rows: usize,
@@ -25,7 +25,7 @@ pub enum Port {
     Values,
     /// The non-zeros of the rows' Jacobian.
     Jacobian,
-    /// Of the one value, by each variable.
+    /// The one value's derivative by each variable.
     Gradient,
     /// An input: the vector that the Hessian multiplies.
     Direction,
@@ -102,10 +102,11 @@ impl Program {
             let adjoints = ad::adjoint(&mut graph, value[0], weight, block.reads.len(), rule);
             let is_parameter =
                 |column: &[u32]| column.iter().all(|&c| (variables..self.inputs).contains(&(c as usize)));
-            let mut outputs: Vec<(Id, Vec<u32>)> = (adjoints.into_iter().zip(&block.reads))
-                .filter(|(_, column)| !is_parameter(column))
-                .filter_map(|(adjoint, column)| Some((adjoint?, shifted(column, self.cells))))
-                .collect();
+            let mut outputs = Vec::new();
+            for (adjoint, column) in adjoints.into_iter().zip(&block.reads).filter(|(_, column)| !is_parameter(column))
+            {
+                outputs.extend(adjoint.map(|adjoint| (adjoint, shifted(column, self.cells))));
+            }
             if with_value && is_last(block) {
                 outputs.push((value[0], block.writes[0].clone()));
             }

@@ -9,13 +9,8 @@ pub fn divide(x: f64, by: f64) -> f64 {
 
 pub fn whole_power(x: f64, n: i64) -> f64 {
     match n {
-        0 => {
-            if x.is_nan() {
-                x
-            } else {
-                1.0
-            }
-        }
+        0 if x.is_nan() => x,
+        0 => 1.0,
         ..0 if x == 0.0 => f64::NAN,
         1..=32 => power_by(x, n as u64, Mul::mul),
         -32..0 => power_by(1.0 / x, n.unsigned_abs(), Mul::mul),

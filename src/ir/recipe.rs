@@ -7,11 +7,11 @@ const CAPACITY: usize = 62;
 
 /// The steps that one byte stands for.
 const PLAIN: [Step; 6] = [Step::Pi, Step::Neg, Step::Add, Step::Mul, Step::Div, Step::Power];
-/// Followed by the eight bytes of a double.
+/// The code that is followed by the eight bytes of a double.
 const DOUBLE: u8 = 15;
-/// Plus the function's number.
+/// A call's code is this plus the function's number.
 const CALL: u8 = 16;
-/// Plus the count of the bytes that follow, which hold a whole number in two's complement.
+/// A whole number's code is this plus the count of the bytes that follow, which hold it in two's complement.
 const WHOLE: u8 = 192;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,9 +23,9 @@ pub enum Step {
     Add,
     Mul,
     Div,
-    /// With a whole exponent.
+    /// A power with a whole exponent.
     Power,
-    /// Of the function with this place in the table.
+    /// Calls the function with this place in the table.
     Call(u8),
 }
 
@@ -61,7 +61,7 @@ impl Recipe {
         self.extended(next.used())
     }
 
-    /// The same as [`Step::Whole`], without allocating.
+    /// Adds a [`Step::Whole`] without allocating.
     pub fn whole(self, n: i64) -> Option<Self> {
         let count = (64 - (n ^ (n >> 63)).leading_zeros() as usize) / 8 + 1;
         self.extended(&[WHOLE + count as u8])?.extended(&n.to_le_bytes()[..count])

@@ -14,7 +14,7 @@ const HIGHEST_ORDER: usize = 4;
 struct Quotient {
     argument: Id,
     centre: f64,
-    /// From the argument to the two parts, and then to their derivatives.
+    /// The function from the argument to the two parts, and then to their derivatives.
     parts: Tape,
 }
 
@@ -39,11 +39,15 @@ fn in_terms_of(tape: &Tape, parts: [Id; 2], argument: Id, between: &BTreeSet<Id>
 fn with_leading_derivatives(graph: &Graph, parts: [Id; 2], centre: f64) -> Option<Tape> {
     let vanish = |tapes: &[Tape; 2]| tapes.iter().all(|tape| tape.value(&[Interval::point(centre)]).is_zero());
     let given = parts.map(|part| Tape { inputs: 1, ..graph.extract(&[part]) });
-    let derived = |tapes: &[Tape; 2]| {
-        vanish(tapes)
-            .then(|| tapes.each_ref().map(|tape| ad::gradient(tape, 1)).map(|both| both.extract(&both.outputs[1..])))
-    };
-    let leading = std::iter::successors(derived(&given), derived).take(HIGHEST_ORDER).last()?;
+    let mut leading = given.clone();
+    let mut order = 0;
+    while order < HIGHEST_ORDER && vanish(&leading) {
+        leading = leading.map(|tape| ad::gradient(&tape, 1)).map(|both| both.extract(&both.outputs[1..]));
+        order += 1;
+    }
+    if order == 0 {
+        return None;
+    }
     let mut whole = Graph::default();
     let outputs: Vec<Id> = given.iter().chain(&leading).flat_map(|tape| whole.import(tape, Graph::input)).collect();
     Some(whole.extract(&outputs))
@@ -56,12 +60,11 @@ fn quotient(tape: &Tape, parts: [Id; 2]) -> Option<Quotient> {
     while between.len() < MOST_NODES {
         let id = frontier.pop_last()?;
         if frontier.is_empty() {
-            let (graph, own) = in_terms_of(tape, parts, id, &between);
-            let at = |&centre: &f64| {
-                Some(Quotient { argument: id, centre, parts: with_leading_derivatives(&graph, own, centre)? })
-            };
-            if let Some(found) = centres.iter().find_map(at) {
-                return Some(found);
+            let (graph, copies) = in_terms_of(tape, parts, id, &between);
+            for &centre in &centres {
+                if let Some(parts) = with_leading_derivatives(&graph, copies, centre) {
+                    return Some(Quotient { argument: id, centre, parts });
+                }
             }
         }
         if tape[id].is_leaf() || tape[id].is_of_loop() {
@@ -97,18 +100,14 @@ impl Removable {
 
     /// Encloses the first output of the tape that it was made of.
     pub fn enclose(&self, tape: &Tape, sides: &[Interval]) -> Interval {
-        let mut values: Vec<Interval> = Vec::with_capacity(tape.nodes.len());
-        for (id, node) in tape.iter() {
-            let mut value = tape.result(node, sides, &values);
-            if let Some(Quotient { argument, centre, parts }) = self.0.get(&id) {
-                let argument = values[argument.index()];
-                let parts = parts.values(&[Interval::new(argument.lo.min(*centre), argument.hi.max(*centre))]);
-                if parts.iter().all(|part| part.decoration == Decoration::Smooth) && !parts[3].contains(0.0) {
-                    value = value.meet(parts[2] / parts[3]);
-                }
-            }
-            values.push(value);
-        }
+        let values = tape.scan(|id, node, values: &[Interval]| {
+            let value = tape.result(node, sides, values);
+            let Some(Quotient { argument, centre, parts }) = self.0.get(&id) else { return value };
+            let argument = values[argument.index()];
+            let parts = parts.values(&[Interval::new(argument.lo.min(*centre), argument.hi.max(*centre))]);
+            let is_smooth = parts.iter().all(|part| part.decoration == Decoration::Smooth);
+            if is_smooth && !parts[3].contains(0.0) { value.meet(parts[2] / parts[3]) } else { value }
+        });
         values[tape.outputs[0].index()]
     }
 }

@@ -1,10 +1,10 @@
 //! Turns a tape back into loops: terms of one shape become the rows of one block, whichever output they add into.
 //!
-//! `ports` name the tape's leading outputs, each with the number that it takes. The sizes here were chosen by trial.
+//! `ports` name the tape's leading outputs, each with the number that it takes.
 
 use super::program::{Block, Port, Ports, Program};
 use crate::budget::{NODE_WORK, checkpoint};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::tape::Loop;
 use crate::ir::{Constant, Datum, Graph, Id, Node, Tape};
 use rustc_hash::FxHashMap;
@@ -76,7 +76,8 @@ fn choose_cells(tape: &Tape, uses: &[u32]) -> Vec<bool> {
         let shared = uses[i] >= POPULAR || (uses[i] > 1 && size[i] > CHEAP);
         has_cell[i] |= !inner_sum[i] && (shared || summands[i] >= LONG_SUM || size[i] > LARGEST_TERM);
         if has_cell[i] {
-            (size[i], summands[i]) = (0, 1);
+            size[i] = 0;
+            summands[i] = 1;
         }
     }
     has_cell
@@ -84,7 +85,7 @@ fn choose_cells(tape: &Tape, uses: &[u32]) -> Vec<bool> {
 
 /// One term, with its cells and constants replaced by numbered columns.
 #[derive(Default)]
-struct Row {
+struct Summand {
     shape: Vec<Node>,
     reads: Vec<u32>,
     numbers: Vec<Constant>,
@@ -117,7 +118,7 @@ struct Roller<'a> {
 
 impl Roller<'_> {
     /// Recursion is as deep as a term is large, which `LARGEST_TERM` limits.
-    fn copy(&mut self, id: Id, row: &mut Row) -> Id {
+    fn copy(&mut self, id: Id, row: &mut Summand) -> Id {
         if self.copied[id.index()].0 == self.rows {
             return self.copied[id.index()].1;
         }
@@ -135,7 +136,7 @@ impl Roller<'_> {
 
     /// Adds `weight * term` into `cell`, and returns the level at which that happens.
     fn add_row(&mut self, weight: Constant, term: Option<Id>, cell: u32) -> u32 {
-        let mut row = Row { shape: Vec::with_capacity(32), reads: Vec::with_capacity(8), ..Row::default() };
+        let mut row = Summand { shape: Vec::with_capacity(32), reads: Vec::with_capacity(8), ..Summand::default() };
         self.rows += 1;
         let term = term.map(|term| self.copy(term, &mut row));
         let weight = row.number(weight);
@@ -166,10 +167,10 @@ impl Roller<'_> {
         level
     }
 
-    /// The same for a loop, whose arguments are constants or have cells.
+    /// Adds a loop's total into `cell`, and returns the level of that. The arguments are constants or have cells.
     fn add_loop(&mut self, repeated: &Loop, arguments: &[Id], cell: u32) -> u32 {
         let mut graph = Graph::default();
-        let mut row = Row::default();
+        let mut row = Summand::default();
         let argument = |&id: &Id| match self.tape[id] {
             Node::Const(c) => graph.literal(self.tape.constants[c as usize]),
             Node::Input(cell) => graph.intern(row.read(cell, 0)),
@@ -189,14 +190,16 @@ impl Roller<'_> {
         row.level + 1
     }
 
-    fn add_terms(&mut self, terms: &Terms, cell: u32) -> u32 {
-        let offset = (!terms.offset.is(0.0)).then_some((terms.offset, None));
-        let rows = terms.terms.iter().map(|&(weight, term)| (weight, Some(term))).chain(offset);
-        rows.map(|(weight, term)| self.add_row(weight, term, cell)).max().unwrap_or(0)
+    fn add_terms(&mut self, sum: &WeightedSum, cell: u32) -> u32 {
+        let mut level = 0;
+        for &(weight, term) in &sum.terms {
+            level = level.max(self.add_row(weight, Some(term), cell));
+        }
+        if sum.offset.is(0.0) { level } else { level.max(self.add_row(sum.offset, None, cell)) }
     }
 }
 
-impl Row {
+impl Summand {
     fn push(&mut self, node: Node) -> Id {
         checkpoint(NODE_WORK);
         self.shape.push(node);
@@ -218,64 +221,63 @@ impl Row {
 impl Table {
     /// A column that holds one number throughout goes back into the tape, where it can fold.
     fn into_block(self) -> Block {
-        let mut graph = Graph::default();
+        let mut term = Tape {
+            outputs: vec![Id(self.shape.len() as u32 - 1)],
+            constants: self.numbers.iter().map(|column| column[0]).collect(),
+            nodes: self.shape,
+            ..Tape::default()
+        };
         let mut numbers = Vec::new();
-        let mut columns = self.numbers.into_iter();
-        let mut ids: Vec<Id> = Vec::new();
-        for node in self.shape {
-            let id = match node {
-                Node::Input(i) => graph.input(i as usize),
-                Node::Const(_) => match columns.next().expect("each constant has a column") {
-                    column if column.len() == 1 => graph.literal(column[0]),
-                    column => {
-                        numbers.push(column.iter().map(|number| Datum::new(number.value, number.range)).collect());
-                        graph.input(self.reads.len() + numbers.len() - 1)
-                    }
-                },
-                _ => graph.build(node.map(|operand| ids[operand.index()])),
-            };
-            ids.push(id);
+        for node in &mut term.nodes {
+            if let Node::Const(c) = *node
+                && let column @ [_, _, ..] = &self.numbers[c as usize][..]
+            {
+                *node = Node::Input((self.reads.len() + numbers.len()) as u32);
+                numbers.push(column.iter().map(|number| Datum::new(number.value, number.range)).collect());
+            }
         }
-        let tape = graph.extract(&ids[ids.len() - 1..]);
+        let (graph, outputs) = Graph::of(&term);
+        let tape = graph.extract(&outputs);
         Block { tape, reads: self.reads, numbers, rows: self.writes.len(), writes: vec![self.writes] }
     }
 }
 
-fn single_term(id: Id) -> Terms {
-    Terms { offset: Constant::exact(0.0), terms: vec![(Constant::exact(1.0), id)] }
-}
-
-/// The tape as loops.
-pub fn rolled(tape: &Tape, ports: &[(Port, usize)]) -> Program {
+/// The sum that each output is, and each node that needs a cell with the sum that fills it, operands first.
+fn sums(tape: &Tape, outputs: &[Id]) -> (Vec<WeightedSum>, Vec<(Id, WeightedSum)>) {
     let uses = tape.use_counts();
     let has_cell = choose_cells(tape, &uses);
     let is_sum = |id: Id| matches!(tape[id], Node::Sum(..));
     let is_term = |id: Id, summand: bool| uses[id.index()] > 1 || (summand && !is_sum(id));
     let terms_of_output = |&id: &Id| {
         let is_shared = has_cell[id.index()] && uses[id.index()] > 1;
-        if is_shared { single_term(id) } else { Terms::of(tape, id, is_term) }
+        if is_shared { WeightedSum::single(id) } else { WeightedSum::of(tape, id, is_term) }
     };
-    let outputs: Vec<Terms> = named_outputs(tape, ports).iter().map(terms_of_output).collect();
-
-    // Walk down from the outputs to learn which cells are needed, then fill them from the bottom up.
+    let outputs: Vec<WeightedSum> = outputs.iter().map(terms_of_output).collect();
     let mut needed = vec![false; tape.nodes.len()];
     outputs.iter().flat_map(|output| &output.terms).for_each(|(_, term)| needed[term.index()] = true);
-    let mut definitions: Vec<(Id, Terms)> = Vec::new();
+    let mut definitions = Vec::new();
     for (id, node) in tape.iter().rev() {
         if !needed[id.index()] {
             continue;
         }
         if has_cell[id.index()] && is_sum(id) {
-            let terms = Terms::of(tape, id, is_term);
-            terms.terms.iter().for_each(|(_, term)| needed[term.index()] = true);
-            definitions.push((id, terms));
+            let sum = WeightedSum::of(tape, id, is_term);
+            sum.terms.iter().for_each(|(_, term)| needed[term.index()] = true);
+            definitions.push((id, sum));
         } else {
             node.operands().iter().for_each(|operand| needed[operand.index()] = true);
             if has_cell[id.index()] {
-                definitions.push((id, single_term(id)));
+                definitions.push((id, WeightedSum::single(id)));
             }
         }
     }
+    definitions.reverse();
+    (outputs, definitions)
+}
+
+/// The tape as loops.
+pub fn rolled(tape: &Tape, ports: &[(Port, usize)]) -> Program {
+    let (outputs, definitions) = sums(tape, named_outputs(tape, ports));
     let mut roller = Roller {
         tape,
         outputs: tape.inputs..tape.inputs + outputs.len(),
@@ -287,7 +289,7 @@ pub fn rolled(tape: &Tape, ports: &[(Port, usize)]) -> Program {
         rows: 0,
     };
     let mut cells = roller.outputs.end;
-    for (id, terms) in definitions.iter().rev() {
+    for (id, terms) in &definitions {
         let level = match tape[*id] {
             Node::Total(k, list) => roller.add_loop(&tape.loops[k as usize], &tape.arguments(list), cells as u32),
             _ => roller.add_terms(terms, cells as u32),

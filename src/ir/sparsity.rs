@@ -82,7 +82,7 @@ impl Supports {
 }
 
 impl Pattern {
-    /// Of the first output's Hessian by the first `variables` inputs, unless it is too dense to list.
+    /// The pattern of the first output's Hessian by the first `variables` inputs, unless it is too dense to list.
     pub fn of_hessian(tape: &Tape, variables: usize) -> Option<Self> {
         let pairs = interactions(tape, variables);
         let mut effort = EFFORT;

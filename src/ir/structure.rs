@@ -5,12 +5,16 @@ use crate::budget::{NODE_WORK, checkpoint};
 use std::collections::BTreeMap;
 
 /// A node as a constant plus a weighted sum of other nodes.
-pub struct Terms {
+pub struct WeightedSum {
     pub offset: Constant,
     pub terms: Vec<(Constant, Id)>,
 }
 
-impl Terms {
+impl WeightedSum {
+    pub fn single(id: Id) -> Self {
+        Self { offset: Constant::exact(0.0), terms: vec![(Constant::exact(1.0), id)] }
+    }
+
     /// Opens additions and constant factors down to the nodes for which `is_term` holds or that are neither.
     ///
     /// `is_term` also learns whether the node is a summand of a [`Node::Sum`].
@@ -41,10 +45,10 @@ impl Terms {
     }
 }
 
-/// Each node's degree as a polynomial in the inputs. [`NOT_POLYNOMIAL`] stands for all that are higher or have none.
-fn degrees(tape: &Tape) -> Vec<u8> {
-    let mut degrees: Vec<u8> = Vec::with_capacity(tape.nodes.len());
-    for &node in &tape.nodes {
+/// The outputs' highest degree as polynomials in the inputs. 3 stands for all that are higher or have none.
+pub fn degree(tape: &Tape) -> u8 {
+    const HIGHER: u8 = 3;
+    let degrees = tape.scan(|_, node, degrees: &[u8]| {
         let of = |id: Id| degrees[id.index()];
         let highest = node.operands().into_iter().map(of).max().unwrap_or(0);
         let degree = match node {
@@ -54,17 +58,9 @@ fn degrees(tape: &Tape) -> Vec<u8> {
             Node::Div(a, b) if of(b) == 0 => of(a),
             Node::Powi(a, 2) => 2 * of(a),
             _ if highest == 0 => 0,
-            _ => NOT_POLYNOMIAL,
+            _ => HIGHER,
         };
-        degrees.push(degree.min(NOT_POLYNOMIAL));
-    }
-    degrees
-}
-
-const NOT_POLYNOMIAL: u8 = 3;
-
-/// The highest of [`degrees`] among the outputs.
-pub fn degree(tape: &Tape) -> u8 {
-    let degrees = degrees(tape);
-    tape.outputs.iter().map(|id| degrees[id.index()]).max().unwrap_or(0)
+        degree.min(HIGHER)
+    });
+    tape.at_outputs(&degrees).into_iter().max().unwrap_or(0)
 }

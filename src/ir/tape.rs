@@ -38,7 +38,7 @@ pub enum Node {
 /// A long sum that is not written out: one term, and a table with a row for each time that it is added.
 #[derive(Debug)]
 pub struct Loop {
-    /// Its inputs are the arguments and then the columns.
+    /// The term's inputs are the arguments and then the columns.
     pub term: Tape,
     pub columns: Vec<Column>,
     pub rows: usize,
@@ -94,7 +94,7 @@ impl Node {
         }
     }
 
-    /// The same operation on other operands.
+    /// This operation on other operands.
     #[inline]
     pub fn map(self, mut to: impl FnMut(Id) -> Id) -> Self {
         use Node::*;
@@ -179,14 +179,14 @@ impl Tape {
 
     /// The loop's number, which is new if the tape does not have it yet.
     pub fn number_of(&mut self, repeated: &Arc<Loop>) -> u32 {
-        let known = self.loops.iter().position(|own| Arc::ptr_eq(own, repeated));
-        known.unwrap_or_else(|| {
-            self.loops.push(repeated.clone());
-            self.loops.len() - 1
-        }) as u32
+        if let Some(number) = self.loops.iter().position(|known| Arc::ptr_eq(known, repeated)) {
+            return number as u32;
+        }
+        self.loops.push(repeated.clone());
+        self.loops.len() as u32 - 1
     }
 
-    /// Those of a [`Node::Total`].
+    /// The arguments in the list of a [`Node::Total`].
     pub fn arguments(&self, mut list: Id) -> Vec<Id> {
         let mut arguments = Vec::new();
         while let Node::Arguments(before, last) = self[list] {
@@ -203,13 +203,27 @@ impl Tape {
         self.nodes.len() + self.loops.iter().map(|repeated| repeated.rows * repeated.term.nodes.len()).sum::<usize>()
     }
 
-    /// Itself, and the terms of its loops.
+    /// The tape itself, and the terms of its loops.
     pub fn with_terms(&self) -> impl Iterator<Item = &Tape> {
         std::iter::once(self).chain(self.loops.iter().map(|repeated| &repeated.term))
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Id, Node)> + '_ {
         self.nodes.iter().enumerate().map(|(i, &node)| (Id(i as u32), node))
+    }
+
+    /// A result for each node, from the node and the results for those before it.
+    pub fn scan<T>(&self, mut result: impl FnMut(Id, Node, &[T]) -> T) -> Vec<T> {
+        let mut results = Vec::with_capacity(self.nodes.len());
+        for (id, node) in self.iter() {
+            results.push(result(id, node, &results));
+        }
+        results
+    }
+
+    /// The outputs' entries in a list that has one for each node.
+    pub fn at_outputs<T: Clone>(&self, entries: &[T]) -> Vec<T> {
+        self.outputs.iter().map(|id| entries[id.index()].clone()).collect()
     }
 
     #[inline]
@@ -272,8 +286,7 @@ impl Tape {
 
     /// All outputs.
     pub fn values<T: Scalar>(&self, inputs: &[T]) -> Vec<T> {
-        let values = self.values_of_all(inputs);
-        self.outputs.iter().map(|id| values[id.index()]).collect()
+        self.at_outputs(&self.values_of_all(inputs))
     }
 
     /// Every node's value.
@@ -331,11 +344,8 @@ impl Tape {
 
     /// The inputs that the tape reads, in ascending order.
     pub fn inputs_read(&self) -> Vec<usize> {
-        let mut read: Vec<usize> = self
-            .nodes
-            .iter()
-            .filter_map(|node| if let Node::Input(i) = node { Some(*i as usize) } else { None })
-            .collect();
+        let input = |node: &Node| if let Node::Input(i) = *node { Some(i as usize) } else { None };
+        let mut read: Vec<usize> = self.nodes.iter().filter_map(input).collect();
         read.sort_unstable();
         read.dedup();
         read

@@ -1,15 +1,21 @@
 //! What a method of annealing must provide.
 
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Potential};
+use super::overdamped;
 use crate::codegen::Evaluator;
 
 /// One way to move a block of chains.
 pub trait Dynamics: Send {
-    /// One step of size `eta` at temperature `tau`.
-    fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64);
+    /// One step of size `eta` at temperature `tau`. By default it is the overdamped one, at [`Self::temperatures`].
+    fn step(&mut self, chains: &mut Chains, potential: &Potential, probe: &mut Evaluator, eta: f64, tau: f64) {
+        match self.temperatures(chains, potential, tau) {
+            Some(temperatures) => overdamped::step_each(chains, potential, probe, eta, temperatures),
+            None => overdamped::step_all(chains, potential, probe, eta, tau),
+        }
+    }
 
     /// Each chain's temperature where it now stands, unless all are at `tau`.
-    fn temperatures(&mut self, _chains: &Chains, _ground: &Ground, _tau: f64) -> Option<&[f64]> {
+    fn temperatures(&mut self, _chains: &Chains, _ground: &Potential, _tau: f64) -> Option<&[f64]> {
         None
     }
 
@@ -18,3 +24,8 @@ pub trait Dynamics: Send {
         true
     }
 }
+
+/// The scheme of Tang and Zhou, which the other dynamics vary.
+pub struct Overdamped;
+
+impl Dynamics for Overdamped {}

@@ -1,6 +1,6 @@
 //! Runs many blocks of chains on all threads. Each block's path depends only on the seed, never on the thread count.
 
-use super::chains::{Chains, Counts, Ground};
+use super::chains::{Chains, Counts, Potential};
 use super::dynamics::Dynamics;
 use super::noise::BATCH;
 use super::schedule::{Clock, Schedule};
@@ -27,9 +27,9 @@ const UNTIMED_STRETCHES: u64 = 5;
 /// Taming can make a step take a hundred times its usual work, so above this the clock is read at every step.
 /// Tests always read it, to use small problems.
 const HEAVY_STEP: u64 = if cfg!(test) { 1 } else { STRETCH / 100 };
-/// Otherwise it is read after so many tamed steps, beside which a reading costs nothing.
+/// With lighter steps the clock is read after so many tamed steps, beside which a reading costs nothing.
 const TAMED_BETWEEN_READINGS: u64 = 256;
-/// A run of more operations than this is a long job, for which it pays to compile with more care. Chosen by trial.
+/// A run of more operations than this is a long job, for which it pays to compile with more care.
 const LONG_JOB: u64 = 2 * STRETCH;
 /// Rough operations for one normal number, and for seeding one chain's random streams.
 const NOISE_COST: u64 = 8;
@@ -37,7 +37,7 @@ const SEEDING_COST: u64 = 2000;
 /// Draws of a chain's start, in search of one at which the formula has a value.
 const START_TRIES: usize = 20;
 /// A run looks for each chain's best point about so many times, within these limits on the steps between looks.
-/// A look costs about a step. Chosen by trial.
+/// A look costs about a step.
 const LOOKS: u64 = 64;
 const FEWEST_STEPS_BETWEEN_LOOKS: u64 = 4;
 const MOST_STEPS_BETWEEN_LOOKS: u64 = 1024;
@@ -68,11 +68,45 @@ struct Block {
 }
 
 impl Block {
-    fn record(&mut self, ground: &Ground, probe: &mut Evaluator, clock: Clock, tau: f64) {
+    fn record(&mut self, potential: &Potential, probe: &mut Evaluator, clock: Clock, tau: f64) {
         if let Some(trace) = &mut self.trace {
-            trace.record(&mut self.chains, &mut *self.dynamics, ground, probe, clock, tau);
+            trace.record(&mut self.chains, &mut *self.dynamics, potential, probe, clock, tau);
         }
     }
+
+    /// Takes the steps, or stops when the budget is over.
+    fn run(&mut self, stretch: &Stretch, potential: &Potential, probe: &mut Evaluator, budget: &Budget) {
+        let mut until_look = stretch.until_look;
+        let mut tamed_at_next_reading = self.chains.counts.tamed + 1;
+        for &Tick { eta, tau, clock } in &stretch.ticks {
+            if stretch.is_heavy || self.chains.counts.tamed >= tamed_at_next_reading {
+                if budget.is_over() {
+                    return;
+                }
+                tamed_at_next_reading = self.chains.counts.tamed + TAMED_BETWEEN_READINGS;
+            }
+            self.chains.counts.steps += self.chains.count as u64;
+            self.dynamics.step(&mut self.chains, potential, probe, eta, tau);
+            until_look -= 1;
+            if until_look == 0 {
+                self.chains.note_best(potential, probe);
+                until_look = stretch.look_every;
+            }
+            if self.trace.as_ref().is_some_and(|trace| trace.is_due(clock.steps)) {
+                self.record(potential, probe, clock, tau);
+            }
+        }
+    }
+}
+
+/// The steps that every block takes before the threads meet again.
+struct Stretch {
+    ticks: Vec<Tick>,
+    /// Steps to the next look for each chain's best point, and between such looks.
+    until_look: u64,
+    look_every: u64,
+    /// Whether the clock is read at every step.
+    is_heavy: bool,
 }
 
 /// One step: its size, its temperature, and the clock after it.
@@ -83,7 +117,7 @@ struct Tick {
 }
 
 pub struct Ensemble<'a> {
-    pub ground: Ground<'a>,
+    pub potential: Potential<'a>,
     pub schedule: Schedule,
     pub clock: Clock,
     /// The time at which the schedule had no temperature to give, which ends the run.
@@ -94,17 +128,17 @@ pub struct Ensemble<'a> {
     budget: &'a Budget,
 }
 
-fn start_of(chain: usize, plan: &Plan, ground: &Ground, budget: &Budget) -> Vec<f64> {
+fn start_of(chain: usize, plan: &Plan, potential: &Potential, budget: &Budget) -> Vec<f64> {
     let given = &plan.starts[chain % plan.starts.len()];
     let mut random = budget.random(Stream::ChainStart(chain));
     let mut draw = || -> Vec<f64> {
-        let axes = given.iter().zip(&ground.nlp.region.axes);
+        let axes = given.iter().zip(&potential.nlp.region.axes);
         axes.map(|(&x, axis)| if x.is_nan() { axis.sample(None, &mut random) } else { x }).collect()
     };
-    if ground.has_holes {
+    if potential.has_holes {
         for _ in 0..START_TRIES {
             let x = draw();
-            if ground.nlp.tape().value::<f64>(&x).is_finite() {
+            if potential.nlp.tape().value::<f64>(&x).is_finite() {
                 return x;
             }
         }
@@ -116,22 +150,23 @@ impl<'a> Ensemble<'a> {
     /// If the budget ends during a long set-up, there are fewer chains than were planned.
     pub fn new(nlp: &'a Nlp, plan: &Plan, budget: &'a Budget) -> Result<Self, Error> {
         let work = (plan.chains as u64).saturating_mul(plan.steps).saturating_mul(nlp.compiled.cost());
-        let ground = budget.prepare(|| {
-            Ground::new(nlp, plan.chains, plan.variant.needs_value(), work > LONG_JOB, &budget.whole_run())
+        let potential = budget.prepare(|| {
+            Potential::new(nlp, plan.chains, plan.variant.needs_value(), work > LONG_JOB, &budget.whole_run())
         })?;
-        let most = limits::CHAIN_NUMBERS / (ground.kernel.footprint() + 3 * nlp.len() + BATCH);
+        let most = limits::CHAIN_NUMBERS / (potential.kernel.footprint() + 3 * nlp.len() + BATCH);
         if plan.chains > most {
             return Err(Error::new(format!("{} chains of this problem would need too much memory", plan.chains))
                 .with_help(format!("use at most {most}")));
         }
         // A start is drawn and checked by scalar code, which is about as slow as interval arithmetic.
-        let block_cost = ground.lanes as u64 * (INTERVAL_COST * step_cost(nlp) + SEEDING_COST);
+        let block_cost = potential.lanes as u64 * (INTERVAL_COST * step_cost(nlp) + SEEDING_COST);
         let blocks_a_stretch = (STRETCH / block_cost).max(1) as usize;
         let mut blocks = Vec::new();
-        for first in (0..plan.chains).step_by(ground.lanes) {
-            let count = ground.lanes.min(plan.chains - first);
-            let chains = Chains::new(&ground, first, count, budget, &|chain| start_of(chain, plan, &ground, budget));
-            let dynamics = plan.variant.dynamics(&ground, &plan.schedule, budget.random(Stream::Block(first)));
+        for first in (0..plan.chains).step_by(potential.lanes) {
+            let count = potential.lanes.min(plan.chains - first);
+            let chains =
+                Chains::new(&potential, first, count, budget, &|chain| start_of(chain, plan, &potential, budget));
+            let dynamics = plan.variant.dynamics(&potential, &plan.schedule, budget.random(Stream::Block(first)));
             let trace = (plan.is_traced && first == 0).then(|| Trace::new(count, nlp.len()));
             blocks.push(Block { chains, dynamics, trace });
             if blocks.len().is_multiple_of(blocks_a_stretch) && budget.is_over() {
@@ -141,7 +176,7 @@ impl<'a> Ensemble<'a> {
         let look_every = (plan.steps / LOOKS).clamp(FEWEST_STEPS_BETWEEN_LOOKS, MOST_STEPS_BETWEEN_LOOKS);
         let schedule = plan.schedule.clone();
         let clock = Clock::default();
-        let mut ensemble = Self { ground, schedule, clock, broke_at: None, blocks, look_every, budget };
+        let mut ensemble = Self { potential, schedule, clock, broke_at: None, blocks, look_every, budget };
         ensemble.record();
         Ok(ensemble)
     }
@@ -150,7 +185,7 @@ impl<'a> Ensemble<'a> {
     fn record(&mut self) {
         if let Some(first) = self.blocks.first_mut().filter(|first| first.trace.is_some()) {
             let tau = self.schedule.temperature(self.clock.time).unwrap_or(f64::NAN);
-            first.record(&self.ground, &mut self.ground.nlp.compiled.evaluator(), self.clock, tau);
+            first.record(&self.potential, &mut self.potential.nlp.compiled.evaluator(), self.clock, tau);
         }
     }
 
@@ -172,41 +207,23 @@ impl<'a> Ensemble<'a> {
 
     /// Takes `steps` more steps, or fewer if that reaches `time`. Returns why it was cut short, if it was.
     pub fn advance(&mut self, steps: u64, time: f64) -> Option<Stop> {
-        let step_cost = (self.blocks.len() * self.ground.lanes) as u64 * step_cost(self.ground.nlp);
-        let stretch = if self.budget.has_deadline() { STRETCH } else { UNTIMED_STRETCHES * STRETCH };
-        let steps_a_stretch = (stretch / step_cost).clamp(1, LONGEST_TABLE);
+        let step_cost = (self.blocks.len() * self.potential.lanes) as u64 * step_cost(self.potential.nlp);
+        let work = if self.budget.has_deadline() { STRETCH } else { UNTIMED_STRETCHES * STRETCH };
+        let steps_a_stretch = (work / step_cost).clamp(1, LONGEST_TABLE);
         let end = self.clock.steps.saturating_add(steps);
         while self.clock.steps < end && self.clock.time < time {
-            let first = self.clock.steps;
-            let table = self.tabulate(end.min(first + steps_a_stretch), time);
-            let ground = &self.ground;
-            let look_every = self.look_every;
-            let threads = if step_cost * table.len() as u64 > SHARED_WORK { self.blocks.len() } else { 1 };
+            let stretch = Stretch {
+                until_look: self.look_every - self.clock.steps % self.look_every,
+                look_every: self.look_every,
+                is_heavy: step_cost > HEAVY_STEP,
+                ticks: self.tabulate(end.min(self.clock.steps + steps_a_stretch), time),
+            };
+            let threads = if step_cost * stretch.ticks.len() as u64 > SHARED_WORK { self.blocks.len() } else { 1 };
             let waiting = Mutex::new(self.blocks.iter_mut());
             self.budget.on_threads(threads, || {
-                let mut probe = ground.nlp.compiled.evaluator();
+                let mut probe = self.potential.nlp.compiled.evaluator();
                 while let Some(block) = { lock(&waiting).next() } {
-                    let mut until_look = look_every - first % look_every;
-                    let mut tamed_at_next_reading = block.chains.counts.tamed + 1;
-                    for &Tick { eta, tau, clock } in &table {
-                        let chains = &mut block.chains;
-                        if step_cost > HEAVY_STEP || chains.counts.tamed >= tamed_at_next_reading {
-                            if self.budget.is_over() {
-                                break;
-                            }
-                            tamed_at_next_reading = chains.counts.tamed + TAMED_BETWEEN_READINGS;
-                        }
-                        chains.counts.steps += chains.count as u64;
-                        block.dynamics.step(chains, ground, &mut probe, eta, tau);
-                        until_look -= 1;
-                        if until_look == 0 {
-                            chains.note_best(ground, &mut probe);
-                            until_look = look_every;
-                        }
-                        if block.trace.as_ref().is_some_and(|trace| trace.is_due(clock.steps)) {
-                            block.record(ground, &mut probe, clock, tau);
-                        }
-                    }
+                    block.run(&stretch, &self.potential, &mut probe, self.budget);
                 }
             });
             self.budget.note_best(self.best_value());
@@ -226,31 +243,31 @@ impl<'a> Ensemble<'a> {
     }
 
     pub fn best_value(&self) -> f64 {
-        self.each_block().flat_map(|chains| chains.best_values(&self.ground)).copied().fold(f64::INFINITY, f64::min)
+        self.each_block().flat_map(|chains| chains.best_values(&self.potential)).copied().fold(f64::INFINITY, f64::min)
     }
 
     /// The best points of the `most` chains that did best.
     pub fn best_points(&mut self, most: usize) -> Vec<Found> {
-        let mut probe = self.ground.nlp.compiled.evaluator();
-        self.blocks.iter_mut().for_each(|block| block.chains.note_best(&self.ground, &mut probe));
+        let mut probe = self.potential.nlp.compiled.evaluator();
+        self.blocks.iter_mut().for_each(|block| block.chains.note_best(&self.potential, &mut probe));
         let lanes = self.each_block().flat_map(|chains| {
-            chains.best_values(&self.ground).iter().enumerate().map(move |(lane, value)| (*value, chains, lane))
+            chains.best_values(&self.potential).iter().enumerate().map(move |(lane, value)| (*value, chains, lane))
         });
         let mut ranked: Vec<(f64, &Chains, usize)> = lanes.filter(|&(value, ..)| value < f64::INFINITY).collect();
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        ranked.into_iter().take(most).map(|(_, chains, lane)| chains.best(&self.ground, lane)).collect()
+        ranked.into_iter().take(most).map(|(_, chains, lane)| chains.best(&self.potential, lane)).collect()
     }
 
     /// Shows `visit` the number, position and value of each chain that counts as cold.
     pub fn each_cold(&mut self, mut visit: impl FnMut(usize, &[f64], f64)) {
-        let mut probe = self.ground.nlp.compiled.evaluator();
-        let mut x = vec![0.0; self.ground.nlp.len()];
+        let mut probe = self.potential.nlp.compiled.evaluator();
+        let mut x = vec![0.0; self.potential.nlp.len()];
         for (k, Block { chains, dynamics, .. }) in self.blocks.iter_mut().enumerate() {
-            chains.values(&self.ground, &mut probe);
+            chains.values(&self.potential, &mut probe);
             let values = chains.cells.row(x.len());
             for lane in (0..chains.count).filter(|&lane| dynamics.is_cold(lane, values)) {
                 chains.cells.get(0, lane, &mut x);
-                visit(k * self.ground.lanes + lane, &x, values[lane]);
+                visit(k * self.potential.lanes + lane, &x, values[lane]);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Replica exchange, or parallel tempering (Geyer, 1991; Hukushima and Nemoto, 1996): each run of eight chains is a
 //! geometric ladder of temperatures, and neighbours swap rungs by Metropolis' rule.
 
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
 use super::overdamped;
 use crate::budget::Random;
@@ -9,9 +9,9 @@ use crate::codegen::Evaluator;
 use rand::RngExt;
 use rand_distr::Exp1;
 
-/// It divides the lanes of every block, so that no ladder spans two.
+/// The rungs of a ladder. Their number divides the lanes of every block, so that no ladder spans two.
 pub const RUNGS: usize = 8;
-/// Chosen by trial.
+///
 const STEPS_BETWEEN_SWAPS: u64 = 8;
 
 pub struct Exchange {
@@ -25,22 +25,28 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(ground: &Ground, hottest: f64, random: Random) -> Self {
+    pub fn new(potential: &Potential, hottest: f64, random: Random) -> Self {
         let ladder = std::array::from_fn(|rung| hottest.powf(rung as f64 / (RUNGS - 1) as f64));
-        Self { ladder, holders: (0..ground.lanes).collect(), temperatures: vec![0.0; ground.lanes], steps: 0, random }
+        Self {
+            ladder,
+            holders: (0..potential.lanes).collect(),
+            temperatures: vec![0.0; potential.lanes],
+            steps: 0,
+            random,
+        }
     }
 }
 
 impl Dynamics for Exchange {
-    fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
-        self.temperatures(chains, ground, tau);
-        overdamped::step_each(chains, ground, probe, eta, &self.temperatures);
+    fn step(&mut self, chains: &mut Chains, potential: &Potential, probe: &mut Evaluator, eta: f64, tau: f64) {
+        self.temperatures(chains, potential, tau);
+        overdamped::step_each(chains, potential, probe, eta, &self.temperatures);
         self.steps += 1;
         if !self.steps.is_multiple_of(STEPS_BETWEEN_SWAPS) {
             return;
         }
         // Even and odd pairs take turns, so that a chain can keep climbing or falling.
-        let values = chains.values(ground, probe);
+        let values = chains.values(potential, probe);
         let parity = (self.steps / STEPS_BETWEEN_SWAPS % 2) as usize;
         for place in (parity..self.holders.len()).step_by(2).filter(|place| place % RUNGS != RUNGS - 1) {
             let cold = self.holders[place];
@@ -53,7 +59,7 @@ impl Dynamics for Exchange {
         }
     }
 
-    fn temperatures(&mut self, _: &Chains, _: &Ground, tau: f64) -> Option<&[f64]> {
+    fn temperatures(&mut self, _: &Chains, _: &Potential, tau: f64) -> Option<&[f64]> {
         for (place, &lane) in self.holders.iter().enumerate() {
             self.temperatures[lane] = tau * self.ladder[place % RUNGS];
         }

@@ -11,24 +11,24 @@ use crate::nlp::Nlp;
 
 #[derive(Clone, Copy)]
 struct Resolution {
-    /// Along each variable.
+    /// The cells along each variable.
     cells: usize,
     steps_a_decade: f64,
 }
 
-/// The fine grid and the coarse one, in one variable and in two, where a step costs `cells^4`. Chosen by trial.
+/// The fine grid and the coarse one, in one variable and in two, where a step costs `cells^4`.
 const ON_A_LINE: [Resolution; 2] =
     [Resolution { cells: 3000, steps_a_decade: 50.0 }, Resolution { cells: 1500, steps_a_decade: 25.0 }];
 const ON_A_PLANE: [Resolution; 2] =
     [Resolution { cells: 96, steps_a_decade: 14.0 }, Resolution { cells: 68, steps_a_decade: 10.0 }];
-/// Steps are even until about this share of the stiffest relaxation time, and then grow with time. Chosen by trial.
+/// Steps are even until about this share of the stiffest relaxation time, and then grow with time.
 const ONSET: f64 = 0.3;
 /// The most that a step may be over the last. BDF2 is zero-stable for ratios below `1 + sqrt(2)`.
 const STEP_RATIO: f64 = 2.0;
 /// Below this rise, Bernoulli's function is 1 to nine digits. Below that value, its products could be subnormal.
 const FLAT_RISE: f64 = 1e-9;
 const NEGLIGIBLE_RATE: f64 = 1e-150;
-/// To measure the tail, a cell is cut into so many parts each way, unless its mass is negligible. Chosen by trial.
+/// To measure the tail, a cell is cut into so many parts each way, unless its mass is negligible.
 const PARTS: usize = 12;
 const NEGLIGIBLE_MASS: f64 = 1e-40;
 /// A part counts as at most this many temperatures below its cell's centre, or a steep cell would outweigh the rest.
@@ -51,7 +51,7 @@ pub struct Question<'a> {
     pub level: f64,
     /// The minima and saddles.
     pub landmarks: Vec<Vec<f64>>,
-    /// Ascending.
+    /// The times at which the tail is wanted, in ascending order.
     pub times: &'a [f64],
 }
 
@@ -61,7 +61,7 @@ struct Cells<'a> {
     values: Vec<f64>,
 }
 
-impl Cells<'_> {
+impl<'a> Cells<'a> {
     /// Each cell's place along the two variables. The first variable's changes slowest.
     fn places(&self) -> impl Iterator<Item = [usize; 2]> + use<> {
         let [rows, columns] = self.edges.each_ref().map(Edges::cells);
@@ -93,10 +93,10 @@ impl Cells<'_> {
         let mut above = 0.0;
         let mut total = 0.0;
         let mut gradient = [0.0; 2];
-        for ((place, &mass), &centre) in
-            self.places().zip(mass).zip(&self.values).filter(|((_, mass), _)| **mass > NEGLIGIBLE_MASS)
-        {
-            if budget.is_over() {
+        for ((place, &mass), &centre) in self.places().zip(mass).zip(&self.values) {
+            if !(mass > NEGLIGIBLE_MASS) {
+                continue;
+            } else if budget.is_over() {
                 return None;
             }
             let steps = [0, 1].map(|axis| self.edges[axis].width(place[axis]) / PARTS as f64);
@@ -115,9 +115,7 @@ impl Cells<'_> {
         }
         Some(above / total)
     }
-}
 
-impl<'a> Cells<'a> {
     /// `None` if the budget ends first.
     fn new(question: &'a Question<'a>, layout: &Layout, count: usize, budget: &Budget) -> Option<Self> {
         let nlp = question.nlp;

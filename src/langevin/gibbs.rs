@@ -9,7 +9,7 @@ use crate::outcome::Stop;
 
 /// One part in so many of a run is its burn-in, which is discarded. A convention.
 const BURN_IN_PARTS: u64 = 3;
-/// Looks at the chains after that, evenly spaced. Chosen by trial.
+/// Looks at the chains after the burn-in, evenly spaced.
 const LOOKS: u64 = 600;
 /// The most numbers in the draws that are kept, which is 32 MB, and the most draws.
 const MOST_KEPT: usize = 4_000_000;
@@ -37,7 +37,7 @@ impl Moments {
 }
 
 pub struct Drawn {
-    /// Of each variable, and then of the value.
+    /// The moments of each variable, and then of the value.
     pub moments: Vec<Moments>,
     pub draws: Vec<Vec<f64>>,
     /// The variable on which the ladders agree least, with the share of its variance that lies between them.
@@ -67,8 +67,8 @@ pub fn sample(nlp: &Nlp, plan: &Plan, budget: &Budget) -> Result<Drawn, Error> {
     for look in 0..looks {
         stop = stop.or_else(|| ensemble.advance((plan.steps - ensemble.clock.steps) / (looks - look), f64::INFINITY));
         ensemble.each_cold(|chain, x, value| {
-            let own = &mut halves[(chain / RUNGS * 2 + usize::from(2 * look >= looks)) * n..][..n];
-            own.iter_mut().zip(x).for_each(|(moments, &x)| moments.add(x));
+            let half = &mut halves[(chain / RUNGS * 2 + usize::from(2 * look >= looks)) * n..][..n];
+            half.iter_mut().zip(x).for_each(|(moments, &x)| moments.add(x));
             moments.iter_mut().zip(x.iter().chain([&value])).for_each(|(moments, &x)| moments.add(x));
             if look.is_multiple_of(keep_every) {
                 draws.push(x.to_vec());

@@ -1,6 +1,4 @@
 //! Cells for the Fokker-Planck equation: a window that holds nearly all the mass, finest where the function is low.
-//!
-//! The numbers here were chosen by trial, unless they give a reason.
 
 use crate::budget::Budget;
 use crate::interval::Interval;
@@ -40,11 +38,8 @@ impl Edges {
     pub fn share(&self, x: f64) -> [(usize, f64); 2] {
         let below = (0..self.cells()).rfind(|&cell| self.centre(cell) <= x).unwrap_or(0);
         let above = (below + 1).min(self.cells() - 1);
-        let weight = if above == below {
-            0.0
-        } else {
-            ((x - self.centre(below)) / (self.centre(above) - self.centre(below))).max(0.0)
-        };
+        let gap = self.centre(above) - self.centre(below);
+        let weight = if above == below { 0.0 } else { ((x - self.centre(below)) / gap).max(0.0) };
         [(below, 1.0 - weight), (above, weight)]
     }
 }
@@ -117,8 +112,8 @@ impl Layout {
             let wanted = totals[PROFILE - 1] * k as f64 / cells as f64;
             let at = totals.partition_point(|&total| total < wanted).min(PROFILE - 1);
             let before = if at == 0 { 0.0 } else { totals[at - 1] };
-            self.window[i].lo
-                + self.window[i].width() * (at as f64 + (wanted - before) / (totals[at] - before)) / PROFILE as f64
+            let place = at as f64 + (wanted - before) / (totals[at] - before);
+            self.window[i].lo + self.window[i].width() * place / PROFILE as f64
         };
         Edges((0..=cells).map(edge).collect())
     }

@@ -11,20 +11,20 @@ use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::nlp::Nlp;
 
-/// The cells along each variable, in one and in two, where a round costs `cells^4`. Chosen by trial.
+/// The cells along each variable, in one and in two, where a round costs `cells^4`.
 const CELLS: [usize; 2] = [2000, 96];
-/// The grid reaches this many of the highest temperature above the highest landmark. Chosen by trial.
+/// The grid reaches this many of the highest temperature above the highest landmark.
 const RIM: f64 = 4.0;
 /// Policy iteration is Newton's method, and needs about ten rounds.
 const MOST_ROUNDS: usize = 40;
-/// It has converged once the residual is below this share of `lambda`.
+/// The iteration has converged once the residual is below this share of `lambda`.
 const TOLERANCE: f64 = 1e-3;
 /// Below this the closed forms of a tilted law cancel, and two terms of their series are exact to nine digits.
 const SLIGHT_TILT: f64 = 1e-3;
 
 /// The constants of the equation: `a`, `b`, `lambda` and `rho`.
 #[derive(Clone, Copy)]
-pub struct Terms {
+pub struct Parameters {
     pub coldest: f64,
     pub hottest: f64,
     pub entropy: f64,
@@ -38,12 +38,12 @@ struct Choice {
     cost: f64,
 }
 
-impl Terms {
+impl Parameters {
     /// The truncated exponential law, which is best where `v` has this Laplacian.
     fn choice(&self, laplacian: f64) -> Choice {
         let range = self.hottest - self.coldest;
         let tilt = (range * laplacian / self.entropy).abs();
-        // Of the law on [0, 1] with the weight exp(-tilt u). The other sign mirrors it.
+        // These are for the law on [0, 1] with the weight exp(-tilt u). The other sign mirrors it.
         let (mean, log_total) = if tilt < SLIGHT_TILT {
             (0.5 - tilt / 12.0, tilt * (tilt / 24.0 - 0.5))
         } else {
@@ -57,12 +57,12 @@ impl Terms {
 /// A box of equal cells. The last variable's place changes fastest.
 pub struct Lattice {
     pub window: Vec<Interval>,
-    /// Along each variable.
+    /// The cells along each variable.
     pub cells: usize,
 }
 
 impl Lattice {
-    /// Round the `landmarks`, as far as a chain at the temperature `hottest` goes. `None` if no window holds it.
+    /// Reaches round the `landmarks` as far as a chain at the temperature `hottest` goes. `None` if no window holds it.
     pub fn round(nlp: &Nlp, landmarks: &[Vec<f64>], hottest: f64, budget: &Budget) -> Option<Self> {
         let top = landmarks.iter().map(|x| nlp.found(x.clone()).value).fold(f64::MIN, f64::max);
         Some(Self { window: grid::window(nlp, landmarks, top + RIM * hottest, budget)?, cells: CELLS[nlp.len() - 1] })
@@ -82,7 +82,7 @@ impl Lattice {
         self.axes(cell).map(|(side, k, _)| side.lo + side.width() * (k as f64 + 0.5) / self.cells as f64).collect()
     }
 
-    /// Each with one over the square of its distance. The window's edges reflect.
+    /// A cell's neighbours, each with one over the square of its distance. The window's edges reflect.
     fn neighbours(&self, cell: usize) -> impl Iterator<Item = (usize, f64)> {
         self.axes(cell).flat_map(move |(side, k, stride)| {
             let both = [(k > 0).then(|| cell - stride), (k + 1 < self.cells).then_some(cell + stride)];
@@ -93,7 +93,7 @@ impl Lattice {
 
 /// The equation's solution.
 pub struct Policy {
-    pub terms: Terms,
+    pub parameters: Parameters,
     pub lattice: Lattice,
     /// The function `v` in each cell, for `f` less its least value.
     #[cfg(test)]
@@ -105,7 +105,7 @@ pub struct Policy {
 
 impl Policy {
     /// `None` if the budget ends before the first round does, or the numbers overflow.
-    pub fn solve(nlp: &Nlp, lattice: Lattice, terms: Terms, budget: &Budget) -> Option<Self> {
+    pub fn solve(nlp: &Nlp, lattice: Lattice, parameters: Parameters, budget: &Budget) -> Option<Self> {
         let cells = lattice.len();
         let mut evaluator = nlp.compiled.evaluator();
         let value = |cell: usize| (!budget.is_over()).then(|| evaluator.value_at(&lattice.centre(cell)));
@@ -117,7 +117,7 @@ impl Policy {
             lattice.neighbours(cell).filter(move |&(other, _)| (values[cell] - values[other]).is_finite())
         };
         let height = |cell: usize| if values[cell].is_finite() { values[cell] - least } else { 0.0 };
-        let mut choices = vec![terms.choice(0.0); cells];
+        let mut choices = vec![parameters.choice(0.0); cells];
         let mut costs = vec![0.0; cells];
         let mut jumps = Jumps::new(cells, cells / lattice.cells);
         let mut residual = f64::INFINITY;
@@ -128,24 +128,24 @@ impl Policy {
                 }
                 costs[cell] = height(cell) + choice.cost;
             }
-            jumps.discounted_totals(terms.discount, &mut costs);
+            jumps.discounted_totals(parameters.discount, &mut costs);
             residual = 0.0;
             for (cell, choice) in choices.iter_mut().enumerate() {
                 let laplacian: f64 = links(cell).map(|(other, weight)| weight * (costs[other] - costs[cell])).sum();
-                let old = std::mem::replace(choice, terms.choice(laplacian));
+                let old = std::mem::replace(choice, parameters.choice(laplacian));
                 let gain = (old.temperature - choice.temperature) * laplacian + old.cost - choice.cost;
                 if !gain.is_finite() {
                     return None;
                 }
                 residual = residual.max(gain.abs());
             }
-            if residual <= TOLERANCE * terms.entropy || budget.is_over() {
+            if residual <= TOLERANCE * parameters.entropy || budget.is_over() {
                 break;
             }
         }
         let temperatures = choices.iter().map(|choice| choice.temperature).collect();
         Some(Self {
-            terms,
+            parameters,
             lattice,
             #[cfg(test)]
             costs,
@@ -155,10 +155,10 @@ impl Policy {
     }
 
     pub fn has_converged(&self) -> bool {
-        self.residual <= TOLERANCE * self.terms.entropy
+        self.residual <= TOLERANCE * self.parameters.entropy
     }
 
-    /// That of the nearest cell. Coordinates past the problem's own are ignored.
+    /// The temperature in the nearest cell. Coordinates past the problem's own are ignored.
     #[inline]
     pub fn temperature(&self, x: &[f64]) -> f64 {
         let Lattice { window, cells } = &self.lattice;

@@ -4,7 +4,7 @@
 //! at a random temperature. That number is drawn by Kanter's (1975) formula. Its scale goes as the root of the scheduled
 //! temperature, so Pavlyukevich's `t^-p` is a schedule of `t^-2p`.
 
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
 use super::overdamped;
 use crate::budget::Random;
@@ -15,7 +15,7 @@ use rand::RngExt;
 use rand_distr::Open01;
 use std::f64::consts::PI;
 
-/// The stability index above the level, and below it; 2 would be Gaussian. Chosen by trial.
+/// The stability index above the level, and below it; 2 would be Gaussian.
 const ALPHAS: [f64; 2] = [1.2, 1.8];
 
 pub struct Levy {
@@ -34,8 +34,14 @@ pub struct Levy {
 }
 
 impl Levy {
-    pub fn new(ground: &Ground, alphas: Option<[f64; 2]>, level: Option<f64>, time_unit: f64, random: Random) -> Self {
-        let row = vec![0.0; ground.lanes];
+    pub fn new(
+        potential: &Potential,
+        alphas: Option<[f64; 2]>,
+        level: Option<f64>,
+        time_unit: f64,
+        random: Random,
+    ) -> Self {
+        let row = vec![0.0; potential.lanes];
         Self {
             alphas: alphas.unwrap_or(ALPHAS),
             time_unit,
@@ -50,11 +56,11 @@ impl Levy {
 }
 
 impl Dynamics for Levy {
-    fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
-        let values = chains.values(ground, probe);
-        let lanes = ground.lanes;
+    fn step(&mut self, chains: &mut Chains, potential: &Potential, probe: &mut Evaluator, eta: f64, tau: f64) {
+        let values = chains.values(potential, probe);
+        let lanes = potential.lanes;
         self.lowest = values.iter().copied().fold(self.lowest, f64::min);
-        let level = self.level.unwrap_or(self.lowest + tau * ground.nlp.len() as f64);
+        let level = self.level.unwrap_or(self.lowest + tau * potential.nlp.len() as f64);
         for lane in 0..lanes {
             let a = 0.5 * self.alphas[usize::from(values[lane] <= level)];
             let angle = PI * self.random.sample::<f64, _>(Open01);
@@ -64,17 +70,17 @@ impl Dynamics for Levy {
         }
         // Kanter: with u uniform on (0, pi) and w exponential, sin(a u) (sin((1 - a) u)/w)^(1/a - 1) / sin(u)^(1/a).
         let (sines, waits) = self.logs.split_at_mut(3 * lanes);
-        apply(ground.level, &SIN, sines, None);
-        apply(ground.level, &LN, waits, None);
+        apply(potential.level, &SIN, sines, None);
+        apply(potential.level, &LN, waits, None);
         waits.iter_mut().for_each(|wait| *wait = -*wait);
-        apply(ground.level, &LN, &mut self.logs, None);
+        apply(potential.level, &LN, &mut self.logs, None);
         let log_tau = tau.ln();
         let log_step = (eta / self.time_unit).ln();
         for (lane, &a) in self.halves.iter().enumerate() {
             let log = |row: usize| self.logs[row * lanes + lane];
             self.temperatures[lane] = log_tau + log(0) + (1.0 / a - 1.0) * (log(1) - log(3) + log_step) - log(2) / a;
         }
-        apply(ground.level, &EXP, &mut self.temperatures, None);
-        overdamped::step_each(chains, ground, probe, eta, &self.temperatures);
+        apply(potential.level, &EXP, &mut self.temperatures, None);
+        overdamped::step_each(chains, potential, probe, eta, &self.temperatures);
     }
 }

@@ -27,7 +27,7 @@ impl Jumps {
 
     /// Turns `mass` into the `p` for which `leak * p + outflow(p) - inflow(p) = mass`, and clears the rates.
     pub fn solve(&mut self, leak: f64, mass: &mut [f64]) {
-        dispatch!(Width::chosen().level(), _ => {
+        dispatch!(Width::chosen_level(), _ => {
             let totals = self.eliminate(leak, mass.len());
             for k in 0..mass.len() {
                 let passed_on = mass[k] / totals[k];
@@ -42,10 +42,10 @@ impl Jumps {
         self.rates.fill(0.0);
     }
 
-    /// The transposed system. Turns each state's cost for a unit of time into all that a chain from there can expect to
-    /// pay, and clears the rates.
+    /// Solves the transposed system: turns each state's cost for a unit of time into all that a chain from there can
+    /// expect to pay, and clears the rates.
     pub fn discounted_totals(&mut self, discount: f64, costs: &mut [f64]) {
-        let totals = dispatch!(Width::chosen().level(), _ => self.eliminate(discount, costs.len()));
+        let totals = dispatch!(Width::chosen_level(), _ => self.eliminate(discount, costs.len()));
         for k in 0..costs.len() {
             let passed_back = costs[k] / totals[k];
             self.inward(k, costs.len()).for_each(|(from, rate)| costs[from] += rate * passed_back);

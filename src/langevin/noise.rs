@@ -167,7 +167,8 @@ impl Noise {
             for k in 0..ready {
                 take(done + k, &self.rows[(self.used + k) * groups..][..groups]);
             }
-            (self.used, done) = (self.used + ready, done + ready);
+            self.used += ready;
+            done += ready;
         }
     }
 }

@@ -3,8 +3,7 @@
 //! That is the Euler-Maruyama step, or the unadjusted Langevin algorithm. It diverges where the gradient grows faster
 //! than linearly (Roberts and Tweedie, 1996), so a long drift is shortened by Armijo's (1966) backtracking.
 
-use super::chains::{Chains, Ground};
-use super::dynamics::Dynamics;
+use super::chains::{Chains, Potential};
 use crate::codegen::Evaluator;
 use crate::codegen::simd::{VECTOR, dispatch};
 use fearless_simd::{f64x8, prelude::*};
@@ -16,17 +15,15 @@ const SUFFICIENT_DECREASE: f64 = 0.25;
 /// A rise by this share of the value is only rounding, which a frozen chain meets at every step.
 const ROUNDING: f64 = 16.0 * f64::EPSILON;
 
-pub struct Overdamped;
-
-impl Dynamics for Overdamped {
-    fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
-        dispatch!(ground.level, simd => advance(simd, chains, ground, probe, eta, Uniform { tau, spread: (2.0 * eta * tau).sqrt() }));
-    }
+/// One step with every chain at the temperature `tau`.
+pub fn step_all(chains: &mut Chains, potential: &Potential, probe: &mut Evaluator, eta: f64, tau: f64) {
+    let heat = Uniform { tau, spread: (2.0 * eta * tau).sqrt() };
+    dispatch!(potential.level, simd => advance(simd, chains, potential, probe, eta, heat));
 }
 
-/// The same step with a temperature for each chain, on which the other dynamics build.
-pub fn step_each(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, temperatures: &[f64]) {
-    dispatch!(ground.level, simd => advance(simd, chains, ground, probe, eta, temperatures));
+/// One step with a temperature for each chain.
+pub fn step_each(chains: &mut Chains, potential: &Potential, probe: &mut Evaluator, eta: f64, temperatures: &[f64]) {
+    dispatch!(potential.level, simd => advance(simd, chains, potential, probe, eta, temperatures));
 }
 
 /// The temperature and the noise's standard deviation for the vector of lanes from `lane`.
@@ -66,15 +63,22 @@ impl Heat for &[f64] {
 }
 
 #[inline(always)]
-fn advance<S: Simd>(simd: S, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, heat: impl Heat) {
+fn advance<S: Simd>(
+    simd: S,
+    chains: &mut Chains,
+    potential: &Potential,
+    probe: &mut Evaluator,
+    eta: f64,
+    heat: impl Heat,
+) {
     // A constant number of lanes lets the loops over them unroll and lose their bounds checks.
-    match ground.lanes / VECTOR {
-        16 => advance_block::<S, 16>(simd, chains, ground, probe, eta, heat),
-        8 => advance_block::<S, 8>(simd, chains, ground, probe, eta, heat),
-        4 => advance_block::<S, 4>(simd, chains, ground, probe, eta, heat),
-        _ => advance_block::<S, 2>(simd, chains, ground, probe, eta, heat),
+    match potential.lanes / VECTOR {
+        16 => advance_block::<S, 16>(simd, chains, potential, probe, eta, heat),
+        8 => advance_block::<S, 8>(simd, chains, potential, probe, eta, heat),
+        4 => advance_block::<S, 4>(simd, chains, potential, probe, eta, heat),
+        _ => advance_block::<S, 2>(simd, chains, potential, probe, eta, heat),
     }
-    chains.arrive(ground, |_, _| {});
+    chains.arrive(potential, |_, _| {});
 }
 
 #[inline(always)]
@@ -86,13 +90,13 @@ fn rows<const VECTORS: usize>(numbers: &mut [f64]) -> &mut [[[f64; VECTOR]; VECT
 fn advance_block<S: Simd, const VECTORS: usize>(
     simd: S,
     chains: &mut Chains,
-    ground: &Ground,
+    potential: &Potential,
     probe: &mut Evaluator,
     eta: f64,
     heat: impl Heat,
 ) {
-    let n = ground.nlp.len();
-    let gradient_cell = ground.gradient_cell();
+    let n = potential.nlp.len();
+    let gradient_cell = potential.gradient_cell();
     let squares = squared_lengths(simd, &rows::<VECTORS>(&mut chains.cells.numbers)[gradient_cell..][..n]);
     // Where the drift is no longer than the typical noise, the step is the paper's with no further check.
     let limit = 2.0 * n as f64 / eta;
@@ -101,18 +105,18 @@ fn advance_block<S: Simd, const VECTORS: usize>(
         all_gentle &= squares[v].simd_le(heat.tau(simd, v * VECTOR) * limit);
     }
     if all_gentle.all_true() {
-        return shift::<S, VECTORS>(simd, chains, ground, &[f64x8::splat(simd, eta); VECTORS], eta, heat);
+        return shift::<S, VECTORS>(simd, chains, potential, &[f64x8::splat(simd, eta); VECTORS], eta, heat);
     }
     let mut steep = 0u128;
     let mut drifts = squares;
     for v in 0..VECTORS {
         steep |= u128::from(!squares[v].simd_le(heat.tau(simd, v * VECTOR) * limit).to_bitmask() as u8) << (v * VECTOR);
     }
-    tame(chains, ground, probe, eta, steep);
+    tame(chains, potential, probe, eta, steep);
     for v in 0..VECTORS {
         drifts[v] = f64x8::from_slice(simd, &chains.drift[v * VECTOR..][..VECTOR]);
     }
-    shift(simd, chains, ground, &drifts, eta, heat);
+    shift(simd, chains, potential, &drifts, eta, heat);
 }
 
 #[inline(always)]
@@ -145,13 +149,13 @@ fn squared_lengths<S: Simd, const VECTORS: usize>(simd: S, rows: &[[[f64; VECTOR
 fn shift<S: Simd, const VECTORS: usize>(
     simd: S,
     chains: &mut Chains,
-    ground: &Ground,
+    potential: &Potential,
     drifts: &[f64x8<S>; VECTORS],
     eta: f64,
     heat: impl Heat,
 ) {
-    let n = ground.nlp.len();
-    let (positions, gradients) = rows::<VECTORS>(&mut chains.cells.numbers).split_at_mut(ground.gradient_cell());
+    let n = potential.nlp.len();
+    let (positions, gradients) = rows::<VECTORS>(&mut chains.cells.numbers).split_at_mut(potential.gradient_cell());
     let positions = &mut positions[..n];
     let gradients = &gradients[..n];
     let mut spreads = *drifts;
@@ -178,38 +182,46 @@ fn shift<S: Simd, const VECTORS: usize>(
     );
 }
 
+/// As many chains as a probe can try at once. Each takes two of its lanes: where it is, and where it would drift to.
+type Lanes = smallvec::SmallVec<[usize; VECTOR]>;
+
+/// Drops the lanes whose drift meets Armijo's condition.
+#[inline(always)]
+fn keep_overshooting(lanes: &mut Lanes, chains: &Chains, potential: &Potential, probe: &mut Evaluator) {
+    let gradient_cell = potential.gradient_cell();
+    let mut promises = [0.0; VECTOR];
+    for (i, axis) in potential.nlp.region.axes.iter().enumerate() {
+        let xs = chains.cells.row(i);
+        let slopes = chains.cells.row(gradient_cell + i);
+        let row = probe.row_mut(i);
+        for (k, &lane) in lanes.iter().enumerate() {
+            let end = (xs[lane] - chains.drift[lane] * slopes[lane]).clamp(axis.range.lo, axis.range.hi);
+            (row[2 * k], row[2 * k + 1]) = (xs[lane], end);
+            promises[k] += slopes[lane] * (xs[lane] - end);
+        }
+    }
+    probe.run(2 * lanes.len());
+    let mut descends = (0..).map(|k| {
+        let here = probe.value(2 * k);
+        probe.value(2 * k + 1) <= here - SUFFICIENT_DECREASE * promises[k] + ROUNDING * here.abs()
+    });
+    lanes.retain(|_| descends.next() == Some(false));
+}
+
 /// For each lane in the mask, halves the drift's step until it meets Armijo's condition.
 #[inline(never)]
-fn tame(chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, mut pending: u128) {
-    let n = ground.nlp.len();
-    let gradient_cell = ground.gradient_cell();
+fn tame(chains: &mut Chains, potential: &Potential, probe: &mut Evaluator, eta: f64, mut pending: u128) {
+    let n = potential.nlp.len();
+    let gradient_cell = potential.gradient_cell();
     chains.drift.fill(eta);
     while pending != 0 {
-        // Each chain takes two of the probe's lanes: where it is, and where the drift would take it.
-        let mut lanes: smallvec::SmallVec<[usize; VECTOR]> = smallvec::SmallVec::new();
+        let mut lanes = Lanes::new();
         while pending != 0 && 2 * lanes.len() < Evaluator::LANES {
             lanes.push(pending.trailing_zeros() as usize);
             pending &= pending - 1;
         }
         for halvings in 0..=MOST_HALVINGS {
-            let mut promises = [0.0; VECTOR];
-            for (i, axis) in ground.nlp.region.axes.iter().enumerate() {
-                let xs = chains.cells.row(i);
-                let slopes = chains.cells.row(gradient_cell + i);
-                let row = probe.row_mut(i);
-                for (k, &lane) in lanes.iter().enumerate() {
-                    let end = (xs[lane] - chains.drift[lane] * slopes[lane]).clamp(axis.range.lo, axis.range.hi);
-                    (row[2 * k], row[2 * k + 1]) = (xs[lane], end);
-                    promises[k] += slopes[lane] * (xs[lane] - end);
-                }
-            }
-            probe.run(2 * lanes.len());
-            let mut results = (0..).map(|k| {
-                let here = probe.value(2 * k);
-                let there = probe.value(2 * k + 1);
-                there <= here - SUFFICIENT_DECREASE * promises[k] + ROUNDING * here.abs()
-            });
-            lanes.retain(|_| results.next() == Some(false));
+            keep_overshooting(&mut lanes, chains, potential, probe);
             for &lane in &lanes {
                 chains.counts.tamed += u64::from(halvings == 0 && lane < chains.count);
                 chains.drift[lane] /= 2.0;

@@ -2,12 +2,12 @@
 //!
 //! With a fixed level this is Fang, Qian and Gong's (1997) process. With the running minimum it is Choi's (2020) variant.
 
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
 use super::overdamped;
 use crate::codegen::Evaluator;
 
-/// The extra heat stops growing at this many temperatures, or a steep wall would fling chains out. Chosen by trial.
+/// The extra heat stops growing at this many temperatures, or a steep wall would fling chains out.
 const MOST_EXTRA: f64 = 30.0;
 
 pub struct StateDependent {
@@ -20,8 +20,8 @@ pub struct StateDependent {
 }
 
 impl StateDependent {
-    pub fn new(ground: &Ground, level: Option<f64>, depth: f64) -> Self {
-        Self { level, lowest: f64::INFINITY, depth, temperatures: vec![0.0; ground.lanes] }
+    pub fn new(potential: &Potential, level: Option<f64>, depth: f64) -> Self {
+        Self { level, lowest: f64::INFINITY, depth, temperatures: vec![0.0; potential.lanes] }
     }
 
     fn cap(&self, tau: f64) -> f64 {
@@ -30,21 +30,21 @@ impl StateDependent {
 }
 
 impl Dynamics for StateDependent {
-    fn step(&mut self, chains: &mut Chains, ground: &Ground, probe: &mut Evaluator, eta: f64, tau: f64) {
-        self.temperatures(chains, ground, tau);
+    fn step(&mut self, chains: &mut Chains, potential: &Potential, probe: &mut Evaluator, eta: f64, tau: f64) {
+        self.temperatures(chains, potential, tau);
         let hottest = tau + self.cap(tau);
         chains.counts.capped +=
             self.temperatures[..chains.count].iter().filter(|&&heat| heat >= hottest).count() as u64;
-        overdamped::step_each(chains, ground, probe, eta, &self.temperatures);
+        overdamped::step_each(chains, potential, probe, eta, &self.temperatures);
     }
 
-    fn temperatures(&mut self, chains: &Chains, ground: &Ground, tau: f64) -> Option<&[f64]> {
-        let values = chains.cells.row(ground.nlp.len());
+    fn temperatures(&mut self, chains: &Chains, potential: &Potential, tau: f64) -> Option<&[f64]> {
+        let values = chains.cells.row(potential.nlp.len());
         self.lowest = values.iter().copied().fold(self.lowest, f64::min);
         let level = self.level.unwrap_or(self.lowest);
         let cap = self.cap(tau);
         // A well of d variables holds d/2 temperatures of height, so dividing by d keeps the feedback stable.
-        let slope = 1.0 / ground.nlp.len() as f64;
+        let slope = 1.0 / potential.nlp.len() as f64;
         for (temperature, value) in self.temperatures.iter_mut().zip(values) {
             *temperature = tau + (slope * (value - level)).min(cap).max(0.0);
         }

@@ -1,6 +1,4 @@
-//! A first look at a function, from which the dynamics take their default temperature and step.
-//!
-//! It is a short multistart. Its numbers were chosen by trial, unless they give a reason.
+//! A first look at a function, from which the dynamics take their default temperature and step: a short multistart.
 
 use crate::budget::{Budget, Stream};
 use crate::linalg::median;
@@ -8,7 +6,6 @@ use crate::local::{Goal, minimise_each};
 use crate::nlp::{Found, Nlp};
 use crate::verify::Extremes;
 
-/// The descents.
 const STARTS: usize = 32;
 /// Operations for all the descents together.
 const EFFORT: u64 = 4_000_000_000;
@@ -22,7 +19,7 @@ const FEWEST_STEPS: u64 = 10;
 const MOST_STEPS: u64 = 2000;
 /// Ends whose values differ by less than this share count as the same minimum.
 const SAME_VALUE: f64 = 1e-6;
-/// So do ends that are this near, in the region's units.
+/// Ends that are this near, in the region's units, count as the same minimum.
 const SAME_PLACE: f64 = 1e-4;
 /// Barriers are guessed to be this many times the typical gap between minima.
 const BARRIER_OVER_GAP: f64 = 4.0;
@@ -89,10 +86,8 @@ impl Survey {
         let extremes = |x: &[f64]| Extremes::of_hessian(&mut nlp.compiled.evaluator(), x, &all, &self.budget);
         let mut distinct: Vec<&Found> = self.ends.iter().filter(|end| end.value.is_finite()).collect();
         distinct.dedup_by(|a, b| nlp.region.distance(&a.x, &b.x) < SAME_PLACE);
-        let curvatures = distinct
-            .iter()
-            .take(if nlp.len() > MANY_VARIABLES { 1 } else { MINIMA_MEASURED })
-            .filter_map(|end| self.budget.attempt(|| extremes(&end.x))?);
+        distinct.truncate(if nlp.len() > MANY_VARIABLES { 1 } else { MINIMA_MEASURED });
+        let curvatures = distinct.iter().filter_map(|end| self.budget.attempt(|| extremes(&end.x))?);
         let stiffest = curvatures.map(|ends| ends.most.max(-ends.least)).fold(0.0, f64::max);
         let shortest = nlp.region.axes.iter().map(|axis| axis.unit).fold(f64::INFINITY, f64::min).min(LONGEST_UNIT);
         // At this step the noise's standard deviation, `sqrt(2 tau eta)`, is half the shortest unit.

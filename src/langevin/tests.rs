@@ -1,14 +1,14 @@
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
-use super::hjb::{Lattice, Policy, Terms};
+use super::hjb::{Lattice, Parameters, Policy};
 use super::levy::Levy;
 use super::noise::Noise;
 use super::{Cooling, Ensemble, Plan, Schedule, Variant};
 use crate::budget::{Budget, Stream};
 use crate::codegen::simd::{Width, dispatch};
-use crate::front::lang::{Context, read};
 use crate::interval::Interval;
 use crate::nlp::Nlp;
+use crate::testing::model;
 use fearless_simd::prelude::*;
 
 fn budget() -> Budget {
@@ -16,8 +16,7 @@ fn budget() -> Budget {
 }
 
 fn nlp(text: &str) -> Nlp {
-    let model = read(text, &Context::default()).unwrap();
-    Nlp::new(model.model).unwrap()
+    Nlp::new(model(text)).unwrap()
 }
 
 fn mean(numbers: &[f64], of: impl Fn(f64) -> f64) -> f64 {
@@ -36,6 +35,7 @@ fn settled(text: &str, variant: Variant, tau: f64, eta: f64, steps: u64) -> Vec<
         ensemble.advance(steps, f64::INFINITY);
         ensemble.each_cold(|_, x, _| xs.push(x[0]));
     }
+    assert_eq!(xs.len(), 4 * plan.chains / plan.variant.copies());
     xs
 }
 
@@ -46,7 +46,7 @@ fn assert_near(got: f64, expected: f64, tolerance: f64) {
 
 #[test]
 fn noise_is_standard_normal_and_uncorrelated_at_every_width() {
-    for width in [Width::Native, Width::Avx2, Width::Baseline] {
+    for width in Width::ALL {
         let mut noise = Noise::new(16, width.level(), |lane| budget().random(Stream::Chain(lane)));
         let mut z = Vec::new();
         for _ in 0..100_000 {
@@ -87,16 +87,10 @@ fn reflection_keeps_the_gibbs_mean_in_a_box() {
 fn setting_up_a_huge_ensemble_heeds_the_deadline() {
     let nlp = nlp("x^2");
     let late = Budget::new(1, 1, Some(0.0), None);
-    let schedule = Schedule { depth: 1.0, eta0: 0.1, theta: 0.0, cooling: Cooling::None };
     let set_up = |chains: usize| {
-        let plan = Plan {
-            variant: Variant::Overdamped,
-            schedule: schedule.clone(),
-            is_traced: false,
-            chains,
-            steps: 1,
-            starts: &[vec![0.0]],
-        };
+        let schedule = Schedule { depth: 1.0, eta0: 0.1, theta: 0.0, cooling: Cooling::None };
+        let starts = &[vec![0.0]];
+        let plan = Plan { variant: Variant::Overdamped, schedule, is_traced: false, chains, steps: 1, starts };
         Ensemble::new(&nlp, &plan, &late).unwrap().chains()
     };
     assert_eq!(set_up(1000), 1000);
@@ -145,13 +139,13 @@ fn levy_noise_has_its_characteristic_function() {
     let nlp = nlp("0.5x^2");
     let budget = budget();
     let alpha = 1.5;
-    let ground = Ground::new(&nlp, 64, true, false, &Budget::plain()).unwrap();
-    let mut chains = Chains::new(&ground, 0, 64, &budget, &|_| vec![0.0]);
+    let potential = Potential::new(&nlp, 64, true, false, &Budget::plain()).unwrap();
+    let mut chains = Chains::new(&potential, 0, 64, &budget, &|_| vec![0.0]);
     let mut probe = nlp.compiled.evaluator();
-    let mut levy = Levy::new(&ground, Some([alpha; 2]), None, 1.0, budget.random(Stream::Block(0)));
+    let mut levy = Levy::new(&potential, Some([alpha; 2]), None, 1.0, budget.random(Stream::Block(0)));
     let mut xs = Vec::new();
     for _ in 0..40_000 {
-        levy.step(&mut chains, &ground, &mut probe, 0.02, 1.0);
+        levy.step(&mut chains, &potential, &mut probe, 0.02, 1.0);
         xs.extend_from_slice(chains.cells.row(0));
     }
     for k in [0.5f64, 1.0, 2.0] {
@@ -184,18 +178,18 @@ fn a_fixed_level_heats_only_what_is_above_it() {
     assert_near(beyond(1.0), outer / (inner + outer), 0.008);
 }
 
-const TERMS: Terms = Terms { coldest: 0.01, hottest: 1.5, entropy: 0.02, discount: 0.01 };
+const PARAMETERS: Parameters = Parameters { coldest: 0.01, hottest: 1.5, entropy: 0.02, discount: 0.01 };
 
 fn policy(nlp: &Nlp, reach: f64, cells: usize) -> Policy {
     let lattice = Lattice { window: vec![Interval::new(-reach, reach); nlp.len()], cells };
-    let policy = Policy::solve(nlp, lattice, TERMS, &budget()).unwrap();
+    let policy = Policy::solve(nlp, lattice, PARAMETERS, &budget()).unwrap();
     assert!(policy.has_converged());
     policy
 }
 
 /// `-lambda ln` of the mean of the weight over the temperatures, and the mean temperature under it, by quadrature.
 fn soft_minimum(laplacian: f64) -> (f64, f64) {
-    let Terms { coldest, hottest, entropy, .. } = TERMS;
+    let Parameters { coldest, hottest, entropy, .. } = PARAMETERS;
     let temperatures: Vec<f64> =
         (0..20_000).map(|k| coldest + (hottest - coldest) * (f64::from(k) + 0.5) / 2e4).collect();
     let least = (coldest * laplacian).min(hottest * laplacian);
@@ -207,7 +201,7 @@ fn soft_minimum(laplacian: f64) -> (f64, f64) {
 /// In a well of curvature `k`, `v` is quadratic, with the curvature `k/(rho + 2k)`.
 #[test]
 fn the_hjb_temperature_in_a_quadratic_well_has_its_closed_form() {
-    let curvature = |k: f64| k / (TERMS.discount + 2.0 * k);
+    let curvature = |k: f64| k / (PARAMETERS.discount + 2.0 * k);
     let line = policy(&nlp("1.5x^2"), 3.0, 2000);
     let plane = policy(&nlp("1.5x^2 + 0.5y^2"), 3.0, 96);
     assert_near(line.temperature(&[0.7]), soft_minimum(curvature(3.0)).1, 2e-4);
@@ -229,7 +223,7 @@ fn the_hjb_solution_converges_at_first_order() {
             let slope = (v[2] - v[0]) / (2.0 * h);
             let laplacian = (v[2] - 2.0 * v[1] + v[0]) / (h * h);
             let drift = (4.0 * x.powi(3) - 6.0 * x + 0.5) * slope;
-            (TERMS.discount * v[1] + drift - (f(cell) - least) - soft_minimum(laplacian).0).abs()
+            (PARAMETERS.discount * v[1] + drift - (f(cell) - least) - soft_minimum(laplacian).0).abs()
         };
         (2..19).map(|k| at(k * cells / 20)).fold(0.0, f64::max)
     };
@@ -245,6 +239,6 @@ fn the_hjb_temperature_is_hot_in_a_trap_and_cold_at_the_global_minimum() {
         let policy = policy(&nlp(text), 2.2, cells);
         let trap = policy.temperature(&[1.18, 0.59]);
         let best = policy.temperature(&[-1.26, -0.63]);
-        assert!(trap > 0.9 * TERMS.hottest && best < 0.05 * TERMS.hottest, "{text}: {trap} and {best}");
+        assert!(trap > 0.9 * PARAMETERS.hottest && best < 0.05 * PARAMETERS.hottest, "{text}: {trap} and {best}");
     }
 }

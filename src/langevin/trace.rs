@@ -1,6 +1,6 @@
 //! The paths of the first few chains, thinned to a fixed size however long the run is.
 
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
 use super::noise::GROUP;
 use super::schedule::Clock;
@@ -11,7 +11,7 @@ const MOST_MOMENTS: usize = 1000;
 const MOST_NUMBERS: usize = 4_000_000;
 
 pub struct Trace {
-    /// Every block has this many lanes or more.
+    /// The chains that are traced. Every block has this many lanes or more.
     chains: usize,
     most_moments: usize,
     /// Steps between moments. It doubles whenever there are too many.
@@ -36,7 +36,7 @@ impl Trace {
         &mut self,
         chains: &mut Chains,
         dynamics: &mut dyn Dynamics,
-        ground: &Ground,
+        potential: &Potential,
         probe: &mut Evaluator,
         clock: Clock,
         tau: f64,
@@ -44,9 +44,9 @@ impl Trace {
         if self.moments.last().is_some_and(|&(step, _)| step == clock.steps) {
             return;
         }
-        chains.values(ground, probe);
-        let n = ground.nlp.len();
-        let temperatures = dynamics.temperatures(chains, ground, tau);
+        chains.values(potential, probe);
+        let n = potential.nlp.len();
+        let temperatures = dynamics.temperatures(chains, potential, tau);
         let row = |lane: usize| {
             let temperature = temperatures.map_or(tau, |each| each[lane]);
             let head = [lane as f64, clock.steps as f64, clock.time, temperature, chains.cells.row(n)[lane]];
@@ -59,7 +59,7 @@ impl Trace {
         self.moments.push((clock.steps, (0..self.chains).map(row).collect()));
     }
 
-    /// Chain by chain.
+    /// The rows that were kept, chain by chain.
     pub fn into_rows(self) -> Vec<Vec<f64>> {
         let last = self.moments.last().map(|&(step, _)| step);
         let kept = self.moments.into_iter().filter(|&(step, _)| step.is_multiple_of(self.every) || Some(step) == last);

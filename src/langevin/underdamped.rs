@@ -1,16 +1,16 @@
 //! Langevin dynamics with momentum, by the BAOAB splitting of Leimkuhler and Matthews (2013): kick, drift, friction
 //! and noise, drift, kick.
 
-use super::chains::{Chains, Ground};
+use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
 use super::noise::GROUP;
 use crate::codegen::Evaluator;
 use crate::codegen::simd::{Aligned, VECTOR, dispatch};
 use fearless_simd::{f64x8, prelude::*};
 
-/// Friction, as a share of the stiffest frequency. Chosen by trial.
+/// Friction, as a share of the stiffest frequency.
 const FRICTION: f64 = 0.3;
-/// A kick is cut to this many typical speeds, or a steep wall would fling chains out. Chosen by trial.
+/// A kick is cut to this many typical speeds, or a steep wall would fling chains out.
 const HARDEST_KICK: f64 = 4.0;
 
 #[inline(always)]
@@ -26,23 +26,23 @@ pub struct Underdamped {
 }
 
 impl Underdamped {
-    pub fn new(ground: &Ground, eta0: f64) -> Self {
+    pub fn new(potential: &Potential, eta0: f64) -> Self {
         Self {
-            velocities: Aligned::zeros(ground.nlp.len() * ground.lanes),
-            kicks: Aligned::zeros(ground.lanes),
+            velocities: Aligned::zeros(potential.nlp.len() * potential.lanes),
+            kicks: Aligned::zeros(potential.lanes),
             friction: FRICTION / eta0.sqrt(),
         }
     }
 
     /// The closing half kick of one step and the opening one of the next are taken together.
     #[inline(always)]
-    fn advance<S: Simd>(&mut self, simd: S, chains: &mut Chains, ground: &Ground, h: f64, tau: f64) {
-        let n = ground.nlp.len();
-        let lanes = ground.lanes;
+    fn advance<S: Simd>(&mut self, simd: S, chains: &mut Chains, potential: &Potential, h: f64, tau: f64) {
+        let n = potential.nlp.len();
+        let lanes = potential.lanes;
         let keep = (-self.friction * h).exp();
         let spread = (tau * (1.0 - keep * keep)).sqrt();
         let hardest = HARDEST_KICK * (tau * n as f64).sqrt();
-        let (positions, gradients) = chains.cells.numbers.split_at_mut(ground.gradient_cell() * lanes);
+        let (positions, gradients) = chains.cells.numbers.split_at_mut(potential.gradient_cell() * lanes);
         for lane in (0..lanes).step_by(VECTOR) {
             let mut square = f64x8::splat(simd, 0.0);
             for i in 0..n {
@@ -60,23 +60,22 @@ impl Underdamped {
                     let at = i * lanes + lane;
                     let normal = row[lane / GROUP].normals(simd)[lane / VECTOR % 2];
                     let kick = load(simd, gradients, at) * load(simd, &self.kicks, lane);
-                    let before =
-                        load(simd, &self.velocities, at) - kick.is_finite().select(kick, f64x8::splat(simd, 0.0));
+                    let kick = kick.is_finite().select(kick, f64x8::splat(simd, 0.0));
+                    let before = load(simd, &self.velocities, at) - kick;
                     let after = normal.mul_add(spread, before * keep);
-                    (before + after)
-                        .mul_add(0.5 * h, load(simd, positions, at))
-                        .store_slice(&mut positions[at..][..VECTOR]);
+                    let position = (before + after).mul_add(0.5 * h, load(simd, positions, at));
+                    position.store_slice(&mut positions[at..][..VECTOR]);
                     after.store_slice(&mut self.velocities[at..][..VECTOR]);
                 }
             },
         );
-        chains.arrive(ground, |i, lane| self.velocities[i * lanes + lane] *= -1.0);
+        chains.arrive(potential, |i, lane| self.velocities[i * lanes + lane] *= -1.0);
     }
 }
 
 impl Dynamics for Underdamped {
     /// With momentum, a step of `sqrt(eta)` is about as stable as an overdamped one of `eta`.
-    fn step(&mut self, chains: &mut Chains, ground: &Ground, _: &mut Evaluator, eta: f64, tau: f64) {
-        dispatch!(ground.level, simd => self.advance(simd, chains, ground, eta.sqrt(), tau));
+    fn step(&mut self, chains: &mut Chains, potential: &Potential, _: &mut Evaluator, eta: f64, tau: f64) {
+        dispatch!(potential.level, simd => self.advance(simd, chains, potential, eta.sqrt(), tau));
     }
 }

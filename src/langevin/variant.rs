@@ -1,13 +1,12 @@
 //! The named dynamics, each with its own constants.
 
-use super::chains::Ground;
+use super::chains::Potential;
 use super::control::Control;
-use super::dynamics::Dynamics;
+use super::dynamics::{Dynamics, Overdamped};
 use super::exchange::{Exchange, RUNGS};
 use super::hjb::Policy;
 use super::infinite_swapping::InfiniteSwapping;
 use super::levy::Levy;
-use super::overdamped::Overdamped;
 use super::schedule::Schedule;
 use super::state_dependent::StateDependent;
 use super::underdamped::Underdamped;
@@ -41,15 +40,15 @@ impl Variant {
         }
     }
 
-    pub(super) fn dynamics(&self, ground: &Ground, schedule: &Schedule, random: Random) -> Box<dyn Dynamics> {
+    pub(super) fn dynamics(&self, potential: &Potential, schedule: &Schedule, random: Random) -> Box<dyn Dynamics> {
         match *self {
             Self::Overdamped => Box::new(Overdamped),
-            Self::Underdamped => Box::new(Underdamped::new(ground, schedule.eta0)),
-            Self::Exchange { ratio } => Box::new(Exchange::new(ground, ratio, random)),
-            Self::InfiniteSwapping { ratio } => Box::new(InfiniteSwapping::new(ground, ratio)),
-            Self::Levy { alphas, level } => Box::new(Levy::new(ground, alphas, level, schedule.eta0, random)),
-            Self::StateDependent { level } => Box::new(StateDependent::new(ground, level, schedule.depth)),
-            Self::Control(ref policy) => Box::new(Control::new(ground, policy.clone())),
+            Self::Underdamped => Box::new(Underdamped::new(potential, schedule.eta0)),
+            Self::Exchange { ratio } => Box::new(Exchange::new(potential, ratio, random)),
+            Self::InfiniteSwapping { ratio } => Box::new(InfiniteSwapping::new(potential, ratio)),
+            Self::Levy { alphas, level } => Box::new(Levy::new(potential, alphas, level, schedule.eta0, random)),
+            Self::StateDependent { level } => Box::new(StateDependent::new(potential, level, schedule.depth)),
+            Self::Control(ref policy) => Box::new(Control::new(potential, policy.clone())),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::propagate::Propagator;
 use super::{Bound, Model, Variable};
 use crate::interval::Interval;
 use crate::ir::func::{MAX, MIN};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use rustc_hash::FxHashMap;
 
@@ -51,7 +51,7 @@ fn slopes(tape: &Tape) -> Vec<Vec<(usize, Option<f64>)>> {
     let of_output = |&output: &Id| {
         let mut slopes = Vec::new();
         let mut curved = Vec::new();
-        for (weight, term) in Terms::of(tape, output, |_, _| false).terms {
+        for (weight, term) in WeightedSum::of(tape, output, |_, _| false).terms {
             match tape[term] {
                 Node::Input(i) if weight.value.is_normal() => slopes.push((i as usize, Some(weight.value))),
                 _ => curved.push(term),
@@ -78,7 +78,7 @@ fn merge_rows(mut model: Model) -> Model {
     let mut first_of: FxHashMap<Vec<(Id, u64)>, (usize, f64, f64)> = FxHashMap::default();
     let mut is_kept = vec![true; model.rows.len()];
     for (j, &output) in model.row_values.outputs.iter().enumerate() {
-        let Terms { offset, terms } = Terms::of(&model.row_values, output, |_, _| false);
+        let WeightedSum { offset, terms } = WeightedSum::of(&model.row_values, output, |_, _| false);
         let Some(lead) = terms.first().map(|(weight, _)| weight.value).filter(|lead| lead.is_normal()) else {
             continue;
         };

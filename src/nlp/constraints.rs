@@ -5,7 +5,7 @@
 use crate::codegen::{Port, Values};
 use crate::error::Error;
 use crate::interval::Interval;
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Graph, Id, Tape, ad};
 use crate::linalg::Matrix;
 use crate::model::Model;
@@ -115,7 +115,7 @@ impl Constraints {
         for (row, &output) in model.rows.iter().zip(&model.row_values.outputs) {
             let mut tape = extract(&[output]);
             let variables = tape.compact_inputs();
-            let offset = Terms::of(&tape, tape.outputs[0], |_, _| false).offset.value;
+            let offset = WeightedSum::of(&tape, tape.outputs[0], |_, _| false).offset.value;
             let offset = if offset.is_finite() { offset } else { 0.0 };
             let slopes = variables.len();
             rows.push(Row { allowed: row.allowed, variables, tape, offset, first_slope, gradient: OnceLock::new() });

@@ -5,7 +5,7 @@
 use super::terrain::Terrain;
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::langevin::hjb::{Lattice, Policy, Terms};
+use crate::langevin::hjb::{Lattice, Parameters, Policy};
 use crate::nlp::Nlp;
 
 /// The best well is held at a temperature of about `2 lambda`, which must be small beside the highest temperature, and
@@ -45,5 +45,5 @@ pub fn policy(nlp: &Nlp, terrain: &Terrain, request: &Request, budget: &Budget) 
     let coldest = request.ratio.map_or(COLDEST_OVER_ENTROPY * entropy.min(hottest), |ratio| hottest / ratio);
     let crossing = lattice.window.iter().map(|side| side.width().powi(2)).sum::<f64>() / hottest;
     let discount = request.discount.unwrap_or(1.0 / (HORIZON * crossing));
-    Policy::solve(nlp, lattice, Terms { coldest, hottest, entropy, discount }, budget).ok_or_else(failure)
+    Policy::solve(nlp, lattice, Parameters { coldest, hottest, entropy, discount }, budget).ok_or_else(failure)
 }

@@ -233,16 +233,11 @@ impl<S: Simd> Mul for Intervals<S> {
         let hi = self.hi;
         let lo_rises = lo.simd_ge(0.0);
         let hi_rises = hi.simd_ge(0.0);
-        let b_lo = b.lo();
-        let minus_b_hi = -b.hi;
+        let least = [lo_rises.select(b.minus_lo, -b.hi), hi_rises.select(b.minus_lo, -b.hi)];
+        let most = [lo_rises.select(b.hi, b.lo()), hi_rises.select(b.hi, b.lo())];
         Self {
-            minus_lo: greater_product_up(
-                lo,
-                lo_rises.select(b.minus_lo, minus_b_hi),
-                hi,
-                hi_rises.select(b.minus_lo, minus_b_hi),
-            ),
-            hi: greater_product_up(lo, lo_rises.select(b.hi, b_lo), hi, hi_rises.select(b.hi, b_lo)),
+            minus_lo: greater_product_up(lo, least[0], hi, least[1]),
+            hi: greater_product_up(lo, most[0], hi, most[1]),
             marks: self.marks | b.marks,
         }
     }

@@ -9,7 +9,7 @@ use super::marks::LaneSet;
 use crate::codegen::polynomials::{self, SINE_USUAL};
 use crate::codegen::routines::Vectors;
 use crate::interval::Decoration;
-use crate::ir::func::{Func, Instruction, Lowering, Routine, SIGN};
+use crate::ir::func::{Func, Instruction, Lowering, Routine};
 use fearless_simd::{f64x8, prelude::*};
 use std::f64::consts::FRAC_1_PI;
 
@@ -123,7 +123,7 @@ pub fn call<S: Simd>(function: Func, a: Intervals<S>, b: Intervals<S>) -> Attemp
         Lowering::Vector(Routine::Ln) => ln(a),
         Lowering::Vector(Routine::Sin) => sine(a, 0.0),
         Lowering::Vector(Routine::Cos) => sine(a, 0.5),
-        _ if function == &SIGN => (sign(a), 0),
+        Lowering::Vector(Routine::Sign) => (sign(a), 0),
         _ => (a, LaneSet::MAX),
     }
 }

@@ -40,10 +40,9 @@ impl Encloser {
             self.outputs.resize(tape.outputs.len(), Pack::splat(Interval::ALL));
             for lane in lanes_of(live.into()) {
                 self.interpret(tape, sides, lane);
-                self.outputs
-                    .iter_mut()
-                    .zip(&tape.outputs)
-                    .for_each(|(pack, id)| pack.set(lane, self.interpreted[id.index()]));
+                for (pack, id) in self.outputs.iter_mut().zip(&tape.outputs) {
+                    pack.set(lane, self.interpreted[id.index()]);
+                }
             }
         }
         &self.outputs
@@ -61,17 +60,17 @@ impl Encloser {
         }
         let mut kept = 0;
         for lane in lanes_of(live.into()) {
-            let mut own = self.interpret(tape, sides, lane);
-            kept |= LaneSet::from(hc4_revise(tape, &mut self.interpreted, allowed, &mut own)) << lane;
-            sides.iter_mut().zip(own).for_each(|(pack, side)| pack.set(lane, side));
+            let mut lane_sides = self.interpret(tape, sides, lane);
+            kept |= LaneSet::from(hc4_revise(tape, &mut self.interpreted, allowed, &mut lane_sides)) << lane;
+            sides.iter_mut().zip(lane_sides).for_each(|(pack, side)| pack.set(lane, side));
         }
         kept
     }
 
     /// Returns the lane's box.
     fn interpret(&mut self, tape: &Tape, sides: &[Pack], lane: usize) -> Vec<Interval> {
-        let own: Vec<Interval> = sides.iter().map(|side| side.get(lane)).collect();
-        tape.run(&own, &mut self.interpreted);
-        own
+        let lane_sides: Vec<Interval> = sides.iter().map(|side| side.get(lane)).collect();
+        tape.run(&lane_sides, &mut self.interpreted);
+        lane_sides
     }
 }

@@ -20,7 +20,7 @@ fn interpret(node: Node, nodes: &mut [Pack], chosen: LaneSet) {
     }
 }
 
-/// A function of its own, since both sweeps use it and it is long.
+/// Encloses a function's values. It is not inlined, since both sweeps use it and it is long.
 #[inline(never)]
 fn call<S: Simd>(simd: S, function: Func, a: &Pack, b: &Pack, live: LaneSet) -> Pack {
     let (mut range, left) = simd.vectorize(
@@ -83,7 +83,7 @@ pub fn forwards<S: Simd>(simd: S, tape: &Tape, inputs: &[Pack], live: LaneSet, n
 pub struct Demand {
     /// The lanes in which the node must be defined.
     needed: LaneSet,
-    /// Those in which its enclosure has been cut.
+    /// The lanes in which its enclosure has been cut.
     narrowed: LaneSet,
 }
 

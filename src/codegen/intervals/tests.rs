@@ -15,8 +15,6 @@ use rand::{RngExt, SeedableRng};
 use std::array::from_fn;
 use std::f64::consts::FRAC_PI_2;
 
-const WIDTHS: [Width; 3] = [Width::Native, Width::Avx2, Width::Baseline];
-
 fn real(x: f64) -> Real {
     Real::within(Interval::point(x), 192)
 }
@@ -79,7 +77,7 @@ fn arithmetic_on_points_is_rounded_exactly() {
     ];
     let random = &mut Random::seed_from_u64(1);
     let mut compared = 0;
-    for width in WIDTHS {
+    for width in Width::ALL {
         for (tape, truth) in cases.iter().cycle().take(2000) {
             let boxes = from_fn(|_| from_fn(|_| Interval::point(number(random).clamp(f64::MIN, f64::MAX))));
             let results = Encloser::new(width).enclose(tape, &packed(&boxes), LaneSet::MAX)[0];
@@ -107,7 +105,7 @@ fn each_operation_agrees_with_the_interpreter_and_holds_its_ends() {
     tapes.extend(["0.1x", "-3x"].map(tape));
     let random = &mut Random::seed_from_u64(2);
     let mut compared = 0;
-    for (tape, width) in tapes.iter().flat_map(|tape| WIDTHS.map(|width| (tape, width))) {
+    for (tape, width) in tapes.iter().flat_map(|tape| Width::ALL.map(|width| (tape, width))) {
         for _ in 0..300 {
             let boxes =
                 from_fn(|_| from_fn(|_| if random.random_bool(0.02) { Interval::EMPTY } else { interval(random) }));
@@ -119,11 +117,8 @@ fn each_operation_agrees_with_the_interpreter_and_holds_its_ends() {
                 let saturated = |x: Interval| {
                     x.hull(Interval::new(x.lo.min(1e280), x.hi.max(-1e280))).meet(Interval::new(-1e280, 1e280))
                 };
-                assert!(
-                    holds(roomy(found), expected)
-                        || !expected.is_bounded() && holds(roomy(saturated(found)), saturated(expected)),
-                    "{context}"
-                );
+                let holds_saturated = !expected.is_bounded() && holds(roomy(saturated(found)), saturated(expected));
+                assert!(holds(roomy(found), expected) || holds_saturated, "{context}");
                 assert!(holds(roomy(saturated(expected)), saturated(found)), "{context}");
                 // The interpreter counts the doubles next to a jump as touching it.
                 let is_next_to_zero = sides[0].distance_from_zero() == 5e-324;
@@ -181,22 +176,23 @@ fn elementary_functions_hold_their_true_values_with_room_to_spare() {
     for (function, allowed, argument) in cases {
         let tape = call(function);
         let mut worst = 0.0f64;
+        let mut measured = 0;
         for _ in 0..800 {
             let boxes = from_fn(|_| [Interval::point(argument(random)); 2]);
             let results = Encloser::new(Width::Native).enclose(&tape, &packed(&boxes), LaneSet::MAX)[0];
             for (k, [x, _]) in boxes.into_iter().enumerate() {
                 let found = results.get(k);
                 let truth = function.precisely(&real(x.lo), &real(x.lo));
-                assert!(
-                    holds(found, truth.interval().meet(function.of(x))),
-                    "{function:?}({:e}) is not in {found:?}",
-                    x.lo
-                );
+                let narrowest = truth.interval().meet(function.of(x));
+                assert!(holds(found, narrowest), "{function:?}({:e}) is not in {found:?}", x.lo);
                 if (1e-9..1e200).contains(&found.magnitude()) && found.magnitude() != 1.0 {
                     worst = worst.max(((real(found.mid()) - truth) / real(found.mid())).interval().magnitude());
+                    measured += 1;
                 }
             }
         }
+        eprintln!("COUNT {function:?} {measured}");
+        assert!(measured > 3000, "only {measured} errors of {function:?} were measured");
         assert!(0.0 < worst && worst < allowed, "{function:?} is off by {} roundoffs", worst / UNIT_ROUNDOFF);
     }
 }
@@ -221,7 +217,7 @@ fn formulas_hold_their_points_and_revising_keeps_them() {
     let mut kept = 0;
     let mut cut = 0;
     let mut cut_by_interpreter = 0;
-    for width in WIDTHS.into_iter().cycle().take(900) {
+    for width in Width::ALL.into_iter().cycle().take(900) {
         let text = formula(random);
         let value = tape(&text);
         let encloser = &mut Encloser::new(width);
@@ -248,10 +244,8 @@ fn formulas_hold_their_points_and_revising_keeps_them() {
                     held += 1;
                 }
                 if there[0].decoration > Decoration::Partial && there[0].hi < allowed.hi {
-                    assert!(
-                        (0..2).all(|i| holds(revised[i], point[i])),
-                        "{text} <= {allowed:?} lost {point:?} of {whole:?}"
-                    );
+                    let is_kept = (0..2).all(|i| holds(revised[i], point[i]));
+                    assert!(is_kept, "{text} <= {allowed:?} lost {point:?} of {whole:?}");
                     kept += 1;
                 }
             }
@@ -263,8 +257,5 @@ fn formulas_hold_their_points_and_revising_keeps_them() {
         }
     }
     assert!(held > 30_000 && kept > 5000, "{held} held, {kept} kept");
-    assert!(
-        cut > 2000 && cut * 100 > cut_by_interpreter * 99,
-        "{cut} cut, and {cut_by_interpreter} by the interpreter"
-    );
+    assert!(cut > 2000 && cut * 100 > cut_by_interpreter * 99, "{cut} cut, against {cut_by_interpreter}");
 }

@@ -60,12 +60,11 @@ pub fn elementary(block: &Block, overwrite: bool) -> Tape {
     let mut graph = Graph::default();
     let mut powers = Powers::default();
     let scalings = shared_scalings(&block.tape);
-    let mut ids: Vec<Id> = Vec::new();
-    for &node in &block.tape.nodes {
+    let ids = block.tape.scan(|_, node, ids: &[Id]| {
         let shared = scaled_product(&block.tape, node).and_then(|(c, orders)| {
             orders.into_iter().find(|&(a, _)| scalings.contains(&(c.abs().to_bits(), a))).map(|(a, b)| (c, a, b))
         });
-        let id = match node.map(|operand| ids[operand.index()]) {
+        match node.map(|operand| ids[operand.index()]) {
             _ if let Some((c, a, b)) = shared => {
                 let size = graph.number(c.abs());
                 let scaled = graph.intern(Node::Mul(size, ids[a.index()]));
@@ -86,16 +85,14 @@ pub fn elementary(block: &Block, overwrite: bool) -> Tape {
             }
             Node::Sum(a, b) | Node::Add(a, b) => add(&mut graph, a, b),
             node => graph.intern(node),
-        };
-        ids.push(id);
-    }
-    let outputs = block.tape.outputs.iter().enumerate().map(|(k, output)| {
-        if overwrite {
-            return ids[output.index()];
         }
-        let before = graph.input(block.reads.len() + block.numbers.len() + k);
-        add(&mut graph, ids[output.index()], before)
     });
-    let outputs: Vec<Id> = outputs.collect();
+    let mut outputs = block.tape.at_outputs(&ids);
+    if !overwrite {
+        for (k, output) in outputs.iter_mut().enumerate() {
+            let before = graph.input(block.reads.len() + block.numbers.len() + k);
+            *output = add(&mut graph, *output, before);
+        }
+    }
     graph.extract(&outputs)
 }

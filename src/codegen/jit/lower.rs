@@ -13,8 +13,6 @@ use rustc_hash::FxHashMap;
 /// Bytes in Cranelift's widest vector.
 const PAIR: i64 = 16;
 
-// These were chosen by trial.
-
 /// A stage with no more shared numbers than this keeps them in registers.
 const FEW_NUMBERS: usize = 6;
 /// The most columns that each have a register that advances with the lanes.

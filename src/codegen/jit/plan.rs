@@ -10,7 +10,6 @@ use crate::ir::{Constant, Id, Node, Tape};
 use rustc_hash::FxHashMap;
 
 /// A value that was last fetched from memory longer ago than this is fetched again rather than held in a register.
-/// Chosen by trial.
 const RELOAD_AFTER: usize = 32;
 
 /// A row of lanes in memory.
@@ -53,7 +52,7 @@ pub struct Call {
 }
 
 /// A loop over the lanes, and then calls.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Stage {
     pub ops: Vec<Op>,
     pub calls: Vec<Call>,
@@ -71,10 +70,21 @@ pub struct Plan {
 }
 
 fn called(node: Node) -> Option<Func> {
-    if let Node::Call(f, ..) = node { (!matches!(f.lowering, Lowering::Instruction(_))).then_some(f) } else { None }
+    let Node::Call(function, ..) = node else { return None };
+    if let Lowering::Instruction(_) = function.lowering { None } else { Some(function) }
 }
 
-/// Writes one stage's instructions.
+/// What one stage must do.
+#[derive(Clone, Default)]
+struct Agenda {
+    /// The nodes to compute, each with the place to store it, if any.
+    nodes: Vec<(Id, Option<Place>)>,
+    /// The nodes that later stages fetch from scratch rows.
+    carried: Vec<(Id, Place)>,
+    calls: Vec<Call>,
+}
+
+/// Writes one stage's instructions at a time.
 struct Emitter<'a> {
     tape: &'a Tape,
     marks_undefined: bool,
@@ -87,6 +97,53 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
+    /// Groups each stage's calls of one function, and gives their arguments scratch rows. Returns how many it took.
+    fn assign_calls(&mut self, timing: &Timing, agendas: &mut [Agenda]) -> usize {
+        let mut calls: Vec<(usize, Func, Id)> =
+            self.tape.iter().filter_map(|(id, node)| Some((timing.depth[id.index()], called(node)?, id))).collect();
+        // Addresses would group them too, but in an order that differs between builds.
+        calls.sort_by_key(|&(stage, function, _)| (stage, function.name));
+        let mut scratch = 0;
+        for group in calls.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let (stage, function, _) = group[0];
+            agendas[stage].calls.push(Call { function, first: scratch, count: group.len() });
+            for (k, &(_, _, id)) in group.iter().enumerate() {
+                self.stored[id.index()] = Some(Op::Load(Place::Scratch(scratch + k)));
+                for (position, operand) in self.tape[id].operands().into_iter().enumerate() {
+                    agendas[stage].nodes.push((operand, Some(Place::Scratch(scratch + position * group.len() + k))));
+                }
+            }
+            scratch += function.arity * group.len();
+        }
+        scratch
+    }
+
+    /// Gives each other node to the first stage that needs it. Returns `scratch` plus the rows that carry values on.
+    fn assign_arithmetic(&self, timing: &Timing, agendas: &mut [Agenda], mut scratch: usize) -> usize {
+        for (id, _) in self.tape.iter().filter(|(id, _)| self.stored[id.index()].is_none() && !self.fused[id.index()]) {
+            let stage = timing.first[id.index()];
+            if timing.last[id.index()] > stage {
+                agendas[stage].nodes.push((id, Some(Place::Scratch(scratch))));
+                agendas[stage].carried.push((id, Place::Scratch(scratch)));
+                scratch += 1;
+            } else {
+                agendas[stage].nodes.push((id, None));
+            }
+        }
+        scratch
+    }
+
+    fn stage(&mut self, Agenda { mut nodes, carried, calls }: Agenda) -> Stage {
+        nodes.sort_by_key(|&(id, _)| id);
+        for (id, place) in nodes {
+            let value = self.value(id);
+            self.ops.extend(place.map(|place| Op::Store(place, value)));
+        }
+        carried.into_iter().for_each(|(id, place)| self.stored[id.index()] = Some(Op::Load(place)));
+        self.held.clear();
+        Stage { ops: std::mem::take(&mut self.ops), calls }
+    }
+
     fn push(&mut self, op: Op) -> usize {
         self.ops.push(op);
         self.ops.len() - 1
@@ -112,8 +169,10 @@ impl Emitter<'_> {
     }
 
     fn sum(&mut self, a: Id, b: Id, subtract: bool) -> Op {
-        let factors =
-            |id: Id| if let Node::Mul(x, y) = self.tape[id] { self.fused[id.index()].then_some((x, y)) } else { None };
+        let factors = |id: Id| match self.tape[id] {
+            Node::Mul(x, y) if self.fused[id.index()] => Some((x, y)),
+            _ => None,
+        };
         let ((x, y), addend, negate_product, negate_addend) = match (factors(a), factors(b)) {
             (_, Some(product)) => (product, a, subtract, false),
             (Some(product), None) => (product, b, false, subtract),
@@ -154,11 +213,10 @@ struct Timing {
 
 impl Timing {
     fn of(tape: &Tape) -> Self {
-        let mut depth: Vec<usize> = Vec::new();
-        for &node in &tape.nodes {
+        let depth = tape.scan(|_, node, depth: &[usize]| {
             let ready = |&id: &Id| depth[id.index()] + usize::from(called(tape[id]).is_some());
-            depth.push(node.operands().iter().map(ready).max().unwrap_or(0));
-        }
+            node.operands().iter().map(ready).max().unwrap_or(0)
+        });
         let stages =
             1 + tape.iter().filter_map(|(id, node)| called(node).map(|_| depth[id.index()] + 1)).max().unwrap_or(0);
         let mut first = vec![stages - 1; depth.len()];
@@ -167,7 +225,8 @@ impl Timing {
         for (id, node) in tape.iter().rev() {
             let stage = if called(node).is_some() { depth[id.index()] } else { first[id.index()] };
             for operand in node.operands().iter().map(|operand| operand.index()) {
-                (first[operand], last[operand]) = (first[operand].min(stage), last[operand].max(stage));
+                first[operand] = first[operand].min(stage);
+                last[operand] = last[operand].max(stage);
             }
         }
         Self { first, last, depth, stages }
@@ -216,47 +275,12 @@ impl Plan {
             held: FxHashMap::default(),
             ops: Vec::new(),
         };
-
-        // What each stage must do: compute a node, and perhaps store it.
-        let mut work: Vec<Vec<(Id, Option<Place>)>> = vec![Vec::new(); timing.stages];
-        let mut stages = vec![Stage::default(); timing.stages];
-        let mut calls: Vec<(usize, Func, Id)> =
-            tape.iter().filter_map(|(id, node)| Some((timing.depth[id.index()], called(node)?, id))).collect();
-        calls.sort_by_key(|&(stage, function, _)| (stage, function.name));
-        let mut scratch = 0;
-        for group in calls.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (stage, function, _) = group[0];
-            stages[stage].calls.push(Call { function, first: scratch, count: group.len() });
-            for (k, &(_, _, id)) in group.iter().enumerate() {
-                emitter.stored[id.index()] = Some(Op::Load(Place::Scratch(scratch + k)));
-                for (position, operand) in tape[id].operands().into_iter().enumerate() {
-                    work[stage].push((operand, Some(Place::Scratch(scratch + position * group.len() + k))));
-                }
-            }
-            scratch += function.arity * group.len();
-        }
-        let mut carried: Vec<Vec<(Id, Place)>> = vec![Vec::new(); timing.stages];
-        for (id, _) in tape.iter().filter(|(id, _)| emitter.stored[id.index()].is_none() && !emitter.fused[id.index()])
-        {
-            let stage = timing.first[id.index()];
-            let place = (timing.last[id.index()] > stage).then_some(Place::Scratch(scratch));
-            scratch += usize::from(place.is_some());
-            work[stage].push((id, place));
-            carried[stage].extend(place.map(|place| (id, place)));
-        }
-        work[timing.stages - 1]
-            .extend(tape.outputs.iter().zip(&places[reads..]).map(|(&id, &place)| (id, Some(place))));
-
-        for ((stage, mut work), carried) in stages.iter_mut().zip(work).zip(carried) {
-            work.sort_by_key(|&(id, _)| id);
-            for (id, place) in work {
-                let value = emitter.value(id);
-                emitter.ops.extend(place.map(|place| Op::Store(place, value)));
-            }
-            carried.into_iter().for_each(|(id, place)| emitter.stored[id.index()] = Some(Op::Load(place)));
-            emitter.held.clear();
-            stage.ops = std::mem::take(&mut emitter.ops);
-        }
+        let mut agendas = vec![Agenda::default(); timing.stages];
+        let scratch = emitter.assign_calls(&timing, &mut agendas);
+        let scratch = emitter.assign_arithmetic(&timing, &mut agendas, scratch);
+        let outputs = tape.outputs.iter().zip(&places[reads..]).map(|(&id, &place)| (id, Some(place)));
+        agendas[timing.stages - 1].nodes.extend(outputs);
+        let stages = agendas.into_iter().map(|agenda| emitter.stage(agenda)).collect();
         let shared = tape.constants.iter().map(|constant| constant.value).collect();
         (Self { stages, row_cells, row_numbers: numbers, scratch, lanes, width }, shared)
     }

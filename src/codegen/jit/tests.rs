@@ -58,10 +58,8 @@ fn compare(text: &str, program: &Program, random: &mut Random, tally: &mut Tally
         for (cell, lane) in (0..program.cells).flat_map(|cell| (0..active).map(move |lane| (cell, lane))) {
             let a = got.row(cell)[lane];
             let b = expected.row(cell)[lane];
-            assert!(
-                a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan()),
-                "{text}, {how}: {a:e} for {b:e} in {cell}"
-            );
+            let agree = a.to_bits() == b.to_bits() || (a.is_nan() && b.is_nan());
+            assert!(agree, "{text}, {how}: {a:e} for {b:e} in {cell}");
             count += usize::from(!b.is_nan() && b != before.row(cell)[lane]);
         }
         count

@@ -113,10 +113,8 @@ impl Digits {
     pub fn mul(&self, other: &Self, bits: usize) -> Option<Self> {
         let down = |a, b| kept(Context::<Down>::new(bits).mul(a, b));
         let up = |a, b| kept(Context::<Up>::new(bits).mul(a, b));
-        let a = &self.lo;
-        let b = &self.hi;
-        let c = &other.lo;
-        let d = &other.hi;
+        let Self { lo: a, hi: b } = self;
+        let Self { lo: c, hi: d } = other;
         if self.is_positive() && other.is_positive() {
             return Some(Self { lo: down(a, c)?, hi: up(b, d)? });
         }

@@ -18,11 +18,11 @@ const FINEST_RATIO: usize = 12;
 enum Unit {
     One,
     Pi,
-    /// Of a positive fraction that is no such power.
+    /// The root, of this degree, of a positive fraction that is no such power.
     Root(RBig, usize),
-    /// Of a positive fraction other than 1.
+    /// The logarithm of a positive fraction other than 1.
     Ln(RBig),
-    /// Of a fraction other than 0.
+    /// The exponential of a fraction other than 0.
     Exp(RBig),
 }
 
@@ -139,7 +139,7 @@ impl Exact {
         Some(unit.scaled(&(&self.factor / &other.factor)))
     }
 
-    /// For a positive base.
+    /// The base must be positive.
     pub fn pow(&self, exponent: &RBig) -> Option<Self> {
         let (radicand, degree) = match &self.unit {
             Unit::One => (self.factor.clone(), 1),
@@ -160,7 +160,7 @@ impl Exact {
         }
     }
 
-    /// For a positive argument.
+    /// The argument must be positive.
     pub fn ln(&self) -> Option<Self> {
         match (&self.unit, self.factor.is_one()) {
             (Unit::One, true) => Some(RBig::ZERO.into()),

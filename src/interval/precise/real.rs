@@ -2,6 +2,7 @@
 
 use super::digits::{Digits, fraction};
 use super::exact::{Exact, MOST_BITS};
+use crate::interval::round::power_by;
 use crate::interval::{Decoration, Interval};
 use dashu_int::IBig;
 use dashu_ratio::RBig;
@@ -13,9 +14,9 @@ const EXACT_OVER_PRECISION: usize = 4;
 
 #[derive(Clone, Debug)]
 enum Enclosure {
-    /// Of a number that is surely defined.
+    /// The number is surely defined.
     Fine(Digits),
-    /// Of one that may be undefined, or has no bound.
+    /// The number may be undefined, or has no bound.
     Coarse(Interval),
 }
 
@@ -116,13 +117,8 @@ impl Real {
 
     pub fn abs(&self) -> Self {
         match (self.sign(), &self.enclosure) {
-            (Some(sign), _) => {
-                if sign.is_lt() {
-                    -self
-                } else {
-                    self.clone()
-                }
-            }
+            (Some(Ordering::Less), _) => -self,
+            (Some(_), _) => self.clone(),
             (None, Enclosure::Fine(digits)) => Self::of_digits(digits.abs(), None, self.bits),
             (None, Enclosure::Coarse(range)) => Self::within(range.abs(), self.bits),
         }
@@ -137,18 +133,12 @@ impl Real {
 
     /// `None` if the enclosure holds a jump.
     pub fn floor(&self) -> Option<Self> {
-        let floor = match self.fraction() {
-            Some(x) => x.floor(),
-            None => {
-                let Digits { lo, hi } = self.digits()?;
-                let floor = fraction(lo, MOST_BITS)?.floor();
-                if floor != fraction(hi, MOST_BITS)?.floor() {
-                    return None;
-                }
-                floor
-            }
-        };
-        Some(Self::of_fraction(floor.into(), self.bits))
+        if let Some(x) = self.fraction() {
+            return Some(Self::of_fraction(x.floor().into(), self.bits));
+        }
+        let Digits { lo, hi } = self.digits()?;
+        let floor = fraction(lo, MOST_BITS)?.floor();
+        (floor == fraction(hi, MOST_BITS)?.floor()).then(|| Self::of_fraction(floor.into(), self.bits))
     }
 
     pub fn powi(&self, n: i64) -> Self {
@@ -157,14 +147,7 @@ impl Real {
             return Self::within(if self.interval().is_empty() { Interval::EMPTY } else { defined }, self.bits);
         }
         let base = if n % 2 == 0 { self.abs() } else { self.clone() };
-        let mut power = base.clone();
-        let count = n.unsigned_abs();
-        for bit in (0..count.ilog2()).rev() {
-            power = &power * &power;
-            if count >> bit & 1 == 1 {
-                power = &power * &base;
-            }
-        }
+        let power = power_by(base, n.unsigned_abs(), |a, b| a * b);
         if n < 0 { self.number(1) / power } else { power }
     }
 }

@@ -1,6 +1,6 @@
 //! Bessel's functions of a whole order, which is their first argument (DLMF 10).
 
-use super::Trait::Explosive;
+use super::Trait::{Explosive, HasOrder};
 use super::enclose::library;
 use super::number::Number;
 use super::{Algebra, EXP, Func, Function, POW, Partials};
@@ -41,10 +41,13 @@ fn upward(m: usize, x: f64) -> (f64, f64) {
 
 /// `J(n, x)` from `J(m, x)`, for `x <= m + 1`. The ratios of higher orders are between 0 and 1, which `start` stands for.
 fn beyond<T: Number>(n: usize, m: usize, x: f64, known: T, start: T) -> T {
+    if n <= m {
+        return known;
+    }
     let mut ratio = start;
     let mut product = known;
     let x = T::exact(x);
-    for k in (m + 1..=n + 12 + (8.0 * (m as f64).cbrt()) as usize).rev().filter(|_| n > m) {
+    for k in (m + 1..=n + 12 + (8.0 * (m as f64).cbrt()) as usize).rev() {
         ratio = x / (T::exact(2.0 * k as f64) - x * ratio);
         product = if k <= n { product * ratio } else { product };
     }
@@ -111,7 +114,7 @@ fn i_at(n: usize, x: f64) -> Interval {
     Interval::point(parity(n, x)) * size
 }
 
-/// With the order's size and sign. Only a point can be an order.
+/// Calls `range` with the order's size and sign. Only a point can be an order.
 fn over_order(n: Interval, range: impl Fn(usize, f64) -> Interval) -> Interval {
     match order(n.lo) {
         _ if !n.is_point() => Interval::ALL.at_most(Decoration::Partial),
@@ -133,6 +136,7 @@ fn neighbours(g: &mut dyn Algebra, function: Func, n: Id, x: Id, sign: f64) -> P
 pub static BESSEL_J: Function = Function {
     name: "besselj",
     arity: 2,
+    traits: &[HasOrder],
     value: |n, x| order(n).map_or(f64::NAN, |(n, sign)| if x.is_finite() { sign * j_value(n, x) } else { 0.0 }),
     range: |n, x| over_order(n, |n, sign| Interval::point(sign) * j_range(n, x)),
     partials: |g, n, x, _| neighbours(g, &BESSEL_J, n, x, -1.0),
@@ -142,7 +146,7 @@ pub static BESSEL_J: Function = Function {
 pub static BESSEL_I: Function = Function {
     name: "besseli",
     arity: 2,
-    traits: &[Explosive],
+    traits: &[Explosive, HasOrder],
     value: |n, x| {
         let size = |n: usize| if x.abs() > OVERFLOW { f64::INFINITY } else { modified(n, x.abs(), [0.0; 2]) };
         order(n).map_or(f64::NAN, |(n, _)| parity(n, x) * size(n))

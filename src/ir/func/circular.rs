@@ -1,6 +1,6 @@
 //! The circular functions and their inverses.
 
-use super::Trait::{Increasing, NeverNegative, Partial, Steep};
+use super::Trait::{Discontinuous, Increasing, NeverNegative, Partial, Periodic, Sinusoid, Steep};
 use super::enclose::{library, rising, within_closed};
 use super::exponential::{HYPOT, inverse_root, one_minus_square};
 use super::{Func, Function, Lowering, Routine, only};
@@ -38,6 +38,7 @@ fn wave(x: Interval, f: fn(f64) -> f64, phase: f64) -> Interval {
 
 pub static SIN: Function = Function {
     name: "sin",
+    traits: &[Periodic, Sinusoid],
     value: |x, _| pxfm::f_sin(x),
     range: |x, _| {
         let range = wave(x, pxfm::f_sin, 0.5);
@@ -51,6 +52,7 @@ pub static SIN: Function = Function {
 
 pub static COS: Function = Function {
     name: "cos",
+    traits: &[Periodic, Sinusoid],
     value: |x, _| pxfm::f_cos(x),
     range: |x, _| wave(x, pxfm::f_cos, 0.0),
     precise: |x, _| x.cos(),
@@ -64,7 +66,7 @@ pub static COS: Function = Function {
 
 pub static TAN: Function = Function {
     name: "tan",
-    traits: &[Partial],
+    traits: &[Partial, Periodic],
     value: |x, _| pxfm::f_tan(x),
     range: |x, _| match half_turns(x, 0.5) {
         _ if x.is_zero() => x,
@@ -160,7 +162,7 @@ fn precise_angle(y: &Real, x: &Real) -> Option<Real> {
 pub static ATAN2: Function = Function {
     name: "atan2",
     arity: 2,
-    traits: &[Steep],
+    traits: &[Steep, Discontinuous],
     value: angle,
     range: |y, x| {
         let on_cut = x.lo <= 0.0 && y.contains(0.0);

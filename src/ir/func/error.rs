@@ -1,6 +1,6 @@
 //! The error function and its relatives.
 
-use super::Trait::{Concave, Convex, Explosive, Increasing, NeverNegative};
+use super::Trait::{Concave, Convex, Explosive, Exponential, Increasing, NeverNegative};
 use super::enclose::{library, odd, rising};
 use super::{Algebra, EXP, Func, Function, LN, SQRT, only};
 use crate::interval::Interval;
@@ -41,7 +41,7 @@ static ERF: Function = Function {
 
 pub static ERFC: Function = Function {
     name: "erfc",
-    traits: &[NeverNegative],
+    traits: &[NeverNegative, Exponential],
     value: |x, _| pxfm::f_erfc(x),
     range: |x, _| (-rising(x, |x| -pxfm::f_erfc(x), (0.0, -1.0))).meet(Interval::new(0.0, 2.0)),
     precise: |x, _| x.sign()?.is_lt().then(|| x.number(2) - ERFC.precisely(&-x, &-x)),
@@ -61,8 +61,8 @@ fn repeated_integral(n: usize, x: f64) -> Interval {
     let twice = Interval::point(2.0) * Interval::point(x);
     let doubled = |k: usize| Interval::point(2.0 * k as f64);
     if x < TAIL {
-        let own = EXP.of(Interval::point(x).powi(2)) * library(pxfm::f_erfc(x));
-        return (1..=n).fold((first, own), |(before, last), k| (last, (before - twice * last) / doubled(k))).1;
+        let erfcx = EXP.of(Interval::point(x).powi(2)) * library(pxfm::f_erfc(x));
+        return (1..=n).fold((first, erfcx), |(before, last), k| (last, (before - twice * last) / doubled(k))).1;
     }
     // The depth only decides how narrow the enclosure is.
     let depth = 12 + (240.0 / (x * x)) as usize + (40.0 / x) as usize;
@@ -112,8 +112,8 @@ static ERFCX_2: Function = Function {
     name: "erfcx2",
     value: |x, _| repeated_value(2, x),
     range: |x, _| repeated_range(2, x),
-    partials: |g, x, _, own| {
-        let product = g.mul(x, own);
+    partials: |g, x, _, value| {
+        let product = g.mul(x, value);
         let before = g.call(&ERFCX_1, x);
         let twice = g.scale(Constant::exact(2.0), product);
         only(g.sub(twice, before))

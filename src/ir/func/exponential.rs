@@ -1,6 +1,6 @@
 //! Roots, powers, exponentials, logarithms and the hyperbolic functions.
 
-use super::Trait::{Concave, Convex, Explosive, Increasing, NeverNegative, Partial, Steep, Symmetric};
+use super::Trait::*;
 use super::enclose::{library, odd, rising, with_magnitude, within_closed, within_open};
 use super::{Algebra, Func, Function, Instruction, Lowering, Routine, only};
 use crate::interval::precise::Real;
@@ -123,7 +123,7 @@ pub static HYPOT: Function = Function {
 
 pub static EXP: Function = Function {
     name: "exp",
-    traits: &[NeverNegative, Increasing, Explosive, Convex],
+    traits: &[NeverNegative, Increasing, Explosive, Convex, Exponential],
     value: |x, _| pxfm::f_exp(x),
     range: |x, _| rising(x, pxfm::f_exp, (0.0, 1.0)).meet(Interval::NON_NEGATIVE),
     precise: |x, _| x.exp(),
@@ -146,7 +146,7 @@ static EXPM1: Function = Function {
 
 pub static LN: Function = Function {
     name: "ln",
-    traits: &[Partial, Increasing, Concave],
+    traits: &[Partial, Increasing, Concave, Logarithm, InNats],
     value: |x, _| if x > 0.0 { pxfm::f_log(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log, (1.0, 0.0)),
     precise: |x, _| x.ln(),
@@ -166,7 +166,7 @@ fn slope_of_logarithm(g: &mut dyn Algebra, base: f64, x: Id) -> Id {
 
 static LOG2: Function = Function {
     name: "log2",
-    traits: &[Partial, Increasing, Concave],
+    traits: &[Partial, Increasing, Concave, Logarithm],
     value: |x, _| if x > 0.0 { pxfm::f_log2(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log2, (1.0, 0.0)),
     precise: |x, _| Some(x.ln()? / x.number(2).ln()?),
@@ -177,7 +177,7 @@ static LOG2: Function = Function {
 
 static LOG10: Function = Function {
     name: "log10",
-    traits: &[Partial, Increasing, Concave],
+    traits: &[Partial, Increasing, Concave, Logarithm],
     value: |x, _| if x > 0.0 { pxfm::f_log10(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, 0.0, INFINITY), pxfm::f_log10, (1.0, 0.0)),
     precise: |x, _| Some(x.ln()? / x.number(10).ln()?),
@@ -188,7 +188,7 @@ static LOG10: Function = Function {
 
 pub static LOG1P: Function = Function {
     name: "log1p",
-    traits: &[Partial, Increasing, Concave],
+    traits: &[Partial, Increasing, Concave, InNats],
     value: |x, _| if x > -1.0 { pxfm::f_log1p(x) } else { f64::NAN },
     range: |x, _| rising(within_open(x, -1.0, INFINITY), pxfm::f_log1p, ORIGIN),
     precise: |x, _| (x + x.number(1)).ln(),
@@ -203,7 +203,7 @@ pub static LOG1P: Function = Function {
 /// `x ln(x)`, which tends to 0 at 0, where the product of its factors' enclosures has no lower bound.
 pub static X_LN_X: Function = Function {
     name: "xlnx",
-    traits: &[Partial, Convex],
+    traits: &[Partial, Convex, InNats],
     value: |x, _| x * LN.at(x, x),
     range: |x, _| {
         let x = within_open(x, 0.0, INFINITY);
@@ -234,7 +234,7 @@ pub static X_LN_X: Function = Function {
 /// `1/(1 + exp(-x))`.
 pub static LOGISTIC: Function = Function {
     name: "logistic",
-    traits: &[NeverNegative, Increasing],
+    traits: &[NeverNegative, Increasing, Exponential],
     value: |x, _| {
         let small = pxfm::f_exp(-x.abs());
         (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
@@ -286,7 +286,7 @@ pub static SINH: Function = Function {
 
 pub static COSH: Function = Function {
     name: "cosh",
-    traits: &[NeverNegative, Explosive, Convex],
+    traits: &[NeverNegative, Explosive, Convex, Exponential],
     value: |x, _| pxfm::f_cosh(x),
     range: |x, _| rising(Interval::new(x.distance_from_zero(), x.magnitude()), pxfm::f_cosh, (0.0, 1.0)),
     precise: |x, _| x.exp().map(|grown| (&grown + grown.powi(-1)) / x.number(2)),
@@ -298,7 +298,7 @@ pub static COSH: Function = Function {
 /// Past this, `ln(cosh(x))` is `|x| - ln(2)` to within 1e-34.
 const STRAIGHT: f64 = 40.0;
 
-/// For an `x` that is not negative.
+/// Encloses `ln(cosh(x))` for an `x` that is not negative.
 fn ln_cosh(x: f64) -> Interval {
     let two = Interval::point(2.0);
     let at = Interval::point(x.min(f64::MAX));

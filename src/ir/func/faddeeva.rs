@@ -12,7 +12,7 @@ use crate::interval::Interval;
 use crate::ir::{Constant, Id};
 
 const STEP: f64 = 0.5;
-/// On each side of zero. The first that is left out has a weight below 5e-19, and is at least a quarter from `u`.
+/// The nodes on each side of zero. The first that is left out has a weight below 5e-19, and is at least a quarter from `u`.
 const NODES: usize = 14;
 /// The rule's error is an integral along a line 1 above or below `pi/STEP`, on the far side of it from the pole. That is
 /// below 2.2e-17, and twice that for the second derivative. The nodes that are left out add less than 3e-17.
@@ -59,7 +59,9 @@ fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
             let inverse = [a * over_norm, -b * over_norm];
             let power = (0..n).fold(inverse, |power, _| times(power, inverse));
             sum = [sum[0] + weight * power[0], sum[1] + weight * power[1]];
-            (node, weight, ratio) = (node + step, weight * ratio, ratio * shrink);
+            node = node + step;
+            weight = weight * ratio;
+            ratio = ratio * shrink;
         }
     }
     let factor = (number([1.0, -1.0, 2.0][n]) * h) / pi;
@@ -97,7 +99,9 @@ fn wing(n: usize, u: f64, v: f64) -> Complex<f64> {
         if size < LAST_TERM {
             break;
         }
-        (power, coefficient, size) = (times(power, squared), coefficient * odd / 2.0, size * (odd / (2.0 * norm)));
+        power = times(power, squared);
+        coefficient = coefficient * odd / 2.0;
+        size *= odd / (2.0 * norm);
     }
     [-sum[1], sum[0]]
 }
@@ -126,20 +130,20 @@ fn range(n: usize, part: usize, u: Interval, v: Interval) -> Interval {
         };
         Interval::UNIT * Interval::point(BOUNDS[n][0].min(decayed))
     };
-    let own = if (n, part) == (0, 0) { bound(0).meet(Interval::NON_NEGATIVE) } else { bound(n) };
+    let envelope = if (n, part) == (0, 0) { bound(0).meet(Interval::NON_NEGATIVE) } else { bound(n) };
     let near = |u: f64| {
         let centre = rule::<Interval>(n, u, v.mid())[part] + Interval::new(-ERROR, ERROR);
         centre + bound(n + 1) * (v - Interval::point(v.mid()))
     };
     let range = match () {
-        _ if !(u.is_bounded() && v.is_bounded()) => own,
+        _ if !(u.is_bounded() && v.is_bounded()) => envelope,
         // The profile falls away on both sides.
         _ if (n, part) == (0, 0) && !u.is_point() => {
             Interval::new(near(u.magnitude()).lo, near(u.distance_from_zero()).hi)
         }
         _ => near(u.mid()) + bound(n + 1) * (u - Interval::point(u.mid())),
     };
-    own.meet(range).at_most(v.decoration)
+    envelope.meet(range).at_most(v.decoration)
 }
 
 /// The slope by `u` is the next derivative, and that by `v` is `i` times it.
@@ -169,5 +173,5 @@ static IM_W1: Function = entry::<1, 1>("imw1");
 static RE_W2: Function = entry::<2, 0>("rew2");
 static IM_W2: Function = entry::<2, 1>("imw2");
 
-/// The real and the imaginary part of each in turn.
+/// The real and the imaginary part of `w`, of its first derivative and of its second.
 pub static DERIVATIVES: &[Func] = &[&RE_W, &IM_W, &RE_W1, &IM_W1, &RE_W2, &IM_W2];

@@ -1,6 +1,6 @@
 //! The gamma function and its relatives.
 
-use super::Trait::{Explosive, NeverNegative, Partial};
+use super::Trait::{Explosive, Exponential, InNats, NeverNegative, Partial};
 use super::enclose::library;
 use super::{COS, EXP, Func, Function, SIN, only};
 use crate::interval::precise::Real;
@@ -48,17 +48,17 @@ fn stirling(x: &Real) -> Option<Real> {
     Some((&z - half) * z.ln()? - &z + constant + series - skipped.ln()?)
 }
 
-/// pxfm's is NaN from 1.3e300. Long before that, the rest of Stirling's series is below the last digit.
+/// pxfm's `lgamma` is NaN from 1.3e300. Long before that, the rest of Stirling's series is below the last digit.
 fn lgamma(x: f64) -> f64 {
     if x > 1e290 { x * (pxfm::f_log(x) - 1.0) } else { pxfm::f_lgamma(x) }
 }
 
-/// pxfm's is NaN for the largest arguments too, where the series' first term has all the digits.
+/// pxfm's `trigamma` is NaN for the largest arguments, where the series' first term has all the digits.
 fn trigamma(x: f64) -> f64 {
     if x > 1e290 { 1.0 / x } else { pxfm::f_trigamma(x) }
 }
 
-/// These functions cancel near their zeros, so their enclosures allow an absolute error as well.
+/// Encloses `f(x)` with an absolute error too, since the gamma family cancels near its zeros.
 fn loosely(f: fn(f64) -> f64, x: f64) -> Interval {
     // About 18 ulps of 1: a margin, not a derived bound.
     const ERROR: f64 = 4e-15;
@@ -84,7 +84,7 @@ fn lgamma_range(x: Interval, _: Interval) -> Interval {
 
 pub static LGAMMA: Function = Function {
     name: "lgamma",
-    traits: &[Partial],
+    traits: &[Partial, InNats],
     value: |x, _| off_poles(x, lgamma),
     range: lgamma_range,
     precise: |x, _| factorial_below(x).map_or_else(|| stirling(x), |gamma| gamma.ln()),
@@ -94,7 +94,7 @@ pub static LGAMMA: Function = Function {
 
 pub static GAMMA: Function = Function {
     name: "gamma",
-    traits: &[Partial, Explosive],
+    traits: &[Partial, Explosive, Exponential],
     value: |x, _| off_poles(x, pxfm::f_tgamma),
     range: |x, _| match EXP.of(LGAMMA.of(x)) {
         size if x.lo >= 0.0 => size,
@@ -140,8 +140,8 @@ static TRIGAMMA: Function = Function {
 /// From here on, the asymptotic series of `tetragamma` has all the digits.
 const ASYMPTOTIC: f64 = 20.0;
 
-/// On an interval with no pole, by reflection, recurrence and the asymptotic series, whose error is less than its first
-/// neglected term (DLMF 5.15).
+/// Encloses `tetragamma` between poles, by reflection, recurrence and the asymptotic series, whose error is less than
+/// its first neglected term (DLMF 5.15).
 fn tetragamma(x: Interval) -> Interval {
     let number = Interval::point;
     if x.lo < 0.0 {

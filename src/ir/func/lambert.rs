@@ -23,9 +23,12 @@ fn value(x: f64) -> f64 {
     let p = (2.0 * E * ((x - EDGE) - BELOW_EDGE)).sqrt();
     let series =
         [769.0 / 17280.0, -43.0 / 540.0, 11.0 / 72.0, -1.0 / 3.0, 1.0, -1.0].iter().fold(0.0, |sum, c| sum * p + c);
+    if p <= NEAR_EDGE {
+        return series;
+    }
     let logarithm = pxfm::f_log1p(x);
     let mut w = if x < -0.25 { series } else { logarithm * (1.0 - pxfm::f_log1p(logarithm) / (2.0 + logarithm)) };
-    for _ in (0..STEPS).filter(|_| p > NEAR_EDGE) {
+    for _ in 0..STEPS {
         let miss = w - x * pxfm::f_exp(-w);
         w -= miss / (w + 1.0 - (w + 2.0) * miss / (2.0 * w + 2.0));
     }

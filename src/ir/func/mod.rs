@@ -83,7 +83,7 @@ pub struct Function {
     range: fn(Interval, Interval) -> Interval,
     /// The value to many digits, or `None` where `range` must do.
     precise: fn(&Real, &Real) -> Option<Real>,
-    /// Given the two arguments and the result.
+    /// Builds the derivatives, given the two arguments and the result.
     pub partials: fn(&mut dyn Algebra, Id, Id, Id) -> Partials,
     /// Narrows the first argument, given an enclosure of the result and one of each argument.
     pub preimage: fn(Interval, Interval, Interval) -> Interval,
@@ -95,14 +95,34 @@ pub enum Trait {
     /// Undefined for some real arguments.
     Partial,
     NeverNegative,
-    /// Of one argument, and never falls.
+    /// Has one argument, and never falls.
     Increasing,
-    /// Of one argument, on a domain that is an interval.
+    /// Has one argument, and is convex on a domain that is an interval.
     Convex,
     Concave,
     Symmetric,
-    /// Has kinks or jumps.
+    /// Has kinks or jumps, and is a whole number where its arguments are.
     Piecewise,
+    /// Has jumps.
+    Discontinuous,
+    /// Is always a whole number.
+    Whole,
+    /// Is 1 or 0, as a relation between its arguments holds or fails.
+    Comparison,
+    /// Is the lesser or the greater of its arguments.
+    Extreme,
+    /// Repeats after 2 pi. Its least period may be pi.
+    Periodic,
+    /// Is `sin`, perhaps shifted.
+    Sinusoid,
+    /// Is the logarithm to some base, and so a multiple of `ln`.
+    Logarithm,
+    /// Is counted in natural logarithms, as the terms of a log-likelihood are.
+    InNats,
+    /// Is never zero, and its logarithm has a form that stays in range where the function does not.
+    Exponential,
+    /// Takes a constant whole order as its first argument.
+    HasOrder,
     /// Has an infinite derivative at some point where its value is finite.
     Steep,
     /// Overflows for moderate arguments.
@@ -216,26 +236,12 @@ pub fn named() -> impl Iterator<Item = Func> {
     [exponential::NAMED, circular::NAMED, error::NAMED, gamma::NAMED, piecewise::NAMED].into_iter().flatten().copied()
 }
 
-/// The others: those that a formula calls by a free word, and those that comparisons, rewrites and derivatives introduce.
-pub fn unnamed() -> impl Iterator<Item = Func> {
-    let single: [Func; 11] = [
-        &LOGISTIC,
-        &LOG_ADD_EXP,
-        &LESS,
-        &LESS_EQUAL,
-        &EQUAL,
-        &X_LN_X,
-        &LN_COSH,
-        &BESSEL_J,
-        &BESSEL_I,
-        &LAMBERT_W,
-        &WHOLE_POW,
-    ];
-    single.into_iter().chain([error::UNNAMED, gamma::UNNAMED, faddeeva::DERIVATIVES].into_iter().flatten().copied())
-}
-
+/// The named functions, then those that a formula calls by a free word or that rewrites and derivatives introduce.
 pub fn all() -> impl Iterator<Item = Func> {
-    named().chain(unnamed())
+    static ELEMENTARY: &[Func] = &[&LOGISTIC, &LOG_ADD_EXP, &LESS, &LESS_EQUAL, &EQUAL, &X_LN_X, &LN_COSH];
+    static SPECIAL: &[Func] = &[&BESSEL_J, &BESSEL_I, &LAMBERT_W, &WHOLE_POW];
+    let unnamed = [ELEMENTARY, SPECIAL, error::UNNAMED, gamma::UNNAMED, faddeeva::DERIVATIVES];
+    named().chain(unnamed.into_iter().flatten().copied())
 }
 
 fn only(partial: Id) -> Partials {

@@ -1,6 +1,6 @@
 //! Functions with kinks or jumps, and comparisons, whose result is 1 or 0.
 
-use super::Trait::{Convex, Increasing, NeverNegative, Partial, Piecewise, Symmetric};
+use super::Trait::*;
 use super::enclose::{odd, with_magnitude};
 use super::{Algebra, Func, Function, Instruction, Lowering, Partials, Routine, only};
 use crate::interval::precise::Real;
@@ -37,7 +37,7 @@ fn sign(x: f64) -> f64 {
 
 pub static SIGN: Function = Function {
     name: "sign",
-    traits: &[Piecewise, Increasing],
+    traits: &[Piecewise, Increasing, Discontinuous, Whole],
     value: |x, _| sign(x),
     range: |x, _| stairs(x, sign),
     precise: |x, _| Some(x.number(x.sign()? as i64)),
@@ -47,7 +47,7 @@ pub static SIGN: Function = Function {
 
 pub static FLOOR: Function = Function {
     name: "floor",
-    traits: &[Piecewise, Increasing],
+    traits: &[Piecewise, Increasing, Discontinuous, Whole],
     value: |x, _| x.floor(),
     range: |x, _| stairs(x, f64::floor),
     precise: |x, _| x.floor(),
@@ -58,7 +58,7 @@ pub static FLOOR: Function = Function {
 
 pub static CEIL: Function = Function {
     name: "ceil",
-    traits: &[Piecewise, Increasing],
+    traits: &[Piecewise, Increasing, Discontinuous, Whole],
     value: |x, _| x.ceil(),
     range: |x, _| stairs(x, f64::ceil),
     precise: |x, _| Some(-(-x).floor()?),
@@ -69,7 +69,7 @@ pub static CEIL: Function = Function {
 
 pub static ROUND: Function = Function {
     name: "round",
-    traits: &[Piecewise, Increasing],
+    traits: &[Piecewise, Increasing, Discontinuous, Whole],
     value: |x, _| x.round(),
     range: |x, _| stairs(x, f64::round),
     precise: |x, _| odd(x, |x| (x + x.number(1) / x.number(2)).floor()),
@@ -81,7 +81,7 @@ pub static ROUND: Function = Function {
 pub static MOD: Function = Function {
     name: "mod",
     arity: 2,
-    traits: &[Piecewise, Partial],
+    traits: &[Piecewise, Partial, Discontinuous],
     value: |a, b| match a % b {
         rest if rest != 0.0 && (rest < 0.0) != (b < 0.0) => rest + b,
         rest => rest + 0.0,
@@ -114,7 +114,7 @@ fn winner(g: &mut dyn Algebra, low: Id, high: Id) -> Partials {
 pub static MIN: Function = Function {
     name: "min",
     arity: 2,
-    traits: &[Piecewise, Symmetric],
+    traits: &[Piecewise, Symmetric, Extreme],
     value: f64::min,
     range: least,
     precise: |a, b| Some(-(-a).max(&-b)?),
@@ -126,7 +126,7 @@ pub static MIN: Function = Function {
 pub static MAX: Function = Function {
     name: "max",
     arity: 2,
-    traits: &[Piecewise, Symmetric],
+    traits: &[Piecewise, Symmetric, Extreme],
     value: f64::max,
     range: |a, b| -least(-a, -b),
     precise: Real::max,
@@ -148,7 +148,7 @@ fn truth(a: Interval, b: Interval, always: bool, never: bool) -> Interval {
 pub static LESS: Function = Function {
     name: "<",
     arity: 2,
-    traits: &[Piecewise, NeverNegative],
+    traits: &[Piecewise, NeverNegative, Discontinuous, Whole, Comparison],
     value: |a, b| f64::from(a < b),
     range: |a, b| truth(a, b, a.hi < b.lo, a.lo >= b.hi),
     precise: |a, b| Some(a.number(a.compare(b)?.is_lt().into())),
@@ -159,7 +159,7 @@ pub static LESS: Function = Function {
 pub static LESS_EQUAL: Function = Function {
     name: "<=",
     arity: 2,
-    traits: &[Piecewise, NeverNegative],
+    traits: &[Piecewise, NeverNegative, Discontinuous, Whole, Comparison],
     value: |a, b| f64::from(a <= b),
     range: |a, b| truth(a, b, a.hi <= b.lo, a.lo > b.hi),
     precise: |a, b| Some(a.number(a.compare(b)?.is_le().into())),
@@ -170,7 +170,7 @@ pub static LESS_EQUAL: Function = Function {
 pub static EQUAL: Function = Function {
     name: "==",
     arity: 2,
-    traits: &[Piecewise, NeverNegative, Symmetric],
+    traits: &[Piecewise, NeverNegative, Symmetric, Discontinuous, Whole, Comparison],
     value: |a, b| f64::from(a == b),
     range: |a, b| truth(a, b, a.lo == b.hi && a.hi == b.lo, a.meet(b).is_empty()),
     precise: |a, b| Some(a.number(a.compare(b)?.is_eq().into())),

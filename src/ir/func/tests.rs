@@ -20,7 +20,7 @@ fn enclosures_hold_the_true_values_and_are_narrow() {
         assert!(range.lo <= below && above <= range.hi, "{line}: {range:?}");
         assert!(range.width() <= 1e-9 * above.abs().max(1.0), "{line}: {range:?}");
         // These are computed here and not by the library, and must keep their digits in the tails.
-        if ["erfcx", "bessel", "lambertw", "rew", "imw", "tetragamma"].iter().any(|own| name.starts_with(own)) {
+        if ["erfcx", "bessel", "lambertw", "rew", "imw", "tetragamma"].iter().any(|prefix| name.starts_with(prefix)) {
             let error = (function.at(a, b) - below).abs();
             assert!(error <= 1e-10 * below.abs() + 1e-290, "{line}: {:e}", function.at(a, b));
             let nearby = |x: f64| Interval::new(x - 0.003 * x.abs(), x + 0.1 * x.abs());

@@ -6,10 +6,9 @@
 use super::Graph;
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::Column;
-use crate::ir::func::{ABS, CEIL, EQUAL, FLOOR, LESS, LESS_EQUAL, MAX, MIN, MOD, POW, ROUND, SIGN, WHOLE_POW};
+use crate::ir::func::{EQUAL, LESS, POW, ROUND, Trait, WHOLE_POW};
 use crate::ir::tape::Loop;
 use crate::ir::{Datum, Id, Node, Tape};
-use std::sync::Arc;
 
 /// How the values of an expression lie. Each kind says more than the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,23 +35,19 @@ impl Spacing {
 
 /// The spacing of every node.
 pub(super) fn spacings(tape: &Tape, inputs: &[Spacing]) -> Vec<Spacing> {
-    let mut all: Vec<Spacing> = Vec::with_capacity(tape.nodes.len());
-    for &node in &tape.nodes {
+    tape.scan(|_, node, all: &[Spacing]| {
         let least = node.operands().iter().map(|operand| all[operand.index()]).min().unwrap_or(Spacing::Whole);
-        all.push(match node {
+        match node {
             Node::Input(i) => inputs[i as usize],
             Node::Const(c) => Spacing::of_number(tape.constants[c as usize].range),
             Node::Select(_, a, b) if all[a.index()] == all[b.index()] => all[a.index()],
             Node::Select(..) => Spacing::Discrete,
-            Node::Call(f, ..) if [&FLOOR, &CEIL, &ROUND, &SIGN, &LESS, &LESS_EQUAL, &EQUAL].contains(&f) => {
-                Spacing::Whole
-            }
-            Node::Call(f, ..) if [&ABS, &MIN, &MAX, &MOD].contains(&f) => least,
+            Node::Call(f, ..) if f.has(Trait::Whole) => Spacing::Whole,
+            Node::Call(f, ..) if f.has(Trait::Piecewise) => least,
             Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) | Node::Mul(..) | Node::Powi(_, 0..) => least,
             _ => least.min(Spacing::Discrete),
-        });
-    }
-    all
+        }
+    })
 }
 
 /// The base and the exponent of a power whose exponent varies.
@@ -94,10 +89,7 @@ fn discrete_rows(repeated: &Loop, exponent: Id, inputs: &[Spacing]) -> Option<Co
     }
     let flag = |row: usize| {
         let mut scratch = Graph::default();
-        let written_out = scratch.import(&tape, |g, i| match i.checked_sub(arguments) {
-            Some(column) => g.literal(repeated.columns[column][row].constant()),
-            None => g.input(i),
-        })[0];
+        let written_out = scratch.import_row(&tape, repeated, row, Graph::input);
         let truth = f64::from(spacings(&scratch, inputs)[written_out.index()] > Spacing::Continuous);
         Datum::new(truth, Interval::point(truth))
     };
@@ -105,10 +97,10 @@ fn discrete_rows(repeated: &Loop, exponent: Id, inputs: &[Spacing]) -> Option<Co
     flags.iter().any(|flag| flag.value == 1.0).then_some(flags)
 }
 
-/// `domain` is that of the loop's arguments.
-fn finished_loop(repeated: &Arc<Loop>, mut domain: Domain) -> Arc<Loop> {
+/// The loop within the `domain` of its arguments. `None` if nothing changes.
+fn finished_loop(repeated: &Loop, mut domain: Domain) -> Option<Loop> {
     if !depends_on_domain(&repeated.term) {
-        return repeated.clone();
+        return None;
     }
     for column in &repeated.columns {
         let cells = || column.iter().map(|datum| datum.range());
@@ -119,8 +111,8 @@ fn finished_loop(repeated: &Arc<Loop>, mut domain: Domain) -> Arc<Loop> {
     let term = finished(&repeated.term, &domain, |exponent| {
         columns.push(discrete_rows(repeated, exponent, &domain.spacings)?);
         Some(repeated.term.inputs + columns.len() - repeated.columns.len() - 1)
-    });
-    term.map_or_else(|| repeated.clone(), |term| Loop { term, columns, rows: repeated.rows }.into())
+    })?;
+    Some(Loop { term, columns, rows: repeated.rows })
 }
 
 /// For a continuous exponent, `switch` may give an input that is 1 where it is discrete after all. `None` if nothing
@@ -128,50 +120,40 @@ fn finished_loop(repeated: &Arc<Loop>, mut domain: Domain) -> Arc<Loop> {
 fn finished(tape: &Tape, domain: &Domain, mut switch: impl FnMut(Id) -> Option<usize>) -> Option<Tape> {
     let ranges = tape.values_of_all(&domain.ranges);
     let spacings = spacings(tape, &domain.spacings);
-    let mut g = Graph::default();
-    let mut ids: Vec<Id> = Vec::with_capacity(tape.nodes.len());
+    let always_holds = |id: Id| ranges[id.index()].lo == 1.0 && ranges[id.index()].decoration > Decoration::Partial;
     let mut is_changed = false;
-    for &node in &tape.nodes {
+    let rewritten = tape.rewritten(|g, id, ids| {
         let new = |id: Id| ids[id.index()];
-        let always_holds = |id: Id| ranges[id.index()].lo == 1.0 && ranges[id.index()].decoration > Decoration::Partial;
-        let replacement = if let Some((base, exponent)) = as_varying_power(tape, node)
+        let replacement = if let Some((base, exponent)) = as_varying_power(tape, tape[id])
             && ranges[base.index()].lo < 0.0
         {
             match spacings[exponent.index()] {
-                Spacing::Whole => Some(g.call2(&WHOLE_POW, new(base), new(exponent))),
-                Spacing::Continuous if !domain.has_all_whole_powers => switch(exponent).map(|input| {
-                    let is_discrete = g.input(input);
+                Spacing::Whole => g.call2(&WHOLE_POW, new(base), new(exponent)),
+                Spacing::Continuous if !domain.has_all_whole_powers => {
+                    let is_discrete = g.input(switch(exponent)?);
                     let real = g.real_power(new(base), new(exponent));
-                    let general = g.build(node.map(new));
+                    let general = g.call2(&POW, new(base), new(exponent));
                     g.select(is_discrete, real, general)
-                }),
-                _ => Some(g.real_power(new(base), new(exponent))),
+                }
+                _ => g.real_power(new(base), new(exponent)),
             }
+        } else if let Node::Total(k, list) = tape[id] {
+            let arguments = tape.arguments(list);
+            let inner = Domain {
+                ranges: arguments.iter().map(|id| ranges[id.index()]).collect(),
+                spacings: arguments.iter().map(|id| spacings[id.index()]).collect(),
+                ..*domain
+            };
+            let repeated = finished_loop(&tape.loops[k as usize], inner)?;
+            g.total(&repeated.into(), &arguments.into_iter().map(new).collect::<Vec<_>>())
         } else {
-            as_guarded(tape, node).filter(|&(condition, _)| always_holds(condition)).map(|(_, value)| new(value))
+            let (_, value) = as_guarded(tape, tape[id]).filter(|&(condition, _)| always_holds(condition))?;
+            new(value)
         };
-        is_changed |= replacement.is_some();
-        let id = replacement.unwrap_or_else(|| match node {
-            Node::Input(i) => g.input(i as usize),
-            Node::Const(c) => g.literal(tape.constants[c as usize]),
-            Node::Arguments(before, _) => new(before),
-            Node::Total(k, list) => {
-                let arguments = tape.arguments(list);
-                let inner = Domain {
-                    ranges: arguments.iter().map(|id| ranges[id.index()]).collect(),
-                    spacings: arguments.iter().map(|id| spacings[id.index()]).collect(),
-                    ..*domain
-                };
-                let repeated = finished_loop(&tape.loops[k as usize], inner);
-                is_changed |= !Arc::ptr_eq(&repeated, &tape.loops[k as usize]);
-                g.total(&repeated, &arguments.into_iter().map(new).collect::<Vec<_>>())
-            }
-            _ => g.build(node.map(new)),
-        });
-        ids.push(id);
-    }
-    let outputs: Vec<Id> = tape.outputs.iter().map(|id| ids[id.index()]).collect();
-    is_changed.then(|| Tape { inputs: tape.inputs.max(g.inputs), ..g.extract(&outputs) })
+        is_changed = true;
+        Some(replacement)
+    });
+    is_changed.then_some(rewritten)
 }
 
 impl Tape {

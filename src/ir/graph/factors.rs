@@ -1,7 +1,7 @@
 //! Reads a product as its factors, and says how far their logarithms reach.
 
 use crate::interval::Interval;
-use crate::ir::func::{COSH, ERFC, EXP, GAMMA, LGAMMA, LN, LN_COSH, LN_ERFC, LOGISTIC, POW, Trait};
+use crate::ir::func::{COSH, ERFC, EXP, GAMMA, LGAMMA, LN, LN_COSH, LN_ERFC, POW, Trait};
 use crate::ir::{Constant, Id, Node, Scalar, Tape};
 use std::collections::BTreeMap;
 
@@ -36,11 +36,10 @@ pub(super) fn is_product(node: Node) -> bool {
 
 /// How fast each node can grow or shrink, as the degree of a polynomial. One cheap pass spares most formulas the rest.
 pub(super) fn steepness(tape: &Tape) -> Vec<u32> {
-    let mut all: Vec<u32> = Vec::with_capacity(tape.nodes.len());
-    for &node in &tape.nodes {
+    tape.scan(|_, node, all: &[u32]| {
         let of = |id: Id| all[id.index()];
         let highest = node.operands().into_iter().map(of).max().unwrap_or(0);
-        all.push(match node {
+        match node {
             Node::Input(_) => 1,
             Node::Const(c) => match tape.constants[c as usize] {
                 constant if constant.is(0.0) || (1.0 / REACH..REACH).contains(&constant.value.abs()) => 0,
@@ -48,14 +47,16 @@ pub(super) fn steepness(tape: &Tape) -> Vec<u32> {
             },
             Node::Mul(a, b) | Node::Div(a, b) => of(a).saturating_add(of(b)),
             Node::Powi(_, n) => (f64::from(highest) * n.unsigned_abs() as f64) as u32,
-            Node::Call(f, a, b) if f == &POW && tape.constant(b).is_some() => {
-                tape.constant(b).map_or(0, |exponent| (f64::from(of(a)) * exponent.value.abs()).ceil() as u32)
+            Node::Call(f, a, b)
+                if f == &POW
+                    && let Some(exponent) = tape.constant(b) =>
+            {
+                (f64::from(of(a)) * exponent.value.abs()).ceil() as u32
             }
             Node::Call(f, ..) if f.has(Trait::Explosive) || f == &ERFC => highest.max(STEEP),
             _ => highest,
-        });
-    }
-    all
+        }
+    })
 }
 
 /// The logarithm of a constant's size, and whether it is negative. Its definition tells, however large or small it is.
@@ -77,14 +78,17 @@ fn logarithms_within_reach(range: Interval) -> Interval {
 impl Factor {
     /// Whether it has a logarithm that is known in a better form than `ln` of it, and is never zero.
     pub fn is_exponential(&self, tape: &Tape) -> bool {
-        matches!(tape[self.base], Node::Call(f, ..) if [&EXP, &GAMMA, &COSH, &ERFC, &LOGISTIC].contains(&f))
+        matches!(tape[self.base], Node::Call(f, ..) if f.has(Trait::Exponential))
+    }
+
+    /// Whether the base is an exponential or a general power.
+    pub fn is_transcendental(&self, tape: &Tape) -> bool {
+        self.is_exponential(tape) || matches!(tape[self.base], Node::Call(f, ..) if f == &POW)
     }
 
     /// Whether it is a low power that can be zero. Such a factor is harmless as it stands, and has no logarithm there.
     pub fn is_mild(&self, tape: &Tape, ranges: &[Interval]) -> bool {
-        let is_special = self.is_exponential(tape)
-            || matches!(tape[self.base], Node::Const(_))
-            || matches!(tape[self.base], Node::Call(f, ..) if f == &POW);
+        let is_special = self.is_transcendental(tape) || tape.constant(self.base).is_some();
         let range = ranges[self.base.index()];
         let is_one_sided = range.lo >= 0.0 || range.hi <= 0.0;
         !is_special
@@ -93,11 +97,11 @@ impl Factor {
             && !(self.divides && is_one_sided)
     }
 
-    /// The logarithms that it takes, given each node's range.
-    fn logarithms(&self, tape: &Tape, ranges: &[Interval]) -> Interval {
+    /// How far below and above 1 it can take a product, in logarithms, given each node's range.
+    fn swing(&self, tape: &Tape, ranges: &[Interval]) -> Interval {
         let of = |id: Id| ranges[id.index()];
-        let own = match tape[self.base] {
-            Node::Const(c) => logarithm_of(tape.constants[c as usize]).map_or(Interval::ZERO, |(own, _)| own.range),
+        let of_base = match tape[self.base] {
+            Node::Const(c) => logarithm_of(tape.constants[c as usize]).map_or(Interval::ZERO, |(ln, _)| ln.range),
             Node::Call(f, a, _) if f == &EXP => of(a),
             Node::Call(f, a, _) if f == &GAMMA => LGAMMA.of(of(a).meet(Interval::new(1.0 / REACH, f64::INFINITY))),
             Node::Call(f, a, _) if f == &COSH => LN_COSH.of(of(a)),
@@ -105,28 +109,7 @@ impl Factor {
             Node::Call(f, a, b) if f == &POW => of(b) * logarithms_within_reach(of(a)),
             _ => logarithms_within_reach(of(self.base)),
         };
-        own * Interval::point(self.exponent as f64)
-    }
-}
-
-/// How far above and below 1 some factors can take a product, in logarithms.
-#[derive(Clone, Copy, Default)]
-struct Swing {
-    up: f64,
-    down: f64,
-}
-
-impl Swing {
-    fn of(logarithms: Interval) -> Self {
-        Self { up: logarithms.hi.max(0.0), down: (-logarithms.lo).max(0.0) }
-    }
-
-    fn plus(self, other: Self) -> Self {
-        Self { up: self.up + other.up, down: self.down + other.down }
-    }
-
-    fn size(self) -> f64 {
-        self.up.max(self.down)
+        (of_base * Interval::point(self.exponent as f64)).hull(Interval::ZERO)
     }
 }
 
@@ -139,9 +122,9 @@ impl Product {
         while let Some((id, (exponent, divides))) = pending.pop_last() {
             *work = work.checked_sub(1)?;
             let mut open = |id: Id, power: i64| {
-                let own = pending.entry(id).or_insert((0, false));
-                let sum = own.0.checked_add(exponent.checked_mul(power)?)?;
-                *own = (sum, own.1 || divides || power < 0);
+                let (sum, is_divisor) = pending.entry(id).or_insert((0, false));
+                *sum = sum.checked_add(exponent.checked_mul(power)?)?;
+                *is_divisor |= divides || power < 0;
                 (sum.unsigned_abs() <= LARGEST_EXPONENT).then_some(())
             };
             match tape[id] {
@@ -161,20 +144,19 @@ impl Product {
 
     /// Whether it can be too large or too small for a double. `near` has each node's range within the [`REACH`].
     pub fn may_leave_range(&self, tape: &Tape, near: &[Interval]) -> bool {
-        let swings = self.factors.iter().map(|factor| Swing::of(factor.logarithms(tape, near)));
-        swings.fold(Swing::default(), Swing::plus).size() > RANGE
+        self.factors.iter().map(|factor| factor.swing(tape, near)).sum::<Interval>().magnitude() > RANGE
     }
 
     /// Whether some of its factors can leave the range of doubles, and others bring it back.
     pub fn has_offsetting_factors(&self, tape: &Tape, ranges: &[Interval], near: &[Interval]) -> bool {
         let steep = self.factors.iter().filter(|factor| !factor.is_mild(tape, ranges));
-        let mut earlier = Swing::default();
+        let mut earlier = Interval::ZERO;
         let mut is_offset = false;
-        for own in steep.map(|factor| Swing::of(factor.logarithms(tape, near))) {
+        for swing in steep.map(|factor| factor.swing(tape, near)) {
             // Many small factors add up, so each is held against all those before it.
-            is_offset |= (own.up > 0.0 && earlier.down > 0.0) || (own.down > 0.0 && earlier.up > 0.0);
-            earlier = earlier.plus(own);
+            is_offset |= (swing.hi > 0.0 && earlier.lo < 0.0) || (swing.lo < 0.0 && earlier.hi > 0.0);
+            earlier = earlier + swing;
         }
-        is_offset && earlier.size() > RANGE && earlier.up.min(earlier.down) > OFFSETTING
+        is_offset && earlier.magnitude() > RANGE && earlier.hi.min(-earlier.lo) > OFFSETTING
     }
 }

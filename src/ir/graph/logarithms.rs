@@ -6,7 +6,7 @@ use super::Graph;
 use super::domain::{Domain, Spacing, spacings};
 use super::factors::{Factor, Product, REACH, STEEP, is_product, logarithm_of, steepness};
 use crate::interval::Interval;
-use crate::ir::func::{ABS, EXP, GAMMA, LESS, LGAMMA, LN, POW, SIGN, SIN, SQRT};
+use crate::ir::func::{ABS, EXP, GAMMA, LESS, LGAMMA, LN, POW, SIGN, SIN, SQRT, Trait};
 use crate::ir::{Constant, Id, Node, Tape};
 use rustc_hash::FxHashMap;
 
@@ -27,10 +27,9 @@ struct Facts {
 impl Facts {
     fn of(tape: &Tape, domain: &Domain) -> Self {
         let ranges = tape.values_of_all(&domain.ranges);
-        let mut is_never_zero = Vec::<bool>::new();
-        for (id, node) in tape.iter() {
-            let of = |id: Id| is_never_zero[id.index()];
-            is_never_zero.push(match node {
+        let is_never_zero = tape.scan(|id, node, before: &[bool]| {
+            let of = |id: Id| before[id.index()];
+            match node {
                 _ if !ranges[id.index()].contains(0.0) => true,
                 Node::Neg(a) | Node::Div(a, _) => of(a),
                 Node::Powi(a, n) => n < 0 || of(a),
@@ -40,8 +39,8 @@ impl Facts {
                 }
                 Node::Call(f, a, _) => f == &EXP || ((f == &POW || f == &SQRT) && of(a)),
                 _ => false,
-            });
-        }
+            }
+        });
         Self { ranges, spacings: spacings(tape, &domain.spacings), is_never_zero }
     }
 }
@@ -250,7 +249,7 @@ impl Sorted {
 
 /// The logarithm of a formula that is one product.
 pub struct Logarithm {
-    /// Of minus the formula if `is_negative`, and then only where that is positive.
+    /// If `is_negative`, it is the logarithm of minus the formula, where that is positive.
     pub tape: Tape,
     pub is_negative: bool,
     /// The factors that can have either sign, if there are any.
@@ -262,25 +261,33 @@ impl Tape {
     fn steep_products(&self) -> Vec<(Id, Product)> {
         let steepness = steepness(self);
         let is_steep = |id: Id, least: u32| steepness[id.index()] >= least;
+        // Each node that is to be replaced, with the root of its product.
         let mut roots: Vec<(Id, Id)> = Vec::new();
-        let users = self.iter().filter(|&(_, node)| !is_product(node));
-        let operands = users.flat_map(|(_, node)| node.operands()).chain(self.outputs.iter().copied());
-        roots.extend(operands.filter(|&id| is_steep(id, 2 * STEEP) && is_product(self[id])).map(|id| (id, id)));
+        let users = self.nodes.iter().filter(|&&node| !is_product(node));
+        for id in users.flat_map(|node| node.operands()).chain(self.outputs.iter().copied()) {
+            if is_steep(id, 2 * STEEP) && is_product(self[id]) {
+                roots.push((id, id));
+            }
+        }
         roots.extend(self.iter().filter_map(|(id, node)| match node {
-            Node::Call(f, a, _) if ["ln", "log2", "log10"].contains(&f.name) && is_steep(a, STEEP) => Some((id, a)),
+            Node::Call(f, a, _) if f.has(Trait::Logarithm) && is_steep(a, STEEP) => Some((id, a)),
             _ => None,
         }));
         roots.sort_unstable();
         roots.dedup();
         let mut work = WORK_PER_NODE * self.nodes.len();
-        let opened = roots.into_iter().filter_map(|(id, root)| Some((id, Product::of(self, root, &mut work)?)));
-        let counts = |factor: &&Factor| is_steep(factor.base, 1);
-        opened
-            .filter(|(id, product)| !is_product(self[*id]) || product.factors.iter().filter(counts).count() > 1)
-            .collect()
+        let mut products = Vec::new();
+        for (id, root) in roots {
+            let Some(product) = Product::of(self, root, &mut work) else { continue };
+            let steep_factors = product.factors.iter().filter(|factor| is_steep(factor.base, 1)).count();
+            if !is_product(self[id]) || steep_factors > 1 {
+                products.push((id, product));
+            }
+        }
+        products
     }
 
-    /// The same function, with logarithms in each product whose factors can overflow or underflow beside each other,
+    /// An equal function, with logarithms in each product whose factors can overflow or underflow beside each other,
     /// and in each logarithm of a product that can. `None` if there is no such product.
     pub fn within_range(&self, domain: &Domain) -> Option<Tape> {
         let mut products = self.steep_products();
@@ -288,9 +295,9 @@ impl Tape {
             return None;
         }
         let within_reach = |range: &Interval| {
-            let end = |own: f64, other: f64| if own.is_finite() { own } else { REACH.max(2.0 * other).copysign(own) };
-            let nearest = range.distance_from_zero();
-            Interval::new(end(range.lo, nearest), end(range.hi, nearest))
+            let reach = REACH.max(2.0 * range.distance_from_zero());
+            let limited = |end: f64| if end.is_finite() { end } else { reach.copysign(end) };
+            Interval::new(limited(range.lo), limited(range.hi))
         };
         let near = self.values_of_all(&domain.ranges.iter().map(within_reach).collect::<Vec<_>>());
         let facts = Facts::of(self, domain);
@@ -322,7 +329,7 @@ impl Tape {
         steepness(self)[self.outputs[0].index()] >= STEEP
     }
 
-    /// Whether it also is no sum.
+    /// Whether the output is steep, and is no sum.
     pub fn is_steep_product(&self) -> bool {
         let root = self[self.outputs[0]];
         (is_product(root) || matches!(root, Node::Call(..))) && self.is_steep()
@@ -332,11 +339,9 @@ impl Tape {
     /// negative values. `None` if it is a sum, or has no negative values but may be zero.
     pub fn logarithm(&self, domain: &Domain) -> Option<Logarithm> {
         let product = Product::of(self, self.outputs[0], &mut self.nodes.len())?;
-        let varying: Vec<&Factor> = product.factors.iter().filter(|own| self.constant(own.base).is_none()).collect();
-        let is_power = |own: &Factor| {
-            own.exponent != 1 || own.is_exponential(self) || matches!(self[own.base], Node::Call(f, ..) if f == &POW)
-        };
-        if varying.len() < 2 && !varying.iter().any(|own| is_power(own)) {
+        let varying: Vec<&Factor> =
+            product.factors.iter().filter(|factor| self.constant(factor.base).is_none()).collect();
+        if varying.len() < 2 && !varying.iter().any(|factor| factor.exponent != 1 || factor.is_transcendental(self)) {
             return None;
         }
         let mut g = Graph::default();

@@ -24,7 +24,7 @@ const ROWS_IN_VIEW: usize = 12;
 
 /// What differs from row to row.
 pub enum Source {
-    /// It steps once in `stride` rows, and begins again after `length` steps.
+    /// An index that steps once in `stride` rows, and begins again after `length` steps.
     Index { from: i64, length: usize, stride: usize },
     /// Each number stands for the decimal that it prints as.
     Data(Vec<f64>),
@@ -47,9 +47,9 @@ impl Source {
 }
 
 impl Rows {
-    /// Calls `take` with each row's number, until it gives `None` or the time is over.
-    fn each(&self, budget: &Budget, mut take: impl FnMut(usize) -> Option<()>) -> Option<()> {
-        (0..self.count).try_for_each(|row| if row % BATCH == 0 && budget.is_over() { None } else { take(row) })
+    /// Each row's number, and `None` for a row at which the time is found to be over.
+    fn until_over(&self, budget: &Budget) -> impl Iterator<Item = Option<usize>> {
+        (0..self.count).map(|row| if row % BATCH == 0 && budget.is_over() { None } else { Some(row) })
     }
 
     /// The first output of a tape of the sources, as it would be folded if it were written out.
@@ -61,7 +61,17 @@ impl Rows {
         *scratch.constant(output).expect("constants fold")
     }
 
-    /// `None` if it is in doubt whether some row has a value.
+    /// The sum of a tape of the sources over the rows. `None` if the time is over.
+    fn folded_sum(&self, tape: &Tape, budget: &Budget) -> Option<Constant> {
+        let mut scratch = Graph::default();
+        let mut sum = Constant::exact(0.0);
+        for row in self.until_over(budget) {
+            sum = sum + self.folded(tape, row?, &mut scratch);
+        }
+        Some(sum)
+    }
+
+    /// The values of a tape of the sources. `None` if it is in doubt whether some row has a value.
     fn column(&self, tape: &Tape, budget: &Budget) -> Option<Column> {
         let mut data = Vec::with_capacity(self.count);
         let mut scratch = Graph::default();
@@ -69,7 +79,8 @@ impl Rows {
         let mut ranges = Vec::new();
         let mut values = Vec::new();
         let mut enclosures = Vec::new();
-        self.each(budget, |row| {
+        for row in self.until_over(budget) {
+            let row = row?;
             numbers.clear();
             numbers.extend(self.sources.iter().map(|source| source.at(row)));
             ranges.clear();
@@ -80,14 +91,16 @@ impl Rows {
             if !(range.decoration > Decoration::Partial && range.contains(value) && (range.is_point() || is_narrow)) {
                 Constant { value, range, .. } = self.folded(tape, row, &mut scratch);
             }
+            if !range.is_empty() && range.decoration == Decoration::Partial {
+                return None;
+            }
             data.push(Datum::new(value, range));
-            (range.is_empty() || range.decoration > Decoration::Partial).then_some(())
-        })?;
+        }
         Some(data.into())
     }
 }
 
-/// Of the decimal that a double prints as.
+/// Encloses the decimal that a double prints as.
 fn enclosure(x: f64) -> Interval {
     match x {
         _ if !x.is_finite() => Interval::EMPTY,
@@ -107,28 +120,28 @@ struct Reads {
 fn reads(tape: &Tape, rows: &Rows) -> Option<Vec<Reads>> {
     let mut all: Vec<Reads> = Vec::with_capacity(tape.nodes.len());
     for &node in &tape.nodes {
-        let mut own = Reads::default();
+        let mut read = Reads::default();
         for operand in node.operands() {
-            own.variables |= all[operand.index()].variables;
-            own.sources |= all[operand.index()].sources;
+            read.variables |= all[operand.index()].variables;
+            read.sources |= all[operand.index()].sources;
         }
         match node {
-            Node::Input(i) if i < FIRST_SOURCE => own.variables = true,
-            Node::Input(i) if (i - FIRST_SOURCE) as usize >= rows.first => own.sources = true,
+            Node::Input(i) if i < FIRST_SOURCE => read.variables = true,
+            Node::Input(i) if (i - FIRST_SOURCE) as usize >= rows.first => read.sources = true,
             Node::Input(_) => return None,
-            _ if node.is_of_loop() && own.sources => return None,
+            _ if node.is_of_loop() && read.sources => return None,
             _ => {}
         }
-        all.push(own);
+        all.push(read);
     }
     Some(all)
 }
 
 /// The tape of a node that reads only sources, with those for its inputs.
 fn of_sources(tape: &Tape, id: Id, rows: &Rows) -> Tape {
-    let mut own = tape.extract(&[id]);
-    own.renumber_inputs(rows.sources.len(), |i| i - FIRST_SOURCE as usize - rows.first);
-    own
+    let mut part = tape.extract(&[id]);
+    part.renumber_inputs(rows.sources.len(), |i| i - FIRST_SOURCE as usize - rows.first);
+    part
 }
 
 impl Graph {
@@ -145,10 +158,8 @@ impl Graph {
             return None;
         }
         let column = rows.column(&of_sources(&tape, tape.outputs[0], rows), budget)?;
-        column
-            .iter()
-            .map(|datum| (datum.range().is_point() && datum.value.fract() == 0.0).then_some(datum.value as i64))
-            .collect()
+        let is_whole = column.iter().all(|datum| datum.range().is_point() && datum.value.fract() == 0.0);
+        is_whole.then(|| column.iter().map(|datum| datum.value as i64).collect())
     }
 
     pub fn total(&mut self, repeated: &Arc<Loop>, arguments: &[Id]) -> Id {
@@ -168,14 +179,7 @@ impl Graph {
         let reads = reads(&tape, rows)?;
         let root = tape.outputs[0];
         if !reads[root.index()].variables {
-            let own = of_sources(&tape, root, rows);
-            let mut scratch = Graph::default();
-            let mut sum = Constant::exact(0.0);
-            rows.each(budget, |row| {
-                sum = sum + rows.folded(&own, row, &mut scratch);
-                Some(())
-            })?;
-            return Some(self.literal(sum));
+            return Some(self.literal(rows.folded_sum(&of_sources(&tape, root, rows), budget)?));
         }
 
         let is_mixed = |id: Id| reads[id.index()].variables && reads[id.index()].sources;
@@ -192,52 +196,37 @@ impl Graph {
         for (k, id) in arguments.iter().chain(&columns).enumerate() {
             cut.nodes[id.index()] = Node::Input(k as u32);
         }
-        let repeated = Loop {
-            term: Tape { inputs: edge.len(), ..cut.extract(&[root]) },
-            columns: columns
-                .iter()
-                .map(|&id| rows.column(&of_sources(&tape, id, rows), budget))
-                .collect::<Option<_>>()?,
-            rows: rows.count,
-        };
+        let columns = columns.iter().map(|&id| rows.column(&of_sources(&tape, id, rows), budget));
+        let columns = columns.collect::<Option<_>>()?;
+        let repeated = Loop { term: Tape { inputs: edge.len(), ..cut.extract(&[root]) }, columns, rows: rows.count };
         let arguments = self.import(&tape.extract(&arguments), Self::input);
         Some(self.total(&repeated.into(), &arguments))
+    }
+
+    fn total_in_view(&mut self, repeated: &Arc<Loop>, list: Id) -> Id {
+        let arguments = self.arguments(list);
+        let zero = self.number(0.0);
+        let mut sum = self.total(repeated, &arguments);
+        for k in 0..ROWS_IN_VIEW {
+            let row = k * (repeated.rows - 1) / (ROWS_IN_VIEW - 1);
+            let term = self.import_row(&repeated.term, repeated, row, |_, i| arguments[i]);
+            let nothing = self.intern(Node::Mul(zero, term));
+            sum = self.intern(Node::Add(sum, nothing));
+        }
+        sum
     }
 }
 
 impl Tape {
-    /// The same function, with a few terms of each loop written out and multiplied by zero, for what reads a formula's
+    /// An equal function, with a few terms of each loop written out and multiplied by zero, for what reads a formula's
     /// scales and domain off its nodes.
     pub fn with_rows_in_view(&self) -> Tape {
         let mut viewed = Graph::default();
-        let mut ids: Vec<Id> = Vec::with_capacity(self.nodes.len());
-        for &node in &self.nodes {
-            let id = match node.map(|operand| ids[operand.index()]) {
-                Node::Const(c) => viewed.literal(self.constants[c as usize]),
-                Node::Total(k, list) => viewed.total_in_view(&self.loops[k as usize], list),
-                node => viewed.intern(node),
-            };
-            ids.push(id);
-        }
-        Tape {
-            inputs: self.inputs,
-            ..viewed.extract(&self.outputs.iter().map(|id| ids[id.index()]).collect::<Vec<_>>())
-        }
-    }
-}
-
-impl Graph {
-    fn total_in_view(&mut self, repeated: &Arc<Loop>, list: Id) -> Id {
-        let arguments = self.arguments(list);
-        let zero = self.number(0.0);
-        let total = self.total(repeated, &arguments);
-        (0..ROWS_IN_VIEW).map(|k| k * (repeated.rows - 1) / (ROWS_IN_VIEW - 1)).fold(total, |sum, row| {
-            let term = self.import(&repeated.term, |g, i| match i.checked_sub(arguments.len()) {
-                Some(column) => g.literal(repeated.columns[column][row].constant()),
-                None => arguments[i],
-            });
-            let nothing = self.intern(Node::Mul(zero, term[0]));
-            self.intern(Node::Add(sum, nothing))
-        })
+        let ids = self.scan(|_, node, ids: &[Id]| match node.map(|operand| ids[operand.index()]) {
+            Node::Const(c) => viewed.literal(self.constants[c as usize]),
+            Node::Total(k, list) => viewed.total_in_view(&self.loops[k as usize], list),
+            node => viewed.intern(node),
+        });
+        Tape { inputs: self.inputs, ..viewed.extract(&self.at_outputs(&ids)) }
     }
 }

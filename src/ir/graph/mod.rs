@@ -15,6 +15,7 @@ pub use domain::{Domain, Spacing};
 pub use loops::{Rows, Source};
 
 use super::func::{Algebra, Func, POW, Trait};
+use super::tape::Loop;
 use super::{Constant, Id, Node, Tape};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -62,11 +63,25 @@ impl Graph {
 
     /// Copies a tape in, with `input` saying what takes the place of each of its inputs.
     pub fn import(&mut self, tape: &Tape, input: impl FnMut(&mut Self, usize) -> Id) -> Vec<Id> {
-        let ids = self.import_nodes(tape, input, |_, _, _| None);
-        tape.outputs.iter().map(|id| ids[id.index()]).collect()
+        tape.at_outputs(&self.import_nodes(tape, input, |_, _, _| None))
     }
 
-    /// The same, with the new id of every node. `replace` may give another for a node, from the ids of those before it.
+    /// Writes out one row of a loop's `term`, or of a part of it. `argument` gives each of the loop's arguments.
+    fn import_row(
+        &mut self,
+        term: &Tape,
+        repeated: &Loop,
+        row: usize,
+        argument: impl Fn(&mut Self, usize) -> Id,
+    ) -> Id {
+        let arguments = repeated.term.inputs - repeated.columns.len();
+        self.import(term, |g, i| match i.checked_sub(arguments) {
+            Some(column) => g.literal(repeated.columns[column][row].constant()),
+            None => argument(g, i),
+        })[0]
+    }
+
+    /// Copies a tape in, and returns every node's new id. `replace` may give another, from the ids of those before it.
     fn import_nodes(
         &mut self,
         tape: &Tape,
@@ -75,9 +90,8 @@ impl Graph {
     ) -> Vec<Id> {
         // Growing the table step by step would hash each node again and again.
         self.shared.reserve(tape.nodes.len(), |&id| hash_of(&self.tape, id));
-        let mut ids: Vec<Id> = Vec::with_capacity(tape.nodes.len());
-        for (old, node) in tape.iter() {
-            let id = replace(self, old, &ids).unwrap_or_else(|| match node {
+        tape.scan(|old, node, ids| {
+            replace(self, old, ids).unwrap_or_else(|| match node {
                 Node::Input(i) => input(self, i as usize),
                 Node::Const(c) => self.literal(tape.constants[c as usize]),
                 Node::Total(k, list) => {
@@ -86,10 +100,8 @@ impl Graph {
                 }
                 Node::Arguments(before, _) => ids[before.index()],
                 _ => self.build(node.map(|operand| ids[operand.index()])),
-            });
-            ids.push(id);
-        }
-        ids
+            })
+        })
     }
 
     pub fn input(&mut self, index: usize) -> Id {
@@ -197,32 +209,28 @@ impl Graph {
     fn without_identities(&mut self, node: Node) -> Option<Id> {
         use Node::*;
         let ordinary = |graph: &Self, id: Id| graph.constant(id).is_some_and(Constant::is_ordinary);
+        let is_finite = |graph: &Self, id: Id| graph.constant(id).is_none_or(|c| c.value.is_finite());
         Some(match node {
             Add(a, b) | Sum(a, b) | Sub(a, b) if self.is(b, 0.0) => a,
             Add(a, b) | Sum(a, b) if self.is(a, 0.0) => b,
             Sub(a, b) if self.is(a, 0.0) => self.neg(b),
-            Sub(a, b)
-                if a == b && self.defined_everywhere(a) && self.constant(a).is_none_or(|c| c.value.is_finite()) =>
-            {
-                self.number(0.0)
-            }
+            Sub(a, b) if a == b && self.defined_everywhere(a) && is_finite(self, a) => self.number(0.0),
             Chain(a, b) if self.is(a, 0.0) || self.is(b, 0.0) => self.number(0.0),
             Chain(a, b) if ordinary(self, a) || ordinary(self, b) => self.mul(a, b),
-            Mul(a, b) if self.constant(b).is_some() => return self.constant(a).is_none().then(|| self.mul(b, a)),
+            Mul(a, b) if self.constant(a).is_some() && self.constant(b).is_some() => return None,
+            Mul(a, b) if self.constant(b).is_some() => self.mul(b, a),
             Mul(a, b) if self.is(a, 0.0) && self.defined_everywhere(b) => a,
             Mul(a, b) if self.is(a, 1.0) => b,
             Mul(a, b) if self.is(a, -1.0) => self.neg(b),
-            Mul(a, b) if ordinary(self, a) => match self.factor_of(b) {
-                (_, core) if core == b => return None,
-                (factor, core) => {
-                    let product = factor * *self.constant(a)?;
-                    if !product.is_ordinary() {
-                        return None;
-                    }
-                    self.scale(product, core)
+            Mul(a, b) if ordinary(self, a) => {
+                let (factor, core) = self.factor_of(b);
+                if core == b {
+                    return None;
                 }
-            },
-            Neg(a) if self.constant(a).is_none() => match self.factor_of(a) {
+                let product = Some(factor * *self.constant(a)?).filter(Constant::is_ordinary)?;
+                self.scale(product, core)
+            }
+            Neg(a) => match self.factor_of(a) {
                 (_, core) if core == a => return None,
                 (factor, core) => self.scale(-factor, core),
             },
@@ -239,9 +247,7 @@ impl Graph {
     pub fn factor_of(&self, id: Id) -> (Constant, Id) {
         match self[id] {
             Node::Neg(core) => (Constant::exact(-1.0), core),
-            Node::Mul(c, core) if self.constant(c).is_some_and(Constant::is_ordinary) => {
-                (*self.constant(c).expect("just checked"), core)
-            }
+            Node::Mul(c, core) if let Some(&factor) = self.constant(c).filter(|c| c.is_ordinary()) => (factor, core),
             _ => (Constant::exact(1.0), id),
         }
     }
@@ -306,12 +312,12 @@ impl Graph {
         terms.iter().fold(zero, |sum, &term| self.build(Node::Sum(sum, term)))
     }
 
-    /// Combines `items` pairwise, so that the graph stays shallow and its halves look alike.
-    pub fn tree(&mut self, mut items: Vec<Id>, combine: impl Fn(&mut Self, Id, Id) -> Id) -> Option<Id> {
-        while items.len() > 1 {
-            items = items.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| combine(self, pair[0], b))).collect();
+    /// Combines `parts` pairwise, so that the graph stays shallow and its halves look alike.
+    pub fn tree(&mut self, mut parts: Vec<Id>, combine: impl Fn(&mut Self, Id, Id) -> Id) -> Option<Id> {
+        while parts.len() > 1 {
+            parts = parts.chunks(2).map(|pair| pair.get(1).map_or(pair[0], |&b| combine(self, pair[0], b))).collect();
         }
-        items.pop()
+        parts.pop()
     }
 }
 
@@ -320,7 +326,7 @@ impl Tape {
     fn rewritten(&self, replace: impl FnMut(&mut Graph, Id, &[Id]) -> Option<Id>) -> Tape {
         let mut g = Graph::default();
         let ids = g.import_nodes(self, Graph::input, replace);
-        Tape { inputs: self.inputs, ..g.extract(&self.outputs.iter().map(|id| ids[id.index()]).collect::<Vec<_>>()) }
+        Tape { inputs: self.inputs.max(g.inputs), ..g.extract(&self.at_outputs(&ids)) }
     }
 }
 

@@ -110,13 +110,13 @@ fn general_power(g: &mut Graph, base: Id, exponent: Id) -> Option<Id> {
         return Some(g.call(&EXP, exponent));
     }
     // 0^b is constant for b > 0, where the general derivative has a logarithm of zero.
-    (g.is(base, 0.0)).then(|| {
-        let positive = g.call2(&LESS, base, exponent);
-        let zero = g.call2(&EQUAL, base, exponent);
-        let undefined = g.literal(Constant::UNDEFINED);
-        let rest = g.select(zero, zero, undefined);
-        g.select(positive, base, rest)
-    })
+    if !g.is(base, 0.0) {
+        return None;
+    }
+    let positive = g.call2(&LESS, base, exponent);
+    let zero = g.call2(&EQUAL, base, exponent);
+    let rest = g.only_where(zero, zero);
+    Some(g.select(positive, base, rest))
 }
 
 /// A power with a whole exponent of any size, which a negative base has too.
@@ -136,29 +136,30 @@ fn logarithms_of_terms(g: &mut Graph, id: Id) -> Option<Vec<Id>> {
     let mut pending = vec![id];
     let mut terms = Vec::new();
     while let Some(id) = pending.pop() {
-        match g[id] {
-            _ if terms.len() + pending.len() > MOST_EXPONENTIALS => return None,
-            Node::Add(a, b) | Node::Sum(a, b) => pending.extend([a, b]),
-            _ => {
-                let (factor, exponent) = match (g.constant(id), g.factor_of(id)) {
-                    (Some(&c), _) => (c, None),
-                    (_, (factor, core)) => (factor, Some(argument_of(g, core, &EXP)?)),
-                };
-                if !(factor.is_ordinary() && factor.value > 0.0) {
-                    return None;
-                }
-                terms.push((factor, exponent));
-            }
+        if terms.len() + pending.len() > MOST_EXPONENTIALS {
+            return None;
+        } else if let Node::Add(a, b) | Node::Sum(a, b) = g[id] {
+            pending.extend([a, b]);
+            continue;
         }
+        let (factor, exponent) = match (g.constant(id), g.factor_of(id)) {
+            (Some(&c), _) => (c, None),
+            (_, (factor, core)) => (factor, Some(argument_of(g, core, &EXP)?)),
+        };
+        if !(factor.is_ordinary() && factor.value > 0.0) {
+            return None;
+        }
+        terms.push((factor, exponent));
     }
-    terms.iter().any(|(_, exponent)| exponent.is_some()).then(|| {
-        let logarithms = terms.into_iter().rev().map(|(factor, exponent)| {
-            let factor = g.literal(factor);
-            let logarithm = g.call(&LN, factor);
-            exponent.map_or(logarithm, |exponent| g.add(exponent, logarithm))
-        });
-        logarithms.collect()
-    })
+    if terms.iter().all(|(_, exponent)| exponent.is_none()) {
+        return None;
+    }
+    let logarithms = terms.into_iter().rev().map(|(factor, exponent)| {
+        let factor = g.literal(factor);
+        let logarithm = g.call(&LN, factor);
+        exponent.map_or(logarithm, |exponent| g.add(exponent, logarithm))
+    });
+    Some(logarithms.collect())
 }
 
 fn log_sum_exp(g: &mut Graph, exponents: Vec<Id>) -> Option<Id> {
@@ -177,8 +178,8 @@ fn logarithm(g: &mut Graph, a: Id) -> Option<Id> {
         if let Some(u) = argument_of(g, core, function).filter(|_| factor.value > 0.0) {
             let factor = g.literal(factor);
             let shift = g.call(&LN, factor);
-            let own = g.call(logarithm, u);
-            return Some(g.add(own, shift));
+            let of_core = g.call(logarithm, u);
+            return Some(g.add(of_core, shift));
         }
     }
     let exponents = logarithms_of_terms(g, a)?;
@@ -189,14 +190,13 @@ fn logarithm(g: &mut Graph, a: Id) -> Option<Id> {
 fn share_of_exponentials(g: &mut Graph, numerator: Id, denominator: Id) -> Option<Id> {
     let mut others = logarithms_of_terms(g, denominator).filter(|terms| terms.len() > 1)?;
     let (factor, core) = g.factor_of(numerator);
-    let own = argument_of(g, core, &EXP).filter(|u| others.contains(u));
-    let (weight, own) = match own {
+    let (weight, exponent) = match argument_of(g, core, &EXP).filter(|u| others.contains(u)) {
         Some(u) => (g.literal(factor), u),
         None => (numerator, g.number(0.0)),
     };
-    others.remove(others.iter().position(|&u| u == own)?);
+    others.remove(others.iter().position(|&u| u == exponent)?);
     let rest = log_sum_exp(g, others)?;
-    let lead = g.sub(own, rest);
+    let lead = g.sub(exponent, rest);
     let share = g.call(&LOGISTIC, lead);
     Some(g.mul(weight, share))
 }

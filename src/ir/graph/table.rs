@@ -20,7 +20,7 @@ impl Graph {
         }
     }
 
-    /// Among the entries from `first` on. `steps` may be empty, and is otherwise the whole table's.
+    /// Chooses among the entries from `first` on. `steps` may be empty, and is otherwise the whole table's.
     fn bisected(&mut self, entries: &[Id], steps: &[Id], place: Id, first: usize) -> Id {
         if let [only] = *entries {
             let Some(&step) = steps.get(first) else { return only };
@@ -35,8 +35,8 @@ impl Graph {
         let (lower, upper) = entries.split_at(entries.len() / 2);
         let middle = self.number((first + lower.len()) as f64);
         let is_lower = self.call2(&LESS, place, middle);
-        let halves =
-            (self.bisected(lower, steps, place, first), self.bisected(upper, steps, place, first + lower.len()));
-        self.select(is_lower, halves.0, halves.1)
+        let below = self.bisected(lower, steps, place, first);
+        let above = self.bisected(upper, steps, place, first + lower.len());
+        self.select(is_lower, below, above)
     }
 }

@@ -4,8 +4,8 @@
 
 use super::Graph;
 use super::domain::{Domain, Spacing, spacings};
-use crate::ir::func::{CEIL, EQUAL, FLOOR, Func, LESS, LESS_EQUAL, MOD, ROUND, SIGN};
-use crate::ir::structure::Terms;
+use crate::ir::func::{Func, MOD, Trait};
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Id, Node, Tape};
 use rustc_hash::FxHashMap;
 
@@ -15,12 +15,12 @@ const LARGEST_DENOMINATOR: i64 = 1_000_000_000;
 const MOST_OPENED: u32 = 200;
 
 fn jumps(function: Func) -> bool {
-    [&FLOOR, &CEIL, &ROUND, &SIGN, &MOD, &LESS, &LESS_EQUAL, &EQUAL].contains(&function)
+    function.has(Trait::Piecewise) && function.has(Trait::Discontinuous)
 }
 
 /// The arguments of a jump as sums of multiples of whole numbers, and the least factor that makes the multiples whole.
 struct Fractions {
-    arguments: [Terms; 2],
+    arguments: [WeightedSum; 2],
     denominator: i64,
 }
 
@@ -30,13 +30,16 @@ impl Fractions {
         let opened = std::cell::Cell::new(0);
         let is_term =
             |id: Id, _| opened.replace(opened.get() + 1) > MOST_OPENED || spacings[id.index()] == Spacing::Whole;
-        let arguments = arguments.map(|id| Terms::of(tape, id, is_term));
+        let arguments = arguments.map(|id| WeightedSum::of(tape, id, is_term));
         let mut denominator: i64 = 1;
         for sum in &arguments {
-            sum.terms.iter().all(|(_, id)| spacings[id.index()] == Spacing::Whole).then_some(())?;
+            if sum.terms.iter().any(|(_, id)| spacings[id.index()] != Spacing::Whole) {
+                return None;
+            }
             for weight in sum.terms.iter().map(|(weight, _)| weight).chain([&sum.offset]) {
                 let scaled = (*weight * Constant::exact(denominator as f64)).fraction()?;
-                denominator = denominator.checked_mul(*scaled.denom()).filter(|&own| own <= LARGEST_DENOMINATOR)?;
+                denominator =
+                    denominator.checked_mul(*scaled.denom()).filter(|&product| product <= LARGEST_DENOMINATOR)?;
             }
         }
         (!denominator.unsigned_abs().is_power_of_two()).then_some(Self { arguments, denominator })
@@ -65,20 +68,22 @@ impl Fractions {
 }
 
 impl Tape {
-    /// The same function, with exact arguments for the jumps of whole numbers. `None` if it has no inexact ones.
+    /// An equal function, with exact arguments for the jumps of whole numbers. `None` if it has no inexact ones.
     pub fn with_exact_jumps(&self, domain: &Domain) -> Option<Tape> {
         if !domain.spacings.contains(&Spacing::Whole) || !self.calls(jumps) {
             return None;
         }
         let spacings = spacings(self, &domain.spacings);
         let inexact = self.iter().filter_map(|(id, node)| match node {
-            Node::Call(f, a, b) if jumps(f) && [a, b].iter().any(|own| spacings[own.index()] == Spacing::Discrete) => {
+            Node::Call(f, a, b) if jumps(f) && [a, b].iter().any(|id| spacings[id.index()] == Spacing::Discrete) => {
                 Some((id, (f, Fractions::of(self, [a, b], &spacings)?)))
             }
             _ => None,
         });
         let inexact: FxHashMap<Id, (Func, Fractions)> = inexact.collect();
-        (!inexact.is_empty())
-            .then(|| self.rewritten(|g, id, ids| inexact.get(&id).map(|(f, fractions)| fractions.cleared(g, f, ids))))
+        if inexact.is_empty() {
+            return None;
+        }
+        Some(self.rewritten(|g, id, ids| inexact.get(&id).map(|(f, fractions)| fractions.cleared(g, f, ids))))
     }
 }

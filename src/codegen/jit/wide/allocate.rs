@@ -4,7 +4,7 @@ use super::instruction::{Factors, Instruction, Memory, Operand, Operation, Regis
 use smallvec::SmallVec;
 
 /// A value in memory is loaded, and not read in place, if it is needed again within so many instructions and more than
-/// so many registers are free. Chosen by trial.
+/// so many registers are free.
 const SOON: usize = 24;
 const SPARE_REGISTERS: usize = 3;
 

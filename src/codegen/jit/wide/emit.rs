@@ -35,7 +35,6 @@ const PAGE: i64 = 4096;
 /// A block that needs more stack than this stays with Cranelift.
 const LARGEST_FRAME: i64 = 64 * PAGE;
 
-// These were chosen by trial.
 /// The copies of a loop's body that may be interleaved, and the most instructions that they may come to.
 const COPIES: [usize; 2] = [4, 2];
 const LONGEST_UNROLLED: usize = 1500;
@@ -49,7 +48,7 @@ type Callback = extern "sysv64" fn(*const (), *const (), *mut f64, usize);
 pub struct Callbacks {
     /// Applies a function to scratch rows.
     pub on_rows: Callback,
-    /// Applies it to [`VECTOR`] doubles.
+    /// Applies a function to [`VECTOR`] doubles.
     pub on_vector: Callback,
 }
 
@@ -265,7 +264,7 @@ impl Emitter<'_> {
             Place::Cell { column, offset } => (column, offset * self.row_bytes() + past),
         };
         let Some(column) = column else { return Ok(at(CELLS, bytes)) };
-        if let Some(k) = self.columns.iter().position(|&own| own == column) {
+        if let Some(k) = self.columns.iter().position(|&known| known == column) {
             return Ok(at(COLUMNS[k], bytes));
         }
         self.read(TEMPORARY, at(ROW_CELLS, 8 * column as i64))?;

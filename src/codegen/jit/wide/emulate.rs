@@ -210,8 +210,8 @@ pub fn emulate(bytes: &[u8], frame: &Frame) {
     let code: Vec<Instruction> = Decoder::with_ip(64, bytes, 0, DecoderOptions::NONE).into_iter().collect();
     let mut next = 0;
     while next != CALLER {
-        next = machine
-            .execute(&code[code.binary_search_by_key(&next, Instruction::ip).expect("a jump into an instruction")]);
+        let at = code.binary_search_by_key(&next, Instruction::ip).expect("a jump into an instruction");
+        next = machine.execute(&code[at]);
     }
     assert_eq!(*machine.word(Register::RSP), top);
     for kept in [Register::RBX, Register::RBP, Register::R12, Register::R13, Register::R14, Register::R15] {

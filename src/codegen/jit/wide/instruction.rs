@@ -35,7 +35,7 @@ impl Registers {
 /// An entry of a block's table, which holds it once for each lane of a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Number {
-    /// One of the plan's.
+    /// One of the plan's shared numbers.
     Shared(usize),
     Bits(u64),
 }
@@ -73,7 +73,7 @@ pub enum Binary {
     Or,
     Xor,
     AddBits,
-    /// These two give their second operand if the operands are equal or unordered.
+    /// `Min` and `Max` give their second operand if the operands are equal or unordered.
     Min,
     Max,
     /// All ones where it holds. As a double, that is a NaN.
@@ -113,7 +113,7 @@ pub enum Operation {
     Unary(Unary),
     Binary(Binary),
     MulAdd(Signs),
-    /// Of an inline result, its argument and a mask: the result, or the routine's if any lane of the mask is set.
+    /// Takes an inline result, its argument and a mask. Gives that result, or the routine's if the mask has a lane set.
     Mend(Func),
 }
 

@@ -12,23 +12,21 @@ pub fn order(instructions: &[Instruction]) -> Vec<Value> {
     let mut is_placed = vec![false; instructions.len()];
     let mut pending = Vec::new();
     for (value, instruction) in instructions.iter().enumerate() {
-        match instruction.operation {
-            Operation::Load(_) => pending.push(value),
-            Operation::Store(_) => {
-                // The value to store comes first, and takes with it the loads that it needs.
-                pending.insert(0, value);
-                pending.push(instruction.operands[0]);
-                while let Some(&top) = pending.last() {
-                    let waiting = instructions[top].operands.iter().filter(|&&operand| !is_placed[operand]);
-                    if let Some(&deepest) = waiting.max_by_key(|&&operand| depths[operand]) {
-                        pending.push(deepest);
-                    } else {
-                        pending.pop();
-                        order.extend((!std::mem::replace(&mut is_placed[top], true)).then_some(top));
-                    }
-                }
+        if let Operation::Load(_) = instruction.operation {
+            pending.push(value);
+        }
+        let Operation::Store(_) = instruction.operation else { continue };
+        // The value to store comes first, and takes with it the loads that it needs.
+        pending.insert(0, value);
+        pending.push(instruction.operands[0]);
+        while let Some(top) = pending.pop() {
+            let waiting = instructions[top].operands.iter().filter(|&&operand| !is_placed[operand]);
+            if let Some(&deepest) = waiting.max_by_key(|&&operand| depths[operand]) {
+                pending.extend([top, deepest]);
+            } else if !is_placed[top] {
+                is_placed[top] = true;
+                order.push(top);
             }
-            _ => {}
         }
     }
     order
@@ -53,8 +51,8 @@ pub fn interleave(instructions: &[Instruction], order: &[Value], copies: usize) 
                 Operation::Store(Memory::Row(place, _)) => Operation::Store(Memory::Row(place, copy)),
                 other => other,
             };
-            let own_copy = |&operand: &Value| places[operand].0 + if places[operand].1 { 0 } else { copy };
-            interleaved.push(Instruction { operation, operands: operands.iter().map(own_copy).collect() });
+            let in_copy = |&operand: &Value| places[operand].0 + if places[operand].1 { 0 } else { copy };
+            interleaved.push(Instruction { operation, operands: operands.iter().map(in_copy).collect() });
         }
     }
     interleaved

@@ -191,8 +191,8 @@ impl Selector {
         let inline: fn(&mut Self, Func, Value) -> Value = match call.function.lowering {
             Lowering::Vector(Routine::Exp) => Self::exp,
             Lowering::Vector(Routine::Ln) => Self::ln,
-            Lowering::Vector(Routine::Sin) => |this, function, x| this.sine(function, x, 0.0),
-            Lowering::Vector(Routine::Cos) => |this, function, x| this.sine(function, x, 0.5),
+            Lowering::Vector(Routine::Sin) => |selector, function, x| selector.sine(function, x, 0.0),
+            Lowering::Vector(Routine::Cos) => |selector, function, x| selector.sine(function, x, 0.5),
             _ => return false,
         };
         for row in call.first..call.first + call.count {
