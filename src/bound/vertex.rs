@@ -5,7 +5,7 @@
 use super::evidence::{Attained, Bounds};
 use crate::budget::{Activity, Budget};
 use crate::interval::precise::{PRECISIONS, Real};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Id, Node, Tape};
 use crate::model::{Bound, Model};
 use dashu_ratio::RBig;
@@ -42,7 +42,7 @@ pub struct Polyhedron {
     slacks: Vec<Affine>,
     /// For each slack that comes from a row: that row, and the sign of its multiplier.
     sources: Vec<Option<(usize, f64)>>,
-    rows: Vec<Terms>,
+    rows: Vec<WeightedSum>,
 }
 
 fn fraction(constant: &Constant) -> Option<RBig> {
@@ -65,7 +65,7 @@ fn affine(tape: &Tape, sum: &Terms, variables: usize) -> Option<Affine> {
     Some(affine)
 }
 
-fn are_nearly_parallel(a: &Terms, b: &Terms) -> bool {
+fn are_nearly_parallel(a: &WeightedSum, b: &WeightedSum) -> bool {
     if a.terms.len() != b.terms.len() || a.terms.iter().zip(&b.terms).any(|(a, b)| a.1 != b.1) {
         return false;
     }

@@ -3,7 +3,7 @@
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::ir::Graph;
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::least_squares::{Data, FINE, Formulas, Frame, Residuals, Segment, is_affine};
 use crate::linalg::Matrix;
 use crate::model::regression::Input;
@@ -82,7 +82,7 @@ impl Predictor {
         let (mut graph, outputs) = Graph::of(&right);
         let mut components = Vec::new();
         let mut baseline = Vec::new();
-        let Terms { offset, terms } = Terms::of(&graph, outputs[0], |_, _| false);
+        let WeightedSum { offset, terms } = WeightedSum::of(&graph, outputs[0], |_, _| false);
         for (weight, term) in terms {
             let list =
                 if is_affine(&graph.extract(&[term]), &all_parameters) { &mut baseline } else { &mut components };

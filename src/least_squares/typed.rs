@@ -11,7 +11,7 @@ use super::formula::Formulas;
 use super::residuals::{ROUGH, Residuals};
 use super::separation::Separation;
 use crate::budget::{Budget, Random, Stream};
-use crate::ir::structure::Terms;
+use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use crate::model::Model;
 use crate::model::regression::{Column, Input, Regression, Response};
@@ -59,7 +59,7 @@ impl Square {
                 _ => break,
             };
         }
-        let Terms { offset, terms } = Terms::of(residual, root, |_, _| false);
+        let WeightedSum { offset, terms } = WeightedSum::of(residual, root, |_, _| false);
         // In `model - observed` the model's first term has the coefficient 1. Otherwise it is `observed - model`.
         let is_reversed = terms.first().is_some_and(|(coefficient, _)| coefficient.value == 1.0);
         let sign = if is_reversed { 1.0 } else { -1.0 };
@@ -104,7 +104,7 @@ fn sample(count: usize, random: &mut Random) -> Vec<usize> {
 /// A long sum that is kept as a loop, written out on a sample of its rows.
 fn unrolled(tape: &Tape, random: &mut Random) -> Option<Tape> {
     let (mut graph, outputs) = Graph::of(tape);
-    let [(factor, total)] = Terms::of(&graph, outputs[0], |_, _| false).terms[..] else { return None };
+    let [(factor, total)] = WeightedSum::of(&graph, outputs[0], |_, _| false).terms[..] else { return None };
     let Node::Total(number, list) = graph[total] else { return None };
     let repeated = graph.loops[number as usize].clone();
     let arguments = graph.arguments(list);
@@ -127,7 +127,7 @@ fn squares(objective: &Tape, random: &mut Random) -> Option<Vec<Square>> {
         return squares(&unrolled(objective, random).filter(|tape| tape.loops.is_empty())?, random);
     }
     let mut bases = Vec::new();
-    for (factor, term) in Terms::of(objective, objective.outputs[0], |_, _| false).terms {
+    for (factor, term) in WeightedSum::of(objective, objective.outputs[0], |_, _| false).terms {
         match objective[term] {
             Node::Powi(base, 2) if factor.value > 0.0 => bases.push((base, factor.value)),
             _ => return None,
