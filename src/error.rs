@@ -1,5 +1,6 @@
 //! Errors, and the places in a formula's text that they point to.
 
+use crate::phrase::{Phrase, Spelling, in_rust};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::fmt;
 
@@ -28,14 +29,29 @@ impl Span {
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
+/// What went wrong, as far as some caller must tell it from other faults.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum ErrorKind {
+    /// The input is refused, and only the message says why.
+    #[default]
+    Refused,
+    /// The time ran out, or the run was interrupted, before there was any result.
+    Stopped,
+    /// Written out, the formula would have too many parts.
+    TooLarge,
+    /// A value is set for this name, which the problem does not have.
+    UnknownSetting(String),
+}
+
 #[derive(Clone, Debug, Default)]
 struct Details {
+    kind: ErrorKind,
     message: String,
-    help: Option<String>,
+    help: Option<Phrase>,
+    /// The help, with its options as the caller's interface writes them.
+    spelt_help: Option<String>,
     span: Option<Span>,
     place: Option<Place>,
-    is_stopped: bool,
-    unknown_setting: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,29 +70,40 @@ impl Error {
         Self(Box::new(Details { message: message.into(), ..Details::default() }))
     }
 
-    /// The time ran out, or the run was interrupted, before there was any result.
+    /// An error of the kind [`ErrorKind::Stopped`].
     pub(crate) fn stopped(message: impl Into<String>) -> Self {
-        Self(Box::new(Details { message: message.into(), is_stopped: true, ..Details::default() }))
+        Self::new(message).of_kind(ErrorKind::Stopped).with_help("allow it more time")
     }
 
-    /// The same, while the problem was being `read` or `compiled`.
+    /// The run was stopped while the problem was being `read` or `compiled`.
     pub(crate) fn stopped_while(phase: &str) -> Self {
-        Self::stopped(format!("the run ended while the problem was being {phase}")).with_help("allow it more time")
+        Self::stopped(format!("the run ended while the problem was being {phase}"))
     }
 
-    pub(crate) fn with_help(mut self, help: impl Into<String>) -> Self {
+    pub(crate) fn of_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn kind(&self) -> &ErrorKind {
+        &self.0.kind
+    }
+
+    pub(crate) fn with_help(mut self, help: impl Into<Phrase>) -> Self {
         self.0.help = Some(help.into());
+        self.spelt(in_rust)
+    }
+
+    /// Words the help for another interface than Rust's.
+    #[doc(hidden)]
+    pub fn spelt(mut self, spelling: Spelling) -> Self {
+        self.0.spelt_help = self.0.help.as_ref().map(|help| help.spelt(spelling));
         self
     }
 
-    pub(crate) fn for_setting(mut self, name: &str) -> Self {
-        self.0.unknown_setting = Some(name.into());
-        self
-    }
-
-    /// Says which text is at fault, where that is not the problem's.
-    pub(crate) fn within(mut self, text: &str) -> Self {
-        self.0.message = format!("in {text}, {}", self.0.message);
+    /// Puts words before the message, to say which input is at fault.
+    pub(crate) fn prefixed(mut self, words: &str) -> Self {
+        self.0.message.insert_str(0, words);
         self
     }
 
@@ -106,17 +133,20 @@ impl Error {
 
     /// How to mend it.
     pub fn help(&self) -> Option<&str> {
-        self.0.help.as_deref()
+        self.0.spelt_help.as_deref()
     }
 
     /// Whether nothing was found at fault, but the time ran out or the run was interrupted before it had a result.
     pub fn is_stopped(&self) -> bool {
-        self.0.is_stopped
+        self.0.kind == ErrorKind::Stopped
     }
 
     /// The name that was given to [`Builder::set`](crate::Builder::set), if the fault is that the problem does not have it.
     pub fn unknown_setting(&self) -> Option<&str> {
-        self.0.unknown_setting.as_deref()
+        match &self.0.kind {
+            ErrorKind::UnknownSetting(name) => Some(name),
+            _ => None,
+        }
     }
 
     /// The line and column of the fault in the problem's text, each counted from 1.

@@ -19,9 +19,11 @@
 //! as its JSON keys, and its `Display` is the command line's report. [`Problem::builder`] adds settings and a [`Table`],
 //! [`Builder::fit`] fits a model, and [`Builder::solve`] solves equations. [`Nl`] reads a model that AMPL, Pyomo or JuMP wrote.
 //!
-//! The `cli` feature builds the program. A library needs none of it: use `default-features = false`.
+//! The `cli` feature adds the command line. A library needs none of it: use `default-features = false`.
 
 // In the order of the pipeline: each module imports only from those above it.
+mod phrase;
+
 mod error;
 
 mod limits;
@@ -70,6 +72,10 @@ mod fit;
 
 mod api;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
 pub use api::*;
 pub use budget::Progress;
 pub use error::Error;
@@ -77,6 +83,8 @@ pub use front::table::Table;
 #[doc(hidden)]
 pub use front::trace::Trace;
 pub use outcome::{Basis, Kind, Loss, Method, Sense, Status, Stop, Verdict};
+#[doc(hidden)]
+pub use phrase::{Example, Mention, OptionName};
 
 #[cfg(test)]
 mod testing;

@@ -32,11 +32,12 @@ pub const TAIL_STEPS: f64 = 1e11;
 pub const TABLE_BYTES: usize = 512 << 20;
 pub const TABLE_CELLS: usize = 50_000_000;
 pub const TABLE_COLUMNS: usize = 10_000;
-/// Of a model that is fitted: in all, and those that one row can read.
+/// Parameters of a model that is fitted.
 pub const PARAMETERS: usize = 1_000;
+/// Parameters that one row of its data can read.
 pub const PARAMETERS_OF_A_ROW: usize = 200;
 pub const RESPONSES: usize = 200;
-/// Of its differential equations.
+/// States of a model's differential equations.
 pub const STATES: usize = 200;
-/// Their states, times their parameters, times the times at which they are read.
+/// The states of differential equations, times their parameters, times the times at which they are read.
 pub const SENSITIVITIES: usize = 100_000_000;

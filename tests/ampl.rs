@@ -53,10 +53,10 @@ fn bad_options_and_files_are_named() {
 }
 
 #[test]
-fn a_lone_v_gives_the_version_and_is_still_a_formula() {
+fn a_lone_v_gives_the_version() {
     let output = Command::new(env!("CARGO_BIN_EXE_sa-jit")).arg("-v").output().unwrap();
-    assert!(output.stderr.starts_with(concat!("sa-jit ", env!("CARGO_PKG_VERSION")).as_bytes()));
-    assert!(output.stdout.starts_with(b"no minimum"));
+    assert!(output.status.success());
+    assert_eq!(output.stdout, concat!("sa-jit ", env!("CARGO_PKG_VERSION"), "\n").as_bytes());
 }
 
 /// Of two variables with no linear terms in the objective. The last `integers` of them are whole.

@@ -1,4 +1,5 @@
 //! Imports go one way: a module imports only those listed before it in `src/lib.rs`, and no siblings form a circle.
+//! Only the command line names flags.
 //!
 //! The sources are read as text. Unit tests may import anything, and a directory's own `mod.rs` is not a sibling of its
 //! files, but a name that it re-exports counts as an import of the file that defines it.
@@ -16,7 +17,7 @@ fn read(directory: &Path, module: &[String], sources: &mut Sources) {
         let path = entry.unwrap().path();
         let stem = path.file_stem().unwrap().to_str().unwrap();
         let inner = [module, &[stem.into()]].concat();
-        if ["bin", "tests", "testing"].contains(&stem) {
+        if ["main", "tests", "testing"].contains(&stem) {
             continue;
         } else if path.is_dir() {
             read(&path, &inner, sources);
@@ -24,15 +25,15 @@ fn read(directory: &Path, module: &[String], sources: &mut Sources) {
             let text = std::fs::read_to_string(&path).unwrap();
             let lines = text.lines().take_while(|&line| line != "mod tests {");
             let code: Vec<&str> = lines.map(|line| line.split("//").next().unwrap()).collect();
-            let own = if ["mod", "lib", "main"].contains(&stem) { module.to_vec() } else { inner };
-            sources.insert(own, code.join("\n"));
+            let name = if ["mod", "lib"].contains(&stem) { module.to_vec() } else { inner };
+            sources.insert(name, code.join("\n"));
         }
     }
 }
 
-fn sources(root: &str) -> Sources {
+fn sources() -> Sources {
     let mut sources = Sources::new();
-    read(&Path::new(env!("CARGO_MANIFEST_DIR")).join(root), &[], &mut sources);
+    read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[], &mut sources);
     sources
 }
 
@@ -123,16 +124,29 @@ fn backward(sources: &Sources) -> Vec<String> {
 
 #[test]
 fn modules_import_only_those_listed_before_them() {
-    assert_eq!(backward(&sources("src")), [""; 0]);
+    assert_eq!(backward(&sources()), [""; 0]);
 }
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    for root in ["src", "src/bin/sa-jit"] {
-        let sources = sources(root);
-        assert!(imports(&sources).len() > 10, "{root} was not read");
-        assert_eq!(circles(&sources), [""; 0]);
-    }
+    let sources = sources();
+    assert!(imports(&sources).len() > 100, "the sources were not read");
+    assert_eq!(circles(&sources), [""; 0]);
+}
+
+/// The lines of code with two dashes before a letter or a placeholder, which can stand only in a string.
+fn flags(code: &str) -> Vec<&str> {
+    let names_a_flag =
+        |line: &&str| line.split("--").skip(1).any(|rest| rest.starts_with(|c: char| c.is_alphabetic() || c == '{'));
+    code.lines().filter(names_a_flag).collect()
+}
+
+#[test]
+fn only_the_command_line_names_flags() {
+    let (cli, library): (Sources, Sources) =
+        sources().into_iter().partition(|(module, _)| module.starts_with(&["cli".into()]));
+    assert!(cli.values().flat_map(|code| flags(code)).count() > 10, "flags are not seen");
+    assert_eq!(library.values().flat_map(|code| flags(code)).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

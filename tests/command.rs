@@ -136,3 +136,19 @@ fn tables_are_read_as_spreadsheets_save_them() {
         assert_eq!(fit["warnings"].as_array().unwrap().len(), 0);
     }
 }
+
+#[test]
+fn messages_spell_options_as_flags() {
+    for (arguments, advice) in [
+        (&["sum(x[i], i = 1..n)"][..], "or with --set n=10"),
+        (&["eval", "x[1] y", "--at", "y=1"], "as in --at 'x[1]=1'"),
+        (&["w[1..2] in [0, 1]; w' C w"], "give --data C=FILE"),
+        (&["fit", "u ~ a time", "examples/decay.csv"], "use --column x=\"Its header\" or --column x=1"),
+        (&["x^2 + y^2 + z^2", "--method", "control"], "`--method control` needs"),
+        (&["x^2 + a", "--sweep", "a=0,1", "--stats"], "add --json"),
+    ] {
+        let output = program::sa_jit(arguments).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(message.contains(advice) && output.status.code() == Some(2), "{message}");
+    }
+}

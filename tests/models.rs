@@ -176,12 +176,19 @@ fn differential_equations_that_cannot_be_fitted_say_why() {
     assert!(refusal(&(many + "y ~ u0(x)"), 10_001).contains("times the parameters"));
 }
 
+/// The cells of each line of a fit's table of residuals, without its header.
+fn residual_lines(found: &Fit) -> Vec<Vec<String>> {
+    let mut csv = Vec::new();
+    found.curves().unwrap().write_csv(&mut csv).unwrap();
+    String::from_utf8(csv).unwrap().lines().skip(1).map(|line| line.split(',').map(String::from).collect()).collect()
+}
+
 #[test]
 fn both_parts_of_a_complex_response_lose_the_same_rows() {
     let table = Table::parse("x,p,q\n1,2,3\n2,4,\n3,6,9\n4,8,12\n").unwrap();
     let found = fit("imaginary j; p + j q ~ (a + j b) x", table, Options::new());
     assert_near(found.parameters().as_slice(), &[2.0, 3.0], 1e-12);
-    assert!(found.drawing().unwrap().series().iter().all(|part| part.rows().len() == 3));
+    assert_eq!(residual_lines(&found).iter().map(|cells| &*cells[0]).collect::<String>(), "134134");
 }
 
 /// Of 1,000 data sets, one binomial standard deviation is 7.
@@ -194,8 +201,9 @@ fn intervals_and_the_band_cover_the_truth_as_often_as_they_say() {
         let found = fit("y ~ a exp(-k x) + c", curve(&x, |x| truth(x) + 0.15 * normal(&mut random)), options.clone());
         let intervals =
             found.intervals().unwrap().values().zip([4.0, 1.0, 0.7]).map(|(ends, own)| (ends.map(Option::unwrap), own));
-        let band = found.drawing().unwrap().series()[0].curve();
-        let places = [0, band.len() / 3, band.len() - 1].map(|k| ([band[k][2], band[k][3]], truth(band[k][0])));
+        let lines = residual_lines(&found);
+        let band = |k: usize| [2, 1].map(|from_end| lines[k][lines[k].len() - from_end].parse::<f64>().unwrap());
+        let places = [0, x.len() / 3, x.len() - 1].map(|k| (band(k), truth(x[k])));
         for (count, ([from, to], own)) in covered.iter_mut().zip(intervals.chain(places)) {
             *count += u32::from(from <= own && own <= to);
         }

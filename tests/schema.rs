@@ -11,7 +11,10 @@ fn the_output_of_every_command_obeys_the_schema() {
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("schema.json", serde_json::from_str(include_str!("../docs/schema.json")).unwrap()).unwrap();
     let schema = compiler.compile("schema.json", &mut schemas).unwrap();
-    let commands: [&[&str]; 20] = [
+    let commands: [&[&str]; 23] = [
+        &[WELLS, "--stats"],
+        &["solve", "x^2 = 2", "--stats"],
+        &["x^2 + a x", "--sweep", "a=0,2", "--stats"],
         &[WELLS],
         &[WELLS, "--E", "1.2"],
         &["x^3"],

@@ -5,12 +5,13 @@
 
 mod program;
 
-use sa_jit::{Error, Evaluation, Fit, Landscape, Options, Problem, Proof, Sample, Solution, Tail};
+use sa_jit::{Error, Evaluation, Fit, Landscape, Options, Problem, Proof, Roots, Sample, Solution, Tail};
 use serde_json::Value;
 
 /// Each line has a command's `arguments` and the `result` that it printed.
 fn stored() -> impl Iterator<Item = (Vec<String>, Value)> {
-    include_str!("stored/results-0.1.jsonl").lines().map(|line| {
+    let releases = [include_str!("stored/results-0.1.jsonl"), include_str!("stored/results-0.2.jsonl")];
+    releases.into_iter().flat_map(str::lines).map(|line| {
         let mut entry: Value = serde_json::from_str(line).unwrap();
         (serde_json::from_value(entry["arguments"].take()).unwrap(), entry["result"].take())
     })
@@ -38,6 +39,7 @@ fn reopened(command: &str, json: &str) -> Result<String, Error> {
         "tail" => Tail::from_json(json)?.to_json(),
         "sample" => Sample::from_json(json)?.to_json(),
         "fit" => Fit::from_json(json)?.to_json(),
+        "solve" => Roots::from_json(json)?.to_json(),
         _ => Solution::from_json(json)?.to_json(),
     })
 }
@@ -61,51 +63,27 @@ fn their_commands_still_give_the_same_keys() {
     }
 }
 
-#[test]
-fn a_stored_problem_has_the_same_answer() {
-    let problem = Problem::parse(include_str!("stored/every-statement.sa")).unwrap();
-    assert_eq!(problem.variables(), ["e", "k", "s", "x[1]", "x[2]", "x[3]"]);
+fn assert_minimum(text: &str, value: f64, point: &[(&str, f64)]) {
+    let problem = Problem::parse(text).unwrap();
+    assert_eq!(problem.variables(), point.iter().map(|(name, _)| *name).collect::<Vec<_>>());
     let solution = problem.minimize(&Options::new()).unwrap();
-    assert!((solution.value().unwrap() - 9.875).abs() < 1e-9);
-    let expected = [4.0, 2.0, 0.5, 1.0, 2.0, 3.0];
-    assert!(solution.point().unwrap().as_slice().iter().zip(expected).all(|(got, x)| (got - x).abs() < 1e-6));
-}
-
-fn stored_by_second_release() -> impl Iterator<Item = (Vec<String>, Value)> {
-    include_str!("stored/results-0.2.jsonl").lines().map(|line| {
-        let mut entry: Value = serde_json::from_str(line).unwrap();
-        (serde_json::from_value(entry["arguments"].take()).unwrap(), entry["result"].take())
-    })
+    assert!((solution.value().unwrap() - value).abs() < 1e-9);
+    assert!(solution.point().unwrap().as_slice().iter().zip(point).all(|(got, (_, x))| (got - x).abs() < 1e-6));
 }
 
 #[test]
-fn results_of_the_second_release_open_whole() {
-    for (arguments, result) in stored_by_second_release() {
-        let again = match arguments[0].as_str() {
-            "solve" => sa_jit::Roots::from_json(&result.to_string()).unwrap().to_json(),
-            command => reopened(command, &result.to_string()).unwrap(),
-        };
-        assert!(holds(&serde_json::from_str(&again).unwrap(), &result, &|new, old| new == old), "{arguments:?}");
-    }
-}
-
-#[test]
-fn commands_of_the_second_release_still_give_the_same_keys() {
-    let same_kind = |new: &Value, old: &Value| {
-        new.is_null() || old.is_null() || std::mem::discriminant(new) == std::mem::discriminant(old)
-    };
-    for (arguments, result) in stored_by_second_release() {
-        let (_, now) = program::json(&arguments.iter().map(String::as_str).collect::<Vec<_>>());
-        assert!(holds(&now, &result, &same_kind), "{arguments:?} gave {now}");
-    }
-}
-
-#[test]
-fn a_problem_of_the_second_release_has_the_same_answer() {
-    let problem = Problem::parse(include_str!("stored/statements-0.2.sa")).unwrap();
-    assert_eq!(problem.variables(), ["b[1]", "b[2]", "d", "k", "omega", "u", "w[1]", "w[2]"]);
-    let solution = problem.minimize(&Options::new()).unwrap();
-    assert!((solution.value().unwrap() - 5.75).abs() < 1e-9);
-    let expected = [1.0, 0.0, 1.0, 2.0, 2.0, 0.0, 0.75, 0.25];
-    assert!(solution.point().unwrap().as_slice().iter().zip(expected).all(|(got, x)| (got - x).abs() < 1e-6));
+fn stored_problems_have_the_same_answers() {
+    let point = [("e", 4.0), ("k", 2.0), ("s", 0.5), ("x[1]", 1.0), ("x[2]", 2.0), ("x[3]", 3.0)];
+    assert_minimum(include_str!("stored/every-statement.sa"), 9.875, &point);
+    let point = [
+        ("b[1]", 1.0),
+        ("b[2]", 0.0),
+        ("d", 1.0),
+        ("k", 2.0),
+        ("omega", 2.0),
+        ("u", 0.0),
+        ("w[1]", 0.75),
+        ("w[2]", 0.25),
+    ];
+    assert_minimum(include_str!("stored/statements-0.2.sa"), 5.75, &point);
 }

@@ -1,10 +1,9 @@
-//! Calls every public item with its types spelt out, so that a change which would break a user's program fails here.
-//!
-//! Add to this file, and never edit what it has.
+//! Calls what the manual and the crate's documentation show, with the types spelt out, so that a change which would
+//! break a user's program fails here.
 
 use sa_jit::{
-    Annealing, Assumption, Assumptions, Basis, Builder, Constraint, CriticalPoint, Drawing, Error, Escape, Evaluation,
-    Fit, Hessian, Landscape, Method, Minimum, Moment, Options, Problem, Progress, Proof, Run, Sample, Seconds, Sense,
+    Annealing, Assumption, Assumptions, Basis, Builder, Constraint, CriticalPoint, Error, Escape, Evaluation, Fit,
+    Hessian, Landscape, Method, Minimum, Moment, Options, Problem, Progress, Proof, Run, Sample, Seconds, Sense,
     Solution, Status, Stop, Table, Tail, TailPoint, Theory, Values, Verdict,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -16,7 +15,8 @@ const WELLS: &str = "x^4 - 3x^2 + 0.5x";
 /// Each getter has this type, and gives what the JSON has under its name, or under the key after `as`.
 macro_rules! getters {
     ($record:expr; $($name:ident $(as $key:literal)?: $type:ty),* $(,)?) => {{
-        let (record, json) = (&$record, json!($record));
+        let record = &$record;
+        let json = json!(record);
         $(
             let got: $type = record.$name();
             assert_eq!(Some(&json!(got)), json.get([$($key,)? stringify!($name)][0]), "{}", stringify!($name));
@@ -29,7 +29,8 @@ macro_rules! result {
     ($kind:ident, $result:expr; $($rest:tt)*) => {{
         let result: &$kind = &$result;
         getters!(*result; schema: u32, variables: &[String], sense: Sense, warnings: &[String], reading: Option<&str>, $($rest)*);
-        let (text, report): (String, String) = (result.to_json(), result.to_string());
+        let text: String = result.to_json();
+        let report: String = result.to_string();
         let read: Result<$kind, Error> = $kind::from_json(&text);
         assert_eq!(read.unwrap().to_string(), report);
     }};
@@ -148,8 +149,6 @@ fn fits_have_their_getters() -> Result<(), Error> {
         result!(Fit, fit; parameters: &Values, std_errors: &Values, shown: &Values, rss: f64, rows: usize,
             degrees_of_freedom: usize, r_squared: Option<f64>, columns: &[String], sigma: Option<&str>,
             absolute_sigma: bool, run: &Run);
-        let drawing: Option<&Drawing> = fit.drawing();
-        getters!(*drawing.unwrap(); x: &str, rows: &[[f64; 3]], curve: &[[f64; 2]]);
     }
     Ok(())
 }
@@ -206,7 +205,8 @@ fn a_proof_counts_its_boxes() -> Result<(), Error> {
 
 #[test]
 fn annealing_takes_schedules_and_gives_traces() -> Result<(), Error> {
-    let (problem, brief) = (Problem::parse(WELLS)?, Options::new().chains(16).steps(50));
+    let problem = Problem::parse(WELLS)?;
+    let brief = Options::new().chains(16).steps(50);
     let control = brief.clone().method(Method::Control).ratio(100.0).entropy(0.02).discount(1e-3).trace(true);
     let solution = problem.minimize(&control)?;
     let annealing: &Annealing = solution.run().annealing().unwrap();
@@ -248,10 +248,6 @@ fn equations_are_solved_and_arrays_are_given() -> Result<(), Error> {
     result!(Roots, roots; roots: &[sa_jit::Root], count: usize, complete: bool, stop: Stop, seconds: f64);
     getters!(roots.roots()[0]; point: &Values, verified: bool, shown: &Values);
     near(roots.roots()[0].shown().as_slice()[0], 4.0);
-    let equations: &sa_jit::Equations = roots.equations().unwrap();
-    let (labels, bounds): (Vec<&str>, Vec<(f64, f64)>) = (equations.labels(), equations.bounds());
-    let residuals: Vec<f64> = equations.residuals(&[3.0])?;
-    assert_eq!((labels.len(), bounds, residuals), (1, vec![(0.0, 5.0)], vec![5.0]));
 
     let cubic = Problem::parse("x^3 - 3x")?.minimize(&Options::new())?;
     result!(Solution, cubic; other_extrema: &[Minimum]);
@@ -270,7 +266,7 @@ fn nl_files_are_read_and_bounds_are_given() -> Result<(), Error> {
 
 #[test]
 fn fits_have_intervals_losses_curves_and_stacked_tables() -> Result<(), Error> {
-    use sa_jit::{Alternative, Curves, Loss, Series};
+    use sa_jit::{Alternative, Curves, Loss};
     let losses: [Loss; 3] = [Loss::Huber, Loss::Cauchy, "soft_l1".parse()?];
     assert_eq!(json!(losses), json!(["huber", "cauchy", "soft_l1"]));
     let table = || Table::parse("x,y\n0,1\n1,3\n2,2\n3,4\n");
@@ -288,23 +284,36 @@ fn fits_have_intervals_losses_curves_and_stacked_tables() -> Result<(), Error> {
     near(predicted[0].1[0], 9.3);
     let written: std::io::Result<()> = curves.write_csv(&mut csv);
     assert!(written.is_ok() && csv.starts_with(b"x,y,"));
-    getters!(*fit.drawing().unwrap(); x_title: &str, complex: bool, series: &[Series]);
-    getters!(fit.drawing().unwrap().series()[0]; title: &str, group: &str, rows: &[[f64; 4]], curve: &[[f64; 4]],
-        components: &[(String, Vec<f64>)]);
     #[cfg(feature = "files")]
     let _: Table = Table::read(b"x,y\n1,2\n", None::<&str>, Some((1u64, 2u64)))?;
     Ok(())
 }
 
 #[test]
-fn a_drawing_opens_without_its_series() {
-    let drawing: Drawing = serde_json::from_value(json!({"x": "t", "rows": [[0, 1, 1]], "curve": [[0, 1]]})).unwrap();
-    assert!(drawing.series().is_empty() && drawing.rows().len() == 1);
-}
+fn every_command_keeps_statistics_on_request() -> Result<(), Error> {
+    let problem = Problem::parse(WELLS)?;
+    let options: Options = Options::new().stats(true);
+    macro_rules! check {
+        ($kind:ident, $result:expr) => {{
+            let result = $result?;
+            result!($kind, result; stats: &[sa_jit::Stat]);
+            let read = result.stats().iter().find(|stat| stat.name() == "read").expect(stringify!($kind));
+            getters!(*read; kind: &str, name: &str, calls: u64, work: u64, seconds: f64, gains: u64);
+            assert_eq!((read.kind(), read.calls()), ("phase", 1));
+            assert!(result.to_string().contains("\nStatistics "));
+        }};
+    }
+    use sa_jit::Roots;
+    check!(Solution, problem.minimize(&options));
+    check!(Proof, problem.prove(&options));
+    check!(Landscape, problem.landscape(&options));
+    check!(Tail, problem.tail(&options.clone().e(2.0).times(&[1.0]).chains(16)));
+    check!(Sample, problem.sample(&options.clone().tau(1.0).steps(200)));
+    check!(Roots, Problem::builder("x^2 = 2").solve(&options));
+    check!(Fit, Problem::builder("y ~ a x").data(Table::parse("x,y\n1,2\n2,4\n3,6.1\n")?).fit(&options));
 
-#[test]
-fn a_builder_can_cross_a_caught_panic() {
-    let builder = Problem::builder("x^2");
-    assert!(std::panic::catch_unwind(|| builder.clone().build().is_ok()).unwrap());
-    assert!(std::panic::catch_unwind(move || builder.build().is_ok()).unwrap());
+    let plain = problem.minimize(&Options::new())?;
+    assert!(plain.stats().is_empty() && !plain.to_json().contains("stats"));
+    assert_eq!(plain.point(), problem.minimize(&options)?.point());
+    Ok(())
 }

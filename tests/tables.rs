@@ -34,7 +34,7 @@ fn the_block_with_the_models_columns_is_read() {
     assert_line("leaf.area ~ a + b row", Table::parse("leaf.area\n2\n2.5\n3\n"));
     let twice = b"x,y\n0,9\n1,7\n2,8\n\nx,y\n0,1.5\n1,2\n2,2.5\n";
     assert_line("y ~ a + b x", Table::read(twice, None, Some((6, 9))));
-    assert!(fit("y ~ a + b x", Table::read(twice, None, None)).unwrap_err().help().unwrap().contains("--lines :4"));
+    assert!(fit("y ~ a + b x", Table::read(twice, None, None)).unwrap_err().help().unwrap().contains("Some((1, 4))"));
 }
 
 #[test]

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from . import _inputs, _native
 from ._inputs import Data
 from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
+from ._sources import Formula, NlFile, Source, from_old_pickle
 
 Numbers = Mapping[str, float]
 # Each value is a number, a vector or a matrix.
@@ -24,19 +25,20 @@ def _items(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
     return [] if mapping is None else list(mapping.items())
 
 
-def _source(
+def _formula(
     text: Any,
     set: Settings | None,
     show: str | Iterable[str],
     data: Data | None,
     column: Mapping[str, Any] | None,
-    *part: Any,
-) -> tuple[Any, ...]:
-    return (
+    sheet: str | None = None,
+    lines: tuple[int, int] | None = None,
+) -> Formula:
+    return Formula(
         _inputs.formula(text),
         [(name, _inputs.setting(name, value)) for name, value in _items(set)],
         [show] if isinstance(show, str) else list(show),
-        None if data is None else _inputs.table(data, *part),
+        None if data is None else _inputs.table(data, sheet, lines),
         [(name, str(header)) for name, header in _items(column)],
     )
 
@@ -60,12 +62,14 @@ class Problem(_native.Compiled):
 
     The formula may be a sympy expression. `bounds` has a pair for each variable, in their natural order.
 
-    Every command takes `time` (seconds to spend), `seed`, and `threads` (by default, all cores).
+    Every command takes `time` (seconds to spend), `seed`, `threads` (by default, all cores), and `stats`, which lists
+    the work, time and gains of each phase, method and contractor.
     """
 
-    _source: tuple[Any, ...]
+    _source: Source
     _bounds: list[tuple[float, float]] | None
-    # Of a traced function: its start, what compares an answer with it, and itself. A pickle has no function.
+    # A traced function has a start, a check that compares an answer with it, and the function itself.
+    # A pickle keeps only the start.
     _start: Numbers | None = None
     _check: Any = None
     _original: Any = None
@@ -80,7 +84,7 @@ class Problem(_native.Compiled):
         data: Data | None = None,
         column: Mapping[str, str | int] | None = None,
     ) -> Problem:
-        return cls._from_source(_source(problem, set, show, data, column), None, _inputs.pairs(bounds))
+        return cls._read(_formula(problem, set, show, data, column), None, _inputs.pairs(bounds))
 
     @classmethod
     def from_function(
@@ -106,31 +110,39 @@ class Problem(_native.Compiled):
     def _from_call(cls, call: Any, *rest: Any) -> Problem:
         from ._functions import traced
 
-        problem, check, original, start = traced(cls._from_source, call, *rest)
-        problem._check, problem._original, problem._start = check, original, start
+        problem, check, original, start = traced(cls._read, call, *rest)
+        problem._check = check
+        problem._original = original
+        problem._start = start
         return problem
 
     @classmethod
     def from_nl(cls, path: str | os.PathLike[str]) -> Problem:
         """Reads a model that AMPL, Pyomo or JuMP wrote, with the names in the `.col` and `.row` files beside it."""
         beside = (Path(path).with_suffix(ending) for ending in (".col", ".row"))
-        names = (file.read_text("utf-8-sig", "replace") if file.exists() else "" for file in beside)
-        return cls._from_source((Path(path).read_bytes(), *names))
+        names, labels = (file.read_text("utf-8-sig", "replace") if file.exists() else "" for file in beside)
+        return cls._read(NlFile(Path(path).read_bytes(), names, labels))
 
     @classmethod
-    def _from_source(
-        cls, source: tuple[Any, ...], time: float | None = None, bounds: list[tuple[float, float]] | None = None
+    def _read(
+        cls, source: Source, time: float | None = None, bounds: list[tuple[float, float]] | None = None
     ) -> Problem:
-        problem = super().__new__(cls, source, bounds, {"time": time})
-        problem._source, problem._bounds = source, bounds
+        problem = super().__new__(cls, source.unread(), bounds, {"time": time})
+        problem._source = source
+        problem._bounds = bounds
         return problem
+
+    @classmethod
+    def _from_source(cls, fields: tuple[Any, ...], *rest: Any) -> Problem:
+        """The pickles of releases up to 0.2 call this."""
+        return cls._read(from_old_pickle(fields), *rest)
 
     def _ordered(self, x: Any) -> Any:
         """The native methods call this for a point that is not a plain array, list, tuple or number."""
         return _inputs.point(x, self.variables)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._from_source, (self._source, None, self._bounds), {"_start": self._start}
+        return self._read, (self._source, None, self._bounds), {"_start": self._start}
 
     def __repr__(self) -> str:
         return f"Problem({str(self)!r})"
@@ -159,6 +171,7 @@ class Problem(_native.Compiled):
         time: float | None = None,
         seed: int | None = None,
         threads: int | None = None,
+        stats: bool = False,
     ) -> Solution:
         """Finds the global minimum, or after `maximize` the global maximum.
 
@@ -184,6 +197,7 @@ class Problem(_native.Compiled):
         time: float | None = None,
         seed: int | None = None,
         threads: int | None = None,
+        stats: bool = False,
     ) -> Proof:
         """Encloses the global minimum by interval arithmetic, to the relative gap `tol` (by default 1e-6)."""
         proof = Proof(*self._prove(_keywords(locals())))
@@ -200,6 +214,7 @@ class Problem(_native.Compiled):
         time: float | None = None,
         seed: int | None = None,
         threads: int | None = None,
+        stats: bool = False,
     ) -> Landscape:
         """Finds the critical points and the critical depth; with `tau`, the rates of escape at that temperature."""
         return Landscape(*self._landscape(_keywords(locals())))
@@ -227,6 +242,7 @@ class Problem(_native.Compiled):
         time: float | None = None,
         seed: int | None = None,
         threads: int | None = None,
+        stats: bool = False,
     ) -> Tail:
         """Measures P(f > min f + delta) at `times`: over chains, or with `exact` from the Fokker-Planck equation."""
         return Tail(*self._tail(_keywords(locals())))
@@ -242,6 +258,7 @@ class Problem(_native.Compiled):
         time: float | None = None,
         seed: int | None = None,
         threads: int | None = None,
+        stats: bool = False,
     ) -> Sample:
         """Draws from the Gibbs measure, whose density is proportional to exp(-f/tau)."""
         return Sample(*self._sample(_keywords(locals())))
@@ -265,7 +282,8 @@ def minimize(
 
     The keywords are those of `Problem` or `Problem.from_function`, and of `Problem.minimize`.
     """
-    started, time = monotonic(), options.get("time")
+    started = monotonic()
+    time = options.get("time")
     if callable(problem) and not hasattr(problem, "free_symbols"):
         _refuse("a function", "pass them to it with `args`", set=set, show=show, data=data, column=column)
         read = Problem.from_function(
@@ -273,7 +291,7 @@ def minimize(
         )
     else:
         _refuse("a formula", "write them into it", args=args, constraints=constraints, integrality=integrality)
-        read = Problem._from_source(_source(problem, set, show, data, column), time, _inputs.pairs(bounds))
+        read = Problem._read(_formula(problem, set, show, data, column), time, _inputs.pairs(bounds))
         if x0 is not None:
             options["start"] = _inputs.start(x0, read.variables)
     if time is not None:
@@ -300,6 +318,7 @@ def fit(
     time: float | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    stats: bool = False,
 ) -> Fit:
     """Fits a model such as "y ~ a exp(-b x)" by least squares, with no start values.
 
@@ -308,10 +327,11 @@ def fit(
     unless `absolute_sigma` is true. `ci=95` adds profile intervals, and `local` only descends from `start`. Rows with
     a missing value are left out, with a warning.
     """
-    source = _source(model, set, show, data, column, sheet, lines)
+    source = _formula(model, set, show, data, column, sheet, lines)
     weighting = dict(sigma=sigma, absolute_sigma=absolute_sigma, loss=loss, loss_scale=loss_scale)
-    options = dict(weighting, ci=ci, start=start, local=local, time=time, seed=seed, threads=threads)
-    return Fit(*_native.fit(source, options))._with_model(source, weighting)
+    options = dict(weighting, ci=ci, start=start, local=local, time=time, seed=seed, threads=threads, stats=stats)
+    text, report, fitted = _native.fit(source.unread(), options)
+    return Fit(text, report)._with_model(fitted, source, weighting)
 
 
 def solve(
@@ -324,7 +344,8 @@ def solve(
     time: float | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    stats: bool = False,
 ) -> Roots:
     """Lists the real solutions of equations such as "x^2 + y^2 = 4; x y = 1". The keywords are those of `Problem`."""
-    options = dict(time=time, seed=seed, threads=threads)
-    return Roots(*_native.solve(_source(equations, set, show, data, column), options))
+    options = dict(time=time, seed=seed, threads=threads, stats=stats)
+    return Roots(*_native.solve(_formula(equations, set, show, data, column).unread(), options))

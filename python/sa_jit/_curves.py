@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from . import _arguments, _native
+from . import _arguments, _inputs, _native
 from ._commands import Problem
 from ._native import FormulaError, TraceError
 from ._results import Fit
+from ._sources import Recording
 from ._trace.arrays import Long, items
 from ._trace.broadcast import elementwise, reduced
 from ._trace.check import Check, Region
@@ -47,7 +48,7 @@ def _data(xdata: Any, ydata: Any, sigma: Any, nan_policy: str | None) -> tuple[A
     y = _arguments.numbers("ydata", ydata)
     x = (
         _arguments.numbers("xdata", xdata)
-        if isinstance(xdata, (list, tuple, np.ndarray)) or type(xdata).__name__ == "Series"
+        if isinstance(xdata, (list, tuple, np.ndarray)) or _inputs.is_series(xdata) and np.ndim(xdata) == 1
         else xdata
     )
     scatter = None if sigma is None else _arguments.numbers("sigma", sigma)
@@ -57,7 +58,10 @@ def _data(xdata: Any, ydata: Any, sigma: Any, nan_policy: str | None) -> tuple[A
         scatter = _arguments.spread("sigma", scatter, y.size)
     if nan_policy == "omit" and isinstance(x, np.ndarray) and x.shape[-1:] == y.shape:
         kept = ~np.isnan(y) & ~np.isnan(x).reshape(-1, y.size).any(axis=0)
-        x, y, scatter = x[..., kept], y[kept], None if scatter is None else scatter[np.ix_(*[kept] * scatter.ndim)]
+        x = x[..., kept]
+        y = y[kept]
+        if scatter is not None:
+            scatter = scatter[np.ix_(*[kept] * scatter.ndim)]
     if not np.isfinite(y).all() or (isinstance(x, np.ndarray) and not np.isfinite(x).all()):
         raise FormulaError("the data must not contain infs or NaNs; nan_policy='omit' leaves NaNs out")
     if scatter is not None and not (
@@ -68,8 +72,9 @@ def _data(xdata: Any, ydata: Any, sigma: Any, nan_policy: str | None) -> tuple[A
 
 
 def _jacobian(residuals: Any, at: np.ndarray, size: float) -> np.ndarray:
-    """By differences of the function itself, with steps that do not depend on the parameters' units."""
-    middle, columns = residuals(at), []
+    """The Jacobian by differences of the function itself, with steps that do not depend on the parameters' units."""
+    middle = residuals(at)
+    columns = []
     for k, unit in enumerate(np.eye(len(at))):
         step = STEP * (abs(at[k]) or 1)
         for _ in range(STEP_TRIES):
@@ -92,6 +97,21 @@ def _covariance(jacobian: np.ndarray, variance: float) -> np.ndarray:
             return (directions.T / values**2) @ directions / np.outer(lengths, lengths) * variance  # type: ignore[no-any-return]
     warnings.warn("Covariance of the parameters could not be estimated", OptimizeWarning, stacklevel=3)
     return np.full((len(lengths),) * 2, math.inf)
+
+
+def _fit_rows(
+    recording: Recording, scatter: np.ndarray | None, start: dict[str, float] | None
+) -> tuple[np.ndarray, int]:
+    """The best parameters of a model that is one formula of its columns, and the work that they took."""
+    sigma = None
+    if scatter is not None:
+        sigma = f"column_{len(recording.columns)}"
+        recording.columns.append(scatter)
+    text, report, _ = _native.fit(recording.unread(), {"start": start, "sigma": sigma})
+    fit = Fit(text, report)
+    if not fit.success:
+        raise RuntimeError(f"Optimal parameters not found: {fit}")
+    return np.array(list(fit.parameters.values())), fit.run.chain_steps
 
 
 def curve_fit(
@@ -132,7 +152,9 @@ def curve_fit(
         raise FormulaError("a matrix `sigma` must be positive definite") from None
 
     def weighted(misses: Any) -> Any:
-        return whitening @ misses if whitening is not None else misses if scatter is None else misses / scatter
+        if whitening is not None:
+            return whitening @ misses
+        return misses if scatter is None else misses / scatter
 
     curve = Call(f, (x,), lambda f, p, data: f(*data, *p))
     squares = Call(f, (x,), lambda f, p, data: np.sum(weighted(f(*data, *p) - y) ** 2))
@@ -145,7 +167,7 @@ def curve_fit(
                 f"the model returns the shape {np.shape(predicted)}, but `ydata` has {y.shape}\n  {curve.place}"
             )
         rss = reduced(summed, weighted(elementwise(subtract, predicted, y)) ** 2)
-        problem = Problem._from_source(tracer.recording(names, items(rss).item()))
+        problem = Problem._read(Recording(*tracer.recording(names, items(rss).item())))
         check = Check([(squares, 1)], problem, Region(lower, upper, tracer.graph.whole, start))
         inside = None if start is None else np.clip(start, lower, upper)
         begin = (
@@ -155,13 +177,8 @@ def curve_fit(
         )
         term = predicted.terms.item() if isinstance(predicted, Long) and predicted.is_lazy else None
         if whitening is None and _is_one_formula(term):
-            recording = tracer.recording(names, term, observed=tracer.graph.column(y))
-            weights = None if scatter is None else f"column_{len(recording[3])}"
-            recording[3].extend([] if scatter is None else [scatter])
-            fit: Any = Fit(*_native.fit(recording, {"start": begin, "sigma": weights}))
-            if not fit.success:
-                raise RuntimeError(f"Optimal parameters not found: {fit}")
-            best, work = np.array(list(fit.parameters.values())), fit.run.chain_steps
+            recording = Recording(*tracer.recording(names, term, observed=tracer.graph.column(y)))
+            best, work = _fit_rows(recording, scatter, begin)
         else:
             # Its rows are not one formula of their data, so this is a minimum like any other.
             found: Any = problem.minimize(start=begin)
@@ -175,14 +192,15 @@ def curve_fit(
         return weighted(np.resize(curve.at(at), y.size) - y)
 
     popt, work = quickly_or_literally(attempt)
-    misses, spare = residuals(popt), y.size - len(names)
+    misses = residuals(popt)
+    spare = y.size - len(names)
     variance = 1.0 if absolute_sigma else misses @ misses / spare if spare else math.inf
     pcov = _covariance(_jacobian(residuals, popt, np.linalg.norm(weighted(y)).item() or 1.0), variance)
     return (popt, pcov, {"fvec": misses, "nfev": max(work, 1)}, "best fit found", 1) if full_output else (popt, pcov)
 
 
 def _is_one_formula(term: Any) -> bool:
-    """Of columns with no gaps, and with no sum over them."""
+    """Whether a term is one formula of columns with no gaps, and has no sum over them."""
     return (
         isinstance(term, Node)
         and term.rows > 0

@@ -11,6 +11,7 @@ import numpy as np
 from . import _arguments
 from ._native import FormulaError, TraceError
 from ._original import Original
+from ._sources import Recording
 from ._trace.arrays import items
 from ._trace.check import Check, Region
 from ._trace.record import Call, Tracer, quickly_or_literally
@@ -18,8 +19,22 @@ from ._trace.record import Call, Tracer, quickly_or_literally
 P = TypeVar("P")
 
 
+def _rows(label: str, outputs: np.ndarray, ends: list[Any]) -> list[tuple[str, Any, float, float]]:
+    """A label, a traced value and two ends for each output of a constraint."""
+    lower, upper = (
+        _arguments.spread(f"the limit of {label}", _arguments.numbers("a limit", end), len(outputs)).tolist()
+        for end in ends
+    )
+    rows = []
+    for j, (output, low, high) in enumerate(zip(outputs, lower, upper, strict=True)):
+        if not (low <= high and low < math.inf and high > -math.inf):
+            raise FormulaError(f"the limits of {label} leave it no value")
+        rows.append((f"{label}, element {j}" if len(outputs) > 1 else label, output, low, high))
+    return rows
+
+
 def traced(
-    build: Callable[[tuple[Any, ...]], P],
+    build: Callable[[Recording], P],
     objective: Call,
     bounds: Any,
     x0: Any,
@@ -45,22 +60,14 @@ def traced(
             raise TraceError(
                 f"the objective must return one number, not an array of the shape {values.shape}\n  {objective.place}"
             )
-        calls, rows = [(objective, 1)], []
+        calls = [(objective, 1)]
+        rows = []
         for k, (function, arguments, *ends) in enumerate(given):
             call = Call(function, arguments)
-            own = items(tracer.trace(call)).ravel()
-            low, high = (
-                _arguments.spread(f"the limit of constraint {k}", _arguments.numbers("a limit", end), len(own)).tolist()
-                for end in ends
-            )
-            if not all(a <= b and a < math.inf and b > -math.inf for a, b in zip(low, high, strict=True)):
-                raise FormulaError(f"the limits of constraint {k} leave it no value")
-            rows += [
-                (f"constraint {k}" + f", element {j}" * (len(own) > 1), own[j], low[j], high[j])
-                for j in range(len(own))
-            ]
-            calls.append((call, len(own)))
-        problem: Any = build(tracer.recording(labels, values.item(), rows))
+            outputs = items(tracer.trace(call)).ravel()
+            rows += _rows(f"constraint {k}", outputs, ends)
+            calls.append((call, len(outputs)))
+        problem: Any = build(Recording(*tracer.recording(labels, values.item(), rows)))
         return problem, Check(calls, problem, region, [row[2:] for row in rows])
 
     problem, check = quickly_or_literally(attempt)

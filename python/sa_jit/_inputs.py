@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from ._native import FormulaError
+from ._sources import ColumnData, FileData
 
 
 class Columns(Protocol):
@@ -23,13 +24,13 @@ class Columns(Protocol):
 Data = Columns | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
-def _is_series(values: Any) -> bool:
+def is_series(values: Any) -> bool:
     return hasattr(values, "reindex") and hasattr(values, "index")
 
 
 def _aligned(columns: list[Any]) -> list[Any]:
     """Rows are matched by label, as in a data frame. A label that a Series lacks is a missing value there."""
-    indexes = [values.index for values in columns if _is_series(values)]
+    indexes = [values.index for values in columns if is_series(values)]
     if all(index.equals(indexes[0]) for index in indexes):
         return columns
     if len(indexes) < len(columns) or not all(index.is_unique for index in indexes):
@@ -53,18 +54,18 @@ def _cells(header: object, values: Any) -> Any:
     return ["" if cell is None or cell is np.ma.masked else str(cell) for cell in array]
 
 
-def table(data: Any, sheet: str | None = None, lines: tuple[int, int] | None = None) -> Any:
-    """Each header with its cells; or the bytes of files, with the part of them to read."""
+def table(data: Any, sheet: str | None = None, lines: tuple[int, int] | None = None) -> ColumnData | FileData:
+    """A mapping of columns, a path or a list of paths, as the native module takes it."""
     if not hasattr(data, "keys"):
         paths = data if isinstance(data, (list, tuple)) else [data]
         if not paths or not all(isinstance(path, (str, os.PathLike)) for path in paths):
             raise TypeError(f"data are a mapping of columns, a path or a list of paths, not {type(data).__name__}")
-        return [Path(path).read_bytes() for path in paths], sheet, None if lines is None else tuple(lines)
+        return FileData([Path(path).read_bytes() for path in paths], sheet, None if lines is None else tuple(lines))
     if sheet is not None or lines is not None:
         raise FormulaError("`sheet` and `lines` need a file")
     headers = list(data.keys())
     aligned = _aligned([data[header] for header in headers])
-    return [(str(header), _cells(header, values)) for header, values in zip(headers, aligned, strict=True)]
+    return ColumnData([(str(header), _cells(header, values)) for header, values in zip(headers, aligned, strict=True)])
 
 
 def setting(name: str, value: Any) -> Any:
@@ -131,12 +132,14 @@ def formula(given: Any) -> str:
     names = sorted({str(symbol) for part in parts for symbol in part.atoms(sympy.Symbol) & part.free_symbols})
     bases = {str(base) for part in parts for base in part.atoms(sympy.IndexedBase)}
     declared = [name for name in names if name not in bases]
-    constants = (
-        {sympy.E: sympy.Symbol("exp(1)"), sympy.pi: sympy.Symbol("acos(-1)")}
-        if "pi" in names
-        else {sympy.E: sympy.Symbol("exp(1)")}
-    )
-    heads = [f"var {', '.join(declared)}"] * bool(declared) + ["imaginary I"] * any(part.has(sympy.I) for part in parts)
+    constants = {sympy.E: sympy.Symbol("exp(1)")}
+    if "pi" in names:
+        constants[sympy.pi] = sympy.Symbol("acos(-1)")
+    heads = []
+    if declared:
+        heads.append(f"var {', '.join(declared)}")
+    if any(part.has(sympy.I) for part in parts):
+        heads.append("imaginary I")
     lines = [part.xreplace(constants) for part in parts]
     return "; ".join(
         heads + [f"{line.lhs} == {line.rhs}" if isinstance(line, sympy.Eq) else str(line) for line in lines]

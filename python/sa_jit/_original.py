@@ -41,16 +41,16 @@ class Original:
 
     def on_the_low_side(self, x: np.ndarray, value: float) -> tuple[np.ndarray, float]:
         """The point and the function's value there. If its rounding puts `x` behind a wall, it is one next to `x`."""
-        own = self.value(x)
-        if _is_jump(value, own):
+        here = self.value(x)
+        if _is_jump(value, here):
             for nearby in self._neighbours(x):
                 if not _is_jump(value, there := self.value(nearby)):
                     return nearby, there
-        return x, own
+        return x, here
 
     def has_wall_at(self, x: np.ndarray) -> bool:
         """Whether the function jumps up, or ends, right next to `x`."""
-        own = self.value(x)
-        return own < math.inf and any(
-            _is_jump(own, self.value(nearby)) and not self.call.overflows_at(nearby) for nearby in self._neighbours(x)
+        here = self.value(x)
+        return here < math.inf and any(
+            _is_jump(here, self.value(nearby)) and not self.call.overflows_at(nearby) for nearby in self._neighbours(x)
         )

@@ -3,9 +3,11 @@
 import json
 import os
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 from . import _inputs, _native
+from ._sources import Formula, from_old_pickle
 
 # The objects under these keys map names to numbers, and stay dicts.
 _BY_NAME = {"point", "start", "shown", "parameters", "std_errors", "shown_errors", "intervals", "mean", "variance"}
@@ -13,7 +15,7 @@ _BY_NAME = {"point", "start", "shown", "parameters", "std_errors", "shown_errors
 
 def _view(value: Any) -> Any:
     if isinstance(value, list):
-        return [_view(item) for item in value]
+        return [_view(entry) for entry in value]
     return Record(value) if isinstance(value, dict) else value
 
 
@@ -30,10 +32,14 @@ class Record:
 class Result(Record):
     """A command's result. It prints as the command line's report."""
 
+    # The JSON has this key only on request.
+    stats: Sequence[Record] = ()
+
     def __init__(self, text: str, report: str, stacklevel: int = 3) -> None:
         keys = json.loads(text)
         super().__init__(keys)
-        self._json, self._report = text, report.rstrip()
+        self._json = text
+        self._report = report.rstrip()
         for warning in keys["warnings"]:
             warnings.warn(warning, RuntimeWarning, stacklevel=stacklevel)
 
@@ -63,19 +69,20 @@ class Solution(Traced):
     value: float | None
     point: dict[str, float] | None
     target_met: bool | None
-    # Of a traced function: what it returns at the point.
+    # What a traced function returns at the point.
     _fun: float | None = None
 
     def _move_to(self, x: Any, fun: float) -> None:
         point = dict(zip(self.point or (), x.tolist(), strict=True))
         if point != self.point:
-            self.point, self.value = point, fun
+            self.point = point
+            self.value = fun
             self._json = json.dumps(self.to_dict() | {"point": point, "value": fun})
         self._fun = fun
 
     @property
     def fun(self) -> float | None:
-        """The value, under scipy's name. Of a Python function, it is what that returns at `x`."""
+        """The value, under scipy's name. For a Python function, it is what that returns at `x`."""
         return self.value if self._fun is None else self._fun
 
     @property
@@ -117,48 +124,65 @@ class Fit(Result):
     parameters: dict[str, float | None]
     # A result that an earlier release pickled has none of these.
     status: str | None = None
-    _model: tuple[Any, dict[str, Any]] | None = None
+    # The source and the options that bring the fitted model back.
+    _model: tuple[Formula, dict[str, Any]] | None = None
+    # Compiled code does not pickle.
+    _fitted: _native.FittedModel | None = None
 
-    def _with_model(self, source: Any, options: dict[str, Any]) -> "Fit":
+    def _with_model(self, fitted: _native.FittedModel, source: Formula, options: dict[str, Any]) -> "Fit":
         start = {name: value for name, value in self.parameters.items() if value is not None}
         self._model = source, options | {"start": start, "local": True}
+        self._fitted = fitted
         return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_fitted"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        source, options = state.get("_model", (None, None))
+        if type(source) is tuple:
+            vars(self)["_model"] = from_old_pickle(source), options
 
     @property
     def success(self) -> bool:
         """False if parameters run to infinity, or the run ended before the fit converged."""
         return self.status in ("minimum", None)
 
-    def _again(self) -> tuple[Any, dict[str, Any]]:
-        """The model is not kept compiled, so that a fit pickles. A descent from its own parameters brings it back."""
-        if self._model is None:
-            raise _native.FormulaError("this fit was stored without its model; fit it again")
-        return self._model
+    def _fitted_model(self) -> _native.FittedModel:
+        """After unpickling, one descent from the stored parameters makes it again."""
+        if self._fitted is None:
+            if self._model is None:
+                raise _native.FormulaError("this fit was stored without its model; fit it again")
+            source, options = self._model
+            _, _, self._fitted = _native.fit(source.unread(), options)
+        return self._fitted
 
     def predict(self, data: Any) -> Any:
         """The model's values on these columns: an array, or with several `~` a dict of arrays by their left sides."""
         import numpy as np
 
-        source, options = self._again()
-        headers = [str(header) for header in data.keys()] if hasattr(data, "keys") else None
-        names = [(name, header) for name, header in source[4] if headers is None or header in headers]
+        names = self._model[0].column_names if self._model else []
+        if hasattr(data, "keys"):
+            headers = {str(header) for header in data.keys()}
+            names = [(name, header) for name, header in names if header in headers]
         values: dict[str, Any] = {}
-        for label, own in _native.predict(source, options, _inputs.table(data), names):
+        for label, predicted in self._fitted_model().predict(_inputs.table(data), names):
             if label.startswith("im(") and f"re({label[3:]}" in values:
-                values[label[3:-1]] = values.pop(f"re({label[3:]}") + 1j * np.array(own)
+                values[label[3:-1]] = values.pop(f"re({label[3:]}") + 1j * np.array(predicted)
             else:
-                values[label] = np.array(own)
+                values[label] = np.array(predicted)
         return values if len(values) > 1 else values.popitem()[1]
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Draws the data, the curve with its confidence band, and the residuals, as SVG."""
         if not os.fspath(path).lower().endswith(".svg"):
             raise _native.FormulaError("a figure is written as SVG, so its path must end in .svg")
-        _native.save(*self._again(), path, True)
+        self._fitted_model().save_figure(path)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Writes each row's data, fit, residual and 95% confidence band."""
-        _native.save(*self._again(), path, False)
+        self._fitted_model().save_residuals(path)
 
 
 class Roots(Result):

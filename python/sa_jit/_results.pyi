@@ -1,8 +1,12 @@
+from collections.abc import Sequence
 from os import PathLike
 from typing import Any, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._native import FittedModel
+from ._sources import Formula
 
 class Record: ...
 
@@ -134,12 +138,22 @@ class Root(Record):
     verified: bool
     shown: dict[str, float | None]
 
+@type_check_only
+class Stat(Record):
+    kind: str
+    name: str
+    calls: int
+    work: int
+    seconds: float
+    gains: int
+
 class Result(Record):
     schema: int
     variables: list[str]
     sense: str
     warnings: list[str]
     reading: str | None
+    stats: Sequence[Stat]
     def __init__(self, text: str, report: str) -> None: ...
     def to_dict(self) -> dict[str, Any]: ...
 
@@ -244,7 +258,7 @@ class Fit(Result):
     run: Run
     @property
     def success(self) -> bool: ...
-    def _with_model(self, source: Any, options: dict[str, Any]) -> Fit: ...
+    def _with_model(self, fitted: FittedModel, source: Formula, options: dict[str, Any]) -> Fit: ...
     def predict(self, data: Any) -> Any: ...
     def plot(self, path: str | PathLike[str]) -> None: ...
     def to_csv(self, path: str | PathLike[str]) -> None: ...

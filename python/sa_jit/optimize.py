@@ -108,10 +108,14 @@ def _search(
     problem = Problem._from_call(objective, bounds, x0, constraints, integrality)
     found: Any = problem.minimize(seed=seed)
     x, fun = _best_seen(problem, found, is_local)
-    message = str(found).partition("\n")[0].rpartition(": " if found.success else "\n")[2]
+    message = str(found).partition("\n")[0]
+    if found.success:
+        # The headline begins with the value and the point, which the result has already.
+        message = message.rpartition(": ")[2]
     # A guard such as `1e6 if x[0] <= 0 else ...` stands for a bound, and its author wants the point beside it.
     is_at_a_wall = found.status == "not_attained" and problem._original.has_wall_at(x)
-    success, steps = found.success or is_at_a_wall, max(found.run.chain_steps, 1)
+    success = found.success or is_at_a_wall
+    steps = max(found.run.chain_steps, 1)
     result = OptimizeResult(
         message="best point found, beside a jump or an edge of the function" if is_at_a_wall else message,
         success=success,
@@ -135,7 +139,10 @@ def _report(callback: Callable[..., Any] | None, result: OptimizeResult, *rest: 
         except ValueError:
             wants_result = False
         try:
-            callback(intermediate_result=result) if wants_result else callback(result.x.copy(), *rest)
+            if wants_result:
+                callback(intermediate_result=result)
+            else:
+                callback(result.x.copy(), *rest)
         except StopIteration:
             pass
     return result

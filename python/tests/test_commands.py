@@ -187,3 +187,26 @@ def test_a_schedule_a_method_and_a_trace():
     assert temperature == pytest.approx(0.01 / (1 + t)) and f == pytest.approx(x**4 - 3 * x**2 + 0.5 * x)
     tail = wells.tail(method="levy", alpha=1.5, power=0.6, level=-2, times=[1], chains=64)
     assert (tail.run.method, tail.schedule, tail.trace) == ("levy", "E/(1 + t)^1.2", None)
+
+
+def test_every_command_keeps_statistics_on_request():
+    problem = sa_jit.Problem("x^4 - 3x^2 + 0.5x")
+    assert not problem.minimize().stats
+    for result in [
+        sa_jit.minimize("x^2 - x", stats=True),
+        problem.prove(stats=True),
+        problem.landscape(stats=True),
+        problem.tail(E=2, times=[1], chains=16, stats=True),
+        problem.sample(tau=1, steps=2000, stats=True),
+        sa_jit.solve("x^2 = 2", stats=True),
+        sa_jit.fit("y ~ a x", {"x": [1, 2, 3], "y": [2, 4, 6.1]}, stats=True),
+    ]:
+        assert [stat.calls for stat in result.stats if (stat.kind, stat.name) == ("phase", "read")] == [1]
+        assert "Statistics" in str(result)
+
+
+def test_messages_spell_options_as_keywords():
+    with pytest.raises(sa_jit.FormulaError, match='or with set={"n": 10}'):
+        sa_jit.minimize("sum(x[i], i = 1..n)")
+    with pytest.raises(sa_jit.FormulaError, match='column={"x": "Its header"} or column={"x": 1}'):
+        sa_jit.fit("u ~ a x", {"x": [1, 2], "y": [2, 4]})

@@ -49,3 +49,14 @@ def test_a_fit_that_runs_to_infinity_is_no_success():
     with pytest.warns(RuntimeWarning), pytest.raises(RuntimeError, match="infinity"):
         curve_fit(lambda x, v, k: v * x / (k + x), x, x**1.1, bounds=(0, np.inf))
     assert sa_jit.fit("y ~ v x/(k + x); k > 0", {"x": x, "y": x**0.9}).success
+
+
+def test_a_fit_is_not_repeated_to_predict_or_draw(monkeypatch, tmp_path):
+    fit = sa_jit.fit("y ~ a x", {"x": X, "y": 2 * X})
+    calls = []
+    native_fit = sa_jit._native.fit
+    monkeypatch.setattr(sa_jit._native, "fit", lambda *arguments: calls.append(1) or native_fit(*arguments))
+    for copy, descents in [(fit, 0), (pickle.loads(pickle.dumps(fit)), 1)]:
+        assert [copy.predict({"x": [x]})[0] for x in (5, 6)] == pytest.approx([10, 12])
+        copy.plot(tmp_path / "fit.svg")
+        assert len(calls) == descents

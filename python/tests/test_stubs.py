@@ -14,8 +14,8 @@ def test_the_stubs_follow_the_schema():
     classes = {node.name: node for node in stubs.body if isinstance(node, ast.ClassDef)}
 
     def keys(name):
-        own = {line.target.id for line in classes[name].body if isinstance(line, ast.AnnAssign)}
-        return own.union(*(keys(base.id) for base in classes[name].bases))
+        declared = {line.target.id for line in classes[name].body if isinstance(line, ast.AnnAssign)}
+        return declared.union(*(keys(base.id) for base in classes[name].bases))
 
     described = {name: set(schema["properties"]) for name, schema in SCHEMA.items() if "properties" in schema}
     del described["Refusal"], described["Evaluation"]

@@ -1,6 +1,6 @@
 //! AMPL's solver protocol, from David Gay's "Hooking Your Solver to AMPL": a model in, and a `.sol` file out.
 
-use super::problem::Source;
+use super::builder::Source;
 use super::{Builder, Options, Problem, Values, text};
 use crate::claims::optimum::is_status_proved;
 use crate::error::Error;
@@ -24,6 +24,7 @@ pub struct Nl {
     model: Arc<Parsed>,
 }
 
+/// What a `.sol` file says.
 #[derive(Default)]
 struct Ending {
     code: u32,
@@ -61,7 +62,7 @@ impl Nl {
     /// Minimises, or with `prove` proves, and gives the text of the `.sol` file. Its first paragraph says how that went.
     pub fn solve(&self, options: &Options, prove: bool) -> String {
         let failure = |why: Error| {
-            let code = if why.is_stopped() { judged(Status::NotFound, false, false).0 } else { FAILURE };
+            let code = if why.is_stopped() { LIMIT_WITHOUT_A_POINT } else { FAILURE };
             Ending { code, message: why.message().into(), ..Ending::default() }
         };
         let Ending { code, message, values, duals } = self.ending(options, prove).unwrap_or_else(failure);
@@ -107,8 +108,10 @@ impl Problem {
     /// A dual solution for the first rows: the objective's derivative by each one's right side, where that is unique.
     /// A model with integers has none.
     fn duals(&self, outcome: &Outcome, rows: usize) -> Option<Vec<f64>> {
+        if self.minimised.variables.iter().any(|variable| variable.integer) {
+            return None;
+        }
         let multipliers = outcome.minima.first()?.multipliers.as_ref()?;
-        let is_continuous = !self.minimised.variables.iter().any(|variable| variable.integer);
-        is_continuous.then(|| multipliers.values.iter().take(rows).map(|value| 0.0 - self.sign() * value).collect())
+        Some(multipliers.values.iter().take(rows).map(|value| 0.0 - self.sign() * value).collect())
     }
 }

@@ -15,13 +15,13 @@ const LATEST: f64 = 2000.0;
 /// The work that may follow a deadline, in the same unit. It checks the result, and may finish one step of a method.
 const MOST_LATE: f64 = 120.0;
 
-/// Its minimum is 0.
+/// The minimum is 0.
 const VALLEY: &str = "sum(100(x[i+1] - x[i]^2)^2 + (1 - x[i])^2, i = 1..600)";
-/// Its minimum is just below -sqrt(2).
+/// The minimum is just below -sqrt(2).
 const POLYGON: &str = "x, y in [-2, 2]; minimize x + y; subject to cos(i) x + sin(i) y <= 1, i = 1..600";
-/// Its minimum is 600, where all are 1.
+/// The minimum is 600, where all are 1.
 const CHAIN: &str = "x[1..600] in [0, 3]; minimize sum(x[i]^2, i = 1..600); subject to x[i] x[i+1] >= 1, i = 1..599";
-/// It has two wells, and few enough variables to be mapped.
+/// Two wells, and few enough variables to be mapped.
 const WELLS: &str = "(x^2 - 1)^2 + x/5 + sum((x - sin(i))^2/1000, i = 1..600)";
 
 /// Runs `command` until each moment, by a time limit and by an interruption in turn. The moments must come while it
@@ -45,7 +45,9 @@ fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>)
             Err(_) => "compiling",
         });
         let end = work as f64 / size as f64;
-        overruns.extend((end > moment + MOST_LATE).then(|| format!("stopped at {moment:.0}, it ran until {end:.0}")));
+        if end > moment + MOST_LATE {
+            overruns.push(format!("stopped at {moment:.0}, it ran until {end:.0}"));
+        }
         end
     };
     let end = run_until(LATEST, true).min(LATEST);

@@ -1,7 +1,6 @@
 //! From options to a named dynamics and its schedule, and from its run to a record.
 
 use super::solution::{Annealing, Control};
-
 use super::{Options, Problem, Run, text};
 use crate::budget::Budget;
 use crate::error::Error;
@@ -9,10 +8,11 @@ use crate::global::annealing::Choices;
 use crate::langevin::survey::Survey;
 use crate::langevin::{Cooling, Course, Schedule, Variant};
 use crate::outcome::Method;
+use crate::phrase::OptionName;
 use crate::theory::{Terrain, control};
 use std::sync::Arc;
 
-/// The hottest rung or copy, as a multiple of the scheduled temperature. Chosen by trial.
+/// The hottest rung or copy, as a multiple of the scheduled temperature.
 const RATIO: f64 = 8.0;
 
 /// All that is settled before the chains move.
@@ -74,7 +74,8 @@ impl Options {
 /// A formula of `t` and perhaps `E`. Without `E`, its first temperature stands for the depth.
 fn given_cooling(formula: &str, options: &Options) -> Result<(Cooling, Option<f64>), Error> {
     let help = "write the temperature as a formula of t, such as \"2/(1 + t)\"; it may also read E";
-    let problem = Problem::builder(formula).build_for_points(options).map_err(|why| why.within("the schedule"))?;
+    let problem =
+        Problem::builder(formula).build_for_points(options).map_err(|why| why.prefixed("in the schedule, "))?;
     if let Some(name) = problem.names.iter().find(|name| !["t", "E"].contains(&name.as_str())) {
         return Err(Error::new(format!("the schedule reads `{name}`, which has no value")).with_help(help));
     }
@@ -99,7 +100,8 @@ impl Problem {
     pub(super) fn choices(&self, options: &Options) -> Result<Choices, Error> {
         let method = options.chosen_method()?;
         if method == Method::Control && self.names.len() > 2 {
-            let message = format!("`--method control` needs one or two variables, and this has {}", self.names.len());
+            let option = options.spell(OptionName::Method.with(method));
+            let message = format!("`{option}` needs one or two variables, and this has {}", self.names.len());
             return Err(
                 Error::new(message).with_help("it solves an equation on a grid; infinite-swapping takes any number")
             );
@@ -203,7 +205,9 @@ impl Problem {
             control,
         };
         let value = Run::TRACE_COLUMNS.len() - 1;
-        course.trace.iter_mut().for_each(|row| row[value] = self.as_typed(row[value]));
+        for row in &mut course.trace {
+            row[value] = self.as_typed(row[value]);
+        }
         let chains = course.chains;
         let chain_steps = counts.steps;
         let trace = course.trace;

@@ -5,6 +5,7 @@ use super::{Problem, Values, text};
 use crate::error::Error;
 use crate::interval::{Decoration, Interval};
 use crate::limits;
+use crate::phrase::{OptionName, Spelling, phrase};
 
 result! {
     /// A formula's value and derivatives at one point.
@@ -22,8 +23,8 @@ result! {
 
 impl Problem {
     /// Like [`Self::eval`], but heeds the options' `time` and `on_progress`.
-    #[doc(hidden)]
-    pub fn eval_within(&self, at: &[(&str, f64)], options: &super::Options) -> Result<Evaluation, Error> {
+    #[cfg(any(feature = "cli", test))]
+    pub(crate) fn eval_within(&self, at: &[(&str, f64)], options: &super::Options) -> Result<Evaluation, Error> {
         options.budget()?.prepare(|| self.eval(at))
     }
 
@@ -33,7 +34,7 @@ impl Problem {
         let missing = || self.names.iter().zip(&x).filter(|(_, x)| x.is_nan()).map(|(name, _)| name);
         if let Some(first) = missing().next() {
             let error = Error::new(format!("no value is given for {}", text::shortened(missing().cloned(), 8)));
-            return Err(error.with_help(format!("give every variable once, as in --at '{first}=1'")));
+            return Err(error.with_help(phrase!["give every variable once, as in ", OptionName::At.naming(first, 1)]));
         }
         let value = self.value(&x)?;
         let enclosure = self.model.formula.value(&Interval::points(&x));
@@ -58,18 +59,20 @@ impl Problem {
     }
 }
 
-impl std::fmt::Display for Evaluation {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Evaluation {
+    pub(crate) fn write_report(&self, f: &mut std::fmt::Formatter, _: Spelling) -> std::fmt::Result {
         const MOST: usize = 8;
         writeln!(f, "value {}", self.value.map_or("not finite".into(), |value| text::digits(value, 15)))?;
         text::reading(f, self.reading())?;
         writeln!(f, "Gradient:")?;
         text::grid(f, &self.gradient)?;
         writeln!(f, "Hessian{}:", if self.hessian.len() > MOST { ", its first rows and columns" } else { "" })?;
-        self.hessian.iter().take(MOST).try_for_each(|row| {
-            let cells =
-                row.iter().take(MOST).map(|entry| format!("{:>15}", text::digits(entry.unwrap_or(f64::NAN), 8)));
-            writeln!(f, "{}", cells.collect::<String>())
-        })
+        for row in self.hessian.iter().take(MOST) {
+            for entry in row.iter().take(MOST) {
+                write!(f, "{:>15}", text::digits(entry.unwrap_or(f64::NAN), 8))?;
+            }
+            writeln!(f)?;
+        }
+        Ok(())
     }
 }

@@ -4,19 +4,19 @@ use super::record::{answer, finite};
 use super::solution::{Hessian, Minimum, Moment, Run, Seconds, Solution};
 use super::{Options, Problem};
 use crate::budget::Budget;
-use crate::error::Error;
-use crate::landscape::{BRIEF, Point};
-
 use crate::claims::optimum::Standard;
+use crate::error::{Error, unless_stopped};
 use crate::fit::standard_errors;
 use crate::global::annealing::{self, Annealed};
 use crate::global::{Brief, Outcome, Request, driver};
+use crate::landscape::{BRIEF, Point};
 use crate::langevin::survey::Survey;
 use crate::nlp::Nlp;
 use crate::outcome::{Method, Status, Stop, Verdict};
+use crate::phrase::OptionName;
 use crate::verify::{Classification, checked_value};
 
-/// The part of a time limit that the search gets if standard errors are to follow. It is a guess.
+/// The part of a time limit that the search gets if standard errors are to follow.
 const SEARCH_SHARE_BEFORE_ERRORS: f64 = 0.7;
 /// A formula with no minimum gets its local extrema if it has at most this many variables, and so many of each kind.
 const FEW_VARIABLES: usize = 4;
@@ -42,36 +42,44 @@ impl Problem {
         let value = solution.value.filter(|_| !matches!(solution.status, Status::Infeasible | Status::NotFound));
         solution.target_met =
             options.target.map(|target| value.is_some_and(|value| self.sign() * (value - target) <= 0.0));
-        if let Some(point) =
-            solution.point.as_ref().filter(|_| options.std_errors && solution.status == Status::Minimum)
-        {
-            let verdict = solution.hessian.as_ref().map(|hessian| hessian.verdict);
-            let may_be_regular = matches!(verdict, Some(Verdict::Nondegenerate | Verdict::Unknown));
-            let budget = budget.with_grace();
-            // A point that the search had no time to polish is not the one whose errors are wanted.
-            let is_unfinished =
-                verdict == Some(Verdict::Unknown) && solution.hessian.iter().all(|h| h.eigenvalues.is_empty());
-            let errors = if may_be_regular && !is_unfinished {
-                self.standard_errors(&self.model.places(point.as_slice()), &budget)?
-            } else {
-                None
-            };
-            solution.std_errors = errors.map(|errors| self.point(&errors));
-            let warning = if is_unfinished || budget.is_over() {
-                "there are no standard errors, since the run ended before the Hessian was inverted"
-            } else {
-                "there are no standard errors, since the Hessian is singular, too large or not defined there"
-            };
-            solution.warnings.extend(solution.std_errors.is_none().then(|| warning.into()));
+        if options.std_errors && solution.status == Status::Minimum {
+            self.add_standard_errors(&mut solution, &budget.with_grace())?;
         }
         solution.stats = super::stats::stats(&budget);
         Ok((solution, outcome))
     }
 
+    /// Gives a solution its standard errors, or a warning that says why it has none.
+    fn add_standard_errors(&self, solution: &mut Solution, budget: &Budget) -> Result<(), Error> {
+        let Some(point) = &solution.point else { return Ok(()) };
+        let verdict = solution.hessian.as_ref().map(|hessian| hessian.verdict);
+        let may_be_regular = matches!(verdict, Some(Verdict::Nondegenerate | Verdict::Unknown));
+        // A point that the search had no time to polish is not the one whose errors are wanted.
+        let is_unfinished =
+            verdict == Some(Verdict::Unknown) && solution.hessian.iter().all(|hessian| hessian.eigenvalues.is_empty());
+        if may_be_regular
+            && !is_unfinished
+            && let Some(errors) = self.standard_errors(&self.model.places(point.as_slice()), budget)?
+        {
+            solution.std_errors = Some(self.point(&errors));
+        } else if is_unfinished || budget.is_over() {
+            solution
+                .warnings
+                .push("there are no standard errors, since the run ended before the Hessian was inverted".into());
+        } else {
+            solution.warnings.push(
+                "there are no standard errors, since the Hessian is singular, too large or not defined there".into(),
+            );
+        }
+        Ok(())
+    }
+
     /// An objective that is a likelihood, and not its logarithm, gets the errors of that logarithm.
     fn standard_errors(&self, x: &[f64], budget: &Budget) -> Result<Option<Vec<f64>>, Error> {
-        match self.minimised.logarithmic().filter(|own| own.is_likelihood && self.offset.is(0.0)) {
-            Some(own) if !own.model.formula.value(x).is_nan() => standard_errors(&Nlp::new(own.model)?, x, budget),
+        match self.minimised.logarithmic().filter(|logarithm| logarithm.is_likelihood && self.offset.is(0.0)) {
+            Some(logarithm) if !logarithm.model.formula.value(x).is_nan() => {
+                standard_errors(&Nlp::new(logarithm.model)?, x, budget)
+            }
             _ => standard_errors(self.nlp()?, x, budget),
         }
     }
@@ -95,12 +103,13 @@ impl Problem {
             }
             return Ok((Solution { constraints: self.constraints_of(&outcome)?, ..solution }, outcome));
         }
-        self.refuse_constraints(&format!("--method {}", choices.method))?;
+        let method_option = options.spell(OptionName::Method.with(choices.method));
+        self.refuse_constraints(&method_option)?;
         let nlp = self.nlp_within(&budget)?;
         let compiled = budget.seconds();
 
         let known = match choices.method {
-            Method::Control => Some(self.holding_terrain("--method control", &budget)?.0),
+            Method::Control => Some(self.holding_terrain(&method_option, &budget)?.0),
             _ => options.e_auto.then(|| self.terrain(BRIEF, &budget)).transpose()?,
         };
         let survey = Survey::of(nlp, &budget);
@@ -133,11 +142,7 @@ impl Problem {
         if !has_none || self.model.is_constrained() || self.names.len() > FEW_VARIABLES || budget.is_over() {
             return Ok(None);
         }
-        let Some(mut map) =
-            self.map_of(outcome, BRIEF, budget).or_else(|why| if why.is_stopped() { Ok(None) } else { Err(why) })?
-        else {
-            return Ok(None);
-        };
+        let Some(mut map) = unless_stopped(self.map_of(outcome, BRIEF, budget))?.flatten() else { return Ok(None) };
         // The kind of a degenerate point comes from descents, which an unfinished hunt may not have made.
         let doubtful = if map.exhausted { &[Verdict::Unknown][..] } else { &[Verdict::Unknown, Verdict::Degenerate] };
         map.points.retain(|point| !doubtful.contains(&point.class.verdict));
@@ -191,7 +196,7 @@ impl Problem {
         answer!(Solution, self.model, self.near_miss(outcome), {
             status: outcome.status(),
             value: best.as_ref().and_then(|best| best.value),
-            log_value: outcome.logarithm.filter(|&own| has_minimum && own < TINY_LOGARITHM && self.offset.is(0.0)),
+            log_value: outcome.logarithm.filter(|&size| has_minimum && size < TINY_LOGARITHM && self.offset.is(0.0)),
             point: best.as_ref().map(|best| best.point.clone()),
             hessian: best.filter(|_| has_minimum).map(|best| best.hessian),
             minima: others.map(|minimum| self.minimum(minimum)).collect(),

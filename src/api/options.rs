@@ -4,6 +4,7 @@ use crate::budget::{Budget, Progress, Watcher};
 use crate::error::Error;
 use crate::limits;
 use crate::outcome::{Loss, Method};
+use crate::phrase::{Phrase, Spelling, in_rust};
 use std::time::Instant;
 
 /// How to run a command. Every option has a default, and each command reads only those that apply to it.
@@ -46,7 +47,8 @@ pub struct Options {
     pub(crate) entropy: Option<f64>,
     pub(crate) discount: Option<f64>,
     pub(crate) trace: bool,
-    stats: bool,
+    pub(crate) stats: bool,
+    spelling: Option<Spelling>,
     since: Option<Instant>,
     watcher: Option<Watcher>,
 }
@@ -107,7 +109,7 @@ impl Options {
         discount: f64,
         /// For a fit, a robust loss in place of least squares.
         loss: Loss,
-        /// The residual at which that loss begins to give way. By default, a robust estimate of the scatter.
+        /// The residual at which the robust loss begins to give way. By default, a robust estimate of the scatter.
         loss_scale: f64,
         /// For a fit, finds profile intervals of this confidence, in per cent.
         ci: f64,
@@ -153,7 +155,7 @@ impl Options {
         self.sigmas(&[column])
     }
 
-    /// The same for each `~` of the model, in order.
+    /// Weights a fit's rows by one column of uncertainties for each `~` of the model, in order.
     pub fn sigmas(self, columns: &[impl AsRef<str>]) -> Self {
         Self { sigmas: columns.iter().map(|column| column.as_ref().into()).collect(), ..self }
     }
@@ -163,7 +165,7 @@ impl Options {
         Self { local, ..self }
     }
 
-    /// Whether those uncertainties count as absolute, so that a fit's standard errors are not scaled by its scatter.
+    /// Whether the uncertainties count as absolute, so that a fit's standard errors are not scaled by its scatter.
     pub fn absolute_sigma(self, absolute_sigma: bool) -> Self {
         Self { absolute_sigma, ..self }
     }
@@ -184,10 +186,17 @@ impl Options {
         Self { watcher: Some(std::sync::Arc::new(watcher)), ..self }
     }
 
-    /// Checks the values, and starts the clock.
-    pub(crate) fn budget(&self) -> Result<Budget, Error> {
-        let refuse =
-            |name: &str, value: f64, needed: &str| Err(Error::new(format!("`{name}` must be {needed}, not {value}")));
+    /// Words a result's warnings for another interface than Rust's.
+    #[doc(hidden)]
+    pub fn spelling(self, spelling: Spelling) -> Self {
+        Self { spelling: Some(spelling), ..self }
+    }
+
+    pub(crate) fn spell(&self, phrase: impl Into<Phrase>) -> String {
+        phrase.into().spelt(self.spelling.unwrap_or(in_rust))
+    }
+
+    fn check(&self) -> Result<(), Error> {
         let positive = [
             ("E", self.e),
             ("eta0", self.eta0),
@@ -200,9 +209,7 @@ impl Options {
             ("discount", self.discount),
         ];
         for (name, value) in positive.into_iter().chain(self.times.iter().map(|&time| ("times", Some(time)))) {
-            if let Some(value) = value.filter(|value| !(value.is_finite() && *value > 0.0)) {
-                return refuse(name, value, "a positive number");
-            }
+            require(name, value, |x| x.is_finite() && x > 0.0, "a positive number")?;
         }
         let counts = [
             ("chains", self.chains, limits::CHAINS),
@@ -210,34 +217,47 @@ impl Options {
             ("steps", self.steps.map(|n| n as usize), 1 << 50),
         ];
         for (name, count, most) in counts {
-            if let Some(count) = count.filter(|count| !(1..=most).contains(count)) {
-                return refuse(name, count as f64, &format!("from 1 to {most}"));
-            }
+            require(
+                name,
+                count.map(|count| count as f64),
+                |x| (1.0..=most as f64).contains(&x),
+                &format!("from 1 to {most}"),
+            )?;
         }
-        if let Some(ratio) = self.ratio.filter(|ratio| !(1.0..=limits::RATIO).contains(ratio)) {
-            return refuse("ratio", ratio, &format!("from 1 to {:e}", limits::RATIO));
+        require(
+            "ratio",
+            self.ratio,
+            |x| (1.0..=limits::RATIO).contains(&x),
+            &format!("from 1 to {:e}", limits::RATIO),
+        )?;
+        for &alpha in self.alphas.iter().flatten() {
+            let needed = format!("at least {} and below 2", limits::LEAST_ALPHA);
+            require("alpha", Some(alpha), |x| (limits::LEAST_ALPHA..2.0).contains(&x), &needed)?;
         }
-        if let Some(&alpha) = self.alphas.iter().flatten().find(|alpha| !(limits::LEAST_ALPHA..2.0).contains(*alpha)) {
-            return refuse("alpha", alpha, &format!("at least {} and below 2", limits::LEAST_ALPHA));
+        require("level", self.level, f64::is_finite, "a finite number")?;
+        require("theta", self.theta, |x| (0.0..=1.0).contains(&x), "from 0 to 1")?;
+        require("target", self.target, f64::is_finite, "a finite number")
+    }
+
+    /// Checks the values, and starts the clock.
+    pub(crate) fn budget(&self) -> Result<Budget, Error> {
+        self.check()?;
+        let threads = self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let spent = self.since.map_or(0.0, |since| since.elapsed().as_secs_f64());
+        let deadline = self.time.map(|time| (time - spent).max(0.0));
+        let budget = Budget::new(self.seed.unwrap_or(0), threads, deadline, self.watcher.clone());
+        if self.stats {
+            budget.keep_ledger();
         }
-        if let Some(level) = self.level.filter(|level| !level.is_finite()) {
-            return refuse("level", level, "a finite number");
-        }
-        match (self.theta, self.target) {
-            (Some(theta), _) if !(0.0..=1.0).contains(&theta) => refuse("theta", theta, "from 0 to 1"),
-            (_, Some(target)) if !target.is_finite() => refuse("target", target, "a finite number"),
-            _ => {
-                let threads =
-                    self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-                let spent = self.since.map_or(0.0, |since| since.elapsed().as_secs_f64());
-                let deadline = self.time.map(|time| (time - spent).max(0.0));
-                let budget = Budget::new(self.seed.unwrap_or(0), threads, deadline, self.watcher.clone());
-                if self.stats {
-                    budget.keep_ledger();
-                }
-                Ok(budget)
-            }
-        }
+        Ok(budget)
+    }
+}
+
+/// Refuses an option that is given and not valid. `needed` says what it must be.
+fn require(name: &str, value: Option<f64>, is_valid: impl Fn(f64) -> bool, needed: &str) -> Result<(), Error> {
+    match value {
+        Some(value) if !is_valid(value) => Err(Error::new(format!("`{name}` must be {needed}, not {value}"))),
+        _ => Ok(()),
     }
 }
 

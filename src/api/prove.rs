@@ -7,6 +7,7 @@ use crate::claims::optimum::Standard;
 use crate::error::Error;
 use crate::global::{Brief, Outcome, Request, driver};
 use crate::outcome::{Sense, Status, Stop};
+use crate::phrase::{OptionName, Spelling};
 
 /// The relative gap at which a proof is closed, unless another is asked for.
 const TOLERANCE: f64 = 1e-6;
@@ -16,9 +17,9 @@ result! {
     Proof {
         /// Whether the two are within the tolerance.
         proved: bool => bool,
-        /// True in real arithmetic, also if the proof did not close. Absent if no finite bound is known.
+        /// The lower end. It is true in real arithmetic, also if the proof did not close. Absent if no finite bound is known.
         lower: Option<f64> => Option<f64>,
-        /// As `lower`.
+        /// The upper end, which is as sure as the lower.
         upper: Option<f64> => Option<f64>,
         /// The best point known.
         point: Option<Values> => Option<&Values>,
@@ -78,8 +79,8 @@ impl Problem {
     }
 }
 
-impl std::fmt::Display for Proof {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Proof {
+    pub(crate) fn write_report(&self, f: &mut std::fmt::Formatter, spelling: Spelling) -> std::fmt::Result {
         if self.proved && self.point.is_none() {
             return writeln!(f, "proved: no point meets the constraints and gives the formula a value");
         }
@@ -95,34 +96,25 @@ impl std::fmt::Display for Proof {
             (_, false) => "infimum",
         };
         let best = if self.status == Status::NotAttained { "limit, which seems not to be attained," } else { best };
-        writeln!(
-            f,
-            "{}: the global {best} is in [{lower:?}, {upper:?}]",
-            if self.proved { "proved" } else { "not closed" }
-        )?;
+        let verdict = if self.proved { "proved" } else { "not closed" };
+        writeln!(f, "{verdict}: the global {best} is in [{lower:?}, {upper:?}]")?;
         text::reading(f, self.reading())?;
-        if let Some(point) = self.point.as_ref().filter(|_| !self.variables.is_empty()) {
-            writeln!(
-                f,
-                "{}:",
-                if self.unique {
-                    "Just one point attains it. The best point known is"
-                } else {
-                    "The best point known is"
-                }
-            )?;
+        if let Some(point) = &self.point
+            && !self.variables.is_empty()
+        {
+            writeln!(f, "{}The best point known is:", if self.unique { "Just one point attains it. " } else { "" })?;
             text::grid(f, point)?;
         }
+        let [time, tol] = [OptionName::Time, OptionName::Tol].map(|option| spelling(&option.alone()));
         let advice = match (self.stop, self.status) {
             (Stop::Proved, _) => "",
             (_, Status::NotFound) => " No point with a value was found in the time allowed.",
             (_, Status::Unbounded) => " The search suggests that the formula is unbounded.",
             (_, Status::Undefined | Status::Infeasible) => " No point was found at which the problem has a value.",
-            _ => {
-                " The bounds are true, but not within the tolerance; more --time, a greater --tol or tighter bounds may help."
-            }
+            _ => &format!(
+                " The bounds are true, but not within the tolerance; more {time}, a greater {tol} or tighter bounds may help."
+            ),
         };
-        writeln!(f, "Gap {}. Took {}.{advice}", text::digits(upper - lower, 2), text::duration(self.seconds))?;
-        super::stats::write_stats(f, &self.stats)
+        writeln!(f, "Gap {}. Took {}.{advice}", text::digits(upper - lower, 2), text::duration(self.seconds))
     }
 }

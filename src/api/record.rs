@@ -62,7 +62,8 @@ macro_rules! record {
     };
 }
 
-/// The whole result of a command: a record that starts with the keys that all results have.
+/// The whole result of a command: a record that starts with the keys that all results have. The type must
+/// have a method `write_report`.
 macro_rules! result {
     ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         $crate::api::record::record! {
@@ -91,9 +92,22 @@ macro_rules! result {
                 serde_json::to_string(self).expect("a result has only text for keys")
             }
 
+            /// The report, with options as another interface than Rust's writes them.
+            #[doc(hidden)]
+            pub fn report(&self, spelling: $crate::phrase::Spelling) -> String {
+                let report = std::fmt::from_fn(|f| self.write_report(f, spelling));
+                format!("{report}{}", $crate::Stat::table(&self.stats))
+            }
+
             /// Reads what [`Self::to_json`] wrote, in this release or an earlier one.
             pub fn from_json(json: &str) -> Result<Self, $crate::Error> {
                 serde_json::from_str(json).map_err(|why| $crate::Error::new(format!("this is not a stored result: {why}")))
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&self.report($crate::phrase::in_rust))
             }
         }
     };

@@ -1,13 +1,16 @@
 //! Draws from the Gibbs measure at a fixed temperature.
 
 use super::record::{answer, finite, result};
+use super::stats::stats;
 use super::{Options, Problem, Run, Values, text};
+use crate::budget::Activity;
 use crate::error::Error;
 use crate::langevin::gibbs;
 use crate::outcome::{Method, Stop};
+use crate::phrase::{OptionName, phrase};
 use crate::theory::sample;
 
-/// A warning is given if this share of a variance lies between the ladders. Chosen by trial.
+/// A warning is given if this share of a variance lies between the ladders.
 const UNMIXED: f64 = 0.1;
 
 result! {
@@ -33,9 +36,10 @@ impl Problem {
     /// Draws from the Gibbs measure at the temperature `tau`, which the options must give.
     pub fn sample(&self, options: &Options) -> Result<Sample, Error> {
         let budget = self.budget(options)?;
-        let tau = options
-            .tau
-            .ok_or_else(|| Error::new("sampling needs a temperature").with_help("give one, as in --tau 0.5"))?;
+        let Some(tau) = options.tau else {
+            let help = phrase!["give one, as in ", OptionName::Tau.with(0.5)];
+            return Err(Error::new("sampling needs a temperature").with_help(help));
+        };
         let (terrain, _) = self.holding_terrain("sample", &budget)?;
         let request = sample::Request {
             tau,
@@ -45,24 +49,27 @@ impl Problem {
             seconds: options.time,
             start: self.start(&options.start)?,
         };
-        let drawn = sample::draw(self.nlp()?, &terrain, &request, &budget)?;
+        let drawn =
+            budget.account(Activity::Phase("draw"), |_| sample::draw(self.nlp()?, &terrain, &request, &budget))?;
         let (of_variables, of_value) = drawn.moments.split_at(self.names.len());
         let (worst, between) = drawn.disagreement;
         let run = self.run(Method::Exchange, drawn.stop.unwrap_or(Stop::Work), drawn.began, &budget);
         let unmixed = (!(between < UNMIXED)).then(|| {
             let share = text::percent(between);
             let name = &self.names[worst];
+            let steps = options.spell(OptionName::Steps.alone());
             format!(
-                "the chains have not mixed: {share} of the variance of {name} lies between them; more --steps may help"
+                "the chains have not mixed: {share} of the variance of {name} lies between them; more {steps} may help"
             )
         });
-        Ok(answer!(Sample, self.model, unmixed, {
+        let sample = answer!(Sample, self.model, unmixed, {
             tau,
             mean: self.point(&of_variables.iter().map(|moments| moments.mean).collect::<Vec<_>>()),
             variance: self.point(&of_variables.iter().map(gibbs::Moments::variance).collect::<Vec<_>>()),
             mean_f: finite(self.as_typed(of_value[0].mean)),
             run: Run { chains: drawn.chains, chain_steps: drawn.chain_steps, ..run },
             draws: drawn.draws,
-        }))
+        });
+        Ok(Sample { stats: stats(&budget), ..sample })
     }
 }

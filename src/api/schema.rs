@@ -54,7 +54,7 @@ fn the_published_schema_describes_the_result_types() {
     definitions.insert("Refusal".into(), refusal);
     let schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "The output of sa-jit --json",
+        "title": "The JSON output of sa-jit",
         "description": "One object, or in a sweep one a line. A result has `error` too if a file could not be written. Later releases may add keys and words.",
         "type": "object",
         "properties": {"schema": {"const": 1}, "set": {"description": "In a sweep, this row's values.", "$ref": "#/$defs/Values"}},

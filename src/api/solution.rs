@@ -71,7 +71,7 @@ record! {
         verdict: Verdict => Verdict,
         /// [`Basis::Proved`] if intervals showed the point to be non-degenerate, and otherwise [`Basis::Estimate`].
         basis: Basis => Basis,
-        /// Ascending. Of a large group of coupled variables, only estimates of the least and the greatest.
+        /// The eigenvalues, ascending. For a large group of coupled variables, only estimates of the least and the greatest.
         eigenvalues: Vec<f64> => &[f64],
         /// The number of negative eigenvalues.
         index: usize => usize,

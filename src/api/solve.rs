@@ -1,11 +1,13 @@
 //! The solutions of a system of equations, and their report.
 
 use super::record::{answer, record, result};
+use super::stats::{READ, stats};
 use super::{Builder, Options, Problem, Values, text};
+use crate::budget::Budget;
 use crate::error::Error;
 use crate::outcome::Stop;
+use crate::phrase::{OptionName, Spelling, phrase};
 use crate::roots;
-use std::sync::Arc;
 
 /// The roots that a report shows, and the coordinates that it puts on one line.
 const MOST_SHOWN: usize = 20;
@@ -24,9 +26,6 @@ result! {
         stop: Stop => Stop,
         /// How long it took.
         seconds: f64 => f64,
-        /// The system itself, to evaluate or draw. It is not in the JSON.
-        #[serde(skip)]
-        equations: Option<Equations> => Option<&Equations>,
     }
 }
 
@@ -42,75 +41,66 @@ record! {
     }
 }
 
-/// The equations of a system that was solved.
-#[derive(Clone, Debug)]
-pub struct Equations(Arc<Problem>);
-
-impl Equations {
-    fn places(&self) -> impl Iterator<Item = usize> {
-        (0..self.0.model.rows.len()).filter(|&j| self.0.model.rows[j].allowed.is_point())
-    }
-
-    /// Each one as it was read.
-    pub fn labels(&self) -> Vec<&str> {
-        self.places().map(|j| &*self.0.model.rows[j].label).collect()
-    }
-
-    /// The lower and upper bound of each variable, infinite where there is none.
-    pub fn bounds(&self) -> Vec<(f64, f64)> {
-        self.0.bounds()
-    }
-
-    /// Each one's left side less its right, which is NaN where it is undefined.
-    pub fn residuals(&self, x: &[f64]) -> Result<Vec<f64>, Error> {
-        self.0.check_length(x)?;
-        let values = self.0.model.row_values.values(x);
-        Ok(self.places().map(|j| values[j]).collect())
-    }
-}
-
 impl Builder {
     /// Lists the real solutions of the equations in the text. It reads the options `time`, `seed` and `threads`.
     pub fn solve(&self, options: &Options) -> Result<Roots, Error> {
+        self.solving(options).map(|(roots, _)| roots)
+    }
+
+    /// The roots, and the system that they solve.
+    pub(crate) fn solving(&self, options: &Options) -> Result<(Roots, Problem), Error> {
         let budget = options.budget()?;
-        let mut builder = self.clone();
-        builder.context.solve = true;
-        let problem = Arc::new(builder.problem(false, Some(&budget))?);
+        let problem = budget.account(READ, |_| self.system(&budget))?;
         let model = &problem.model;
-        let equations = Equations(problem.clone());
-        if equations.places().next().is_none() {
-            return Err(Error::new("there is no equation to solve")
-                .with_help("`x = 2` alone defines `x`; an equation has an unknown, as in `x^2 = 2` or `x == 2`"));
-        } else if model.variables.is_empty() {
-            return Err(Error::new("the equations have no unknown")
-                .with_help("a name with a constant after its `=` is defined by that; write `==` to solve for it"));
-        }
         let solved = roots::solve(&model.by_places(), &model.strict_rows, &budget)?;
         let complete = solved.claims.is_complete;
         let root = |root: &crate::claims::roots::Root| {
             let x = model.chosen(&root.x);
             Root { point: problem.point(&x), verified: root.is_verified, shown: problem.shown(&x) }
         };
-        let warnings = [
-            (solved.has_continuum, "the solutions seem to form a curve or a surface, of which a few points are listed"),
-            (
-                !solved.is_searched && !solved.has_continuum,
-                "the list may be incomplete, since intervals did not cover the region; tighter bounds or more --time may help",
-            ),
-        ];
-        Ok(answer!(Roots, model, text::applying(warnings), {
+        let warning = if solved.has_continuum {
+            Some("the solutions seem to form a curve or a surface, of which a few points are listed".into())
+        } else if !solved.is_searched {
+            let why = "the list may be incomplete, since intervals did not cover the region; tighter bounds or more ";
+            Some(options.spell(phrase![why, OptionName::Time.alone(), " may help"]))
+        } else {
+            None
+        };
+        let stop = match budget.halt() {
+            _ if complete => Stop::Proved,
+            Some(stop) => stop,
+            None if budget.has_deadline() && !solved.is_searched => Stop::Time,
+            None => Stop::Work,
+        };
+        let roots = answer!(Roots, model, warning, {
             roots: solved.claims.roots.iter().map(root).collect(),
             count: solved.claims.roots.len(),
             complete,
-            stop: if complete { Stop::Proved } else { budget.halt().unwrap_or(if budget.has_deadline() && !solved.is_searched { Stop::Time } else { Stop::Work }) },
+            stop,
             seconds: budget.seconds(),
-            equations: Some(equations),
-        }))
+        });
+        Ok((Roots { stats: stats(&budget), ..roots }, problem))
+    }
+
+    /// Reads the text as a system, which must have an equation and an unknown.
+    fn system(&self, budget: &Budget) -> Result<Problem, Error> {
+        let mut builder = self.clone();
+        builder.context.solve = true;
+        let problem = builder.problem(false, Some(budget))?;
+        if !problem.model.rows.iter().any(|row| row.allowed.is_point()) {
+            return Err(Error::new("there is no equation to solve")
+                .with_help("`x = 2` alone defines `x`; an equation has an unknown, as in `x^2 = 2` or `x == 2`"));
+        }
+        if problem.model.variables.is_empty() {
+            return Err(Error::new("the equations have no unknown")
+                .with_help("a name with a constant after its `=` is defined by that; write `==` to solve for it"));
+        }
+        Ok(problem)
     }
 }
 
-impl std::fmt::Display for Roots {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl Roots {
+    pub(crate) fn write_report(&self, f: &mut std::fmt::Formatter, _: Spelling) -> std::fmt::Result {
         let solutions = text::counted(self.count, "solution", "solutions");
         match (self.count, self.complete) {
             (0, true) => writeln!(f, "no real solution, proved"),
@@ -140,11 +130,6 @@ impl std::fmt::Display for Roots {
         } else if self.count > 0 {
             writeln!(f, "Intervals verify {}.", if self.count == 1 { "it" } else { "each one" })?;
         }
-        let why = match self.stop {
-            Stop::Interrupted => "Interrupted after",
-            Stop::Time => "Stopped by the time limit after",
-            _ => "Took",
-        };
-        writeln!(f, "{why} {}.", text::duration(self.seconds))
+        writeln!(f, "{}.", text::time_taken(self.stop, self.seconds))
     }
 }

@@ -2,20 +2,22 @@
 
 use super::record::record;
 use crate::budget::{Activity, Budget};
-use std::fmt;
+
+pub(super) const READ: Activity = Activity::Phase("read");
+pub(super) const COMPILE: Activity = Activity::Phase("compile");
 
 record! {
     /// What one phase, method or contractor spent and gained. The names may change between releases.
     Stat {
         /// `phase`, `method` or `contractor`. A phase's time includes that of the methods and contractors within it.
         kind: String => &str,
-        /// Which one.
+        /// Which phase, method or contractor it is.
         name: String => &str,
         /// How often it was called.
         calls: u64 => u64,
-        /// Its counted work, in compiled operations; 0 if it counts none.
+        /// The counted work, in compiled operations; 0 if it counts none.
         work: u64 => u64,
-        /// Its time, summed over threads.
+        /// The time, summed over threads.
         seconds: f64 => f64,
         /// How often it improved on the best point or on a bound; for a contractor, the boxes that it narrowed or discarded.
         gains: u64 => u64,
@@ -43,13 +45,16 @@ pub(super) fn stats(budget: &Budget) -> Vec<Stat> {
     stats
 }
 
-/// Writes a table of statistics, or nothing if there are none.
-pub(super) fn write_stats(f: &mut fmt::Formatter<'_>, stats: &[Stat]) -> fmt::Result {
-    if !stats.is_empty() {
-        writeln!(f, "\n{:<36}{:>10}{:>10}{:>11}{:>10}", "Statistics", "calls", "work", "ms", "gains")?;
+impl Stat {
+    /// The table that ends a report. It is empty if no statistics were asked for.
+    pub(super) fn table(stats: &[Self]) -> String {
+        let mut table = String::new();
+        if !stats.is_empty() {
+            table += &format!("\n{:<36}{:>10}{:>10}{:>11}{:>10}\n", "Statistics", "calls", "work", "ms", "gains");
+        }
+        for Self { kind, name, calls, work, seconds, gains } in stats {
+            table += &format!("  {kind:<12}{name:<22}{calls:>10}{work:>10.2e}{:>11.2}{gains:>10}\n", seconds * 1e3);
+        }
+        table
     }
-    for Stat { kind, name, calls, work, seconds, gains } in stats {
-        writeln!(f, "  {kind:<12}{name:<22}{calls:>10}{work:>10.2e}{:>11.2}{gains:>10}", seconds * 1e3)?;
-    }
-    Ok(())
 }

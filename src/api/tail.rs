@@ -2,19 +2,21 @@
 
 use super::dynamics::Setting;
 use super::record::{answer, record, result};
+use super::stats::stats;
 use super::{Options, Problem, Run, Theory, Values, text};
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget};
 use crate::error::Error;
 use crate::global::annealing::THETA;
 use crate::langevin::fokker_planck::Question;
 use crate::langevin::survey::Survey;
 use crate::limits;
 use crate::outcome::{Method, Stop};
+use crate::phrase::{OptionName, phrase};
 use crate::theory::tail;
 
-/// Warnings are given if two grids differ by more than this share, or more than that share of the steps were tamed.
-/// Both were chosen by trial.
+/// A warning is given if two grids differ by more than this share.
 const GRID_ERROR_TO_MENTION: f64 = 0.03;
+/// A warning is given if more than this share of the steps were tamed.
 const TAMING_TO_MENTION: f64 = 1e-3;
 
 result! {
@@ -42,7 +44,7 @@ record! {
         t: f64 => f64,
         /// The chance.
         probability: f64 => f64,
-        /// Its standard error, where it is a share of chains.
+        /// The chance's standard error, where it is a share of chains.
         standard_error: Option<f64> => Option<f64>,
     }
 }
@@ -75,18 +77,7 @@ impl Problem {
     /// method takes the same steps by default. Of a ladder only the coldest rung counts, and of a pair the lower copy.
     pub fn tail(&self, options: &Options) -> Result<Tail, Error> {
         let budget = self.budget(options)?;
-        if options.exact && self.names.len() > 2 {
-            return Err(Error::new("the exact tail is computed only in one or two variables")
-                .with_help("leave out --exact to run chains"));
-        }
-        let method = options.method.unwrap_or(Method::Langevin);
-        if method == Method::Auto {
-            return Err(Error::new("the automatic search has no tail").with_help("name a dynamics, such as langevin"));
-        }
-        if options.exact && (method != Method::Langevin || options.trace) {
-            return Err(Error::new("the exact tail is that of langevin, and has no chains to trace")
-                .with_help("leave out --exact to run chains"));
-        }
+        let method = self.method_of_tail(options)?;
         let choices = self.choices(&options.clone().method(method).theta(options.theta.unwrap_or(THETA)))?;
         let (terrain, best) = self.holding_terrain("tail", &budget)?;
         let nlp = self.nlp()?;
@@ -107,22 +98,45 @@ impl Problem {
         let landmarks = terrain.landmarks();
         let question =
             Question { nlp, schedule, start: &start, level: best.value + theory.delta, landmarks, times: &times };
-        let Measured { tail, mut warnings, run } = if options.exact {
-            of_continuous_process(&question, &budget)?
-        } else {
-            self.tail_of_chains(&question, &setting, method, chains, options.trace, &budget)?
-        };
+        let Measured { tail, mut warnings, run } = budget.account(Activity::Phase("measure"), |_| {
+            if options.exact {
+                of_continuous_process(&question, &budget)
+            } else {
+                self.tail_of_chains(&question, &setting, method, chains, options.trace, &budget)
+            }
+        })?;
         if tail.len() < times.len() {
             let is_broken = options.exact && setting.formula.is_some() && !budget.is_over();
             let why = if is_broken { ", where the schedule is negative, infinite or undefined" } else { "" };
             warnings.push(format!("the run ended before the last time{why}"));
         }
-        Ok(answer!(Tail, self.model, warnings, {
+        let tail = answer!(Tail, self.model, warnings, {
             minimum: self.as_typed(best.value),
             start: self.point(&start),
             tail,
-            theory, run, schedule: setting.formula.clone(),
-        }))
+            theory,
+            run,
+            schedule: setting.formula.clone(),
+        });
+        Ok(Tail { stats: stats(&budget), ..tail })
+    }
+
+    /// The method that the options name, if this problem has such a tail.
+    fn method_of_tail(&self, options: &Options) -> Result<Method, Error> {
+        let method = options.method.unwrap_or(Method::Langevin);
+        let run_chains = phrase!["leave out ", OptionName::Exact.alone(), " to run chains"];
+        if options.exact && self.names.len() > 2 {
+            return Err(Error::new("the exact tail is computed only in one or two variables").with_help(run_chains));
+        }
+        if method == Method::Auto {
+            return Err(Error::new("the automatic search has no tail").with_help("name a dynamics, such as langevin"));
+        }
+        if options.exact && (method != Method::Langevin || options.trace) {
+            return Err(
+                Error::new("the exact tail is that of langevin, and has no chains to trace").with_help(run_chains)
+            );
+        }
+        Ok(method)
     }
 
     fn tail_of_chains(
@@ -137,9 +151,15 @@ impl Problem {
         let &Question { schedule, times, .. } = question;
         let steps = schedule.steps_to(times.last().copied().unwrap_or(f64::INFINITY));
         if !(steps * chains as f64 <= limits::TAIL_STEPS) && !budget.has_deadline() {
-            let (steps, all) = (text::digits(steps, 2), text::digits(steps * chains as f64, 2));
+            let all = text::digits(steps * chains as f64, 2);
+            let steps = text::digits(steps, 2);
             let message = format!("reaching that time would take {steps} steps of each chain, and {all} in all");
-            let help = "use --exact, earlier times, fewer chains or a smaller --theta; or allow it with --time SECONDS";
+            let shorten = phrase![
+                OptionName::Exact.alone(),
+                ", earlier times, fewer chains or a smaller ",
+                OptionName::Theta.alone()
+            ];
+            let help = phrase!["use ", shorten, "; or allow it with ", OptionName::Time.with("SECONDS")];
             return Err(Error::new(message).with_help(help));
         }
         let tail::Counted { shares, course, began, stop } =

@@ -3,7 +3,7 @@
 use super::dynamics::Setting;
 use super::theory::{Theory, assumptions};
 use super::{Problem, text};
-use crate::budget::Budget;
+use crate::budget::{Activity, Budget};
 use crate::error::Error;
 use crate::global::Outcome;
 use crate::landscape::{self, BRIEF, Map, Point};
@@ -13,9 +13,9 @@ use crate::outcome::{Basis, Status};
 
 pub(super) use crate::theory::Terrain;
 
-/// Operations for the map from which an experiment is planned: more than a comment on a run gets. Chosen by trial.
+/// Operations for the map from which an experiment is planned: more than a comment on a run gets.
 const PLANNING_EFFORT: u64 = 5 * BRIEF;
-/// The most of a time limit that such planning may take, so that the experiment has some. It is a guess.
+/// The most of a time limit that such planning may take, so that the experiment has some.
 const PLANNING_SHARE: f64 = 0.5;
 
 impl Terrain {
@@ -54,7 +54,10 @@ impl Problem {
         let minima: Vec<&[f64]> =
             outcome.minima.iter().skip(usize::from(!has_minimum)).map(|minimum| &minimum.at.x[..]).collect();
         let name = |point: &Point| format!("({})", text::point(&self.point(&point.at.x), 6, 4));
-        landscape::map(self.nlp_within(budget)?, &minima, has_minimum, &name, &budget.with_work(effort))
+        let nlp = self.nlp_within(budget)?;
+        budget.account(Activity::Phase("map"), |_| {
+            landscape::map(nlp, &minima, has_minimum, &name, &budget.with_work(effort))
+        })
     }
 
     /// Searches by the usual rule, and maps the landscape from the minima found.
@@ -68,9 +71,7 @@ impl Problem {
         self.refuse_constraints(command)?;
         let terrain = self.terrain(PLANNING_EFFORT, &budget.share_of_time(PLANNING_SHARE))?;
         if terrain.outcome.status() == Status::NotFound {
-            return Err(
-                Error::stopped("the run ended before any point with a value was found").with_help("allow it more time")
-            );
+            return Err(Error::stopped("the run ended before any point with a value was found"));
         }
         let Some(best) = terrain.confining_minimum().cloned() else {
             let message =

@@ -1,6 +1,7 @@
 //! Words and numbers for the text reports.
 
 use super::values::Values;
+use crate::outcome::Stop;
 use std::fmt::{Formatter, Result};
 
 /// The characters of a line, and the most elements that are shown of an array's row.
@@ -41,6 +42,17 @@ pub fn duration(seconds: f64) -> String {
     if seconds < 1.0 { format!("{} ms", digits(1e3 * seconds, 3)) } else { format!("{} s", digits(seconds, 3)) }
 }
 
+/// How long a run took, and what ended it if that was not its own rule.
+pub fn time_taken(stop: Stop, seconds: f64) -> String {
+    let why = match stop {
+        Stop::Interrupted => "Interrupted after",
+        Stop::Time => "Stopped by the time limit after",
+        Stop::Target => "Reached the target in",
+        _ => "Took",
+    };
+    format!("{why} {}", duration(seconds))
+}
+
 pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
@@ -67,10 +79,11 @@ fn element(name: &str) -> Option<(&str, Vec<i64>)> {
 
 /// Whether `b` comes straight after `a` in a row of one array.
 fn follows(a: &str, b: &str) -> bool {
-    element(a).zip(element(b)).is_some_and(|((first, mut indices), (second, next))| {
-        indices.last_mut().into_iter().for_each(|last| *last = last.saturating_add(1));
-        first == second && indices == next
-    })
+    let (Some((array, mut indices)), Some(next)) = (element(a), element(b)) else { return false };
+    if let Some(last) = indices.last_mut() {
+        *last = last.saturating_add(1);
+    }
+    (array, indices) == next
 }
 
 /// A row of an array, as `w[1..3] = [0.2, 0.3, 0.5]`. A long one loses digits, and then its middle.
@@ -84,13 +97,13 @@ fn array_row(row: &[(&str, f64)]) -> String {
     let listed = if name.len() + full.len() < LINE { full } else { shortened(numbers(6), LONGEST_ROW) };
     let mut text = format!("{name} = [");
     let mut column = text.len();
-    for item in listed.split_inclusive(", ") {
-        if column + item.len() > LINE {
+    for entry in listed.split_inclusive(", ") {
+        if column + entry.len() > LINE {
             text = format!("{}\n    ", text.trim_end());
             column = 2;
         }
-        text += item;
-        column += item.len();
+        text += entry;
+        column += entry.len();
     }
     text + "]"
 }
@@ -129,10 +142,9 @@ pub fn differences(point: &Values, from: &Values, precision: usize, most: usize)
 }
 
 pub fn reading(f: &mut Formatter, reading: Option<&str>) -> Result {
-    reading.map_or(Ok(()), |text| {
-        let cut = text.floor_char_boundary(400);
-        writeln!(f, "Read as: {}{}", &text[..cut], if cut < text.len() { "..." } else { "" })
-    })
+    let Some(text) = reading else { return Ok(()) };
+    let cut = text.floor_char_boundary(400);
+    writeln!(f, "Read as: {}{}", &text[..cut], if cut < text.len() { "..." } else { "" })
 }
 
 /// The warnings whose conditions hold.
@@ -199,4 +211,9 @@ pub fn estimates(f: &mut Formatter, values: &Values, errors: &Values, most: usiz
 pub fn as_text(cell: &str) -> String {
     let is_risky = cell.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
     format!("{}{cell}", if is_risky && cell.parse::<f64>().is_err() { "'" } else { "" })
+}
+
+/// A user's name as a header of a CSV file. It gets a prime if it is also one of the `taken` headers.
+pub fn header(name: &str, taken: &[&str]) -> String {
+    if taken.contains(&name) { format!("{name}'") } else { as_text(name) }
 }

@@ -18,7 +18,7 @@ impl Values {
 
     /// The number for a name such as `x` or `p[1,2]`.
     pub fn get(&self, name: &str) -> Option<f64> {
-        self.iter().find(|&(own, _)| own == name).map(|(_, number)| number)
+        self.iter().find(|&(candidate, _)| candidate == name).map(|(_, number)| number)
     }
 
     /// The numbers alone.

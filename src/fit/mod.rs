@@ -55,6 +55,7 @@ use crate::limits;
 use crate::local::Goal;
 use crate::nlp::Found;
 use crate::outcome::{Loss, Stop};
+use crate::phrase::{OptionName, phrase};
 use criterion::{Criterion, SOFT, Standing};
 use levenberg_marquardt::descend;
 use projection::{Projection, Trial};
@@ -129,7 +130,7 @@ fn search(stage: &Stage, job: &Job, budget: &Budget) -> Result<(Searched, Traits
     if let Some(&i) = stage.separation.nonlinear.iter().find(|&&i| job.start[i].is_nan()) {
         let name = &stage.separation.variables[i].name;
         return Err(Error::new(format!("a local fit needs a start for `{name}`"))
-            .with_help(format!("give --start {name}=VALUE")));
+            .with_help(phrase!["give ", OptionName::Start.naming(name, "VALUE")]));
     }
     let candidates = vec![Found { x: stage.separation.nonlinear_part(job.start), value: 0.0 }];
     Ok((Searched { candidates, ..Searched::default() }, Traits::default()))

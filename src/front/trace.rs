@@ -32,7 +32,7 @@ pub struct Trace {
     pub observed: Option<usize>,
 }
 
-/// In a fit.
+/// The name by which a fit's table knows a trace's column.
 pub fn column_name(k: usize) -> String {
     format!("column_{k}")
 }
@@ -142,15 +142,15 @@ impl Reader<'_> {
     }
 
     /// The last of these steps, given the nodes of those that are columns.
-    fn term(&mut self, steps: &[usize], mut own: FxHashMap<usize, Id>) -> Result<Id, Error> {
+    fn term(&mut self, steps: &[usize], mut nodes: FxHashMap<usize, Id>) -> Result<Id, Error> {
         for &step in steps {
-            if !own.contains_key(&step) {
-                let operands = self.trace.operands(step).iter().map(|at| self.ids[*at].unwrap_or_else(|| own[at]));
+            if !nodes.contains_key(&step) {
+                let operands = self.trace.operands(step).iter().map(|at| self.ids[*at].unwrap_or_else(|| nodes[at]));
                 let id = self.operation(step, &operands.collect::<Vec<_>>())?;
-                own.insert(step, id);
+                nodes.insert(step, id);
             }
         }
-        Ok(own[&steps[steps.len() - 1]])
+        Ok(nodes[&steps[steps.len() - 1]])
     }
 
     fn total(&mut self, term: usize, budget: &Budget) -> Result<Id, Error> {
@@ -186,9 +186,7 @@ impl Reader<'_> {
         let mut terms = Vec::with_capacity(count);
         for row in 0..count {
             if budget.is_over() {
-                return Err(
-                    Error::stopped("the run ended while the problem was being read").with_help("allow it more time")
-                );
+                return Err(Error::stopped_while("read"));
             }
             let cell = |&(step, cells): &(usize, &[f64])| (step, self.graph.literal(Constant::typed(cells[row])));
             let cells = columns.iter().map(cell).collect();

@@ -1,5 +1,8 @@
 //! Writes a model that had no text as a formula in the variables `x[0]`, `x[1]` and so on. Constants become doubles.
 
+use crate::ir::func::{
+    EQUAL, Func, LESS, LESS_EQUAL, LN_COSH, LN_ERFC, LOG_ADD_EXP, LOGISTIC, RE_W, WHOLE_POW, X_LN_X,
+};
 use crate::ir::{Id, Node, Tape};
 use crate::model::Model;
 use std::fmt::Write;
@@ -38,16 +41,19 @@ fn number(x: f64) -> String {
     if x.is_finite() { format!("{x:?}").trim_end_matches(".0").into() } else { "(0/0)".into() }
 }
 
-fn call(name: &str, arity: usize, a: &str, b: &str) -> String {
-    match name {
-        "<" | "<=" | "==" => format!("if({a} {name} {b}, 1, 0)"),
-        "logistic" => format!("(1/(1 + exp(-({a}))))"),
-        "logaddexp" => format!("ln(exp({a}) + exp({b}))"),
-        "wholepow" => format!("pow({a}, round({b}))"),
-        "xlnx" => format!("(({a})*ln({a}))"),
-        "lncosh" | "lnerfc" => format!("ln({}({a}))", &name[2..]),
-        "rew" => format!("(sqrt(pi)*voigt({a}, sqrt(0.5), {b}))"),
-        _ if arity == 1 => format!("{name}({a})"),
+/// A call, in terms of the language's functions if it has no name for this one.
+fn call(function: Func, a: &str, b: &str) -> String {
+    let name = function.name;
+    match function {
+        f if [&LESS, &LESS_EQUAL, &EQUAL].contains(&f) => format!("if({a} {name} {b}, 1, 0)"),
+        f if f == &LOGISTIC => format!("(1/(1 + exp(-({a}))))"),
+        f if f == &LOG_ADD_EXP => format!("ln(exp({a}) + exp({b}))"),
+        f if f == &WHOLE_POW => format!("pow({a}, round({b}))"),
+        f if f == &X_LN_X => format!("(({a})*ln({a}))"),
+        f if f == &LN_COSH => format!("ln(cosh({a}))"),
+        f if f == &LN_ERFC => format!("ln(erfc({a}))"),
+        f if f == &RE_W => format!("(sqrt(pi)*voigt({a}, sqrt(0.5), {b}))"),
+        f if f.arity == 1 => format!("{name}({a})"),
         _ => format!("{name}({a}, {b})"),
     }
 }
@@ -83,7 +89,7 @@ impl Writer {
             Node::Div(a, b) => (format!("{}/{}", at(a, Binding::Product), at(b, Binding::Power)), Binding::Product),
             Node::Powi(a, n) => (format!("{}^{n}", at(a, Binding::Atom)), Binding::Power),
             Node::Select(c, a, b) => (format!("if({} == 1, {}, {})", plain(c), plain(a), plain(b)), Binding::Atom),
-            Node::Call(f, a, b) => (call(f.name, f.arity, plain(a), plain(b)), Binding::Atom),
+            Node::Call(f, a, b) => (call(f, plain(a), plain(b)), Binding::Atom),
             Node::Arguments(..) => (String::new(), Binding::Atom),
             Node::Total(k, list) => {
                 let repeated = &tape.loops[k as usize];

@@ -7,6 +7,7 @@ use crate::budget::Budget;
 use crate::error::Error;
 use crate::langevin::hjb::{Lattice, Policy, Terms};
 use crate::nlp::Nlp;
+use crate::phrase::{OptionName, phrase};
 
 /// The best well is held at a temperature of about `2 lambda`, which must be small beside the highest temperature, and
 /// beside delta, or cooling there would cost more entropy than it saves in height.
@@ -36,7 +37,8 @@ pub fn policy(nlp: &Nlp, terrain: &Terrain, request: &Request, budget: &Budget) 
         if budget.is_over() {
             Error::stopped("the run ended before the HJB equation was solved").with_help("allow it more time")
         } else {
-            Error::new("no grid could hold the HJB equation").with_help("give the variables bounds, or a lower --E")
+            Error::new("no grid could hold the HJB equation")
+                .with_help(phrase!["give the variables bounds, or a lower ", OptionName::E.alone()])
         }
     };
     let lattice = Lattice::round(nlp, &terrain.landmarks(), hottest, budget).ok_or_else(failure)?;

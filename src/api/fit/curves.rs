@@ -1,17 +1,16 @@
 //! A fitted model's predictions, and its table of residuals.
 
-use super::drawing::Drawing;
-use super::fitted::{Fitted, number};
+use super::fitted::{Fitted, Measurement, number};
 use super::rows::{self, position};
-use crate::api::text::as_text;
+use crate::api::text::{self, as_text};
 use crate::error::Error;
 use crate::fit;
 use crate::front::table::Table;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// A fitted model with its data.
 #[derive(Clone)]
-pub struct Curves(Arc<Fitted>, Arc<OnceLock<Option<Drawing>>>);
+pub struct Curves(pub(super) Arc<Fitted>);
 
 impl std::fmt::Debug for Curves {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -21,23 +20,19 @@ impl std::fmt::Debug for Curves {
 
 impl Curves {
     pub(super) fn new(fitted: Fitted) -> Self {
-        Self(fitted.into(), Arc::default())
-    }
-
-    pub(super) fn drawing(&self) -> Option<&Drawing> {
-        self.1.get_or_init(|| self.0.draw()).as_ref()
+        Self(fitted.into())
     }
 
     /// Each response's left side as text, and its right side in each row of a table that has the columns which those read.
     /// It is NaN where a cell is missing. A complex response gives its real part and then its imaginary part.
     pub fn predict(&self, table: &Table) -> Result<Vec<(String, Vec<f64>)>, Error> {
-        let Fitted { predictor, table: own, .. } = &*self.0;
+        let Fitted { predictor, table: fitted_table, .. } = &*self.0;
         let formulas = &predictor.formulas;
         let responses = &predictor.formulas.regression.responses;
         let needed: Vec<usize> =
             (0..responses.len()).flat_map(|k| predictor.inputs(k)).filter_map(|i| formulas.column_of(i)).collect();
         let names: Vec<&str> = needed.iter().map(|&k| &*formulas.regression.columns[k].name).collect();
-        let table = &table.counted_as(own, &names.join(" "))?;
+        let table = &table.counted_as(fitted_table, &names.join(" "))?;
         let column = |k: usize| {
             if !needed.contains(&k) {
                 return Ok(vec![f64::NAN; table.rows()].into());
@@ -59,37 +54,37 @@ impl Curves {
         let regression = &fitted.data.formulas.regression;
         let is_several = regression.responses.len() > 1;
         let has_sigma = fitted.data.segments[0].weights.is_some();
-        let own = ["response", "sigma", "fit", "residual", "fit_lower", "fit_upper"];
-        let is_wanted = |k: usize| k > 1 || [is_several, has_sigma][k];
         let mut columns: Vec<usize> = (0..regression.columns.len()).collect();
         columns.sort_by_key(|&k| {
             (position(&fitted.table, &regression.columns[k].name), regression.columns[k].labels.is_some())
         });
         columns.dedup_by_key(|k| &regression.columns[*k].name);
-        let apart = |name: &String| {
-            if (0..own.len()).any(|k| is_wanted(k) && own[k] == name) { format!("{name}'") } else { name.clone() }
-        };
-        let wanted = |cells: [String; 6]| {
-            cells.into_iter().enumerate().filter(move |(k, _)| is_wanted(*k)).map(|(_, cell)| cell)
-        };
-        writer.write_record(
-            columns.iter().map(|&k| as_text(&apart(&regression.columns[k].name))).chain(wanted(own.map(String::from))),
-        )?;
+
+        let mut added = Vec::new();
+        if is_several {
+            added.push("response");
+        }
+        if has_sigma {
+            added.push("sigma");
+        }
+        added.extend(["fit", "residual", "fit_lower", "fit_upper"]);
+        let headers = columns.iter().map(|&k| text::header(&regression.columns[k].name, &added));
+        writer.write_record(headers.chain(added.iter().map(ToString::to_string)))?;
+
         for (k, response) in regression.responses.iter().enumerate() {
             let values = fitted.predictor.at(k, &fitted.frame).map_err(std::io::Error::other)?;
-            for (row, observed, sigma) in fitted.measured(k) {
+            for Measurement { row, observed, sigma } in fitted.measured(k) {
+                let mut cells: Vec<String> = columns.iter().map(|&k| as_text(&fitted.cell(k, row))).collect();
+                if is_several {
+                    cells.push(as_text(&response.label));
+                }
+                if has_sigma {
+                    cells.push(number(sigma));
+                }
                 let [value, error] = values[row as usize];
-                let [a, b, c, d, e] =
-                    [sigma, value, observed - value, value - fitted.reach * error, value + fitted.reach * error]
-                        .map(number);
-                writer.write_record(columns.iter().map(|&k| as_text(&fitted.cell(k, row))).chain(wanted([
-                    as_text(&response.label),
-                    a,
-                    b,
-                    c,
-                    d,
-                    e,
-                ])))?;
+                let margin = fitted.reach * error;
+                cells.extend([value, observed - value, value - margin, value + margin].map(number));
+                writer.write_record(cells)?;
             }
         }
         writer.flush()

@@ -1,8 +1,8 @@
 //! What a figure of a fit shows: its rows and curves, thinned, for each response and group.
 
-use super::fitted::Fitted;
+use super::curves::Curves;
+use super::fitted::{Fitted, Measurement};
 use super::rows::position;
-use crate::api::record::record;
 use crate::api::text;
 use crate::fit::{self, split};
 use crate::model::regression::Input;
@@ -15,45 +15,51 @@ const FEWEST_DRAWN: usize = 60;
 const LOGARITHMIC_SPAN: f64 = 100.0;
 const MOST_COMPONENTS: usize = 30;
 
-record! {
-    /// A fit's data and curves, thinned to a few thousand points.
-    Drawing {
-        /// The column along the horizontal axis, or `row` if the right side does not read exactly one.
-        x: String => &str,
-        /// Each is that column, the model's left side and its right side.
-        rows: Vec<[f64; 3]> => &[[f64; 3]],
-        /// Of the first series. Each is that column and the model's right side, in ascending order.
-        curve: Vec<[f64; 2]> => &[[f64; 2]],
-        /// That column's header, with its unit.
-        #[serde(default)]
-        x_title: String => &str,
-        /// Whether the first half of the series are real parts, and the second half their imaginary parts.
-        #[serde(default)]
-        complex: bool => bool,
-        /// One for each response and group.
-        #[serde(default)]
-        series: Vec<Series> => &[Series],
-    }
+/// A fit's data and curves, thinned to a few thousand points.
+pub struct Drawing {
+    /// The header of the column along the horizontal axis, or `row` if the right side does not read exactly one.
+    pub x_title: String,
+    /// Whether the first half of the series are real parts, and the second half their imaginary parts.
+    pub is_complex: bool,
+    /// One for each response and group.
+    pub series: Vec<Series>,
 }
 
-record! {
-    /// One response of a fit, in one group of rows.
-    Series {
-        /// The header of the response, with its unit.
-        title: String => &str,
-        /// The group's labels, or nothing.
-        group: String => &str,
-        /// Each is the horizontal place, the left side, the right side, and the uncertainty or NaN.
-        rows: Vec<[f64; 4]> => &[[f64; 4]],
-        /// Each is the horizontal place, the right side, and the ends of its 95% confidence band.
-        curve: Vec<[f64; 4]> => &[[f64; 4]],
-        /// If the model is a sum, each term's parameters, and its values along the curve.
-        components: Vec<(String, Vec<f64>)> => &[(String, Vec<f64>)],
-    }
+/// One response of a fit, in one group of rows.
+pub struct Series {
+    /// The header of the response, with its unit.
+    pub title: String,
+    /// The group's labels, or nothing.
+    pub group: String,
+    pub dots: Vec<Dot>,
+    pub curve: Vec<CurvePoint>,
+    /// If the model is a sum, each term's parameters, and its values along the curve.
+    pub components: Vec<(String, Vec<f64>)>,
 }
 
-/// A row of the data, perhaps with another cell in one column.
-type Probe = (u32, Option<(usize, f64)>);
+/// One row of the data.
+pub struct Dot {
+    pub x: f64,
+    pub observed: f64,
+    pub fitted: f64,
+    /// NaN if the fit has no uncertainties.
+    pub sigma: f64,
+}
+
+/// A point of the fitted curve, with the ends of its 95% confidence band.
+pub struct CurvePoint {
+    pub x: f64,
+    pub y: f64,
+    pub lower: f64,
+    pub upper: f64,
+}
+
+/// Where the model is evaluated: in a row of the data, with `x` in the column along the horizontal axis.
+#[derive(Clone, Copy)]
+struct Probe {
+    row: u32,
+    x: f64,
+}
 
 /// Ascending places that cover those of the rows.
 fn places(cells: impl Iterator<Item = f64> + Clone, count: usize) -> Vec<f64> {
@@ -78,107 +84,129 @@ impl Fitted {
     /// The one column that varies within the series of all responses, if there is one.
     fn along(&self) -> Option<usize> {
         let formulas = &self.data.formulas;
-        let varying = (0..formulas.regression.responses.len()).flat_map(|response| {
+        let mut varying = Vec::new();
+        for response in 0..formulas.regression.responses.len() {
             let grouping = formulas.grouping_columns(response);
-            let inputs = self.predictor.inputs(response);
-            let columns = inputs
-                .into_iter()
-                .filter_map(|i| if let Some(Input::Column(k)) = formulas.input(i) { Some(*k) } else { None });
-            columns.filter(move |k| !grouping.contains(k))
-        });
-        let varying: Vec<usize> = varying.collect();
-        varying.first().copied().filter(|first| varying.iter().all(|k| k == first))
+            for i in self.predictor.inputs(response) {
+                if let Some(Input::Column(k)) = formulas.input(i)
+                    && !grouping.contains(k)
+                {
+                    varying.push(*k);
+                }
+            }
+        }
+        varying.dedup();
+        if let [only] = varying[..] { Some(only) } else { None }
     }
 
-    fn frame_of(&self, rows: &[Probe]) -> Vec<fit::Series> {
-        let cell = |k: usize, &(row, other): &Probe| {
-            other.filter(|own| own.0 == k).map_or(self.frame[k][row as usize], |own| own.1)
+    fn frame_of(&self, probes: &[Probe], along: Option<usize>) -> Vec<fit::Series> {
+        let cell = |k: usize, probe: &Probe| if along == Some(k) { probe.x } else { self.frame[k][probe.row as usize] };
+        (0..self.frame.len()).map(|k| probes.iter().map(|probe| cell(k, probe)).collect()).collect()
+    }
+
+    /// The rows of each group of a response, thinned, and the number of points that each group may have.
+    fn groups(&self, response: usize) -> (Vec<Vec<Measurement>>, usize) {
+        let measured = self.measured(response);
+        let grouping = self.data.formulas.grouping_columns(response);
+        let labels = |k: u32| {
+            let row = measured[k as usize].row as usize;
+            grouping.iter().map(move |&column| self.frame[column][row].to_bits())
         };
-        (0..self.frame.len()).map(|k| rows.iter().map(|row| cell(k, row)).collect()).collect()
+        let groups = split(&(0..measured.len() as u32).collect::<Vec<_>>(), labels);
+        let count = (DRAWN / groups.len()).max(FEWEST_DRAWN);
+        let thinned = |group: &Vec<u32>| {
+            group.iter().step_by(group.len().div_ceil(count)).map(|&k| measured[k as usize]).collect()
+        };
+        (groups.iter().map(thinned).collect(), count)
+    }
+
+    /// The labels of the group that a row is in.
+    fn group_name(&self, response: usize, row: u32) -> String {
+        let formulas = &self.data.formulas;
+        let label = |&k: &usize| {
+            let cell = self.cell(k, row);
+            if cell.parse::<f64>().is_ok() { format!("{} = {cell}", formulas.regression.columns[k].name) } else { cell }
+        };
+        formulas.grouping_columns(response).iter().map(label).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The terms of a response's sum, each named by its parameters.
+    fn components(&self, response: usize, frame: &[fit::Series]) -> Vec<(String, Vec<f64>)> {
+        let variables = &self.data.formulas.model.variables;
+        let named = |(parameters, values): (Vec<usize>, Vec<f64>)| {
+            (text::shortened(parameters.iter().map(|&i| variables[i].name.clone()), 4), values)
+        };
+        self.predictor.components(response, frame).into_iter().take(MOST_COMPONENTS).map(named).collect()
     }
 
     fn series(&self, response: usize, along: Option<usize>) -> Option<Vec<Series>> {
-        let formulas = &self.data.formulas;
-        let measured = self.measured(response);
-        let grouping = formulas.grouping_columns(response);
-        let columns = &formulas.regression.columns;
-        let key = |k: u32| {
-            grouping
-                .iter()
-                .map(|&column| self.frame[column][measured[k as usize].0 as usize].to_bits())
-                .collect::<Vec<_>>()
-                .into_iter()
+        let responses = &self.data.formulas.regression.responses;
+        let (groups, count) = self.groups(response);
+        let at_row = |&Measurement { row, .. }: &Measurement| Probe {
+            row,
+            x: along.map_or(f64::from(row + 1), |k| self.frame[k][row as usize]),
         };
-        let groups = split(&(0..measured.len() as u32).collect::<Vec<_>>(), key);
-        let count = (DRAWN / groups.len()).max(FEWEST_DRAWN);
-        let place = |row: u32| along.map_or(f64::from(row + 1), |k| self.frame[k][row as usize]);
-        // All rows and then all curves go through the model as one frame.
-        let thinned = |group: &Vec<u32>| {
-            group.iter().step_by(group.len().div_ceil(count)).map(|&k| measured[k as usize]).collect::<Vec<_>>()
-        };
-        let groups: Vec<_> = groups.iter().map(thinned).collect();
-        let curve_rows = |group: &Vec<(u32, f64, f64)>| match along {
-            Some(k) => places(group.iter().map(|own| place(own.0)), count / 2)
-                .into_iter()
-                .map(|x| (group[0].0, Some((k, x))))
-                .collect(),
-            None => group.iter().map(|own| (own.0, None)).collect::<Vec<_>>(),
-        };
-        let curves: Vec<_> = groups.iter().map(curve_rows).collect();
-        let all: Vec<_> =
-            groups.iter().flatten().map(|own| (own.0, None)).chain(curves.iter().flatten().copied()).collect();
-        let mut fitted = self.predictor.at(response, &self.frame_of(&all)).ok()?.into_iter();
-        let rows: Vec<Vec<[f64; 4]>> = groups
-            .iter()
-            .map(|group| {
-                group
-                    .iter()
-                    .zip(fitted.by_ref())
-                    .map(|(&(row, y, sigma), [value, _])| [place(row), y, value, sigma])
-                    .collect()
-            })
-            .collect();
-        let series = rows.into_iter().zip(&curves).map(|(rows, curve)| {
-            let point = |(&(row, other), [y, error]): (&Probe, [f64; 2])| {
-                [other.map_or(place(row), |own| own.1), y, y - self.reach * error, y + self.reach * error]
-            };
-            let label = |&k: &usize| {
-                let cell = self.cell(k, curve[0].0);
-                if cell.parse::<f64>().is_ok() { format!("{} = {cell}", columns[k].name) } else { cell }
-            };
-            let named = |(own, values): (Vec<usize>, Vec<f64>)| {
-                (text::shortened(own.iter().map(|&i| formulas.model.variables[i].name.clone()), 4), values)
-            };
-            let components = if curves.len() * formulas.regression.responses.len() == 1 && along.is_some() {
-                self.predictor.components(response, &self.frame_of(curve))
-            } else {
-                Vec::new()
-            };
-            Series {
-                title: self.title(&formulas.regression.responses[response].label),
-                group: grouping.iter().map(label).collect::<Vec<_>>().join(", "),
-                rows,
-                curve: curve.iter().zip(fitted.by_ref()).map(point).collect(),
-                components: components.into_iter().take(MOST_COMPONENTS).map(named).collect(),
+        let curve_of = |group: &Vec<Measurement>| -> Vec<Probe> {
+            let probes = group.iter().map(at_row);
+            if along.is_none() {
+                return probes.collect();
             }
-        });
-        Some(series.collect())
-    }
+            places(probes.map(|probe| probe.x), count / 2).into_iter().map(|x| Probe { row: group[0].row, x }).collect()
+        };
+        let curves: Vec<Vec<Probe>> = groups.iter().map(curve_of).collect();
 
-    pub fn draw(&self) -> Option<Drawing> {
-        let regression = &self.data.formulas.regression;
-        let along = self.along();
-        let series = (0..regression.responses.len())
-            .map(|response| self.series(response, along))
-            .collect::<Option<Vec<_>>>()?
-            .concat();
-        let x = along.map_or("row".into(), |k| regression.columns[k].name.clone());
+        // All rows and then all curves go through the model as one frame.
+        let mut probes: Vec<Probe> = groups.iter().flatten().map(at_row).collect();
+        let rows = probes.len();
+        probes.extend(curves.iter().flatten());
+        let predicted = self.predictor.at(response, &self.frame_of(&probes, along)).ok()?;
+        let mut at_rows = predicted[..rows].iter();
+        let mut at_curves = predicted[rows..].iter();
+
+        let dot = |(measurement, &[fitted, _]): (&Measurement, &[f64; 2])| Dot {
+            x: at_row(measurement).x,
+            observed: measurement.observed,
+            fitted,
+            sigma: measurement.sigma,
+        };
+        let point = |(probe, &[y, error]): (&Probe, &[f64; 2])| CurvePoint {
+            x: probe.x,
+            y,
+            lower: y - self.reach * error,
+            upper: y + self.reach * error,
+        };
+        let has_components = groups.len() == 1 && responses.len() == 1 && along.is_some();
+        let mut series = Vec::new();
+        for (group, curve) in groups.iter().zip(&curves) {
+            series.push(Series {
+                title: self.title(&responses[response].label),
+                group: self.group_name(response, group[0].row),
+                dots: group.iter().zip(&mut at_rows).map(dot).collect(),
+                curve: curve.iter().zip(&mut at_curves).map(point).collect(),
+                components: if has_components {
+                    self.components(response, &self.frame_of(curve, along))
+                } else {
+                    Vec::new()
+                },
+            });
+        }
+        Some(series)
+    }
+}
+
+impl Curves {
+    /// `None` if the model cannot be evaluated along its curves.
+    pub(crate) fn drawing(&self) -> Option<Drawing> {
+        let fitted = &self.0;
+        let regression = &fitted.data.formulas.regression;
+        let along = fitted.along();
+        let mut series = Vec::new();
+        for response in 0..regression.responses.len() {
+            series.extend(fitted.series(response, along)?);
+        }
         Some(Drawing {
-            rows: series.iter().flat_map(|own| &own.rows).map(|&[x, left, right, _]| [x, left, right]).collect(),
-            curve: series.first()?.curve.iter().map(|&[x, y, ..]| [x, y]).collect(),
-            x_title: self.title(&x),
-            x,
-            complex: regression.responses.len() == 2 && regression.statements() == 1,
+            x_title: fitted.title(along.map_or("row", |k| &regression.columns[k].name)),
+            is_complex: regression.responses.len() == 2 && regression.statements() == 1,
             series,
         })
     }

@@ -12,17 +12,28 @@ pub(super) struct Fitted {
     pub reach: f64,
 }
 
+/// One row of the data, as a response reads it.
+#[derive(Clone, Copy)]
+pub(super) struct Measurement {
+    pub row: u32,
+    /// The left side of the model.
+    pub observed: f64,
+    /// NaN if the fit has no uncertainties.
+    pub sigma: f64,
+}
+
 impl Fitted {
-    /// Each row that a response uses, in order, with its left side and its uncertainty or NaN.
-    pub fn measured(&self, response: usize) -> Vec<(u32, f64, f64)> {
-        let segments = self.data.segments.iter().filter(|segment| segment.response == Some(response));
-        let sigma =
-            |own: &fit::Segment, row: usize| own.weights.as_ref().map_or(f64::NAN, |weights| weights[row].recip());
-        let mut rows: Vec<_> = segments
-            .flat_map(|own| (0..own.rows()).map(move |row| (own.places[row], own.observed[row], sigma(own, row))))
-            .collect();
-        rows.sort_by_key(|&(place, ..)| place);
-        rows
+    /// The rows that a response uses, in order.
+    pub fn measured(&self, response: usize) -> Vec<Measurement> {
+        let mut measured = Vec::new();
+        for segment in self.data.segments.iter().filter(|segment| segment.response == Some(response)) {
+            for k in 0..segment.rows() {
+                let sigma = segment.weights.as_ref().map_or(f64::NAN, |weights| weights[k].recip());
+                measured.push(Measurement { row: segment.places[k], observed: segment.observed[k], sigma });
+            }
+        }
+        measured.sort_by_key(|measurement| measurement.row);
+        measured
     }
 
     pub fn cell(&self, column: usize, row: u32) -> String {

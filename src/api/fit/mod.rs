@@ -1,17 +1,18 @@
 //! Fits a model to a table.
 
 mod curves;
-mod drawing;
+#[cfg_attr(not(feature = "cli"), allow(dead_code, reason = "only the command line draws"))]
+pub mod drawing;
 mod fitted;
 mod result;
 mod rows;
 mod shown;
 
 pub use curves::Curves;
-pub use drawing::{Drawing, Series};
 pub use result::{Alternative, Fit};
 
 use super::record::{answer, finite};
+use super::stats::{COMPILE, READ, stats};
 use super::{Builder, Options, Problem, Run, text};
 use crate::budget::Budget;
 use crate::error::Error;
@@ -21,8 +22,9 @@ use crate::front::table::Table;
 use crate::limits;
 use crate::model::regression::{Input, SIDES};
 use crate::outcome::{Method, Status};
+use crate::phrase::phrase;
 
-/// Of the band round a curve.
+/// The confidence of the band round a curve.
 const BAND: f64 = 0.95;
 
 fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
@@ -107,15 +109,20 @@ fn status(fitted: &Fitted) -> Status {
 impl Problem {
     /// A start for a name that a column indexes is that of each of its parameters which has none of its own.
     fn spread_start(&self, given: &[(String, f64)]) -> Vec<(String, f64)> {
-        let each = |(name, value): &(String, f64)| {
-            let members =
-                self.names.iter().filter(|own| own.strip_prefix(name.trim()).is_some_and(|rest| rest.starts_with('[')));
-            let mut all: Vec<String> = members.cloned().collect();
-            let is_family = !all.is_empty();
-            all.retain(|member| !given.iter().any(|(other, _)| other == member));
-            if is_family { all } else { vec![name.clone()] }.into_iter().map(|name| (name, *value)).collect::<Vec<_>>()
-        };
-        given.iter().flat_map(each).collect()
+        let mut start = Vec::new();
+        for (name, value) in given {
+            let prefix = format!("{}[", name.trim());
+            let members: Vec<&String> = self.names.iter().filter(|member| member.starts_with(&prefix)).collect();
+            if members.is_empty() {
+                start.push((name.clone(), *value));
+            }
+            for member in members {
+                if !given.iter().any(|(other, _)| other == member) {
+                    start.push((member.clone(), *value));
+                }
+            }
+        }
+        start
     }
 }
 
@@ -123,7 +130,7 @@ impl Builder {
     /// The model, and its table. A model that reads no column on its right may read the rows' numbers as `row`.
     fn model_and_table(&self, budget: &Budget) -> Result<(Problem, Table), Error> {
         let table = self.chosen_table()?.ok_or_else(|| Error::new("a fit needs a table"))?;
-        let problem = self.with_table(table.clone()).problem(true, Some(budget))?;
+        let problem = self.clone().data(table.clone()).problem(true, Some(budget))?;
         let formula = &problem.model.formula;
         let right: Vec<_> =
             (0..problem.model.regression.responses.len()).map(|k| formula.outputs[SIDES * k + 2]).collect();
@@ -134,7 +141,7 @@ impl Builder {
         }
         let numbers: Vec<f64> = (1..=table.rows()).map(|row| row as f64).collect();
         let table = table.column("row", &numbers)?;
-        Ok((self.with_table(table.clone()).problem(true, Some(budget))?, table))
+        Ok((self.clone().data(table.clone()).problem(true, Some(budget))?, table))
     }
 
     /// Fits the text, a model such as `y ~ a exp(-b x)`, to the table given to [`Builder::data`].
@@ -144,12 +151,12 @@ impl Builder {
     pub fn fit(&self, options: &Options) -> Result<Fit, Error> {
         let budget = options.budget()?;
         check_options(options)?;
-        let (problem, table) = self.model_and_table(&budget)?;
+        let (problem, table) = budget.account(READ, |_| self.model_and_table(&budget))?;
         let model = &problem.model;
         let grace = budget.with_grace();
         check(model, &table)?;
-        let formulas =
-            std::sync::Arc::new(budget.prepare(|| Formulas::new(model.by_places(), model.regression.clone(), &grace))?);
+        let compile = || Formulas::new(model.by_places(), model.regression.clone(), &grace);
+        let formulas = std::sync::Arc::new(budget.account(COMPILE, |_| budget.prepare(compile))?);
         let is_constant = !rows::right_side_reads_a_column(&formulas);
         if is_constant && model.variables.len() > model.regression.responses.len() {
             return Err(Error::new("the right side of the model reads no column").with_help(table.listing()));
@@ -166,7 +173,9 @@ impl Builder {
         let fitted =
             fit::run(data.clone(), &job, &budget)?.ok_or_else(|| rows::no_fit(&data, &frame, local, &budget))?;
         warnings.extend(doubts(model, &fitted, options));
-        warnings.extend(is_constant.then(|| format!("the right side reads no column; {}", table.listing())));
+        if is_constant {
+            warnings.push(options.spell(phrase!["the right side reads no column; ", table.listing()]));
+        }
 
         let Fitted { rss, degrees_of_freedom, ref uncertainty, .. } = fitted;
         let parameters = model.chosen(&fitted.parameters);
@@ -184,22 +193,22 @@ impl Builder {
         let fixed = (data.rows() - degrees_of_freedom.min(data.rows())) as f64;
         let criterion = |penalty: f64| finite(residuals * (rss / residuals).ln() + penalty * fixed);
         let mut columns: Vec<String> = Vec::new();
-        model
-            .regression
-            .columns
-            .iter()
-            .for_each(|own| columns.extend((!columns.contains(&own.name)).then(|| own.name.clone())));
+        for column in &model.regression.columns {
+            if !columns.contains(&column.name) {
+                columns.push(column.name.clone());
+            }
+        }
         let run = problem.run(Method::Auto, fitted.stop, began, &budget);
-        Ok(answer!(Fit, model, warnings, {
+        let fit = answer!(Fit, model, warnings, {
             status: Some(status(&fitted)),
             runaways: fitted.runaways.iter().map(|&i| problem.names[i].clone()).collect(),
             parameters: problem.point(&parameters),
             std_errors: problem.point(&(0..count).map(|i| entry(i, i).map_or(f64::NAN, f64::sqrt)).collect::<Vec<_>>()),
             covariance: matrix(&entry),
             correlation: matrix(&|i, j| entry(i, j).and_then(|_| finite((unit(i, j) / unit(i, i).sqrt() / unit(j, j).sqrt()).clamp(-1.0, 1.0)))),
-            intervals: fitted.intervals.as_ref().map(|own| problem.names.iter().cloned().zip(own.iter().copied()).collect()),
+            intervals: fitted.intervals.as_ref().map(|ends| problem.names.iter().cloned().zip(ends.iter().copied()).collect()),
             ci,
-            alternatives: fitted.alternatives.iter().map(|(own, rss)| Alternative { parameters: problem.point(&model.chosen(own)), rss: *rss }).collect(),
+            alternatives: fitted.alternatives.iter().map(|(other, rss)| Alternative { parameters: problem.point(&model.chosen(other)), rss: *rss }).collect(),
             shown,
             shown_errors: Some(shown_errors),
             rss,
@@ -224,6 +233,7 @@ impl Builder {
                 table,
                 reach: fit::quantile(BAND, (!is_absolute).then_some(degrees_of_freedom)),
             })),
-        }))
+        });
+        Ok(Fit { stats: stats(&budget), ..fit })
     }
 }

@@ -1,7 +1,6 @@
 //! What fitting returns.
 
 use super::curves::Curves;
-use super::drawing::Drawing;
 use crate::api::record::{record, result};
 use crate::api::{Run, Values};
 use crate::outcome::{Loss, Status};
@@ -21,38 +20,39 @@ result! {
         runaways: Vec<String> => &[String],
         /// The best values found.
         parameters: Values => &Values,
-        /// Their standard errors; NaN for one that is whole, at a bound, or not fixed by the data.
+        /// The parameters' standard errors; NaN for one that is whole, at a bound, or not fixed by the data.
         std_errors: Values => &Values,
-        /// Scaled as the standard errors are, in the order of the variables. An entry is absent where one of those is.
+        /// The parameters' covariance, scaled as the standard errors are,
+        /// in the order of the variables. An entry is absent where a standard error is.
         #[serde(default)]
         covariance: Vec<Vec<Option<f64>>> => &[Vec<Option<f64>>],
-        /// The same over both standard errors.
+        /// Each entry of the covariance over both standard errors.
         #[serde(default)]
         correlation: Vec<Vec<Option<f64>>> => &[Vec<Option<f64>>],
         /// On request, each parameter's interval by the profile of the sum of squares.
         intervals: Option<Intervals> => Option<&Intervals>,
-        /// Their confidence, in per cent.
+        /// The intervals' confidence, in per cent.
         ci: Option<f64> => Option<f64>,
         /// Other fits that are as good, and differ by more than signs, phases and the order of like terms.
         #[serde(default)]
         alternatives: Vec<Alternative> => &[Alternative],
         /// The definitions that were asked for, at the best values. One that depends on a group has a value for each.
         shown: Values => &Values,
-        /// Their standard errors, by way of the covariance.
+        /// The shown definitions' standard errors, by way of the covariance.
         shown_errors: Option<Values> => Option<&Values>,
         /// The residual sum of squares; with uncertainties, chi-squared.
         rss: f64 => f64,
-        /// That over the degrees of freedom.
+        /// `rss` over the degrees of freedom.
         reduced_chi_squared: Option<f64> => Option<f64>,
         /// Akaike's criterion, `N ln(rss/N) + 2p` for `N` residuals and `p` parameters.
         aic: Option<f64> => Option<f64>,
-        /// The Bayesian one, `N ln(rss/N) + p ln(N)`.
+        /// The Bayesian criterion, `N ln(rss/N) + p ln(N)`.
         bic: Option<f64> => Option<f64>,
         /// With a robust loss, its sum, which is twice scipy's `cost`.
         loss: Option<f64> => Option<f64>,
-        /// Which loss that is.
+        /// The robust loss, if there is one.
         loss_function: Option<Loss> => Option<Loss>,
-        /// Its scale, as given or estimated.
+        /// The robust loss's scale, as given or estimated.
         loss_scale: Option<f64> => Option<f64>,
         /// The rows that were used.
         rows: usize => usize,
@@ -64,14 +64,14 @@ result! {
         columns: Vec<String> => &[String],
         /// The column or formula of uncertainties, if there is one. Several are separated by semicolons.
         sigma: Option<String> => Option<&str>,
-        /// Whether those count as absolute. If not, the standard errors are scaled by the scatter.
+        /// Whether the uncertainties count as absolute. If not, the standard errors are scaled by the scatter.
         absolute_sigma: bool => bool,
         /// Whether there was no search, but only the descent from the start.
         #[serde(default)]
         local: bool => bool,
         /// What was done.
         run: Run => &Run,
-        /// The fitted model with its data, to evaluate or draw. It is not in the JSON.
+        /// The fitted model with its data, to evaluate. It is not in the JSON.
         #[serde(skip)]
         curves: Option<Curves> => Option<&Curves>,
     }
@@ -80,16 +80,9 @@ result! {
 record! {
     /// Other parameters that fit as well.
     Alternative {
-        /// Their values.
+        /// The parameters' values.
         parameters: Values => &Values,
-        /// Their residual sum of squares.
+        /// The residual sum of squares at those values.
         rss: f64 => f64,
-    }
-}
-
-impl Fit {
-    /// What a plot needs. It is not in the JSON.
-    pub fn drawing(&self) -> Option<&Drawing> {
-        self.curves.as_ref()?.drawing()
     }
 }

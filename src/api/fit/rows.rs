@@ -8,6 +8,7 @@ use crate::front::lang::{self, Context};
 use crate::front::table::{Table, label_key};
 use crate::interval::Interval;
 use crate::model::regression::{Input, Regression};
+use crate::phrase::{OptionName, phrase};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
@@ -23,16 +24,16 @@ pub fn column(
     first: usize,
     warnings: &mut Vec<String>,
 ) -> Result<Series, Error> {
-    let own = &regression.columns[k];
-    let missing = || Error::new(format!("the table has no column `{}`", own.name)).with_help(table.listing());
-    let at = position(table, &own.name).ok_or_else(missing)?;
-    let Some(known) = &own.labels else { return table.numbers(at, first, warnings) };
+    let wanted = &regression.columns[k];
+    let missing = || Error::new(format!("the table has no column `{}`", wanted.name)).with_help(table.listing());
+    let at = position(table, &wanted.name).ok_or_else(missing)?;
+    let Some(known) = &wanted.labels else { return table.numbers(at, first, warnings) };
     table.check_beside(at, first)?;
     table.check_groups(at, warnings)?;
     let known: Vec<String> = known.iter().map(|label| label_key(label)).collect();
     let (labels, rows) = table.groups(at).ok_or_else(missing)?;
     let number = |label: &String| {
-        let unknown = || Error::new(format!("the fit has no parameters for `{label}` in the column `{}`", own.name));
+        let unknown = || Error::new(format!("the fit has no parameters for `{label}` in the column `{}`", wanted.name));
         let key = label_key(label);
         known.iter().position(|other| *other == key).ok_or_else(unknown)
     };
@@ -109,7 +110,7 @@ fn check_constants(data: &Data) -> Result<(), Error> {
     let first = dynamics.system.parameters;
     let different_values = |&k: &usize| {
         let experiments = data.segments.iter().flat_map(|segment| &segment.experiment);
-        experiments.map(|own| own.constants[k - first].to_bits()).collect::<FxHashSet<u64>>().len()
+        experiments.map(|experiment| experiment.constants[k - first].to_bits()).collect::<FxHashSet<u64>>().len()
     };
     let most_varied = (first..dynamics.inputs.len()).filter(|k| in_rates.contains(k)).max_by_key(different_values);
     match most_varied
@@ -158,8 +159,12 @@ pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &
             return Err(Error::new(format!("no row of the table has a value in every column that is used{whose}")));
         }
         let warning = format!("{} of {all} rows have a missing value, and are left out{whose}", all - rows.len());
-        warnings.extend((rows.len() < all && !warnings.contains(&warning)).then_some(warning));
-        rows.iter().for_each(|&row| is_used[row as usize] = true);
+        if rows.len() < all && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+        for &row in &rows {
+            is_used[row as usize] = true;
+        }
         segments.extend(formulas.segments(k, &frame, &rows, weights, budget)?);
     }
     table.columns[first].check_rows(|row| is_used[row])?;
@@ -193,13 +198,11 @@ fn undefined_row(data: &Data, budget: &Budget) -> Option<usize> {
 pub fn no_fit(data: &Data, frame: &Frame, is_local: bool, budget: &Budget) -> Error {
     let Some(row) = undefined_row(data, &budget.with_grace()) else {
         return match () {
-            _ if budget.is_over() => {
-                Error::stopped("the run ended before any fit was found").with_help("allow it more time")
-            }
+            _ if budget.is_over() => Error::stopped("the run ended before any fit was found"),
             _ if is_local => Error::new("the model has no value at the start"),
             _ if data.formulas.dynamics.is_some() => {
                 Error::new("no parameters were found for which the differential equations have a solution at all times")
-                    .with_help("give bounds such as `k > 0`, or a --start")
+                    .with_help(phrase!["give bounds such as `k > 0`, or a ", OptionName::Start.alone()])
             }
             _ => Error::new("no parameters were found for which the model has a value in every row")
                 .with_help("look for a logarithm, a root or a division at the data's zeros"),

@@ -42,7 +42,7 @@ impl Definition<'_> {
         }
     }
 
-    /// Of an input that is no parameter: a column's cell, if it is the same in all these rows.
+    /// The cell of an input that is a column, if it is the same in all these rows.
     fn cell(&self, input: usize, rows: &[u32]) -> Option<f64> {
         let column = &self.frame[self.formulas.column_of(input)?];
         let first = column[*rows.first()? as usize];
@@ -58,9 +58,12 @@ impl Definition<'_> {
         let Some(inputs) = places.iter().zip(&self.read).map(input).collect::<Option<Vec<f64>>>() else {
             return [f64::NAN; 2];
         };
-        let (outputs, mut slopes) = (self.gradient.values(&inputs), FxHashMap::<usize, f64>::default());
+        let outputs = self.gradient.values(&inputs);
+        let mut slopes = FxHashMap::<usize, f64>::default();
         for (place, slope) in places.iter().zip(&outputs[1..]) {
-            place.inspect(|&i| *slopes.entry(i).or_default() += slope);
+            if let Some(i) = *place {
+                *slopes.entry(i).or_default() += slope;
+            }
         }
         let fit::Uncertainty { covariance, at_bound, is_known, .. } = &fitted.uncertainty;
         let pairs = slopes.iter().flat_map(|a| slopes.iter().map(move |b| (a, b)));

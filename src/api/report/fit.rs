@@ -3,7 +3,9 @@
 use crate::api::Fit;
 use crate::api::text::{self, counted, digits, estimate};
 use crate::outcome::Status;
-use std::fmt::{Display, Formatter, Result};
+use crate::phrase::Spelling;
+use std::collections::BTreeMap;
+use std::fmt::{Formatter, Result};
 
 /// Correlations from this size on are named, up to so many.
 const STRONG: f64 = 0.95;
@@ -23,20 +25,22 @@ fn named(name: &str, value: f64, error: f64) -> String {
 }
 
 impl Fit {
-    /// The places of the parameters, with those of one peak or group together.
+    /// The places of the parameters, with those of one peak or group together: `a1, b1, a2, b2`, and then the rest.
     fn in_order(&self) -> Vec<usize> {
         let names: Vec<(&str, &str)> = self.variables.iter().map(|name| split(name)).collect();
-        let mut order: Vec<usize> = (0..names.len()).collect();
-        let endings = |stem: &str| names.iter().filter(|own| own.0 == stem).map(|own| own.1).collect::<Vec<_>>();
-        let key = |&k: &usize| {
+        let mut endings = BTreeMap::<&str, Vec<&str>>::new();
+        for &(stem, ending) in &names {
+            endings.entry(stem).or_default().push(ending);
+        }
+        let group = |&k: &usize| {
             let (stem, ending) = names[k];
-            let own = endings(stem);
-            let mut stems: Vec<&str> = names.iter().map(|own| own.0).filter(|&other| other != stem).collect();
-            stems.dedup();
-            let has_fellows = own.len() > 1 && stems.into_iter().any(|other| endings(other) == own);
-            if has_fellows { own.iter().position(|&other| other == ending) } else { Some(usize::MAX) }
+            let family = &endings[stem];
+            let has_fellows =
+                family.len() > 1 && endings.iter().any(|(&other, theirs)| other != stem && theirs == family);
+            if has_fellows { family.iter().position(|&other| other == ending) } else { Some(usize::MAX) }
         };
-        order.sort_by_cached_key(key);
+        let mut order: Vec<usize> = (0..names.len()).collect();
+        order.sort_by_cached_key(group);
         order
     }
 
@@ -75,29 +79,27 @@ impl Fit {
     }
 
     fn correlations(&self, f: &mut Formatter<'_>) -> Result {
-        let pairs = self
-            .correlation
-            .iter()
-            .enumerate()
-            .flat_map(|(i, row)| row.iter().take(i).enumerate().filter_map(move |(j, r)| Some((j, i, (*r)?))));
-        let mut strong: Vec<(usize, usize, f64)> =
-            pairs.filter(|&(_, i, r)| r.abs() >= STRONG && i < self.variables.len()).collect();
-        strong.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
-        let listed = strong
-            .iter()
-            .take(MOST_CORRELATIONS)
-            .map(|&(i, j, r)| format!("{} and {} ({r:.3})", self.variables[i], self.variables[j]));
-        let more = if strong.len() > MOST_CORRELATIONS { ", and more" } else { "" };
-        if strong.is_empty() {
-            Ok(())
-        } else {
-            writeln!(f, "Strongly correlated: {}{more}.", listed.collect::<Vec<_>>().join(", "))
+        let mut strong = Vec::new();
+        for (second, row) in self.variables.iter().zip(&self.correlation) {
+            for (first, &r) in self.variables.iter().take_while(|&first| first != second).zip(row) {
+                if let Some(r) = r
+                    && r.abs() >= STRONG
+                {
+                    strong.push((first, second, r));
+                }
+            }
         }
+        if strong.is_empty() {
+            return Ok(());
+        }
+        strong.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        let listed =
+            strong.iter().take(MOST_CORRELATIONS).map(|(first, second, r)| format!("{first} and {second} ({r:.3})"));
+        let more = if strong.len() > MOST_CORRELATIONS { ", and more" } else { "" };
+        writeln!(f, "Strongly correlated: {}{more}.", listed.collect::<Vec<_>>().join(", "))
     }
-}
 
-impl Display for Fit {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+    pub(crate) fn write_report(&self, f: &mut Formatter, spelling: Spelling) -> Result {
         let found = match self.status {
             Some(Status::NotAttained) => {
                 let names = text::shortened(self.runaways.iter().cloned(), MOST_RUNAWAYS);
@@ -127,7 +129,7 @@ impl Display for Fit {
         if let Some(sigma) = &self.sigma {
             let reduced = self
                 .reduced_chi_squared
-                .map_or(String::new(), |own| format!("Reduced chi-squared {}. ", digits(own, 3)));
+                .map_or(String::new(), |value| format!("Reduced chi-squared {}. ", digits(value, 3)));
             let how = if self.absolute_sigma && self.loss.is_none() {
                 "absolute"
             } else {
@@ -135,7 +137,7 @@ impl Display for Fit {
             };
             writeln!(f, "{reduced}The uncertainties in {sigma} count as {how}.")?;
         }
-        self.run.evidence(f, false)?;
+        self.run.evidence(f, false, spelling)?;
         self.run.ending(f)
     }
 }

@@ -3,13 +3,14 @@
 use crate::api::text::{self, brief, counted};
 use crate::api::{CriticalPoint, Landscape};
 use crate::outcome::{Basis, Sense, Verdict};
-use std::fmt::{Display, Formatter, Result};
+use crate::phrase::Spelling;
+use std::fmt::{Formatter, Result};
 
 /// The most points of one kind that are listed.
 const MOST: usize = 6;
 
-impl Display for Landscape {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+impl Landscape {
+    pub(crate) fn write_report(&self, f: &mut Formatter, _: Spelling) -> Result {
         let points = &self.critical_points;
         match (self.critical_depth, self.critical_depth_basis) {
             (Some(depth), basis) => writeln!(f, "E* = {} ({basis})", text::digits(depth, 10)),
@@ -21,24 +22,28 @@ impl Display for Landscape {
         text::reading(f, self.reading())?;
         let extent = if self.complete { "proved to be all" } else { "as found and listed; there may be more" };
         writeln!(f, "{}, {extent}.", counted(points.len(), "critical point", "critical points"))?;
-        let kind = |point: &CriticalPoint| {
-            usize::from(!point.is_optimum) + usize::from(!point.is_optimum && point.joins.is_none())
+        let title = |point: &CriticalPoint| match (point.is_optimum, self.sense) {
+            (true, Sense::Maximize) => "Maxima",
+            (true, Sense::Minimize) => "Minima",
+            (false, _) if point.joins.is_some() => "Passes",
+            (false, _) => "Others",
         };
-        let optima = if self.sense == Sense::Maximize { "Maxima" } else { "Minima" };
-        let numbered: Vec<(usize, &CriticalPoint)> = (1..).zip(points).collect();
-        for run in numbered.chunk_by(|a, b| kind(a.1) == kind(b.1)) {
-            writeln!(f, "{}:", [optima, "Passes", "Others"][kind(run[0].1)])?;
-            let is_shown = |(at, (number, _)): &(usize, &(usize, &CriticalPoint))| {
-                *at < MOST || Some(number - 1) == self.deepest_trap
-            };
-            let shown: Vec<_> = run.iter().enumerate().filter(is_shown).collect();
-            for (_, (number, point)) in &shown {
+        let mut first = 0;
+        for group in points.chunk_by(|a, b| title(a) == title(b)) {
+            writeln!(f, "{}:", title(&group[0]))?;
+            let mut hidden = 0;
+            for (point, k) in group.iter().zip(first..) {
+                if k - first >= MOST && Some(k) != self.deepest_trap {
+                    hidden += 1;
+                    continue;
+                }
                 let value = text::digits(point.value.unwrap_or(f64::NAN), 8);
-                writeln!(f, "{number:>4}  {value} at {}{}", text::point(&point.point, 6, 4), notes(point))?;
+                writeln!(f, "{:>4}  {value} at {}{}", k + 1, text::point(&point.point, 6, 4), notes(point))?;
             }
-            if run.len() > shown.len() {
-                writeln!(f, "      and {} more", run.len() - shown.len())?;
+            if hidden > 0 {
+                writeln!(f, "      and {hidden} more")?;
             }
+            first += group.len();
         }
         if let Some(escape) = &self.eyring_kramers {
             let time = escape.time.map_or("more than 1e308".into(), brief);
@@ -49,13 +54,14 @@ impl Display for Landscape {
             )?;
         }
         writeln!(f, "Assumptions:")?;
-        self.assumptions.labelled().into_iter().try_for_each(|(label, assumption)| {
+        for (label, assumption) in self.assumptions.labelled() {
             let verdict = match assumption.holds {
                 Some(holds) => format!("{}, {}", if holds { "holds" } else { "fails" }, assumption.basis),
                 None => "unknown".into(),
             };
-            writeln!(f, "  {label:<24}{verdict}: {}", assumption.why)
-        })
+            writeln!(f, "  {label:<24}{verdict}: {}", assumption.why)?;
+        }
+        Ok(())
     }
 }
 

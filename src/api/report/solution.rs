@@ -5,7 +5,8 @@ use crate::api::{Hessian, Minimum, Run, Solution};
 use crate::claims::optimum::is_status_proved;
 use crate::global::{agreement, is_tie};
 use crate::outcome::{Basis, Method, Sense, Status, Stop, Verdict};
-use std::fmt::{Display, Formatter, Result};
+use crate::phrase::{OptionName, Spelling};
+use std::fmt::{Formatter, Result};
 
 /// A point of more variables than this gets lines of its own.
 const INLINE: usize = 4;
@@ -13,8 +14,8 @@ const MOST_OTHERS: usize = 5;
 const MOST_DIFFERENCES: usize = 5;
 const MOST_ACTIVE: usize = 8;
 
-impl Display for Solution {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+impl Solution {
+    pub(crate) fn write_report(&self, f: &mut Formatter, spelling: Spelling) -> Result {
         self.headline(f)?;
         text::reading(f, self.reading())?;
         text::shown(f, &self.shown)?;
@@ -40,12 +41,12 @@ impl Display for Solution {
                 text::point(point, 6, INLINE)
             )?;
         }
-        self.theory.iter().try_for_each(|theory| theory.report(f))?;
-        self.work(f)
+        if let Some(theory) = &self.theory {
+            theory.report(f)?;
+        }
+        self.work(f, spelling)
     }
-}
 
-impl Solution {
     /// The words for a best point, for several, and for the way in which values get better.
     fn words(&self) -> (&'static str, &'static str, &'static str) {
         if self.sense == Sense::Maximize { ("maximum", "maxima", "rises") } else { ("minimum", "minima", "falls") }
@@ -64,7 +65,7 @@ impl Solution {
     fn headline(&self, f: &mut Formatter) -> Result {
         let (best, _, improves) = self.words();
         let value = text::value(self.value);
-        let value = self.log_value.map_or(value, |own| self.tiny_value(own));
+        let value = self.log_value.map_or(value, |logarithm| self.tiny_value(logarithm));
         let place = match &self.point {
             Some(point) if (1..=INLINE).contains(&self.variables.len()) => {
                 format!(" at {}", text::point(point, 10, INLINE))
@@ -167,8 +168,9 @@ impl Solution {
 
     fn others(&self, f: &mut Formatter) -> Result {
         let others = &self.minima[usize::from(self.status == Status::Minimum).min(self.minima.len())..];
-        let (own, opposite) = if self.sense == Sense::Maximize { ("maxima", "minima") } else { ("minima", "maxima") };
-        self.list(f, &format!("{} {own}", if self.status == Status::Minimum { "Other" } else { "Local" }), others)?;
+        let (optima, opposite) =
+            if self.sense == Sense::Maximize { ("maxima", "minima") } else { ("minima", "maxima") };
+        self.list(f, &format!("{} {optima}", if self.status == Status::Minimum { "Other" } else { "Local" }), others)?;
         self.list(f, &format!("Local {opposite}"), &self.other_extrema)?;
         if self.more_ties { writeln!(f, "More points tie with the best than are listed.") } else { Ok(()) }
     }
@@ -197,17 +199,18 @@ impl Solution {
         text::more(f, others.len(), MOST_OTHERS)
     }
 
-    fn work(&self, f: &mut Formatter) -> Result {
+    fn work(&self, f: &mut Formatter, spelling: Spelling) -> Result {
         let run = &self.run;
         run.dynamics(f, self.theory.is_some())?;
         if run.method != Method::Langevin && run.annealing.as_ref().is_some_and(|annealing| annealing.theta == 0.0) {
+            let theta = spelling(&OptionName::Theta.alone());
             writeln!(
                 f,
-                "Constant steps reach a later t than langevin's default ones. To compare methods, give each the same --theta."
+                "Constant steps reach a later t than langevin's default ones. To compare methods, give each the same {theta}."
             )?;
         }
         if self.status == Status::Minimum && !self.proved && !self.is_on_a_slope() {
-            run.evidence(f, !self.constraints.is_empty())?;
+            run.evidence(f, !self.constraints.is_empty(), spelling)?;
         }
         run.ending(f)
     }
@@ -215,7 +218,7 @@ impl Solution {
 
 impl Run {
     /// Under constraints, searches are drawn to the same places, and agree on a wrong value too often to be called strong.
-    pub(super) fn evidence(&self, f: &mut Formatter, is_constrained: bool) -> Result {
+    pub(super) fn evidence(&self, f: &mut Formatter, is_constrained: bool, spelling: Spelling) -> Result {
         let Some(agreeing) = self.agreeing.filter(|_| self.stop != Stop::Target) else { return Ok(()) };
         let is_enough = agreeing >= agreement::asked(self.chains - agreeing.min(self.chains));
         let searches = counted(self.chains, "independent search", "independent searches");
@@ -230,16 +233,13 @@ impl Run {
             let most = agreement::MOST_ASKED;
             write!(f, " Strong needs {least} and one more for each that missed, or {most} in all.")?;
         }
-        writeln!(f, "{}", if word == "Strong" { "" } else { "\nA longer search, such as --time 60, may do better." })
+        if is_constrained || !is_enough {
+            write!(f, "\nA longer search, such as {}, may do better.", spelling(&OptionName::Time.with(60)))?;
+        }
+        writeln!(f)
     }
 
     pub(super) fn ending(&self, f: &mut Formatter) -> Result {
-        let why = match self.stop {
-            Stop::Interrupted => "Interrupted after",
-            Stop::Time => "Stopped by the time limit after",
-            Stop::Target => "Reached the target in",
-            _ => "Took",
-        };
-        writeln!(f, "{why} {} (seed {}).", text::duration(self.seconds.total), self.seed)
+        writeln!(f, "{} (seed {}).", text::time_taken(self.stop, self.seconds.total), self.seed)
     }
 }

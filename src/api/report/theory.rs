@@ -3,7 +3,8 @@
 use crate::api::text::{self, brief, digits};
 use crate::api::{Assumption, Assumptions, Sample, Tail, Theory};
 use crate::outcome::{Basis, Method};
-use std::fmt::{Display, Formatter, Result};
+use crate::phrase::Spelling;
+use std::fmt::{Formatter, Result};
 
 impl Assumptions {
     pub(super) fn labelled(&self) -> [(&'static str, &Assumption); 7] {
@@ -73,8 +74,8 @@ impl Theory {
     }
 }
 
-impl Display for Tail {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+impl Tail {
+    pub(crate) fn write_report(&self, f: &mut Formatter, _: Spelling) -> Result {
         let process = match &self.run {
             None => "the continuous process".into(),
             Some(run) if run.method == Method::Exchange => "the coldest rung of each ladder".into(),
@@ -113,8 +114,8 @@ impl Display for Tail {
     }
 }
 
-impl Display for Sample {
-    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+impl Sample {
+    pub(crate) fn write_report(&self, f: &mut Formatter, _: Spelling) -> Result {
         writeln!(
             f,
             "At tau = {}, the formula's mean is {}.",

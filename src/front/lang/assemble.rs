@@ -7,7 +7,7 @@ use super::token::Name;
 use super::variables::natural_key;
 use super::vocabulary::nearest;
 use super::{bounds, regression};
-use crate::error::{Error, Span};
+use crate::error::{Error, ErrorKind, Span};
 use crate::front::{OddRoots, Parsed};
 
 use crate::interval::{Decoration, Interval};
@@ -35,18 +35,18 @@ pub fn assemble(
     let count = expander.model.variables.len();
     expander.in_bound = true;
     for statement in statements {
-        if let Statement::Bounds(own) = statement {
-            bounds::apply(&mut expander, own)?;
+        if let Statement::Bounds(limits) = statement {
+            bounds::apply(&mut expander, limits)?;
         }
     }
     bounds::settle(&mut expander)?;
-    let shown = context.show.iter().map(|name| {
+    let mut shown = Vec::new();
+    for name in &context.show {
         let definition =
             definitions.iter().find(|definition| *definition.name == **name && definition.parameters.is_none());
-        expander
-            .whole_definition(definition.ok_or_else(|| Error::new(format!("there is no definition `{name}` to show")))?)
-    });
-    let shown = shown.collect::<Result<Vec<Id>, _>>()?;
+        let definition = definition.ok_or_else(|| Error::new(format!("there is no definition `{name}` to show")))?;
+        shown.push(expander.whole_definition(definition)?);
+    }
     if let Some(stray) = expander.model.variables.get(count) {
         return Err(Error::new(format!("`{}` is neither defined nor a variable of the objective", stray.name)));
     }
@@ -186,19 +186,19 @@ fn rows(expander: &mut Expander, value: Value, is_equality: bool, text: &str, sp
     let cut = text.floor_char_boundary(LONGEST_LABEL);
     let text = format!("{}{}", &text[..cut], if cut < text.len() { "..." } else { "" });
     let label = [vec![text], expander.indices_now()].concat().join(", ");
-    let items = expander.items(value);
+    let elements = expander.items(value);
     let is_array = expander.array(value).is_some();
-    expander.spend_terms(if is_array { items.len() as u64 } else { 0 }, span)?;
-    expect_rows(expander, items.len(), span)?;
-    for (item, k) in items.into_iter().zip(1..) {
+    expander.spend_terms(if is_array { elements.len() as u64 } else { 0 }, span)?;
+    expect_rows(expander, elements.len(), span)?;
+    for (element, k) in elements.into_iter().zip(1..) {
         let label = if is_array { format!("{label}, element {k}") } else { label.clone() };
-        match item {
+        match element {
             Value::Complex(re, im) if is_equality => {
                 expander.model.row(format!("{label}, real part"), re, Interval::ZERO);
                 expander.model.row(format!("{label}, imaginary part"), im, Interval::ZERO);
             }
             _ => {
-                let value = expander.real(item, span)?;
+                let value = expander.real(element, span)?;
                 expander.model.row(label, value, Interval::new(if is_equality { 0.0 } else { f64::NEG_INFINITY }, 0.0));
             }
         }
@@ -222,26 +222,24 @@ fn constraints<'a>(
         expander.each(ranges, &mut |expander| {
             for (k, (left, comparison, right)) in expander.pairs(chain)?.into_iter().enumerate() {
                 let span = sides[k].span.to(sides[k + 1].span);
+                let is_strict = matches!(comparison, Comparison::Less | Comparison::Greater);
+                if comparison == Comparison::NotEqual || (is_strict && !expander.context.solve) {
+                    let message =
+                        format!("a constraint cannot use `{comparison}`, since its edge could not be reached");
+                    return Err(chain.first.span.error(message).with_help("use `<=`, `>=` or `==`"));
+                }
                 let value = match comparison {
-                    Comparison::LessEqual | Comparison::Equal => expander.arithmetic(Node::Sub, left, right, span)?,
-                    Comparison::GreaterEqual => expander.arithmetic(Node::Sub, right, left, span)?,
-                    Comparison::Less if expander.context.solve => expander.arithmetic(Node::Sub, left, right, span)?,
-                    Comparison::Greater if expander.context.solve => {
+                    Comparison::GreaterEqual | Comparison::Greater => {
                         expander.arithmetic(Node::Sub, right, left, span)?
                     }
-                    _ => {
-                        let error = chain.first.span.error(format!(
-                            "a constraint cannot use `{comparison}`, since its edge could not be reached"
-                        ));
-                        return Err(error.with_help("use `<=`, `>=` or `==`"));
-                    }
+                    _ => expander.arithmetic(Node::Sub, left, right, span)?,
                 };
                 if texts.len() == k {
                     texts.push(format!("{} {comparison} {}", sides[k], sides[k + 1]));
                 }
                 let first = expander.model.row_count();
                 rows(expander, value, comparison == Comparison::Equal, &texts[k], span)?;
-                if matches!(comparison, Comparison::Less | Comparison::Greater) {
+                if is_strict {
                     strict_rows.extend(first..expander.model.row_count());
                 }
             }
@@ -268,7 +266,9 @@ fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str)
                 .error("this line could be the objective or the rest of the definition above")
                 .with_help(help));
         }
-        warnings.extend((warnings.len() < MOST_WARNINGS).then(|| format!("`{name}` is defined but never used")));
+        if warnings.len() < MOST_WARNINGS {
+            warnings.push(format!("`{name}` is defined but never used"));
+        }
     }
     Ok(warnings)
 }
@@ -292,5 +292,5 @@ fn check_set_names(expander: &Expander, definitions: &[&Definition]) -> Result<(
     };
     Err(Error::new(format!("cannot set `{name}`: the problem has no such number or variable"))
         .with_help(help)
-        .for_setting(name))
+        .of_kind(ErrorKind::UnknownSetting(name.clone())))
 }

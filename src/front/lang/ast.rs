@@ -1,6 +1,6 @@
 //! The syntax tree. Chains of operators are lists, so its depth follows the brackets and not the length of the text.
 
-use super::token::Name;
+use super::token::{Name, Token};
 use super::words::Word;
 use crate::error::Span;
 use crate::ir::Constant;
@@ -159,8 +159,8 @@ impl Form {
     /// The expressions that are expanded whenever this is, once each.
     pub fn operands(&self) -> Vec<&Expr> {
         match self {
-            Self::Sum(items) | Self::Tower(items) => items.iter().map(|(_, item)| item).collect(),
-            Self::Product(items) => items.iter().map(|(_, item)| item).collect(),
+            Self::Sum(items) | Self::Tower(items) => items.iter().map(|(_, operand)| operand).collect(),
+            Self::Product(items) => items.iter().map(|(_, operand)| operand).collect(),
             Self::BuiltIn(_, items) | Self::Word(_, items) | Self::Indexed(_, items) | Self::List(items) => {
                 items.iter().collect()
             }
@@ -179,4 +179,8 @@ impl Comparison {
         ("==", Self::Equal),
         ("!=", Self::NotEqual),
     ];
+
+    pub fn of(token: &Token) -> Option<Self> {
+        Self::SPELLINGS.iter().find(|(symbol, _)| token.is(symbol)).map(|&(_, comparison)| comparison)
+    }
 }

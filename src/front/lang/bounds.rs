@@ -1,7 +1,7 @@
 //! Gives the variables their bounds, their choices and their integrality.
 
-use super::ast::{Bounds, End, Target};
-use super::expand::{Expander, Indexing, UNDECIDED_HELP};
+use super::ast::{Bounds, End, Expr, Target};
+use super::expand::{Expander, Indexing, Purpose, UNDECIDED_HELP};
 use super::variables::{Indices, wrong_rank};
 use super::vocabulary::nearest;
 use crate::error::{Error, Span};
@@ -17,36 +17,32 @@ struct Limits {
     integer: bool,
 }
 
+/// The different values in a list, in ascending order.
+fn choices<'a>(expander: &mut Expander<'a>, list: &'a Expr) -> Result<Arc<[Constant]>, Error> {
+    let mut choices = expander.constants(list, Purpose::Choice)?;
+    if choices.iter().any(|choice| !choice.value.is_finite()) {
+        return Err(list.span.error("a choice must be a finite number"));
+    }
+    choices.sort_by(|a, b| a.value.total_cmp(&b.value));
+    let are_confused = |[a, b]: &[Constant; 2]| a.value == b.value && a.compare(b).is_some_and(|order| order.is_ne());
+    if choices.array_windows().any(are_confused) {
+        let error = list.span.error("two of these choices agree in their first 16 digits");
+        return Err(error.with_help("choose among their differences from a common value"));
+    }
+    choices.dedup_by_key(|choice| choice.value);
+    Ok(choices.into())
+}
+
 impl Limits {
     fn of<'a>(expander: &mut Expander<'a>, bounds: &'a Bounds) -> Result<Self, Error> {
-        let mut end = |end: &'a End| match end {
-            Some((expr, strict)) => match expander.constants(expr, "a bound") {
-                Ok(all) => Ok(all.into_iter().map(|at| Bound { at, strict: *strict }).collect()),
-                Err(error) if error.help().is_some() && error.message().starts_with("a bound") => {
-                    Err(error.with_help("to compare variables, start the statement with `subject to`"))
-                }
-                Err(error) => Err(error),
-            },
-            None => Ok(Vec::new()),
+        let mut end = |end: &'a End| -> Result<Vec<Bound>, Error> {
+            let Some((expr, strict)) = end else { return Ok(Vec::new()) };
+            Ok(expander.constants(expr, Purpose::Bound)?.into_iter().map(|at| Bound { at, strict: *strict }).collect())
         };
         let lower = end(&bounds.lower)?;
         let upper = end(&bounds.upper)?;
-        let mut choices = bounds.choices.as_ref().map(|list| expander.constants(list, "a choice")).transpose()?;
-        if let Some((choices, list)) = choices.as_mut().zip(bounds.choices.as_ref()) {
-            if choices.iter().any(|choice| !choice.value.is_finite()) {
-                return Err(list.span.error("a choice must be a finite number"));
-            }
-            choices.sort_by(|a, b| a.value.total_cmp(&b.value));
-            let are_confused = |pair: &[Constant]| {
-                pair[0].value == pair[1].value && pair[0].compare(&pair[1]).is_some_and(|order| order.is_ne())
-            };
-            if choices.windows(2).any(are_confused) {
-                let error = list.span.error("two of these choices agree in their first 16 digits");
-                return Err(error.with_help("choose among their differences from a common value"));
-            }
-            choices.dedup_by_key(|choice| choice.value);
-        }
-        Ok(Self { lower, upper, choices: choices.map(Arc::from), integer: bounds.integer })
+        let choices = bounds.choices.as_ref().map(|list| choices(expander, list)).transpose()?;
+        Ok(Self { lower, upper, choices, integer: bounds.integer })
     }
 
     fn is_empty(&self) -> bool {
@@ -56,7 +52,9 @@ impl Limits {
     /// For the variable that is `k`th in its target.
     fn apply(&self, variable: &mut Variable, k: usize, span: Span) -> Result<(), Error> {
         let [lower, upper] = [&self.lower, &self.upper].map(|end| end.get(k).or(end.first()).copied());
-        self.choices.iter().for_each(|choices| variable.choose_among(choices));
+        if let Some(choices) = &self.choices {
+            variable.choose_among(choices);
+        }
         narrow(variable, lower, upper, self.integer, span)
     }
 }
@@ -65,18 +63,17 @@ impl Limits {
 fn members<'a>(expander: &mut Expander<'a>, target: &'a Target) -> Result<Vec<Indices>, Error> {
     let mut all = vec![Indices::new()];
     for (from, to) in &target.indices {
-        let own = match expander.group_indices(&target.name, from)? {
-            Some(own) => own,
+        let indices = match expander.group_indices(&target.name, from)? {
+            Some(indices) => indices,
             None => {
-                let from = expander.whole(from, "an index")?;
-                let to = to.as_ref().map_or(Ok(from), |to| expander.whole(to, "an index"))?;
+                let (from, to) = expander.index_range(from, to.as_ref())?;
                 expander.spend_terms(((to - from + 1).max(0) as u64).saturating_mul(all.len() as u64), target.span)?;
                 if all.is_empty() { Vec::new() } else { (from..=to).collect() }
             }
         };
         all = all
             .iter()
-            .flat_map(|outer| own.iter().map(move |&index| outer.iter().copied().chain([index]).collect()))
+            .flat_map(|outer| indices.iter().map(move |&index| outer.iter().copied().chain([index]).collect()))
             .collect();
     }
     Ok(all)

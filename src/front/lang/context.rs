@@ -40,7 +40,7 @@ impl Context {
         self.columns.iter().map(|(name, _)| &**name).chain(self.matrices.iter().map(|(name, _)| &**name))
     }
 
-    /// Those, and the names that are set.
+    /// The names of the data, and the names that are set.
     pub fn given_names(&self) -> impl Iterator<Item = &str> {
         self.data_names().chain(self.set.iter().map(|(name, _)| &**name))
     }

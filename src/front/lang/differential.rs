@@ -40,7 +40,8 @@ fn head(tokens: &[Token]) -> Option<(&str, usize, usize)> {
 
 /// Joins each derivative into one name, and returns the states, with where each is introduced.
 pub fn states(statements: &mut [Vec<Token>]) -> Result<Vec<(Name, Span)>, Error> {
-    let (mut orders, mut states) = (FxHashMap::<String, usize>::default(), Vec::new());
+    let mut orders = FxHashMap::<String, usize>::default();
+    let mut states = Vec::new();
     for tokens in statements.iter_mut() {
         let Some((function, order, length)) = head(tokens) else { continue };
         let span = span_of(&tokens[..length], Span::default());
@@ -57,7 +58,8 @@ pub fn states(statements: &mut [Vec<Token>]) -> Result<Vec<(Name, Span)>, Error>
         let old = std::mem::take(tokens);
         let mut at = 0;
         while at < old.len() {
-            let Some((function, order, length)) = derivative(&old[at..]).filter(|own| orders.contains_key(own.0))
+            let Some((function, order, length)) =
+                derivative(&old[at..]).filter(|(function, ..)| orders.contains_key(*function))
             else {
                 tokens.push(old[at].clone());
                 at += 1;

@@ -18,7 +18,7 @@ fn collect<'t>(tokens: &'t [Token], read: &mut FxHashSet<&'t Name>, indices: &mu
             Some(name) if spelled(name).is_some() && next.is_some_and(|next| next.contents().is_some()) => {}
             name => read.extend(name),
         }
-        token.contents().into_iter().for_each(|inside| collect(inside, read, indices));
+        collect(token.contents().unwrap_or_default(), read, indices);
     }
 }
 
@@ -64,7 +64,9 @@ pub fn mark_variables(statements: &mut [Vec<Token>], context: &Context) -> Resul
             continue;
         }
         if declared.contains(&name) {
-            equations.extend(among_equations.then_some(k));
+            if among_equations {
+                equations.push(k);
+            }
             continue;
         }
         let Some(factors) = is_product_of(&name, is_value).filter(|factors| factors.iter().any(|&f| is_variable(f)))
@@ -100,8 +102,9 @@ pub fn mark(statements: &mut [Vec<Token>], unit: Option<&Name>, context: &Contex
         |name: &str| CONSTANTS.contains(&name) || is_callable(name) || is_keyword(name) || given.contains(name);
     let mut is_definition = vec![false; statements.len()];
     // For each candidate, how many of the names that it reads are not yet known to be constant.
-    let (mut unknown, mut readers, mut ready) =
-        (vec![0; statements.len()], FxHashMap::<&Name, Vec<usize>>::default(), Vec::new());
+    let mut unknown = vec![0; statements.len()];
+    let mut readers = FxHashMap::<&Name, Vec<usize>>::default();
+    let mut ready = Vec::new();
     let mut functions = FxHashSet::default();
     for (k, tokens) in statements.iter().enumerate() {
         let Some((name, parameters, length)) = definition(tokens) else { continue };
@@ -109,21 +112,27 @@ pub fn mark(statements: &mut [Vec<Token>], unit: Option<&Name>, context: &Contex
         if parameters.is_some() && (is_callable(&name) || spelled(&name).is_some() || !functions.insert(name)) {
             continue;
         }
-        let (mut read, mut indices) = Default::default();
+        let mut read = FxHashSet::default();
+        let mut indices = FxHashSet::default();
         collect(&tokens[length..], &mut read, &mut indices);
-        let is_local = |name: &Name| indices.contains(name) || parameters.iter().flatten().any(|own| own == name);
+        let is_local =
+            |name: &Name| indices.contains(name) || parameters.iter().flatten().any(|parameter| parameter == name);
         for name in read.into_iter().filter(|name| !is_local(name) && !is_built_in(name)) {
             readers.entry(name).or_default().push(k);
             unknown[k] += 1;
         }
         is_definition[k] = parameters.is_some() || is_shown;
-        ready.extend((unknown[k] == 0).then_some(k));
+        if unknown[k] == 0 {
+            ready.push(k);
+        }
     }
     while let Some(k) = ready.pop() {
         is_definition[k] = true;
         for reader in statements[k][0].name().and_then(|name| readers.remove(name)).unwrap_or_default() {
             unknown[reader] -= 1;
-            ready.extend((unknown[reader] == 0).then_some(reader));
+            if unknown[reader] == 0 {
+                ready.push(reader);
+            }
         }
     }
     for (tokens, _) in statements.iter_mut().zip(is_definition).filter(|(_, is_definition)| !is_definition) {

@@ -4,6 +4,7 @@ use super::names::Names;
 use crate::error::Error;
 use crate::ir::Node;
 use crate::model::Model;
+use crate::phrase::{OptionName, phrase};
 use std::collections::BTreeMap;
 
 /// The fewest elements of an array that is suspected of being a table.
@@ -13,7 +14,9 @@ const LEAST_TABLE: usize = 8;
 pub fn check_tables(model: &Model, names: &Names) -> Result<(), Error> {
     let mut arrays = BTreeMap::<usize, Vec<usize>>::new();
     for (i, variable) in model.variables.iter().enumerate() {
-        variable.element.iter().for_each(|element| arrays.entry(element.array).or_default().push(i));
+        if let Some(element) = &variable.element {
+            arrays.entry(element.array).or_default().push(i);
+        }
     }
     let name = |elements: &[usize]| model.variables[elements[0]].name.split('[').next().unwrap_or_default();
     arrays.retain(|_, elements| {
@@ -37,5 +40,6 @@ pub fn check_tables(model: &Model, names: &Names) -> Result<(), Error> {
     let Some(elements) = arrays.values().find(|elements| elements.iter().all(|&i| uses[i] == 1)) else { return Ok(()) };
     let name = name(elements);
     let error = Error::new(format!("`{name}` could be a table that is missing, or {} variables", elements.len()));
-    Err(error.with_help(format!("define it or give it with --data, or declare `var {name}` for the variables")))
+    let declare = format!(", or declare `var {name}` for the variables");
+    Err(error.with_help(phrase!["define it or give it with ", OptionName::Data.alone(), declare]))
 }

@@ -64,12 +64,12 @@ pub fn ranges_start(tokens: &[Token]) -> usize {
 
 /// The name and any indices of each of `x, y[1..n]`.
 pub fn variable_list(tokens: &[Token]) -> Option<Vec<(&Token, Option<&Token>)>> {
-    let items = split_at_commas(tokens).into_iter().map(|item| match item {
+    let items = split_at_commas(tokens).into_iter().map(|entry| match entry {
         [name] => Some((name, None)),
         [name, indices] if indices.inside(Bracket::Square).is_some() => Some((name, Some(indices))),
         _ => None,
     });
-    items.map(|item| item.filter(|(name, _)| name.name().is_some_and(|name| !is_keyword(name)))).collect()
+    items.map(|entry| entry.filter(|(name, _)| name.name().is_some_and(|name| !is_keyword(name)))).collect()
 }
 
 /// The name, the parameters and the length of a head such as `u(r) =`.
@@ -79,7 +79,7 @@ pub fn definition(tokens: &[Token]) -> Option<(Name, Option<Vec<Name>>, usize)> 
         [equals, ..] if equals.is("=") => Some((name, None, 2)),
         [group, equals, ..] if equals.is("=") => {
             let parameters = split_at_commas(group.inside(Bracket::Round)?).into_iter();
-            let parameters = parameters.map(|item| if let [only] = item { only.name().cloned() } else { None });
+            let parameters = parameters.map(|entry| if let [only] = entry { only.name().cloned() } else { None });
             Some((name, Some(parameters.collect::<Option<_>>()?), 3))
         }
         _ => None,
@@ -108,7 +108,10 @@ pub fn classify(mut tokens: Vec<Token>, defined: &FxHashSet<Name>) -> Result<Out
             tokens.pop();
             (Head::Binary, 0)
         }
-        _ if tokens.get(2).is_some_and(|third| matches!(&third.kind, Kind::Symbol(own) if &**own == INITIALLY)) => {
+        _ if tokens
+            .get(2)
+            .is_some_and(|third| matches!(&third.kind, Kind::Symbol(symbol) if &**symbol == INITIALLY)) =>
+        {
             (Head::Initial, 0)
         }
         _ if has(&["~"]) => (Head::Model, 0),

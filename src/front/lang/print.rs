@@ -11,7 +11,7 @@ pub fn problem(statements: &[Statement]) -> String {
 fn joined<T: Display>(items: impl IntoIterator<Item = T> + Clone, separator: &str) -> impl Display {
     from_fn(move |f| {
         let mut items = items.clone().into_iter().enumerate();
-        items.try_for_each(|(at, item)| write!(f, "{}{item}", if at == 0 { "" } else { separator }))
+        items.try_for_each(|(at, part)| write!(f, "{}{part}", if at == 0 { "" } else { separator }))
     })
 }
 
@@ -39,7 +39,7 @@ fn chain(f: &mut Formatter, items: &[(bool, Expr)], symbols: [&str; 2], first: u
     operand(&items[0].1, first).fmt(f)?;
     items[1..]
         .iter()
-        .try_for_each(|(inverse, item)| write!(f, "{}{}", symbols[usize::from(*inverse)], operand(item, rest)))
+        .try_for_each(|(inverse, part)| write!(f, "{}{}", symbols[usize::from(*inverse)], operand(part, rest)))
 }
 
 impl Display for Expr {

@@ -1,7 +1,7 @@
 //! Puts together the statements of a model that is to be fitted: its `~`s and its differential equations.
 
-use super::ast::{Definition, Expr, Statement};
-use super::expand::{Expander, Placeholder, Value};
+use super::ast::{Expr, Statement};
+use super::expand::{Expander, Placeholder, Purpose, Value};
 use crate::error::{Error, Span};
 use crate::ir::Id;
 use crate::limits;
@@ -27,8 +27,8 @@ fn check_sides(
         let is_known = match placeholder {
             Placeholder::Time => false,
             Placeholder::State(_, time) => {
-                let own = placeholders(expander, time);
-                own.iter().all(is_column) && own.len() == expander.model.graph.extract(&[time]).inputs_read().len()
+                let read = placeholders(expander, time);
+                read.iter().all(is_column) && read.len() == expander.model.graph.extract(&[time]).inputs_read().len()
             }
             _ => true,
         };
@@ -61,6 +61,44 @@ fn responses<'a>(expander: &mut Expander<'a>, left: &'a Expr, right: &'a Expr) -
     parts.into_iter().map(add).collect()
 }
 
+/// The derivative of the state `k`: the definition of its primed name, or else the next state.
+fn rate<'a>(
+    expander: &mut Expander<'a>,
+    statements: &'a [Statement],
+    k: usize,
+    name: &str,
+    span: Span,
+) -> Result<Id, Error> {
+    let primed = format!("{name}'");
+    let time = expander.time();
+    let definition = statements.iter().find_map(|statement| match statement {
+        Statement::Definition(definition) if *definition.name == *primed => Some(definition),
+        _ => None,
+    });
+    let rate = match definition {
+        Some(definition) => expander.whole_definition(definition)?,
+        None => expander.state(k + 1, None).and_then(|value| expander.real(value, span))?,
+    };
+    let is_at_another_time = |read: &Placeholder| matches!(read, Placeholder::State(_, at) if *at != time);
+    if placeholders(expander, rate).iter().any(is_at_another_time) {
+        return Err(span.error("the right side of this equation reads a state at another time than `t`"));
+    }
+    Ok(rate)
+}
+
+/// The time and the value in a state's one statement of the form `x(0) = 1`.
+fn initial_value<'a>(statements: &'a [Statement], name: &str, span: Span) -> Result<(&'a Expr, &'a Expr), Error> {
+    let mut given = statements.iter().filter_map(|statement| match statement {
+        Statement::Initial { state, time, value } if **state == *name => Some((time, value)),
+        _ => None,
+    });
+    if let (Some(only), None) = (given.next(), given.next()) {
+        return Ok(only);
+    }
+    let help = format!("write `{name}(0) = 1`, or a parameter in place of the 1 if it is unknown");
+    Err(span.error(format!("`{name}` needs one initial value")).with_help(help))
+}
+
 fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Result<Option<Equations>, Error> {
     let states: Vec<_> = statements
         .iter()
@@ -73,54 +111,23 @@ fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Re
     let mut initial = Vec::new();
     let mut start = None;
     for (k, &(name, span)) in states.iter().enumerate() {
-        let next = format!("{name}'");
-        let time = expander.time();
-        let definition = statements.iter().find_map(|s| match s {
-            Statement::Definition(own @ Definition { name, .. }) if **name == *next => Some(own),
-            _ => None,
-        });
-        let rate = match definition {
-            Some(definition) => expander.whole_definition(definition)?,
-            None => expander.state(k + 1, None).and_then(|value| expander.real(value, span))?,
-        };
-        if placeholders(expander, rate)
-            .iter()
-            .any(|placeholder| matches!(placeholder, Placeholder::State(_, at) if *at != time))
-        {
-            return Err(span.error("the right side of this equation reads a state at another time than `t`"));
-        }
-        let mut given = statements.iter().filter_map(|s| match s {
-            Statement::Initial { state, time, value } if state == name => Some((time, value)),
-            _ => None,
-        });
-        let (Some((at, value)), None) = (given.next(), given.next()) else {
-            let error = span.error(format!("`{name}` needs one initial value"));
-            return Err(
-                error.with_help(format!("write `{name}(0) = 1`, or a parameter in place of the 1 if it is unknown"))
-            );
-        };
-        let when = expander.constant(at, "the time of an initial value")?.value;
+        rates.push(rate(expander, statements, k, name, span)?);
+        let (at, value) = initial_value(statements, name, span)?;
+        let when = expander.constant(at, Purpose::InitialTime)?.value;
         if *start.get_or_insert(when) != when {
             return Err(at.span.error("the initial values must all be given at one time"));
         }
         let first = expander.node(value)?;
-        if placeholders(expander, first)
-            .iter()
-            .any(|placeholder| matches!(placeholder, Placeholder::State(..) | Placeholder::Time))
-        {
+        if placeholders(expander, first).iter().any(|read| matches!(read, Placeholder::State(..) | Placeholder::Time)) {
             return Err(value.span.error("an initial value cannot read a state or the time"));
         }
-        rates.push(rate);
         initial.push(first);
     }
-    Ok(start.map(|start| Equations {
-        start,
-        rates: expander.model.outputs(&rates),
-        initial: expander.model.outputs(&initial),
-    }))
+    let Some(start) = start else { return Ok(None) };
+    Ok(Some(Equations { start, rates: expander.model.outputs(&rates), initial: expander.model.outputs(&initial) }))
 }
 
-/// All but its inputs, which [`arrange`] adds.
+/// The regression without its inputs, which [`arrange`] adds.
 pub fn assemble<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Result<Regression, Error> {
     let mut regression = Regression::default();
     for statement in statements {
@@ -162,19 +169,19 @@ pub fn arrange(expander: &mut Expander, regression: &mut Regression, order: &[us
     let columns = &mut regression.columns;
     let mut column = |k: usize, labels: Option<Vec<String>>| {
         let name = &expander.context.columns[k].0;
-        columns.iter().position(|own| own.name == *name && own.labels.is_some() == labels.is_some()).unwrap_or_else(
-            || {
-                columns.push(Column { name: name.clone(), labels });
-                columns.len() - 1
-            },
-        )
+        let is_same = |listed: &Column| listed.name == *name && listed.labels.is_some() == labels.is_some();
+        if let Some(place) = columns.iter().position(is_same) {
+            return place;
+        }
+        columns.push(Column { name: name.clone(), labels });
+        columns.len() - 1
     };
     // The plain columns are listed first, as they were met.
-    met.iter().for_each(|(placeholder, _)| {
+    for (placeholder, _) in &met {
         if let Placeholder::Column(k) = placeholder {
             column(*k, None);
         }
-    });
+    }
     let input = |(placeholder, _): &(Placeholder, usize)| match placeholder {
         Placeholder::Grouped(k, members) => Input::Grouped {
             column: column(*k, Some(expander.inputs.labels[k].to_vec())),

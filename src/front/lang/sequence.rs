@@ -159,13 +159,14 @@ fn conditions(tokens: &[Token], known: &Known, span: Span) -> Vec<Outline> {
         // A bound may begin with a list of variables, so an item runs to the first joint after its comparison.
         let mark = rest.iter().position(|token| token.is_any(&["=", "in"]) || token.is_any(COMPARISONS));
         let end = mark.and_then(|mark| (mark..rest.len()).find(|&at| is_joint(&rest[at]))).unwrap_or(rest.len());
-        let item = &rest[..end];
+        let condition = &rest[..end];
         let after = rest.len().min(end + 1);
         // Ranges are copied for each bound, so a long list of both is left to be refused as constraints.
-        let ranged = (is_only_a_bound(item) && outlines.len() * ranges.len() < 10_000).then(|| [item, ranges].concat());
+        let ranged = (is_only_a_bound(condition) && outlines.len() * ranges.len() < 10_000)
+            .then(|| [condition, ranges].concat());
         match ranged.and_then(|tokens| Some((as_bound(&tokens, known)?, tokens))) {
             Some((targets, tokens)) => {
-                outlines.push(Outline { head: Head::Bounds { targets }, tokens, span: span_of(item, span) })
+                outlines.push(Outline { head: Head::Bounds { targets }, tokens, span: span_of(condition, span) })
             }
             None => constraints.extend_from_slice(&rest[..after]),
         }

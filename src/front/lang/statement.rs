@@ -8,7 +8,7 @@ use super::token::{Bracket, Token, span_of, split_at_commas};
 use crate::error::{Error, Span};
 use crate::ir::Constant;
 
-/// Of one function.
+/// The most parameters of one function.
 const MOST_PARAMETERS: usize = 1000;
 
 impl Parser<'_> {
@@ -90,7 +90,7 @@ impl Parser<'_> {
         let Some(inside) = group.inside(Bracket::Square) else { return self.expression(tokens, around) };
         let mut items = split_at_commas(inside);
         items.pop_if(|last| last.is_empty());
-        let entries = items.into_iter().map(|item| with_stack(|| self.entry(item, group.span)));
+        let entries = items.into_iter().map(|entry| with_stack(|| self.entry(entry, group.span)));
         Ok(Expr { form: Form::List(entries.collect::<Result<_, _>>()?), span: group.span })
     }
 
@@ -141,8 +141,7 @@ impl Parser<'_> {
         let left = tokens[..at.start].split_last().map(|(symbol, side)| (symbol, side, true));
         let right = tokens[at.end..].split_first().map(|(symbol, side)| (symbol, side, false));
         for (symbol, side, on_left) in left.into_iter().chain(right) {
-            let comparison =
-                Comparison::SPELLINGS.iter().find(|(text, _)| symbol.is(text)).map(|&(_, comparison)| comparison);
+            let comparison = Comparison::of(symbol);
             let rises = matches!(comparison, Some(Comparison::Less | Comparison::LessEqual));
             let end = if rises == on_left { &mut bounds.lower } else { &mut bounds.upper };
             if end.is_some() || comparison.is_none() {

@@ -1,5 +1,6 @@
 //! Tokens, with the contents of each pair of brackets as one token.
 
+use super::vocabulary::is_keyword;
 use crate::budget::{NODE_WORK, checkpoint};
 use crate::error::Span;
 use std::rc::Rc;
@@ -50,7 +51,7 @@ impl std::hash::Hash for Token {
 impl Token {
     /// Whether this is the given symbol or word.
     pub fn is(&self, text: &str) -> bool {
-        matches!(&self.kind, Kind::Symbol(own) | Kind::Name(own) if **own == *text)
+        matches!(&self.kind, Kind::Symbol(spelling) | Kind::Name(spelling) if **spelling == *text)
     }
 
     pub fn is_any(&self, texts: &[&str]) -> bool {
@@ -59,6 +60,11 @@ impl Token {
 
     pub fn name(&self) -> Option<&Name> {
         if let Kind::Name(name) = &self.kind { Some(name) } else { None }
+    }
+
+    /// Whether this is a number, a bracket or a name that may have a value. A sign after it adds or subtracts.
+    pub fn is_operand(&self) -> bool {
+        !matches!(self.kind, Kind::Symbol(_)) && !self.name().is_some_and(|name| is_keyword(name))
     }
 
     pub fn is_number(&self) -> bool {
@@ -76,7 +82,10 @@ impl Token {
     }
 
     pub fn inside(&self, bracket: Bracket) -> Option<&[Token]> {
-        if let Kind::Group(own, inside) = &self.kind { (*own == bracket).then_some(inside) } else { None }
+        match &self.kind {
+            Kind::Group(opened_by, inside) if *opened_by == bracket => Some(inside),
+            _ => None,
+        }
     }
 }
 
@@ -115,7 +124,7 @@ pub fn spell(tokens: &[Token]) -> String {
             text.push(' ');
         }
         match &token.kind {
-            Kind::Number(own) | Kind::Name(own) | Kind::Symbol(own) => text.push_str(own),
+            Kind::Number(spelling) | Kind::Name(spelling) | Kind::Symbol(spelling) => text.push_str(spelling),
             Kind::Group(Bracket::Square, inside) => text += &format!("[{}]", spell(inside)),
             Kind::Group(_, inside) => text += &format!("({})", spell(inside)),
         }

@@ -59,11 +59,10 @@ impl Variables {
 pub fn natural_key(name: &str) -> Vec<(u8, usize, &[u8])> {
     let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
     let key = runs.map(|run| match run[0] {
-        b'0'..=b'9' => (
-            b'0',
-            run.iter().skip_while(|&&digit| digit == b'0').count(),
-            &run[run.iter().take_while(|&&digit| digit == b'0').count()..],
-        ),
+        b'0'..=b'9' => {
+            let zeros = run.iter().take_while(|&&digit| digit == b'0').count();
+            (b'0', run.len() - zeros, &run[zeros..])
+        }
         // An index sorts like the end of the name: `x[2]` comes before `x1`.
         b'[' => (0, 0, run),
         byte => (byte, 0, run),

@@ -20,9 +20,9 @@ pub enum Part {
 #[derive(Clone, Copy)]
 pub enum Meaning {
     Function(Func),
-    /// Of so many numbers.
+    /// A formula of so many numbers.
     Formula(usize, fn(&mut Graph, &[Id]) -> Id),
-    /// Of an order and a number.
+    /// A function of an order and a number.
     Bessel(Func),
     Part(Part),
     Mean,
@@ -32,7 +32,7 @@ pub enum Meaning {
 
 pub struct Word {
     pub name: &'static str,
-    /// Its names in the pasted notations.
+    /// Other names, in the pasted notations.
     aliases: &'static [&'static str],
     pub meaning: Meaning,
     /// Arguments for a message.

@@ -10,12 +10,12 @@ use crate::ir::{Constant, Graph, Id};
 #[derive(Clone, Copy)]
 enum Operator {
     Named(&'static str),
-    Own(fn(&mut Graph, &[Id]) -> Id),
+    Built(fn(&mut Graph, &[Id]) -> Id),
 }
 
 enum Arity {
     Fixed(usize),
-    /// Their number is on the next line.
+    /// The number of operands is on the next line.
     Listed,
     /// So many slopes, the breakpoints between them, and the argument.
     Slopes,
@@ -155,38 +155,38 @@ fn operator(code: i32) -> Option<(Operator, Arity)> {
     use Operator::*;
     Some(match code {
         0..=3 => (Named(["add", "sub", "mul", "div"][code as usize]), Fixed(2)),
-        4 => (Own(remainder), Fixed(2)),
+        4 => (Built(remainder), Fixed(2)),
         5 | 76 | 78 => (Named("pow"), Fixed(2)),
-        6 => (Own(excess), Fixed(2)),
-        11 => (Own(|g, x| g.tree(x.to_vec(), |g, a, b| g.call2(&MIN, a, b)).expect("a list is not empty")), Listed),
-        12 => (Own(|g, x| g.tree(x.to_vec(), |g, a, b| g.call2(&MAX, a, b)).expect("a list is not empty")), Listed),
+        6 => (Built(excess), Fixed(2)),
+        11 => (Built(|g, x| g.tree(x.to_vec(), |g, a, b| g.call2(&MIN, a, b)).expect("a list is not empty")), Listed),
+        12 => (Built(|g, x| g.tree(x.to_vec(), |g, a, b| g.call2(&MAX, a, b)).expect("a list is not empty")), Listed),
         13..=16 => (Named(["floor", "ceil", "abs", "neg"][code as usize - 13]), Fixed(1)),
-        20 => (Own(any), Fixed(2)),
-        21 => (Own(all), Fixed(2)),
+        20 => (Built(any), Fixed(2)),
+        21 => (Built(all), Fixed(2)),
         22..=24 => (Named(["<", "<=", "=="][code as usize - 22]), Fixed(2)),
         // From 62 on, these compare a number with a count: `atleast`, `atmost`, `exactly` and their negations.
         62 => (Named("<="), Fixed(2)),
         66 => (Named("=="), Fixed(2)),
         68 => (Named("<"), Fixed(2)),
-        28 | 63 => (Own(|g, x| g.call2(&LESS_EQUAL, x[1], x[0])), Fixed(2)),
-        29 | 67 => (Own(|g, x| g.call2(&LESS, x[1], x[0])), Fixed(2)),
-        30 | 69 => (Own(unequal), Fixed(2)),
-        34 => (Own(not), Fixed(1)),
-        35 | 72 => (Own(choice), Fixed(3)),
+        28 | 63 => (Built(|g, x| g.call2(&LESS_EQUAL, x[1], x[0])), Fixed(2)),
+        29 | 67 => (Built(|g, x| g.call2(&LESS, x[1], x[0])), Fixed(2)),
+        30 | 69 => (Built(unequal), Fixed(2)),
+        34 => (Built(not), Fixed(1)),
+        35 | 72 => (Built(choice), Fixed(3)),
         37..=53 => (Named(FUNCTIONS[code as usize - 37]), Fixed(if code == 48 { 2 } else { 1 })),
         54 => (Named("sum"), Listed),
-        55 => (Own(quotient), Fixed(2)),
-        57 => (Own(|g, x| to_places(g, x, rounded)), Fixed(2)),
-        58 => (Own(|g, x| to_places(g, x, truncated)), Fixed(2)),
-        59 => (Own(count), Listed),
-        60 => (Own(number_of), Listed),
-        64 => (Own(piecewise_linear), Slopes),
-        70 => (Own(all), Listed),
-        71 => (Own(any), Listed),
-        73 => (Own(equivalent), Fixed(2)),
-        77 => (Own(|g, x| g.powi(x[0], 2)), Fixed(1)),
-        79 => (Own(|g, x| g.call(&LOGISTIC, x[0])), Fixed(1)),
-        80 => (Own(signed_power), Fixed(2)),
+        55 => (Built(quotient), Fixed(2)),
+        57 => (Built(|g, x| to_places(g, x, rounded)), Fixed(2)),
+        58 => (Built(|g, x| to_places(g, x, truncated)), Fixed(2)),
+        59 => (Built(count), Listed),
+        60 => (Built(number_of), Listed),
+        64 => (Built(piecewise_linear), Slopes),
+        70 => (Built(all), Listed),
+        71 => (Built(any), Listed),
+        73 => (Built(equivalent), Fixed(2)),
+        77 => (Built(|g, x| g.powi(x[0], 2)), Fixed(1)),
+        79 => (Built(|g, x| g.call(&LOGISTIC, x[0])), Fixed(1)),
+        80 => (Built(signed_power), Fixed(2)),
         _ => return None,
     })
 }
@@ -246,7 +246,7 @@ pub fn read(cursor: &mut Cursor, g: &mut Graph, variables: &[Option<Id>]) -> Res
         while let Some((operator, first, _)) = open.pop_if(|(_, first, count)| operands.len() == *first + *count) {
             let result = match operator {
                 Operator::Named(name) => apply(g, name, &operands[first..])?,
-                Operator::Own(operate) => operate(g, &operands[first..]),
+                Operator::Built(operate) => operate(g, &operands[first..]),
             };
             operands.truncate(first);
             operands.push(result);

@@ -196,8 +196,9 @@ impl Reader<'_> {
         if let Some(&objective) = values[1].first() {
             builder.objective(objective, self.maximize);
         }
-        warnings
-            .extend((header.objectives > 1).then(|| "the file has several objectives, and the first is used".into()));
+        if header.objectives > 1 {
+            warnings.push("the file has several objectives, and the first is used".into());
+        }
         Ok((header, Parsed { model: self.builder.finish(), warnings, has_all_whole_powers: true, ..Parsed::default() }))
     }
 }
@@ -222,8 +223,6 @@ pub fn read(bytes: &[u8], names: &str, labels: &str) -> Result<(Header, Parsed),
         variables[k] = Some(builder.graph.input(k));
     }
     let bodies = [header.rows, header.objectives].map(|count| vec![Body::default(); count]);
-    let row_ends = Vec::new();
-    let bounds = Vec::new();
     let mut reader = Reader {
         cursor,
         header,
@@ -232,8 +231,8 @@ pub fn read(bytes: &[u8], names: &str, labels: &str) -> Result<(Header, Parsed),
         bodies,
         maximize: false,
         non_zeros: [0; 2],
-        row_ends,
-        bounds,
+        row_ends: Vec::new(),
+        bounds: Vec::new(),
         suffixes: Suffixes::default(),
     };
     while !reader.cursor.is_at_end() {

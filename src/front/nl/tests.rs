@@ -1,7 +1,7 @@
 use super::read;
 use crate::front::{lang, write};
 
-/// Of one objective in two variables, the first of them linear in it too.
+/// The header of one objective in two variables, the first of them linear in it too.
 fn file(expression: &str) -> String {
     let header = "g3 1 1 0\n 2 0 1 0 0\n 0 1\n 0 0\n 0 2 0\n 0 0 1 1\n 0 0 0 0 0\n 0 1\n 0 0\n 0 0 1 0 0\n";
     let rest = "V2 1 0\n1 2\nn1\nS0 1 priority\n0 3\nx1\n0 1.5\nr\nb\n0 -9 9\n2 -3\nk1\n0\nG0 1\n0 0.5\n";
@@ -58,17 +58,17 @@ fn binary_files_read_as_text_does() {
         let mut bytes = header.replacen('g', "b", 1).replace("0 0 1 1", &format!("0 0 {arithmetic}")).into_bytes();
         let items =
             "V i2 i1 i0 i1 d2 n d1 S i0 i1 i3 a b c i0 i3 b 0 d-9 d9 2 d-3 G i0 i1 i0 d0.5 O i0 i1 o i2 v i2 s h-4";
-        for item in items.split(' ') {
-            let mut own = match item.split_at(1) {
+        for word in items.split(' ') {
+            let mut encoded = match word.split_at(1) {
                 (letter, "") => letter.as_bytes().to_vec(),
                 ("i", number) => number.parse::<i32>().unwrap().to_le_bytes().to_vec(),
                 ("h", number) => number.parse::<i16>().unwrap().to_le_bytes().to_vec(),
                 (_, number) => number.parse::<f64>().unwrap().to_le_bytes().to_vec(),
             };
             if is_big {
-                own.reverse();
+                encoded.reverse();
             }
-            bytes.extend(own);
+            bytes.extend(encoded);
         }
         let model = read(&bytes, "", "").unwrap().1.model;
         assert!(model.maximize && model.formula.value(&[7.0, -2.0]) == 15.5 && model.variables[1].range().lo == -3.0);

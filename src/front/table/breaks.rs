@@ -3,6 +3,7 @@
 use super::ledger::{Ledger, Role};
 use super::time;
 use crate::error::Error;
+use crate::phrase::{Mention, phrase};
 
 /// Fewer rows than this are in order by chance too often.
 const FEWEST_IN_ORDER: usize = 3;
@@ -53,9 +54,12 @@ pub fn check(ledger: &Ledger) -> Result<(), Error> {
     let number = |rows: &[usize]| ledger.line(rows[rows.len() - 1]).number();
     let message =
         format!("another block of numbers starts at {}, and may be other data", ledger.line(pair[1][0]).place());
-    Err(Error::new(message).with_help(format!(
-        "read the first with --lines :{}, or all as one table with --lines 1:{}",
-        number(pair[0]),
-        number(&rows)
-    )))
+    let first_block = Mention::lines(None, number(pair[0]));
+    let all_blocks = Mention::lines(Some(1), number(&rows));
+    Err(Error::new(message).with_help(phrase![
+        "read the first with ",
+        first_block,
+        ", or all as one table with ",
+        all_blocks
+    ]))
 }

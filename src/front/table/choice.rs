@@ -3,6 +3,7 @@
 use super::time::Epoch;
 use super::{Column, Table, not_utf8};
 use crate::error::Error;
+use crate::phrase::{Mention, OptionName, phrase};
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 use unicode_normalization::UnicodeNormalization;
@@ -14,7 +15,7 @@ const FEWEST_ROWS: usize = 3;
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Origin {
     pub sheet: Option<String>,
-    /// Its first and last line.
+    /// The table's first and last line.
     pub lines: (u32, u32),
     /// Whether its series run along the lines.
     pub is_transposed: bool,
@@ -80,16 +81,21 @@ impl Table {
     fn rivalry(&self, other: &Self) -> Error {
         let first = &self.origin;
         let second = &other.origin;
-        match (&first.sheet, &second.sheet) {
-            (Some(a), Some(b)) if a != b => Error::new(format!("the sheets `{a}` and `{b}` could each be the data"))
-                .with_help(format!("pick one, as in --sheet \"{a}\"")),
-            _ => {
-                let [a, b] = [first.lines.min(second.lines), first.lines.max(second.lines)]
-                    .map(|(from, to)| format!("{from}:{to}"));
-                Error::new(format!("the tables on lines {a} and {b} could each be the data"))
-                    .with_help(format!("pick one with --lines {a} or --lines {b}"))
-            }
+        if let (Some(a), Some(b)) = (&first.sheet, &second.sheet)
+            && a != b
+        {
+            let help = phrase!["pick one, as in ", OptionName::Sheet.with(format!("\"{a}\""))];
+            return Error::new(format!("the sheets `{a}` and `{b}` could each be the data")).with_help(help);
         }
+        let ranges = [first.lines.min(second.lines), first.lines.max(second.lines)];
+        let [a, b] = ranges.map(|(from, to)| format!("{from}:{to}"));
+        let [upper, lower] = ranges.map(|(from, to)| Mention::lines(Some(from), to));
+        Error::new(format!("the tables on lines {a} and {b} could each be the data")).with_help(phrase![
+            "pick one with ",
+            upper,
+            " or ",
+            lower
+        ])
     }
 
     /// The reading of the file that a text names, or with no text the only one that is likely.
@@ -127,7 +133,7 @@ impl Table {
         Ok(Self { columns: best.columns.clone(), warnings, stacked_rows, ..Self::new() })
     }
 
-    /// Of each file's tables the one that a problem's text names, one under another. The dates and times that it names
+    /// Picks from each file the table that a problem's text names, and stacks those. The dates and times that it names
     /// count from one origin.
     pub(crate) fn for_text<'a>(files: impl Iterator<Item = &'a Self>, text: &str) -> Result<Option<Self>, Error> {
         let words = Words::of(text);

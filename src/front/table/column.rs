@@ -9,6 +9,7 @@ use super::style::Style;
 use super::time::{self, Epoch};
 use super::{Series, in_file};
 use crate::error::Error;
+use crate::phrase::{OptionName, phrase};
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use unicode_normalization::UnicodeNormalization;
@@ -30,11 +31,13 @@ fn name_of(header: &str) -> String {
 
 /// A header such as `-Zi` does not say whether `Zi` in a formula is the column or its negative.
 fn signed_name(header: &str, name: &str) -> Option<Error> {
-    header.starts_with(['-', '−', '–']).then(|| {
-        Error::new(format!("the column `{header}` holds the negative of `{name}`")).with_help(format!(
-            "write --column minus_{name}=\"{header}\" and use `-minus_{name}`, or --column {name}=\"{header}\" for its numbers as they are"
-        ))
-    })
+    if !header.starts_with(['-', '−', '–']) {
+        return None;
+    }
+    let call_it = |name: &str| OptionName::Column.naming(name, format!("\"{header}\""));
+    let negated = phrase![call_it(&format!("minus_{name}")), format!(" and use `-minus_{name}`")];
+    let help = phrase!["write ", negated, ", or ", call_it(name), " for its numbers as they are"];
+    Some(Error::new(format!("the column `{header}` holds the negative of `{name}`")).with_help(help))
 }
 
 pub(super) enum Cells {

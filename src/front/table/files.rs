@@ -12,6 +12,7 @@ use super::style::Style;
 use super::{Column, Table, split};
 use crate::error::Error;
 use crate::limits;
+use crate::phrase::{OptionName, phrase};
 use std::sync::Arc;
 
 pub(super) const ALL_LINES: (u64, u64) = (1, u64::MAX);
@@ -50,8 +51,10 @@ fn header_doubt(grid: &Grid, section: &Section, header: &Header, style: Style) -
     let numbers_columns =
         [0.0, 1.0].iter().any(|&from| numbers.iter().zip(0..).all(|(&x, k)| x == from + f64::from(k)));
     (!numbers_columns && !counts_up(line, section, style) && columns.zip(&numbers).all(is_in_range)).then(|| {
-        Error::new(format!("{} could be a header or a row", line.place()))
-            .with_help("put a header above a row; or pick a column by its header, or leave a header out with --lines")
+        Error::new(format!("{} could be a header or a row", line.place())).with_help(phrase![
+            "put a header above a row; or pick a column by its header, or leave a header out with ",
+            OptionName::Lines.alone()
+        ])
     })
 }
 
@@ -132,7 +135,8 @@ fn tables(grid: Grid, sheet: Option<&str>, lines: (u64, u64)) -> Result<Table, E
         }
         columns += found.iter().map(|table| table.columns.len()).sum::<usize>();
         if columns > MOST_COLUMNS {
-            return Err(Error::new("the file holds too many tables").with_help("pick one with --lines"));
+            return Err(Error::new("the file holds too many tables")
+                .with_help(phrase!["pick one with ", OptionName::Lines.alone()]));
         }
         all.extend(found);
     }

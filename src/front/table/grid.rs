@@ -184,7 +184,7 @@ impl<'a> Line<'a> {
         self.bounds.len() - 1
     }
 
-    /// Its length without the empty cells at the end.
+    /// The line's length without the empty cells at the end.
     pub fn width(self) -> usize {
         (0..self.len()).rfind(|&k| !self.cell(k).is_empty()).map_or(0, |last| last + 1)
     }

@@ -3,6 +3,7 @@
 use super::grid::{COMMENT_MARKS, Grid, Line, Separator, Start, is_value};
 use super::shape::{Content, Shape, has_caption, is_word};
 use crate::error::Error;
+use crate::phrase::{OptionName, phrase};
 use std::ops::Range;
 
 /// A header may have this many lines of units and notes under it.
@@ -10,7 +11,7 @@ const MOST_UNDER_A_HEADER: usize = 12;
 
 #[derive(Clone)]
 pub struct Header {
-    /// Its line in the grid.
+    /// The header's line in the grid.
     pub at: usize,
     pub names: Vec<String>,
     /// Why it may not say which column each name belongs to.
@@ -76,7 +77,11 @@ fn short(grid: &Grid, at: usize, rows: Range<usize>, shape: &Shape) -> Option<He
     let place = grid.line(at).place();
     let count = names.len();
     let doubt = Error::new(format!("the header in {place} has {count} cells, but the rows have {}", shape.length))
-        .with_help("name each column, or pick by position as in --column x=1; quote a number such as \"1,200\"");
+        .with_help(phrase![
+            "name each column, or pick by position as in ",
+            OptionName::Column.naming("x", 1),
+            "; quote a number such as \"1,200\""
+        ]);
     names.resize(shape.length, String::new());
     Some(Header { at, names, doubt: Some(doubt) })
 }

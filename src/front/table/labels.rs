@@ -23,7 +23,7 @@ pub struct Labels {
     pub refusal: Option<Error>,
 }
 
-/// The same for labels that look alike, whatever their Unicode form or their spaces.
+/// A key that is equal for labels that look alike, whatever their Unicode form or their spaces.
 pub fn key(label: &str) -> String {
     let visible: String = label.nfkc().filter(|c| !matches!(c, '\u{200b}' | '\u{feff}' | '\u{ad}')).collect();
     visible.split_whitespace().collect::<Vec<_>>().join(" ")
@@ -59,73 +59,97 @@ fn are_headings(rows: &[usize], empty: Option<usize>) -> bool {
     !rows.first().is_none_or(is_empty) && !is_repeated && 2 * followed > labelled
 }
 
+/// One label, in all its spellings.
+struct Group {
+    name: String,
+    first_spelling: String,
+    rows: usize,
+}
+
+/// The groups of a column before the missing labels are left out.
+#[derive(Default)]
+struct Census {
+    groups: Vec<Group>,
+    by_key: FxHashMap<String, usize>,
+    refusal: Option<Error>,
+}
+
+impl Census {
+    fn doubt(&mut self, message: String, help: &str) {
+        self.refusal = Some(Error::new(message).with_help(help));
+    }
+
+    /// The group of a spelling that is new. In a column of numbers, `number` is the cell's value or NaN.
+    fn group_of(&mut self, header: &str, cell: &str, number: Option<f64>) -> usize {
+        let name = match number {
+            Some(number) if !number.is_nan() => (number + 0.0).to_string(),
+            Some(_) if !cell.eq_ignore_ascii_case("none") && is_missing(cell) => String::new(),
+            _ => cell.nfc().collect(),
+        };
+        let at = *self.by_key.entry(key(&name)).or_insert(self.groups.len());
+        if at == self.groups.len() {
+            self.groups.push(Group { name, first_spelling: cell.into(), rows: 0 });
+        }
+        let first = &self.groups[at].first_spelling;
+        let [a, b] = [first, cell].map(|text| text.strip_suffix(".0").unwrap_or(text).replace(',', "."));
+        if number.is_some_and(|number| !number.is_nan()) && a != b && !a.contains('e') && !b.contains('e') {
+            let message = format!("`{first}` and `{cell}` in the column `{header}` could be one group or two");
+            self.doubt(message, "spell them alike, or put a letter before each");
+        }
+        at
+    }
+
+    /// Whether each group has a label, and not a word for a missing one.
+    fn are_labelled(&mut self, header: &str) -> Vec<bool> {
+        let is_plain = |name: &str| !NO_LABEL.contains(&name) && !EITHER.contains(&name);
+        let plain = self.groups.iter().filter(|group| is_plain(&group.name));
+        let others: Vec<(&str, usize)> = plain.map(|group| (&*group.name, group.rows)).collect();
+        let verdict = |Group { name, rows, .. }: &Group| {
+            if EITHER.contains(&&**name) { is_label(name, *rows, &others) } else { Some(is_plain(name)) }
+        };
+        let verdicts: Vec<Option<bool>> = self.groups.iter().map(verdict).collect();
+        if let Some(at) = verdicts.iter().rposition(Option::is_none) {
+            let name = &self.groups[at].name;
+            let message = format!("`{name}` in the column `{header}` could be a group, or a missing label");
+            self.doubt(message, "give the group another name, or leave the cells empty");
+        }
+        verdicts.into_iter().map(|verdict| verdict != Some(false)).collect()
+    }
+}
+
 impl Labels {
     /// `None` if there are too many different ones. `numbers` is the column's values, if it holds numbers.
     pub fn read<'a>(header: &str, cells: impl Iterator<Item = Cow<'a, str>>, numbers: Option<&[f64]>) -> Option<Self> {
+        let mut census = Census::default();
         let mut by_spelling = FxHashMap::<Cow<str>, usize>::default();
-        let mut by_key = FxHashMap::<String, usize>::default();
-        // Each label's name, its first spelling and its number of rows.
-        let mut found: Vec<(String, String, usize)> = Vec::new();
         let mut rows = Vec::new();
-        let mut refusal = None;
-        let unclear = |message: String, help: &str| Some(Error::new(message).with_help(help));
         for (row, cell) in cells.enumerate() {
-            let at = *by_spelling.entry(cell).or_insert_with_key(|cell| {
-                let number = numbers.map(|numbers| numbers[row]).filter(|number| !number.is_nan());
-                let name = match number {
-                    Some(number) => (number + 0.0).to_string(),
-                    None if numbers.is_some() && !cell.eq_ignore_ascii_case("none") && is_missing(cell) => {
-                        String::new()
-                    }
-                    None => cell.nfc().collect(),
-                };
-                let at = *by_key.entry(key(&name)).or_insert(found.len());
-                if at == found.len() {
-                    found.push((name, cell.to_string(), 0));
-                }
-                let [first, this] =
-                    [&*found[at].1, cell].map(|text| text.strip_suffix(".0").unwrap_or(text).replace(',', "."));
-                if number.is_some() && first != this && !first.contains('e') && !this.contains('e') {
-                    let message =
-                        format!("`{}` and `{cell}` in the column `{header}` could be one group or two", found[at].1);
-                    refusal = unclear(message, "spell them alike, or put a letter before each");
-                }
-                at
-            });
-            found[at].2 += 1;
+            let number = numbers.map(|numbers| numbers[row]);
+            let at = *by_spelling.entry(cell).or_insert_with_key(|cell| census.group_of(header, cell, number));
+            census.groups[at].rows += 1;
             rows.push(at);
-            if found.len() > limits::PARAMETERS + NO_LABEL.len() {
+            if census.groups.len() > limits::PARAMETERS + NO_LABEL.len() {
                 return None;
             }
         }
-        if let Some((name, ..)) = found.iter().find(|(name, ..)| name.contains(char::REPLACEMENT_CHARACTER)) {
-            refusal = Some(not_utf8(&format!("the label `{name}` in the column `{header}`")));
-        } else if are_headings(&rows, found.iter().position(|(name, ..)| name.is_empty())) {
+        if let Some(group) = census.groups.iter().find(|group| group.name.contains(char::REPLACEMENT_CHARACTER)) {
+            census.refusal = Some(not_utf8(&format!("the label `{}` in the column `{header}`", group.name)));
+        } else if are_headings(&rows, census.groups.iter().position(|group| group.name.is_empty())) {
             let message =
                 format!("the empty cells in the column `{header}` could be missing labels, or repeat the one above");
-            refusal = unclear(message, "write the label in every row, or NaN where there is none");
+            census.doubt(message, "write the label in every row, or NaN where there is none");
         }
-        let is_plain = |name: &str| !NO_LABEL.contains(&name) && !EITHER.contains(&name);
-        let others: Vec<(&str, usize)> =
-            found.iter().map(|(name, _, count)| (&**name, *count)).filter(|(name, _)| is_plain(name)).collect();
+        let are_labelled = census.are_labelled(header);
         let mut names = Vec::new();
-        let mut places = Vec::new();
-        for (name, _, count) in &found {
-            let verdict =
-                if EITHER.contains(&&**name) { is_label(name, *count, &others) } else { Some(is_plain(name)) };
-            if verdict.is_none() {
-                let message = format!("`{name}` in the column `{header}` could be a group, or a missing label");
-                refusal = unclear(message, "give the group another name, or leave the cells empty");
-            }
-            places.push(if verdict == Some(false) { f64::NAN } else { names.len() as f64 });
-            names.extend((verdict != Some(false)).then(|| name.clone()));
+        let mut places = vec![f64::NAN; census.groups.len()];
+        for (at, group) in census.groups.into_iter().enumerate().filter(|(at, _)| are_labelled[*at]) {
+            places[at] = names.len() as f64;
+            names.push(group.name);
+        }
+        if !(1..=limits::PARAMETERS).contains(&names.len()) {
+            return None;
         }
         let rows = rows.into_iter().map(|at| places[at]).collect();
-        (1..=limits::PARAMETERS).contains(&names.len()).then(|| Self {
-            warning: near_miss(header, &names),
-            names,
-            rows,
-            refusal,
-        })
+        Some(Self { warning: near_miss(header, &names), names, rows, refusal: census.refusal })
     }
 }

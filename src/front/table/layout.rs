@@ -6,6 +6,7 @@ use super::shape::{Content, Shape};
 use super::style::Style;
 use super::time;
 use crate::error::Error;
+use crate::phrase::{Mention, phrase};
 use std::ops::Range;
 
 /// A block that begins within this many steps of where the last ended may go on with it.
@@ -86,7 +87,10 @@ impl Section {
         let is_unbroken = next.head.len() == 1 && line.empty_above() == 0 && self.shape.columns == next.shape.columns;
         (is_unbroken || self.is_continued_by(next, grid)).then(|| {
             Error::new(format!("{} could be a damaged row, or the header of another table", line.place())).with_help(
-                format!("start it with `# ` to read on, or end the table with --lines :{}", line.number() - 1),
+                phrase![
+                    "start it with `# ` to read on, or end the table with ",
+                    Mention::lines(None, line.number() - 1)
+                ],
             )
         })
     }
@@ -95,7 +99,7 @@ impl Section {
         self.body.end += (self.body.end..limit).take_while(|&at| self.shape.is_row_of_gaps(grid.line(at))).count();
     }
 
-    /// Its lines with the header, if each could be a series: a name, and then values.
+    /// The section's lines with the header, if each could be a series: a name, and then values.
     pub fn series(&self, grid: &Grid) -> Option<Vec<usize>> {
         let label = self.shape.columns.iter().position(|&content| content != Content::Nothing)?;
         if self.shape.content(label) != Content::Words || self.body.len() > crate::limits::TABLE_COLUMNS {

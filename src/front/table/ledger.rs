@@ -5,7 +5,7 @@ use super::layout::Section;
 use super::style::Style;
 use crate::error::Error;
 
-/// Of a table's doubtful rows, those after this many are refused whether they are used or not.
+/// Doubtful rows after this many are refused whether they are used or not.
 const MOST_DOUBTS: usize = 10_000;
 
 /// What a line is.

@@ -4,6 +4,7 @@ use super::column::{Cells, Column};
 use super::number::is_number;
 use super::{Table, summary};
 use crate::error::Error;
+use crate::phrase::{OptionName, phrase};
 use std::sync::Arc;
 
 /// Fewer numbers count up by chance too often.
@@ -35,7 +36,11 @@ fn is_labels(first: &Column, others: &[Column]) -> Result<bool, Error> {
         && numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0);
     if has_header && counts {
         return Err(Error::new(format!("its first column, `{}`, could be numbers or the rows' labels", first.header))
-            .with_help("empty that header for labels, or leave the header's line out with --lines for numbers"));
+            .with_help(phrase![
+                "empty that header for labels, or leave the header's line out with ",
+                OptionName::Lines.alone(),
+                " for numbers"
+            ]));
     }
     Ok(false)
 }

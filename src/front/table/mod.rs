@@ -34,6 +34,7 @@ pub(crate) use labels::key as label_key;
 pub use matrix::Matrix;
 
 use crate::error::Error;
+use crate::phrase::{OptionName, Phrase, phrase};
 use choice::{Origin, Words};
 use column::Cells;
 use grid::{Grid, Separator, Start};
@@ -65,9 +66,12 @@ fn not_utf8(what: &str) -> Error {
     Error::new(format!("{what} has lost a character, since the table is not in UTF-8")).with_help("save it as UTF-8")
 }
 
+fn pick_by_position(name: &str, at: usize) -> Phrase {
+    phrase!["pick one by position, as in ", OptionName::Column.naming(name, at + 1)]
+}
+
 fn in_file(number: usize, error: &Error) -> Error {
-    let placed = Error::new(format!("in file {number}, {}", error.message()));
-    error.help().into_iter().fold(placed, Error::with_help)
+    error.clone().prefixed(&format!("in file {number}, "))
 }
 
 fn check_lengths(first: &Column, other: &Column) -> Result<(), Error> {
@@ -135,18 +139,19 @@ impl Table {
     pub fn name(mut self, name: &str, column: &str) -> Result<Self, Error> {
         let others = std::mem::take(&mut self.others).into_iter().flat_map(|other| other.name(name, column));
         match self.named(name, column) {
-            Ok(own) => Ok(others.fold(own, Self::or)),
+            Ok(named) => Ok(others.fold(named, Self::or)),
             Err(why) => others.reduce(Self::or).ok_or(why),
         }
     }
 
     fn named(mut self, name: &str, column: &str) -> Result<Self, Error> {
         let at = self.find(column)?;
-        let Column { header, name: own, source, .. } = &self.columns[at];
-        let is_namesake = |other: &Column| other.source != *source && (other.header == *header || other.name == *own);
-        if [header, own].iter().any(|key| *key == column.trim()) && self.columns.iter().any(is_namesake) {
+        let Column { header, name: old_name, source, .. } = &self.columns[at];
+        let is_namesake =
+            |other: &Column| other.source != *source && (other.header == *header || other.name == *old_name);
+        if [header, old_name].iter().any(|key| *key == column.trim()) && self.columns.iter().any(is_namesake) {
             return Err(Error::new(format!("more than one table has a column `{column}`"))
-                .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
+                .with_help(pick_by_position(name, at)));
         }
         self.columns.iter_mut().filter(|other| other.name == name).for_each(|other| other.name.clear());
         let is_by_position = column.trim().parse::<usize>().is_ok();
@@ -159,9 +164,12 @@ impl Table {
     }
 
     pub(crate) fn find(&self, column: &str) -> Result<usize, Error> {
-        let by = |key: fn(&Column) -> &String| self.columns.iter().position(|own| key(own) == column.trim());
+        let by =
+            |key: fn(&Column) -> &String| self.columns.iter().position(|candidate| key(candidate) == column.trim());
         let by_position = || column.trim().parse::<usize>().ok()?.checked_sub(1).filter(|&at| at < self.columns.len());
-        (by(|own| &own.header).or(by(|own| &own.name)).or_else(by_position))
+        by(|column| &column.header)
+            .or(by(|column| &column.name))
+            .or_else(by_position)
             .ok_or_else(|| Error::new(format!("the table has no column `{column}`")).with_help(self.listing()))
     }
 
@@ -185,7 +193,7 @@ impl Table {
         self.columns.iter().any(|column| column.header.contains('.'))
     }
 
-    pub(crate) fn listing(&self) -> String {
+    pub(crate) fn listing(&self) -> Phrase {
         let names: Vec<&str> =
             self.columns.iter().map(|column| &*column.name).filter(|name| !name.is_empty()).take(12).collect();
         let known = if names.is_empty() {
@@ -193,7 +201,8 @@ impl Table {
         } else {
             format!("its columns are {}", names.join(", "))
         };
-        format!("{known}; to name one, use --column x=\"Its header\" or --column x=1")
+        let by_header = OptionName::Column.naming("x", "\"Its header\"");
+        phrase![known, "; to name one, use ", by_header, " or ", OptionName::Column.naming("x", 1)]
     }
 
     /// The places of the columns whose names are words of a text.
@@ -226,8 +235,9 @@ impl Table {
     pub(crate) fn check_beside(&self, at: usize, first: usize) -> Result<(), Error> {
         let name = &self.columns[at].name;
         if !name.is_empty() && self.columns.iter().filter(|other| other.name == *name).count() > 1 {
-            return Err(Error::new(format!("more than one column is called `{name}`"))
-                .with_help(format!("pick one by position, as in --column {name}={}", at + 1)));
+            return Err(
+                Error::new(format!("more than one column is called `{name}`")).with_help(pick_by_position(name, at))
+            );
         }
         self.columns[at].name_doubt.clone().map_or(Ok(()), Err)?;
         check_lengths(&self.columns[first], &self.columns[at])

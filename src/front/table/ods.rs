@@ -68,7 +68,10 @@ impl Walk {
                 self.row = 0;
                 cells.begin(&attribute(tag, "table:name").unwrap_or_default());
             }
-            "table:table-row" => (self.column, self.row_repeats) = (0, count(tag, "table:number-rows-repeated")),
+            "table:table-row" => {
+                self.column = 0;
+                self.row_repeats = count(tag, "table:number-rows-repeated");
+            }
             "table:table-cell" | "table:covered-table-cell" => {
                 let [repeats, span] =
                     ["table:number-columns-repeated", "table:number-rows-spanned"].map(|name| count(tag, name));

@@ -28,7 +28,7 @@ pub fn unreadable(why: impl std::fmt::Display) -> Error {
 pub struct Cells<'a> {
     wanted_sheet: Option<&'a str>,
     wanted_rows: Range<u64>,
-    /// Of all sheets so far, wanted or not.
+    /// The names of all sheets so far, wanted or not.
     names: Vec<String>,
     is_wanted: bool,
     /// Each with its part of `text`.

@@ -57,7 +57,7 @@ impl Style {
         10f64.powf(exponent.parse().unwrap_or(0.0) - decimals as f64)
     }
 
-    /// Of two readings of a column such as `1.950`, the one that is meant. `cell` is the first that they differ in.
+    /// Picks the reading that is meant of a column such as `1.950`. `cell` is the first that they differ in.
     fn choose(self, by_point: Vec<f64>, by_comma: Vec<f64>, cell: &str) -> Option<Vec<f64>> {
         // As in `950` beside `1.950`.
         let has_hundreds = by_point.iter().zip(&by_comma).any(|(a, b)| a == b && a.abs() >= 100.0);

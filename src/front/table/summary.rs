@@ -152,7 +152,8 @@ fn leave_out_labelled(ledger: &mut Ledger) -> Result<(), Error> {
     for (&(k, label, _, hint), order) in candidates.iter().zip(0..) {
         let above = plain.partition_point(|&row| row < k);
         if above > group.end {
-            (group, group_order) = (group.end..above, order);
+            group = group.end..above;
+            group_order = order;
         }
         let (agreeing, failing) = tally.entry(label).or_default();
         let is_at_an_end = k > last_plain && order + TAIL >= candidates.len() || above == 0 && order < TAIL;

@@ -2,6 +2,7 @@
 
 use super::Expander;
 use super::complex::{self, Complex};
+use super::constant::Purpose;
 use super::value::Value;
 use crate::error::{Error, Span};
 use crate::front::lang::ast::Expr;
@@ -16,7 +17,7 @@ const SMALL: i64 = 1 << 26;
 pub type Arithmetic = fn(Id, Id) -> Node;
 
 impl<'a> Expander<'a> {
-    /// Of a number.
+    /// The real and the imaginary part of a number.
     pub fn parts(&mut self, value: Value, span: Span) -> Result<Complex, Error> {
         match value {
             Value::Complex(re, im) => Ok((re, im)),
@@ -39,8 +40,9 @@ impl<'a> Expander<'a> {
                 _ => {}
             },
             (Value::Array(_), _) | (_, Value::Array(_)) => {
-                return self
-                    .elementwise(&[a, b], span, &|this, pair| this.arithmetic(operation, pair[0], pair[1], span));
+                return self.elementwise(&[a, b], span, &|expander, pair| {
+                    expander.arithmetic(operation, pair[0], pair[1], span)
+                });
             }
             (Value::Complex(..), _) | (_, Value::Complex(..)) => {
                 let a = self.parts(a, span)?;
@@ -65,14 +67,16 @@ impl<'a> Expander<'a> {
             Value::Whole(n) => Value::Whole(-n),
             Value::Node(id) => Value::Node(g.neg(id)),
             Value::Complex(re, im) => Value::Complex(g.neg(re), g.neg(im)),
-            Value::Array(_) => self.elementwise(&[value], span, &|this, item| this.negated(item[0], span))?,
+            Value::Array(_) => {
+                self.elementwise(&[value], span, &|expander, element| expander.negated(element[0], span))?
+            }
         })
     }
 
     pub(super) fn power(&mut self, base: Value, exponent: Value, span: Span) -> Result<Value, Error> {
         match (base, exponent) {
             (Value::Array(_), _) | (_, Value::Array(_)) => {
-                self.elementwise(&[base, exponent], span, &|this, pair| this.power(pair[0], pair[1], span))
+                self.elementwise(&[base, exponent], span, &|expander, pair| expander.power(pair[0], pair[1], span))
             }
             (Value::Complex(..), _) | (_, Value::Complex(..)) => {
                 let base = self.parts(base, span)?;
@@ -109,14 +113,16 @@ impl<'a> Expander<'a> {
             let call = |g: &mut crate::ir::Graph, a, b| g.call2(function, a, b);
             return self.real_elementwise(arguments, span, &|g, ids| g.tree(ids.to_vec(), call).unwrap_or(ids[0]));
         }
-        self.elementwise(arguments, span, &|this, argument| match argument[0] {
+        self.elementwise(arguments, span, &|expander, argument| match argument[0] {
             Value::Complex(re, im) if function == &ABS => {
-                Ok(Value::Node(complex::modulus(&mut this.model.graph, (re, im))))
+                Ok(Value::Node(complex::modulus(&mut expander.model.graph, (re, im))))
             }
-            Value::Complex(re, im) if let Some((re, im)) = complex::call(&mut this.model.graph, function, (re, im)) => {
+            Value::Complex(re, im)
+                if let Some((re, im)) = complex::call(&mut expander.model.graph, function, (re, im)) =>
+            {
                 Ok(Value::Complex(re, im))
             }
-            real => this.real(real, span).map(|x| Value::Node(this.model.graph.call(function, x))),
+            real => expander.real(real, span).map(|x| Value::Node(expander.model.graph.call(function, x))),
         })
     }
 
@@ -141,11 +147,11 @@ impl<'a> Expander<'a> {
             Meaning::Formula(_, formula) => {
                 self.values(arguments).and_then(|x| self.real_elementwise(&x, span, &formula))
             }
-            Meaning::Part(part) => {
-                self.values(arguments).and_then(|z| self.elementwise(&z, span, &|this, z| this.part(part, z[0], span)))
-            }
+            Meaning::Part(part) => self
+                .values(arguments)
+                .and_then(|z| self.elementwise(&z, span, &|expander, z| expander.part(part, z[0], span))),
             Meaning::Bessel(function) => {
-                let order = self.whole(&arguments[0], "the order").map_err(|error| {
+                let order = self.whole(&arguments[0], Purpose::BesselOrder).map_err(|error| {
                     error.with_help(format!("the order comes first, as in `{}({})`", word.name, word.example))
                 })?;
                 if order.abs() > HIGHEST_ORDER {

@@ -32,11 +32,12 @@ pub enum State {
 pub enum Global<'a> {
     Defined(&'a Definition, State),
     Column(usize),
-    /// Its place among those that were given, and whether it has been read.
+    /// A place among the arrays that were given, and whether it has been read.
     Matrix(usize, bool),
     ImaginaryUnit,
-    /// Of differential equations, by its number; and their `t`.
+    /// A state of the differential equations, by its number.
     State(usize),
+    /// The `t` of the differential equations.
     Time,
 }
 
@@ -60,7 +61,7 @@ pub fn ranged<'a>(all: &[&'a Bounds]) -> FxHashMap<&'a str, Declared<'a>> {
     };
     found
         .into_iter()
-        .filter(|(_, own)| own.iter().any(has_range))
-        .map(|(name, own)| (name, Declared::In(own)))
+        .filter(|(_, statements)| statements.iter().any(has_range))
+        .map(|(name, statements)| (name, Declared::In(statements)))
         .collect()
 }

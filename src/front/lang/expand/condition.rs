@@ -30,14 +30,14 @@ impl<'a> Expander<'a> {
     }
 
     fn select(&mut self, condition: Value, then: Value, otherwise: Value, span: Span) -> Result<Value, Error> {
-        self.elementwise(&[condition, then, otherwise], span, &|this, operands| {
-            let condition = this.real(operands[0], span)?;
-            let a = this.parts(operands[1], span)?;
-            let b = this.parts(operands[2], span)?;
-            let re = this.model.graph.select(condition, a.0, b.0);
+        self.elementwise(&[condition, then, otherwise], span, &|expander, operands| {
+            let condition = expander.real(operands[0], span)?;
+            let a = expander.parts(operands[1], span)?;
+            let b = expander.parts(operands[2], span)?;
+            let re = expander.model.graph.select(condition, a.0, b.0);
             let is_complex = operands.iter().any(|operand| matches!(operand, Value::Complex(..)));
             Ok(if is_complex {
-                Value::Complex(re, this.model.graph.select(condition, a.1, b.1))
+                Value::Complex(re, expander.model.graph.select(condition, a.1, b.1))
             } else {
                 Value::Node(re)
             })

@@ -10,7 +10,7 @@ use crate::front::lang::variables::Indices;
 use crate::model::label;
 
 impl<'a> Expander<'a> {
-    /// Of the array that a name stands for, if it is one.
+    /// The ranges of the indices, if a name stands for an array.
     pub(super) fn extents(&mut self, binding: Binding<'a>, span: Span) -> Result<Option<Extents>, Error> {
         let lengths = match binding {
             Binding::Value(value) => self.array(value).map(|array| array.shape.lengths.to_vec()),
@@ -18,7 +18,7 @@ impl<'a> Expander<'a> {
             Binding::Alias(name) => match self.globals.get(&**name).copied() {
                 Some(Global::Defined(Definition { body: table @ Expr { form: Form::List(_), .. }, .. }, _)) => {
                     let lengths = lengths_of(table)?;
-                    self.budget.spend(lengths.iter().product::<usize>() as u64, span)?;
+                    self.quota.spend(lengths.iter().product::<usize>() as u64, span)?;
                     Some(lengths)
                 }
                 Some(Global::Defined(..)) => {
@@ -34,7 +34,7 @@ impl<'a> Expander<'a> {
         Ok(lengths.map(|lengths| lengths.into_iter().map(|length| (1, length as i64)).collect()))
     }
 
-    /// Of the first index. The rows of a table need not be alike for that.
+    /// The number of values of the first index. The rows of a table need not be alike for that.
     pub(super) fn first_length(&mut self, binding: Binding<'a>, span: Span) -> Result<Option<i64>, Error> {
         if let Binding::Alias(name) = binding
             && let Some(Global::Defined(definition, state)) = self.globals.get(&**name).copied()
@@ -55,11 +55,7 @@ impl<'a> Expander<'a> {
     }
 
     pub fn target_extents(&mut self, target: &'a Target) -> Result<Extents, Error> {
-        let extent = |(from, to): &'a (Expr, Option<Expr>)| {
-            let from = self.whole(from, "an index")?;
-            Ok((from, to.as_ref().map_or(Ok(from), |to| self.whole(to, "an index"))?))
-        };
-        target.indices.iter().map(extent).collect()
+        target.indices.iter().map(|(from, to)| self.index_range(from, to.as_ref())).collect()
     }
 
     /// The least ranges that hold all those in a variable's bounds and declarations.
@@ -72,11 +68,12 @@ impl<'a> Expander<'a> {
         };
         let mut hull: Option<Extents> = None;
         for (bounds, target) in if let Declared::In(statements) = statements { statements } else { Vec::new() } {
-            self.inside(Vec::new(), |this| {
-                this.each(&bounds.ranges, &mut |this| {
-                    let own = this.target_extents(target)?;
-                    let hull = hull.get_or_insert_with(|| own.clone());
-                    hull.iter_mut().zip(own).for_each(|(hull, own)| *hull = (hull.0.min(own.0), hull.1.max(own.1)));
+            self.inside(Vec::new(), |expander| {
+                expander.each(&bounds.ranges, &mut |expander| {
+                    let extents = expander.target_extents(target)?;
+                    for (widest, (from, to)) in hull.get_or_insert_with(|| extents.clone()).iter_mut().zip(extents) {
+                        *widest = (widest.0.min(from), widest.1.max(to));
+                    }
                     Ok(())
                 })
             })?;

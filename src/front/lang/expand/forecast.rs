@@ -4,7 +4,7 @@
 //! stay a loop.
 
 use super::binding::Binding;
-use super::budget::Cost;
+use super::quota::Cost;
 use super::{Expander, Value};
 use crate::error::Error;
 use crate::front::lang::ast::{Expr, Form, Range, Reduction};
@@ -17,11 +17,11 @@ impl<'a> Expander<'a> {
             return Ok(());
         }
         // Finding the ranges' ends is charged when they are written out, and not here too.
-        let spent = self.budget.spent;
+        let spent = self.quota.spent;
         self.open_loops += 1;
         self.count_ranges(ranges, body, &mut { spent })?;
         self.open_loops -= 1;
-        self.budget.spent = spent;
+        self.quota.spent = spent;
         Ok(())
     }
 
@@ -29,10 +29,12 @@ impl<'a> Expander<'a> {
     pub fn combinations(&mut self, ranges: &'a [Range]) -> Result<usize, Error> {
         self.forecast(ranges, None)?;
         let Some((last, outer)) = ranges.split_last() else { return Ok(1) };
-        let spent = self.budget.spent;
+        let spent = self.quota.spent;
         let mut count = 0;
-        self.each(outer, &mut |this| this.ends(last).map(|(from, to)| count += (to - from + 1).max(0) as usize))?;
-        self.budget.spent = spent;
+        self.each(outer, &mut |expander| {
+            expander.ends(last).map(|(from, to)| count += (to - from + 1).max(0) as usize)
+        })?;
+        self.quota.spent = spent;
         Ok(count)
     }
 
@@ -44,9 +46,10 @@ impl<'a> Expander<'a> {
                 self.count_ranges(ranges, None, cost)
             }
             Form::Reduce(_, body, ranges) => self.count_ranges(ranges, Some(body), cost),
-            other => {
-                other.operands().into_iter().try_fold(false, |has_range, item| Ok(self.count(item, cost)? || has_range))
-            }
+            other => other
+                .operands()
+                .into_iter()
+                .try_fold(false, |has_range, operand| Ok(self.count(operand, cost)? || has_range)),
         })
     }
 

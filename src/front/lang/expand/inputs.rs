@@ -1,6 +1,7 @@
 //! What differs between the rows of a fit: columns, parameters by group, and the states of differential equations.
 
 use super::binding::{Binding, Global};
+use super::constant::Purpose;
 use super::{Expander, Value};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form};
@@ -129,7 +130,7 @@ impl<'a> Expander<'a> {
             return Ok(None);
         }
         let groups = indices.iter().map(|index| self.group_indices(name, index)).collect::<Result<Vec<_>, _>>()?;
-        let Some((at, own)) = groups.iter().enumerate().find_map(|(at, own)| Some((at, own.as_ref()?))) else {
+        let Some((at, labelled)) = groups.iter().enumerate().find_map(|(at, group)| Some((at, group.as_ref()?))) else {
             return Ok(None);
         };
         if groups.iter().flatten().count() > 1 {
@@ -140,7 +141,7 @@ impl<'a> Expander<'a> {
         let whole = indices
             .iter()
             .enumerate()
-            .map(|(k, index)| if k == at { Ok(own[0]) } else { self.whole(index, "an index") });
+            .map(|(k, index)| if k == at { Ok(labelled[0]) } else { self.whole(index, Purpose::Index) });
         let mut place = whole.collect::<Result<Indices, _>>()?;
         let Some(column) = self.grouping_column(&indices[at]) else {
             return self.element(name, Binding::Alias(name), place, span).map(Some);
@@ -148,9 +149,9 @@ impl<'a> Expander<'a> {
         if self.inputs.grouping.insert(name.clone(), column).is_some_and(|other| other != column) {
             return Err(span.error(format!("`{name}` is indexed by two different columns")).with_help("use two names"));
         }
-        self.spend_terms(own.len() as u64, span)?;
+        self.spend_terms(labelled.len() as u64, span)?;
         let mut members = Vec::new();
-        for (&index, text) in own.iter().zip(self.labels(column, span)?.iter()) {
+        for (&index, text) in labelled.iter().zip(self.labels(column, span)?.iter()) {
             place[at] = index;
             let number = self.variables.number(&mut self.model, name, place.clone(), span)?;
             let mut parts: Vec<String> = place.iter().map(i64::to_string).collect();

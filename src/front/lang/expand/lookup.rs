@@ -1,6 +1,7 @@
 //! Finds what a name stands for: a parameter, a definition, a table, a data column, a constant or a variable.
 
 use super::binding::{Binding, Global, State};
+use super::constant::Purpose;
 use super::{Expander, Value};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Definition, Expr, Form, Statement};
@@ -10,6 +11,7 @@ use crate::front::lang::token::Name;
 use crate::front::lang::variables::Indices;
 use crate::ir::Constant;
 use crate::model::label;
+use crate::phrase::{OptionName, phrase};
 use rustc_hash::FxHashMap;
 
 pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<FxHashMap<&'a str, Global<'a>>, Error> {
@@ -51,10 +53,11 @@ pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<
                 return Err(error.with_help("an initial value is written as in `x(0) = 1`"));
             }
             Some(_) => {
-                return Err(definition
-                    .span
-                    .error(format!("`{name}` is defined twice"))
-                    .with_help("keep one, or use --set to override it"));
+                return Err(definition.span.error(format!("`{name}` is defined twice")).with_help(phrase![
+                    "keep one, or use ",
+                    OptionName::Set.alone(),
+                    " to override it"
+                ]));
             }
         }
     }
@@ -113,17 +116,14 @@ impl<'a> Expander<'a> {
 
     /// Whether the problem says nothing of a name, which is then a free variable.
     pub(super) fn is_free(&self, name: &Name) -> bool {
-        self.local(name).is_none()
-            && !self.is_defined(name)
-            && !self.declared.contains(&**name)
-            && !self.context.set.iter().any(|(given, _)| **given == **name)
+        self.local(name).is_none() && !self.is_defined(name) && !self.declared.contains(&**name) && !self.is_set(name)
     }
 
     pub(super) fn set_state(&mut self, definition: &'a Definition, state: State) {
         self.globals.insert(&definition.name, Global::Defined(definition, state));
     }
 
-    /// The value that `--set` gives this name, the last one if there are several.
+    /// The value that is set for this name, the last one if there are several.
     fn overridden(&mut self, name: &str, indices: &[i64]) -> Option<Value> {
         let mut set = self.context.set.iter().rev().filter(|(given, _)| given.starts_with(name));
         let (given, value) = set.find(|(given, _)| *given == label(name, indices))?;
@@ -201,22 +201,31 @@ impl<'a> Expander<'a> {
             Some(Global::ImaginaryUnit) => {
                 Ok(Value::Complex(self.model.graph.number(0.0), self.model.graph.number(1.0)))
             }
-            None => match &**name {
-                name if !indices.is_empty() || self.declared.contains(name) => None,
-                "pi" => Some(Constant::PI),
-                "e" => Some(Constant::e()),
-                "inf" if self.in_bound => Some(Constant::exact(f64::INFINITY)),
-                "inf" => {
-                    return Err(span
-                        .error("`inf` is not a number, and may only end a range")
-                        .with_help("leave the bound out, or use `subject to`"));
-                }
-                _ => None,
-            }
-            .filter(|_| !self.context.set.iter().any(|(given, _)| **given == **name))
-            .map(|constant| Ok(self.literal(constant)))
-            .unwrap_or_else(|| self.variable(name, indices, span)),
+            None => self.constant_or_variable(name, indices, span),
         }
+    }
+
+    /// A name that the problem does not define. Declaring or setting a constant's name makes it a variable.
+    fn constant_or_variable(&mut self, name: &'a Name, indices: Indices, span: Span) -> Result<Value, Error> {
+        let constant = match &**name {
+            name if !indices.is_empty() || self.declared.contains(name) => None,
+            "pi" => Some(Constant::PI),
+            "e" => Some(Constant::e()),
+            "inf" if self.in_bound => Some(Constant::exact(f64::INFINITY)),
+            "inf" => {
+                let error = span.error("`inf` is not a number, and may only end a range");
+                return Err(error.with_help("leave the bound out, or use `subject to`"));
+            }
+            _ => None,
+        };
+        match constant {
+            Some(constant) if !self.is_set(name) => Ok(self.literal(constant)),
+            _ => self.variable(name, indices, span),
+        }
+    }
+
+    fn is_set(&self, name: &str) -> bool {
+        self.context.set.iter().any(|(given, _)| given == name)
     }
 
     fn column(&mut self, name: &'a Name, column: usize, indices: &[i64], span: Span) -> Result<Value, Error> {
@@ -293,8 +302,8 @@ impl<'a> Expander<'a> {
         let vectors_read = self.vectors_read();
         let value = match self.overridden(name, indices) {
             Some(value) => value,
-            None if indices.is_empty() => self.inside(Vec::new(), |this| this.value(entry))?,
-            None => self.inside(Vec::new(), |this| this.table_entry(entry))?,
+            None if indices.is_empty() => self.inside(Vec::new(), |expander| expander.value(entry))?,
+            None => self.inside(Vec::new(), |expander| expander.table_entry(entry))?,
         };
         // A vector's element in one loop means nothing in another.
         let is_passing = is_table || self.vectors_read() > vectors_read;
@@ -312,7 +321,7 @@ impl<'a> Expander<'a> {
         if self.model.graph.constant(id).is_none() {
             return Ok(Value::Node(id));
         }
-        self.settled_constant(id, entry, "a table's entry").map(|constant| self.literal(constant))
+        self.settled_constant(id, entry, Purpose::TableEntry).map(|constant| self.literal(constant))
     }
 
     /// The least size that a call expands to. Functions that each call the last twice would otherwise run to the limit.
@@ -331,8 +340,8 @@ impl<'a> Expander<'a> {
     }
 
     fn least_size(&mut self, expr: &'a Expr) -> Result<u64, Error> {
-        self.budget.enter(expr.span)?;
-        let (own, parts): (u64, Vec<&Expr>) = match &expr.form {
+        self.quota.enter(expr.span)?;
+        let (root_size, parts): (u64, Vec<&Expr>) = match &expr.form {
             Form::Reduce(_, inner, _) => (1, vec![inner]),
             Form::If(parts) => (1, vec![&parts.1, &parts.2]),
             Form::Call(name, arguments) => {
@@ -340,9 +349,10 @@ impl<'a> Expander<'a> {
             }
             other => (1, other.operands()),
         };
-        let size =
-            parts.into_iter().try_fold(own, |sum, part| Ok(sum.saturating_add(with_stack(|| self.least_size(part))?)));
-        self.budget.leave();
+        let size = parts
+            .into_iter()
+            .try_fold(root_size, |sum, part| Ok(sum.saturating_add(with_stack(|| self.least_size(part))?)));
+        self.quota.leave();
         size
     }
 
@@ -360,7 +370,7 @@ impl<'a> Expander<'a> {
             return Err(error.with_help(format!("it is defined as `{name}({})`", parameters.join(", "))));
         }
         let size = self.size_of_call(name, span)?;
-        self.budget.expect(size, span)?;
+        self.quota.expect(size, span)?;
         let bindings = parameters.iter().zip(arguments).map(|(parameter, argument)| match &argument.form {
             Form::Name(passed) => Ok((parameter, self.local(passed).unwrap_or(Binding::Alias(passed)))),
             _ => self.value(argument).map(|value| (parameter, Binding::Value(value))),
@@ -374,7 +384,7 @@ impl<'a> Expander<'a> {
         if let Some((_, value)) = self.last_call.as_ref().filter(|(last, _)| Some(last) == key.as_ref()) {
             return Ok(*value);
         }
-        let value = self.inside(bindings, |this| this.value(body))?;
+        let value = self.inside(bindings, |expander| expander.value(body))?;
         self.last_call = key.map(|key| (key, value));
         Ok(value)
     }
@@ -387,9 +397,10 @@ impl<'a> Expander<'a> {
                 .and_then(|value| self.real(value, definition.span));
         };
         self.size_of_call(&definition.name, definition.span)?;
-        let value = self.inside(parameters.iter().map(|name| (name, Binding::Variable(name))).collect(), |this| {
-            this.node(&definition.body)
-        })?;
+        let value = self
+            .inside(parameters.iter().map(|name| (name, Binding::Variable(name))).collect(), |expander| {
+                expander.node(&definition.body)
+            })?;
         for unread in parameters.iter().filter(|name| !self.variables.families.contains_key(*name)).collect::<Vec<_>>()
         {
             if !self.context.set.iter().any(|(given, _)| given.starts_with(&format!("{unread}["))) {

@@ -71,17 +71,20 @@ impl<'a> Expander<'a> {
         let open_loops = self.open_loops;
         let open = self.open.len();
         let demands = self.must_be_defined.len();
-        let progress = self.budget.progress();
-        self.budget.spent.size += (globals.len() + ranged.len()) as u64;
+        let progress = self.quota.progress();
+        self.quota.spent.size += (globals.len() + ranged.len()) as u64;
         self.last_call = None;
         let outcome = expand(self).ok().filter(|_| self.must_be_defined.len() == demands);
         self.locals.truncate(locals);
         self.open.truncate(open);
-        (self.frame, self.open_loops, self.last_call) = (frame, open_loops, None);
+        self.frame = frame;
+        self.open_loops = open_loops;
+        self.last_call = None;
         if outcome.is_none() {
-            (self.globals, self.ranged) = (globals, ranged);
+            self.globals = globals;
+            self.ranged = ranged;
             self.must_be_defined.truncate(demands);
-            self.budget.go_back(progress);
+            self.quota.go_back(progress);
         }
         outcome
     }
@@ -99,7 +102,7 @@ impl<'a> Expander<'a> {
 
     /// Expands the term of the open loop, and adds it over the rows.
     fn total(&mut self, span: Span, term: impl FnOnce(&mut Self) -> Result<Value, Error>) -> Result<Value, Error> {
-        let before = self.budget.spent.size;
+        let before = self.quota.spent.size;
         let context = self.context;
         let earlier_roots = self.odd_roots.count();
         let term = term(self)?;
@@ -108,7 +111,7 @@ impl<'a> Expander<'a> {
         if rows.count < context.fewest_in_a_loop() || matches!(term, Value::Array(_)) {
             return Err(not_a_loop(span));
         }
-        self.budget.spend((self.budget.spent.size - before).saturating_mul(rows.count as u64) / PARTS_AS_ONE, span)?;
+        self.quota.spend((self.quota.spent.size - before).saturating_mul(rows.count as u64) / PARTS_AS_ONE, span)?;
         let budget = context.budget();
         let mut sum = |term: Id| self.model.graph.sum_over(term, &rows, budget).ok_or_else(|| not_a_loop(span));
         let totals = [sum(re)?, if let Value::Complex(..) = term { sum(im)? } else { im }];
@@ -149,32 +152,32 @@ impl<'a> Expander<'a> {
         }
         let Some(sides) = self.rectangle(ranges)? else { return Ok(None) };
         let count = sides.iter().fold(1usize, |count, side| count.saturating_mul(side.1));
-        Ok(self.attempt(|this| {
-            this.spend_terms(count as u64, span)?;
+        Ok(self.attempt(|expander| {
+            expander.spend_terms(count as u64, span)?;
             let stride = |k: usize| sides[k + 1..].iter().map(|side| side.1).product::<usize>();
-            let locals = this.locals.len();
+            let locals = expander.locals.len();
             for row in (0..TRIED).map(|k| k * (count - 1) / (TRIED - 1)) {
                 for (k, (range, &(from, length))) in ranges.iter().zip(&sides).enumerate() {
                     // A row is in the sum only if the ranges do not depend on each other.
-                    if this.ends(range)? != (from, from + length as i64 - 1) {
+                    if expander.ends(range)? != (from, from + length as i64 - 1) {
                         return Err(not_a_loop(span));
                     }
                     let index = Value::Whole(from + (row / stride(k) % length) as i64);
-                    this.locals.push((&range.index, Binding::Value(index)));
+                    expander.locals.push((&range.index, Binding::Value(index)));
                 }
-                let terms = this.budget.spent.terms;
-                this.value(body)?;
-                this.budget.spent.terms = terms;
-                this.locals.truncate(locals);
+                let terms = expander.quota.spent.terms;
+                expander.value(body)?;
+                expander.quota.spent.terms = terms;
+                expander.locals.truncate(locals);
             }
-            this.last_call = None;
-            this.begin(count, false);
+            expander.last_call = None;
+            expander.begin(count, false);
             for (k, (range, &(from, length))) in ranges.iter().zip(&sides).enumerate() {
-                this.ends(range)?;
-                let index = this.add_source(Source::Index { from, length, stride: stride(k) });
-                this.locals.push((&range.index, Binding::Value(Value::Node(index))));
+                expander.ends(range)?;
+                let index = expander.add_source(Source::Index { from, length, stride: stride(k) });
+                expander.locals.push((&range.index, Binding::Value(Value::Node(index))));
             }
-            this.total(span, |this| this.value(body))
+            expander.total(span, |expander| expander.value(body))
         }))
     }
 
@@ -189,15 +192,15 @@ impl<'a> Expander<'a> {
         if longest < self.context.fewest_in_a_loop() || self.is_over_an_index() {
             return None;
         }
-        self.attempt(|this| {
-            let arrays = this.arrays.len();
+        self.attempt(|expander| {
+            let arrays = expander.arrays.len();
             let mut count = 0;
-            this.begin(0, true);
-            let sum = this.total(span, |this| {
-                let term = term(this)?;
-                count = this.open.last().map_or(0, |open| open.rows.count);
+            expander.begin(0, true);
+            let sum = expander.total(span, |expander| {
+                let term = term(expander)?;
+                count = expander.open.last().map_or(0, |open| open.rows.count);
                 // Beside a true array, a vector's element would pass for a number.
-                if this.arrays.len() == arrays { Ok(term) } else { Err(not_a_loop(span)) }
+                if expander.arrays.len() == arrays { Ok(term) } else { Err(not_a_loop(span)) }
             })?;
             Ok((sum, count))
         })
@@ -242,7 +245,7 @@ impl<'a> Expander<'a> {
             return Ok(Value::Node(known));
         }
         let count = open.rows.count;
-        self.budget.expect((count * (1 + open.rows.sources.len())) as u64, span)?;
+        self.quota.expect((count * (1 + open.rows.sources.len())) as u64, span)?;
         let mut places = vec![0; count];
         for (&key, &length) in keys.iter().zip(&lengths) {
             let indices = match key {

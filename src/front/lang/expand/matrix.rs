@@ -1,6 +1,7 @@
 //! Products of arrays, the transpose, and the functions that make one number of an array.
 
 use super::Expander;
+use super::constant::Purpose;
 use super::loops::not_a_loop;
 use super::value::{Array, Shape, Value};
 use crate::budget::{NODE_WORK, checkpoint};
@@ -8,6 +9,7 @@ use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form, Operator, Reduction};
 use crate::ir::func::{ABS, MAX, SQRT};
 use crate::ir::{Graph, Id, Node};
+use crate::phrase::{OptionName, phrase};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -74,8 +76,9 @@ impl<'a> Expander<'a> {
             && !self.declared.contains(&**name)
         {
             let error = span.error(format!("`{name}` could be an array that is missing, or one variable"));
-            return Err(error
-                .with_help(format!("define it or give --data {name}=FILE, or declare `var {name}` for the variable")));
+            let give = OptionName::Array.naming(name, "FILE");
+            let declare = format!(", or declare `var {name}` for the variable");
+            return Err(error.with_help(phrase!["define it or give ", give, declare]));
         }
         Ok(())
     }
@@ -89,13 +92,13 @@ impl<'a> Expander<'a> {
                 .error(format!("{} cannot be multiplied by {}", a.shape, b.shape))
                 .with_help("the first needs as many columns as the second has rows; `'` transposes"));
         };
-        let varies = |item: &Value| {
-            !matches!(*item, Value::Whole(_))
-                && !matches!(*item, Value::Node(id) if self.model.graph.constant(id).is_some())
+        let varies = |element: &Value| {
+            !matches!(*element, Value::Whole(_))
+                && !matches!(*element, Value::Node(id) if self.model.graph.constant(id).is_some())
         };
         let is_written_out = rows.min(columns) > 1 && a.items.iter().chain(&b.items).any(varies);
         let parts = if is_written_out { PARTS_OF_A_TYPED_TERM } else { PARTS_OF_A_TERM };
-        self.budget.spend((parts * rows * inner).saturating_mul(columns) as u64, span)?;
+        self.quota.spend((parts * rows * inner).saturating_mul(columns) as u64, span)?;
         let terms = self.terms_to_write(rows, inner, columns);
         let mut items = Vec::with_capacity(rows * columns);
         for (i, j) in (0..rows).flat_map(|i| (0..columns).map(move |j| (i, j))) {
@@ -125,7 +128,7 @@ impl<'a> Expander<'a> {
                 .error("only a vector or a matrix has a transpose, and `'` takes no derivative")
                 .with_help("declare a vector's range, as in `w[1..3] in [0, 1]`; for another variable, use a name such as `x2`"));
         };
-        self.budget.spend(array.items.len() as u64, span)?;
+        self.quota.spend(array.items.len() as u64, span)?;
         Ok(match array.shape.lengths[..] {
             [rows, columns] => {
                 let items = (0..rows * columns).map(|k| array.items[k % rows * columns + k / rows]).collect();
@@ -142,19 +145,19 @@ impl<'a> Expander<'a> {
         if entries.iter().any(|&entry| lengths(entry) != inner) {
             return Err(span.error("the entries of this table differ in their lengths"));
         }
-        self.budget.spend((entries.len() * inner.iter().product::<usize>()) as u64, span)?;
+        self.quota.spend((entries.len() * inner.iter().product::<usize>()) as u64, span)?;
         let items = entries.iter().flat_map(|&entry| self.items(entry)).collect();
         Ok(self.new_array(Shape::of(&[&[entries.len()], &inner[..]].concat()), items))
     }
 
     /// The argument of a function of arrays. A table of one entry is one too, though elsewhere it is a number.
-    fn array_argument(&mut self, function: &str, argument: &'a Expr) -> Result<Rc<Array>, Error> {
+    fn array_argument(&mut self, function: &str, takes_range: bool, argument: &'a Expr) -> Result<Rc<Array>, Error> {
         let value = match &argument.form {
             Form::Name(name) if let Some(whole) = self.whole_array(name, argument.span)? => whole,
             _ => self.value(argument)?,
         };
         let array = self.array(value).ok_or_else(|| {
-            let by_index = if ["sum", "prod", "min", "max"].contains(&function) {
+            let by_index = if takes_range {
                 format!("give an index and its range, as in `{function}(x[i]^2, i = 1..10)`, or ")
             } else {
                 String::new()
@@ -162,7 +165,7 @@ impl<'a> Expander<'a> {
             (argument.span.error(format!("`{function}` needs to know how many terms there are")))
                 .with_help(format!("{by_index}declare a vector's range, as in `x[1..10] in [0, 1]`"))
         })?;
-        self.budget.spend(array.items.len() as u64, argument.span)?;
+        self.quota.spend(array.items.len() as u64, argument.span)?;
         Ok(array)
     }
 
@@ -190,19 +193,19 @@ impl<'a> Expander<'a> {
 
     pub(super) fn fold(&mut self, reduction: Reduction, argument: &'a Expr, span: Span) -> Result<Value, Error> {
         if matches!(reduction, Reduction::Sum)
-            && let Some((sum, _)) = self.loop_over_vectors(span, |this| this.value(argument))
+            && let Some((sum, _)) = self.loop_over_vectors(span, |expander| expander.value(argument))
         {
             return Ok(sum);
         }
-        let array = self.array_argument(reduction.name(), argument)?;
+        let array = self.array_argument(reduction.name(), true, argument)?;
         self.reduced(reduction, &array.items, span)
     }
 
     pub(super) fn mean(&mut self, argument: &'a Expr, span: Span) -> Result<Value, Error> {
-        let (sum, count) = match self.loop_over_vectors(span, |this| this.value(argument)) {
+        let (sum, count) = match self.loop_over_vectors(span, |expander| expander.value(argument)) {
             Some(looped) => looped,
             None => {
-                let array = self.array_argument("mean", argument)?;
+                let array = self.array_argument("mean", false, argument)?;
                 (self.reduced(Reduction::Sum, &array.items, span)?, array.items.len())
             }
         };
@@ -211,50 +214,50 @@ impl<'a> Expander<'a> {
 
     /// As in NumPy, it is the matrix product if either is a matrix.
     pub(super) fn dot(&mut self, a: &'a Expr, b: &'a Expr, span: Span) -> Result<Value, Error> {
-        let product = |this: &mut Self| {
+        let product = |expander: &mut Self| {
             let [a, b] = [a, b].map(|factor| {
-                let before = this.vectors_read();
-                let value = this.value(factor)?;
-                if this.vectors_read() > before { Ok(value) } else { Err(not_a_loop(span)) }
+                let before = expander.vectors_read();
+                let value = expander.value(factor)?;
+                if expander.vectors_read() > before { Ok(value) } else { Err(not_a_loop(span)) }
             });
-            this.arithmetic(Node::Mul, a?, b?, span)
+            expander.arithmetic(Node::Mul, a?, b?, span)
         };
         if let Some((sum, _)) = self.loop_over_vectors(span, product) {
             return Ok(sum);
         }
-        let a = self.array_argument("dot", a)?;
-        let b = self.array_argument("dot", b)?;
+        let a = self.array_argument("dot", false, a)?;
+        let b = self.array_argument("dot", false, b)?;
         let [a, b] = [a, b].map(|array| Array { shape: Shape::of(&array.shape.lengths), items: array.items.clone() });
         self.matrix_product(&a, &b, true, span)
     }
 
     /// Over all the elements. Of a matrix, only Frobenius's norm is the same in every language.
     pub(super) fn norm(&mut self, argument: &'a Expr, order: Option<&'a Expr>, span: Span) -> Result<Value, Error> {
-        let square = |this: &mut Self| {
-            let size = this.value(argument).and_then(|item| this.function(&ABS, &[item], span))?;
-            this.power(size, Value::Whole(2), span)
+        let square = |expander: &mut Self| {
+            let size = expander.value(argument).and_then(|element| expander.function(&ABS, &[element], span))?;
+            expander.power(size, Value::Whole(2), span)
         };
         if order.is_none()
             && let Some((sum, _)) = self.loop_over_vectors(span, square)
         {
             return self.function(&SQRT, &[sum], span);
         }
-        let array = self.array_argument("norm", argument)?;
+        let array = self.array_argument("norm", false, argument)?;
         let order = match order {
             Some(order) if array.shape.lengths.len() > 1 => {
                 let error = order.span.error("this could be a norm of the matrix, or of its elements");
                 return Err(error.with_help("write `sum(abs(A))` or `max(abs(A))` for its elements"));
             }
             Some(Expr { form: Form::Name(name), .. }) if ["inf", "Inf", "Infinity"].contains(&&**name) => None,
-            Some(order) if self.constant(order, "a norm's order")?.value < 1.0 => {
+            Some(order) if self.constant(order, Purpose::NormOrder)?.value < 1.0 => {
                 return Err(order.span.error("a norm's order is at least 1"));
             }
             Some(order) => Some(self.value(order)?),
             None => Some(Value::Whole(2)),
         };
         let mut terms = Vec::with_capacity(array.items.len());
-        for &item in &array.items {
-            let size = self.function(&ABS, &[item], span)?;
+        for &element in &array.items {
+            let size = self.function(&ABS, &[element], span)?;
             terms.push(order.map_or(Ok(size), |order| self.power(size, order, span))?);
         }
         let Some(order) = order else { return self.reduced(Reduction::Extreme(&MAX), &terms, span) };

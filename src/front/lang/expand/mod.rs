@@ -3,9 +3,9 @@
 
 mod arithmetic;
 mod binding;
-mod budget;
 mod complex;
 mod condition;
+mod constant;
 mod extents;
 mod forecast;
 mod inputs;
@@ -13,12 +13,14 @@ mod lookup;
 mod loops;
 mod matrix;
 mod odd_roots;
+mod quota;
 mod rehearsal;
 mod slice;
 #[cfg(test)]
 mod tests;
 mod value;
 
+pub use constant::{Purpose, UNDECIDED_HELP};
 pub use inputs::Placeholder;
 pub use slice::Indexing;
 pub use value::Value;
@@ -33,7 +35,7 @@ use crate::ir::func::POW;
 use crate::ir::{Constant, Id, Node};
 use crate::model::Builder;
 use binding::{Binding, Declared, Global};
-use budget::Budget;
+use quota::Quota;
 use rehearsal::Rehearsal;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::rc::Rc;
@@ -41,10 +43,6 @@ use value::Array;
 
 /// A sum that is typed out with this many terms is compiled like `sum(...)`.
 const LONG_SUM: usize = 8;
-/// A bound or an index must be known to this part of its size, or of 1: the accuracy of reported values.
-const LOOSEST: f64 = 1e-9;
-pub const UNDECIDED_HELP: &str = "write the number in a simpler form, or as a decimal";
-
 pub struct Expander<'a> {
     pub model: Builder,
     pub variables: Variables,
@@ -66,7 +64,7 @@ pub struct Expander<'a> {
     locals: Vec<(&'a Name, Binding<'a>)>,
     /// Where the innermost function's locals begin.
     frame: usize,
-    budget: Budget<'a>,
+    quota: Quota<'a>,
     open_loops: usize,
     /// The sums that are being expanded as loops, innermost last.
     open: Vec<loops::Open<'a>>,
@@ -98,7 +96,7 @@ impl<'a> Expander<'a> {
             arrays: Vec::new(),
             locals: Vec::new(),
             frame: 0,
-            budget: Budget::new(context),
+            quota: Quota::new(context),
             open_loops: 0,
             open: Vec::new(),
             last_call: None,
@@ -116,74 +114,14 @@ impl<'a> Expander<'a> {
         self.value(expr).and_then(|value| self.real(value, expr.span))
     }
 
-    /// `what` says what the expression is for, in a message.
-    pub fn constant(&mut self, expr: &'a Expr, what: &str) -> Result<Constant, Error> {
-        let id = self.node(expr)?;
-        self.settled_constant(id, expr, what)
-    }
-
-    /// The same for each number of an array, or for the one number.
-    pub fn constants(&mut self, expr: &'a Expr, what: &str) -> Result<Vec<Constant>, Error> {
-        let value = self.value(expr)?;
-        let items = self.items(value);
-        let constant = |item: Value| self.real(item, expr.span).and_then(|id| self.settled_constant(id, expr, what));
-        items.into_iter().map(constant).collect()
-    }
-
-    fn settled_constant(&mut self, id: Id, expr: &Expr, what: &str) -> Result<Constant, Error> {
-        match self.model.graph.constant(id) {
-            Some(&constant) => {
-                let constant = *self.settled.entry(id).or_insert_with(|| constant.settled());
-                let range = constant.range;
-                if range.is_empty() || constant.value.is_nan() {
-                    return Err(expr.span.error(format!("{what} is undefined")));
-                }
-                if !constant.is_defined() || range.width() > LOOSEST * constant.value.abs().max(1.0) {
-                    let message = format!(
-                        "the value of {what} cannot be decided: it is too close to a jump or to being undefined"
-                    );
-                    return Err(expr.span.error(message).with_help(UNDECIDED_HELP));
-                }
-                Ok(constant)
-            }
-            None => {
-                let read = self.model.graph.extract(&[id]).inputs_read();
-                let name =
-                    read.first().and_then(|&number| self.model.variables.get(number)).map_or("it", |own| &own.name);
-                let help = if self.context.fit && what == "an index" {
-                    format!("the table has no column `{name}`: {}", self.context.table.listing())
-                } else {
-                    format!("give `{name}` a value, as in `{name} = 10`, or with --set {name}=10")
-                };
-                Err(expr.span.error(format!("{what} must be a constant, but it depends on `{name}`")).with_help(help))
-            }
-        }
-    }
-
-    pub fn whole(&mut self, expr: &'a Expr, what: &str) -> Result<i64, Error> {
-        if let Value::Whole(n) = self.value(expr)? {
-            return Ok(n);
-        }
-        let constant = self.constant(expr, what)?;
-        let value = constant.value;
-        let (found, help) = match constant.is_whole() {
-            Some(true) if value.abs() <= 1e15 => return Ok(value as i64),
-            _ if value.abs() > 1e15 || value.fract() != 0.0 => (format!("not {value:?}"), None),
-            Some(_) => (format!("and this is only close to {value}"), Some("use `round`")),
-            None => (format!("and it cannot be decided whether this is exactly {value}"), Some("use `round`")),
-        };
-        let error = expr.span.error(format!("{what} must be a whole number of at most 15 digits, {found}"));
-        Err(if let Some(help) = help { error.with_help(help) } else { error })
-    }
-
     pub fn value(&mut self, expr: &'a Expr) -> Result<Value, Error> {
-        self.budget.enter(expr.span)?;
+        self.quota.enter(expr.span)?;
         let value = match &expr.form {
             Form::Number(_, number) => Ok(self.literal(**number)),
             Form::Name(name) if let Some(Binding::Value(value)) = self.local(name) => Ok(value),
             _ => with_stack(|| self.compound(expr)),
         };
-        self.budget.leave();
+        self.quota.leave();
         value
     }
 
@@ -225,9 +163,11 @@ impl<'a> Expander<'a> {
             Form::Fold(reduction, array) => self.fold(*reduction, array, span),
             Form::Total(inner) => {
                 let value = self.value(inner)?;
-                for item in self.items(value) {
-                    let id = self.real(item, span)?;
-                    self.must_be_defined.extend((!self.model.graph.defined_everywhere(id)).then_some((id, span)));
+                for element in self.items(value) {
+                    let id = self.real(element, span)?;
+                    if !self.model.graph.defined_everywhere(id) {
+                        self.must_be_defined.push((id, span));
+                    }
                 }
                 Ok(value)
             }
@@ -288,7 +228,7 @@ impl<'a> Expander<'a> {
         }
         self.forecast(ranges, Some(body))?;
         let mut terms = Vec::new();
-        self.each(ranges, &mut |this| this.value(body).map(|term| terms.push(term)))?;
+        self.each(ranges, &mut |expander| expander.value(body).map(|term| terms.push(term)))?;
         self.reduced(reduction, &terms, span)
     }
 
@@ -301,20 +241,20 @@ impl<'a> Expander<'a> {
         let Some((range, inner)) = ranges.split_first() else { return body(self) };
         self.forecast(ranges, None)?;
         let (from, to) = self.ends(range)?;
-        let repeat = self.budget.begin_loop((to - from + 1).max(0) as u64, range.from.span.to(range.to.span))?;
+        let repeat = self.quota.begin_loop((to - from + 1).max(0) as u64, range.from.span.to(range.to.span))?;
         self.open_loops += 1;
         for index in from..=to {
             self.locals.push((&range.index, Binding::Value(Value::Whole(index))));
             with_stack(|| self.each(inner, body))?;
             self.locals.pop();
-            self.budget.check_pace(&repeat, (index - from + 1) as u64)?;
+            self.quota.check_pace(&repeat, (index - from + 1) as u64)?;
         }
         self.open_loops -= 1;
         Ok(())
     }
 
     fn ends(&mut self, range: &'a Range) -> Result<(i64, i64), Error> {
-        Ok((self.whole(&range.from, "the start of a range")?, self.whole(&range.to, "the end of a range")?))
+        Ok((self.whole(&range.from, Purpose::RangeStart)?, self.whole(&range.to, Purpose::RangeEnd)?))
     }
 
     /// The values of the indices in scope, as in `i = 1, j = 2`.
@@ -326,6 +266,6 @@ impl<'a> Expander<'a> {
     }
 
     pub fn spend_terms(&mut self, count: u64, span: Span) -> Result<(), Error> {
-        self.budget.begin_loop(count, span).map(drop)
+        self.quota.begin_loop(count, span).map(drop)
     }
 }

@@ -125,18 +125,18 @@ impl<'a> Expander<'a> {
         if let Value::Whole(_) = exponent {
             return self.power(base, exponent, span);
         }
-        self.elementwise(&[base, exponent], span, &|this, pair| {
-            let value = this.power(pair[0], pair[1], span)?;
+        self.elementwise(&[base, exponent], span, &|expander, pair| {
+            let value = expander.power(pair[0], pair[1], span)?;
             let (Value::Node(power), Value::Node(exponent)) = (value, pair[1]) else { return Ok(value) };
-            let base = this.real(pair[0], span)?;
-            if this.model.graph.never_negative(base) {
+            let base = expander.real(pair[0], span)?;
+            if expander.model.graph.never_negative(base) {
                 return Ok(value);
             }
-            if this.is_constant_by_row(exponent) && this.has_division(typed_exponent, DEEPEST) {
+            if expander.is_constant_by_row(exponent) && expander.has_division(typed_exponent, DEEPEST) {
                 return Err(not_a_loop(span));
             }
-            if let Some(fraction) = this.odd_fraction(exponent, typed_exponent) {
-                let Met { roots, refusals } = &mut this.odd_roots;
+            if let Some(fraction) = expander.odd_fraction(exponent, typed_exponent) {
+                let Met { roots, refusals } = &mut expander.odd_roots;
                 let refusal = refusals.entry(span.start).or_insert_with(|| refusal(typed_base, fraction, span).into());
                 roots.push(OddRoot { power, base, refusal: refusal.clone() });
             }

@@ -4,8 +4,7 @@
 //! sketch in place of each large product, which has its shape and is charged in full.
 
 use super::Expander;
-use super::budget::is_too_large;
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::front::lang::ast::Statement;
 use crate::front::lang::context::Context;
 
@@ -31,8 +30,9 @@ impl<'a> Expander<'a> {
     ) -> Result<(Self, T), Error> {
         let mut expander = Self { rehearsal: Rehearsal::Exact, ..Self::new(statements, context)? };
         let mut outcome = expand(&mut expander);
+        let is_too_large = outcome.as_ref().is_err_and(|error| *error.kind() == ErrorKind::TooLarge);
         // Any other fault may be owed to a sketch's false values.
-        if expander.rehearsal == Rehearsal::Sketched && !outcome.as_ref().is_err_and(is_too_large) {
+        if expander.rehearsal == Rehearsal::Sketched && !is_too_large {
             expander = Self::new(statements, context)?;
             outcome = expand(&mut expander);
         }

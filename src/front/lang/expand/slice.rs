@@ -2,6 +2,7 @@
 
 use super::Expander;
 use super::binding::Binding;
+use super::constant::Purpose;
 use super::loops::{Key, not_a_loop};
 use super::value::{Shape, Value};
 use crate::error::{Error, Span};
@@ -101,20 +102,20 @@ impl<'a> Expander<'a> {
             }
         }
         let Some(condition) = self.model.graph.tree(conditions, Graph::mul) else { return Ok(()) };
-        for item in items {
-            let entry = self.real(*item, span)?;
-            *item = Value::Node(self.model.graph.only_where(condition, entry));
+        for element in items {
+            let entry = self.real(*element, span)?;
+            *element = Value::Node(self.model.graph.only_where(condition, entry));
         }
         Ok(())
     }
 
     fn pick(&mut self, name: &'a Name, k: usize, index: &'a Expr) -> Result<Pick, Error> {
-        let extent = |this: &mut Self| {
-            Ok::<_, Error>(this.extents(this.binding(name), index.span)?.and_then(|all| all.get(k).copied()))
+        let extent = |expander: &mut Self| {
+            Ok::<_, Error>(expander.extents(expander.binding(name), index.span)?.and_then(|all| all.get(k).copied()))
         };
         match &index.form {
             Form::Slice(Some(ends)) => {
-                Ok(Pick::Range(self.whole(&ends.0, "an index")?, self.whole(&ends.1, "an index")?))
+                Ok(Pick::Range(self.whole(&ends.0, Purpose::Index)?, self.whole(&ends.1, Purpose::Index)?))
             }
             Form::Slice(None) => extent(self)?.map(|(from, to)| Pick::Range(from, to)).ok_or_else(|| {
                 (index.span.error(format!("the range of this index of `{name}` is not known")))
@@ -135,7 +136,7 @@ impl<'a> Expander<'a> {
                     self.indexings.push(Indexing { variable, range, is_within, span: index.span });
                     Ok(Pick::Varying(id, from, to))
                 }
-                _ => self.whole(index, "an index").map(Pick::One),
+                _ => self.whole(index, Purpose::Index).map(Pick::One),
             },
         }
     }
@@ -164,7 +165,7 @@ impl<'a> Expander<'a> {
         }
         // Even an empty slice has its other indices counted through.
         let count = picks.iter().fold(1u64, |count, pick| count.saturating_mul(length(pick).max(1) as u64));
-        self.budget.spend(count, span)?;
+        self.quota.spend(count, span)?;
         let mut items = Vec::new();
         self.gather(name, binding, picks, &mut Indices::new(), &mut items, span)?;
         self.guard(&mut items, picks, span)?;
@@ -183,8 +184,8 @@ impl<'a> Expander<'a> {
         span: Span,
     ) -> Result<(), Error> {
         let Some(&pick) = picks.get(fixed.len()) else {
-            self.budget.spend(1, span)?;
-            return self.element(name, binding, fixed.clone(), span).map(|item| items.push(item));
+            self.quota.spend(1, span)?;
+            return self.element(name, binding, fixed.clone(), span).map(|element| items.push(element));
         };
         let first = items.len();
         let (Pick::One(from @ to) | Pick::Range(from, to) | Pick::Varying(_, from, to)) = pick else {

@@ -12,7 +12,7 @@ pub enum Value {
     Node(Id),
     /// The real and the imaginary part.
     Complex(Id, Id),
-    /// Its place among the expander's arrays.
+    /// A place among the expander's arrays.
     Array(usize),
 }
 
@@ -101,28 +101,32 @@ impl<'a> Expander<'a> {
                 .with_help("element by element, both need the same shape, or one must be a number"));
         }
         let mut items = Vec::with_capacity(first.items.len());
-        let mut own = operands.to_vec();
+        let mut elements = operands.to_vec();
         for k in 0..first.items.len() {
-            self.budget.spend(operands.len() as u64, span)?;
-            own.iter_mut()
-                .zip(&arrays)
-                .for_each(|(own, array)| *own = array.as_ref().map_or(*own, |array| array.items[k]));
-            items.push(operation(self, &own)?);
+            self.quota.spend(operands.len() as u64, span)?;
+            for (element, array) in elements.iter_mut().zip(&arrays) {
+                if let Some(array) = array {
+                    *element = array.items[k];
+                }
+            }
+            items.push(operation(self, &elements)?);
         }
         Ok(self.new_array(first.shape.clone(), items))
     }
 
-    /// The same for an operation on real numbers.
+    /// Applies an operation on real numbers element by element.
     pub(super) fn real_elementwise(
         &mut self,
         operands: &[Value],
         span: Span,
         operation: &dyn Fn(&mut crate::ir::Graph, &[Id]) -> Id,
     ) -> Result<Value, Error> {
-        self.elementwise(operands, span, &|this, operands| {
-            let ids =
-                operands.iter().map(|&operand| this.real(operand, span)).collect::<Result<SmallVec<[Id; 3]>, _>>()?;
-            Ok(Value::Node(operation(&mut this.model.graph, &ids)))
+        self.elementwise(operands, span, &|expander, operands| {
+            let ids = operands
+                .iter()
+                .map(|&operand| expander.real(operand, span))
+                .collect::<Result<SmallVec<[Id; 3]>, _>>()?;
+            Ok(Value::Node(operation(&mut expander.model.graph, &ids)))
         })
     }
 }

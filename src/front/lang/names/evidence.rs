@@ -55,11 +55,6 @@ pub struct Use<'t> {
     at: usize,
 }
 
-/// Whether a token is a number, a bracket or a name that may have a value.
-pub fn is_operand(token: &Token) -> bool {
-    !matches!(token.kind, Kind::Symbol(_)) && !token.name().is_some_and(|name| is_keyword(name))
-}
-
 fn ends_side(token: &Token) -> bool {
     token.is_any(&[",", "=", "~", "and", "in"]) || token.is_any(COMPARISONS)
 }

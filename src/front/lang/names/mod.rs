@@ -114,9 +114,14 @@ impl Names {
     fn learn_head(&mut self, outline: &Outline) {
         let variables = match &outline.head {
             Head::Definition { name, parameters } => {
-                if parameters.is_some() { &mut self.functions } else { &mut self.given }.insert(name.clone());
-                self.defined.extend(parameters.is_none().then(|| name.clone()));
-                return self.local.extend(parameters.iter().flatten().cloned());
+                if let Some(parameters) = parameters {
+                    self.functions.insert(name.clone());
+                    self.local.extend(parameters.iter().cloned());
+                } else {
+                    self.given.insert(name.clone());
+                    self.defined.insert(name.clone());
+                }
+                return;
             }
             Head::Bounds { targets } => &outline.tokens[targets.clone()],
             Head::Declaration { .. } | Head::Binary => &outline.tokens[..],

@@ -2,16 +2,17 @@
 
 use super::evidence::{Evidence, Use};
 use crate::error::Error;
+use crate::phrase::{Phrase, phrase};
 
 pub struct Rival {
     /// What the name would be, as in "the imaginary unit".
     pub reading: String,
     /// How to say so, as in "declare `imaginary j`".
-    pub cure: String,
+    pub cure: Phrase,
 }
 
 impl Rival {
-    pub fn new(reading: impl Into<String>, cure: impl Into<String>) -> Self {
+    pub fn new(reading: impl Into<String>, cure: impl Into<Phrase>) -> Self {
         Self { reading: reading.into(), cure: cure.into() }
     }
 
@@ -19,6 +20,6 @@ impl Rival {
     pub fn refusal(&self, name: &str, place: &Use, evidence: &Evidence) -> Error {
         let unknown = if evidence.context.fit { "parameter" } else { "variable" };
         let error = place.span().error(format!("`{name}` could be {} or a {unknown}", self.reading));
-        error.with_help(format!("{}, or declare `var {name}` for the {unknown}", self.cure))
+        error.with_help(phrase![self.cure.clone(), format!(", or declare `var {name}` for the {unknown}")])
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Each rival asks for evidence in how the name is used, since most names that look like something else are variables.
 
-use super::evidence::{Evidence, Use, is_operand};
+use super::evidence::{Evidence, Use};
 use super::products::{self, is_argument};
 use super::rival::Rival;
 use super::slips::Targets;
@@ -10,6 +10,7 @@ use super::units;
 use crate::error::Error;
 use crate::front::lang::token::{Joint, Token};
 use crate::front::lang::vocabulary::{is_greek, nearest};
+use crate::phrase::phrase;
 
 pub fn check(evidence: &Evidence) -> Result<(), Error> {
     let targets = Targets::new(evidence);
@@ -144,8 +145,9 @@ const PROSE: &[&str] = &[
 fn prose(name: &str, uses: &[Use]) -> Option<Rival> {
     let lower = name.to_lowercase();
     let leads_on =
-        |place: &Use| place.after().first().is_some_and(|next| is_operand(next) && next.joint == Joint::Spaced);
-    let follows = |place: &Use| place.token().joint == Joint::Spaced && place.before().last().is_some_and(is_operand);
+        |place: &Use| place.after().first().is_some_and(|next| next.is_operand() && next.joint == Joint::Spaced);
+    let follows =
+        |place: &Use| place.token().joint == Joint::Spaced && place.before().last().is_some_and(Token::is_operand);
 
     if let [only] = uses
         && only.before().is_empty()
@@ -209,5 +211,5 @@ fn missing_column(name: &str, uses: &[Use], evidence: &Evidence) -> Option<Rival
     let is_suspect = suspect.is_some_and(|suspect| std::ptr::eq(suspect, only.token()));
     let is_likely = is_plain && names.len() > 1 && is_suspect && names.iter().all(is_lone);
     is_likely
-        .then(|| Rival::new("a column that is missing", format!("name one ({})", evidence.context.table.listing())))
+        .then(|| Rival::new("a column that is missing", phrase!["name one (", evidence.context.table.listing(), ")"]))
 }

@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::front::lang::outline::Head;
 use crate::front::lang::token::{Bracket, Joint, Token, spell};
 use crate::front::lang::vocabulary::is_callable;
+use crate::phrase::{OptionName, phrase};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// With one argument, these read a whole column and not a row's cell.
@@ -67,7 +68,7 @@ fn check_column(name: &str, place: &Use, evidence: &Evidence) -> Result<(), Erro
         _ => return Ok(()),
     };
     let error = place.span().error(format!("`{name}` could be {meaning} or the column of that name"));
-    Err(error.with_help(format!("{cure} with --column NAME={name}")))
+    Err(error.with_help(phrase![format!("{cure} with "), OptionName::Column.naming("NAME", name)]))
 }
 
 fn has_comma(bracket: &Token) -> bool {

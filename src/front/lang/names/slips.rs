@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 const FEWEST_LETTERS: usize = 4;
 /// The fewest letters that shorten a name, as `temp` does `temperature`.
 const SHORTEST_ABBREVIATION: usize = 3;
-/// Of the names that share a key, so many are compared, which keeps the time linear.
+/// At most this many names that share a key are compared, which keeps the time linear.
 const MOST_COMPARED: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]

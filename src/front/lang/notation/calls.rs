@@ -32,7 +32,7 @@ const RECIPROCALS: &[(&str, &str)] =
 const OTHERS: &[&str] = &["pi", "square", "piecewise", "fmax", "fmin"];
 
 fn look_up(table: &[(&str, &'static str)], key: &str) -> Option<&'static str> {
-    table.iter().find(|(own, _)| *own == key).map(|&(_, value)| value)
+    table.iter().find(|(name, _)| *name == key).map(|&(_, value)| value)
 }
 
 /// The name in the core language, or one of this module's.
@@ -192,7 +192,7 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
         }
         let Some(word) = token
             .name()
-            .filter(|word| module.is_some() || dialect.bracketed.contains(*word) || !dialect.own.contains(*word))
+            .filter(|word| module.is_some() || dialect.bracketed.contains(*word) || !dialect.taken.contains(*word))
         else {
             tokens.push(token);
             continue;
@@ -210,11 +210,11 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
         match (function, &**word) {
             (None, _)
                 if (module.is_some() || takes_square)
-                    && let Some((own, order)) = free_word(word, module.is_some())
+                    && let Some((core_name, order)) = free_word(word, module.is_some())
                     && let Some(Token { kind: Kind::Group(_, inside), span: end, .. }) = rest.next_if(opens) =>
             {
                 let order = order.into_iter().flat_map(|order| [number(order, span), symbol(",", span)]);
-                tokens.extend([name(&format!("{MARK}{own}"), span), round(order.chain(inside).collect(), end)]);
+                tokens.extend([name(&format!("{MARK}{core_name}"), span), round(order.chain(inside).collect(), end)]);
             }
             // A spreadsheet has the order last.
             (None, "BESSELJ" | "BESSELI")
@@ -235,7 +235,7 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
             (_, "pi" | "inf") if module.is_some() => tokens.push(name(&word.to_lowercase(), span)),
             (_, "e" | "E") if module.is_some() => tokens.push(call("exp", vec![number("1", span)], span)),
             (_, "E") if dialect.mathematica || (dialect.e_is_a_base && !dialect.spreadsheet) => {
-                tokens.push(if dialect.own.contains("e") {
+                tokens.push(if dialect.taken.contains("e") {
                     call("exp", vec![number("1", span)], span)
                 } else {
                     name("e", span)
@@ -264,7 +264,7 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
             (Some(function), _) if word.starts_with("ar") || &**word == "sgn" => tokens.push(name(&function, span)),
             (Some(function), _)
                 if look_up(RECIPROCALS, &function).is_some()
-                    && rest.peek().is_some_and(|next| next.is("^") || super::ends_operand(next)) =>
+                    && rest.peek().is_some_and(|next| next.is("^") || next.is_operand()) =>
             {
                 return Err(span
                     .error(format!("`{word}` needs its argument in brackets"))

@@ -1,6 +1,6 @@
 //! Functions that are written as a pair of marks: `|x|`, `⌊x⌋` and `⌈x⌉`.
 
-use super::{call, ends_operand};
+use super::call;
 use crate::error::Error;
 use crate::front::lang::lex::too_deep;
 use crate::front::lang::token::Token;
@@ -19,14 +19,14 @@ pub fn rewrite(tokens: &mut Vec<Token>) -> Result<(), Error> {
         let since = open.last().map_or(0, |&(_, at)| at);
         let follows_operand = tokens[since..]
             .last()
-            .is_some_and(|last| ends_operand(last) && !last.name().is_some_and(|word| is_callable(word)));
+            .is_some_and(|last| last.is_operand() && !last.name().is_some_and(|word| is_callable(word)));
         let closed = PAIRS
             .iter()
             .find(|(opener, closer, _)| token.is(closer) && open.last().is_some_and(|(mark, _)| mark.is(opener)));
         if let Some((.., function)) = closed.filter(|_| follows_operand || !token.is("|"))
             && let Some((mark, at)) = open.pop()
         {
-            could_have_opened |= token.is("|") && rest.peek().is_some_and(ends_operand);
+            could_have_opened |= token.is("|") && rest.peek().is_some_and(Token::is_operand);
             let inside = tokens.split_off(at);
             tokens.push(Token { joint: mark.joint, ..call(function, inside, mark.span.to(token.span)) });
         } else if !PAIRS.iter().any(|(opener, ..)| token.is(opener)) {

@@ -59,7 +59,7 @@ fn rewrite_one(tokens: &mut Vec<Token>, dialect: &mut Dialect) -> Result<bool, E
             );
         }
         (_, Some(at @ ..=2), _)
-            if !tokens[..at].last().is_some_and(super::ends_operand)
+            if !tokens[..at].last().is_some_and(Token::is_operand)
                 && let Some(parameters) = tokens.get(at + 1).and_then(|group| group.inside(Bracket::Round)) =>
         {
             let mut body = tokens[at + 2..].to_vec();
@@ -70,12 +70,12 @@ fn rewrite_one(tokens: &mut Vec<Token>, dialect: &mut Dialect) -> Result<bool, E
         (.., [function, patterns, equals, body @ ..])
             if equals.is_any(&[":=", "="])
                 && let Some(inside) = patterns.inside(Bracket::Square)
-                && inside.iter().all(|item| {
-                    item.is(",") || item.name().is_some_and(|name| name.len() > 1 && name.ends_with('_'))
+                && inside.iter().all(|token| {
+                    token.is(",") || token.name().is_some_and(|name| name.len() > 1 && name.ends_with('_'))
                 }) =>
         {
-            let bare = |item: &Token| {
-                item.name().map_or(item.clone(), |pattern| name(pattern.trim_end_matches('_'), item.span))
+            let bare = |token: &Token| {
+                token.name().map_or(token.clone(), |pattern| name(pattern.trim_end_matches('_'), token.span))
             };
             dialect.bracketed.extend(function.name().cloned());
             dialect.mathematica = true;
@@ -106,7 +106,7 @@ fn python_function(
     };
     let [_, function, parameters, colon, first @ ..] = head else { return Err(malformed(head)) };
     let is_plain = |inside: &[Token]| {
-        inside.len() < 2 * MOST_LOCALS && inside.iter().all(|item| item.is(",") || item.name().is_some())
+        inside.len() < 2 * MOST_LOCALS && inside.iter().all(|token| token.is(",") || token.name().is_some())
     };
     let inside = parameters
         .inside(Bracket::Round)
@@ -119,7 +119,7 @@ fn python_function(
             [local, equals, body @ ..]
                 if equals.is("=")
                     && locals.len() < MOST_LOCALS
-                    && local.name().is_some_and(|name| !inside.iter().any(|item| item.is(name))) =>
+                    && local.name().is_some_and(|name| !inside.iter().any(|token| token.is(name))) =>
             {
                 (local, body.to_vec())
             }
@@ -201,9 +201,9 @@ pub fn rewrite(statements: &mut Vec<Vec<Token>>, dialect: &mut Dialect) -> Resul
                 dialect.python = true;
                 python_function(&tokens, &mut rest, statements)?;
             }
-            [word, call] if let Some(own) = mathematica_problem(word, call) => {
+            [word, call] if let Some(problem) = mathematica_problem(word, call) => {
                 dialect.mathematica = true;
-                statements.extend(own);
+                statements.extend(problem);
             }
             _ => {
                 is_changed |= rewrite_one(&mut tokens, dialect)?;

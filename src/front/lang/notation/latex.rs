@@ -1,6 +1,6 @@
 //! LaTeX's commands, subscripts and sums.
 
-use super::{Dialect, call, ends_operand, factor, name, number, quotient, round, symbol, visit_levels};
+use super::{Dialect, call, factor, name, number, quotient, round, symbol, visit_levels};
 use crate::error::{Error, Span};
 use crate::front::lang::lex::too_deep;
 use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, each_level, spell};
@@ -65,7 +65,7 @@ const SYMBOLS: &[(&str, &str)] = &[
 const UPRIGHT: &[&str] = &["mathrm", "operatorname", "text", "textrm", "mathit"];
 /// An odd root of a negative number is real, though the power is undefined. A function writes the radicand only once.
 pub const ROOT_DEFINITION: &str = "_root(_x, _n) = if(mod(_n, 2) == 1 and _x < 0, -(-_x)^(1/_n), _x^(1/_n))";
-/// Of sums in one term.
+/// The most sums in one term.
 const MOST_SUMS: usize = 32;
 
 type Rest = VecDeque<Token>;
@@ -98,7 +98,7 @@ fn split_names(tokens: Vec<Token>, dialect: &Dialect) -> Rest {
         let has_subscript = dialect.latex || rest.peek().is_some_and(|next| next.inside(Bracket::Curly).is_some());
         let Some(parts) = token
             .name()
-            .filter(|word| has_subscript && !dialect.own.contains(*word))
+            .filter(|word| has_subscript && !dialect.taken.contains(*word))
             .and_then(|word| atoms(word, dialect.latex))
         else {
             out.push_back(token);
@@ -127,7 +127,7 @@ fn argument(rest: &mut Rest, command: Span, dialect: &Dialect) -> Result<Token, 
             rest.push_front(Token { joint: Joint::Touching, ..number(&digits[1..], token.span) });
             Ok(number(&digits[..1], token.span))
         }
-        Kind::Symbol(_) => commands(Rest::from([token]), dialect)?.pop().filter(ends_operand).ok_or_else(missing),
+        Kind::Symbol(_) => commands(Rest::from([token]), dialect)?.pop().filter(Token::is_operand).ok_or_else(missing),
         _ => Ok(token),
     }
 }
@@ -138,6 +138,61 @@ fn is_whole_number(token: &Token) -> bool {
 
 fn is_even(degree: &Token) -> bool {
     spell(degree.contents().unwrap_or_default()).parse::<u64>().is_ok_and(|degree| degree.is_multiple_of(2))
+}
+
+/// `\frac{top}{bottom}`, after the tokens `before`.
+fn fraction(before: &[Token], rest: &mut Rest, span: Span, dialect: &Dialect) -> Result<Token, Error> {
+    let top = argument(rest, span, dialect)?;
+    let bottom = argument(rest, span, dialect)?;
+    let is_after_number =
+        before.last().is_some_and(Token::is_number) && !matches!(before, [.., mark, _] if mark.is_any(&["^", "_"]));
+    if is_after_number && is_whole_number(&top) && is_whole_number(&bottom) {
+        let error = span.error("this could be a mixed number or a product");
+        return Err(error.with_help("put `+` or `\\cdot` before the fraction"));
+    }
+    if let (Some([d_above, ..]), Some([d_below, variable, ..])) = (top.contents(), bottom.contents())
+        && d_above.is("d")
+        && d_below.is("d")
+        && variable.name().is_some()
+    {
+        let error = span.error("derivatives are not supported");
+        return Err(error.with_help("write out the result, or use `/` if `d` is a variable"));
+    }
+    let span = span.to(bottom.span);
+    Ok(quotient(top, bottom, span))
+}
+
+/// `\sqrt{x}` or `\sqrt[n]{x}`.
+fn root(rest: &mut Rest, span: Span, dialect: &Dialect) -> Result<Token, Error> {
+    let degree = rest.pop_front_if(|next| next.inside(Bracket::Square).is_some());
+    let under = argument(rest, span, dialect)?;
+    Ok(match degree {
+        None => call("sqrt", vec![under], span),
+        Some(degree) if spell(degree.contents().unwrap_or_default()) == "3" => call("cbrt", vec![under], span),
+        Some(degree) if is_even(&degree) => {
+            factor(vec![under, symbol("^", span), quotient(number("1", span), degree, span)], span)
+        }
+        Some(degree) => {
+            dialect.has_root.set(true);
+            call("_root", vec![under, symbol(",", span), degree], span)
+        }
+    })
+}
+
+/// The name in `\mathrm{name}` and the like.
+fn upright_name(rest: &mut Rest, span: Span, dialect: &Dialect) -> Result<Token, Error> {
+    let inside = argument(rest, span, dialect)?;
+    let letters = inside.contents().unwrap_or(std::slice::from_ref(&inside));
+    if let [first, others @ ..] = letters
+        && first.name().is_some()
+        && others.iter().all(|letter| letter.joint == Joint::Split)
+    {
+        return Ok(name(&spell(letters), span.to(inside.span)));
+    }
+    Err(inside
+        .span
+        .error("one name is expected here")
+        .with_help("a problem holds no prose, except in comments after `#`"))
 }
 
 fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
@@ -151,83 +206,32 @@ fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
             out.push(token);
             continue;
         };
+        let is_before_bracket =
+            rest.front().is_some_and(|next| next.is("\\left") || next.inside(Bracket::Round).is_some());
         let mut made = match word.trim_start_matches('[').trim_end_matches(']') {
             side @ ("left" | "right") if rest.front().is_some_and(|next| next.is_any(&["|", "\\vert"])) => {
                 rest.pop_front();
                 symbol(if side == "left" { "\\lvert" } else { "\\rvert" }, span)
             }
             word if LAYOUT.contains(&word) => {
-                rest.iter_mut().take(1).for_each(|next| {
-                    next.joint = if word.len() > 1 && !word.contains("quad") { token.joint } else { Joint::Spaced }
-                });
+                if let Some(next) = rest.front_mut() {
+                    next.joint = if word.len() > 1 && !word.contains("quad") { token.joint } else { Joint::Spaced };
+                }
                 continue;
             }
-            "frac" | "dfrac" | "tfrac" | "cfrac" => {
-                let top = argument(&mut rest, span, dialect)?;
-                let bottom = argument(&mut rest, span, dialect)?;
-                let is_differential =
-                    |part: &Token| part.contents().and_then(<[Token]>::first).is_some_and(|first| first.is("d"));
-                let is_after_number = matches!(&out[..], [.., last] if last.is_number())
-                    && !matches!(&out[..], [.., mark, _] if mark.is_any(&["^", "_"]));
-                if is_after_number && is_whole_number(&top) && is_whole_number(&bottom) {
-                    return Err(span
-                        .error("this could be a mixed number or a product")
-                        .with_help("put `+` or `\\cdot` before the fraction"));
-                } else if is_differential(&top)
-                    && is_differential(&bottom)
-                    && bottom.contents().is_some_and(|inside| inside.get(1).is_some_and(|next| next.name().is_some()))
-                {
-                    return Err(span
-                        .error("derivatives are not supported")
-                        .with_help("write out the result, or use `/` if `d` is a variable"));
-                }
-                let span = span.to(bottom.span);
-                quotient(top, bottom, span)
-            }
-            "sqrt" => match (
-                rest.pop_front_if(|next| next.inside(Bracket::Square).is_some()),
-                argument(&mut rest, span, dialect)?,
-            ) {
-                (None, under) => call("sqrt", vec![under], span),
-                (Some(degree), under) if spell(degree.contents().unwrap_or_default()) == "3" => {
-                    call("cbrt", vec![under], span)
-                }
-                (Some(degree), under) if is_even(&degree) => {
-                    factor(vec![under, symbol("^", span), quotient(number("1", span), degree, span)], span)
-                }
-                (Some(degree), under) => {
-                    dialect.has_root.set(true);
-                    call("_root", vec![under, symbol(",", span), degree], span)
-                }
-            },
-            word if UPRIGHT.contains(&word) => {
-                let inside = argument(&mut rest, span, dialect)?;
-                let letters = inside.contents().unwrap_or(std::slice::from_ref(&inside));
-                if letters.is_empty()
-                    || letters.iter().skip(1).any(|letter| letter.joint != Joint::Split)
-                    || letters[0].name().is_none()
-                {
-                    return Err(inside
-                        .span
-                        .error("one name is expected here")
-                        .with_help("a problem holds no prose, except in comments after `#`"));
-                }
-                name(&spell(letters), span.to(inside.span))
-            }
-            "Gamma" if rest.front().is_some_and(|next| next.is("\\left") || next.inside(Bracket::Round).is_some()) => {
-                name("gamma", span)
-            }
-            "gamma" if rest.front().is_some_and(|next| next.is("\\left") || next.inside(Bracket::Round).is_some()) => {
-                factor(vec![name("gamma", span)], span)
-            }
-            "Pi" if word == "Pi" && !dialect.own.contains("Pi") && !rest.front().is_some_and(|next| next.is("_")) => {
+            "frac" | "dfrac" | "tfrac" | "cfrac" => fraction(&out, &mut rest, span, dialect)?,
+            "sqrt" => root(&mut rest, span, dialect)?,
+            word if UPRIGHT.contains(&word) => upright_name(&mut rest, span, dialect)?,
+            "Gamma" if is_before_bracket => name("gamma", span),
+            "gamma" if is_before_bracket => factor(vec![name("gamma", span)], span),
+            "Pi" if word == "Pi" && !dialect.taken.contains("Pi") && !rest.front().is_some_and(|next| next.is("_")) => {
                 return Err(span
                     .error("`\\Pi` is a capital letter, and not the number")
                     .with_help("write `\\pi` for the number or `\\prod` for a product, or declare `var Pi`"));
             }
             "infty" | "Infinity" => name("inf", span),
             letter if word.starts_with('[') && is_greek(letter) => name(&letter.to_lowercase(), span),
-            word if let Some((_, sign)) = SYMBOLS.iter().find(|(own, _)| *own == word) => symbol(sign, span),
+            word if let Some((_, sign)) = SYMBOLS.iter().find(|(command, _)| *command == word) => symbol(sign, span),
             word if word == "in"
                 || is_greek(word.trim_start_matches("var"))
                 || is_callable(word)
@@ -257,7 +261,7 @@ fn sums(tokens: &mut Vec<Token>) -> Result<(), Error> {
     let mut done = Rest::new();
     let mut nested = 0;
     while let Some(sign) = tokens.pop() {
-        nested = if sign.is_any(&["+", "-"]) && tokens.last().is_some_and(ends_operand) { 0 } else { nested };
+        nested = if sign.is_any(&["+", "-"]) && tokens.last().is_some_and(Token::is_operand) { 0 } else { nested };
         if !sign.is_any(&["∑", "∏"]) {
             done.push_front(sign);
             continue;
@@ -277,7 +281,7 @@ fn sums(tokens: &mut Vec<Token>) -> Result<(), Error> {
         };
         let is_end = |at: usize| {
             done[at].is_any(&[",", "=", "<=", ">=", "<", ">", "==", "\\rvert"])
-                || (done[at].is_any(&["+", "-"]) && at > 0 && ends_operand(&done[at - 1]))
+                || (done[at].is_any(&["+", "-"]) && at > 0 && done[at - 1].is_operand())
         };
         let length = (0..done.len()).find(|&at| is_end(at)).unwrap_or(done.len());
         let body: Vec<Token> = done.drain(..length).collect();
@@ -312,10 +316,10 @@ fn subscripts(tokens: &mut Vec<Token>, families: &FxHashSet<Name>) -> Result<(),
             ("log", _) => {
                 let of = rest.pop_front().filter(|of| {
                     of.contents().is_some()
-                        || (ends_operand(of)
+                        || (of.is_operand()
                             && !rest
                                 .front()
-                                .is_some_and(|next| ends_operand(next) || next.is_any(&["^", "/", "*", "_"])))
+                                .is_some_and(|next| next.is_operand() || next.is_any(&["^", "/", "*", "_"])))
                 });
                 let of = of.ok_or_else(|| span.error("this logarithm needs its argument in brackets"))?;
                 quotient(call("ln", vec![of], span), call("ln", inside.to_vec(), span), span)

@@ -40,7 +40,7 @@ pub struct Dialect {
     /// Whether the text needs the definition of a real root.
     has_root: Cell<bool>,
     /// Names that the problem defines, declares or bounds, which no notation may claim.
-    own: FxHashSet<Name>,
+    taken: FxHashSet<Name>,
     /// Functions that were defined as `f[x_] :=`.
     bracketed: FxHashSet<Name>,
     /// Parameters that a MATLAB function has indexed, as in `@(x) x(1)`.
@@ -82,11 +82,6 @@ fn quotient(top: Token, bottom: Token, span: Span) -> Token {
     factor(vec![top, symbol("/", span), bottom], span)
 }
 
-/// Whether a term can end with this token, so that a sign after it adds or subtracts.
-fn ends_operand(token: &Token) -> bool {
-    !matches!(token.kind, Kind::Symbol(_)) && !token.name().is_some_and(|name| super::vocabulary::is_keyword(name))
-}
-
 fn visit_levels(tokens: &[Token], visit: &mut impl FnMut(&[Token])) {
     visit(tokens);
     tokens.iter().filter_map(Token::contents).for_each(|inside| visit_levels(inside, visit));
@@ -99,14 +94,14 @@ fn check_depth(tokens: &[Token], room: usize) -> Result<(), Error> {
 }
 
 impl Dialect {
-    fn learn_own_names(&mut self, statements: &[Vec<Token>], context: &Context) {
-        self.own.extend(context.given_names().map(Name::from));
+    fn learn_taken_names(&mut self, statements: &[Vec<Token>], context: &Context) {
+        self.taken.extend(context.given_names().map(Name::from));
         for tokens in statements {
-            let own: &[Token] = match &tokens[..] {
+            let introduced: &[Token] = match &tokens[..] {
                 [first, rest @ ..] if first.is_any(&["var", "integer", "binary", "imaginary"]) => rest,
                 [_, equals, ..] if equals.is("=") => &tokens[..1],
                 [function, parameters, equals, ..] if equals.is("=") => {
-                    self.own.extend(function.name().cloned());
+                    self.taken.extend(function.name().cloned());
                     parameters.contents().unwrap_or_default()
                 }
                 [bounded, mark, ..] | [_, mark, bounded, _, _] if mark.is("in") || mark.is_any(COMPARISONS) => {
@@ -114,7 +109,7 @@ impl Dialect {
                 }
                 _ => &tokens[..tokens.iter().position(|token| token.is("in")).unwrap_or(0)],
             };
-            self.own.extend(own.iter().filter_map(Token::name).cloned());
+            self.taken.extend(introduced.iter().filter_map(Token::name).cloned());
         }
     }
 
@@ -133,7 +128,7 @@ impl Dialect {
                     is_foreign |= !["+", "-", "*", "/", "^", "=", "~", ",", "..", "'", "@"].contains(&&**text)
                         && !COMPARISONS.contains(&&**text);
                 }
-                Kind::Name(word) if !self.own.contains(word) => {
+                Kind::Name(word) if !self.taken.contains(word) => {
                     let is_call = |bracket: Bracket| next.is_some_and(|next| next.inside(bracket).is_some());
                     let is_known = word.len() > 1 && calls::is_foreign(word);
                     self.mathematica |= is_known && is_call(Bracket::Square) && word.starts_with(char::is_uppercase);
@@ -163,7 +158,7 @@ impl Dialect {
 pub fn translate(statements: &mut Vec<Vec<Token>>, context: &Context) -> Result<bool, Error> {
     let mut dialect = Dialect { e_is_a_base: true, is_fit: context.fit, ..Dialect::default() };
     let mut is_foreign = heads::rewrite(statements, &mut dialect)?;
-    dialect.learn_own_names(statements, context);
+    dialect.learn_taken_names(statements, context);
     statements.iter().for_each(|tokens| visit_levels(tokens, &mut |level| is_foreign |= dialect.survey(level)));
     if !is_foreign {
         return Ok(false);

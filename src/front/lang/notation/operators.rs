@@ -1,14 +1,15 @@
 //! Other languages' operators.
 
-use super::{Dialect, call, ends_operand, name, number, symbol};
+use super::{Dialect, call, name, number, symbol};
 use crate::error::Error;
 use crate::front::lang::lex::too_deep;
 use crate::front::lang::token::{Bracket, Joint, Kind, Token, span_of, spell};
 use crate::front::lang::vocabulary::{is_callable, is_greek};
+use crate::phrase::{OptionName, phrase};
 
 const SPELLINGS: &[(&str, &str)] =
     &[("**", "^"), (".^", "^"), ("./", "/"), ("×", "*"), (":=", "="), ("<>", "!="), ("~=", "!=")];
-/// Of `a if c else b if d else ...`.
+/// The most branches of `a if c else b if d else ...`.
 const MOST_BRANCHES: usize = 100;
 
 /// The place after the signs and the one operand, with its arguments or indices, that start at `at`.
@@ -25,7 +26,8 @@ fn refuse_other_meanings(tokens: &[Token], dialect: &Dialect) -> Result<(), Erro
         let groups_left = |next: &Token| {
             token.is(".^") || (token.is("^") && (next.is(".^") || dialect.matlab || dialect.spreadsheet))
         };
-        let is_sign = token.is("-") && (at == 0 || !ends_operand(&tokens[at - 1]));
+        let span = token.span.to(power.unwrap_or(token).span);
+        let is_sign = token.is("-") && (at == 0 || !tokens[at - 1].is_operand());
         let (message, help) = match (power, &tokens[at + 1..]) {
             (Some(next), _) if groups_left(next) => (
                 "powers group to the left in this notation, and to the right in mathematics",
@@ -39,13 +41,14 @@ fn refuse_other_meanings(tokens: &[Token], dialect: &Dialect) -> Result<(), Erro
             {
                 ("it is not clear whether the power of ten is part of the divisor", "write the number as in `1.5e-3`")
             }
-            _ if token.is(":") && dialect.spreadsheet => (
-                "a range of cells has no values here",
-                "write the terms out, or give the table with --data and use `sum`",
-            ),
+            _ if token.is(":") && dialect.spreadsheet => {
+                let help =
+                    phrase!["write the terms out, or give the table with ", OptionName::Data.alone(), " and use `sum`"];
+                return Err(span.error("a range of cells has no values here").with_help(help));
+            }
             _ => continue,
         };
-        return Err(token.span.to(power.unwrap_or(token).span).error(message).with_help(help));
+        return Err(span.error(message).with_help(help));
     }
     Ok(())
 }
@@ -121,9 +124,9 @@ fn roots(tokens: &mut Vec<Token>) -> Result<(), Error> {
                 !is_callable(word) && (word.chars().filter(|c| c.is_alphabetic()).count() == 1 || is_greek(word))
             })
         };
-        let under = rest.next_if(|next| ends_operand(next) && is_atom(next));
+        let under = rest.next_if(|next| next.is_operand() && is_atom(next));
         let goes_on = rest.peek().is_some_and(|next| {
-            next.is("^") || (ends_operand(next) && !next.name().is_some_and(|word| is_callable(word)))
+            next.is("^") || (next.is_operand() && !next.name().is_some_and(|word| is_callable(word)))
         });
         let Some(under) = under.filter(|under| under.contents().is_some() || !goes_on) else {
             return Err(sign
@@ -149,7 +152,7 @@ fn choice(tokens: &[Token]) -> Result<Vec<Token>, Error> {
         return Err(too_deep(span));
     }
     for branch in branches.into_iter().rev() {
-        let is_infix = |&at: &usize| branch[at].is("if") && ends_operand(&branch[at - 1]);
+        let is_infix = |&at: &usize| branch[at].is("if") && branch[at - 1].is_operand();
         let at = (1..branch.len())
             .find(is_infix)
             .ok_or_else(|| span.error("this `else` has no `if`").with_help("write `if(x < 0, a, b)`"))?;

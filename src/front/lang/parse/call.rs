@@ -85,24 +85,8 @@ impl Parser<'_> {
         if let Some(word) = self.word(name, cursor.peek())
             && let Some(group) = cursor.take_if(is_round)
         {
-            let inside = group.contents().unwrap_or_default();
-            let span = token.span.to(group.span);
             self.met_textbook_form |= word.name != &**name;
-            let arguments = self.list(inside, span)?;
-            if !word.takes(arguments.len()) {
-                let error = span.error(format!("`{}` cannot take {} argument(s)", word.name, arguments.len()));
-                return Err(refusal::decimal_comma(inside)
-                    .unwrap_or(error.with_help(format!("write `{}({})`", word.name, word.example))));
-            }
-            return Ok(
-                if let Meaning::Function(f) = word.meaning
-                    && f == &FLOOR
-                {
-                    Form::BuiltIn(f, arguments)
-                } else {
-                    Form::Word(word, arguments)
-                },
-            );
+            return self.word_call(word, group.contents().unwrap_or_default(), token.span.to(group.span));
         }
         let mut indices = Vec::new();
         while let Some(group) = cursor.take_if(is_index) {
@@ -117,6 +101,19 @@ impl Parser<'_> {
             self.check_is_factor(name, token, group)?;
         }
         Ok(Form::Name(name.clone()))
+    }
+
+    fn word_call(&mut self, word: &'static Word, inside: &[Token], span: Span) -> Result<Form, Error> {
+        let arguments = self.list(inside, span)?;
+        if !word.takes(arguments.len()) {
+            let error = span.error(format!("`{}` cannot take {} argument(s)", word.name, arguments.len()));
+            let error = error.with_help(format!("write `{}({})`", word.name, word.example));
+            return Err(refusal::decimal_comma(inside).unwrap_or(error));
+        }
+        Ok(match word.meaning {
+            Meaning::Function(function) if function == &FLOOR => Form::BuiltIn(function, arguments),
+            _ => Form::Word(word, arguments),
+        })
     }
 
     /// The word that a name is, before the token `next`. A name that the problem uses as a number is a factor instead,

@@ -9,7 +9,7 @@ use super::ast::{Comparison, Comparisons, Condition, Expr, Form, Operator};
 use super::names::Names;
 use super::stack::with_stack;
 use super::token::{Bracket, Joint, Kind, Name, TOTAL, Token, span_of, spell, split_at_commas};
-use super::vocabulary::{COMPARISONS, is_keyword};
+use super::vocabulary::COMPARISONS;
 use crate::budget::{NODE_WORK, checkpoint};
 use crate::error::{Error, Span};
 use crate::ir::Constant;
@@ -45,11 +45,7 @@ impl<'t> Cursor<'t> {
 
     /// The next token, if it can begin a factor.
     fn factor_ahead(&self) -> Option<&'t Token> {
-        self.peek().filter(|token| match &token.kind {
-            Kind::Symbol(_) => false,
-            Kind::Name(name) => !is_keyword(name),
-            _ => true,
-        })
+        self.peek().filter(|token| token.is_operand())
     }
 
     /// Skips any signs, and says whether they make a minus.
@@ -189,16 +185,11 @@ impl<'a> Parser<'a> {
 
     /// Expressions separated by commas.
     pub fn list(&mut self, tokens: &[Token], around: Span) -> Result<Vec<Expr>, Error> {
-        split_at_commas(tokens).into_iter().map(|item| self.expression(item, around)).collect()
+        split_at_commas(tokens).into_iter().map(|entry| self.expression(entry, around)).collect()
     }
 
     pub fn comparisons(&mut self, tokens: &[Token], around: Span) -> Result<Comparisons, Error> {
-        let comparison = |token: &Token| match token.is("=") {
-            true => Some(Comparison::Equal),
-            false => {
-                Comparison::SPELLINGS.iter().find(|(symbol, _)| token.is(symbol)).map(|&(_, comparison)| comparison)
-            }
-        };
+        let comparison = |token: &Token| if token.is("=") { Some(Comparison::Equal) } else { Comparison::of(token) };
         let around = span_of(tokens, around);
         let mut sides = tokens.split(|token| comparison(token).is_some()).map(|side| self.expression(side, around));
         let first = sides.next().expect("splitting gives at least one part")?;

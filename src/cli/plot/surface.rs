@@ -1,0 +1,210 @@
+//! The formula round some marked points: a curve for one variable, and a contour map for the first two of more.
+
+use super::canvas::{ACCENT, Canvas, Chart, Drawn, FONT, GREY, INK, chart, span};
+use super::contour;
+use crate::{Kind, Landscape, Problem};
+use plotters::element::DashedPathElement;
+use plotters::prelude::*;
+use std::ops::Range;
+
+#[derive(Clone)]
+pub struct Mark {
+    x: Vec<f64>,
+    value: f64,
+    kind: Kind,
+    is_pass: bool,
+    /// For the deepest trap, the value at the top of the way out.
+    climbs_to: Option<f64>,
+}
+
+impl Mark {
+    pub fn at(x: &[f64], value: Option<f64>) -> Self {
+        Self { x: x.to_vec(), value: value.unwrap_or(f64::NAN), kind: Kind::Minimum, is_pass: false, climbs_to: None }
+    }
+
+    /// The place in a picture, in which one variable has its value above it.
+    fn spot(&self) -> (f64, f64) {
+        (self.x[0], self.x.get(1).copied().unwrap_or(self.value))
+    }
+
+    pub fn of(landscape: &Landscape) -> Vec<Self> {
+        let sign = if landscape.sense() == crate::Sense::Maximize { -1.0 } else { 1.0 };
+        let marks = landscape.critical_points().iter().enumerate().map(|(k, point)| {
+            let depth = landscape.critical_depth().filter(|_| landscape.deepest_trap() == Some(k));
+            let climbs_to = depth.zip(point.value()).map(|(depth, value)| value + sign * depth);
+            let kind = point.kind().unwrap_or(Kind::Saddle);
+            let is_pass = point.joins().is_some();
+            Self { kind, is_pass, climbs_to, ..Self::at(point.point().as_slice(), point.value()) }
+        });
+        marks.collect()
+    }
+}
+
+pub struct Window<'a> {
+    problem: &'a Problem,
+    marks: Vec<Mark>,
+    sides: Vec<Range<f64>>,
+}
+
+pub fn along(side: &Range<f64>, share: f64) -> f64 {
+    side.start + share * (side.end - side.start)
+}
+
+impl<'a> Window<'a> {
+    pub fn round(problem: &'a Problem, marks: Vec<Mark>) -> Self {
+        let side = |(i, (lo, hi)): (usize, (f64, f64))| {
+            let side = span(marks.iter().map(|mark| mark.x[i]), if problem.variables().len() == 1 { 0.3 } else { 0.5 });
+            let is_near = hi - lo < 30.0 * (side.end - side.start);
+            span(if is_near { [lo, hi] } else { [side.start.max(lo), side.end.min(hi)] }, 0.0)
+        };
+        Self { sides: problem.bounds().into_iter().enumerate().take(2).map(side).collect(), problem, marks }
+    }
+
+    /// Values by row and column. Any further variables stay at the first mark.
+    fn grid(&self, rows: usize, columns: usize) -> Vec<Vec<f64>> {
+        let mut x = self.marks.first().map_or(vec![0.0; self.problem.variables().len()], |mark| mark.x.clone());
+        let mut at = |shares: [f64; 2]| {
+            x.iter_mut().zip(&self.sides).zip(shares).for_each(|((x, side), share)| *x = along(side, share));
+            self.problem.value(&x).unwrap_or(f64::NAN)
+        };
+        let share = |k: usize, count: usize| k as f64 / (count - 1).max(1) as f64;
+        (0..rows)
+            .map(|row| (0..columns).map(|column| at([share(column, columns), share(row, rows)])).collect())
+            .collect()
+    }
+
+    fn visible(&self) -> impl Iterator<Item = &Mark> {
+        self.marks.iter().filter(|mark| mark.value.is_finite())
+    }
+
+    fn has_several_kinds(&self) -> bool {
+        self.marks.iter().any(|mark| mark.kind != self.marks[0].kind)
+    }
+
+    /// The values worth showing: those of the marks, and of the walls round them only a part.
+    fn heights(&self, grid: &[Vec<f64>]) -> Range<f64> {
+        let all = span(grid.iter().flatten().copied(), 0.04);
+        let marked = span(self.marks.iter().map(|mark| mark.value), 0.45);
+        if self.has_several_kinds() { span([marked.start.max(all.start), marked.end.min(all.end)], 0.0) } else { all }
+    }
+
+    pub fn draw(&self, canvas: &Canvas, title: &str) -> Drawn {
+        let names = self.problem.variables();
+        let is_curve = self.sides.len() == 1;
+        let Some(across) = self.sides.first() else { return canvas.titled(title, FONT).map(drop) };
+        let cells = if names.len() > 20 { 40 } else { 200 };
+        let grid = if is_curve { self.grid(1, 1200) } else { self.grid(cells, cells) };
+        let heights = self.heights(&grid);
+        let up = self.sides.get(1).unwrap_or(&heights);
+        let mut chart =
+            chart!(canvas, title, across.clone(), up.clone(), &names[0], names.get(1).map_or("f", String::as_str));
+        if is_curve {
+            let points: Vec<(f64, f64)> =
+                grid[0].iter().enumerate().map(|(k, &y)| (along(across, k as f64 / 1199.0), y)).collect();
+            let runs = points.split(|(_, y)| !heights.contains(y));
+            chart.draw_series(runs.map(|run| PathElement::new(run, INK.stroke_width(2))))?;
+        }
+        let place = |(x, y): contour::Place| (along(across, x / (cells - 1) as f64), along(up, y / (cells - 1) as f64));
+        let curves = |level: f64, style: ShapeStyle| {
+            let paths = contour::paths(&contour::segments(&grid, level)).into_iter();
+            paths.map(move |path| PathElement::new(path.into_iter().map(place).collect::<Vec<_>>(), style))
+        };
+        for k in (1..=18).filter(|_| !is_curve) {
+            let share = f64::from(k) / 18.0;
+            chart.draw_series(curves(along(&heights, share.powf(1.3)), INK.mix(1.0 - 0.75 * share).into()))?;
+        }
+        for (trap, top) in self.visible().filter_map(|mark| Some((mark, mark.climbs_to?))) {
+            let style = ACCENT.stroke_width(2);
+            let x = trap.x[0];
+            let key = move |(x, y): (i32, i32)| PathElement::new([(x - 8, y), (x + 8, y)], style);
+            if is_curve {
+                let pass = self
+                    .visible()
+                    .filter(|mark| mark.is_pass)
+                    .min_by(|a, b| (a.value - top).abs().total_cmp(&(b.value - top).abs()));
+                chart.draw_series([DashedPathElement::new(
+                    [(x, top), (pass.map_or(x, |pass| pass.x[0]), top)],
+                    5,
+                    4,
+                    GREY,
+                )])?;
+                chart.draw_series([PathElement::new([(x, trap.value), (x, top)], style)])?.label("E*").legend(key);
+            } else {
+                chart.draw_series(curves(top, style))?.label("trap's value + E*").legend(key);
+                chart
+                    .draw_series([Circle::new(trap.spot(), 10, style)])?
+                    .label("deepest trap")
+                    .legend(move |at| Circle::new(at, 7, style));
+            }
+        }
+        self.draw_marks(&mut chart)
+    }
+
+    /// A symbol for each mark, and a legend if they differ.
+    fn draw_marks<'b, 'c: 'b>(&self, chart: &mut Chart<'b, 'c>) -> Drawn {
+        let solid = BLACK.filled();
+        let line = BLACK.stroke_width(2);
+        let spots = |kind: Kind| self.visible().filter(move |mark| mark.kind == kind).map(Mark::spot);
+        let has = |kind: Kind| spots(kind).next().is_some();
+        if has(Kind::Minimum) {
+            let dot = move |at| Circle::new(at, 5, solid);
+            chart.draw_series(spots(Kind::Minimum).map(|at| Circle::new(at, 5, solid)))?.label("minimum").legend(dot);
+        }
+        if has(Kind::Saddle) {
+            let cross = move |at| Cross::new(at, 5, line);
+            chart.draw_series(spots(Kind::Saddle).map(|at| Cross::new(at, 5, line)))?.label("saddle").legend(cross);
+        }
+        if has(Kind::Maximum) {
+            let peaks = spots(Kind::Maximum).map(|at| TriangleMarker::new(at, 7, solid));
+            chart.draw_series(peaks)?.label("maximum").legend(move |at| TriangleMarker::new(at, 7, solid));
+        }
+        if self.has_several_kinds() {
+            let mut legend = chart.configure_series_labels();
+            legend
+                .position(SeriesLabelPosition::UpperRight)
+                .margin(16)
+                .legend_area_size(18)
+                .label_font(FONT)
+                .background_style(WHITE)
+                .border_style(GREY)
+                .draw()?;
+        }
+        Ok(())
+    }
+}
+
+/// A few lines of text that show a formula of one or two variables, with `o` at minima, `x` at saddles and `^` at maxima.
+pub fn sketch(window: &Window) -> String {
+    const SIZE: (usize, usize) = (14, 72);
+    let is_curve = window.sides.len() == 1;
+    let (rows, columns) = SIZE;
+    let grid = window.grid(if is_curve { 1 } else { rows }, columns);
+    let heights = window.heights(&grid);
+    let cell = |side: &Range<f64>, x: f64, count: usize| {
+        ((x - side.start) / (side.end - side.start) * (count - 1) as f64).round()
+    };
+    let shade = |row: usize, column: usize| match is_curve {
+        true if cell(&heights, grid[0][column], rows) >= row as f64 => '░',
+        true => ' ',
+        false => [' ', '·', '░', '▒', '▓'][(cell(&heights, grid[row][column], 5) as usize).min(4)],
+    };
+    let mut lines: Vec<Vec<char>> =
+        (0..rows).map(|row| (0..columns).map(|column| shade(row, column)).collect()).collect();
+    for mark in &window.marks {
+        let row = window.sides.get(1).map_or(cell(&heights, mark.value, rows), |side| cell(side, mark.x[1], rows));
+        let column = cell(&window.sides[0], mark.x[0], columns);
+        lines[(row as usize).min(rows - 1)][(column as usize).min(columns - 1)] = match mark.kind {
+            Kind::Minimum => 'o',
+            Kind::Maximum => '^',
+            _ => 'x',
+        };
+    }
+    let sides = window
+        .sides
+        .iter()
+        .zip(window.problem.variables())
+        .map(|(side, name)| format!("{name} from {:.3e} to {:.3e}", side.start, side.end));
+    lines.iter().rev().map(|line| String::from_iter(line) + "\n").collect::<String>()
+        + &sides.collect::<Vec<_>>().join(", ")
+        + "\n"
+}
