@@ -11,6 +11,7 @@ use crate::error::Error;
 use crate::least_squares::{Data, Residuals, Trial, rounding};
 use crate::limits;
 use crate::outcome::{Loss, Stop};
+use crate::phrase::{OptionName, phrase};
 
 pub struct Job<'a> {
     /// All the parameters, with NaN for those that are not given.
@@ -80,7 +81,7 @@ fn first_search(problem: &LeastSquares, job: &Job, budget: &Budget) -> Result<Se
     if let Some(&i) = separation.nonlinear.iter().find(|&&i| job.start[i].is_nan()) {
         let name = &separation.variables[i].name;
         return Err(Error::new(format!("a local fit needs a start for `{name}`"))
-            .with_help(format!("give --start {name}=VALUE")));
+            .with_help(phrase!["give ", OptionName::Start.naming(name, "VALUE")]));
     }
     Ok(Searched::only(separation.nonlinear_part(job.start)))
 }

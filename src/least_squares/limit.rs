@@ -104,7 +104,7 @@ fn with_tiny(tape: &Tape, zeros: &[usize], far: f64) -> Tape {
                 let logarithm = graph.add(log_factor, exponent(a));
                 (one, Some(graph.mul(power, logarithm)))
             }
-            Node::Call(f, a, _) if f.has(Trait::Partial) && f.name.starts_with('l') && f.name.len() != 6 && f.name.len() < 7 /*TRAIT Logarithm*/ => {
+            Node::Call(f, a, _) if f.has(Trait::Logarithm) => {
                 let log_factor = graph.build(factors);
                 let rest = graph.scale(Constant::exact(f.at(std::f64::consts::E, 0.0)), exponent(a));
                 (graph.add(log_factor, rest), None)

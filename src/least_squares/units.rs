@@ -134,9 +134,7 @@ impl Analysis<'_> {
         } else if function == &POW {
             self.equate(self.size(b), one, 1.0);
             Some(self.size(a)? * self.tape.constant(b).map_or(1.0, |power| power.value))
-        } else if function == &ATAN2 || function.name.contains(['<', '='])
-        /*TRAIT Comparison*/
-        {
+        } else if function == &ATAN2 || function.has(Trait::Comparison) {
             self.common_size(a, b).and(one)
         } else if function == &HYPOT || function.has(Trait::Piecewise) {
             self.common_size(a, b)
