@@ -4,8 +4,8 @@ use super::Problem;
 use super::record::{finite, record};
 use crate::error::Error;
 use crate::global::Outcome;
+use crate::model::FEASIBLE;
 use crate::model::Row;
-use crate::nlp::constraints::FEASIBLE;
 
 record! {
     /// One constraint at the best point.

@@ -4,7 +4,7 @@
 use super::confine::{Confined, confine, is_bounded, narrow};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::ir::func::{COS, POW, SIN, Trait};
+use crate::ir::func::{POW, Trait};
 use crate::ir::{Constant, Id, Node, Tape};
 use crate::nlp::Nlp;
 use crate::verify::bisect;
@@ -146,7 +146,7 @@ fn frequencies(tape: &Tape, variable: usize) -> Option<Vec<Constant>> {
             Node::Sub(a, b) => slope(a) - slope(b),
             Node::Mul(c, a) => *tape.constant(c)? * slope(a),
             Node::Div(a, c) => slope(a).divide(*tape.constant(c)?),
-            Node::Call(f, a, _) if (f == &SIN || f == &COS) && slope(a).is_ordinary() => {
+            Node::Call(f, a, _) if f.has(Trait::Sinusoid) && slope(a).is_ordinary() => {
                 frequencies.push(slope(a));
                 Constant::exact(0.0)
             }

@@ -50,12 +50,12 @@ fn fraction(constant: &Constant) -> Option<RBig> {
 }
 
 /// A node as a weighted sum of leaves, if it is one.
-fn linear_terms(tape: &Tape, root: Id) -> Option<Terms> {
-    Some(Terms::of(tape, root, |_, _| false)).filter(|sum| sum.terms.iter().all(|&(_, id)| tape[id].is_leaf()))
+fn linear_terms(tape: &Tape, root: Id) -> Option<WeightedSum> {
+    Some(WeightedSum::of(tape, root, |_, _| false)).filter(|sum| sum.terms.iter().all(|&(_, id)| tape[id].is_leaf()))
 }
 
 /// A weighted sum of variables in exact fractions, if its numbers are fractions.
-fn affine(tape: &Tape, sum: &Terms, variables: usize) -> Option<Affine> {
+fn affine(tape: &Tape, sum: &WeightedSum, variables: usize) -> Option<Affine> {
     let mut affine = vec![RBig::ZERO; variables + 1];
     affine[0] = fraction(&sum.offset)?;
     for (weight, id) in &sum.terms {
@@ -84,7 +84,7 @@ impl Polyhedron {
         if n > MOST_VARIABLES || !(1..=MOST_ROWS).contains(&model.rows.len()) {
             return None;
         }
-        let rows = tape.outputs.iter().map(|&id| linear_terms(tape, id)).collect::<Option<Vec<Terms>>>()?;
+        let rows = tape.outputs.iter().map(|&id| linear_terms(tape, id)).collect::<Option<Vec<WeightedSum>>>()?;
         let mut polyhedron = Self { variables: n, slacks: Vec::new(), sources: Vec::new(), rows: Vec::new() };
         for (j, (row, sum)) in model.rows.iter().zip(&rows).enumerate() {
             polyhedron.add_slacks(

@@ -10,7 +10,7 @@ use crate::interval::Interval;
 use crate::ir::{Graph, Tape, ad};
 use crate::least_squares::{Data, Projection, Residuals, Segment, Separation, Trial};
 use crate::linalg::{dot, median};
-use crate::local::onto_rows;
+use crate::local::{Penalties, onto_rows};
 use crate::model::Model;
 use crate::nlp::Nlp;
 use crate::outcome::Loss;
@@ -19,23 +19,20 @@ use crate::verify::{checked, checked_nearby};
 /// The standard deviation of a normal distribution, over its median absolute deviation.
 const PER_MEDIAN: f64 = 1.482_602_218_505_602;
 /// How many times harder than the data a constraint pulls: in a search, and at the start of a descent.
-pub const SOFT: f64 = 3.0;
-const FIRM: f64 = 100.0;
+pub const SOFT: f64 = 9.0;
+const FIRM: f64 = 1e4;
 /// For the covariance, a constraint pulls so many times harder than in the descent.
-const RIGID: f64 = 1e4;
-/// If a correction leaves more than this share of the violation, as where a constraint has no slope, the stiffness is
-/// multiplied by `STIFFENING`, up to `STIFFEST` (Conn, Gould and Toint 1991).
-const VIOLATION_LEFT: f64 = 0.25;
-const STIFFENING: f64 = 10.0;
-const STIFFEST: f64 = 1e14;
+const RIGID: f64 = 1e8;
+/// Beyond this stiffness the data are lost in the rounding of the penalties.
+const STIFFEST: f64 = 1e28;
 /// A constraint that has a slope never needs this stiffness.
-const SLOPELESS: f64 = 1e6;
+const SLOPELESS: f64 = 1e12;
 /// Breaking a constraint by its own size counts for at least this share of the data, however loose its parameters are.
 const LEAST_PULL: f64 = 1e-2;
 /// The most corrections of the weights and shifts. Constraints that are still broken after `MOST_SHIFTS` cannot be met
 /// from here.
 const MOST_CORRECTIONS: usize = 500;
-const MOST_SHIFTS: usize = 30;
+const MOST_SHIFTS: usize = 50;
 /// The corrections end at this relative change of the loss.
 const SETTLED: f64 = 1e-14;
 /// The share of the data's size by which a constraint may still be broken then.
@@ -74,14 +71,6 @@ struct Penalty {
     weight: f64,
 }
 
-impl Penalty {
-    /// By how much the constraint is broken once it is shifted.
-    fn excess(&self, at: &[f64], shift: f64) -> f64 {
-        let inputs: Vec<f64> = self.segment.parameters.iter().map(|&i| at[i]).chain([shift]).collect();
-        -self.segment.formula.residual.value(&inputs)
-    }
-}
-
 /// What a fit minimises, and what it must meet.
 pub struct Criterion<'a> {
     /// The user's rows and weights, with no penalties.
@@ -100,10 +89,8 @@ pub struct Assessment {
     pub parameters: Vec<f64>,
     /// The weighted residuals of each segment.
     residuals: Vec<Vec<f64>>,
-    /// Each constraint's multiplier, over the square of its weight and of the stiffness.
-    shifts: Vec<f64>,
-    /// How many times harder than the data the constraints pull.
-    stiffness: f64,
+    /// The state of the method of multipliers. Its weights are relative to those at which constraints match the data.
+    multipliers: Penalties,
     /// Where the constraints' pull balances that of the data. It breaks them by a trifle.
     pub balance: Vec<f64>,
     /// The loss, or else the sum of squares.
@@ -111,6 +98,20 @@ pub struct Assessment {
     /// The scale of the loss: the user's, or the scatter of these residuals.
     pub scale: Option<f64>,
     pub is_feasible: bool,
+}
+
+impl Assessment {
+    /// Each constraint's shift, which is zero unless it holds the fit.
+    fn shifts(&self) -> impl Iterator<Item = f64> {
+        self.multipliers.terms.iter().map(|&[shift, _]| shift)
+    }
+}
+
+/// The same multipliers, with every constraint at this stiffness.
+fn stiffened(mut multipliers: Penalties, stiffness: f64) -> Penalties {
+    multipliers.stiffness = stiffness;
+    (0..multipliers.terms.len()).for_each(|j| multipliers.set_weight(j, stiffness));
+    multipliers
 }
 
 /// The sum of the squares of each parameter's weighted slopes.
@@ -215,8 +216,7 @@ impl<'a> Criterion<'a> {
         Some(Assessment {
             parameters: at.to_vec(),
             residuals,
-            shifts: vec![0.0; self.penalties.len()],
-            stiffness: FIRM,
+            multipliers: stiffened(Penalties::new(self.penalties.len(), FIRM), FIRM),
             balance: at.to_vec(),
             value,
             scale,
@@ -227,8 +227,8 @@ impl<'a> Criterion<'a> {
     /// The user's rows, with the constraints at this stiffness.
     fn constrained(&self, fit: &Assessment, stiffness: f64) -> Data {
         let mut data = self.residuals.data.clone();
-        for (penalty, &shift) in self.penalties.iter().zip(&fit.shifts) {
-            let weights = Some([stiffness * penalty.weight].into());
+        for (penalty, shift) in self.penalties.iter().zip(fit.shifts()) {
+            let weights = Some([stiffness.sqrt() * penalty.weight].into());
             data.segments.push(Segment { columns: vec![[shift].into()], weights, ..penalty.segment.clone() });
         }
         data
@@ -236,12 +236,12 @@ impl<'a> Criterion<'a> {
 
     /// The user's rows, with constraints that hardly yield, for the covariance at [`Assessment::balance`].
     pub fn rigid(&self, fit: &Assessment) -> Data {
-        self.constrained(fit, RIGID * fit.stiffness)
+        self.constrained(fit, RIGID * fit.multipliers.stiffness)
     }
 
     /// The least squares that agree with the criterion near a fit. The stiffness is that of the fit, unless one is given.
     pub fn weighted(&self, fit: &Assessment, stiffness: Option<f64>) -> Data {
-        let mut data = self.constrained(fit, stiffness.unwrap_or(fit.stiffness));
+        let mut data = self.constrained(fit, stiffness.unwrap_or(fit.multipliers.stiffness));
         if let Some((loss, scale)) = self.loss.zip(fit.scale) {
             for (segment, residuals) in data.segments.iter_mut().zip(&fit.residuals) {
                 let weight = |row: usize| segment.weight(row) * loss_at(loss, residuals[row], scale).slope.sqrt();
@@ -249,12 +249,6 @@ impl<'a> Criterion<'a> {
             }
         }
         data
-    }
-
-    /// The greatest of an amount for each constraint, as a share of the data's size.
-    fn worst(&self, amounts: impl Iterator<Item = f64>) -> f64 {
-        let weighted = amounts.zip(&self.penalties).map(|(amount, penalty)| amount.abs() * penalty.weight);
-        weighted.fold(0.0, f64::max) / self.residuals.size.sqrt()
     }
 
     /// Takes a fit onto its constraints as closely as doubles allow, with the parameters that are held left as they are.
@@ -269,7 +263,7 @@ impl<'a> Criterion<'a> {
         if x != fit.parameters
             && let Some(moved) = self.assess(&x)
         {
-            return Assessment { shifts: fit.shifts, stiffness: fit.stiffness, balance: fit.balance, ..moved };
+            return Assessment { multipliers: fit.multipliers, balance: fit.balance, ..moved };
         }
         fit
     }
@@ -279,33 +273,32 @@ impl<'a> Criterion<'a> {
         let weighted = self.residuals.on(self.weighted(fit, None));
         let start = separation.nonlinear_part(&fit.balance);
         let end = Projection::new(&weighted, separation).bottom(&start, EVALUATIONS, budget)?;
-        let shifts =
-            self.penalties.iter().zip(&fit.shifts).map(|(penalty, &shift)| penalty.excess(&end.parameters, shift));
-        Some((Assessment { shifts: shifts.collect(), stiffness: fit.stiffness, ..self.assess(&end.parameters)? }, end))
+        let model = &self.residuals.data.formulas.model;
+        let allowed: Vec<Interval> = model.rows.iter().map(|row| row.allowed).collect();
+        let size = |j: usize| self.residuals.size.sqrt() / self.penalties[j].weight;
+        let multipliers = fit.multipliers.updated(&model.row_values.values(&end.parameters), &allowed, size);
+        Some((Assessment { multipliers, ..self.assess(&end.parameters)? }, end))
     }
 
     /// The optimum below `from`, and the end of the last descent. The separation is that of [`Self::weighted`].
     pub fn settle(&self, from: &Assessment, separation: &Separation, budget: &Budget) -> Option<(Assessment, Trial)> {
         let mut fit = from.clone();
-        let mut last_violation = f64::INFINITY;
+        fit.multipliers.error = f64::INFINITY;
         for round in 1.. {
+            let stiffness = fit.multipliers.stiffness;
             let (mut next, end) = self.correct(&fit, separation, budget)?;
             let change = (next.value - fit.value).abs();
-            let shifts_move = self.worst(next.shifts.iter().zip(&fit.shifts).map(|(new, old)| new - old)) > MET;
             // Without a slope, a small violation is still a long way off, and the fit shows that by changing.
-            let is_creeping = next.stiffness > FIRM && change > CLEAR_GAIN * next.value;
-            let is_shifting = round < MOST_SHIFTS && (is_creeping || shifts_move);
+            let is_creeping = stiffness > FIRM && change > CLEAR_GAIN * next.value;
+            let is_shifting = round < MOST_SHIFTS && (is_creeping || !next.multipliers.has_converged(MET));
             let is_falling = self.has_loss() && change > (SETTLED + self.residuals.precision) * next.value;
-            if !(is_shifting || is_falling) || round == MOST_CORRECTIONS || budget.is_over() {
+            let is_last = !(is_shifting || is_falling) || round == MOST_CORRECTIONS || budget.is_over();
+            let next_stiffness =
+                if is_shifting && !is_last { next.multipliers.stiffness.min(STIFFEST) } else { stiffness };
+            next.multipliers = stiffened(next.multipliers, next_stiffness);
+            if is_last {
                 return Some((self.onto_constraints(next, separation, budget), end));
             }
-            let violation = self.worst(self.penalties.iter().map(|penalty| penalty.excess(&end.parameters, 0.0)));
-            let is_stalled = violation > VIOLATION_LEFT * last_violation && (violation > MET || next.stiffness > FIRM);
-            if is_shifting && is_stalled && next.stiffness < STIFFEST {
-                next.stiffness *= STIFFENING;
-                next.shifts.iter_mut().for_each(|shift| *shift /= STIFFENING * STIFFENING);
-            }
-            last_violation = violation;
             fit = next;
         }
         None
@@ -332,14 +325,17 @@ impl<'a> Criterion<'a> {
 
     /// The parameters of active constraints, if those cannot be linearised for the covariance, as `(a - 3)^2 <= 0` cannot.
     pub fn held_without_slope(&self, fit: &Assessment) -> Vec<usize> {
-        let active = self.penalties.iter().zip(&fit.shifts).filter(|&(_, &shift)| shift != 0.0);
-        active.filter(|_| fit.stiffness >= SLOPELESS).flat_map(|(penalty, _)| penalty.segment.reads()).collect()
+        let active = self.penalties.iter().zip(fit.shifts()).filter(|&(_, shift)| shift != 0.0);
+        active
+            .filter(|_| fit.multipliers.stiffness >= SLOPELESS)
+            .flat_map(|(penalty, _)| penalty.segment.reads())
+            .collect()
     }
 
     /// How many constraints hold the fit.
     pub fn active(&self, fit: &Assessment) -> usize {
-        let rows = self.residuals.data.formulas.model.rows.iter().zip(&fit.shifts);
-        rows.filter(|(row, shift)| row.allowed.is_point() || **shift != 0.0).count()
+        let rows = self.residuals.data.formulas.model.rows.iter().zip(fit.shifts());
+        rows.filter(|(row, shift)| row.allowed.is_point() || *shift != 0.0).count()
     }
 
     /// Whether one fit is clearly better. With an estimated scale, losses cannot be compared, and the lesser scale wins.

@@ -7,9 +7,11 @@ use crate::interval::Interval;
 use crate::local::{Solver, Stationary};
 use crate::model::Propagator;
 use crate::nlp::Found;
-use crate::nlp::region::{Axis, normal};
+use crate::nlp::region::normal;
 use crate::outcome::Verdict;
-use crate::verify::{Classification, Feasible, Multipliers, around, checked, checked_nearby, neighbours};
+use crate::verify::{
+    Classification, Feasible, Multipliers, around, checked, checked_nearby, neighbourhood, neighbours,
+};
 
 /// Rounding error up to this size is noise. A greater one is cancellation, which says nothing of equality.
 pub const MOST_NOISE: f64 = 1e-9;
@@ -108,10 +110,9 @@ impl<'a> Check<'a> {
         if let Some(verified) = Feasible::near(nlp, &at.x).and_then(|feasible| checked(nlp, feasible.x())) {
             return Some(verified);
         }
-        let side = |((&x, axis), bounds): ((&f64, &Axis), Interval)| {
-            around(x, if axis.integer { 0.0 } else { NEXT_TO * (x.abs() + axis.unit) }).meet(bounds)
-        };
-        let mut sides: Vec<Interval> = at.x.iter().zip(&nlp.region.axes).zip(nlp.outer()).map(side).collect();
+        let near = neighbourhood(&nlp.region, &at.x, NEXT_TO);
+        let mut sides: Vec<Interval> =
+            near.into_iter().zip(nlp.outer()).map(|(side, bounds)| side.meet(bounds)).collect();
         let linear = nlp.constraints.at(&at.x);
         let mut loosened = nlp.model.clone();
         for (j, row) in loosened.rows.iter_mut().enumerate() {

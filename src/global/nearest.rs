@@ -1,7 +1,7 @@
 //! Among equal minima, as with angles, prefers the one nearest the start, or else the origin.
 
 use super::check::{Check, MOST_NOISE, Minimum};
-use crate::ir::func::{COS, SIN};
+use crate::ir::func::Trait;
 use crate::local::Goal;
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
@@ -38,7 +38,7 @@ impl Home<'_> {
         let axes = &self.nlp.region.axes;
         let x = (0..nlp.len()).map(|i| axes[i].turned_towards(best.x[i], self.x[i])).collect();
         let copy = Found { x, value: best.value };
-        let may_repeat = !nlp.rows.is_empty() && nlp.tape().calls(|f| [&SIN, &COS].contains(&f));
+        let may_repeat = !nlp.rows.is_empty() && nlp.tape().calls(|f| f.has(Trait::Periodic));
         let is_far = nlp.region.distance_out(&copy.x) > Region::FAR || (may_repeat && self.distance(&copy.x) > PI);
         if !is_far || nlp.len() > MOST_VARIABLES || check.solver.is_large() {
             return copy;

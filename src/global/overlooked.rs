@@ -3,7 +3,7 @@
 
 use crate::budget::{Budget, Stream};
 use crate::interval::{Decoration, Interval};
-use crate::ir::func::{ABS, ATAN2, Func, MAX, MIN, Trait};
+use crate::ir::func::{Func, Trait};
 use crate::local::{Goal, Solver};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
@@ -39,7 +39,7 @@ pub fn improve_best(nlp: &Nlp, candidates: &mut Vec<Found>, budget: &Budget) {
 
 /// A step can consist of one point, as that of `sign(x)^2` at 0 does, or that of `floor(10x)` at the bound `x <= 2.8`.
 fn lone_step(nlp: &Nlp, best: &Found) -> Option<Found> {
-    let jumps = |f: Func| f == &ATAN2 || (f.has(Trait::Piecewise) && ![&ABS, &MIN, &MAX].contains(&f));
+    let jumps = |f: Func| f.has(Trait::Discontinuous);
     if nlp.len() > MOST_PROBED || !nlp.tape().calls(jumps) || !nlp.tape().affords_all_digits() {
         return None;
     }

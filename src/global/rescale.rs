@@ -6,7 +6,7 @@ use super::outcome::Findings;
 use super::task::{Budgets, Request, Scope, Task};
 use crate::claims::optimum::Standard;
 use crate::error::{Error, unless_stopped};
-use crate::nlp::constraints::FEASIBLE;
+use crate::model::FEASIBLE;
 use crate::nlp::region::Region;
 use crate::nlp::{Nlp, scales};
 use crate::outcome::Status;

@@ -97,7 +97,9 @@ fn with_tiny(tape: &Tape, zeros: &[usize], far: f64) -> Tape {
             Node::Mul(a, b) => (graph.build(factors), Some(graph.add(exponent(a), exponent(b)))),
             Node::Div(a, b) => (graph.build(factors), Some(graph.sub(exponent(a), exponent(b)))),
             Node::Powi(a, n) => (graph.build(factors), Some(graph.scale(Constant::exact(n as f64), exponent(a)))),
-            Node::Call(f, a, _) if f == &SQRT => (graph.build(factors), Some(graph.scale(Constant::exact(0.5), exponent(a)))),
+            Node::Call(f, a, _) if f == &SQRT => {
+                (graph.build(factors), Some(graph.scale(Constant::exact(0.5), exponent(a))))
+            }
             Node::Call(f, a, b) if f == &POW && of(a).exponent.is_some() => {
                 let log_factor = graph.call(&LN, of(a).factor);
                 let power = plain(&mut graph, of(b), far);

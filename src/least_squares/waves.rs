@@ -4,7 +4,7 @@ use super::data::Segment;
 use super::residuals::{Residuals, Scratch};
 use super::sizes::Size;
 use crate::budget::checkpoint;
-use crate::ir::func::{COS, SIN};
+use crate::ir::func::Trait;
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Id, Node, Tape};
 use crate::linalg::{dot, median};
@@ -112,7 +112,7 @@ pub struct Waves {
 /// The argument of a sine or cosine, if it has a parameter.
 pub fn wave_argument(node: Node, sizes: &[Size]) -> Option<Id> {
     match node {
-        Node::Call(f, a, _) if (f == &SIN || f == &COS) && sizes[a.index()].known.is_none() => Some(a),
+        Node::Call(f, a, _) if f.has(Trait::Sinusoid) && sizes[a.index()].known.is_none() => Some(a),
         _ => None,
     }
 }

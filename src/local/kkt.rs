@@ -6,7 +6,7 @@ use super::lagrangian::AugmentedLagrangian;
 use super::restore::{TRUSTED_DISTANCE, onto_rows};
 use super::starts::Listed;
 use crate::budget::Budget;
-use crate::nlp::constraints::FEASIBLE;
+use crate::model::FEASIBLE;
 use crate::nlp::kkt::{Freedom, KktSystem};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};

@@ -5,7 +5,8 @@
 
 use crate::budget::Budget;
 use crate::linalg::add_scaled;
-use crate::nlp::constraints::{FEASIBLE, Linearisation};
+use crate::model::FEASIBLE;
+use crate::nlp::constraints::Linearisation;
 use crate::nlp::projection::{ActiveRow, shortest_step};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};

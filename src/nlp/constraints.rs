@@ -8,12 +8,10 @@ use crate::interval::Interval;
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Graph, Id, Tape, ad};
 use crate::linalg::Matrix;
-use crate::model::Model;
+use crate::model::{FEASIBLE, Model};
 use crate::nlp::region::Region;
 use std::sync::OnceLock;
 
-/// A row counts as met if it is broken by at most this share of its size. The manual promises this figure.
-pub const FEASIBLE: f64 = 1e-9;
 /// In a row's size a coordinate counts for at most this many times its usual size, or a far point would make any
 /// violation look small.
 const FARTHEST: f64 = 1e4;
@@ -31,10 +29,10 @@ const LOOSEST: f64 = 1e-5;
 /// the true step is `k` times as long.
 const OVERSHOOT: f64 = 8.0;
 
+/// A model's row, ready to be evaluated on its own.
 #[derive(Clone)]
-pub struct Row {
+pub struct Constraint {
     pub allowed: Interval,
-
     /// The variables that it reads, in ascending order: its part of the Jacobian's pattern.
     pub variables: Vec<usize>,
     /// Computes the row's value from its variables.
@@ -46,7 +44,7 @@ pub struct Row {
     gradient: OnceLock<Tape>,
 }
 
-impl Row {
+impl Constraint {
     /// From its own variables to the value and the gradient, for interval arithmetic.
     pub fn gradient(&self) -> &Tape {
         self.gradient.get_or_init(|| ad::gradient(&self.tape, self.variables.len()))
@@ -101,7 +99,7 @@ impl Row {
 }
 
 pub struct Constraints {
-    pub rows: Vec<Row>,
+    pub rows: Vec<Constraint>,
     variables: usize,
     compiled: OnceLock<Result<Values, Error>>,
 }
@@ -117,7 +115,14 @@ impl Constraints {
             let offset = WeightedSum::of(&tape, tape.outputs[0], |_, _| false).offset.value;
             let offset = if offset.is_finite() { offset } else { 0.0 };
             let slopes = variables.len();
-            rows.push(Row { allowed: row.allowed, variables, tape, offset, first_slope, gradient: OnceLock::new() });
+            rows.push(Constraint {
+                allowed: row.allowed,
+                variables,
+                tape,
+                offset,
+                first_slope,
+                gradient: OnceLock::new(),
+            });
             first_slope += slopes;
         }
         Self { rows, variables: model.variables.len(), compiled: OnceLock::new() }
@@ -183,7 +188,7 @@ impl Constraints {
 
 /// The rows' values and sparse Jacobian at one point.
 pub struct Linearisation<'a> {
-    rows: &'a [Row],
+    rows: &'a [Constraint],
     x: &'a [f64],
     pub values: Vec<f64>,
     /// The Jacobian's non-zeros, row by row.

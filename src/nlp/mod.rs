@@ -19,7 +19,7 @@ use crate::ir::func::Trait;
 use crate::ir::removable::Removable;
 use crate::ir::{Id, Node, Tape};
 use crate::linalg::sparse::Structure;
-use crate::model::{Model, Variable};
+use crate::model::{FEASIBLE, Model, Variable};
 use crate::nlp::constraints::Constraints;
 use crate::nlp::lagrangian::Lagrangian;
 use crate::nlp::region::Region;
@@ -128,7 +128,7 @@ impl Nlp {
 
     /// Whether a point meets every row, to the tolerance of reported points.
     pub fn is_feasible(&self, x: &[f64]) -> bool {
-        self.constraints.violation(x, &self.region) <= constraints::FEASIBLE
+        self.constraints.violation(x, &self.region) <= FEASIBLE
     }
 
     /// The true value at a point.

@@ -1,6 +1,6 @@
 //! Finds the variables that are angles: a whole turn of one changes no formula.
 
-use crate::ir::func::{COS, SIN, TAN};
+use crate::ir::func::Trait;
 use crate::ir::{Id, Node, Tape};
 use std::f64::consts::TAU;
 
@@ -46,7 +46,7 @@ impl Dependence {
 /// The period of each variable that has one in all these formulas.
 pub fn of(tapes: &[&Tape], variables: usize) -> Vec<Option<f64>> {
     let mut on_variables = vec![Dependence::None; variables];
-    if !tapes.iter().any(|tape| tape.calls(|f| [&SIN, &COS, &TAN].contains(&f))) {
+    if !tapes.iter().any(|tape| tape.calls(|f| f.has(Trait::Periodic))) {
         return vec![None; variables];
     }
     for tape in tapes {
@@ -61,7 +61,7 @@ pub fn of(tapes: &[&Tape], variables: usize) -> Vec<Option<f64>> {
                     on_variables.get_mut(i as usize).into_iter().for_each(|known| *known = known.and(on_node));
                     continue;
                 }
-                Node::Call(f, ..) if [&SIN, &COS, &TAN].contains(&f) => Dependence::Periodic(1.0),
+                Node::Call(f, ..) if f.has(Trait::Periodic) => Dependence::Periodic(1.0),
                 Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => on_node,
                 Node::Mul(a, b) => on_node.times(number(a).or(number(b))),
                 Node::Div(_, b) => on_node.times(number(b).map(f64::recip)),

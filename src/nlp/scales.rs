@@ -1,7 +1,7 @@
 //! Infers where a problem's features lie and how large they are, so that no result depends on its units.
 
 use super::Nlp;
-use super::constraints::Row;
+use super::constraints::Constraint;
 use super::region::{Region, normal};
 use crate::budget::{Budget, Random, Stream};
 use crate::linalg::median;
@@ -20,7 +20,7 @@ const SAMPLES: usize = 15;
 const NEIGHBOURHOOD: f64 = 0.1;
 
 /// The power of ten which, as the value of all a row's variables, makes the rest of it as large as its constant.
-fn natural_length(row: &Row) -> Option<f64> {
+fn natural_length(row: &Constraint) -> Option<f64> {
     let constant = row.offset - row.nearer_end(row.offset);
     if !constant.is_normal() {
         return None;

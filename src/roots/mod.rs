@@ -11,8 +11,8 @@ use crate::global::{Request, driver};
 use crate::ir::{Constant, Graph, Tape};
 use crate::model::Model;
 use crate::nlp::Nlp;
-use crate::search::SearchOptions;
 use crate::nlp::region::Region;
+use crate::search::SearchOptions;
 use crate::verify::{Feasible, Zeros};
 use rand::RngExt;
 

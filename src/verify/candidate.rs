@@ -4,8 +4,8 @@ use super::boxes::gather;
 use super::value::true_value;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
+use crate::model::FEASIBLE;
 use crate::model::Variable;
-use crate::nlp::constraints::FEASIBLE;
 use crate::nlp::{Found, Nlp};
 
 /// A computed value stands if it is within this share of the true one, which is well inside the 1e-9 that is promised.

@@ -5,7 +5,7 @@ use super::escape::{Escape, Witnessed};
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{CEIL, EQUAL, FLOOR, Func, LESS_EQUAL, ROUND, Trait};
 use crate::ir::{Node, Tape};
-use crate::nlp::constraints::FEASIBLE;
+use crate::model::FEASIBLE;
 use crate::nlp::{Found, Nlp};
 
 /// A change is a jump if it is so many times what the slope explains.

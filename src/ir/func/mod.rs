@@ -16,7 +16,7 @@ mod tests;
 mod whole_power;
 
 pub use bessel::{BESSEL_I, BESSEL_J, HIGHEST_ORDER};
-pub use circular::{ATAN2, COS, SIN, TAN};
+pub use circular::{ATAN2, COS, SIN};
 pub use enclose::with_magnitude;
 pub use error::{ERFC, ERFCX, LN_ERFC};
 pub use exponential::{COSH, EXP, HYPOT, LN, LN_COSH, LOG_ADD_EXP, LOG1P, LOGISTIC, POW, SINH, SQRT, TANH, X_LN_X};

@@ -9,7 +9,7 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 use crate::linalg::elimination::{Echelon, Entry, SparseRow};
 use crate::nlp::Nlp;
-use crate::nlp::constraints::Row;
+use crate::nlp::constraints::Constraint;
 use crate::verify::boxes::{around, gather};
 use crate::verify::value::meaning;
 
@@ -197,7 +197,7 @@ impl Newton<'_, '_> {
         !self.nlp.variables[i].integer && !self.nlp.variables[i].range().is_point()
     }
 
-    fn linear(&self, row: &Row, x: &[Real], sizes: &[f64]) -> Option<Linear> {
+    fn linear(&self, row: &Constraint, x: &[Real], sizes: &[f64]) -> Option<Linear> {
         let mut values = row.gradient().reals(&gather(x, &row.variables), self.bits).into_iter();
         let value = values.next().filter(is_defined)?;
         let end = Constant::exact(row.nearer_end(value.interval().mid())).real(self.bits);
@@ -303,7 +303,7 @@ impl Newton<'_, '_> {
             (lower.value.is_infinite() || past(lower).hi >= -slack * sizes[i])
                 && (upper.value.is_infinite() || past(upper).lo <= slack * sizes[i])
         });
-        let is_met = |row: &Row| {
+        let is_met = |row: &Constraint| {
             let Some(Linear { residual, reach, .. }) = self.linear(row, &x, &sizes) else { return false };
             let value = row.tape.value(&row.variables.iter().map(|&i| x[i].interval()).collect::<Vec<_>>());
             let excess = if row.nearer_end(value.mid()) == row.allowed.hi { residual } else { -residual };
