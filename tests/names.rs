@@ -97,8 +97,8 @@ fn two_readings_are_refused_with_the_way_to_write_each() {
         ("cost = x^2 + y^2; g = 4 - x - y", "minimize cost", "minimize g"),
         ("s[1..3] >= 0; sum((s[t] - s[t-1])^2, t = 1..3)", "narrow the range", "var s[0]"),
         ("w[1..2] in [0, 1]; w' C w", "Builder::array(\"C\", FILE)", "var C"),
-        ("w[1..30] in [0, 1]; sum(w[i] C[i, k] w[k], i = 1..30, k = 1..30)", "--data", "var C"),
-        ("sum((y[i] - a)^2, i = 1..10)", "--data", "var y"),
+        ("w[1..30] in [0, 1]; sum(w[i] C[i, k] w[k], i = 1..30, k = 1..30)", "Builder::data", "var C"),
+        ("sum((y[i] - a)^2, i = 1..10)", "Builder::data", "var y"),
     ] {
         let said = words(&Problem::parse(text).expect_err(text));
         assert!(said.contains(one) && said.contains(other), "{text}: {said}");

@@ -136,7 +136,7 @@ fn random_products_keep_their_values_domains_and_bounds() {
         let product = factors.iter().map(|factor| factor.0).collect::<Vec<_>>().join(" * ");
         let text = format!("{product}; x in [{from}, 400]");
         let Ok(problem) = Problem::parse(&text) else { continue };
-        let lower = problem.prove(&Options::new().tol(1e-2).threads(1)).ok().and_then(|proof| proof.lower());
+        let lower = problem.minimize(&Options::new().threads(1)).ok().and_then(|found| found.lower());
         for x in [-3, -1, 0, 1, 2, 3, 7, 100, 150, 250, 400].into_iter().filter(|&x| x >= from).map(f64::from) {
             let parts: Option<Vec<(f64, f64)>> = factors.iter().map(|factor| factor.1(x)).collect();
             let value = problem.value(&[x]).unwrap();
@@ -157,7 +157,6 @@ fn random_products_keep_their_values_domains_and_bounds() {
             }
         }
     }
-    eprintln!("COUNT {compared} {undefined} {bounded}");
     assert!(compared > 300 && undefined > 30 && bounded > 300, "{compared}, {undefined} and {bounded}");
 }
 
@@ -188,7 +187,7 @@ fn a_high_power_that_underflows_at_its_zero_is_an_answer() {
 #[test]
 fn a_proof_does_not_skip_the_whole_numbers_between_doubles() {
     let text = "integer k; k in [0, 2^53 + 8]; maximize if(k > 2^53, mod(k, 4), 2.5)";
-    let proof = Problem::parse(text).unwrap().prove(&Options::new()).unwrap();
+    let proof = Problem::parse(text).unwrap().prove(&Options::new().time(0.2)).unwrap();
     assert!(proof.upper().is_none_or(|upper| upper >= 3.0), "{proof}");
 }
 

@@ -200,3 +200,19 @@ fn a_search_that_rounding_has_blinded_ends_early_and_is_finished_in_more_digits(
     assert_eq!(solution.run().chains(), 20);
     assert!(solution.value().is_some_and(|value| value < -1.0 + 1e-9), "{solution}");
 }
+
+#[test]
+fn a_typed_sum_of_squares_gets_the_methods_of_a_fit_however_long_it_is() {
+    let peaks = [(3.0, 1.1e-6, 1e-7), (1.0, 3.9e-6, 2e-7), (2.0, 8.2e-6, 6e-8)];
+    let height = |x: f64| peaks.iter().map(|(a, m, s)| a * (-((x - m) / s).powi(2)).exp()).sum();
+    for rows in [300, 50_000] {
+        let x: Vec<f64> = (0..rows).map(|row| 1e-5 * f64::from(row) / f64::from(rows)).collect();
+        let y: Vec<f64> = x.iter().map(|&x| height(x)).collect();
+        let table = sa_jit::Table::new().column("x", &x).unwrap().column("y", &y).unwrap();
+        let text = "g(k) = a[k] exp(-((x - m[k])/s[k])^2); minimize sum((y - g(1) - g(2) - g(3))^2)";
+        let problem = Problem::builder(text).data(table).build().unwrap();
+        let solution = problem.minimize(&Options::new().stats(true).target(1e-12)).unwrap();
+        assert!(solution.value().unwrap() < 1e-12, "{solution}");
+        assert!(solution.stats().iter().any(|stat| stat.name() == "stepwise" && stat.gains() > 0), "{solution}");
+    }
+}

@@ -31,15 +31,16 @@ pub struct Incumbent {
     last_offered: Option<Vec<f64>>,
 }
 
-/// Whether a feasible point nearby, up or down the gradient, is truly lower by more than `margin`.
-fn is_beaten_nearby(nlp: &Nlp, x: &[f64], upper: f64, margin: f64, budget: &Budget) -> bool {
+/// Whether a feasible point nearby, up or down the gradient, is truly lower by more than `margin`, or time ran out
+/// before that was known.
+fn may_be_beaten_nearby(nlp: &Nlp, x: &[f64], upper: f64, margin: f64, budget: &Budget) -> bool {
     let mut slopes = vec![0.0; x.len()];
     nlp.compiled.evaluator().gradient(x, &mut slopes);
     // A step off a bound can cost more than the others gain, so each is also tried with such variables held.
     for distance in NEARBY {
         for (step, holds_blocked) in [(distance, true), (-distance, true), (distance, false), (-distance, false)] {
             if budget.is_over() {
-                return false;
+                return true;
             }
             let mut nearby = x.to_vec();
             for (i, axis) in nlp.region.axes.iter().enumerate() {
@@ -58,13 +59,15 @@ fn is_beaten_nearby(nlp: &Nlp, x: &[f64], upper: f64, margin: f64, budget: &Budg
 
 /// The gap that rounding excuses. A jump or an overflow excuses none.
 fn excusable_rounding(nlp: &Nlp, x: &[f64], upper: f64, budget: &Budget) -> f64 {
+    // The doubles next to `x` count too, unless they are too far apart to show the formula's shape.
     let error = if nlp.region.is_within(x, COARSE) { nlp.rounding_error(x) } else { nlp.rounding_at(x) };
     // Coarse rounding may have misled the search too, and then says nothing of how good the point is.
     let margin = FINE_ROUNDING.max(NARROW * upper.abs());
-    if error > margin && is_beaten_nearby(nlp, x, upper, margin, budget) {
+    if error > margin && may_be_beaten_nearby(nlp, x, upper, margin, budget) {
         return 0.0;
     }
     let excuse = if error.is_finite() { ROUNDING_WIDTHS * error } else { 0.0 };
+    // The spread takes evaluations, so it is measured only if the cap may apply.
     if excuse <= MOST_ROUNDING * upper.abs() {
         return excuse;
     }

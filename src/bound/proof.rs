@@ -107,14 +107,6 @@ impl Proof {
         }
     }
 
-    /// Points of some open boxes with low bounds, where a narrow minimum may hide.
-    pub fn leads(&self, most: usize) -> Vec<Vec<f64>> {
-        match &self.structure {
-            Structure::Coupled(prover) => prover.leads(most),
-            Structure::Separable(_) => Vec::new(),
-        }
-    }
-
     /// The point behind the upper bound.
     pub fn best_point(&self) -> Option<&[f64]> {
         self.best().point()

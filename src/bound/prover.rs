@@ -14,7 +14,6 @@ use crate::budget::{Activity, Budget, INTERVAL_COST};
 use crate::local::polish;
 use crate::model::Variable;
 use crate::nlp::Nlp;
-use crate::verify::midpoint;
 
 /// The cutoff is this share of the gap below the best value, so that rounding cannot leave the gap just open.
 pub const GAP_SHARE: f64 = 0.9;
@@ -132,13 +131,6 @@ impl Prover {
             + self.intervals.tree.as_ref().map_or(0, |tree| tree.nodes)
             + self.relaxed.as_ref().map_or(0, |relaxed| relaxed.nodes)
             + self.boxes_for_uniqueness
-    }
-
-    /// Up to `most` points of open nodes with low bounds. Those of the relaxations come first if their bound is ahead.
-    pub fn leads(&self, most: usize) -> Vec<Vec<f64>> {
-        let solutions = self.relaxed_if_ahead().into_iter().flat_map(Relaxed::solutions);
-        let open_boxes = self.intervals.tree.iter().flat_map(|tree| tree.queue.iter());
-        solutions.chain(open_boxes.map(|open| midpoint(&open.sides))).take(most).collect()
     }
 
     /// Whether the bounds are `gap` apart, or as near as rounding allows.

@@ -55,11 +55,6 @@ impl<T> Queue<T> {
         self.heap.peek().map(|entry| &entry.node)
     }
 
-    /// The nodes in no exact order, though the low ones tend to come first.
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        self.heap.iter().map(|entry| &entry.node)
-    }
-
     pub fn len(&self) -> usize {
         self.heap.len()
     }

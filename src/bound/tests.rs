@@ -114,7 +114,7 @@ fn statistics_name_the_contractors_and_change_no_result() {
 
 #[test]
 fn the_thread_count_changes_nothing() {
-    check_threads("sum(sin(3x[i] + x[1] x[3]) + 0.1x[i]^2 x[2], i = 1..3); x[1..3] in [-9, 9]", 300_000);
+    check_threads("sum(sin(3x[i] + x[1] x[3]) + 0.01x[i]^2 cos(x[2]), i = 1..4); x[1..4] in [-9, 9]", 600_000);
     check_threads(SPIN_GLASS, 30_000_000);
 }
 

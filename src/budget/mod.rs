@@ -397,10 +397,3 @@ impl Budget {
         results.into_iter().map(|(_, result)| result).collect()
     }
 }
-
-/// TEMPORARY, for the ablation.
-#[allow(dead_code)]
-pub fn off(name: &str) -> bool {
-    static OFF: LazyLock<String> = LazyLock::new(|| std::env::var("SA_OFF").unwrap_or_default());
-    !OFF.is_empty() && OFF.split(',').any(|each| each == name)
-}

@@ -46,7 +46,6 @@ fn machine_code_agrees_with_the_interpreter() {
         undefined += usize::from(range.is_empty());
         compared += usize::from(is_comparable);
     }
-    eprintln!("COUNT {undefined} {compared}");
     assert!(undefined > 30 && compared > 100, "{undefined} undefined, {compared} compared");
 }
 
@@ -71,7 +70,6 @@ fn derivatives_agree_with_differences() {
             compared += usize::from(derivative.is_bounded() && !derivative.contains(0.0));
         }
     }
-    eprintln!("COUNT slopes {compared}");
     assert!(compared > 1000, "only {compared} derivatives were bounded and clear of zero");
 }
 
@@ -98,7 +96,6 @@ fn intervals_enclose_and_contraction_keeps_points() {
             kept += 1;
         }
     }
-    eprintln!("COUNT kept {kept}");
     assert!(kept > 1000, "only {kept} points were defined");
 }
 

@@ -125,11 +125,14 @@ impl Conclusion<'_> {
         settled.is_feasible.then_some(settled)
     }
 
+    /// Finds a fit's covariance and runaways. Under a loss or constraints the fit is settled again first, since the
+    /// choice among ties may have moved it.
     fn examine(&self, trial: Trial) -> Examined {
         let Self { criterion, problem, .. } = *self;
         let (assessment, uncertainty) = match self.settled {
             Some(settled) => {
                 let assessment = self.settle(&trial).unwrap_or_else(|| settled.clone());
+                // Constraints enter as very stiff rows, so that the covariance is nearly zero across those that hold the fit.
                 let rigid = criterion.residuals.on(criterion.rigid(&assessment));
                 let uncertainty = Uncertainty::at(&rigid, &problem.separation, &assessment.balance);
                 (Some(assessment), uncertainty)
@@ -162,6 +165,7 @@ impl Conclusion<'_> {
     fn true_rss(&self, parameters: &[f64]) -> Option<f64> {
         let residuals: &Residuals = self.criterion.residuals;
         let segments: Vec<usize> = (0..residuals.data.segments.len()).collect();
+        // With no slopes asked for, the QR factor is one number: the length of the residuals.
         let rounded = residuals.factor(&segments, parameters, &[], &mut residuals.scratch())?[0].powi(2);
         Some(rounding::true_rss(residuals, &self.problem.separation.variables, parameters, rounded, self.budget))
     }
@@ -258,8 +262,10 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     let finishing = budget.with_grace();
     let plain = LeastSquares::of(data, budget);
     if plain.all.sensitivities() > limits::SENSITIVITIES {
-        let message =
-            format!("the states, times the parameters, times the times are more than {}", limits::SENSITIVITIES);
+        let message = format!(
+            "the product of the numbers of states, parameters and time points is more than {}",
+            limits::SENSITIVITIES
+        );
         return Err(Error::new(message).with_help("fit fewer rows, or averages of neighbouring ones"));
     }
     let searched = first_search(&plain, job, budget)?;

@@ -14,6 +14,12 @@ const MOST_SWAPPED: usize = 8;
 const EVALUATIONS_AFTER_A_SWAP: usize = 15;
 /// A descent from there is finished if it comes within this share of the best.
 const PROMISING: f64 = 1e-2;
+/// An exact fit leaves only rounding, so this many rounding errors are allowed as well.
+const ROUNDING_ERRORS: f64 = 100.0;
+/// That descent ignores gains below this share of what it must reach.
+const RESOLUTION: f64 = 1e-4;
+/// It has come back to the best fit if each parameter is within this share of its old value.
+const RETURNED: f64 = 1e-2;
 /// Parameters are the same within this share of their size.
 const SAME: f64 = 1e-3;
 const MOST_ALTERNATIVES: usize = 3;
@@ -43,7 +49,7 @@ fn distinct(mut fits: Vec<Trial>, preference: &Preference) -> Vec<Trial> {
     kept
 }
 
-/// The other good fits that lie below the best one with two of its parameters swapped.
+/// Swaps each pair of the best fit's nonlinear parameters and descends. Returns the other good fits that this reaches.
 fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> {
     let separation = &problem.separation;
     let size = problem.sample.size;
@@ -51,8 +57,9 @@ fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> 
     let mut projection = problem.on_sample();
     let mut ends = Vec::new();
     let Some(level) = projection.project(&x).filter(|_| x.len() <= MOST_SWAPPED) else { return ends };
-    let worth = (level.rss * (1.0 + PROMISING) + projection.rounding_error(level.rss) / PROMISING) / size;
-    let goal = Goal { worth, resolution: PROMISING * PROMISING * worth, ..Goal::bottom(EVALUATIONS_AFTER_A_SWAP) };
+    // A goal's values are shares of the data's own sum of squares.
+    let worth = (level.rss * (1.0 + PROMISING) + ROUNDING_ERRORS * projection.rounding_error(level.rss)) / size;
+    let goal = Goal { worth, resolution: RESOLUTION * worth, ..Goal::bottom(EVALUATIONS_AFTER_A_SWAP) };
     let is_whole = |k: usize| separation.variables[separation.nonlinear[k]].integer;
     for (a, b) in (0..x.len()).flat_map(|a| (0..a).map(move |b| (a, b))) {
         let mut start = x.clone();
@@ -62,7 +69,7 @@ fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> 
         }
         let Some(rough) = projection.descend(&start, &goal, budget).end else { continue };
         let reached = separation.nonlinear_part(&rough.parameters);
-        let has_returned = reached.iter().zip(&x).all(|(a, b)| (a - b).abs() <= PROMISING * b.abs());
+        let has_returned = reached.iter().zip(&x).all(|(a, b)| (a - b).abs() <= RETURNED * b.abs());
         if rough.rss / size <= worth && !has_returned {
             ends.extend(problem.on_all_rows().bottom(&reached, EVALUATIONS, budget));
         }

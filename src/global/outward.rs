@@ -104,13 +104,15 @@ impl Follower<'_> {
         Some(())
     }
 
+    /// Walks out from `best`, and then in until the values show a trend. `None` unless they fall towards infinity.
     fn follow(&self, best: &Found) -> Option<Witnessed> {
         let nlp = &self.solver.nlp;
         let out = |at: &Found| nlp.region.axes[self.held].distance_out(at.x[self.held]);
         let mut way = ValleyProfile::new(nlp, self.held, best.clone());
         self.extend(&mut way)?;
-        // A constraint or the domain may bar the way. Only very far out is the solver the likelier cause.
-        if way.len() == 1 && (out(best) < Region::UNRESOLVED || way.is_barred()) {
+        // If no stride outward succeeded, a constraint or the domain may bar the way. Only very far out is the solver the likelier cause.
+        let has_no_stride = way.len() == 1;
+        if has_no_stride && (out(best) < Region::UNRESOLVED || way.is_barred()) {
             return None;
         }
         // The search may have gone so far that the falls are lost in rounding; nearer in, they can still be seen.

@@ -7,7 +7,7 @@ use crate::local::Solver;
 use crate::model::Presolved;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Stop;
-use crate::search::{Formula, Pause, Run, Search, SearchOptions};
+use crate::search::{Formula, Pause, Search, SearchOptions};
 use std::sync::Arc;
 
 /// Each thread of a search holds about 200 bytes for each node of the problem, so a large one gets fewer threads.
@@ -80,13 +80,5 @@ impl PresolvedSearch {
 
     pub fn restart_at(&mut self, x: &[f64]) {
         self.search.restart_at(self.select(x));
-    }
-
-    /// The lowest of the minima below some points.
-    pub fn lowest_below(&self, points: &[Vec<f64>], budget: &Budget) -> Option<Found> {
-        let evaluator = self.evaluator();
-        let starts = points.iter().map(|x| evaluator.region().admit(self.select(x))).collect();
-        let run = Run::from_points(evaluator, starts, budget).confirmed(evaluator, self.best());
-        run.pool.best().map(|at| self.restore(at))
     }
 }

@@ -5,15 +5,12 @@ use super::seek::Aim;
 use crate::budget::{Activity, Budget, Random, Stream};
 use crate::linalg::Vector;
 use crate::nlp::region::normal;
-use crate::outcome::Verdict;
 use rand::RngExt;
 use std::ops::Range;
 
 /// The hunt ends after this many searches in a row without a find, and so many more for each point found.
 const PATIENCE: usize = 150;
 const PATIENCE_FOR_A_POINT: usize = 10;
-/// The hunt is this many times as patient while the indices show that some point is missing.
-const PATIENCE_IF_MISSING: usize = 10;
 /// Comparing a point with so many listed ones costs about as much as a Newton step.
 const COMPARISONS_IN_A_STEP: usize = 100;
 /// In units: the trust radius from a random start, and the most that a point's clearance counts as.
@@ -99,12 +96,6 @@ impl Points<'_> {
         self.seek(self.moved(x, &step, 1.0), aim, NEARBY_RADIUS * clearance)
     }
 
-    /// By Morse theory, a function that rises at infinity has one more point of even index than of odd.
-    fn is_surely_incomplete(&self) -> bool {
-        let euler_characteristic: i64 = self.list.iter().map(|point| 1 - 2 * (point.class.index as i64 % 2)).sum();
-        euler_characteristic != 1 && self.list.iter().all(|point| point.class.verdict == Verdict::Nondegenerate)
-    }
-
     /// Makes one search of a random kind. Returns whether it found a new point.
     fn hunt_once(&mut self, random: &mut Random) -> bool {
         let (start, aim) = SEARCHES[random.random_range(0..SEARCHES.len())];
@@ -124,8 +115,7 @@ impl Points<'_> {
         let mut fruitless = 0;
         let mut followed = 0;
         while !self.meter.is_exhausted() && !hunting.is_over() && self.list.len() < MOST_POINTS {
-            let factor = if self.is_surely_incomplete() { PATIENCE_IF_MISSING } else { 1 };
-            if fruitless >= factor * (PATIENCE + PATIENCE_FOR_A_POINT * self.list.len()) {
+            if fruitless >= PATIENCE + PATIENCE_FOR_A_POINT * self.list.len() {
                 return true;
             }
             fruitless = if self.hunt_once(&mut random) { 0 } else { fruitless + 1 };

@@ -52,10 +52,10 @@ impl Structure {
         &self.projected.scales.waves.phases
     }
 
-    /// A search of the problem with waves past the Nyquist limit allowed, if it has waves. Unevenly spaced data can show those.
+    /// A search of the problem with waves past the Nyquist limit allowed, if its rows can show those.
     pub fn with_fast_waves(&self) -> Option<(Arc<dyn Evaluator>, Vec<Arm>)> {
         let Projected { residuals, separation, scales, .. } = &*self.projected;
-        if scales.waves.is_empty() {
+        if !scales.waves.may_be_faster() {
             return None;
         }
         let projected = Projected::new(residuals.clone(), separation.clone(), scales.clone(), Band::Any);

@@ -23,8 +23,6 @@ const MOST_EVALUATIONS: usize = 200;
 const PRECISION: f64 = 1e-11;
 /// A value below this is a perfect fit: its residuals are 1e-11 of the data.
 const PERFECT: f64 = 1e-22;
-/// The bits of a value that count where the model cancels: about five digits.
-const BITS_WHERE_CANCELLED: u32 = 17;
 /// The short runs of scouts reach the same fit if they are within this share of its value, or this much of the data.
 pub const SAME_FIT: f64 = 1e-6;
 pub const NOISE: f64 = 1e-20;
@@ -62,12 +60,6 @@ pub struct Projected {
     pub scales: Scales,
     band: Band,
     region: Region,
-}
-
-/// Rounds a value up, so that descents which rounding error stopped at different places can agree.
-fn blurred(value: f64) -> f64 {
-    let last_bits = (1 << (f64::MANTISSA_DIGITS - 1 - BITS_WHERE_CANCELLED)) - 1;
-    if value.is_finite() { f64::from_bits(value.to_bits() | last_bits) } else { value }
 }
 
 /// A descent of so many evaluations from the value `from`. It ends at gains below the share `resolution` of that value.
@@ -109,7 +101,7 @@ impl Projected {
     /// Where a descent ended, unless that has no value.
     pub fn end_of(&self, descent: &Descent) -> Option<Found> {
         let end = descent.end.as_ref()?;
-        let value = if descent.cancels { blurred(self.value(end)) } else { self.value(end) };
+        let value = self.value(end);
         (value < f64::INFINITY).then(|| Found { x: self.separation.nonlinear_part(&end.parameters), value })
     }
 

@@ -31,8 +31,6 @@ pub struct Descent {
     /// `None` if the model has no value at the start.
     pub end: Option<Trial>,
     pub evaluations: usize,
-    /// Whether the model cancels at the end, whose sum of squares is then the most that the true one may be.
-    pub cancels: bool,
 }
 
 /// The residual as a function of the nonlinear parameters alone.
@@ -89,17 +87,16 @@ impl<'a> Projection<'a> {
         let goal =
             Goal { worth: size * goal.worth, best: size * goal.best, resolution: size * goal.resolution, ..*goal };
         let (end, evaluations) = levenberg_marquardt::descend(self, start, &goal, budget);
-        let Some(mut end) = end else { return Descent { end: None, evaluations, cancels: false } };
+        let Some(mut end) = end else { return Descent { end: None, evaluations } };
         let error = doubt(self.residuals, &end.parameters, end.rss);
         if error <= MISLEADING * end.rss {
             end.rss += error;
-            return Descent { end: Some(end), evaluations, cancels: error > 0.0 };
+            return Descent { end: Some(end), evaluations };
         }
         self.is_wary = true;
         let (end, wary_evaluations) = levenberg_marquardt::descend(self, start, &goal, budget);
         self.is_wary = false;
-        let cancels = end.as_ref().is_some_and(|end| doubt(self.residuals, &end.parameters, end.rss) > 0.0);
-        Descent { end, evaluations: evaluations + wary_evaluations, cancels }
+        Descent { end, evaluations: evaluations + wary_evaluations }
     }
 
     /// The best fit below `start`, as far as so many evaluations reach.

@@ -28,8 +28,6 @@ const LIKE_WIDTHS: Range<f64> = 0.4..2.5;
 const LIKE_CENTRES: f64 = 0.3;
 /// A landmark that stands for a range has this share of its width, so that two widths each way cover it.
 const SHARE_OF_RANGE: f64 = 0.25;
-/// A column is far from zero if its size is more than this many times its spread.
-const FAR_FROM_ZERO: f64 = 3.0;
 /// Sizes of the argument of a function such as `exp`: for a feature as wide as the data, a narrow one and a sharp one.
 const ARGUMENT_WIDTHS: [f64; 3] = [2.0, 15.0, 200.0];
 /// A wave's argument has widths from the first, in radians, by this ratio, up to this share of the Nyquist limit.
@@ -81,7 +79,6 @@ fn add_new(list: &mut Vec<Landmark>, marks: impl IntoIterator<Item = Landmark>) 
 /// The backward pass.
 struct Pass<'a> {
     tape: &'a Tape,
-    data: &'a Segment,
     sizes: &'a [Size],
     /// The widest landmark of a wave's argument.
     fastest_wave: f64,
@@ -117,14 +114,6 @@ impl Pass<'_> {
             return;
         }
         self.give(term, scaled(marks, 1.0));
-        // Beside `b x` with x far from zero, as calendar years are, an intercept is many times what the sum is.
-        if let (Some(column), None) = (other.column, self.sizes[term.index()].column) {
-            let range = self.data.columns[column].iter().fold(Interval::EMPTY, |all, &x| all.hull(Interval::point(x)));
-            let lever = range.magnitude() / range.width();
-            if lever > FAR_FROM_ZERO {
-                self.give(term, scaled(marks, lever));
-            }
-        }
     }
 
     /// Gives landmarks to the operands of a node that has the landmarks `marks`.
@@ -144,11 +133,6 @@ impl Pass<'_> {
                 }
             }
             Node::Div(a, b) => {
-                // Over a narrow band far from zero, as of a resonance, a ratio does something where it is 1.
-                for (operand, other) in [(a, b), (b, a)] {
-                    let is_narrow = |range: &Interval| range.magnitude() > FAR_FROM_ZERO * range.width();
-                    self.give(operand, self.sizes[other.index()].known.filter(is_narrow).map(covering));
-                }
                 for divisor in self.factors(b) {
                     self.give(a, scaled(marks, divisor));
                 }
@@ -250,13 +234,7 @@ impl Scales {
             let sizes = sizes(tape, slots, segment, budget);
             waves.add(k, &sizes, &all.segments[k]);
             let fastest_wave = SHARE_OF_NYQUIST * waves.nyquist().max(PI);
-            let pass = Pass {
-                tape,
-                data: segment,
-                sizes: &sizes,
-                fastest_wave,
-                landmarks: vec![Vec::new(); tape.nodes.len()],
-            };
+            let pass = Pass { tape, sizes: &sizes, fastest_wave, landmarks: vec![Vec::new(); tape.nodes.len()] };
             for (&i, marks) in segment.parameters.iter().zip(pass.run(slots)) {
                 add_new(landmarks.entry(i).or_default(), marks);
             }

@@ -3,7 +3,7 @@
 //! Over a long span an oscillator's fit has a minimum for each way to slip by a cycle. Over the first part of the data
 //! it has few, and each longer span then begins near its best.
 
-use super::data::{Data, Segment};
+use super::data::Data;
 use super::evaluator::{Projected, brief_descent, run_ending_at};
 use super::projection::Projection;
 use super::residuals::Residuals;
@@ -11,7 +11,6 @@ use super::scales::Scales;
 use super::separation::Separation;
 use super::units::{self, ScalingLaw};
 use crate::budget::Random;
-use crate::ir::Node;
 use crate::model::Variable;
 use crate::nlp::Found;
 use crate::nlp::region::normal;
@@ -35,10 +34,8 @@ const RESOLUTION: f64 = 1e-6;
 /// The quickest change that is looked for takes this share of the whole span, or the time to this share of the times.
 const QUICKEST_SHARE_OF_SPAN: f64 = 1.0 / 30.0;
 const QUICKEST_SHARE_OF_TIMES: f64 = 0.15;
-/// The chance that a draw defies expectation: that it is negative, or ignores a measurement.
+/// The chance that a draw is negative, where its bounds allow either sign.
 const SURPRISE: f64 = 0.15;
-/// An initial value that is also measured is drawn within about this share of the first measurement.
-const NEAR: f64 = 0.1;
 /// Two fits are the same within this share of their value, or so many times the solver's error.
 const SAME_FIT: f64 = 1e-3;
 const SOLVERS_ERRORS: f64 = 200.0;
@@ -46,23 +43,10 @@ const SOLVERS_ERRORS: f64 = 200.0;
 /// What the data and the equations suggest of the parameters, before any is fitted.
 pub struct Prior {
     laws: FxHashMap<usize, ScalingLaw>,
-    /// The parameters that are initial values of measured states, with the first measurements.
-    measured: FxHashMap<usize, f64>,
     /// When the initial values hold.
     origin: f64,
     /// How far the rows' times are from the origin, ascending.
     times: Vec<f64>,
-}
-
-/// If a segment measures a state as it is, and that state's initial value is a parameter: it, and the first measurement.
-fn first_measurement(data: &Data, segment: &Segment, origin: f64) -> Option<(usize, f64)> {
-    let right = &segment.formula.right;
-    let initial = &data.formulas.dynamics.as_ref()?.system.initial;
-    let Node::Input(input) = right[right.outputs[0]] else { return None };
-    let (state, times) = segment.states.get((input as usize).checked_sub(segment.formula.slots)?)?;
-    let Node::Input(slot) = initial[initial.outputs[*state]] else { return None };
-    let first = (0..times.len()).min_by(|&a, &b| (times[a] - origin).abs().total_cmp(&(times[b] - origin).abs()))?;
-    Some((*segment.experiment.as_ref()?.parameters.get(slot as usize)?, segment.observed[first]))
 }
 
 impl Prior {
@@ -71,8 +55,7 @@ impl Prior {
         let times = data.segments.iter().flat_map(|segment| &segment.states).flat_map(|(_, times)| times.iter());
         let mut times: Vec<f64> = times.map(|time| (time - origin).abs()).filter(|&time| time > 0.0).collect();
         times.sort_by(f64::total_cmp);
-        let measured = data.measured().filter_map(|segment| first_measurement(data, segment, origin)).collect();
-        Self { laws: units::scaling_laws(data, None), measured, origin, times }
+        Self { laws: units::scaling_laws(data, None), origin, times }
     }
 
     /// The time within which this share of the rows' times lie.
@@ -100,11 +83,8 @@ impl Prior {
     fn draw_one(&self, parameter: usize, variable: &Variable, log_time: f64, random: &mut Random) -> f64 {
         let range = variable.range();
         let size = (self.law(parameter).log_size(log_time) + normal(random)).exp();
-        let likely = match self.measured.get(&parameter) {
-            Some(first) if random.random_bool(1.0 - SURPRISE) => first * (1.0 + NEAR * normal(random)),
-            _ if range.hi <= 0.0 || (range.lo < 0.0 && random.random_bool(SURPRISE)) => -size,
-            _ => size,
-        };
+        let is_negative = range.hi <= 0.0 || (range.lo < 0.0 && random.random_bool(SURPRISE));
+        let likely = if is_negative { -size } else { size };
         let x = if range.contains(likely) {
             likely
         } else if range.is_bounded() {

@@ -12,7 +12,8 @@ use std::f64::consts::PI;
 
 /// Keeps a wave at just the Nyquist frequency from being ruled out by rounding.
 const NYQUIST_MARGIN: f64 = 1.001;
-
+/// The share of a spacing by which the rounding of the data may move a row off its grid.
+const OFF_THE_GRID: f64 = 1e-3;
 /// Exponents that differ by less are the same.
 const SAME_POWER: f64 = 1e-3;
 /// The periodogram's frequencies are a quarter of a cycle across the data apart, and there are at most so many.
@@ -58,6 +59,8 @@ struct ColumnWaves {
     ends: [Vec<f64>; 2],
     /// The most that an argument can change between them and still be resolved: pi for each median spacing.
     nyquist: f64,
+    /// Whether every gap is a whole number of median spacings. A faster wave then looks just like a slower one.
+    is_on_a_grid: bool,
 }
 
 impl ColumnWaves {
@@ -72,9 +75,11 @@ impl ColumnWaves {
             row
         };
         let nyquist = NYQUIST_MARGIN * PI * (ends[1] - ends[0]) / spacing;
+        let mut gaps = sorted.windows(2).map(|pair| (pair[1] - pair[0]) / spacing);
+        let is_on_a_grid = gaps.all(|gap| (gap - gap.round()).abs() < OFF_THE_GRID);
         let parameters = data.parameters.clone();
         let arguments = data.formula.residual.extract(arguments);
-        Some(Self { segment, parameters, arguments, ends: ends.map(row), nyquist })
+        Some(Self { segment, parameters, arguments, ends: ends.map(row), nyquist, is_on_a_grid })
     }
 
     fn inputs(&self, parameters: &[f64], row: impl IntoIterator<Item = f64>) -> Vec<f64> {
@@ -142,6 +147,11 @@ impl Waves {
 
     pub fn is_empty(&self) -> bool {
         self.columns.is_empty()
+    }
+
+    /// Whether the rows are spaced unevenly enough to tell a wave past the Nyquist limit from its alias.
+    pub fn may_be_faster(&self) -> bool {
+        self.columns.iter().any(|along| !along.is_on_a_grid)
     }
 
     /// The greatest change of an argument across the data that they can resolve, in radians.

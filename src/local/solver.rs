@@ -228,16 +228,10 @@ impl Solver {
     /// Polishes by the interior-point method, which fails if it ends above a start that was feasible.
     pub fn polish_inside(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
         let given = if self.nlp.is_feasible(x) { self.nlp.found(x.to_vec()).value } else { f64::INFINITY };
-        // A weaker barrier keeps nearer to the start, in more steps.
-        for barrier in [WARM, WARM * WARM.sqrt()] {
-            let Some(end) = self.descend_inside(region, x, barrier, budget) else { continue };
-            let error = if end.is_exact { end.error } else { 0.0 };
-            if end.at.value <= given + CONSTRAINED_PRECISION * given.abs() + error {
-                let End { at, multipliers, kink_multipliers, .. } = end;
-                return Some(Stationary { at, multipliers, kink_multipliers });
-            }
-        }
-        None
+        let End { at, multipliers, kink_multipliers, is_exact, error, .. } =
+            self.descend_inside(region, x, WARM, budget)?;
+        let allowance = CONSTRAINED_PRECISION * given.abs() + if is_exact { error } else { 0.0 };
+        (at.value <= given + allowance).then_some(Stationary { at, multipliers, kink_multipliers })
     }
 
     /// Whether descents in lanes are too slow for the problem, so that what relies on them must wait or be left out.

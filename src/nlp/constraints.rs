@@ -62,13 +62,6 @@ impl Constraint {
         (enclosed[0], slopes.filter_map(|(i, &slope)| Some((unknowns.binary_search(i).ok()?, slope))).collect())
     }
 
-    /// The variables whose slopes are not constant.
-    pub fn nonlinear_variables(&self) -> impl Iterator<Item = usize> {
-        let gradient = self.gradient();
-        let slopes = self.variables.iter().zip(&gradient.outputs[1..]);
-        slopes.filter(|&(_, &slope)| gradient.constant(slope).is_none()).map(|(&i, _)| i)
-    }
-
     pub fn is_equality(&self) -> bool {
         self.allowed.is_point()
     }

@@ -58,8 +58,6 @@ pub struct System {
     pub start: f64,
     /// The right sides, as functions of the parameters, the constants, the time and the states.
     pub rates: Tape,
-    /// The initial values, as functions of the parameters and the constants.
-    pub initial: Tape,
     /// The initial values and their derivatives along a direction, which follows the other inputs.
     initial_slopes: Tape,
     plain: Kernel,
@@ -98,7 +96,6 @@ impl System {
             jacobian: OnceLock::new(),
             switches: Switches::of(&rates, parameters, rates.inputs - states - 1),
             initial_slopes: with_tangent(&initial, 0..parameters),
-            initial,
             rates,
         })
     }

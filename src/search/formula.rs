@@ -14,12 +14,11 @@ use crate::codegen::{self, Port};
 use crate::interval::{Decoration, Interval};
 use crate::ir::parts::Chain;
 use crate::linalg::Matrix;
-use crate::local::{Goal, Preference, Solver, Starts};
+use crate::local::{Preference, Solver, Starts};
 use crate::model::{Propagator, groups};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, scales};
 use crate::verify::true_value;
-use rand::RngExt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -37,10 +36,6 @@ const CHAIN_SHARE: u64 = 20;
 /// The fewest and the most values that a chain's seed tries for each variable.
 const FEWEST_CHAIN_VALUES: u64 = 3;
 const MOST_CHAIN_VALUES: u64 = 200;
-/// Minima of the continuous relaxation that a run rounds, the steps for each, and the roundings of them all.
-const RELAXATIONS: usize = 4;
-const RELAXATION_STEPS: usize = 200;
-const ROUNDINGS: usize = 32;
 /// A descent ends off its constraints by about this share of its precision.
 const OFF_THE_ROWS: f64 = 1e-3;
 /// Within this many units of the landmarks, cancellation is rare, so only records are checked.
@@ -117,23 +112,6 @@ impl Formula {
         let seed = chain::seed(links, self.region(), values as usize, random, budget);
         (seed.into_iter().collect(), values * values * work_per_pair / self.step_cost())
     }
-
-    /// Minima of the problem with its integers made continuous, rounded at random.
-    fn rounded_relaxations(&self, random: &mut Random, budget: &Budget) -> (Vec<Vec<f64>>, u64) {
-        let mut relaxed = self.region().clone();
-        relaxed.axes.iter_mut().for_each(|axis| axis.integer = false);
-        let starts = (0..RELAXATIONS).map(|_| relaxed.near_point(random)).collect();
-        let ends = self.solver.minimise_each(&relaxed, starts, Goal::bottom(RELAXATION_STEPS), budget);
-        let mut seeds = Vec::new();
-        for end in ends.iter().cycle().take(ROUNDINGS) {
-            let mut seed = end.x.clone();
-            for (x, axis) in seed.iter_mut().zip(&self.region().axes) {
-                *x = axis.admit(*x + f64::from(axis.integer) * random.random_range(-0.499..0.499));
-            }
-            seeds.push(seed);
-        }
-        (seeds, (RELAXATIONS * RELAXATION_STEPS) as u64)
-    }
 }
 
 impl Evaluator for Formula {
@@ -201,13 +179,7 @@ impl Evaluator for Formula {
     }
 
     fn seeds(&self, effort: usize, random: &mut Random, budget: &Budget) -> (Vec<Vec<f64>>, u64) {
-        if let Some(links) = &self.chain {
-            self.chain_seed(links, effort, random, budget)
-        } else if self.has_integers() {
-            self.rounded_relaxations(random, budget)
-        } else {
-            (Vec::new(), 0)
-        }
+        self.chain.as_ref().map_or((Vec::new(), 0), |links| self.chain_seed(links, effort, random, budget))
     }
 
     fn enclosures(&self) -> Option<&dyn Enclosures> {

@@ -43,9 +43,6 @@ const CREDIT_FOR_A_CLIMB: f64 = 0.1;
 const STEPS_PER_PATIENCE: u64 = 30;
 /// Under constraints a descent takes so many times as many steps.
 const CONSTRAINED_ROUNDS: u64 = 10;
-/// A run ends early once so many of its random starts have reached its best value, if it has done this many operations.
-const EASY_HITS: usize = 12;
-const EASY_WORK: u64 = 100_000_000;
 /// Rounds of descent steps between looks at the clock, unless one step costs more than `SLOW_STEP` operations.
 const ROUNDS_BETWEEN_LOOKS: u64 = 32;
 const SLOW_STEP: u64 = 20_000;
@@ -121,8 +118,6 @@ struct Hopper<'a> {
     noise: f64,
     /// Descents since the last gain.
     idle: usize,
-    /// Random starts that ended at the best value.
-    hits: usize,
     screening: Option<Screening>,
     rounds: u64,
     run: Run,
@@ -158,7 +153,6 @@ impl Method for Hopping {
             climbs: Vec::new(),
             noise: 0.0,
             idle: 0,
-            hits: 0,
             screening: None,
             rounds: 0,
             run: Run { steps, ..Run::new(POOL) },
@@ -279,9 +273,7 @@ impl Starts for Hopper<'_> {
             self.idle = 0;
             self.run.steps_to_best = self.run.steps;
             self.noise = self.evaluator.noise_near_zero(x, value);
-            self.hits = 0;
         }
-        self.hits += usize::from(goal.tag == SEEDED && value <= self.best() + tolerance);
         let rise = value - level;
         let has_left = |current: &Found| self.evaluator.region().distance(&current.x, x) > OTHER_BASIN;
         if rise > tolerance && rise.is_finite() && self.current.as_ref().is_some_and(has_left) {
@@ -309,10 +301,8 @@ impl Starts for Hopper<'_> {
         // Steps are counted when a descent ends, so those under way are estimated from the rounds.
         let steps = self.run.steps.max(self.rounds * STEPS_IN_A_ROUND);
         let step_cost = self.evaluator.step_cost();
-        let is_easy = self.hits >= EASY_HITS && steps * step_cost >= EASY_WORK;
         let is_time_to_look = self.rounds.is_multiple_of(ROUNDS_BETWEEN_LOOKS) || step_cost > SLOW_STEP;
         self.idle >= self.patience
-            || is_easy
             || steps >= self.plan.most_steps
             || self.best() <= self.plan.target
             || (is_time_to_look && self.plan.budget.is_over())

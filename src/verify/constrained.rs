@@ -3,7 +3,7 @@
 
 use super::boxes::around;
 use super::sparse_verdict;
-use super::verdict::Classification;
+use super::verdict::{CANCELLED, Classification};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::linalg::{Matrix, null_space};
@@ -18,8 +18,6 @@ const KINK_UNITS: f64 = 1e-8;
 /// A unit normal that is this near to the span of the others adds no direction. It is about the square root of the
 /// unit roundoff, which is how well a point of tangency can be located.
 const DEPENDENT_NORMAL: f64 = 1e-7;
-/// Where the curvatures of the objective and the rows cancel to this share, what is left is the multipliers' error.
-const CANCELLED: f64 = 1e-11;
 
 /// The verdict is unknown if the system is too dense to factor, or the budget ends first.
 pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64], budget: &Budget) -> Classification {

@@ -113,7 +113,9 @@ fn is_smooth(tape: &Tape, sides: &[Interval]) -> bool {
     let as_smooth = |id: Id| Interval { decoration: Decoration::Smooth, ..values[id.index()] };
     let mut varying = tape.iter().filter(|(_, node)| node.operands().iter().any(|id| values[id.index()].width() > 0.0));
     varying.all(|(id, node)| {
+        // A loop cannot be applied alone, so its own decoration stands.
         let result = if node.is_of_loop() { values[id.index()] } else { node.apply(as_smooth) };
+        // An operation with no value on the whole box lies in a branch that is not taken.
         result.decoration == Decoration::Smooth || result.is_empty()
     })
 }

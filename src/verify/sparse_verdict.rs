@@ -3,7 +3,7 @@
 //! The KKT matrix with `t` taken from the Hessian's diagonal has as many positive eigenvalues as there are variables,
 //! less the eigenvalues of the reduced Hessian that are below `t` (Gould, 1985). Its sparse factors count them.
 
-use super::verdict::{Classification, ZERO_MODE};
+use super::verdict::{CANCELLED, Classification, ZERO_MODE};
 use crate::budget::Budget;
 use crate::linalg::sparse::{Symmetric, largest};
 use crate::nlp::Nlp;
@@ -25,8 +25,11 @@ fn kkt_matrix<'a>(nlp: &'a Nlp, x: &[f64], multipliers: &[f64], freedom: &Freedo
     let is_free = |i: usize| freedom.free.binary_search(&i).is_ok();
     let mut sums = vec![0.0; n];
     matrix.others.clear();
-    for (&(i, j), entry) in lagrangian.entries.iter().zip(lagrangian.hessian(x, multipliers).ok()?) {
-        let entry = if is_free(i) && is_free(j) { entry } else { 0.0 };
+    let hessian = lagrangian.hessian(x, multipliers).ok()?;
+    let of_objective = lagrangian.hessian(x, &vec![0.0; multipliers.len()]).ok()?;
+    for (k, &(i, j)) in lagrangian.entries.iter().enumerate() {
+        let has_cancelled = hessian[k].abs() <= CANCELLED * of_objective[k].abs();
+        let entry = if is_free(i) && is_free(j) && !has_cancelled { hessian[k] } else { 0.0 };
         sums[i] += entry.abs();
         if i == j {
             matrix.diagonal[i] = entry;
@@ -51,7 +54,8 @@ fn kkt_matrix<'a>(nlp: &'a Nlp, x: &[f64], multipliers: &[f64], freedom: &Freedo
     size.is_finite().then_some((matrix, size))
 }
 
-/// `None` if the matrix cannot be factored, or the budget ends first.
+/// Counts the reduced Hessian's negative and zero eigenvalues, and estimates its two extremes. `None` if the matrix
+/// cannot be factored, or the budget ends first.
 pub fn classify(
     nlp: &Nlp,
     x: &[f64],
@@ -68,7 +72,8 @@ pub fn classify(
         let positive = matrix.factor(|k| if k < n { -level } else { 0.0 })?;
         n.checked_sub(positive)
     };
-    // The levels are irrational, so that no pivot is zero by chance.
+    // The scaled Hessian has no eigenvalue above 1, so only directions that a row or a bound holds lie above `top`.
+    // It is irrational, so that no pivot is zero by chance.
     let top = std::f64::consts::SQRT_2;
     let free = count_below(top)?;
     let index = count_below(-ZERO_MODE * top)?;
@@ -80,6 +85,7 @@ pub fn classify(
         }
         let (mut lo, mut hi) = if rank < index { (-top, -ZERO_MODE) } else { (ZERO_MODE, top) };
         for _ in 0..steps {
+            // The geometric mean, since the range spans seven orders of magnitude.
             let middle = (lo * hi).sqrt().copysign(lo);
             if count_below(middle)? > rank { hi = middle } else { lo = middle }
         }

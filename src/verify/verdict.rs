@@ -26,6 +26,8 @@ const COLUMN_COST: usize = 8;
 /// A balanced eigenvalue smaller than this is a zero mode, once the point is known to be degenerate. It is a little
 /// above the square root of the unit roundoff, which is how well such a point can be located.
 pub(super) const ZERO_MODE: f64 = 1e-7;
+/// Where the curvatures of the objective and the rows cancel to this share, what is left is the multipliers' error.
+pub(super) const CANCELLED: f64 = 1e-11;
 /// With this many zero modes the test is not worth trying.
 const HOPELESS_ZERO_MODES: usize = 3;
 
@@ -299,8 +301,9 @@ fn verified(numerical: Classification, enclosure: Vec<Interval>, hessian: &Matri
 /// The verdict on a point at which no variable is free.
 fn classify_vertex(nlp: &Nlp, x: &[f64]) -> Classification {
     let enclosure = true_point(nlp, x);
-    let is_whole = nlp.variables.iter().all(|variable| variable.integer);
-    if !is_whole && nlp.tape().value(&enclosure).decoration < Decoration::Smooth {
+    // If all variables are integers, no other point is near, so a kink or a jump here does not matter.
+    let is_discrete = nlp.variables.iter().all(|variable| variable.integer);
+    if !is_discrete && nlp.tape().value(&enclosure).decoration < Decoration::Smooth {
         return Classification::of(Verdict::Nonsmooth);
     }
     let evidence = Some(Regular { enclosure: Some(enclosure) });

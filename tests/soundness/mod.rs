@@ -349,7 +349,8 @@ fn an_interrupted_proof_is_still_true() {
     for moment in (10..24).map(|power| 2f64.powi(power)) {
         let options = Options::new().threads(1).on_progress(move |progress| progress.seconds() < moment);
         let problem = Problem::parse(text).unwrap();
-        let proof = timed(|| problem.prove(&options)).0.unwrap();
+        // The earliest moments come while the problem is being compiled.
+        let Ok(proof) = timed(|| problem.prove(&options)).0 else { continue };
         assert!(proof.lower().is_none_or(|lower| lower <= -0.25), "{proof}");
         assert!(proof.upper().is_none_or(|upper| upper >= -0.25), "{proof}");
         open += usize::from(!proof.proved() && proof.lower().is_some() && proof.upper().is_some());

@@ -43,11 +43,6 @@ impl Relaxed {
         self.trees.iter().map(Tree::lower).fold(f64::NEG_INFINITY, f64::max)
     }
 
-    /// The solutions of the open nodes' relaxations, the more promising ones first.
-    pub fn solutions(&self) -> impl Iterator<Item = Vec<f64>> {
-        self.trees.iter().flat_map(|tree| tree.queue.iter()).map(|node| node.x.clone())
-    }
-
     /// Whether more work would change nothing, or take too much memory.
     pub fn is_done(&self) -> bool {
         self.trees.iter().all(Tree::is_done)

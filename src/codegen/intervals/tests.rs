@@ -191,7 +191,6 @@ fn elementary_functions_hold_their_true_values_with_room_to_spare() {
                 }
             }
         }
-        eprintln!("COUNT {function:?} {measured}");
         assert!(measured > 3000, "only {measured} errors of {function:?} were measured");
         assert!(0.0 < worst && worst < allowed, "{function:?} is off by {} roundoffs", worst / UNIT_ROUNDOFF);
     }

@@ -159,7 +159,7 @@ impl Task {
             escape,
             unique,
             attained,
-            is_cut_short: !self.is_complete,
+            is_cut_short: !self.has_had_full_effort,
             value: best.as_ref().map(|best| best.value),
             underflows: best.is_some_and(|best| self.nlp().underflows(&best)),
             spread: self.spread,

@@ -80,7 +80,7 @@ pub struct Task {
     phase: Phase,
     search: PresolvedSearch,
     /// Whether the search spent its usual effort before any time limit.
-    is_complete: bool,
+    has_had_full_effort: bool,
     proof: Proof,
     plain_effort: PlainEffort,
     /// `None` in a plain run, and once `prove` has given up.
@@ -107,7 +107,7 @@ impl Task {
                 request,
                 scope,
                 phase: Phase::Searching,
-                is_complete: false,
+                has_had_full_effort: false,
                 value_shown: f64::INFINITY,
                 spread: 0.0,
                 has_descended_inside: false,

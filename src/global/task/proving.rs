@@ -7,11 +7,6 @@ use crate::nlp::{Found, scales};
 
 /// A polish costs about so many interval operations for each node and variable.
 const POLISH_COST: usize = 5;
-/// The proof's lowest boxes from which to descend after each of its turns: one for each lane.
-const LEADS: usize = 16;
-/// Where descents go one at a time there are fewer leads, which start with this barrier parameter.
-const LARGE_LEADS: usize = 2;
-const LEAD_BARRIER: f64 = 1e-3;
 
 impl Task {
     /// Gives the proof the best point and `effort`. Returns whether more work could help it.
@@ -44,9 +39,6 @@ impl Task {
             self.close_if_convex(budget);
         }
         let can_gain = self.is_closed() || self.proof.advance(self.gap(), &budget.with_interval_work(effort));
-        if !self.is_closed() && (!self.solver.is_large() || self.request.is_for_proof()) {
-            self.follow_leads(budget);
-        }
         let upper = self.bounds().upper();
         if let Some(x) = self.proof.best_point()
             && is_another_minimum(upper, self.search.best())
@@ -73,30 +65,6 @@ impl Task {
             self.proof.offer_minimum(&minimum, budget);
             self.search.offer(&minimum.at);
         }
-    }
-
-    /// Descends from the proof's lowest boxes, and takes the best end if it is another minimum.
-    fn follow_leads(&mut self, budget: &Budget) {
-        let better = budget.account(Activity::Method("leads of the proof"), |tally| {
-            let lowest =
-                self.lowest_below_leads(budget).filter(|end| is_another_minimum(end.value, self.search.best()));
-            tally.gains = u64::from(lowest.is_some());
-            lowest
-        });
-        if let Some(better) = better {
-            self.search.offer(&better);
-            self.show_to_proof(&better, budget);
-        }
-    }
-
-    fn lowest_below_leads(&self, budget: &Budget) -> Option<Found> {
-        if !self.solver.is_large() {
-            return self.search.lowest_below(&self.proof.leads(LEADS), budget);
-        }
-        let region = &self.nlp().region;
-        let descend =
-            |lead: Vec<f64>| Some(self.solver.descend_inside(region, &region.admit(lead), LEAD_BARRIER, budget)?.at);
-        self.proof.leads(LARGE_LEADS).into_iter().filter_map(descend).min_by(|a, b| a.value.total_cmp(&b.value))
     }
 
     /// Polishes a point and offers it to the proof as an upper bound, unless that has seen one as good.

@@ -21,7 +21,8 @@ const RUNS_TOWARDS_A_LIMIT: usize = 16;
 const FEW_RUNS: usize = 2;
 
 impl Task {
-    /// Searches until the number of runs has doubled.
+    /// Searches until the number of runs has doubled, or a point comes near the lower bound. Then it restores
+    /// feasibility if no point is feasible, or ends the search if the runs head for infinity.
     pub(super) fn search_more(&mut self, budget: &Budget) -> Result<(), Error> {
         if self.nlp().len() == 0 {
             if let Some(only) = self.solver.polish(&self.nlp().region, &[], budget) {
@@ -33,9 +34,9 @@ impl Task {
         let runs = (self.search.runs() + 1).next_power_of_two();
         let pause = Pause { runs, value: self.near_the_bound(), persists: !self.is_searching() };
         if let Some(stop) = self.search.run(pause, budget) {
-            let is_useless = stop == Stop::Target || self.search.best() == f64::NEG_INFINITY;
-            self.phase = if is_useless { Phase::Exhausted(stop) } else { Phase::Persisting(stop) };
-            self.is_complete |= matches!(stop, Stop::Work | Stop::Agreement);
+            let has_nothing_to_gain = stop == Stop::Target || self.search.best() == f64::NEG_INFINITY;
+            self.phase = if has_nothing_to_gain { Phase::Exhausted(stop) } else { Phase::Persisting(stop) };
+            self.has_had_full_effort |= matches!(stop, Stop::Work | Stop::Agreement);
         }
         let is_lost = self.search.candidates().is_empty() && !self.nlp().rows.is_empty();
         // The feasibility problem of a large model is slow, and waits for the end of the search.
@@ -48,9 +49,11 @@ impl Task {
         Ok(())
     }
 
+    /// Ends the search because more would not help. With no earlier reason to stop, that counts as having spent its
+    /// work, so that the result is not taken for one that was cut short.
     fn give_up(&mut self) {
         let stop = self.stop().unwrap_or(Stop::Work);
-        self.is_complete |= stop == Stop::Work;
+        self.has_had_full_effort |= stop == Stop::Work;
         self.phase = Phase::Exhausted(stop);
     }
 

@@ -44,8 +44,6 @@ const ESTIMATING_DAMPING: f64 = 1.0;
 const LARGEST_ESTIMATE: f64 = 1e3;
 /// Residuals this small leave restoration nothing to do.
 const NEARLY_FEASIBLE: f64 = 1e-7;
-/// A shift of the Hessian makes the multipliers grow, which asks for a greater shift. Past this they begin again at zero.
-const RUNAWAY_SHIFT: f64 = 100.0;
 /// An unknown this large is on its way to infinity.
 const DIVERGED: f64 = 1e8;
 
@@ -206,9 +204,6 @@ pub fn follow(newton: &mut Newton, problem: &Scaled, point: &mut Iterate, aim: A
         }
         let length = line_search(newton, problem, point, barrier, &mut filter);
         short_steps = if length.is_some_and(|length| length > SHORT_STEP) { 0 } else { short_steps + 1 };
-        if newton.shift > RUNAWAY_SHIFT {
-            point.y.fill(0.0);
-        }
         let is_feasible = largest(&point.at.residuals) <= NEARLY_FEASIBLE;
         let is_blocked = short_steps >= MOST_SHORT_STEPS;
         if length.is_some() && (!is_blocked || is_feasible) {

@@ -97,10 +97,6 @@ impl Search {
         search
     }
 
-    pub fn evaluator(&self) -> &dyn Evaluator {
-        &*self.evaluator
-    }
-
     /// The good minima of all runs, best first.
     pub fn candidates(&self) -> &[Found] {
         self.pool.points()

@@ -135,7 +135,9 @@ impl<'a> Session<'a> {
         };
         let random = self.budget.random(Stream::Run { search: self.options.stream, arm, run: number });
         let run = self.budget.account(Activity::Method(method.name()), |tally| {
-            let run = method.run(&*self.evaluator, &plan, random);
+            let mut run = method.run(&*self.evaluator, &plan, random);
+            // Every run counts for something, so that a loop that waits for work to be done comes to an end.
+            run.steps = run.steps.max(1);
             tally.work = run.steps.saturating_mul(self.evaluator.step_cost());
             run
         });

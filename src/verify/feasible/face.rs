@@ -18,9 +18,6 @@ pub const MOST_WORK: u64 = 30_000_000;
 const LONGEST_MOVE: f64 = 1e3;
 /// A limit that cannot be left by this much, when the others are left by 1, is taken to be an equality in disguise.
 const LEAST_CLEARANCE: f64 = 1e-3;
-/// As a pivot, a variable that enters some row nonlinearly counts for this much, so that the rows tend to be linear in
-/// those that are solved for.
-const NONLINEAR_WEIGHT: f64 = 0.01;
 
 /// The equalities, and the rows that are past a limit at `x` or next to one.
 pub fn active_rows(nlp: &Nlp, x: &[f64]) -> Vec<ActiveRow> {
@@ -86,12 +83,7 @@ impl Face {
 
     /// The rows' Jacobian in echelon form, whose pivots choose a variable for each independent row.
     pub fn echelon(&self, nlp: &Nlp) -> Option<Echelon<f64>> {
-        let plain_weights = self.weights(nlp);
-        let mut weights = plain_weights.clone();
-        for i in self.rows.iter().flat_map(|active| nlp.constraints.rows[active.row].nonlinear_variables()) {
-            weights[i] = NONLINEAR_WEIGHT * plain_weights[i];
-        }
-        projection::echelon(&self.rows, &nlp.constraints.at(&self.x), &weights, MOST_WORK)
+        projection::echelon(&self.rows, &nlp.constraints.at(&self.x), &self.weights(nlp), MOST_WORK)
     }
 
     /// The face after Newton steps onto its equalities, and to `margin` times their sizes inside its inequalities.

@@ -108,9 +108,11 @@ impl SquareSystem<'_> {
     fn by_elimination(&self, residuals: &[Interval]) -> Option<Vec<Interval>> {
         let n = self.unknowns.len();
         let weights: Vec<f64> = self.unknowns.iter().map(|&i| self.weights[i]).collect();
+        // The first pass has no width in the unknowns. Unless the start is exact, it only finds the steps that size the box.
         let mut sides = self.start.to_vec();
+        let in_any_order = |_row| Some(0);
         for _ in 0..=INFLATIONS {
-            let echelon = Echelon::of(self.jacobian(&sides)?, |_| Some(0), &weights, MOST_WORK)?;
+            let echelon = Echelon::of(self.jacobian(&sides)?, in_any_order, &weights, MOST_WORK)?;
             let steps = echelon.solve(residuals.to_vec(), n);
             if echelon.pivots.len() < n || !steps.iter().all(|step| step.is_bounded()) {
                 return None;
