@@ -11,7 +11,6 @@ use rand_distr::Exp1;
 
 /// The rungs of a ladder. Their number divides the lanes of every block, so that no ladder spans two.
 pub const RUNGS: usize = 8;
-///
 const STEPS_BETWEEN_SWAPS: u64 = 8;
 
 pub struct Exchange {

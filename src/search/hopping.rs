@@ -86,7 +86,7 @@ impl Screening {
     fn glance(&mut self, groups: &[Range<usize>], region: &Region, x: &mut [f64], random: &mut Random) {
         if self.group.is_none() && self.seen >= GLANCES_AT_ANY_GROUP {
             let was_moved = |group: &Range<usize>| self.lowest.x[group.clone()] != self.from[group.clone()];
-            self.group = groups.iter().cloned().find(was_moved);
+            self.group = groups.iter().find(|group| was_moved(group)).cloned();
         }
         let group = self.group.clone().unwrap_or_else(|| groups[random.random_range(0..groups.len())].clone());
         x.copy_from_slice(&self.from);
