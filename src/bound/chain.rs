@@ -6,12 +6,12 @@
 
 use super::confine::is_bounded;
 use crate::budget::{Budget, LANE_SPEED_UP};
-use crate::codegen::intervals::{Encloser, Pack, first_lanes};
-use crate::codegen::simd::Width;
 use crate::interval::round::add_down;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
 use crate::ir::ad;
+use crate::ir::lanes::intervals::{Encloser, Pack, first_lanes};
+use crate::ir::lanes::simd::Width;
 use crate::ir::parts::Chain;
 use crate::nlp::Nlp;
 

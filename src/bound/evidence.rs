@@ -4,6 +4,7 @@ use crate::interval::Interval;
 use crate::ir::Constant;
 use crate::ir::func::EXP;
 use crate::nlp::Nlp;
+use crate::verify::ConvexMinimum;
 
 /// Two numbers between which the infimum lies, in real arithmetic.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +29,12 @@ impl Bounds {
     /// The lower bound from the formula's enclosure over all its variables' ranges, with no upper bound.
     pub fn natural(nlp: &Nlp) -> Self {
         Self { lower: nlp.tape().value(&nlp.outer()).lo, ..Self::NONE }
+    }
+
+    /// What follows from a convex problem's local minimum, at which rounding excuses a gap of `rounding`.
+    pub fn of_convex(minimum: &ConvexMinimum, rounding: f64) -> (Self, Attained, Unique) {
+        let value = minimum.value();
+        (Self::new(value.lo, value.hi, rounding), Attained(()), Unique(()))
     }
 
     pub(super) fn new(lower: f64, upper: f64, rounding: f64) -> Self {

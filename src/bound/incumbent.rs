@@ -7,7 +7,7 @@ use crate::verify::{Feasible, estimated_multipliers, neighbours};
 
 /// Rounding excuses a gap of this many widths of the enclosure at the best point, since the lower bound is rounded as
 /// well, in forms with more operations.
-const ROUNDING_WIDTHS: f64 = 4.0;
+pub const ROUNDING_WIDTHS: f64 = 4.0;
 /// Past so many units from the formula's features, neighbouring doubles are too far apart to show its shape.
 const COARSE: f64 = 1e10;
 /// Rounding never excuses more than this share of the value's size or of the formula's spread. `docs/proofs.md` promises it.

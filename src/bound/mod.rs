@@ -21,6 +21,6 @@ mod unique;
 mod vertex;
 
 pub use evidence::{Attained, Bounds, Unique};
-pub use incumbent::MOST_ROUNDING;
+pub use incumbent::{MOST_ROUNDING, ROUNDING_WIDTHS};
 pub use proof::Proof;
 pub use vertex::{Polyhedron, Vertex};

@@ -1,12 +1,12 @@
 //! A formula with its kernels, each compiled when it is first wanted.
 
 use super::jit::{Kernel, Workspace};
-use super::simd::{Line, Target, VECTOR};
 use crate::budget::{Budget, checkpoint};
 use crate::error::Error;
-use crate::ir::ad::Rule;
+use crate::ir::ad::{self, Rule};
 use crate::ir::func::Lowering;
-use crate::ir::program::{Port, Program};
+use crate::ir::lanes::simd::{Line, Target, VECTOR};
+use crate::ir::program::{Port, Ports, Program};
 use crate::ir::roll;
 use crate::ir::{Node, Tape};
 use nalgebra::DMatrix;
@@ -20,6 +20,8 @@ const SPARSE: usize = 16;
 const SPARSE_GROWTH: usize = 20;
 /// Points that an [`Evaluator`] takes at once.
 const LANES: usize = 16;
+/// An interpreted operation takes about as long as so many on rows of a loop.
+const INTERPRETED_COST: usize = 12;
 /// What a function costs beside an addition, as one instruction, as a vector routine, and lane by lane.
 const INSTRUCTION_COST: u64 = 2;
 const VECTOR_CALL_COST: u64 = 8;
@@ -53,12 +55,59 @@ fn program(tape: &Tape, ports: &[(Port, usize)], largest_straight: usize) -> Pro
     if is_short { roll::straight(tape, ports) } else { roll::rolled(tape, ports) }
 }
 
+/// Whether a tape spends its time in loops. It is then quickest at one point at a time, with lanes that run over the rows.
+fn is_mostly_loops(tape: &Tape) -> bool {
+    let operations_on_rows = VECTOR * (tape.size() - tape.nodes.len());
+    operations_on_rows > INTERPRETED_COST * tape.nodes.len()
+}
+
+/// A kernel that interprets a tape whose outputs are the `ports`, each with the number that it takes.
+fn interpreting(tape: Tape, mut named: Ports, ports: &[(Port, usize)], lanes: usize, target: Target) -> Kernel {
+    let mut first = tape.inputs;
+    for &(port, count) in ports {
+        named = named.with(port, first..first + count);
+        first += count;
+    }
+    Kernel::interpreting(tape, named, lanes, target)
+}
+
+/// A kernel for the few points of an [`Evaluator`].
+fn compile_for_few(
+    tape: &Tape,
+    variables: usize,
+    wanted: Wanted,
+    largest_straight: usize,
+    target: Target,
+    budget: &Budget,
+) -> Result<Kernel, Error> {
+    if !is_mostly_loops(tape) {
+        return compile(tape, variables, wanted, LANES, largest_straight, target, budget);
+    }
+    let gradient = || Tape { inputs: tape.inputs, ..ad::gradient(tape, variables) };
+    let none = Ports::default();
+    Ok(match wanted {
+        Wanted::Value => interpreting(tape.extract(&tape.outputs[..1]), none, &[(Port::Values, 1)], LANES, target),
+        Wanted::Gradient | Wanted::ValueAndGradient => {
+            interpreting(gradient(), none, &[(Port::Values, 1), (Port::Gradient, variables)], LANES, target)
+        }
+        Wanted::HessianProduct => {
+            let inputs = tape.inputs + variables;
+            let product = Tape { inputs, ..ad::hessian_product(&gradient()) };
+            let direction = none.with(Port::Direction, tape.inputs..inputs);
+            interpreting(product, direction, &[(Port::HessianProduct, variables)], LANES, target)
+        }
+    })
+}
+
 /// Machine code for the outputs of a tape as they stand, at one point at a time.
 pub struct Values(Kernel);
 
 impl Values {
     /// `ports` name the tape's outputs in order, each with the number that it takes.
     pub fn new(tape: &Tape, ports: &[(Port, usize)]) -> Result<Self, Error> {
+        if is_mostly_loops(tape) {
+            return Ok(Self(interpreting(tape.clone(), Ports::default(), ports, VECTOR, Target::chosen())));
+        }
         Kernel::new(&program(tape, ports, LARGEST_STRAIGHT), VECTOR, Target::chosen(), Budget::endless()).map(Self)
     }
 
@@ -128,7 +177,7 @@ impl Compiled {
         target: Target,
     ) -> Result<Self, Error> {
         let gradient =
-            compile(&tape, variables, Wanted::ValueAndGradient, LANES, largest_straight, target, Budget::endless())?;
+            compile_for_few(&tape, variables, Wanted::ValueAndGradient, largest_straight, target, Budget::endless())?;
         let cost = cost_of(&tape);
         Ok(Self {
             tape,
@@ -152,18 +201,22 @@ impl Compiled {
         compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.target, budget)
     }
 
+    fn kernel_for_few(&self, wanted: Wanted, budget: &Budget) -> Result<Kernel, Error> {
+        compile_for_few(&self.tape, self.variables, wanted, self.largest_straight, self.target, budget)
+    }
+
     /// The kernel for Hessians, which is compiled at the first call that has the time.
     fn product(&self, budget: &Budget) -> Result<&Kernel, Error> {
         if let Some(kernel) = self.product.get() {
             return Ok(kernel);
         }
-        let kernel = self.kernel(Wanted::HessianProduct, LANES, false, budget)?;
+        let kernel = self.kernel_for_few(Wanted::HessianProduct, budget)?;
         Ok(self.product.get_or_init(|| kernel))
     }
 
     /// The kernel for values alone, in [`Evaluator::LANES`] lanes, which is compiled at the first call.
     pub fn values(&self) -> Option<&Kernel> {
-        self.values.get_or_init(|| self.kernel(Wanted::Value, LANES, false, Budget::endless()).ok()).as_ref()
+        self.values.get_or_init(|| self.kernel_for_few(Wanted::Value, Budget::endless()).ok()).as_ref()
     }
 
     /// Whether Hessians can be had without more compiling, after as much as the budget allows.

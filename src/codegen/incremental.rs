@@ -3,9 +3,9 @@
 //! Every part of the formula keeps its value. A change recomputes the parts that read the variable, and a weighted sum
 //! takes only the differences of the terms that changed, so a move costs as much as the terms that it touches.
 
-use super::routines::apply;
-use super::simd::{Chosen, Line, VECTOR, Width};
 use crate::ir::func::{Instruction, Lowering};
+use crate::ir::lanes::routines::apply;
+use crate::ir::lanes::simd::{Chosen, Line, VECTOR, Width};
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Id, Node, Tape};
 use fearless_simd::{Level, f64x8, mask64x8, prelude::*};
@@ -346,7 +346,7 @@ impl Cell {
 mod tests {
     use super::*;
     use crate::budget::Random;
-    use crate::codegen::simd::dispatch;
+    use crate::ir::lanes::simd::dispatch;
     use crate::testing::{formula, tape};
     use rand::{RngExt, SeedableRng};
 

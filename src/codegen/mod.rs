@@ -2,11 +2,7 @@
 
 mod compiled;
 pub mod incremental;
-pub mod intervals;
 mod jit;
-mod polynomials;
-pub mod routines;
-pub mod simd;
 #[cfg(test)]
 mod tests;
 

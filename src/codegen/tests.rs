@@ -1,9 +1,9 @@
 use super::Compiled;
-use super::simd::{Target, Tier, Width};
 use crate::budget::Random;
 use crate::interval::{Decoration, Interval};
 use crate::ir::ad;
 use crate::ir::func;
+use crate::ir::lanes::simd::{Target, Tier, Width};
 use crate::testing::{formula, tape};
 use rand::{RngExt, SeedableRng};
 
@@ -110,7 +110,12 @@ fn vector_routines_match_the_scalar_functions_on_awkward_arguments() {
         {
             let mut lanes = [a; 8];
             let second = (function.arity == 2).then_some([b; 8]);
-            super::routines::apply(width.level(), function, &mut lanes, second.as_ref().map(|second| &second[..]));
+            crate::ir::lanes::routines::apply(
+                width.level(),
+                function,
+                &mut lanes,
+                second.as_ref().map(|second| &second[..]),
+            );
             let expected = function.at(a, if function.arity == 2 { b } else { a });
             let tolerance = if function == &func::POW { 1e-12 } else { 1e-15 } * expected.abs() + 1e-300;
             let agree = lanes[0] == expected

@@ -3,13 +3,13 @@
 use super::{Parsed, operation};
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::ir::{Constant, Graph, Id, Node, Rows, Source};
+use crate::ir::{Constant, FEWEST_ROWS, Graph, Id, Node, Rows, Source};
 use crate::limits;
 use crate::model::Builder;
 use crate::model::regression::Regression;
 use rustc_hash::FxHashMap;
 
-/// A total of fewer rows is written out, for the prover.
+/// A total of so many rows is a loop wherever it can be, since a trace is slower to write out than a text.
 const LONG_LOOP: usize = 5000;
 /// So many additions in a row are a list of like terms, which the compiler may keep as a loop.
 const LONG_CHAIN: usize = 8;
@@ -170,13 +170,14 @@ impl Reader<'_> {
         if columns.iter().any(|(_, cells)| cells.len() != count) {
             return Err(damaged());
         }
-        if count >= LONG_LOOP {
+        if count >= FEWEST_ROWS {
             let mut rows = Rows { count, sources: Vec::new(), first: 0 };
             let source =
                 |&(step, cells): &(usize, &[f64])| (step, self.graph.source(&mut rows, Source::Data(cells.into())));
             let sources = columns.iter().map(source).collect();
             let term = self.term(&steps, sources)?;
-            if let Some(total) = self.graph.sum_over(term, &rows, budget) {
+            let is_wanted = count >= LONG_LOOP || !self.graph.is_better_written_out(term, &rows);
+            if is_wanted && let Some(total) = self.graph.sum_over(term, &rows, budget) {
                 return Ok(total);
             }
         }

@@ -3,10 +3,12 @@
 use super::linear::LinearProgram;
 use super::outcome::{Findings, Outcome};
 use super::task::{Budgets, Request};
-use super::{logarithmic, pieces, rescale};
+use super::{convex, logarithmic, pieces, rescale};
 use crate::budget::{Budget, SEARCH_SHARE};
 use crate::error::Error;
-use crate::model::Model;
+use crate::ir::curvature::are_loops_curved_one_way;
+use crate::ir::{LONG_LOOP, Loop};
+use crate::model::{Model, Variable};
 use crate::nlp::Nlp;
 use std::sync::Arc;
 
@@ -31,11 +33,44 @@ fn findings(
     budget: &Budget,
 ) -> Result<Findings, Error> {
     let budgets = Budgets { searching: budget.share_of_time(SEARCH_SHARE), concluding: budget.with_grace() };
-    if let Some(pieces) = budget.prepare(|| Ok(model.split()))? {
-        return pieces::solve(pieces, &request, &budgets);
+    if let Some(findings) = convex::solve(model, &request, &budgets) {
+        return Ok(findings);
     }
-    match LinearProgram::of(model, &budgets) {
+    match budget.prepare(|| Ok(for_the_prover(model, &request)))? {
+        Some(model) => {
+            search(&model, || Ok(budget.prepare(|| Nlp::new(model.clone()))?.into()), request, &budgets, budget)
+        }
+        None => search(model, compile, request, &budgets, budget),
+    }
+}
+
+/// The model with its shorter loops written out, if a proof is asked for or is likely. Relaxations need to see each term.
+fn for_the_prover(model: &Model, request: &Request) -> Option<Model> {
+    let is_short = |repeated: &Loop| repeated.rows < LONG_LOOP;
+    let tapes = [&model.formula, &model.row_values];
+    if !tapes.iter().flat_map(|tape| &tape.loops).any(|repeated| is_short(repeated)) {
+        return None;
+    }
+    let outer: Vec<_> = model.variables.iter().map(Variable::outer).collect();
+    if !request.is_for_proof() && !tapes.iter().all(|tape| are_loops_curved_one_way(tape, &outer)) {
+        return None;
+    }
+    let [formula, row_values] = tapes.map(|tape| tape.written_out(is_short).into());
+    Some(Model { formula, row_values, ..model.clone() })
+}
+
+fn search(
+    model: &Model,
+    compile: impl FnOnce() -> Result<Arc<Nlp>, Error>,
+    request: Request,
+    budgets: &Budgets,
+    budget: &Budget,
+) -> Result<Findings, Error> {
+    if let Some(pieces) = budget.prepare(|| Ok(model.split()))? {
+        return pieces::solve(pieces, &request, budgets);
+    }
+    match LinearProgram::of(model, budgets) {
         Some(program) => program.solve(compile, request),
-        None => rescale::solve(compile()?, request, &budgets),
+        None => rescale::solve(compile()?, request, budgets),
     }
 }

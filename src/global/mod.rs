@@ -4,6 +4,7 @@
 
 pub mod annealing;
 mod check;
+mod convex;
 mod diagnosis;
 pub mod driver;
 mod linear;

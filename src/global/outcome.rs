@@ -30,7 +30,7 @@ pub struct Effort {
 }
 
 impl Effort {
-    fn none(stop: Stop) -> Self {
+    pub fn none(stop: Stop) -> Self {
         Self { stop, chains: 0, agreeing: None, chain_steps: 0, boxes: 0, history: Vec::new() }
     }
 }

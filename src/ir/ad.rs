@@ -1,9 +1,12 @@
 //! Automatic differentiation, from graph to graph.
 
 use crate::ir::func::Trait;
-use crate::ir::tape::Loop;
-use crate::ir::{Constant, Graph, Id, Node, Tape};
+use crate::ir::structure::degrees;
+use crate::ir::tape::{Derivatives, Loop};
+use crate::ir::totals::{Form, Hessian, HessianProduct, Sums};
+use crate::ir::{Constant, Graph, Id, Node, Tape, Totals};
 use smallvec::{SmallVec, smallvec};
+use std::sync::{Arc, OnceLock};
 
 /// How the chain rule multiplies.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,13 +72,10 @@ fn partials(g: &mut Graph, id: Id, varies: impl Fn(Id) -> bool) -> SmallVec<[(Id
         Node::Total(k, list) => {
             let repeated = g.loops[k as usize].clone();
             let arguments = g.arguments(list);
-            let slopes = gradient(&repeated.term, arguments.len());
             let mut partials = smallvec![];
-            for (&argument, &slope) in arguments.iter().zip(&slopes.outputs[1..]) {
+            for (&argument, slope) in arguments.iter().zip(slope_loops(&repeated)) {
                 if varies(argument) {
-                    let sum =
-                        Loop { term: slopes.extract(&[slope]), columns: repeated.columns.clone(), rows: repeated.rows };
-                    partials.push((argument, g.total(&sum.into(), &arguments)));
+                    partials.push((argument, g.total_at(&slope.into(), &arguments, list)));
                 }
             }
             partials
@@ -123,7 +123,9 @@ pub fn tangent(g: &mut Graph, outputs: &[Id], direction: &[Option<Id>], rule: Ru
     let mut tangents: Vec<Option<Id>> = Vec::new();
     for id in (0..outputs.iter().map(|id| id.0 + 1).max().unwrap_or(0)).map(Id) {
         let mut total = if let Node::Input(i) = g[id] { direction.get(i as usize).copied().flatten() } else { None };
-        if g[id].is_of_loop() || g[id].operands().iter().any(|operand| tangents[operand.index()].is_some()) {
+        if let Some(rate) = tangent_of_slope(g, id, &tangents) {
+            total = rate;
+        } else if g[id].is_of_loop() || g[id].operands().iter().any(|operand| tangents[operand.index()].is_some()) {
             for (operand, partial) in partials(g, id, |operand| tangents[operand.index()].is_some()) {
                 let term = rule.times(g, partial, tangents[operand.index()].expect("only varying operands are kept"));
                 accumulate(g, &mut total, term);
@@ -172,4 +174,124 @@ pub fn hessian(gradient: &Tape) -> Tape {
         entries.extend(triangle.import(&g.extract(&derivatives), Graph::input));
     }
     triangle.extract(&entries)
+}
+
+impl Loop {
+    pub fn derivatives(&self) -> &Arc<Derivatives> {
+        let make = || {
+            let gradient = gradient(&self.term, self.arguments());
+            let slopes = Sums::shared(gradient.clone(), &self.columns, self.rows);
+            Arc::new(Derivatives { gradient, slopes, hessian: OnceLock::new(), products: OnceLock::new() })
+        };
+        made_once(&self.derivatives, make)
+    }
+
+    /// The sum's Hessian by the arguments, as a whole square matrix.
+    pub fn hessian(&self) -> &Arc<dyn Totals> {
+        hessian_of_rows(self.derivatives(), self)
+    }
+}
+
+/// Unlike `get_or_init`, it makes no thread wait, which could then not be interrupted.
+fn made_once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    cell.get().unwrap_or_else(|| {
+        let made = make();
+        cell.get_or_init(|| made)
+    })
+}
+
+/// A loop for the slope by each argument.
+fn slope_loops(repeated: &Loop) -> Vec<Loop> {
+    let derivatives = repeated.derivatives();
+    let mut extract = derivatives.gradient.extractor();
+    let slope = |(place, &output): (usize, &Id)| {
+        let columns = repeated.columns.clone();
+        let slope = Loop::among(derivatives.slopes.clone(), place, extract(&[output]), columns, repeated.rows);
+        Loop { slope_of: Some(derivatives.clone()), ..slope }
+    };
+    derivatives.gradient.outputs.iter().enumerate().skip(1).map(slope).collect()
+}
+
+/// The rate of change of a node that is a loop's slope, from that loop's Hessian. `None` if it is no such node.
+fn tangent_of_slope(g: &mut Graph, id: Id, tangents: &[Option<Id>]) -> Option<Option<Id>> {
+    let Node::Total(k, list) = g[id] else { return None };
+    let slope = g.loops[k as usize].clone();
+    let derivatives = slope.slope_of.as_ref()?;
+    let mut arguments = g.arguments(list);
+    let rates: Vec<Option<Id>> = arguments.iter().map(|argument| tangents[argument.index()]).collect();
+    if rates.iter().all(Option::is_none) {
+        return Some(None);
+    }
+    arguments.extend(or_zero(g, rates));
+    let products = made_once(&derivatives.products, || product_loops(derivatives, &slope));
+    Some(Some(g.total(&products[slope.place - 1], &arguments)))
+}
+
+/// A loop for each entry of the Hessian times a direction. `over` is any loop over the same rows.
+fn product_loops(derivatives: &Derivatives, over: &Loop) -> Vec<Arc<Loop>> {
+    let n = over.arguments();
+    let inputs = over.term.inputs;
+    let mut terms = hessian_product(&derivatives.gradient);
+    // The direction goes before the columns.
+    terms.renumber_inputs(inputs + n, |i| {
+        if i < n {
+            i
+        } else if i < inputs {
+            i + n
+        } else {
+            i - inputs + n
+        }
+    });
+    let totals: Arc<dyn Totals> = Arc::new(HessianProduct(hessian_of_rows(derivatives, over).clone()));
+    let mut extract = terms.extractor();
+    let product = |(place, &output): (usize, &Id)| {
+        Arc::new(Loop::among(totals.clone(), place, extract(&[output]), over.columns.clone(), over.rows))
+    };
+    terms.outputs.iter().enumerate().map(product).collect()
+}
+
+/// The nodes that are linear in the leading `arguments` inputs, and are operands of nodes that are not.
+fn linear_forms(term: &Tape, arguments: usize) -> Vec<Id> {
+    let degrees = degrees(term, arguments);
+    let nonlinear = term.iter().filter(|(id, _)| degrees[id.index()] > 1);
+    let mut forms: Vec<Id> = nonlinear.flat_map(|(_, node)| node.operands()).collect();
+    forms.retain(|id| degrees[id.index()] == 1);
+    forms.sort_unstable();
+    forms.dedup();
+    forms
+}
+
+/// Derives the factors of a [`Hessian`]. `over` is any loop over the same rows.
+fn hessian_of_rows<'a>(derivatives: &'a Derivatives, over: &Loop) -> &'a Arc<dyn Totals> {
+    made_once(&derivatives.hessian, || {
+        let n = over.arguments();
+        let term = derivatives.gradient.extract(&derivatives.gradient.outputs[..1]);
+        let forms = linear_forms(&term, n);
+        let mut cut = term.clone();
+        cut.renumber_inputs(forms.len() + term.inputs, |i| forms.len() + i);
+        forms.iter().zip(0..).for_each(|(form, k)| cut.nodes[form.index()] = Node::Input(k));
+        let by_forms = gradient(&cut.extract(&cut.outputs), forms.len());
+
+        let (mut g, forms) = Graph::of(&term.extract(&forms));
+        let slopes = g.import(&by_forms, |g, i| forms.get(i).copied().unwrap_or_else(|| g.input(i - forms.len())));
+        let one = g.number(1.0);
+        let mut outputs = Vec::new();
+        let mut factors = Vec::new();
+        for (&form, &slope) in forms.iter().zip(&slopes[1..]) {
+            let gradients = [form, slope].map(|node| adjoint(&mut g, node, one, n, Rule::needed_by(&term)));
+            if gradients.iter().any(|gradient| gradient.iter().all(Option::is_none)) {
+                continue;
+            }
+            let [left, right] = gradients.map(|gradient| {
+                let entries = gradient.into_iter().enumerate().filter_map(|(i, entry)| Some((i, entry?)));
+                let (arguments, nodes): (Vec<usize>, Vec<Id>) = entries.unzip();
+                let first = outputs.len();
+                outputs.extend(nodes);
+                arguments.into_iter().zip(first..).collect()
+            });
+            factors.push(Form { left, right });
+        }
+        let tape = Tape { inputs: term.inputs, ..g.extract(&outputs) };
+        Arc::new(Hessian::new(tape, factors, &over.columns, over.rows))
+    })
 }

@@ -4,6 +4,9 @@ use super::Constant;
 use crate::interval::Interval;
 use std::sync::Arc;
 
+/// A whole double below this size prints as itself.
+pub const PRINTED_EXACTLY: f64 = 1e15;
+
 /// A constant without its definition, in a quarter of the room. It is surely a number, or surely undefined.
 #[derive(Clone, Copy, Debug)]
 pub struct Datum {
@@ -12,11 +15,19 @@ pub struct Datum {
     hi: f64,
 }
 
-pub type Column = Arc<[Datum]>;
-
 impl Datum {
     pub fn new(value: f64, range: Interval) -> Self {
         Self { value, lo: range.lo, hi: range.hi }
+    }
+
+    /// The decimal that a double prints as.
+    pub fn decimal(x: f64) -> Self {
+        let range = match x {
+            _ if !x.is_finite() => Interval::EMPTY,
+            _ if x.fract() == 0.0 && x.abs() < PRINTED_EXACTLY => Interval::point(x),
+            _ => Interval::around(x),
+        };
+        Self::new(x, range)
     }
 
     #[inline]
@@ -26,5 +37,83 @@ impl Datum {
 
     pub fn constant(self) -> Constant {
         Constant::from_range(self.value, self.range(), || None)
+    }
+}
+
+/// A number for each row. Copies share their cells.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub values: Arc<[f64]>,
+    /// The ends of each row's enclosure. Data need none: each value stands for the decimal that it prints as.
+    ends: Option<Arc<[[f64; 2]]>>,
+}
+
+impl Column {
+    /// Data, which are shared and not copied.
+    pub fn of_decimals(values: &Arc<[f64]>) -> Self {
+        if values.iter().fold(true, |are_finite, x| are_finite & x.is_finite()) {
+            return Self { values: values.clone(), ends: None };
+        }
+        values.iter().map(|&x| Datum::decimal(x)).collect()
+    }
+
+    /// Whether all values are finite, and stand for the decimals that they print as.
+    pub fn is_decimal(&self) -> bool {
+        self.ends.is_none()
+    }
+
+    #[inline]
+    pub fn at(&self, row: usize) -> Datum {
+        let value = self.values[row];
+        match &self.ends {
+            Some(ends) => Datum { value, lo: ends[row][0], hi: ends[row][1] },
+            None => Datum::decimal(value),
+        }
+    }
+
+    /// A row's number, with its definition if that is known.
+    pub fn constant(&self, row: usize) -> Constant {
+        if self.is_decimal() { Constant::typed(self.values[row]) } else { self.at(row).constant() }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Datum> {
+        (0..self.values.len()).map(|row| self.at(row))
+    }
+
+    /// Encloses the numbers of all rows.
+    pub fn hull(&self) -> Interval {
+        if !self.is_decimal() {
+            return self.iter().map(Datum::range).fold(Interval::EMPTY, Interval::hull);
+        }
+        let [least, most] = self.extreme_rows().map(|row| self.at(row).range());
+        least.hull(most)
+    }
+
+    /// The rows with the least and the greatest value.
+    pub fn extreme_rows(&self) -> [usize; 2] {
+        let mut rows = [0; 2];
+        let mut extremes = [f64::INFINITY, f64::NEG_INFINITY];
+        for (row, &x) in self.values.iter().enumerate() {
+            if x < extremes[0] {
+                (rows[0], extremes[0]) = (row, x);
+            }
+            if x > extremes[1] {
+                (rows[1], extremes[1]) = (row, x);
+            }
+        }
+        rows
+    }
+
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let ends = self.ends.as_ref().map(|ends| rows.iter().map(|&row| ends[row]).collect());
+        Self { values: rows.iter().map(|&row| self.values[row]).collect(), ends }
+    }
+}
+
+impl FromIterator<Datum> for Column {
+    fn from_iter<I: IntoIterator<Item = Datum>>(data: I) -> Self {
+        let (values, ends): (Vec<f64>, Vec<[f64; 2]>) =
+            data.into_iter().map(|datum| (datum.value, [datum.lo, datum.hi])).unzip();
+        Self { values: values.into(), ends: Some(ends.into()) }
     }
 }

@@ -3,10 +3,12 @@
 pub mod ad;
 mod column;
 mod constant;
+pub mod curvature;
 pub mod func;
 mod graph;
 pub mod hc4;
 mod id;
+pub mod lanes;
 pub mod parts;
 mod precise;
 pub mod program;
@@ -18,11 +20,12 @@ mod scalar;
 pub mod sparsity;
 pub mod structure;
 mod tape;
+mod totals;
 
 pub use column::Datum;
 pub use constant::Constant;
-pub use graph::{Domain, Graph, Rows, Source, Spacing};
+pub use graph::{Domain, FEWEST_ROWS, Graph, LONG_LOOP, Rows, Source, Spacing};
 pub use hc4::hc4_revise;
 pub use id::Id;
-pub use scalar::Scalar;
-pub use tape::{Node, Tape};
+pub use scalar::{Scalar, Totals};
+pub use tape::{Loop, Node, Tape};

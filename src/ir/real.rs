@@ -3,6 +3,7 @@
 use crate::interval::round::power_by;
 use std::ops::Mul;
 
+#[inline]
 pub fn divide(x: f64, by: f64) -> f64 {
     if by == 0.0 { f64::NAN } else { x / by }
 }

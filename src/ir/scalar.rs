@@ -5,12 +5,31 @@ use super::recipe::Step;
 use super::{Constant, Datum, real};
 use crate::interval::{Decoration, Interval};
 use std::ops::{Add, Mul, Neg, Sub};
+use std::sync::Arc;
+
+/// Several sums over the same rows, as functions of some arguments. One pass over the rows gives them all.
+pub trait Totals: Send + Sync + std::panic::RefUnwindSafe {
+    fn values(&self, arguments: &[f64]) -> Arc<[f64]>;
+    fn ranges(&self, arguments: &[Interval]) -> Arc<[Interval]>;
+    /// The operations on vectors in one pass.
+    fn size(&self) -> usize;
+}
+
+impl std::fmt::Debug for dyn Totals {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Totals")
+    }
+}
 
 /// The meaning of each [`Node`](super::Node) for one kind of number.
 pub trait Scalar: Copy + Neg<Output = Self> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     fn constant(constant: &Constant) -> Self;
     fn datum(datum: Datum) -> Self {
         Self::constant(&datum.constant())
+    }
+    /// `None` if rows cannot be taken in vectors, and must be added one by one.
+    fn totals(_totals: &dyn Totals, _arguments: &[Self]) -> Option<Arc<[Self]>> {
+        None
     }
     fn divide(self, by: Self) -> Self;
     fn chain(self, other: Self) -> Self;
@@ -28,18 +47,25 @@ impl Scalar for f64 {
         datum.value
     }
 
+    fn totals(totals: &dyn Totals, arguments: &[f64]) -> Option<Arc<[f64]>> {
+        Some(totals.values(arguments))
+    }
+
+    #[inline]
     fn divide(self, by: f64) -> f64 {
         real::divide(self, by)
     }
 
+    #[inline]
     fn chain(self, other: f64) -> f64 {
-        if self == 0.0 || other == 0.0 { 0.0 } else { self * other }
+        if (self == 0.0) | (other == 0.0) { 0.0 } else { self * other }
     }
 
     fn whole_power(self, n: i64) -> f64 {
         real::whole_power(self, n)
     }
 
+    #[inline]
     fn select(self, then: f64, otherwise: f64) -> f64 {
         match self {
             0.0 => otherwise,
@@ -61,6 +87,10 @@ impl Scalar for Interval {
 
     fn datum(datum: Datum) -> Self {
         datum.range()
+    }
+
+    fn totals(totals: &dyn Totals, arguments: &[Self]) -> Option<Arc<[Self]>> {
+        Some(totals.ranges(arguments))
     }
 
     fn divide(self, by: Self) -> Self {
@@ -94,6 +124,12 @@ impl Scalar for Interval {
 impl Scalar for Constant {
     fn constant(constant: &Constant) -> Self {
         *constant
+    }
+
+    fn totals(totals: &dyn Totals, arguments: &[Self]) -> Option<Arc<[Self]>> {
+        let values = totals.values(&arguments.iter().map(|constant| constant.value).collect::<Vec<_>>());
+        let ranges = totals.ranges(&arguments.iter().map(|constant| constant.range).collect::<Vec<_>>());
+        Some(values.iter().zip(&*ranges).map(|(&value, &range)| Self::from_range(value, range, || None)).collect())
     }
 
     fn divide(self, b: Self) -> Self {

@@ -45,14 +45,19 @@ impl WeightedSum {
     }
 }
 
-/// The outputs' highest degree as polynomials in the inputs. 3 stands for all that are higher or have none.
+/// The highest of the outputs' [`degrees`] in all the inputs.
 pub fn degree(tape: &Tape) -> u8 {
+    tape.at_outputs(&degrees(tape, usize::MAX)).into_iter().max().unwrap_or(0)
+}
+
+/// Each node's degree as a polynomial in the first `inputs` inputs. 3 stands for all that are higher or have none.
+pub fn degrees(tape: &Tape, inputs: usize) -> Vec<u8> {
     const HIGHER: u8 = 3;
-    let degrees = tape.scan(|_, node, degrees: &[u8]| {
+    tape.scan(|_, node, degrees: &[u8]| {
         let of = |id: Id| degrees[id.index()];
         let highest = node.operands().into_iter().map(of).max().unwrap_or(0);
         let degree = match node {
-            Node::Input(_) => 1,
+            Node::Input(i) => u8::from((i as usize) < inputs),
             Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) => highest,
             Node::Mul(a, b) => of(a) + of(b),
             Node::Div(a, b) if of(b) == 0 => of(a),
@@ -61,6 +66,5 @@ pub fn degree(tape: &Tape) -> u8 {
             _ => HIGHER,
         };
         degree.min(HIGHER)
-    });
-    tape.at_outputs(&degrees).into_iter().max().unwrap_or(0)
+    })
 }

@@ -2,13 +2,10 @@
 
 use super::column::Column;
 use super::func::Func;
-use super::{Constant, Id, Scalar};
+use super::{Constant, Id, Scalar, Totals};
 use crate::budget::{NODE_WORK, checkpoint};
 use std::ops::Index;
-use std::sync::Arc;
-
-/// A loop adds its terms in runs of this many, and then the runs, so that rounding error grows more slowly.
-const RUN: usize = 1024;
+use std::sync::{Arc, OnceLock};
 
 /// One operation. An undefined result is NaN, and spreads through everything but `Select` and `Chain`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,20 +39,47 @@ pub struct Loop {
     pub term: Tape,
     pub columns: Vec<Column>,
     pub rows: usize,
+    /// What computes the sum, beside others that are wanted with it, and its place among those.
+    pub(super) totals: Arc<dyn Totals>,
+    pub(super) place: usize,
+    pub(super) derivatives: OnceLock<Arc<Derivatives>>,
+    /// If it is a slope of another loop, that one's derivatives.
+    pub(super) slope_of: Option<Arc<Derivatives>>,
+}
+
+/// A loop's derivatives by its arguments. All tapes that are derived from the loop share them, and so their passes over the rows.
+#[derive(Debug)]
+pub struct Derivatives {
+    /// The term, and then its slopes.
+    pub(super) gradient: Tape,
+    /// The sums of those.
+    pub slopes: Arc<dyn Totals>,
+    pub(super) hessian: OnceLock<Arc<dyn Totals>>,
+    /// The entries of the Hessian times a direction, which follows the arguments.
+    pub(super) products: OnceLock<Vec<Arc<Loop>>>,
 }
 
 impl Loop {
-    pub fn total<T: Scalar>(&self, mut inputs: Vec<T>) -> T {
-        let arguments = inputs.len();
-        let zero = T::constant(&Constant::exact(0.0));
+    pub(super) fn among(totals: Arc<dyn Totals>, place: usize, term: Tape, columns: Vec<Column>, rows: usize) -> Self {
+        Self { term, columns, rows, totals, place, derivatives: OnceLock::new(), slope_of: None }
+    }
+
+    pub fn arguments(&self) -> usize {
+        self.term.inputs - self.columns.len()
+    }
+
+    pub fn total<T: Scalar>(&self, arguments: &[T]) -> T {
+        T::totals(&*self.totals, arguments).map_or_else(|| self.row_by_row(arguments), |totals| totals[self.place])
+    }
+
+    fn row_by_row<T: Scalar>(&self, arguments: &[T]) -> T {
+        let mut inputs = arguments.to_vec();
         let mut values = Vec::new();
-        let mut term = |row: usize| {
-            inputs.truncate(arguments);
-            inputs.extend(self.columns.iter().map(|column| T::datum(column[row])));
-            self.term.value_in(&inputs, &mut values)
-        };
-        let run = |first: usize| (first..self.rows.min(first + RUN)).fold(zero, |sum, row| sum + term(row));
-        (0..self.rows).step_by(RUN).map(run).fold(zero, |sum, run| sum + run)
+        (0..self.rows).fold(T::constant(&Constant::exact(0.0)), |sum, row| {
+            inputs.truncate(arguments.len());
+            inputs.extend(self.columns.iter().map(|column| T::datum(column.at(row))));
+            sum + self.term.value_in(&inputs, &mut values)
+        })
     }
 }
 
@@ -166,6 +190,11 @@ impl Index<Id> for Tape {
 }
 
 impl Tape {
+    /// Its one output is its one input.
+    pub fn identity() -> Self {
+        Self { nodes: vec![Node::Input(0)], inputs: 1, outputs: vec![Id(0)], ..Self::default() }
+    }
+
     pub fn push(&mut self, node: Node) -> Id {
         checkpoint(NODE_WORK);
         self.nodes.push(node);
@@ -198,9 +227,10 @@ impl Tape {
         arguments
     }
 
-    /// The operations in one evaluation.
+    /// The operations in one evaluation. In a loop, one operation takes a vector of rows.
     pub fn size(&self) -> usize {
-        self.nodes.len() + self.loops.iter().map(|repeated| repeated.rows * repeated.term.nodes.len()).sum::<usize>()
+        let passes = self.loops.chunk_by(|a, b| Arc::ptr_eq(&a.totals, &b.totals));
+        self.nodes.len() + passes.map(|together| together[0].totals.size()).sum::<usize>()
     }
 
     /// The tape itself, and the terms of its loops.
@@ -260,7 +290,32 @@ impl Tape {
     #[inline(never)]
     fn result_of_loop<T: Scalar>(&self, node: Node, values: &[T]) -> T {
         let Node::Total(k, list) = node else { return T::constant(&Constant::exact(0.0)) };
-        self.loops[k as usize].total(self.arguments(list).iter().map(|id| values[id.index()]).collect())
+        self.loops[k as usize].total(&self.argument_values(list, values))
+    }
+
+    fn argument_values<T: Scalar>(&self, list: Id, values: &[T]) -> Vec<T> {
+        self.arguments(list).iter().map(|id| values[id.index()]).collect()
+    }
+
+    /// Interprets a tape with loops. Those that share their totals and their arguments take one pass over the rows.
+    fn run_with_loops<T: Scalar>(&self, inputs: &[T], values: &mut Vec<T>) {
+        let mut passes: Vec<(&Arc<dyn Totals>, Id, Arc<[T]>)> = Vec::new();
+        for &node in &self.nodes {
+            let Node::Total(k, list) = node else {
+                values.push(self.result(node, inputs, values));
+                continue;
+            };
+            let Loop { totals, place, .. } = &*self.loops[k as usize];
+            let is_wanted = |pass: &&(&Arc<dyn Totals>, Id, Arc<[T]>)| Arc::ptr_eq(pass.0, totals) && pass.1 == list;
+            if let Some((_, _, sums)) = passes.iter().rfind(is_wanted) {
+                values.push(sums[*place]);
+            } else if let Some(sums) = T::totals(&**totals, &self.argument_values(list, values)) {
+                values.push(sums[*place]);
+                passes.push((totals, list, sums));
+            } else {
+                values.push(self.result(node, inputs, values));
+            }
+        }
     }
 
     /// Interprets the tape, leaving every node's value in `values`.
@@ -268,6 +323,9 @@ impl Tape {
         checkpoint(self.nodes.len());
         values.clear();
         values.reserve(self.nodes.len());
+        if !self.loops.is_empty() {
+            return self.run_with_loops(inputs, values);
+        }
         for &node in &self.nodes {
             values.push(self.result(node, inputs, values));
         }

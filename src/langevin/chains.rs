@@ -2,11 +2,11 @@
 
 use super::noise::{GROUP, Noise};
 use crate::budget::{Budget, Stream};
-use crate::codegen::simd::{Aligned, Width};
 use crate::codegen::{Evaluator, Kernel, Port, Wanted, Workspace};
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::func::Trait;
+use crate::ir::lanes::simd::{Aligned, Width};
 use crate::nlp::{Found, Nlp};
 use fearless_simd::Level;
 

@@ -3,8 +3,8 @@
 
 use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
-use crate::codegen::routines::apply;
 use crate::ir::func::LOGISTIC;
+use crate::ir::lanes::routines::apply;
 
 /// Lanes `2k` and `2k + 1` are a pair.
 pub struct InfiniteSwapping {

@@ -3,7 +3,7 @@
 //! Rates of 1e5 and 1e-12 meet in one system, and an ordinary elimination would lose the small ones in its diagonal.
 //! As Grassmann, Taksar and Heyman (1985) showed, the diagonal can be had by adding up the other entries instead.
 
-use crate::codegen::simd::{Width, dispatch};
+use crate::ir::lanes::simd::{Width, dispatch};
 use crate::linalg::{add_scaled, dot};
 
 /// Shares below this are dropped: their products would be subnormal, which is slow, and no tail is that small.

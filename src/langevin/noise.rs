@@ -4,7 +4,7 @@
 //! The radius has 40 random bits, which reaches 7.5 standard deviations.
 
 use crate::budget::Random;
-use crate::codegen::simd::dispatch;
+use crate::ir::lanes::simd::dispatch;
 use fearless_simd::{Level, f32x16, f64x8, i32x16, prelude::*, u32x16};
 use rand::Rng;
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};

@@ -5,7 +5,7 @@
 
 use super::chains::{Chains, Potential};
 use crate::codegen::Evaluator;
-use crate::codegen::simd::{VECTOR, dispatch};
+use crate::ir::lanes::simd::{VECTOR, dispatch};
 use fearless_simd::{f64x8, prelude::*};
 
 /// This shortens a drift 1e60 times. A chain for which that is too little gets only its noise.

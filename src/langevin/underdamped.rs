@@ -5,7 +5,7 @@ use super::chains::{Chains, Potential};
 use super::dynamics::Dynamics;
 use super::noise::GROUP;
 use crate::codegen::Evaluator;
-use crate::codegen::simd::{Aligned, VECTOR, dispatch};
+use crate::ir::lanes::simd::{Aligned, VECTOR, dispatch};
 use fearless_simd::{f64x8, prelude::*};
 
 /// Friction, as a share of the stiffest frequency.

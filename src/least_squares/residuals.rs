@@ -7,8 +7,8 @@
 use super::data::{Data, Segment};
 use super::trajectories::{Solutions, Trajectories, View};
 use crate::budget::Budget;
-use crate::codegen::simd::{Width, dispatch};
 use crate::codegen::{Port, Workspace};
+use crate::ir::lanes::simd::{Width, dispatch};
 use crate::linalg::{Matrix, add_scaled, dot, is_finite};
 use crate::ode::Effort;
 use std::sync::Arc;

@@ -111,7 +111,7 @@ fn unrolled(tape: &Tape, random: &mut Random) -> Option<Tape> {
     let mut terms = Vec::new();
     for row in sample(repeated.rows, random) {
         let input = |graph: &mut Graph, i: usize| match i.checked_sub(arguments.len()) {
-            Some(column) => graph.number(repeated.columns[column][row].value),
+            Some(column) => graph.number(repeated.columns[column].values[row]),
             None => arguments[i],
         };
         terms.push(graph.import(&repeated.term, input)[0]);

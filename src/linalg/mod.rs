@@ -1,11 +1,12 @@
 //! Dense linear algebra that stays safe on infinities, NaN and badly scaled variables.
 
+pub mod definite;
 pub mod elimination;
 pub mod simplex;
 pub mod sparse;
 
 use crate::budget::Budget;
-use nalgebra::{DMatrix, DVector, SymmetricEigen};
+use nalgebra::{DMatrix, DMatrixView, DVector, SymmetricEigen};
 
 pub type Matrix = DMatrix<f64>;
 pub type Vector = DVector<f64>;
@@ -213,6 +214,20 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
     for (y, x) in y.iter_mut().zip(x) {
         *y += factor * x;
     }
+}
+
+/// Adds in eight running sums, which the compiler keeps in vector lanes.
+pub fn sum(numbers: &[f64]) -> f64 {
+    let (chunks, rest) = numbers.as_chunks::<8>();
+    let sums = chunks.iter().fold([0.0; 8], |sums, chunk| std::array::from_fn(|k| sums[k] + chunk[k]));
+    sums.iter().chain(rest).sum()
+}
+
+/// `a' b`, for matrices of many rows.
+pub fn transposed_product(a: DMatrixView<f64>, b: DMatrixView<f64>) -> Matrix {
+    /// Below this, nalgebra does not use its blocked product.
+    const FEWEST_BLOCKED: usize = 6;
+    if a.ncols().min(b.ncols()) < FEWEST_BLOCKED { a.tr_mul(&b) } else { a.transpose() * b }
 }
 
 /// The middle of some numbers, if there are any.

@@ -4,7 +4,7 @@ use super::lanes::{Bounds, Descents};
 use super::starts::{Descent, Goal, Listed, Starts};
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
-use crate::codegen::simd::{VECTOR, Width, dispatch, lanes_of};
+use crate::ir::lanes::simd::{VECTOR, Width, dispatch, lanes_of};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 

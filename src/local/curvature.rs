@@ -1,7 +1,7 @@
 //! Quasi-Newton estimates of inverse Hessians, one to a lane: BFGS in full for few variables, and with limited memory
 //! for many. See Nocedal and Wright, Numerical Optimization, sections 6.1 and 7.2.
 
-use crate::codegen::simd::{Chosen, Line, VECTOR, lanes_of};
+use crate::ir::lanes::simd::{Chosen, Line, VECTOR, lanes_of};
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 /// The pairs that limited-memory BFGS keeps. Between 3 and 20 is usual.

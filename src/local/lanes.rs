@@ -5,7 +5,7 @@ use super::Goal;
 use super::curvature::{Curvature, Pair};
 use super::line_search::{LineSearch, NewDirection, Next, Trial};
 use crate::codegen::Lines;
-use crate::codegen::simd::{Chosen, Line, VECTOR, lanes_of};
+use crate::ir::lanes::simd::{Chosen, Line, VECTOR, lanes_of};
 use crate::nlp::region::Region;
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 

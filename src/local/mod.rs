@@ -1,6 +1,7 @@
 //! From a point to the local minimum below it.
 
 mod bfgs;
+pub mod convex;
 mod curvature;
 pub mod interior;
 mod kkt;

@@ -2,6 +2,7 @@
 
 mod builder;
 mod choice;
+pub mod convex;
 mod logarithm;
 mod nonlinear_program;
 mod presolve;

@@ -129,7 +129,8 @@ fn ten_thousand_variables_with_a_dense_row_stay_sparse() {
 fn numbers_in_loops_keep_their_enclosures() {
     let program = roll::rolled(&tape("sum(sin(x[k] + k/7), k = 1..6)"), &[(Port::Values, 1)]);
     let derived = program.gradient(6, true, ad::Rule::Plain);
-    let numbers: Vec<_> = derived.blocks.iter().flat_map(|block| &block.numbers).flat_map(|column| &**column).collect();
+    let numbers: Vec<_> =
+        derived.blocks.iter().flat_map(|block| &block.numbers).flat_map(|column| column.iter()).collect();
     assert_eq!(numbers.len(), 6);
     for (k, number) in (1..).zip(numbers) {
         // A fused product rounds once, so its sign is exact.

@@ -14,7 +14,7 @@ mod tests;
 pub use system::{Case, LANES, System};
 
 use crate::budget::Budget;
-use crate::codegen::simd::{Width, dispatch};
+use crate::ir::lanes::simd::{Width, dispatch};
 use switches::{Span, Switch};
 use system::{Line, Method, Rates, Step, lanes};
 

@@ -6,7 +6,7 @@ use super::method::{Method, RunPlan};
 use super::run::Run;
 use crate::budget::Random;
 use crate::codegen::incremental::{Increments, LANES, Lanes, Points};
-use crate::codegen::simd::{VECTOR, Width, dispatch};
+use crate::ir::lanes::simd::{VECTOR, Width, dispatch};
 use crate::nlp::Found;
 use crate::nlp::region::Region;
 use fearless_simd::{f64x8, prelude::*};

@@ -104,6 +104,13 @@ impl Classification {
         }
     }
 
+    /// The verdict on a minimum whose Hessian is proved positive definite. There is evidence only with an `enclosure` in
+    /// which it is the only critical point, and the same bounds are active throughout.
+    pub(super) fn definite(eigenvalues: Vec<f64>, free: usize, enclosure: Option<Vec<Interval>>) -> Self {
+        let evidence = enclosure.map(|sides| Regular { enclosure: Some(sides) });
+        Self { eigenvalues, free, evidence, ..Self::of(Verdict::Nondegenerate) }
+    }
+
     /// The verdict on a sum of functions that share no variable.
     pub fn of_sum<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
         let mut sum = Self { evidence: Some(Regular { enclosure: None }), ..Self::of(Verdict::Nondegenerate) };

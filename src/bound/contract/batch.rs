@@ -1,9 +1,9 @@
 //! What contractors work on: a batch of lanes, each with one box and what has been learnt of it.
 
-use crate::codegen::intervals::{Encloser, LaneSet, Pack, first_lanes};
-use crate::codegen::simd::{Width, lanes_of};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
+use crate::ir::lanes::intervals::{Encloser, LaneSet, Pack, first_lanes};
+use crate::ir::lanes::simd::{Width, lanes_of};
 use crate::nlp::Nlp;
 use crate::verify::Feasible;
 use smallvec::SmallVec;

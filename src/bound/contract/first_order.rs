@@ -2,8 +2,8 @@
 
 use super::Contractor;
 use super::batch::{Context, Dropped, Group, Lane, each_live, groups, keep_if, midpoints};
-use crate::codegen::intervals::{LaneSet, Pack};
 use crate::interval::{Decoration, Interval};
+use crate::ir::lanes::intervals::{LaneSet, Pack};
 
 /// Where rows matter, the weight of a side's length beside that of its smear, so that a variable which only inactive
 /// rows read is cut as well.

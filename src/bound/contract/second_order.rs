@@ -2,8 +2,8 @@
 
 use super::Contractor;
 use super::batch::{Context, Group, Lane, groups, midpoints};
-use crate::codegen::intervals::{LaneSet, Pack};
 use crate::interval::{Decoration, Interval};
+use crate::ir::lanes::intervals::{LaneSet, Pack};
 use crate::verify::lower_triangle;
 use std::array::from_fn;
 

@@ -4,10 +4,10 @@
 use super::frame::Frame;
 use super::lower::{lower, signature};
 use super::plan::Plan;
-use crate::codegen::routines;
-use crate::codegen::simd::{Aligned, VECTOR, Width};
 use crate::error::Error;
 use crate::ir::func::Function;
+use crate::ir::lanes::routines;
+use crate::ir::lanes::simd::{Aligned, VECTOR, Width};
 use crate::ir::program;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -178,7 +178,7 @@ impl Block {
             rows: block.rows,
             cells,
             row_cells: (0..block.rows).flat_map(|row| table.iter().map(move |c| 8 * lanes * c[row] as usize)).collect(),
-            row_numbers: repeated(2, block.rows * per_row, |i| block.numbers[i % per_row][i / per_row].value),
+            row_numbers: repeated(2, block.rows * per_row, |i| block.numbers[i % per_row].values[i / per_row]),
             shared_numbers: repeated(2, shared.len(), |i| shared[i]),
             #[cfg(target_arch = "x86_64")]
             wide_numbers: Default::default(),

@@ -5,8 +5,9 @@ use super::layout::places;
 use super::plan::Plan;
 use super::workspace::Workspace;
 use crate::budget::{Budget, NODE_WORK, checkpoint};
-use crate::codegen::simd::{Aligned, Target, Tier, VECTOR};
 use crate::error::Error;
+use crate::ir::Tape;
+use crate::ir::lanes::simd::{Aligned, Target, Tier, VECTOR};
 use crate::ir::program::{Port, Ports, Program};
 use fearless_simd::Level;
 use std::ops::Range;
@@ -24,6 +25,8 @@ const CALL_COST: usize = 20;
 /// Threads share a kernel, each with a [`Workspace`] of its own.
 pub struct Kernel {
     pub(super) blocks: Vec<Block>,
+    /// In place of blocks, a tape to interpret for each lane. Its outputs follow its inputs in the cells.
+    interpreted: Option<Tape>,
     ports: Ports,
     sums: Vec<Range<usize>>,
     cells: usize,
@@ -34,6 +37,15 @@ pub struct Kernel {
     until_wide: AtomicU64,
     #[cfg(test)]
     operations: usize,
+}
+
+#[inline(never)]
+fn interpret(tape: &Tape, workspace: &mut Workspace, active: usize) {
+    let mut inputs = vec![0.0; tape.inputs];
+    for lane in 0..active {
+        workspace.get(0, lane, &mut inputs);
+        workspace.put(tape.inputs, lane, &tape.values(&inputs));
+    }
 }
 
 impl Kernel {
@@ -74,6 +86,7 @@ impl Kernel {
         };
         Ok(Self {
             blocks,
+            interpreted: None,
             ports: program.ports.clone(),
             sums: if alone { Vec::new() } else { program.sums.clone() },
             cells: program.cells,
@@ -84,6 +97,23 @@ impl Kernel {
             #[cfg(test)]
             operations,
         })
+    }
+
+    /// A kernel with no machine code, for a tape whose loops fill the processor's vectors with rows.
+    pub(in crate::codegen) fn interpreting(tape: Tape, ports: Ports, lanes: usize, target: Target) -> Self {
+        Self {
+            blocks: Vec::new(),
+            cells: tape.inputs + tape.outputs.len(),
+            interpreted: Some(tape),
+            ports,
+            sums: Vec::new(),
+            scratch: 0,
+            lanes,
+            level: target.width.level(),
+            until_wide: 0.into(),
+            #[cfg(test)]
+            operations: 0,
+        }
     }
 
     /// The first cell of a named input or output.
@@ -111,6 +141,9 @@ impl Kernel {
     pub fn run(&self, workspace: &mut Workspace, active: usize) {
         #[cfg(test)]
         crate::budget::counted::advance(self.operations / VECTOR);
+        if let Some(tape) = &self.interpreted {
+            return interpret(tape, workspace, active);
+        }
         if self.until_wide.load(Relaxed) > 0 {
             self.count_run(active);
         }

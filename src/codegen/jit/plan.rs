@@ -3,8 +3,8 @@
 //! A plan holds no numbers and knows nothing of Cranelift: it is the seam to the back end, and the key to cached code.
 
 use super::arithmetic::elementary;
-use crate::codegen::simd::Width;
 use crate::ir::func::{Func, Instruction, Lowering};
+use crate::ir::lanes::simd::Width;
 use crate::ir::program::{Block, Program};
 use crate::ir::{Constant, Id, Node, Tape};
 use rustc_hash::FxHashMap;

@@ -1,6 +1,6 @@
 //! The memory that a kernel works in.
 
-use crate::codegen::simd::Aligned;
+use crate::ir::lanes::simd::Aligned;
 
 /// A row of lanes for each cell of a kernel.
 #[derive(Clone)]

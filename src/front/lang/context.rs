@@ -3,10 +3,8 @@
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::front::table::{Matrix, Table};
+use crate::ir::{FEWEST_ROWS, LONG_LOOP};
 use std::sync::Arc;
-
-/// A sum of fewer terms is written out, since the prover can do more with it then, and it takes little room.
-const LONG_LOOP: usize = 50_000;
 
 #[derive(Clone, Default)]
 pub struct Context {
@@ -32,7 +30,8 @@ pub struct Context {
 impl Context {
     /// A fit's model is itself the term of a loop over the data.
     pub fn fewest_in_a_loop(&self) -> usize {
-        if self.fit { usize::MAX } else { self.long_loop.unwrap_or(LONG_LOOP) }
+        let has_data = self.data_names().next().is_some();
+        if self.fit { usize::MAX } else { self.long_loop.unwrap_or(if has_data { FEWEST_ROWS } else { LONG_LOOP }) }
     }
 
     /// The names of the data.

@@ -13,11 +13,19 @@ const FEWEST_COUNTED: usize = 3;
 /// How far the total of rounded entries may be from their sum.
 const ROUNDING: f64 = 1e-3;
 
-/// A vector or a matrix, row by row.
+/// A vector or a matrix.
 #[derive(Clone)]
 pub struct Matrix {
     pub lengths: Vec<usize>,
-    pub entries: Arc<[f64]>,
+    /// A vector is one column.
+    pub columns: Vec<Arc<[f64]>>,
+}
+
+impl Matrix {
+    /// An entry by its place among all, row by row.
+    pub fn entry(&self, place: usize) -> f64 {
+        self.columns[place % self.columns.len()][place / self.columns.len()]
+    }
 }
 
 /// Whether a first column labels the rows: it is text or dates, or alone has no header, or the headers are labels of its
@@ -77,12 +85,10 @@ impl Table {
         }
         let rows = first.rows;
         let width = columns.len();
-        let entries: Arc<[f64]> = (0..rows * width).map(|k| columns[k % width][k / width]).collect();
-        match entries.iter().position(|entry| entry.is_nan()) {
-            Some(k) => {
-                Err(Error::new(format!("the number in row {} and column {} is missing", k / width + 1, k % width + 1)))
-            }
-            None => Ok(Matrix { lengths: if width == 1 { vec![rows] } else { vec![rows, width] }, entries }),
+        let first_gap = |(k, column): (usize, &Arc<[f64]>)| Some((column.iter().position(|x| x.is_nan())?, k));
+        if let Some((row, k)) = columns.iter().enumerate().filter_map(first_gap).min() {
+            return Err(Error::new(format!("the number in row {} and column {} is missing", row + 1, k + 1)));
         }
+        Ok(Matrix { lengths: if width == 1 { vec![rows] } else { vec![rows, width] }, columns })
     }
 }

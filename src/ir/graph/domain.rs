@@ -9,6 +9,7 @@ use crate::ir::column::Column;
 use crate::ir::func::{EQUAL, LESS, POW, ROUND, Trait, WHOLE_POW};
 use crate::ir::tape::Loop;
 use crate::ir::{Datum, Id, Node, Tape};
+use std::sync::Arc;
 
 /// How the values of an expression lie. Each kind says more than the one before.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -94,11 +95,11 @@ fn discrete_rows(repeated: &Loop, exponent: Id, inputs: &[Spacing]) -> Option<Co
         Datum::new(truth, Interval::point(truth))
     };
     let flags: Column = (0..repeated.rows).map(flag).collect();
-    flags.iter().any(|flag| flag.value == 1.0).then_some(flags)
+    flags.values.contains(&1.0).then_some(flags)
 }
 
 /// The loop within the `domain` of its arguments. `None` if nothing changes.
-fn finished_loop(repeated: &Loop, mut domain: Domain) -> Option<Loop> {
+fn finished_loop(repeated: &Loop, mut domain: Domain) -> Option<Arc<Loop>> {
     if !depends_on_domain(&repeated.term) {
         return None;
     }
@@ -112,7 +113,7 @@ fn finished_loop(repeated: &Loop, mut domain: Domain) -> Option<Loop> {
         columns.push(discrete_rows(repeated, exponent, &domain.spacings)?);
         Some(repeated.term.inputs + columns.len() - repeated.columns.len() - 1)
     })?;
-    Some(Loop { term, columns, rows: repeated.rows })
+    Some(Loop::new(term, columns, repeated.rows))
 }
 
 /// For a continuous exponent, `switch` may give an input that is 1 where it is discrete after all. `None` if nothing

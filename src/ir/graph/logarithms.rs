@@ -287,6 +287,13 @@ impl Tape {
         products
     }
 
+    /// Whether [`Self::within_range`] may have anything to do, whatever the domain.
+    pub(super) fn has_steep_factors(&self) -> bool {
+        let is_steep_alone =
+            |factor: &Factor| !matches!(self[factor.base], Node::Add(..) | Node::Sum(..) | Node::Sub(..));
+        self.steep_products().iter().any(|(_, product)| product.factors.iter().any(is_steep_alone))
+    }
+
     /// An equal function, with logarithms in each product whose factors can overflow or underflow beside each other,
     /// and in each logarithm of a product that can. `None` if there is no such product.
     pub fn within_range(&self, domain: &Domain) -> Option<Tape> {

@@ -7,12 +7,20 @@ use super::Graph;
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::Column;
+use crate::ir::func::Trait;
+use crate::ir::structure::WeightedSum;
 use crate::ir::tape::Loop;
+use crate::ir::totals::Sums;
 use crate::ir::{Constant, Datum, Id, Node, Tape};
 use std::sync::Arc;
 
 /// The inputs from this one on are no variables, but stand for the [`Rows::sources`].
 const FIRST_SOURCE: u32 = 1 << 31;
+/// A sum of so many terms is a loop wherever it can be.
+pub const LONG_LOOP: usize = 50_000;
+/// A shorter one is a loop if it has so many rows and cells of data, and loses nothing by that.
+pub const FEWEST_ROWS: usize = 100;
+const FEWEST_CELLS: usize = 1000;
 /// A term with more nodes is not worth one piece of machine code.
 const LARGEST_TERM: usize = 2000;
 /// A number whose enclosure is wider than this share of it, some tens of roundings, is folded exactly.
@@ -27,7 +35,7 @@ pub enum Source {
     /// An index that steps once in `stride` rows, and begins again after `length` steps.
     Index { from: i64, length: usize, stride: usize },
     /// Each number stands for the decimal that it prints as.
-    Data(Vec<f64>),
+    Data(Arc<[f64]>),
 }
 
 pub struct Rows {
@@ -73,18 +81,25 @@ impl Rows {
 
     /// The values of a tape of the sources. `None` if it is in doubt whether some row has a value.
     fn column(&self, tape: &Tape, budget: &Budget) -> Option<Column> {
+        if let [Node::Input(k)] = tape.nodes[..] {
+            return Some(match &self.sources[k as usize] {
+                Source::Data(numbers) => Column::of_decimals(numbers),
+                index => Column::of_decimals(&(0..self.count).map(|row| index.at(row)).collect()),
+            });
+        }
+        let read = tape.inputs_read();
         let mut data = Vec::with_capacity(self.count);
         let mut scratch = Graph::default();
-        let mut numbers = Vec::new();
-        let mut ranges = Vec::new();
+        let mut numbers = vec![0.0; self.sources.len()];
+        let mut ranges = vec![Interval::ZERO; self.sources.len()];
         let mut values = Vec::new();
         let mut enclosures = Vec::new();
         for row in self.until_over(budget) {
             let row = row?;
-            numbers.clear();
-            numbers.extend(self.sources.iter().map(|source| source.at(row)));
-            ranges.clear();
-            ranges.extend(numbers.iter().map(|&x| enclosure(x)));
+            for &k in &read {
+                numbers[k] = self.sources[k].at(row);
+                ranges[k] = Datum::decimal(numbers[k]).range();
+            }
             let mut value = tape.value_in(&numbers, &mut values);
             let mut range = tape.value_in(&ranges, &mut enclosures);
             let is_narrow = range.width() <= LOOSE * range.distance_from_zero() && range.lo.ceil() > range.hi;
@@ -96,16 +111,7 @@ impl Rows {
             }
             data.push(Datum::new(value, range));
         }
-        Some(data.into())
-    }
-}
-
-/// Encloses the decimal that a double prints as.
-fn enclosure(x: f64) -> Interval {
-    match x {
-        _ if !x.is_finite() => Interval::EMPTY,
-        _ if x.fract() == 0.0 && x.abs() < 1e15 => Interval::point(x),
-        _ => Interval::around(x),
+        Some(data.into_iter().collect())
     }
 }
 
@@ -144,6 +150,12 @@ fn of_sources(tape: &Tape, id: Id, rows: &Rows) -> Tape {
     part
 }
 
+impl Loop {
+    pub fn new(term: Tape, columns: Vec<Column>, rows: usize) -> Arc<Self> {
+        Arc::new(Self::among(Sums::shared(term.clone(), &columns, rows), 0, term, columns, rows))
+    }
+}
+
 impl Graph {
     /// Adds a source, and returns the node that stands for it.
     pub fn source(&mut self, rows: &mut Rows, source: Source) -> Id {
@@ -163,14 +175,72 @@ impl Graph {
     }
 
     pub fn total(&mut self, repeated: &Arc<Loop>, arguments: &[Id]) -> Id {
-        if let Some(constants) = arguments.iter().map(|&id| self.constant(id)).collect::<Option<Vec<_>>>() {
-            let value = repeated.total(constants.iter().map(|constant| constant.value).collect());
-            let range = repeated.total(constants.iter().map(|constant| constant.range).collect());
-            return self.literal(Constant::from_range(value, range, || None));
+        let Some((&first, others)) = arguments.split_first() else { return self.literal(repeated.total(&[])) };
+        let list = others.iter().fold(first, |list, &next| self.intern(Node::Arguments(list, next)));
+        self.total_at(repeated, arguments, list)
+    }
+
+    /// Like [`Self::total`], where the `list` of the arguments is there already.
+    pub(in crate::ir) fn total_at(&mut self, repeated: &Arc<Loop>, arguments: &[Id], list: Id) -> Id {
+        if let Some(constants) = arguments.iter().map(|&id| self.constant(id).copied()).collect::<Option<Vec<_>>>() {
+            return self.literal(repeated.total(&constants));
         }
-        let list = arguments[1..].iter().fold(arguments[0], |list, &next| self.intern(Node::Arguments(list, next)));
         let k = self.tape.number_of(repeated);
         self.intern(Node::Total(k, list))
+    }
+
+    /// Whether a sum is short, and would lose something as a loop. Kinks are made smooth, jumps exact and steep products
+    /// safe only where they are written out.
+    pub fn is_better_written_out(&self, term: Id, rows: &Rows) -> bool {
+        let columns = rows.sources.iter().filter(|source| matches!(source, Source::Data(_))).count();
+        if rows.count >= LONG_LOOP {
+            return false;
+        } else if rows.count < FEWEST_ROWS || rows.count * columns < FEWEST_CELLS {
+            return true;
+        }
+        let tape = self.extract(&[term]);
+        let has_branch = tape.nodes.iter().any(|node| matches!(node, Node::Select(..)));
+        has_branch || tape.calls(|f| f.has(Trait::Piecewise)) || tape.has_steep_factors()
+    }
+
+    /// The sum of a term that is made of products of a part with no variable and a part with no data. That takes only the
+    /// sums of the first parts, which are the sufficient statistics of a likelihood.
+    fn sum_by_statistics(&mut self, tape: &Tape, reads: &[Reads], rows: &Rows, budget: &Budget) -> Option<Id> {
+        let is_mixed = |id: Id| reads[id.index()].variables && reads[id.index()].sources;
+        let is_data = |id: Id| !reads[id.index()].variables;
+        let WeightedSum { offset, terms } = WeightedSum::of(tape, tape.outputs[0], |id, _| !is_mixed(id));
+        let is_separable = |&(_, id): &(Constant, Id)| match tape[id] {
+            _ if !is_mixed(id) => true,
+            Node::Mul(a, b) => !is_mixed(a) && !is_mixed(b),
+            Node::Div(a, b) => is_data(a) && !is_mixed(b),
+            _ => false,
+        };
+        if !terms.iter().all(is_separable) {
+            return None;
+        }
+        let count = Constant::exact(rows.count as f64);
+        let mut parts = vec![self.literal(count * offset)];
+        for (weight, id) in terms {
+            let mut summed = |id: Id| {
+                if !is_data(id) {
+                    return Some(self.import(&tape.extract(&[id]), Self::input)[0]);
+                }
+                let column = rows.column(&of_sources(tape, id, rows), budget)?;
+                Some(self.total(&Loop::new(Tape::identity(), vec![column], rows.count), &[]))
+            };
+            let (factor, part) = match tape[id] {
+                Node::Mul(a, b) if is_mixed(id) => (weight, Node::Mul(summed(a)?, summed(b)?)),
+                Node::Div(a, b) if is_mixed(id) => (weight, Node::Div(summed(a)?, summed(b)?)),
+                _ => {
+                    let part = summed(id)?;
+                    parts.push(self.scale(if is_data(id) { weight } else { weight * count }, part));
+                    continue;
+                }
+            };
+            let product = self.build(part);
+            parts.push(self.scale(factor, product));
+        }
+        Some(self.sum(&parts))
     }
 
     /// The sum of a term over the rows. `None` if it must be written out, or the time is over.
@@ -180,6 +250,8 @@ impl Graph {
         let root = tape.outputs[0];
         if !reads[root.index()].variables {
             return Some(self.literal(rows.folded_sum(&of_sources(&tape, root, rows), budget)?));
+        } else if let Some(sum) = self.sum_by_statistics(&tape, &reads, rows, budget) {
+            return Some(sum);
         }
 
         let is_mixed = |id: Id| reads[id.index()].variables && reads[id.index()].sources;
@@ -198,9 +270,9 @@ impl Graph {
         }
         let columns = columns.iter().map(|&id| rows.column(&of_sources(&tape, id, rows), budget));
         let columns = columns.collect::<Option<_>>()?;
-        let repeated = Loop { term: Tape { inputs: edge.len(), ..cut.extract(&[root]) }, columns, rows: rows.count };
+        let repeated = Loop::new(Tape { inputs: edge.len(), ..cut.extract(&[root]) }, columns, rows.count);
         let arguments = self.import(&tape.extract(&arguments), Self::input);
-        Some(self.total(&repeated.into(), &arguments))
+        Some(self.total(&repeated, &arguments))
     }
 
     fn total_in_view(&mut self, repeated: &Arc<Loop>, list: Id) -> Id {
@@ -218,6 +290,28 @@ impl Graph {
 }
 
 impl Tape {
+    /// This function, with each loop replaced by what `replace` builds of it and its arguments, if anything.
+    pub fn with_loops_replaced(&self, mut replace: impl FnMut(&mut Graph, &Arc<Loop>, &[Id]) -> Option<Id>) -> Tape {
+        self.rewritten(|g, id, ids| {
+            let Node::Total(k, list) = self[id] else { return None };
+            let arguments: Vec<Id> = self.arguments(list).iter().map(|id| ids[id.index()]).collect();
+            replace(g, &self.loops[k as usize], &arguments)
+        })
+    }
+
+    /// An equal function, in which each loop that `is_chosen` is written out.
+    pub fn written_out(&self, is_chosen: impl Fn(&Loop) -> bool) -> Tape {
+        self.with_loops_replaced(|g, repeated, arguments| {
+            if !is_chosen(repeated) {
+                return None;
+            }
+            let terms: Vec<Id> = (0..repeated.rows)
+                .map(|row| g.import_row(&repeated.term, repeated, row, |_, i| arguments[i]))
+                .collect();
+            Some(g.sum(&terms))
+        })
+    }
+
     /// An equal function, with a few terms of each loop written out and multiplied by zero, for what reads a formula's
     /// scales and domain off its nodes.
     pub fn with_rows_in_view(&self) -> Tape {

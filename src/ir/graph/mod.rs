@@ -12,7 +12,7 @@ mod table;
 mod whole;
 
 pub use domain::{Domain, Spacing};
-pub use loops::{Rows, Source};
+pub use loops::{FEWEST_ROWS, LONG_LOOP, Rows, Source};
 
 use super::func::{Algebra, Func, POW, Trait};
 use super::tape::Loop;
@@ -74,9 +74,9 @@ impl Graph {
         row: usize,
         argument: impl Fn(&mut Self, usize) -> Id,
     ) -> Id {
-        let arguments = repeated.term.inputs - repeated.columns.len();
+        let arguments = repeated.arguments();
         self.import(term, |g, i| match i.checked_sub(arguments) {
-            Some(column) => g.literal(repeated.columns[column][row].constant()),
+            Some(column) => g.literal(repeated.columns[column].constant(row)),
             None => argument(g, i),
         })[0]
     }

@@ -13,7 +13,7 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 use crate::linalg::add_scaled;
 use crate::linalg::elimination::Echelon;
-use crate::model::Variable;
+use crate::model::{Model, Variable};
 use crate::nlp::Nlp;
 use crate::nlp::projection::ActiveRow;
 use face::{Face, active_rows};
@@ -34,10 +34,10 @@ pub struct Feasible {
 
 impl Feasible {
     /// Verifies `x` as it stands.
-    pub fn at(nlp: &Nlp, x: &[f64]) -> Option<Self> {
-        let sides = within_bounds(nlp, x)?;
-        let values = nlp.row_values.values(&sides);
-        let meets_rows = values.into_iter().zip(&nlp.rows).all(|(value, row)| holds(value, row.allowed));
+    pub fn at(model: &Model, x: &[f64]) -> Option<Self> {
+        let sides = within_bounds(model, x)?;
+        let values = model.row_values.values(&sides);
+        let meets_rows = values.into_iter().zip(&model.rows).all(|(value, row)| holds(value, row.allowed));
         meets_rows.then(|| Self { x: x.to_vec(), sides, is_printed: false })
     }
 
@@ -159,7 +159,7 @@ fn bound_at(variable: &Variable, x: f64) -> Option<Constant> {
 }
 
 /// A box at `x` that surely holds a point within the bounds, though a bound such as `pi` is not a double.
-fn within_bounds(nlp: &Nlp, x: &[f64]) -> Option<Vec<Interval>> {
+fn within_bounds(model: &Model, x: &[f64]) -> Option<Vec<Interval>> {
     let side = |(variable, &x): (&Variable, &f64)| {
         let is_on_strict_bound =
             [variable.lower, variable.upper].iter().any(|bound| bound.strict && bound.at.range.contains(x));
@@ -167,7 +167,7 @@ fn within_bounds(nlp: &Nlp, x: &[f64]) -> Option<Vec<Interval>> {
         let is_allowed = x.is_finite() && variable.range().contains(x) && !is_on_strict_bound && !is_fraction;
         is_allowed.then(|| variable.anchor(x))
     };
-    nlp.variables.iter().zip(x).map(side).collect()
+    model.variables.iter().zip(x).map(side).collect()
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::codegen::jit::frame::Frame;
-use crate::codegen::simd::dispatch;
+use crate::ir::lanes::simd::dispatch;
 use fearless_simd::{Level, f64x2, prelude::*};
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic::*, OpKind, Register};
 use std::cmp::Ordering;

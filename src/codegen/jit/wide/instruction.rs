@@ -1,8 +1,8 @@
 //! Vector instructions, first on numbered values and then on registers.
 
 use crate::codegen::jit::plan::Place;
-use crate::codegen::simd::Width;
 use crate::ir::func::Func;
+use crate::ir::lanes::simd::Width;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

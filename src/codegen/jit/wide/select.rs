@@ -2,8 +2,8 @@
 
 use super::instruction::{Binary, Instruction, Memory, Number, Operation, Predicate, Signs, Unary, Value};
 use crate::codegen::jit::plan::{Call, Op, Place, Plan};
-use crate::codegen::polynomials::{self, EXP_UNDERFLOW, EXP_USUAL, Lanes, SINE_USUAL};
 use crate::ir::func::{self, Func, Lowering, Routine};
+use crate::ir::lanes::polynomials::{self, EXP_UNDERFLOW, EXP_USUAL, Lanes, SINE_USUAL};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 

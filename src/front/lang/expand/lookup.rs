@@ -251,7 +251,7 @@ impl<'a> Expander<'a> {
             return Ok(whole);
         }
         let matrix = &self.context.matrices[k].1;
-        let entry = matrix.entries[flat_index(indices, &matrix.lengths, name, span)?];
+        let entry = matrix.entry(flat_index(indices, &matrix.lengths, name, span)?);
         Ok(self.overridden(name, indices).unwrap_or_else(|| self.literal(Constant::typed(entry))))
     }
 

@@ -5,12 +5,13 @@
 use super::binding::{Binding, Global};
 use super::{Expander, Value};
 use crate::error::{Error, Span};
-use crate::front::lang::ast::{Expr, Range};
+use crate::front::lang::ast::{Expr, Form, Range};
 use crate::front::lang::token::Name;
 use crate::front::lang::variables::Indices;
-use crate::ir::{Id, Rows, Source};
+use crate::front::table::Matrix;
+use crate::ir::{Id, Node, Rows, Source};
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::borrow::Cow;
 
 /// The terms that are written out first, to meet the variables. One that only a branch never taken has is none.
 const TRIED: usize = 64;
@@ -24,6 +25,8 @@ pub struct Open<'a> {
     is_over_vectors: bool,
     /// How often the term has read a vector.
     vectors_read: usize,
+    /// How many arrays were made for the vectors that matrices of data multiply.
+    factor_arrays: usize,
     /// The data that it has read, by name and by the indices or the ends of a slice.
     cells: FxHashMap<(&'a str, Vec<Key>), Id>,
 }
@@ -92,7 +95,7 @@ impl<'a> Expander<'a> {
     fn begin(&mut self, count: usize, is_over_vectors: bool) {
         let first = self.open.last().map_or(0, |outer| outer.rows.first + outer.rows.sources.len());
         let rows = Rows { count, sources: Vec::new(), first };
-        self.open.push(Open { rows, is_over_vectors, vectors_read: 0, cells: FxHashMap::default() });
+        self.open.push(Open { rows, is_over_vectors, vectors_read: 0, factor_arrays: 0, cells: FxHashMap::default() });
         self.open_loops += 1;
     }
 
@@ -109,6 +112,11 @@ impl<'a> Expander<'a> {
         let (re, im) = self.parts(term, span)?;
         let rows = self.open.pop().expect("a loop is open").rows;
         if rows.count < context.fewest_in_a_loop() || matches!(term, Value::Array(_)) {
+            return Err(not_a_loop(span));
+        }
+        if context.long_loop.is_none()
+            && [re, im].iter().any(|&part| self.model.graph.is_better_written_out(part, &rows))
+        {
             return Err(not_a_loop(span));
         }
         self.quota.spend((self.quota.spent.size - before).saturating_mul(rows.count as u64) / PARTS_AS_ONE, span)?;
@@ -198,26 +206,71 @@ impl<'a> Expander<'a> {
             expander.begin(0, true);
             let sum = expander.total(span, |expander| {
                 let term = term(expander)?;
-                count = expander.open.last().map_or(0, |open| open.rows.count);
+                let open = expander.open.last().expect("a loop is open");
+                count = open.rows.count;
                 // Beside a true array, a vector's element would pass for a number.
-                if expander.arrays.len() == arrays { Ok(term) } else { Err(not_a_loop(span)) }
+                if expander.arrays.len() == arrays + open.factor_arrays { Ok(term) } else { Err(not_a_loop(span)) }
             })?;
             Ok((sum, count))
         })
     }
 
-    /// The cells of a column or a matrix that was given as data, with its lengths.
-    fn data(&mut self, name: &'a Name, span: Span) -> Result<(Arc<[f64]>, Vec<usize>), Error> {
+    /// The name and the width of the matrix of data that an expression names, while a loop over vectors is open.
+    pub(super) fn data_matrix(&self, expr: &'a Expr) -> Option<(&'a Name, usize)> {
+        let Form::Name(name) = &expr.form else { return None };
+        let Binding::Alias(name) = self.binding(name) else { return None };
+        let Some(&Global::Matrix(k, _)) = self.globals.get(&**name).filter(|_| self.is_over_vectors()) else {
+            return None;
+        };
+        let [_, width] = self.context.matrices[k].1.lengths[..] else { return None };
+        Some((name, width))
+    }
+
+    /// One row of a matrix of data times a short `vector`, which is expanded whole, as if no loop were open.
+    pub(super) fn row_times(
+        &mut self,
+        (name, width): (&'a Name, usize),
+        vector: &'a Expr,
+        span: Span,
+    ) -> Result<Value, Error> {
+        let arrays = self.arrays.len();
+        let open = std::mem::take(&mut self.open);
+        self.last_call = None;
+        let vector = self.value(vector);
+        self.last_call = None;
+        self.open = open;
+        let vector = self.array(vector?).filter(|array| array.shape.is_vector() && array.items.len() == width);
+        let items = &vector.ok_or_else(|| not_a_loop(span))?.items;
+        let nodes = items.iter().map(|&item| self.real(item, span)).collect::<Result<Vec<Id>, Error>>()?;
+        // A function's parameter may have brought in a long vector's element, which would pass for a number.
+        if self.model.graph.extract(&nodes).inputs_read().last().is_some_and(|&last| last >= self.model.variables.len())
+        {
+            return Err(not_a_loop(span));
+        }
+        let made = self.arrays.len() - arrays;
+        self.open.iter_mut().for_each(|open| open.factor_arrays += made);
+        let rows = self.data(name, span)?.lengths[0];
+        let mut sum = Value::Whole(0);
+        for (&item, column) in items.iter().zip(1..) {
+            let cell = self.cell(Binding::Alias(name), vec![Key::From(1), Key::One(column)], Some(rows), span)?;
+            let product = self.arithmetic(Node::Mul, cell, item, span)?;
+            sum = self.arithmetic(Node::Sum, sum, product, span)?;
+        }
+        Ok(sum)
+    }
+
+    /// A column or a matrix that was given as data.
+    fn data(&mut self, name: &'a Name, span: Span) -> Result<Cow<'a, Matrix>, Error> {
+        let context = self.context;
         match self.globals.get(&**name).copied() {
             Some(Global::Column(k)) => {
                 self.columns_indexed.insert(k);
-                let cells = &self.context.columns[k].1;
-                Ok((cells.clone(), vec![cells.len()]))
+                let cells = &context.columns[k].1;
+                Ok(Cow::Owned(Matrix { lengths: vec![cells.len()], columns: vec![cells.clone()] }))
             }
             Some(Global::Matrix(k, _)) if !self.context.set.iter().any(|(given, _)| given.starts_with(&**name)) => {
                 self.globals.insert(name, Global::Matrix(k, true));
-                let matrix = &self.context.matrices[k].1;
-                Ok((matrix.entries.clone(), matrix.lengths.clone()))
+                Ok(Cow::Borrowed(&context.matrices[k].1))
             }
             _ => Err(not_a_loop(span)),
         }
@@ -232,7 +285,8 @@ impl<'a> Expander<'a> {
         span: Span,
     ) -> Result<Value, Error> {
         let (Binding::Alias(name), context) = (binding, self.context) else { return Err(not_a_loop(span)) };
-        let (cells, lengths) = self.data(name, span)?;
+        let data = self.data(name, span)?;
+        let lengths = &data.lengths;
         let open = self.open.last_mut().expect("a loop is open");
         if open.is_over_vectors && open.rows.sources.is_empty() {
             open.rows.count = length.unwrap_or(0);
@@ -246,19 +300,28 @@ impl<'a> Expander<'a> {
         }
         let count = open.rows.count;
         self.quota.expect((count * (1 + open.rows.sources.len())) as u64, span)?;
-        let mut places = vec![0; count];
-        for (&key, &length) in keys.iter().zip(&lengths) {
-            let indices = match key {
-                Key::One(index) => Some(vec![index; count]),
-                Key::From(first) => Some((first..).take(count).collect()),
-                Key::Node(id) => self.model.graph.whole_numbers(id, &open.rows, context.budget()),
-            };
-            let indices = indices.filter(|all| all.iter().all(|index| (1..=length as i64).contains(index)));
-            for (place, index) in places.iter_mut().zip(indices.ok_or_else(|| not_a_loop(span))?) {
-                *place = *place * length + index as usize - 1;
+        let cells = match keys[..] {
+            [Key::From(1)] if count == lengths[0] => data.columns[0].clone(),
+            [Key::From(1), Key::One(k)] if count == lengths[0] && (1..=lengths[1] as i64).contains(&k) => {
+                data.columns[k as usize - 1].clone()
             }
-        }
-        let id = self.model.graph.source(&mut open.rows, Source::Data(places.iter().map(|&at| cells[at]).collect()));
+            _ => {
+                let mut places = vec![0; count];
+                for (&key, &length) in keys.iter().zip(lengths) {
+                    let indices = match key {
+                        Key::One(index) => Some(vec![index; count]),
+                        Key::From(first) => Some((first..).take(count).collect()),
+                        Key::Node(id) => self.model.graph.whole_numbers(id, &open.rows, context.budget()),
+                    };
+                    let indices = indices.filter(|all| all.iter().all(|index| (1..=length as i64).contains(index)));
+                    for (place, index) in places.iter_mut().zip(indices.ok_or_else(|| not_a_loop(span))?) {
+                        *place = *place * length + index as usize - 1;
+                    }
+                }
+                places.iter().map(|&place| data.entry(place)).collect()
+            }
+        };
+        let id = self.model.graph.source(&mut open.rows, Source::Data(cells));
         open.cells.insert((name, keys), id);
         Ok(Value::Node(id))
     }

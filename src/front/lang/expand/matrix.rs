@@ -29,6 +29,42 @@ fn as_matrix(shape: &Shape, is_on_the_left: bool) -> Option<(usize, usize)> {
 }
 
 impl<'a> Expander<'a> {
+    /// Multiplies from the left. In a loop, a matrix of data and the vector after it make one number in each row.
+    pub(super) fn product_of_all(&mut self, factors: &'a [(Cell<Operator>, Expr)]) -> Result<Value, Error> {
+        let start = factors[0].1.span;
+        let vectors_read = self.vectors_read();
+        let mut product = None;
+        let mut rest = factors;
+        while let [(operator, factor), after @ ..] = rest {
+            rest = after;
+            let value = match (self.data_matrix(factor), after) {
+                // Only a number may come before the matrix, since `y X w` is not `y (X w)`.
+                (Some(matrix), [(times, vector), after @ ..]) if self.vectors_read() == vectors_read => {
+                    let is_divisor = product.is_some() && operator.get() == Operator::Over;
+                    if is_divisor
+                        || !matches!(times.get(), Operator::Matrix | Operator::Beside | Operator::BesideAsMatrix)
+                    {
+                        return Err(not_a_loop(factor.span));
+                    }
+                    rest = after;
+                    let value = self.row_times(matrix, vector, start.to(vector.span))?;
+                    times.set(if times.get() == Operator::Matrix {
+                        Operator::Matrix
+                    } else {
+                        Operator::BesideAsMatrix
+                    });
+                    value
+                }
+                _ => self.value(factor)?,
+            };
+            product = Some(match product {
+                Some(before) => self.product(before, operator, value, start.to(factor.span))?,
+                None => value,
+            });
+        }
+        Ok(product.expect("a product has factors"))
+    }
+
     /// A product of two arrays that are not both vectors is marked for what it is, so that it is printed as that.
     pub(super) fn product(
         &mut self,

@@ -143,12 +143,7 @@ impl<'a> Expander<'a> {
             Form::Negated(inner) => self.value(inner).and_then(|value| self.negated(value, span)),
             Form::Transposed(inner) => self.value(inner).and_then(|value| self.transposed(value, span)),
             Form::Sum(terms) => self.sum(terms),
-            Form::Product(factors) => {
-                factors[1..].iter().try_fold(self.value(&factors[0].1)?, |product, (operator, factor)| {
-                    self.value(factor)
-                        .and_then(|value| self.product(product, operator, value, factors[0].1.span.to(factor.span)))
-                })
-            }
+            Form::Product(factors) => self.product_of_all(factors),
             Form::Tower(storeys) => self.tower(storeys),
             Form::BuiltIn(function, arguments) if *function == &POW => {
                 let values = self.values(arguments)?;

@@ -15,7 +15,10 @@ const ROWS: usize = 30;
 fn both(text: &str) -> [Result<Model, String>; 2] {
     let column = |name: &str, cell: fn(f64) -> f64| (name.into(), (0..ROWS).map(|k| cell(k as f64)).collect());
     let columns = vec![column("t", |k| k / 10.0), column("u", |k| (k * k) % 7.0)];
-    let matrix = Matrix { lengths: vec![ROWS, 2], entries: (0..2 * ROWS).map(|k| k as f64 / 8.0).collect() };
+    let matrix = Matrix {
+        lengths: vec![ROWS, 2],
+        columns: vec![column("", |k| k / 4.0).1, column("", |k| (k * k % 5.0 + 0.3) / 8.0).1],
+    };
     let matrices = Vec::from_iter(text.contains('M').then(|| ("M".into(), matrix)));
     let context = Context { columns, matrices, ..Context::default() };
     [Some(ROWS - 5), None].map(|long_loop| match read(text, &Context { long_loop, ..context.clone() }) {

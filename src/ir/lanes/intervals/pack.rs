@@ -2,9 +2,10 @@
 
 use super::arithmetic::{Intervals, lanes, put};
 use super::marks::{LaneSet, Marks};
-use crate::codegen::simd::{Line, VECTOR, Width, dispatch};
 use crate::interval::{Decoration, Interval};
-use fearless_simd::prelude::*;
+use crate::ir::column::{Column, PRINTED_EXACTLY};
+use crate::ir::lanes::simd::{Line, VECTOR, Width, dispatch};
+use fearless_simd::{f64x8, prelude::*};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 #[derive(Clone, Copy)]
@@ -47,6 +48,47 @@ impl Pack {
             pack.marks = pack.marks | Marks::of(x, 1 << lane);
         }
         pack
+    }
+
+    /// The enclosures of a column's numbers, from the row `first` on.
+    pub fn of_rows(column: &Column, first: usize) -> Self {
+        if !column.is_decimal() {
+            return Self::from_fn(|lane| column.at(first + lane).range());
+        }
+        dispatch!(Width::chosen_level(), simd => {
+            let x = f64x8::from_slice(simd, &column.values[first..][..VECTOR]);
+            let is_exact = x.floor().simd_eq(x) & x.abs().simd_lt(PRINTED_EXACTLY);
+            // This is at least the distance to the next double, so no rounding can undo it.
+            let radius = put(is_exact, 0.0, (x.abs() * f64::EPSILON).max(f64::MIN_POSITIVE));
+            Self::from(Intervals { minus_lo: radius - x, hi: x + radius, marks: Marks::default() })
+        })
+    }
+
+    /// Adds each of `terms` to its partner among `sums`.
+    pub fn add_each(sums: &mut [Self], terms: &[Self]) {
+        dispatch!(Width::chosen_level(), simd => {
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum = Self::from(sum.load(simd) + term.load(simd));
+            }
+        });
+    }
+
+    /// Writes midpoints and radii that cover each pack, `stride` apart, and returns the worst decoration. The midpoint of
+    /// an unbounded interval is not finite.
+    pub fn as_balls(packs: &[Self], midpoints: &mut [f64], radii: &mut [f64], stride: usize) -> Decoration {
+        let mut marks = Marks::default();
+        dispatch!(Width::chosen_level(), simd => {
+            for (k, pack) in packs.iter().enumerate() {
+                let x = pack.load(simd);
+                let midpoint = (x.hi - x.minus_lo) * 0.5;
+                let radius = (x.hi - midpoint).max(midpoint + x.minus_lo) * (1.0 + 2.0 * f64::EPSILON);
+                midpoints[k * stride..][..VECTOR].copy_from_slice(&midpoint.to_array());
+                radii[k * stride..][..VECTOR].copy_from_slice(&radius.to_array());
+                marks = marks | x.marks;
+            }
+        });
+        let worst = (0..VECTOR).map(|lane| marks.decoration(lane)).min();
+        worst.filter(|_| marks.empties() == 0).unwrap_or(Decoration::Partial)
     }
 
     #[inline(always)]

@@ -6,10 +6,10 @@
 
 use super::arithmetic::{Intervals, lanes, put};
 use super::marks::LaneSet;
-use crate::codegen::polynomials::{self, SINE_USUAL};
-use crate::codegen::routines::Vectors;
 use crate::interval::Decoration;
 use crate::ir::func::{Func, Instruction, Lowering, Routine};
+use crate::ir::lanes::polynomials::{self, SINE_USUAL};
+use crate::ir::lanes::routines::Vectors;
 use fearless_simd::{f64x8, prelude::*};
 use std::f64::consts::FRAC_1_PI;
 

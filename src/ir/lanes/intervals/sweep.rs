@@ -4,10 +4,10 @@ use super::arithmetic::{Intervals, lanes};
 use super::elementary;
 use super::marks::LaneSet;
 use super::pack::Pack;
-use crate::codegen::simd::lanes_of;
 use crate::interval::Interval;
 use crate::ir::func::{EXP, Func, Instruction, LN, Lowering, Routine, Trait};
 use crate::ir::hc4::{Branch, branch_taken, root};
+use crate::ir::lanes::simd::lanes_of;
 use crate::ir::{Id, Node, Tape};
 use fearless_simd::prelude::*;
 

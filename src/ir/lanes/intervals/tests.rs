@@ -3,11 +3,11 @@
 use super::elementary::{EXP_ERROR, LN_ERROR, SINE_ERROR, UNIT_ROUNDOFF};
 use super::{Encloser, LaneSet, Pack};
 use crate::budget::Random;
-use crate::codegen::polynomials::{ATANH, EXP, LN_2, PI, SIN};
-use crate::codegen::simd::Width;
 use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{self, Func};
+use crate::ir::lanes::polynomials::{ATANH, EXP, LN_2, PI, SIN};
+use crate::ir::lanes::simd::Width;
 use crate::ir::{Node, Tape, ad, hc4_revise};
 use crate::testing::{formula, tape};
 use rand::seq::IndexedRandom;

@@ -3,8 +3,8 @@
 use super::marks::LaneSet;
 use super::pack::Pack;
 use super::sweep::{Backwards, Demand, forwards};
-use crate::codegen::simd::{Width, dispatch, lanes_of};
 use crate::interval::Interval;
+use crate::ir::lanes::simd::{Width, dispatch, lanes_of};
 use crate::ir::{Tape, hc4_revise};
 
 /// A node takes 192 bytes in lanes, so a tape with more nodes than this is interpreted, one box at a time.

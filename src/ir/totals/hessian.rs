@@ -1,0 +1,180 @@
+//! The Hessian of a loop's sum by its arguments, as products of matrices.
+//!
+//! A term depends on the arguments through a few linear *forms* `z`, such as `X w`. Its Hessian is the sum over the forms
+//! of `J' W`, where `J` is the gradient of `z` and `W` that of the term's slope by `z`. Each is a row of a matrix, so the sum
+//! over all rows is a matrix product.
+
+use super::memo::Memo;
+use super::rows::{BLOCK, ByRows};
+use crate::interval::{Decoration, Interval};
+use crate::ir::column::Column;
+use crate::ir::lanes::intervals::Pack;
+use crate::ir::scalar::Totals;
+use crate::ir::{Scalar, Tape};
+use crate::linalg::{Matrix, dot, transposed_product};
+use std::sync::Arc;
+
+/// The entries of `J` and of `W` that are not always zero, each as its argument and its output of the tape.
+pub struct Form {
+    pub left: Vec<(usize, usize)>,
+    pub right: Vec<(usize, usize)>,
+}
+
+/// Its totals are the entries of the whole square matrix.
+pub struct Hessian {
+    factors: ByRows,
+    forms: Vec<Form>,
+    arguments: usize,
+    /// Whether the term is quadratic, so that the arguments do not matter.
+    is_constant: bool,
+    values: Memo<f64>,
+    ranges: Memo<Interval>,
+}
+
+impl Hessian {
+    /// The outputs of `factors` are the entries of the first form's `J`, then those of its `W`, and so on.
+    pub fn new(factors: Tape, forms: Vec<Form>, columns: &[Column], rows: usize) -> Self {
+        let arguments = factors.inputs - columns.len();
+        let is_constant = factors.inputs_read().iter().all(|&input| input >= arguments);
+        let factors = ByRows::new(factors, columns.to_vec(), rows);
+        Self { factors, forms, arguments, is_constant, values: Memo::default(), ranges: Memo::default() }
+    }
+
+    /// Room for [`BLOCK`] rows of each output.
+    fn block(&self) -> Matrix {
+        Matrix::zeros(BLOCK, self.factors.tape.outputs.len())
+    }
+
+    /// Adds the products of the first `rows` of a block.
+    fn add_products(&self, block: &Matrix, rows: usize, hessian: &mut [f64]) {
+        for Form { left, right } in &self.forms {
+            let part = |entries: &[(usize, usize)]| block.view((0, entries[0].1), (rows, entries.len()));
+            let product = transposed_product(part(left), part(right));
+            for (&(j, _), column) in right.iter().zip(product.as_slice().chunks(left.len())) {
+                left.iter().zip(column).for_each(|(&(i, _), entry)| hessian[j * self.arguments + i] += entry);
+            }
+        }
+    }
+
+    fn compute(&self, arguments: &[f64]) -> Vec<f64> {
+        let mut hessian = vec![0.0; self.arguments.pow(2)];
+        let mut block = self.block();
+        let mut filled = 0;
+        self.factors.values(arguments, &mut |output, values| {
+            block.as_mut_slice()[output * BLOCK..][..values.len()].copy_from_slice(values);
+            filled += 1;
+            if filled == block.ncols() {
+                self.add_products(&block, values.len(), &mut hessian);
+                filled = 0;
+            }
+        });
+        hessian
+    }
+
+    /// Multiplies the midpoints in floating point. By the Cauchy-Schwarz inequality, the lengths of the midpoints' and the
+    /// radii's columns bound both the rounding of that and what the radii add (Rump 1999).
+    fn enclose(&self, arguments: &[Interval]) -> Vec<Interval> {
+        let mut centre = vec![0.0; self.arguments.pow(2)];
+        let mut midpoints = self.block();
+        let mut radii = self.block();
+        let mut squares = vec![[0.0; 2]; midpoints.ncols()];
+        let mut decoration = Decoration::Smooth;
+        let mut filled = 0;
+        let mut vectors_left = self.factors.rows.div_ceil(Pack::LANES);
+        self.factors.ranges(arguments, &mut |outputs| {
+            let [midpoints_from, radii_from] =
+                [&mut midpoints, &mut radii].map(|block| &mut block.as_mut_slice()[filled..]);
+            decoration = decoration.min(Pack::as_balls(outputs, midpoints_from, radii_from, BLOCK));
+            filled += Pack::LANES;
+            vectors_left -= 1;
+            if filled == BLOCK || vectors_left == 0 {
+                self.add_products(&midpoints, filled, &mut centre);
+                for (k, squares) in squares.iter_mut().enumerate() {
+                    for (square, block) in squares.iter_mut().zip([&midpoints, &radii]) {
+                        let column = &block.as_slice()[k * BLOCK..][..filled];
+                        *square += dot(column, column);
+                    }
+                }
+                filled = 0;
+            }
+        });
+        let errors = self.errors(&squares);
+        let entry = |(&centre, error): (&f64, Interval)| match error.hi + centre.abs() < f64::INFINITY {
+            true => (Interval::point(centre) + Interval::new(-error.hi, error.hi)).at_most(decoration),
+            false => Interval::ALL.at_most(decoration),
+        };
+        if decoration == Decoration::Partial {
+            return vec![Interval::ALL.at_most(decoration); centre.len()];
+        }
+        centre.iter().zip(errors).map(entry).collect()
+    }
+
+    /// Bounds each entry's error, given the computed sums of the squares of each output's midpoints and radii.
+    fn errors(&self, squares: &[[f64; 2]]) -> Vec<Interval> {
+        // No product passes through more roundings than its block has rows, and there are blocks and forms.
+        let roundings = BLOCK + (self.factors.rows / BLOCK + 2) * self.forms.len();
+        let rounding = Interval::point(roundings as f64 * f64::EPSILON);
+        let underflow = self.factors.rows as f64 * f64::MIN_POSITIVE;
+        let length = |square: f64| match square < f64::INFINITY {
+            true => Interval::point((square + underflow).sqrt()) * (Interval::ONE + rounding),
+            false => Interval::NON_NEGATIVE,
+        };
+        let lengths: Vec<[Interval; 2]> = squares.iter().map(|squares| squares.map(length)).collect();
+        let mut errors = vec![Interval::ZERO; self.arguments.pow(2)];
+        for Form { left, right } in &self.forms {
+            for &(j, output) in right {
+                let [midpoint, radius] = lengths[output];
+                let by_midpoint = radius + rounding * midpoint;
+                let by_radius = radius + midpoint;
+                for &(i, output) in left {
+                    let error = &mut errors[j * self.arguments + i];
+                    *error = *error
+                        + lengths[output][0] * by_midpoint
+                        + lengths[output][1] * by_radius
+                        + Interval::point(underflow);
+                }
+            }
+        }
+        errors
+    }
+}
+
+impl Totals for Hessian {
+    fn values(&self, arguments: &[f64]) -> Arc<[f64]> {
+        self.values.at(if self.is_constant { &[] } else { arguments }, || self.compute(arguments))
+    }
+
+    fn ranges(&self, arguments: &[Interval]) -> Arc<[Interval]> {
+        self.ranges.at(if self.is_constant { &[] } else { arguments }, || self.enclose(arguments))
+    }
+
+    fn size(&self) -> usize {
+        self.factors.size()
+    }
+}
+
+/// A Hessian times a direction, which follows the arguments. All directions at one point share a pass over the rows.
+pub struct HessianProduct(pub Arc<dyn Totals>);
+
+impl HessianProduct {
+    fn of<T: Scalar>(hessian: &[T], direction: &[T], zero: T) -> Arc<[T]> {
+        let entry = |row: &[T]| row.iter().zip(direction).fold(zero, |sum, (&entry, &rate)| sum + entry.chain(rate));
+        hessian.chunks(direction.len()).map(entry).collect()
+    }
+}
+
+impl Totals for HessianProduct {
+    fn values(&self, arguments: &[f64]) -> Arc<[f64]> {
+        let (point, direction) = arguments.split_at(arguments.len() / 2);
+        Self::of(&self.0.values(point), direction, 0.0)
+    }
+
+    fn ranges(&self, arguments: &[Interval]) -> Arc<[Interval]> {
+        let (sides, direction) = arguments.split_at(arguments.len() / 2);
+        Self::of(&self.0.ranges(sides), direction, Interval::ZERO)
+    }
+
+    fn size(&self) -> usize {
+        self.0.size()
+    }
+}
