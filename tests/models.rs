@@ -173,7 +173,7 @@ fn differential_equations_that_cannot_be_fitted_say_why() {
     };
     assert!(refusal("u' = a k - b u; u(0) = 0; y ~ u(x)", 20).contains("column `b`"));
     let many: String = (0..100).map(|i| format!("u{i}' = -k{i} u{i}; u{i}(0) = 1; ")).collect();
-    assert!(refusal(&(many + "y ~ u0(x)"), 10_001).contains("times the parameters"));
+    assert!(refusal(&(many + "y ~ u0(x)"), 10_001).contains("states, parameters and time points"));
 }
 
 /// The cells of each line of a fit's table of residuals, without its header.

@@ -278,3 +278,12 @@ fn nearly_parallel_rows_meet_where_their_decimals_say() {
     assert_eq!(multipliers, [2e6 - 1.0, 2e6]);
     assert_eq!(solve("maximize x + y; subject to x - y <= 1; y - 1.000000000001 x <= 1").status(), Status::Unbounded);
 }
+
+#[test]
+fn waves_that_quicken_towards_a_pole_are_unbounded_at_every_seed() {
+    for seed in 0..8 {
+        let solve = |text: &str| Problem::parse(text).unwrap().minimize(&Options::new().seed(seed)).unwrap();
+        assert_eq!(solve("sin(1/x)/x; x in [0, 1]").status(), Status::Unbounded, "{seed}");
+        assert_eq!(solve("sin(1/x); x in [0, 1]").status(), Status::Minimum, "{seed}");
+    }
+}

@@ -6,6 +6,7 @@ use super::limit::limit;
 use super::value::{enclose_meaning, true_value};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
+use crate::ir::func::Trait;
 use crate::ir::{Node, Tape};
 use crate::nlp::{Found, Nlp};
 
@@ -31,6 +32,9 @@ const LAST_DISTANCE: f64 = 1e-300;
 const LEVEL: f64 = 1e-9;
 /// A coordinate counts as next to zero if a descent's error in it is this share of it.
 const UNRESOLVED: f64 = 1e-3;
+/// The trough of an oscillation is taken as the lowest of so many points, which go this share farther from the edge.
+const TROUGH_SAMPLES: u8 = 32;
+const TROUGH_REACH: f64 = 0.1;
 
 /// Whether the formula surely has a value, also where a coordinate is on a bound such as `pi/2` that is no double.
 fn has_value(nlp: &Nlp, x: &[f64]) -> bool {
@@ -42,6 +46,14 @@ fn moved(nlp: &Nlp, from: &Found, i: usize, to: f64) -> Found {
     let mut x = from.x.clone();
     x[i] = to;
     nlp.found(x)
+}
+
+/// The value with variable `i` at `place`. Waves can quicken towards an `edge`, as in `sin(1/x)/x`, so that single values
+/// show no trend. A formula with waves therefore gets the lowest value from there to a little farther out.
+fn trough_near(nlp: &Nlp, from: &Found, i: usize, place: f64, edge: f64) -> f64 {
+    let samples = if nlp.tape().calls(|f| f.has(Trait::Sinusoid)) { TROUGH_SAMPLES } else { 1 };
+    let step = TROUGH_REACH * (place - edge) / f64::from(samples);
+    (0..samples).map(|k| moved(nlp, from, i, place + f64::from(k) * step).value).fold(f64::INFINITY, f64::min)
 }
 
 /// The first few variables that can come ever nearer to a place, which an integer cannot.
@@ -105,7 +117,7 @@ fn fall_into_singularity(nlp: &Nlp, best: &Found, i: usize, sign: f64, nearby: I
     // These are so many radii away that it does not matter where in `nearby` the singularity is.
     let places = (4..8).rev().map(|k| best.x[i] + sign * radius * STRIDE.powi(k));
     let allowed = places.filter(|&place| nlp.variables[i].range().contains(place));
-    let values: Vec<f64> = allowed.map(|place| moved(nlp, best, i, place).value).collect();
+    let values: Vec<f64> = allowed.map(|place| trough_near(nlp, best, i, place, best.x[i])).collect();
     let escape = Escape::of_trend(&values)?;
     if !values[0].is_finite() {
         return None;
@@ -114,7 +126,8 @@ fn fall_into_singularity(nlp: &Nlp, best: &Found, i: usize, sign: f64, nearby: I
     // a point that a constraint holds there.
     if radius >= UNRESOLVED * best.x[i].abs() {
         let nearer = moved(nlp, best, i, best.x[i] - 0.5 * sign * best.x[i].abs());
-        if (nearer.value.is_finite() && nearer.value > best.value) || !nlp.is_feasible(&nearer.x) {
+        let value = trough_near(nlp, best, i, nearer.x[i], 0.0);
+        if (value.is_finite() && value > best.value) || !nlp.is_feasible(&nearer.x) {
             return None;
         }
     }
