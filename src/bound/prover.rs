@@ -142,7 +142,9 @@ impl Prover {
     pub fn advance(&mut self, nlp: &Nlp, gap: f64, budget: &Budget) -> bool {
         let end = self.work().saturating_add(budget.interval_work());
         let can_afford = |size: usize| FEWEST_EVALUATIONS * size as u64 <= budget.interval_work();
-        let can_afford_relaxing = can_afford(nlp.tape().size() + nlp.row_values.size());
+        // A relaxation sees a loop only through its enclosure, as intervals do at less cost.
+        let has_loops = !nlp.tape().loops.is_empty() || !nlp.row_values.loops.is_empty();
+        let can_afford_relaxing = !has_loops && can_afford(nlp.tape().size() + nlp.row_values.size());
         self.intervals.is_paused = !can_afford(nlp.tape().size());
         if self.intervals.work == 0 && !self.intervals.is_paused && !self.is_closed(gap) {
             self.intervals.chain = budget.attempt(|| ChainBound::new(nlp)).flatten().map(Box::new);
@@ -177,7 +179,7 @@ impl Prover {
             budget.note_best(self.best.upper);
             budget.note_gap(self.best.upper - self.lower);
         }
-        !self.is_closed(gap) && (!self.intervals.is_stuck || self.can_relax())
+        !self.is_closed(gap) && (!self.intervals.is_stuck || (!has_loops && self.can_relax()))
     }
 
     fn work(&self) -> u64 {

@@ -74,6 +74,10 @@ pub fn watched(options: Options) -> Options {
 /// The text with its control characters spelt out, since a terminal would obey them and XML forbids them. The spelling
 /// is JSON's, so JSON keeps its meaning.
 pub fn printable(text: &str) -> String {
+    // Folding with no early exit lets the compiler test a vector of bytes at a time.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
+        return text.into();
+    }
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
         match character {

@@ -7,7 +7,7 @@ use crate::local::Solver;
 use crate::model::Presolved;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Stop;
-use crate::search::{Formula, Pause, Search, SearchOptions};
+use crate::search::{Formula, Pause, Search, SearchOptions, on_samples};
 use std::sync::Arc;
 
 /// Each thread of a search holds about 200 bytes for each node of the problem, so a large one gets fewer threads.
@@ -40,6 +40,7 @@ impl PresolvedSearch {
         }
         let formula = Formula::new(solver.clone(), budget);
         let mut arms = formula.arms();
+        on_samples(&mut arms, &solver.nlp, budget);
         arms.extend(typed::arms(&solver.nlp, budget));
         Ok(Self { original, presolved, search: Search::new(Arc::new(formula), arms, options) })
     }

@@ -1,6 +1,7 @@
 //! The numbers that differ between the rows of a loop.
 
 use super::Constant;
+use crate::budget::Random;
 use crate::interval::Interval;
 use std::sync::Arc;
 
@@ -116,4 +117,11 @@ impl FromIterator<Datum> for Column {
             data.into_iter().map(|datum| (datum.value, [datum.lo, datum.hi])).unzip();
         Self { values: values.into(), ends: Some(ends.into()) }
     }
+}
+
+/// At most `count` of so many rows, drawn at random. They ascend, so that the lanes of a vector tend to be alike.
+pub fn drawn_rows(rows: usize, count: usize, random: &mut Random) -> Vec<usize> {
+    let mut drawn = rand::seq::index::sample(random, rows, count.min(rows)).into_vec();
+    drawn.sort_unstable();
+    drawn
 }

@@ -4,6 +4,7 @@ use super::formula::{Formula, Formulas};
 use crate::budget::{Budget, Random};
 use crate::codegen::Workspace;
 use crate::error::Error;
+use crate::ir::column::drawn_rows;
 use crate::ir::{Node, Tape};
 use crate::model::regression::Input;
 use rustc_hash::FxHashMap;
@@ -153,8 +154,8 @@ impl Data {
             if count >= segment.rows() {
                 return segment.clone();
             }
-            let rows = rand::seq::index::sample(random, segment.rows(), count);
-            segment.with_rows(&rows.iter().map(|row| row as u32).collect::<Vec<_>>())
+            let rows = drawn_rows(segment.rows(), count, random);
+            segment.with_rows(&rows.into_iter().map(|row| row as u32).collect::<Vec<_>>())
         }))
     }
 

@@ -11,11 +11,12 @@ use super::formula::Formulas;
 use super::residuals::{ROUGH, Residuals};
 use super::separation::Separation;
 use crate::budget::{Budget, Random, Stream};
+use crate::ir::column::drawn_rows;
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use crate::model::Model;
 use crate::model::regression::{Column, Input, Regression, Response};
-use crate::search::{Arm, Evaluator, Method, Run, RunPlan};
+use crate::search::{Arm, Evaluator, Method, Run, RunPlan, StandIn};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -29,8 +30,6 @@ const LEAST_SHARE_KEPT: f64 = 0.7;
 const MOST_VARIABLES: usize = 64;
 /// The most nodes in one square.
 const LARGEST_SQUARE: usize = 2000;
-/// The best minima of a run that are finished on the objective.
-const FINISHED: usize = 4;
 
 /// `(weight (observed - model))^2`.
 struct Square {
@@ -94,13 +93,6 @@ fn with_constant_last(tape: &Tape, node: Node) -> Node {
     }
 }
 
-/// So many of the numbers below `count` as a search looks at, ascending.
-fn sample(count: usize, random: &mut Random) -> Vec<usize> {
-    let mut rows = rand::seq::index::sample(random, count, count.min(SAMPLED_ROWS)).into_vec();
-    rows.sort_unstable();
-    rows
-}
-
 /// A long sum that is kept as a loop, written out on a sample of its rows.
 fn unrolled(tape: &Tape, random: &mut Random) -> Option<Tape> {
     let (mut graph, outputs) = Graph::of(tape);
@@ -109,7 +101,7 @@ fn unrolled(tape: &Tape, random: &mut Random) -> Option<Tape> {
     let repeated = graph.loops[number as usize].clone();
     let arguments = graph.arguments(list);
     let mut terms = Vec::new();
-    for row in sample(repeated.rows, random) {
+    for row in drawn_rows(repeated.rows, SAMPLED_ROWS, random) {
         let input = |graph: &mut Graph, i: usize| match i.checked_sub(arguments.len()) {
             Some(column) => graph.number(repeated.columns[column].values[row]),
             None => arguments[i],
@@ -139,7 +131,7 @@ fn squares(objective: &Tape, random: &mut Random) -> Option<Vec<Square>> {
         let residual = extract(&[base]);
         (residual.nodes.len() <= LARGEST_SQUARE).then(|| Square::read(&residual, factor))
     };
-    sample(bases.len(), random).into_iter().map(read).collect()
+    drawn_rows(bases.len(), SAMPLED_ROWS, random).into_iter().map(read).collect()
 }
 
 /// The squares of each shape that has enough of them, if those are most of all.
@@ -223,13 +215,6 @@ struct Lent {
     projected: Arc<Projected>,
 }
 
-impl Lent {
-    /// Steps of the least-squares problem, as steps of the objective.
-    fn converted(&self, steps: u64, objective: &dyn Evaluator) -> u64 {
-        steps.saturating_mul(self.projected.step_cost()) / objective.step_cost()
-    }
-}
-
 impl Method for Lent {
     fn name(&self) -> &'static str {
         self.method.name()
@@ -240,22 +225,16 @@ impl Method for Lent {
     }
 
     fn expected_steps(&self, objective: &dyn Evaluator) -> u64 {
-        self.converted(self.method.expected_steps(&*self.projected), objective)
+        StandIn { evaluator: &*self.projected, objective }.charged(self.method.expected_steps(&*self.projected))
     }
 
     fn run(&self, objective: &dyn Evaluator, plan: &RunPlan, random: Random) -> Run {
         let projected = &*self.projected;
         let start = plan.start.map(|x| projected.separation.nonlinear_part(x));
-        let most_steps = plan.most_steps.saturating_mul(objective.step_cost()) / projected.step_cost();
-        let inner_plan = RunPlan { start: start.as_deref(), most_steps, target: f64::MIN, ..*plan };
-        let inner = self.method.run(projected, &inner_plan, random).confirmed(projected, f64::INFINITY);
-
         let mut projection = projected.projection();
-        let fits = inner.pool.points().iter().take(FINISHED).filter_map(|end| projection.project(&end.x));
-        let run = Run::from_points(objective, fits.map(|fit| fit.parameters).collect(), plan.budget);
-        let steps = run.steps + self.converted(inner.steps, objective) + 1;
-        let steps_to_best = self.converted(inner.steps_to_best, objective);
-        Run { steps, steps_to_best, is_conclusive: inner.is_conclusive, ..run }
+        let fitted = |x: &[f64]| projection.project(x).map(|fit| fit.parameters);
+        let plan = RunPlan { start: start.as_deref(), ..*plan };
+        StandIn { evaluator: projected, objective }.run(&*self.method, &plan, random, fitted)
     }
 }
 

@@ -233,6 +233,10 @@ impl Method for Evolution {
         Ability::Values
     }
 
+    fn sees_only_the_evaluator(&self) -> bool {
+        true
+    }
+
     fn expected_steps(&self, evaluator: &dyn Evaluator) -> u64 {
         let generations = EXPECTED_GENERATIONS + EXPECTED_GENERATIONS_PER_VARIABLE * evaluator.region().len() as u64;
         self.population as u64 * generations * point_cost(evaluator) / evaluator.step_cost()

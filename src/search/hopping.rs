@@ -3,6 +3,7 @@
 //! A run descends from a batch of random starts and takes the best. From then on it jumps, descends, and accepts the new
 //! minimum by Metropolis' rule, cooling until it has gone too long without a gain.
 
+use super::agreement::AGREEMENT_SLACK;
 use super::evaluator::{Ability, Evaluator};
 use super::method::{Method, RunPlan};
 use super::moves::Moves;
@@ -52,6 +53,12 @@ const RESOLUTION: f64 = 0.01;
 const STEPS_OF_BOOKKEEPING: u64 = 2;
 /// The descents that are under way take about so many steps in a round: one for every other lane.
 const STEPS_IN_A_ROUND: u64 = 8;
+/// Where a step costs this many operations, a run keeps only so much patience once so many random starts have gone down
+/// to its best value. A descent of fewer steps than the last was only on a plateau.
+const COSTLY_STEP: u64 = 20_000;
+const PATIENCE_WHEN_EASY: usize = 8;
+const EASY_HITS: usize = 4;
+const REAL_DESCENT: usize = 10;
 
 /// The descents without a gain after which a run ends. They grow with the number of variables and from run to run,
 /// up to a ceiling that is high only in few variables.
@@ -118,6 +125,8 @@ struct Hopper<'a> {
     noise: f64,
     /// Descents since the last gain.
     idle: usize,
+    /// The random starts that have gone down to the best value.
+    hits: usize,
     screening: Option<Screening>,
     rounds: u64,
     run: Run,
@@ -126,6 +135,10 @@ struct Hopper<'a> {
 impl Method for Hopping {
     fn name(&self) -> &'static str {
         self.0
+    }
+
+    fn sees_only_the_evaluator(&self) -> bool {
+        true
     }
 
     fn expected_steps(&self, evaluator: &dyn Evaluator) -> u64 {
@@ -153,6 +166,7 @@ impl Method for Hopping {
             climbs: Vec::new(),
             noise: 0.0,
             idle: 0,
+            hits: 0,
             screening: None,
             rounds: 0,
             run: Run { steps, ..Run::new(POOL) },
@@ -215,6 +229,13 @@ impl Hopper<'_> {
         self.climbs.clear();
     }
 
+    fn note_hit(&mut self) {
+        self.hits += 1;
+        if self.hits >= EASY_HITS && self.evaluator.step_cost() >= COSTLY_STEP {
+            self.idle = self.idle.max(self.patience - PATIENCE_WHEN_EASY);
+        }
+    }
+
     /// Whether a new best point earns more patience. On the way to infinity there is always more to gain.
     fn is_progress(&self, x: &[f64]) -> bool {
         let region = self.evaluator.region();
@@ -271,8 +292,12 @@ impl Starts for Hopper<'_> {
         }
         if value < self.best() - tolerance && self.is_progress(x) {
             self.idle = 0;
+            self.hits = 0;
             self.run.steps_to_best = self.run.steps;
             self.noise = self.evaluator.noise_near_zero(x, value);
+        }
+        if goal.tag == SEEDED && steps >= REAL_DESCENT && value <= self.best() + AGREEMENT_SLACK * tolerance {
+            self.note_hit();
         }
         let rise = value - level;
         let has_left = |current: &Found| self.evaluator.region().distance(&current.x, x) > OTHER_BASIN;

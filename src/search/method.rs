@@ -20,6 +20,11 @@ pub trait Method: Send + Sync {
         false
     }
 
+    /// Whether it holds nothing of the problem, and so can run on any evaluator of the same variables.
+    fn sees_only_the_evaluator(&self) -> bool {
+        false
+    }
+
     /// The share of the search's work before which agreement does not count, for runs that agree too easily.
     fn least_share_of_work(&self) -> f64 {
         0.0

@@ -16,7 +16,9 @@ mod method;
 mod moves;
 mod pool;
 mod run;
+mod sampled;
 mod scheduler;
+mod stand_in;
 mod tempering;
 #[cfg(test)]
 mod tests;
@@ -28,4 +30,6 @@ pub use hopping::Hopping;
 pub use method::{Method, RunPlan};
 pub use pool::{MOST_TIES, SAME_BASIN, SAME_PLACE};
 pub use run::Run;
+pub use sampled::on_samples;
 pub use scheduler::Arm;
+pub use stand_in::StandIn;

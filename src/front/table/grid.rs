@@ -6,6 +6,16 @@ use crate::error::Error;
 use crate::limits;
 
 pub const COMMENT_MARKS: [char; 4] = ['#', '%', '/', '!'];
+/// For each byte, whether a plain number may have it.
+const IS_IN_NUMBERS: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < u8::MAX {
+        table[byte as usize] = matches!(byte, b'0'..=b'9' | b'.' | b'+' | b'-' | b'e' | b'E');
+        byte += 1;
+    }
+    table
+};
 
 /// What keeps a line's cells apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,8 +79,9 @@ pub struct Grid {
     pub separator: Separator,
     /// What a message calls a line.
     pub line_word: &'static str,
+    /// The cells, each followed by one byte that is no part of it.
     text: String,
-    /// Where each cell begins in `text`, and where the last ends.
+    /// Where each cell begins in `text`, and where the next would.
     bounds: Vec<u32>,
     entries: Vec<Entry>,
     /// The number of the line after the last.
@@ -88,20 +99,53 @@ impl Grid {
         if cells.clone().all(str::is_empty) {
             return Ok(());
         }
-        self.entries.push(Entry {
-            number,
-            first_cell: self.bounds.len() as u32 - 1,
-            empty_above: if self.entries.is_empty() { 0 } else { number.saturating_sub(self.next) },
-            start,
-            has_value: cells.clone().any(is_value),
-        });
-        self.next = last + 1;
+        self.begin_line((number, last), start, cells.clone().any(is_value));
         for cell in cells {
             self.text.push_str(cell);
+            self.text.push('\n');
             self.bounds.push(self.text.len() as u32);
         }
+        self.check_size()
+    }
+
+    /// Adds the first line of `text` if it begins with a number, and has only the characters of plain numbers and the
+    /// `separator`. Most lines of a long table do, and need none of the care of splitting. Returns the line's length.
+    pub fn push_plain(&mut self, number: u32, text: &str, separator: u8) -> Result<Option<usize>, Error> {
+        let cells_before = self.bounds.len();
+        let offset = self.text.len() + 1;
+        let mut length = 0;
+        for &byte in text.as_bytes() {
+            if !IS_IN_NUMBERS[usize::from(byte)] {
+                if byte != separator || byte == b'\n' || self.bounds.len() - cells_before + 1 >= limits::TABLE_COLUMNS {
+                    break;
+                }
+                self.bounds.push((offset + length) as u32);
+            }
+            length += 1;
+        }
+        let (line, rest) = text.split_at(length);
+        let first = self.bounds.get(cells_before).map_or(line, |&second| &line[..second as usize - offset]);
+        if !(rest.is_empty() || rest.starts_with(['\n', '\r'])) || !is_number(first) {
+            self.bounds.truncate(cells_before);
+            return Ok(None);
+        }
+        self.begin_line((number, number), Start::Plain, true).first_cell = cells_before as u32 - 1;
+        self.text.push_str(line);
+        self.text.push('\n');
+        self.bounds.push(self.text.len() as u32);
+        self.check_size().map(|()| Some(length))
+    }
+
+    fn begin_line(&mut self, (number, last): (u32, u32), start: Start, has_value: bool) -> &mut Entry {
+        let empty_above = if self.entries.is_empty() { 0 } else { number.saturating_sub(self.next) };
+        self.next = last + 1;
+        self.entries.push_mut(Entry { number, first_cell: self.bounds.len() as u32 - 1, empty_above, start, has_value })
+    }
+
+    fn check_size(&self) -> Result<(), Error> {
+        let cells = self.bounds.len() - 1;
         // The header is not counted.
-        if self.bounds.len() > limits::TABLE_CELLS + limits::TABLE_COLUMNS || self.text.len() > limits::TABLE_BYTES {
+        if cells >= limits::TABLE_CELLS + limits::TABLE_COLUMNS || self.text.len() - cells > limits::TABLE_BYTES {
             return Err(too_large());
         }
         Ok(())
@@ -191,7 +235,7 @@ impl<'a> Line<'a> {
 
     /// Empty past the line's end.
     pub fn cell(self, k: usize) -> &'a str {
-        self.bounds.get(k + 1).map_or("", |&end| &self.grid.text[self.bounds[k] as usize..end as usize])
+        self.bounds.get(k + 1).map_or("", |&end| &self.grid.text[self.bounds[k] as usize..end as usize - 1])
     }
 
     pub fn cells(self) -> impl Iterator<Item = &'a str> + Clone {

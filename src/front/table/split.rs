@@ -22,6 +22,8 @@ const SEPARATORS: [Separator; 6] = [
 /// The lines from which the separator is judged, and the most bytes of them.
 const SAMPLE: usize = 2000;
 const SAMPLE_BYTES: usize = 1 << 20;
+/// The sample ends sooner at so many lines in a row that have no letter but an exponent's, since more would say the same.
+const LINES_OF_NUMBERS: usize = 100;
 /// A quoted cell of more lines is taken for a quote that was never closed.
 const MOST_LINES_IN_A_CELL: usize = 20;
 
@@ -136,15 +138,27 @@ fn likeness(sample: &[&str], separator: Separator) -> Likeness {
     Likeness { rows: rows.len(), has_header: headers.iter().any(heads_a_row), digits }
 }
 
-fn separator(text: &str) -> Separator {
+/// The lines from which the separator is judged.
+fn sample(text: &str) -> Vec<&str> {
+    let mut sample = Vec::new();
     let mut bytes = 0;
-    let has_room = |line: &&str| {
-        let had_room = bytes < SAMPLE_BYTES;
+    let mut lines_of_numbers = 0;
+    for line in lines(text).filter(|line| !line.trim().is_empty() && !is_rule(line)) {
+        sample.push(line);
         bytes += line.len();
-        had_room
-    };
-    let filled = lines(text).filter(|line| !line.trim().is_empty() && !is_rule(line));
-    let sample: Vec<&str> = filled.take(SAMPLE).take_while(has_room).collect();
+        let has_words = line.contains(|c: char| c.is_alphabetic() && !matches!(c, 'e' | 'E'));
+        lines_of_numbers = if has_words { 0 } else { lines_of_numbers + 1 };
+        // They must also far outnumber the lines before them, which may look like rows under another separator.
+        let is_settled = lines_of_numbers >= LINES_OF_NUMBERS.max(4 * (sample.len() - lines_of_numbers));
+        if sample.len() >= SAMPLE || bytes >= SAMPLE_BYTES || is_settled {
+            break;
+        }
+    }
+    sample
+}
+
+fn separator(text: &str) -> Separator {
+    let sample = sample(text);
     let all = SEPARATORS.map(|separator| (separator, likeness(&sample, separator)));
     let most_rows = all.iter().map(|(_, likeness)| likeness.rows).max().unwrap_or(0);
     let likely = all.iter().filter(|(_, likeness)| 4 * likeness.rows >= most_rows);
@@ -219,6 +233,13 @@ pub fn grid(mut text: &str, range: (u64, u64)) -> Result<Grid, Error> {
     // The length of the last line of words.
     let mut names = 0;
     while !text.is_empty() {
+        if let Separator::Byte(byte) = separator
+            && let Some(length) = grid.push_plain(number, text, byte)?
+        {
+            number += 1;
+            text = first_line(&text[length..]).1;
+            continue;
+        }
         let (line, mut rest) = first_line(text);
         let start = Start::of(line);
         let mut last = number;

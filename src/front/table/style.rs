@@ -75,7 +75,9 @@ impl Style {
             let number = |(row, cell)| read(cell, mark).or_else(|| is_missing(cell).then_some(f64::NAN)).ok_or(row);
             cells.clone().enumerate().map(number).collect::<Result<Vec<f64>, usize>>()
         };
-        let values = match (reading('.'), reading(',')) {
+        let has_marks = cells.clone().any(|cell| cell.contains(['.', ',']));
+        let by_comma = if has_marks { reading(',') } else { Err(0) };
+        let values = match (reading('.'), by_comma) {
             (Ok(by_point), Ok(by_comma)) => match by_point
                 .iter()
                 .zip(&by_comma)

@@ -122,14 +122,14 @@ fn labelled<'a>(ledger: &Ledger<'a>) -> Vec<(usize, &'a str, usize, Hint)> {
     let shape = &ledger.section.shape;
     let text_columns: Vec<usize> =
         (0..shape.columns.len()).filter(|&k| shape.content(k) == Content::Words).take(2).collect();
+    let may_be_a_word = |cell: &str| cell.strip_prefix('-').unwrap_or(cell).starts_with(|c: char| !c.is_ascii_digit());
     let mut key = String::new();
     let label = |k: usize| {
         let line = ledger.line(k);
         let first = line.first();
         let others =
             text_columns.iter().filter(|&&column| column != first.0).map(|&column| (column, line.cell(column)));
-        let mut words =
-            [first].into_iter().chain(others).filter(|(_, cell)| cell.starts_with(|c: char| !c.is_ascii_digit()));
+        let mut words = [first].into_iter().chain(others).filter(|(_, cell)| may_be_a_word(cell));
         words.find_map(|(column, cell)| Some((k, cell, column, hint(cell, &mut key)?)))
     };
     ledger.rows().filter(|&k| ledger.line(k).has_value()).filter_map(label).collect()

@@ -46,9 +46,9 @@ fn beyond<T: Number>(n: usize, m: usize, x: f64, known: T, start: T) -> T {
     }
     let mut ratio = start;
     let mut product = known;
-    let x = T::exact(x);
+    let x = known.number(x);
     for k in (m + 1..=n + 12 + (8.0 * (m as f64).cbrt()) as usize).rev() {
-        ratio = x / (T::exact(2.0 * k as f64) - x * ratio);
+        ratio = x / (known.number(2.0 * k as f64) - x * ratio);
         product = if k <= n { product * ratio } else { product };
     }
     product
@@ -95,13 +95,13 @@ fn j_range(n: usize, x: Interval) -> Interval {
 /// below `x`.
 fn modified<T: Number>(n: usize, x: f64, [mut ratio, mut rest]: [T; 2]) -> T {
     let depth = n + 14 + (85.0 * x).sqrt() as usize;
-    let one = T::exact(1.0);
-    let x = T::exact(x);
-    let half = x * T::exact(0.5);
+    let one = ratio.number(1.0);
+    let x = ratio.number(x);
+    let half = x * ratio.number(0.5);
     let root = half.through(&EXP);
     let mut product = root;
     for k in (1..=depth).rev() {
-        ratio = x / (T::exact(2.0 * k as f64) + x * ratio);
+        ratio = x / (ratio.number(2.0 * k as f64) + x * ratio);
         rest = ratio * (one + rest);
         product = if k <= n { product * ratio } else { product };
     }

@@ -80,6 +80,7 @@ pub static TAN: Function = Function {
         let square = g.powi(tangent, 2);
         only(g.shift(square, 1.0))
     },
+    lowering: Lowering::Vector(Routine::Tan),
     ..Function::UNARY
 };
 
@@ -140,6 +141,7 @@ static ATAN: Function = Function {
         let sum = g.shift(square, 1.0);
         only(g.powi(sum, -1))
     },
+    lowering: Lowering::Vector(Routine::Atan),
     ..Function::UNARY
 };
 

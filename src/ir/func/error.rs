@@ -2,7 +2,7 @@
 
 use super::Trait::{Concave, Convex, Explosive, Exponential, Increasing, NeverNegative};
 use super::enclose::{library, odd, rising};
-use super::{Algebra, EXP, Func, Function, LN, SQRT, only};
+use super::{Algebra, EXP, Func, Function, LN, Lowering, Routine, SQRT, only};
 use crate::interval::Interval;
 use crate::ir::{Constant, Id};
 
@@ -36,6 +36,7 @@ static ERF: Function = Function {
     range: |x, _| rising(x, pxfm::f_erf, (0.0, 0.0)).meet(Interval::UNIT),
     precise: |x, _| odd(x, |x| (x.interval().lo > 1.0).then(|| x.number(1) - ERFC.precisely(x, x))),
     partials: |g, x, _, _| only(bell(g, x, 2.0)),
+    lowering: Lowering::Vector(Routine::Erf),
     ..Function::UNARY
 };
 
@@ -46,6 +47,7 @@ pub static ERFC: Function = Function {
     range: |x, _| (-rising(x, |x| -pxfm::f_erfc(x), (0.0, -1.0))).meet(Interval::new(0.0, 2.0)),
     precise: |x, _| x.sign()?.is_lt().then(|| x.number(2) - ERFC.precisely(&-x, &-x)),
     partials: |g, x, _, _| only(bell(g, x, -2.0)),
+    lowering: Lowering::Vector(Routine::Erfc),
     ..Function::UNARY
 };
 
@@ -97,6 +99,7 @@ pub static ERFCX: Function = Function {
     value: |x, _| if x.abs() < 25.0 { pxfm::f_erfcx(x) } else { repeated_value(0, x) },
     range: |x, _| repeated_range(0, x),
     partials: |g, x, _, _| only(multiple_of(g, -2.0, &ERFCX_1, x)),
+    lowering: Lowering::Vector(Routine::Erfcx),
     ..Function::UNARY
 };
 
@@ -105,6 +108,7 @@ static ERFCX_1: Function = Function {
     value: |x, _| repeated_value(1, x),
     range: |x, _| repeated_range(1, x),
     partials: |g, x, _, _| only(multiple_of(g, -4.0, &ERFCX_2, x)),
+    lowering: Lowering::Scalar,
     ..ERFCX
 };
 
@@ -118,6 +122,7 @@ static ERFCX_2: Function = Function {
         let twice = g.scale(Constant::exact(2.0), product);
         only(g.sub(twice, before))
     },
+    lowering: Lowering::Scalar,
     ..ERFCX
 };
 
@@ -148,5 +153,6 @@ pub static LN_ERFC: Function = Function {
         let inverse = g.powi(scaled, -1);
         only(g.mul(factor, inverse))
     },
+    lowering: Lowering::Vector(Routine::LnErfc),
     ..Function::UNARY
 };

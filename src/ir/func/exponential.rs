@@ -141,6 +141,7 @@ static EXPM1: Function = Function {
     precise: |x, _| Some(x.exp()? - x.number(1)),
     partials: |g, x, _, _| only(g.call(&EXP, x)),
     preimage: |y, _, _| LOG1P.of(y),
+    lowering: Lowering::Vector(Routine::Expm1),
     ..Function::UNARY
 };
 
@@ -172,6 +173,7 @@ static LOG2: Function = Function {
     precise: |x, _| Some(x.ln()? / x.number(2).ln()?),
     partials: |g, x, _, _| only(slope_of_logarithm(g, 2.0, x)),
     preimage: |y, _, _| POW.over(Interval::point(2.0), y),
+    lowering: Lowering::Vector(Routine::Log2),
     ..Function::UNARY
 };
 
@@ -183,6 +185,7 @@ static LOG10: Function = Function {
     precise: |x, _| Some(x.ln()? / x.number(10).ln()?),
     partials: |g, x, _, _| only(slope_of_logarithm(g, 10.0, x)),
     preimage: |y, _, _| POW.over(Interval::point(10.0), y),
+    lowering: Lowering::Vector(Routine::Log10),
     ..Function::UNARY
 };
 
@@ -197,6 +200,7 @@ pub static LOG1P: Function = Function {
         only(g.powi(sum, -1))
     },
     preimage: |y, _, _| EXPM1.of(y),
+    lowering: Lowering::Vector(Routine::Log1p),
     ..Function::UNARY
 };
 
@@ -281,6 +285,7 @@ pub static SINH: Function = Function {
     precise: |x, _| x.exp().map(|grown| (&grown - grown.powi(-1)) / x.number(2)),
     partials: |g, x, _, _| only(g.call(&COSH, x)),
     preimage: |y, _, _| ASINH.of(y),
+    lowering: Lowering::Vector(Routine::Sinh),
     ..Function::UNARY
 };
 
@@ -292,6 +297,7 @@ pub static COSH: Function = Function {
     precise: |x, _| x.exp().map(|grown| (&grown + grown.powi(-1)) / x.number(2)),
     partials: |g, x, _, _| only(g.call(&SINH, x)),
     preimage: |y, x, _| with_magnitude(x, ACOSH.of(y)),
+    lowering: Lowering::Vector(Routine::Cosh),
     ..Function::UNARY
 };
 
@@ -339,6 +345,7 @@ pub static TANH: Function = Function {
         only(g.scale(Constant::exact(4.0), product))
     },
     preimage: |y, _, _| ATANH.of(y),
+    lowering: Lowering::Vector(Routine::Tanh),
     ..Function::UNARY
 };
 

@@ -7,102 +7,134 @@
 use super::Trait::{NeverNegative, Partial};
 use super::enclose::within_closed;
 use super::number::Number;
-use super::{Algebra, COS, EXP, Func, Function, Partials, SIN};
+use super::{Algebra, Func, Function, Lowering, Partials, Routine};
 use crate::interval::Interval;
 use crate::ir::{Constant, Id};
 
-const STEP: f64 = 0.5;
+pub const STEP: f64 = 0.5;
 /// The nodes on each side of zero. The first that is left out has a weight below 5e-19, and is at least a quarter from `u`.
 const NODES: usize = 14;
 /// The rule's error is an integral along a line 1 above or below `pi/STEP`, on the far side of it from the pole. That is
 /// below 2.2e-17, and twice that for the second derivative. The nodes that are left out add less than 3e-17.
 const ERROR: f64 = 1e-16;
-/// Past this, the pole's term is below 1e-300.
-const FAR: f64 = 28.0;
-/// Where the asymptotic series is quicker. Its terms fall below the last share before they grow, and above that height
+/// Past this, the pole's term is below 1e-300. From the second up, the rule has no such term.
+pub const FAR: f64 = 28.0;
+pub const POLE_HEIGHT: f64 = std::f64::consts::PI / STEP;
+/// Where the asymptotic series is quicker. So many of its terms leave less than 2e-17 of the sum, and above that height
 /// the pole's term, which it lacks, is below 1e-19 of the real part.
-const WINGS: std::ops::Range<f64> = 8.0..1e50;
-const LAST_TERM: f64 = 1e-19;
-const LEAST_HEIGHT: f64 = 1e-6;
+pub const WINGS: std::ops::Range<f64> = 8.0..1e50;
+const WING_TERMS: usize = 21;
+pub const LEAST_HEIGHT: f64 = 1e-6;
+/// The series is `i/sqrt(pi)` times the sum of `(2k - 1)!!/2^k z^-(2k + 1)`. These are its coefficients without the `i`,
+/// and those of its two derivatives.
+const WING_SERIES: [[f64; WING_TERMS]; 3] = {
+    let mut series = [[0.0; WING_TERMS]; 3];
+    let mut coefficient = 0.5 * std::f64::consts::FRAC_2_SQRT_PI;
+    let mut k = 0;
+    while k < WING_TERMS {
+        let odd = (2 * k + 1) as f64;
+        series[0][k] = coefficient;
+        series[1][k] = -odd * coefficient;
+        series[2][k] = odd * (odd + 1.0) * coefficient;
+        coefficient *= odd / 2.0;
+        k += 1;
+    }
+    series
+};
 /// `w` is the Fourier transform of half a bell, so its `n`th derivative is greatest at 0. Integrating by parts bounds it
 /// by the second of these over `|z|^(n + 1)`.
 const BOUNDS: [[f64; 2]; 4] = [[1.0, 1.2], [1.13, 1.7], [2.0, 4.7], [4.52, 20.0]];
 
 type Complex<T> = [T; 2];
 
+#[inline(always)]
 fn times<T: Number>([a, b]: Complex<T>, [c, d]: Complex<T>) -> Complex<T> {
     [a * c - b * d, a * d + b * c]
 }
 
-/// The `n`th derivative, less the rule's error.
+/// `z^(n + 1)`, for `n` up to 2.
 #[inline(always)]
-fn rule<T: Number>(n: usize, u: f64, v: f64) -> Complex<T> {
-    let number = T::exact;
-    let exp = |x: T| x.through(&EXP);
-    let pi = T::PI;
-    let zero = number(0.0);
-    let two = number(2.0);
-    let first = number(u % STEP) + number(0.5 * STEP);
-    let h = number(STEP);
-    let [x, y] = [u, v].map(number);
-    let mut sum = [zero; 2];
+fn raised<T: Number>(z: Complex<T>, n: usize) -> Complex<T> {
+    match n {
+        0 => z,
+        1 => times(z, z),
+        _ => times(times(z, z), z),
+    }
+}
+
+/// The rule's sum for the `n`th derivative at `x + iy`. `remainder` is `x % STEP`, and `size` is about `max(|z|, 1)`.
+#[inline(always)]
+pub fn trapezoids<T: Number>(n: usize, [x, y]: Complex<T>, remainder: T, size: T) -> Complex<T> {
+    let h = x.number(STEP);
+    let first = remainder + x.number(0.5 * STEP);
+    let mut sum = [x.number(0.0); 2];
     // Scaling keeps the squares from overflowing.
-    let scale = number(1.0) / number(u.abs().max(v).max(1.0));
-    let shrink = exp(-(two * h * h));
+    let scale = x.number(1.0) / size;
+    let b = y * scale;
+    let shrink = x.number(-2.0 * STEP * STEP).exp();
     for (mut node, step) in [(first, h), (first - h, -h)] {
-        let mut weight = exp(-(node * node));
-        let mut ratio = exp(-(step * (node + node + step)));
+        let mut weight = (-(node * node)).exp();
+        let mut ratio = (-(step * (node + node + step))).exp();
         for _ in 0..NODES {
             let a = (x - node) * scale;
-            let b = y * scale;
             let over_norm = scale / (a.squared() + b.squared());
-            let inverse = [a * over_norm, -b * over_norm];
-            let power = (0..n).fold(inverse, |power, _| times(power, inverse));
+            let power = raised([a * over_norm, -b * over_norm], n);
             sum = [sum[0] + weight * power[0], sum[1] + weight * power[1]];
             node = node + step;
             weight = weight * ratio;
             ratio = ratio * shrink;
         }
     }
-    let factor = (number([1.0, -1.0, 2.0][n]) * h) / pi;
-    let sum = [-(factor * sum[1]), factor * sum[0]];
-    if v >= std::f64::consts::PI / STEP || u.abs() > FAR {
-        return sum;
-    }
-    let rate = (two * pi) / h;
-    let angle = -(two * x * y);
-    let grown = exp(rate * y);
-    let share = number(1.0) / (number(1.0) + grown);
-    let size = two * exp(y * y - x * x) * share;
-    let pole = [size * angle.through(&COS), size * angle.through(&SIN)];
+    let factor = (x.number([1.0, -1.0, 2.0][n]) * h) / x.pi();
+    [-(factor * sum[1]), factor * sum[0]]
+}
+
+/// What the pole adds to the `n`th derivative at `x + iy`.
+#[inline(always)]
+pub fn pole<T: Number>(n: usize, [x, y]: Complex<T>) -> Complex<T> {
+    let one = x.number(1.0);
+    let two = x.number(2.0);
+    let rate = (two * x.pi()) / x.number(STEP);
+    let grown = (rate * y).exp();
+    let share = one / (one + grown);
+    let size = two * (y * y - x * x).exp() * share;
+    let [cos, sin] = (-(two * x * y)).cos_and_sin();
     // The derivative of the pole's logarithm, and then the derivative of that.
     let slope = [-(two * x), rate * grown * share - two * y];
     let squared = times(slope, slope);
     let bend = rate * rate * grown * share * share - two;
-    let pole = times(pole, [[number(1.0), zero], slope, [squared[0] + bend, squared[1]]][n]);
+    times([size * cos, size * sin], [[one, x.number(0.0)], slope, [squared[0] + bend, squared[1]]][n])
+}
+
+/// The `n`th derivative, less the rule's error. `exact` makes a number of the kind that is wanted.
+#[inline(always)]
+fn rule<T: Number>(n: usize, u: f64, v: f64, exact: impl Fn(f64) -> T) -> Complex<T> {
+    let z = [exact(u), exact(v)];
+    let sum = trapezoids(n, z, exact(u % STEP), exact(u.abs().max(v).max(1.0)));
+    if v >= POLE_HEIGHT || u.abs() > FAR {
+        return sum;
+    }
+    let pole = pole(n, z);
     [sum[0] + pole[0], sum[1] + pole[1]]
 }
 
-/// The `n`th derivative of the asymptotic series `i/sqrt(pi)` times the sum of `(2k - 1)!!/2^k z^-(2k + 1)`.
+/// The `n`th derivative of the asymptotic series at `x + iy`.
+///
+/// A polynomial with real coefficients has the same value at `t` as its remainder by `t`'s own real quadratic, and
+/// that remainder needs no complex products (Knuth, volume 2, 4.6.4).
 #[inline(always)]
-fn wing(n: usize, u: f64, v: f64) -> Complex<f64> {
-    let norm = u * u + v * v;
-    let inverse = [u / norm, -v / norm];
-    let squared = times(inverse, inverse);
-    let mut sum = [0.0; 2];
-    let mut coefficient = 0.5 * std::f64::consts::FRAC_2_SQRT_PI;
-    let mut power = (0..n).fold(inverse, |power, _| times(power, inverse));
-    let mut size = 1.0;
-    for odd in (1..).step_by(2).map(f64::from) {
-        let factor = coefficient * [1.0, -odd, odd * (odd + 1.0)][n];
-        sum = [sum[0] + factor * power[0], sum[1] + factor * power[1]];
-        if size < LAST_TERM {
-            break;
-        }
-        power = times(power, squared);
-        coefficient = coefficient * odd / 2.0;
-        size *= odd / (2.0 * norm);
+pub fn wing<T: Number>(n: usize, [x, y]: Complex<T>) -> Complex<T> {
+    let over_norm = x.number(1.0) / (x.squared() + y.squared());
+    let inverse = [x * over_norm, -y * over_norm];
+    let t = times(inverse, inverse);
+    let trace = t[0] + t[0];
+    let norm = over_norm.squared();
+    let mut slope = x.number(0.0);
+    let mut offset = x.number(0.0);
+    for &coefficient in WING_SERIES[n].iter().rev() {
+        (slope, offset) = (offset + trace * slope, x.number(coefficient) - norm * slope);
     }
+    let sum = times([slope * t[0] + offset, slope * t[1]], raised(inverse, n));
     [-sum[1], sum[0]]
 }
 
@@ -111,8 +143,8 @@ fn value(n: usize, part: usize, u: f64, v: f64) -> f64 {
     match () {
         _ if v < 0.0 => f64::NAN,
         _ if u.is_infinite() || v.is_infinite() => 0.0,
-        _ if WINGS.contains(&u.abs().max(v)) && v > LEAST_HEIGHT => wing(n, u, v)[part],
-        _ => rule::<f64>(n, u, v)[part],
+        _ if WINGS.contains(&u.abs().max(v)) && v > LEAST_HEIGHT => wing(n, [u, v])[part],
+        _ => rule(n, u, v, std::convert::identity)[part],
     }
 }
 
@@ -132,7 +164,7 @@ fn range(n: usize, part: usize, u: Interval, v: Interval) -> Interval {
     };
     let envelope = if (n, part) == (0, 0) { bound(0).meet(Interval::NON_NEGATIVE) } else { bound(n) };
     let near = |u: f64| {
-        let centre = rule::<Interval>(n, u, v.mid())[part] + Interval::new(-ERROR, ERROR);
+        let centre = rule(n, u, v.mid(), |x| v.number(x))[part] + Interval::new(-ERROR, ERROR);
         centre + bound(n + 1) * (v - Interval::point(v.mid()))
     };
     let range = match () {
@@ -162,6 +194,7 @@ const fn entry<const N: usize, const PART: usize>(name: &'static str) -> Functio
         value: |u, v| value(N, PART, u, v),
         range: |u, v| range(N, PART, u, v),
         partials: |g, u, v, _| partials(g, N, PART, u, v),
+        lowering: Lowering::Vector(Routine::Faddeeva { order: N as u8, part: PART as u8 }),
         ..Function::UNARY
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Trait::{Explosive, Exponential, InNats, NeverNegative, Partial};
 use super::enclose::library;
-use super::{COS, EXP, Func, Function, SIN, only};
+use super::{COS, EXP, Func, Function, Lowering, Routine, SIN, only};
 use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
@@ -89,6 +89,7 @@ pub static LGAMMA: Function = Function {
     range: lgamma_range,
     precise: |x, _| factorial_below(x).map_or_else(|| stirling(x), |gamma| gamma.ln()),
     partials: |g, x, _, _| only(g.call(&DIGAMMA, x)),
+    lowering: Lowering::Vector(Routine::LnGamma),
     ..Function::UNARY
 };
 
@@ -119,6 +120,7 @@ pub static DIGAMMA: Function = Function {
         false => Interval::new(loosely(pxfm::f_digamma, x.lo).lo, loosely(pxfm::f_digamma, x.hi).hi),
     },
     partials: |g, x, _, _| only(g.call(&TRIGAMMA, x)),
+    lowering: Lowering::Vector(Routine::Digamma),
     ..Function::UNARY
 };
 

@@ -6,10 +6,10 @@ mod circular;
 mod enclose;
 mod error;
 mod exponential;
-mod faddeeva;
+pub mod faddeeva;
 mod gamma;
 mod lambert;
-mod number;
+pub mod number;
 mod piecewise;
 #[cfg(test)]
 mod tests;
@@ -154,16 +154,36 @@ pub enum Instruction {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Routine {
     Exp,
+    Expm1,
     Ln,
-    Sin,
-    Cos,
+    Log1p,
+    Log2,
+    Log10,
+    XLnX,
     Pow,
     Logistic,
     LogAddExp,
     Hypot,
-    XLnX,
+    Sin,
+    Cos,
+    Tan,
+    Atan,
+    Sinh,
+    Cosh,
+    Tanh,
     Round,
     Sign,
+    Erf,
+    Erfc,
+    Erfcx,
+    LnErfc,
+    LnGamma,
+    Digamma,
+    /// The real part (0) or the imaginary part (1) of a derivative.
+    Faddeeva {
+        order: u8,
+        part: u8,
+    },
 }
 
 impl Function {

@@ -4,9 +4,9 @@
 //! The parts that read none become the loop's arguments.
 
 use super::Graph;
-use crate::budget::Budget;
+use crate::budget::{Budget, Random};
 use crate::interval::{Decoration, Interval};
-use crate::ir::column::Column;
+use crate::ir::column::{Column, drawn_rows};
 use crate::ir::func::Trait;
 use crate::ir::structure::WeightedSum;
 use crate::ir::tape::Loop;
@@ -153,6 +153,15 @@ fn of_sources(tape: &Tape, id: Id, rows: &Rows) -> Tape {
 impl Loop {
     pub fn new(term: Tape, columns: Vec<Column>, rows: usize) -> Arc<Self> {
         Arc::new(Self::among(Sums::shared(term.clone(), &columns, rows), 0, term, columns, rows))
+    }
+
+    /// A loop over `size` random rows, whose sum estimates this one's.
+    pub fn sample(&self, size: usize, random: &mut Random) -> Arc<Self> {
+        let rows = drawn_rows(self.rows, size, random);
+        let mut term = self.term.clone();
+        let weight = term.push_constant(Constant::exact(self.rows as f64 / rows.len() as f64));
+        term.outputs = vec![term.push(Node::Mul(weight, term.outputs[0]))];
+        Self::new(term, self.columns.iter().map(|column| column.select(&rows)).collect(), rows.len())
     }
 }
 

@@ -93,7 +93,7 @@ pub trait Lanes {
 
 /// The even and the odd terms are summed apart, which halves the time that each step waits for the last.
 #[inline(always)]
-fn polynomial<L: Lanes, const TERMS: usize>(
+pub fn polynomial<L: Lanes, const TERMS: usize>(
     l: &mut L,
     x: L::Vector,
     square: L::Vector,
@@ -110,6 +110,13 @@ fn polynomial<L: Lanes, const TERMS: usize>(
 /// `2^doublings exp(x)`, where that is a normal double.
 #[inline(always)]
 pub fn scaled_exp<L: Lanes>(l: &mut L, x: L::Vector, doublings: u64) -> L::Vector {
+    let [growth, scale] = exp_in_parts(l, x, doublings);
+    l.mul_add(growth, scale, scale)
+}
+
+/// A small `growth` and a power of two `scale`, with `2^doublings exp(x) = (1 + growth) scale`.
+#[inline(always)]
+pub fn exp_in_parts<L: Lanes>(l: &mut L, x: L::Vector, doublings: u64) -> [L::Vector; 2] {
     let rounder = l.number(ROUNDER + EXPONENT_BIAS);
     let mut biased = l.scaled_add(LOG2_E, x, rounder);
     let k = l.sub(biased, rounder);
@@ -122,8 +129,7 @@ pub fn scaled_exp<L: Lanes>(l: &mut L, x: L::Vector, doublings: u64) -> L::Vecto
         let doublings = l.bits(doublings);
         biased = l.add_bits(biased, doublings);
     }
-    let scale = l.shift_left(biased, FRACTION_BITS);
-    l.mul_add(growth, scale, scale)
+    [growth, l.shift_left(biased, FRACTION_BITS)]
 }
 
 /// `sin(x + phase pi)` for a phase of 0 or 1/2.

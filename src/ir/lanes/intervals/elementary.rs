@@ -6,10 +6,11 @@
 
 use super::arithmetic::{Intervals, lanes, put};
 use super::marks::LaneSet;
-use crate::interval::Decoration;
+use super::pack::Pack;
+use crate::interval::{Decoration, Interval};
 use crate::ir::func::{Func, Instruction, Lowering, Routine};
+use crate::ir::lanes::elementary::{Vectors, log1p};
 use crate::ir::lanes::polynomials::{self, SINE_USUAL};
-use crate::ir::lanes::routines::Vectors;
 use fearless_simd::{f64x8, prelude::*};
 use std::f64::consts::FRAC_1_PI;
 
@@ -26,6 +27,9 @@ pub const REDUCTION_ERROR: f64 = 1e-34;
 /// The quotient `s` is off by `2u`, and `2 atanh(s)` so by `2.1u`. The terms past `2s` are a hundredth of it, and with
 /// the fit add `u/2`. Three sums add `u` each, since none is larger than the result.
 pub const LN_ERROR: f64 = 7.0 * UNIT_ROUNDOFF;
+/// On `[0, 1]`. The logarithm of the rounded `1 + x` is up to twice the result, which makes `14u`. The term that restores
+/// the rounding is at most `x`, and adds `3u` with its own rounding and its neglected square. The last sum adds `u`.
+pub const LOG1P_ERROR: f64 = 20.0 * UNIT_ROUNDOFF;
 /// Within this, `exp` and its error are normal doubles.
 const EXP_NORMAL: f64 = 650.0;
 
@@ -62,6 +66,26 @@ fn ln<S: Simd>(x: Intervals<S>) -> Attempt<S> {
     let most = polynomials::ln(vectors, hi);
     let range = Intervals { minus_lo: widened(minus_lo, LN_ERROR), hi: widened(most, LN_ERROR), ..x };
     (range, lanes(lo.simd_lt(f64::MIN_POSITIVE) | hi.simd_gt(f64::MAX)))
+}
+
+#[inline(always)]
+fn logistic<S: Simd>(x: Intervals<S>) -> Attempt<S> {
+    let one = Pack::splat(Interval::ONE).load(x.hi.simd);
+    let (odds_against, left) = exp(-x);
+    (one / (one + odds_against), left)
+}
+
+/// It rises with both arguments, so each end of the result comes from the same ends of theirs.
+#[inline(always)]
+fn log_add_exp<S: Simd>(a: Intervals<S>, b: Intervals<S>) -> Attempt<S> {
+    let simd = a.hi.simd;
+    let top = Intervals { minus_lo: a.minus_lo.min(b.minus_lo), hi: a.hi.max(b.hi), marks: a.marks | b.marks };
+    let rest = Intervals { minus_lo: a.minus_lo.max(b.minus_lo), hi: a.hi.min(b.hi), ..top };
+    let (ratio, left) = exp(rest + Intervals { minus_lo: -top.minus_lo, hi: -top.hi, ..top });
+    let minus_lo = widened(-log1p(simd, ratio.lo()).0, LOG1P_ERROR);
+    let hi = widened(log1p(simd, ratio.hi).0, LOG1P_ERROR);
+    let is_unbounded = rest.minus_lo.max(top.hi).simd_gt(f64::MAX);
+    (top + Intervals { minus_lo, hi, ..top }, left | lanes(is_unbounded))
 }
 
 /// Upper bounds on minus and plus `sin(x + phase pi)`.
@@ -121,6 +145,8 @@ pub fn call<S: Simd>(function: Func, a: Intervals<S>, b: Intervals<S>) -> Attemp
         Lowering::Instruction(Instruction::Min) => (-greatest(-a, -b), 0),
         Lowering::Vector(Routine::Exp) => exp(a),
         Lowering::Vector(Routine::Ln) => ln(a),
+        Lowering::Vector(Routine::Logistic) => logistic(a),
+        Lowering::Vector(Routine::LogAddExp) => log_add_exp(a, b),
         Lowering::Vector(Routine::Sin) => sine(a, 0.0),
         Lowering::Vector(Routine::Cos) => sine(a, 0.5),
         Lowering::Vector(Routine::Sign) => (sign(a), 0),
