@@ -4,7 +4,7 @@ use super::formula::{Formula, Formulas};
 use crate::budget::{Budget, Random};
 use crate::codegen::Workspace;
 use crate::error::Error;
-use crate::ir::column::drawn_rows;
+use crate::ir::drawn_rows;
 use crate::ir::{Node, Tape};
 use crate::model::regression::Input;
 use rustc_hash::FxHashMap;

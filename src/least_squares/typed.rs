@@ -11,7 +11,7 @@ use super::formula::Formulas;
 use super::residuals::{ROUGH, Residuals};
 use super::separation::Separation;
 use crate::budget::{Budget, Random, Stream};
-use crate::ir::column::drawn_rows;
+use crate::ir::drawn_rows;
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
 use crate::model::Model;

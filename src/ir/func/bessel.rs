@@ -3,7 +3,7 @@
 use super::Trait::{Explosive, HasOrder};
 use super::enclose::library;
 use super::number::Number;
-use super::{Algebra, EXP, Func, Function, POW, Partials};
+use super::{Algebra, Func, Function, POW, Partials};
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Constant, Id};
 
@@ -98,7 +98,7 @@ fn modified<T: Number>(n: usize, x: f64, [mut ratio, mut rest]: [T; 2]) -> T {
     let one = ratio.number(1.0);
     let x = ratio.number(x);
     let half = x * ratio.number(0.5);
-    let root = half.through(&EXP);
+    let root = half.exp();
     let mut product = root;
     for k in (1..=depth).rev() {
         ratio = x / (ratio.number(2.0 * k as f64) + x * ratio);
