@@ -33,6 +33,7 @@ fn read(path: &str, most_bytes: usize) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     let most = most_bytes as u64;
     if length <= most {
+        bytes.reserve(length as usize + 1);
         source.take(most + 1).read_to_end(&mut bytes).map_err(unreadable)?;
     }
     if length.max(bytes.len() as u64) > most {

@@ -180,7 +180,7 @@ impl Loop {
     pub fn derivatives(&self) -> &Arc<Derivatives> {
         let make = || {
             let gradient = gradient(&self.term, self.arguments());
-            let slopes = Sums::shared(gradient.clone(), &self.columns, self.rows);
+            let slopes = Sums::shared(&gradient, &self.columns, self.rows);
             Arc::new(Derivatives { gradient, slopes, hessian: OnceLock::new(), products: OnceLock::new() })
         };
         made_once(&self.derivatives, make)

@@ -3,7 +3,7 @@
 use super::Constant;
 use crate::budget::Random;
 use crate::interval::Interval;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// A whole double below this size prints as itself.
 pub const PRINTED_EXACTLY: f64 = 1e15;
@@ -47,13 +47,39 @@ pub struct Column {
     pub values: Arc<[f64]>,
     /// The ends of each row's enclosure. Data need none: each value stands for the decimal that it prints as.
     ends: Option<Arc<[[f64; 2]]>>,
+    extent: Arc<OnceLock<Extent>>,
+}
+
+/// What one pass over a column's values shows.
+#[derive(Debug)]
+struct Extent {
+    extreme_rows: [usize; 2],
+    has_subnormals: bool,
+}
+
+impl Extent {
+    fn of(values: &[f64]) -> Self {
+        let mut extreme_rows = [0; 2];
+        let mut extremes = [f64::INFINITY, f64::NEG_INFINITY];
+        let mut has_subnormals = false;
+        for (row, &x) in values.iter().enumerate() {
+            if x < extremes[0] {
+                (extreme_rows[0], extremes[0]) = (row, x);
+            }
+            if x > extremes[1] {
+                (extreme_rows[1], extremes[1]) = (row, x);
+            }
+            has_subnormals |= x.is_subnormal();
+        }
+        Self { extreme_rows, has_subnormals }
+    }
 }
 
 impl Column {
     /// Data, which are shared and not copied.
     pub fn of_decimals(values: &Arc<[f64]>) -> Self {
         if values.iter().fold(true, |are_finite, x| are_finite & x.is_finite()) {
-            return Self { values: values.clone(), ends: None };
+            return Self { values: values.clone(), ends: None, extent: Arc::default() };
         }
         values.iter().map(|&x| Datum::decimal(x)).collect()
     }
@@ -61,6 +87,15 @@ impl Column {
     /// Whether all values are finite, and stand for the decimals that they print as.
     pub fn is_decimal(&self) -> bool {
         self.ends.is_none()
+    }
+
+    /// Whether each value is within a rounding of its number, relative to its size. A subnormal one is not.
+    pub fn has_relative_errors(&self) -> bool {
+        self.is_decimal() && !self.extent().has_subnormals
+    }
+
+    fn extent(&self) -> &Extent {
+        self.extent.get_or_init(|| Extent::of(&self.values))
     }
 
     #[inline]
@@ -92,22 +127,12 @@ impl Column {
 
     /// The rows with the least and the greatest value.
     pub fn extreme_rows(&self) -> [usize; 2] {
-        let mut rows = [0; 2];
-        let mut extremes = [f64::INFINITY, f64::NEG_INFINITY];
-        for (row, &x) in self.values.iter().enumerate() {
-            if x < extremes[0] {
-                (rows[0], extremes[0]) = (row, x);
-            }
-            if x > extremes[1] {
-                (rows[1], extremes[1]) = (row, x);
-            }
-        }
-        rows
+        self.extent().extreme_rows
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
         let ends = self.ends.as_ref().map(|ends| rows.iter().map(|&row| ends[row]).collect());
-        Self { values: rows.iter().map(|&row| self.values[row]).collect(), ends }
+        Self { values: rows.iter().map(|&row| self.values[row]).collect(), ends, extent: Arc::default() }
     }
 }
 
@@ -115,7 +140,7 @@ impl FromIterator<Datum> for Column {
     fn from_iter<I: IntoIterator<Item = Datum>>(data: I) -> Self {
         let (values, ends): (Vec<f64>, Vec<[f64; 2]>) =
             data.into_iter().map(|datum| (datum.value, [datum.lo, datum.hi])).unzip();
-        Self { values: values.into(), ends: Some(ends.into()) }
+        Self { values: values.into(), ends: Some(ends.into()), extent: Arc::default() }
     }
 }
 

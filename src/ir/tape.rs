@@ -91,6 +91,12 @@ impl Operands {
     pub fn iter(&self) -> std::slice::Iter<'_, Id> {
         self.0[..self.1].iter()
     }
+
+    /// With the last one repeated, if there are fewer than three.
+    #[inline]
+    pub fn padded(self) -> [Id; 3] {
+        self.0
+    }
 }
 
 impl IntoIterator for Operands {

@@ -217,9 +217,13 @@ pub fn add_scaled(y: &mut [f64], factor: f64, x: &[f64]) {
 }
 
 /// Adds in eight running sums, which the compiler keeps in vector lanes.
+#[inline(always)]
 pub fn sum(numbers: &[f64]) -> f64 {
     let (chunks, rest) = numbers.as_chunks::<8>();
-    let sums = chunks.iter().fold([0.0; 8], |sums, chunk| std::array::from_fn(|k| sums[k] + chunk[k]));
+    let mut sums = [0.0; 8];
+    for chunk in chunks {
+        (0..8).for_each(|k| sums[k] += chunk[k]);
+    }
     sums.iter().chain(rest).sum()
 }
 

@@ -3,7 +3,7 @@
 use super::grid::Grid;
 use super::labels::{Labels, key};
 use super::ledger::Doubt;
-use super::number::Fault;
+use super::number::{Fault, Reading, read_on};
 use super::rows::EMPTY;
 use super::style::Style;
 use super::time::{self, Epoch};
@@ -15,6 +15,8 @@ use std::sync::{Arc, OnceLock};
 use unicode_normalization::UnicodeNormalization;
 
 const UNIT_MARKS: [char; 7] = ['(', '[', '/', ',', '（', '［', '【'];
+/// Columns are read together so many rows at a time, while their text is in the cache.
+const ROWS_AT_A_TIME: usize = 64;
 
 /// A header without its unit.
 fn stem(header: &str) -> &str {
@@ -146,7 +148,25 @@ impl Column {
             .with_help(fault.help)
     }
 
-    fn read(&self) -> Result<Values, Error> {
+    /// Reads the values of several columns in one pass over their text, which is quicker than a pass for each.
+    pub(super) fn read_together<'a>(columns: impl IntoIterator<Item = &'a Self>) {
+        let unread = columns.into_iter().filter(|column| column.content.values.get().is_none());
+        let mut readings: Vec<(&Self, Reading)> = unread.map(|column| (column, Ok(Vec::new()))).collect();
+        let longest = readings.iter().map(|(column, _)| column.rows).max().unwrap_or(0);
+        for first in (0..longest).step_by(ROWS_AT_A_TIME) {
+            for (column, reading) in &mut readings {
+                if let Cells::Text { grid, lines, column, .. } = column.cells() {
+                    let rows = first.min(lines.len())..lines.len().min(first + ROWS_AT_A_TIME);
+                    read_on(reading, text_cells(grid, &lines[rows], *column), '.');
+                }
+            }
+        }
+        for (column, by_point) in readings {
+            column.content.values.get_or_init(|| column.read(by_point));
+        }
+    }
+
+    fn read(&self, by_point: Reading) -> Result<Values, Error> {
         let read = match self.cells() {
             Cells::Stacked(parts) => return stacked_values(parts),
             Cells::Numbers(numbers) => match numbers.iter().position(|x| x.is_infinite()) {
@@ -159,7 +179,9 @@ impl Column {
                 let cells = text_cells(grid, lines, *column);
                 match time::read(cells.clone(), self.stated_unit()) {
                     Some(times) => times.map(|(seconds, epoch)| Values { numbers: seconds.into(), epoch: Some(epoch) }),
-                    None => style.numbers(cells).map(|numbers| Values { numbers: numbers.into(), epoch: None }),
+                    None => {
+                        style.numbers(cells, by_point).map(|numbers| Values { numbers: numbers.into(), epoch: None })
+                    }
                 }
             }
         };
@@ -167,7 +189,8 @@ impl Column {
     }
 
     pub(super) fn values(&self) -> Result<&Values, Error> {
-        self.content.values.get_or_init(|| self.read()).as_ref().map_err(Error::clone)
+        Self::read_together([self]);
+        self.content.values.wait().as_ref().map_err(Error::clone)
     }
 
     /// How its cells are counted, if they are dates or times.

@@ -72,6 +72,7 @@ struct Entry {
     empty_above: u32,
     start: Start,
     has_value: bool,
+    is_plain: bool,
 }
 
 /// The lines that are not empty.
@@ -129,7 +130,9 @@ impl Grid {
             self.bounds.truncate(cells_before);
             return Ok(None);
         }
-        self.begin_line((number, number), Start::Plain, true).first_cell = cells_before as u32 - 1;
+        let entry = self.begin_line((number, number), Start::Plain, true);
+        entry.first_cell = cells_before as u32 - 1;
+        entry.is_plain = true;
         self.text.push_str(line);
         self.text.push('\n');
         self.bounds.push(self.text.len() as u32);
@@ -139,7 +142,14 @@ impl Grid {
     fn begin_line(&mut self, (number, last): (u32, u32), start: Start, has_value: bool) -> &mut Entry {
         let empty_above = if self.entries.is_empty() { 0 } else { number.saturating_sub(self.next) };
         self.next = last + 1;
-        self.entries.push_mut(Entry { number, first_cell: self.bounds.len() as u32 - 1, empty_above, start, has_value })
+        self.entries.push_mut(Entry {
+            number,
+            first_cell: self.bounds.len() as u32 - 1,
+            empty_above,
+            start,
+            has_value,
+            is_plain: false,
+        })
     }
 
     fn check_size(&self) -> Result<(), Error> {
@@ -155,6 +165,7 @@ impl Grid {
         self.entries.len()
     }
 
+    #[inline]
     pub fn line(&self, at: usize) -> Line<'_> {
         let entry = &self.entries[at];
         let end = self.entries.get(at + 1).map_or(self.bounds.len() - 1, |next| next.first_cell as usize);
@@ -224,6 +235,11 @@ impl<'a> Line<'a> {
         self.entry.has_value && !self.is_comment()
     }
 
+    /// Whether it was added by [`Grid::push_plain`].
+    pub fn is_plain(self) -> bool {
+        self.entry.is_plain
+    }
+
     pub fn len(self) -> usize {
         self.bounds.len() - 1
     }
@@ -234,6 +250,7 @@ impl<'a> Line<'a> {
     }
 
     /// Empty past the line's end.
+    #[inline]
     pub fn cell(self, k: usize) -> &'a str {
         self.bounds.get(k + 1).map_or("", |&end| &self.grid.text[self.bounds[k] as usize..end as usize - 1])
     }

@@ -41,6 +41,7 @@ pub struct Ledger<'a> {
 }
 
 impl<'a> Ledger<'a> {
+    #[inline]
     pub fn line(&self, k: usize) -> Line<'a> {
         self.grid.line(self.section.body.start + k)
     }

@@ -59,6 +59,7 @@ impl Table {
         let table = self.chosen_by(None)?;
         let (first, others) = table.columns.split_first().ok_or_else(|| Error::new("it has no numbers"))?;
         first.check_rows(|_| true)?;
+        Column::read_together(&table.columns);
         let mut kept = if is_labels(first, others)? { others } else { &table.columns[..] };
         // A separator at the end of each line adds a column with nothing in it.
         while let [before @ .., last] = kept

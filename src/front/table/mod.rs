@@ -214,6 +214,7 @@ impl Table {
     /// Every column, with stand-ins for what is missing and for the columns that are not `wanted`: enough to learn which
     /// of them a text reads.
     pub(crate) fn provisional(&self, wanted: &[usize]) -> Vec<(String, Series)> {
+        Column::read_together(wanted.iter().map(|&at| &self.columns[at]));
         let mut ones = BTreeMap::<usize, Series>::new();
         let mut values = |at: usize, column: &Column| match wanted.contains(&at).then(|| column.numbers()) {
             Some(Ok(values)) => filled(&values),

@@ -7,13 +7,18 @@ pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
-/// Separators of thousands count only between groups of three digits.
+#[inline]
 pub fn read(cell: &str, mark: char) -> Option<f64> {
-    if !cell.starts_with(|c: char| c.is_ascii_digit() || "+-−.,".contains(c)) {
-        return None;
-    } else if let Some(number) = (mark == '.' || !cell.contains('.')).then(|| cell.parse::<f64>().ok()).flatten() {
-        return Some(number).filter(|number| number.is_finite());
-    } else if cell.ends_with(',') || cell.contains([':', '/']) {
+    match (mark == '.' || !cell.contains('.')).then(|| cell.parse::<f64>()) {
+        Some(Ok(number)) => number.is_finite().then_some(number),
+        _ => read_formatted(cell, mark),
+    }
+}
+
+/// Separators of thousands count only between groups of three digits.
+fn read_formatted(cell: &str, mark: char) -> Option<f64> {
+    let begins_well = cell.starts_with(|c: char| matches!(c, '0'..='9' | '+' | '-' | '−' | '.' | ','));
+    if !begins_well || cell.ends_with(',') || cell.contains([':', '/']) {
         return None;
     }
     let mut cell = cell.replace('−', "-");
@@ -33,7 +38,30 @@ pub fn read(cell: &str, mark: char) -> Option<f64> {
 }
 
 pub fn is_number(cell: &str) -> bool {
-    read(cell, '.').or_else(|| read(cell, ',')).is_some()
+    is_short_decimal(cell) || read(cell, '.').or_else(|| read(cell, ',')).is_some()
+}
+
+/// Such as `-12.5`. Telling takes far less than reading it.
+fn is_short_decimal(cell: &str) -> bool {
+    const LONGEST: usize = 30;
+    let unsigned = cell.strip_prefix('-').unwrap_or(cell).as_bytes();
+    let digits = unsigned.iter().filter(|byte| byte.is_ascii_digit()).count();
+    (1..=LONGEST).contains(&digits) && unsigned.len() == digits + usize::from(unsigned.contains(&b'.'))
+}
+
+/// A column's numbers by one decimal mark, with NaN where one is missing, or else the first row that is neither.
+pub type Reading = Result<Vec<f64>, usize>;
+
+/// Adds the next cells of a column to its reading.
+pub fn read_on<'a>(reading: &mut Reading, cells: impl Iterator<Item = &'a str>, mark: char) {
+    let Ok(numbers) = reading else { return };
+    for cell in cells {
+        match read(cell, mark) {
+            Some(number) => numbers.push(number),
+            None if is_missing(cell) => numbers.push(f64::NAN),
+            None => return *reading = Err(numbers.len()),
+        }
+    }
 }
 
 /// The cell that spoils a column.

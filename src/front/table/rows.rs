@@ -59,9 +59,10 @@ impl Ledger<'_> {
         let line = self.line(k);
         let shape = &self.section.shape;
         let is_repeat = || self.section.head.clone().rev().take(20).any(|at| self.grid.line(at).repeats(line));
+        let begins_as_a_row = || line.has_value() && !is_word(line.first().1) && line.first().0 < width;
         if line.is_comment() {
             Role::Comment
-        } else if line.has_value() && !is_word(line.first().1) && !self.is_ragged(line) && line.first().0 < width {
+        } else if !self.is_ragged(line) && (line.is_plain() || begins_as_a_row()) {
             Role::Row
         } else if is_repeat() {
             Role::Repeat
@@ -132,9 +133,9 @@ impl Ledger<'_> {
                     "quote cells that hold the separator, write a missing value as NA, and start a note with `# `",
                 )
             };
-            let has_remark = needed == width && line.cells().skip(width).all(|cell| !is_value(cell));
+            let has_remark = || needed == width && line.cells().skip(width).all(|cell| !is_value(cell));
             let is_short = line.len() < needed;
-            if line.len() > width && line.width() > width && !has_remark
+            if line.len() > width && line.width() > width && !has_remark()
                 || is_short && self.grid.separator == Separator::Spaces
             {
                 return Err(error());

@@ -5,8 +5,10 @@ use super::number::is_missing;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// The rows from which a block is judged.
+/// The rows from which a block is judged. Of a wide one, fewer are taken, down to `LEAST_SAMPLE`.
 const SAMPLE: usize = 300;
+const SAMPLE_CELLS: usize = 10_000;
+const LEAST_SAMPLE: usize = 30;
 
 /// What most of a column's cells are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +45,7 @@ pub fn has_caption(line: Line) -> bool {
 
 impl Shape {
     pub fn of(grid: &Grid, lines: Range<usize>) -> Self {
-        let stride = 1 + lines.len() / SAMPLE;
+        let stride = 1 + lines.len() / (SAMPLE_CELLS / grid.line(lines.start).len()).clamp(LEAST_SAMPLE, SAMPLE);
         let mut sample: Vec<Line> =
             lines.step_by(stride).map(|at| grid.line(at)).filter(|line| line.has_value()).collect();
         // Lines of one cell, and those with a caption, shape a block only if it has no others.
@@ -58,6 +60,9 @@ impl Shape {
         }
         let content = |k: usize| {
             let values = sample.iter().filter(|line| is_value(line.cell(k))).count();
+            if 2 * values >= sample.len().max(1) {
+                return Content::Values;
+            }
             match sample.iter().filter(|line| is_word(line.cell(k))).count() {
                 0 if values == 0 => Content::Nothing,
                 words if values >= words => Content::Values,

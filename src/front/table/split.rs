@@ -23,7 +23,10 @@ const SEPARATORS: [Separator; 6] = [
 const SAMPLE: usize = 2000;
 const SAMPLE_BYTES: usize = 1 << 20;
 /// The sample ends sooner at so many lines in a row that have no letter but an exponent's, since more would say the same.
+/// If they are long, a few that make so many bytes are enough.
 const LINES_OF_NUMBERS: usize = 100;
+const FEWEST_OF_NUMBERS: usize = 8;
+const BYTES_OF_NUMBERS: usize = 1 << 14;
 /// A quoted cell of more lines is taken for a quote that was never closed.
 const MOST_LINES_IN_A_CELL: usize = 20;
 
@@ -116,7 +119,8 @@ fn likeness(sample: &[&str], separator: Separator) -> Likeness {
     let mut headers = Vec::new();
     let mut rows = Vec::new();
     let mut digits = 0;
-    for (at, line) in sample.iter().enumerate() {
+    let may_split = |line: &str| narrowest == 1 || line.bytes().any(|byte| separates(separator, byte));
+    for (at, line) in sample.iter().enumerate().filter(|(_, line)| may_split(line)) {
         let start = Start::of(line);
         let line = if start == Start::Comment { line.trim_start().trim_start_matches(COMMENT_MARKS) } else { line };
         if split_row(line, separator, &mut cells).is_none() || cells.len() < narrowest {
@@ -149,7 +153,8 @@ fn sample(text: &str) -> Vec<&str> {
         let has_words = line.contains(|c: char| c.is_alphabetic() && !matches!(c, 'e' | 'E'));
         lines_of_numbers = if has_words { 0 } else { lines_of_numbers + 1 };
         // They must also far outnumber the lines before them, which may look like rows under another separator.
-        let is_settled = lines_of_numbers >= LINES_OF_NUMBERS.max(4 * (sample.len() - lines_of_numbers));
+        let is_settled = (lines_of_numbers >= LINES_OF_NUMBERS || bytes >= BYTES_OF_NUMBERS)
+            && lines_of_numbers >= FEWEST_OF_NUMBERS.max(4 * (sample.len() - lines_of_numbers));
         if sample.len() >= SAMPLE || bytes >= SAMPLE_BYTES || is_settled {
             break;
         }

@@ -1,7 +1,7 @@
 //! Reads a column as numbers, with the decimal mark that its table shows.
 
 use super::grid::{Grid, Separator};
-use super::number::{Fault, is_missing, read};
+use super::number::{Fault, Reading, read, read_on};
 use std::ops::Range;
 
 /// Loggers write these for no reading, and meters the last two for an overload.
@@ -26,11 +26,11 @@ impl Style {
         let stride = 1 + lines.len() / SAMPLE;
         let rows = lines.step_by(stride).map(|at| grid.line(at)).filter(|line| line.has_value());
         // A sheet's own numbers have an exponent, and say nothing of those that were typed as text.
-        let is_typed =
-            |cell: &&str| cell.contains(['.', ',']) && !(grid.separator == Separator::Places && cell.contains('e'));
-        let cells = rows.flat_map(|line| line.cells()).filter(is_typed);
+        let is_typed = |cell: &&str| !(grid.separator == Separator::Places && cell.contains('e'));
         let shows = |mark: char, other: char| {
-            cells.clone().any(|cell| cell.contains(mark) && read(cell, mark).is_some() && read(cell, other).is_none())
+            let cells = rows.clone().filter(|line| mark == '.' || !line.is_plain()).flat_map(|line| line.cells());
+            let mut marked = cells.filter(|cell| cell.contains(mark)).filter(is_typed);
+            marked.any(|cell| read(cell, mark).is_some() && read(cell, other).is_none())
         };
         let mark = match (shows('.', ','), shows(',', '.')) {
             (true, false) => Some('.'),
@@ -69,15 +69,18 @@ impl Style {
         }
     }
 
-    /// A column's numbers, with NaN where one is missing.
-    pub fn numbers<'a>(self, cells: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<f64>, Fault> {
-        let reading = |mark: char| {
-            let number = |(row, cell)| read(cell, mark).or_else(|| is_missing(cell).then_some(f64::NAN)).ok_or(row);
-            cells.clone().enumerate().map(number).collect::<Result<Vec<f64>, usize>>()
-        };
-        let has_marks = cells.clone().any(|cell| cell.contains(['.', ',']));
-        let by_comma = if has_marks { reading(',') } else { Err(0) };
-        let values = match (reading('.'), by_comma) {
+    /// A column's numbers, with NaN where one is missing, given their reading with a point.
+    pub fn numbers<'a>(
+        self,
+        cells: impl Iterator<Item = &'a str> + Clone,
+        by_point: Reading,
+    ) -> Result<Vec<f64>, Fault> {
+        let mut by_comma = Err(0);
+        if cells.clone().any(|cell| cell.bytes().any(|byte| matches!(byte, b'.' | b','))) {
+            by_comma = Ok(Vec::new());
+            read_on(&mut by_comma, cells.clone(), ',');
+        }
+        let values = match (by_point, by_comma) {
             (Ok(by_point), Ok(by_comma)) => match by_point
                 .iter()
                 .zip(&by_comma)

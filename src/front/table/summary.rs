@@ -132,7 +132,7 @@ fn labelled<'a>(ledger: &Ledger<'a>) -> Vec<(usize, &'a str, usize, Hint)> {
         let mut words = [first].into_iter().chain(others).filter(|(_, cell)| may_be_a_word(cell));
         words.find_map(|(column, cell)| Some((k, cell, column, hint(cell, &mut key)?)))
     };
-    ledger.rows().filter(|&k| ledger.line(k).has_value()).filter_map(label).collect()
+    ledger.rows().filter(|&k| ledger.line(k).has_value() && !ledger.line(k).is_plain()).filter_map(label).collect()
 }
 
 fn leave_out_labelled(ledger: &mut Ledger) -> Result<(), Error> {

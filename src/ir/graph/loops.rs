@@ -152,7 +152,7 @@ fn of_sources(tape: &Tape, id: Id, rows: &Rows) -> Tape {
 
 impl Loop {
     pub fn new(term: Tape, columns: Vec<Column>, rows: usize) -> Arc<Self> {
-        Arc::new(Self::among(Sums::shared(term.clone(), &columns, rows), 0, term, columns, rows))
+        Arc::new(Self::among(Sums::shared(&term, &columns, rows), 0, term, columns, rows))
     }
 
     /// A loop over `size` random rows, whose sum estimates this one's.

@@ -5,10 +5,10 @@
 //! over all rows is a matrix product.
 
 use super::memo::Memo;
+use super::ranges::Balls;
 use super::rows::{BLOCK, ByRows};
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::Column;
-use crate::ir::lanes::intervals::Pack;
 use crate::ir::scalar::Totals;
 use crate::ir::{Scalar, Tape};
 use crate::linalg::{Matrix, dot, transposed_product};
@@ -36,13 +36,13 @@ impl Hessian {
     pub fn new(factors: Tape, forms: Vec<Form>, columns: &[Column], rows: usize) -> Self {
         let arguments = factors.inputs - columns.len();
         let is_constant = factors.inputs_read().iter().all(|&input| input >= arguments);
-        let factors = ByRows::new(factors, columns.to_vec(), rows);
+        let factors = ByRows::new(&factors, columns, rows);
         Self { factors, forms, arguments, is_constant, values: Memo::default(), ranges: Memo::default() }
     }
 
     /// Room for [`BLOCK`] rows of each output.
     fn block(&self) -> Matrix {
-        Matrix::zeros(BLOCK, self.factors.tape.outputs.len())
+        Matrix::zeros(BLOCK, self.factors.stages.outputs.len())
     }
 
     /// Adds the products of the first `rows` of a block.
@@ -59,14 +59,18 @@ impl Hessian {
     fn compute(&self, arguments: &[f64]) -> Vec<f64> {
         let mut hessian = vec![0.0; self.arguments.pow(2)];
         let mut block = self.block();
-        let mut filled = 0;
-        self.factors.values(arguments, &mut |output, values| {
-            block.as_mut_slice()[output * BLOCK..][..values.len()].copy_from_slice(values);
-            filled += 1;
-            if filled == block.ncols() {
-                self.add_products(&block, values.len(), &mut hessian);
-                filled = 0;
+        let mut room = [0.0; BLOCK];
+        self.factors.values(arguments, &mut |values| {
+            let mut rows = 0;
+            for (output, entries) in self.factors.stages.outputs.iter().zip(block.as_mut_slice().chunks_mut(BLOCK)) {
+                let factor = values.factor(output.factor, &mut room);
+                rows = factor.len();
+                entries[..rows].copy_from_slice(factor);
+                if let Some(k) = output.column {
+                    entries.iter_mut().zip(values.column(k)).for_each(|(entry, &x)| *entry = entry.chain(x));
+                }
             }
+            self.add_products(&block, rows, &mut hessian);
         });
         hessian
     }
@@ -76,27 +80,24 @@ impl Hessian {
     fn enclose(&self, arguments: &[Interval]) -> Vec<Interval> {
         let mut centre = vec![0.0; self.arguments.pow(2)];
         let mut midpoints = self.block();
-        let mut radii = self.block();
         let mut squares = vec![[0.0; 2]; midpoints.ncols()];
         let mut decoration = Decoration::Smooth;
-        let mut filled = 0;
-        let mut vectors_left = self.factors.rows.div_ceil(Pack::LANES);
-        self.factors.ranges(arguments, &mut |outputs| {
-            let [midpoints_from, radii_from] =
-                [&mut midpoints, &mut radii].map(|block| &mut block.as_mut_slice()[filled..]);
-            decoration = decoration.min(Pack::as_balls(outputs, midpoints_from, radii_from, BLOCK));
-            filled += Pack::LANES;
-            vectors_left -= 1;
-            if filled == BLOCK || vectors_left == 0 {
-                self.add_products(&midpoints, filled, &mut centre);
-                for (k, squares) in squares.iter_mut().enumerate() {
-                    for (square, block) in squares.iter_mut().zip([&midpoints, &radii]) {
-                        let column = &block.as_slice()[k * BLOCK..][..filled];
-                        *square += dot(column, column);
-                    }
+        let mut balls = Balls::ZERO;
+        self.factors.ranges(arguments, &mut |ranges| {
+            let rows = ranges.block.rows.clone();
+            let entries = midpoints.as_mut_slice().chunks_mut(BLOCK);
+            for ((output, squares), entries) in self.factors.stages.outputs.iter().zip(&mut squares).zip(entries) {
+                balls.cover(&ranges.factors[output.factor]);
+                if let Some(k) = output.column {
+                    balls.multiply(&self.factors.columns[k].values[rows.clone()]);
                 }
-                filled = 0;
+                decoration = decoration.min(balls.decoration);
+                entries.copy_from_slice(&balls.midpoints);
+                for (square, numbers) in squares.iter_mut().zip([&balls.midpoints, &balls.radii]) {
+                    *square += dot(&numbers[..rows.len()], &numbers[..rows.len()]);
+                }
             }
+            self.add_products(&midpoints, rows.len(), &mut centre);
         });
         let errors = self.errors(&squares);
         let entry = |(&centre, error): (&f64, Interval)| match error.hi + centre.abs() < f64::INFINITY {

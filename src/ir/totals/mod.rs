@@ -2,7 +2,9 @@
 
 mod hessian;
 mod memo;
+mod ranges;
 mod rows;
+mod stages;
 mod sums;
 
 pub use hessian::{Form, Hessian, HessianProduct};

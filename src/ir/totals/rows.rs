@@ -1,224 +1,240 @@
 //! Runs a loop's term on all its rows. Each operation takes a block of rows at once, so choosing it costs little, and
 //! nothing has to be compiled.
 
+use super::stages::{Product, Source, Stages};
 use crate::budget::checkpoint;
-use crate::interval::Interval;
 use crate::ir::column::Column;
-use crate::ir::lanes::intervals::{Encloser, LaneSet, Pack};
 use crate::ir::lanes::routines;
 use crate::ir::lanes::simd::{VECTOR, Width, dispatch};
 use crate::ir::{Id, Node, Scalar, Tape};
+use crate::linalg::add_scaled;
 use fearless_simd::Level;
 use std::ops::Range;
 
 /// The rows of a block. A dozen blocks fit in the first-level cache.
 pub const BLOCK: usize = 256;
 
-type Vector = [f64; VECTOR];
-
-/// Where a node's values for a block are.
-#[derive(Clone, Copy)]
-enum Place {
-    /// It is the same in all rows.
-    Uniform,
-    Column(usize),
-    Slot(usize),
+/// Rows that fill whole vectors, of which the first `repeated` were in the block before.
+pub struct Block {
+    pub rows: Range<usize>,
+    pub repeated: usize,
 }
 
-/// A node's values for a block, or one vector that stands for them all.
+impl Block {
+    /// The rows that were in no block before.
+    pub fn new_rows(&self) -> Range<usize> {
+        self.rows.start + self.repeated..self.rows.end
+    }
+}
+
+/// A node's values for a block.
 #[derive(Clone, Copy)]
-struct Operand<'a> {
-    vectors: &'a [Vector],
-    /// Takes a vector's number to its index.
-    mask: usize,
+enum Operand<'a> {
+    Uniform(f64),
+    ByRow(&'a [f64]),
 }
 
 impl Operand<'_> {
     #[inline(always)]
-    fn at(self, k: usize) -> Vector {
-        self.vectors[k & self.mask]
+    fn at(self, row: usize) -> f64 {
+        match self {
+            Self::Uniform(x) => x,
+            Self::ByRow(values) => values[row],
+        }
     }
 }
 
-/// Rows that fill whole vectors, of which the first `repeated` were in the block before.
-struct Block {
-    rows: Range<usize>,
-    repeated: usize,
-}
-
-/// Covers all rows. Those that fill no vector come last, with enough of the others to fill one.
-fn blocks(rows: usize, length: usize) -> impl Iterator<Item = Block> {
-    let whole = rows - rows % VECTOR;
-    let full =
-        (0..whole).step_by(length).map(move |first| Block { rows: first..whole.min(first + length), repeated: 0 });
-    full.chain((whole < rows).then(|| Block { rows: rows - VECTOR..rows, repeated: VECTOR - rows % VECTOR }))
+/// Each pair of kinds has a loop of its own, which the compiler turns into vector code.
+#[inline(always)]
+fn fill(results: &mut [f64], a: Operand, b: Operand, operation: impl Fn(f64, f64) -> f64) {
+    match (a, b) {
+        (Operand::ByRow(a), Operand::ByRow(b)) => {
+            for row in 0..results.len().min(a.len()).min(b.len()) {
+                results[row] = operation(a[row], b[row]);
+            }
+        }
+        (Operand::ByRow(a), Operand::Uniform(b)) => fill_from(results, a, |a| operation(a, b)),
+        (Operand::Uniform(a), Operand::ByRow(b)) => fill_from(results, b, |b| operation(a, b)),
+        (Operand::Uniform(a), Operand::Uniform(b)) => results.fill(operation(a, b)),
+    }
 }
 
 #[inline(always)]
-fn fill(results: &mut [Vector], [a, b, c]: [Operand; 3], operation: impl Fn(f64, f64, f64) -> f64) {
-    for (k, result) in results.iter_mut().enumerate() {
-        let [a, b, c] = [a.at(k), b.at(k), c.at(k)];
-        for lane in 0..VECTOR {
-            result[lane] = operation(a[lane], b[lane], c[lane]);
-        }
+fn fill_from(results: &mut [f64], operand: &[f64], operation: impl Fn(f64) -> f64) {
+    for row in 0..results.len().min(operand.len()) {
+        results[row] = operation(operand[row]);
     }
 }
 
 /// One operation on a block. `spare` is working memory of the same length as `results`.
-fn operate(level: Level, node: Node, operands: [Operand; 3], results: &mut [Vector], spare: &mut [Vector]) {
+fn operate(level: Level, node: Node, [a, b, c]: [Operand; 3], results: &mut [f64], spare: &mut [f64]) {
+    let none = Operand::Uniform(0.0);
     dispatch!(level, _simd => match node {
-        Node::Neg(_) => fill(results, operands, |a, _, _| -a),
-        Node::Add(..) | Node::Sum(..) => fill(results, operands, |a, b, _| a + b),
-        Node::Sub(..) => fill(results, operands, |a, b, _| a - b),
-        Node::Mul(..) => fill(results, operands, |a, b, _| a * b),
-        Node::Div(..) => fill(results, operands, |a, b, _| a.divide(b)),
-        Node::Chain(..) => fill(results, operands, |a, b, _| a.chain(b)),
-        Node::Powi(_, 2) => fill(results, operands, |a, _, _| a * a),
-        Node::Powi(_, -1) => fill(results, operands, |a, _, _| 1f64.divide(a)),
-        Node::Powi(_, n) => fill(results, operands, |a, _, _| a.whole_power(n)),
-        Node::Select(..) => fill(results, operands, Scalar::select),
-        Node::Call(function, ..) => {
-            fill(results, operands, |a, _, _| a);
-            if function.arity == 2 {
-                fill(spare, operands, |_, b, _| b);
+        Node::Neg(_) => fill(results, a, none, |a, _| -a),
+        Node::Add(..) | Node::Sum(..) => fill(results, a, b, |a, b| a + b),
+        Node::Sub(..) => fill(results, a, b, |a, b| a - b),
+        Node::Mul(..) | Node::Powi(_, 2) => fill(results, a, b, |a, b| a * b),
+        Node::Div(..) => fill(results, a, b, Scalar::divide),
+        Node::Chain(..) => fill(results, a, b, Scalar::chain),
+        Node::Powi(_, -1) => fill(results, a, none, |a, _| 1f64.divide(a)),
+        Node::Powi(_, n) => fill(results, a, none, |a, _| a.whole_power(n)),
+        Node::Select(..) => {
+            for (row, result) in results.iter_mut().enumerate() {
+                *result = Scalar::select(a.at(row), b.at(row), c.at(row));
             }
-            let second = (function.arity == 2).then_some(spare.as_flattened());
-            routines::apply(level, function, results.as_flattened_mut(), second);
+        }
+        Node::Call(function, ..) => {
+            fill(results, a, none, |a, _| a);
+            if function.arity == 2 {
+                fill(spare, b, none, |b, _| b);
+            }
+            routines::apply(level, function, results, (function.arity == 2).then_some(spare));
         }
         Node::Input(_) | Node::Const(_) | Node::Total(..) | Node::Arguments(..) => {
-            unreachable!("a leaf has no slot, and a term holds no loop")
+            unreachable!("a leaf is a source, and a term holds no loop")
         }
     });
 }
 
 /// A tape whose inputs are some arguments and then the columns, of at least [`VECTOR`] rows.
 pub struct ByRows {
-    pub tape: Tape,
-    columns: Vec<Column>,
+    pub stages: Stages,
+    pub columns: Vec<Column>,
     pub rows: usize,
-    places: Vec<Place>,
+    /// For each node of the body, the slot that holds its values. Columns and uniform values need none.
+    slot_of: Vec<Option<usize>>,
     slots: usize,
-    /// Each output's node and number, in the order of the nodes.
-    outputs: Vec<(Id, usize)>,
 }
 
-/// Gives each node that varies by row a slot, which is used again once the node's last user has run. Returns their number too.
-fn places(tape: &Tape, arguments: usize) -> (Vec<Place>, usize) {
-    let mut users_left = tape.use_counts();
-    tape.outputs.iter().for_each(|id| users_left[id.index()] -= 1);
-    let mut slots = 0;
+/// A slot is used again once its node's last user has run. Returns their number too.
+fn slots(stages: &Stages) -> (Vec<Option<usize>>, usize) {
+    let mut users_left = stages.body.use_counts();
+    let mut count = 0;
     let mut unused = Vec::new();
-    let places = tape.scan(|id, node, places: &[Place]| {
-        if let Node::Input(i) = node {
-            return (i as usize).checked_sub(arguments).map_or(Place::Uniform, Place::Column);
-        } else if node.operands().iter().all(|operand| matches!(places[operand.index()], Place::Uniform)) {
-            return Place::Uniform;
+    let slot_of = stages.body.scan(|_, node, slot_of: &[Option<usize>]| {
+        if matches!(node, Node::Input(i) if !matches!(stages.sources[i as usize], Source::Form(_))) {
+            return None;
         }
-        let slot = unused.pop().unwrap_or(slots);
-        slots = slots.max(slot + 1);
+        let slot = unused.pop().unwrap_or(count);
+        count = count.max(slot + 1);
         for operand in node.operands() {
             users_left[operand.index()] -= 1;
-            if let (Place::Slot(finished), 0) = (places[operand.index()], users_left[operand.index()]) {
-                unused.push(finished);
-            }
+            unused.extend(slot_of[operand.index()].filter(|_| users_left[operand.index()] == 0));
         }
-        if users_left[id.index()] == 0 {
-            unused.push(slot);
-        }
-        Place::Slot(slot)
+        Some(slot)
     });
-    (places, slots)
+    (slot_of, count)
+}
+
+/// The values of a body's nodes, for one block after another.
+pub struct Values<'a> {
+    term: &'a ByRows,
+    uniform: Vec<f64>,
+    slots: Vec<Vec<f64>>,
+    block: Block,
+}
+
+impl Values<'_> {
+    #[inline(always)]
+    fn operand(&self, id: Id) -> Operand<'_> {
+        let ByRows { stages, columns, slot_of, .. } = self.term;
+        match (slot_of[id.index()], stages.body[id]) {
+            (Some(slot), _) => Operand::ByRow(&self.slots[slot]),
+            (None, Node::Input(i)) if let Source::Column(k) = stages.sources[i as usize] => {
+                Operand::ByRow(&columns[k].values[self.block.rows.clone()])
+            }
+            (None, Node::Input(i)) if let Source::Uniform(k) = stages.sources[i as usize] => {
+                Operand::Uniform(self.uniform[k])
+            }
+            _ => unreachable!("every other node has a slot"),
+        }
+    }
+
+    fn add_up(&self, level: Level, form: &[Product], sums: &mut [f64]) {
+        sums.fill(0.0);
+        dispatch!(level, _simd => for product in form {
+            let value = if product.is_subtracted { -self.uniform[product.uniform] } else { self.uniform[product.uniform] };
+            match product.column {
+                Some(k) => add_scaled(sums, value, &self.term.columns[k].values[self.block.rows.clone()]),
+                None => sums.iter_mut().for_each(|sum| *sum += value),
+            }
+        });
+    }
+
+    fn compute(&mut self, level: Level, spare: &mut [f64]) {
+        let ByRows { stages, slot_of, .. } = self.term;
+        let count = self.block.rows.len();
+        for (&node, &slot) in stages.body.nodes.iter().zip(slot_of) {
+            let Some(slot) = slot else { continue };
+            let mut results = std::mem::take(&mut self.slots[slot]);
+            if let Node::Input(i) = node
+                && let Source::Form(form) = &stages.sources[i as usize]
+            {
+                self.add_up(level, form, &mut results[..count]);
+            } else {
+                let [a, b, c] = node.operands().padded();
+                let operands = [self.operand(a), self.operand(b), self.operand(c)];
+                operate(level, node, operands, &mut results[..count], &mut spare[..count]);
+            }
+            self.slots[slot] = results;
+        }
+    }
+
+    /// A factor's values in the block's new rows. They are put in `room` if they are all the same.
+    pub fn factor<'a>(&'a self, k: usize, room: &'a mut [f64; BLOCK]) -> &'a [f64] {
+        let values = match self.operand(self.term.stages.body.outputs[k]) {
+            Operand::ByRow(values) => values,
+            Operand::Uniform(value) => {
+                room.fill(value);
+                room
+            }
+        };
+        &values[self.block.repeated..self.block.rows.len()]
+    }
+
+    /// A column's numbers in the block's new rows.
+    pub fn column(&self, k: usize) -> &[f64] {
+        &self.term.columns[k].values[self.block.new_rows()]
+    }
 }
 
 impl ByRows {
-    pub fn new(tape: Tape, columns: Vec<Column>, rows: usize) -> Self {
+    pub fn new(tape: &Tape, columns: &[Column], rows: usize) -> Self {
         assert!(rows >= VECTOR, "a loop fills a vector");
-        let (places, slots) = places(&tape, tape.inputs - columns.len());
-        let mut outputs: Vec<(Id, usize)> = tape.outputs.iter().copied().zip(0..).collect();
-        outputs.sort_unstable();
-        Self { tape, columns, rows, places, slots, outputs }
+        let stages = Stages::of(tape, columns);
+        let (slot_of, slots) = slots(&stages);
+        Self { stages, columns: columns.to_vec(), rows, slot_of, slots }
     }
 
     /// The operations on vectors in one pass.
     pub fn size(&self) -> usize {
-        self.tape.nodes.len() * self.rows / VECTOR
+        self.stages.size() * self.rows / VECTOR
     }
 
-    /// The value of each node that is the same in all rows, in all lanes.
-    fn uniform_values(&self, arguments: &[f64]) -> Vec<Vector> {
-        let values = self.tape.scan(|id, node, values| match self.places[id.index()] {
-            Place::Uniform => self.tape.result(node, arguments, values),
-            _ => 0.0,
-        });
-        values.into_iter().map(|value| [value; VECTOR]).collect()
+    /// Covers all rows. Those that fill no vector come last, with enough of the others to fill one.
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        let rows = self.rows;
+        let whole = rows - rows % VECTOR;
+        let size = self.stages.size();
+        let full =
+            (0..whole).step_by(BLOCK).map(move |first| Block { rows: first..whole.min(first + BLOCK), repeated: 0 });
+        let last = (whole < rows).then(|| Block { rows: rows - VECTOR..rows, repeated: VECTOR - rows % VECTOR });
+        full.chain(last).inspect(move |block| checkpoint(size * block.rows.len() / VECTOR))
     }
 
-    /// Gives `visit` the number and the values of each output in turn, for one block of rows after another.
-    pub fn values(&self, arguments: &[f64], visit: &mut dyn FnMut(usize, &[f64])) {
-        let level = Width::chosen_level();
-        let uniform = self.uniform_values(arguments);
-        let mut spare = vec![[0.0; VECTOR]; BLOCK / VECTOR];
-        let mut slots = vec![spare.clone(); self.slots];
-        for Block { rows, repeated } in blocks(self.rows, BLOCK) {
-            let count = rows.len() / VECTOR;
-            checkpoint(self.tape.nodes.len() * count);
-            let mut outputs = self.outputs.iter().peekable();
-            for (id, node) in self.tape.iter() {
-                if let Place::Slot(slot) = self.places[id.index()] {
-                    let mut results = std::mem::take(&mut slots[slot]);
-                    let ids = node.operands();
-                    let ids = ids.iter().as_slice();
-                    let operand = |k: usize| self.operand(ids[k.min(ids.len() - 1)], &rows, &uniform, &slots);
-                    operate(level, node, [0, 1, 2].map(operand), &mut results[..count], &mut spare[..count]);
-                    slots[slot] = results;
-                }
-                while let Some(&(_, output)) = outputs.next_if(|(node, _)| *node == id) {
-                    let vectors = if let Place::Uniform = self.places[id.index()] {
-                        spare.fill(uniform[id.index()]);
-                        &spare[..]
-                    } else {
-                        self.operand(id, &rows, &uniform, &slots).vectors
-                    };
-                    visit(output, &vectors.as_flattened()[repeated..rows.len()]);
-                }
-            }
-        }
-    }
-
-    fn operand<'a>(
-        &'a self,
-        id: Id,
-        rows: &Range<usize>,
-        uniform: &'a [Vector],
-        slots: &'a [Vec<Vector>],
-    ) -> Operand<'a> {
-        match self.places[id.index()] {
-            Place::Uniform => Operand { vectors: &uniform[id.index()..][..1], mask: 0 },
-            Place::Column(k) => {
-                Operand { vectors: self.columns[k].values[rows.clone()].as_chunks().0, mask: usize::MAX }
-            }
-            Place::Slot(slot) => Operand { vectors: &slots[slot], mask: usize::MAX },
-        }
-    }
-
-    /// Gives `visit` the enclosures of all outputs, for one vector of rows after another. Spare lanes hold zero.
-    pub fn ranges(&self, arguments: &[Interval], visit: &mut dyn FnMut(&[Pack])) {
-        let mut encloser = Encloser::new(Width::chosen());
-        let mut inputs: Vec<Pack> = arguments.iter().map(|&side| Pack::splat(side)).collect();
-        inputs.resize(self.tape.inputs, Pack::splat(Interval::ZERO));
-        for Block { rows, repeated } in blocks(self.rows, VECTOR) {
-            checkpoint(self.tape.nodes.len());
-            for (input, column) in inputs[arguments.len()..].iter_mut().zip(&self.columns) {
-                *input = Pack::of_rows(column, rows.start);
-            }
-            let outputs = encloser.enclose(&self.tape, &inputs, LaneSet::MAX);
-            if repeated == 0 {
-                visit(outputs);
-            } else {
-                let cleared =
-                    |pack: &Pack| Pack::from_fn(|lane| if lane < repeated { Interval::ZERO } else { pack.get(lane) });
-                visit(&outputs.iter().map(cleared).collect::<Vec<_>>());
-            }
+    /// Gives `visit` the values for one block after another.
+    pub fn values(&self, arguments: &[f64], visit: &mut dyn FnMut(&Values)) {
+        let mut spare = vec![0.0; BLOCK];
+        let mut values = Values {
+            term: self,
+            uniform: self.stages.uniform.values(arguments),
+            slots: vec![spare.clone(); self.slots],
+            block: Block { rows: 0..0, repeated: 0 },
+        };
+        for block in self.blocks() {
+            values.block = block;
+            values.compute(Width::chosen_level(), &mut spare);
+            visit(&values);
         }
     }
 }

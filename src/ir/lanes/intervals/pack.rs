@@ -64,26 +64,37 @@ impl Pack {
         })
     }
 
-    /// Adds each of `terms` to its partner among `sums`.
-    pub fn add_each(sums: &mut [Self], terms: &[Self]) {
+    /// The midpoints and the radii are finite.
+    pub fn of_balls(midpoints: &[f64], radii: [f64; VECTOR]) -> Self {
         dispatch!(Width::chosen_level(), simd => {
-            for (sum, term) in sums.iter_mut().zip(terms) {
-                *sum = Self::from(sum.load(simd) + term.load(simd));
-            }
-        });
+            let midpoint = f64x8::from_slice(simd, midpoints);
+            let radius = f64x8::from_slice(simd, &radii);
+            let marks = Marks::default();
+            Self::from(Intervals { minus_lo: -midpoint, hi: midpoint, marks } + Intervals { minus_lo: radius, hi: radius, marks })
+        })
     }
 
-    /// Writes midpoints and radii that cover each pack, `stride` apart, and returns the worst decoration. The midpoint of
-    /// an unbounded interval is not finite.
-    pub fn as_balls(packs: &[Self], midpoints: &mut [f64], radii: &mut [f64], stride: usize) -> Decoration {
+    pub fn sum(packs: &[Self]) -> Self {
+        dispatch!(Width::chosen_level(), simd => {
+            let mut sum = Self::splat(Interval::ZERO).load(simd);
+            for pack in packs {
+                sum = sum + pack.load(simd);
+            }
+            Self::from(sum)
+        })
+    }
+
+    /// Writes midpoints and radii that cover the packs, and returns the worst decoration. The midpoint of an unbounded
+    /// interval is not finite.
+    pub fn as_balls(packs: &[Self], midpoints: &mut [f64], radii: &mut [f64]) -> Decoration {
         let mut marks = Marks::default();
         dispatch!(Width::chosen_level(), simd => {
             for (k, pack) in packs.iter().enumerate() {
                 let x = pack.load(simd);
                 let midpoint = (x.hi - x.minus_lo) * 0.5;
                 let radius = (x.hi - midpoint).max(midpoint + x.minus_lo) * (1.0 + 2.0 * f64::EPSILON);
-                midpoints[k * stride..][..VECTOR].copy_from_slice(&midpoint.to_array());
-                radii[k * stride..][..VECTOR].copy_from_slice(&radius.to_array());
+                midpoints[k * VECTOR..][..VECTOR].copy_from_slice(&midpoint.to_array());
+                radii[k * VECTOR..][..VECTOR].copy_from_slice(&radius.to_array());
                 marks = marks | x.marks;
             }
         });
