@@ -25,7 +25,7 @@ record! {
 impl Problem {
     pub(super) fn constraints_of(&self, outcome: &Outcome) -> Result<Vec<Constraint>, Error> {
         let Some(best) = outcome.minima.first().filter(|_| !self.model.rows.is_empty()) else { return Ok(Vec::new()) };
-        let nlp = self.nlp()?;
+        let nlp = self.nlp_for_rows()?;
         let linear = nlp.constraints.at(&best.at.x);
         // At a lower end the Lagrangian's multiplier is negative.
         let has_a_floor = |row: &Row| row.allowed.lo.is_finite() && !row.allowed.is_point();

@@ -155,6 +155,11 @@ impl Problem {
         Ok(self.nlp.get_or_init(|| nlp.into()))
     }
 
+    /// The compiled problem if there is one already, and otherwise its rows alone.
+    pub(super) fn nlp_for_rows(&self) -> Result<Arc<Nlp>, Error> {
+        self.nlp.get().cloned().map_or_else(|| Ok(Nlp::new(self.minimised.without_objective())?.into()), Ok)
+    }
+
     fn by_values(&self) -> Result<&Arc<Nlp>, Error> {
         if let Some(nlp) = self.by_values.get() {
             return Ok(nlp);

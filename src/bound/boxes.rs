@@ -94,7 +94,8 @@ impl Brancher for BoxBrancher {
             }
         }
         // The work was counted lane by lane. Vectors make it cheaper, but only as far as the dives filled them.
-        let busy_lanes = explored.nodes / longest_dive;
+        // A loop's lanes run over its rows, and were counted so.
+        let busy_lanes = if round.nlp.tape().loops.is_empty() { explored.nodes / longest_dive } else { 1 };
         explored.work /= (busy_lanes / 2).clamp(1, LANE_SPEED_UP);
         self.box_work = (explored.work / explored.nodes.max(1)).max(1);
         explored

@@ -11,7 +11,7 @@ use super::relaxed::Relaxed;
 use super::tree::{Round, Tree};
 use super::unique::sole_minimiser;
 use crate::budget::{Activity, Budget, INTERVAL_COST};
-use crate::local::polish;
+use crate::local::{Goal, minimise_each, polish};
 use crate::model::Variable;
 use crate::nlp::Nlp;
 
@@ -229,7 +229,11 @@ impl Prover {
             let upper_before = self.best.upper;
             self.best.offer(nlp, &x, budget);
             if nlp.rows.is_empty() {
-                self.best.offer(nlp, &polish(nlp, &nlp.region, &x, budget).x, budget);
+                let end = minimise_each(nlp, &nlp.region, vec![x], Goal::exploring(nlp.len()), budget).remove(0);
+                // Most descents only come back to the best point, or stay above it.
+                if end.value < self.best.upper - self.best.rounding || self.best.point().is_none() {
+                    self.best.offer(nlp, &polish(nlp, &nlp.region, &end.x, budget).x, budget);
+                }
             }
             tally.work = work * INTERVAL_COST;
             tally.gains = u64::from(self.best.upper < upper_before);

@@ -1,8 +1,8 @@
 //! Runs a job once, and treats the results of all commands alike.
 
+use super::terminal::{self, Exit};
 use crate::cli::args::Job;
 use crate::cli::flags::in_shell;
-use crate::cli::terminal::Exit;
 use crate::{
     Builder, Error, Evaluation, Fit, Landscape, Options, Problem, Proof, Roots, Sample, Solution, Status, Tail,
 };
@@ -68,6 +68,10 @@ impl Answer {
 
     pub fn to_json(&self) -> String {
         whichever!(self, result => result.to_json())
+    }
+
+    pub fn print_json(&self) {
+        whichever!(self, result => terminal::print_json(result));
     }
 
     pub fn warnings(&self) -> &[String] {

@@ -63,7 +63,7 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
     let saved = save(&answer, table, flags.plot.as_deref());
     if flags.json {
         saved.map_err(|failure| failure.beside(answer.to_json()))?;
-        terminal::print(&(answer.to_json() + "\n"));
+        answer.print_json();
         return Ok(answer.exit());
     }
     terminal::print(&answer.report());

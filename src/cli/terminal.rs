@@ -2,7 +2,9 @@
 
 use crate::{Options, Progress};
 use indicatif::ProgressBar;
-use std::io::{IsTerminal, Write};
+use serde::Serialize;
+use std::borrow::Cow;
+use std::io::{BufWriter, IsTerminal, StdoutLock, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Once, OnceLock};
 
@@ -29,6 +31,8 @@ pub enum Output {
 
 /// A run that ends sooner shows no progress.
 const QUIET_SECONDS: f64 = 0.5;
+/// The bytes that a pipe holds.
+const OUTPUT_BUFFER: usize = 1 << 16;
 /// XML forbids these too.
 const NOT_CHARACTERS: [char; 2] = ['\u{fffe}', '\u{ffff}'];
 
@@ -73,7 +77,7 @@ pub fn watched(options: Options) -> Options {
 
 /// The text with its control characters spelt out, since a terminal would obey them and XML forbids them. The spelling
 /// is JSON's, so JSON keeps its meaning.
-pub fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> Cow<'_, str> {
     // Folding with no early exit lets the compiler test a vector of bytes at a time.
     if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
         return text.into();
@@ -88,7 +92,7 @@ pub fn printable(text: &str) -> String {
             _ => shown.push(character),
         }
     }
-    shown
+    shown.into()
 }
 
 fn clear_progress() {
@@ -107,12 +111,33 @@ pub fn output() -> Output {
     OUTPUT.get().copied().unwrap_or(Output::Open)
 }
 
-/// Writes to standard output and flushes. After a failure it writes no more, and the command goes on to its files.
 pub fn print(text: &str) {
+    write_out(|out| out.write_all(printable(text).as_bytes()));
+}
+
+/// Writes JSON whose strings are [`printable`].
+struct PrintableJson;
+
+impl serde_json::ser::Formatter for PrintableJson {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, fragment: &str) -> std::io::Result<()> {
+        writer.write_all(printable(fragment).as_bytes())
+    }
+}
+
+/// Prints a line of JSON as it is made, since it can be tens of megabytes long.
+pub fn print_json(result: &impl Serialize) {
+    write_out(|out| {
+        result.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, PrintableJson))?;
+        out.write_all(b"\n")
+    });
+}
+
+/// Writes to standard output and flushes. After a failure it writes no more, and the command goes on to its files.
+fn write_out(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> std::io::Result<()>) {
     clear_progress();
-    let mut out = std::io::stdout().lock();
+    let mut out = BufWriter::with_capacity(OUTPUT_BUFFER, std::io::stdout().lock());
     if output() == Output::Open
-        && let Err(why) = out.write_all(printable(text).as_bytes()).and_then(|()| out.flush())
+        && let Err(why) = write(&mut out).and_then(|()| out.flush())
     {
         let state = if why.kind() == std::io::ErrorKind::BrokenPipe { Output::Closed } else { Output::Failed };
         if *OUTPUT.get_or_init(|| state) == Output::Failed {

@@ -224,6 +224,11 @@ impl Compiled {
         self.product(budget).is_ok()
     }
 
+    /// Whether its lanes run over the rows of loops, so that many points take no less time each than one.
+    pub fn runs_over_rows(&self) -> bool {
+        is_mostly_loops(&self.tape)
+    }
+
     /// The tape's [`cost_of`].
     pub fn cost(&self) -> u64 {
         self.cost

@@ -7,7 +7,7 @@ use super::problem::EVALUATIONS;
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::interval::Interval;
-use crate::ir::{Graph, Tape, ad};
+use crate::ir::{Tape, ad};
 use crate::least_squares::{Data, Projection, Residuals, Segment, Separation, Trial};
 use crate::linalg::{dot, median};
 use crate::local::{Penalties, onto_rows};
@@ -149,15 +149,12 @@ fn matching_weight(constraint: &Tape, at: &[f64], squared_slopes: &[f64], size: 
 
 /// The model's constraints with no objective, in units that suit the parameters `at`.
 fn constraints_of(model: &Model, at: &[f64], budget: &Budget) -> Result<Nlp, Error> {
-    let mut graph = Graph::default();
     let mut variables = model.variables.clone();
     for (variable, x) in variables.iter_mut().zip(at).filter(|(variable, x)| !variable.integer && x.is_normal()) {
         variable.length = Some(x.abs());
     }
-    let zero = graph.number(0.0);
-    let [formula, row_values] =
-        [graph.extract(&[zero]), (*model.row_values).clone()].map(|tape| Tape { inputs: at.len(), ..tape }.into());
-    let alone = Model { variables, formula, row_values, ..model.clone() };
+    let row_values = Tape { inputs: at.len(), ..(*model.row_values).clone() }.into();
+    let alone = Model { variables, row_values, ..model.without_objective() };
     budget.prepare(|| Nlp::new(alone.clone()))
 }
 

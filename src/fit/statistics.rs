@@ -124,7 +124,7 @@ impl Uncertainty {
         }
         let (covariance, null) = inverse(&rest, &shared.iter().map(|&i| lengths[i]).collect::<Vec<_>>())?;
         if m > 0 {
-            self.covariance += &following * covariance * following.transpose();
+            self.covariance.gemm(1.0, &(&following * covariance), &following.transpose(), 1.0);
         }
         self.inflation = (0..at.len()).map(|i| self.covariance[(i, i)] * lengths[i] * lengths[i]).collect();
         let drift = following * &null;

@@ -7,7 +7,9 @@ use crate::least_squares::Trial;
 use crate::local::Goal;
 use crate::local::levenberg_marquardt::SumOfSquares;
 
-/// A fit that was only relabelled is at the bottom already.
+/// A fit that was only relabelled is at the bottom already. It needs no descent at all if its sum of squares has changed
+/// by less than this share.
+const EXACT_IMAGE: f64 = 1e-14;
 const EVALUATIONS_AFTER_RELABELLING: usize = 20;
 /// Each pair of up to so many nonlinear parameters is swapped, as two rates can be, with so many evaluations after it.
 const MOST_SWAPPED: usize = 8;
@@ -69,7 +71,8 @@ fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> 
         }
         let Some(rough) = projection.descend(&start, &goal, budget).end else { continue };
         let reached = separation.nonlinear_part(&rough.parameters);
-        let has_returned = reached.iter().zip(&x).all(|(a, b)| (a - b).abs() <= RETURNED * b.abs());
+        // Other signs are tried later, with no descent.
+        let has_returned = reached.iter().zip(&x).all(|(a, b)| (a.abs() - b.abs()).abs() <= RETURNED * b.abs());
         if rough.rss / size <= worth && !has_returned {
             ends.extend(problem.on_all_rows().bottom(&reached, EVALUATIONS, budget));
         }
@@ -84,7 +87,9 @@ fn replaced(problem: &LeastSquares, fit: Trial, x: &[f64], budget: &Budget) -> T
         return fit;
     }
     let mut projection = problem.on_all_rows();
-    let end = projection.bottom(x, EVALUATIONS_AFTER_RELABELLING, budget);
+    let is_exact = |image: &Trial| (image.rss - fit.rss).abs() <= EXACT_IMAGE * fit.rss;
+    let end =
+        projection.project(x).filter(is_exact).or_else(|| projection.bottom(x, EVALUATIONS_AFTER_RELABELLING, budget));
     end.filter(|end| projection.is_as_good(end.rss, fit.rss)).unwrap_or(fit)
 }
 

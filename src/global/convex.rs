@@ -7,13 +7,13 @@ use crate::bound::{Bounds, ROUNDING_WIDTHS};
 use crate::budget::{Activity, Budget};
 use crate::claims::optimum::{Claim, Evidence};
 use crate::interval::Interval;
-use crate::ir::{Graph, Tape, ad};
+use crate::ir::ad;
 use crate::local::convex::{Iterate, minimise};
 use crate::model::convex::Convex;
 use crate::model::{Model, Variable};
 use crate::nlp::{Found, Nlp, scales};
 use crate::outcome::Stop;
-use crate::verify::{ConvexMinimum, Feasible, Multipliers, checked_value};
+use crate::verify::{ConvexMinimum, Feasible, Multipliers};
 
 /// The search takes only milliseconds on a formula with no loop and fewer nodes, and tidies its answer too.
 const FEWEST_NODES: usize = 500;
@@ -55,25 +55,22 @@ fn feasible_near(model: &Model, x: &[f64]) -> Option<Feasible> {
     if model.rows.is_empty() {
         return Feasible::at(model, x);
     }
-    // The objective takes no part, and would be long to compile.
-    let mut graph = Graph::default();
-    let zero = graph.number(0.0);
-    let formula = Tape { inputs: x.len(), ..graph.extract(&[zero]) }.into();
-    Feasible::near(&Nlp::new(Model { formula, ..model.clone() }).ok()?, x)
+    Feasible::near(&Nlp::new(model.without_objective()).ok()?, x)
 }
 
 fn proved(
     model: &Model,
     problem: &Convex,
     end: Iterate,
-    mut hessian: Vec<f64>,
+    hessian: Vec<f64>,
     request: &Request,
     budget: &Budget,
 ) -> Option<Findings> {
     let point = feasible_near(model, &end.x)?;
     let x = point.x();
     let minimum = ConvexMinimum::at(problem, &model.variables, &point, &end.multipliers, &hessian, budget)?;
-    let value = checked_value(&model.formula, &model.variables, x);
+    let inner: f64 = problem.function.value(x);
+    let value = problem.outer.value(&[inner]).clamp(minimum.value().lo, minimum.value().hi);
     let (bounds, attained, unique) = Bounds::of_convex(&minimum, 0.0);
     let mut evidence = Evidence {
         attained: Some(attained),
@@ -92,15 +89,11 @@ fn proved(
     }
 
     // At a minimum, the objective's Hessian and multipliers are those of the function inside it times one slope.
-    let slope = ad::gradient(&problem.outer, 1).values(&[problem.function.value(x)])[1];
-    if !problem.is_quadratic {
-        hessian = problem.hessian(x)?;
-    }
-    hessian.iter_mut().for_each(|entry| *entry *= slope);
+    let slope = ad::gradient(&problem.outer, 1).values(&[inner])[1];
     let values: Vec<f64> = end.multipliers.iter().map(|multiplier| slope * multiplier).collect();
     let multipliers =
         (!values.is_empty()).then(|| Multipliers { is_unique: vec![true; values.len()], values, is_stationary: true });
-    let best = Minimum::new(Found { x: x.to_vec(), value }, minimum.classify(problem, &hessian, budget));
+    let best = Minimum::new(Found { x: x.to_vec(), value }, minimum.classify(problem, slope, budget));
     Some(Findings {
         minima: vec![Minimum { multipliers, ..best }],
         verified: Some(x.to_vec()),

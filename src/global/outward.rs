@@ -40,7 +40,9 @@ pub fn finish(solver: &Solver, region: &Region, at: Found, budget: &Budget) -> O
 pub fn towards_infinity(solver: &Solver, best: &Found, budget: &Budget) -> Option<Witnessed> {
     let region = &solver.nlp.region;
     let out = |i: usize| region.axes[i].distance_out(best.x[i]);
-    let mut followed: Vec<usize> = (0..region.len()).filter(|&i| out(i) > 1.0).collect();
+    // Only a function's tail can fade while a descent is still near. Without one, a way out would have been taken.
+    let nearest = if solver.is_costly() && !solver.nlp.tape().calls(|_| true) { Region::FAR } else { 1.0 };
+    let mut followed: Vec<usize> = (0..region.len()).filter(|&i| out(i) > nearest).collect();
     if solver.is_large() && !followed.is_empty() {
         // Following is costly here, and needless where the rows plainly bound the variable.
         let mut sides = solver.nlp.outer();

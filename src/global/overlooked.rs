@@ -1,7 +1,8 @@
 //! Candidates that basin hopping overlooks: a true zero beside a fading tail, a fall that begins very far out, and
 //! minima that underflow or rounding hides.
 
-use crate::budget::{Budget, Stream};
+use crate::budget::{Budget, Stream, checkpoint};
+use crate::codegen::Evaluator;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{Func, Trait};
 use crate::local::{Goal, Solver};
@@ -126,13 +127,17 @@ pub fn seek_true_zero(solver: &Solver, candidates: &mut Vec<Found>, budget: &Bud
 /// A faint term, as in `x^2 - 1e-13x^3`, takes over only beyond the reach of the random starts.
 pub fn lower_far_away(nlp: &Nlp, best: f64) -> Option<Found> {
     let origin = nlp.region.origin();
+    let mut probes = Vec::new();
     for (i, axis) in nlp.region.axes.iter().enumerate().take(MOST_PROBED) {
-        for far in FAR_PROBES.map(|units| units * axis.unit).into_iter().filter(|&far| axis.range.contains(far)) {
-            let probe = nlp.found(with_coordinate(&origin, i, far));
-            if probe.value < best - best.abs() - 1.0 && nlp.enclose(&probe.x).hi < best && nlp.is_feasible(&probe.x) {
-                return Some(probe);
-            }
-        }
+        let places = FAR_PROBES.map(|units| units * axis.unit).into_iter().filter(|&far| axis.range.contains(far));
+        probes.extend(places.map(|far| with_coordinate(&origin, i, far)));
     }
-    None
+    let mut evaluator = nlp.compiled.evaluator();
+    probes.chunks(Evaluator::LANES).find_map(|batch| {
+        checkpoint(nlp.tape().size());
+        batch.iter().enumerate().for_each(|(lane, x)| evaluator.load(lane, x));
+        evaluator.run(batch.len());
+        let mut lower = batch.iter().enumerate().filter(|&(lane, _)| evaluator.value(lane) < best - best.abs() - 1.0);
+        lower.find(|(_, x)| nlp.enclose(x).hi < best && nlp.is_feasible(x)).map(|(_, x)| nlp.found(x.clone()))
+    })
 }

@@ -58,10 +58,12 @@ impl Interval {
         self.lo > self.hi
     }
 
+    #[inline]
     pub fn is_point(self) -> bool {
         self.lo == self.hi
     }
 
+    #[inline]
     pub fn is_zero(self) -> bool {
         self.lo == 0.0 && self.hi == 0.0
     }
@@ -71,10 +73,12 @@ impl Interval {
         self.magnitude() < 1e-290 && !self.is_zero()
     }
 
+    #[inline]
     pub fn is_bounded(self) -> bool {
         self.lo.is_finite() && self.hi.is_finite()
     }
 
+    #[inline]
     pub fn contains(self, x: f64) -> bool {
         self.lo <= x && x <= self.hi
     }
@@ -84,16 +88,19 @@ impl Interval {
     }
 
     /// The largest absolute value.
+    #[inline]
     pub fn magnitude(self) -> f64 {
         self.hi.max(-self.lo)
     }
 
     /// The smallest absolute value.
+    #[inline]
     pub fn distance_from_zero(self) -> f64 {
         self.lo.max(-self.hi).max(0.0)
     }
 
     /// A finite point inside: the middle, if there is one.
+    #[inline]
     pub fn mid(self) -> f64 {
         if self.is_bounded() { 0.5 * self.lo + 0.5 * self.hi } else { 0.0 }.max(self.lo).min(self.hi)
     }
@@ -131,6 +138,10 @@ impl Interval {
         if n <= 0 {
             return if n == 0 { Self::ONE.at_most(self.decoration) } else { (Self::ONE / self).powi(-n) };
         }
+        if n == 2 {
+            let [least, most] = [self.distance_from_zero(), self.magnitude()];
+            return Self { lo: mul_down(least, least), hi: mul_up(most, most), ..self };
+        }
         let down = |x: f64| power_by(x, n as u64, mul_down);
         let up = |x: f64| power_by(x, n as u64, mul_up);
         if n % 2 == 0 {
@@ -140,7 +151,7 @@ impl Interval {
         Self { lo, hi: if self.hi < 0.0 { -down(-self.hi) } else { up(self.hi) }, ..self }
     }
 
-    #[inline]
+    #[inline(always)]
     fn combine(self, other: Self, ends: impl FnOnce() -> (f64, f64)) -> Self {
         if self.is_empty() || other.is_empty() {
             return Self::EMPTY;
@@ -178,17 +189,30 @@ impl Mul for Interval {
     type Output = Self;
     #[inline]
     fn mul(self, b: Self) -> Self {
-        let by_positive = |a: Self, b: Self| {
-            (mul_down(a.lo, if a.lo >= 0.0 { b.lo } else { b.hi }), mul_up(a.hi, if a.hi >= 0.0 { b.hi } else { b.lo }))
-        };
-        self.combine(b, || match () {
-            _ if b.lo >= 0.0 => by_positive(self, b),
-            _ if b.hi <= 0.0 => by_positive(-self, -b),
-            _ => {
-                (mul_down(self.lo, b.hi).min(mul_down(self.hi, b.lo)), mul_up(self.lo, b.lo).max(mul_up(self.hi, b.hi)))
-            }
-        })
+        if self.is_empty() || b.is_empty() {
+            return Self::EMPTY;
+        }
+        let decoration = self.decoration.min(b.decoration);
+        if (b.lo < 0.0) & (b.hi > 0.0) {
+            let lo = mul_down(self.lo, b.hi).min(mul_down(self.hi, b.lo));
+            return Self { lo, hi: mul_up(self.lo, b.lo).max(mul_up(self.hi, b.hi)), decoration };
+        }
+        // Signs cannot be predicted, so nothing branches on them. Both factors are negated if `b` is negative.
+        let flips = b.lo < 0.0;
+        let [lo, hi] = [choose(flips, -self.hi, self.lo), choose(flips, -self.lo, self.hi)];
+        let [least, most] = [choose(flips, -b.hi, b.lo), choose(flips, -b.lo, b.hi)];
+        Self {
+            lo: mul_down(lo, choose(lo >= 0.0, least, most)),
+            hi: mul_up(hi, choose(hi >= 0.0, most, least)),
+            decoration,
+        }
     }
+}
+
+/// Choosing between bits needs no branch, as choosing between doubles may.
+#[inline(always)]
+fn choose(condition: bool, then: f64, otherwise: f64) -> f64 {
+    f64::from_bits(std::hint::select_unpredictable(condition, then.to_bits(), otherwise.to_bits()))
 }
 
 impl Div for Interval {

@@ -1,12 +1,9 @@
 //! The numbers that differ between the rows of a loop.
 
-use super::Constant;
+use super::constant::{Constant, PRINTED_EXACTLY};
 use crate::budget::Random;
 use crate::interval::Interval;
 use std::sync::{Arc, OnceLock};
-
-/// A whole double below this size prints as itself.
-pub const PRINTED_EXACTLY: f64 = 1e15;
 
 /// A constant without its definition, in a quarter of the room. It is surely a number, or surely undefined.
 #[derive(Clone, Copy, Debug)]

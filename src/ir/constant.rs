@@ -12,6 +12,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Whole numbers up to this size are doubles.
 const EXACT: i64 = 1 << 53;
+/// A whole double below this size prints as itself.
+pub const PRINTED_EXACTLY: f64 = 1e15;
+/// A double that ends in fewer zero bits is seldom exactly the decimal that it prints as.
+const FEW_BITS: u32 = 8;
 /// The product of two numbers between this and its reciprocal is a normal double.
 const LARGEST_ORDINARY: f64 = 1e150;
 
@@ -50,6 +54,7 @@ impl Constant {
     pub const UNDEFINED: Self = Self { value: f64::NAN, range: Interval::EMPTY, definition: Definition::Double };
 
     /// Exactly this double.
+    #[inline]
     pub fn exact(value: f64) -> Self {
         if value.is_nan() {
             return Self::UNDEFINED;
@@ -83,7 +88,17 @@ impl Constant {
         if !value.is_finite() || (value.fract() == 0.0 && value.abs() <= EXACT as f64) {
             return Self::exact(value + 0.0);
         }
-        Self::decimal(&format!("{value:e}")).expect("a double prints as a numeral")
+        let printed = || Self::decimal(&format!("{value:e}")).expect("a double prints as a numeral");
+        Self::from_fraction(short_fraction(value)).unwrap_or_else(printed)
+    }
+
+    /// Encloses [`Self::typed`], at less cost.
+    pub fn typed_range(value: f64) -> Interval {
+        if value.is_finite() && value.fract() != 0.0 && value.to_bits().trailing_zeros() < FEW_BITS {
+            Interval::around(value)
+        } else {
+            Self::typed(value).range
+        }
     }
 
     fn from_fraction(fraction: Option<Rational64>) -> Option<Self> {
@@ -181,10 +196,17 @@ impl Constant {
     }
 
     /// Whether this is surely a number other than zero, and far enough from overflow to be moved about in a product.
+    #[inline]
     pub fn is_ordinary(&self) -> bool {
         self.is_defined()
             && self.range.distance_from_zero() > 1.0 / LARGEST_ORDINARY
             && self.range.magnitude() < LARGEST_ORDINARY
+    }
+
+    /// Whether it has the same [`Self::key`].
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.value.to_bits() == other.value.to_bits() && self.key() == other.key()
     }
 
     /// Equal keys mean the same real number.
@@ -192,6 +214,33 @@ impl Constant {
         // A fraction that is a double has the key of that double.
         (self.value.to_bits(), if self.is(self.value) { Definition::Double } else { self.definition })
     }
+}
+
+/// The decimal of up to 15 digits and 18 places that rounds to `value`, if there is one. No two of those share a double.
+fn short_fraction(value: f64) -> Option<Rational64> {
+    const MOST_PLACES: usize = 18;
+    const SCALES: [i64; MOST_PLACES + 1] = {
+        let mut scales = [1; MOST_PLACES + 1];
+        let mut places = 0;
+        while places < MOST_PLACES {
+            scales[places + 1] = 10 * scales[places];
+            places += 1;
+        }
+        scales
+    };
+    let mut bottom = *SCALES.iter().rfind(|&&scale| value.abs() * (scale as f64) < PRINTED_EXACTLY)?;
+    let mut top = (value * bottom as f64 + 0.5f64.copysign(value)) as i64;
+    if top as f64 / bottom as f64 != value {
+        return None;
+    }
+    let twos = top.trailing_zeros().min(bottom.trailing_zeros());
+    top >>= twos;
+    bottom >>= twos;
+    while top % 5 == 0 && bottom % 5 == 0 {
+        top /= 5;
+        bottom /= 5;
+    }
+    Some(Rational64::new_raw(top, bottom))
 }
 
 /// `digits * 10^exponent`, if its parts fit.

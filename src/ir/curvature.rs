@@ -64,8 +64,7 @@ impl Curvature {
 /// The curvature of a loop's sum, over a box of its arguments.
 pub fn of_total(repeated: &Loop, arguments: &[Interval]) -> Curvature {
     let term = &repeated.term;
-    let columns = repeated.columns.iter().map(|column| column.hull());
-    let ranges = term.values_of_all(&arguments.iter().copied().chain(columns).collect::<Vec<_>>());
+    let ranges = repeated.hulls(arguments);
     let range = |id: Id| ranges[id.index()];
     let curvatures = term.scan(|_, node, before: &[Curvature]| {
         let of = |id: Id| before[id.index()];

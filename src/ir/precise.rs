@@ -14,6 +14,10 @@ const COSTS: [(usize, usize); 3] = [(2, 40), (4, 150), (20, 1500)];
 /// A precision is not tried if it would cost more than this, a quarter of a second. At the lowest that allows 125,000
 /// operations or 6,000 functions, and at the highest 12,500 or 160.
 const MOST_WORK: usize = 250_000;
+/// A tape of so many operations gathers more rounding than settles a value. It gets no more digits if its enclosure is
+/// within this share, which is a tenth of what the manual promises.
+const LONG: usize = 3000;
+const ACCURATE: f64 = 1e-10;
 
 fn follow(recipe: &Recipe, bits: usize) -> Option<Real> {
     let mut stack: Vec<Real> = Vec::new();
@@ -215,10 +219,19 @@ impl Tape {
     /// Encloses the first output, to twelve digits unless that takes too much work. It is empty if the output is
     /// surely undefined, and partial if it may be.
     pub fn true_value(&self, inputs: &[Constant]) -> Interval {
-        let mut range = self.value(&inputs.iter().map(|input| input.range).collect::<Vec<Interval>>());
-        if is_settled(range) {
+        self.with_more_digits(self.value(&inputs.iter().map(|input| input.range).collect::<Vec<_>>()), || {
+            inputs.to_vec()
+        })
+    }
+
+    /// Narrows the first output's `range` in doubles to its [`Self::true_value`] at some `inputs`.
+    pub fn with_more_digits(&self, mut range: Interval, inputs: impl FnOnce() -> Vec<Constant>) -> Interval {
+        let is_accurate =
+            range.decoration > Decoration::Partial && range.width() <= ACCURATE * range.distance_from_zero();
+        if is_settled(range) || (is_accurate && self.size() > LONG) || !self.loops.is_empty() {
             return range;
         }
+        let inputs = &inputs();
         for (bits, cost) in PRECISIONS.into_iter().zip(self.precise_costs()) {
             if is_settled(range) || cost > MOST_WORK {
                 break;

@@ -4,6 +4,7 @@ use super::column::Column;
 use super::func::Func;
 use super::{Constant, Id, Scalar, Totals};
 use crate::budget::{NODE_WORK, checkpoint};
+use crate::interval::Interval;
 use std::ops::Index;
 use std::sync::{Arc, OnceLock};
 
@@ -70,6 +71,12 @@ impl Loop {
 
     pub fn total<T: Scalar>(&self, arguments: &[T]) -> T {
         T::totals(&*self.totals, arguments).map_or_else(|| self.row_by_row(arguments), |totals| totals[self.place])
+    }
+
+    /// Encloses each node of the term in all rows at once, which takes no pass over them.
+    pub fn hulls(&self, arguments: &[Interval]) -> Vec<Interval> {
+        self.term
+            .values_of_all(&arguments.iter().copied().chain(self.columns.iter().map(Column::hull)).collect::<Vec<_>>())
     }
 
     fn row_by_row<T: Scalar>(&self, arguments: &[T]) -> T {

@@ -161,8 +161,13 @@ impl Data {
 
     /// The sum over a response's rows of a function of the observation, times the square of the weight.
     fn weighted(&self, response: usize, function: impl Fn(f64) -> f64) -> f64 {
-        let term = |segment: &Segment, row: usize| function(segment.observed[row]) * segment.weight(row).powi(2);
-        self.of_response(response).map(|segment| (0..segment.rows()).map(|row| term(segment, row)).sum::<f64>()).sum()
+        let total = |Segment { observed, weights, .. }: &Segment| -> f64 {
+            match weights {
+                Some(weights) => observed.iter().zip(&**weights).map(|(&y, weight)| function(y) * weight.powi(2)).sum(),
+                None => observed.iter().map(|&y| function(y)).sum(),
+            }
+        };
+        self.of_response(response).map(total).sum()
     }
 
     /// The weighted sum of the squares of the observations.

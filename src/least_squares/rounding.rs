@@ -18,6 +18,8 @@ const CANCELLED: f64 = 1e-12;
 const ACCURACY: f64 = 1e-9;
 /// So many rows take some milliseconds in many-digit arithmetic.
 const FEW_ROWS: usize = 300;
+/// Of more, so many show whether the model cancels.
+const ROWS_OF_MANY: usize = 64;
 
 /// Estimates the length of the vector of the weighted residuals' rounding errors, erring high.
 fn residual_error(residuals: &Residuals, parameters: &[f64], enclosed: usize) -> f64 {
@@ -70,7 +72,7 @@ pub fn true_rss(
     budget: &Budget,
 ) -> f64 {
     let data = &residuals.data;
-    let error = residual_error(residuals, parameters, FEW_ROWS);
+    let error = residual_error(residuals, parameters, if data.rows() <= FEW_ROWS { FEW_ROWS } else { ROWS_OF_MANY });
     let doubt = if data.rows() <= FEW_ROWS {
         effect(error, rounded)
     } else {

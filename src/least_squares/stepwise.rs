@@ -27,6 +27,8 @@ const LIKE_ANOTHER: Range<f64> = 0.5..1.3;
 const POWER_OF_RESIDUAL: i32 = 4;
 /// A run ends once moving a term has failed so many times in a row.
 const FRUITLESS_MOVES: usize = 3;
+/// So many runs move no term of a fit that leaves only noise.
+const TRUSTING_RUNS: usize = 8;
 
 /// How far a fit is taken after a change.
 #[derive(Clone, Copy, PartialEq)]
@@ -312,10 +314,22 @@ impl Method for Stepwise {
         let cells = self.shape_kernel.workspace();
         let is_free_in_sign = plan.number % 2 == 1;
         let mut builder = Builder { method: self, budget: plan.budget, random, cells, work: 0, is_free_in_sign };
-        let fit = builder.build(&given).map(|fit| builder.improve(fit));
+        let found =
+            |fit: &PartialFit| Found { x: separation.nonlinear_part(&fit.parameters), value: fit.rss / residuals.size };
+        // A term that is out of place leaves more than noise, unless it is faint. Then the first runs will not agree.
+        let is_finished = |fit: &PartialFit| plan.number < TRUSTING_RUNS && self.projected.leaves_noise(&found(fit));
+        let fit = builder.build(&given).map(|fit| if is_finished(&fit) { fit } else { builder.improve(fit) });
+        if std::env::var("DBG").is_ok() {
+            eprintln!(
+                "{} {:?} {:.2?} {}",
+                plan.number,
+                fit.as_ref().map(|f| f.rss),
+                fit.as_ref().map(|f| &f.parameters),
+                builder.work / evaluator.step_cost()
+            );
+        }
         let resolved = fit.filter(|fit| !scales.waves.is_aliased(&fit.parameters));
-        let end = resolved
-            .map(|fit| Found { x: separation.nonlinear_part(&fit.parameters), value: fit.rss / residuals.size });
+        let end = resolved.as_ref().map(found);
         // Each run has tried to move its terms, which is as much as basin hopping would do.
         let run = run_ending_at(end, builder.work / evaluator.step_cost(), |value| SAME_FIT * value + NOISE);
         Run { is_conclusive: true, ..run }

@@ -6,7 +6,7 @@ pub mod simplex;
 pub mod sparse;
 
 use crate::budget::Budget;
-use nalgebra::{DMatrix, DMatrixView, DVector, SymmetricEigen};
+use nalgebra::{DMatrix, DMatrixView, DVector, Dyn, SymmetricEigen};
 
 pub type Matrix = DMatrix<f64>;
 pub type Vector = DVector<f64>;
@@ -57,7 +57,27 @@ pub fn graded_eigenvalues(symmetric: &Matrix, budget: &Budget) -> Option<Vec<f64
     if budget.is_over() {
         return None;
     }
-    let values = spectrum(symmetric)?.values;
+    regraded(spectrum(symmetric)?.values, symmetric, budget)
+}
+
+/// [`graded_eigenvalues`] of a matrix that is known to be positive definite, on which the QR algorithm cannot stall. That
+/// allows a form of it with no limit on its iterations, which needs no eigenvectors.
+pub fn definite_eigenvalues(definite: &Matrix, budget: &Budget) -> Option<Vec<f64>> {
+    let diagonal = definite.diagonal();
+    if definite.is_empty()
+        || budget.is_over()
+        || !(diagonal.min() > SMALL_EIGENVALUE * diagonal.max())
+        || !is_finite(definite)
+    {
+        return graded_eigenvalues(definite, budget);
+    }
+    let mut values = definite.symmetric_eigenvalues().as_slice().to_vec();
+    values.sort_by(f64::total_cmp);
+    regraded(values, definite, budget)
+}
+
+/// The QR algorithm's `values`, or Jacobi's if some of those are too small to be accurate.
+fn regraded(values: Vec<f64>, symmetric: &Matrix, budget: &Budget) -> Option<Vec<f64>> {
     let largest = sparse::largest(&values);
     if values.iter().all(|value| value.abs() > SMALL_EIGENVALUE * largest) {
         return Some(values);
@@ -227,11 +247,19 @@ pub fn sum(numbers: &[f64]) -> f64 {
     sums.iter().chain(rest).sum()
 }
 
-/// `a' b`, for matrices of many rows.
-pub fn transposed_product(a: DMatrixView<f64>, b: DMatrixView<f64>) -> Matrix {
+/// `a' b`, over the first `rows` of two matrices whose columns are `stride` long.
+pub fn transposed_product<'a>(a: &'a [f64], b: &'a [f64], rows: usize, stride: usize) -> Matrix {
     /// Below this, nalgebra does not use its blocked product.
     const FEWEST_BLOCKED: usize = 6;
-    if a.ncols().min(b.ncols()) < FEWEST_BLOCKED { a.tr_mul(&b) } else { a.transpose() * b }
+    let column = |matrix: &'a [f64], k: usize| &matrix[k * stride..][..rows];
+    let [m, n] = [a, b].map(|matrix| matrix.len() / stride);
+    if m.min(n).min(rows) < FEWEST_BLOCKED {
+        return Matrix::from_fn(m, n, |i, j| dot(column(a, i), column(b, j)));
+    }
+    let view = |data: &'a [f64], shape: [usize; 2], strides: [usize; 2]| {
+        DMatrixView::<f64, Dyn, Dyn>::from_slice_with_strides(data, shape[0], shape[1], strides[0], strides[1])
+    };
+    view(a, [m, rows], [stride, 1]) * view(b, [rows, n], [1, stride])
 }
 
 /// The middle of some numbers, if there are any.

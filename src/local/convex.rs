@@ -14,6 +14,10 @@ const MOST_ACTIVE_SETS: usize = 40;
 /// A step must gain this share of what the model's slope promises, and is halved until it does, up to so many times.
 const ARMIJO: f64 = 1e-4;
 const MOST_HALVINGS: i32 = 60;
+/// After a step that gains less than this share of what the first did, the Hessian is kept for as long as each step gains
+/// less than `FAST` of the last.
+const SAME_CURVATURE: f64 = 2e-3;
+const FAST: f64 = 2e-3;
 /// Gains as shares of the function's size. Below the first, a step is taken whole and the Hessian is kept. After a step
 /// below the second, the point is as good as doubles allow.
 const NEAR: f64 = 1e-9;
@@ -163,9 +167,14 @@ pub fn minimise(
     let mut at = Iterate { x: start, multipliers: vec![0.0; problem.rows.len()] };
     let mut first_gain = 0.0;
     let mut last_gain = f64::INFINITY;
+    let mut gain_before = f64::INFINITY;
+    let mut is_fresh = false;
     for step in 0..MOST_STEPS {
         let size = value.abs().max(first_gain);
-        if step == 0 || (!problem.is_quadratic && last_gain > NEAR * size) {
+        let is_steady = last_gain <= NEAR * size
+            || (last_gain <= SAME_CURVATURE * first_gain && (is_fresh || last_gain <= FAST * gain_before));
+        is_fresh = step == 0 || !(problem.is_quadratic || is_steady);
+        if is_fresh {
             model.hessian = problem.hessian(&at.x)?;
             model.factored = None;
         }
@@ -189,6 +198,7 @@ pub fn minimise(
             at.multipliers = to.multipliers;
         }
         first_gain = if step == 0 { gain.abs() } else { first_gain };
+        gain_before = last_gain;
         last_gain = gain.abs();
     }
     None

@@ -23,5 +23,5 @@ pub use kkt::Stationary;
 pub use penalties::Penalties;
 pub use polish::polish;
 pub use restore::onto_rows;
-pub use solver::{Preference, Solver};
+pub use solver::{COSTLY_STEP, Preference, Solver};
 pub use starts::{Descent, Goal, Starts};

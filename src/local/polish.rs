@@ -22,6 +22,12 @@ const FIRST_STEP: f64 = 1e-5;
 const UPDATE_COST: u64 = 30;
 /// At a degenerate minimum Newton's method converges only linearly.
 const MOST_NEWTON_STEPS: usize = 100;
+/// From the minimum of a sample of the rows, so many steps are plenty.
+const MOST_PLAIN_STEPS: usize = 12;
+/// A Hessian is kept while each step gains less than this share of the last.
+const SAME_CURVATURE: f64 = 0.05;
+/// The rounding error of a long sum, as a share of it.
+const SUM_ROUNDING: f64 = 1e-13;
 /// The multiples of the identity that are added to the balanced Hessian, until it is positive definite.
 const SHIFTS: [f64; 5] = [0.0, 1e-9, 1e-4, 1e-1, 10.0];
 /// A Newton step is negligible below this many units, and short below this share of each coordinate.
@@ -66,7 +72,9 @@ pub fn polish(nlp: &Nlp, region: &Region, start: &[f64], budget: &Budget) -> Fou
     let mut polisher = Polisher { nlp, region, evaluator: nlp.compiled.evaluator(), budget, at, gradient };
     polisher.move_to(start.to_vec());
     let is_rough = nlp.can_be_rough();
-    for _ in 0..ROUNDS {
+    let has_converged =
+        nlp.compiled.runs_over_rows() && polisher.plain_newton() && (!is_rough || polisher.is_smooth_here());
+    for _ in 0..if has_converged { 0 } else { ROUNDS } {
         if !polisher.at.value.is_finite() || budget.is_over() {
             break;
         }
@@ -150,6 +158,36 @@ impl Polisher<'_> {
         }
         self.region.clamp(&mut x);
         x
+    }
+
+    /// Newton's method with no safeguards, for where each evaluation counts. It keeps a Hessian while that serves well.
+    /// Returns whether it converged, and otherwise leaves the point no higher than it was.
+    fn plain_newton(&mut self) -> bool {
+        let mut kept = None;
+        let mut last_gain = f64::INFINITY;
+        for _ in 0..MOST_PLAIN_STEPS {
+            let factored = |Hessian { free, balanced, scale }| Some((free, balanced.cholesky()?, scale));
+            let Some((free, factor, scale)) = kept.take().or_else(|| self.hessian().and_then(factored)) else {
+                return false;
+            };
+            let slope = Vector::from_fn(free.len(), |k, _| self.gradient[free[k]] * scale[k]);
+            let solution = factor.solve(&slope);
+            let gain = 0.5 * solution.dot(&slope);
+            let next = self.moved(&free, &solution.component_mul(&scale), -1.0);
+            let rounding = SUM_ROUNDING * self.at.value.abs();
+            if !(self.evaluator.value_at(&next) <= self.at.value - 0.5 * gain + rounding) {
+                return false;
+            }
+            let is_negligible = self.region.distance(&next, &self.at.x) < NEGLIGIBLE_STEP;
+            self.move_to(next);
+            if is_negligible && gain <= ROUNDING * self.at.value.abs() {
+                let is_held = |i: usize| self.region.is_blocked(i, self.at.x[i], self.gradient[i]);
+                return (0..self.nlp.len()).all(|i| free.contains(&i) || is_held(i));
+            }
+            kept = (gain < SAME_CURVATURE * last_gain && last_gain.is_finite()).then_some((free, factor, scale));
+            last_gain = gain;
+        }
+        false
     }
 
     /// Newton's method with a modified Hessian (Nocedal and Wright, Numerical Optimization, section 3.4). Returns

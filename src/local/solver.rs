@@ -31,6 +31,9 @@ const AUGMENTED_COST_FACTOR: u64 = 3;
 const PRECISION: f64 = 1e-11;
 const CONSTRAINED_PRECISION: f64 = 1e-9;
 
+/// A step of so many operations takes longer than all the bookkeeping round it.
+pub const COSTLY_STEP: u64 = 20_000;
+
 /// In up to this many variables, many descents in lanes beat one Newton's method at a time.
 const FEW_VARIABLES: usize = 12;
 const FEW_VARIABLES_WITH_KINKS: usize = 30;
@@ -139,6 +142,10 @@ impl Solver {
         self.step_cost
     }
 
+    pub fn is_costly(&self) -> bool {
+        self.step_cost >= COSTLY_STEP
+    }
+
     /// The relative error in the values at which descents end.
     pub fn precision(&self) -> f64 {
         if self.nlp.rows.is_empty() { PRECISION } else { CONSTRAINED_PRECISION }
@@ -184,8 +191,8 @@ impl Solver {
         let finished = |end: Stationary| self.on_kinks(region, &end.at, budget).unwrap_or(end);
         match self.preference {
             Preference::OnlyLanes => in_lanes().map(finished),
-            Preference::Lanes => in_lanes().map(finished).or_else(inside),
-            Preference::InteriorPoint => inside().or_else(in_lanes),
+            Preference::Lanes if !self.nlp.compiled.runs_over_rows() => in_lanes().map(finished).or_else(inside),
+            Preference::Lanes | Preference::InteriorPoint => inside().or_else(in_lanes),
         }
     }
 

@@ -11,6 +11,7 @@ use crate::ir::structure::degrees;
 use crate::ir::{Datum, Id, Loop, Node, Scalar, Tape, curvature};
 use crate::linalg::definite::Pattern;
 use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
 use std::sync::Arc;
 
 /// Reading gives up after so many steps for each node, and so many more. A product of two dense forms takes many.
@@ -23,7 +24,7 @@ const MOST_ROWS: usize = 50;
 #[derive(Default)]
 pub struct Affine {
     offset: Option<Interval>,
-    pub terms: Vec<(usize, Interval)>,
+    pub terms: SmallVec<[(usize, Interval); 4]>,
 }
 
 /// A multiple of a loop's sum at affine arguments.
@@ -73,12 +74,14 @@ impl Affine {
 }
 
 /// A constant's enclosure, if it is surely a number.
+#[inline(always)]
 fn number(tape: &Tape, id: Id) -> Option<Interval> {
     tape.constant(id)
         .map(|constant| constant.range)
         .filter(|range| range.decoration > Decoration::Partial && range.is_bounded())
 }
 
+#[inline(always)]
 fn product(a: Interval, b: Interval) -> Interval {
     if a == Interval::ONE {
         b
@@ -90,6 +93,7 @@ fn product(a: Interval, b: Interval) -> Interval {
 }
 
 /// The operands of an addition or a constant multiple, each with its factor. `None` for any other node.
+#[inline(always)]
 fn linear_parts(tape: &Tape, node: Node) -> Option<[Option<(Id, Interval)>; 2]> {
     let one = Interval::ONE;
     Some(match node {
@@ -125,7 +129,7 @@ impl Reader {
 
     fn affine(&mut self, tape: &Tape, root: Id) -> Option<Affine> {
         let mut affine = Affine::default();
-        let mut pending = vec![(root, Interval::ONE)];
+        let mut pending: SmallVec<[_; 8]> = smallvec![(root, Interval::ONE)];
         while let Some((id, weight)) = pending.pop() {
             self.spend(1)?;
             match tape[id] {
@@ -135,8 +139,9 @@ impl Reader {
                     affine.offset = Some(affine.offset.map_or(term, |offset| offset + term));
                 }
                 node => {
-                    let parts = linear_parts(tape, node)?.into_iter().flatten();
-                    pending.extend(parts.map(|(part, factor)| (part, product(weight, factor))));
+                    for &(part, factor) in linear_parts(tape, node)?.iter().flatten() {
+                        pending.push((part, product(weight, factor)));
+                    }
                 }
             }
         }
@@ -356,8 +361,12 @@ impl Convex {
 
     /// Whether all but the kinks is defined and smooth on a box.
     pub fn is_smooth(&self, sides: &[Interval]) -> bool {
-        let is_smooth =
-            |total: &Total| total.repeated.total(&total.arguments_at(sides)).decoration == Decoration::Smooth;
+        let is_smooth = |total: &Total| {
+            let arguments = total.arguments_at(sides);
+            let in_any_row = total.repeated.hulls(&arguments)[total.repeated.term.outputs[0].index()];
+            in_any_row.decoration == Decoration::Smooth
+                || total.repeated.total(&arguments).decoration == Decoration::Smooth
+        };
         self.is_quadratic || self.totals.iter().all(is_smooth)
     }
 }

@@ -30,6 +30,13 @@ impl Model {
         Self { variables: self.variables.clone(), formula: formula.into(), ..Self::default() }
     }
 
+    /// The variables and the rows alone, for what does not read the objective and so need not compile it.
+    pub fn without_objective(&self) -> Self {
+        let mut graph = Graph::default();
+        let zero = graph.number(0.0);
+        Self { formula: Tape { inputs: self.variables.len(), ..graph.extract(&[zero]) }.into(), ..self.clone() }
+    }
+
     /// The model that minimises `sign * formula - offset`, and that offset. `1e18 + (x - 2)^2` needs the split.
     pub fn minimised(&self) -> (Self, Constant) {
         let (formula, offset) = minimised(&self.formula, self.maximize);

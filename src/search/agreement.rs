@@ -13,6 +13,7 @@ pub fn asked(misses: usize) -> usize {
 }
 
 /// A run that reached the best value.
+#[derive(Clone)]
 pub struct Hit {
     pub arm: usize,
     pub tolerance: f64,
@@ -35,6 +36,11 @@ impl Agreement {
     /// Whether enough runs agree.
     pub fn is_reached(&self) -> bool {
         self.hits.len() >= asked(self.runs - self.hits.len())
+    }
+
+    /// Whether so many runs agree that it does not matter how long the best value took to find.
+    pub fn is_overwhelming(&self) -> bool {
+        self.hits.len() >= MOST_ASKED || (self.hits.len() == self.runs && self.runs >= UNANIMOUS * UNANIMOUS)
     }
 
     /// Whether no run has missed, and a few more hits would reach agreement.

@@ -55,6 +55,11 @@ pub trait Evaluator: Send + Sync {
         }
     }
 
+    /// The minimum next to `x` and the steps that it took, if there is a quicker way there than a descent.
+    fn finish(&self, _x: &[f64], _budget: &Budget) -> Option<(Found, u64)> {
+        None
+    }
+
     /// Runs of variables that belong together, such as an atom's coordinates.
     fn groups(&self) -> Vec<Range<usize>> {
         (0..self.region().len()).map(|i| i..i + 1).collect()

@@ -36,6 +36,8 @@ const CHAIN_SHARE: u64 = 20;
 /// The fewest and the most values that a chain's seed tries for each variable.
 const FEWEST_CHAIN_VALUES: u64 = 3;
 const MOST_CHAIN_VALUES: u64 = 200;
+/// Newton's method from near a minimum costs about so many steps of a descent.
+const STEPS_OF_A_POLISH: u64 = 20;
 /// A descent ends off its constraints by about this share of its precision.
 const OFF_THE_ROWS: f64 = 1e-3;
 /// Within this many units of the landmarks, cancellation is rare, so only records are checked.
@@ -172,6 +174,11 @@ impl Evaluator for Formula {
 
     fn descend(&self, starts: &mut dyn Starts, _: &Budget) {
         self.solver.descend(self.region(), starts);
+    }
+
+    fn finish(&self, x: &[f64], budget: &Budget) -> Option<(Found, u64)> {
+        let end = self.solver.nlp.compiled.runs_over_rows().then(|| self.solver.polish(self.region(), x, budget))??;
+        Some((end.at, STEPS_OF_A_POLISH))
     }
 
     fn groups(&self) -> Vec<Range<usize>> {

@@ -10,7 +10,7 @@ use super::moves::Moves;
 use super::pool::SAME_PLACE;
 use super::run::Run;
 use crate::budget::Random;
-use crate::local::{Goal, Starts};
+use crate::local::{COSTLY_STEP, Goal, Starts};
 use crate::nlp::Found;
 use crate::nlp::region::Region;
 use rand::RngExt;
@@ -44,18 +44,16 @@ const CREDIT_FOR_A_CLIMB: f64 = 0.1;
 const STEPS_PER_PATIENCE: u64 = 30;
 /// Under constraints a descent takes so many times as many steps.
 const CONSTRAINED_ROUNDS: u64 = 10;
-/// Rounds of descent steps between looks at the clock, unless one step costs more than `SLOW_STEP` operations.
+/// Rounds of descent steps between looks at the clock, unless steps are costly.
 const ROUNDS_BETWEEN_LOOKS: u64 = 32;
-const SLOW_STEP: u64 = 20_000;
 /// A descent ends at gains below this share of the tolerance on values.
 const RESOLUTION: f64 = 0.01;
 /// Making a start and filing its end cost about so many steps.
 const STEPS_OF_BOOKKEEPING: u64 = 2;
 /// The descents that are under way take about so many steps in a round: one for every other lane.
 const STEPS_IN_A_ROUND: u64 = 8;
-/// Where a step costs this many operations, a run keeps only so much patience once so many random starts have gone down
-/// to its best value. A descent of fewer steps than the last was only on a plateau.
-const COSTLY_STEP: u64 = 20_000;
+/// Where steps are costly, a run keeps only so much patience once so many random starts have gone down to its best
+/// value, and none if all have. A descent of fewer steps than the last was only on a plateau.
 const PATIENCE_WHEN_EASY: usize = 8;
 const EASY_HITS: usize = 4;
 const REAL_DESCENT: usize = 10;
@@ -125,8 +123,8 @@ struct Hopper<'a> {
     noise: f64,
     /// Descents since the last gain.
     idle: usize,
-    /// The random starts that have gone down to the best value.
-    hits: usize,
+    /// The values at which the descents from random starts have ended, or infinity if one was only on a plateau.
+    random_ends: Vec<f64>,
     screening: Option<Screening>,
     rounds: u64,
     run: Run,
@@ -166,7 +164,7 @@ impl Method for Hopping {
             climbs: Vec::new(),
             noise: 0.0,
             idle: 0,
-            hits: 0,
+            random_ends: Vec::new(),
             screening: None,
             rounds: 0,
             run: Run { steps, ..Run::new(POOL) },
@@ -229,9 +227,23 @@ impl Hopper<'_> {
         self.climbs.clear();
     }
 
-    fn note_hit(&mut self) {
-        self.hits += 1;
-        if self.hits >= EASY_HITS && self.evaluator.step_cost() >= COSTLY_STEP {
+    /// How many descents from random starts have ended at the best value.
+    fn hits(&self) -> usize {
+        let level = self.best() + AGREEMENT_SLACK * self.tolerance();
+        self.random_ends.iter().filter(|&&value| value <= level && value.is_finite()).count()
+    }
+
+    /// Cuts a costly run short if its random starts agree. If they all do, each counts as a search of its own.
+    fn weigh_random_starts(&mut self) {
+        if self.evaluator.step_cost() < COSTLY_STEP {
+            return;
+        }
+        let hits = self.hits();
+        let ended = self.random_ends.len();
+        if hits == ended && hits >= FEWEST_STARTS {
+            self.idle = self.patience;
+            self.run.searches = hits;
+        } else if hits < ended && hits >= EASY_HITS {
             self.idle = self.idle.max(self.patience - PATIENCE_WHEN_EASY);
         }
     }
@@ -287,17 +299,17 @@ impl Starts for Hopper<'_> {
         if may_be_accepted {
             value = self.evaluator.believed_value(x, value, value < self.best() - tolerance, &mut self.run.steps);
         }
+        if goal.tag == SEEDED {
+            self.random_ends.push(if steps >= REAL_DESCENT { value } else { f64::INFINITY });
+        }
         if !(value < f64::INFINITY) || x.iter().any(|x| x.is_infinite()) {
             return;
         }
         if value < self.best() - tolerance && self.is_progress(x) {
             self.idle = 0;
-            self.hits = 0;
+            self.run.searches = 1;
             self.run.steps_to_best = self.run.steps;
             self.noise = self.evaluator.noise_near_zero(x, value);
-        }
-        if goal.tag == SEEDED && steps >= REAL_DESCENT && value <= self.best() + AGREEMENT_SLACK * tolerance {
-            self.note_hit();
         }
         let rise = value - level;
         let has_left = |current: &Found| self.evaluator.region().distance(&current.x, x) > OTHER_BASIN;
@@ -315,6 +327,9 @@ impl Starts for Hopper<'_> {
             self.current = Some(Found { x: x.to_vec(), value });
         }
         self.run.pool.add(self.evaluator.region(), x, value, tolerance);
+        if goal.tag == SEEDED {
+            self.weigh_random_starts();
+        }
     }
 
     fn is_over(&mut self) -> bool {
@@ -326,7 +341,7 @@ impl Starts for Hopper<'_> {
         // Steps are counted when a descent ends, so those under way are estimated from the rounds.
         let steps = self.run.steps.max(self.rounds * STEPS_IN_A_ROUND);
         let step_cost = self.evaluator.step_cost();
-        let is_time_to_look = self.rounds.is_multiple_of(ROUNDS_BETWEEN_LOOKS) || step_cost > SLOW_STEP;
+        let is_time_to_look = self.rounds.is_multiple_of(ROUNDS_BETWEEN_LOOKS) || step_cost >= COSTLY_STEP;
         self.idle >= self.patience
             || steps >= self.plan.most_steps
             || self.best() <= self.plan.target

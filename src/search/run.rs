@@ -20,6 +20,8 @@ pub struct Run {
     pub temperature: f64,
     /// Whether a scout's best point is so plainly good that the agreement of scouts on it is enough.
     pub is_conclusive: bool,
+    /// The independent searches that it stands for, all of which reached its best value.
+    pub searches: usize,
 }
 
 /// Descents from a fixed list of points.
@@ -60,14 +62,23 @@ impl Run {
             tolerance: 0.0,
             temperature: 0.0,
             is_conclusive: false,
+            searches: 1,
         }
     }
 
     /// Proposes the minima below some points.
     pub fn from_points(evaluator: &dyn Evaluator, starts: Vec<Vec<f64>>, budget: &Budget) -> Self {
         let run = Self::new(starts.len().max(1));
-        let mut finishing = Finishing { starts, ends: Vec::new(), steps: 0, rounds: 0, budget };
-        evaluator.descend(&mut finishing, budget);
+        let mut finishing = Finishing { starts: Vec::new(), ends: Vec::new(), steps: 0, rounds: 0, budget };
+        for start in starts {
+            match evaluator.finish(&start, budget) {
+                Some((end, steps)) => finishing.finished(&end.x, end.value, &Goal::bottom(0), steps as usize),
+                None => finishing.starts.push(start),
+            }
+        }
+        if !finishing.starts.is_empty() {
+            evaluator.descend(&mut finishing, budget);
+        }
         let mut proposals = finishing.ends;
         proposals.retain(|end| end.x.iter().all(|x| x.is_finite()));
         proposals.sort_by(|a, b| a.value.total_cmp(&b.value));

@@ -16,7 +16,9 @@ use crate::model::Model;
 use crate::nlp::Nlp;
 use std::sync::Arc;
 
-/// The rows of the first samples, and for each variable. They double after every so many runs.
+/// The steps of the first runs, and the rows of their samples, in all and for each variable. All of these double after
+/// every so many runs.
+const FIRST_STEPS: u64 = 3000;
 const FEWEST_ROWS: usize = 800;
 const ROWS_PER_VARIABLE: usize = 40;
 const RUNS_OF_ONE_SIZE: usize = 4;
@@ -33,7 +35,11 @@ struct Sampled {
 }
 
 fn sample_size(nlp: &Nlp, run: usize) -> usize {
-    FEWEST_ROWS.max(ROWS_PER_VARIABLE * nlp.len()).saturating_mul(1 << (run / RUNS_OF_ONE_SIZE).min(MOST_DOUBLINGS))
+    FEWEST_ROWS.max(ROWS_PER_VARIABLE * nlp.len()).saturating_mul(growth(run))
+}
+
+fn growth(run: usize) -> usize {
+    1 << (run / RUNS_OF_ONE_SIZE).min(MOST_DOUBLINGS)
 }
 
 fn is_worth_sampling(repeated: &Loop, size: usize) -> bool {
@@ -75,13 +81,15 @@ impl Method for Sampled {
 
     fn expected_steps(&self, objective: &dyn Evaluator) -> u64 {
         let longest = self.nlp.formula.loops.iter().map(|repeated| repeated.rows).max().unwrap_or(1);
-        self.method.expected_steps(objective) * sample_size(&self.nlp, 0) as u64 / longest as u64 + 1
+        self.method.expected_steps(objective).min(FIRST_STEPS) * sample_size(&self.nlp, 0) as u64 / longest as u64 + 1
     }
 
     fn run(&self, objective: &dyn Evaluator, plan: &RunPlan, random: Random) -> Run {
         match self.formula(plan, &random) {
             Some(formula) => {
-                StandIn { evaluator: &formula, objective }.run(&*self.method, plan, random, |x| Some(x.to_vec()))
+                let stand_in = StandIn { evaluator: &formula, objective };
+                let most_steps = plan.most_steps.min(stand_in.charged(FIRST_STEPS * growth(plan.number) as u64));
+                stand_in.run(&*self.method, &RunPlan { most_steps, ..*plan }, random, |x| Some(x.to_vec()))
             }
             None => self.method.run(objective, plan, random),
         }

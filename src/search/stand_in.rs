@@ -4,10 +4,13 @@ use super::agreement::AGREEMENT_SLACK;
 use super::evaluator::Evaluator;
 use super::method::{Method, RunPlan};
 use super::run::Run;
-use crate::budget::Random;
+use crate::budget::{Budget, Random};
+use crate::linalg::Matrix;
 
 /// The most minima of a run that are finished.
 const FINISHED: usize = 4;
+/// Finishing one of them is taken to gain at most this many times what finishing the best did.
+const HOPE: f64 = 3.0;
 
 pub struct StandIn<'a> {
     pub evaluator: &'a dyn Evaluator,
@@ -18,6 +21,24 @@ impl StandIn<'_> {
     /// Steps on the stand-in, as steps on the objective.
     pub fn charged(&self, steps: u64) -> u64 {
         steps.saturating_mul(self.evaluator.step_cost()) / self.objective.step_cost()
+    }
+
+    /// Finishes the first of the points on the objective, and those others that could then end lower.
+    fn finished(&self, mut starts: Vec<Vec<f64>>, budget: &Budget) -> Run {
+        let others = starts.split_off(starts.len().min(1));
+        let mut batch = self.objective.batch();
+        let mut value_at = |x: &[f64]| batch(&Matrix::from_row_slice(1, x.len(), x))[0];
+        let mut run = Run::from_points(self.objective, starts.clone(), budget);
+        let level = run
+            .proposals
+            .first()
+            .filter(|_| !others.is_empty())
+            .map(|end| end.value + HOPE * (value_at(&starts[0]) - end.value).abs());
+        let hopeful = others.into_iter().filter(|x| level.is_none_or(|level| !(value_at(x) > level)));
+        let more = Run::from_points(self.objective, hopeful.collect(), budget);
+        run.proposals.extend(more.proposals);
+        run.proposals.sort_by(|a, b| a.value.total_cmp(&b.value));
+        Run { steps: run.steps + more.steps, proposals: run.proposals, ..Run::new(FINISHED) }
     }
 
     /// The plan's start is in the stand-in's variables, and `translate` takes a point from those to the objective's.
@@ -36,7 +57,7 @@ impl StandIn<'_> {
         let mut ends: Vec<_> = inner.pool.points().iter().collect();
         ends.dedup_by(|next, kept| next.value - kept.value <= AGREEMENT_SLACK * inner.tolerance);
         let starts = ends.into_iter().take(FINISHED).filter_map(|end| translate(&end.x));
-        let run = Run::from_points(self.objective, starts.collect(), plan.budget);
+        let run = self.finished(starts.collect(), plan.budget);
         let steps = run.steps + self.charged(inner.steps) + 1;
         Run { steps, steps_to_best: self.charged(inner.steps_to_best), is_conclusive: inner.is_conclusive, ..run }
     }

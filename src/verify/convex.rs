@@ -11,7 +11,7 @@ use super::lanczos::Extremes;
 use super::verdict::{Classification, LARGEST_DENSE};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::linalg::{Matrix, Vector, graded_eigenvalues, null_space};
+use crate::linalg::{Matrix, Vector, definite_eigenvalues, null_space};
 use crate::model::Variable;
 use crate::model::convex::Convex;
 use crate::outcome::Verdict;
@@ -30,6 +30,8 @@ pub struct ConvexMinimum {
     value: Interval,
     /// A box that holds the minimiser.
     sides: Vec<Interval>,
+    /// The middle of the Hessian's enclosure on that box.
+    hessian: Vec<f64>,
     /// For each variable, whether it is held on a bound or a kink.
     is_held: Vec<bool>,
     /// Whether no row matters, and each variable is either pressed on its bound or clear of both, all over the box.
@@ -149,7 +151,8 @@ impl ConvexMinimum {
         let value = problem.outer.value(&[Interval::new(lower.lo, here.hi)]);
         let is_held = (0..x.len()).map(|i| residuals[i].hold > 0.0 || (x[i] == 0.0 && !problem.kinks[i].is_zero()));
         let is_regular = problem.rows.is_empty() && stays_regular(problem, variables, &ball, &entries, &residuals);
-        is_known(&value).then(|| Self { value, sides: ball, is_held: is_held.collect(), is_regular })
+        let hessian = entries.iter().map(|entry| entry.mid()).collect();
+        is_known(&value).then(|| Self { value, sides: ball, hessian, is_held: is_held.collect(), is_regular })
     }
 
     /// Encloses the objective's least value, and its value at the point.
@@ -157,12 +160,13 @@ impl ConvexMinimum {
         self.value
     }
 
-    /// The verdict, with the eigenvalues of `hessian` on the directions that are free.
-    pub fn classify(&self, problem: &Convex, hessian: &[f64], budget: &Budget) -> Classification {
+    /// The verdict, with the eigenvalues of a multiple of the Hessian on the directions that are free.
+    pub fn classify(&self, problem: &Convex, multiple: f64, budget: &Budget) -> Classification {
         let n = self.sides.len();
         let is_on_a_kink = |i: usize| !problem.kinks[i].is_zero() && self.sides[i].contains(0.0);
         let free: Vec<usize> = (0..n).filter(|&i| !self.is_held[i]).collect();
-        let eigenvalues = eigenvalues(problem, hessian, &free, budget).unwrap_or_default();
+        let mut eigenvalues = eigenvalues(problem, &self.hessian, &free, budget).unwrap_or_default();
+        eigenvalues.iter_mut().for_each(|value| *value *= multiple);
         let directions = free.len().saturating_sub(problem.rows.len());
         if (0..n).any(is_on_a_kink) {
             return Classification { eigenvalues, free: directions, ..Classification::of(Verdict::Nonsmooth) };
@@ -199,12 +203,12 @@ fn eigenvalues(problem: &Convex, hessian: &[f64], free: &[usize], budget: &Budge
     }
     let matrix = pattern.dense(hessian, free);
     if rows.is_empty() {
-        return graded_eigenvalues(&matrix, budget);
+        return definite_eigenvalues(&matrix, budget);
     }
     let mut normals = Matrix::zeros(pattern.size, rows.len());
     rows.iter()
         .zip(normals.as_mut_slice().chunks_mut(pattern.size))
         .for_each(|(row, normal)| row.add_slopes(1.0, normal));
     let tangents = null_space(&normals.select_rows(free).transpose(), DEPENDENT_NORMAL, budget)?;
-    graded_eigenvalues(&(tangents.transpose() * matrix * tangents), budget)
+    definite_eigenvalues(&(tangents.transpose() * matrix * tangents), budget)
 }

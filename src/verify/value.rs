@@ -7,8 +7,11 @@ use crate::model::Variable;
 /// The real number that a coordinate stands for: a bound's own value if it is on one, and otherwise the decimal that it
 /// prints as.
 pub fn meaning(variable: &Variable, x: f64) -> Constant {
-    let bound = [variable.lower.at, variable.upper.at].into_iter().find(|bound| bound.value == x);
-    bound.unwrap_or_else(|| Constant::typed(x))
+    bound_at(variable, x).copied().unwrap_or_else(|| Constant::typed(x))
+}
+
+fn bound_at(variable: &Variable, x: f64) -> Option<&Constant> {
+    [&variable.lower.at, &variable.upper.at].into_iter().find(|bound| bound.value == x)
 }
 
 /// Holds `x`, and the true bound if it is on one, which need not be a double.
@@ -27,15 +30,18 @@ pub fn inner_range(variable: &Variable) -> Interval {
 
 /// A box that holds the real numbers that a point stands for.
 pub fn enclose_meaning(variables: &[Variable], x: &[f64]) -> Vec<Interval> {
-    variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x).range).collect()
+    let side = |(variable, &x): (&Variable, &f64)| {
+        bound_at(variable, x).map_or_else(|| Constant::typed_range(x), |bound| bound.range)
+    };
+    variables.iter().zip(x).map(side).collect()
 }
 
 /// Encloses the first output at what `x` stands for. It is empty if that is surely undefined, and partial if it may be.
 ///
 /// [`Tape::true_value`] does the same for any inputs, such as a fit's data.
 pub fn true_value(tape: &Tape, variables: &[Variable], x: &[f64]) -> Interval {
-    let point: Vec<Constant> = variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x)).collect();
-    tape.true_value(&point)
+    let point = || variables.iter().zip(x).map(|(variable, &x)| meaning(variable, x)).collect();
+    tape.with_more_digits(tape.value(&enclose_meaning(variables, x)), point)
 }
 
 #[cfg(test)]

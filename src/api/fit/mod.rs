@@ -180,15 +180,17 @@ impl Builder {
         let Fitted { rss, degrees_of_freedom, ref uncertainty, .. } = fitted;
         let parameters = model.chosen(&fitted.parameters);
         let covariance = &uncertainty.covariance * fitted.variance;
+        let deviations = uncertainty.covariance.diagonal().map(f64::sqrt);
         let count = problem.names.len();
         let entry = |i: usize, j: usize| {
             finite(covariance[(i, j)]).filter(|_| uncertainty.is_known[i] && uncertainty.is_known[j])
         };
         let (shown, shown_errors) = shown::values_and_errors(model, &formulas, &frame, &parameters, &fitted);
+        // Both matrices are symmetric, and reading one by columns follows its order in memory.
         let matrix = |entry: &dyn Fn(usize, usize) -> Option<f64>| {
-            (0..count).map(|i| (0..count).map(|j| entry(i, j)).collect()).collect()
+            (0..count).map(|j| (0..count).map(|i| entry(i, j)).collect()).collect()
         };
-        let unit = |i: usize, j: usize| uncertainty.covariance[(i, j)];
+        let correlation = |i: usize, j: usize| uncertainty.covariance[(i, j)] / deviations[i] / deviations[j];
         let residuals = data.rows() as f64;
         let fixed = (data.rows() - degrees_of_freedom.min(data.rows())) as f64;
         let criterion = |penalty: f64| finite(residuals * (rss / residuals).ln() + penalty * fixed);
@@ -205,7 +207,7 @@ impl Builder {
             parameters: problem.point(&parameters),
             std_errors: problem.point(&(0..count).map(|i| entry(i, i).map_or(f64::NAN, f64::sqrt)).collect::<Vec<_>>()),
             covariance: matrix(&entry),
-            correlation: matrix(&|i, j| entry(i, j).and_then(|_| finite((unit(i, j) / unit(i, i).sqrt() / unit(j, j).sqrt()).clamp(-1.0, 1.0)))),
+            correlation: matrix(&|i, j| entry(i, j).and_then(|_| finite(correlation(i, j).clamp(-1.0, 1.0)))),
             intervals: fitted.intervals.as_ref().map(|ends| problem.names.iter().cloned().zip(ends.iter().copied()).collect()),
             ci,
             alternatives: fitted.alternatives.iter().map(|(other, rss)| Alternative { parameters: problem.point(&model.chosen(other)), rss: *rss }).collect(),
@@ -227,7 +229,7 @@ impl Builder {
             local,
             run: Run { chains: fitted.searches, agreeing: fitted.agreeing, chain_steps: fitted.evaluations, ..run },
             curves: Some(Curves::new(fitted::Fitted {
-                predictor: Predictor { formulas, parameters: fitted.parameters.clone(), covariance: covariance.clone() },
+                predictor: Predictor { formulas, parameters: fitted.parameters.clone(), covariance },
                 data,
                 frame,
                 table,

@@ -7,6 +7,8 @@ use crate::nlp::{Found, scales};
 
 /// A polish costs about so many interval operations for each node and variable.
 const POLISH_COST: usize = 5;
+/// A rise by this share of the value is no rounding error.
+const RIDGE: f64 = 1e-3;
 
 impl Task {
     /// Gives the proof the best point and `effort`. Returns whether more work could help it.
@@ -27,11 +29,22 @@ impl Task {
             return is_for_proof || !self.is_searching() || self.search.runs() >= RUNS_BEFORE_RESTORATION;
         };
         let is_affordable = (POLISH_COST * self.nlp().tape().size() * self.nlp().len()) as u64 <= effort;
-        if is_affordable || is_for_proof || self.has_new_point_near_the_bound() || self.proof.may_be_convex(budget) {
+        if is_affordable
+            || is_for_proof
+            || self.has_new_point_near_the_bound()
+            || (!self.has_met_a_ridge() && self.proof.may_be_convex(budget))
+        {
             self.show_to_proof(&best, budget);
             return true;
         }
         self.value_shown < f64::INFINITY
+    }
+
+    /// Whether the objective is higher halfway between the search's two best minima than at either, and so is not convex.
+    fn has_met_a_ridge(&self) -> bool {
+        let [best, second] = &self.search.minima().take(2).collect::<Vec<_>>()[..] else { return false };
+        let halfway = self.nlp().found(best.x.iter().zip(&second.x).map(|(a, b)| a.midpoint(*b)).collect());
+        self.nlp().is_plain() && halfway.value > second.value + RIDGE * second.value.abs()
     }
 
     fn advance_proof(&mut self, effort: u64, budget: &Budget) -> bool {

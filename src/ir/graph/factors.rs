@@ -38,10 +38,11 @@ pub(super) fn is_product(node: Node) -> bool {
 pub(super) fn steepness(tape: &Tape) -> Vec<u32> {
     tape.scan(|_, node, all: &[u32]| {
         let of = |id: Id| all[id.index()];
-        let highest = node.operands().into_iter().map(of).max().unwrap_or(0);
+        let highest =
+            if node.is_leaf() { 0 } else { node.operands().padded().into_iter().fold(0, |most, id| most.max(of(id))) };
         match node {
             Node::Input(_) => 1,
-            Node::Const(c) => match tape.constants[c as usize] {
+            Node::Const(c) => match &tape.constants[c as usize] {
                 constant if constant.is(0.0) || (1.0 / REACH..REACH).contains(&constant.value.abs()) => 0,
                 constant => (constant.value.abs().ln().abs().min(RANGE) / REACH.ln()) as u32,
             },

@@ -36,7 +36,8 @@ struct Facts {
 pub struct Graph {
     tape: Tape,
     facts: Vec<Facts>,
-    shared: HashTable<Id>,
+    /// Each node, with its hash, so that neither a search nor the table's growth has to read other nodes.
+    shared: HashTable<(Id, Hash)>,
     /// How many constants have needed many digits.
     recomputed: usize,
 }
@@ -48,8 +49,18 @@ impl Deref for Graph {
     }
 }
 
-fn hash_of(tape: &Tape, id: Id) -> u64 {
-    tape.constant(id).map_or_else(|| FxBuildHasher.hash_one(tape[id]), |c| FxBuildHasher.hash_one(c.key()))
+#[derive(Clone, Copy, PartialEq)]
+struct Hash(u32);
+
+impl Hash {
+    fn of(key: impl std::hash::Hash) -> Self {
+        Self(FxBuildHasher.hash_one(key) as u32)
+    }
+
+    /// The table reads both ends of 64 bits.
+    fn wide(self) -> u64 {
+        u64::from(self.0) << 32 | u64::from(self.0)
+    }
 }
 
 impl Graph {
@@ -88,8 +99,7 @@ impl Graph {
         mut input: impl FnMut(&mut Self, usize) -> Id,
         mut replace: impl FnMut(&mut Self, Id, &[Id]) -> Option<Id>,
     ) -> Vec<Id> {
-        // Growing the table step by step would hash each node again and again.
-        self.shared.reserve(tape.nodes.len(), |&id| hash_of(&self.tape, id));
+        self.shared.reserve(tape.nodes.len(), |(_, hash)| hash.wide());
         tape.scan(|old, node, ids| {
             replace(self, old, ids).unwrap_or_else(|| match node {
                 Node::Input(i) => input(self, i as usize),
@@ -110,10 +120,8 @@ impl Graph {
     }
 
     pub fn literal(&mut self, constant: Constant) -> Id {
-        let key = constant.key();
-        let tape = &self.tape;
-        let hash = FxBuildHasher.hash_one(&key);
-        if let Some(&id) = self.shared.find(hash, |&id| tape.constant(id).is_some_and(|c| c.key() == key)) {
+        let hash = Hash::of(constant.key());
+        if let Some(id) = self.find(hash, |id| self.constant(id).is_some_and(|known| known.is_same(&constant))) {
             return id;
         }
         let id = self.tape.push_constant(constant);
@@ -128,8 +136,8 @@ impl Graph {
 
     /// Adds a node as it stands, unless it is there already.
     pub fn intern(&mut self, node: Node) -> Id {
-        let hash = FxBuildHasher.hash_one(node);
-        if let Some(&id) = self.shared.find(hash, |&id| self.tape[id] == node) {
+        let hash = Hash::of(node);
+        if let Some(id) = self.find(hash, |id| self.tape[id] == node) {
             return id;
         }
         let facts = self.facts_of(node);
@@ -137,9 +145,13 @@ impl Graph {
         self.register(hash, id, facts)
     }
 
-    fn register(&mut self, hash: u64, id: Id, facts: Facts) -> Id {
+    fn find(&self, hash: Hash, is_wanted: impl Fn(Id) -> bool) -> Option<Id> {
+        self.shared.find(hash.wide(), |&(id, other)| other == hash && is_wanted(id)).map(|&(id, _)| id)
+    }
+
+    fn register(&mut self, hash: Hash, id: Id, facts: Facts) -> Id {
         self.facts.push(facts);
-        self.shared.insert_unique(hash, id, |&id| hash_of(&self.tape, id));
+        self.shared.insert_unique(hash.wide(), (id, hash), |(_, hash)| hash.wide());
         id
     }
 
@@ -223,10 +235,10 @@ impl Graph {
             Mul(a, b) if self.is(a, 1.0) => b,
             Mul(a, b) if self.is(a, -1.0) => self.neg(b),
             Mul(a, b) if ordinary(self, a) => {
-                let (factor, core) = self.factor_of(b);
-                if core == b {
+                if self.core_of(b) == b {
                     return None;
                 }
+                let (factor, core) = self.factor_of(b);
                 let product = Some(factor * *self.constant(a)?).filter(Constant::is_ordinary)?;
                 self.scale(product, core)
             }
@@ -243,12 +255,21 @@ impl Graph {
         })
     }
 
+    /// A node without its constant factor.
+    pub fn core_of(&self, id: Id) -> Id {
+        match self[id] {
+            Node::Neg(core) => core,
+            Node::Mul(c, core) if self.constant(c).is_some_and(Constant::is_ordinary) => core,
+            _ => id,
+        }
+    }
+
     /// Splits a node into a constant factor and the rest.
     pub fn factor_of(&self, id: Id) -> (Constant, Id) {
+        let core = self.core_of(id);
         match self[id] {
-            Node::Neg(core) => (Constant::exact(-1.0), core),
-            Node::Mul(c, core) if let Some(&factor) = self.constant(c).filter(|c| c.is_ordinary()) => (factor, core),
-            _ => (Constant::exact(1.0), id),
+            Node::Mul(c, _) if core != id => (*self.constant(c).expect("it has a factor"), core),
+            _ => (Constant::exact(if core == id { 1.0 } else { -1.0 }), core),
         }
     }
 

@@ -51,10 +51,9 @@ fn merge_powers(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
 
 /// `c u^p ln(u)` in terms of `x ln(x)`, which has an enclosure at zero.
 fn times_logarithm(g: &mut Graph, a: Id, b: Id) -> Option<Id> {
+    let u = argument_of(g, g.core_of(b), &LN)?;
     let (first, power) = g.factor_of(a);
-    let (second, logarithm) = g.factor_of(b);
-    let factor = Some(first * second).filter(Constant::is_ordinary)?;
-    let u = argument_of(g, logarithm, &LN)?;
+    let factor = Some(first * g.factor_of(b).0).filter(Constant::is_ordinary)?;
     let exponent = match g[power] {
         _ if power == u => Constant::exact(1.0),
         Node::Powi(base, n @ 2..LARGEST_MERGED) if base == u => Constant::exact(n as f64),

@@ -48,8 +48,8 @@ impl Hessian {
     /// Adds the products of the first `rows` of a block.
     fn add_products(&self, block: &Matrix, rows: usize, hessian: &mut [f64]) {
         for Form { left, right } in &self.forms {
-            let part = |entries: &[(usize, usize)]| block.view((0, entries[0].1), (rows, entries.len()));
-            let product = transposed_product(part(left), part(right));
+            let part = |entries: &[(usize, usize)]| &block.as_slice()[entries[0].1 * BLOCK..][..entries.len() * BLOCK];
+            let product = transposed_product(part(left), part(right), rows, BLOCK);
             for (&(j, _), column) in right.iter().zip(product.as_slice().chunks(left.len())) {
                 left.iter().zip(column).for_each(|(&(i, _), entry)| hessian[j * self.arguments + i] += entry);
             }

@@ -5,7 +5,7 @@ use crate::interval::Interval;
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-const REMEMBERED: usize = 4;
+const REMEMBERED: usize = 8;
 
 /// The bits of some arguments, and the results for them.
 type Pass<T> = (Vec<u64>, Arc<[T]>);

@@ -13,7 +13,7 @@ use crate::outcome::Stop;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Until `MOST_ASKED` runs agree, the search goes on for this many times the work that led to the best value.
+/// Until agreement is overwhelming, the search goes on for this many times the work that led to the best value.
 const CONFIRMATION: u64 = 6;
 /// The ends of descents that are kept for the final polish.
 const POOL: usize = 200;
@@ -181,9 +181,9 @@ impl Search {
         self.drop_beaten_hits(tolerance);
         let is_hit = value < f64::INFINITY && value <= self.best() + AGREEMENT_SLACK * tolerance;
         let agreement = if method.is_scout() { &mut self.scouts } else { &mut self.full_runs };
-        agreement.runs += 1;
+        agreement.runs += run.searches;
         if is_hit {
-            agreement.hits.push(Hit { arm, tolerance, is_conclusive: run.is_conclusive });
+            agreement.hits.extend(vec![Hit { arm, tolerance, is_conclusive: run.is_conclusive }; run.searches]);
         }
         self.scheduler.charge(arm, run.steps);
         self.scheduler.credit(self.scouts.hits.iter().chain(&self.full_runs.hits).map(|hit| hit.arm));
@@ -220,7 +220,7 @@ impl Search {
             return true;
         }
         let least_share = self.scheduler.arms.iter().map(|arm| arm.method.least_share_of_work()).fold(0.0, f64::max);
-        let is_confirmed = self.steps >= CONFIRMATION * self.steps_to_best || self.full_runs.hits.len() >= MOST_ASKED;
+        let is_confirmed = self.steps >= CONFIRMATION * self.steps_to_best || self.full_runs.is_overwhelming();
         self.full_runs.is_reached() && is_confirmed && self.steps as f64 >= least_share * most_steps as f64
     }
 

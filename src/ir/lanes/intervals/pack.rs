@@ -3,7 +3,8 @@
 use super::arithmetic::{Intervals, lanes, put};
 use super::marks::{LaneSet, Marks};
 use crate::interval::{Decoration, Interval};
-use crate::ir::column::{Column, PRINTED_EXACTLY};
+use crate::ir::column::Column;
+use crate::ir::constant::PRINTED_EXACTLY;
 use crate::ir::lanes::simd::{Line, VECTOR, Width, dispatch};
 use fearless_simd::{f64x8, prelude::*};
 use std::ops::{Add, Div, Mul, Neg, Sub};
