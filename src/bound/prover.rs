@@ -21,6 +21,8 @@ pub const GAP_SHARE: f64 = 0.9;
 // Amounts of work are in interval operations.
 /// With work for fewer evaluations of the objective than this, nothing is tried.
 const FEWEST_EVALUATIONS: u64 = 40;
+/// A box of a long sum takes so many times what its count of operations says, since each is on a vector of rows.
+const LOOP_COST: usize = 8;
 /// A local minimisation is charged as so many evaluations, and so much more.
 const DESCENT_EVALUATIONS: u64 = 20;
 const DESCENT_OVERHEAD: u64 = 2000;
@@ -37,6 +39,8 @@ const HEAD_START: u64 = 60_000;
 /// do best on a box alone.
 const SHARES_WITH_CONSTRAINTS: [f64; 2] = [0.25, 12.0];
 const SHARES_ON_A_BOX: [f64; 2] = [0.04, 0.5];
+/// Without rows, relaxations that have found no finite bound get one part in so many of the work.
+const ADRIFT_SHARE: u64 = 8;
 /// The most work in one turn of the relaxations, so that the shares are kept.
 const LONGEST_TURN: u64 = 3_000_000;
 /// Uniqueness may take this much, plus twice what the proof took, up to a limit.
@@ -145,7 +149,8 @@ impl Prover {
         // A relaxation sees a loop only through its enclosure, as intervals do at less cost.
         let has_loops = !nlp.tape().loops.is_empty() || !nlp.row_values.loops.is_empty();
         let can_afford_relaxing = !has_loops && can_afford(nlp.tape().size() + nlp.row_values.size());
-        self.intervals.is_paused = !can_afford(nlp.tape().size());
+        self.intervals.is_paused =
+            !can_afford(nlp.tape().size() * if nlp.compiled.runs_over_rows() { LOOP_COST } else { 1 });
         if self.intervals.work == 0 && !self.intervals.is_paused && !self.is_closed(gap) {
             self.intervals.chain = budget.attempt(|| ChainBound::new(nlp)).flatten().map(Box::new);
         }
@@ -157,13 +162,14 @@ impl Prover {
                 self.lower = self.lower.max(lower);
                 continue;
             }
-            let is_relaxed_turn = can_afford_relaxing && self.is_relaxed_turn(nlp);
+            let is_relaxed_turn = can_afford_relaxing && self.is_relaxed_turn(nlp) && !self.is_adrift(nlp, budget);
             if work_left == 0 || (self.intervals.is_paused && !is_relaxed_turn) {
                 break;
             }
             let cutoff = self.best.upper - GAP_SHARE * gap.max(self.best.rounding);
             let proposal = if is_relaxed_turn {
-                self.relaxed_round(nlp, cutoff, &budget.with_interval_work(work_left.min(LONGEST_TURN)))
+                let parts = if nlp.is_plain() && self.lower == f64::NEG_INFINITY { ADRIFT_SHARE } else { 1 };
+                self.relaxed_round(nlp, cutoff, &budget.with_interval_work((work_left / parts + 1).min(LONGEST_TURN)))
             } else {
                 // A turn at most doubles the intervals' work.
                 let turn_work = work_left.min(if is_head_start { HEAD_START } else { self.intervals.work });
@@ -204,6 +210,12 @@ impl Prover {
         let share = if self.relaxed_if_ahead().is_some() { ahead } else { behind };
         let is_owed_work = self.relaxed_work() as f64 <= share * self.intervals.work as f64;
         self.can_relax() && (self.intervals.is_paused || (self.intervals.work >= HEAD_START && is_owed_work))
+    }
+
+    /// Whether the relaxations of a problem on an open box have had their part of the work, and found no bound at all.
+    fn is_adrift(&self, nlp: &Nlp, budget: &Budget) -> bool {
+        let has_no_bound = self.relaxed.as_ref().is_some_and(|relaxed| relaxed.lower() == f64::NEG_INFINITY);
+        nlp.is_plain() && has_no_bound && self.relaxed_work() > budget.interval_work() / ADRIFT_SHARE
     }
 
     /// One round of the relaxations. Returns a point that may beat the best, with its integers rounded.

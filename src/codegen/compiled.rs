@@ -44,6 +44,8 @@ pub struct Compiled {
     largest_straight: usize,
     target: Target,
     cost: u64,
+    /// `None` if the tape is interpreted.
+    source: Option<Source>,
     gradient: Kernel,
     product: OnceLock<Kernel>,
     values: OnceLock<Option<Kernel>>,
@@ -71,21 +73,11 @@ fn interpreting(tape: Tape, mut named: Ports, ports: &[(Port, usize)], lanes: us
     Kernel::interpreting(tape, named, lanes, target)
 }
 
-/// A kernel for the few points of an [`Evaluator`].
-fn compile_for_few(
-    tape: &Tape,
-    variables: usize,
-    wanted: Wanted,
-    largest_straight: usize,
-    target: Target,
-    budget: &Budget,
-) -> Result<Kernel, Error> {
-    if !is_mostly_loops(tape) {
-        return compile(tape, variables, wanted, LANES, largest_straight, target, budget);
-    }
+/// A kernel for the few points of an [`Evaluator`], of a tape that [`is_mostly_loops`].
+fn interpreted(tape: &Tape, variables: usize, wanted: Wanted, target: Target) -> Kernel {
     let gradient = || Tape { inputs: tape.inputs, ..ad::gradient(tape, variables) };
     let none = Ports::default();
-    Ok(match wanted {
+    match wanted {
         Wanted::Value => interpreting(tape.extract(&tape.outputs[..1]), none, &[(Port::Values, 1)], LANES, target),
         Wanted::Gradient | Wanted::ValueAndGradient => {
             interpreting(gradient(), none, &[(Port::Values, 1), (Port::Gradient, variables)], LANES, target)
@@ -96,7 +88,7 @@ fn compile_for_few(
             let direction = none.with(Port::Direction, tape.inputs..inputs);
             interpreting(product, direction, &[(Port::HessianProduct, variables)], LANES, target)
         }
-    })
+    }
 }
 
 /// Machine code for the outputs of a tape as they stand, at one point at a time.
@@ -120,24 +112,34 @@ impl Values {
     }
 }
 
-fn compile(
-    tape: &Tape,
-    variables: usize,
-    wanted: Wanted,
-    lanes: usize,
-    largest_straight: usize,
-    target: Target,
-    budget: &Budget,
-) -> Result<Kernel, Error> {
-    let value = program(tape, &[(Port::Values, 1)], largest_straight);
-    let rule = Rule::needed_by(tape);
-    let program = match wanted {
-        Wanted::Value => value,
-        Wanted::Gradient => value.gradient(variables, false, rule),
-        Wanted::ValueAndGradient => value.gradient(variables, true, rule),
-        Wanted::HessianProduct => value.gradient(variables, false, rule).hessian_product(rule),
-    };
-    Kernel::new(&program, lanes, target, budget)
+/// The program of a tape's first output, from which those of its derivatives are made.
+struct Source {
+    value: Program,
+    rule: Rule,
+}
+
+impl Source {
+    fn of(tape: &Tape, largest_straight: usize) -> Self {
+        Self { value: program(tape, &[(Port::Values, 1)], largest_straight), rule: Rule::needed_by(tape) }
+    }
+
+    fn compile(
+        &self,
+        variables: usize,
+        wanted: Wanted,
+        lanes: usize,
+        target: Target,
+        budget: &Budget,
+    ) -> Result<Kernel, Error> {
+        let Self { ref value, rule } = *self;
+        let program = match wanted {
+            Wanted::Value => value,
+            Wanted::Gradient => &value.gradient(variables, false, rule),
+            Wanted::ValueAndGradient => &value.gradient(variables, true, rule),
+            Wanted::HessianProduct => &value.gradient(variables, false, rule).hessian_product(rule),
+        };
+        Kernel::new(program, lanes, target, budget)
+    }
 }
 
 /// A kernel for all of a tape's outputs, which are its [`Port::Values`].
@@ -148,7 +150,7 @@ pub fn outputs_kernel(tape: &Tape, lanes: usize, budget: &Budget) -> Result<Kern
 
 /// A kernel for the first output and its gradient by the leading inputs.
 pub fn gradient_kernel(tape: &Tape, variables: usize, lanes: usize, budget: &Budget) -> Result<Kernel, Error> {
-    compile(tape, variables, Wanted::ValueAndGradient, lanes, LARGEST_STRAIGHT, Target::chosen(), budget)
+    Source::of(tape, LARGEST_STRAIGHT).compile(variables, Wanted::ValueAndGradient, lanes, Target::chosen(), budget)
 }
 
 /// A rough count of the operations in one evaluation, for budgets that must not depend on the clock.
@@ -176,8 +178,11 @@ impl Compiled {
         largest_straight: usize,
         target: Target,
     ) -> Result<Self, Error> {
-        let gradient =
-            compile_for_few(&tape, variables, Wanted::ValueAndGradient, largest_straight, target, Budget::endless())?;
+        let source = (!is_mostly_loops(&tape)).then(|| Source::of(&tape, largest_straight));
+        let gradient = match &source {
+            Some(source) => source.compile(variables, Wanted::ValueAndGradient, LANES, target, Budget::endless())?,
+            None => interpreted(&tape, variables, Wanted::ValueAndGradient, target),
+        };
         let cost = cost_of(&tape);
         Ok(Self {
             tape,
@@ -185,6 +190,7 @@ impl Compiled {
             largest_straight,
             target,
             cost,
+            source,
             gradient,
             product: OnceLock::new(),
             values: OnceLock::new(),
@@ -198,11 +204,14 @@ impl Compiled {
     pub fn kernel(&self, wanted: Wanted, lanes: usize, long_job: bool, budget: &Budget) -> Result<Kernel, Error> {
         let sparse = (SPARSE * self.variables).min(SPARSE_GROWTH * self.largest_straight);
         let largest_straight = self.largest_straight.max(if long_job { sparse } else { 0 });
-        compile(&self.tape, self.variables, wanted, lanes, largest_straight, self.target, budget)
+        Source::of(&self.tape, largest_straight).compile(self.variables, wanted, lanes, self.target, budget)
     }
 
     fn kernel_for_few(&self, wanted: Wanted, budget: &Budget) -> Result<Kernel, Error> {
-        compile_for_few(&self.tape, self.variables, wanted, self.largest_straight, self.target, budget)
+        match &self.source {
+            Some(source) => source.compile(self.variables, wanted, LANES, self.target, budget),
+            None => Ok(interpreted(&self.tape, self.variables, wanted, self.target)),
+        }
     }
 
     /// The kernel for Hessians, which is compiled at the first call that has the time.
@@ -226,7 +235,7 @@ impl Compiled {
 
     /// Whether its lanes run over the rows of loops, so that many points take no less time each than one.
     pub fn runs_over_rows(&self) -> bool {
-        is_mostly_loops(&self.tape)
+        self.source.is_none()
     }
 
     /// The tape's [`cost_of`].
@@ -325,7 +334,25 @@ impl Evaluator<'_> {
     }
 
     pub fn value_at(&mut self, x: &[f64]) -> f64 {
+        if self.compiled.runs_over_rows() && x.len() == self.compiled.tape.inputs {
+            return self.compiled.tape.value(x);
+        }
         self.gradient(x, &mut [])
+    }
+
+    /// The values at any number of points.
+    pub fn values_at(&mut self, points: &[Vec<f64>]) -> Vec<f64> {
+        if self.compiled.runs_over_rows() {
+            return points.iter().map(|x| self.value_at(x)).collect();
+        }
+        let mut values = Vec::with_capacity(points.len());
+        for batch in points.chunks(LANES) {
+            checkpoint(self.compiled.cost as usize);
+            batch.iter().enumerate().for_each(|(lane, x)| self.load(lane, x));
+            self.run(batch.len());
+            values.extend((0..batch.len()).map(|lane| self.value(lane)));
+        }
+        values
     }
 
     /// Returns the value.

@@ -59,6 +59,10 @@ fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> 
     let mut projection = problem.on_sample();
     let mut ends = Vec::new();
     let Some(level) = projection.project(&x).filter(|_| x.len() <= MOST_SWAPPED) else { return ends };
+    // A sample has a best fit of its own, to which descents return.
+    let is_sampled = level.rows < best.rows;
+    let on_sample = is_sampled.then(|| projection.bottom(&x, EVALUATIONS_AFTER_A_SWAP, budget)).flatten();
+    let home = on_sample.map_or_else(|| x.clone(), |fit| separation.nonlinear_part(&fit.parameters));
     // A goal's values are shares of the data's own sum of squares.
     let worth = (level.rss * (1.0 + PROMISING) + ROUNDING_ERRORS * projection.rounding_error(level.rss)) / size;
     let goal = Goal { worth, resolution: RESOLUTION * worth, ..Goal::bottom(EVALUATIONS_AFTER_A_SWAP) };
@@ -72,7 +76,7 @@ fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> 
         let Some(rough) = projection.descend(&start, &goal, budget).end else { continue };
         let reached = separation.nonlinear_part(&rough.parameters);
         // Other signs are tried later, with no descent.
-        let has_returned = reached.iter().zip(&x).all(|(a, b)| (a.abs() - b.abs()).abs() <= RETURNED * b.abs());
+        let has_returned = reached.iter().zip(&home).all(|(a, b)| (a.abs() - b.abs()).abs() <= RETURNED * b.abs());
         if rough.rss / size <= worth && !has_returned {
             ends.extend(problem.on_all_rows().bottom(&reached, EVALUATIONS, budget));
         }

@@ -6,7 +6,7 @@ use super::task::{Budgets, Request};
 use super::{convex, logarithmic, pieces, rescale};
 use crate::budget::{Budget, SEARCH_SHARE};
 use crate::error::Error;
-use crate::ir::curvature::are_loops_curved_one_way;
+use crate::ir::curvature::are_loops_simple;
 use crate::ir::{LONG_LOOP, Loop};
 use crate::model::{Model, Variable};
 use crate::nlp::Nlp;
@@ -52,7 +52,7 @@ fn for_the_prover(model: &Model, request: &Request) -> Option<Model> {
         return None;
     }
     let outer: Vec<_> = model.variables.iter().map(Variable::outer).collect();
-    if !request.is_for_proof() && !tapes.iter().all(|tape| are_loops_curved_one_way(tape, &outer)) {
+    if !request.is_for_proof() && !tapes.iter().all(|tape| are_loops_simple(tape, &outer)) {
         return None;
     }
     let [formula, row_values] = tapes.map(|tape| tape.written_out(is_short).into());

@@ -1,8 +1,7 @@
 //! Candidates that basin hopping overlooks: a true zero beside a fading tail, a fall that begins very far out, and
 //! minima that underflow or rounding hides.
 
-use crate::budget::{Budget, Stream, checkpoint};
-use crate::codegen::Evaluator;
+use crate::budget::{Budget, Stream};
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{Func, Trait};
 use crate::local::{Goal, Solver};
@@ -132,12 +131,7 @@ pub fn lower_far_away(nlp: &Nlp, best: f64) -> Option<Found> {
         let places = FAR_PROBES.map(|units| units * axis.unit).into_iter().filter(|&far| axis.range.contains(far));
         probes.extend(places.map(|far| with_coordinate(&origin, i, far)));
     }
-    let mut evaluator = nlp.compiled.evaluator();
-    probes.chunks(Evaluator::LANES).find_map(|batch| {
-        checkpoint(nlp.tape().size());
-        batch.iter().enumerate().for_each(|(lane, x)| evaluator.load(lane, x));
-        evaluator.run(batch.len());
-        let mut lower = batch.iter().enumerate().filter(|&(lane, _)| evaluator.value(lane) < best - best.abs() - 1.0);
-        lower.find(|(_, x)| nlp.enclose(x).hi < best && nlp.is_feasible(x)).map(|(_, x)| nlp.found(x.clone()))
-    })
+    let values = nlp.compiled.evaluator().values_at(&probes);
+    let mut lower = probes.into_iter().zip(values).filter(|&(_, value)| value < best - best.abs() - 1.0);
+    lower.find(|(x, _)| nlp.enclose(x).hi < best && nlp.is_feasible(x)).map(|(x, _)| nlp.found(x))
 }

@@ -3,6 +3,7 @@
 //! A function counts as convex only if its domain is convex too.
 
 use super::func::{Func, HYPOT, LOG_ADD_EXP, POW, Trait};
+use super::structure::degrees;
 use super::{Id, Loop, Node, Tape};
 use crate::interval::Interval;
 
@@ -90,11 +91,15 @@ pub fn of_total(repeated: &Loop, arguments: &[Interval]) -> Curvature {
     curvatures[term.outputs[0].index()]
 }
 
-/// Whether each of a tape's loops is convex or concave in its arguments, over a box of the tape's inputs.
-pub fn are_loops_curved_one_way(tape: &Tape, sides: &[Interval]) -> bool {
+pub fn is_quadratic(repeated: &Loop) -> bool {
+    degrees(&repeated.term, repeated.arguments())[repeated.term.outputs[0].index()] <= 2
+}
+
+/// Whether each of a tape's loops is quadratic, convex or concave in its arguments, over a box of the tape's inputs.
+pub fn are_loops_simple(tape: &Tape, sides: &[Interval]) -> bool {
     tape.nodes.iter().all(|&node| {
         let Node::Total(k, list) = node else { return true };
         let curvature = of_total(&tape.loops[k as usize], &tape.extract(&tape.arguments(list)).values(sides));
-        curvature.is_convex || curvature.is_concave
+        curvature.is_convex || curvature.is_concave || is_quadratic(&tape.loops[k as usize])
     })
 }

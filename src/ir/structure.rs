@@ -2,7 +2,8 @@
 
 use super::{Constant, Id, Node, Tape};
 use crate::budget::{NODE_WORK, checkpoint};
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 
 /// A node as a constant plus a weighted sum of other nodes.
 pub struct WeightedSum {
@@ -21,24 +22,45 @@ impl WeightedSum {
     pub fn of(tape: &Tape, root: Id, is_term: impl Fn(Id, bool) -> bool) -> Self {
         let ordinary = |id: Id| tape.constant(id).copied().filter(Constant::is_ordinary);
         let mut found = Self { offset: Constant::exact(0.0), terms: Vec::new() };
+        // Most nodes only hand their weight on, so each weight is kept once and is known by its place.
+        let mut weights = vec![Constant::exact(1.0)];
         // Taking the latest node first visits a shared node once, with its weights added up.
-        let mut pending = BTreeMap::from([(root, (Constant::exact(1.0), false))]);
-        while let Some((id, (weight, summand))) = pending.pop_last() {
+        let mut pending = BinaryHeap::from([(root, Reverse(0), false)]);
+        while let Some((id, Reverse(mut place), summand)) = pending.pop() {
             checkpoint(NODE_WORK);
-            let mut open = |id: Id, weight: Constant, summand: bool| {
-                pending.entry(id).and_modify(|(sum, _)| *sum = *sum + weight).or_insert((weight, summand));
-            };
-            match tape[id] {
-                Node::Const(c) => found.offset = found.offset + weight * tape.constants[c as usize],
-                _ if !weight.is_ordinary() || (id != root && is_term(id, summand)) => found.terms.push((weight, id)),
-                Node::Neg(a) => open(a, -weight, summand),
-                Node::Sum(a, b) => [a, b].into_iter().for_each(|part| open(part, weight, true)),
-                Node::Add(a, b) => [a, b].into_iter().for_each(|part| open(part, weight, summand)),
-                Node::Sub(a, b) => [(a, weight), (b, -weight)].into_iter().for_each(|(part, w)| open(part, w, summand)),
-                Node::Mul(c, a) if let Some(c) = ordinary(c) => open(a, weight * c, summand),
-                Node::Div(a, c) if let Some(c) = ordinary(c) => open(a, weight.divide(c), summand),
-                _ => found.terms.push((weight, id)),
+            while let Some(same) = pending.peek_mut().filter(|next| next.0 == id) {
+                weights.push(weights[place] + weights[PeekMut::pop(same).1.0]);
+                place = weights.len() - 1;
             }
+            let weight = &weights[place];
+            let (part, scaled) = match tape[id] {
+                Node::Const(c) => {
+                    found.offset = found.offset + *weight * tape.constants[c as usize];
+                    continue;
+                }
+                _ if !weight.is_ordinary() || (id != root && is_term(id, summand)) => {
+                    found.terms.push((*weight, id));
+                    continue;
+                }
+                Node::Sum(a, b) | Node::Add(a, b) => {
+                    let summand = summand || matches!(tape[id], Node::Sum(..));
+                    pending.extend([(a, Reverse(place), summand), (b, Reverse(place), summand)]);
+                    continue;
+                }
+                Node::Neg(a) => (a, -*weight),
+                Node::Sub(a, b) => {
+                    pending.push((a, Reverse(place), summand));
+                    (b, -*weight)
+                }
+                Node::Mul(c, a) if let Some(c) = ordinary(c) => (a, *weight * c),
+                Node::Div(a, c) if let Some(c) = ordinary(c) => (a, weight.divide(c)),
+                _ => {
+                    found.terms.push((*weight, id));
+                    continue;
+                }
+            };
+            pending.push((part, Reverse(weights.len()), summand));
+            weights.push(scaled);
         }
         found.terms.reverse();
         found

@@ -6,6 +6,7 @@ use super::projection::Projection;
 use super::separation::Separation;
 use crate::budget::{Budget, Random};
 use crate::codegen::{Kernel, Port, Workspace, cost_of, outputs_kernel};
+use crate::interval::Interval;
 use crate::linalg::dot;
 use crate::local::Goal;
 use crate::nlp::Found;
@@ -47,6 +48,9 @@ pub struct Stepwise {
     like: LikeTerms,
     /// The problem with the peaks' widths kept positive.
     positive: Separation,
+    /// The same for only those widths that have no meaning otherwise, if there are any. A descent that is free to
+    /// cross the edge of the domain stalls there.
+    defined: Option<Separation>,
     /// Computes one term's shape on a block of rows.
     shape_kernel: Kernel,
 }
@@ -91,16 +95,17 @@ struct Builder<'a> {
 impl Builder<'_> {
     /// Descends in the terms that are present, and in the parameters of no term.
     fn refit(&mut self, mut fit: PartialFit, refit: Refit) -> Option<PartialFit> {
-        let Stepwise { projected, like, positive, .. } = self.method;
+        let Stepwise { projected, like, positive, defined, .. } = self.method;
         let residuals = &projected.residuals;
         let mut absent_parameters = Vec::new();
         for (term, _) in like.terms.iter().zip(&fit.is_present).filter(|(_, is_present)| !**is_present) {
             fit.parameters[term[0]] = 0.0;
             absent_parameters.extend_from_slice(term);
         }
-        let stays_positive =
-            refit == ROUGH && !self.is_free_in_sign && positive.admits(&positive.nonlinear_part(&fit.parameters));
-        let separation = if stays_positive { positive } else { &projected.separation };
+        let narrow = if self.is_free_in_sign { defined.as_ref() } else { Some(positive) };
+        let is_suitable =
+            |narrow: &&Separation| refit == ROUGH && narrow.admits(&narrow.nonlinear_part(&fit.parameters));
+        let separation = narrow.filter(is_suitable).unwrap_or(&projected.separation);
         let separation = separation.restricted(&fit.parameters, |i| !absent_parameters.contains(i));
 
         let resolution = refit.resolution * (fit.rss / residuals.size).clamp(NOISE, 1.0);
@@ -286,7 +291,19 @@ impl Stepwise {
             let place = like.terms.iter().find_map(|term| term.iter().position(|&i| i == parameter));
             like.centre.zip(place).is_some_and(|(centre, place)| place != centre.place)
         };
+        let slots = &residuals.data.segments[0].parameters;
+        let needs_its_sign = |parameter: usize| {
+            let place = like.terms.iter().find_map(|term| term.iter().position(|&i| i == parameter));
+            let mut sides = vec![Interval::ALL; like.shape.inputs];
+            for (side, &other) in sides.iter_mut().zip(slots).filter(|&(_, &other)| is_width(other)) {
+                *side =
+                    Interval::point(if Some(other) == place.map(|place| like.terms[0][place]) { -1.0 } else { 1.0 });
+            }
+            is_width(parameter) && like.shape.value(&sides).is_empty()
+        };
+        let has_edge = like.terms[0].iter().any(|&parameter| needs_its_sign(parameter));
         Some(Self {
+            defined: has_edge.then(|| scales.positive(separation, needs_its_sign)),
             projected: projected.clone(),
             like: like.clone(),
             positive: scales.positive(separation, is_width),
@@ -319,15 +336,6 @@ impl Method for Stepwise {
         // A term that is out of place leaves more than noise, unless it is faint. Then the first runs will not agree.
         let is_finished = |fit: &PartialFit| plan.number < TRUSTING_RUNS && self.projected.leaves_noise(&found(fit));
         let fit = builder.build(&given).map(|fit| if is_finished(&fit) { fit } else { builder.improve(fit) });
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "{} {:?} {:.2?} {}",
-                plan.number,
-                fit.as_ref().map(|f| f.rss),
-                fit.as_ref().map(|f| &f.parameters),
-                builder.work / evaluator.step_cost()
-            );
-        }
         let resolved = fit.filter(|fit| !scales.waves.is_aliased(&fit.parameters));
         let end = resolved.as_ref().map(found);
         // Each run has tried to move its terms, which is as much as basin hopping would do.

@@ -175,7 +175,7 @@ impl Polisher<'_> {
             let gain = 0.5 * solution.dot(&slope);
             let next = self.moved(&free, &solution.component_mul(&scale), -1.0);
             let rounding = SUM_ROUNDING * self.at.value.abs();
-            if !(self.evaluator.value_at(&next) <= self.at.value - 0.5 * gain + rounding) {
+            if !(self.evaluator.gradient(&next, &mut []) <= self.at.value - 0.5 * gain + rounding) {
                 return false;
             }
             let is_negligible = self.region.distance(&next, &self.at.x) < NEGLIGIBLE_STEP;

@@ -7,7 +7,6 @@ use super::{Model, Variable};
 use crate::budget::{NODE_WORK, checkpoint};
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{ABS, LN, SQRT};
-use crate::ir::structure::degrees;
 use crate::ir::{Datum, Id, Loop, Node, Scalar, Tape, curvature};
 use crate::linalg::definite::Pattern;
 use rustc_hash::FxHashMap;
@@ -203,7 +202,7 @@ impl Reader {
     ) -> Option<()> {
         let ranges: Vec<Interval> = arguments.iter().map(|argument| argument.value(sides)).collect();
         self.are_terms_convex &= curvature::of_total(repeated, &ranges).times(weight).is_convex;
-        self.are_terms_quadratic &= degrees(&repeated.term, arguments.len())[repeated.term.outputs[0].index()] <= 2;
+        self.are_terms_quadratic &= curvature::is_quadratic(repeated);
         if !self.are_terms_convex && !self.are_terms_quadratic {
             return None;
         }

@@ -63,13 +63,12 @@ pub fn row_sizes(nlp: &Nlp, random: &mut Random) -> Vec<f64> {
 /// How much the function typically changes near a point, or 1 if that is less.
 pub fn spread(nlp: &Nlp, x: &[f64], budget: &Budget) -> f64 {
     let random = &mut budget.random(Stream::Sizes);
-    let mut evaluator = nlp.compiled.evaluator();
-    let here = evaluator.value_at(x);
-    let changes = (0..SAMPLES).map(|_| {
+    let moved = |_| {
         let axes = x.iter().zip(&nlp.region.axes);
-        let moved: Vec<f64> =
-            axes.map(|(x, axis)| axis.admit(x + NEIGHBOURHOOD * axis.unit * normal(random))).collect();
-        (evaluator.value_at(&moved) - here).abs()
-    });
+        axes.map(|(x, axis)| axis.admit(x + NEIGHBOURHOOD * axis.unit * normal(random))).collect()
+    };
+    let points: Vec<Vec<f64>> = std::iter::once(x.to_vec()).chain((0..SAMPLES).map(moved)).collect();
+    let values = nlp.compiled.evaluator().values_at(&points);
+    let changes = values[1..].iter().map(|value| (value - values[0]).abs());
     median(changes).unwrap_or(0.0).min(1.0)
 }

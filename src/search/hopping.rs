@@ -300,6 +300,9 @@ impl Starts for Hopper<'_> {
             value = self.evaluator.believed_value(x, value, value < self.best() - tolerance, &mut self.run.steps);
         }
         if goal.tag == SEEDED {
+            if std::env::var("DBG").is_ok() {
+                eprintln!("{} {value} {steps} r{} tol {:e}", self.plan.number, self.rounds, tolerance);
+            }
             self.random_ends.push(if steps >= REAL_DESCENT { value } else { f64::INFINITY });
         }
         if !(value < f64::INFINITY) || x.iter().any(|x| x.is_infinite()) {

@@ -19,7 +19,7 @@ use std::sync::Arc;
 /// The steps of the first runs, and the rows of their samples, in all and for each variable. All of these double after
 /// every so many runs.
 const FIRST_STEPS: u64 = 3000;
-const FEWEST_ROWS: usize = 800;
+const FEWEST_ROWS: usize = 400;
 const ROWS_PER_VARIABLE: usize = 40;
 const RUNS_OF_ONE_SIZE: usize = 4;
 const MOST_DOUBLINGS: usize = 30;

@@ -151,7 +151,8 @@ impl Column {
     /// Reads the values of several columns in one pass over their text, which is quicker than a pass for each.
     pub(super) fn read_together<'a>(columns: impl IntoIterator<Item = &'a Self>) {
         let unread = columns.into_iter().filter(|column| column.content.values.get().is_none());
-        let mut readings: Vec<(&Self, Reading)> = unread.map(|column| (column, Ok(Vec::new()))).collect();
+        let mut readings: Vec<(&Self, Reading)> =
+            unread.map(|column| (column, Ok(Vec::with_capacity(column.rows)))).collect();
         let longest = readings.iter().map(|(column, _)| column.rows).max().unwrap_or(0);
         for first in (0..longest).step_by(ROWS_AT_A_TIME) {
             for (column, reading) in &mut readings {
@@ -240,6 +241,7 @@ impl Column {
     }
 }
 
+#[inline]
 fn text_cells<'a>(grid: &'a Grid, lines: &'a [u32], column: usize) -> impl Iterator<Item = &'a str> + Clone {
     lines.iter().map(move |&at| if at == EMPTY { "" } else { grid.line(at as usize).cell(column) })
 }

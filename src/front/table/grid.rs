@@ -1,21 +1,13 @@
 //! The cells of a file or a sheet as text, line by line. Nothing here says which of them are data.
 
 use super::number::is_number;
+use super::stops::Stops;
 use super::time::looks_like_time;
 use crate::error::Error;
 use crate::limits;
+use std::ops::Range;
 
 pub const COMMENT_MARKS: [char; 4] = ['#', '%', '/', '!'];
-/// For each byte, whether a plain number may have it.
-const IS_IN_NUMBERS: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0;
-    while byte < u8::MAX {
-        table[byte as usize] = matches!(byte, b'0'..=b'9' | b'.' | b'+' | b'-' | b'e' | b'E');
-        byte += 1;
-    }
-    table
-};
 
 /// What keeps a line's cells apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -109,36 +101,56 @@ impl Grid {
         self.check_size()
     }
 
-    /// Adds the first line of `text` if it begins with a number, and has only the characters of plain numbers and the
-    /// `separator`. Most lines of a long table do, and need none of the care of splitting. Returns the line's length.
-    pub fn push_plain(&mut self, number: u32, text: &str, separator: u8) -> Result<Option<usize>, Error> {
-        let cells_before = self.bounds.len();
-        let offset = self.text.len() + 1;
-        let mut length = 0;
-        for &byte in text.as_bytes() {
-            if !IS_IN_NUMBERS[usize::from(byte)] {
-                if byte != separator || byte == b'\n' || self.bounds.len() - cells_before + 1 >= limits::TABLE_COLUMNS {
-                    break;
-                }
-                self.bounds.push((offset + length) as u32);
+    /// Adds the leading lines of `text` that are *plain*: they begin with a number, and have only the characters of
+    /// plain numbers and single separators. Most lines of a long table are, and need none of the care of splitting.
+    ///
+    /// `number` is that of the first line. Returns how many there were, and the rest of the text.
+    pub fn push_plain<'t>(&mut self, number: u32, text: &'t str) -> Result<(u32, &'t str), Error> {
+        let separator = if let Separator::Byte(byte) = self.separator { byte } else { b' ' };
+        let mut stops = Stops::of(text);
+        let mut start = 0;
+        let mut count = 0;
+        while start < text.len() {
+            let first_cell = self.bounds.len() - 1;
+            let offset = self.text.len() + 1;
+            let (mut end, mut stop) = stops.next();
+            let mut is_plain = is_number(&text[start..end]);
+            while is_plain && stop == separator && stop != b'\n' {
+                self.bounds.push((offset + end - start) as u32);
+                let before = end;
+                (end, stop) = stops.next();
+                is_plain =
+                    (end > before + 1 || separator != b' ') && self.bounds.len() - first_cell < limits::TABLE_COLUMNS;
             }
-            length += 1;
+            let (next, ending) = if stop == b'\r' { stops.next() } else { (end, stop) };
+            if !is_plain || ending != b'\n' || next > end + 1 {
+                self.bounds.truncate(first_cell + 1);
+                break;
+            }
+            let entry = self.begin_line((number + count, number + count), Start::Plain, true);
+            entry.first_cell = first_cell as u32;
+            entry.is_plain = true;
+            self.text.push_str(&text[start..end]);
+            self.text.push('\n');
+            self.bounds.push(self.text.len() as u32);
+            self.check_size()?;
+            start = text.len().min(next + 1);
+            count += 1;
         }
-        let (line, rest) = text.split_at(length);
-        let first = self.bounds.get(cells_before).map_or(line, |&second| &line[..second as usize - offset]);
-        if !(rest.is_empty() || rest.starts_with(['\n', '\r'])) || !is_number(first) {
-            self.bounds.truncate(cells_before);
-            return Ok(None);
-        }
-        let entry = self.begin_line((number, number), Start::Plain, true);
-        entry.first_cell = cells_before as u32 - 1;
-        entry.is_plain = true;
-        self.text.push_str(line);
-        self.text.push('\n');
-        self.bounds.push(self.text.len() as u32);
-        self.check_size().map(|()| Some(length))
+        Ok((count, &text[start..]))
     }
 
+    /// Whether these lines are all plain and of this length, with no empty line between them.
+    pub fn are_regular(&self, lines: Range<usize>, length: usize) -> bool {
+        let entries = &self.entries[lines.clone()];
+        let follows = |[above, entry]: &[Entry; 2]| {
+            above.is_plain && entry.empty_above == 0 && (entry.first_cell - above.first_cell) as usize == length
+        };
+        let last = self.line(lines.end - 1);
+        entries.array_windows().all(follows) && last.is_plain() && last.len() == length
+    }
+
+    #[inline]
     fn begin_line(&mut self, (number, last): (u32, u32), start: Start, has_value: bool) -> &mut Entry {
         let empty_above = if self.entries.is_empty() { 0 } else { number.saturating_sub(self.next) };
         self.next = last + 1;
@@ -152,6 +164,7 @@ impl Grid {
         })
     }
 
+    #[inline]
     fn check_size(&self) -> Result<(), Error> {
         let cells = self.bounds.len() - 1;
         // The header is not counted.

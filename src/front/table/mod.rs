@@ -23,6 +23,7 @@ mod shape;
 mod sheet;
 mod split;
 mod stack;
+mod stops;
 mod style;
 mod summary;
 mod time;

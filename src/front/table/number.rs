@@ -9,7 +9,7 @@ pub fn is_missing(cell: &str) -> bool {
 
 #[inline]
 pub fn read(cell: &str, mark: char) -> Option<f64> {
-    match (mark == '.' || !cell.contains('.')).then(|| cell.parse::<f64>()) {
+    match (mark == '.' || !cell.contains('.')).then(|| fast_float2::parse::<f64, _>(cell)) {
         Some(Ok(number)) => number.is_finite().then_some(number),
         _ => read_formatted(cell, mark),
     }
@@ -37,16 +37,21 @@ fn read_formatted(cell: &str, mark: char) -> Option<f64> {
     plain.parse().ok().filter(|number: &f64| number.is_finite() && (groups.len() == 1 || is_grouped))
 }
 
+#[inline]
 pub fn is_number(cell: &str) -> bool {
     is_short_decimal(cell) || read(cell, '.').or_else(|| read(cell, ',')).is_some()
 }
 
 /// Such as `-12.5`. Telling takes far less than reading it.
+#[inline]
 fn is_short_decimal(cell: &str) -> bool {
     const LONGEST: usize = 30;
-    let unsigned = cell.strip_prefix('-').unwrap_or(cell).as_bytes();
-    let digits = unsigned.iter().filter(|byte| byte.is_ascii_digit()).count();
-    (1..=LONGEST).contains(&digits) && unsigned.len() == digits + usize::from(unsigned.contains(&b'.'))
+    let unsigned = &cell.as_bytes()[usize::from(cell.starts_with('-'))..];
+    let count = |(digits, points), byte: &u8| {
+        (digits + usize::from(byte.is_ascii_digit()), points + usize::from(*byte == b'.'))
+    };
+    let (digits, points) = unsigned.iter().fold((0, 0), count);
+    (1..=LONGEST).contains(&digits) && points <= 1 && digits + points == unsigned.len()
 }
 
 /// A column's numbers by one decimal mark, with NaN where one is missing, or else the first row that is neither.

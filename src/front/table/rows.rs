@@ -204,17 +204,22 @@ pub fn read(grid: &Grid, section: &Section, width: usize, style: Style, is_one_t
         return Err(refusal.clone());
     }
     let mut ledger = Ledger { grid, section, style, roles: Vec::with_capacity(section.body.len()), doubts: Vec::new() };
+    // Most long tables are so regular that only the lines round them, and a last one of totals, can be in doubt.
+    let is_regular = section.shape.length == width && grid.are_regular(section.body.clone(), width);
     for k in 0..section.body.len() {
-        ledger.roles.push(ledger.role(k, width));
+        ledger.roles.push(if is_regular { Role::Row } else { ledger.role(k, width) });
     }
     ledger.leave_out_filler();
     ledger.check_left_out()?;
-    summary::leave_out(&mut ledger)?;
-    if grid.separator != Separator::Places {
+    if !is_regular {
+        summary::leave_out_labelled(&mut ledger)?;
+    }
+    summary::leave_out_unlabelled(&mut ledger)?;
+    if !is_regular && grid.separator != Separator::Places {
         ledger.check_lengths(width)?;
     }
     ledger.doubt_footer()?;
-    if !is_one_table {
+    if !is_regular && !is_one_table {
         breaks::check(&ledger)?;
     }
     Ok(ledger.finish(width))

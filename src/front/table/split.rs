@@ -238,11 +238,9 @@ pub fn grid(mut text: &str, range: (u64, u64)) -> Result<Grid, Error> {
     // The length of the last line of words.
     let mut names = 0;
     while !text.is_empty() {
-        if let Separator::Byte(byte) = separator
-            && let Some(length) = grid.push_plain(number, text, byte)?
-        {
-            number += 1;
-            text = first_line(&text[length..]).1;
+        if let (count @ 1.., rest) = grid.push_plain(number, text)? {
+            number += count;
+            text = rest;
             continue;
         }
         let (line, mut rest) = first_line(text);

@@ -41,6 +41,7 @@ impl Style {
     }
 
     /// One cell, by the likelier mark.
+    #[inline]
     pub fn value(self, cell: &str) -> Option<f64> {
         let [first, second] = if self.prefers_comma() { [',', '.'] } else { ['.', ','] };
         read(cell, first).or_else(|| read(cell, second))

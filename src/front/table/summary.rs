@@ -135,7 +135,7 @@ fn labelled<'a>(ledger: &Ledger<'a>) -> Vec<(usize, &'a str, usize, Hint)> {
     ledger.rows().filter(|&k| ledger.line(k).has_value() && !ledger.line(k).is_plain()).filter_map(label).collect()
 }
 
-fn leave_out_labelled(ledger: &mut Ledger) -> Result<(), Error> {
+pub fn leave_out_labelled(ledger: &mut Ledger) -> Result<(), Error> {
     let candidates = labelled(ledger);
     if candidates.is_empty() {
         return Ok(());
@@ -204,7 +204,7 @@ fn unlabelled_statistics(ledger: &Ledger, column: usize, rows: &[usize], at: usi
 }
 
 /// In any language, the first row or one of the last may hold the sum or the mean of each column.
-fn leave_out_unlabelled(ledger: &mut Ledger) -> Result<(), Error> {
+pub fn leave_out_unlabelled(ledger: &mut Ledger) -> Result<(), Error> {
     let shape = &ledger.section.shape;
     let Some(column) = shape.columns.iter().position(|&content| content != Content::Nothing) else { return Ok(()) };
     let rows: Vec<usize> = ledger.rows().collect();
@@ -235,9 +235,4 @@ fn leave_out_unlabelled(ledger: &mut Ledger) -> Result<(), Error> {
 /// Whether a header says that its column holds totals.
 pub fn is_total(header: &str) -> bool {
     hint(header, &mut String::new()) == Some(Hint::Total)
-}
-
-pub fn leave_out(ledger: &mut Ledger) -> Result<(), Error> {
-    leave_out_labelled(ledger)?;
-    leave_out_unlabelled(ledger)
 }

@@ -284,6 +284,30 @@ impl Graph {
         Some(self.total(&repeated, &arguments))
     }
 
+    /// `left' M right` for a matrix of data, as a loop over its rows. Columns of the identity pick each row's entry of
+    /// `left`, so that the form has derivatives and enclosures as any other loop does.
+    pub fn bilinear(&mut self, left: &[Id], matrix: &[Arc<[f64]>], right: &[Id]) -> Id {
+        let mut arguments = [left, right].concat();
+        arguments.sort_unstable();
+        arguments.dedup();
+        let rows = left.len();
+        let unit = |k: usize| (0..rows).map(|row| f64::from(row == k)).collect();
+        let columns: Vec<Arc<[f64]>> = matrix.iter().cloned().chain((0..rows).map(unit)).collect();
+        let mut term = Graph::default();
+        let [by_matrix, by_identity] = [(right, 0), (left, matrix.len())].map(|(vector, first)| {
+            let product = |(&entry, column): (&Id, usize)| {
+                let argument = term.input(arguments.partition_point(|&other| other < entry));
+                let cell = term.input(arguments.len() + column);
+                term.mul(cell, argument)
+            };
+            let products: Vec<Id> = vector.iter().zip(first..).map(product).collect();
+            term.sum(&products)
+        });
+        let product = term.mul(by_identity, by_matrix);
+        let columns = columns.iter().map(Column::of_decimals).collect();
+        self.total(&Loop::new(term.extract(&[product]), columns, rows), &arguments)
+    }
+
     fn total_in_view(&mut self, repeated: &Arc<Loop>, list: Id) -> Id {
         let arguments = self.arguments(list);
         let zero = self.number(0.0);

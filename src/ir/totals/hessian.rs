@@ -9,6 +9,7 @@ use super::ranges::Balls;
 use super::rows::{BLOCK, ByRows};
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::Column;
+use crate::ir::lanes::simd::{Width, dispatch};
 use crate::ir::scalar::Totals;
 use crate::ir::{Scalar, Tape};
 use crate::linalg::{Matrix, dot, transposed_product};
@@ -62,14 +63,15 @@ impl Hessian {
         let mut room = [0.0; BLOCK];
         self.factors.values(arguments, &mut |values| {
             let mut rows = 0;
-            for (output, entries) in self.factors.stages.outputs.iter().zip(block.as_mut_slice().chunks_mut(BLOCK)) {
+            let entries = block.as_mut_slice().chunks_mut(BLOCK);
+            dispatch!(Width::chosen_level(), _simd => for (output, entries) in self.factors.stages.outputs.iter().zip(entries) {
                 let factor = values.factor(output.factor, &mut room);
                 rows = factor.len();
-                entries[..rows].copy_from_slice(factor);
-                if let Some(k) = output.column {
-                    entries.iter_mut().zip(values.column(k)).for_each(|(entry, &x)| *entry = entry.chain(x));
+                match output.column.map(|k| &values.column(k)[..rows]) {
+                    Some(column) => (0..rows).for_each(|row| entries[row] = factor[row].chain(column[row])),
+                    None => entries[..rows].copy_from_slice(factor),
                 }
-            }
+            });
             self.add_products(&block, rows, &mut hessian);
         });
         hessian
@@ -82,21 +84,28 @@ impl Hessian {
         let mut midpoints = self.block();
         let mut squares = vec![[0.0; 2]; midpoints.ncols()];
         let mut decoration = Decoration::Smooth;
-        let mut balls = Balls::ZERO;
+        let mut factor = Balls::ZERO;
+        let mut product = Balls::ZERO;
         self.factors.ranges(arguments, &mut |ranges| {
             let rows = ranges.block.rows.clone();
+            let mut covered = None;
             let entries = midpoints.as_mut_slice().chunks_mut(BLOCK);
-            for ((output, squares), entries) in self.factors.stages.outputs.iter().zip(&mut squares).zip(entries) {
-                balls.cover(&ranges.factors[output.factor]);
-                if let Some(k) = output.column {
-                    balls.multiply(&self.factors.columns[k].values[rows.clone()]);
+            dispatch!(Width::chosen_level(), _simd => {
+                for ((output, squares), entries) in self.factors.stages.outputs.iter().zip(&mut squares).zip(entries) {
+                    if covered.replace(output.factor) != Some(output.factor) {
+                        factor.cover(&ranges.factors[output.factor]);
+                        decoration = decoration.min(factor.decoration);
+                    }
+                    let balls = match output.column {
+                        Some(k) => product.multiply(&factor, &self.factors.columns[k].values[rows.clone()]),
+                        None => &factor,
+                    };
+                    entries.copy_from_slice(&balls.midpoints);
+                    for (square, numbers) in squares.iter_mut().zip([&balls.midpoints, &balls.radii]) {
+                        *square += dot(&numbers[..rows.len()], &numbers[..rows.len()]);
+                    }
                 }
-                decoration = decoration.min(balls.decoration);
-                entries.copy_from_slice(&balls.midpoints);
-                for (square, numbers) in squares.iter_mut().zip([&balls.midpoints, &balls.radii]) {
-                    *square += dot(&numbers[..rows.len()], &numbers[..rows.len()]);
-                }
-            }
+            });
             self.add_products(&midpoints, rows.len(), &mut centre);
         });
         let errors = self.errors(&squares);

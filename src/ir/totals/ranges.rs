@@ -47,12 +47,15 @@ impl Balls {
         }
     }
 
-    /// Multiplies each ball by its row's datum.
-    pub fn multiply(&mut self, column: &[f64]) {
-        for ((midpoint, radius), x) in self.midpoints.iter_mut().zip(&mut self.radii).zip(column) {
-            *radius = widened(for_products(*midpoint, *radius, 1) * x.abs(), 1);
-            *midpoint *= x;
+    /// Becomes the products of each of the `factors` with its row's datum.
+    #[inline(always)]
+    pub fn multiply(&mut self, factors: &Self, column: &[f64]) -> &Self {
+        for row in 0..column.len().min(BLOCK) {
+            self.radii[row] =
+                widened(for_products(factors.midpoints[row], factors.radii[row], 1) * column[row].abs(), 1);
+            self.midpoints[row] = factors.midpoints[row] * column[row];
         }
+        self
     }
 }
 

@@ -4,7 +4,7 @@
 //! takes those to a few *factors*. An output is a factor, or a factor times a column, as in `X' r`.
 
 use crate::ir::column::Column;
-use crate::ir::{Id, Node, Tape};
+use crate::ir::{Constant, Id, Node, Tape};
 
 /// A sum of fewer products is left to the body.
 const FEWEST_PRODUCTS: usize = 3;
@@ -121,8 +121,16 @@ fn form(tape: &Tape, kinds: &Kinds, root: Id, uniform: &mut Vec<Id>) -> Vec<Prod
 impl Stages {
     /// The tape's inputs are some arguments and then the columns.
     pub fn of(tape: &Tape, columns: &[Column]) -> Self {
+        let mut tape = tape.clone();
+        let one = tape.push_constant(Constant::exact(1.0));
+        let tape = &tape;
         let kinds = Kinds::of(tape, columns);
-        let split = |id: &Id| kinds.scaled(tape[*id]).map_or((*id, None), |(factor, k)| (factor, Some(k)));
+        let split = |id: &Id| {
+            let product = kinds
+                .scaled(tape[*id])
+                .or_else(|| kinds.scaled(Node::Mul(one, *id)).filter(|_| tape.outputs.len() > 1));
+            product.map_or((*id, None), |(factor, k)| (factor, Some(k)))
+        };
         let mut factors: Vec<Id> = tape.outputs.iter().map(|id| split(id).0).collect();
         factors.sort_unstable();
         factors.dedup();

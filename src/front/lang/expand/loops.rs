@@ -66,7 +66,7 @@ impl<'a> Expander<'a> {
     }
 
     /// Runs `expand`, and if it fails, undoes all but what it added to the model.
-    fn attempt<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T, Error>) -> Option<T> {
+    pub(super) fn attempt<T>(&mut self, expand: impl FnOnce(&mut Self) -> Result<T, Error>) -> Option<T> {
         let globals = self.globals.clone();
         let ranged = self.ranged.clone();
         let locals = self.locals.len();
@@ -215,11 +215,11 @@ impl<'a> Expander<'a> {
         })
     }
 
-    /// The name and the width of the matrix of data that an expression names, while a loop over vectors is open.
+    /// The name and the width of the matrix of data that an expression names.
     pub(super) fn data_matrix(&self, expr: &'a Expr) -> Option<(&'a Name, usize)> {
         let Form::Name(name) = &expr.form else { return None };
         let Binding::Alias(name) = self.binding(name) else { return None };
-        let Some(&Global::Matrix(k, _)) = self.globals.get(&**name).filter(|_| self.is_over_vectors()) else {
+        let Some(&Global::Matrix(k, _)) = self.globals.get(&**name) else {
             return None;
         };
         let [_, width] = self.context.matrices[k].1.lengths[..] else { return None };
@@ -260,7 +260,7 @@ impl<'a> Expander<'a> {
     }
 
     /// A column or a matrix that was given as data.
-    fn data(&mut self, name: &'a Name, span: Span) -> Result<Cow<'a, Matrix>, Error> {
+    pub(super) fn data(&mut self, name: &'a Name, span: Span) -> Result<Cow<'a, Matrix>, Error> {
         let context = self.context;
         match self.globals.get(&**name).copied() {
             Some(Global::Column(k)) => {

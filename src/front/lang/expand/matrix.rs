@@ -17,6 +17,8 @@ use std::rc::Rc;
 const PARTS_OF_A_TERM: usize = 2;
 /// Between two matrices with variables, each stays in the formula, and counts as `A[i, k] B[k, j]` does.
 const PARTS_OF_A_TYPED_TERM: usize = 7;
+/// A matrix in which at most one entry in so many is not zero is quicker written out.
+const SPARSE: usize = 8;
 
 /// Rows and columns, with a vector as a column, unless it is transposed or `is_on_the_left`.
 fn as_matrix(shape: &Shape, is_on_the_left: bool) -> Option<(usize, usize)> {
@@ -25,6 +27,17 @@ fn as_matrix(shape: &Shape, is_on_the_left: bool) -> Option<(usize, usize)> {
         [length] => Some((length, 1)),
         [rows, columns] => Some((rows, columns)),
         _ => None,
+    }
+}
+
+fn is_matrix_product(operator: Operator) -> bool {
+    matches!(operator, Operator::Matrix | Operator::Beside | Operator::BesideAsMatrix)
+}
+
+/// So that it is printed as one.
+fn mark_as_matrix_product(operator: &Cell<Operator>) {
+    if operator.get() != Operator::Matrix {
+        operator.set(Operator::BesideAsMatrix);
     }
 }
 
@@ -37,25 +50,28 @@ impl<'a> Expander<'a> {
         let mut rest = factors;
         while let [(operator, factor), after @ ..] = rest {
             rest = after;
-            let value = match (self.data_matrix(factor), after) {
+            let value = match (self.data_matrix(factor).filter(|_| self.is_over_vectors()), after) {
                 // Only a number may come before the matrix, since `y X w` is not `y (X w)`.
                 (Some(matrix), [(times, vector), after @ ..]) if self.vectors_read() == vectors_read => {
                     let is_divisor = product.is_some() && operator.get() == Operator::Over;
-                    if is_divisor
-                        || !matches!(times.get(), Operator::Matrix | Operator::Beside | Operator::BesideAsMatrix)
-                    {
+                    if is_divisor || !is_matrix_product(times.get()) {
                         return Err(not_a_loop(factor.span));
                     }
                     rest = after;
                     let value = self.row_times(matrix, vector, start.to(vector.span))?;
-                    times.set(if times.get() == Operator::Matrix {
-                        Operator::Matrix
-                    } else {
-                        Operator::BesideAsMatrix
-                    });
+                    mark_as_matrix_product(times);
                     value
                 }
-                _ => self.value(factor)?,
+                _ => {
+                    if let (Some(left), [(times, right), after @ ..]) = (product, after)
+                        && let Some(form) = self.bilinear(left, [operator, times], factor, right)
+                    {
+                        rest = after;
+                        product = Some(form);
+                        continue;
+                    }
+                    self.value(factor)?
+                }
             };
             product = Some(match product {
                 Some(before) => self.product(before, operator, value, start.to(factor.span))?,
@@ -63,6 +79,47 @@ impl<'a> Expander<'a> {
             });
         }
         Ok(product.expect("a product has factors"))
+    }
+
+    /// `left matrix right`, if that is a number, and the matrix is data and is better kept whole.
+    fn bilinear(
+        &mut self,
+        left: Value,
+        operators: [&Cell<Operator>; 2],
+        matrix: &'a Expr,
+        right: &'a Expr,
+    ) -> Option<Value> {
+        let left = self.array(left).filter(|_| self.open.is_empty() && !self.context.fit)?;
+        let (name, width) = self.data_matrix(matrix)?;
+        let is_row = left.shape.is_row || (left.shape.is_vector() && operators[0].get() == Operator::Matrix);
+        let are_products = operators.iter().all(|operator| is_matrix_product(operator.get()));
+        if !is_row || !are_products || left.items.len() < self.context.fewest_in_a_loop() {
+            return None;
+        }
+        let form = self.attempt(|expander| {
+            let span = matrix.span;
+            let data = expander.data(name, span)?;
+            let right = expander.value(right)?;
+            let right = expander.array(right).filter(|right| right.shape.is_vector() && right.items.len() == width);
+            let variables = |array: &Array| -> Option<Vec<Id>> {
+                let varying = |item: &Value| if let Value::Node(id) = *item { Some(id) } else { None };
+                array
+                    .items
+                    .iter()
+                    .map(|item| varying(item).filter(|&id| expander.model.graph.constant(id).is_none()))
+                    .collect()
+            };
+            let is_dense = data.columns.iter().flat_map(|column| column.iter()).filter(|&&x| x != 0.0).count()
+                > left.items.len() * width / SPARSE;
+            let sides = variables(&left).zip(right.and_then(|right| variables(&right)));
+            let (left, right) = sides
+                .filter(|(left, _)| is_dense && left.len() == data.lengths[0] && left.len() <= 2 * width)
+                .ok_or_else(|| not_a_loop(span))?;
+            expander.quota.spend((PARTS_OF_A_TERM * left.len() * width) as u64, span)?;
+            Ok(Value::Node(expander.model.graph.bilinear(&left, &data.columns, &right)))
+        })?;
+        operators.into_iter().for_each(mark_as_matrix_product);
+        Some(form)
     }
 
     /// A product of two arrays that are not both vectors is marked for what it is, so that it is printed as that.
