@@ -131,6 +131,7 @@ macro_rules! answer {
 pub(crate) use {answer, record, result};
 
 /// A number for a result, in which only finite ones are kept.
+#[inline]
 pub fn finite(number: f64) -> Option<f64> {
     number.is_finite().then_some(number + 0.0)
 }

@@ -4,7 +4,7 @@ use super::check::Minimum;
 use super::outcome::{Effort, Findings};
 use super::task::{Budgets, Request};
 use crate::bound::{Bounds, ROUNDING_WIDTHS};
-use crate::budget::{Activity, Budget};
+use crate::budget::{Activity, Budget, Stream};
 use crate::claims::optimum::{Claim, Evidence};
 use crate::interval::Interval;
 use crate::ir::ad;
@@ -17,6 +17,9 @@ use crate::verify::{ConvexMinimum, Feasible, Multipliers};
 
 /// The search takes only milliseconds on a formula with no loop and fewer nodes, and tidies its answer too.
 const FEWEST_NODES: usize = 500;
+/// A sample has so many rows for each variable, and at least those for a few.
+const ROWS_PER_VARIABLE: usize = 100;
+const FEW_VARIABLES: usize = 10;
 
 /// `None` unless the model is of the form of [`Convex`], and its minimum is proved.
 pub fn solve(model: &Model, request: &Request, budgets: &Budgets) -> Option<Findings> {
@@ -29,6 +32,7 @@ pub fn solve(model: &Model, request: &Request, budgets: &Budgets) -> Option<Find
         let ranges: Vec<Interval> = model.variables.iter().map(Variable::range).collect();
         let start = start(&problem, &ranges, request.search.start.as_deref())?;
         let (end, hessian) = budget.account(Activity::Method("convex Newton"), |tally| {
+            let start = on_a_sample(model, &problem, &ranges, &start, budget).unwrap_or(start);
             minimise(&problem, &ranges, start, budget).inspect(|_| tally.gains = 1)
         })?;
         budget.account(Activity::Contractor("strong convexity"), |tally| {
@@ -48,6 +52,25 @@ fn start(problem: &Convex, ranges: &[Interval], given: Option<&[f64]>) -> Option
         ranges.iter().enumerate().map(|(i, range)| wanted(i).clamp(range.lo, range.hi)).collect()
     };
     [(given, 0.0), (None, 0.0), (None, 1.0)].into_iter().map(point).find(|x| problem.function.value(x).is_finite())
+}
+
+/// The minimum on a sample of long data, if that is a better start. Newton's first steps cost far less there.
+fn on_a_sample(
+    model: &Model,
+    problem: &Convex,
+    ranges: &[Interval],
+    start: &[f64],
+    budget: &Budget,
+) -> Option<Vec<f64>> {
+    if problem.is_quadratic {
+        return None;
+    }
+    let formula =
+        model.formula.on_a_sample(ROWS_PER_VARIABLE * start.len().max(FEW_VARIABLES), &budget.random(Stream::Rows))?;
+    let sampled = Convex::of(&Model { formula: formula.into(), ..model.clone() })?;
+    let (end, _) = minimise(&sampled, ranges, start.to_vec(), budget)?;
+    let [before, after] = [start, &end.x].map(|x| problem.function.value(x));
+    (after < before).then_some(end.x)
 }
 
 /// A point next to `x` that is verified to meet the bounds and the rows.

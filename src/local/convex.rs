@@ -14,10 +14,10 @@ const MOST_ACTIVE_SETS: usize = 40;
 /// A step must gain this share of what the model's slope promises, and is halved until it does, up to so many times.
 const ARMIJO: f64 = 1e-4;
 const MOST_HALVINGS: i32 = 60;
-/// After a step that gains less than this share of what the first did, the Hessian is kept for as long as each step gains
-/// less than `FAST` of the last.
-const SAME_CURVATURE: f64 = 2e-3;
-const FAST: f64 = 2e-3;
+/// After a step that gains less than this share of the function's size, the Hessian is kept for as long as each step
+/// gains less than `FAST` of the last.
+const SAME_CURVATURE: f64 = 1e-2;
+const FAST: f64 = 1e-2;
 /// Gains as shares of the function's size. Below the first, a step is taken whole and the Hessian is kept. After a step
 /// below the second, the point is as good as doubles allow.
 const NEAR: f64 = 1e-9;
@@ -172,10 +172,10 @@ pub fn minimise(
     for step in 0..MOST_STEPS {
         let size = value.abs().max(first_gain);
         let is_steady = last_gain <= NEAR * size
-            || (last_gain <= SAME_CURVATURE * first_gain && (is_fresh || last_gain <= FAST * gain_before));
+            || (last_gain <= SAME_CURVATURE * size && (is_fresh || last_gain <= FAST * gain_before));
         is_fresh = step == 0 || !(problem.is_quadratic || is_steady);
         if is_fresh {
-            model.hessian = problem.hessian(&at.x)?;
+            model.hessian = problem.hessian_near(&at.x)?;
             model.factored = None;
         }
         if !value.is_finite() || !model.hessian[..ranges.len()].iter().all(|&entry| entry > 0.0) {

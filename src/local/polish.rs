@@ -24,7 +24,7 @@ const UPDATE_COST: u64 = 30;
 const MOST_NEWTON_STEPS: usize = 100;
 /// From the minimum of a sample of the rows, so many steps are plenty.
 const MOST_PLAIN_STEPS: usize = 12;
-/// A Hessian is kept while each step gains less than this share of the last.
+/// A Hessian is kept while it predicts each gain to this share, and each is less than this share of the last.
 const SAME_CURVATURE: f64 = 0.05;
 /// The rounding error of a long sum, as a share of it.
 const SUM_ROUNDING: f64 = 1e-13;
@@ -174,8 +174,9 @@ impl Polisher<'_> {
             let solution = factor.solve(&slope);
             let gain = 0.5 * solution.dot(&slope);
             let next = self.moved(&free, &solution.component_mul(&scale), -1.0);
-            let rounding = SUM_ROUNDING * self.at.value.abs();
-            if !(self.evaluator.gradient(&next, &mut []) <= self.at.value - 0.5 * gain + rounding) {
+            let before = self.at.value;
+            let rounding = SUM_ROUNDING * before.abs();
+            if !(self.evaluator.gradient(&next, &mut []) <= before - 0.5 * gain + rounding) {
                 return false;
             }
             let is_negligible = self.region.distance(&next, &self.at.x) < NEGLIGIBLE_STEP;
@@ -184,7 +185,8 @@ impl Polisher<'_> {
                 let is_held = |i: usize| self.region.is_blocked(i, self.at.x[i], self.gradient[i]);
                 return (0..self.nlp.len()).all(|i| free.contains(&i) || is_held(i));
             }
-            kept = (gain < SAME_CURVATURE * last_gain && last_gain.is_finite()).then_some((free, factor, scale));
+            let is_as_predicted = (before - self.at.value - gain).abs() <= SAME_CURVATURE * gain + rounding;
+            kept = (is_as_predicted && gain < SAME_CURVATURE * last_gain).then_some((free, factor, scale));
             last_gain = gain;
         }
         false

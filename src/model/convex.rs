@@ -358,6 +358,14 @@ impl Convex {
         Some(entries)
     }
 
+    /// The Hessian in doubles. A constant one is taken from its enclosure, which the proof will need anyway.
+    pub fn hessian_near(&self, x: &[f64]) -> Option<Vec<f64>> {
+        if !self.is_quadratic {
+            return self.hessian(x);
+        }
+        Some(self.hessian(&Interval::points(x))?.into_iter().map(Interval::mid).collect())
+    }
+
     /// Whether all but the kinks is defined and smooth on a box.
     pub fn is_smooth(&self, sides: &[Interval]) -> bool {
         let is_smooth = |total: &Total| {

@@ -57,6 +57,8 @@ const STEPS_IN_A_ROUND: u64 = 8;
 const PATIENCE_WHEN_EASY: usize = 8;
 const EASY_HITS: usize = 4;
 const REAL_DESCENT: usize = 10;
+/// In so many variables a descent from far away is long, so the first of such runs has only near starts.
+const MANY_VARIABLES: usize = 200;
 
 /// The descents without a gain after which a run ends. They grow with the number of variables and from run to run,
 /// up to a ceiling that is high only in few variables.
@@ -266,7 +268,12 @@ impl Starts for Hopper<'_> {
         }
         let Some(current) = self.current.take_if(|_| self.random_starts == 0) else {
             self.random_starts = self.random_starts.saturating_sub(1);
-            self.evaluator.region().any_point(x, &mut self.random);
+            let region = self.evaluator.region();
+            if self.plan.number == 0 && x.len() >= MANY_VARIABLES && self.evaluator.step_cost() >= COSTLY_STEP {
+                x.copy_from_slice(&region.near_point(&mut self.random));
+            } else {
+                region.any_point(x, &mut self.random);
+            }
             return Some(goal);
         };
         let tag = self.jump(&current.x, x);
@@ -300,9 +307,6 @@ impl Starts for Hopper<'_> {
             value = self.evaluator.believed_value(x, value, value < self.best() - tolerance, &mut self.run.steps);
         }
         if goal.tag == SEEDED {
-            if std::env::var("DBG").is_ok() {
-                eprintln!("{} {value} {steps} r{} tol {:e}", self.plan.number, self.rounds, tolerance);
-            }
             self.random_ends.push(if steps >= REAL_DESCENT { value } else { f64::INFINITY });
         }
         if !(value < f64::INFINITY) || x.iter().any(|x| x.is_infinite()) {

@@ -11,6 +11,7 @@ use super::scheduler::Arm;
 use super::stand_in::StandIn;
 use crate::budget::{Budget, Random, Stream};
 use crate::ir::{Loop, Node};
+use crate::linalg::median;
 use crate::local::Solver;
 use crate::model::Model;
 use crate::nlp::Nlp;
@@ -23,8 +24,6 @@ const FEWEST_ROWS: usize = 400;
 const ROWS_PER_VARIABLE: usize = 40;
 const RUNS_OF_ONE_SIZE: usize = 4;
 const MOST_DOUBLINGS: usize = 30;
-/// A loop is sampled only if it is so many times as long as its sample.
-const LEAST_SAVING: usize = 3;
 /// At so many points, a sample's typical error must be below this share of the typical variation of the sum.
 const TRIAL_POINTS: usize = 9;
 const FAITHFUL: f64 = 0.2;
@@ -42,23 +41,12 @@ fn growth(run: usize) -> usize {
     1 << (run / RUNS_OF_ONE_SIZE).min(MOST_DOUBLINGS)
 }
 
-fn is_worth_sampling(repeated: &Loop, size: usize) -> bool {
-    repeated.rows / LEAST_SAVING >= size
-}
-
 impl Sampled {
     /// The formula on a new sample. `None` if that would save too little, or the time is over.
     fn formula(&self, plan: &RunPlan, random: &Random) -> Option<Formula> {
         let size = sample_size(&self.nlp, plan.number);
-        if !self.nlp.formula.loops.iter().any(|repeated| is_worth_sampling(repeated, size)) {
-            return None;
-        }
         plan.budget.attempt(|| {
-            let formula = self.nlp.formula.with_loops_replaced(|graph, repeated, arguments| {
-                // Loops over one table draw the same rows, so that their errors may cancel.
-                let sample = is_worth_sampling(repeated, size).then(|| repeated.sample(size, &mut random.clone()))?;
-                Some(graph.total(&sample, arguments))
-            });
+            let formula = self.nlp.formula.on_a_sample(size, random)?;
             let mut nlp = Nlp::new(Model { formula: formula.into(), ..self.nlp.model.clone() }).ok()?;
             nlp.region = self.nlp.region.clone();
             Some(Formula::new(Solver::within(&nlp.into(), plan.budget).ok()?.into(), plan.budget))
@@ -96,11 +84,6 @@ impl Method for Sampled {
     }
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
-}
-
 /// Whether samples of a loop tell much about its sum at these arguments. They do not if its terms cancel, or if a few of
 /// them outweigh the rest, as in a series.
 fn is_faithful(repeated: &Loop, size: usize, arguments: &[Vec<f64>], random: &mut Random) -> bool {
@@ -113,8 +96,9 @@ fn is_faithful(repeated: &Loop, size: usize, arguments: &[Vec<f64>], random: &mu
             errors.push((repeated.sample(size, random).total::<f64>(arguments) - total).abs());
         }
     }
-    let centre = median(totals.clone());
-    median(errors) < FAITHFUL * median(totals.iter().map(|total| (total - centre).abs()).collect())
+    let Some(centre) = median(totals.clone()) else { return false };
+    let variation = median(totals.iter().map(|total| (total - centre).abs()));
+    median(errors).zip(variation).is_some_and(|(error, variation)| error < FAITHFUL * variation)
 }
 
 /// Whether the objective has loops that are worth sampling, and samples are faithful to them all.
@@ -122,7 +106,7 @@ fn suits_sampling(nlp: &Nlp, budget: &Budget) -> bool {
     let tape = nlp.tape();
     let size = sample_size(nlp, 0);
     let long_total = |node: &Node| match *node {
-        Node::Total(k, list) if is_worth_sampling(&tape.loops[k as usize], size) => Some((k as usize, list)),
+        Node::Total(k, list) if tape.loops[k as usize].is_worth_sampling(size) => Some((k as usize, list)),
         _ => None,
     };
     let totals: Vec<_> = tape.nodes.iter().filter_map(long_total).collect();

@@ -7,7 +7,7 @@ pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
-#[inline]
+#[inline(always)]
 pub fn read(cell: &str, mark: char) -> Option<f64> {
     match (mark == '.' || !cell.contains('.')).then(|| fast_float2::parse::<f64, _>(cell)) {
         Some(Ok(number)) => number.is_finite().then_some(number),
@@ -46,7 +46,7 @@ pub fn is_number(cell: &str) -> bool {
 #[inline]
 fn is_short_decimal(cell: &str) -> bool {
     const LONGEST: usize = 30;
-    let unsigned = &cell.as_bytes()[usize::from(cell.starts_with('-'))..];
+    let unsigned = &cell.as_bytes()[usize::from(cell.as_bytes().first() == Some(&b'-'))..];
     let count = |(digits, points), byte: &u8| {
         (digits + usize::from(byte.is_ascii_digit()), points + usize::from(*byte == b'.'))
     };
@@ -58,6 +58,7 @@ fn is_short_decimal(cell: &str) -> bool {
 pub type Reading = Result<Vec<f64>, usize>;
 
 /// Adds the next cells of a column to its reading.
+#[inline]
 pub fn read_on<'a>(reading: &mut Reading, cells: impl Iterator<Item = &'a str>, mark: char) {
     let Ok(numbers) = reading else { return };
     for cell in cells {

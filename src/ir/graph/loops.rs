@@ -27,6 +27,8 @@ const LARGEST_TERM: usize = 2000;
 const LOOSE: f64 = 1e-14;
 /// The rows between two looks at the clock, and between two clearings of the graph in which they are folded.
 const BATCH: usize = 4096;
+/// A loop is sampled only if it is so many times as long as its sample.
+const LEAST_SAVING: usize = 3;
 /// The rows of each loop that [`Tape::with_rows_in_view`] shows.
 const ROWS_IN_VIEW: usize = 12;
 
@@ -81,11 +83,16 @@ impl Rows {
 
     /// The values of a tape of the sources. `None` if it is in doubt whether some row has a value.
     fn column(&self, tape: &Tape, budget: &Budget) -> Option<Column> {
-        if let [Node::Input(k)] = tape.nodes[..] {
-            return Some(match &self.sources[k as usize] {
-                Source::Data(numbers) => Column::of_decimals(numbers),
-                index => Column::of_decimals(&(0..self.count).map(|row| index.at(row)).collect()),
-            });
+        match tape.nodes[..] {
+            [Node::Input(k)] if let Source::Data(numbers) = &self.sources[k as usize] => {
+                return Some(Column::of_decimals(numbers));
+            }
+            [Node::Input(k), ref rest @ ..] if matches!(rest, [] | [Node::Neg(_)]) => {
+                let sign = if rest.is_empty() { 1.0 } else { -1.0 };
+                let numbers = (0..self.count).map(|row| sign * self.sources[k as usize].at(row) + 0.0);
+                return Some(Column::of_decimals(&numbers.collect()));
+            }
+            _ => {}
         }
         let read = tape.inputs_read();
         let mut data = Vec::with_capacity(self.count);
@@ -153,6 +160,10 @@ fn of_sources(tape: &Tape, id: Id, rows: &Rows) -> Tape {
 impl Loop {
     pub fn new(term: Tape, columns: Vec<Column>, rows: usize) -> Arc<Self> {
         Arc::new(Self::among(Sums::shared(&term, &columns, rows), 0, term, columns, rows))
+    }
+
+    pub fn is_worth_sampling(&self, size: usize) -> bool {
+        self.rows / LEAST_SAVING >= size
     }
 
     /// A loop over `size` random rows, whose sum estimates this one's.
@@ -324,12 +335,22 @@ impl Graph {
 
 impl Tape {
     /// This function, with each loop replaced by what `replace` builds of it and its arguments, if anything.
-    pub fn with_loops_replaced(&self, mut replace: impl FnMut(&mut Graph, &Arc<Loop>, &[Id]) -> Option<Id>) -> Tape {
+    fn with_loops_replaced(&self, mut replace: impl FnMut(&mut Graph, &Arc<Loop>, &[Id]) -> Option<Id>) -> Tape {
         self.rewritten(|g, id, ids| {
             let Node::Total(k, list) = self[id] else { return None };
             let arguments: Vec<Id> = self.arguments(list).iter().map(|id| ids[id.index()]).collect();
             replace(g, &self.loops[k as usize], &arguments)
         })
+    }
+
+    /// An estimate of this function, from `size` random rows of each long loop. `None` if no loop is long enough to gain.
+    pub fn on_a_sample(&self, size: usize, random: &Random) -> Option<Tape> {
+        let sampled = |graph: &mut Graph, repeated: &Arc<Loop>, arguments: &[Id]| {
+            // Loops over one table draw the same rows, so that their errors may cancel.
+            let sample = repeated.is_worth_sampling(size).then(|| repeated.sample(size, &mut random.clone()))?;
+            Some(graph.total(&sample, arguments))
+        };
+        self.loops.iter().any(|repeated| repeated.is_worth_sampling(size)).then(|| self.with_loops_replaced(sampled))
     }
 
     /// An equal function, in which each loop that `is_chosen` is written out.

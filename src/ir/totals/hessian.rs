@@ -5,7 +5,7 @@
 //! over all rows is a matrix product.
 
 use super::memo::Memo;
-use super::ranges::Balls;
+use super::ranges::{Balls, rounding, widened};
 use super::rows::{BLOCK, ByRows};
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::Column;
@@ -108,44 +108,33 @@ impl Hessian {
             });
             self.add_products(&midpoints, rows.len(), &mut centre);
         });
-        let errors = self.errors(&squares);
-        let entry = |(&centre, error): (&f64, Interval)| match error.hi + centre.abs() < f64::INFINITY {
-            true => (Interval::point(centre) + Interval::new(-error.hi, error.hi)).at_most(decoration),
-            false => Interval::ALL.at_most(decoration),
+        let entry = |(&centre, error): (&f64, f64)| match error + centre.abs() < f64::INFINITY {
+            true if decoration > Decoration::Partial => {
+                (Interval::point(centre) + Interval::new(-error, error)).at_most(decoration)
+            }
+            _ => Interval::ALL.at_most(decoration),
         };
-        if decoration == Decoration::Partial {
-            return vec![Interval::ALL.at_most(decoration); centre.len()];
-        }
-        centre.iter().zip(errors).map(entry).collect()
+        centre.iter().zip(self.errors(&squares)).map(entry).collect()
     }
 
     /// Bounds each entry's error, given the computed sums of the squares of each output's midpoints and radii.
-    fn errors(&self, squares: &[[f64; 2]]) -> Vec<Interval> {
+    fn errors(&self, squares: &[[f64; 2]]) -> Vec<f64> {
         // No product passes through more roundings than its block has rows, and there are blocks and forms.
         let roundings = BLOCK + (self.factors.rows / BLOCK + 2) * self.forms.len();
-        let rounding = Interval::point(roundings as f64 * f64::EPSILON);
-        let underflow = self.factors.rows as f64 * f64::MIN_POSITIVE;
-        let length = |square: f64| match square < f64::INFINITY {
-            true => Interval::point((square + underflow).sqrt()) * (Interval::ONE + rounding),
-            false => Interval::NON_NEGATIVE,
-        };
-        let lengths: Vec<[Interval; 2]> = squares.iter().map(|squares| squares.map(length)).collect();
-        let mut errors = vec![Interval::ZERO; self.arguments.pow(2)];
+        let lengths: Vec<[f64; 2]> =
+            squares.iter().map(|squares| squares.map(|square| widened(square.sqrt(), roundings))).collect();
+        let mut errors = vec![0.0; self.arguments.pow(2)];
         for Form { left, right } in &self.forms {
             for &(j, output) in right {
                 let [midpoint, radius] = lengths[output];
-                let by_midpoint = radius + rounding * midpoint;
+                let by_midpoint = radius + rounding(roundings) * midpoint;
                 let by_radius = radius + midpoint;
                 for &(i, output) in left {
-                    let error = &mut errors[j * self.arguments + i];
-                    *error = *error
-                        + lengths[output][0] * by_midpoint
-                        + lengths[output][1] * by_radius
-                        + Interval::point(underflow);
+                    errors[j * self.arguments + i] += lengths[output][0] * by_midpoint + lengths[output][1] * by_radius;
                 }
             }
         }
-        errors
+        errors.into_iter().map(|error| widened(error, roundings)).collect()
     }
 }
 

@@ -13,6 +13,7 @@ use crate::ir::lanes::simd::{VECTOR, Width, dispatch};
 const SMALLEST_RADIUS: f64 = 1e-140;
 
 /// Bounds the relative error of a sum of so many products with data, whose doubles are rounded too.
+#[inline(always)]
 pub fn rounding(terms: usize) -> f64 {
     (terms + 4) as f64 * f64::EPSILON / 2.0 * (1.0 + 1e-6)
 }
