@@ -46,7 +46,7 @@ impl Parsed {
         }
         // A fit reads its model's structure, and may predict outside the domain.
         let passes: &[fn(&Tape, &Domain) -> Option<Tape>] = if self.regression.columns.is_empty() {
-            &[Tape::within, Tape::with_exact_jumps, Tape::within_range]
+            &[Tape::within, Tape::with_exact_jumps, Tape::within_range, Tape::with_terms_within_range]
         } else {
             &[Tape::within]
         };

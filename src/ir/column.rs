@@ -91,6 +91,12 @@ impl Column {
         self.is_decimal() && !self.extent().has_subnormals
     }
 
+    /// Whether each number is zero, or far from overflow and underflow.
+    pub fn is_moderate(&self) -> bool {
+        const REACH: f64 = 1e30;
+        self.iter().all(|datum| datum.range().is_zero() || (1.0 / REACH..REACH).contains(&datum.value.abs()))
+    }
+
     fn extent(&self) -> &Extent {
         self.extent.get_or_init(|| Extent::of(&self.values))
     }

@@ -2,8 +2,8 @@
 //!
 //! A function counts as convex only if its domain is convex too.
 
-use super::func::{Func, HYPOT, LOG_ADD_EXP, POW, Trait};
-use super::structure::degrees;
+use super::func::{Func, HYPOT, LOG_ADD_EXP, POW, SQRT, Trait};
+use super::structure::{WeightedSum, degrees};
 use super::{Id, Loop, Node, Tape};
 use crate::interval::Interval;
 
@@ -62,6 +62,17 @@ impl Curvature {
     }
 }
 
+/// Whether a node is a sum of squares of affine nodes, whose root is the length of a vector of those.
+fn is_squared_length(term: &Tape, root: Id, curvatures: &[Curvature], ranges: &[Interval]) -> bool {
+    let WeightedSum { offset, terms } = WeightedSum::of(term, root, |_, _| false);
+    let is_square = |id: Id| match term[id] {
+        _ if curvatures[id.index()].is_constant => ranges[id.index()].lo >= 0.0,
+        Node::Powi(base, 2) => curvatures[base.index()].is_affine(),
+        _ => false,
+    };
+    offset.range.lo >= 0.0 && terms.iter().all(|&(weight, id)| weight.range.lo >= 0.0 && is_square(id))
+}
+
 /// The curvature of a loop's sum, over a box of its arguments.
 pub fn of_total(repeated: &Loop, arguments: &[Interval]) -> Curvature {
     let term = &repeated.term;
@@ -79,6 +90,9 @@ pub fn of_total(repeated: &Loop, arguments: &[Interval]) -> Curvature {
             Node::Mul(a, b) if of(a).is_constant => of(b).times(range(a)),
             Node::Div(a, b) if of(a).is_constant => of(b).power(range(b), -1).times(range(a)),
             Node::Powi(a, exponent) => of(a).power(range(a), exponent),
+            Node::Call(f, a, _) if f == &SQRT && is_squared_length(term, a, before, &ranges) => {
+                Curvature::new(true, false)
+            }
             Node::Call(f, a, _) if f.arity == 1 => of(a).through(f),
             Node::Call(f, a, b) if f == &LOG_ADD_EXP => Curvature::new(of(a).is_convex && of(b).is_convex, false),
             Node::Call(f, a, b) if f == &HYPOT => Curvature::new(of(a).is_affine() && of(b).is_affine(), false),

@@ -43,6 +43,9 @@ enum Role {
     Free(f64),
 }
 
+/// Each variable's role, and the limit at which each row is held, if it is.
+type ActiveSet = (Vec<Role>, Vec<Option<f64>>);
+
 /// The quadratic model at a point.
 struct Model<'a> {
     problem: &'a Convex,
@@ -78,8 +81,25 @@ impl Model<'_> {
         slopes
     }
 
-    /// The model's minimum on the rows, if the variables keep these roles.
-    fn minimum_with(&mut self, roles: &[Role], from: &[f64], gradient: &[f64]) -> Option<Iterate> {
+    /// The limit at which each row should be held next, after a step to `at`. A row whose multiplier pulls the wrong way
+    /// is let go, and one that is broken is taken up.
+    fn limits(&self, at: &Iterate) -> Vec<Option<f64>> {
+        let limit = |((row, allowed), &multiplier): (&(Affine, Interval), &f64)| {
+            let value: f64 = row.value(&at.x);
+            let is_nearer_the_top = allowed.hi - value < value - allowed.lo;
+            let is_pressed = if is_nearer_the_top { multiplier > 0.0 } else { multiplier < 0.0 };
+            let is_broken = multiplier == 0.0 && !allowed.contains(value);
+            (allowed.is_point() || is_pressed || is_broken).then_some(if is_nearer_the_top {
+                allowed.hi
+            } else {
+                allowed.lo
+            })
+        };
+        self.problem.rows.iter().zip(&at.multipliers).map(limit).collect()
+    }
+
+    /// The model's minimum, if the variables keep these roles and the rows these limits.
+    fn minimum_with(&mut self, (roles, limits): &ActiveSet, from: &[f64], gradient: &[f64]) -> Option<Iterate> {
         let is_free: Vec<bool> = roles.iter().map(|role| matches!(role, Role::Free(_))).collect();
         let held = |(role, &x): (&Role, &f64)| if let Role::Held(place) = *role { place } else { x };
         let mut to = Iterate { x: roles.iter().zip(from).map(held).collect(), multipliers: Vec::new() };
@@ -94,30 +114,37 @@ impl Model<'_> {
         add_scaled(&mut to.x, -1.0, &factors.solve(&slopes));
 
         // Each multiplier moves the point along one direction, and together they must bring it onto the rows.
-        let directions: Vec<Vec<f64>> = self.normals.iter().map(|normal| factors.solve(normal)).collect();
-        let count = directions.len();
-        let (schur, scale) = balance(&Matrix::from_fn(count, count, |j, k| dot(&self.normals[j], &directions[k])));
+        let active: Vec<(usize, f64)> = limits.iter().enumerate().filter_map(|(j, &limit)| Some((j, limit?))).collect();
+        let directions: Vec<Vec<f64>> = active.iter().map(|&(j, _)| factors.solve(&self.normals[j])).collect();
+        let count = active.len();
+        let (schur, scale) =
+            balance(&Matrix::from_fn(count, count, |j, k| dot(&self.normals[active[j].0], &directions[k])));
         let schur =
             schur.cholesky().filter(|schur| schur.l_dirty().diagonal().iter().all(|&pivot| pivot > DEPENDENT))?;
-        let misses = Vector::from_iterator(count, self.problem.rows.iter().map(|row| row.value(&to.x)));
-        to.multipliers = schur.solve(&misses.component_mul(&scale)).component_mul(&scale).as_slice().to_vec();
-        directions.iter().zip(&to.multipliers).for_each(|(direction, pull)| add_scaled(&mut to.x, -pull, direction));
+        let misses =
+            Vector::from_iterator(count, active.iter().map(|&(j, limit)| self.problem.rows[j].0.value(&to.x) - limit));
+        let pulls = schur.solve(&misses.component_mul(&scale)).component_mul(&scale);
+        to.multipliers = vec![0.0; limits.len()];
+        for ((&(j, _), direction), &pull) in active.iter().zip(&directions).zip(&pulls) {
+            to.multipliers[j] = pull;
+            add_scaled(&mut to.x, -pull, direction);
+        }
         Some(to)
     }
 
     fn minimum(&mut self, from: &Iterate, gradient: &[f64], budget: &Budget) -> Option<Iterate> {
         let mut to = from.clone();
-        let mut tried: Vec<Vec<Role>> = Vec::new();
+        let mut tried: Vec<ActiveSet> = Vec::new();
         while tried.len() < MOST_ACTIVE_SETS && !budget.is_over() {
             let slopes = self.slopes(&from.x, gradient, &to);
-            let roles: Vec<Role> = (0..slopes.len()).map(|i| self.role(i, to.x[i], slopes[i])).collect();
+            let set = ((0..slopes.len()).map(|i| self.role(i, to.x[i], slopes[i])).collect(), self.limits(&to));
             // A cycle may be only rounding, at a variable that is equally well held or free. The proof will tell.
-            if tried.contains(&roles) {
+            if tried.contains(&set) {
                 to.x.iter_mut().zip(self.ranges).for_each(|(x, range)| *x = x.clamp(range.lo, range.hi));
                 return Some(to);
             }
-            to = self.minimum_with(&roles, &from.x, gradient)?;
-            tried.push(roles);
+            to = self.minimum_with(&set, &from.x, gradient)?;
+            tried.push(set);
         }
         None
     }
@@ -128,7 +155,11 @@ impl Model<'_> {
         let mut slopes = gradient.to_vec();
         self.normals.iter().zip(&to.multipliers).for_each(|(normal, &pull)| add_scaled(&mut slopes, pull, normal));
         let gain = |i: usize| slopes[i] * (from[i] - to.x[i]) + self.kinks[i] * (from[i].abs() - to.x[i].abs());
-        (0..from.len()).map(gain).sum()
+        // An inequality may truly move, so its pull is taken out again.
+        let approach = |((row, allowed), pull): (&(Affine, Interval), &f64)| {
+            if allowed.is_point() { 0.0 } else { pull * (row.value(&to.x) - row.value(from)) }
+        };
+        (0..from.len()).map(gain).chain(self.problem.rows.iter().zip(&to.multipliers).map(approach)).sum()
     }
 }
 
@@ -150,7 +181,7 @@ pub fn minimise(
     start: Vec<f64>,
     budget: &Budget,
 ) -> Option<(Iterate, Vec<f64>)> {
-    let normal = |row: &Affine| {
+    let normal = |(row, _): &(Affine, Interval)| {
         let mut normal = vec![0.0; start.len()];
         row.add_slopes(1.0, &mut normal);
         normal

@@ -22,8 +22,9 @@ const FIRST_STEP: f64 = 1e-5;
 const UPDATE_COST: u64 = 30;
 /// At a degenerate minimum Newton's method converges only linearly.
 const MOST_NEWTON_STEPS: usize = 100;
-/// From the minimum of a sample of the rows, so many steps are plenty.
-const MOST_PLAIN_STEPS: usize = 12;
+/// From the minimum of a sample of the rows, so many steps are plenty. Each is tried at these lengths in turn.
+const MOST_PLAIN_STEPS: usize = 20;
+const PLAIN_LENGTHS: [f64; 3] = [1.0, 0.4, 0.1];
 /// A Hessian is kept while it predicts each gain to this share, and each is less than this share of the last.
 const SAME_CURVATURE: f64 = 0.05;
 /// The rounding error of a long sum, as a share of it.
@@ -160,7 +161,7 @@ impl Polisher<'_> {
         x
     }
 
-    /// Newton's method with no safeguards, for where each evaluation counts. It keeps a Hessian while that serves well.
+    /// Newton's method with few safeguards, for where each evaluation counts. It keeps a Hessian while that serves well.
     /// Returns whether it converged, and otherwise leaves the point no higher than it was.
     fn plain_newton(&mut self) -> bool {
         let mut kept = None;
@@ -173,12 +174,14 @@ impl Polisher<'_> {
             let slope = Vector::from_fn(free.len(), |k, _| self.gradient[free[k]] * scale[k]);
             let solution = factor.solve(&slope);
             let gain = 0.5 * solution.dot(&slope);
-            let next = self.moved(&free, &solution.component_mul(&scale), -1.0);
+            let step = -solution.component_mul(&scale);
             let before = self.at.value;
             let rounding = SUM_ROUNDING * before.abs();
-            if !(self.evaluator.gradient(&next, &mut []) <= before - 0.5 * gain + rounding) {
-                return false;
-            }
+            let gaining = |length: f64| {
+                let next = self.moved(&free, &step, length);
+                (self.evaluator.gradient(&next, &mut []) <= before - 0.5 * length * gain + rounding).then_some(next)
+            };
+            let Some(next) = PLAIN_LENGTHS.into_iter().find_map(gaining) else { return false };
             let is_negligible = self.region.distance(&next, &self.at.x) < NEGLIGIBLE_STEP;
             self.move_to(next);
             if is_negligible && gain <= ROUNDING * self.at.value.abs() {
@@ -226,11 +229,10 @@ impl Polisher<'_> {
         false
     }
 
-    /// Moves to the lowest of up to a vector's worth of points, if it gains more than `least_gain`.
+    /// Moves to the lowest of some points, if it gains more than `least_gain`.
     fn take_lowest(&mut self, mut trials: Vec<Vec<f64>>, least_gain: f64) -> bool {
-        trials.iter().enumerate().for_each(|(lane, x)| self.evaluator.load(lane, x));
-        self.evaluator.run(trials.len());
-        let value = |lane: usize| self.evaluator.value(lane);
+        let values = self.evaluator.values_at(&trials);
+        let value = |lane: usize| values[lane];
         let lower = (0..trials.len()).filter(|&lane| value(lane) < self.at.value - least_gain);
         let Some(lowest) = lower.min_by(|&a, &b| value(a).total_cmp(&value(b))) else { return false };
         self.move_to(trials.swap_remove(lowest));

@@ -143,7 +143,7 @@ impl Solver {
     }
 
     pub fn is_costly(&self) -> bool {
-        self.step_cost >= COSTLY_STEP
+        self.step_cost >= COSTLY_STEP || self.nlp.compiled.runs_over_rows()
     }
 
     /// The relative error in the values at which descents end.

@@ -1,7 +1,7 @@
 //! Recognises the convex problems of statistics and data analysis, and gives their derivatives as vectors and matrices.
 //!
 //! The objective is a quadratic, plus loops that are convex, plus multiples of `|x[i]|`. It may stand inside a root or a
-//! logarithm. The rows are linear equalities. All coefficients are enclosures, so the same form serves the proof.
+//! logarithm. The rows are linear. All coefficients are enclosures, so the same form serves the proof.
 
 use super::{Model, Variable};
 use crate::budget::{NODE_WORK, checkpoint};
@@ -43,8 +43,8 @@ pub struct Convex {
     pub outer: Tape,
     /// The multiple of each variable's absolute value, which is not negative.
     pub kinks: Vec<Interval>,
-    /// Each is held at zero.
-    pub rows: Vec<Affine>,
+    /// Each row's function, and the values that it may take.
+    pub rows: Vec<(Affine, Interval)>,
     /// Where the Hessian has entries.
     pub pattern: Pattern,
     /// Whether the Hessian is the same everywhere.
@@ -290,7 +290,7 @@ impl Convex {
     pub fn of(model: &Model) -> Option<Self> {
         let n = model.variables.len();
         let is_continuous = model.variables.iter().all(|variable| !variable.integer && variable.choices.is_none());
-        if !is_continuous || model.rows.len() > MOST_ROWS || !model.rows.iter().all(|row| row.allowed.is_point()) {
+        if !is_continuous || model.rows.len() > MOST_ROWS {
             return None;
         }
         let formula = &model.formula;
@@ -309,8 +309,7 @@ impl Convex {
         };
         let mut rows = Vec::new();
         for (row, &output) in model.rows.iter().zip(&model.row_values.outputs) {
-            let Affine { offset, terms } = reader.affine(&model.row_values, output)?;
-            rows.push(Affine { offset: Some(offset.unwrap_or(Interval::ZERO) - row.allowed), terms });
+            rows.push((reader.affine(&model.row_values, output)?, row.allowed));
         }
         reader.add_terms(&function, &model.variables.iter().map(Variable::outer).collect::<Vec<_>>())?;
 

@@ -2,7 +2,7 @@
 
 use crate::budget::{Budget, Random};
 use crate::linalg::Matrix;
-use crate::local::Starts;
+use crate::local::{COSTLY_STEP, Starts};
 use crate::nlp::Found;
 use crate::nlp::region::Region;
 use std::ops::Range;
@@ -39,6 +39,11 @@ pub trait Evaluator: Send + Sync {
 
     /// Rough operations for one step of a descent. The search counts all its work in such steps.
     fn step_cost(&self) -> u64;
+
+    /// Whether steps cost so much that a run should end as soon as its descents agree.
+    fn is_costly(&self) -> bool {
+        self.step_cost() >= COSTLY_STEP
+    }
 
     /// Rough operations for one value in a batch.
     fn value_cost(&self) -> u64 {

@@ -168,6 +168,10 @@ impl Evaluator for Formula {
         self.solver.step_cost()
     }
 
+    fn is_costly(&self) -> bool {
+        self.solver.is_costly()
+    }
+
     fn value_cost(&self) -> u64 {
         self.solver.nlp.compiled.cost() / 2
     }

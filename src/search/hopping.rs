@@ -10,7 +10,7 @@ use super::moves::Moves;
 use super::pool::SAME_PLACE;
 use super::run::Run;
 use crate::budget::Random;
-use crate::local::{COSTLY_STEP, Goal, Starts};
+use crate::local::{Goal, Starts};
 use crate::nlp::Found;
 use crate::nlp::region::Region;
 use rand::RngExt;
@@ -237,7 +237,7 @@ impl Hopper<'_> {
 
     /// Cuts a costly run short if its random starts agree. If they all do, each counts as a search of its own.
     fn weigh_random_starts(&mut self) {
-        if self.evaluator.step_cost() < COSTLY_STEP {
+        if !self.evaluator.is_costly() {
             return;
         }
         let hits = self.hits();
@@ -269,7 +269,7 @@ impl Starts for Hopper<'_> {
         let Some(current) = self.current.take_if(|_| self.random_starts == 0) else {
             self.random_starts = self.random_starts.saturating_sub(1);
             let region = self.evaluator.region();
-            if self.plan.number == 0 && x.len() >= MANY_VARIABLES && self.evaluator.step_cost() >= COSTLY_STEP {
+            if self.plan.number == 0 && x.len() >= MANY_VARIABLES && self.evaluator.is_costly() {
                 x.copy_from_slice(&region.near_point(&mut self.random));
             } else {
                 region.any_point(x, &mut self.random);
@@ -347,8 +347,7 @@ impl Starts for Hopper<'_> {
         }
         // Steps are counted when a descent ends, so those under way are estimated from the rounds.
         let steps = self.run.steps.max(self.rounds * STEPS_IN_A_ROUND);
-        let step_cost = self.evaluator.step_cost();
-        let is_time_to_look = self.rounds.is_multiple_of(ROUNDS_BETWEEN_LOOKS) || step_cost >= COSTLY_STEP;
+        let is_time_to_look = self.rounds.is_multiple_of(ROUNDS_BETWEEN_LOOKS) || self.evaluator.is_costly();
         self.idle >= self.patience
             || steps >= self.plan.most_steps
             || self.best() <= self.plan.target

@@ -11,9 +11,10 @@ use super::lanczos::Extremes;
 use super::verdict::{Classification, LARGEST_DENSE};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
+use crate::linalg::definite::Pattern;
 use crate::linalg::{Matrix, Vector, definite_eigenvalues, null_space};
 use crate::model::Variable;
-use crate::model::convex::Convex;
+use crate::model::convex::{Affine, Convex};
 use crate::outcome::Verdict;
 
 /// The values of `m` that are tried in turn. A smaller one needs a wider ball, and gives a looser bound.
@@ -34,6 +35,8 @@ pub struct ConvexMinimum {
     hessian: Vec<f64>,
     /// For each variable, whether it is held on a bound or a kink.
     is_held: Vec<bool>,
+    /// The rows that hold the point.
+    active: Vec<usize>,
     /// Whether no row matters, and each variable is either pressed on its bound or clear of both, all over the box.
     is_regular: bool,
 }
@@ -112,11 +115,15 @@ impl ConvexMinimum {
         let (x, sides) = (point.x(), point.sides());
         let here = problem.function.value(sides);
         let mut slopes = problem.gradient(sides)?;
-        problem
-            .rows
-            .iter()
-            .zip(multipliers)
-            .for_each(|(row, &pull)| row.add_slopes(Interval::point(pull), &mut slopes));
+        // The Lagrangian is below the objective by what the rows' multipliers are worth over their slack.
+        let mut slack = Interval::ZERO;
+        for ((row, allowed), &pull) in problem.rows.iter().zip(multipliers).filter(|(_, pull)| **pull != 0.0) {
+            row.add_slopes(Interval::point(pull), &mut slopes);
+            let limit = Some(if pull > 0.0 { allowed.hi } else { allowed.lo }).filter(|limit| limit.is_finite())?;
+            if !allowed.is_point() {
+                slack = slack + (Interval::point(pull) * (Interval::point(limit) - row.value(sides))).abs();
+            }
+        }
         let is_known = |range: &Interval| range.is_bounded() && range.decoration > Decoration::Partial;
         // Powers of two scale a matrix exactly.
         let units: Vec<f64> = hessian[..x.len()].iter().map(|entry| (-0.5 * entry.log2()).round().exp2()).collect();
@@ -130,7 +137,7 @@ impl ConvexMinimum {
             .zip(&units)
             .map(|(residual, &unit)| Interval::point(residual.slope) * Interval::point(unit));
         let square: Interval = scaled.map(|slope| slope.powi(2)).sum();
-        let loss: Interval = residuals.iter().map(|residual| Interval::point(residual.loss)).sum();
+        let loss = slack + residuals.iter().map(|residual| Interval::point(residual.loss)).sum();
 
         let on_ball = |m: f64| {
             let radius = MARGIN * (2.0 * square.hi.sqrt() / m + (2.0 * loss.hi / m).sqrt()) + f64::MIN_POSITIVE.sqrt();
@@ -151,8 +158,10 @@ impl ConvexMinimum {
         let value = problem.outer.value(&[Interval::new(lower.lo, here.hi)]);
         let is_held = (0..x.len()).map(|i| residuals[i].hold > 0.0 || (x[i] == 0.0 && !problem.kinks[i].is_zero()));
         let is_regular = problem.rows.is_empty() && stays_regular(problem, variables, &ball, &entries, &residuals);
+        let active =
+            (0..multipliers.len()).filter(|&j| multipliers[j] != 0.0 || problem.rows[j].1.is_point()).collect();
         let hessian = entries.iter().map(|entry| entry.mid()).collect();
-        is_known(&value).then(|| Self { value, sides: ball, hessian, is_held: is_held.collect(), is_regular })
+        is_known(&value).then(|| Self { value, sides: ball, hessian, is_held: is_held.collect(), active, is_regular })
     }
 
     /// Encloses the objective's least value, and its value at the point.
@@ -165,9 +174,10 @@ impl ConvexMinimum {
         let n = self.sides.len();
         let is_on_a_kink = |i: usize| !problem.kinks[i].is_zero() && self.sides[i].contains(0.0);
         let free: Vec<usize> = (0..n).filter(|&i| !self.is_held[i]).collect();
-        let mut eigenvalues = eigenvalues(problem, &self.hessian, &free, budget).unwrap_or_default();
+        let rows: Vec<&Affine> = self.active.iter().map(|&j| &problem.rows[j].0).collect();
+        let mut eigenvalues = eigenvalues(&problem.pattern, &self.hessian, &free, &rows, budget).unwrap_or_default();
         eigenvalues.iter_mut().for_each(|value| *value *= multiple);
-        let directions = free.len().saturating_sub(problem.rows.len());
+        let directions = free.len().saturating_sub(rows.len());
         if (0..n).any(is_on_a_kink) {
             return Classification { eigenvalues, free: directions, ..Classification::of(Verdict::Nonsmooth) };
         }
@@ -194,8 +204,13 @@ fn stays_regular(
 }
 
 /// All the eigenvalues, or of a large matrix the two extremes. `None` if it is large and there are rows.
-fn eigenvalues(problem: &Convex, hessian: &[f64], free: &[usize], budget: &Budget) -> Option<Vec<f64>> {
-    let Convex { pattern, rows, .. } = problem;
+fn eigenvalues(
+    pattern: &Pattern,
+    hessian: &[f64],
+    free: &[usize],
+    rows: &[&Affine],
+    budget: &Budget,
+) -> Option<Vec<f64>> {
     if free.len() > LARGEST_DENSE {
         let product = |x: &Vector| rows.is_empty().then(|| Vector::from(pattern.times(hessian, x.as_slice())));
         let extremes = Extremes::of(pattern.size, free, LANCZOS_COST * hessian.len() as u64, budget, product)?;

@@ -6,6 +6,9 @@ use crate::linalg::{Matrix, Vector, spectrum};
 use crate::nlp::region::normal;
 use rand::SeedableRng;
 
+/// A balanced eigenvalue smaller than this is a zero mode, once the point is known to be degenerate. It is a little
+/// above the square root of the unit roundoff, which is how well such a point can be located.
+pub(super) const ZERO_MODE: f64 = 1e-7;
 /// The iteration takes as many steps as this many operations allow, within these limits.
 const WORK: u64 = 50_000_000;
 const FEWEST_STEPS: u64 = 4;
@@ -77,7 +80,8 @@ impl Extremes {
     }
 
     pub fn is_singular(&self) -> bool {
-        self.least.abs() <= ZERO * self.most.abs()
+        // A descent ends a little off the floor of a flat valley, where the curvature along it may be slightly negative.
+        (-ZERO_MODE..=ZERO).contains(&(self.least / self.most.abs().max(f64::MIN_POSITIVE)))
     }
 
     /// Whether `least` is positive, and has stopped falling.

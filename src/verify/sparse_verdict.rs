@@ -3,7 +3,8 @@
 //! The KKT matrix with `t` taken from the Hessian's diagonal has as many positive eigenvalues as there are variables,
 //! less the eigenvalues of the reduced Hessian that are below `t` (Gould, 1985). Its sparse factors count them.
 
-use super::verdict::{CANCELLED, Classification, ZERO_MODE};
+use super::lanczos::ZERO_MODE;
+use super::verdict::{CANCELLED, Classification};
 use crate::budget::Budget;
 use crate::linalg::sparse::{Symmetric, largest};
 use crate::nlp::Nlp;

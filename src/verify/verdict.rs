@@ -6,7 +6,7 @@
 use super::boxes::{around, gather};
 use super::inertia;
 use super::krawczyk::System;
-use super::lanczos::Extremes;
+use super::lanczos::{Extremes, ZERO_MODE};
 use super::value::true_place;
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
@@ -23,9 +23,6 @@ const MOST_VARIABLES: usize = 10 * LARGEST_DENSE;
 const TEST_WORK: usize = 6_000_000;
 /// The interval operations that one column of the Hessian takes, for each node of the formula. A rough estimate.
 const COLUMN_COST: usize = 8;
-/// A balanced eigenvalue smaller than this is a zero mode, once the point is known to be degenerate. It is a little
-/// above the square root of the unit roundoff, which is how well such a point can be located.
-pub(super) const ZERO_MODE: f64 = 1e-7;
 /// Where the curvatures of the objective and the rows cancel to this share, what is left is the multipliers' error.
 pub(super) const CANCELLED: f64 = 1e-11;
 /// With this many zero modes the test is not worth trying.

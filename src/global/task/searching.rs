@@ -17,7 +17,7 @@ use crate::search::{Pause, SearchOptions};
 pub const RESTORATION_SHARE: u64 = 4;
 /// Runs towards a limit that is not attained, after which the search stops. A true minimum may yet equal the limit.
 const RUNS_TOWARDS_A_LIMIT: usize = 16;
-/// Before that, a search is suspected of running off if it has so many runs, and no more than so many agree.
+/// Before that, a search is suspected of running off if it has so many runs, of which no more than so many agree, and not all.
 const FEW_RUNS: usize = 2;
 
 impl Task {
@@ -64,7 +64,8 @@ impl Task {
             return false;
         }
         let is_late = self.search.runs() >= RUNS_TOWARDS_A_LIMIT;
-        let is_suspect = self.search.runs() >= FEW_RUNS && self.search.witnesses().hits.len() <= FEW_RUNS;
+        let witnesses = self.search.witnesses();
+        let is_suspect = self.search.runs() >= FEW_RUNS && witnesses.hits.len() <= FEW_RUNS.min(witnesses.runs - 1);
         if !is_late && !is_suspect {
             return false;
         }

@@ -98,16 +98,25 @@ fn discrete_rows(repeated: &Loop, exponent: Id, inputs: &[Spacing]) -> Option<Co
     flags.values.contains(&1.0).then_some(flags)
 }
 
-/// The loop within the `domain` of its arguments. `None` if nothing changes.
-fn finished_loop(repeated: &Loop, mut domain: Domain) -> Option<Arc<Loop>> {
-    if !depends_on_domain(&repeated.term) {
-        return None;
+impl Domain {
+    /// The domain of the term of a loop at these `arguments`, given the range and the spacing of each node of its tape.
+    pub(super) fn of_term(&self, repeated: &Loop, arguments: &[Id], ranges: &[Interval], spacings: &[Spacing]) -> Self {
+        let spacing = |column: &Column| column.iter().map(|datum| Spacing::of_number(datum.range())).min();
+        let of_columns = repeated.columns.iter().map(|column| spacing(column).unwrap_or(Spacing::Whole));
+        Self {
+            ranges: arguments
+                .iter()
+                .map(|id| ranges[id.index()])
+                .chain(repeated.columns.iter().map(Column::hull))
+                .collect(),
+            spacings: arguments.iter().map(|id| spacings[id.index()]).chain(of_columns).collect(),
+            ..*self
+        }
     }
-    for column in &repeated.columns {
-        let cells = || column.iter().map(|datum| datum.range());
-        domain.ranges.push(cells().fold(Interval::EMPTY, Interval::hull));
-        domain.spacings.push(cells().map(Spacing::of_number).min().unwrap_or(Spacing::Whole));
-    }
+}
+
+/// The loop within the `domain` of its term. `None` if nothing changes.
+fn finished_loop(repeated: &Loop, domain: Domain) -> Option<Arc<Loop>> {
     let mut columns = repeated.columns.clone();
     let term = finished(&repeated.term, &domain, |exponent| {
         columns.push(discrete_rows(repeated, exponent, &domain.spacings)?);
@@ -140,13 +149,9 @@ fn finished(tape: &Tape, domain: &Domain, mut switch: impl FnMut(Id) -> Option<u
             }
         } else if let Node::Total(k, list) = tape[id] {
             let arguments = tape.arguments(list);
-            let inner = Domain {
-                ranges: arguments.iter().map(|id| ranges[id.index()]).collect(),
-                spacings: arguments.iter().map(|id| spacings[id.index()]).collect(),
-                ..*domain
-            };
-            let repeated = finished_loop(&tape.loops[k as usize], inner)?;
-            g.total(&repeated.into(), &arguments.into_iter().map(new).collect::<Vec<_>>())
+            let repeated = Some(&tape.loops[k as usize]).filter(|repeated| depends_on_domain(&repeated.term))?;
+            let repeated = finished_loop(repeated, domain.of_term(repeated, &arguments, &ranges, &spacings))?;
+            g.total(&repeated, &arguments.into_iter().map(new).collect::<Vec<_>>())
         } else {
             let (_, value) = as_guarded(tape, tape[id]).filter(|&(condition, _)| always_holds(condition))?;
             new(value)

@@ -7,7 +7,7 @@ use super::domain::{Domain, Spacing, spacings};
 use super::factors::{Factor, Product, REACH, STEEP, is_product, logarithm_of, steepness};
 use crate::interval::Interval;
 use crate::ir::func::{ABS, EXP, GAMMA, LESS, LGAMMA, LN, POW, SIGN, SIN, SQRT, Trait};
-use crate::ir::{Constant, Id, Node, Tape};
+use crate::ir::{Constant, Id, Loop, Node, Tape};
 use rustc_hash::FxHashMap;
 
 /// A factor that can be zero has no logarithm, so its root of this order is taken. That extends the range of doubles
@@ -292,6 +292,23 @@ impl Tape {
         let is_steep_alone =
             |factor: &Factor| !matches!(self[factor.base], Node::Add(..) | Node::Sum(..) | Node::Sub(..));
         self.steep_products().iter().any(|(_, product)| product.factors.iter().any(is_steep_alone))
+    }
+
+    /// An equal function, whose loops have terms that are [`Self::within_range`]. `None` if they all are already.
+    pub fn with_terms_within_range(&self, domain: &Domain) -> Option<Tape> {
+        if !self.loops.iter().any(|repeated| repeated.term.has_steep_factors()) {
+            return None;
+        }
+        let ranges = self.values_of_all(&domain.ranges);
+        let spacings = spacings(self, &domain.spacings);
+        Some(self.rewritten(|g, id, ids| {
+            let Node::Total(k, list) = self[id] else { return None };
+            let repeated = &self.loops[k as usize];
+            let arguments = self.arguments(list);
+            let term = repeated.term.within_range(&domain.of_term(repeated, &arguments, &ranges, &spacings))?;
+            let arguments: Vec<Id> = arguments.iter().map(|id| ids[id.index()]).collect();
+            Some(g.total(&Loop::new(term, repeated.columns.clone(), repeated.rows), &arguments))
+        }))
     }
 
     /// An equal function, with logarithms in each product whose factors can overflow or underflow beside each other,

@@ -209,8 +209,8 @@ impl Graph {
         self.intern(Node::Total(k, list))
     }
 
-    /// Whether a sum is short, and would lose something as a loop. Kinks are made smooth, jumps exact and steep products
-    /// safe only where they are written out.
+    /// Whether a sum is short, and would lose something as a loop. Kinks are made smooth and jumps exact only
+    /// where they are written out.
     pub fn is_better_written_out(&self, term: Id, rows: &Rows) -> bool {
         let columns = rows.sources.iter().filter(|source| matches!(source, Source::Data(_))).count();
         if rows.count >= LONG_LOOP {
@@ -220,7 +220,7 @@ impl Graph {
         }
         let tape = self.extract(&[term]);
         let has_branch = tape.nodes.iter().any(|node| matches!(node, Node::Select(..)));
-        has_branch || tape.calls(|f| f.has(Trait::Piecewise)) || tape.has_steep_factors()
+        has_branch || tape.calls(|f| f.has(Trait::Piecewise))
     }
 
     /// The sum of a term that is made of products of a part with no variable and a part with no data. That takes only the
@@ -289,7 +289,11 @@ impl Graph {
             cut.nodes[id.index()] = Node::Input(k as u32);
         }
         let columns = columns.iter().map(|&id| rows.column(&of_sources(&tape, id, rows), budget));
-        let columns = columns.collect::<Option<_>>()?;
+        let columns: Vec<Column> = columns.collect::<Option<_>>()?;
+        // A number such as `factorial(200)` can be taken out of a product by its logarithm only while its definition is known.
+        if rows.count < LONG_LOOP && tape.has_steep_factors() && !columns.iter().all(Column::is_moderate) {
+            return None;
+        }
         let repeated = Loop::new(Tape { inputs: edge.len(), ..cut.extract(&[root]) }, columns, rows.count);
         let arguments = self.import(&tape.extract(&arguments), Self::input);
         Some(self.total(&repeated, &arguments))
