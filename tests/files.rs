@@ -152,7 +152,7 @@ fn the_time_limit_ends_a_wait_for_input() {
 
 #[test]
 fn the_time_limit_ends_an_expansion() {
-    let (status, out) = json(&["sum(sin(x + i)^2, i = 1..3000000)", "--time", "0.01"]);
+    let (status, out) = json(&["sum(sin(x + sqrt(i))^2, i = 1..3000000)", "--time", "0.01"]);
     assert!(status == 3 && out["error"]["message"].as_str().unwrap().contains("being read"), "{out}");
 }
 

@@ -268,3 +268,20 @@ fn an_excel_sheet_has_merged_cells_and_a_stray_one() {
     ]);
     assert_eq!(assert_line("y ~ a[g] + b x", Table::read(&bytes, None, None)).rows(), 3);
 }
+
+/// Lines of plain numbers are split many bytes at a time.
+#[test]
+fn a_long_plain_table_is_read_whatever_parts_its_cells_and_lines() {
+    for (separator, ending) in [(",", "\n"), (";", "\r\n"), ("\t", "\r"), (" ", "\n"), ("  ", " \r\n"), (",", ",\n")] {
+        let row =
+            |k: i32| [format!("{k}"), format!("{:e}", f64::from(k * k) / 7.0), format!("{}", 1.5 + 0.5 * f64::from(k))];
+        let mut lines: Vec<String> = (-150..170).map(|k| row(k).join(separator)).collect();
+        lines.insert(0, ["x", "unused", "y"].join(separator));
+        assert_eq!(assert_line("y ~ a + b x", Table::parse(&lines.join(ending))).rows(), 320);
+        lines[200] = ["3", "0", "NA"].join(separator);
+        lines.insert(100, "# a remark".into());
+        assert_eq!(assert_line("y ~ a + b x", Table::parse(&(lines.join(ending) + ending))).rows(), 319);
+        lines[50] = ["3", "0", "4-5"].join(separator);
+        assert!(fit("y ~ a + b x", Table::parse(&lines.join(ending))).unwrap_err().message().contains("line 51"));
+    }
+}

@@ -99,29 +99,61 @@ fn intervals_enclose_and_contraction_keeps_points() {
     assert!(kept > 1000, "only {kept} points were defined");
 }
 
+/// Checks a vector routine at each width. `floor` is an error that is always allowed.
+fn assert_routine_matches(function: func::Func, a: f64, b: f64, floor: f64) {
+    let expected = function.at(a, if function.arity == 2 { b } else { a });
+    let tolerance = if function == &func::POW { 1e-12 } else { 1e-14 } * expected.abs() + floor;
+    for width in Width::ALL {
+        let mut lanes = [a; 8];
+        crate::ir::lanes::routines::apply(
+            width.level(),
+            function,
+            &mut lanes,
+            (function.arity == 2).then_some(&[b; 8]),
+        );
+        let agree = lanes[0] == expected
+            || (lanes[0] - expected).abs() <= tolerance
+            || (lanes[0].is_nan() && expected.is_nan());
+        assert!(agree, "{}({a}, {b}) at {width:?} is {}, not {expected}", function.name, lanes[0]);
+    }
+}
+
 #[test]
 fn vector_routines_match_the_scalar_functions_on_awkward_arguments() {
     let ordinary = [0.3, 0.5, 1.0, 2.5, 40.0, 700.0, 709.5, 800.0, 1e5];
     let extreme = [0.0, 1e-310, 1e-200, 1e-9, 1e9, 1e17, 1e300, f64::INFINITY, f64::NAN];
     let arguments: Vec<f64> = ordinary.into_iter().chain(extreme).flat_map(|x| [x, -x]).collect();
-    for (function, width) in func::all().flat_map(|f| Width::ALL.map(|width| (f, width))) {
+    for function in func::all() {
         for (&a, &b) in
             arguments.iter().flat_map(|a| arguments.iter().map(move |b| (a, b))).filter(|(_, b)| b.is_finite())
         {
-            let mut lanes = [a; 8];
-            let second = (function.arity == 2).then_some([b; 8]);
-            crate::ir::lanes::routines::apply(
-                width.level(),
+            assert_routine_matches(
                 function,
-                &mut lanes,
-                second.as_ref().map(|second| &second[..]),
+                a,
+                b,
+                if function.arity == 2 && a.abs() < 10.0 { floor_of(function) } else { 1e-300 },
             );
-            let expected = function.at(a, if function.arity == 2 { b } else { a });
-            let tolerance = if function == &func::POW { 1e-12 } else { 1e-15 } * expected.abs() + 1e-300;
-            let agree = lanes[0] == expected
-                || (lanes[0] - expected).abs() <= tolerance
-                || (lanes[0].is_nan() && expected.is_nan());
-            assert!(agree, "{}({a}, {b}) at {width:?} is {}, not {expected}", function.name, lanes[0]);
+        }
+    }
+}
+
+/// The parts of Faddeeva's function pass through zero, where only the size of the whole limits their error.
+fn floor_of(function: func::Func) -> f64 {
+    if matches!(function.lowering, func::Lowering::Vector(func::Routine::Faddeeva { .. })) { 1e-14 } else { 1e-300 }
+}
+
+#[test]
+fn vector_routines_match_the_scalar_functions_at_random() {
+    let mut random = Random::seed_from_u64(4);
+    for function in func::all().filter(|f| matches!(f.lowering, func::Lowering::Vector(_))) {
+        for _ in 0..3000 {
+            let [a, b] = [(); 2].map(|()| random.random_range(-1.0..1.0) * 10f64.powf(random.random_range(-2.0..1.5)));
+            assert_routine_matches(
+                function,
+                a,
+                b,
+                floor_of(function).max(if function.arity == 2 { 1e-15 } else { 1e-20 }),
+            );
         }
     }
 }

@@ -319,3 +319,16 @@ impl Constant {
         })
     }
 }
+
+#[cfg(test)]
+proptest::proptest! {
+    #![proptest_config(crate::testing::seeded(5000))]
+
+    #[test]
+    fn a_double_stands_for_the_decimal_that_it_prints_as(digits in -1e17..1e17f64, length in 0..17, exponent in -25..5) {
+        let value: f64 = format!("{:.0}e{exponent}", digits / 10f64.powi(length)).parse().unwrap();
+        let printed = Constant::decimal(&format!("{value:e}")).unwrap();
+        proptest::prop_assert!(Constant::typed(value).is_same(&printed), "{value:e}");
+        proptest::prop_assert_eq!(Constant::typed_range(value).meet(printed.range), printed.range);
+    }
+}

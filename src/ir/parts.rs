@@ -187,8 +187,23 @@ pub fn sum_of(tape: &Tape, terms: Vec<(Constant, Id)>) -> Tape {
     graph.extract(&sum)
 }
 
+/// Whether some constant is a term of the sum. Telling takes far less than opening the sum.
+fn may_have_offset(tape: &Tape) -> bool {
+    let all = tape.scan(|_, node, has: &[bool]| match node {
+        Node::Const(_) => true,
+        Node::Add(a, b) | Node::Sum(a, b) | Node::Sub(a, b) => has[a.index()] || has[b.index()],
+        Node::Mul(a, b) | Node::Div(a, b) => has[a.index()] && has[b.index()],
+        Node::Neg(a) => has[a.index()],
+        _ => false,
+    });
+    all[tape.outputs[0].index()]
+}
+
 /// The function to minimise, without its additive constant, and that constant. `1e18 + (x - 2)^2` needs the split.
 pub fn minimised(formula: &Arc<Tape>, maximize: bool) -> (Arc<Tape>, Constant) {
+    if !maximize && !may_have_offset(formula) {
+        return (formula.clone(), Constant::exact(0.0));
+    }
     let WeightedSum { offset, mut terms } = terms_of(formula, formula.outputs[0]);
     if !maximize && offset.is(0.0) {
         return (formula.clone(), offset);

@@ -41,6 +41,7 @@ struct Refit {
 
 const AMPLITUDES_ONLY: Refit = Refit { evaluations: 1, resolution: 1.0 };
 const ROUGH: Refit = Refit { evaluations: 12, resolution: 1e-2 };
+const CLOSE: Refit = Refit { evaluations: 20, resolution: 1e-4 };
 const THOROUGH: Refit = Refit { evaluations: 80, resolution: 1e-8 };
 
 pub struct Stepwise {
@@ -90,6 +91,8 @@ struct Builder<'a> {
     work: u64,
     /// Whether the terms may differ in sign.
     is_free_in_sign: bool,
+    /// Whether the run ends at a fit that leaves only noise.
+    trusts_noise: bool,
 }
 
 impl Builder<'_> {
@@ -242,13 +245,18 @@ impl Builder<'_> {
             // The terms that are given must all be there before any of them moves.
             fit = self.refit(fit, if has_start(term) || self.budget.is_over() { AMPLITUDES_ONLY } else { ROUGH })?;
         }
-        self.refit(fit, THOROUGH)
+        self.refit(fit, CLOSE)
+    }
+
+    /// A term that is out of place leaves more than noise, unless it is faint. Then the first runs will not agree.
+    fn is_finished(&self, fit: &PartialFit) -> bool {
+        self.trusts_noise && self.method.projected.leaves_noise(&self.method.found(fit))
     }
 
     /// Takes out the term that matters least and puts it in elsewhere, for as long as that gains.
     fn improve(&mut self, mut fit: PartialFit) -> PartialFit {
         let mut failures = 0;
-        while failures < FRUITLESS_MOVES && !self.budget.is_over() {
+        while failures < FRUITLESS_MOVES && !self.budget.is_over() && (failures > 0 || !self.is_finished(&fit)) {
             let term = self.least_needed_term(&fit, failures);
             failures += 1;
             if let Some(better) = self.with_term_moved(&fit, term) {
@@ -256,7 +264,7 @@ impl Builder<'_> {
                 failures = 0;
             }
         }
-        fit
+        self.refit(fit.clone(), THOROUGH).unwrap_or(fit)
     }
 
     /// `None` unless it is clearly better.
@@ -264,7 +272,7 @@ impl Builder<'_> {
         let without = self.refit(fit.without(term), ROUGH)?;
         let moved = self.add(without, term, None)?;
         let moved = self.refit(moved, ROUGH)?;
-        if moved.rss < fit.rss * (1.0 - ROUGH.resolution) { self.refit(moved, THOROUGH) } else { None }
+        if moved.rss < fit.rss * (1.0 - ROUGH.resolution) { self.refit(moved, CLOSE) } else { None }
     }
 
     /// The term of this rank, by how little is lost if the others' amplitudes make up for it.
@@ -280,6 +288,11 @@ impl Builder<'_> {
 }
 
 impl Stepwise {
+    fn found(&self, fit: &PartialFit) -> Found {
+        let Projected { residuals, separation, .. } = &*self.projected;
+        Found { x: separation.nonlinear_part(&fit.parameters), value: fit.rss / residuals.size }
+    }
+
     /// `None` unless the terms are peaks or waves, with enough parameters between them.
     pub fn new(projected: &Arc<Projected>, like: &LikeTerms, budget: &Budget) -> Option<Self> {
         let Projected { residuals, separation, scales, .. } = &**projected;
@@ -326,18 +339,16 @@ impl Method for Stepwise {
     }
 
     fn run(&self, evaluator: &dyn Evaluator, plan: &RunPlan, random: Random) -> Run {
-        let Projected { residuals, separation, scales, .. } = &*self.projected;
+        let Projected { separation, scales, .. } = &*self.projected;
         let given = separation.filled(plan.start.unwrap_or(&vec![f64::NAN; separation.nonlinear.len()]));
         let cells = self.shape_kernel.workspace();
         let is_free_in_sign = plan.number % 2 == 1;
-        let mut builder = Builder { method: self, budget: plan.budget, random, cells, work: 0, is_free_in_sign };
-        let found =
-            |fit: &PartialFit| Found { x: separation.nonlinear_part(&fit.parameters), value: fit.rss / residuals.size };
-        // A term that is out of place leaves more than noise, unless it is faint. Then the first runs will not agree.
-        let is_finished = |fit: &PartialFit| plan.number < TRUSTING_RUNS && self.projected.leaves_noise(&found(fit));
-        let fit = builder.build(&given).map(|fit| if is_finished(&fit) { fit } else { builder.improve(fit) });
+        let trusts_noise = plan.number < TRUSTING_RUNS;
+        let mut builder =
+            Builder { method: self, budget: plan.budget, random, cells, work: 0, is_free_in_sign, trusts_noise };
+        let fit = builder.build(&given).map(|fit| builder.improve(fit));
         let resolved = fit.filter(|fit| !scales.waves.is_aliased(&fit.parameters));
-        let end = resolved.as_ref().map(found);
+        let end = resolved.map(|fit| self.found(&fit));
         // Each run has tried to move its terms, which is as much as basin hopping would do.
         let run = run_ending_at(end, builder.work / evaluator.step_cost(), |value| SAME_FIT * value + NOISE);
         Run { is_conclusive: true, ..run }

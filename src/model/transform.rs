@@ -2,7 +2,7 @@
 
 use super::{Bound, Model};
 use crate::ir::func::{EXP, MAX, MIN};
-use crate::ir::parts::{minimised, parts_of};
+use crate::ir::parts::{minimised, parts_of, splits};
 use crate::ir::{Constant, Graph, Id, Tape};
 
 /// In logarithms, a variable is kept between the reciprocal of this and this, where its products stay finite.
@@ -46,7 +46,7 @@ impl Model {
     /// The models that share no variable and whose minima add up to this one's. `None` if it does not split, as one
     /// with rows never does.
     pub fn split(&self) -> Option<Vec<Piece>> {
-        if !self.rows.is_empty() {
+        if !self.rows.is_empty() || !splits(&self.formula, self.formula.outputs[0]) {
             return None;
         }
         let parts = parts_of(&self.formula);

@@ -24,9 +24,9 @@ const FEWEST_ROWS: usize = 400;
 const ROWS_PER_VARIABLE: usize = 40;
 const RUNS_OF_ONE_SIZE: usize = 4;
 const MOST_DOUBLINGS: usize = 30;
-/// At so many points, a sample's typical error must be below this share of the typical variation of the sum.
+/// At so many points, a sample's error must vary by less than this share of what the sum does.
 const TRIAL_POINTS: usize = 9;
-const FAITHFUL: f64 = 0.2;
+const FAITHFUL: f64 = 0.3;
 
 struct Sampled {
     method: Arc<dyn Method>,
@@ -87,18 +87,16 @@ impl Method for Sampled {
 /// Whether samples of a loop tell much about its sum at these arguments. They do not if its terms cancel, or if a few of
 /// them outweigh the rest, as in a series.
 fn is_faithful(repeated: &Loop, size: usize, arguments: &[Vec<f64>], random: &mut Random) -> bool {
-    let mut totals = Vec::new();
-    let mut errors = Vec::new();
-    for arguments in arguments {
-        let total: f64 = repeated.total(arguments);
-        if total.is_finite() {
-            totals.push(total);
-            errors.push((repeated.sample(size, random).total::<f64>(arguments) - total).abs());
-        }
-    }
-    let Some(centre) = median(totals.clone()) else { return false };
-    let variation = median(totals.iter().map(|total| (total - centre).abs()));
-    median(errors).zip(variation).is_some_and(|(error, variation)| error < FAITHFUL * variation)
+    let sample = repeated.sample(size, random);
+    let totals: Vec<f64> = arguments.iter().map(|arguments| repeated.total(arguments)).collect();
+    let errors: Vec<f64> =
+        arguments.iter().zip(&totals).map(|(arguments, total)| sample.total(arguments) - total).collect();
+    // An error that is the same everywhere moves no minimum.
+    let variation = |values: &[f64]| {
+        let centre = median(values.iter().copied())?;
+        median(values.iter().map(|value| (value - centre).abs()))
+    };
+    variation(&errors).zip(variation(&totals)).is_some_and(|(error, variation)| error < FAITHFUL * variation)
 }
 
 /// Whether the objective has loops that are worth sampling, and samples are faithful to them all.

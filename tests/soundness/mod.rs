@@ -343,8 +343,7 @@ fn cases(usual: u64) -> u64 {
 
 #[test]
 fn an_interrupted_proof_is_still_true() {
-    let text =
-        "x[1..12] in [-2, 2]; sum(sum((x[i] - x[j])^2 + x[i] x[j], j = 1..12), i = 1..12) - sum(x[i], i = 1..12)";
+    let text = "x[1..12] in [-2, 2]; sum(sum((x[i] - x[j])^2 + (x[i] - x[j])^4 + x[i] x[j], j = 1..12), i = 1..12) - sum(x[i], i = 1..12)";
     let mut open = 0;
     for moment in (10..24).map(|power| 2f64.powi(power)) {
         let options = Options::new().threads(1).on_progress(move |progress| progress.seconds() < moment);
@@ -368,6 +367,17 @@ fn no_claim_about_a_linear_convex_or_bilinear_problem_is_false() {
     assert_eq!(tally.false_claims, [""; 0]);
     assert_eq!(tally.checked.len(), 6, "{:?}", tally.checked);
     assert!(tally.checked.values().all(|&count| count as u64 >= cases / 12), "{:?}", tally.checked);
+}
+
+#[test]
+fn no_claim_about_a_convex_sum_over_data_is_false() {
+    let cases = cases(600) / 10;
+    let mut tally = Tally::default();
+    (0..cases).for_each(|seed| planted::data::PlantedSum::random(&mut Random::seed_from_u64(seed)).check(&mut tally));
+    println!("{:#?}", tally.checked);
+    assert_eq!(tally.false_claims, [""; 0]);
+    assert_eq!(tally.checked.len(), 4, "{:?}", tally.checked);
+    assert!(tally.checked.values().all(|&count| count as u64 >= cases / 4), "{:?}", tally.checked);
 }
 
 #[test]

@@ -49,7 +49,7 @@ type Complex<T> = [T; 2];
 
 #[inline(always)]
 fn times<T: Number>([a, b]: Complex<T>, [c, d]: Complex<T>) -> Complex<T> {
-    [a * c - b * d, a * d + b * c]
+    [a.times_plus(c, -(b * d)), a.times_plus(d, b * c)]
 }
 
 /// `z^(n + 1)`, for `n` up to 2.
@@ -79,7 +79,7 @@ pub fn trapezoids<T: Number>(n: usize, [x, y]: Complex<T>, remainder: T, size: T
             let a = (x - node) * scale;
             let over_norm = scale / (a.squared() + b.squared());
             let power = raised([a * over_norm, -b * over_norm], n);
-            sum = [sum[0] + weight * power[0], sum[1] + weight * power[1]];
+            sum = [weight.times_plus(power[0], sum[0]), weight.times_plus(power[1], sum[1])];
             node = node + step;
             weight = weight * ratio;
             ratio = ratio * shrink;
@@ -128,11 +128,11 @@ pub fn wing<T: Number>(n: usize, [x, y]: Complex<T>) -> Complex<T> {
     let inverse = [x * over_norm, -y * over_norm];
     let t = times(inverse, inverse);
     let trace = t[0] + t[0];
-    let norm = over_norm.squared();
+    let minus_norm = -over_norm.squared();
     let mut slope = x.number(0.0);
     let mut offset = x.number(0.0);
     for &coefficient in WING_SERIES[n].iter().rev() {
-        (slope, offset) = (offset + trace * slope, x.number(coefficient) - norm * slope);
+        (slope, offset) = (trace.times_plus(slope, offset), minus_norm.times_plus(slope, x.number(coefficient)));
     }
     let sum = times([slope * t[0] + offset, slope * t[1]], raised(inverse, n));
     [-sum[1], sum[0]]

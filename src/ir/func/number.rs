@@ -21,6 +21,12 @@ pub trait Number:
     fn squared(self) -> Self {
         self * self
     }
+
+    /// `self * factor + term`, in one instruction where there is one.
+    #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self * factor + term
+    }
 }
 
 impl Number for f64 {

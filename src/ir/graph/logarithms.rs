@@ -260,6 +260,9 @@ impl Tape {
     /// The products, and logarithms of products, that are steep enough to be looked into, each with its factors.
     fn steep_products(&self) -> Vec<(Id, Product)> {
         let steepness = steepness(self);
+        if steepness.iter().all(|&steepness| steepness < STEEP) {
+            return Vec::new();
+        }
         let is_steep = |id: Id, least: u32| steepness[id.index()] >= least;
         // Each node that is to be replaced, with the root of its product.
         let mut roots: Vec<(Id, Id)> = Vec::new();

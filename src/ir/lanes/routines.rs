@@ -87,6 +87,10 @@ pub fn apply(level: Level, function: Func, first: &mut [f64], second: Option<&[f
                 $(Lowering::Vector(Routine::$routine) => {
                     dispatch!(level, simd => each_vector(simd, function, Routine::$routine, first, $second))
                 })*
+                // The function itself is wanted most, and by itself needs only half of the complex arithmetic.
+                Lowering::Vector(Routine::Faddeeva { order: 0, part: 0 }) => {
+                    dispatch!(level, simd => each_vector(simd, function, Routine::Faddeeva { order: 0, part: 0 }, first, second))
+                }
                 Lowering::Vector(routine @ Routine::Faddeeva { .. }) => {
                     dispatch!(level, simd => each_vector(simd, function, routine, first, second))
                 }

@@ -197,6 +197,11 @@ impl<S: Simd> Number for f64x8<S> {
     }
 
     #[inline(always)]
+    fn times_plus(self, factor: Self, term: Self) -> Self {
+        self.mul_add(factor, term)
+    }
+
+    #[inline(always)]
     fn cos_and_sin(self) -> [Self; 2] {
         [sine(self.simd, self, 0.5).0, sine(self.simd, self, 0.0).0]
     }

@@ -1,5 +1,6 @@
 //! Linear, convex and bilinear problems whose minima are known exactly, many of them degenerate or badly conditioned.
 
+pub mod data;
 pub mod point;
 
 use super::{BRIEF, Exact, Random, Tally, binary, decimal, minimize, prove};

@@ -50,7 +50,9 @@ impl<'a> Expander<'a> {
         let mut rest = factors;
         while let [(operator, factor), after @ ..] = rest {
             rest = after;
-            let value = match (self.data_matrix(factor).filter(|_| self.is_over_vectors()), after) {
+            let (is_negated, unsigned) =
+                if let Form::Negated(inner) = &factor.form { (true, &**inner) } else { (false, factor) };
+            let value = match (self.data_matrix(unsigned).filter(|_| self.is_over_vectors()), after) {
                 // Only a number may come before the matrix, since `y X w` is not `y (X w)`.
                 (Some(matrix), [(times, vector), after @ ..]) if self.vectors_read() == vectors_read => {
                     let is_divisor = product.is_some() && operator.get() == Operator::Over;
@@ -60,7 +62,7 @@ impl<'a> Expander<'a> {
                     rest = after;
                     let value = self.row_times(matrix, vector, start.to(vector.span))?;
                     mark_as_matrix_product(times);
-                    value
+                    if is_negated { self.negated(value, factor.span)? } else { value }
                 }
                 _ => {
                     if let (Some(left), [(times, right), after @ ..]) = (product, after)

@@ -3,6 +3,7 @@
 use crate::codegen::Compiled;
 use crate::front::lang::{Context, read};
 use crate::front::table::Matrix;
+use crate::interval::precise::Real;
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Tape, ad};
 use crate::model::Model;
@@ -13,13 +14,18 @@ const ROWS: usize = 30;
 
 /// As a loop if it can be one, and written out.
 fn both(text: &str) -> [Result<Model, String>; 2] {
+    let sequence: Vec<String> = (1..=ROWS).map(|k| format!("x/{k} + y^{}", k % 3)).collect();
+    let text = &text.replace("SEQUENCE", &sequence.join(", "));
     let column = |name: &str, cell: fn(f64) -> f64| (name.into(), (0..ROWS).map(|k| cell(k as f64)).collect());
     let columns = vec![column("t", |k| k / 10.0), column("u", |k| (k * k) % 7.0)];
     let matrix = Matrix {
         lengths: vec![ROWS, 2],
         columns: vec![column("", |k| k / 4.0).1, column("", |k| (k * k % 5.0 + 0.3) / 8.0).1],
     };
-    let matrices = Vec::from_iter(text.contains('M').then(|| ("M".into(), matrix)));
+    let entries = |j: usize| (0..ROWS).map(|i| ((i * i + 3 * i * j + j) % 19) as f64 / 100.0 - 0.09).collect();
+    let square = Matrix { lengths: vec![ROWS, ROWS], columns: (0..ROWS).map(entries).collect() };
+    let named = [("M", matrix), ("S", square)].into_iter().filter(|(name, _)| text.contains(name));
+    let matrices = named.map(|(name, matrix)| (name.into(), matrix)).collect();
     let context = Context { columns, matrices, ..Context::default() };
     [Some(ROWS - 5), None].map(|long_loop| match read(text, &Context { long_loop, ..context.clone() }) {
         Ok(parsed) => parsed.check_odd_roots().map(|()| parsed.finished().model).map_err(|why| why.message().into()),
@@ -54,7 +60,14 @@ fn loops_have_the_values_and_derivatives_of_their_sums() {
         ("sum(if(u[i] > 0, y, x^(2 + u[i] y)), i = 1..30)", true),
         ("sum(if(i > 1, y, x^(i/2 + 0.5)) + (-1)^(i + floor(y)), i = 1..30)", false),
         ("sum((t + x^2)^(1/3) + (y u)^(2/3)); y >= 0", true),
-        ("sum(sqrt(3 - 0.1i) x + floor(0.1i) y + mod(i, 3), i = 1..30)", true),
+        ("sum((sqrt(3 - 0.1i) x + floor(0.1i) y + mod(i, 3))^2, i = 1..30)", true),
+        ("sum(lgamma(y) + t/y - (x - 1) ln(u + 1))", false),
+        ("sum(exp(M [x, y]) - u .* (M [y, 2]))", true),
+        ("sum(ln(1 + exp(-M [x, y])))", true),
+        ("v = [SEQUENCE]; sum(sin(S v - t + x))", true),
+        ("v = [SEQUENCE]; 2v' S v + x", true),
+        ("v = [SEQUENCE]; v @ S @ exp(v)", true),
+        ("sum(ln((y + t)^40 exp(-x^2 - u)))", true),
         ("sum(if(u[i] > 0, ln(u[i]) x, y^2), i = 1..30)", true),
         ("sum(cos(x i - y k) M[i, 2], i = 1..6, k = 1..5)", true),
         ("imaginary j; abs(sum(exp(j x t[i]) y, i = 1..30))", true),
@@ -71,10 +84,39 @@ fn loops_have_the_values_and_derivatives_of_their_sums() {
     ] {
         let [looped, flat] = both(text).map(|model| model.unwrap_or_else(|why| panic!("{text}: {why}")));
         assert_eq!(looped.names(), flat.names(), "{text}");
-        assert!(flat.formula.loops.is_empty() && (!must_be_loop || !looped.formula.loops.is_empty()), "{text}");
+        assert!(
+            flat.formula.loops.is_empty()
+                && (!must_be_loop || looped.formula.nodes.len() < flat.formula.nodes.len() / 2),
+            "{text}"
+        );
         let x = &[-0.7, 1.3][..flat.variables.len()];
         let [got, expected] = [looped, flat].map(|model| derivatives(&model.formula, x));
         assert!(got.iter().zip(&expected).all(|(&a, &b)| is_near(a, b)), "{text}: {got:?} and {expected:?}");
+    }
+}
+
+/// The written-out sum is computed in many digits, so the loop's enclosures must allow for all of their own rounding.
+#[test]
+fn enclosures_of_products_with_data_are_narrow_and_hold_the_true_derivatives() {
+    for text in [
+        "v = [SEQUENCE]; sum(exp(S v) - u .* (S v))",
+        "v = [SEQUENCE]; v' S v",
+        "sum((1000.1 t x - 1000 t y + 0.3 u x - 0.7 M[:, 2] y)^2)",
+    ] {
+        let [looped, flat] = both(text).map(|model| {
+            let gradient = ad::gradient(&model.unwrap().formula, 2);
+            [ad::hessian(&gradient), gradient]
+        });
+        assert!(!looped[0].loops.is_empty(), "{text}");
+        for x in (1..20).map(|k| [f64::from(k) / 7.0, f64::from(k) / 7.0 + 1e-4]) {
+            let inputs = x.map(|x| Real::within(Interval::point(x), 200));
+            for (looped, flat) in looped.iter().zip(&flat) {
+                for (range, truth) in looped.values(&Interval::points(&x)).into_iter().zip(flat.reals(&inputs, 200)) {
+                    assert!(range.contains(truth.nearest().unwrap()), "{text} at {x:?}: {range:?}");
+                    assert!(range.width() < 1e-6 * (1.0 + range.magnitude()), "{text} at {x:?}: {range:?}");
+                }
+            }
+        }
     }
 }
 

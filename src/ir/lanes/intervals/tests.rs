@@ -1,6 +1,6 @@
 //! Packs against exact fractions, many-digit arithmetic and the interpreter.
 
-use super::elementary::{EXP_ERROR, LN_ERROR, SINE_ERROR, UNIT_ROUNDOFF};
+use super::elementary::{EXP_ERROR, LN_ERROR, LOG1P_ERROR, SINE_ERROR, UNIT_ROUNDOFF};
 use super::{Encloser, LaneSet, Pack};
 use crate::budget::Random;
 use crate::interval::precise::Real;
@@ -119,7 +119,10 @@ fn each_operation_agrees_with_the_interpreter_and_holds_its_ends() {
                 };
                 let holds_saturated = !expected.is_bounded() && holds(roomy(saturated(found)), saturated(expected));
                 assert!(holds(roomy(found), expected) || holds_saturated, "{context}");
-                assert!(holds(roomy(saturated(expected)), saturated(found)), "{context}");
+                // Near its zero, `logaddexp` is a difference.
+                let cancelled = if tape.calls(|f| f == &func::LOG_ADD_EXP) { 4e-15 } else { 0.0 };
+                let widest = roomy(saturated(expected)) + Interval::new(-cancelled, cancelled);
+                assert!(holds(widest, saturated(found)), "{context}");
                 // The interpreter counts the doubles next to a jump as touching it.
                 let is_next_to_zero = sides[0].distance_from_zero() == 5e-324;
                 assert!(found.decoration == expected.decoration || is_next_to_zero, "{context}");
@@ -164,7 +167,11 @@ fn elementary_functions_hold_their_true_values_with_room_to_spare() {
         2 => number(random).clamp(-1e9, 1e9),
         _ => random.random_range(-4.0..4.0),
     };
-    let cases: [(Func, f64, Argument); 4] = [
+    let cases: [(Func, f64, Argument); 5] = [
+        // Beside a zero, this is `log1p(exp(x))`.
+        (&func::LOG_ADD_EXP, LOG1P_ERROR, |random| {
+            -random.random_range(0.0..1.0) * [1e-9, 1.0, 20.0].choose(random).unwrap()
+        }),
         (&func::SIN, SINE_ERROR, angle),
         (&func::COS, SINE_ERROR, angle),
         (&func::EXP, EXP_ERROR, |random| random.random_range(-1.0..1.0) * [1e-9, 1.0, 750.0].choose(random).unwrap()),
@@ -178,12 +185,13 @@ fn elementary_functions_hold_their_true_values_with_room_to_spare() {
         let mut worst = 0.0f64;
         let mut measured = 0;
         for _ in 0..800 {
-            let boxes = from_fn(|_| [Interval::point(argument(random)); 2]);
+            let boxes = from_fn(|_| [Interval::point(argument(random)), Interval::ZERO]);
             let results = Encloser::new(Width::Native).enclose(&tape, &packed(&boxes), LaneSet::MAX)[0];
             for (k, [x, _]) in boxes.into_iter().enumerate() {
                 let found = results.get(k);
-                let truth = function.precisely(&real(x.lo), &real(x.lo));
-                let narrowest = truth.interval().meet(function.of(x));
+                let second = if function.arity == 2 { Interval::ZERO } else { x };
+                let truth = function.precisely(&real(x.lo), &real(second.lo));
+                let narrowest = truth.interval().meet(function.over(x, second));
                 assert!(holds(found, narrowest), "{function:?}({:e}) is not in {found:?}", x.lo);
                 if (1e-9..1e200).contains(&found.magnitude()) && found.magnitude() != 1.0 {
                     worst = worst.max(((real(found.mid()) - truth) / real(found.mid())).interval().magnitude());
