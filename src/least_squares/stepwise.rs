@@ -7,7 +7,7 @@ use super::separation::Separation;
 use crate::budget::{Budget, Random};
 use crate::codegen::{Kernel, Port, Workspace, cost_of, outputs_kernel};
 use crate::interval::Interval;
-use crate::linalg::dot;
+use crate::linalg::{dot, sum};
 use crate::local::Goal;
 use crate::nlp::Found;
 use crate::nlp::region::Axis;
@@ -26,6 +26,8 @@ const SPREAD_DECADES: Range<f64> = -2.0..0.7;
 const LIKE_ANOTHER: Range<f64> = 0.5..1.3;
 /// A row's chance to get a new peak is this power of its residual.
 const POWER_OF_RESIDUAL: i32 = 4;
+/// A shape is flat if the square of its mean is more than this share of the mean of its square.
+const FLAT: f64 = 0.8;
 /// A run ends once moving a term has failed so many times in a row.
 const FRUITLESS_MOVES: usize = 3;
 /// So many runs move no term of a fit that leaves only noise.
@@ -120,8 +122,8 @@ impl Builder<'_> {
         Some(PartialFit { parameters: end.parameters, rss: end.rss, ..fit })
     }
 
-    /// About how much a term with these parameters would take off the sum of squares, with the sign of its amplitude.
-    fn gain(&mut self, term: usize, parameters: &[f64], unexplained: &[f64]) -> f64 {
+    /// What a term's amplitude multiplies in each row.
+    fn shape(&mut self, term: usize, parameters: &[f64]) -> Vec<f64> {
         let Stepwise { projected, like, shape_kernel, .. } = self.method;
         let segment = &projected.residuals.data.segments[0];
         // The kernel is that of the first term, so this term's parameters go in its slots.
@@ -136,7 +138,20 @@ impl Builder<'_> {
             shape.extend_from_slice(&self.cells.row(shape_kernel.cell(Port::Values))[..rows.len()]);
         }
         self.work += segment.rows() as u64 * cost_of(&like.shape);
-        let mean = shape.iter().sum::<f64>() / shape.len() as f64;
+        shape
+    }
+
+    /// Whether a peak has become so broad that it serves as a baseline, under the peaks that had no term yet.
+    fn is_a_baseline(&mut self, term: usize, parameters: &[f64]) -> bool {
+        let shape = self.shape(term, parameters);
+        self.method.like.centre.is_some() && sum(&shape).powi(2) > FLAT * shape.len() as f64 * dot(&shape, &shape)
+    }
+
+    /// About how much a term with these parameters would take off the sum of squares, with the sign of its amplitude.
+    fn gain(&mut self, term: usize, parameters: &[f64], unexplained: &[f64]) -> f64 {
+        let mut shape = self.shape(term, parameters);
+        let segment = &self.method.projected.residuals.data.segments[0];
+        let mean = sum(&shape) / shape.len() as f64;
         shape.iter_mut().enumerate().for_each(|(row, y)| *y = (*y - mean) * segment.weight(row));
         let overlap = dot(&shape, unexplained);
         overlap * overlap.abs() / dot(&shape, &shape)
@@ -275,12 +290,12 @@ impl Builder<'_> {
         if moved.rss < fit.rss * (1.0 - ROUGH.resolution) { self.refit(moved, CLOSE) } else { None }
     }
 
-    /// The term of this rank, by how little is lost if the others' amplitudes make up for it.
+    /// The term of this rank, by how little is lost if the others' amplitudes make up for it. A baseline comes first.
     fn least_needed_term(&mut self, fit: &PartialFit, rank: usize) -> usize {
         let mut losses = Vec::new();
         for term in 0..fit.is_present.len() {
             let rss = self.refit(fit.without(term), AMPLITUDES_ONLY).map_or(f64::INFINITY, |without| without.rss);
-            losses.push((rss, term));
+            losses.push((if self.is_a_baseline(term, &fit.parameters) { 0.0 } else { rss }, term));
         }
         losses.sort_by(|a, b| a.0.total_cmp(&b.0));
         losses[rank % losses.len()].1

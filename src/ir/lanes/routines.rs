@@ -78,6 +78,10 @@ fn each_vector<S: Simd>(simd: S, function: Func, routine: Routine, first: &mut [
     }
 }
 
+fn faddeeva<const ORDER: u8, const PART: u8>(level: Level, function: Func, first: &mut [f64], second: Option<&[f64]>) {
+    dispatch!(level, simd => each_vector(simd, function, Routine::Faddeeva { order: ORDER, part: PART }, first, second))
+}
+
 /// Replaces each of `first`, whose length is a multiple of [`VECTOR`], by the function of it and its partner in `second`.
 pub fn apply(level: Level, function: Func, first: &mut [f64], second: Option<&[f64]>) {
     // One loop for each routine, so that the choice is made outside it.
@@ -87,10 +91,10 @@ pub fn apply(level: Level, function: Func, first: &mut [f64], second: Option<&[f
                 $(Lowering::Vector(Routine::$routine) => {
                     dispatch!(level, simd => each_vector(simd, function, Routine::$routine, first, $second))
                 })*
-                // The function itself is wanted most, and by itself needs only half of the complex arithmetic.
-                Lowering::Vector(Routine::Faddeeva { order: 0, part: 0 }) => {
-                    dispatch!(level, simd => each_vector(simd, function, Routine::Faddeeva { order: 0, part: 0 }, first, second))
-                }
+                // One part alone needs half of the complex arithmetic. Second derivatives are too rare for code of their own.
+                Lowering::Vector(Routine::Faddeeva { order: 0, part: 0 }) => faddeeva::<0, 0>(level, function, first, second),
+                Lowering::Vector(Routine::Faddeeva { order: 1, part: 0 }) => faddeeva::<1, 0>(level, function, first, second),
+                Lowering::Vector(Routine::Faddeeva { order: 1, part: 1 }) => faddeeva::<1, 1>(level, function, first, second),
                 Lowering::Vector(routine @ Routine::Faddeeva { .. }) => {
                     dispatch!(level, simd => each_vector(simd, function, routine, first, second))
                 }
