@@ -147,6 +147,12 @@ impl Builder<'_> {
         self.method.like.centre.is_some() && sum(&shape).powi(2) > FLAT * shape.len() as f64 * dot(&shape, &shape)
     }
 
+    fn baselines(&mut self, fit: &PartialFit) -> usize {
+        (0..fit.is_present.len())
+            .filter(|&term| fit.is_present[term] && self.is_a_baseline(term, &fit.parameters))
+            .count()
+    }
+
     /// About how much a term with these parameters would take off the sum of squares, with the sign of its amplitude.
     fn gain(&mut self, term: usize, parameters: &[f64], unexplained: &[f64]) -> f64 {
         let mut shape = self.shape(term, parameters);
@@ -256,9 +262,14 @@ impl Builder<'_> {
         order.sort_by_key(|&term| !has_start(term));
         let mut fit = self.empty_fit(given)?;
         for term in order {
-            fit = self.add(fit, term, Some(given))?;
+            let placed = self.add(fit, term, Some(given))?;
             // The terms that are given must all be there before any of them moves.
-            fit = self.refit(fit, if has_start(term) || self.budget.is_over() { AMPLITUDES_ONLY } else { ROUGH })?;
+            let may_move = !has_start(term) && !self.budget.is_over();
+            let moved = may_move.then(|| self.refit(placed.clone(), ROUGH)).flatten();
+            fit = match moved.filter(|moved| self.baselines(moved) <= self.baselines(&placed)) {
+                Some(moved) => moved,
+                None => self.refit(placed, AMPLITUDES_ONLY)?,
+            };
         }
         self.refit(fit, CLOSE)
     }

@@ -163,7 +163,7 @@ pub fn lanes_of(mut bits: u64) -> impl Iterator<Item = usize> {
 }
 
 /// Doubles that start on a cache line, so that no vector straddles two.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Aligned(Vec<Line>);
 
 impl Aligned {

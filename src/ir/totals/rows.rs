@@ -5,7 +5,7 @@ use super::stages::{Product, Source, Stages};
 use crate::budget::checkpoint;
 use crate::ir::column::Column;
 use crate::ir::lanes::routines;
-use crate::ir::lanes::simd::{VECTOR, Width, dispatch};
+use crate::ir::lanes::simd::{Aligned, VECTOR, Width, dispatch};
 use crate::ir::{Id, Node, Scalar, Tape};
 use crate::linalg::add_scaled;
 use fearless_simd::Level;
@@ -130,7 +130,7 @@ fn slots(stages: &Stages) -> (Vec<Option<usize>>, usize) {
 pub struct Values<'a> {
     term: &'a ByRows,
     uniform: Vec<f64>,
-    slots: Vec<Vec<f64>>,
+    slots: Vec<Aligned>,
     block: Block,
 }
 
@@ -224,7 +224,7 @@ impl ByRows {
 
     /// Gives `visit` the values for one block after another.
     pub fn values(&self, arguments: &[f64], visit: &mut dyn FnMut(&Values)) {
-        let mut spare = vec![0.0; BLOCK];
+        let mut spare = Aligned::zeros(BLOCK);
         let mut values = Values {
             term: self,
             uniform: self.stages.uniform.values(arguments),
