@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import annealing
 import control
+import everyday
 import evidence
 import fitting
 import kinetics
@@ -34,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "constraints": fitting.constraints,
     "control": control.beside_ipopt,
     "scripting": scripting.sweep_and_calls,
+    "everyday": everyday.beside_scipy,
     "drop-in": porting.drop_in,
     "scaling": scaling.tenfold,
     "search": searching.beside_dual_annealing,
