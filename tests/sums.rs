@@ -86,6 +86,24 @@ fn an_indefinite_form_is_left_to_the_search() {
     assert_near(solution.value().unwrap(), -100.0, 1e-9);
 }
 
+/// Each of four groups has its own coefficient, which is then a quantile of its rows.
+#[test]
+fn absolute_residuals_give_medians_and_tilted_ones_quantiles() {
+    let y = noise(404);
+    let quantile = |group: usize, rank: usize| {
+        let mut rows: Vec<f64> = y.iter().copied().skip(group).step_by(4).collect();
+        rows.sort_by(f64::total_cmp);
+        rows[rank]
+    };
+    for (loss, rank) in [("norm(y - X w, 1)", 50), ("r = y - X w; mean(max(0.2r, -0.8r))", 20)] {
+        let builder = Problem::builder(&format!("var w[1..4]; {loss}")).array("y", &column("", y.clone())).unwrap();
+        let solution = convex_minimum(builder.array("X", &matrix(404, 4, |i, j| f64::from(i % 4 == j))).unwrap());
+        for (group, &w) in solution.point().unwrap().as_slice().iter().enumerate() {
+            assert_near(w, quantile(group, rank), 1e-9);
+        }
+    }
+}
+
 /// A straight line has no bend, so smoothing leaves it as it is.
 #[test]
 fn a_banded_quadratic_is_solved_at_once() {

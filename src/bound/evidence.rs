@@ -4,7 +4,7 @@ use crate::interval::Interval;
 use crate::ir::Constant;
 use crate::ir::func::EXP;
 use crate::nlp::Nlp;
-use crate::verify::ConvexMinimum;
+use crate::verify::{ConvexMinimum, KinkedMinimum};
 
 /// Two numbers between which the infimum lies, in real arithmetic.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,10 @@ impl Bounds {
     pub fn of_convex(minimum: &ConvexMinimum, rounding: f64) -> (Self, Attained, Unique) {
         let value = minimum.value();
         (Self::new(value.lo, value.hi, rounding), Attained(()), Unique(()))
+    }
+
+    pub fn of_kinked(minimum: &KinkedMinimum) -> (Self, Attained) {
+        (Self::new(minimum.value().lo, minimum.value().hi, 0.0), Attained(()))
     }
 
     pub(super) fn new(lower: f64, upper: f64, rounding: f64) -> Self {

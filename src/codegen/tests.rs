@@ -102,7 +102,9 @@ fn intervals_enclose_and_contraction_keeps_points() {
 /// Checks a vector routine at each width. `floor` is an error that is always allowed.
 fn assert_routine_matches(function: func::Func, a: f64, b: f64, floor: f64) {
     let expected = function.at(a, if function.arity == 2 { b } else { a });
-    let tolerance = if function == &func::POW { 1e-12 } else { 1e-14 } * expected.abs() + floor;
+    // An exponential magnifies the rounding of its argument.
+    let is_composite = function == &func::POW || function.name == "erfcx";
+    let tolerance = if is_composite { 1e-12 } else { 1e-14 } * expected.abs() + floor.max(floor_of(function, a, b));
     for width in Width::ALL {
         let mut lanes = [a; 8];
         crate::ir::lanes::routines::apply(
@@ -127,19 +129,15 @@ fn vector_routines_match_the_scalar_functions_on_awkward_arguments() {
         for (&a, &b) in
             arguments.iter().flat_map(|a| arguments.iter().map(move |b| (a, b))).filter(|(_, b)| b.is_finite())
         {
-            assert_routine_matches(
-                function,
-                a,
-                b,
-                if function.arity == 2 && a.abs() < 10.0 { floor_of(function) } else { 1e-300 },
-            );
+            assert_routine_matches(function, a, b, 1e-300);
         }
     }
 }
 
 /// The parts of Faddeeva's function pass through zero, where only the size of the whole limits their error.
-fn floor_of(function: func::Func) -> f64 {
-    if matches!(function.lowering, func::Lowering::Vector(func::Routine::Faddeeva { .. })) { 1e-14 } else { 1e-300 }
+fn floor_of(function: func::Func, a: f64, b: f64) -> f64 {
+    let func::Lowering::Vector(func::Routine::Faddeeva { order, .. }) = function.lowering else { return 0.0 };
+    1e-14 / a.hypot(b).max(1.0).powi(i32::from(order) + 1)
 }
 
 #[test]
@@ -148,12 +146,7 @@ fn vector_routines_match_the_scalar_functions_at_random() {
     for function in func::all().filter(|f| matches!(f.lowering, func::Lowering::Vector(_))) {
         for _ in 0..3000 {
             let [a, b] = [(); 2].map(|()| random.random_range(-1.0..1.0) * 10f64.powf(random.random_range(-2.0..1.5)));
-            assert_routine_matches(
-                function,
-                a,
-                b,
-                floor_of(function).max(if function.arity == 2 { 1e-15 } else { 1e-20 }),
-            );
+            assert_routine_matches(function, a, b, if function.arity == 2 { 1e-15 } else { 1e-20 });
         }
     }
 }

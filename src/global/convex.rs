@@ -7,7 +7,7 @@ use crate::bound::{Bounds, ROUNDING_WIDTHS};
 use crate::budget::{Activity, Budget, Stream};
 use crate::claims::optimum::{Claim, Evidence};
 use crate::interval::Interval;
-use crate::ir::ad;
+use crate::ir::{Tape, ad};
 use crate::local::convex::{Iterate, minimise};
 use crate::model::convex::Convex;
 use crate::model::{Model, Variable};
@@ -30,10 +30,10 @@ pub fn solve(model: &Model, request: &Request, budgets: &Budgets) -> Option<Find
     let attempt = || {
         let problem = budget.account(Activity::Phase("structure"), |_| Convex::of(model))?;
         let ranges: Vec<Interval> = model.variables.iter().map(Variable::range).collect();
-        let start = start(&problem, &ranges, request.search.start.as_deref())?;
+        let start = start(&problem.function, &ranges, request.search.start.as_deref())?;
         let (end, hessian) = budget.account(Activity::Method("convex Newton"), |tally| {
             let start = on_a_sample(model, &problem, &ranges, &start, budget).unwrap_or(start);
-            minimise(&problem, &ranges, start, budget).inspect(|_| tally.gains = 1)
+            minimise(&problem, &ranges, start, f64::INFINITY, budget).inspect(|_| tally.gains = 1)
         })?;
         budget.account(Activity::Contractor("strong convexity"), |tally| {
             proved(model, &problem, end, hessian, request, budget).inspect(|_| tally.gains = 1)
@@ -43,7 +43,7 @@ pub fn solve(model: &Model, request: &Request, budgets: &Budgets) -> Option<Find
 }
 
 /// The first point with a value, of the given start and those nearest to all zeros and to all ones.
-fn start(problem: &Convex, ranges: &[Interval], given: Option<&[f64]>) -> Option<Vec<f64>> {
+pub fn start(function: &Tape, ranges: &[Interval], given: Option<&[f64]>) -> Option<Vec<f64>> {
     if ranges.is_empty() || ranges.iter().any(|range| range.is_empty()) {
         return None;
     }
@@ -51,7 +51,7 @@ fn start(problem: &Convex, ranges: &[Interval], given: Option<&[f64]>) -> Option
         let wanted = |i: usize| given.map(|x| x[i]).filter(|x| !x.is_nan()).unwrap_or(otherwise);
         ranges.iter().enumerate().map(|(i, range)| wanted(i).clamp(range.lo, range.hi)).collect()
     };
-    [(given, 0.0), (None, 0.0), (None, 1.0)].into_iter().map(point).find(|x| problem.function.value(x).is_finite())
+    [(given, 0.0), (None, 0.0), (None, 1.0)].into_iter().map(point).find(|x| function.value(x).is_finite())
 }
 
 /// The minimum on a sample of long data, if that is a better start. Newton's first steps cost far less there.
@@ -68,7 +68,7 @@ fn on_a_sample(
     let formula =
         model.formula.on_a_sample(ROWS_PER_VARIABLE * start.len().max(FEW_VARIABLES), &budget.random(Stream::Rows))?;
     let sampled = Convex::of(&Model { formula: formula.into(), ..model.clone() })?;
-    let (end, _) = minimise(&sampled, ranges, start.to_vec(), budget)?;
+    let (end, _) = minimise(&sampled, ranges, start.to_vec(), f64::INFINITY, budget)?;
     let [before, after] = [start, &end.x].map(|x| problem.function.value(x));
     (after < before).then_some(end.x)
 }

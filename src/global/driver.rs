@@ -3,10 +3,11 @@
 use super::linear::LinearProgram;
 use super::outcome::{Findings, Outcome};
 use super::task::{Budgets, Request};
-use super::{convex, logarithmic, pieces, rescale};
+use super::{convex, kinked, logarithmic, pieces, rescale};
 use crate::budget::{Budget, SEARCH_SHARE};
 use crate::error::Error;
 use crate::ir::curvature::are_loops_simple;
+use crate::ir::func::Trait;
 use crate::ir::{LONG_LOOP, Loop};
 use crate::model::{Model, Variable};
 use crate::nlp::Nlp;
@@ -33,7 +34,9 @@ fn findings(
     budget: &Budget,
 ) -> Result<Findings, Error> {
     let budgets = Budgets { searching: budget.share_of_time(SEARCH_SHARE), concluding: budget.with_grace() };
-    if let Some(findings) = convex::solve(model, &request, &budgets) {
+    if let Some(findings) =
+        convex::solve(model, &request, &budgets).or_else(|| kinked::solve(model, &request, &budgets))
+    {
         return Ok(findings);
     }
     match budget.prepare(|| Ok(for_the_prover(model, &request)))? {
@@ -44,7 +47,8 @@ fn findings(
     }
 }
 
-/// The model with its shorter loops written out, if a proof is asked for or is likely. Relaxations need to see each term.
+/// The model with its shorter loops written out, if they have kinks, or a proof is asked for or is likely. Smoothing and
+/// relaxations need to see each term.
 fn for_the_prover(model: &Model, request: &Request) -> Option<Model> {
     let is_short = |repeated: &Loop| repeated.rows < LONG_LOOP;
     let tapes = [&model.formula, &model.row_values];
@@ -52,7 +56,9 @@ fn for_the_prover(model: &Model, request: &Request) -> Option<Model> {
         return None;
     }
     let outer: Vec<_> = model.variables.iter().map(Variable::outer).collect();
-    if !request.is_for_proof() && !tapes.iter().all(|tape| are_loops_simple(tape, &outer)) {
+    let has_kinks =
+        tapes.iter().flat_map(|tape| &tape.loops).any(|repeated| repeated.term.calls(|f| f.has(Trait::Piecewise)));
+    if !request.is_for_proof() && !has_kinks && !tapes.iter().all(|tape| are_loops_simple(tape, &outer)) {
         return None;
     }
     let [formula, row_values] = tapes.map(|tape| tape.written_out(is_short).into());

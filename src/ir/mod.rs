@@ -22,7 +22,7 @@ pub mod structure;
 mod tape;
 mod totals;
 
-pub use column::{Datum, drawn_rows};
+pub use column::{Column, Datum, drawn_rows};
 pub use constant::Constant;
 pub use graph::{Domain, FEWEST_ROWS, Graph, LONG_LOOP, Rows, Source, Spacing};
 pub use hc4::hc4_revise;

@@ -22,6 +22,8 @@ const FAST: f64 = 1e-2;
 /// below the second, the point is as good as doubles allow.
 const NEAR: f64 = 1e-9;
 const CONVERGED: f64 = 1e-18;
+/// The first of those, as a share of a `span`.
+const NEAR_IN_SPAN: f64 = 1e-3;
 /// Near the minimum, a gain that is more than this share of the last is rounding.
 const STALLED: f64 = 0.25;
 /// A balanced pivot below this shows that the rows depend on each other, as far as the free variables go.
@@ -175,10 +177,13 @@ fn line_search(problem: &Convex, from: &[f64], value: f64, to: &[f64], promised:
 
 /// The minimum within the `ranges`, and the Hessian next to it. `None` if a Hessian is not positive definite, the
 /// steps do not converge, or the budget ends first.
+///
+/// `span` is the change in value over which the Hessian changes much, if that is less than the function's size.
 pub fn minimise(
     problem: &Convex,
     ranges: &[Interval],
     start: Vec<f64>,
+    span: f64,
     budget: &Budget,
 ) -> Option<(Iterate, Vec<f64>)> {
     let normal = |(row, _): &(Affine, Interval)| {
@@ -202,8 +207,9 @@ pub fn minimise(
     let mut is_fresh = false;
     for step in 0..MOST_STEPS {
         let size = value.abs().max(first_gain);
-        let is_steady = last_gain <= NEAR * size
-            || (last_gain <= SAME_CURVATURE * size && (is_fresh || last_gain <= FAST * gain_before));
+        let near = (NEAR * size).min(NEAR_IN_SPAN * span);
+        let is_steady = last_gain <= near
+            || (last_gain <= SAME_CURVATURE * size.min(span) && (is_fresh || last_gain <= FAST * gain_before));
         is_fresh = step == 0 || !(problem.is_quadratic || is_steady);
         if is_fresh {
             model.hessian = problem.hessian_near(&at.x)?;
@@ -215,7 +221,7 @@ pub fn minimise(
         let gradient = problem.gradient(&at.x)?;
         let to = model.minimum(&at, &gradient, budget)?;
         let gain = model.promised_gain(&at.x, &gradient, &to);
-        if gain.abs() <= NEAR * size && step > 0 {
+        if gain.abs() <= near && step > 0 {
             at = to;
             if gain <= CONVERGED * size || gain > STALLED * last_gain {
                 return Some((at, model.hessian));

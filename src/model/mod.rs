@@ -3,6 +3,7 @@
 mod builder;
 mod choice;
 pub mod convex;
+pub mod kinked;
 mod logarithm;
 mod nonlinear_program;
 mod presolve;

@@ -154,8 +154,12 @@ impl ConvexMinimum {
         if variables.iter().zip(&ball).any(meets_open_end) || !problem.is_smooth(&ball) {
             return None;
         }
-        let lower = Interval::point(here.lo) - loss - square / Interval::point(2.0 * m);
-        let value = problem.outer.value(&[Interval::new(lower.lo, here.hi)]);
+        let mut lower = (Interval::point(here.lo) - loss - square / Interval::point(2.0 * m)).lo;
+        // An exact fit is bounded better by its squares, which cannot be negative.
+        if lower < 0.0 && here.lo >= 0.0 {
+            lower = lower.max(problem.function.value(&ball).lo);
+        }
+        let value = problem.outer.value(&[Interval::new(lower, here.hi)]);
         let is_held = (0..x.len()).map(|i| residuals[i].hold > 0.0 || (x[i] == 0.0 && !problem.kinks[i].is_zero()));
         let is_regular = problem.rows.is_empty() && stays_regular(problem, variables, &ball, &entries, &residuals);
         let active =

@@ -7,7 +7,7 @@ use super::Graph;
 use crate::budget::{Budget, Random};
 use crate::interval::{Decoration, Interval};
 use crate::ir::column::{Column, drawn_rows};
-use crate::ir::func::Trait;
+use crate::ir::func::{ABS, MAX, MIN, Trait};
 use crate::ir::structure::WeightedSum;
 use crate::ir::tape::Loop;
 use crate::ir::totals::Sums;
@@ -209,8 +209,7 @@ impl Graph {
         self.intern(Node::Total(k, list))
     }
 
-    /// Whether a sum is short, and would lose something as a loop. Kinks are made smooth and jumps exact only
-    /// where they are written out.
+    /// Whether a sum is short, and would lose something as a loop. Jumps are made exact only where they are written out.
     pub fn is_better_written_out(&self, term: Id, rows: &Rows) -> bool {
         let columns = rows.sources.iter().filter(|source| matches!(source, Source::Data(_))).count();
         if rows.count >= LONG_LOOP {
@@ -220,7 +219,7 @@ impl Graph {
         }
         let tape = self.extract(&[term]);
         let has_branch = tape.nodes.iter().any(|node| matches!(node, Node::Select(..)));
-        has_branch || tape.calls(|f| f.has(Trait::Piecewise))
+        has_branch || tape.calls(|f| f.has(Trait::Piecewise) && ![&ABS, &MAX, &MIN].contains(&f))
     }
 
     /// The sum of a term that is made of products of a part with no variable and a part with no data. That takes only the

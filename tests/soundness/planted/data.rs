@@ -50,7 +50,7 @@ impl PlantedSum {
             statements.extend(is_held.then(|| format!("w[{}] >= {w}", i + 1)));
             cost.push(if is_held { multiplier(random) - of_kink } else { -of_kink });
         }
-        let count = random.random_range(0..3);
+        let count = random.random_range(0..5usize).saturating_sub(2);
         for row in directions(random, count, n).into_iter().filter(|row| !row.iter().all(Exact::is_zero)) {
             let (relation, slack) = *[("==", "0"), ("<=", "0"), ("<=", "0.5")].choose(random).unwrap();
             let weight = if slack == "0" { multiplier(random) } else { Exact::zero() };
@@ -62,10 +62,12 @@ impl PlantedSum {
             ));
         }
         let shapes = [("r^2", 0), ("exp(r) - r", 1), ("sqrt(4 + r^2)", 2), ("cosh(r) + r^4", 1)];
-        let (shape, least) = *shapes.choose(random).unwrap();
+        // The second kink's rows are all off it by 3, on the side where it is level.
+        let kinked = [("abs(r) + max(r, 3)", 3), ("max(0.3r, -0.7r) - min(2 - r, -1) + r^2", 1)];
+        let (shape, least) = *shapes.iter().chain(&kinked).collect::<Vec<_>>().choose(random).unwrap();
         statements.push(format!("minimize sum({shape}) + dot({}, w) + ({kink}) * norm(w, 1)", listed(&cost)));
         let length: Exact = w.iter().map(Exact::abs).sum();
-        let minimum = decimal(&(least * rows).to_string()) + dot(&cost, &w) + kink * length;
+        let minimum = decimal(&(*least * rows).to_string()) + dot(&cost, &w) + kink * length;
         Self { text: statements.join("\n"), matrix, observed, minimiser: w, minimum }
     }
 

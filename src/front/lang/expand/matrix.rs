@@ -328,14 +328,23 @@ impl<'a> Expander<'a> {
 
     /// Over all the elements. Of a matrix, only Frobenius's norm is the same in every language.
     pub(super) fn norm(&mut self, argument: &'a Expr, order: Option<&'a Expr>, span: Span) -> Result<Value, Error> {
-        let square = |expander: &mut Self| {
-            let size = expander.value(argument).and_then(|element| expander.function(&ABS, &[element], span))?;
-            expander.power(size, Value::Whole(2), span)
+        let size = |expander: &mut Self| {
+            expander.value(argument).and_then(|element| expander.function(&ABS, &[element], span))
         };
-        if order.is_none()
+        let square = |expander: &mut Self| size(expander).and_then(|size| expander.power(size, Value::Whole(2), span));
+        let typed_order = match order.map(|order| &order.form) {
+            None => Some(2),
+            Some(Form::Number(_, number)) => number.whole(),
+            Some(_) => None,
+        };
+        if typed_order == Some(2)
             && let Some((sum, _)) = self.loop_over_vectors(span, square)
         {
             return self.function(&SQRT, &[sum], span);
+        } else if typed_order == Some(1)
+            && let Some((sum, _)) = self.loop_over_vectors(span, size)
+        {
+            return Ok(sum);
         }
         let array = self.array_argument("norm", false, argument)?;
         let order = match order {
