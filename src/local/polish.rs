@@ -6,7 +6,6 @@ use super::{Goal, minimise_each};
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
 use crate::interval::{Decoration, Interval};
-use crate::ir::func::Trait;
 use crate::linalg::{Matrix, Vector, balance, is_finite, spectrum};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
@@ -74,8 +73,7 @@ pub fn polish(nlp: &Nlp, region: &Region, start: &[f64], budget: &Budget) -> Fou
     let mut polisher = Polisher { nlp, region, evaluator: nlp.compiled.evaluator(), budget, at, gradient };
     polisher.move_to(start.to_vec());
     let is_rough = nlp.can_be_rough();
-    let has_converged =
-        nlp.compiled.runs_over_rows() && !nlp.tape().calls(|f| f.has(Trait::Piecewise)) && polisher.plain_newton();
+    let has_converged = nlp.is_long_and_smooth() && polisher.plain_newton();
     for _ in 0..if has_converged { 0 } else { ROUNDS } {
         if !polisher.at.value.is_finite() || budget.is_over() {
             break;

@@ -191,7 +191,7 @@ impl Solver {
         let finished = |end: Stationary| self.on_kinks(region, &end.at, budget).unwrap_or(end);
         match self.preference {
             Preference::OnlyLanes => in_lanes().map(finished),
-            Preference::Lanes if !self.nlp.compiled.runs_over_rows() => in_lanes().map(finished).or_else(inside),
+            Preference::Lanes if !self.nlp.is_long_and_smooth() => in_lanes().map(finished).or_else(inside),
             Preference::Lanes | Preference::InteriorPoint => inside().or_else(in_lanes),
         }
     }

@@ -174,6 +174,12 @@ impl Nlp {
         self.tape().calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Steep) || f.has(Trait::Partial))
     }
 
+    /// Whether the objective is mostly sums over data, with no kink or jump. Newton's method is then the quickest way to
+    /// finish, since lanes do not make other methods' many evaluations cheap.
+    pub fn is_long_and_smooth(&self) -> bool {
+        self.compiled.runs_over_rows() && !self.tape().calls(|f| f.has(Trait::Piecewise))
+    }
+
     /// The point with the interpreter's value, which is more accurate than the vector routines'.
     pub fn found(&self, x: Vec<f64>) -> Found {
         let value: f64 = self.tape().value(&x);

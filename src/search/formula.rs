@@ -181,7 +181,7 @@ impl Evaluator for Formula {
     }
 
     fn finish(&self, x: &[f64], budget: &Budget) -> Option<(Found, u64)> {
-        let end = self.solver.nlp.compiled.runs_over_rows().then(|| self.solver.polish(self.region(), x, budget))??;
+        let end = self.solver.nlp.is_long_and_smooth().then(|| self.solver.polish(self.region(), x, budget))??;
         Some((end.at, STEPS_OF_A_POLISH))
     }
 

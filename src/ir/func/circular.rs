@@ -112,6 +112,7 @@ static ASIN: Function = Function {
         only(inverse_root(g, rest))
     },
     preimage: |y, _, _| SIN.of(y),
+    lowering: Lowering::Vector(Routine::Asin),
     ..Function::UNARY
 };
 
@@ -127,6 +128,7 @@ static ACOS: Function = Function {
         only(g.neg(slope))
     },
     preimage: |y, _, _| COS.of(y),
+    lowering: Lowering::Vector(Routine::Acos),
     ..Function::UNARY
 };
 

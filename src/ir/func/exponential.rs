@@ -326,6 +326,7 @@ pub static LN_COSH: Function = Function {
     precise: |x, _| COSH.precisely(x, x).ln(),
     partials: |g, x, _, _| only(g.call(&TANH, x)),
     preimage: |y, x, _| with_magnitude(x, y + Interval::new(0.0, 0.7)),
+    lowering: Lowering::Vector(Routine::LnCosh),
     ..Function::UNARY
 };
 
@@ -361,6 +362,7 @@ static ASINH: Function = Function {
         only(g.powi(length, -1))
     },
     preimage: |y, _, _| SINH.of(y),
+    lowering: Lowering::Vector(Routine::Asinh),
     ..Function::UNARY
 };
 
@@ -379,6 +381,7 @@ static ACOSH: Function = Function {
         only(g.mul(below, above))
     },
     preimage: |y, _, _| COSH.of(y),
+    lowering: Lowering::Vector(Routine::Acosh),
     ..Function::UNARY
 };
 
@@ -393,5 +396,6 @@ static ATANH: Function = Function {
         only(g.powi(rest, -1))
     },
     preimage: |y, _, _| TANH.of(y),
+    lowering: Lowering::Vector(Routine::Atanh),
     ..Function::UNARY
 };

@@ -227,3 +227,50 @@ pub fn atan<S: Simd>(simd: S, x: f64x8<S>) -> Attempt<S> {
     let angle = (slope * square).mul_add(polynomial(square, ATAN), slope);
     complete(is_steep.select(-angle + FRAC_PI_2, angle).copysign(x))
 }
+
+/// The lanes that are not strictly between -1 and 1.
+#[inline(always)]
+fn outside<S: Simd>(x: f64x8<S>) -> mask64x8<S> {
+    x.abs().simd_ge(1.0)
+}
+
+#[inline(always)]
+pub fn asin<S: Simd>(simd: S, x: f64x8<S>) -> Attempt<S> {
+    (atan(simd, x / ((-x + 1.0) * (x + 1.0)).sqrt()).0, outside(x))
+}
+
+#[inline(always)]
+pub fn acos<S: Simd>(simd: S, x: f64x8<S>) -> Attempt<S> {
+    (atan(simd, ((-x + 1.0) / (x + 1.0)).sqrt()).0 * 2.0, outside(x))
+}
+
+#[inline(always)]
+pub fn atanh<S: Simd>(simd: S, x: f64x8<S>) -> Attempt<S> {
+    let size = x.abs();
+    ((log1p(simd, (size + size) / (-size + 1.0)).0 * 0.5).copysign(x), outside(x))
+}
+
+#[inline(always)]
+pub fn asinh<S: Simd>(simd: S, x: f64x8<S>) -> Attempt<S> {
+    let square = x * x;
+    let excess = x.abs() + square / ((square + 1.0).sqrt() + 1.0);
+    (log1p(simd, excess).0.copysign(x), square.simd_gt(1.0 / LEAST_SQUARE))
+}
+
+#[inline(always)]
+pub fn acosh<S: Simd>(simd: S, x: f64x8<S>) -> Attempt<S> {
+    let past = x - 1.0;
+    let square = past * (x + 1.0);
+    (log1p(simd, past + square.sqrt()).0, x.simd_lt(1.0) | square.simd_gt(1.0 / LEAST_SQUARE))
+}
+
+/// `cosh(x) - 1` is `g^2/(2(g + 1))` for `g = expm1(|x|)`, which keeps its digits near zero.
+#[inline(always)]
+pub fn ln_cosh<S: Simd>(simd: S, x: f64x8<S>) -> Attempt<S> {
+    /// Past this, `cosh(x)` is `exp(|x|)/2` to the last place.
+    const STRAIGHT: f64 = 20.0;
+    let is_straight = x.abs().simd_gt(STRAIGHT);
+    let (growth, _) = expm1(simd, is_straight.select(f64x8::splat(simd, 0.0), x.abs()));
+    let curved = log1p(simd, growth * growth * 0.5 / (growth + 1.0)).0;
+    complete(is_straight.select(x.abs() - std::f64::consts::LN_2, curved))
+}

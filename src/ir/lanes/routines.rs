@@ -33,6 +33,12 @@ fn vector<S: Simd>(simd: S, routine: Routine, a: f64x8<S>, b: f64x8<S>) -> Attem
         Routine::Sinh => elementary::sinh(simd, a),
         Routine::Cosh => elementary::cosh(simd, a),
         Routine::Tanh => elementary::tanh(simd, a),
+        Routine::Asin => elementary::asin(simd, a),
+        Routine::Acos => elementary::acos(simd, a),
+        Routine::Asinh => elementary::asinh(simd, a),
+        Routine::Acosh => elementary::acosh(simd, a),
+        Routine::Atanh => elementary::atanh(simd, a),
+        Routine::LnCosh => elementary::ln_cosh(simd, a),
         // Adding a whole half would carry the double just below it up to 1.
         Routine::Round => complete((a.abs() + 0.5f64.next_down()).floor().copysign(a)),
         Routine::Sign => complete(a.abs().simd_gt(0.0).select(f64x8::splat(simd, 1.0).copysign(a), a + 0.0)),
@@ -104,6 +110,7 @@ pub fn apply(level: Level, function: Func, first: &mut [f64], second: Option<&[f
     }
     specialise!(Exp None, Expm1 None, Ln None, Log1p None, Log2 None, Log10 None, XLnX None, Logistic None,
         Sin None, Cos None, Tan None, Atan None, Sinh None, Cosh None, Tanh None, Round None, Sign None,
+        Asin None, Acos None, Asinh None, Acosh None, Atanh None, LnCosh None,
         Erf None, Erfc None, Erfcx None, LnErfc None, LnGamma None, Digamma None,
         Pow second, LogAddExp second, Hypot second);
 }

@@ -4,6 +4,7 @@
 use super::stages::{Product, Source, Stages};
 use crate::budget::checkpoint;
 use crate::ir::column::Column;
+use crate::ir::func::{Instruction, Lowering};
 use crate::ir::lanes::routines;
 use crate::ir::lanes::simd::{Aligned, VECTOR, Width, dispatch};
 use crate::ir::{Id, Node, Scalar, Tape};
@@ -66,6 +67,11 @@ fn fill_from(results: &mut [f64], operand: &[f64], operation: impl Fn(f64) -> f6
     }
 }
 
+#[inline(always)]
+fn if_defined(a: f64, b: f64, result: f64) -> f64 {
+    if a.is_nan() | b.is_nan() { f64::NAN } else { result }
+}
+
 /// One operation on a block. `spare` is working memory of the same length as `results`.
 fn operate(level: Level, node: Node, [a, b, c]: [Operand; 3], results: &mut [f64], spare: &mut [f64]) {
     let none = Operand::Uniform(0.0);
@@ -83,6 +89,17 @@ fn operate(level: Level, node: Node, [a, b, c]: [Operand; 3], results: &mut [f64
                 *result = Scalar::select(a.at(row), b.at(row), c.at(row));
             }
         }
+        Node::Call(function, ..) if let Lowering::Instruction(instruction) = function.lowering => match instruction {
+            Instruction::Sqrt => fill(results, a, none, |a, _| a.sqrt()),
+            Instruction::Abs => fill(results, a, none, |a, _| a.abs()),
+            Instruction::Floor => fill(results, a, none, |a, _| a.floor()),
+            Instruction::Ceil => fill(results, a, none, |a, _| a.ceil()),
+            Instruction::Min => fill(results, a, b, |a, b| if_defined(a, b, if a < b { a } else { b })),
+            Instruction::Max => fill(results, a, b, |a, b| if_defined(a, b, if a > b { a } else { b })),
+            Instruction::Less => fill(results, a, b, |a, b| if_defined(a, b, f64::from(a < b))),
+            Instruction::LessEqual => fill(results, a, b, |a, b| if_defined(a, b, f64::from(a <= b))),
+            Instruction::Equal => fill(results, a, b, |a, b| if_defined(a, b, f64::from(a == b))),
+        },
         Node::Call(function, ..) => {
             fill(results, a, none, |a, _| a);
             if function.arity == 2 {

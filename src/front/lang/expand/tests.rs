@@ -64,6 +64,11 @@ fn loops_have_the_values_and_derivatives_of_their_sums() {
         ("sum(lgamma(y) + t/y - (x - 1) ln(u + 1))", false),
         ("sum(exp(M [x, y]) - u .* (M [y, 2]))", true),
         ("sum(ln(1 + exp(-M [x, y])))", true),
+        (
+            "sum(max(x u, t - 2) + min(y t, u) ceil(x t) + sqrt(u + y) + if(y t <= u, x, y) + if(u == floor(y), x, 0))",
+            true,
+        ),
+        ("norm(M [x, y] - u, 1) + norm(t - x, 2)", true),
         ("v = [SEQUENCE]; sum(sin(S v - t + x))", true),
         ("v = [SEQUENCE]; 2v' S v + x", true),
         ("v = [SEQUENCE]; v @ S @ exp(v)", true),
