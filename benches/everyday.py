@@ -1,7 +1,7 @@
 """Likelihoods, regressions and fits on data in files, beside the NumPy or scipy call that a user would write instead.
 
 Times are of one processor. Ours is the whole process. The peer reads the same files, is not charged for its imports,
-and is given derivatives and a start. A ratio is our time over the peer's plus 10 ms, which stand for starting a process.
+and is given derivatives and a start. A ratio is our time over the peer's plus 10 ms, for starting a process.
 """
 
 import statistics

@@ -27,7 +27,7 @@ pub fn as_keyword(Mention(option, example): &Mention) -> String {
 }
 
 pub fn refusal(error: Error) -> PyErr {
-    FormulaError::new_err(printable(&error.spelt(as_keyword).to_string()))
+    FormulaError::new_err(printable(&error.spelt(as_keyword).to_string()).into_owned())
 }
 
 /// Every call from Python goes through this. PyO3 would raise a panic as something that `except Exception` misses.

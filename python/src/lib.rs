@@ -29,7 +29,7 @@ fn rows_of<'py>(py: Python<'py>, run: Option<&Run>) -> PyResult<Option<Bound<'py
 macro_rules! printed {
     ($result:expr) => {{
         let result = &$result;
-        (result.to_json(), printable(&result.report(as_keyword)))
+        (result.to_json(), printable(&result.report(as_keyword)).into_owned())
     }};
 }
 
@@ -94,7 +94,7 @@ impl Compiled {
     }
 
     fn __str__(&self) -> PyResult<String> {
-        shielded(|| Ok(printable(&self.0.to_string())))
+        shielded(|| Ok(printable(&self.0.to_string()).into_owned()))
     }
 
     fn _minimize<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<Traced<'py>> {

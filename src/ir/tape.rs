@@ -312,19 +312,23 @@ impl Tape {
 
     /// Interprets a tape with loops. Those that share their totals and their arguments take one pass over the rows.
     fn run_with_loops<T: Scalar>(&self, inputs: &[T], values: &mut Vec<T>) {
-        let mut passes: Vec<(&Arc<dyn Totals>, Id, Arc<[T]>)> = Vec::new();
+        struct Pass<'a, T> {
+            totals: &'a Arc<dyn Totals>,
+            arguments: Id,
+            sums: Arc<[T]>,
+        }
+        let mut passes: Vec<Pass<T>> = Vec::new();
         for &node in &self.nodes {
             let Node::Total(k, list) = node else {
                 values.push(self.result(node, inputs, values));
                 continue;
             };
             let Loop { totals, place, .. } = &*self.loops[k as usize];
-            let is_wanted = |pass: &&(&Arc<dyn Totals>, Id, Arc<[T]>)| Arc::ptr_eq(pass.0, totals) && pass.1 == list;
-            if let Some((_, _, sums)) = passes.iter().rfind(is_wanted) {
-                values.push(sums[*place]);
+            if let Some(pass) = passes.iter().rfind(|pass| Arc::ptr_eq(pass.totals, totals) && pass.arguments == list) {
+                values.push(pass.sums[*place]);
             } else if let Some(sums) = T::totals(&**totals, &self.argument_values(list, values)) {
                 values.push(sums[*place]);
-                passes.push((totals, list, sums));
+                passes.push(Pass { totals, arguments: list, sums });
             } else {
                 values.push(self.result(node, inputs, values));
             }
