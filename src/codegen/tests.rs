@@ -135,9 +135,10 @@ fn vector_routines_match_the_scalar_functions_on_awkward_arguments() {
 }
 
 /// The parts of Faddeeva's function pass through zero, where only the size of the whole limits their error.
+/// Near the origin, each step of the recurrence for its derivatives doubles that.
 fn floor_of(function: func::Func, a: f64, b: f64) -> f64 {
     let func::Lowering::Vector(func::Routine::Faddeeva { order, .. }) = function.lowering else { return 0.0 };
-    1e-14 / a.hypot(b).max(1.0).powi(i32::from(order) + 1)
+    1e-14 * 2f64.powi(order.into()) / a.hypot(b).max(1.0).powi(i32::from(order) + 1)
 }
 
 #[test]
