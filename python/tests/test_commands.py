@@ -176,7 +176,7 @@ def test_a_masked_entry_is_not_a_number():
 
 def test_the_time_limit_covers_reading():
     with pytest.raises(sa_jit.FormulaError, match="being read"):
-        sa_jit.minimize("sum(sin(x + i), i = 1..3000000)", time=0.01)
+        sa_jit.minimize("sum(sum(sin(x[i] + x[j]), j = 1..1000), i = 1..1000)", time=0.01)
 
 
 def test_a_schedule_a_method_and_a_trace():
