@@ -176,13 +176,17 @@ impl Polisher<'_> {
             let step = -solution.component_mul(&scale);
             let before = self.at.value;
             let rounding = SUM_ROUNDING * before.abs();
+            // The first length nearly always serves, so the gradient is taken in the same pass as the value.
+            let mut gradient = vec![0.0; self.nlp.len()];
             let gaining = |length: f64| {
-                let next = self.moved(&free, &step, length);
-                (self.evaluator.gradient(&next, &mut []) <= before - 0.5 * length * gain + rounding).then_some(next)
+                let x = self.moved(&free, &step, length);
+                let value = self.evaluator.gradient(&x, &mut gradient);
+                (value <= before - 0.5 * length * gain + rounding).then_some(Found { x, value })
             };
             let Some(next) = PLAIN_LENGTHS.into_iter().find_map(gaining) else { return false };
-            let is_negligible = self.region.distance(&next, &self.at.x) < NEGLIGIBLE_STEP;
-            self.move_to(next);
+            let is_negligible = self.region.distance(&next.x, &self.at.x) < NEGLIGIBLE_STEP;
+            self.at = next;
+            self.gradient = gradient;
             if is_negligible && gain <= ROUNDING * self.at.value.abs() {
                 let is_held = |i: usize| self.region.is_blocked(i, self.at.x[i], self.gradient[i]);
                 return (0..self.nlp.len()).all(|i| free.contains(&i) || is_held(i));

@@ -14,6 +14,9 @@ use crate::model::label;
 use crate::phrase::{OptionName, phrase};
 use rustc_hash::FxHashMap;
 
+/// So many calls are remembered, which stays within the processor's cache.
+const RECENT_CALLS: usize = 4096;
+
 pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<FxHashMap<&'a str, Global<'a>>, Error> {
     let mut globals: FxHashMap<&str, Global> =
         context.columns.iter().enumerate().map(|(k, (name, _))| (&**name, Global::Column(k))).collect();
@@ -376,16 +379,24 @@ impl<'a> Expander<'a> {
             _ => self.value(argument).map(|value| (parameter, Binding::Value(value))),
         });
         let bindings: Vec<(&Name, Binding)> = bindings.collect::<Result<_, _>>()?;
-        // A pair's distance is usually wanted twice in a row, as in `r2(i,j)^-6 - r2(i,j)^-3`.
+        // Such calls recur, as in `r2(i,j)^-6 - r2(i,j)^-3` or in `size(i) size(j)`.
         let whole = |(_, binding): &(&Name, Binding)| {
             if let Binding::Value(Value::Whole(n)) = binding { Some(*n) } else { None }
         };
         let key = bindings.iter().map(whole).collect::<Option<Indices>>().map(|indices| (name, indices));
-        if let Some((_, value)) = self.last_call.as_ref().filter(|(last, _)| Some(last) == key.as_ref()) {
+        if let Some(value) = key.as_ref().and_then(|key| self.recent_calls.get(key)) {
             return Ok(*value);
         }
+        let vectors_read = self.vectors_read();
         let value = self.inside(bindings, |expander| expander.value(body))?;
-        self.last_call = key.map(|key| (key, value));
+        // A vector's element belongs to the open loop, and `inf` to the bound.
+        if self.vectors_read() > vectors_read || self.in_bound {
+            return Ok(value);
+        }
+        if self.recent_calls.len() == RECENT_CALLS {
+            self.recent_calls.clear();
+        }
+        self.recent_calls.extend(key.map(|key| (key, value)));
         Ok(value)
     }
 

@@ -76,13 +76,13 @@ impl<'a> Expander<'a> {
         let demands = self.must_be_defined.len();
         let progress = self.quota.progress();
         self.quota.spent.size += (globals.len() + ranged.len()) as u64;
-        self.last_call = None;
+        self.recent_calls.clear();
         let outcome = expand(self).ok().filter(|_| self.must_be_defined.len() == demands);
         self.locals.truncate(locals);
         self.open.truncate(open);
         self.frame = frame;
         self.open_loops = open_loops;
-        self.last_call = None;
+        self.recent_calls.clear();
         if outcome.is_none() {
             self.globals = globals;
             self.ranged = ranged;
@@ -178,7 +178,7 @@ impl<'a> Expander<'a> {
                 expander.quota.spent.terms = terms;
                 expander.locals.truncate(locals);
             }
-            expander.last_call = None;
+            expander.recent_calls.clear();
             expander.begin(count, false);
             for (k, (range, &(from, length))) in ranges.iter().zip(&sides).enumerate() {
                 expander.ends(range)?;
@@ -235,9 +235,9 @@ impl<'a> Expander<'a> {
     ) -> Result<Value, Error> {
         let arrays = self.arrays.len();
         let open = std::mem::take(&mut self.open);
-        self.last_call = None;
+        self.recent_calls.clear();
         let vector = self.value(vector);
-        self.last_call = None;
+        self.recent_calls.clear();
         self.open = open;
         let vector = self.array(vector?).filter(|array| array.shape.is_vector() && array.items.len() == width);
         let items = &vector.ok_or_else(|| not_a_loop(span))?.items;

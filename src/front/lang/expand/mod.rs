@@ -68,7 +68,8 @@ pub struct Expander<'a> {
     open_loops: usize,
     /// The sums that are being expanded as loops, innermost last.
     open: Vec<loops::Open<'a>>,
-    last_call: Option<((&'a Name, Indices), Value)>,
+    /// The values of some calls whose arguments were whole numbers.
+    recent_calls: FxHashMap<(&'a Name, Indices), Value>,
     /// The constants that have served as bounds or indices, which many variables may share.
     settled: FxHashMap<Id, Constant>,
     rehearsal: Rehearsal,
@@ -99,7 +100,7 @@ impl<'a> Expander<'a> {
             quota: Quota::new(context),
             open_loops: 0,
             open: Vec::new(),
-            last_call: None,
+            recent_calls: FxHashMap::default(),
             settled: FxHashMap::default(),
             rehearsal: Rehearsal::Off,
             in_bound: false,

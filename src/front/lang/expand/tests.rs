@@ -77,6 +77,7 @@ fn loops_have_the_values_and_derivatives_of_their_sums() {
         ("sum(cos(x i - y k) M[i, 2], i = 1..6, k = 1..5)", true),
         ("imaginary j; abs(sum(exp(j x t[i]) y, i = 1..30))", true),
         ("r = u - x t; sum(r^2) + y mean(r)", true),
+        ("f(k) = k t; a = f(1); sum(sin(x f(1) a)) + sum(cos(u + y a))", true),
         ("sum((u - mean(u) - x)^2) + norm(t - y)", true),
         ("dot(t[2..30] - t[1..29], exp(x u[2..30])) + sum(y M[:, 1])", true),
         ("x + y sum(0.1, i = 1..30)", false),
