@@ -72,23 +72,8 @@ pub fn polish(nlp: &Nlp, region: &Region, start: &[f64], budget: &Budget) -> Fou
     let gradient = vec![0.0; nlp.len()];
     let mut polisher = Polisher { nlp, region, evaluator: nlp.compiled.evaluator(), budget, at, gradient };
     polisher.move_to(start.to_vec());
-    let is_rough = nlp.can_be_rough();
-    let has_converged = nlp.is_long_and_smooth() && polisher.plain_newton();
-    for _ in 0..if has_converged { 0 } else { ROUNDS } {
-        if !polisher.at.value.is_finite() || budget.is_over() {
-            break;
-        }
-        polisher.bfgs();
-        if polisher.newton() && (!is_rough || polisher.is_smooth_here()) {
-            break;
-        }
-        let before = polisher.at.value;
-        if is_rough {
-            polisher.coordinate_search();
-        }
-        if !(polisher.at.value < before || polisher.leave_saddle()) {
-            break;
-        }
+    if !(nlp.is_long_and_smooth() && polisher.plain_newton()) {
+        polisher.all_stages();
     }
     // At the domain's edge, the interpreter can find no value where machine code did.
     let mut found = nlp.found(polisher.at.x);
@@ -117,6 +102,26 @@ fn both_ways(length: impl Fn(i32) -> f64) -> impl Iterator<Item = f64> {
 impl Polisher<'_> {
     fn move_to(&mut self, x: Vec<f64>) {
         self.at = Found { value: self.evaluator.gradient(&x, &mut self.gradient), x };
+    }
+
+    fn all_stages(&mut self) {
+        let is_rough = self.nlp.can_be_rough();
+        for _ in 0..ROUNDS {
+            if !self.at.value.is_finite() || self.budget.is_over() {
+                break;
+            }
+            self.bfgs();
+            if self.newton() && (!is_rough || self.is_smooth_here()) {
+                break;
+            }
+            let before = self.at.value;
+            if is_rough {
+                self.coordinate_search();
+            }
+            if !(self.at.value < before || self.leave_saddle()) {
+                break;
+            }
+        }
     }
 
     fn is_smooth_here(&self) -> bool {

@@ -17,13 +17,16 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::ad;
 use crate::ir::func::Trait;
 use crate::ir::removable::Removable;
-use crate::ir::{Id, Node, Tape};
+use crate::ir::{Id, Memo, Node, Tape};
 use crate::linalg::sparse::Structure;
 use crate::model::{FEASIBLE, Model, Variable};
 use crate::nlp::constraints::Constraints;
 use crate::nlp::lagrangian::Lagrangian;
 use crate::nlp::region::Region;
 use std::sync::OnceLock;
+
+/// The nodes from which an enclosure takes far longer than looking it up.
+const LONG_FORMULA: usize = 1000;
 
 /// A point and its value. The value is infinite where the function is undefined.
 #[derive(Clone, Debug)]
@@ -44,6 +47,7 @@ pub struct Nlp {
     product: OnceLock<Tape>,
     hessian: OnceLock<Tape>,
     removable: OnceLock<Removable>,
+    enclosures: Memo<Interval>,
 }
 
 impl std::ops::Deref for Nlp {
@@ -69,6 +73,7 @@ impl Nlp {
             product: OnceLock::new(),
             hessian: OnceLock::new(),
             removable: OnceLock::new(),
+            enclosures: Memo::default(),
         })
     }
 
@@ -133,12 +138,20 @@ impl Nlp {
 
     /// The true value at a point.
     pub fn enclose(&self, x: &[f64]) -> Interval {
-        self.tape().value(&Interval::points(x))
+        self.enclose_on(&Interval::points(x))
+    }
+
+    /// The values on a box. Several checks ask for the same one, so those of a long formula are remembered.
+    pub fn enclose_on(&self, sides: &[Interval]) -> Interval {
+        if self.tape().nodes.len() < LONG_FORMULA {
+            return self.tape().value(sides);
+        }
+        self.enclosures.at(sides, || vec![self.tape().value(sides)])[0]
     }
 
     /// How far the computed value at `x` may be from the true one there, or at the doubles next to it. A jump is no error.
     pub fn rounding_error(&self, x: &[f64]) -> f64 {
-        let nearby = self.tape().value(&x.iter().map(|&x| Interval::around(x)).collect::<Vec<_>>());
+        let nearby = self.enclose_on(&x.iter().map(|&x| Interval::around(x)).collect::<Vec<_>>());
         if nearby.decoration >= Decoration::Continuous && nearby.is_bounded() {
             nearby.width()
         } else {

@@ -28,16 +28,16 @@ fn scaled(model: &Model, x: &[f64], factor: f64) -> Vec<f64> {
 
 /// Whether part of a formula that is minimised overflows next to the point, and may hide a lower value.
 pub fn leans_on_overflow(model: &Model, x: &[f64]) -> bool {
-    let here = model.formula.value(&Interval::points(x));
     let hides = |factor: f64| {
         let beside = scaled(model, x, factor);
         if model.formula.value::<f64>(&beside).is_finite() {
             return false;
         }
         let range = model.formula.value(&Interval::points(&beside));
-        range.decoration > Decoration::Partial && range.lo < here.hi
+        let here = model.formula.value(&Interval::points(x));
+        here.distance_from_zero() < HUGE && range.decoration > Decoration::Partial && range.lo < here.hi
     };
-    here.distance_from_zero() < HUGE && BESIDE.into_iter().any(hides)
+    BESIDE.into_iter().any(hides)
 }
 
 /// The formula's true values at the far end of the ray through a point's greatest coordinates.

@@ -23,7 +23,7 @@ pub const POLE_HEIGHT: f64 = std::f64::consts::PI / STEP;
 /// Where the asymptotic series is quicker. So many of its terms leave less than 2e-17 of the sum, and above that height
 /// the pole's term, which it lacks, is below 1e-19 of the real part.
 pub const WINGS: std::ops::Range<f64> = 8.0..1e50;
-const WING_TERMS: usize = 21;
+const WING_TERMS: usize = 22;
 pub const LEAST_HEIGHT: f64 = 1e-6;
 /// The series is `i/sqrt(pi)` times the sum of `(2k - 1)!!/2^k z^-(2k + 1)`. These are its coefficients without the `i`,
 /// and those of its two derivatives.
@@ -41,9 +41,70 @@ const WING_SERIES: [[f64; WING_TERMS]; 3] = {
     }
     series
 };
+/// From this height up, Weideman's rational function (1994) leaves the real part fourteen digits.
+pub const RATIONAL_HEIGHT: f64 = 0.1;
+/// It is `q/sqrt(pi) + 2 q^2 p(Z)`, with `q = 1/(L - iz)` and `Z = 2Lq - 1`. This is `L`.
+const RATIONAL_POLE: f64 = 5.0;
+/// The coefficients of `p`, which are those of the Fourier series of `(L^2 + t^2) exp(-t^2)` with `t = L tan(theta/2)`.
+const RATIONAL: [f64; 40] = [
+    2.71428396891465,
+    2.416879026845074,
+    1.9890076396674243,
+    1.5094521582269185,
+    1.0527152315862502,
+    0.6713541612479371,
+    0.38873029935029707,
+    0.2022513927899657,
+    0.09307036342772869,
+    0.03690514139458183,
+    0.01200403917857181,
+    0.0028379954888527715,
+    0.00026505328751793384,
+    -0.00014093138635476923,
+    -7.995847342768109e-05,
+    -1.5320991592456267e-05,
+    3.0249371448644552e-06,
+    2.601437170468199e-06,
+    4.241084968675529e-07,
+    -1.865853393594469e-07,
+    -9.738402061532511e-08,
+    8.196746339609738e-10,
+    1.260095771786911e-08,
+    2.2842095589501813e-09,
+    -1.3093174843962542e-09,
+    -5.171233940902199e-10,
+    1.1546085210401108e-10,
+    8.887814591429618e-11,
+    -8.002633000287965e-12,
+    -1.4180756280838148e-11,
+    2.2217031867885026e-13,
+    2.2514671707985924e-12,
+    5.938650976031722e-14,
+    -3.670781096324315e-13,
+    -1.5168135301024233e-14,
+    6.218264567015578e-14,
+    1.8593054227499867e-15,
+    -1.0920137269514241e-14,
+    7.683377730971697e-17,
+    1.962880950751673e-15,
+];
+/// Those of `p` and of the polynomial that takes its place in the first derivative, which leaves fourteen digits too.
+const RATIONALS: [[f64; RATIONAL.len()]; 2] = {
+    let mut derived = RATIONAL;
+    let mut k = 0;
+    while k < RATIONAL.len() {
+        let next = if k + 1 < RATIONAL.len() { RATIONAL[k + 1] } else { 0.0 };
+        derived[k] = (k + 2) as f64 * RATIONAL[k] + (k + 1) as f64 * next;
+        k += 1;
+    }
+    [RATIONAL, derived]
+};
 /// `w` is the Fourier transform of half a bell, so its `n`th derivative is greatest at 0. Integrating by parts bounds it
 /// by the second of these over `|z|^(n + 1)`.
 const BOUNDS: [[f64; 2]; 4] = [[1.0, 1.2], [1.13, 1.7], [2.0, 4.7], [4.52, 20.0]];
+
+/// Over a narrower range of `u`, one enclosure at the middle serves as well as one at each end.
+const NARROW: f64 = 1e-12;
 
 type Complex<T> = [T; 2];
 
@@ -118,24 +179,49 @@ fn rule<T: Number>(n: usize, u: f64, v: f64, exact: impl Fn(f64) -> T) -> Comple
     [sum[0] + pole[0], sum[1] + pole[1]]
 }
 
-/// The `n`th derivative of the asymptotic series at `x + iy`.
-///
 /// A polynomial with real coefficients has the same value at `t` as its remainder by `t`'s own real quadratic, and
-/// that remainder needs no complex products (Knuth, volume 2, 4.6.4).
+/// that remainder needs no complex products (Knuth, volume 2, 4.6.4). The even and the odd terms are taken apart, so
+/// that the processor has two chains of operations to overlap.
 #[inline(always)]
-pub fn wing<T: Number>(n: usize, [x, y]: Complex<T>) -> Complex<T> {
-    let over_norm = x.number(1.0) / (x.squared() + y.squared());
-    let inverse = [x * over_norm, -y * over_norm];
-    let t = times(inverse, inverse);
-    let trace = t[0] + t[0];
-    let minus_norm = -over_norm.squared();
-    let mut slope = x.number(0.0);
-    let mut offset = x.number(0.0);
-    for &coefficient in WING_SERIES[n].iter().rev() {
-        (slope, offset) = (trace.times_plus(slope, offset), minus_norm.times_plus(slope, x.number(coefficient)));
+fn polynomial<T: Number>(coefficients: &[f64], t: Complex<T>) -> Complex<T> {
+    let square = times(t, t);
+    let trace = square[0] + square[0];
+    let minus_norm = -(square[0].squared() + square[1].squared());
+    let mut slopes = [trace.number(0.0); 2];
+    let mut offsets = slopes;
+    for pair in coefficients.as_chunks::<2>().0.iter().rev() {
+        for k in 0..2 {
+            let offset = minus_norm.times_plus(slopes[k], trace.number(pair[k]));
+            slopes[k] = trace.times_plus(slopes[k], offsets[k]);
+            offsets[k] = offset;
+        }
     }
-    let sum = times([slope * t[0] + offset, slope * t[1]], raised(inverse, n));
+    let odd = times(t, [slopes[1].times_plus(square[0], offsets[1]), slopes[1] * square[1]]);
+    [slopes[0].times_plus(square[0], offsets[0]) + odd[0], slopes[0].times_plus(square[1], odd[1])]
+}
+
+#[inline(always)]
+fn reciprocal<T: Number>([x, y]: Complex<T>) -> Complex<T> {
+    let over_norm = x.number(1.0) / (x.squared() + y.squared());
+    [x * over_norm, -y * over_norm]
+}
+
+/// The `n`th derivative of the asymptotic series at `z`.
+#[inline(always)]
+pub fn wing<T: Number>(n: usize, z: Complex<T>) -> Complex<T> {
+    let inverse = reciprocal(z);
+    let sum = times(polynomial(&WING_SERIES[n], times(inverse, inverse)), raised(inverse, n));
     [-sum[1], sum[0]]
+}
+
+/// The rational function at `x + iy`, or its first derivative. It takes a quarter of the rule's time.
+#[inline(always)]
+pub fn rational<T: Number>(n: usize, [x, y]: Complex<T>) -> Complex<T> {
+    let q = reciprocal([y + x.number(RATIONAL_POLE), -x]);
+    let diameter = x.number(2.0 * RATIONAL_POLE);
+    let [re, im] = times(q, polynomial(&RATIONALS[n], [diameter * q[0] - x.number(1.0), diameter * q[1]]));
+    let sum = times([re + re + x.number(0.5 * std::f64::consts::FRAC_2_SQRT_PI), im + im], raised(q, n));
+    if n == 0 { sum } else { [-sum[1], sum[0]] }
 }
 
 #[inline(always)]
@@ -170,7 +256,7 @@ fn range(n: usize, part: usize, u: Interval, v: Interval) -> Interval {
     let range = match () {
         _ if !(u.is_bounded() && v.is_bounded()) => envelope,
         // The profile falls away on both sides.
-        _ if (n, part) == (0, 0) && !u.is_point() => {
+        _ if (n, part) == (0, 0) && u.width() > NARROW => {
             Interval::new(near(u.magnitude()).lo, near(u.distance_from_zero()).hi)
         }
         _ => near(u.mid()) + bound(n + 1) * (u - Interval::point(u.mid())),

@@ -1,7 +1,7 @@
 //! The error, gamma and Faddeeva functions of one vector, good to about fifteen digits. The polynomials are Chebyshev fits.
 
 use super::elementary::{Attempt, complete, exp, ln, log1p, polynomial, sine};
-use crate::ir::func::faddeeva::{self, FAR, LEAST_HEIGHT, POLE_HEIGHT, STEP, WINGS};
+use crate::ir::func::faddeeva::{self, FAR, LEAST_HEIGHT, POLE_HEIGHT, RATIONAL_HEIGHT, STEP, WINGS};
 use crate::ir::func::number::Number;
 use fearless_simd::{f64x8, prelude::*, u64x8};
 
@@ -212,8 +212,12 @@ impl<S: Simd> Number for f64x8<S> {
 pub fn faddeeva<S: Simd>(simd: S, order: usize, part: usize, u: f64x8<S>, v: f64x8<S>) -> Attempt<S> {
     let size = u.abs().max(v);
     let is_wing = size.simd_ge(WINGS.start) & v.simd_gt(LEAST_HEIGHT);
-    let is_core = !is_wing & v.simd_ge(0.0);
+    let is_rational = !is_wing & v.simd_ge(if order < 2 { RATIONAL_HEIGHT } else { f64::INFINITY });
+    let is_core = !is_wing & !is_rational & v.simd_ge(0.0);
     let mut result = f64x8::splat(simd, f64::NAN);
+    if order < 2 && is_rational.any_true() {
+        result = is_rational.select(faddeeva::rational(order, [u, v])[part], result);
+    }
     if is_core.any_true() {
         let remainder = u - (u * (1.0 / STEP)).trunc() * STEP;
         let sum = faddeeva::trapezoids(order, [u, v], remainder, size.max(1.0))[part];

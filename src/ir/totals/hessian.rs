@@ -4,10 +4,10 @@
 //! of `J' W`, where `J` is the gradient of `z` and `W` that of the term's slope by `z`. Each is a row of a matrix, so the sum
 //! over all rows is a matrix product.
 
-use super::memo::Memo;
 use super::ranges::{Balls, rounding, widened};
 use super::rows::{BLOCK, ByRows};
 use crate::interval::{Decoration, Interval};
+use crate::ir::Memo;
 use crate::ir::column::Column;
 use crate::ir::lanes::simd::{Width, dispatch};
 use crate::ir::scalar::Totals;

@@ -1,7 +1,6 @@
 //! Computes the sums of loops, with vector lanes that run over the rows: their values, enclosures and Hessians.
 
 mod hessian;
-mod memo;
 mod ranges;
 mod rows;
 mod stages;

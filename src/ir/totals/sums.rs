@@ -1,10 +1,10 @@
 //! The sums of a term's outputs over all rows, in one pass.
 
-use super::memo::Memo;
 use super::ranges::{Balls, Ranges, widened};
 use super::rows::{BLOCK, ByRows};
 use super::stages::Output;
 use crate::interval::{Decoration, Interval};
+use crate::ir::Memo;
 use crate::ir::column::Column;
 use crate::ir::lanes::intervals::Pack;
 use crate::ir::lanes::simd::{VECTOR, Width, dispatch};

@@ -123,7 +123,7 @@ impl Feasible {
 
     /// Encloses the objective at the point.
     pub fn value(&self, nlp: &Nlp) -> Interval {
-        if self.is_printed { true_value(nlp.tape(), &nlp.variables, &self.x) } else { nlp.tape().value(&self.sides) }
+        if self.is_printed { true_value(nlp.tape(), &nlp.variables, &self.x) } else { nlp.enclose_on(&self.sides) }
     }
 }
 

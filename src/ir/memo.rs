@@ -1,4 +1,4 @@
-//! Remembers the last few passes over the rows, since a check asks for the same point again and again.
+//! Remembers the last few passes over rows or over a long tape, since a check asks for the same point again and again.
 
 use crate::budget::lock;
 use crate::interval::Interval;
