@@ -21,6 +21,12 @@
 //!
 //! The `cli` feature adds the command line. A library needs none of it: use `default-features = false`.
 
+macro_rules! knob {
+    ($name:literal, $default:expr) => {{
+        static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new();
+        *V.get_or_init(|| std::env::var($name).map_or($default as f64, |v| v.parse().unwrap()))
+    }};
+}
 // In the order of the pipeline: each module imports only from those above it.
 mod phrase;
 
@@ -33,6 +39,8 @@ mod outcome;
 mod budget;
 
 mod linalg;
+
+mod lp;
 
 mod interval;
 

@@ -53,7 +53,7 @@ pub struct BoxBrancher {
 
 /// The tree for all of a problem but an `excluded` box. `None` if the variables cannot be confined within the budget.
 pub fn box_tree(round: Round, excluded: Option<Vec<Interval>>) -> Option<Tree<BoxBrancher>> {
-    let Round { nlp, best, cutoff, budget } = round;
+    let Round { nlp, best, cutoff, budget, .. } = round;
     let root = match confine(nlp, best.point(), cutoff, budget) {
         Confined::Within(sides) => Some(SearchBox { lower: f64::NEG_INFINITY, sides }),
         Confined::Nowhere => None,
@@ -105,7 +105,7 @@ impl Brancher for BoxBrancher {
 impl BoxBrancher {
     /// Dives into each root for so many `visits`. Returns the dives, and their work in interval operations.
     fn dive_in_step(&self, roots: &[SearchBox], visits: u64, round: Round) -> (Vec<Explored<SearchBox>>, u64) {
-        let Round { nlp, best, cutoff, budget } = round;
+        let Round { nlp, best, cutoff, budget, .. } = round;
         let mut context = Context::new(nlp, cutoff, &best.multipliers);
         let mut dives: Vec<_> = roots.iter().map(|root| Explored::new(vec![root.clone()])).collect();
         let mut lanes: Vec<Lane> = roots.iter().map(|_| Lane::new(best.upper)).collect();

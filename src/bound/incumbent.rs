@@ -84,6 +84,14 @@ impl Incumbent {
 
     /// Takes the point, or one next to it, if that is verified to be feasible and better.
     pub fn offer(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
+        let before = self.upper;
+        self.offer_without_multipliers(nlp, x, budget);
+        if self.upper < before && !nlp.rows.is_empty() {
+            self.multipliers = budget.attempt(|| estimated_multipliers(nlp, &self.x)).flatten().unwrap_or_default();
+        }
+    }
+
+    pub fn offer_without_multipliers(&mut self, nlp: &Nlp, x: &[f64], budget: &Budget) {
         if self.last_offered.as_deref() == Some(x) || self.point() == Some(x) {
             return;
         }
@@ -98,9 +106,6 @@ impl Incumbent {
         next.try_with_neighbours(nlp, x, budget);
         if next.upper < self.upper {
             next.rounding = budget.attempt(|| excusable_rounding(nlp, &next.x, next.upper, budget)).unwrap_or(0.0);
-            if !nlp.rows.is_empty() {
-                next.multipliers = budget.attempt(|| estimated_multipliers(nlp, &next.x)).flatten().unwrap_or_default();
-            }
         }
         next
     }

@@ -9,6 +9,7 @@ mod contract;
 mod convex;
 mod evidence;
 mod incumbent;
+mod linear;
 mod proof;
 mod prover;
 mod queue;
@@ -22,5 +23,7 @@ mod vertex;
 
 pub use evidence::{Attained, Bounds, Unique};
 pub use incumbent::{MOST_ROUNDING, ROUNDING_WIDTHS};
+pub use linear::LinearProof;
 pub use proof::Proof;
+pub use prover::Goal;
 pub use vertex::{Polyhedron, Vertex};

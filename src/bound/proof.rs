@@ -3,11 +3,11 @@
 use super::attain::is_compact_below;
 use super::evidence::{Attained, Bounds, Unique};
 use super::incumbent::Incumbent;
-use super::prover::Prover;
+use super::prover::{Goal, Prover};
 use super::separable::Separable;
 use crate::budget::{Activity, Budget};
 use crate::error::Error;
-use crate::local::Stationary;
+use crate::local::{Solver, Stationary};
 use crate::nlp::Nlp;
 use std::sync::Arc;
 
@@ -28,6 +28,14 @@ impl Proof {
             None => Structure::Coupled(Prover::new(nlp).into()),
         };
         Ok(Self { nlp: nlp.clone(), structure })
+    }
+
+    /// Lets the tree of relaxations solve locally for points.
+    pub fn with_solver(mut self, solver: &Arc<Solver>) -> Self {
+        if let Structure::Coupled(prover) = &mut self.structure {
+            prover.solver = Some(solver.clone());
+        }
+        self
     }
 
     /// Proposes a point. It lowers the upper bound only if it, or one next to it, is verified.
@@ -54,12 +62,23 @@ impl Proof {
         }
     }
 
-    /// Spends the budget's work on closing the gap to `gap`. Returns whether more could help.
-    pub fn advance(&mut self, gap: f64, budget: &Budget) -> bool {
+    /// Spends the budget's work on reaching a goal. Returns whether more could help.
+    pub fn advance(&mut self, goal: Goal, budget: &Budget) -> bool {
         match &mut self.structure {
-            Structure::Coupled(prover) => prover.advance(&self.nlp, gap, budget),
-            Structure::Separable(groups) => groups.advance(&self.nlp, gap, budget),
+            Structure::Coupled(prover) => prover.advance(&self.nlp, goal, budget),
+            Structure::Separable(groups) => groups.advance(&self.nlp, (goal.gap)(groups.best.upper), budget),
         }
+    }
+
+    /// Whether only integers stand between the tree and the end of the proof.
+    pub fn has_exact_planes(&self) -> bool {
+        matches!(&self.structure, Structure::Coupled(prover) if prover.has_exact_planes())
+    }
+
+    /// The lowest point that the proof has met since the last call and could not verify.
+    pub fn take_unverified(&mut self) -> Option<Vec<f64>> {
+        let Structure::Coupled(prover) = &mut self.structure else { return None };
+        Some(prover.unverified.take()?.x)
     }
 
     /// Tries to show that one point alone attains the minimum, with a few times the work that the proof took.

@@ -11,9 +11,10 @@ use super::relaxed::Relaxed;
 use super::tree::{Round, Tree};
 use super::unique::sole_minimiser;
 use crate::budget::{Activity, Budget, INTERVAL_COST};
-use crate::local::{Goal, minimise_each, polish};
+use crate::local::{self, Solver, minimise_each, polish};
 use crate::model::Variable;
-use crate::nlp::Nlp;
+use crate::nlp::{Found, Nlp};
+use std::sync::Arc;
 
 /// The cutoff is this share of the gap below the best value, so that rounding cannot leave the gap just open.
 pub const GAP_SHARE: f64 = 0.9;
@@ -105,11 +106,24 @@ impl Intervals {
     }
 }
 
+/// When a proof is finished.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    /// The gap that may be left below an upper bound.
+    pub gap: &'a dyn Fn(f64) -> f64,
+    /// A point at this value ends the work too.
+    pub target: Option<f64>,
+}
+
 pub struct Prover {
     pub best: Incumbent,
     /// The highest lower bound that any method has given.
     pub lower: f64,
     pub convex: Convex,
+    /// The local solver, with which the tree completes its points.
+    pub solver: Option<Arc<Solver>>,
+    /// The lowest proposal that seems feasible and better than the best, but was not verified.
+    pub unverified: Option<Found>,
     intervals: Intervals,
     /// The trees of linear relaxations, once they have had a turn.
     relaxed: Option<Relaxed>,
@@ -123,6 +137,8 @@ impl Prover {
             best: Incumbent::NONE,
             lower,
             convex: Convex::default(),
+            solver: None,
+            unverified: None,
             intervals: Intervals { lower, ..Intervals::default() },
             relaxed: None,
             boxes_for_uniqueness: 0,
@@ -143,7 +159,8 @@ impl Prover {
     }
 
     /// Works until the gap is closed or the budget is spent. Returns whether more work could help.
-    pub fn advance(&mut self, nlp: &Nlp, gap: f64, budget: &Budget) -> bool {
+    pub fn advance(&mut self, nlp: &Nlp, goal: Goal, budget: &Budget) -> bool {
+        let mut gap = (goal.gap)(self.best.upper);
         let end = self.work().saturating_add(budget.interval_work());
         let can_afford = |size: usize| FEWEST_EVALUATIONS * size as u64 <= budget.interval_work();
         // A relaxation sees a loop only through its enclosure, as intervals do at less cost.
@@ -173,7 +190,7 @@ impl Prover {
             } else {
                 // A turn at most doubles the intervals' work.
                 let turn_work = work_left.min(if is_head_start { HEAD_START } else { self.intervals.work });
-                self.intervals.round(Round { nlp, best: &self.best, cutoff, budget }, turn_work)
+                self.intervals.round(Round { nlp, solver: None, best: &self.best, cutoff, budget }, turn_work)
             };
             if let Some(x) = proposal {
                 self.descend_from(nlp, x, budget);
@@ -184,6 +201,11 @@ impl Prover {
             self.lower = self.lower.max(self.intervals.lower);
             budget.note_best(self.best.upper);
             budget.note_gap(self.best.upper - self.lower);
+            gap = (goal.gap)(self.best.upper);
+            let lowest = self.unverified.as_ref().map_or(self.best.upper, |at| at.value.min(self.best.upper));
+            if !nlp.rows.is_empty() && goal.target.is_some_and(|target| lowest <= target) {
+                break;
+            }
         }
         !self.is_closed(gap) && (!self.intervals.is_stuck || (!has_loops && self.can_relax()))
     }
@@ -194,6 +216,10 @@ impl Prover {
 
     fn relaxed_work(&self) -> u64 {
         self.relaxed.as_ref().map_or(0, |relaxed| relaxed.work)
+    }
+
+    pub fn has_exact_planes(&self) -> bool {
+        self.relaxed.as_ref().is_some_and(Relaxed::has_exact_planes)
     }
 
     fn can_relax(&self) -> bool {
@@ -207,7 +233,8 @@ impl Prover {
     /// Whether the relaxations go next: because the intervals cannot, or because they have had less than their share.
     fn is_relaxed_turn(&self, nlp: &Nlp) -> bool {
         let [behind, ahead] = if nlp.is_plain() { SHARES_ON_A_BOX } else { SHARES_WITH_CONSTRAINTS };
-        let share = if self.relaxed_if_ahead().is_some() { ahead } else { behind };
+        let is_large = self.solver.as_ref().is_some_and(|solver| solver.is_large());
+        let share = if self.relaxed_if_ahead().is_some() || is_large { ahead } else { behind };
         let is_owed_work = self.relaxed_work() as f64 <= share * self.intervals.work as f64;
         self.can_relax() && (self.intervals.is_paused || (self.intervals.work >= HEAD_START && is_owed_work))
     }
@@ -220,7 +247,7 @@ impl Prover {
 
     /// One round of the relaxations. Returns a point that may beat the best, with its integers rounded.
     fn relaxed_round(&mut self, nlp: &Nlp, cutoff: f64, budget: &Budget) -> Option<Vec<f64>> {
-        let round = Round { nlp, best: &self.best, cutoff, budget };
+        let round = Round { nlp, solver: self.solver.as_deref(), best: &self.best, cutoff, budget };
         if self.relaxed.is_none() {
             self.relaxed = budget.attempt(|| Relaxed::new(round));
         }
@@ -241,10 +268,15 @@ impl Prover {
             let upper_before = self.best.upper;
             self.best.offer(nlp, &x, budget);
             if nlp.rows.is_empty() {
-                let end = minimise_each(nlp, &nlp.region, vec![x], Goal::exploring(nlp.len()), budget).remove(0);
+                let end = minimise_each(nlp, &nlp.region, vec![x], local::Goal::exploring(nlp.len()), budget).remove(0);
                 // Most descents only come back to the best point, or stay above it.
                 if end.value < self.best.upper - self.best.rounding || self.best.point().is_none() {
                     self.best.offer(nlp, &polish(nlp, &nlp.region, &end.x, budget).x, budget);
+                }
+            } else if self.best.upper == upper_before && self.solver.is_some() && nlp.is_feasible(&x) {
+                let at = nlp.found(x);
+                if at.value < self.unverified.as_ref().map_or(upper_before, |known| known.value) {
+                    self.unverified = Some(at);
                 }
             }
             tally.work = work * INTERVAL_COST;

@@ -1,7 +1,7 @@
 //! A formula that is a sum of independent groups, perhaps under a monotone function, has a proof for each group.
 
 use super::incumbent::Incumbent;
-use super::prover::{GAP_SHARE, Prover};
+use super::prover::{GAP_SHARE, Goal, Prover};
 use crate::budget::{Activity, Budget};
 use crate::error::Error;
 use crate::interval::Interval;
@@ -163,7 +163,9 @@ impl Separable {
         let open = self.open_groups(gap_share);
         let work_share = budget.with_work(budget.work() / open.max(1) as u64);
         let can_go_on = budget.account(Activity::Contractor("separable groups"), |tally| {
-            let can_go_on = self.each(&work_share, |group, budget| group.prover.advance(&group.nlp, gap_share, budget));
+            let can_go_on = self.each(&work_share, |group, budget| {
+                group.prover.advance(&group.nlp, Goal { gap: &|_| gap_share, target: None }, budget)
+            });
             tally.gains = open.saturating_sub(self.open_groups(gap_share)) as u64;
             can_go_on
         });

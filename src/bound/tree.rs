@@ -6,6 +6,7 @@
 use super::incumbent::Incumbent;
 use super::queue::Queue;
 use crate::budget::{Activity, Budget, INTERVAL_COST};
+use crate::local::Solver;
 use crate::nlp::Nlp;
 
 /// The search stops when its open nodes hold this many bytes.
@@ -35,6 +36,8 @@ pub trait Brancher {
 #[derive(Clone, Copy)]
 pub struct Round<'a> {
     pub nlp: &'a Nlp,
+    /// For local solves, if they are wanted.
+    pub solver: Option<&'a Solver>,
     pub best: &'a Incumbent,
     /// Whatever lies above this value may be dropped.
     pub cutoff: f64,
@@ -45,6 +48,8 @@ pub struct Round<'a> {
 pub struct Explored<N> {
     /// The nodes that are still to be searched. A dive uses this as its stack.
     pub open: Vec<N>,
+    /// Whether those hold all that is left, so that the queue is to be emptied.
+    pub replaces_queue: bool,
     /// The lowest bound of a node that could be neither dropped nor split, or infinity if there was none.
     pub remnant: f64,
     /// The most promising point that was met, after an estimate of its value.
@@ -57,7 +62,7 @@ pub struct Explored<N> {
 
 impl<N> Explored<N> {
     pub fn new(open: Vec<N>) -> Self {
-        Self { open, remnant: f64::INFINITY, proposal: None, nodes: 0, work: 0 }
+        Self { open, replaces_queue: false, remnant: f64::INFINITY, proposal: None, nodes: 0, work: 0 }
     }
 
     /// Notes a point, unless one with a value as low is known.
@@ -65,6 +70,10 @@ impl<N> Explored<N> {
         if self.proposal.as_ref().is_none_or(|(lowest, _)| value < *lowest) {
             self.proposal = Some((value, x.to_vec()));
         }
+    }
+
+    pub fn has_proposal(&self) -> bool {
+        self.proposal.is_some()
     }
 
     pub fn absorb(&mut self, other: Self) {
@@ -79,7 +88,7 @@ impl<N> Explored<N> {
 }
 
 pub struct Tree<B: Brancher> {
-    brancher: B,
+    pub brancher: B,
     pub queue: Queue<B::Node>,
     /// A lower bound on all that has left the queue: the lowest cutoff or remnant so far.
     floor: f64,
@@ -116,21 +125,31 @@ impl<B: Brancher> Tree<B> {
     pub fn round(&mut self, round: Round) -> Option<Vec<f64>> {
         round.budget.account(Activity::Contractor(B::NAME), |tally| {
             let lower_before = self.lower();
-            self.floor = self.floor.min(round.cutoff);
-            let count = self.brancher.dive_count(self.queue.len(), round.budget);
-            let roots = (0..count).map_while(|_| self.queue.pop()).collect();
-            let explored = self.brancher.dive(roots, self.queue.len(), Round { cutoff: self.floor, ..round });
-
-            for node in explored.open {
-                self.queue.push(node.lower(), node);
-            }
-            self.floor = self.floor.min(explored.remnant);
-            self.has_remnant |= explored.remnant < f64::INFINITY;
-            self.nodes += explored.nodes;
-            self.work += explored.work;
-            tally.work = explored.work * INTERVAL_COST;
+            let work_before = self.work;
+            let proposal = self.explore(round);
+            tally.work = (self.work - work_before) * INTERVAL_COST;
             tally.gains = u64::from(self.lower() > lower_before);
-            explored.proposal.map(|(_, x)| x)
+            proposal
         })
+    }
+
+    /// A round that the statistics do not count.
+    pub fn explore(&mut self, round: Round) -> Option<Vec<f64>> {
+        self.floor = self.floor.min(round.cutoff);
+        let count = self.brancher.dive_count(self.queue.len(), round.budget);
+        let roots = (0..count).map_while(|_| self.queue.pop()).collect();
+        let explored = self.brancher.dive(roots, self.queue.len(), Round { cutoff: self.floor, ..round });
+
+        if explored.replaces_queue {
+            self.queue = Queue::default();
+        }
+        for node in explored.open {
+            self.queue.push(node.lower(), node);
+        }
+        self.floor = self.floor.min(explored.remnant);
+        self.has_remnant |= explored.remnant < f64::INFINITY;
+        self.nodes += explored.nodes;
+        self.work += explored.work;
+        explored.proposal.map(|(_, x)| x)
     }
 }

@@ -28,7 +28,7 @@ pub fn sole_minimiser(nlp: &Nlp, best: &Incumbent, boxes: &mut u64, budget: &Bud
         let candidate = sole_candidate(nlp, &neighbourhood)?;
         Some((neighbourhood, candidate))
     })?;
-    let round = Round { nlp, best, cutoff: best.upper, budget };
+    let round = Round { nlp, solver: None, best, cutoff: best.upper, budget };
     let mut rest = box_tree(round, Some(neighbourhood))?;
     while !rest.is_done() && !rest.has_remnant && rest.work < budget.interval_work() && !budget.is_over() {
         rest.round(Round { budget: &budget.with_interval_work(budget.interval_work() - rest.work), ..round });

@@ -94,6 +94,8 @@ pub enum Stream {
     Roots,
     /// Directions in which a supposed minimum is tested.
     Probes,
+    /// The heuristics of branch and cut.
+    Tree,
 }
 
 impl Stream {
@@ -112,6 +114,7 @@ impl Stream {
             Self::Restarts => 1 << 56,
             Self::Roots => 1 << 54,
             Self::Probes => 1 << 49,
+            Self::Tree => 1 << 48,
         }
     }
 }

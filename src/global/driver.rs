@@ -1,9 +1,9 @@
 //! The one way in, for a plain run and for `prove`, with constraints and without.
 
-use super::linear::LinearProgram;
+use super::fractions::LinearProgram;
 use super::outcome::{Findings, Outcome};
 use super::task::{Budgets, Request};
-use super::{convex, kinked, logarithmic, pieces, rescale};
+use super::{convex, kinked, linear, logarithmic, pieces, rescale};
 use crate::budget::{Budget, SEARCH_SHARE};
 use crate::error::Error;
 use crate::ir::curvature::are_loops_simple;
@@ -34,6 +34,10 @@ fn findings(
     budget: &Budget,
 ) -> Result<Findings, Error> {
     let budgets = Budgets { searching: budget.share_of_time(SEARCH_SHARE), concluding: budget.with_grace() };
+    if linear::suits(model) {
+        let nlp = compile()?;
+        return linear::solve(&nlp, &request, &budgets).map_or_else(|| rescale::solve(nlp, request, &budgets), Ok);
+    }
     if let Some(findings) =
         convex::solve(model, &request, &budgets).or_else(|| kinked::solve(model, &request, &budgets))
     {

@@ -1,64 +1,95 @@
-//! Solves a linear program in exact fractions where doubles fail on it. Fractions are slow, so doubles mostly go first.
+//! Solves a linear program, with integers or without, by the simplex method and branch and cut alone.
 
-use super::outcome::Findings;
-use super::rescale;
-use super::task::{Budgets, Request};
-use crate::bound::Polyhedron;
-use crate::claims::optimum::Claim;
-use crate::error::Error;
+use super::check::Minimum;
+use super::outcome::{Effort, Findings};
+use super::task::{Budgets, GAP_MARGIN, Request};
+use crate::bound::LinearProof;
+use crate::budget::{Activity, Budget};
+use crate::claims::optimum::Evidence;
+use crate::ir::Tape;
+use crate::ir::structure::degree;
 use crate::model::Model;
-use crate::nlp::Nlp;
-use crate::outcome::Stop;
-use std::sync::Arc;
+use crate::nlp::{Found, Nlp, scales};
+use crate::outcome::{Stop, Verdict};
+use crate::verify::{Classification, Multipliers, checked_value, classify_constrained};
 
-pub struct LinearProgram<'a> {
-    model: &'a Model,
-    polyhedron: Polyhedron,
-    budgets: &'a Budgets,
+/// The search takes only milliseconds on fewer variables, and lists other minima too.
+const FEWEST_VARIABLES: usize = 21;
+/// With no time limit, `prove` takes so many times the work of a plain run.
+const PATIENCE_OF_A_PROOF: u64 = 8;
+/// The interval operations for showing that the minimum is attained.
+const ATTAINMENT_EFFORT: u64 = 1_000_000;
+
+/// Whether [`solve`] is worth a try.
+pub fn suits(model: &Model) -> bool {
+    let is_linear = |tape: &Tape| tape.loops.is_empty() && degree(tape) <= 1;
+    model.variables.len() >= FEWEST_VARIABLES
+        && !model.rows.is_empty()
+        && is_linear(&model.formula)
+        && is_linear(&model.row_values)
 }
 
-impl<'a> LinearProgram<'a> {
-    /// `None` unless the model is linear, and small enough for exact fractions.
-    pub fn of(model: &'a Model, budgets: &'a Budgets) -> Option<Self> {
-        Some(Self { model, polyhedron: Polyhedron::of(model)?, budgets })
-    }
-
-    pub fn solve(
-        &self,
-        compile: impl FnOnce() -> Result<Arc<Nlp>, Error>,
-        request: Request,
-    ) -> Result<Findings, Error> {
-        if self.polyhedron.has_nearly_parallel_rows() {
-            return self.exactly().map_or_else(|| self.search_in_wedge(request), Ok);
+/// Branches until the gap is closed, the target is reached, or the work or the time is over. Returns the objective's spread
+/// at the best point, and why it ended.
+fn close_gap(nlp: &Nlp, proof: &mut LinearProof, request: &Request, budget: &Budget) -> (f64, Stop) {
+    let patience = if request.is_for_proof() { PATIENCE_OF_A_PROOF } else { 1 };
+    let most_work = if budget.has_deadline() { u64::MAX } else { patience * budget.interval_work() };
+    let mut spread = None;
+    let mut can_go_on = true;
+    loop {
+        spread = spread.or_else(|| proof.best_point().map(|x| scales::spread(nlp, x, budget)));
+        let spread = spread.unwrap_or(0.0);
+        let bounds = proof.bounds();
+        let gap = GAP_MARGIN * request.standard.allowed_gap(bounds.upper(), spread);
+        if bounds.is_empty() || bounds.are_within(gap) || !can_go_on || proof.work > most_work {
+            return (spread, Stop::Work);
+        } else if request.search.target.is_some_and(|target| bounds.upper() <= target) {
+            return (spread, Stop::Target);
+        } else if let Some(halt) = budget.halt() {
+            return (spread, halt);
         }
-        // A tiny program costs nothing in fractions, and they place a far vertex better than any search.
-        if self.polyhedron.is_tiny()
-            && let Some(exact) = self.exactly()
-            && self.polyhedron.is_far(&exact.minima[0].at.x)
-        {
-            return Ok(exact);
-        }
-        let standard = request.standard;
-        let findings = rescale::solve(compile()?, request, self.budgets)?;
-        if Claim::of(&findings.evidence, &standard).is_proved() || findings.effort.stop == Stop::Target {
-            return Ok(findings);
-        }
-        Ok(self.exactly().unwrap_or(findings))
+        can_go_on = proof.branch(gap, budget);
     }
+}
 
-    fn exactly(&self) -> Option<Findings> {
-        let vertex = self.polyhedron.optimum(self.model, &self.budgets.concluding)?;
-        Some(Findings::at_vertex(self.model, vertex))
-    }
+fn judged(nlp: &Nlp, x: &[f64], proposed: &[f64], budget: &Budget) -> Minimum {
+    let at = Found { x: x.to_vec(), value: checked_value(nlp.tape(), &nlp.variables, x) };
+    let multipliers = budget.attempt(|| Multipliers::at(nlp, x, proposed)).flatten();
+    let values = multipliers.as_ref().map_or(proposed, |known| &known.values);
+    let class = budget.attempt(|| classify_constrained(nlp, x, values, budget));
+    Minimum { multipliers, ..Minimum::new(at, class.unwrap_or_else(|| Classification::of(Verdict::Unknown))) }
+}
 
-    /// In doubles the wedge between nearly parallel rows has no tip, so the search is told how far out that is.
-    fn search_in_wedge(&self, mut request: Request) -> Result<Findings, Error> {
-        let (bounded, corner) = self.polyhedron.bounded(self.model, &self.budgets.searching);
-        let nlp = Nlp::new(bounded)?;
-        request.search.start = request.search.start.or(corner.map(|x| nlp.region.admit(x)));
-        let mut findings = rescale::solve(nlp.into(), request, self.budgets)?;
-        // The bounds that were added may have taken the rows' share.
-        findings.minima.iter_mut().for_each(|minimum| minimum.multipliers = None);
-        Ok(findings)
+/// `None` if the search is needed after all: to show that the problem is unbounded, or to find the point of least
+/// violation, or one that no vertex gave.
+pub fn solve(nlp: &Nlp, request: &Request, Budgets { searching, concluding }: &Budgets) -> Option<Findings> {
+    let mut proof = searching.attempt(|| LinearProof::new(nlp))??;
+    if !proof.has_integers() {
+        proof.solve_for_a_vertex(searching);
     }
+    let (spread, stop) =
+        searching.account(Activity::Phase("proof"), |_| close_gap(nlp, &mut proof, request, searching));
+    if proof.has_integers() {
+        proof.solve_for_a_vertex(concluding);
+    }
+    let bounds = proof.bounds();
+    let is_cut_short = stop != Stop::Work;
+    if !(bounds.is_empty() || is_cut_short || (bounds.lower().is_finite() && bounds.upper().is_finite())) {
+        return None;
+    }
+    let best = concluding.account(Activity::Phase("check"), |_| {
+        proof.best_point().map(|x| judged(nlp, x, &proof.multipliers, concluding))
+    });
+    let evidence = Evidence {
+        attained: proof.prove_attained(&concluding.with_interval_work(ATTAINMENT_EFFORT)),
+        spread,
+        has_rows: true,
+        ..Evidence::without_proof(best.as_ref().map(|best| best.at.value), None, bounds, is_cut_short)
+    };
+    Some(Findings {
+        minima: best.into_iter().collect(),
+        verified: proof.best_point().map(<[f64]>::to_vec),
+        evidence,
+        effort: Effort { boxes: proof.nodes(), ..Effort::none(stop) },
+    })
 }

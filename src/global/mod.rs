@@ -7,6 +7,7 @@ mod check;
 mod convex;
 mod diagnosis;
 pub mod driver;
+mod fractions;
 mod kinked;
 mod linear;
 mod logarithmic;

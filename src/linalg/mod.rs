@@ -2,7 +2,6 @@
 
 pub mod definite;
 pub mod elimination;
-pub mod simplex;
 pub mod sparse;
 
 use crate::budget::Budget;

@@ -44,6 +44,11 @@ impl Model {
         !self.rows.is_empty() || self.variables.iter().any(|variable| variable.integer) || self.has_choices()
     }
 
+    /// Whether it has both rows and integers.
+    pub fn is_mixed_integer(&self) -> bool {
+        !self.rows.is_empty() && self.variables.iter().any(|variable| variable.integer)
+    }
+
     /// Refuses rows that would take too much memory. Each gets a tape of its own, so what they share is copied.
     pub fn check_rows(&self) -> Result<(), Error> {
         check_row_count(self.rows.len())?;

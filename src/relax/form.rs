@@ -62,12 +62,16 @@ pub fn merged(mut entries: Entries) -> Entries {
     entries
 }
 
+pub fn is_whole(number: Interval) -> bool {
+    number.is_point() && number.lo.fract() == 0.0
+}
+
 pub fn sum_over(entries: &[(usize, Interval)], side: impl Fn(usize) -> Interval) -> Interval {
     entries.iter().map(|&(j, coefficient)| coefficient * side(j)).sum()
 }
 
-pub fn midpoints(entries: &[(usize, Interval)]) -> impl Iterator<Item = (usize, f64)> {
-    entries.iter().map(|&(j, coefficient)| (j, coefficient.mid()))
+pub fn midpoints(entries: &[(usize, Interval)]) -> impl Iterator<Item = (usize, f64)> + Clone {
+    entries.iter().map(|&(j, coefficient)| (j, 0.5 * coefficient.lo + 0.5 * coefficient.hi))
 }
 
 impl Form {
@@ -97,6 +101,36 @@ impl Form {
 }
 
 impl LinearRow {
+    pub fn at(&self, point: &[f64]) -> f64 {
+        midpoints(&self.entries).map(|(j, coefficient)| coefficient * point[j]).sum()
+    }
+
+    /// How far its value at a point is outside what is allowed. It is negative inside.
+    pub fn excess(&self, point: &[f64]) -> f64 {
+        let value = self.at(point);
+        (value - self.allowed.hi).max(self.allowed.lo - value)
+    }
+
+    pub fn coefficient(&self, column: usize) -> Interval {
+        self.entries.iter().find(|entry| entry.0 == column).map_or(Interval::ZERO, |entry| entry.1)
+    }
+
+    /// Whether it might narrow a side, by a quick look in doubles.
+    pub fn may_narrow(&self, sides: &[Interval]) -> bool {
+        let mut least = 0.0;
+        let mut most = 0.0;
+        let mut widest = 0.0;
+        for &(j, coefficient) in &self.entries {
+            let [a, b] = [coefficient.lo * sides[j].lo, coefficient.lo * sides[j].hi];
+            let [lo, hi] = if a < b { [a, b] } else { [b, a] };
+            least += lo;
+            most += hi;
+            widest = if hi - lo > widest { hi - lo } else { widest };
+        }
+        let has_room = |limit: f64, room: f64| limit.is_infinite() || (room >= widest && widest < f64::INFINITY);
+        !(has_room(self.allowed.hi, self.allowed.hi - least) && has_room(self.allowed.lo, most - self.allowed.lo))
+    }
+
     /// Narrows the sides to where it can hold, and tells `note` what each changed one was. Returns whether any point is
     /// left.
     pub fn revise(&self, sides: &mut [Interval], mut note: impl FnMut(usize, Interval, &mut Interval)) -> bool {

@@ -1,13 +1,18 @@
 //! A problem in which each nonlinear term is a column of its own (McCormick 1976; Smith and Pantelides 1999).
 
 use super::curve::{Curve, middle};
-use super::form::{Form, LinearRow, Side};
+use super::form::{Form, LinearRow, Side, is_whole};
 use super::shape::Shape;
 use crate::interval::Interval;
 use crate::ir::Tape;
 use smallvec::{SmallVec, smallvec};
 
+/// An objective with more terms is revised only when its own side changes. It seldom narrows any of them, and reduced
+/// costs do that better.
+const LONG_OBJECTIVE: usize = 60;
+
 /// A column, in terms of those before it.
+#[derive(Clone)]
 pub enum Definition {
     Variable,
     Sum(Form),
@@ -17,6 +22,7 @@ pub enum Definition {
     Opaque(Box<Tape>, Vec<usize>),
 }
 
+#[derive(Clone)]
 pub struct Column {
     pub definition: Definition,
     /// What bounds it better from one side.
@@ -53,6 +59,7 @@ impl Needs {
 
 /// A lifted form of a problem. Every feasible point at which the problem is defined extends to a point of it, with the
 /// same value.
+#[derive(Clone)]
 pub struct Lifted {
     /// The variables come first.
     pub columns: Vec<Column>,
@@ -112,15 +119,64 @@ impl Lifted {
                 rows.push(LinearRow { entries, allowed: -form.offset });
             }
         }
-        let mut readers = vec![Vec::new(); columns.len()];
-        for (i, row) in rows.iter().enumerate() {
-            row.entries.iter().for_each(|entry| readers[entry.0].push(i));
-        }
-        for (j, column) in columns.iter().enumerate().filter(|(_, column)| !column.definition.is_linear()) {
-            column.definition.arguments().into_iter().chain([j]).for_each(|k| readers[k].push(rows.len() + j));
-        }
         let variables = columns.iter().take_while(|column| matches!(column.definition, Definition::Variable)).count();
-        Self { columns, variables, objective, rows, model_rows, readers }
+        let mut lifted = Self { columns, variables, objective, rows, model_rows, readers: Vec::new() };
+        lifted.list_readers();
+        lifted
+    }
+
+    /// Must follow any change of the rows.
+    pub(super) fn list_readers(&mut self) {
+        let mut readers = vec![Vec::new(); self.columns.len()];
+        let is_linear = self.is_linear();
+        for (i, row) in self.rows.iter().enumerate() {
+            if is_linear && row.entries.len() > LONG_OBJECTIVE && self.defines_objective(row) {
+                readers[self.objective].push(i);
+            } else {
+                row.entries.iter().for_each(|entry| readers[entry.0].push(i));
+            }
+        }
+        for (j, column) in self.columns.iter().enumerate().filter(|(_, column)| !column.definition.is_linear()) {
+            column.definition.arguments().into_iter().chain([j]).for_each(|k| readers[k].push(self.rows.len() + j));
+        }
+        self.readers = readers;
+    }
+
+    pub(super) fn defines_objective(&self, row: &LinearRow) -> bool {
+        row.entries.last().is_some_and(|entry| entry.0 == self.objective)
+    }
+
+    /// The rows that read a column, each after its number.
+    pub fn rows_of(&self, column: usize) -> impl Iterator<Item = (usize, &LinearRow)> {
+        let rows = self.readers[column].iter().filter_map(|&i| Some((i, self.rows.get(i)?)));
+        rows.filter(|(_, row)| !self.defines_objective(row))
+    }
+
+    /// The columns that share a short row or a definition with this one.
+    pub fn neighbours(&self, column: usize, longest: usize) -> impl Iterator<Item = usize> {
+        let rows = self.rows_of(column).filter(move |(_, row)| row.entries.len() <= longest);
+        let terms = self.readers[column].iter().filter_map(|k| k.checked_sub(self.rows.len()));
+        let in_terms = terms.flat_map(|j| self.columns[j].definition.arguments().into_iter().chain([j]));
+        rows.flat_map(|(_, row)| row.entries.iter().map(|entry| entry.0)).chain(in_terms)
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.columns.iter().all(|column| column.definition.is_linear())
+    }
+
+    /// Whether a column is 0 or 1 on a box, and may be either.
+    pub fn is_binary(&self, column: usize, sides: &[Interval]) -> bool {
+        self.columns[column].is_whole && sides[column].lo == 0.0 && sides[column].hi == 1.0
+    }
+
+    /// Whether a row's value is always a whole number.
+    pub(super) fn is_whole(&self, row: &LinearRow) -> bool {
+        row.entries.iter().all(|&(j, coefficient)| self.columns[j].is_whole && is_whole(coefficient))
+    }
+
+    pub fn cost(&self) -> &Form {
+        let Definition::Sum(cost) = &self.columns[self.objective].definition else { unreachable!("it is a sum") };
+        cost
     }
 
     pub fn ranges(&self) -> Vec<Interval> {

@@ -1,58 +1,50 @@
-//! The linear relaxation on a box. The simplex method only proposes weights for the rows: their weighted sum is formed in
-//! interval arithmetic, and all else follows from that one row (Neumaier and Shcherbina 2004).
+//! The linear relaxation, as one program that lasts from box to box. Nothing in this file is trusted: `checked` turns
+//! its multipliers into bounds.
 
-use super::confine::TrialBox;
-use super::curve::middle;
-use super::form::{Form, LinearRow, Side, merged, midpoints, sum_over};
-use super::lifted::{Definition, Lifted, Needs, Purpose};
+use super::form::{Form, LinearRow, midpoints};
+use super::relaxation::Relaxation;
 use crate::interval::Interval;
-use crate::linalg::simplex::{Column, PRIMAL_TOLERANCE, Simplex, Status};
-use crate::model::has_shrunk;
+use crate::lp::{Column, PRIMAL_TOLERANCE, Rest, Simplex, Snapshot, Status};
 use std::sync::Arc;
 
 /// A column's scale is its width, but within these multiples of its size.
 const SMALLEST_SCALE: f64 = 1e-3;
 const LARGEST_SCALE: f64 = 1e2;
+/// The program is scaled anew once a scale is off by this factor.
+const STALE_SCALE: f64 = 32.0;
 /// A cut must be broken by this much.
-const USEFUL_CUT: f64 = 3.0 * PRIMAL_TOLERANCE;
-/// A column with one infinite end gets this share of the largest cost towards it, so that rounding leaves its reduced cost
-/// on the harmless side of zero.
-const NUDGE: f64 = 1e-12;
+pub(super) const USEFUL_CUT: f64 = 3.0 * PRIMAL_TOLERANCE;
+/// The nudges of the costs that are tried in turn, while columns with no bounds leave the bound infinite.
+pub(super) const NUDGES: [f64; 3] = [1e-12, 1e-9, 1e-7];
 /// The simplex method stops this share above the cutoff, which leaves room for the rounding in the true bound.
 const CUTOFF_MARGIN: f64 = 1e-8;
 /// Roughly the simplex method's multiplications that take as long as one interval operation.
 const PRODUCTS_PER_OPERATION: u64 = 8;
-/// Roughly the interval operations for a supporting plane.
-const PLANE_COST: u64 = 25;
-/// Rounds of giving up the columns that cannot be confined.
-const MOST_RETREATS: usize = 4;
 
-/// What the programs on all the boxes of one problem share.
-pub struct Relaxation {
-    pub lifted: Lifted,
-    /// The best point known, or some point of the first box.
-    pub centre: Vec<f64>,
-    /// The columns that have planes, each with the sides on which they can help.
-    terms: Vec<(usize, Needs)>,
-}
-
-/// A supporting plane of a column, as a row.
-struct Cut {
-    column: usize,
-    row: LinearRow,
+pub struct Cut {
+    pub row: LinearRow,
+    /// The column that it supports, if it is a plane.
+    pub column: Option<usize>,
 }
 
 /// Where a program ended. The cuts hold on every part of its box.
 #[derive(Clone, Default)]
 pub struct WarmStart {
-    cuts: Vec<Arc<Cut>>,
-    active: Vec<usize>,
-    basic: Vec<usize>,
+    /// Those after the lasting ones, each with the number of solves for which it has been slack.
+    cuts: Vec<(Arc<Cut>, u8)>,
+    rests: Vec<Rest>,
+}
+
+impl WarmStart {
+    /// Roughly the memory that it holds.
+    pub fn bytes(&self) -> usize {
+        100 * self.cuts.len() + self.rests.len()
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Effort {
-    /// The most rounds of cuts.
+    /// The most rounds of planes.
     pub rounds: usize,
     /// The rounds end sooner if two of them close less than this share of the gap.
     pub stall: f64,
@@ -68,62 +60,88 @@ impl Effort {
     }
 }
 
-/// The linear relaxation on one box.
-pub struct Program<'a> {
-    relaxation: &'a Relaxation,
-    simplex: Simplex,
-    /// The simplex method's rows are the problem's, and then these.
-    cuts: Vec<Arc<Cut>>,
-    scales: Vec<f64>,
-    work: u64,
+/// A program as it was before a trial.
+pub struct Mark {
+    snapshot: Snapshot,
+    cuts: usize,
+    bounds: Vec<Interval>,
 }
 
-impl Relaxation {
-    pub fn new(lifted: Lifted, x: Option<&[f64]>) -> Self {
-        let needs = lifted.needs(Purpose::Cuts);
-        let has_planes = |&j: &usize| !lifted.columns[j].definition.is_linear() || lifted.columns[j].shape.is_some();
-        let terms = (0..needs.len()).filter(has_planes).map(|j| (j, needs[j])).collect();
-        let ranges = lifted.ranges();
-        let middles: Vec<f64> = ranges.iter().map(|&range| middle(range)).collect();
-        Self { centre: lifted.point(x.unwrap_or(&middles), &ranges), lifted, terms }
-    }
-
-    /// The planes that are nearest at the centre, with no basis.
-    pub fn first_cuts(&self, sides: &[Interval]) -> WarmStart {
-        let wanted = self.terms.iter().flat_map(|&(j, needs)| needs.sides().map(move |side| (j, side)));
-        let cut = |(column, side)| {
-            let row = self.lifted.support(column, side, sides, &self.centre)?.bounding(column, side);
-            Some(Arc::new(Cut { column, row }))
-        };
-        WarmStart { cuts: wanted.filter_map(cut).collect(), ..WarmStart::default() }
-    }
+#[derive(Default)]
+pub struct Program {
+    pub(super) simplex: Simplex,
+    /// The simplex method's rows are the lifted form's, and then these.
+    pub(super) cuts: Vec<(Arc<Cut>, u8)>,
+    /// So many of the first cuts hold everywhere, and are never dropped.
+    lasting: usize,
+    /// The sides that the simplex method has been given.
+    bounds: Vec<Interval>,
+    /// The place among the `NUDGES` of the one in use.
+    pub(super) nudge: usize,
+    /// Interval operations, but for those of the present simplex method.
+    pub(super) work: u64,
 }
 
-impl WarmStart {
-    /// The numbers that it keeps, roughly.
-    pub fn size(&self) -> usize {
-        8 * self.cuts.len() + self.active.len() + self.basic.len()
-    }
+/// The scale that suits a side. `None` for a point.
+fn scale(side: Interval, centre: f64, is_whole: bool) -> Option<f64> {
+    let size = centre.max(side.lo).min(side.hi).abs();
+    let scale = side.width().min(LARGEST_SCALE * size.max(1.0)).max(SMALLEST_SCALE * size);
+    (!side.is_point() && scale > 1e-100).then_some(if is_whole { scale.sqrt().min(LARGEST_SCALE) } else { scale })
 }
 
-impl<'a> Program<'a> {
-    pub fn new(relaxation: &'a Relaxation, sides: &[Interval], warm: &WarmStart) -> Self {
-        let column = |(side, &centre): (&Interval, &f64)| {
-            let centre = centre.max(side.lo).min(side.hi);
-            let widest = if side.is_bounded() { LARGEST_SCALE } else { 1.0 } * centre.abs().max(1.0);
-            let scale = side.width().min(widest).max(SMALLEST_SCALE * centre.abs());
-            Column { lo: side.lo, hi: side.hi, centre, scale: if scale > 1e-100 { scale } else { f64::EPSILON } }
-        };
-        let mut columns: Vec<Column> = sides.iter().zip(&relaxation.centre).map(column).collect();
-        // The objective's own lower bound would only make every basis below it optimal.
-        columns[relaxation.lifted.objective].lo = f64::NEG_INFINITY;
-        let mut simplex = Simplex::new(&columns);
-        for row in relaxation.lifted.rows.iter().chain(warm.cuts.iter().map(|cut| &cut.row)) {
-            simplex.add_row(midpoints(&row.entries), row.allowed.lo, row.allowed.hi);
+impl Program {
+    /// Begins anew on a box, with no cuts and no basis.
+    pub fn restart(&mut self, relaxation: &Relaxation, sides: &[Interval]) {
+        *self = Self { work: self.work(), ..Self::default() };
+        self.build(relaxation, sides);
+        let lifted = &relaxation.lifted;
+        // The objective's column is free, and so belongs in every basis.
+        let mut rests = self.simplex.rests().to_vec();
+        if let Some(row) = lifted.rows.iter().position(|row| lifted.defines_objective(row)) {
+            rests.swap(lifted.objective, sides.len() + row);
         }
-        simplex.start_from(&warm.active, &warm.basic);
-        let scales = columns.iter().map(|column| column.scale).collect();
-        Self { relaxation, simplex, cuts: warm.cuts.clone(), scales, work: relaxation.lifted.size() }
+        self.simplex.start_from(&rests);
+    }
+
+    /// Makes the simplex method's matrix in the scales that suit a box.
+    fn build(&mut self, relaxation: &Relaxation, sides: &[Interval]) {
+        let Relaxation { lifted, centre, .. } = relaxation;
+        let column = |(j, side): (usize, &Interval)| {
+            let before = if self.bounds.is_empty() { SMALLEST_SCALE * side.lo.abs().max(1e-6) } else { self.scale(j) };
+            let scale = scale(*side, centre[j], lifted.columns[j].is_whole).unwrap_or(before);
+            Column { lo: side.lo, hi: side.hi, centre: centre[j], scale }
+        };
+        let mut columns: Vec<Column> = sides.iter().enumerate().map(column).collect();
+        let scale =
+            midpoints(&lifted.cost().entries).fold(0.0, |most, (j, cost)| (cost * columns[j].scale).abs().max(most));
+        // The objective's own lower bound would only make every basis below it optimal.
+        columns[lifted.objective] =
+            Column { lo: f64::NEG_INFINITY, hi: f64::INFINITY, scale, ..columns[lifted.objective] };
+        self.work = self.work() + lifted.size() / 2;
+        self.simplex = Simplex::new(&columns);
+        self.bounds = sides.to_vec();
+        for row in lifted.rows.iter().chain(self.cuts.iter().map(|(cut, _)| &cut.row)) {
+            self.simplex.add_row(midpoints(&row.entries), row.allowed.lo, row.allowed.hi);
+        }
+        self.set_cost(lifted.cost());
+    }
+
+    /// Scales the program anew if a box has become much narrower or wider than its scales. A mark does not outlast that.
+    pub fn rescale(&mut self, relaxation: &Relaxation, sides: &[Interval], may_shrink: impl Fn(usize) -> bool) {
+        let lifted = &relaxation.lifted;
+        let is_stale = |j: usize| {
+            let Some(wanted) = scale(sides[j], relaxation.centre[j], lifted.columns[j].is_whole) else { return false };
+            wanted > STALE_SCALE * self.scale(j) || (STALE_SCALE * wanted < self.scale(j) && may_shrink(j))
+        };
+        if (0..sides.len()).filter(|&j| j != lifted.objective).any(is_stale) {
+            let rests = self.simplex.rests().to_vec();
+            self.build(relaxation, sides);
+            self.simplex.start_from(&rests);
+        }
+    }
+
+    pub fn set_cost(&mut self, cost: &Form) {
+        self.simplex.set_cost(midpoints(&cost.entries), NUDGES[self.nudge]);
     }
 
     /// Interval operations so far, or what takes as long.
@@ -131,200 +149,166 @@ impl<'a> Program<'a> {
         self.work + self.simplex.work() / PRODUCTS_PER_OPERATION
     }
 
-    pub fn scales(&self) -> &[f64] {
-        &self.scales
+    pub fn scale(&self, column: usize) -> f64 {
+        self.simplex.scale(column)
     }
 
-    fn row(&self, i: usize) -> &LinearRow {
-        let rows = &self.relaxation.lifted.rows;
-        rows.get(i).unwrap_or_else(|| &self.cuts[i - rows.len()].row)
+    pub(super) fn row<'a>(&'a self, relaxation: &'a Relaxation, i: usize) -> &'a LinearRow {
+        let rows = &relaxation.lifted.rows;
+        rows.get(i).unwrap_or_else(|| &self.cuts[i - rows.len()].0.row)
     }
 
-    /// The last solution, moved into the box.
-    pub fn point(&self, sides: &[Interval]) -> Vec<f64> {
-        let mut point = Vec::with_capacity(sides.len());
-        for (j, &side) in sides.iter().enumerate() {
-            let value = self.simplex.value(j);
-            point.push(if value.is_finite() { value } else { middle(side) }.max(side.lo).min(side.hi));
+    pub fn add_cut(&mut self, cut: Arc<Cut>) {
+        self.simplex.add_row(midpoints(&cut.row.entries), cut.row.allowed.lo, cut.row.allowed.hi);
+        self.cuts.push((cut, 0));
+    }
+
+    pub fn cut_count(&self) -> usize {
+        self.cuts.len()
+    }
+
+    /// The number of the first cut's row.
+    fn first_cut(&self) -> usize {
+        self.simplex.rests().len() - self.bounds.len() - self.cuts.len()
+    }
+
+    /// Counts one more solve for each cut that is slack.
+    pub fn age_cuts(&mut self) {
+        for (i, (_, age)) in (self.first_cut()..).zip(&mut self.cuts) {
+            *age = if self.simplex.is_active(i) { 0 } else { age.saturating_add(1) };
         }
-        point
     }
 
-    /// The basis and the active cuts, for a program on a part of this box to start from.
-    pub fn warm_start(&self) -> WarmStart {
-        let (active, basic) = self.simplex.basis();
-        let rows = self.relaxation.lifted.rows.len();
-        let mut warm = WarmStart { basic: basic.to_vec(), ..WarmStart::default() };
-        for &i in active {
-            if i < rows {
-                warm.active.push(i);
-            } else {
-                warm.active.push(rows + warm.cuts.len());
-                warm.cuts.push(self.cuts[i - rows].clone());
-            }
+    /// The cuts that are not lasting, and have been slack for no more than so many solves.
+    fn young_cuts(&self, oldest: u8) -> impl Iterator<Item = usize> {
+        let first = self.first_cut();
+        (self.lasting..self.cuts.len()).filter(move |&k| self.cuts[k].1 <= oldest || self.simplex.is_active(first + k))
+    }
+
+    /// Drops the cuts that have been slack for more than so many solves. A mark does not outlast that.
+    pub fn drop_cuts(&mut self, oldest: u8) {
+        let kept: Vec<usize> = self.young_cuts(oldest).collect();
+        if self.lasting + kept.len() < self.cuts.len() {
+            let first = self.first_cut();
+            self.simplex.keep_rows(first + self.lasting, &kept.iter().map(|k| first + k).collect::<Vec<_>>());
+            let kept: Vec<_> = kept.into_iter().map(|k| self.cuts[k].clone()).collect();
+            self.cuts.splice(self.lasting.., kept);
+        }
+    }
+
+    /// Keeps only the first so many cuts.
+    pub fn truncate_cuts(&mut self, count: usize) {
+        if count < self.cuts.len() {
+            self.simplex.keep_rows(self.first_cut() + count, &[]);
+            self.cuts.truncate(count);
+        }
+    }
+
+    /// Keeps the cuts that are not planes for good. They must hold on every box that is to come.
+    pub fn make_cuts_last(&mut self) {
+        let first = self.first_cut();
+        let mut order: Vec<usize> = (0..self.cuts.len()).collect();
+        order.sort_by_key(|&k| self.cuts[k].0.column.is_some());
+        let given = self.simplex.rests();
+        let start = self.bounds.len() + first;
+        let rests: Vec<Rest> = given[..start].iter().copied().chain(order.iter().map(|k| given[start + k])).collect();
+        let cuts: Vec<_> = order.into_iter().map(|k| self.cuts[k].clone()).collect();
+        self.lasting = 0;
+        let lasting = cuts.partition_point(|(cut, _)| cut.column.is_none());
+        self.resume(&WarmStart { cuts, rests });
+        self.lasting = lasting;
+    }
+
+    /// The basis and the young cuts, for a program on a part of this box to start from.
+    pub fn warm_start(&self, oldest: u8) -> WarmStart {
+        let rests = self.simplex.rests();
+        let start = self.bounds.len() + self.first_cut();
+        let mut warm = WarmStart { cuts: Vec::new(), rests: rests[..start + self.lasting].to_vec() };
+        for k in self.young_cuts(oldest) {
+            warm.cuts.push(self.cuts[k].clone());
+            warm.rests.push(rests[start + k]);
         }
         warm
     }
 
-    /// Adds the planes that the solution breaks. Returns whether there were any.
-    fn separate(&mut self, sides: &[Interval]) -> bool {
-        let Relaxation { lifted, terms, .. } = self.relaxation;
-        let point = self.point(sides);
-        let known = self.cuts.len();
-        for &(column, needs) in terms {
-            let term = &lifted.columns[column];
-            // A chord between whole numbers is above its curve, and a shape need not follow the parts' columns.
-            let may_exceed = term.shape.is_some()
-                || matches!(term.definition, Definition::Curve(_, a) if lifted.columns[a].is_whole);
-            let shortfall = (term.definition.at(&point) - point[column]) / self.scales[column];
-            self.work += 2;
-            for side in needs.sides().filter(|side| may_exceed || !(side.sign() * shortfall <= USEFUL_CUT)) {
-                self.work += PLANE_COST;
-                let Some(plane) = lifted.support(column, side, sides, &point) else { continue };
-                let row = plane.bounding(column, side);
-                if self.simplex.shortfall(midpoints(&row.entries), row.allowed.lo) > USEFUL_CUT {
-                    self.simplex.add_row(midpoints(&row.entries), row.allowed.lo, row.allowed.hi);
-                    self.cuts.push(Arc::new(Cut { column, row }));
-                }
-            }
-        }
-        self.cuts.len() > known
+    pub fn resume(&mut self, warm: &WarmStart) {
+        let is_same = |((ours, _), (theirs, _)): &(&(Arc<Cut>, u8), &(Arc<Cut>, u8))| Arc::ptr_eq(ours, theirs);
+        let shared = self.cuts[self.lasting..].iter().zip(&warm.cuts).take_while(is_same).count();
+        self.truncate_cuts(self.lasting + shared);
+        warm.cuts[shared..].iter().for_each(|(cut, _)| self.add_cut(cut.clone()));
+        self.cuts[self.lasting..].iter_mut().zip(&warm.cuts).for_each(|(ours, theirs)| ours.1 = theirs.1);
+        self.simplex.start_from(&warm.rests);
     }
 
-    /// The rows' sum, with only a lower end. A weight that points at a missing end is left out.
-    fn combined(&mut self, weights: &[(usize, f64)]) -> LinearRow {
-        let mut sums = vec![Interval::ZERO; self.scales.len()];
-        let mut least = Interval::ZERO;
-        for &(i, weight) in weights.iter().filter(|(_, weight)| weight.is_normal()) {
-            let row = self.row(i);
-            let weight = Interval::point(weight);
-            let end = (weight * row.allowed).lo;
-            if end.is_finite() {
-                row.entries.iter().for_each(|&(j, coefficient)| sums[j] = sums[j] + weight * coefficient);
-                least = least + Interval::point(end);
-                self.work += 2 * row.entries.len() as u64;
-            }
-        }
-        let entries = sums.into_iter().enumerate().filter(|(_, sum)| !sum.is_zero()).collect();
-        LinearRow { entries, allowed: Interval::new(least.lo, f64::INFINITY) }
+    pub fn mark(&mut self) -> Mark {
+        Mark { snapshot: self.simplex.snapshot(), cuts: self.cuts.len(), bounds: self.bounds.clone() }
     }
 
-    /// Minimises a form, with rounds of cuts. Returns the combined row and the multipliers, or `None` if no point is left.
-    fn minimise(
+    pub fn rewind(&mut self, mark: &Mark) {
+        self.simplex.return_to(&mark.snapshot);
+        self.cuts.truncate(mark.cuts);
+        self.bounds.copy_from_slice(&mark.bounds);
+    }
+
+    /// Gives the simplex method the sides of the columns that it `should_know`.
+    pub fn load(&mut self, relaxation: &Relaxation, sides: &[Interval], should_know: impl Fn(usize) -> bool) {
+        for (j, (bound, side)) in self.bounds.iter_mut().zip(sides).enumerate() {
+            if (bound.lo != side.lo || bound.hi != side.hi) && j != relaxation.lifted.objective && should_know(j) {
+                self.simplex.set_bounds(j, side.lo, side.hi);
+                *bound = *side;
+            }
+        }
+        self.work += sides.len() as u64 / PRODUCTS_PER_OPERATION;
+    }
+
+    /// The last solution, moved within its bounds.
+    pub fn point(&self) -> Vec<f64> {
+        let value = |(j, side): (usize, &Interval)| match self.simplex.value(j) {
+            value if value < side.lo => side.lo,
+            value if value > side.hi => side.hi,
+            value if value.is_nan() => side.mid(),
+            value => value,
+        };
+        self.bounds.iter().enumerate().map(value).collect()
+    }
+
+    /// The objective at the last solution.
+    pub fn value(&self, relaxation: &Relaxation) -> f64 {
+        self.simplex.objective() + relaxation.lifted.cost().offset.mid()
+    }
+
+    /// Minimises the cost that is set, without its constant, with rounds of planes on the box.
+    pub(super) fn minimise(
         &mut self,
-        cost: &Form,
+        relaxation: &Relaxation,
         sides: &[Interval],
         cutoff: f64,
         effort: Effort,
-    ) -> Option<(LinearRow, Vec<(usize, f64)>)> {
-        let nudge = |(j, side): (usize, &Interval)| {
-            (j, NUDGE * (f64::from(side.hi.is_finite()) - f64::from(side.lo.is_finite())))
-        };
-        self.simplex.set_cost(midpoints(&cost.entries), sides.iter().enumerate().map(nudge));
-        let cutoff = cutoff - cost.offset.mid();
+    ) -> Status {
         let end = self.work().saturating_add(effort.work);
         let mut values = Vec::new();
         loop {
             let left = end.saturating_sub(self.work()).saturating_mul(PRODUCTS_PER_OPERATION);
             let status = self.simplex.solve(cutoff + CUTOFF_MARGIN * cutoff.abs(), left);
-            if let Status::Infeasible(weights) = &status {
-                let row = self.combined(weights);
-                if sum_over(&row.entries, |j| sides[j]).hi < row.allowed.lo {
-                    return None;
-                }
-            }
             values.push(self.simplex.objective());
-            if status != Status::Optimal
-                || effort.has_stalled(&values, cutoff)
-                || values.len() > effort.rounds
-                || !self.separate(sides)
-            {
-                break;
+            let is_enough = effort.has_stalled(&values, cutoff) || values.len() > effort.rounds;
+            if status != Status::Optimal || is_enough || !self.add_broken_planes(relaxation, sides) {
+                return status;
             }
         }
-        let multipliers = self.simplex.multipliers();
-        Some((self.combined(&multipliers), multipliers))
     }
 
-    /// Narrows the box by a row that holds in it. Returns whether any point is left.
-    fn apply(&mut self, row: &LinearRow, sides: &mut [Interval]) -> bool {
-        let lifted = &self.relaxation.lifted;
-        let mut changed = Vec::new();
-        self.work += 4 * row.entries.len() as u64;
-        let is_left = row.revise(sides, |j, before, side| {
-            lifted.round(j, side);
-            changed.extend(has_shrunk(before, *side).then_some(j));
-        });
-        is_left && lifted.narrow(sides, changed, &mut self.work)
+    /// Minimises the objective, unless that is above its side.
+    pub fn solve(&mut self, relaxation: &Relaxation, sides: &[Interval], effort: Effort) -> Status {
+        let lifted = &relaxation.lifted;
+        self.minimise(relaxation, sides, sides[lifted.objective].hi - lifted.cost().offset.mid(), effort)
     }
 
-    /// A lower bound on the box, and for each column the weight that its planes have in it. It also cuts off what the
-    /// reduced costs put above the objective's side. `None` if no point is left.
-    pub fn bound(&mut self, sides: &mut [Interval], effort: Effort) -> Option<(f64, Vec<f64>)> {
-        let lifted = &self.relaxation.lifted;
-        let Definition::Sum(cost) = &lifted.columns[lifted.objective].definition else { unreachable!("it is a sum") };
-        let cutoff = sides[lifted.objective].hi;
-        let (row, multipliers) = self.minimise(cost, sides, cutoff, effort)?;
-        if !row.allowed.lo.is_finite() {
-            return Some((f64::NEG_INFINITY, vec![0.0; sides.len()]));
-        }
-        // The cost less the combined row's slack, which is nowhere negative.
-        let entries = row.entries.iter().map(|&(j, sum)| (j, -sum)).chain(cost.entries.iter().copied()).collect();
-        let reduced = Form { entries: merged(entries), offset: cost.offset + Interval::point(row.allowed.lo) };
-        let lower = reduced.over(|j| sides[j]).lo;
-
-        let mut weights = vec![0.0; sides.len()];
-        reduced.entries.iter().for_each(|&(j, cost)| weights[j] = cost.magnitude());
-        for (i, multiplier) in multipliers {
-            if let Some(k) = i.checked_sub(lifted.rows.len()) {
-                weights[self.cuts[k].column] += multiplier.abs();
-            }
-        }
-        self.apply(&reduced.within(Interval::new(f64::NEG_INFINITY, cutoff)), sides).then_some((lower, weights))
-    }
-
-    /// Moves in some ends of the box, by minimising each in turn. Returns whether any point is left.
-    pub fn tighten(&mut self, sides: &mut [Interval], ends: &mut Vec<(usize, Side)>, effort: Effort) -> bool {
-        let end = self.work().saturating_add(effort.work);
-        let mut unconfirmed = Vec::new();
-        while self.work() < end
-            && let Some((j, side)) = ends.pop()
-        {
-            let cost = Form { entries: vec![(j, side.signed(Interval::ONE))], offset: Interval::ZERO };
-            let effort_left = Effort { work: end - self.work(), ..effort };
-            let Some((row, _)) = self.minimise(&cost, sides, f64::INFINITY, effort_left) else { return false };
-            if !self.apply(&row, sides) {
-                return false;
-            }
-            if !side.signed(sides[j]).lo.is_finite() {
-                unconfirmed.push((j, row));
-            }
-            // An end that some solution reaches cannot move.
-            let is_reached = |&(k, side): &(usize, Side)| {
-                side.sign() * self.simplex.value(k) - side.signed(sides[k]).lo <= USEFUL_CUT * self.scales[k]
-            };
-            ends.retain(|end| !is_reached(end));
-        }
-        unconfirmed.is_empty() || self.confine(unconfirmed, sides)
-    }
-
-    /// Bounds some columns together, given a row for each that bounds it but for traces of others that are unbounded.
-    /// Returns whether any point is left.
-    fn confine(&mut self, rows: Vec<(usize, LinearRow)>, sides: &mut [Interval]) -> bool {
-        let centre = self.point(sides);
-        let (mut chosen, rows): (Vec<usize>, Vec<LinearRow>) = rows.into_iter().unzip();
-        let lengths: Vec<f64> = centre.iter().map(|x| x.abs().max(1.0)).collect();
-        let given = sides.to_vec();
-        for _ in 0..MOST_RETREATS {
-            let trial = TrialBox::new(&centre, &lengths, &given, chosen.iter().copied());
-            match trial.confirm(&rows.iter().map(|row| trial.admitting_centre(row.clone())).collect::<Vec<_>>()) {
-                Ok(confined) => {
-                    sides.copy_from_slice(&confined);
-                    return self.relaxation.lifted.narrow(sides, 0..given.len(), &mut self.work);
-                }
-                Err(doubtful) => chosen.retain(|j| !doubtful.contains(j)),
-            }
-        }
-        true
+    /// Minimises another form, and then goes back to the objective for the cost.
+    pub fn solve_for(&mut self, relaxation: &Relaxation, cost: &Form, sides: &[Interval], effort: Effort) -> Status {
+        self.set_cost(cost);
+        let status = self.minimise(relaxation, sides, f64::INFINITY, effort);
+        self.set_cost(relaxation.lifted.cost());
+        status
     }
 }

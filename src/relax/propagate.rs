@@ -6,10 +6,12 @@ use crate::ir::{hc4, hc4_revise};
 use crate::model::{Worklist, has_shrunk};
 
 /// Rows can narrow each other without end, so the work is at most that of so many passes.
-const MOST_PASSES: u64 = 12;
+const MOST_PASSES: usize = 12;
 /// Roughly the interval operations for an entry of a row, and for a definition.
-const ENTRY_COST: u64 = 3;
-const DEFINITION_COST: u64 = 8;
+const ENTRY_COST: usize = 3;
+const DEFINITION_COST: usize = 8;
+/// The entries that a look in doubles passes in the time of one interval operation.
+const GLANCES_PER_OPERATION: usize = 8;
 
 impl Lifted {
     /// Rounds a whole column's side inward.
@@ -22,6 +24,17 @@ impl Lifted {
     /// Narrows the box, going on from the columns whose sides have `changed`. Returns whether any point is left, and
     /// adds its interval operations to `work`.
     pub fn narrow(&self, sides: &mut [Interval], changed: impl IntoIterator<Item = usize>, work: &mut u64) -> bool {
+        self.narrow_with_trail(sides, changed, &mut Vec::new(), work)
+    }
+
+    /// [`Self::narrow`], which adds to the `trail` each column that it narrows, with the side that it had.
+    pub(super) fn narrow_with_trail(
+        &self,
+        sides: &mut [Interval],
+        changed: impl IntoIterator<Item = usize>,
+        trail: &mut Vec<(usize, Interval)>,
+        work: &mut u64,
+    ) -> bool {
         let mut worklist = Worklist::new(&self.readers, self.rows.len() + self.columns.len());
         for j in changed {
             self.round(j, &mut sides[j]);
@@ -30,21 +43,23 @@ impl Lifted {
             }
             worklist.wake(j);
         }
-        let end = *work + MOST_PASSES * ENTRY_COST * self.size();
-        while *work < end
-            && let Some(k) = worklist.pop()
-        {
+        for _ in 0..MOST_PASSES * (self.rows.len() + self.columns.len() - self.variables) {
+            let Some(k) = worklist.pop() else { break };
             let note = |j: usize, before: Interval, side: &mut Interval| {
                 self.round(j, side);
+                if side.lo != before.lo || side.hi != before.hi {
+                    trail.push((j, before));
+                }
                 if has_shrunk(before, *side) {
                     worklist.wake(j);
                 }
             };
-            let is_left = match self.rows.get(k) {
-                Some(row) => row.revise(sides, note),
-                None => self.revise_definition(k - self.rows.len(), sides, note),
+            let (is_left, cost) = match self.rows.get(k) {
+                Some(row) if row.may_narrow(sides) => (row.revise(sides, note), ENTRY_COST * row.entries.len()),
+                Some(row) => (true, row.entries.len() / GLANCES_PER_OPERATION),
+                None => (self.revise_definition(k - self.rows.len(), sides, note), DEFINITION_COST),
             };
-            *work += self.rows.get(k).map_or(DEFINITION_COST, |row| ENTRY_COST * row.entries.len() as u64);
+            *work += 1 + cost as u64;
             if !is_left {
                 return false;
             }

@@ -1,118 +1,235 @@
-//! The rounds of the tree on one lifted form. The first ones tighten the root, end by end, and the rest dive.
+//! The rounds of branch and cut on one lifted form: steps at the root, plunges, searches of neighbourhoods, and restarts.
 
-use super::candidates::Splitter;
-use super::dive::{CONVERGING, Dive, SPATIAL};
-use super::node::{Node, NodeSolver};
+use super::branching::Branching;
+use super::neighbourhood::Neighbourhoods;
+use super::node::Node;
+use super::plunge::Plunger;
 use super::pseudocost::Pseudocosts;
+use super::root::Root;
+use super::solver::NodeSolver;
 use crate::bound::tree::{Brancher, Explored, Round, Tree};
-use crate::budget::Budget;
-use crate::relax::{Effort, Lifted, Relaxation, Side};
+use crate::budget::{Activity, Budget, INTERVAL_COST, Random, Stream};
+use crate::relax::{Lifted, Pool, Relaxation};
+use rand::{RngExt, SeedableRng};
 
-/// Rounds of cuts for each end of the root.
-const END_ROUNDS: usize = 2;
-/// The most interval operations for one step at the root, between looks at the clock.
-const ROOT_STEP: u64 = 3_000_000;
-/// The root's ends are passed over again, up to so many times, while they lose this share of their widths on average.
-const MOST_PASSES: usize = 12;
-const STILL_SHRINKING: f64 = 0.05;
-/// A round makes one dive for so many queued nodes, up to a limit.
-const QUEUED_FOR_A_DIVE: usize = 8;
-const MOST_DIVES: usize = 4;
-/// A dive splits this many nodes, and one more for so many in the queue, which therefore grows ever more slowly.
-const FEWEST_VISITS: usize = 2;
-const QUEUED_FOR_A_VISIT: usize = 500;
+/// Neighbourhoods get this share of the other work. What a search that finds a better point took counts for one part in so many.
+const NEIGHBOURHOOD_SHARE: f64 = 0.4;
+const SUCCESS_DISCOUNT: u64 = 4;
+/// The search of a neighbourhood ends after so many nodes or interval operations with no gain.
+const NEIGHBOURHOOD_NODES: u64 = 300;
+const NEIGHBOURHOOD_WORK: u64 = 8_000_000;
+/// With fewer integers, the tree itself is as quick as any neighbourhood's.
+const FEWEST_INTEGERS: usize = 12;
+/// The tree begins again if the cutoff has fixed this share of the integers, or has cut the root's gap to this share and
+/// can narrow nonconvex terms. The tree that is given up may have taken so many times the root's work.
+const FIXED_FOR_A_RESTART: f64 = 0.25;
+const GAP_FOR_A_RESTART: f64 = 0.5;
+const WORK_LOST_IN_A_RESTART: u64 = 10;
 
-/// How far optimisation-based bound tightening has come at the root.
+/// A neighbourhood that is being searched.
+struct Search {
+    tree: Tree<RelaxedBrancher>,
+    first_cutoff: f64,
+    /// The tree's nodes and work when it last proposed a point.
+    at_last_gain: [u64; 2],
+}
+
+/// How things stood when the work on the root last began and ended.
 #[derive(Default)]
-struct RootTightening {
-    is_solved: bool,
-    /// The passes that have been begun.
-    passes: usize,
-    /// The ends that are left in this pass.
-    ends: Vec<(usize, Side)>,
-    is_finished: bool,
+struct Start {
+    open_integers: usize,
+    cutoff: f64,
+    work: [u64; 2],
 }
 
 pub struct RelaxedBrancher {
-    splitter: Splitter,
-    pseudocosts: Pseudocosts,
-    root: RootTightening,
+    plunger: Plunger,
+    root: Root,
+    start: Start,
+    /// The cutoff that the root has been narrowed by.
+    cutoff: f64,
+    /// `None` in a tree that is itself the search of one.
+    neighbourhoods: Option<Neighbourhoods>,
+    search: Option<Box<Search>>,
+    /// The interval operations of those searches, and what is counted against their share.
+    searching_work: u64,
+    charged_work: u64,
 }
 
 pub fn relaxed_tree(lifted: Lifted, round: Round) -> Tree<RelaxedBrancher> {
-    let columns = lifted.columns.len();
-    let splitter = Splitter::new(Relaxation::new(lifted, round.best.point()));
-    let mut root = Node::root(&splitter.relaxation);
-    let mut solver = NodeSolver::new(round.cutoff, round.budget);
-    let is_left = solver.narrow(&splitter, &mut root, 0..columns);
-    let brancher = RelaxedBrancher { splitter, pseudocosts: Pseudocosts::new(columns), root: Default::default() };
-    let mut tree = Tree::new(brancher, is_left.then_some(root), round.cutoff);
-    tree.work = solver.work();
-    tree
+    let branching = Branching { pseudocosts: Pseudocosts::new(lifted.columns.len()), work: 0 };
+    let sides = lifted.ranges();
+    let solver = NodeSolver::new(Relaxation::new(lifted, round.best.point()), sides, Pool::default());
+    let plunger = Plunger::new(solver, branching, round.budget.random(Stream::Tree));
+    RelaxedBrancher::tree(plunger, Some(Neighbourhoods::default()), round.cutoff)
 }
 
 impl Brancher for RelaxedBrancher {
     type Node = Node;
     const NAME: &'static str = "relaxation tree";
 
-    fn dive_count(&self, queued: usize, _: &Budget) -> usize {
-        (queued / QUEUED_FOR_A_DIVE).clamp(1, MOST_DIVES)
+    fn dive_count(&self, _: usize, _: &Budget) -> usize {
+        1
     }
 
     fn dive(&mut self, mut roots: Vec<Node>, queued: usize, round: Round) -> Explored<Node> {
         let mut explored = Explored::new(Vec::new());
-        if !self.root.is_finished
-            && let Some(root) = roots.pop()
-        {
-            let mut solver = NodeSolver::new(round.cutoff, round.budget);
-            explored.open.extend(self.tighten_root(root, &mut solver));
-            explored.nodes = solver.nodes;
-            explored.work = solver.work();
-            return explored;
+        let Some(lowest) = roots.pop() else { return explored };
+        let work_before = self.work();
+        let nodes_before = self.plunger.solver.nodes;
+        if self.heed_cutoff(round).is_none() {
+            explored.replaces_queue = true;
+        } else if !self.root.is_finished() {
+            explored.open.extend(self.step_at_root(lowest, round));
+        } else if self.wants_restart() {
+            self.root = Root::new(false, self.neighbourhoods.is_none());
+            self.start = self.start_here();
+            explored.open.push(Node::root(lowest.lower));
+            explored.replaces_queue = true;
+        } else if self.search.is_some() || self.begin_search(round) {
+            self.search_on(round, &mut explored);
+            explored.open.push(lowest);
+        } else {
+            self.plunger.plunge(lowest, queued, round, &mut explored);
         }
-        let visits = FEWEST_VISITS + queued / QUEUED_FOR_A_VISIT;
-        let share = round.budget.with_work(round.budget.work() / roots.len().max(1) as u64);
-        let dives = round.budget.map_each(roots, |root| {
-            let solver = NodeSolver::new(round.cutoff, &share);
-            Dive::new(&self.splitter, self.pseudocosts.clone(), solver, root).run(visits)
-        });
-        for (dive, trials) in dives {
-            trials.iter().for_each(|trial| self.pseudocosts.learn(trial));
-            explored.absorb(dive);
-        }
+        explored.work = self.work() - work_before;
+        explored.nodes = self.plunger.solver.nodes - nodes_before;
         explored
     }
 }
 
 impl RelaxedBrancher {
-    /// Moves in some of the root's ends, and solves it again. `None` if nothing below the cutoff is left.
-    fn tighten_root(&mut self, mut root: Node, solver: &mut NodeSolver) -> Option<Node> {
-        if !solver.narrow(&self.splitter, &mut root, []) {
-            return None;
-        }
-        let work = ROOT_STEP.min(solver.meter.budget.interval_work());
-        if self.root.is_solved {
-            if self.root.ends.is_empty() && !self.begin_pass(&root) {
-                self.root.is_finished = true;
-                return Some(root);
-            }
-            let effort = Effort { rounds: END_ROUNDS, work, ..SPATIAL };
-            if !solver.tighten(&self.splitter, &mut root, &mut self.root.ends, effort) {
-                return None;
-            }
-        }
-        self.root.is_solved = true;
-        solver.solve(&self.splitter, root, Effort { work, ..CONVERGING })
+    fn tree(plunger: Plunger, neighbourhoods: Option<Neighbourhoods>, cutoff: f64) -> Tree<Self> {
+        let root = Root::new(true, neighbourhoods.is_none());
+        let mut brancher = Self {
+            plunger,
+            root,
+            start: Start::default(),
+            cutoff: f64::INFINITY,
+            neighbourhoods,
+            search: None,
+            searching_work: 0,
+            charged_work: 0,
+        };
+        brancher.start = Start { cutoff, ..brancher.start_here() };
+        Tree::new(brancher, Some(Node::root(f64::NEG_INFINITY)), cutoff)
     }
 
-    /// Lists the ends for another pass over the root. Returns whether that pass is worth making.
-    fn begin_pass(&mut self, root: &Node) -> bool {
-        let ends = self.splitter.ends_to_tighten(&root.sides);
-        let shares_left: f64 = ends.iter().map(|&(j, _)| self.splitter.share_left(j, &root.sides)).sum();
-        let is_shrinking = shares_left < (1.0 - STILL_SHRINKING) * ends.len() as f64;
-        self.splitter.root_widths = root.sides.iter().map(|side| side.width()).collect();
-        self.root.ends = ends;
-        self.root.passes += 1;
-        !self.root.ends.is_empty() && self.root.passes <= MOST_PASSES && (self.root.passes == 1 || is_shrinking)
+    fn work(&self) -> u64 {
+        self.plunger.work() + self.searching_work
+    }
+
+    /// Whether it has only integers to split on.
+    pub fn has_exact_planes(&self) -> bool {
+        !self.plunger.is_spatial.contains(&true)
+    }
+
+    fn open_integers(&self) -> usize {
+        let solver = &self.plunger.solver;
+        solver.relaxation.integers.iter().filter(|&&j| !solver.root[j].is_point()).count()
+    }
+
+    fn start_here(&self) -> Start {
+        Start { open_integers: self.open_integers(), cutoff: self.cutoff, work: [self.plunger.work(); 2] }
+    }
+
+    /// Narrows the root by a new cutoff, and keeps the planes at the point that gave it. `None` if nothing is left.
+    fn heed_cutoff(&mut self, round: Round) -> Option<()> {
+        if round.cutoff < self.cutoff {
+            self.cutoff = round.cutoff;
+            let solver = &mut self.plunger.solver;
+            solver.lower_cutoff(round.cutoff, self.root.bound()).then_some(())?;
+            if !solver.relaxation.integers.is_empty() {
+                solver.pool.extend(solver.relaxation.planes_at(round.best.point(), &solver.root));
+            }
+        }
+        Some(())
+    }
+
+    /// The root after one more step on it. `None` if nothing below the cutoff is left.
+    fn step_at_root(&mut self, root: Node, round: Round) -> Option<Node> {
+        let solver = &mut self.plunger.solver;
+        solver.domain.reset(&solver.root);
+        self.root.step(solver, round)?;
+        let mut root = Node::root(root.lower.max(self.root.bound().map_or(f64::NEG_INFINITY, |bound| bound.lower)));
+        if self.root.is_finished() {
+            root.saved = Some(solver.save().into());
+            self.plunger.is_spatial = solver.splitter().spatial_columns();
+            self.start.work[1] = self.plunger.work();
+        }
+        Some(root)
+    }
+
+    fn wants_restart(&self) -> bool {
+        let Start { open_integers, cutoff, work: [began, ended] } = self.start;
+        let lower = self.root.bound().map_or(f64::NEG_INFINITY, |bound| bound.lower);
+        let has_fixed =
+            (self.open_integers() as f64) < (1.0 - knob!("RFIX", FIXED_FOR_A_RESTART)) * open_integers as f64;
+        let has_narrowed =
+            self.cutoff - lower < GAP_FOR_A_RESTART * (cutoff - lower) && self.plunger.is_spatial.contains(&true);
+        let is_young = self.plunger.work() - ended <= knob!("RW", WORK_LOST_IN_A_RESTART) as u64 * (ended - began);
+        let may_confine = lower == f64::NEG_INFINITY && cutoff == f64::INFINITY && self.cutoff < cutoff;
+        self.neighbourhoods.is_some() && (may_confine || (is_young && (has_fixed || has_narrowed)))
+    }
+
+    /// Begins the search of a neighbourhood, if those have not had their share. Returns whether it did.
+    fn begin_search(&mut self, round: Round) -> bool {
+        let is_due = self.charged_work as f64 <= knob!("LNS", NEIGHBOURHOOD_SHARE) * self.plunger.work() as f64;
+        let is_possible = is_due && !self.plunger.relaxed.is_empty() && self.open_integers() >= FEWEST_INTEGERS;
+        let Some(neighbourhoods) = self.neighbourhoods.as_mut().filter(|_| is_possible) else { return false };
+        let Plunger { solver, branching, relaxed, random, .. } = &mut self.plunger;
+        let before = solver.work();
+        let sides = neighbourhoods.next(solver, relaxed, round.best.point(), random);
+        self.charged_work += solver.work() - before + solver.relaxation.lifted.size();
+        let Some(sides) = sides else { return false };
+        let inner = NodeSolver::new(solver.relaxation.clone(), sides, solver.pool.copy());
+        let plunger =
+            Plunger::new(inner, Branching { work: 0, ..branching.clone() }, Random::seed_from_u64(random.random()));
+        self.search = Some(Box::new(Search {
+            tree: Self::tree(plunger, None, round.cutoff),
+            first_cutoff: round.cutoff,
+            at_last_gain: [0; 2],
+        }));
+        true
+    }
+
+    /// One round of that search.
+    fn search_on(&mut self, round: Round, explored: &mut Explored<Node>) {
+        let (Some(search), Some(neighbourhoods)) = (&mut self.search, &mut self.neighbourhoods) else { return };
+        let tree = &mut search.tree;
+        let before = tree.work;
+        round.budget.account(Activity::Method("neighbourhoods"), |tally| {
+            let proposal = tree.explore(round);
+            tally.work = (tree.work - before) * INTERVAL_COST;
+            tally.gains = u64::from(proposal.is_some());
+            if let Some(x) = proposal {
+                explored.propose(tree.lower(), &x);
+                search.at_last_gain = [tree.nodes, tree.work];
+            }
+        });
+        self.searching_work += tree.work - before;
+        let [nodes, work] = search.at_last_gain;
+        if !explored.has_proposal()
+            && (tree.is_done()
+                || tree.nodes > nodes + knob!("LN", NEIGHBOURHOOD_NODES) as u64
+                || tree.work > work + knob!("LW", NEIGHBOURHOOD_WORK) as u64)
+        {
+            let has_gained = round.cutoff < search.first_cutoff;
+            if knob!("TRACE", 0) > 0.0 {
+                eprintln!(
+                    "lns open {} done {} nodes {} work {} cutoff {} gained {} t {:.3}",
+                    tree.brancher.start.open_integers,
+                    tree.is_done(),
+                    tree.nodes,
+                    tree.work,
+                    round.cutoff,
+                    has_gained,
+                    round.budget.seconds()
+                );
+            }
+            neighbourhoods.learn(tree.is_done(), has_gained);
+            self.charged_work += if has_gained { tree.work / SUCCESS_DISCOUNT } else { tree.work };
+            self.search = None;
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the columns on which a node might be split, and where.
 
 use crate::interval::Interval;
-use crate::relax::{Purpose, Relaxation, Side};
+use crate::relax::{Relaxation, Side};
 
 /// A whole column is fractional beyond this.
 const FRACTIONAL: f64 = 1e-6;
@@ -18,13 +18,12 @@ const REACH: f64 = 100.0;
 /// The candidates that a node keeps.
 const MOST_CANDIDATES: usize = 40;
 
-/// A relaxation, and what is needed to choose the splits of its nodes.
-pub struct Splitter {
-    pub relaxation: Relaxation,
-    /// The nonlinear columns, with the sides from which the problem's own rows need them bounded.
-    terms: Vec<(usize, Side)>,
-    /// Each column's width at the root.
-    pub root_widths: Vec<f64>,
+/// What is needed to choose the splits of a relaxation's nodes.
+pub struct Splitter<'a> {
+    pub relaxation: &'a Relaxation,
+    /// The root's box, and the node's.
+    pub root: &'a [Interval],
+    pub sides: &'a [Interval],
 }
 
 /// A split that might be made.
@@ -38,78 +37,111 @@ pub struct Candidate {
     pub is_fractional: bool,
 }
 
-impl Splitter {
-    pub fn new(relaxation: Relaxation) -> Self {
-        let lifted = &relaxation.lifted;
-        let needs = lifted.needs(Purpose::Feasibility);
-        let nonlinear = (0..needs.len()).filter(|&j| !lifted.columns[j].definition.is_linear());
-        let terms = nonlinear.flat_map(|j| needs[j].sides().map(move |side| (j, side))).collect();
-        Self { root_widths: lifted.ranges().iter().map(|range| range.width()).collect(), relaxation, terms }
+impl Candidate {
+    /// What the lower half or the upper allows of its column.
+    pub fn range(&self, which: usize) -> Interval {
+        [Interval::new(f64::NEG_INFINITY, self.ends[0]), Interval::new(self.ends[1], f64::INFINITY)][which]
+    }
+}
+
+impl Splitter<'_> {
+    /// The nonlinear columns that only a split can bound better, with their sides.
+    fn nonconvex_terms(&self) -> impl Iterator<Item = (usize, Side)> {
+        self.relaxation.terms.iter().copied().filter(|&term| !self.relaxation.is_exact(term, self.sides))
+    }
+
+    /// For each column, whether it is a nonconvex term or an argument of one.
+    pub fn spatial_columns(&self) -> Vec<bool> {
+        let mut is_spatial = vec![false; self.sides.len()];
+        for (j, _) in self.nonconvex_terms() {
+            self.relaxation.lifted.columns[j]
+                .definition
+                .arguments()
+                .into_iter()
+                .chain([j])
+                .for_each(|k| is_spatial[k] = true);
+        }
+        is_spatial
     }
 
     /// The ends that are worth a linear program each: those of the arguments of nonconvex terms, and infinite ones.
-    pub fn ends_to_tighten(&self, sides: &[Interval]) -> Vec<(usize, Side)> {
-        let lifted = &self.relaxation.lifted;
+    pub fn ends_to_tighten(&self) -> Vec<(usize, Side)> {
+        let Self { relaxation: Relaxation { lifted, .. }, sides, .. } = self;
         let mut matters = vec![false; sides.len()];
-        for &(j, _) in self.terms.iter().filter(|&&(j, side)| !lifted.has_tangents(j, side, sides)) {
-            lifted.columns[j].definition.arguments().into_iter().for_each(|k| matters[k] = true);
+        for (j, _) in self.nonconvex_terms() {
+            lifted.columns[j].definition.arguments().into_iter().for_each(|k| matters[k] = !lifted.is_binary(k, sides));
         }
-        let ends = (0..sides.len()).rev().flat_map(|j| Side::BOTH.map(|side| (j, side)));
+        let ends =
+            (0..sides.len()).rev().filter(|&j| j != lifted.objective).flat_map(|j| Side::BOTH.map(|side| (j, side)));
         let is_missing =
             |j: usize, side: Side| lifted.columns[j].definition.is_linear() && side.signed(sides[j]).lo.is_infinite();
         ends.filter(|&(j, side)| !sides[j].is_point() && (matters[j] || is_missing(j, side))).collect()
     }
 
     /// Where to cut column `j`'s side near a value, as [`Candidate::ends`]. `None` if it cannot be cut.
-    fn cut(&self, j: usize, side: Interval, value: f64) -> Option<[f64; 2]> {
+    fn cut(&self, j: usize, value: f64) -> Option<[f64; 2]> {
+        let side = self.sides[j];
+        let value = value.max(side.lo).min(side.hi);
         let reach = REACH * value.abs().max(1.0);
         let near =
             if side.width() > REACH * reach { side.meet(Interval::new(value - reach, value + reach)) } else { side };
         let at = value + TOWARDS_MIDDLE * (near.mid() - value);
-        let first_width = if self.root_widths[j].is_finite() { self.root_widths[j] } else { 1.0 };
-        let is_wide = side.width() > NARROWEST * value.abs().max(first_width.min(1.0));
+        let is_wide = side.width() > NARROWEST * value.abs().max(self.root[j].width().min(1.0));
         let has_gap = self.relaxation.lifted.columns[j].is_whole && at.abs() <= crate::limits::WHOLE;
         let ends = if has_gap { [at.floor(), at.floor() + 1.0] } else { [at; 2] };
         (is_wide && ends[0] < side.hi && ends[1] > side.lo && ends[1] - ends[0] <= 1.0).then_some(ends)
     }
 
     /// The share of its width at the root that a column still has.
-    pub fn share_left(&self, j: usize, sides: &[Interval]) -> f64 {
-        (sides[j].width() / self.root_widths[j]).min(1.0)
+    fn share_left(&self, j: usize) -> f64 {
+        (self.sides[j].width() / self.root[j].width()).min(1.0)
     }
 
-    /// The split for a node that has no candidates and yet stays open: on the variable that has been narrowed least.
-    pub fn widest(&self, x: &[f64], sides: &[Interval]) -> Option<Candidate> {
-        let share = |candidate: &Candidate| self.share_left(candidate.column, sides);
-        let candidates = (0..x.len()).filter_map(|j| self.spatial_candidate(j, sides[j], x[j], 0.0));
-        candidates.max_by(|a, b| share(a).total_cmp(&share(b)))
+    /// The split for a node that has no candidates and yet stays open: on the variable that has been narrowed least. In
+    /// a linear problem only an integer can gain by that.
+    pub fn widest(&self, point: &[f64]) -> Option<Candidate> {
+        let lifted = &self.relaxation.lifted;
+        let useful = (0..lifted.variables).filter(|&j| lifted.columns[j].is_whole || !self.relaxation.is_linear());
+        let candidates = useful.filter_map(|j| self.spatial_candidate(j, point[j], 0.0));
+        let claim = |candidate: &Candidate| {
+            let j = candidate.column;
+            let is_nearly_whole = lifted.columns[j].is_whole && point[j] != point[j].round();
+            self.share_left(j) + f64::from(is_nearly_whole)
+        };
+        candidates.max_by(|a, b| claim(a).total_cmp(&claim(b)))
     }
 
-    fn spatial_candidate(&self, column: usize, side: Interval, value: f64, distance: f64) -> Option<Candidate> {
-        Some(Candidate { column, ends: self.cut(column, side, value)?, distances: [distance; 2], is_fractional: false })
+    fn spatial_candidate(&self, column: usize, value: f64, distance: f64) -> Option<Candidate> {
+        Some(Candidate { column, ends: self.cut(column, value)?, distances: [distance; 2], is_fractional: false })
     }
 
     /// The splits on the integer variables that are fractional at `point`.
     pub fn fractional(&self, point: &[f64]) -> Vec<Candidate> {
-        let lifted = &self.relaxation.lifted;
         let mut candidates = Vec::new();
-        for (column, &value) in point[..lifted.variables].iter().enumerate() {
-            if lifted.columns[column].is_whole && (value - value.round()).abs() > FRACTIONAL {
-                let ends = [value.floor(), value.ceil()];
-                let distances = ends.map(|end| (end - value).abs());
+        for &column in &self.relaxation.integers {
+            let value = point[column];
+            let ends = [value.floor(), value.floor() + 1.0];
+            let distances = [value - ends[0], ends[1] - value];
+            if distances[0].min(distances[1]) > FRACTIONAL && self.sides[column].contains(value) {
                 candidates.push(Candidate { column, ends, distances, is_fractional: true });
             }
         }
         candidates
     }
 
+    /// Whether narrowing has left some integer of a point outside its side.
+    pub fn has_lost(&self, point: &[f64]) -> bool {
+        let is_outside = |&j: &usize| (self.sides[j].lo - point[j]).max(point[j] - self.sides[j].hi) > FRACTIONAL;
+        self.relaxation.integers.iter().any(is_outside)
+    }
+
     /// The splits on the arguments of the terms that `point` breaks by more than further cuts would mend, best first.
     /// Each column has a weight in the lower bound, and a scale.
-    pub fn spatial(&self, point: &[f64], sides: &[Interval], weights: &[f64], scales: &[f64]) -> Vec<Candidate> {
+    pub fn spatial(&self, point: &[f64], weights: &[f64], scale: impl Fn(usize) -> f64) -> Vec<Candidate> {
         let mut candidates = Vec::new();
-        for (j, distance) in self.blame(point, sides, weights, scales).into_iter().enumerate() {
+        for (j, distance) in self.blame(point, weights, scale).into_iter().enumerate() {
             if distance > 0.0 {
-                candidates.extend(self.spatial_candidate(j, sides[j], point[j], distance));
+                candidates.extend(self.spatial_candidate(j, point[j], distance));
             }
         }
         candidates.sort_by(|a, b| b.distances[0].total_cmp(&a.distances[0]));
@@ -118,25 +150,25 @@ impl Splitter {
     }
 
     /// Each column's share in the weighted errors of the nonconvex terms. A term blames its wider arguments more.
-    fn blame(&self, point: &[f64], sides: &[Interval], weights: &[f64], scales: &[f64]) -> Vec<f64> {
+    fn blame(&self, point: &[f64], weights: &[f64], scale: impl Fn(usize) -> f64) -> Vec<f64> {
         let lifted = &self.relaxation.lifted;
         let mut errors = Vec::new();
-        for &(j, side) in self.terms.iter().filter(|&&(j, side)| !lifted.has_tangents(j, side, sides)) {
-            let error = side.sign() * (lifted.columns[j].definition.at(point) - point[j]) / scales[j];
+        for (j, side) in self.nonconvex_terms() {
+            let error = side.sign() * (lifted.columns[j].definition.at(point) - point[j]) / scale(j);
             if error > MET || error.is_nan() {
                 // This also turns NaN into 1.
                 errors.push((j, error.min(1.0)));
             }
         }
-        let weight = |j: usize| weights[j] * scales[j];
+        let weight = |j: usize| weights[j] * scale(j);
         let mean_weight = errors.iter().map(|&(j, _)| weight(j)).sum::<f64>() / errors.len() as f64;
         let least_weight = if mean_weight.is_normal() { LEAST_WEIGHT * mean_weight } else { f64::EPSILON };
-        let mut blame = vec![0.0; sides.len()];
+        let mut blame = vec![0.0; self.sides.len()];
         for (j, error) in errors {
             let arguments = lifted.columns[j].definition.arguments();
-            let widest = arguments.iter().map(|&k| self.share_left(k, sides)).fold(f64::MIN_POSITIVE, f64::max);
+            let widest = arguments.iter().map(|&k| self.share_left(k)).fold(f64::MIN_POSITIVE, f64::max);
             for k in arguments {
-                blame[k] += (weight(j) + least_weight) * error * self.share_left(k, sides) / widest;
+                blame[k] += (weight(j) + least_weight) * error * self.share_left(k) / widest;
             }
         }
         blame

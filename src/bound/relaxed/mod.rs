@@ -1,22 +1,30 @@
-//! Branch and bound on linear relaxations, for problems with rows, integers or many variables.
+//! Branch and cut on linear relaxations, for problems with rows, integers or many variables.
 //!
 //! A problem may have two lifted forms, and nothing short of trying shows which is tighter. So each gets a tree, and after
 //! some nodes only the one with the higher bound, or else with fewer open nodes, goes on.
 
 mod brancher;
+mod branching;
 mod candidates;
-mod dive;
+mod completion;
+mod diving;
+mod neighbourhood;
 mod node;
+mod plunge;
 mod pseudocost;
+mod root;
+mod solver;
+
+pub use completion::tidied;
 
 use super::confine::feasible_box;
 use super::tree::{Round, Tree};
-use crate::relax::liftings;
+use crate::relax::{Lifted, liftings};
 use brancher::{RelaxedBrancher, relaxed_tree};
 use std::cmp::Reverse;
 
 /// A relaxation with more entries takes too long to solve once.
-const MOST_ENTRIES: u64 = 300_000;
+const MOST_ENTRIES: u64 = 3_000_000;
 /// Roughly the interval operations for lifting a node of a formula.
 const LIFTING_COST: u64 = 30;
 /// The nodes after which the trees are compared. More make the choice surer, and waste more on the loser.
@@ -32,8 +40,11 @@ pub struct Relaxed {
 
 impl Relaxed {
     pub fn new(round: Round) -> Self {
+        Self::of(liftings(round.nlp, &feasible_box(round.nlp, round.cutoff)), round)
+    }
+
+    pub fn of(forms: Vec<Lifted>, round: Round) -> Self {
         let nlp = round.nlp;
-        let forms = liftings(nlp, &feasible_box(nlp, round.cutoff));
         let work = LIFTING_COST * (forms.len() * (nlp.tape().size() + nlp.row_values.size())) as u64;
         let solvable = forms.into_iter().filter(|lifted| lifted.size() <= MOST_ENTRIES);
         Self { trees: solvable.map(|lifted| relaxed_tree(lifted, round)).collect(), work, nodes: 0 }
@@ -41,6 +52,11 @@ impl Relaxed {
 
     pub fn lower(&self) -> f64 {
         self.trees.iter().map(Tree::lower).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    /// Whether some tree has only integers to split on.
+    pub fn has_exact_planes(&self) -> bool {
+        self.trees.iter().any(|tree| tree.brancher.has_exact_planes())
     }
 
     /// Whether more work would change nothing, or take too much memory.

@@ -24,12 +24,6 @@ impl Mean {
     }
 }
 
-/// A split that was tried, and how much it raised the bounds of its lower and its upper half.
-pub struct Trial {
-    pub candidate: Candidate,
-    pub gains: [f64; 2],
-}
-
 /// Mean gains for each unit of distance. Spatial and fractional splits are kept apart, since their distances differ in
 /// kind.
 #[derive(Clone)]
@@ -50,18 +44,19 @@ impl Pseudocosts {
         Self { by_column: vec![Default::default(); columns], overall: Default::default() }
     }
 
-    pub fn learn(&mut self, Trial { candidate, gains }: &Trial) {
+    /// Notes how much one half of a split raised the bound.
+    pub fn learn(&mut self, candidate: &Candidate, half: usize, gain: f64) {
         let kind = usize::from(candidate.is_fractional);
-        for half in 0..2 {
-            let cost = gains[half] / candidate.distances[half];
-            let cost = if cost.is_finite() { cost } else { self.overall[kind].get().unwrap_or(0.0) };
-            self.by_column[candidate.column][kind][half].add(cost);
-            self.overall[kind].add(cost);
-        }
+        let cost = gain / candidate.distances[half];
+        let cost = if cost.is_finite() { cost } else { self.overall[kind].get().unwrap_or(0.0) };
+        self.by_column[candidate.column][kind][half].add(cost);
+        self.overall[kind].add(cost);
     }
 
     pub fn is_reliable(&self, candidate: &Candidate) -> bool {
-        self.by_column[candidate.column][usize::from(candidate.is_fractional)][0].count >= RELIABLE
+        self.by_column[candidate.column][usize::from(candidate.is_fractional)]
+            .iter()
+            .all(|mean| mean.count >= knob!("REL", RELIABLE))
     }
 
     /// The candidates in the order of the scores that are expected of them, highest first.
@@ -72,11 +67,12 @@ impl Pseudocosts {
         scored.into_iter().map(|(_, candidate)| candidate).collect()
     }
 
-    fn expected_gains(&self, candidate: &Candidate) -> [f64; 2] {
+    pub fn expected_gains(&self, candidate: &Candidate) -> [f64; 2] {
         let kind = usize::from(candidate.is_fractional);
         let mean = self.overall[kind].get().filter(|&mean| mean > 0.0).unwrap_or(1.0);
-        let cost =
-            |half: usize| self.by_column[candidate.column][kind][half].get().unwrap_or(mean).max(LEAST_SHARE * mean);
+        let cost = |half: usize| {
+            self.by_column[candidate.column][kind][half].get().unwrap_or(mean).max(knob!("LSH", LEAST_SHARE) * mean)
+        };
         [0, 1].map(|half| cost(half) * candidate.distances[half])
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Efforts are in interval operations, of which about 60 million take a second.
 
+use crate::bound::Bounds;
 use crate::budget::{Budget, DEFAULT_WORK};
 
 // A plain run that cannot be proved loses about a millisecond to these, and a seventh of its time.
@@ -17,6 +18,15 @@ const LEAST_SHARE: f64 = 0.2;
 const SEARCH_PER_PLAIN_PROOF: u64 = 400;
 /// The effort for a proof that no point is feasible, when none was found.
 pub const INFEASIBILITY_EFFORT: u64 = 8_000_000;
+
+/// With rows and integers the tree finds points too. It begins with as much time as the search, which is one operation
+/// for so many. Its share then doubles or halves, within these limits, as it or the search gains.
+const SEARCH_PER_TREE: f64 = 60.0;
+const TREE_SHARES: [f64; 2] = [0.5, 8.0];
+/// In a large problem it goes first, with this effort.
+const TREE_HEAD_START: u64 = 12_000_000;
+/// A turn gains if it finds a better point, or leaves no more than this share of the gap.
+const GAP_LEFT: f64 = 0.85;
 
 /// The effort of the first round of `prove`, which doubles from round to round; and of its last round, unless there is a
 /// time limit, which makes about half a minute in all.
@@ -48,6 +58,62 @@ impl PlainEffort {
         let earned = (search_work.max(1) - self.work_seen) / SEARCH_PER_PLAIN_PROOF;
         self.work_seen = search_work.max(1);
         (share * (factor * (first + last)) as f64) as u64 + earned
+    }
+}
+
+/// With rows and integers, a plain run gives its time to whichever of the tree and the search is gaining.
+pub struct TreeEffort {
+    /// The tree's time for each unit of the search's.
+    share: f64,
+    /// The search's work when the tree last had its turn.
+    work_seen: u64,
+    /// The efforts of all turns so far.
+    spent: u64,
+    /// Whether the last turn gained, and whether more work could.
+    has_gained: bool,
+    can_gain: bool,
+}
+
+impl TreeEffort {
+    pub const FIRST: Self = Self { share: 1.0, work_seen: 0, spent: 0, has_gained: true, can_gain: true };
+
+    /// Whether the tree has had no turn yet.
+    pub fn is_new(&self) -> bool {
+        self.spent == 0
+    }
+
+    /// The effort for the turn after `search_work` in all. With no search between turns, each adds half to all so far.
+    pub fn next(&mut self, search_work: u64) -> u64 {
+        let effort = match search_work - std::mem::replace(&mut self.work_seen, search_work) {
+            0 if self.is_new() => knob!("HEAD", TREE_HEAD_START) as u64,
+            0 => self.spent / 2,
+            searched => (self.share * searched as f64 / knob!("SPT", SEARCH_PER_TREE)) as u64,
+        };
+        let effort = effort.clamp(CONSTRAINED_FACTOR * FIRST_EFFORT, GREATEST_EFFORT);
+        self.spent = self.spent.saturating_add(effort);
+        effort
+    }
+
+    /// Takes note of the bounds before the search's turn, before the tree's, and after that.
+    pub fn learn(&mut self, [first, between, last]: [Bounds; 3], can_gain: bool) {
+        let gap = |bounds: Bounds| bounds.upper() - bounds.lower();
+        let has_first_bound = !between.lower().is_finite() && last.lower().is_finite();
+        self.has_gained = last.upper() < between.upper() || gap(last) < GAP_LEFT * gap(between) || has_first_bound;
+        self.can_gain = can_gain;
+        let factor = if self.has_gained {
+            2.0
+        } else if between.upper() < first.upper() {
+            0.5
+        } else {
+            1.0
+        };
+        self.share = (factor * self.share).clamp(TREE_SHARES[0], TREE_SHARES[1]);
+    }
+
+    /// Whether the tree should go on after the search has ended. One that `is_sure_to_close` needs only time.
+    pub fn goes_on(&self, is_sure_to_close: bool, budget: &Budget) -> bool {
+        self.can_gain
+            && (budget.has_deadline() || ((self.has_gained || is_sure_to_close) && self.spent < budget.interval_work()))
     }
 }
 

@@ -17,11 +17,11 @@ use crate::local::Solver;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Stop;
 use crate::search::SearchOptions;
-use effort::{INFEASIBILITY_EFFORT, PlainEffort, ProveEffort};
+use effort::{INFEASIBILITY_EFFORT, PlainEffort, ProveEffort, TreeEffort};
 use std::sync::Arc;
 
 /// A proof aims a little inside the allowed gap, so that rounding and a later polish cannot reopen it.
-const GAP_MARGIN: f64 = 0.9;
+pub const GAP_MARGIN: f64 = 0.9;
 /// A value within this share of the lower bound, or of 1, is worth a polish however large the problem is.
 const NEAR_THE_BOUND: f64 = 1e-4;
 /// A point is another minimum than the best so far if it is lower by this share, and by `LEAST_GAIN`.
@@ -83,6 +83,8 @@ pub struct Task {
     has_had_full_effort: bool,
     proof: Proof,
     plain_effort: PlainEffort,
+    /// It takes the place of that in a plain run with rows and integers.
+    tree_effort: Option<TreeEffort>,
     /// `None` in a plain run, and once `prove` has given up.
     prove_effort: Option<ProveEffort>,
     /// The search's best value when the proof was last shown a point.
@@ -99,10 +101,11 @@ impl Task {
         budget.account(Activity::Phase("prepare"), |_| {
             let solver = Arc::new(Solver::within(&nlp, budget)?);
             Ok(Self {
-                proof: budget.prepare(|| Proof::new(&solver.nlp))?,
+                proof: budget.prepare(|| Proof::new(&solver.nlp))?.with_solver(&solver),
                 search: budget.prepare(|| PresolvedSearch::new(&solver, request.search.clone(), budget))?,
                 solver,
                 plain_effort: PlainEffort::default(),
+                tree_effort: (!request.is_for_proof() && nlp.is_mixed_integer()).then_some(TreeEffort::FIRST),
                 prove_effort: request.is_for_proof().then_some(ProveEffort::FIRST),
                 request,
                 scope,
@@ -148,13 +151,17 @@ impl Task {
         matches!(self.phase, Phase::Exhausted(_))
     }
 
-    /// The gap at which the proof aims.
+    /// The gap at which the proof aims, as it depends on the upper bound.
+    fn gap_below(&self) -> impl Fn(f64) -> f64 + Sync + use<> {
+        let (scope, standard, spread) = (self.scope, self.request.standard, self.spread);
+        move |upper| match scope {
+            Scope::Whole => GAP_MARGIN * standard.allowed_gap(upper, spread),
+            Scope::Piece { gap } => GAP_MARGIN * gap,
+        }
+    }
+
     fn gap(&self) -> f64 {
-        let allowed = match self.scope {
-            Scope::Whole => self.request.standard.allowed_gap(self.bounds().upper(), self.spread),
-            Scope::Piece { gap } => gap,
-        };
-        GAP_MARGIN * allowed
+        self.gap_below()(self.bounds().upper())
     }
 
     /// Whether the proof leaves the search nothing to find.
@@ -174,7 +181,10 @@ impl Task {
     /// Whether another round could change the result.
     pub fn can_go_on(&self, budget: &Budget) -> bool {
         let fills_time = self.request.search.fills_time && budget.has_deadline() && !self.is_exhausted();
-        !self.is_closed() && (self.is_searching() || fills_time || self.prove_effort.is_some())
+        let is_sure_to_close = self.proof.has_exact_planes() || !self.bounds().upper().is_finite();
+        let has_tree_to_go = self.stop() != Some(Stop::Target)
+            && self.tree_effort.as_ref().is_some_and(|effort| effort.goes_on(is_sure_to_close, budget));
+        !self.is_closed() && (self.is_searching() || fills_time || has_tree_to_go || self.prove_effort.is_some())
     }
 
     /// Takes rounds until the search ends by the usual rule, or the proof closes.
@@ -190,8 +200,29 @@ impl Task {
     pub fn round(&mut self, budget: &Budget) -> Result<(), Error> {
         match self.prove_effort {
             Some(effort) => self.round_of_prove(effort, budget),
+            None if let Some(effort) = self.tree_effort.take() => self.round_with_tree(effort, budget),
             None => self.plain_round(budget),
         }
+    }
+
+    fn round_with_tree(&mut self, mut effort: TreeEffort, budget: &Budget) -> Result<(), Error> {
+        let first = self.bounds();
+        let fills_time = self.request.search.fills_time && budget.has_deadline() && !self.is_exhausted();
+        if (self.is_searching() || fills_time) && !(effort.is_new() && self.solver.is_large()) {
+            self.search_more(budget)?;
+        }
+        if self.stop() != Some(Stop::Target) {
+            let work = effort.next(self.search.work());
+            self.share_best_point(work, budget);
+            let between = self.bounds();
+            let can_gain = self.prove_more(work, &budget.unwatched());
+            effort.learn([first, between, self.bounds()], can_gain);
+        }
+        if self.request.search.target.is_some_and(|target| self.search.best() <= target) {
+            self.phase = Phase::Exhausted(Stop::Target);
+        }
+        self.tree_effort = Some(effort);
+        Ok(())
     }
 
     fn plain_round(&mut self, budget: &Budget) -> Result<(), Error> {
@@ -212,7 +243,13 @@ impl Task {
 
     fn round_of_prove(&mut self, effort: ProveEffort, budget: &Budget) -> Result<(), Error> {
         // The search has its first turn even if time is up, so that there is a point to show.
+        // With integers, the tree of a large problem finds a point sooner.
+        let waits = self.solver.is_large()
+            && self.nlp().is_mixed_integer()
+            && effort.0 < knob!("PHEAD", 1e7) as u64
+            && !budget.is_over();
         while !self.is_exhausted()
+            && !waits
             && (self.search.work() == 0 || !budget.is_over())
             && self.search.work() < effort.search_work(!self.is_searching())
             && !self.has_new_point_near_the_bound()

@@ -1,9 +1,11 @@
 //! A task's turns of proof, and the points that pass between it and the search.
 
 use super::{RUNS_BEFORE_RESTORATION, Task, is_another_minimum};
+use crate::bound::Goal;
 use crate::budget::{Activity, Budget};
 use crate::local::Preference;
 use crate::nlp::{Found, scales};
+use crate::verify::checked;
 
 /// A polish costs about so many interval operations for each node and variable.
 const POLISH_COST: usize = 5;
@@ -22,15 +24,19 @@ impl Task {
     }
 
     /// Shows the proof the search's best point, if its polish is worth the `effort`. Returns whether the proof should go on.
-    fn share_best_point(&mut self, effort: u64, budget: &Budget) -> bool {
+    pub(super) fn share_best_point(&mut self, effort: u64, budget: &Budget) -> bool {
         let is_for_proof = self.request.is_for_proof();
         let Some(best) = self.search.minima().next() else {
             // With no point the proof can only show that there is none, which is not worth trying at once.
-            return is_for_proof || !self.is_searching() || self.search.runs() >= RUNS_BEFORE_RESTORATION;
+            return is_for_proof
+                || self.nlp().is_mixed_integer()
+                || !self.is_searching()
+                || self.search.runs() >= RUNS_BEFORE_RESTORATION;
         };
         let is_affordable = (POLISH_COST * self.nlp().tape().size() * self.nlp().len()) as u64 <= effort;
         if is_affordable
             || is_for_proof
+            || self.nlp().is_mixed_integer()
             || self.has_new_point_near_the_bound()
             || (!self.has_met_a_ridge() && self.proof.may_be_convex(budget))
         {
@@ -51,7 +57,16 @@ impl Task {
         if self.solver.preference == Preference::Lanes {
             self.close_if_convex(budget);
         }
-        let can_gain = self.is_closed() || self.proof.advance(self.gap(), &budget.with_interval_work(effort));
+        let can_gain = self.is_closed()
+            || self.proof.advance(
+                Goal { gap: &self.gap_below(), target: self.request.search.target },
+                &budget.with_interval_work(effort),
+            );
+        if let Some(x) = self.proof.take_unverified()
+            && let Some(at) = checked(self.nlp(), &x)
+        {
+            self.search.offer(&at);
+        }
         let upper = self.bounds().upper();
         if let Some(x) = self.proof.best_point()
             && is_another_minimum(upper, self.search.best())
@@ -67,7 +82,7 @@ impl Task {
         if self.has_descended_inside || self.is_closed() || !self.proof.may_be_convex(budget) {
             return;
         }
-        self.proof.advance(self.gap(), &budget.with_work(0));
+        self.proof.advance(Goal { gap: &self.gap_below(), target: None }, &budget.with_work(0));
         let verified = self.proof.best_point().map(<[f64]>::to_vec);
         let Some(x) = verified.or_else(|| Some(self.search.minima().next()?.x)) else { return };
         if self.is_closed() || !self.proof.may_be_convex(budget) {

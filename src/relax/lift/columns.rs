@@ -7,7 +7,7 @@ use crate::ir::func::{EXP, Func, LN, X_LN_X};
 use crate::ir::parts::Sets;
 use crate::model::Variable;
 use crate::relax::curve::{Curve, enclosure};
-use crate::relax::form::{Entries, Form, LinearRow, Side, merged};
+use crate::relax::form::{Entries, Form, LinearRow, Side, is_whole, merged};
 use crate::relax::lifted::{Column, Definition};
 use crate::relax::shape::Shape;
 use crate::relax::squares::Squares;
@@ -36,10 +36,6 @@ pub struct Columns {
     pub of_monomials: FxHashMap<usize, usize>,
     of_calls: FxHashMap<(Func, usize), usize>,
     curves: FxHashMap<Func, Curve>,
-}
-
-fn is_whole(number: Interval) -> bool {
-    number.is_point() && number.lo.fract() == 0.0
 }
 
 /// Quadratic terms of a polynomial that are connected by the columns they share.

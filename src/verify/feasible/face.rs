@@ -2,7 +2,7 @@
 
 use crate::linalg::add_scaled;
 use crate::linalg::elimination::Echelon;
-use crate::linalg::simplex::{Column, Simplex, Status};
+use crate::lp::{Column, Simplex, Status};
 use crate::nlp::Nlp;
 use crate::nlp::projection::{self, ActiveRow, basic_step};
 
@@ -132,11 +132,11 @@ impl Face {
     fn clearance_program(&self, nlp: &Nlp, bounds: &[ActiveBound]) -> Simplex {
         let n = self.x.len();
         let column = |lo: f64, hi: f64| Column { lo, hi, centre: 0.0, scale: 1.0 };
-        let reach = |i: usize| if can_move(nlp, i) { f64::INFINITY } else { 0.0 };
+        let reach = |i: usize| if can_move(nlp, i) { LONGEST_MOVE } else { 0.0 };
         let mut columns: Vec<Column> = (0..n).map(|i| column(-reach(i), reach(i))).collect();
         columns.resize(n + self.rows.len() + bounds.len(), column(0.0, 1.0));
         let mut program = Simplex::new(&columns);
-        program.set_cost((n..columns.len()).map(|clearance| (clearance, -1.0)), [].into_iter());
+        program.set_cost((n..columns.len()).map(|clearance| (clearance, -1.0)), 0.0);
 
         let linear = nlp.constraints.at(&self.x);
         for (active, clearance) in self.rows.iter().zip(n..) {
@@ -144,15 +144,12 @@ impl Face {
             let slopes: Vec<(usize, f64)> = moving.map(|(i, slope)| (i, slope * length(nlp, &self.x, i))).collect();
             let steepest = slopes.iter().map(|(_, slope)| slope.abs()).fold(f64::MIN_POSITIVE, f64::max);
             let entries = slopes.into_iter().map(|(i, slope)| (i, slope / steepest));
-            let lo = if active.outward > 0.0 { f64::MIN } else { 0.0 };
-            let hi = if active.outward < 0.0 { f64::MAX } else { 0.0 };
+            let lo = if active.outward > 0.0 { f64::NEG_INFINITY } else { 0.0 };
+            let hi = if active.outward < 0.0 { f64::INFINITY } else { 0.0 };
             program.add_row(entries.chain([(clearance, active.outward)]), lo, hi);
         }
         for (bound, clearance) in bounds.iter().zip(n + self.rows.len()..) {
-            program.add_row([(bound.variable, bound.outward), (clearance, 1.0)].into_iter(), f64::MIN, 0.0);
-        }
-        for i in 0..n {
-            program.add_row([(i, 1.0)].into_iter(), -LONGEST_MOVE, LONGEST_MOVE);
+            program.add_row([(bound.variable, bound.outward), (clearance, 1.0)].into_iter(), f64::NEG_INFINITY, 0.0);
         }
         program
     }
