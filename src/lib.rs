@@ -27,6 +27,7 @@ macro_rules! knob {
         *V.get_or_init(|| std::env::var($name).map_or($default as f64, |v| v.parse().unwrap()))
     }};
 }
+static PIVOTS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
 // In the order of the pipeline: each module imports only from those above it.
 mod phrase;
 

@@ -2,7 +2,7 @@
 
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
-use crate::nlp::{Nlp, scales};
+use crate::nlp::{Found, Nlp, scales};
 use crate::verify::{Feasible, estimated_multipliers, neighbours};
 
 /// Rounding excuses a gap of this many widths of the enclosure at the best point, since the lower bound is rounded as
@@ -15,6 +15,8 @@ pub const MOST_ROUNDING: f64 = 1e-6;
 /// Rounding beyond this excuses a gap only if no better point is found at these distances, in units.
 const FINE_ROUNDING: f64 = 1e-13;
 const NEARBY: [f64; 5] = [1e-14, 1e-12, 1e-10, 1e-8, 1e-6];
+/// A point that is not verified is kept only if it is lower by this share of its value, or of 1.
+const CLEARLY_LOWER: f64 = 1e-4;
 /// An enclosure wider than this share of its size is worth evaluating with more digits.
 const NARROW: f64 = 1e-12;
 
@@ -27,6 +29,8 @@ pub struct Incumbent {
     pub rounding: f64,
     /// Estimates of the Lagrange multipliers there, each after its row's number.
     pub multipliers: Vec<(usize, f64)>,
+    /// A lower point that seems feasible, but could not be verified. It guides the tree, and proves nothing.
+    pub unverified: Option<Found>,
     /// The last point that was tried, so that offering it again costs nothing.
     last_offered: Option<Vec<f64>>,
 }
@@ -63,7 +67,7 @@ fn excusable_rounding(nlp: &Nlp, x: &[f64], upper: f64, budget: &Budget) -> f64 
     let error = if nlp.region.is_within(x, COARSE) { nlp.rounding_error(x) } else { nlp.rounding_at(x) };
     // Coarse rounding may have misled the search too, and then says nothing of how good the point is.
     let margin = FINE_ROUNDING.max(NARROW * upper.abs());
-    if error > margin && may_be_beaten_nearby(nlp, x, upper, margin, budget) {
+    if error > margin && !nlp.is_linear() && may_be_beaten_nearby(nlp, x, upper, margin, budget) {
         return 0.0;
     }
     let excuse = if error.is_finite() { ROUNDING_WIDTHS * error } else { 0.0 };
@@ -75,11 +79,32 @@ fn excusable_rounding(nlp: &Nlp, x: &[f64], upper: f64, budget: &Budget) -> f64 
 }
 
 impl Incumbent {
-    pub const NONE: Self =
-        Self { x: Vec::new(), upper: f64::INFINITY, rounding: 0.0, multipliers: Vec::new(), last_offered: None };
+    pub const NONE: Self = Self {
+        x: Vec::new(),
+        upper: f64::INFINITY,
+        rounding: 0.0,
+        multipliers: Vec::new(),
+        unverified: None,
+        last_offered: None,
+    };
 
     pub fn point(&self) -> Option<&[f64]> {
         self.upper.is_finite().then_some(&self.x)
+    }
+
+    /// The lowest point that seems feasible.
+    pub fn guide(&self) -> Option<&[f64]> {
+        self.unverified.as_ref().map(|at| &at.x[..]).or(self.point())
+    }
+
+    /// The value at that point.
+    pub fn lowest(&self) -> f64 {
+        self.unverified.as_ref().map_or(self.upper, |at| at.value)
+    }
+
+    /// The cutoff that would leave this gap below the point that is not verified. Any cutoff gives true bounds.
+    pub fn hopeful_cutoff(&self, gap: impl Fn(f64) -> f64) -> f64 {
+        self.unverified.as_ref().map_or(f64::INFINITY, |at| at.value - 0.5 * gap(at.value))
     }
 
     /// Takes the point, or one next to it, if that is verified to be feasible and better.
@@ -107,6 +132,13 @@ impl Incumbent {
         if next.upper < self.upper {
             next.rounding = budget.attempt(|| excusable_rounding(nlp, &next.x, next.upper, budget)).unwrap_or(0.0);
         }
+        if !nlp.rows.is_empty() && next.upper == self.upper {
+            let at = nlp.found(x.to_vec());
+            if at.value < next.lowest() && nlp.is_feasible(x) {
+                next.unverified = Some(at);
+            }
+        }
+        next.unverified.take_if(|at| at.value + CLEARLY_LOWER * at.value.abs().max(1.0) >= next.upper);
         next
     }
 

@@ -8,7 +8,7 @@ use super::separable::Separable;
 use crate::budget::{Activity, Budget};
 use crate::error::Error;
 use crate::local::{Solver, Stationary};
-use crate::nlp::Nlp;
+use crate::nlp::{Found, Nlp};
 use std::sync::Arc;
 
 enum Structure {
@@ -75,10 +75,9 @@ impl Proof {
         matches!(&self.structure, Structure::Coupled(prover) if prover.has_exact_planes())
     }
 
-    /// The lowest point that the proof has met since the last call and could not verify.
-    pub fn take_unverified(&mut self) -> Option<Vec<f64>> {
-        let Structure::Coupled(prover) = &mut self.structure else { return None };
-        Some(prover.unverified.take()?.x)
+    /// A point below the best that seems feasible, but could not be verified.
+    pub fn unverified_point(&self) -> Option<&Found> {
+        self.best().unverified.as_ref()
     }
 
     /// Tries to show that one point alone attains the minimum, with a few times the work that the proof took.

@@ -13,7 +13,7 @@ use super::unique::sole_minimiser;
 use crate::budget::{Activity, Budget, INTERVAL_COST};
 use crate::local::{self, Solver, minimise_each, polish};
 use crate::model::Variable;
-use crate::nlp::{Found, Nlp};
+use crate::nlp::Nlp;
 use std::sync::Arc;
 
 /// The cutoff is this share of the gap below the best value, so that rounding cannot leave the gap just open.
@@ -85,13 +85,13 @@ impl Intervals {
     fn tree_round(&mut self, round: Round, turn_work: u64) -> Option<Vec<f64>> {
         let budget = round.budget;
         self.is_paused = true;
-        if self.tree.is_none() {
+        if self.tree.is_none() && !(self.is_stuck && round.solver.is_some_and(Solver::is_large)) {
             let parts = if round.nlp.rows.is_empty() { 1 } else { CONFINING_SHARE };
             let confining = budget.with_work(budget.work() / parts);
             self.tree = budget.attempt(|| box_tree(Round { budget: &confining, ..round }, None))?;
         }
         let Some(tree) = &mut self.tree else {
-            self.is_stuck = budget.interval_work() > ENOUGH_TO_CONFINE;
+            self.is_stuck = budget.interval_work() > ENOUGH_TO_CONFINE || round.solver.is_some_and(Solver::is_large);
             return None;
         };
         self.is_stuck = tree.is_done();
@@ -122,8 +122,6 @@ pub struct Prover {
     pub convex: Convex,
     /// The local solver, with which the tree completes its points.
     pub solver: Option<Arc<Solver>>,
-    /// The lowest proposal that seems feasible and better than the best, but was not verified.
-    pub unverified: Option<Found>,
     intervals: Intervals,
     /// The trees of linear relaxations, once they have had a turn.
     relaxed: Option<Relaxed>,
@@ -138,7 +136,6 @@ impl Prover {
             lower,
             convex: Convex::default(),
             solver: None,
-            unverified: None,
             intervals: Intervals { lower, ..Intervals::default() },
             relaxed: None,
             boxes_for_uniqueness: 0,
@@ -186,11 +183,13 @@ impl Prover {
             let cutoff = self.best.upper - GAP_SHARE * gap.max(self.best.rounding);
             let proposal = if is_relaxed_turn {
                 let parts = if nlp.is_plain() && self.lower == f64::NEG_INFINITY { ADRIFT_SHARE } else { 1 };
+                let cutoff = cutoff.min(self.best.hopeful_cutoff(goal.gap));
                 self.relaxed_round(nlp, cutoff, &budget.with_interval_work((work_left / parts + 1).min(LONGEST_TURN)))
             } else {
                 // A turn at most doubles the intervals' work.
                 let turn_work = work_left.min(if is_head_start { HEAD_START } else { self.intervals.work });
-                self.intervals.round(Round { nlp, solver: None, best: &self.best, cutoff, budget }, turn_work)
+                self.intervals
+                    .round(Round { nlp, solver: self.solver.as_deref(), best: &self.best, cutoff, budget }, turn_work)
             };
             if let Some(x) = proposal {
                 self.descend_from(nlp, x, budget);
@@ -202,8 +201,7 @@ impl Prover {
             budget.note_best(self.best.upper);
             budget.note_gap(self.best.upper - self.lower);
             gap = (goal.gap)(self.best.upper);
-            let lowest = self.unverified.as_ref().map_or(self.best.upper, |at| at.value.min(self.best.upper));
-            if !nlp.rows.is_empty() && goal.target.is_some_and(|target| lowest <= target) {
+            if !nlp.rows.is_empty() && goal.target.is_some_and(|target| self.best.lowest() <= target) {
                 break;
             }
         }
@@ -272,11 +270,6 @@ impl Prover {
                 // Most descents only come back to the best point, or stay above it.
                 if end.value < self.best.upper - self.best.rounding || self.best.point().is_none() {
                     self.best.offer(nlp, &polish(nlp, &nlp.region, &end.x, budget).x, budget);
-                }
-            } else if self.best.upper == upper_before && self.solver.is_some() && nlp.is_feasible(&x) {
-                let at = nlp.found(x);
-                if at.value < self.unverified.as_ref().map_or(upper_before, |known| known.value) {
-                    self.unverified = Some(at);
                 }
             }
             tally.work = work * INTERVAL_COST;

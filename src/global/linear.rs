@@ -6,8 +6,6 @@ use super::task::{Budgets, GAP_MARGIN, Request};
 use crate::bound::LinearProof;
 use crate::budget::{Activity, Budget};
 use crate::claims::optimum::Evidence;
-use crate::ir::Tape;
-use crate::ir::structure::degree;
 use crate::model::Model;
 use crate::nlp::{Found, Nlp, scales};
 use crate::outcome::{Stop, Verdict};
@@ -22,11 +20,7 @@ const ATTAINMENT_EFFORT: u64 = 1_000_000;
 
 /// Whether [`solve`] is worth a try.
 pub fn suits(model: &Model) -> bool {
-    let is_linear = |tape: &Tape| tape.loops.is_empty() && degree(tape) <= 1;
-    model.variables.len() >= FEWEST_VARIABLES
-        && !model.rows.is_empty()
-        && is_linear(&model.formula)
-        && is_linear(&model.row_values)
+    model.variables.len() >= FEWEST_VARIABLES && !model.rows.is_empty() && model.is_linear()
 }
 
 /// Branches until the gap is closed, the target is reached, or the work or the time is over. Returns the objective's spread

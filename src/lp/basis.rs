@@ -15,6 +15,17 @@ const MAGNIFICATION: f64 = (1u64 << 30) as f64;
 /// The weights that show infeasibility are tilted by this share of the largest, for the reason that costs are nudged.
 const TILT: f64 = 1e-12;
 
+/// Unlike `f64::max` it has no rule for NaN, and so is one instruction.
+#[inline(always)]
+fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub(super) fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
 impl Simplex {
     #[inline(always)]
     pub(super) fn inverse(&self) -> &Inverse {
@@ -87,8 +98,8 @@ impl Simplex {
     /// The places where a variable may rest: its centre, and its bounds as far as they are within reach of that.
     #[inline(always)]
     fn resting_places(&self, j: usize) -> [f64; 3] {
-        let centre = self.centres[j].max(self.lower[j]).min(self.upper[j]);
-        [self.lower[j].max(centre - self.reach), centre, self.upper[j].min(centre + self.reach)]
+        let centre = lesser(greater(self.centres[j], self.lower[j]), self.upper[j]);
+        [greater(self.lower[j], centre - self.reach), centre, lesser(self.upper[j], centre + self.reach)]
     }
 
     /// Puts a nonbasic variable at the end that its reduced cost favours. One that is wrong by less than `excused` is
@@ -129,7 +140,7 @@ impl Simplex {
     pub(super) fn note_excess(&mut self, place: usize) {
         let j = self.state.basic[place] as usize;
         let value = self.state.values[j];
-        let excess = (self.lower[j] - value).max(value - self.upper[j]);
+        let excess = greater(self.lower[j] - value, value - self.upper[j]);
         if excess > self.scratch.tolerance {
             self.scratch.excesses.set(place, excess);
         } else {
@@ -162,8 +173,7 @@ impl Simplex {
         self.work += self.inverse().solve(&mut sums) + 3 * self.lower.len() as u64;
         self.state.basic.iter().zip(&sums.values).for_each(|(&j, &value)| self.state.values[j as usize] = value);
         self.scratch.spare = sums;
-        let greatest =
-            self.state.values.iter().fold(0.0, |most, value| if value.abs() > most { value.abs() } else { most });
+        let greatest = self.state.values.iter().fold(0.0, |most, value| greater(value.abs(), most));
         self.scratch.tolerance = PRIMAL_TOLERANCE.max(NOISE * greatest);
         self.scratch.excesses.reset(self.rows.len());
         (0..self.rows.len()).for_each(|place| self.note_excess(place));

@@ -20,6 +20,8 @@ const TRUSTED_STEPS: usize = 25;
 const DISAGREEMENT: f64 = 1e-7;
 /// An excess of up to so many tolerances that nothing can mend is rounding error.
 const UNMENDABLE: f64 = 100.0;
+/// A row of the tableau is dense if it takes one product for so many variables.
+const DENSE: usize = 5;
 const LEAST_WEIGHT: f64 = 1e-4;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -88,8 +90,9 @@ impl Simplex {
                 self.settle(DRIFT);
             }
             steps += 1;
+            crate::PIVOTS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
             idle_steps = if self.state.objective > before + WRONG_SIGN { 0 } else { idle_steps + 1 };
-            if idle_steps == MOST_IDLE_STEPS {
+            if idle_steps == knob!("IDLE", MOST_IDLE_STEPS) as usize {
                 self.perturb();
                 idle_steps = 0;
             }
@@ -118,14 +121,14 @@ impl Simplex {
     fn steepest_edge(&mut self) -> Option<Leaving> {
         let mut steepest = None;
         let mut greatest = 0.0;
-        self.scratch.excesses.entries().for_each(|(place, excess)| {
+        for (place, excess) in self.scratch.excesses.entries() {
             let weight = self.state.weights[self.state.basic[place] as usize];
             if excess * excess > greatest * weight || steepest.is_none() {
                 greatest = excess * excess / weight;
                 steepest = Some((place, excess));
             }
             self.work += 1;
-        });
+        }
         self.work += 50 + self.lower.len() as u64 / 8;
         let (place, excess) = steepest?;
         let variable = self.state.basic[place] as usize;
@@ -143,13 +146,23 @@ impl Simplex {
         let mut work = self.inverse().solve_transposed(&mut weights);
         let mut squared_length = 0.0;
         let row_at = &self.inverse().lu.row_at;
-        weights.entries().for_each(|(place, weight)| {
+        let is_dense = DENSE * weights.count() * self.rows.entries.len() > self.rows.len() * self.lower.len();
+        for (place, weight) in weights.entries() {
             let i = row_at[place] as usize;
-            row.add_multiple(weight, self.rows.line(i));
+            let line = self.rows.line(i);
+            if is_dense {
+                row.add_multiple::<false>(weight, line)
+            } else {
+                row.add_multiple::<true>(weight, line)
+            }
             row.set(self.columns.len() + i, weight);
             squared_length += weight * weight;
-            work += 4 + 2 * self.rows.line(i).len() as u64;
-        });
+            work += 4 + line.len() as u64;
+        }
+        if is_dense {
+            row.mark_all();
+        }
+        work += 2 * row.count() as u64;
         self.work += work;
         self.state.weights[leaving.variable] = squared_length;
         self.scratch.inverse_row = weights;
@@ -159,11 +172,11 @@ impl Simplex {
     /// Moves the basic variables by `-step` times a solved column.
     #[inline(always)]
     fn move_basic(&mut self, solved: &Scattered, step: f64) {
-        solved.entries().for_each(|(place, rate)| {
+        for (place, rate) in solved.entries() {
             self.state.values[self.state.basic[place] as usize] -= step * rate;
             self.note_excess(place);
             self.work += 3;
-        });
+        }
     }
 
     /// Moves the first `count` eligible variables to their other bounds.
@@ -193,11 +206,11 @@ impl Simplex {
         let weights = &mut self.state.weights;
         let inverse_pivot = 1.0 / self.scratch.column.values[leaving.place];
         let weight = weights[leaving.variable];
-        self.scratch.column.entries().for_each(|(place, rate)| {
+        for (place, rate) in self.scratch.column.entries() {
             let ratio = rate * inverse_pivot;
             let other = &mut weights[self.state.basic[place] as usize];
             *other = (*other + ratio * (ratio * weight - 2.0 * overlaps.values[place])).max(LEAST_WEIGHT);
-        });
+        }
         weights[entering] = (weight * inverse_pivot * inverse_pivot).max(LEAST_WEIGHT);
         self.scratch.inverse_row = overlaps;
     }

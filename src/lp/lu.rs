@@ -153,23 +153,38 @@ impl Elimination<'_> {
     }
 }
 
-/// Solves with a triangular matrix whose `lines` each reach only later places, or else only earlier ones.
+/// Solves with a triangular matrix whose `lines` each reach only later places, or else only earlier ones. Without
+/// `MARKS` it looks at every place, and leaves the marks out of date.
 #[inline(always)]
-fn substitute(x: &mut Scattered, lines: &Lines, inverse_pivots: Option<&[f64]>, ascends: bool) -> u64 {
-    let mut work = 0;
-    let mut next = if ascends { x.first_from(0) } else { x.last_before(lines.len()) };
+fn substitute<const MARKS: bool>(
+    x: &mut Scattered,
+    lines: &Lines,
+    inverse_pivots: Option<&[f64]>,
+    ascends: bool,
+) -> u64 {
+    let after = |x: &Scattered, place: usize| match (MARKS, ascends) {
+        (true, true) => x.first_from(place.wrapping_add(1)),
+        (true, false) => x.last_before(place),
+        (false, true) => Some(place.wrapping_add(1)).filter(|&next| next < lines.len()),
+        (false, false) => place.checked_sub(1),
+    };
+    let mut work = if MARKS { 0 } else { lines.len() / 4 };
+    let mut next = after(x, if ascends { usize::MAX } else { lines.len() });
     while let Some(place) = next {
-        if x.values[place].abs() > TINY {
-            x.values[place] *= inverse_pivots.map_or(1.0, |inverses| inverses[place]);
-            let line = lines.line(place);
-            x.add_multiple(-x.values[place], line);
-            work += 2 + line.len() as u64;
-        } else {
+        let value = x.values[place];
+        if value.abs() > TINY {
+            let value = value * inverse_pivots.map_or(1.0, |inverses| inverses[place]);
+            x.values[place] = value;
+            x.add_multiple::<MARKS>(-value, lines.line(place));
+            work += 2 + lines.line(place).len();
+        } else if MARKS {
             x.remove(place);
+        } else {
+            x.values[place] = 0.0;
         }
-        next = if ascends { x.first_from(place + 1) } else { x.last_before(place) };
+        next = after(x, place);
     }
-    work
+    work as u64
 }
 
 impl Lu {
@@ -215,15 +230,19 @@ impl Lu {
     }
 
     /// Multiplies by the inverse, and returns the work.
-    pub fn solve(&self, x: &mut Scattered) -> u64 {
-        let lower =
-            if self.lower_columns.entries.is_empty() { 0 } else { substitute(x, &self.lower_columns, None, true) };
-        lower + substitute(x, &self.upper_columns, Some(&self.inverse_pivots), false)
+    pub fn solve<const MARKS: bool>(&self, x: &mut Scattered) -> u64 {
+        let lower = if self.lower_columns.entries.is_empty() {
+            0
+        } else {
+            substitute::<MARKS>(x, &self.lower_columns, None, true)
+        };
+        lower + substitute::<MARKS>(x, &self.upper_columns, Some(&self.inverse_pivots), false)
     }
 
     /// Multiplies by the transpose of the inverse, and returns the work.
-    pub fn solve_transposed(&self, x: &mut Scattered) -> u64 {
-        let upper = substitute(x, &self.upper_rows, Some(&self.inverse_pivots), true);
-        upper + if self.lower_rows.entries.is_empty() { 0 } else { substitute(x, &self.lower_rows, None, false) }
+    pub fn solve_transposed<const MARKS: bool>(&self, x: &mut Scattered) -> u64 {
+        let upper = substitute::<MARKS>(x, &self.upper_rows, Some(&self.inverse_pivots), true);
+        upper
+            + if self.lower_rows.entries.is_empty() { 0 } else { substitute::<MARKS>(x, &self.lower_rows, None, false) }
     }
 }

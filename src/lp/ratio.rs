@@ -1,6 +1,7 @@
 //! Chooses the variable that enters the basis: Harris's ratio test (1973), with long steps that flip bounds
 //! (Koberstein 2005).
 
+use super::basis::lesser;
 use super::program::{DUAL_TOLERANCE, Rest, Simplex};
 
 /// Smaller pivots count as zero.
@@ -14,7 +15,7 @@ type Eligible = (usize, f64, f64);
 /// The longest step that leaves no reduced cost wrong by more than the tolerance.
 fn longest_step(eligible: &[Eligible]) -> f64 {
     let limit = |&(_, step, pivot): &Eligible| step + DUAL_TOLERANCE / pivot;
-    eligible.iter().map(limit).fold(f64::INFINITY, |least, limit| if limit < least { limit } else { least })
+    eligible.iter().map(limit).fold(f64::INFINITY, lesser)
 }
 
 fn steepest<'a>(group: impl Iterator<Item = &'a Eligible>) -> Option<&'a Eligible> {
@@ -26,7 +27,7 @@ impl Simplex {
     fn list_eligible(&mut self, sign: f64) {
         let Self { scratch, state, lower, upper, .. } = self;
         scratch.eligible.clear();
-        scratch.tableau_row.entries().for_each(|(j, entry)| {
+        for (j, entry) in scratch.tableau_row.entries() {
             let fall = sign * entry;
             let can_move = match state.rests[j] {
                 Rest::Basic => false,
@@ -37,7 +38,7 @@ impl Simplex {
             if can_move && lower[j] < upper[j] {
                 scratch.eligible.push((j, -state.prices[j] / fall, fall.abs()));
             }
-        });
+        }
     }
 
     /// How much of the leaving variable's excess a flip of this one would mend. It is infinite if that cannot flip.

@@ -16,9 +16,11 @@ impl Scattered {
     /// Becomes so many zeros.
     pub fn reset(&mut self, length: usize) {
         for (word, marks) in self.marks.iter_mut().enumerate() {
-            set_bits(std::mem::take(marks)).for_each(|bit| self.values[WORD * word + bit] = 0.0);
+            if std::mem::take(marks) != 0 {
+                self.values[WORD * word..][..WORD].fill(0.0);
+            }
         }
-        self.values.resize(length, 0.0);
+        self.values.resize(length.next_multiple_of(WORD), 0.0);
         self.marks.resize(length.div_ceil(WORD), 0);
     }
 
@@ -40,16 +42,47 @@ impl Scattered {
         self.marks[i / WORD] &= !(1 << (i % WORD));
     }
 
+    /// Marks take longer than the arithmetic. If many entries are to come, leave them out and call [`Self::mark_all`].
     #[inline(always)]
-    pub fn add_multiple(&mut self, factor: f64, entries: &[Entry]) {
-        entries.iter().for_each(|&(i, entry)| self.add(i as usize, factor * entry));
+    pub fn add_multiple<const MARKS: bool>(&mut self, factor: f64, entries: &[Entry]) {
+        let values = &mut self.values[..];
+        let marks = &mut self.marks[..];
+        for &(i, entry) in entries {
+            values[i as usize] += factor * entry;
+            if MARKS {
+                marks[i as usize / WORD] |= 1 << (i as usize % WORD);
+            }
+        }
+    }
+
+    /// Marks just the places that are not zero.
+    pub fn mark_all(&mut self) {
+        for (marks, values) in self.marks.iter_mut().zip(self.values.as_chunks::<WORD>().0) {
+            let byte = |values: &[f64; 8]| (0..8).fold(0, |byte, k| byte | u8::from(values[k] != 0.0) << k);
+            *marks = u64::from_le_bytes(std::array::from_fn(|k| byte(&values.as_chunks::<8>().0[k])));
+        }
+    }
+
+    /// Four sums are kept, so that no addition waits for the last.
+    #[inline(always)]
+    pub fn dot(&self, entries: &[Entry]) -> f64 {
+        let product = |&(i, entry): &Entry| entry * self.values[i as usize];
+        let (chunks, rest) = entries.as_chunks::<4>();
+        let mut sums = [rest.iter().map(product).sum(), 0.0, 0.0, 0.0];
+        for chunk in chunks {
+            (0..4).for_each(|k| sums[k] += product(&chunk[k]));
+        }
+        sums.iter().sum()
+    }
+
+    pub fn count(&self) -> usize {
+        self.marks.iter().map(|marks| marks.count_ones() as usize).sum()
     }
 
     /// The marked places in ascending order, with their values.
     #[inline(always)]
-    pub fn entries(&self) -> impl Iterator<Item = (usize, f64)> {
-        let places = self.marks.iter().enumerate();
-        places.flat_map(|(word, &marks)| set_bits(marks).map(move |bit| WORD * word + bit)).map(|i| (i, self.values[i]))
+    pub fn entries(&self) -> Entries<'_> {
+        Entries { vector: self, word: 0, marks: self.marks.first().copied().unwrap_or(0) }
     }
 
     /// The first marked place from `start` on.
@@ -78,13 +111,26 @@ impl Scattered {
     }
 }
 
-#[inline(always)]
-fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros() as usize)?;
-        word &= word - 1;
-        Some(bit)
-    })
+pub struct Entries<'a> {
+    vector: &'a Scattered,
+    word: usize,
+    /// The marks of that word that have not been visited.
+    marks: u64,
+}
+
+impl Iterator for Entries<'_> {
+    type Item = (usize, f64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        while self.marks == 0 {
+            self.word += 1;
+            self.marks = *self.vector.marks.get(self.word)?;
+        }
+        let i = WORD * self.word + self.marks.trailing_zeros() as usize;
+        self.marks &= self.marks - 1;
+        Some((i, self.vector.values[i]))
+    }
 }
 
 /// The rows or the columns of a sparse matrix, one after another.

@@ -3,6 +3,7 @@
 use super::variable::Variable;
 use crate::error::Error;
 use crate::interval::Interval;
+use crate::ir::structure::degree;
 use crate::ir::{Graph, Id, Tape};
 use crate::limits;
 use std::sync::Arc;
@@ -42,6 +43,10 @@ impl Model {
     /// Whether it has more than bounds: rows, integers or choices.
     pub fn is_constrained(&self) -> bool {
         !self.rows.is_empty() || self.variables.iter().any(|variable| variable.integer) || self.has_choices()
+    }
+
+    pub fn is_linear(&self) -> bool {
+        [&self.formula, &self.row_values].into_iter().all(|tape| tape.loops.is_empty() && degree(tape) <= 1)
     }
 
     /// Whether it has both rows and integers.

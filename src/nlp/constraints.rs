@@ -136,8 +136,7 @@ impl Constraints {
         let mut values: Vec<Id> = Vec::new();
         let mut slopes: Vec<Id> = Vec::new();
         for row in &self.rows {
-            let gradient = ad::gradient(&row.tape, row.variables.len());
-            let outputs = g.import(&gradient, |g, k| g.input(row.variables[k]));
+            let outputs = g.import(row.gradient(), |g, k| g.input(row.variables[k]));
             values.push(outputs[0]);
             slopes.extend(&outputs[1..]);
         }

@@ -30,7 +30,7 @@ pub struct Cut {
 /// Where a program ended. The cuts hold on every part of its box.
 #[derive(Clone, Default)]
 pub struct WarmStart {
-    /// Those after the lasting ones, each with the number of solves for which it has been slack.
+    /// Each has the number of solves for which it has been slack.
     cuts: Vec<(Arc<Cut>, u8)>,
     rests: Vec<Rest>,
 }
@@ -72,8 +72,6 @@ pub struct Program {
     pub(super) simplex: Simplex,
     /// The simplex method's rows are the lifted form's, and then these.
     pub(super) cuts: Vec<(Arc<Cut>, u8)>,
-    /// So many of the first cuts hold everywhere, and are never dropped.
-    lasting: usize,
     /// The sides that the simplex method has been given.
     bounds: Vec<Interval>,
     /// The place among the `NUDGES` of the one in use.
@@ -179,20 +177,20 @@ impl Program {
         }
     }
 
-    /// The cuts that are not lasting, and have been slack for no more than so many solves.
+    /// The cuts that have been slack for no more than so many solves.
     fn young_cuts(&self, oldest: u8) -> impl Iterator<Item = usize> {
         let first = self.first_cut();
-        (self.lasting..self.cuts.len()).filter(move |&k| self.cuts[k].1 <= oldest || self.simplex.is_active(first + k))
+        (0..self.cuts.len()).filter(move |&k| self.cuts[k].1 <= oldest || self.simplex.is_active(first + k))
     }
 
-    /// Drops the cuts that have been slack for more than so many solves. A mark does not outlast that.
-    pub fn drop_cuts(&mut self, oldest: u8) {
+    /// Drops the cuts that have been slack for more than so many solves, if they are more than `fewest`. A mark does not
+    /// outlast that.
+    pub fn drop_cuts(&mut self, oldest: u8, fewest: usize) {
         let kept: Vec<usize> = self.young_cuts(oldest).collect();
-        if self.lasting + kept.len() < self.cuts.len() {
+        if kept.len() + fewest < self.cuts.len() {
             let first = self.first_cut();
-            self.simplex.keep_rows(first + self.lasting, &kept.iter().map(|k| first + k).collect::<Vec<_>>());
-            let kept: Vec<_> = kept.into_iter().map(|k| self.cuts[k].clone()).collect();
-            self.cuts.splice(self.lasting.., kept);
+            self.simplex.keep_rows(first, &kept.iter().map(|k| first + k).collect::<Vec<_>>());
+            self.cuts = kept.into_iter().map(|k| self.cuts[k].clone()).collect();
         }
     }
 
@@ -204,26 +202,11 @@ impl Program {
         }
     }
 
-    /// Keeps the cuts that are not planes for good. They must hold on every box that is to come.
-    pub fn make_cuts_last(&mut self) {
-        let first = self.first_cut();
-        let mut order: Vec<usize> = (0..self.cuts.len()).collect();
-        order.sort_by_key(|&k| self.cuts[k].0.column.is_some());
-        let given = self.simplex.rests();
-        let start = self.bounds.len() + first;
-        let rests: Vec<Rest> = given[..start].iter().copied().chain(order.iter().map(|k| given[start + k])).collect();
-        let cuts: Vec<_> = order.into_iter().map(|k| self.cuts[k].clone()).collect();
-        self.lasting = 0;
-        let lasting = cuts.partition_point(|(cut, _)| cut.column.is_none());
-        self.resume(&WarmStart { cuts, rests });
-        self.lasting = lasting;
-    }
-
     /// The basis and the young cuts, for a program on a part of this box to start from.
     pub fn warm_start(&self, oldest: u8) -> WarmStart {
         let rests = self.simplex.rests();
         let start = self.bounds.len() + self.first_cut();
-        let mut warm = WarmStart { cuts: Vec::new(), rests: rests[..start + self.lasting].to_vec() };
+        let mut warm = WarmStart { cuts: Vec::new(), rests: rests[..start].to_vec() };
         for k in self.young_cuts(oldest) {
             warm.cuts.push(self.cuts[k].clone());
             warm.rests.push(rests[start + k]);
@@ -233,10 +216,10 @@ impl Program {
 
     pub fn resume(&mut self, warm: &WarmStart) {
         let is_same = |((ours, _), (theirs, _)): &(&(Arc<Cut>, u8), &(Arc<Cut>, u8))| Arc::ptr_eq(ours, theirs);
-        let shared = self.cuts[self.lasting..].iter().zip(&warm.cuts).take_while(is_same).count();
-        self.truncate_cuts(self.lasting + shared);
+        let shared = self.cuts.iter().zip(&warm.cuts).take_while(is_same).count();
+        self.truncate_cuts(shared);
         warm.cuts[shared..].iter().for_each(|(cut, _)| self.add_cut(cut.clone()));
-        self.cuts[self.lasting..].iter_mut().zip(&warm.cuts).for_each(|(ours, theirs)| ours.1 = theirs.1);
+        self.cuts.iter_mut().zip(&warm.cuts).for_each(|(ours, theirs)| ours.1 = theirs.1);
         self.simplex.start_from(&warm.rests);
     }
 

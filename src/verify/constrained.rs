@@ -2,6 +2,7 @@
 //! Jacobian (Nocedal and Wright, Numerical Optimization, section 12.5). The verdict is numerical, never proved.
 
 use super::boxes::around;
+use super::feasible::face::{MOST_WORK, length};
 use super::sparse_verdict;
 use super::verdict::{CANCELLED, Classification};
 use crate::budget::Budget;
@@ -9,6 +10,7 @@ use crate::interval::{Decoration, Interval};
 use crate::linalg::{Matrix, null_space};
 use crate::nlp::Nlp;
 use crate::nlp::kkt::{Freedom, KktSystem};
+use crate::nlp::projection::{ActiveRow, echelon};
 use crate::nlp::region::{Axis, Region};
 use crate::outcome::Verdict;
 
@@ -26,6 +28,9 @@ pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64], budget: &
         return unknown;
     }
     let Some(freedom) = Freedom::at(nlp, &nlp.region, x, multipliers) else { return unknown };
+    if nlp.is_linear() {
+        return classify_face(nlp, x, &freedom).unwrap_or(unknown);
+    }
     if !freedom.free.is_empty() && !is_smooth_near(nlp, x, &freedom) {
         return Classification::of(Verdict::Nonsmooth);
     }
@@ -34,6 +39,16 @@ pub fn classify_constrained(nlp: &Nlp, x: &[f64], multipliers: &[f64], budget: &
     };
     let Some(reduced) = reduced_hessian(nlp, x, &freedom.free, system, budget) else { return unknown };
     Classification::numerical(&reduced, budget)
+}
+
+/// A linear problem has no curvature, so each direction that its rows leave free is flat.
+fn classify_face(nlp: &Nlp, x: &[f64], freedom: &Freedom) -> Option<Classification> {
+    let rows: Vec<ActiveRow> = freedom.active.iter().map(|&row| ActiveRow::equality(row, 0.0)).collect();
+    let mut weights = vec![0.0; x.len()];
+    freedom.free.iter().for_each(|&i| weights[i] = length(nlp, x, i));
+    let free = freedom.free.len() - echelon(&rows, &nlp.constraints.at(x), &weights, MOST_WORK)?.pivots.len();
+    let verdict = if free > 0 { Verdict::Degenerate } else { Verdict::Nondegenerate };
+    Some(Classification { eigenvalues: vec![0.0; free], free, zero_modes: free, ..Classification::of(verdict) })
 }
 
 /// The Hessian in an orthonormal basis of the tangents, with zero for each entry that is only the multipliers' error.

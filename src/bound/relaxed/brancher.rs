@@ -59,7 +59,7 @@ pub struct RelaxedBrancher {
 pub fn relaxed_tree(lifted: Lifted, round: Round) -> Tree<RelaxedBrancher> {
     let branching = Branching { pseudocosts: Pseudocosts::new(lifted.columns.len()), work: 0 };
     let sides = lifted.ranges();
-    let solver = NodeSolver::new(Relaxation::new(lifted, round.best.point()), sides, Pool::default());
+    let solver = NodeSolver::new(Relaxation::new(lifted, round.best.guide()), sides, Pool::default());
     let plunger = Plunger::new(solver, branching, round.budget.random(Stream::Tree));
     RelaxedBrancher::tree(plunger, Some(Neighbourhoods::default()), round.cutoff)
 }
@@ -90,7 +90,23 @@ impl Brancher for RelaxedBrancher {
             self.search_on(round, &mut explored);
             explored.open.push(lowest);
         } else {
+            let lower = lowest.lower;
             self.plunger.plunge(lowest, queued, round, &mut explored);
+            if knob!("TRACE", 0) > 0.0
+                && self.neighbourhoods.is_some()
+                && self.plunger.solver.nodes / 500 > nodes_before / 500
+            {
+                eprintln!(
+                    "tree nodes {} queued {queued} lower {lower} cutoff {} cuts {} work {} sb {} t {:.3} piv {:?}",
+                    self.plunger.solver.nodes,
+                    round.cutoff,
+                    self.plunger.solver.program.cut_count(),
+                    self.plunger.work(),
+                    self.plunger.branching.work,
+                    round.budget.seconds(),
+                    crate::PIVOTS
+                );
+            }
         }
         explored.work = self.work() - work_before;
         explored.nodes = self.plunger.solver.nodes - nodes_before;
@@ -140,7 +156,7 @@ impl RelaxedBrancher {
             let solver = &mut self.plunger.solver;
             solver.lower_cutoff(round.cutoff, self.root.bound()).then_some(())?;
             if !solver.relaxation.integers.is_empty() {
-                solver.pool.extend(solver.relaxation.planes_at(round.best.point(), &solver.root));
+                solver.pool.extend(solver.relaxation.planes_at(round.best.guide(), &solver.root));
             }
         }
         Some(())
@@ -179,7 +195,7 @@ impl RelaxedBrancher {
         let Some(neighbourhoods) = self.neighbourhoods.as_mut().filter(|_| is_possible) else { return false };
         let Plunger { solver, branching, relaxed, random, .. } = &mut self.plunger;
         let before = solver.work();
-        let sides = neighbourhoods.next(solver, relaxed, round.best.point(), random);
+        let sides = neighbourhoods.next(solver, relaxed, round.best.guide(), random);
         self.charged_work += solver.work() - before + solver.relaxation.lifted.size();
         let Some(sides) = sides else { return false };
         let inner = NodeSolver::new(solver.relaxation.clone(), sides, solver.pool.copy());

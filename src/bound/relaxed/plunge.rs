@@ -22,8 +22,12 @@ const QUEUED_FOR_A_SPATIAL: usize = 500;
 const MOST_REPEATS: usize = 20;
 /// A node without candidates is solved again, rather than split, while that closes this share of its gap.
 const STILL_RISING: f64 = 0.1;
-/// The shares of all work that the pool of cuts gets, and that dives get, before a point is known and after.
-const POOL_SHARE: f64 = 0.05;
+/// The shares of all work that go to cuts from the pool, and to new ones. What a round takes that closes a worthwhile
+/// share of its node's gap counts for one part in so many.
+const CUTTING_SHARES: [f64; 2] = [0.05, 0.03];
+const WORTHWHILE_CUTS: f64 = 0.05;
+const SUCCESS_DISCOUNT: u64 = 10;
+/// The shares that dives get, before a point is known and after.
 const DIVING_SHARES: [f64; 2] = [0.4, 0.05];
 /// A dive gets the work of so many nodes for each integer, and at least so many interval operations.
 const NODES_PER_INTEGER: u64 = 1;
@@ -43,7 +47,8 @@ pub struct Plunger {
     pub relaxed: Vec<f64>,
     dives: usize,
     diving_work: u64,
-    recalling_work: u64,
+    /// What is counted against the shares of the pool and of new cuts.
+    cutting_work: [u64; 2],
 }
 
 /// What became of a node.
@@ -69,7 +74,7 @@ impl Plunger {
             relaxed: Vec::new(),
             dives: 0,
             diving_work: 0,
-            recalling_work: 0,
+            cutting_work: [0; 2],
         }
     }
 
@@ -167,18 +172,29 @@ impl Plunger {
         candidates
     }
 
-    /// Adds the known cuts that the solution breaks, if the pool has not had its share. Returns whether there were any.
-    fn recall_cuts(&mut self) -> bool {
+    /// Adds cuts from the pool, and then new ones, as far as each source has credit.
+    fn with_cuts(&mut self, mut solved: Solved, round: Round) -> Option<Solved> {
+        let effort = self.effort();
         let solver = &mut self.solver;
-        if solver.relaxation.integers.is_empty()
-            || self.recalling_work as f64 > knob!("POOL", POOL_SHARE) * solver.work() as f64
-        {
-            return false;
+        for (is_new, spent) in [false, true].into_iter().zip(&mut self.cutting_work) {
+            let share = if is_new { knob!("NEWC", CUTTING_SHARES[1]) } else { knob!("POOL", CUTTING_SHARES[0]) };
+            if *spent as f64 >= share * solver.work() as f64 || solver.splitter().fractional(&solved.point).is_empty() {
+                continue;
+            }
+            let before = solver.work();
+            let worthwhile = solved.value + knob!("WORTH", WORTHWHILE_CUTS) * solver.gap(solved.value);
+            let NodeSolver { pool, relaxation, program, domain, .. } = solver;
+            let has_cuts = if is_new {
+                pool.separate(relaxation, program, &domain.sides, false, round.budget)
+            } else {
+                pool.recall(relaxation, program, &domain.sides)
+            };
+            let next = if has_cuts { solver.solve(effort, round.budget) } else { Some(solved) };
+            let has_gained = next.as_ref().is_none_or(|next| next.value > worthwhile);
+            *spent += (solver.work() - before) / if has_gained { knob!("DISC", SUCCESS_DISCOUNT) as u64 } else { 1 };
+            solved = next?;
         }
-        let before = solver.work();
-        let has_cuts = solver.pool.recall(&solver.relaxation, &mut solver.program, &solver.root);
-        self.recalling_work += solver.work() - before;
-        has_cuts
+        Some(solved)
     }
 
     fn visit(&mut self, node: &mut Node, is_first: bool, round: Round, explored: &mut Explored<Node>) -> Visit {
@@ -194,10 +210,8 @@ impl Plunger {
         explored: &mut Explored<Node>,
     ) -> Option<Visit> {
         self.solver.age_cuts();
-        let mut solved = self.first_solution(node, round)?;
-        if is_first && self.recall_cuts() {
-            solved = self.solver.solve(self.effort(), round.budget)?;
-        }
+        let solved = self.first_solution(node, round)?;
+        let mut solved = self.with_cuts(solved, round)?;
         let mut worthwhile_bound = f64::NEG_INFINITY;
         for repeat in 0.. {
             node.lower = node.lower.max(solved.bound.lower);
@@ -249,7 +263,7 @@ impl Plunger {
 
     /// Dives or pumps from the node in hand, if those have not had their share of the work.
     fn dive(&mut self, solved: &Solved, round: Round, explored: &mut Explored<Node>) {
-        let best = round.best.point();
+        let best = round.best.guide();
         let share = if best.is_some() { knob!("DIVE", DIVING_SHARES[1]) } else { DIVING_SHARES[0] };
         let allowance = (NODES_PER_INTEGER * self.solver.relaxation.integers.len() as u64 * self.mean_effort().work)
             .max(LEAST_DIVE)

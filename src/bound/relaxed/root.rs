@@ -92,11 +92,11 @@ impl Root {
         });
         is_left.then_some(())?;
         let NodeSolver { relaxation, domain, program, .. } = solver;
-        if let Some(best) = round.best.point() {
+        if let Some(best) = round.best.guide() {
             relaxation.centre = relaxation.lifted.point(best, &domain.sides);
         }
         program.restart(relaxation, &domain.sides);
-        relaxation.planes_at(round.best.point(), &domain.sides).into_iter().for_each(|plane| program.add_cut(plane));
+        relaxation.planes_at(round.best.guide(), &domain.sides).into_iter().for_each(|plane| program.add_cut(plane));
         self.begin(Stage::Planes, solver);
         Some(())
     }
@@ -112,11 +112,11 @@ impl Root {
         if solved.bound.is_finished {
             self.values.push(solved.value);
             solver.program.age_cuts();
-            solver.program.drop_cuts(knob!("RAGE", 2) as u8);
+            solver.program.drop_cuts(knob!("RAGE", 2) as u8, 0);
         }
         if knob!("TRACE", 0) > 0.0 && !self.is_brief {
             eprintln!(
-                "root {} value {} lower {} frac {} rows {} cuts {} work {} t {:.3}",
+                "root {} value {} lower {} frac {} rows {} cuts {} work {} t {:.3} piv {:?}",
                 match self.stage {
                     Stage::Planes => "planes",
                     Stage::Cuts(_) => "cuts",
@@ -128,7 +128,8 @@ impl Root {
                 solver.relaxation.lifted.rows.len(),
                 solver.program.cut_count(),
                 solver.work(),
-                round.budget.seconds()
+                round.budget.seconds(),
+                crate::PIVOTS
             );
         }
         Some(solved.bound.is_finished)
@@ -153,7 +154,7 @@ impl Root {
             solver.relaxation.is_linear() || matches!(self.values[..], [.., before, last] if last == before);
         if is_finished && (has_settled || self.has_stalled(solver)) {
             if let Some(solved) =
-                self.solved.as_ref().filter(|solved| round.best.point().is_none() && solved.bound.lower.is_finite())
+                self.solved.as_ref().filter(|solved| round.best.guide().is_none() && solved.bound.lower.is_finite())
             {
                 solver.relaxation.centre.clone_from(&solved.point);
             }
@@ -201,7 +202,7 @@ impl Root {
         if is_fractional && !self.has_stalled(solver) && knob!("CUTS", 1) > 0.0 {
             // The tableau is that of the rows that are left.
             solver.estimate(Effort { rounds: 0, ..SPATIAL });
-            if solver.pool.separate(&solver.relaxation, &mut solver.program, &solver.domain.sides, round.budget) {
+            if solver.pool.separate(&solver.relaxation, &mut solver.program, &solver.domain.sides, true, round.budget) {
                 let is_finished = self.solve(solver, round)?;
                 self.values.extend(self.solved.iter().filter(|_| !is_finished).map(|solved| solved.value));
                 return Some(());
@@ -214,10 +215,7 @@ impl Root {
             {
                 solver.program.resume(&without_cuts)
             }
-            _ => {
-                solver.program.drop_cuts(0);
-                solver.program.make_cuts_last();
-            }
+            _ => solver.program.drop_cuts(0, 0),
         }
         Some(())
     }

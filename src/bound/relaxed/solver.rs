@@ -13,6 +13,8 @@ pub const SPATIAL: Effort = Effort { rounds: 5, stall: 0.03, work: 3_000_000 };
 pub const CONVERGING: Effort = Effort { rounds: 40, stall: 1e-4, ..SPATIAL };
 /// A cut is dropped once it has been slack for more than so many nodes.
 const OLDEST_CUT: u8 = 2;
+/// So many cuts are not worth new factors.
+const FEWEST_DROPPED: usize = 8;
 
 /// A relaxation's solution, and the bound that it proves.
 pub struct Solved {
@@ -126,12 +128,10 @@ impl NodeSolver {
         self.relaxation.is_linear() || self.domain.propagate(&self.relaxation.lifted, vec![objective])
     }
 
-    /// Counts a node against the slack cuts, and drops the old ones if the basis must be factored anew anyway.
+    /// Counts a node against the slack cuts, and drops the old ones.
     pub fn age_cuts(&mut self) {
         self.program.age_cuts();
-        if !self.relaxation.is_linear() {
-            self.program.drop_cuts(knob!("AGE", OLDEST_CUT) as u8);
-        }
+        self.program.drop_cuts(knob!("AGE", OLDEST_CUT) as u8, knob!("FEWC", FEWEST_DROPPED) as usize);
     }
 
     /// Tells the program of the box in hand. In a linear problem, the real columns' sides follow from the rows.

@@ -5,7 +5,6 @@ use crate::bound::Goal;
 use crate::budget::{Activity, Budget};
 use crate::local::Preference;
 use crate::nlp::{Found, scales};
-use crate::verify::checked;
 
 /// A polish costs about so many interval operations for each node and variable.
 const POLISH_COST: usize = 5;
@@ -62,10 +61,8 @@ impl Task {
                 Goal { gap: &self.gap_below(), target: self.request.search.target },
                 &budget.with_interval_work(effort),
             );
-        if let Some(x) = self.proof.take_unverified()
-            && let Some(at) = checked(self.nlp(), &x)
-        {
-            self.search.offer(&at);
+        if let Some(at) = self.proof.unverified_point().filter(|at| is_another_minimum(at.value, self.search.best())) {
+            self.search.offer(at);
         }
         let upper = self.bounds().upper();
         if let Some(x) = self.proof.best_point()

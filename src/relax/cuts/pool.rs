@@ -134,12 +134,14 @@ impl Pool {
         separators.into_iter().map(run).collect()
     }
 
-    /// Adds to the program the best cuts, new or known, for its solution on the root's box. Returns whether there were any.
+    /// Adds to the program the best cuts, new or known, for its solution on a box. Only those of the root's box are
+    /// remembered. Returns whether there were any.
     pub fn separate(
         &mut self,
         relaxation: &Relaxation,
         program: &mut Program,
         sides: &[Interval],
+        is_root: bool,
         budget: &Budget,
     ) -> bool {
         let point = program.point();
@@ -149,7 +151,7 @@ impl Pool {
         let new = found.filter(|row| row.entries.len() <= longest).map(|row| Arc::new(Cut { row, column: None }));
         let chosen = selected(&site, self.cuts.iter().cloned().chain(new));
         // A known cut has another holder, which is the pool.
-        let new: Vec<_> = chosen.iter().filter(|cut| Arc::strong_count(cut) == 1).cloned().collect();
+        let new: Vec<_> = chosen.iter().filter(|cut| is_root && Arc::strong_count(cut) == 1).cloned().collect();
         self.extend(new);
         self.add(chosen, &site, program)
     }
