@@ -40,6 +40,8 @@ const HEAD_START: u64 = 60_000;
 /// do best on a box alone.
 const SHARES_WITH_CONSTRAINTS: [f64; 2] = [0.25, 12.0];
 const SHARES_ON_A_BOX: [f64; 2] = [0.04, 0.5];
+/// A lead of this many times the gap that is left.
+const CLEAR_LEAD: f64 = 1.0;
 /// Without rows, relaxations that have found no finite bound get one part in so many of the work.
 const ADRIFT_SHARE: u64 = 8;
 /// The most work in one turn of the relaxations, so that the shares are kept.
@@ -224,15 +226,14 @@ impl Prover {
         self.relaxed.as_ref().is_none_or(|relaxed| !relaxed.is_done())
     }
 
-    fn relaxed_if_ahead(&self) -> Option<&Relaxed> {
-        self.relaxed.as_ref().filter(|relaxed| relaxed.lower() >= self.intervals.lower)
-    }
-
     /// Whether the relaxations go next: because the intervals cannot, or because they have had less than their share.
     fn is_relaxed_turn(&self, nlp: &Nlp) -> bool {
         let [behind, ahead] = if nlp.is_plain() { SHARES_ON_A_BOX } else { SHARES_WITH_CONSTRAINTS };
+        // The tree of a large problem finds points too, so there intervals must be well ahead to get most of the work.
         let is_large = self.solver.as_ref().is_some_and(|solver| solver.is_large());
-        let share = if self.relaxed_if_ahead().is_some() || is_large { ahead } else { behind };
+        let lead = if is_large { CLEAR_LEAD * (self.best.lowest() - self.intervals.lower) } else { 0.0 };
+        let is_ahead = self.relaxed.as_ref().is_some_and(|relaxed| !(self.intervals.lower - relaxed.lower() > lead));
+        let share = if is_ahead { ahead } else { behind };
         let is_owed_work = self.relaxed_work() as f64 <= share * self.intervals.work as f64;
         self.can_relax() && (self.intervals.is_paused || (self.intervals.work >= HEAD_START && is_owed_work))
     }

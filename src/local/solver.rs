@@ -14,7 +14,7 @@ use crate::model::Smoothed;
 use crate::nlp::region::{Axis, Region};
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
-use crate::verify::{Classification, classify, classify_constrained, neighbourhood};
+use crate::verify::{Classification, classify, classify_constrained, estimated_multipliers, neighbourhood};
 use std::sync::{Arc, OnceLock};
 
 /// The most numbers in the memory of the descents that run together, which keeps them in the second-level cache.
@@ -39,6 +39,9 @@ const FEW_VARIABLES: usize = 12;
 const FEW_VARIABLES_WITH_KINKS: usize = 30;
 /// What the augmented Lagrangian adds to the formulas for each row, in operations.
 const COST_PER_ROW: u64 = 8;
+
+/// With more variables, the augmented Lagrangian takes seconds where the interior-point method has failed.
+const MOST_IN_LANES: usize = 100;
 
 /// A descent may stall this far from a kink, as a share of a coordinate and its unit.
 const NEAR_A_KINK: f64 = 1e-5;
@@ -192,8 +195,19 @@ impl Solver {
         match self.preference {
             Preference::OnlyLanes => in_lanes().map(finished),
             Preference::Lanes if !self.nlp.is_long_and_smooth() => in_lanes().map(finished).or_else(inside),
+            Preference::InteriorPoint if self.nlp.len() > MOST_IN_LANES && self.interior().is_some() => {
+                inside().or_else(|| self.as_it_stands(x))
+            }
             Preference::Lanes | Preference::InteriorPoint => inside().or_else(in_lanes),
         }
+    }
+
+    /// A feasible point that cannot be polished, with the multipliers that come nearest to explaining it.
+    fn as_it_stands(&self, x: &[f64]) -> Option<Stationary> {
+        let at = Some(self.nlp.found(x.to_vec())).filter(|at| at.value < f64::INFINITY && self.nlp.is_feasible(x))?;
+        let mut multipliers = vec![0.0; self.nlp.rows.len()];
+        estimated_multipliers(&self.nlp, x).into_iter().flatten().for_each(|(row, value)| multipliers[row] = value);
+        Some(Stationary::new(at, multipliers))
     }
 
     fn polish_in_lanes(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {

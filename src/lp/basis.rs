@@ -74,7 +74,7 @@ impl Simplex {
         for (place, &j) in self.state.basic.iter().enumerate().filter(|(_, j)| costs[**j as usize] != 0.0) {
             weights.set(place, magnification * costs[j as usize]);
         }
-        let mut work = self.inverse().solve_transposed(&mut weights) + self.lower.len() as u64;
+        let mut work = self.inverse().solve_transposed(&mut weights, None) + self.lower.len() as u64;
         for (place, weight) in weights.entries() {
             let row = self.inverse().lu.row_at[place] as usize;
             let weight = weight / magnification;
@@ -123,7 +123,7 @@ impl Simplex {
             Rest::Upper => (hi, price),
             _ => (centre, price.abs()),
         };
-        if wrong > WRONG_SIGN && lo < hi {
+        if wrong > WRONG_SIGN && lo < hi && excused.is_finite() {
             self.shift_cost(j, -price);
         }
         self.state.rests[j] = chosen;
@@ -148,7 +148,7 @@ impl Simplex {
         }
     }
 
-    /// Makes the basis dual feasible, and finds its point.
+    /// Makes the basis dual feasible, unless everything is `excused`, and finds its point.
     pub(super) fn settle(&mut self, excused: f64) {
         if self.state.inverse.is_none() {
             self.factor();
@@ -170,7 +170,7 @@ impl Simplex {
             }
         }
         self.state.objective = objective;
-        self.work += self.inverse().solve(&mut sums) + 3 * self.lower.len() as u64;
+        self.work += self.inverse().solve(&mut sums, None) + 3 * self.lower.len() as u64;
         self.state.basic.iter().zip(&sums.values).for_each(|(&j, &value)| self.state.values[j as usize] = value);
         self.scratch.spare = sums;
         let greatest = self.state.values.iter().fold(0.0, |most, value| greater(value.abs(), most));
@@ -212,7 +212,7 @@ impl Simplex {
         let mut row = take(&mut self.scratch.spare);
         row.reset(self.rows.len());
         row.set(place, self.scales[variable]);
-        self.work += self.inverse().solve_transposed(&mut row) + place as u64 / 4;
+        self.work += self.inverse().solve_transposed(&mut row, None) + place as u64 / 4;
         let weight = |(place, weight): (usize, f64)| {
             let i = self.inverse().lu.row_at[place] as usize;
             (i, weight / self.scales[self.columns.len() + i])

@@ -3,8 +3,8 @@
 
 use super::basis::WRONG_SIGN;
 use super::lu::TINY;
+use super::pivot::Leaving;
 use super::program::{PRIMAL_TOLERANCE, Rest, Simplex};
-use super::storage::Scattered;
 use std::mem::take;
 
 /// After so many steps in a row that gain nothing, the costs are perturbed by about this much.
@@ -16,13 +16,8 @@ const DRIFT: f64 = 1e-7;
 const MOST_CLEANUPS: usize = 3;
 /// After so many steps, the point is computed anew before it is believed.
 const TRUSTED_STEPS: usize = 25;
-/// A pivot is computed from its row and from its column. If they differ by this share, the factors are made anew.
-const DISAGREEMENT: f64 = 1e-7;
 /// An excess of up to so many tolerances that nothing can mend is rounding error.
 const UNMENDABLE: f64 = 100.0;
-/// A row of the tableau is dense if it takes one product for so many variables.
-const DENSE: usize = 5;
-const LEAST_WEIGHT: f64 = 1e-4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
@@ -33,16 +28,6 @@ pub enum Status {
     CutOff,
     /// The work ran out. The multipliers still give a bound.
     Unfinished,
-}
-
-/// A basic variable that is outside its bounds.
-#[derive(Clone, Copy)]
-struct Leaving {
-    place: usize,
-    variable: usize,
-    excess: f64,
-    /// The direction in which it must move.
-    sign: f64,
 }
 
 impl Simplex {
@@ -69,22 +54,22 @@ impl Simplex {
     fn iterate(&mut self, cutoff: f64, end: u64) -> (Status, usize) {
         let mut idle_steps = 0;
         let mut steps = 0;
-        while let Some(leaving) = self.steepest_edge() {
+        while let Some((leaving, excess)) = self.steepest_edge() {
             if self.state.objective > cutoff {
                 return (Status::CutOff, steps);
             } else if self.work > end {
                 return (Status::Unfinished, steps);
             }
             self.compute_tableau_row(leaving);
-            let Some((entering, flips)) = self.ratio_test(leaving.sign, leaving.excess) else {
-                if leaving.excess > UNMENDABLE * self.scratch.tolerance {
+            let Some((entering, flips)) = self.ratio_test(leaving.sign, excess) else {
+                if excess > UNMENDABLE * self.scratch.tolerance {
                     return (Status::Infeasible(self.farkas_weights(leaving.variable, leaving.sign)), steps);
                 }
                 self.scratch.excesses.remove(leaving.place);
                 continue;
             };
             let before = self.state.objective;
-            let has_pivoted = self.pivot(leaving, entering, flips);
+            let has_pivoted = self.step(leaving, entering, flips);
             if !has_pivoted || self.inverse().is_stale() {
                 self.factor();
                 self.settle(DRIFT);
@@ -118,7 +103,8 @@ impl Simplex {
         self.work += self.lower.len() as u64;
     }
 
-    fn steepest_edge(&mut self) -> Option<Leaving> {
+    /// The variable that is to leave, and by how much it is outside its bounds.
+    fn steepest_edge(&mut self) -> Option<(Leaving, f64)> {
         let mut steepest = None;
         let mut greatest = 0.0;
         for (place, excess) in self.scratch.excesses.entries() {
@@ -133,50 +119,7 @@ impl Simplex {
         let (place, excess) = steepest?;
         let variable = self.state.basic[place] as usize;
         let sign = if self.state.values[variable] < self.lower[variable] { 1.0 } else { -1.0 };
-        Some(Leaving { place, variable, excess, sign })
-    }
-
-    /// Finds how the leaving variable falls as each other one rises.
-    fn compute_tableau_row(&mut self, leaving: Leaving) {
-        let mut weights = take(&mut self.scratch.inverse_row);
-        let mut row = take(&mut self.scratch.tableau_row);
-        weights.reset(self.rows.len());
-        row.reset(self.lower.len());
-        weights.set(leaving.place, 1.0);
-        let mut work = self.inverse().solve_transposed(&mut weights);
-        let mut squared_length = 0.0;
-        let row_at = &self.inverse().lu.row_at;
-        let is_dense = DENSE * weights.count() * self.rows.entries.len() > self.rows.len() * self.lower.len();
-        for (place, weight) in weights.entries() {
-            let i = row_at[place] as usize;
-            let line = self.rows.line(i);
-            if is_dense {
-                row.add_multiple::<false>(weight, line)
-            } else {
-                row.add_multiple::<true>(weight, line)
-            }
-            row.set(self.columns.len() + i, weight);
-            squared_length += weight * weight;
-            work += 4 + line.len() as u64;
-        }
-        if is_dense {
-            row.mark_all();
-        }
-        work += 2 * row.count() as u64;
-        self.work += work;
-        self.state.weights[leaving.variable] = squared_length;
-        self.scratch.inverse_row = weights;
-        self.scratch.tableau_row = row;
-    }
-
-    /// Moves the basic variables by `-step` times a solved column.
-    #[inline(always)]
-    fn move_basic(&mut self, solved: &Scattered, step: f64) {
-        for (place, rate) in solved.entries() {
-            self.state.values[self.state.basic[place] as usize] -= step * rate;
-            self.note_excess(place);
-            self.work += 3;
-        }
+        Some((Leaving { place, variable, sign }, excess))
     }
 
     /// Moves the first `count` eligible variables to their other bounds.
@@ -195,72 +138,26 @@ impl Simplex {
             self.state.objective += self.state.prices[j] * change;
             self.work += self.scatter(j, change, &mut sum);
         }
-        self.work += self.inverse().solve(&mut sum);
+        self.work += self.inverse().solve(&mut sum, None);
         self.move_basic(&sum, 1.0);
         self.scratch.spare = sum;
     }
 
-    fn update_weights(&mut self, leaving: Leaving, entering: usize) {
-        let mut overlaps = take(&mut self.scratch.inverse_row);
-        self.work += self.inverse().solve(&mut overlaps);
-        let weights = &mut self.state.weights;
-        let inverse_pivot = 1.0 / self.scratch.column.values[leaving.place];
-        let weight = weights[leaving.variable];
-        for (place, rate) in self.scratch.column.entries() {
-            let ratio = rate * inverse_pivot;
-            let other = &mut weights[self.state.basic[place] as usize];
-            *other = (*other + ratio * (ratio * weight - 2.0 * overlaps.values[place])).max(LEAST_WEIGHT);
-        }
-        weights[entering] = (weight * inverse_pivot * inverse_pivot).max(LEAST_WEIGHT);
-        self.scratch.inverse_row = overlaps;
-    }
-
-    /// Exchanges two variables. Returns false, and changes nothing, if updated factors have become too inexact for that.
-    fn pivot(&mut self, leaving: Leaving, entering: usize, flips: usize) -> bool {
-        let mut column = take(&mut self.scratch.column);
-        column.reset(self.rows.len());
-        self.work += self.scatter(entering, 1.0, &mut column) + self.inverse().solve(&mut column);
-        let by_row = self.scratch.tableau_row.values[entering];
-        let agrees = (column.values[leaving.place] - by_row).abs() <= DISAGREEMENT * by_row.abs();
-        if !agrees && !self.inverse().is_fresh() {
-            self.scratch.column = column;
+    /// One step. Returns false, and changes nothing, if updated factors have become too inexact for it.
+    fn step(&mut self, leaving: Leaving, entering: usize, flips: usize) -> bool {
+        self.compute_column(entering);
+        if !self.reconcile(leaving, entering) {
             return false;
         }
-        let pivot = if agrees { column.values[leaving.place] } else { by_row };
-        column.set(leaving.place, pivot);
         if flips > 0 {
             self.flip(flips);
         }
-
         // Harris's test may choose a reduced cost that is slightly wrong, which would be a step back.
-        if leaving.sign * self.state.prices[entering] / by_row > 0.0 {
+        if leaving.sign * self.state.prices[entering] / self.scratch.tableau_row.values[entering] > 0.0 {
             let price = take(&mut self.state.prices[entering]);
             self.scratch.shifts.extend((price.abs() > TINY).then_some((entering, -price)));
         }
-        let price = self.state.prices[entering];
-        let dual_step = price / by_row;
-        if dual_step != 0.0 {
-            self.scratch.tableau_row.entries().for_each(|(j, entry)| self.state.prices[j] -= dual_step * entry);
-        }
-        self.state.prices[entering] = 0.0;
-        self.state.prices[leaving.variable] = -dual_step;
-
-        let j = leaving.variable;
-        let (rest, bound) =
-            if leaving.sign > 0.0 { (Rest::Lower, self.lower[j]) } else { (Rest::Upper, self.upper[j]) };
-        let step = (self.state.values[j] - bound) / pivot;
-        self.move_basic(&column, step);
-        self.state.values[entering] += step;
-        self.state.values[j] = bound;
-        self.state.objective += price * step;
-
-        self.state.inverse.as_mut().expect("the basis has been factored").replace(leaving.place, &column);
-        self.scratch.column = column;
-        self.update_weights(leaving, entering);
-        self.state.rests[j] = rest;
-        self.state.rests[entering] = Rest::Basic;
-        self.state.basic[leaving.place] = entering as u32;
-        self.note_excess(leaving.place);
+        self.exchange(leaving, entering);
         true
     }
 }

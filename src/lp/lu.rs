@@ -18,11 +18,11 @@ pub struct Lu {
     pub place_of_row: Vec<u32>,
     pub row_at: Vec<u32>,
     /// The reciprocals of the pivots.
-    inverse_pivots: Vec<f64>,
-    lower_columns: Lines,
-    lower_rows: Lines,
-    upper_columns: Lines,
-    upper_rows: Lines,
+    pub inverse_pivots: Vec<f64>,
+    pub lower_columns: Lines,
+    pub lower_rows: Lines,
+    pub upper_columns: Lines,
+    pub upper_rows: Lines,
 }
 
 struct Elimination<'a> {
@@ -156,12 +156,15 @@ impl Elimination<'_> {
 /// Solves with a triangular matrix whose `lines` each reach only later places, or else only earlier ones. Without
 /// `MARKS` it looks at every place, and leaves the marks out of date.
 #[inline(always)]
-fn substitute<const MARKS: bool>(
+pub fn substitute<const MARKS: bool>(
     x: &mut Scattered,
     lines: &Lines,
     inverse_pivots: Option<&[f64]>,
     ascends: bool,
 ) -> u64 {
+    if inverse_pivots.is_none() && lines.entries.is_empty() {
+        return 0;
+    }
     let after = |x: &Scattered, place: usize| match (MARKS, ascends) {
         (true, true) => x.first_from(place.wrapping_add(1)),
         (true, false) => x.last_before(place),
@@ -171,9 +174,8 @@ fn substitute<const MARKS: bool>(
     let mut work = if MARKS { 0 } else { lines.len() / 4 };
     let mut next = after(x, if ascends { usize::MAX } else { lines.len() });
     while let Some(place) = next {
-        let value = x.values[place];
+        let value = x.values[place] * inverse_pivots.map_or(1.0, |inverses| inverses[place]);
         if value.abs() > TINY {
-            let value = value * inverse_pivots.map_or(1.0, |inverses| inverses[place]);
             x.values[place] = value;
             x.add_multiple::<MARKS>(-value, lines.line(place));
             work += 2 + lines.line(place).len();
@@ -227,22 +229,5 @@ impl Lu {
     /// The numbers in the factors.
     pub fn size(&self) -> usize {
         self.row_at.len() + self.lower_columns.entries.len() + self.upper_columns.entries.len()
-    }
-
-    /// Multiplies by the inverse, and returns the work.
-    pub fn solve<const MARKS: bool>(&self, x: &mut Scattered) -> u64 {
-        let lower = if self.lower_columns.entries.is_empty() {
-            0
-        } else {
-            substitute::<MARKS>(x, &self.lower_columns, None, true)
-        };
-        lower + substitute::<MARKS>(x, &self.upper_columns, Some(&self.inverse_pivots), false)
-    }
-
-    /// Multiplies by the transpose of the inverse, and returns the work.
-    pub fn solve_transposed<const MARKS: bool>(&self, x: &mut Scattered) -> u64 {
-        let upper = substitute::<MARKS>(x, &self.upper_rows, Some(&self.inverse_pivots), true);
-        upper
-            + if self.lower_rows.entries.is_empty() { 0 } else { substitute::<MARKS>(x, &self.lower_rows, None, false) }
     }
 }

@@ -7,6 +7,8 @@ mod basis;
 mod dual;
 mod inverse;
 mod lu;
+mod pivot;
+mod primal;
 mod program;
 mod ratio;
 mod storage;

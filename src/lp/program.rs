@@ -98,6 +98,9 @@ pub(super) struct Scratch {
     pub tableau_row: Scattered,
     pub column: Scattered,
     pub spare: Scattered,
+    /// What the solves for that row and that column had halfway.
+    pub halfway_row: Vec<Entry>,
+    pub spike: Vec<Entry>,
     /// The variables that could enter, each with its step and the size of its pivot.
     pub eligible: Vec<(usize, f64, f64)>,
 }

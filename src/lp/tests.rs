@@ -81,6 +81,12 @@ fn the_planted_optimum_is_found_from_cold_and_after_every_kind_of_change() {
         warm.start_from(cold.rests());
         planted.assert_solved_by(&mut warm);
 
+        warm.set_cost(planted.cost.iter().map(|cost| 1.0 - cost).enumerate(), 0.0);
+        warm.descend(1 << 30);
+        warm.set_cost(planted.cost.iter().copied().enumerate(), 0.0);
+        warm.descend(1 << 30);
+        planted.assert_solved_by(&mut warm);
+
         let snapshot = warm.snapshot();
         warm.set_bounds(0, 0.4, 0.4);
         warm.add_row([(0, 1.0)].into_iter(), 0.1, 0.9);

@@ -125,8 +125,7 @@ impl Program {
         effort: Effort,
     ) -> Option<LinearRow> {
         self.load(relaxation, &domain.sides, |_| true);
-        self.set_cost(cost);
-        let status = self.minimise(relaxation, &domain.sides, f64::INFINITY, effort);
+        let status = self.solve_for(relaxation, cost, &domain.sides, effort);
         if self.shows_infeasibility(relaxation, &status, &domain.sides) {
             return None;
         }

@@ -51,6 +51,13 @@ pub struct LinearRow {
     pub allowed: Interval,
 }
 
+/// A row that is added to a linear program for as long as it helps.
+pub struct Cut {
+    pub row: LinearRow,
+    /// The column that it supports, if it is a plane.
+    pub column: Option<usize>,
+}
+
 /// The entries in ascending order, with each column once and no zeros.
 pub fn merged(mut entries: Entries) -> Entries {
     entries.sort_by_key(|entry| entry.0);

@@ -11,6 +11,9 @@ use smallvec::{SmallVec, smallvec};
 /// costs do that better.
 const LONG_OBJECTIVE: usize = 60;
 
+/// Up to so many rows that follow from the others cost a linear program little, and help to narrow its box.
+const MANY_DERIVED_ROWS: usize = 150;
+
 /// A column, in terms of those before it.
 #[derive(Clone)]
 pub enum Definition {
@@ -211,6 +214,17 @@ impl Lifted {
         self.columns.iter().zip(self.needs(Purpose::Feasibility)).all(has_tangents)
     }
 
+    /// Takes out the inequalities that follow from the others, if they are many. [`Self::needs`] must come first.
+    pub(super) fn take_lazy_rows(&mut self) -> Vec<LinearRow> {
+        let derived = self.model_rows..self.stated_rows();
+        if derived.len() <= knob!("LAZY", MANY_DERIVED_ROWS) as usize {
+            return Vec::new();
+        }
+        let lazy = self.rows.extract_if(derived, |row| !row.allowed.is_bounded()).collect();
+        self.list_readers();
+        lazy
+    }
+
     /// The rows before those that define the sums.
     fn stated_rows(&self) -> usize {
         self.rows.len() - self.columns.iter().filter(|column| matches!(column.definition, Definition::Sum(_))).count()
@@ -232,7 +246,7 @@ impl Lifted {
                 let mut pass = |k: usize, slope: Interval| needs[k].add(side, slope);
                 if let Some(shape) = column.shape.as_ref().filter(|shape| shape.side == side) {
                     shape.arguments.iter().for_each(|&k| pass(k, Interval::ALL));
-                    if purpose == Purpose::Feasibility {
+                    if purpose == Purpose::Feasibility || shape.is_perspective() {
                         continue;
                     }
                 }

@@ -2,16 +2,20 @@
 //! Grossmann 1986).
 
 use super::curve::{is_number, middle};
-use super::form::{Form, LinearRow, Side, midpoints};
+use super::form::{Cut, Form, LinearRow, Side, midpoints};
 use super::lifted::Definition;
 use super::probing::Switch;
-use super::program::{Cut, Program, USEFUL_CUT};
+use super::program::{Program, USEFUL_CUT};
 use super::relaxation::Relaxation;
 use crate::interval::Interval;
 use std::sync::Arc;
 
 /// Roughly the interval operations for a supporting plane.
 const PLANE_COST: u64 = 25;
+/// A round that adds fewer planes also adds up to so many lazy rows, each broken by this share of its size.
+const FEW_PLANES: usize = 200;
+const MOST_LAZY: usize = 200;
+const CLEARLY_BROKEN: f64 = 1e-5;
 /// A switch that is on by less than this, or off by less, changes no plane.
 const PARTLY: f64 = 1e-4;
 
@@ -92,6 +96,24 @@ impl Program {
                 }
             }
         }
+        if self.cuts.len() < known + FEW_PLANES {
+            self.add_broken_rows(relaxation, &point);
+        }
         self.cuts.len() > known
+    }
+
+    /// Adds the lazy rows that a point breaks most.
+    fn add_broken_rows(&mut self, relaxation: &Relaxation, point: &[f64]) {
+        let mut broken = Vec::new();
+        for cut in &relaxation.lazy {
+            self.work += 1 + cut.row.entries.len() as u64 / 8;
+            let excess = cut.row.excess(point);
+            if excess > 0.0 {
+                let size: f64 = midpoints(&cut.row.entries).map(|(j, entry)| entry.abs() * self.scale(j)).sum();
+                broken.extend((excess > CLEARLY_BROKEN * size).then_some((excess / size, cut)));
+            }
+        }
+        broken.sort_by(|a, b| b.0.total_cmp(&a.0));
+        broken.into_iter().take(MOST_LAZY).for_each(|(_, cut)| self.add_cut(cut.clone()));
     }
 }

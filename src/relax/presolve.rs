@@ -149,7 +149,7 @@ impl Relaxation {
     /// Fixing dominated variables trades points for others, which a cut that was derived before might rule out. So it
     /// comes before probing, and only if the relaxation `is_fresh`.
     pub fn presolve(&mut self, domain: &mut Domain, probing_work: u64, is_fresh: bool) -> bool {
-        if !self.reduce(domain, is_fresh) {
+        if !self.reduce(domain, is_fresh && self.lazy.is_empty()) {
             return false;
         }
         let mark = domain.mark();

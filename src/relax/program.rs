@@ -1,7 +1,7 @@
 //! The linear relaxation, as one program that lasts from box to box. Nothing in this file is trusted: `checked` turns
 //! its multipliers into bounds.
 
-use super::form::{Form, LinearRow, midpoints};
+use super::form::{Cut, Form, LinearRow, midpoints};
 use super::relaxation::Relaxation;
 use crate::interval::Interval;
 use crate::lp::{Column, PRIMAL_TOLERANCE, Rest, Simplex, Snapshot, Status};
@@ -20,12 +20,6 @@ pub(super) const NUDGES: [f64; 3] = [1e-12, 1e-9, 1e-7];
 const CUTOFF_MARGIN: f64 = 1e-8;
 /// Roughly the simplex method's multiplications that take as long as one interval operation.
 const PRODUCTS_PER_OPERATION: u64 = 8;
-
-pub struct Cut {
-    pub row: LinearRow,
-    /// The column that it supports, if it is a plane.
-    pub column: Option<usize>,
-}
 
 /// Where a program ended. The cuts hold on every part of its box.
 #[derive(Clone, Default)]
@@ -76,6 +70,8 @@ pub struct Program {
     bounds: Vec<Interval>,
     /// The place among the `NUDGES` of the one in use.
     pub(super) nudge: usize,
+    /// Whether the last solution broke no plane.
+    pub has_converged: bool,
     /// Interval operations, but for those of the present simplex method.
     pub(super) work: u64,
 }
@@ -275,7 +271,11 @@ impl Program {
             let status = self.simplex.solve(cutoff + CUTOFF_MARGIN * cutoff.abs(), left);
             values.push(self.simplex.objective());
             let is_enough = effort.has_stalled(&values, cutoff) || values.len() > effort.rounds;
-            if status != Status::Optimal || is_enough || !self.add_broken_planes(relaxation, sides) {
+            self.has_converged = relaxation.is_linear();
+            if status != Status::Optimal || is_enough {
+                return status;
+            } else if !self.add_broken_planes(relaxation, sides) {
+                self.has_converged = true;
                 return status;
             }
         }
@@ -287,11 +287,12 @@ impl Program {
         self.minimise(relaxation, sides, sides[lifted.objective].hi - lifted.cost().offset.mid(), effort)
     }
 
-    /// Minimises another form, and then goes back to the objective for the cost.
+    /// Minimises another form, which stays the cost until the objective is set again.
     pub fn solve_for(&mut self, relaxation: &Relaxation, cost: &Form, sides: &[Interval], effort: Effort) -> Status {
         self.set_cost(cost);
-        let status = self.minimise(relaxation, sides, f64::INFINITY, effort);
-        self.set_cost(relaxation.lifted.cost());
-        status
+        if knob!("PRIMAL", 1) > 0.0 {
+            self.simplex.descend(effort.work.saturating_mul(PRODUCTS_PER_OPERATION));
+        }
+        self.minimise(relaxation, sides, f64::INFINITY, effort)
     }
 }

@@ -14,6 +14,8 @@ enum Kind {
     Monomial(Vec<Curve>),
     /// `x ln(x/y)`.
     RelativeEntropy,
+    /// `w curve(offset + sum weight x/w)`, for a positive `w`, which is the first argument.
+    Perspective { curve: Curve, offset: Interval, weights: Vec<Interval> },
 }
 
 #[derive(Clone)]
@@ -33,6 +35,22 @@ impl Shape {
 
     pub fn relative_entropy(x: usize, y: usize) -> Self {
         Self { kind: Kind::RelativeEntropy, arguments: vec![x, y], side: Side::Below }
+    }
+
+    /// `w curve(form/w + offset)`, which bends as the curve does, if that is the same way all over its domain.
+    pub fn perspective(w: usize, curve: &Curve, Form { entries, offset }: Form) -> Option<Self> {
+        let side = curve.tangent_side(Interval::ALL)?;
+        let (others, weights): (Vec<usize>, _) = entries.into_iter().unzip();
+        Some(Self {
+            kind: Kind::Perspective { curve: curve.clone(), offset, weights },
+            arguments: [vec![w], others].concat(),
+            side,
+        })
+    }
+
+    /// The parts of a perspective are quotients by a number that may be tiny, and their own planes only do harm.
+    pub fn is_perspective(&self) -> bool {
+        matches!(self.kind, Kind::Perspective { .. })
     }
 
     /// A product of powers, if it is convex or concave by the conditions of Maranas and Floudas (1995). A rising even
@@ -68,6 +86,13 @@ impl Shape {
                     (0..x.len()).fold(Interval::ONE, |product, k| product * factor(k))
                 };
                 (product(None), (0..x.len()).map(|k| product(Some(k))).collect())
+            }
+            Kind::Perspective { curve, offset, weights } => {
+                let quotient = weights.iter().zip(&x[1..]).map(|(&weight, &x)| weight * x).sum::<Interval>() / x[0];
+                let value = curve.over(quotient + *offset);
+                let slope = curve.slope(quotient + *offset);
+                let slopes = weights.iter().map(|&weight| weight * slope);
+                (x[0] * value, [value - quotient * slope].into_iter().chain(slopes).collect())
             }
             Kind::RelativeEntropy => {
                 let logarithm = LN.of(x[0]) - LN.of(x[1]);

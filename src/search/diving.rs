@@ -44,6 +44,8 @@ const PROPAGATION_COST: u64 = 200;
 const COPIES_PER_NODE: u64 = 32;
 /// A run waits this many times as long as one without integers.
 const PATIENCE_FACTOR: u64 = 2;
+/// It ends after so many times that wait in any case, since the tree is waiting for its turn.
+const LONGEST_RUN: u64 = 12;
 
 /// A run that is under way.
 struct Diver<'a> {
@@ -64,7 +66,8 @@ impl Diver<'_> {
     }
 
     fn is_over(&self) -> bool {
-        self.plan.is_over(self.work() / self.evaluator.step_cost(), self.descents.run.pool.best_value())
+        self.work() > knob!("DLEN", LONGEST_RUN) as u64 * patience(self.plan.number)
+            || self.plan.is_over(self.work() / self.evaluator.step_cost(), self.descents.run.pool.best_value())
     }
 
     fn best(&self) -> Option<&[f64]> {

@@ -3,7 +3,7 @@
 
 use super::candidates::Candidate;
 use super::pseudocost::Pseudocosts;
-use super::solver::{NodeSolver, SPATIAL};
+use super::solver::{NodeSolver, REFINEMENT, SPATIAL};
 use crate::budget::{Budget, Random};
 use crate::interval::Interval;
 use crate::lp::Status;
@@ -11,6 +11,8 @@ use crate::relax::{Effort, Form};
 use rand::RngExt;
 
 const STEP: Effort = Effort { rounds: 1, ..SPATIAL };
+/// Where all integers are whole it adds planes, up to so many times, since those may undo that.
+const MOST_REFINEMENTS: usize = 10;
 /// A dive gives up after so many dead ends.
 const MOST_BACKTRACKS: usize = 10;
 /// The claims of the candidates are blurred by up to this factor, so that no two dives are alike.
@@ -81,8 +83,14 @@ impl Diver<'_> {
         // For each choice: the box and the number of cuts before it, its column, and its other half.
         let mut others: Vec<(usize, usize, usize, Interval)> = Vec::new();
         let mut backtracks = 0..MOST_BACKTRACKS;
+        let mut refinements = 0..MOST_REFINEMENTS;
         while !self.is_over() {
             let candidates = self.solver.splitter().fractional(&point);
+            if candidates.is_empty() && !self.solver.program.has_converged && refinements.next().is_some() {
+                (self.solver.estimate(REFINEMENT) == Status::Optimal).then_some(())?;
+                point = self.solver.program.point();
+                continue;
+            }
             self.solver.domain.work += (point.len() / 4 + candidates.len()) as u64;
             let blurred = candidates.iter().map(|candidate| {
                 let (half, reluctance) = rule.choice(candidate, pseudocosts, best);
@@ -148,7 +156,9 @@ impl Diver<'_> {
                 (j, Interval::point(if is_low { 1.0 } else { -1.0 } * self.random.random_range(1.0..BLUR)))
             };
             let distance = Form { entries: whole.iter().map(&mut pull).collect(), offset: Interval::ZERO };
-            if solver.program.solve_for(&solver.relaxation, &distance, sides, STEP) != Status::Optimal {
+            let status = solver.program.solve_for(&solver.relaxation, &distance, sides, STEP);
+            solver.program.set_cost(solver.relaxation.lifted.cost());
+            if status != Status::Optimal {
                 return None;
             }
             point = solver.program.point();

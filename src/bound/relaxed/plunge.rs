@@ -5,7 +5,7 @@ use super::candidates::Candidate;
 use super::completion::Completion;
 use super::diving::{Diver, Rule};
 use super::node::{Half, Node};
-use super::solver::{CONVERGING, NodeSolver, SPATIAL, Solved};
+use super::solver::{NodeSolver, REFINEMENT, SPATIAL, Solved};
 use crate::bound::tree::{Explored, Round};
 use crate::budget::{Activity, Random};
 use crate::relax::Effort;
@@ -20,8 +20,6 @@ const FEWEST_SPATIAL: usize = 2;
 const QUEUED_FOR_A_SPATIAL: usize = 500;
 /// A node is solved again after it was narrowed, up to so many times.
 const MOST_REPEATS: usize = 20;
-/// A node without candidates is solved again, rather than split, while that closes this share of its gap.
-const STILL_RISING: f64 = 0.1;
 /// The shares of all work that go to cuts from the pool, and to new ones. What a round takes that closes a worthwhile
 /// share of its node's gap counts for one part in so many.
 const CUTTING_SHARES: [f64; 2] = [0.05, 0.03];
@@ -212,22 +210,20 @@ impl Plunger {
         self.solver.age_cuts();
         let solved = self.first_solution(node, round)?;
         let mut solved = self.with_cuts(solved, round)?;
-        let mut worthwhile_bound = f64::NEG_INFINITY;
         for repeat in 0.. {
             node.lower = node.lower.max(solved.bound.lower);
             let may_repeat = repeat < MOST_REPEATS && !round.budget.is_over();
             let mut candidates = self.candidates(&solved);
             self.solver.domain.work += (solved.point.len() / 4 + 4 * self.solver.relaxation.terms.len()) as u64;
-            let lacks_tangents =
-                candidates.is_empty() && !self.solver.relaxation.is_linear() && node.lower > worthwhile_bound;
+            let has_converged = self.solver.program.has_converged;
+            let lacks_tangents = candidates.is_empty() && !has_converged;
             if may_repeat && (lacks_tangents || self.solver.splitter().has_lost(&solved.point)) {
-                worthwhile_bound =
-                    node.lower + if lacks_tangents { STILL_RISING * self.solver.gap(node.lower) } else { 0.0 };
-                solved = self.solver.solve(if lacks_tangents { CONVERGING } else { self.effort() }, round.budget)?;
+                self.solver.age_cuts();
+                solved = self.solver.solve(if lacks_tangents { REFINEMENT } else { self.effort() }, round.budget)?;
                 continue;
             }
             if candidates.iter().all(|candidate| !candidate.is_fractional) {
-                let is_exact = candidates.is_empty() && solved.bound.is_finished;
+                let is_exact = candidates.is_empty() && has_converged && solved.bound.is_finished;
                 if !node.has_proposed
                     && let Some(x) = self.completion.point(&mut self.solver, &solved.point, is_exact, round)
                 {

@@ -8,6 +8,8 @@ use crate::relax::{Bound, Effort, Side, WarmStart};
 /// Probing gets so many interval operations for each entry of the relaxation, up to a limit.
 const PROBING_PER_ENTRY: u64 = 150;
 const MOST_PROBING: u64 = 4_000_000;
+/// Of more planes than this, a program begins with only those that its columns need for a bound.
+const MANY_PLANES: usize = 500;
 /// Rounds of planes in one solve, and for each end that is tightened.
 const ROUNDS_OF_PLANES: usize = 3;
 const END_ROUNDS: usize = 2;
@@ -15,7 +17,7 @@ const END_ROUNDS: usize = 2;
 const MOST_PASSES: usize = 12;
 const STILL_SHRINKING: f64 = 0.05;
 /// The most interval operations for all that, without integers and with them.
-const MOST_TIGHTENING: [u64; 2] = [60_000_000, 15_000_000];
+const MOST_TIGHTENING: [u64; 2] = [60_000_000, 4_000_000];
 /// Planes or cuts are added until so many rounds have gained less than this share of the gap or of all the gains before.
 const PATIENCE: usize = 3;
 const STALL: f64 = 0.01;
@@ -96,7 +98,11 @@ impl Root {
             relaxation.centre = relaxation.lifted.point(best, &domain.sides);
         }
         program.restart(relaxation, &domain.sides);
-        relaxation.planes_at(round.best.guide(), &domain.sides).into_iter().for_each(|plane| program.add_cut(plane));
+        let mut planes = relaxation.planes_at(round.best.guide(), &domain.sides);
+        if planes.len() > knob!("MFP", MANY_PLANES) as usize {
+            planes.retain(|plane| plane.column.is_some_and(|j| !domain.sides[j].is_bounded()));
+        }
+        planes.into_iter().for_each(|plane| program.add_cut(plane));
         self.begin(Stage::Planes, solver);
         Some(())
     }

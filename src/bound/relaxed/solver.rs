@@ -10,7 +10,7 @@ use crate::relax::{Bound, Domain, Effort, Pool, Program, Relaxation};
 /// The effort for a node that has nonconvex terms to split on.
 pub const SPATIAL: Effort = Effort { rounds: 5, stall: 0.03, work: 3_000_000 };
 /// The effort for a node that seems to lack nothing but more tangents.
-pub const CONVERGING: Effort = Effort { rounds: 40, stall: 1e-4, ..SPATIAL };
+pub const REFINEMENT: Effort = Effort { rounds: 4, stall: f64::NEG_INFINITY, ..SPATIAL };
 /// A cut is dropped once it has been slack for more than so many nodes.
 const OLDEST_CUT: u8 = 2;
 /// So many cuts are not worth new factors.

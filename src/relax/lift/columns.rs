@@ -115,6 +115,10 @@ impl Columns {
         self.is_nonzero[j] = true;
     }
 
+    pub fn is_nonzero(&self, j: usize) -> bool {
+        self.is_nonzero[j]
+    }
+
     pub fn is_positive(&self, j: usize) -> bool {
         self.range(j).lo > 0.0 || (self.range(j).lo == 0.0 && self.is_nonzero[j])
     }
@@ -193,6 +197,11 @@ impl Columns {
             {
                 self.call(&X_LN_X, x)
             }
+            _ if let Some((a, b)) = self.monomials.as_pair(monomial)
+                && let Some(shape) = self.perspective(a, b).or_else(|| self.perspective(b, a)) =>
+            {
+                self.push(Definition::Product(a, b), Some(shape))
+            }
             _ if rest.is_empty() => {
                 let entries = factors.iter().map(|&(j, power)| (self.call(&LN, j), enclosure(power))).collect();
                 let exponent = self.of_form(Form { entries: merged(entries), offset: Interval::ZERO });
@@ -230,6 +239,21 @@ impl Columns {
         let entries = vec![(numerator, -Interval::ONE), (back, Interval::ONE)];
         self.redundant.push(LinearRow { entries, allowed: Interval::ZERO });
         quotient
+    }
+
+    /// The shape of `w` times another column, if that is a curve of quotients by `w`. Disjunctions are written so.
+    fn perspective(&self, w: usize, other: usize) -> Option<Shape> {
+        let Definition::Curve(curve, argument) = &self.list[other].definition else { return None };
+        let numerator = |j: usize| {
+            let Definition::Product(x, by) = self.list[j].definition else { return None };
+            matches!(self.list[by].definition, Definition::Curve(Curve::Whole(-1), of) if of == w).then_some(x)
+        };
+        let form = match &self.list[*argument].definition {
+            Definition::Sum(form) => form.clone(),
+            _ => Form { entries: vec![(*argument, Interval::ONE)], offset: Interval::ZERO },
+        };
+        let entries = form.entries.iter().map(|&(j, weight)| Some((numerator(j)?, weight))).collect::<Option<_>>()?;
+        Shape::perspective(w, curve, Form { entries, ..form }).filter(|_| self.range(w).lo > 0.0)
     }
 
     /// The shape of a column's root, if it is a sum of squares.

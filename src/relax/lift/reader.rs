@@ -29,6 +29,22 @@ fn is_opaque(node: Node) -> bool {
     }
 }
 
+/// The quotient and the remainder, if both polynomials are lines in one monomial: `x/(1 + x)` is `1 - 1/(1 + x)`, which
+/// shows how it bends. Otherwise all is remainder.
+fn divided(numerator: Polynomial, denominator: &Polynomial) -> (Polynomial, Polynomial) {
+    if denominator.len() == 2
+        && let [(UNIT, offset), (monomial, slope)] = merged(denominator.clone())[..]
+        && let [.., (same, rise)] = numerator[..]
+        && same == monomial
+        && numerator.iter().rev().skip(1).all(|term| term.0 == UNIT)
+        && !slope.contains(0.0)
+    {
+        let rest: Interval = numerator.iter().rev().skip(1).map(|term| term.1).sum();
+        return (constant(rise / slope), constant(rest - rise / slope * offset));
+    }
+    (Vec::new(), numerator)
+}
+
 struct Reader<'a> {
     tape: &'a Tape,
     columns: &'a mut Columns,
@@ -122,6 +138,14 @@ impl Reader<'_> {
         }
     }
 
+    /// A node as one term, if something has been divided by it, and a polynomial that is not linear might hold that.
+    fn as_divisor_in(&mut self, id: Id, other: &Polynomial) -> Option<Polynomial> {
+        let column = *self.of_nodes.get(&id).filter(|&&j| self.columns.is_nonzero(j))?;
+        let is_later =
+            |term: &(usize, Interval)| self.columns.monomials.factors(term.0).iter().any(|factor| factor.0 >= column);
+        other.iter().any(is_later).then(|| self.columns.monomials.column(column))
+    }
+
     /// The polynomial of an operation. `None` if only its range can be used.
     fn operation(&mut self, node: Node) -> Option<Polynomial> {
         Some(match node {
@@ -133,6 +157,12 @@ impl Reader<'_> {
             Node::Mul(a, b) => {
                 let mut first = self.take_factor(a);
                 let mut second = self.take_factor(b);
+                // A factor that the other divides by stays whole, so that it can cancel.
+                if let Some(divisor) = self.as_divisor_in(a, &second) {
+                    first = divisor;
+                } else if let Some(divisor) = self.as_divisor_in(b, &first) {
+                    second = divisor;
+                }
                 if first.len().min(second.len()) > 1 && first.len() * second.len() > FEW_TERMS {
                     (first, second) = (self.as_one_term(a, first), self.as_one_term(b, second));
                 }
@@ -140,8 +170,9 @@ impl Reader<'_> {
             }
             Node::Div(a, b) => {
                 let numerator = self.take_factor(a);
+                let (whole, numerator) = divided(numerator, &self.values[b.index()]);
                 let reciprocal = self.power(b, (-1).into());
-                self.columns.monomials.expanded(&numerator, &reciprocal?)?
+                sum(whole, self.columns.monomials.expanded(&numerator, &reciprocal?)?)
             }
             Node::Powi(a, n) => self.power(a, n.into())?,
             Node::Call(f, a, b) => self.call(f, a, b)?,

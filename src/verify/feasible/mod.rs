@@ -16,13 +16,16 @@ use crate::linalg::elimination::Echelon;
 use crate::model::{Model, Variable};
 use crate::nlp::Nlp;
 use crate::nlp::projection::ActiveRow;
-use face::{Face, active_rows};
+use face::{Face, active_rows, length};
 use solution::SquareSystem;
 
 /// How far inside an active inequality to aim, as shares of its size. The first is about ten roundings.
 const MARGINS: [f64; 3] = [2e-15, 1e-13, 1e-11];
 /// How far to go along a direction that leaves the limits, in the variables' lengths.
 const STEPS_INSIDE: [f64; 3] = [1e-13, 1e-11, 1e-9];
+
+/// A coordinate this near to a whole number, in its length, is tried there.
+const NEARLY_WHOLE: f64 = 1e-6;
 
 /// Evidence that a point which meets every bound and row lies in a tiny box.
 pub struct Feasible {
@@ -62,6 +65,18 @@ impl Feasible {
             return Some(feasible);
         }
         within_bounds(nlp, x)?;
+        Self::by_newton(nlp, x).or_else(|| {
+            // Where rows are degenerate, only the exact point may do, and that is often whole in many coordinates.
+            let snap = |(i, &value): (usize, &f64)| {
+                let is_near = (value - value.round()).abs() <= NEARLY_WHOLE * length(nlp, x, i);
+                if is_near { nlp.region.axes[i].admit(value.round() + 0.0) } else { value }
+            };
+            let snapped: Vec<f64> = x.iter().enumerate().map(snap).collect();
+            (snapped != x).then(|| Self::at(nlp, &snapped).or_else(|| Self::by_newton(nlp, &snapped)))?
+        })
+    }
+
+    fn by_newton(nlp: &Nlp, x: &[f64]) -> Option<Self> {
         let face = Face { x: x.to_vec(), rows: active_rows(nlp, x) };
         let echelon = face.echelon(nlp)?;
         let margins = if face.rows.iter().all(ActiveRow::is_equality) { &MARGINS[..1] } else { &MARGINS };
