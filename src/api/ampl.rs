@@ -95,11 +95,13 @@ impl Nl {
             let status = if has_stalled { Status::Minimum } else { found.status };
             (judged(status, is_proved, !is_cut_short && !has_stalled), found.point, outcome, found.warnings)
         };
-        let values = point.as_ref().map_or(&[][..], Values::as_slice).to_vec();
+        let mut values = point.as_ref().map_or(&[][..], Values::as_slice).to_vec();
         let value = problem.value(&values).ok().filter(|_| code != INFEASIBLE && code != UNBOUNDED);
         let objective = value.map_or(String::new(), |value| format!("; objective {}", text::digits(value, 12)));
         let message = [vec![format!("{words}{objective}")], warnings].concat().join("\n");
         let duals = value.and_then(|_| problem.duals(&outcome, self.header.rows)).unwrap_or_default();
+        // Special ordered sets have added variables.
+        values.truncate(self.header.variables);
         Ok(Ending { code, message, values, duals })
     }
 }

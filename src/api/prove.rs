@@ -12,6 +12,8 @@ use crate::search::SearchOptions;
 
 /// The relative gap at which a proof is closed, unless another is asked for.
 const TOLERANCE: f64 = 1e-6;
+/// A point that is not verified is shown if it beats the verified one by this share of its value, or of 1.
+const CLEARLY_LOWER: f64 = 1e-6;
 
 result! {
     /// Two numbers between which the global minimum lies; after `maximize`, the global maximum.
@@ -24,6 +26,8 @@ result! {
         upper: Option<f64> => Option<f64>,
         /// The best point known.
         point: Option<Values> => Option<&Values>,
+        /// The value there, if that point meets the constraints only to their tolerance, and so bounds nothing.
+        unverified_value: Option<f64> => Option<f64>,
         /// Whether it was shown that just one point attains the optimum.
         unique: bool => bool,
         /// Whether some point attains the optimum, if that is proved either way.
@@ -55,11 +59,18 @@ impl Problem {
         let claim = outcome.claim;
         let (lower, upper) = self.bounds_as_typed(outcome.claim.bounds());
         let warning = self.near_miss(&outcome);
+        let is_lower =
+            |value: f64| value + CLEARLY_LOWER * value.abs().max(1.0) < claim.bounds().upper() - self.offset.value;
+        let searched = outcome.minima.first().filter(|_| claim.status() == Status::Minimum && !claim.is_proved());
+        let unverified =
+            searched.filter(|best| !self.model.rows.is_empty() && is_lower(best.at.value)).map(|best| &best.at);
+        let shown = unverified.map(|at| &at.x).or(outcome.verified.as_ref());
         let proof = answer!(Proof, self.model, warning, {
             proved: claim.is_proved(),
             lower,
             upper,
-            point: outcome.verified.as_ref().map(|x| self.point(&self.model.chosen(x))),
+            point: shown.map(|x| self.point(&self.model.chosen(x))),
+            unverified_value: unverified.map(|at| self.as_typed(at.value)),
             unique: claim.is_unique(),
             attained: claim.attained(),
             status: claim.status(),
@@ -103,7 +114,18 @@ impl Proof {
         if let Some(point) = &self.point
             && !self.variables.is_empty()
         {
-            writeln!(f, "{}The best point known is:", if self.unique { "Just one point attains it. " } else { "" })?;
+            match self.unverified_value {
+                Some(value) => writeln!(
+                    f,
+                    "The best point known has the value {}. It meets the constraints to rounding, which was not verified:",
+                    text::digits(value, 12)
+                ),
+                None => writeln!(
+                    f,
+                    "{}The best point known is:",
+                    if self.unique { "Just one point attains it. " } else { "" }
+                ),
+            }?;
             text::grid(f, point)?;
         }
         let [time, tol] = [OptionName::Time, OptionName::Tol].map(|option| spelling(&option.alone()));

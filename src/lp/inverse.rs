@@ -4,14 +4,14 @@
 //! rest of that place's row. Nothing is deleted from the factors: an old column gets a pivot that makes it vanish, and
 //! what an old row collects is overwritten. So copies share the factors, and a trial is cheap to undo.
 
-use super::lu::{Lu, TINY, substitute};
+use super::lu::{Lu, TINY};
 use super::storage::{Entry, Lines, Scattered};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// New factors are due after so many updates, or once those hold so many times the factors' numbers.
 const MOST_UPDATES: usize = 96;
-const MOST_GROWTH: usize = 2;
+const MOST_GROWTH: usize = 1;
 const FEWEST_UPDATES: usize = 10;
 /// A solve passes over all places if they are this few, or if the last column filled one in so many.
 const FEW_PLACES: usize = 100;
@@ -90,7 +90,7 @@ impl Inverse {
     }
 
     fn solve_with<const MARKS: bool>(&self, x: &mut Scattered, halfway: Option<&mut Vec<Entry>>) -> u64 {
-        let mut work = substitute::<MARKS>(x, &self.lu.lower_columns, None, true);
+        let mut work = self.lu.lower_columns.solve::<MARKS>(x, None);
         for (k, &(place, _)) in self.updates.iter().enumerate() {
             let change = x.dot(self.row_operations.line(k));
             if change != 0.0 {
@@ -106,7 +106,8 @@ impl Inverse {
                 solved.push((place, value));
             }
         }
-        work += substitute::<MARKS>(x, &self.lu.upper_columns, Some(&self.inverse_pivots), false);
+        work += self.lu.upper_columns.solve::<MARKS>(x, Some(&self.inverse_pivots));
+        self.updates.iter().for_each(|update| x.remove(update.0 as usize));
         solved.into_iter().for_each(|(place, value)| x.set(place as usize, value));
         if !MARKS {
             x.mark_all();
@@ -127,7 +128,7 @@ impl Inverse {
         let given: SmallVec<[f64; MOST_UPDATES]> =
             self.updates.iter().map(|update| x.values[update.0 as usize]).collect();
         // The entries of a replaced column only reach its own place, which this pass clears.
-        let mut work = substitute::<MARKS>(x, &self.lu.upper_rows, Some(&self.inverse_pivots), true);
+        let mut work = self.lu.upper_rows.solve::<MARKS>(x, Some(&self.inverse_pivots));
         for (k, &(place, inverse_pivot)) in self.updates.iter().enumerate().filter(|(_, update)| update.1 != 0.0) {
             let value = (given[k] - x.dot(self.spikes.line(k))) * inverse_pivot;
             if value.abs() > TINY {
@@ -141,7 +142,7 @@ impl Inverse {
                 x.add_multiple::<MARKS>(value, self.row_operations.line(k));
             }
         }
-        work += substitute::<MARKS>(x, &self.lu.lower_rows, None, false);
+        work += self.lu.lower_rows.solve::<MARKS>(x, None);
         if !MARKS {
             x.mark_all();
         }

@@ -4,6 +4,7 @@
 //! eliminated column by column (Gilbert and Peierls 1988), with the pivot that is in the sparsest row.
 
 use super::storage::{Entry, Lines, Scattered};
+use std::ops::Range;
 
 /// A column with no pivot this large depends on the others.
 const SMALLEST_PIVOT: f64 = 1e-10;
@@ -19,10 +20,10 @@ pub struct Lu {
     pub row_at: Vec<u32>,
     /// The reciprocals of the pivots.
     pub inverse_pivots: Vec<f64>,
-    pub lower_columns: Lines,
-    pub lower_rows: Lines,
-    pub upper_columns: Lines,
-    pub upper_rows: Lines,
+    pub lower_columns: Triangle,
+    pub lower_rows: Triangle,
+    pub upper_columns: Triangle,
+    pub upper_rows: Triangle,
 }
 
 struct Elimination<'a> {
@@ -153,40 +154,55 @@ impl Elimination<'_> {
     }
 }
 
-/// Solves with a triangular matrix whose `lines` each reach only later places, or else only earlier ones. Without
-/// `MARKS` it looks at every place, and leaves the marks out of date.
-#[inline(always)]
-pub fn substitute<const MARKS: bool>(
-    x: &mut Scattered,
-    lines: &Lines,
-    inverse_pivots: Option<&[f64]>,
+/// A triangular matrix, whose lines each reach only later places, or else only earlier ones.
+pub struct Triangle {
+    lines: Lines,
     ascends: bool,
-) -> u64 {
-    if inverse_pivots.is_none() && lines.entries.is_empty() {
-        return 0;
+    /// The places outside this range are those of the identity. In most bases those are most.
+    span: Range<usize>,
+}
+
+impl Triangle {
+    /// Its pivots are given at each solve. From `first_pivot` on they may be other than 1.
+    fn new(lines: Lines, ascends: bool, first_pivot: usize) -> Self {
+        let matters = |&place: &usize| place >= first_pivot || !lines.line(place).is_empty();
+        let start = (0..lines.len()).find(matters).unwrap_or(0);
+        let end = (0..lines.len()).rfind(matters).map_or(0, |last| last + 1);
+        Self { lines, ascends, span: start..end }
     }
-    let after = |x: &Scattered, place: usize| match (MARKS, ascends) {
-        (true, true) => x.first_from(place.wrapping_add(1)),
-        (true, false) => x.last_before(place),
-        (false, true) => Some(place.wrapping_add(1)).filter(|&next| next < lines.len()),
-        (false, false) => place.checked_sub(1),
-    };
-    let mut work = if MARKS { 0 } else { lines.len() / 4 };
-    let mut next = after(x, if ascends { usize::MAX } else { lines.len() });
-    while let Some(place) = next {
-        let value = x.values[place] * inverse_pivots.map_or(1.0, |inverses| inverses[place]);
-        if value.abs() > TINY {
-            x.values[place] = value;
-            x.add_multiple::<MARKS>(-value, lines.line(place));
-            work += 2 + lines.line(place).len();
-        } else if MARKS {
-            x.remove(place);
-        } else {
-            x.values[place] = 0.0;
+
+    /// Multiplies by its inverse, and returns the work. Without `MARKS` it looks at every place, and leaves the marks
+    /// out of date.
+    #[inline(always)]
+    pub fn solve<const MARKS: bool>(&self, x: &mut Scattered, inverse_pivots: Option<&[f64]>) -> u64 {
+        let Range { start, end } = self.span;
+        let after = |x: &Scattered, place: usize| {
+            let next = match (MARKS, self.ascends) {
+                (true, true) => x.first_from(place.wrapping_add(1)),
+                (true, false) => x.last_before(place),
+                (false, true) => Some(place.wrapping_add(1)),
+                (false, false) => place.checked_sub(1),
+            };
+            next.filter(|next| (start..end).contains(next))
+        };
+        let mut work = if MARKS { 0 } else { (end - start) / 2 };
+        let mut next = after(x, if self.ascends { start.wrapping_sub(1) } else { end });
+        while let Some(place) = next {
+            let value = x.values[place] * inverse_pivots.map_or(1.0, |inverses| inverses[place]);
+            if value.abs() > TINY {
+                let line = self.lines.line(place);
+                x.values[place] = value;
+                x.add_multiple::<MARKS>(-value, line);
+                work += 5 + line.len();
+            } else if MARKS {
+                x.remove(place);
+            } else {
+                x.values[place] = 0.0;
+            }
+            next = after(x, place);
         }
-        next = after(x, place);
+        work as u64
     }
-    work as u64
 }
 
 impl Lu {
@@ -214,20 +230,21 @@ impl Lu {
         let Elimination { place_of_row, row_at, column_at, inverse_pivots, mut lower, upper, .. } = elimination;
         lower.entries.iter_mut().for_each(|entry| entry.0 = place_of_row[entry.0 as usize]);
         *work += elimination.work + (10 * size + 6 * (lower.entries.len() + upper.entries.len())) as u64;
+        let first_pivot = inverse_pivots.iter().position(|&pivot| pivot != 1.0).unwrap_or(size);
         let lu = Self {
             place_of_row,
             row_at,
             inverse_pivots,
-            lower_rows: lower.transposed(size),
-            lower_columns: lower,
-            upper_rows: upper.transposed(size),
-            upper_columns: upper,
+            lower_rows: Triangle::new(lower.transposed(size), false, size),
+            lower_columns: Triangle::new(lower, true, size),
+            upper_rows: Triangle::new(upper.transposed(size), true, 0),
+            upper_columns: Triangle::new(upper, false, first_pivot),
         };
         (lu, column_at)
     }
 
     /// The numbers in the factors.
     pub fn size(&self) -> usize {
-        self.row_at.len() + self.lower_columns.entries.len() + self.upper_columns.entries.len()
+        self.row_at.len() + self.lower_columns.lines.entries.len() + self.upper_columns.lines.entries.len()
     }
 }

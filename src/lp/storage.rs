@@ -72,7 +72,7 @@ impl Scattered {
         for chunk in chunks {
             (0..4).for_each(|k| sums[k] += product(&chunk[k]));
         }
-        sums.iter().sum()
+        (sums[0] + sums[1]) + (sums[2] + sums[3])
     }
 
     pub fn count(&self) -> usize {
@@ -154,6 +154,7 @@ impl Lines {
         Self { starts, entries: Vec::with_capacity(entries) }
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
         self.starts.len() - 1
     }

@@ -12,9 +12,12 @@ use crate::budget::{Activity, Budget, INTERVAL_COST, Random, Stream};
 use crate::relax::{Lifted, Pool, Relaxation};
 use rand::{RngExt, SeedableRng};
 
-/// Neighbourhoods get this share of the other work. What a search that finds a better point took counts for one part in so many.
-const NEIGHBOURHOOD_SHARE: f64 = 0.4;
-const SUCCESS_DISCOUNT: u64 = 4;
+/// Neighbourhoods get this share of the other work. A search that finds a better point is charged less than it took, and
+/// each one in a row that finds none is charged more, up to a limit.
+const NEIGHBOURHOOD_SHARE: f64 = 0.5;
+const SUCCESS_PRICE: f64 = 0.25;
+const FAILURE_PRICE: f64 = 1.1;
+const HIGHEST_PRICE: f64 = 5.0;
 /// The search of a neighbourhood ends after so many nodes or interval operations with no gain.
 const NEIGHBOURHOOD_NODES: u64 = 300;
 const NEIGHBOURHOOD_WORK: u64 = 8_000_000;
@@ -54,6 +57,8 @@ pub struct RelaxedBrancher {
     /// The interval operations of those searches, and what is counted against their share.
     searching_work: u64,
     charged_work: u64,
+    /// The searches since the last that gained.
+    failures: i32,
 }
 
 pub fn relaxed_tree(lifted: Lifted, round: Round) -> Tree<RelaxedBrancher> {
@@ -126,6 +131,7 @@ impl RelaxedBrancher {
             search: None,
             searching_work: 0,
             charged_work: 0,
+            failures: 0,
         };
         brancher.start = Start { cutoff, ..brancher.start_here() };
         Tree::new(brancher, Some(Node::root(f64::NEG_INFINITY)), cutoff)
@@ -244,7 +250,13 @@ impl RelaxedBrancher {
                 );
             }
             neighbourhoods.learn(tree.is_done(), has_gained);
-            self.charged_work += if has_gained { tree.work / SUCCESS_DISCOUNT } else { tree.work };
+            self.failures = if has_gained { 0 } else { self.failures + 1 };
+            let price = if has_gained {
+                SUCCESS_PRICE
+            } else {
+                knob!("FP", FAILURE_PRICE).powi(self.failures).min(HIGHEST_PRICE)
+            };
+            self.charged_work += (price * tree.work as f64) as u64;
             self.search = None;
         }
     }

@@ -15,10 +15,10 @@ const SPATIAL_LOOKAHEAD: usize = 3;
 /// A gain below this share of the gap is no gain.
 const LEAST_GAIN: f64 = 1e-5;
 /// Trials get so many interval operations, and this share of all others.
-const FIRST_WORK: u64 = 3_000_000;
+const FIRST_WORK: u64 = 1_000_000;
 const SHARE: f64 = 0.5;
 /// A half gets the work of so many ordinary nodes.
-const NODES_FOR_A_HALF: u64 = 3;
+const NODES_FOR_A_HALF: u64 = 1;
 
 pub enum Choice {
     /// With the gains that are expected of its halves.
@@ -88,7 +88,7 @@ impl Branching {
         solver.domain.work += 3 * ranked.len() as u64;
         let trusted = ranked.iter().find(|candidate| self.pseudocosts.is_reliable(candidate));
         let mut best = trusted.map(|&candidate| (candidate, self.pseudocosts.expected_gains(&candidate)));
-        let effort = Effort { work: NODES_FOR_A_HALF * effort.work, ..effort };
+        let effort = Effort { work: knob!("NH", NODES_FOR_A_HALF) as u64 * effort.work, ..effort };
         let mut failures = 0;
         for &candidate in ranked.iter().filter(|_| ranked.len() > 1) {
             let lookahead =

@@ -131,9 +131,8 @@ impl Plunger {
 
     /// The effort for a node, as if it took no more than the mean.
     fn mean_effort(&self) -> Effort {
-        let spent = self.solver.work() - self.branching.work - self.diving_work;
         Effort {
-            work: spent / self.solver.nodes.max(1),
+            work: self.solver.usual_work,
             rounds: self.effort().rounds.min(knob!("SBR", 2) as usize),
             ..self.effort()
         }

@@ -18,9 +18,11 @@ const MOST_PASSES: usize = 12;
 const STILL_SHRINKING: f64 = 0.05;
 /// The most interval operations for all that, without integers and with them.
 const MOST_TIGHTENING: [u64; 2] = [60_000_000, 4_000_000];
-/// Planes or cuts are added until so many rounds have gained less than this share of the gap or of all the gains before.
+/// Planes or cuts are added until so many rounds have gained less than this share of the gap. With no cutoff, it is
+/// that share of all the gains before, or this share of the value.
 const PATIENCE: usize = 3;
-const STALL: f64 = 0.01;
+const STALL: f64 = 0.02;
+const LEAST_RISE: f64 = 3e-4;
 const MOST_ROUNDS: usize = 60;
 const MOST_CUTTING: u64 = 20_000_000;
 /// A tree that only looks for points gets one part in so many of these rounds and of this work.
@@ -145,10 +147,11 @@ impl Root {
     fn has_stalled(&self, solver: &NodeSolver) -> bool {
         let [first, .., last] = self.values[..] else { return false };
         let earlier = self.values.len().checked_sub(knob!("PAT", PATIENCE) as usize + 1).map(|k| self.values[k]);
-        let is_slow = earlier.is_some_and(|earlier| {
-            last - earlier
-                <= knob!("STALL", STALL) * solver.gap(last).min((last - first).max(STALL * STALL * last.abs()))
-        });
+        let worthwhile = match solver.has_cutoff {
+            true => knob!("STALL", STALL) * solver.gap(last),
+            false => (knob!("STALL", STALL) * (last - first)).max(knob!("SREL", LEAST_RISE) * last.abs()),
+        };
+        let is_slow = earlier.is_some_and(|earlier| last - earlier <= worthwhile);
         is_slow
             || self.values.len() as u64 > self.share(knob!("ROUNDS", MOST_ROUNDS) as u64)
             || solver.work() - self.work_before > self.share(knob!("CUTW", MOST_CUTTING) as u64)

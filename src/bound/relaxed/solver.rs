@@ -13,6 +13,8 @@ pub const SPATIAL: Effort = Effort { rounds: 5, stall: 0.03, work: 3_000_000 };
 pub const REFINEMENT: Effort = Effort { rounds: 4, stall: f64::NEG_INFINITY, ..SPATIAL };
 /// A cut is dropped once it has been slack for more than so many nodes.
 const OLDEST_CUT: u8 = 2;
+/// The nodes over which the usual work is averaged.
+const NODES_REMEMBERED: u64 = 20;
 /// So many cuts are not worth new factors.
 const FEWEST_DROPPED: usize = 8;
 
@@ -33,6 +35,8 @@ pub struct NodeSolver {
     pub pool: Pool,
     /// The relaxations that have been bounded.
     pub nodes: u64,
+    /// A running mean of the interval operations that those have taken.
+    pub usual_work: u64,
     /// Whether the objective's side ends at a cutoff, and not just where the rows let it.
     pub has_cutoff: bool,
 }
@@ -46,6 +50,7 @@ impl NodeSolver {
             program: Program::default(),
             pool,
             nodes: 0,
+            usual_work: 0,
             has_cutoff: false,
         }
     }
@@ -161,8 +166,11 @@ impl NodeSolver {
     pub fn solve(&mut self, effort: Effort, budget: &Budget) -> Option<Solved> {
         self.nodes += 1;
         self.account(Activity::Contractor("linear relaxation"), budget, |solver| {
+            let before = solver.work();
             solver.load();
             let solved = solver.bounded(effort);
+            let memory = solver.nodes.min(NODES_REMEMBERED);
+            solver.usual_work = (solver.usual_work * (memory - 1) + solver.work() - before) / memory;
             let is_dropped = solved.is_none();
             (solved, is_dropped)
         })

@@ -136,7 +136,7 @@ impl Reader<'_> {
                     self.cursor.integer()?;
                 }
             }
-            'S' => self.suffixes.read(&mut self.cursor)?,
+            'S' => self.suffixes.read(&mut self.cursor, variables)?,
             'F' => return Err(refusal("external functions")),
             other => return Err(self.cursor.error(format!("{other:?} cannot begin a segment"))),
         }
@@ -199,7 +199,8 @@ impl Reader<'_> {
         if header.objectives > 1 {
             warnings.push("the file has several objectives, and the first is used".into());
         }
-        Ok((header, Parsed { model: self.builder.finish(), warnings, has_all_whole_powers: true, ..Parsed::default() }))
+        let model = self.builder.finish().with_ordered_sets(&self.suffixes.ordered_sets()?);
+        Ok((header, Parsed { model, warnings, has_all_whole_powers: true, ..Parsed::default() }))
     }
 }
 
@@ -239,6 +240,5 @@ pub fn read(bytes: &[u8], names: &str, labels: &str) -> Result<(Header, Parsed),
         reader.segment()?;
     }
     reader.check_complete()?;
-    reader.suffixes.check()?;
     reader.finish(&labels)
 }
