@@ -12,6 +12,7 @@ import control
 import everyday
 import evidence
 import fitting
+import integers
 import kinetics
 import mapping
 import porting
@@ -34,6 +35,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "local": kinetics.local,
     "constraints": fitting.constraints,
     "control": control.beside_ipopt,
+    "integers": integers.beside_highs,
     "scripting": scripting.sweep_and_calls,
     "everyday": everyday.beside_scipy,
     "drop-in": porting.drop_in,

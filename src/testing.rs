@@ -61,3 +61,56 @@ fn expression(random: &mut Random, depth: u32) -> String {
 pub fn formula(random: &mut Random) -> String {
     format!("f(x, y) = {}", expression(random, 4))
 }
+
+/// A random problem in a few whole variables, with knapsacks, conflicts and big Ms, and perhaps with products of binary
+/// variables. If it `has_reals`, those have fixed charges.
+pub fn integer_program(random: &mut Random, has_reals: bool) -> String {
+    let mut names = vec!["a", "b", "c", "d", "k", "m"];
+    let mut declarations = "binary a, b, c, d; integer k in [-2, 2]; integer m in [0, 3]".to_string();
+    let mut rows = Vec::new();
+    let mut objective = Vec::new();
+    if has_reals {
+        names.extend(["x", "y"]);
+        declarations += "; x in [0, 3]; y in [-1, 1]";
+        rows.push(format!("x <= {} a", [2.5, 3.0, 1000.0].choose(random).unwrap()));
+        rows.push(format!("y <= {} m - 0.5", [0.5, 1.0, 40.0].choose(random).unwrap()));
+        objective.push(["x^2 - 3x + 2a", "exp(x) - 5x + a", "0"].choose(random).unwrap().to_string());
+    }
+    let sum = |random: &mut Random, share: f64| {
+        let chosen: Vec<_> = names.iter().filter(|_| random.random_bool(share)).collect();
+        let unit = *[1.0, 1.0, 0.25, 0.1].choose(random).unwrap();
+        let term = |name| format!("+ ({} * {unit}) {name}", random.random_range(-5..=9));
+        let terms: Vec<String> = chosen.into_iter().map(term).collect();
+        (format!("0 {}", terms.join(" ")), unit)
+    };
+    objective.push(format!("-({})", sum(random, 0.9).0));
+    for _ in 0..random.random_range(2..5) {
+        let (terms, unit) = sum(random, 0.6);
+        let relation = if random.random_ratio(1, 10) { "==" } else { "<=" };
+        rows.push(format!("{terms} + {unit} c {relation} {} * {unit}", random.random_range(0..12)));
+    }
+    match random.random_range(0..4) {
+        0 => rows.extend(["b + c <= 1", "c + d <= 1", "b + d <= 1"].map(String::from)),
+        1 => objective.push("9 (b c + c d + b d) - 7 (b + c + d)".into()),
+        2 => rows.extend(["k <= 50 b", "m + k <= 1 + 20 d"].map(String::from)),
+        _ => {}
+    }
+    format!("{declarations}; minimize {}; subject to {}", objective.join(" + "), rows.join("; "))
+}
+
+/// Every feasible point whose whole variables are whole, and whose others are multiples of a half.
+pub fn feasible_grid(model: &Model) -> Vec<Vec<f64>> {
+    let mut points = vec![Vec::new()];
+    for variable in &model.variables {
+        let range = variable.range();
+        let step = if variable.integer { 1.0 } else { 0.5 };
+        let values = (0..=(range.width() / step) as u32).map(|k| range.lo + step * f64::from(k));
+        points = points.iter().flat_map(|x| values.clone().map(|value| [&x[..], &[value]].concat())).collect();
+    }
+    // The data have few digits, so a row that rounding leaves in doubt is met exactly.
+    points.retain(|x| {
+        let values = model.row_values.values(&Interval::points(x));
+        values.iter().zip(&model.rows).all(|(value, row)| !value.meet(row.allowed).is_empty())
+    });
+    points
+}

@@ -125,3 +125,31 @@ fn a_model_that_only_rounded_data_make_infeasible_says_so() {
     let far = Problem::parse(&text.replace("0.5]", "0.4]")).unwrap().prove(&Options::new()).unwrap();
     assert_eq!((far.status(), far.warnings()), (Status::Infeasible, &[][..]));
 }
+
+#[test]
+fn a_long_trajectory_is_found_from_the_plain_start() {
+    // It turns at the full rate and then goes straight. Most other starts lead to paths that wind round.
+    let text = "n = 150; T in [0.1, 100]; u[1..n] in [-2, 2]; var a[0..n], p[0..n], q[0..n]; minimize T
+        subject to a[0] == 1.6; p[0] == 4.5; q[0] == 0; p[n] <= 0; q[n] <= 0
+        a[i] == a[i-1] + T u[i]/n, i = 1..n
+        p[i] == p[i-1] + T cos(a[i])/n, i = 1..n
+        q[i] == q[i-1] + T sin(a[i])/n, i = 1..n";
+    let solution = Problem::parse(text).unwrap().minimize(&Options::new().target(4.8)).unwrap();
+    assert!(solution.value().unwrap() <= 4.8 && solution.run().chains() == 1, "{solution}");
+}
+
+#[test]
+fn a_run_that_ends_with_a_gap_says_how_large_it_is() {
+    // Only a long proof shows that twelve points on a circle cannot be further apart.
+    let text = "x[1..12], y[1..12] in [-1, 1]; d in [0, 4]; maximize d; subject to x[i]^2 + y[i]^2 == 1, i = 1..12
+        (x[i] - x[j])^2 + (y[i] - y[j])^2 >= d, i = 1..11, j = i+1..12";
+    let solution = assert_value(text, 2.0 - 3f64.sqrt());
+    let upper = solution.upper().unwrap();
+    assert!(solution.to_string().contains(&format!("no feasible point is above {upper}: a gap of")), "{solution}");
+}
+
+#[test]
+fn an_infeasible_linear_program_promises_no_point() {
+    let solution = solve("x[1..30] in [0, 1]; minimize sum(x); subject to sum(x) >= 20; sum(i x[i], i = 1..30) <= 100");
+    assert!(solution.to_string().starts_with("no minimum: no point is feasible, proved\n"), "{solution}");
+}

@@ -101,6 +101,9 @@ class Solution(Traced):
 class Proof(Result):
     """Two numbers between which the global minimum lies."""
 
+    # A stored proof may lack this key.
+    unverified_value: float | None = None
+
 
 class Landscape(Result):
     """The critical points, how they connect, and the assumptions of Tang and Zhou."""

@@ -194,6 +194,7 @@ class Proof(Result):
     lower: float | None
     upper: float | None
     point: dict[str, float] | None
+    unverified_value: float | None
     unique: bool
     boxes: int | None
     attained: bool | None

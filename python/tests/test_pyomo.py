@@ -299,17 +299,27 @@ def test_complementarity_is_refused_by_name(caplog):
     assert "complementarity" in (refusal(m, caplog) or "")
 
 
-def test_sos_is_refused_by_name_or_honoured(caplog):
-    """It arrives only as suffixes, which are easily skipped."""
+@pytest.mark.parametrize(("kind", "upper", "best"), [(1, 1, 5), (2, 1, 7), (2, None, 7)])
+def test_special_ordered_sets(kind, upper, best):
+    """They arrive only as suffixes, which are easily skipped."""
     m = pyo.ConcreteModel()
-    m.x = pyo.Var([1, 2, 3], bounds=(0, 1))
-    m.one = pyo.SOSConstraint(var=m.x, sos=1)
-    m.objective = pyo.Objective(expr=sum(i * m.x[i] for i in m.x), sense=pyo.maximize)
-    if complaint := refusal(m, caplog):
-        assert "sos" in complaint or "special ordered" in complaint
-    else:
-        solve(m)
-        check(m, 3)
+    m.x = pyo.Var(range(4), bounds=(0, upper))
+    m.caps = pyo.Constraint(range(4), rule=lambda m, i: m.x[i] ** 2 <= 1)
+    m.ordered = pyo.SOSConstraint(var=m.x, sos=kind)
+    m.objective = pyo.Objective(expr=pyo.sum_product([5, 1, 4, 3], m.x, index=range(4)), sense=pyo.maximize)
+    solve(m)
+    check(m, best)
+
+
+def test_piecewise_as_pyomo_writes_it_by_default():
+    m = pyo.ConcreteModel()
+    m.x = pyo.Var(bounds=(0, 4))
+    m.y = pyo.Var()
+    m.curve = pyo.Piecewise(m.y, m.x, pw_pts=[0, 1, 2, 3, 4], f_rule=[0, 5, 2, 6, -1], pw_constr_type="EQ")
+    m.middle = pyo.Constraint(expr=(0.9, m.x, 3.2))
+    m.objective = pyo.Objective(expr=m.y)
+    solve(m)
+    check(m, 2, x=2)
 
 
 def test_a_thousand_sparse_variables():

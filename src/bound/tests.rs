@@ -1,16 +1,18 @@
 //! No point may fall below a lower bound, whatever the formula and the box.
 
-use super::{Bounds, Proof};
+use super::{Bounds, Goal, LinearProof, Proof};
 use crate::budget::{Activity, Budget, Random};
 use crate::front::lang::{Context, read};
 use crate::interval::Decoration;
 use crate::nlp::Nlp;
-use crate::testing::formula;
+use crate::testing::{feasible_grid, formula, integer_program};
 use crate::verify::Feasible;
 use rand::{RngExt, SeedableRng};
 
 const SPIN_GLASS: &str = "sum(sum(sin(i j^2) x[i] x[j], j = 1..i-1), i = 2..16); integer x[1..16] in [-1, 1]
     subject to sum(x[i], i = 1..16) <= 9";
+
+const NO_GAP: Goal = Goal { gap: &|_| 0.0, target: None };
 
 /// How many problems put a lower bound to a real test.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +32,7 @@ fn check(text: &str, random: &mut Random, checked: &mut Checked) {
     let budget = Budget::plain();
     let mut proof = Proof::new(&nlp).unwrap();
     proof.offer(&nlp.region.near_point(random), &budget);
-    proof.advance(1e-7, &budget.with_interval_work(150_000));
+    proof.advance(Goal { gap: &|_| 1e-7, target: None }, &budget.with_interval_work(150_000));
     proof.prove_unique(&budget);
     let lower = proof.bounds().lower();
     let mut x = vec![0.0; nlp.len()];
@@ -95,13 +97,34 @@ fn lower_bounds_hold() {
 }
 
 #[test]
+fn branch_and_cut_closes_on_the_minimum_that_enumeration_finds() {
+    let cases: u64 = std::env::var("SA_JIT_PROOF_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let budget = Budget::plain();
+    // The problems that have no feasible point, and those that have one.
+    let mut counts = [0; 2];
+    for seed in 0..cases {
+        let text = integer_program(&mut Random::seed_from_u64(seed), false);
+        let nlp = crate::testing::nlp(&text);
+        let Some(mut proof) = LinearProof::new(&nlp) else { continue };
+        while proof.branch(1e-6, &budget) {}
+        let least = feasible_grid(&nlp).iter().map(|x| nlp.enclose(x).hi).fold(f64::INFINITY, f64::min);
+        let bounds = proof.bounds();
+        let is_closed = if least.is_finite() { (bounds.upper() - least).abs() < 1e-6 } else { bounds.is_empty() };
+        assert!(bounds.lower() <= least && is_closed, "{text}\n{least} {}", bounds.upper());
+        assert!(bounds.is_empty() || bounds.are_within(1e-6), "{text}");
+        counts[usize::from(least.is_finite())] += 1;
+    }
+    assert!(counts[0] >= cases / 100 && counts[1] >= cases / 2, "{counts:?}");
+}
+
+#[test]
 fn statistics_name_the_contractors_and_change_no_result() {
     let nlp = std::sync::Arc::new(crate::testing::nlp(SPIN_GLASS));
     let budgets = [Budget::plain(), Budget::plain()];
     budgets[1].keep_ledger();
     let [unwatched, watched] = budgets.each_ref().map(|budget| {
         let mut proof = Proof::new(&nlp).unwrap();
-        proof.advance(0.0, &budget.with_interval_work(3_000_000));
+        proof.advance(NO_GAP, &budget.with_interval_work(3_000_000));
         (proof.bounds().lower(), proof.bounds().upper(), proof.boxes())
     });
     assert_eq!(unwatched, watched);
@@ -122,7 +145,7 @@ fn check_threads(text: &str, work: u64) {
     let nlp = std::sync::Arc::new(crate::testing::nlp(text));
     let [alone, shared] = [1, 3].map(|threads| {
         let mut proof = Proof::new(&nlp).unwrap();
-        proof.advance(0.0, &Budget::new(0, threads, None, None).with_interval_work(work));
+        proof.advance(NO_GAP, &Budget::new(0, threads, None, None).with_interval_work(work));
         (proof.bounds().lower(), proof.bounds().upper(), proof.best_point().map(<[f64]>::to_vec), proof.boxes())
     });
     assert_eq!(alone, shared);

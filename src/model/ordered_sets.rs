@@ -63,3 +63,26 @@ impl Model {
         self.with_outputs(&g, &outputs)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{feasible_grid, model};
+
+    #[test]
+    fn a_set_allows_just_the_points_whose_nonzero_members_are_in_one_run() {
+        let members = [2, 0, 3, 1];
+        for width in [1, 2] {
+            let plain = model("x[1..2] in [-0.5, 1]; x[3..4] in [0, 1]; minimize sum(x[i], i = 1..4)");
+            let is_one_run = |x: &Vec<f64>| {
+                let nonzero: Vec<usize> = (0..4).filter(|&k| x[members[k]] != 0.0).collect();
+                nonzero.first().zip(nonzero.last()).is_none_or(|(first, last)| last - first < width)
+            };
+            let expected: Vec<_> = feasible_grid(&plain).into_iter().filter(is_one_run).collect();
+            let mut allowed = feasible_grid(&plain.with_ordered_sets(&[OrderedSet { members: members.into(), width }]));
+            allowed.iter_mut().for_each(|x| x.truncate(4));
+            allowed.dedup();
+            assert_eq!(allowed, expected);
+        }
+    }
+}

@@ -8,8 +8,9 @@ use super::program::{Effort, NUDGES, Program, USEFUL_CUT};
 use super::relaxation::Relaxation;
 use crate::interval::Interval;
 use crate::lp::Status;
+use rustc_hash::FxHashSet;
 
-/// Rounds of giving up the columns that cannot be confined.
+/// Rounds of giving up the columns that cannot be confined, or the rows that read them.
 const MOST_RETREATS: usize = 4;
 
 /// A lower bound on a box, and what it follows from.
@@ -19,8 +20,9 @@ pub struct Bound {
     pub reduced: Form,
     /// The weight of each row that has one, positive at a lower end.
     pub multipliers: Vec<(usize, f64)>,
-    /// Whether the simplex method got to its end.
+    /// Whether the simplex method got to its end, and whether that was an optimum.
     pub is_finished: bool,
+    pub is_optimal: bool,
 }
 
 impl Bound {
@@ -63,8 +65,42 @@ impl Program {
     /// Whether a solve ended with weights that show that no point of the box meets the rows.
     fn shows_infeasibility(&mut self, relaxation: &Relaxation, status: &Status, sides: &[Interval]) -> bool {
         let Status::Infeasible(weights) = status else { return false };
-        let row = self.combined(relaxation, weights);
-        sum_over(&row.entries, |j| sides[j]).lo > row.allowed.hi
+        let mut weights = weights.clone();
+        for _ in 0..MOST_RETREATS {
+            let row = self.combined(relaxation, &weights);
+            if sum_over(&row.entries, |j| sides[j]).lo > row.allowed.hi {
+                return true;
+            }
+            // Rounding error in the weight of a row that reads an unbounded column spoils the sum, so such rows go.
+            let spoilers: FxHashSet<usize> = row
+                .entries
+                .iter()
+                .filter(|&&(j, entry)| (entry * sides[j]).lo.is_infinite())
+                .map(|&(j, _)| j)
+                .collect();
+            if spoilers.is_empty() {
+                break;
+            }
+            weights.retain(|&(i, _)| !self.row(relaxation, i).entries.iter().any(|(j, _)| spoilers.contains(j)));
+        }
+        if knob!("TRACE", 0) > 1.0 {
+            let Status::Infeasible(w) = status else { return false };
+            let row = self.combined(relaxation, w);
+            eprintln!(
+                "unrefuted {} -> {} rows; sum {:?} allowed {} spoilers {:?}",
+                w.len(),
+                weights.len(),
+                sum_over(&row.entries, |j| sides[j]).lo,
+                row.allowed.hi,
+                row.entries
+                    .iter()
+                    .filter(|&&(j, entry)| (entry * sides[j]).lo.is_infinite())
+                    .take(3)
+                    .map(|&(j, e)| (j, e.mid(), sides[j].lo, sides[j].hi))
+                    .collect::<Vec<_>>()
+            );
+        }
+        false
     }
 
     /// The lower bound that follows from a solve which ended in this way. `None` if no point is left below the
@@ -78,7 +114,13 @@ impl Program {
         let reduced = self.reduced(relaxation, lifted.cost(), &multipliers);
         self.work += reduced.entries.len() as u64;
         let lower = if reduced.is_bounded() { reduced.over(|j| sides[j]).lo } else { f64::NEG_INFINITY };
-        let bound = Bound { lower, reduced, multipliers, is_finished: *status != Status::Unfinished };
+        let bound = Bound {
+            lower,
+            reduced,
+            multipliers,
+            is_finished: *status != Status::Unfinished,
+            is_optimal: *status == Status::Optimal,
+        };
         (lower <= sides[lifted.objective].hi).then_some(bound)
     }
 

@@ -2,7 +2,7 @@
 
 use super::form::{Side, sum_over};
 use super::squares::Squares;
-use super::{Effort, Program, Relaxation, dual_bound, liftings};
+use super::{Domain, Effort, Program, Relaxation, dual_bound, liftings};
 use crate::budget::Random;
 use crate::interval::{Decoration, Interval};
 use crate::testing::{formula, model, nlp};
@@ -10,7 +10,10 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 /// Formulas that the lifting treats specially, which random ones seldom are.
-const SPECIAL: [&str; 12] = [
+const SPECIAL: [&str; 15] = [
+    "x/(1 + x) - (2y + 1)/(y + 5)",
+    "(y + 0.1) (x/(y + 0.1))^2",
+    "(y + 0.5) ln(1 + x/(y + 0.5))",
     "x^2 - 1.9x y + y^2",
     "x^2 + 2x y + y^2",
     "x ln(x/y)",
@@ -143,10 +146,12 @@ fn a_slope_that_rounding_hides_gives_no_bound() {
 fn a_linear_program_confines_free_variables_to_their_polytope() {
     let nlp = nlp("x y; subject to x + 0.1y <= 1; x - 0.3y >= -1; x - y <= 3; 0.1x + y <= 9");
     let relaxation = Relaxation::new(liftings(&nlp, &nlp.outer()).remove(0), Some(&[0.0, 0.0]));
-    let mut sides = relaxation.lifted.ranges();
+    let mut domain = Domain::new(relaxation.lifted.ranges());
     let mut ends = (0..2).flat_map(|j| Side::BOTH.map(|side| (j, side))).collect();
-    let mut program = Program::new(&relaxation, &sides, &relaxation.first_cuts(&sides));
-    assert!(program.tighten(&mut sides, &mut ends, Effort { rounds: 0, stall: 0.0, work: 1 << 20 }));
+    let mut program = Program::default();
+    program.restart(&relaxation, &domain.sides);
+    assert!(program.tighten(&relaxation, &mut domain, &mut ends, Effort { rounds: 0, stall: 0.0, work: 1 << 20 }));
+    let sides = domain.sides;
     for (side, [lo, hi]) in sides.iter().zip([[-19.0 / 7.0, 13.0 / 11.0], [-40.0 / 7.0, 5.0]]) {
         assert!((lo - 1e-6..=lo).contains(&side.lo) && (hi..hi + 1e-6).contains(&side.hi), "{sides:?}");
     }

@@ -34,13 +34,25 @@ const NOISE_DECADES: Range<f64> = -2.0..0.0;
 /// The decades of the first barrier parameter. A strong barrier leads to the middle of the region, whatever the start.
 const BARRIER_DECADES: Range<f64> = -4.0..-1.0;
 
+/// The barrier parameter of the very first descent, which is the one that Wächter and Biegler begin with.
+const USUAL_BARRIER: f64 = 0.1;
+
 /// The operations without a gain after which the run of this number ends.
 pub fn patience(number: usize) -> u64 {
     PATIENCE * (1 + number as u64 / 2).min(LONGEST_WAIT)
 }
 
 pub fn first_barrier(random: &mut Random) -> f64 {
-    10f64.powf(random.random_range(BARRIER_DECADES))
+    10f64.powf(random.random_range(knob!("BLO", BARRIER_DECADES.start)..knob!("BHI", BARRIER_DECADES.end)))
+}
+
+/// The user's start, with what it leaves open as near to zero as it can be. Models are written for local solvers, which
+/// begin there, and noise in a thousand states would only lead a trajectory astray.
+fn plain_start(region: &Region, given: Option<&[f64]>) -> Vec<f64> {
+    let given = |i: usize| given.map(|x| x[i]).filter(|x| !x.is_nan());
+    let mut x: Vec<f64> = (0..region.len()).map(|i| given(i).unwrap_or(0.0)).collect();
+    region.clamp(&mut x);
+    x
 }
 
 /// A start for a run's descent of this number. The first, and half of the others, are level starts.
@@ -56,8 +68,8 @@ pub fn fresh_start(region: &Region, descent: usize, random: &mut Random) -> Vec<
 
 /// All variables at one level of their ranges, with a little noise. A large model is best behaved there.
 fn level_start(region: &Region, random: &mut Random) -> Vec<f64> {
-    let noise = 10f64.powf(random.random_range(NOISE_DECADES));
-    let level = random.random::<f64>();
+    let noise = 10f64.powf(random.random_range(knob!("NLO", NOISE_DECADES.start)..knob!("NHI", NOISE_DECADES.end)));
+    let level = random.random::<f64>().powf(knob!("LEV", 1));
     let mut x = Vec::with_capacity(region.len());
     for axis in &region.axes {
         let width = axis.landmarks.iter().map(|mark| mark.width).fold(axis.unit, f64::min);
@@ -121,7 +133,8 @@ impl Method for InteriorPoint {
         let most_idle = DESCENTS_PER_VARIABLE * (region.len() + 2) * (1 + plan.number / 2);
         let mut descents = Descents::new(evaluator);
         let mut moves = Moves::new(evaluator);
-        let mut given = plan.filled_start(region, &mut random);
+        let has_plain_start =
+            plan.start.is_some() || (plan.number == 0 && self.solver.is_large() && knob!("PLAIN", 1) > 0.0);
         let mut idle = 0;
         let mut is_unanimous = true;
         for descent in 0.. {
@@ -129,9 +142,12 @@ impl Method for InteriorPoint {
             let pool = &descents.run.pool;
             let best = pool.best_value();
             let mut aim = Aim::exact(first_barrier(&mut random));
-            let mut start = given.take().unwrap_or_else(|| fresh_start(region, descent, &mut random));
+            let mut start = fresh_start(region, descent, &mut random);
             let mut jump = None;
-            if let Some(from) = pool.best()
+            if descent == 0 && has_plain_start {
+                start = plain_start(region, plan.start);
+                aim.barrier = knob!("UB", USUAL_BARRIER);
+            } else if let Some(from) = pool.best()
                 && descent >= FRESH_STARTS
                 && !is_unanimous
                 && random.random_bool(JUMPS)
@@ -145,6 +161,17 @@ impl Method for InteriorPoint {
 
             let end = solves.solve(&start, &sides, aim, plan.budget);
             let work = solves.work();
+            if knob!("TRACE", 0) > 0.0 {
+                eprintln!(
+                    "descent {} {descent} barrier {:.0e} x0 {:.3} {:.3} -> {:?} work {:.1e}",
+                    plan.number,
+                    aim.barrier,
+                    start[0],
+                    start[start.len() - 1],
+                    end.as_ref().map(|e| (e.at.value, e.has_converged)),
+                    (work - work_before) as f64
+                );
+            }
             let is_gain = end.as_ref().is_some_and(|end| descents.add(end, work));
             let reaches_best = |end: End| (end.at.value - best).abs() <= descents.run.tolerance + end.error;
             is_unanimous &= end.is_some_and(|end| descent == 0 || reaches_best(end));

@@ -73,6 +73,8 @@ impl Solution {
             }
             _ => String::new(),
         };
+        let nearest_miss =
+            if self.point.is_some() { format!(". The least violation found is{place}") } else { String::new() };
         match self.status {
             Status::Minimum if is_status_proved(self.status, self.proved, self.attained) => {
                 writeln!(f, "{value}{place}: global {best}, proved")
@@ -95,13 +97,10 @@ impl Solution {
                 f,
                 "no {best}: the formula {improves} towards a limit that it never reaches. It is {value}{place}"
             ),
-            Status::Infeasible if self.proved => {
-                writeln!(f, "no {best}: no point is feasible, proved. The least violation found is{place}")
+            Status::Infeasible if self.proved => writeln!(f, "no {best}: no point is feasible, proved{nearest_miss}"),
+            Status::Infeasible => {
+                writeln!(f, "no {best}: no feasible point was found, which is not a proof{nearest_miss}")
             }
-            Status::Infeasible => writeln!(
-                f,
-                "no {best}: no feasible point was found, which is not a proof. The least violation is{place}"
-            ),
             Status::Undefined => writeln!(f, "no {best}: the formula has no finite value at any point that was tried"),
         }?;
         match &self.point {
@@ -211,9 +210,24 @@ impl Solution {
             )?;
         }
         if self.status == Status::Minimum && !self.proved && !self.is_on_a_slope() {
+            self.gap(f)?;
             run.evidence(f, !self.constraints.is_empty(), spelling)?;
         }
         run.ending(f)
+    }
+
+    /// How much better a point could be. Without constraints, the bound of a short proof is mostly too loose to tell.
+    fn gap(&self, f: &mut Formatter) -> Result {
+        let (bound, beyond) = if self.sense == Sense::Maximize { (self.upper, "above") } else { (self.lower, "below") };
+        let Some((value, bound)) = self.value.zip(bound).filter(|_| !self.constraints.is_empty()) else {
+            return Ok(());
+        };
+        let gap = (value - bound).abs();
+        write!(f, "It is proved that no feasible point is {beyond} {bound}: a gap of {}", brief(gap))?;
+        if gap < value.abs() {
+            write!(f, ", or {:.2}%", 100.0 * gap / value.abs())?;
+        }
+        writeln!(f, ".")
     }
 }
 

@@ -222,7 +222,7 @@ impl Plunger {
                 continue;
             }
             if candidates.iter().all(|candidate| !candidate.is_fractional) {
-                let is_exact = candidates.is_empty() && has_converged && solved.bound.is_finished;
+                let is_exact = candidates.is_empty() && has_converged && solved.bound.is_optimal;
                 if !node.has_proposed
                     && let Some(x) = self.completion.point(&mut self.solver, &solved.point, is_exact, round)
                 {

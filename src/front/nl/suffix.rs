@@ -34,15 +34,20 @@ impl Suffixes {
         let is_of_variables = kind & OWNER == 0;
         for _ in 0..count {
             cursor.end_line()?;
-            let index = if is_of_variables { cursor.index(variables, "variables")? } else { cursor.count()? };
+            let variable = if is_of_variables {
+                Some(cursor.index(variables, "variables")?)
+            } else {
+                cursor.integer()?;
+                None
+            };
             let real = if kind & IS_REAL == 0 { cursor.integer()?.into() } else { cursor.real()? };
             let value = real as i64;
-            match name {
-                "ref" if is_of_variables => drop(self.weights.insert(index, real)),
+            match (name, variable) {
+                ("ref", Some(variable)) => drop(self.weights.insert(variable, real)),
                 _ if value == 0 => {}
-                "sosno" if is_of_variables => self.declared.entry(value).or_default().push(index),
-                "sos" if value & ENFORCES != 0 => self.are_derived_sets_enforced = true,
-                "sos" if is_of_variables => self.has_derived_sets = true,
+                ("sosno", Some(variable)) => self.declared.entry(value).or_default().push(variable),
+                ("sos", _) if value & ENFORCES != 0 => self.are_derived_sets_enforced = true,
+                ("sos", Some(_)) => self.has_derived_sets = true,
                 _ => {}
             }
         }

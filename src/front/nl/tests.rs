@@ -86,7 +86,6 @@ fn damaged_files_are_refused_with_the_cause() {
         (" 0 2 0", " 0 3 0", "contradict"),
         (" 0 1\n 0 0\n 0 2", " 0 1 1\n 0 0\n 0 2", "complementarity"),
         (" 0 0 1 1", " 0 1 1 1", "external functions"),
-        ("1 priority\n0 3", "2 sosno\n0 3\n1 3", "SOS"),
         ("1 priority\n0 3", "2 sos\n0 16\n1 16", "SOS"),
         ("v0", "v3", "line 28: it refers to number 3"),
         ("o2", "o74", "alldiff"),
@@ -103,6 +102,11 @@ fn suffixes_that_rule_nothing_out_are_passed_over() {
     for suffix in ["1 ref\n0 3", "0 sosno", "2 sosno\n0 0\n1 0", "2 sosno\n0 -1\n1 -1", "2 sos\n0 16\n1 18"] {
         assert!(read(file("v0").replace("1 priority\n0 3", suffix).as_bytes(), "", "").is_ok(), "{suffix}");
     }
+}
+
+#[test]
+fn a_suffix_of_constraints_may_number_them_past_the_length_of_the_file() {
+    assert!(read(file("v0").replace("S0 1 priority\n0 3", "S1 1 lazy\n5000 1").as_bytes(), "", "").is_ok());
 }
 
 #[test]

@@ -294,3 +294,17 @@ static IM_W2: Function = entry::<2, 1>("imw2");
 
 /// The real and the imaginary part of `w`, of its first derivative and of its second.
 pub static DERIVATIVES: &[Func] = &[&RE_W, &IM_W, &RE_W1, &IM_W1, &RE_W2, &IM_W2];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rational_function_agrees_with_the_quadrature_off_the_axis() {
+        for (n, u, v) in (0..2).flat_map(|n| (0..400).map(move |k| (n, 0.4 * (k % 20) as f64, 0.1 + 0.3 * (k / 20) as f64))) {
+            let truth = [0, 1].map(|part| value(n, part, u, v));
+            let [re, im] = rational(n, [u, v]);
+            assert!((re - truth[0]).hypot(im - truth[1]) <= 1e-13 * truth[0].hypot(truth[1]), "{n} at {u}, {v}");
+        }
+    }
+}

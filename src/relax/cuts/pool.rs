@@ -37,7 +37,7 @@ pub struct Pool {
     pub work: u64,
 }
 
-fn site<'a>(relaxation: &'a Relaxation, program: &Program, sides: &'a [Interval], point: &'a [f64]) -> Site<'a> {
+pub(super) fn site<'a>(relaxation: &'a Relaxation, program: &Program, sides: &'a [Interval], point: &'a [f64]) -> Site<'a> {
     let Relaxation { lifted, implications, .. } = relaxation;
     let scales = (0..sides.len()).map(|j| program.scale(j)).collect();
     Site { lifted, implications, sides, point, scales, work: Cell::new(sides.len() as u64 / 4) }
