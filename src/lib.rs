@@ -21,13 +21,6 @@
 //!
 //! The `cli` feature adds the command line. A library needs none of it: use `default-features = false`.
 
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static V: std::sync::OnceLock<f64> = std::sync::OnceLock::new();
-        *V.get_or_init(|| std::env::var($name).map_or($default as f64, |v| v.parse().unwrap()))
-    }};
-}
-static PIVOTS: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
 // In the order of the pipeline: each module imports only from those above it.
 mod phrase;
 

@@ -1,7 +1,8 @@
-//! Random formulas for the property tests.
+//! Random formulas and problems for the property tests.
 
 use crate::budget::Random;
 use crate::front::lang::{Context, read};
+use crate::interval::Interval;
 use crate::ir::{Tape, func};
 use crate::model::Model;
 use crate::nlp::Nlp;

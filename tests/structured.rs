@@ -153,3 +153,16 @@ fn an_infeasible_linear_program_promises_no_point() {
     let solution = solve("x[1..30] in [0, 1]; minimize sum(x); subject to sum(x) >= 20; sum(i x[i], i = 1..30) <= 100");
     assert!(solution.to_string().starts_with("no minimum: no point is feasible, proved\n"), "{solution}");
 }
+
+/// The shape of a cam, from the COPS collection (Dolan, Moré and Munson, 2004), whose multipliers grow as the square of its steps.
+#[test]
+fn a_chain_of_second_differences_is_solved() {
+    let text = "n = 200; dt = 2pi/(5(n+1)); r[1..n] in [1, 2]; maximize pi sum(r)/n
+        subject to 2 r[i-1] r[i+1] cos(dt) <= r[i] (r[i-1] + r[i+1]), i = 2..n-1
+        2 r[2] cos(dt) <= r[1] (1 + r[2]); 2 r[1] cos(dt) <= 1 + r[1]
+        4 r[n-1] cos(dt) <= r[n] (r[n-1] + 2); 2 r[n]^2 cos(dt) <= 4 r[n]
+        r[1] - 1 <= 1.5dt; 2 - r[n] <= 1.5dt
+        -1.5dt <= r[i+1] - r[i] <= 1.5dt, i = 1..n-1";
+    let solution = Problem::parse(text).unwrap().minimize(&Options::new().target(4.278)).unwrap();
+    assert!((solution.value().unwrap() - 4.2785).abs() < 1e-5, "{solution}");
+}

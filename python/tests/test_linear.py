@@ -19,7 +19,9 @@ def program(seed, rows, columns, whole_share):
     uppers = random.choice([1, 4, 30], columns)
     known = np.floor(random.random(columns) * (uppers + 1))
     costs = random.integers(-20, 21, columns) / 4
-    places = (np.arange(rows)[:, None] * columns // rows + np.sort(random.random((rows, 12)).argsort()[:, :4])) % columns
+    places = (
+        np.arange(rows)[:, None] * columns // rows + np.sort(random.random((rows, 12)).argsort()[:, :4])
+    ) % columns
     weights = random.choice([-7, -2.5, -1, 0.3, 1, 2, 9], places.shape)
     levels = (weights * known[places]).sum(axis=1).round(1)
     is_equal = random.random(rows) < 0.1

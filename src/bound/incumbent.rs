@@ -17,6 +17,8 @@ const FINE_ROUNDING: f64 = 1e-13;
 const NEARBY: [f64; 5] = [1e-14, 1e-12, 1e-10, 1e-8, 1e-6];
 /// A point that is not verified is kept only if it is lower by this share of its value, or of 1.
 const CLEARLY_LOWER: f64 = 1e-4;
+/// The cutoff is this share of the gap below such a point, which leaves the rest for a verified one next to it.
+const HOPEFUL_SHARE: f64 = 0.5;
 /// An enclosure wider than this share of its size is worth evaluating with more digits.
 const NARROW: f64 = 1e-12;
 
@@ -104,7 +106,7 @@ impl Incumbent {
 
     /// The cutoff that would leave this gap below the point that is not verified. Any cutoff gives true bounds.
     pub fn hopeful_cutoff(&self, gap: impl Fn(f64) -> f64) -> f64 {
-        self.unverified.as_ref().map_or(f64::INFINITY, |at| at.value - 0.5 * gap(at.value))
+        self.unverified.as_ref().map_or(f64::INFINITY, |at| at.value - HOPEFUL_SHARE * gap(at.value))
     }
 
     /// Takes the point, or one next to it, if that is verified to be feasible and better.

@@ -39,6 +39,7 @@ const HEAD_START: u64 = 60_000;
 /// The relaxations' work for each unit of the intervals', while their bound is behind and while it is ahead. Intervals
 /// do best on a box alone.
 const SHARES_WITH_CONSTRAINTS: [f64; 2] = [0.25, 12.0];
+const SHARES_IF_LARGE: [f64; 2] = [0.25, 40.0];
 const SHARES_ON_A_BOX: [f64; 2] = [0.04, 0.5];
 /// A lead of this many times the gap that is left.
 const CLEAR_LEAD: f64 = 1.0;
@@ -228,9 +229,13 @@ impl Prover {
 
     /// Whether the relaxations go next: because the intervals cannot, or because they have had less than their share.
     fn is_relaxed_turn(&self, nlp: &Nlp) -> bool {
-        let [behind, ahead] = if nlp.is_plain() { SHARES_ON_A_BOX } else { SHARES_WITH_CONSTRAINTS };
-        // The tree of a large problem finds points too, so there intervals must be well ahead to get most of the work.
         let is_large = self.solver.as_ref().is_some_and(|solver| solver.is_large());
+        let [behind, ahead] = match (nlp.is_plain(), is_large) {
+            (true, _) => SHARES_ON_A_BOX,
+            (false, false) => SHARES_WITH_CONSTRAINTS,
+            (false, true) => SHARES_IF_LARGE,
+        };
+        // The tree of a large problem finds points too, so there intervals must be well ahead to get most of the work.
         let lead = if is_large { CLEAR_LEAD * (self.best.lowest() - self.intervals.lower) } else { 0.0 };
         let is_ahead = self.relaxed.as_ref().is_some_and(|relaxed| !(self.intervals.lower - relaxed.lower() > lead));
         let share = if is_ahead { ahead } else { behind };

@@ -111,9 +111,7 @@ fn in_best_units(nlp: Arc<Nlp>, request: Request, budgets: &Budgets) -> Result<S
         searching: searching.with_work(work).share_of_time(0.5),
         concluding: budgets.concluding.clone(),
     };
-    let in_units_of_rows = searching
-        .attempt(|| in_units(&nlp, &scales::lengths_from_rows(&nlp)))
-        .filter(|_| nlp.len() < knob!("UNITS", 1e9) as usize);
+    let in_units_of_rows = searching.attempt(|| in_units(&nlp, &scales::lengths_from_rows(&nlp)));
     let mut best = match in_units_of_rows.transpose()?.flatten() {
         None => Settled::new(nlp.clone(), request.clone(), budgets)?,
         Some(rescaled) => {

@@ -75,9 +75,8 @@ impl Simplex {
                 self.settle(DRIFT);
             }
             steps += 1;
-            crate::PIVOTS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
             idle_steps = if self.state.objective > before + WRONG_SIGN { 0 } else { idle_steps + 1 };
-            if idle_steps == knob!("IDLE", MOST_IDLE_STEPS) as usize {
+            if idle_steps == MOST_IDLE_STEPS {
                 self.perturb();
                 idle_steps = 0;
             }

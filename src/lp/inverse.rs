@@ -64,9 +64,8 @@ impl Inverse {
     }
 
     pub fn is_stale(&self) -> bool {
-        self.updates.len() >= knob!("UPD", MOST_UPDATES) as usize
-            || (self.updates.len() >= FEWEST_UPDATES
-                && self.size_of_updates() as f64 > knob!("GROW", MOST_GROWTH) * self.lu.size() as f64)
+        self.updates.len() >= MOST_UPDATES
+            || (self.updates.len() >= FEWEST_UPDATES && self.size_of_updates() > MOST_GROWTH * self.lu.size())
     }
 
     /// Puts another column at a place of the basis. `solved` is that column times the inverse, and `spike` is what that

@@ -23,7 +23,6 @@ impl Simplex {
         {
             let before = self.state.objective;
             let Some(is_sound) = self.primal_step(entering) else { return };
-            crate::PIVOTS.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
             idle_steps = if self.state.objective < before - WRONG_SIGN { 0 } else { idle_steps + 1 };
             if !is_sound || self.inverse().is_stale() {
                 self.factor();

@@ -10,9 +10,12 @@ fn unit_box(count: usize) -> Simplex {
     Simplex::new(&vec![Column { lo: 0.0, hi: 1.0, centre: 0.0, scale: 1.0 }; count])
 }
 
+/// Its entries and its limits.
+type Row = (Vec<(usize, f64)>, f64, f64);
+
 struct Planted {
     columns: Vec<Column>,
-    rows: Vec<(Vec<(usize, f64)>, f64, f64)>,
+    rows: Vec<Row>,
     cost: Vec<f64>,
     least: f64,
 }

@@ -24,6 +24,10 @@ const MARGIN: f64 = 0.01;
 /// A bound this many times every number in the rows and bounds is the overestimate of a long chain of rows. It says
 /// nothing of where to look.
 const OVERESTIMATE: f64 = 10.0;
+/// From so many variables on, none of them whole, it takes too long to compile a second model that is smaller by less than
+/// one part in so many.
+const MANY_VARIABLES: usize = 500;
+const LEAST_SAVING: usize = 100;
 
 pub struct Presolved {
     pub model: Model,
@@ -177,12 +181,12 @@ fn defined_value(g: &mut Graph, row: &Tape, definition: &Definition, inputs: &[I
     }
 }
 
-/// Substitutes one set of definitions. Returns whether there were any.
-fn eliminate(presolved: &mut Presolved) -> bool {
+/// Substitutes one set of definitions, if it has more than `too_few`. Returns whether it did.
+fn eliminate(presolved: &mut Presolved, too_few: usize) -> bool {
     let mut model = presolved.model.clone();
     let whole = presolved.model.joined();
     let definitions = definitions(&model, &whole);
-    if definitions.is_empty() {
+    if definitions.len() <= too_few {
         return false;
     }
     let mut is_kept = vec![true; model.variables.len()];
@@ -269,14 +273,16 @@ impl Model {
         identity.outputs = (0..n).map(|i| identity.push(Node::Input(i as u32))).collect();
         let postsolve = Tape { inputs: n, ..identity };
         let mut presolved = Presolved { model: merge_rows(self.clone()), places: (0..n).collect(), postsolve };
+        let is_large = n >= MANY_VARIABLES && !self.is_mixed_integer();
+        let too_few = if is_large { n / LEAST_SAVING } else { 0 };
         for _ in 0..MOST_PASSES {
-            if !eliminate(&mut presolved) {
+            if !eliminate(&mut presolved, too_few) {
                 break;
             }
         }
         let has_new_bounds = tighten(&mut presolved.model);
-        let is_smaller = presolved.places.len() < n || presolved.model.rows.len() < self.rows.len();
-        (has_new_bounds || is_smaller).then_some(presolved)
+        let removed = n - presolved.places.len() + self.rows.len() - presolved.model.rows.len();
+        (removed > too_few || (has_new_bounds && !is_large)).then_some(presolved)
     }
 }
 

@@ -83,23 +83,6 @@ impl Program {
             }
             weights.retain(|&(i, _)| !self.row(relaxation, i).entries.iter().any(|(j, _)| spoilers.contains(j)));
         }
-        if knob!("TRACE", 0) > 1.0 {
-            let Status::Infeasible(w) = status else { return false };
-            let row = self.combined(relaxation, w);
-            eprintln!(
-                "unrefuted {} -> {} rows; sum {:?} allowed {} spoilers {:?}",
-                w.len(),
-                weights.len(),
-                sum_over(&row.entries, |j| sides[j]).lo,
-                row.allowed.hi,
-                row.entries
-                    .iter()
-                    .filter(|&&(j, entry)| (entry * sides[j]).lo.is_infinite())
-                    .take(3)
-                    .map(|&(j, e)| (j, e.mid(), sides[j].lo, sides[j].hi))
-                    .collect::<Vec<_>>()
-            );
-        }
         false
     }
 

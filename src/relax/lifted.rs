@@ -217,7 +217,7 @@ impl Lifted {
     /// Takes out the inequalities that follow from the others, if they are many. [`Self::needs`] must come first.
     pub(super) fn take_lazy_rows(&mut self) -> Vec<LinearRow> {
         let derived = self.model_rows..self.stated_rows();
-        if derived.len() <= knob!("LAZY", MANY_DERIVED_ROWS) as usize {
+        if derived.len() <= MANY_DERIVED_ROWS {
             return Vec::new();
         }
         let lazy = self.rows.extract_if(derived, |row| !row.allowed.is_bounded()).collect();

@@ -211,8 +211,8 @@ impl Program {
     }
 
     pub fn resume(&mut self, warm: &WarmStart) {
-        let is_same = |((ours, _), (theirs, _)): &(&(Arc<Cut>, u8), &(Arc<Cut>, u8))| Arc::ptr_eq(ours, theirs);
-        let shared = self.cuts.iter().zip(&warm.cuts).take_while(is_same).count();
+        let shared =
+            self.cuts.iter().zip(&warm.cuts).take_while(|(ours, theirs)| Arc::ptr_eq(&ours.0, &theirs.0)).count();
         self.truncate_cuts(shared);
         warm.cuts[shared..].iter().for_each(|(cut, _)| self.add_cut(cut.clone()));
         self.cuts.iter_mut().zip(&warm.cuts).for_each(|(ours, theirs)| ours.1 = theirs.1);
@@ -290,9 +290,7 @@ impl Program {
     /// Minimises another form, which stays the cost until the objective is set again.
     pub fn solve_for(&mut self, relaxation: &Relaxation, cost: &Form, sides: &[Interval], effort: Effort) -> Status {
         self.set_cost(cost);
-        if knob!("PRIMAL", 1) > 0.0 {
-            self.simplex.descend(effort.work.saturating_mul(PRODUCTS_PER_OPERATION));
-        }
+        self.simplex.descend(effort.work.saturating_mul(PRODUCTS_PER_OPERATION));
         self.minimise(relaxation, sides, f64::INFINITY, effort)
     }
 }

@@ -156,3 +156,18 @@ fn a_linear_program_confines_free_variables_to_their_polytope() {
         assert!((lo - 1e-6..=lo).contains(&side.lo) && (hi..hi + 1e-6).contains(&side.hi), "{sides:?}");
     }
 }
+
+#[test]
+fn rounding_in_the_weight_of_a_row_with_an_unbounded_column_does_not_hide_infeasibility() {
+    let nlp = nlp("x, y in [0, 1]; z >= 0; minimize z; subject to x + y >= 1.5; x + y <= 1.4; z - x >= 0");
+    let relaxation = Relaxation::new(liftings(&nlp, &nlp.outer()).remove(0), None);
+    let mut sides = vec![Interval::NON_NEGATIVE; relaxation.lifted.columns.len()];
+    sides[..2].fill(Interval::new(0.0, 1.0));
+    let mut program = Program::default();
+    program.restart(&relaxation, &sides);
+    let is_refuted = |program: &mut Program, weights: &[(usize, f64)]| {
+        program.check(&relaxation, &crate::lp::Status::Infeasible(weights.into()), &sides).is_none()
+    };
+    assert!(is_refuted(&mut program, &[(0, 1.0), (1, -1.0), (2, 1e-17)]));
+    assert!(!is_refuted(&mut program, &[(0, 1.0), (2, 1e-17)]));
+}

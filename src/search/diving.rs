@@ -66,7 +66,7 @@ impl Diver<'_> {
     }
 
     fn is_over(&self) -> bool {
-        self.work() > knob!("DLEN", LONGEST_RUN) as u64 * patience(self.plan.number)
+        self.work() > LONGEST_RUN * patience(self.plan.number)
             || self.plan.is_over(self.work() / self.evaluator.step_cost(), self.descents.run.pool.best_value())
     }
 

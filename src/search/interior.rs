@@ -34,8 +34,9 @@ const NOISE_DECADES: Range<f64> = -2.0..0.0;
 /// The decades of the first barrier parameter. A strong barrier leads to the middle of the region, whatever the start.
 const BARRIER_DECADES: Range<f64> = -4.0..-1.0;
 
-/// The barrier parameter of the very first descent, which is the one that Wächter and Biegler begin with.
-const USUAL_BARRIER: f64 = 0.1;
+/// The barrier parameters for the plain start: Wächter and Biegler's, and if that finds no point, one that holds the
+/// variables off their bounds for longer.
+const PLAIN_BARRIERS: [f64; 2] = [0.1, 10.0];
 
 /// The operations without a gain after which the run of this number ends.
 pub fn patience(number: usize) -> u64 {
@@ -43,7 +44,7 @@ pub fn patience(number: usize) -> u64 {
 }
 
 pub fn first_barrier(random: &mut Random) -> f64 {
-    10f64.powf(random.random_range(knob!("BLO", BARRIER_DECADES.start)..knob!("BHI", BARRIER_DECADES.end)))
+    10f64.powf(random.random_range(BARRIER_DECADES))
 }
 
 /// The user's start, with what it leaves open as near to zero as it can be. Models are written for local solvers, which
@@ -68,8 +69,8 @@ pub fn fresh_start(region: &Region, descent: usize, random: &mut Random) -> Vec<
 
 /// All variables at one level of their ranges, with a little noise. A large model is best behaved there.
 fn level_start(region: &Region, random: &mut Random) -> Vec<f64> {
-    let noise = 10f64.powf(random.random_range(knob!("NLO", NOISE_DECADES.start)..knob!("NHI", NOISE_DECADES.end)));
-    let level = random.random::<f64>().powf(knob!("LEV", 1));
+    let noise = 10f64.powf(random.random_range(NOISE_DECADES));
+    let level = random.random::<f64>();
     let mut x = Vec::with_capacity(region.len());
     for axis in &region.axes {
         let width = axis.landmarks.iter().map(|mark| mark.width).fold(axis.unit, f64::min);
@@ -133,8 +134,10 @@ impl Method for InteriorPoint {
         let most_idle = DESCENTS_PER_VARIABLE * (region.len() + 2) * (1 + plan.number / 2);
         let mut descents = Descents::new(evaluator);
         let mut moves = Moves::new(evaluator);
-        let has_plain_start =
-            plan.start.is_some() || (plan.number == 0 && self.solver.is_large() && knob!("PLAIN", 1) > 0.0);
+        let has_plain_start = plan.start.is_some() || (plan.number == 0 && self.solver.is_large());
+        let plain_barrier = |descent: usize, best: f64| {
+            PLAIN_BARRIERS.get(descent).filter(|_| has_plain_start && best == f64::INFINITY)
+        };
         let mut idle = 0;
         let mut is_unanimous = true;
         for descent in 0.. {
@@ -144,9 +147,9 @@ impl Method for InteriorPoint {
             let mut aim = Aim::exact(first_barrier(&mut random));
             let mut start = fresh_start(region, descent, &mut random);
             let mut jump = None;
-            if descent == 0 && has_plain_start {
+            if let Some(&barrier) = plain_barrier(descent, best) {
                 start = plain_start(region, plan.start);
-                aim.barrier = knob!("UB", USUAL_BARRIER);
+                aim.barrier = barrier;
             } else if let Some(from) = pool.best()
                 && descent >= FRESH_STARTS
                 && !is_unanimous
@@ -161,17 +164,6 @@ impl Method for InteriorPoint {
 
             let end = solves.solve(&start, &sides, aim, plan.budget);
             let work = solves.work();
-            if knob!("TRACE", 0) > 0.0 {
-                eprintln!(
-                    "descent {} {descent} barrier {:.0e} x0 {:.3} {:.3} -> {:?} work {:.1e}",
-                    plan.number,
-                    aim.barrier,
-                    start[0],
-                    start[start.len() - 1],
-                    end.as_ref().map(|e| (e.at.value, e.has_converged)),
-                    (work - work_before) as f64
-                );
-            }
             let is_gain = end.as_ref().is_some_and(|end| descents.add(end, work));
             let reaches_best = |end: End| (end.at.value - best).abs() <= descents.run.tolerance + end.error;
             is_unanimous &= end.is_some_and(|end| descent == 0 || reaches_best(end));
@@ -181,8 +173,10 @@ impl Method for InteriorPoint {
             }
 
             let waited = if is_unanimous { UNANIMOUS_SHARE * work } else { work - descents.work_to_best };
-            let has_waited = waited >= patience(plan.number) || idle > most_idle;
-            if has_waited || plan.is_over(work / evaluator.step_cost(), descents.run.pool.best_value()) {
+            let best = descents.run.pool.best_value();
+            let has_waited =
+                (waited >= patience(plan.number) || idle > most_idle) && plain_barrier(descent + 1, best).is_none();
+            if has_waited || plan.is_over(work / evaluator.step_cost(), best) {
                 break;
             }
         }

@@ -14,7 +14,7 @@ use rand::{RngExt, SeedableRng};
 
 /// Neighbourhoods get this share of the other work. A search that finds a better point is charged less than it took, and
 /// each one in a row that finds none is charged more, up to a limit.
-const NEIGHBOURHOOD_SHARE: f64 = 0.5;
+const NEIGHBOURHOOD_SHARE: f64 = 0.25;
 const SUCCESS_PRICE: f64 = 0.25;
 const FAILURE_PRICE: f64 = 1.1;
 const HIGHEST_PRICE: f64 = 5.0;
@@ -95,23 +95,7 @@ impl Brancher for RelaxedBrancher {
             self.search_on(round, &mut explored);
             explored.open.push(lowest);
         } else {
-            let lower = lowest.lower;
             self.plunger.plunge(lowest, queued, round, &mut explored);
-            if knob!("TRACE", 0) > 0.0
-                && self.neighbourhoods.is_some()
-                && self.plunger.solver.nodes / 500 > nodes_before / 500
-            {
-                eprintln!(
-                    "tree nodes {} queued {queued} lower {lower} cutoff {} cuts {} work {} sb {} t {:.3} piv {:?}",
-                    self.plunger.solver.nodes,
-                    round.cutoff,
-                    self.plunger.solver.program.cut_count(),
-                    self.plunger.work(),
-                    self.plunger.branching.work,
-                    round.budget.seconds(),
-                    crate::PIVOTS
-                );
-            }
         }
         explored.work = self.work() - work_before;
         explored.nodes = self.plunger.solver.nodes - nodes_before;
@@ -185,18 +169,17 @@ impl RelaxedBrancher {
     fn wants_restart(&self) -> bool {
         let Start { open_integers, cutoff, work: [began, ended] } = self.start;
         let lower = self.root.bound().map_or(f64::NEG_INFINITY, |bound| bound.lower);
-        let has_fixed =
-            (self.open_integers() as f64) < (1.0 - knob!("RFIX", FIXED_FOR_A_RESTART)) * open_integers as f64;
+        let has_fixed = (self.open_integers() as f64) < (1.0 - FIXED_FOR_A_RESTART) * open_integers as f64;
         let has_narrowed =
             self.cutoff - lower < GAP_FOR_A_RESTART * (cutoff - lower) && self.plunger.is_spatial.contains(&true);
-        let is_young = self.plunger.work() - ended <= knob!("RW", WORK_LOST_IN_A_RESTART) as u64 * (ended - began);
+        let is_young = self.plunger.work() - ended <= WORK_LOST_IN_A_RESTART * (ended - began);
         let may_confine = lower == f64::NEG_INFINITY && cutoff == f64::INFINITY && self.cutoff < cutoff;
         self.neighbourhoods.is_some() && (may_confine || (is_young && (has_fixed || has_narrowed)))
     }
 
     /// Begins the search of a neighbourhood, if those have not had their share. Returns whether it did.
     fn begin_search(&mut self, round: Round) -> bool {
-        let is_due = self.charged_work as f64 <= knob!("LNS", NEIGHBOURHOOD_SHARE) * self.plunger.work() as f64;
+        let is_due = self.charged_work as f64 <= NEIGHBOURHOOD_SHARE * self.plunger.work() as f64;
         let is_possible = is_due && !self.plunger.relaxed.is_empty() && self.open_integers() >= FEWEST_INTEGERS;
         let Some(neighbourhoods) = self.neighbourhoods.as_mut().filter(|_| is_possible) else { return false };
         let Plunger { solver, branching, relaxed, random, .. } = &mut self.plunger;
@@ -232,30 +215,12 @@ impl RelaxedBrancher {
         self.searching_work += tree.work - before;
         let [nodes, work] = search.at_last_gain;
         if !explored.has_proposal()
-            && (tree.is_done()
-                || tree.nodes > nodes + knob!("LN", NEIGHBOURHOOD_NODES) as u64
-                || tree.work > work + knob!("LW", NEIGHBOURHOOD_WORK) as u64)
+            && (tree.is_done() || tree.nodes > nodes + NEIGHBOURHOOD_NODES || tree.work > work + NEIGHBOURHOOD_WORK)
         {
             let has_gained = round.cutoff < search.first_cutoff;
-            if knob!("TRACE", 0) > 0.0 {
-                eprintln!(
-                    "lns open {} done {} nodes {} work {} cutoff {} gained {} t {:.3}",
-                    tree.brancher.start.open_integers,
-                    tree.is_done(),
-                    tree.nodes,
-                    tree.work,
-                    round.cutoff,
-                    has_gained,
-                    round.budget.seconds()
-                );
-            }
             neighbourhoods.learn(tree.is_done(), has_gained);
             self.failures = if has_gained { 0 } else { self.failures + 1 };
-            let price = if has_gained {
-                SUCCESS_PRICE
-            } else {
-                knob!("FP", FAILURE_PRICE).powi(self.failures).min(HIGHEST_PRICE)
-            };
+            let price = if has_gained { SUCCESS_PRICE } else { FAILURE_PRICE.powi(self.failures).min(HIGHEST_PRICE) };
             self.charged_work += (price * tree.work as f64) as u64;
             self.search = None;
         }

@@ -15,10 +15,10 @@ const SPATIAL_LOOKAHEAD: usize = 3;
 /// A gain below this share of the gap is no gain.
 const LEAST_GAIN: f64 = 1e-5;
 /// Trials get so many interval operations, and this share of all others.
-const FIRST_WORK: u64 = 1_000_000;
+const FIRST_WORK: f64 = 1e6;
 const SHARE: f64 = 0.5;
-/// A half gets the work of so many ordinary nodes.
-const NODES_FOR_A_HALF: u64 = 1;
+/// With no cutoff, a half that is dropped counts as gaining so many times what was expected.
+const DROP_FACTOR: f64 = 3.0;
 
 pub enum Choice {
     /// With the gains that are expected of its halves.
@@ -68,7 +68,7 @@ impl Branching {
         let for_a_drop = if solver.has_cutoff {
             gap
         } else {
-            gap.min(knob!("DROP", 3) * self.pseudocosts.expected_gains(candidate)[half])
+            gap.min(DROP_FACTOR * self.pseudocosts.expected_gains(candidate)[half])
         };
         self.pseudocosts.learn(candidate, half, gain.map_or(for_a_drop, |gain| gain.max(0.0).min(gap)));
     }
@@ -88,14 +88,10 @@ impl Branching {
         solver.domain.work += 3 * ranked.len() as u64;
         let trusted = ranked.iter().find(|candidate| self.pseudocosts.is_reliable(candidate));
         let mut best = trusted.map(|&candidate| (candidate, self.pseudocosts.expected_gains(&candidate)));
-        let effort = Effort { work: knob!("NH", NODES_FOR_A_HALF) as u64 * effort.work, ..effort };
         let mut failures = 0;
         for &candidate in ranked.iter().filter(|_| ranked.len() > 1) {
-            let lookahead =
-                if candidate.is_fractional { knob!("LOOK", LOOKAHEAD) } else { knob!("SLOOK", SPATIAL_LOOKAHEAD) }
-                    as usize;
-            let is_affordable =
-                self.work as f64 <= knob!("SBW", FIRST_WORK) + knob!("SBS", SHARE) * (solver.work() - self.work) as f64;
+            let lookahead = if candidate.is_fractional { LOOKAHEAD } else { SPATIAL_LOOKAHEAD };
+            let is_affordable = self.work as f64 <= FIRST_WORK + SHARE * (solver.work() - self.work) as f64;
             if failures >= lookahead || !is_affordable || budget.is_over() {
                 break;
             }

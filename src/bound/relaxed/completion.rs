@@ -77,7 +77,7 @@ impl Completion {
         let count = solver.relaxation.lifted.variables;
         let local =
             round.solver.filter(|local| integers.len() < count && (!integers.is_empty() || local.is_large()))?;
-        let share = if integers.is_empty() { SHARE_WITHOUT_INTEGERS } else { knob!("NLP", SHARE) };
+        let share = if integers.is_empty() { SHARE_WITHOUT_INTEGERS } else { SHARE };
         if self.work as f64 > share * solver.work() as f64 {
             return None;
         }
@@ -94,7 +94,7 @@ impl Completion {
         let sides: Vec<Interval> = narrowed.into_iter().zip(&round.nlp.region.axes).map(side).collect();
         round.budget.account(Activity::Method("local solves in the tree"), |tally| {
             let mut solves = local.interior()?;
-            let aim = Aim { cutoff: round.cutoff, ..Aim::exact(knob!("BAR", BARRIER)) };
+            let aim = Aim { cutoff: round.cutoff, ..Aim::exact(BARRIER) };
             let end =
                 solves.solve(&point[..count], &sides, aim, round.budget).filter(|end| end.at.value < round.cutoff);
             self.work += solves.work() / INTERVAL_COST;

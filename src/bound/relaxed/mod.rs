@@ -27,8 +27,9 @@ use std::cmp::Reverse;
 const MOST_ENTRIES: u64 = 3_000_000;
 /// Roughly the interval operations for lifting a node of a formula.
 const LIFTING_COST: u64 = 30;
-/// The nodes after which the trees are compared. More make the choice surer, and waste more on the loser.
+/// The nodes, or the interval operations, after which the trees are compared. More make the choice surer, and waste more on the loser.
 const TRIAL_NODES: u64 = 300;
+const TRIAL_WORK: u64 = 10_000_000;
 
 pub struct Relaxed {
     trees: Vec<Tree<RelaxedBrancher>>,
@@ -67,7 +68,7 @@ impl Relaxed {
     /// Gives a round to the tree that has had less work. Returns a point that may beat the best, if it met one.
     pub fn round(&mut self, round: Round) -> Option<Vec<f64>> {
         if let [first, second] = &self.trees[..]
-            && first.nodes.min(second.nodes) >= TRIAL_NODES
+            && (first.nodes.min(second.nodes) >= TRIAL_NODES || first.work.min(second.work) >= TRIAL_WORK)
         {
             let merit = |tree: &Tree<_>| (tree.lower(), Reverse(tree.queue.len()));
             let loser = if merit(first) >= merit(second) { 1 } else { 0 };

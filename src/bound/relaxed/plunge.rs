@@ -27,9 +27,12 @@ const WORTHWHILE_CUTS: f64 = 0.05;
 const SUCCESS_DISCOUNT: u64 = 10;
 /// The shares that dives get, before a point is known and after.
 const DIVING_SHARES: [f64; 2] = [0.4, 0.05];
-/// A dive gets the work of so many nodes for each integer, and at least so many interval operations.
+/// A dive gets the work of so many nodes for each integer, within these limits in interval operations.
 const NODES_PER_INTEGER: u64 = 1;
 const LEAST_DIVE: u64 = 300_000;
+const LONGEST_DIVE: u64 = 8_000_000;
+/// A split cannot raise a bound that is within this share of the value of a whole solution.
+const TIGHT: f64 = 1e-9;
 /// Until a point is known, one attempt in so many is the pump's.
 const PUMP_TURN: usize = 3;
 
@@ -82,7 +85,7 @@ impl Plunger {
 
     /// Plunges from the lowest node, beside which so many are `queued`.
     pub fn plunge(&mut self, mut node: Node, queued: usize, round: Round, explored: &mut Explored<Node>) {
-        let highest = node.lower + knob!("PROM", PROMISING) * (round.cutoff - node.lower);
+        let highest = node.lower + PROMISING * (round.cutoff - node.lower);
         let end = self.work() + round.budget.interval_work();
         let mut spatial_splits = 0..FEWEST_SPATIAL + queued / QUEUED_FOR_A_SPATIAL;
         let mut is_in_hand = false;
@@ -122,20 +125,12 @@ impl Plunger {
 
     /// The effort for a node's relaxation.
     fn effort(&self) -> Effort {
-        if self.is_spatial.contains(&true) {
-            Effort { rounds: knob!("SR", 5) as usize, ..SPATIAL }
-        } else {
-            Effort { rounds: knob!("DR", 2) as usize, ..DISCRETE }
-        }
+        if self.is_spatial.contains(&true) { SPATIAL } else { DISCRETE }
     }
 
     /// The effort for a node, as if it took no more than the mean.
     fn mean_effort(&self) -> Effort {
-        Effort {
-            work: self.solver.usual_work,
-            rounds: self.effort().rounds.min(knob!("SBR", 2) as usize),
-            ..self.effort()
-        }
+        Effort { work: self.solver.usual_work, rounds: DISCRETE.rounds, ..self.effort() }
     }
 
     /// Applies the node's split, solves it, and learns from that.
@@ -162,7 +157,7 @@ impl Plunger {
     fn candidates(&self, solved: &Solved) -> Vec<Candidate> {
         let solver = &self.solver;
         let mut candidates = solver.splitter().fractional(&solved.point);
-        if self.is_spatial.contains(&true) && (candidates.is_empty() || knob!("MIX", 1) > 0.0) {
+        if self.is_spatial.contains(&true) {
             let weights = solver.program.weights(&solver.relaxation, &solved.bound);
             candidates.extend(solver.splitter().spatial(&solved.point, &weights, |j| solver.program.scale(j)));
         }
@@ -174,12 +169,12 @@ impl Plunger {
         let effort = self.effort();
         let solver = &mut self.solver;
         for (is_new, spent) in [false, true].into_iter().zip(&mut self.cutting_work) {
-            let share = if is_new { knob!("NEWC", CUTTING_SHARES[1]) } else { knob!("POOL", CUTTING_SHARES[0]) };
+            let share = CUTTING_SHARES[usize::from(is_new)];
             if *spent as f64 >= share * solver.work() as f64 || solver.splitter().fractional(&solved.point).is_empty() {
                 continue;
             }
             let before = solver.work();
-            let worthwhile = solved.value + knob!("WORTH", WORTHWHILE_CUTS) * solver.gap(solved.value);
+            let worthwhile = solved.value + WORTHWHILE_CUTS * solver.gap(solved.value);
             let NodeSolver { pool, relaxation, program, domain, .. } = solver;
             let has_cuts = if is_new {
                 pool.separate(relaxation, program, &domain.sides, false, round.budget)
@@ -188,7 +183,7 @@ impl Plunger {
             };
             let next = if has_cuts { solver.solve(effort, round.budget) } else { Some(solved) };
             let has_gained = next.as_ref().is_none_or(|next| next.value > worthwhile);
-            *spent += (solver.work() - before) / if has_gained { knob!("DISC", SUCCESS_DISCOUNT) as u64 } else { 1 };
+            *spent += (solver.work() - before) / if has_gained { SUCCESS_DISCOUNT } else { 1 };
             solved = next?;
         }
         Some(solved)
@@ -236,7 +231,7 @@ impl Plunger {
             if candidates.is_empty() {
                 let is_tight = self.solver.relaxation.is_linear()
                     && node.has_proposed
-                    && solved.value - node.lower <= round.best.rounding.max(1e-9 * solved.value.abs());
+                    && solved.value - node.lower <= round.best.rounding.max(TIGHT * solved.value.abs());
                 let Some(widest) = self.solver.splitter().widest(&solved.point).filter(|_| !is_tight) else {
                     return Some(Visit::Remnant);
                 };
@@ -247,7 +242,7 @@ impl Plunger {
             match self.branching.choose(&mut self.solver, &candidates, solved.value, effort, round.budget) {
                 Choice::Narrow(column, range) => self.solver.restrict(column, range).then_some(())?,
                 Choice::Split(candidate, gains) => {
-                    let which = usize::from(gains[1] <= knob!("UP", 1) * gains[0]);
+                    let which = usize::from(gains[1] <= gains[0]);
                     return Some(Visit::Split(Half { candidate, which, parent_value: solved.value }));
                 }
             }
@@ -259,10 +254,9 @@ impl Plunger {
     /// Dives or pumps from the node in hand, if those have not had their share of the work.
     fn dive(&mut self, solved: &Solved, round: Round, explored: &mut Explored<Node>) {
         let best = round.best.guide();
-        let share = if best.is_some() { knob!("DIVE", DIVING_SHARES[1]) } else { DIVING_SHARES[0] };
+        let share = DIVING_SHARES[usize::from(best.is_some())];
         let allowance = (NODES_PER_INTEGER * self.solver.relaxation.integers.len() as u64 * self.mean_effort().work)
-            .max(LEAST_DIVE)
-            .min(10 * SPATIAL.work);
+            .clamp(LEAST_DIVE, LONGEST_DIVE);
         while self.diving_work as f64 <= share * self.solver.work() as f64
             && !explored.has_proposal()
             && !round.budget.is_over()

@@ -54,9 +54,7 @@ impl Pseudocosts {
     }
 
     pub fn is_reliable(&self, candidate: &Candidate) -> bool {
-        self.by_column[candidate.column][usize::from(candidate.is_fractional)]
-            .iter()
-            .all(|mean| mean.count >= knob!("REL", RELIABLE))
+        self.by_column[candidate.column][usize::from(candidate.is_fractional)].iter().all(|mean| mean.count >= RELIABLE)
     }
 
     /// The candidates in the order of the scores that are expected of them, highest first.
@@ -70,9 +68,8 @@ impl Pseudocosts {
     pub fn expected_gains(&self, candidate: &Candidate) -> [f64; 2] {
         let kind = usize::from(candidate.is_fractional);
         let mean = self.overall[kind].get().filter(|&mean| mean > 0.0).unwrap_or(1.0);
-        let cost = |half: usize| {
-            self.by_column[candidate.column][kind][half].get().unwrap_or(mean).max(knob!("LSH", LEAST_SHARE) * mean)
-        };
+        let cost =
+            |half: usize| self.by_column[candidate.column][kind][half].get().unwrap_or(mean).max(LEAST_SHARE * mean);
         [0, 1].map(|half| cost(half) * candidate.distances[half])
     }
 }

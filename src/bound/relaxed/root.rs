@@ -1,6 +1,6 @@
 //! The work on the root, before it is split: presolve, planes, bound tightening and cuts. It goes in short steps.
 
-use super::solver::{NodeSolver, SPATIAL, Solved};
+use super::solver::{NodeSolver, OLDEST_CUT, SPATIAL, Solved};
 use crate::bound::tree::Round;
 use crate::budget::Activity;
 use crate::relax::{Bound, Effort, Side, WarmStart};
@@ -17,14 +17,16 @@ const END_ROUNDS: usize = 2;
 const MOST_PASSES: usize = 12;
 const STILL_SHRINKING: f64 = 0.05;
 /// The most interval operations for all that, without integers and with them.
-const MOST_TIGHTENING: [u64; 2] = [60_000_000, 4_000_000];
+const MOST_TIGHTENING: [u64; 2] = [20_000_000, 4_000_000];
 /// Planes or cuts are added until so many rounds have gained less than this share of the gap. With no cutoff, it is
 /// that share of all the gains before, or this share of the value.
 const PATIENCE: usize = 3;
 const STALL: f64 = 0.02;
 const LEAST_RISE: f64 = 3e-4;
-const MOST_ROUNDS: usize = 60;
+const MOST_ROUNDS: u64 = 60;
 const MOST_CUTTING: u64 = 20_000_000;
+/// Cuts that gain less than this share of the gap in all only slow the nodes, and are taken back.
+const USELESS: f64 = 1e-3;
 /// A tree that only looks for points gets one part in so many of these rounds and of this work.
 const BRIEF_SHARE: u64 = 8;
 
@@ -87,8 +89,7 @@ impl Root {
     }
 
     fn presolve(&mut self, solver: &mut NodeSolver, round: Round) -> Option<()> {
-        let probing =
-            self.share((knob!("PROBE", PROBING_PER_ENTRY) as u64 * solver.relaxation.lifted.size()).min(MOST_PROBING));
+        let probing = self.share((PROBING_PER_ENTRY * solver.relaxation.lifted.size()).min(MOST_PROBING));
         let is_left = solver.account(Activity::Contractor("presolve"), round.budget, |solver| {
             let size = solver.relaxation.lifted.size();
             let is_left = solver.relaxation.presolve(&mut solver.domain, probing, self.is_fresh || self.is_brief);
@@ -101,7 +102,7 @@ impl Root {
         }
         program.restart(relaxation, &domain.sides);
         let mut planes = relaxation.planes_at(round.best.guide(), &domain.sides);
-        if planes.len() > knob!("MFP", MANY_PLANES) as usize {
+        if planes.len() > MANY_PLANES {
             planes.retain(|plane| plane.column.is_some_and(|j| !domain.sides[j].is_bounded()));
         }
         planes.into_iter().for_each(|plane| program.add_cut(plane));
@@ -120,25 +121,7 @@ impl Root {
         if solved.bound.is_finished {
             self.values.push(solved.value);
             solver.program.age_cuts();
-            solver.program.drop_cuts(knob!("RAGE", 2) as u8, 0);
-        }
-        if knob!("TRACE", 0) > 0.0 && !self.is_brief {
-            eprintln!(
-                "root {} value {} lower {} frac {} rows {} cuts {} work {} t {:.3} piv {:?}",
-                match self.stage {
-                    Stage::Planes => "planes",
-                    Stage::Cuts(_) => "cuts",
-                    _ => "obbt",
-                },
-                solved.value,
-                solved.bound.lower,
-                solver.splitter().fractional(&solved.point).len(),
-                solver.relaxation.lifted.rows.len(),
-                solver.program.cut_count(),
-                solver.work(),
-                round.budget.seconds(),
-                crate::PIVOTS
-            );
+            solver.program.drop_cuts(OLDEST_CUT, 0);
         }
         Some(solved.bound.is_finished)
     }
@@ -146,15 +129,15 @@ impl Root {
     /// Whether the rounds of this stage have stopped gaining, or have had their work.
     fn has_stalled(&self, solver: &NodeSolver) -> bool {
         let [first, .., last] = self.values[..] else { return false };
-        let earlier = self.values.len().checked_sub(knob!("PAT", PATIENCE) as usize + 1).map(|k| self.values[k]);
+        let earlier = self.values.len().checked_sub(PATIENCE + 1).map(|k| self.values[k]);
         let worthwhile = match solver.has_cutoff {
-            true => knob!("STALL", STALL) * solver.gap(last),
-            false => (knob!("STALL", STALL) * (last - first)).max(knob!("SREL", LEAST_RISE) * last.abs()),
+            true => STALL * solver.gap(last),
+            false => (STALL * (last - first)).max(LEAST_RISE * last.abs()),
         };
         let is_slow = earlier.is_some_and(|earlier| last - earlier <= worthwhile);
         is_slow
-            || self.values.len() as u64 > self.share(knob!("ROUNDS", MOST_ROUNDS) as u64)
-            || solver.work() - self.work_before > self.share(knob!("CUTW", MOST_CUTTING) as u64)
+            || self.values.len() as u64 > self.share(MOST_ROUNDS)
+            || solver.work() - self.work_before > self.share(MOST_CUTTING)
     }
 
     fn add_planes(&mut self, solver: &mut NodeSolver, round: Round) -> Option<()> {
@@ -174,11 +157,8 @@ impl Root {
 
     /// Optimisation-based bound tightening: moves in some ends, and solves again.
     fn tighten(&mut self, solver: &mut NodeSolver, round: Round) -> Option<()> {
-        let most = self.share(if solver.relaxation.integers.is_empty() {
-            MOST_TIGHTENING[0]
-        } else {
-            knob!("OBBT", MOST_TIGHTENING[1]) as u64
-        });
+        let has_integers = !solver.relaxation.integers.is_empty();
+        let most = self.share(MOST_TIGHTENING[usize::from(has_integers)]);
         let has_bound = self.bound().is_some_and(|bound| bound.lower.is_finite());
         let is_enough = solver.work() - self.work_before > most || (solver.relaxation.is_linear() && has_bound);
         let Stage::Tightening(ends, widths, passes) = &mut self.stage else { return Some(()) };
@@ -208,7 +188,7 @@ impl Root {
     fn add_cuts(&mut self, solver: &mut NodeSolver, round: Round) -> Option<()> {
         let is_fractional =
             self.solved.as_ref().is_some_and(|solved| !solver.splitter().fractional(&solved.point).is_empty());
-        if is_fractional && !self.has_stalled(solver) && knob!("CUTS", 1) > 0.0 {
+        if is_fractional && !self.has_stalled(solver) {
             // The tableau is that of the rows that are left.
             solver.estimate(Effort { rounds: 0, ..SPATIAL });
             if solver.pool.separate(&solver.relaxation, &mut solver.program, &solver.domain.sides, true, round.budget) {
@@ -219,9 +199,7 @@ impl Root {
         }
         let Stage::Cuts(without_cuts) = std::mem::replace(&mut self.stage, Stage::Finished) else { return Some(()) };
         match self.values[..] {
-            [first, .., last]
-                if last - first <= knob!("USELESS", 1e-3) * solver.gap(first).min(last.abs()) && is_fractional =>
-            {
+            [first, .., last] if last - first <= USELESS * solver.gap(first).min(last.abs()) && is_fractional => {
                 solver.program.resume(&without_cuts)
             }
             _ => solver.program.drop_cuts(0, 0),

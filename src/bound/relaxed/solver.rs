@@ -12,7 +12,7 @@ pub const SPATIAL: Effort = Effort { rounds: 5, stall: 0.03, work: 3_000_000 };
 /// The effort for a node that seems to lack nothing but more tangents.
 pub const REFINEMENT: Effort = Effort { rounds: 4, stall: f64::NEG_INFINITY, ..SPATIAL };
 /// A cut is dropped once it has been slack for more than so many nodes.
-const OLDEST_CUT: u8 = 2;
+pub const OLDEST_CUT: u8 = 2;
 /// The nodes over which the usual work is averaged.
 const NODES_REMEMBERED: u64 = 20;
 /// So many cuts are not worth new factors.
@@ -112,10 +112,7 @@ impl NodeSolver {
 
     pub fn save(&mut self) -> Saved {
         self.domain.work += self.root.len() as u64 / 4;
-        Saved {
-            changes: self.domain.changes_since(0),
-            warm_start: self.program.warm_start(knob!("AGE", OLDEST_CUT) as u8),
-        }
+        Saved { changes: self.domain.changes_since(0), warm_start: self.program.warm_start(OLDEST_CUT) }
     }
 
     /// Takes a saved node in hand. Returns false if the root has since left it no point.
@@ -136,14 +133,13 @@ impl NodeSolver {
     /// Counts a node against the slack cuts, and drops the old ones.
     pub fn age_cuts(&mut self) {
         self.program.age_cuts();
-        self.program.drop_cuts(knob!("AGE", OLDEST_CUT) as u8, knob!("FEWC", FEWEST_DROPPED) as usize);
+        self.program.drop_cuts(OLDEST_CUT, FEWEST_DROPPED);
     }
 
     /// Tells the program of the box in hand. In a linear problem, the real columns' sides follow from the rows.
     fn load(&mut self) {
         let Self { relaxation, domain, program, .. } = self;
-        let all = knob!("LOADALL", 0) > 0.0 || !relaxation.is_linear();
-        program.load(relaxation, &domain.sides, |j| all || relaxation.lifted.columns[j].is_whole);
+        program.load(relaxation, &domain.sides, |j| !relaxation.is_linear() || relaxation.lifted.columns[j].is_whole);
     }
 
     /// Solves the relaxation of the box in hand, and checks nothing.

@@ -36,9 +36,9 @@ const LAST_PROVE_EFFORT: u64 = 1_500_000_000;
 const GREATEST_EFFORT: u64 = 1 << 50;
 /// Past this effort, `prove` gives up a proof that cannot gain from more work.
 const PATIENT_EFFORT: u64 = 20 * FIRST_PROVE_EFFORT;
-/// In `prove`, the search gets so many operations for each one of the proof's: a third of the time until its runs
+/// In `prove`, the search gets so many operations for each one of the proof's: a fifth of the time until its runs
 /// agree, and an eighth afterwards.
-const SEARCH_PER_PROOF: u64 = 30;
+const SEARCH_PER_PROOF: u64 = 15;
 const SEARCH_PER_PROOF_AFTERWARDS: u64 = 8;
 
 /// In a plain run the search sets the pace, and the proof gets a small part of its work.
@@ -85,9 +85,9 @@ impl TreeEffort {
     /// The effort for the turn after `search_work` in all. With no search between turns, each adds half to all so far.
     pub fn next(&mut self, search_work: u64) -> u64 {
         let effort = match search_work - std::mem::replace(&mut self.work_seen, search_work) {
-            0 if self.is_new() => knob!("HEAD", TREE_HEAD_START) as u64,
+            0 if self.is_new() => TREE_HEAD_START,
             0 => self.spent / 2,
-            searched => (self.share * searched as f64 / knob!("SPT", SEARCH_PER_TREE)) as u64,
+            searched => (self.share * searched as f64 / SEARCH_PER_TREE) as u64,
         };
         let effort = effort.clamp(CONSTRAINED_FACTOR * FIRST_EFFORT, GREATEST_EFFORT);
         self.spent = self.spent.saturating_add(effort);
@@ -123,6 +123,11 @@ pub struct ProveEffort(pub u64);
 
 impl ProveEffort {
     pub const FIRST: Self = Self(FIRST_PROVE_EFFORT);
+
+    /// Whether the tree of a large problem is still having its head start.
+    pub fn is_head_start(self) -> bool {
+        self.0 < TREE_HEAD_START
+    }
 
     /// The work that the search may have had in all before this round's proof.
     pub fn search_work(self, has_search_ended: bool) -> u64 {

@@ -153,7 +153,7 @@ impl Task {
 
     /// The gap at which the proof aims, as it depends on the upper bound.
     fn gap_below(&self) -> impl Fn(f64) -> f64 + Sync + use<> {
-        let (scope, standard, spread) = (self.scope, self.request.standard, self.spread);
+        let Self { scope, spread, request: Request { standard, .. }, .. } = *self;
         move |upper| match scope {
             Scope::Whole => GAP_MARGIN * standard.allowed_gap(upper, spread),
             Scope::Piece { gap } => GAP_MARGIN * gap,
@@ -178,9 +178,14 @@ impl Task {
         bounds.are_within(self.gap()) && !(self.is_searching() && (has_faded() || is_loose()))
     }
 
+    /// Whether the search goes on until the deadline, whatever its runs say.
+    fn fills_time(&self, budget: &Budget) -> bool {
+        self.request.search.fills_time && budget.has_deadline() && !self.is_exhausted()
+    }
+
     /// Whether another round could change the result.
     pub fn can_go_on(&self, budget: &Budget) -> bool {
-        let fills_time = self.request.search.fills_time && budget.has_deadline() && !self.is_exhausted();
+        let fills_time = self.fills_time(budget);
         let is_sure_to_close = self.proof.has_exact_planes() || !self.bounds().upper().is_finite();
         let has_tree_to_go = self.stop() != Some(Stop::Target)
             && self.tree_effort.as_ref().is_some_and(|effort| effort.goes_on(is_sure_to_close, budget));
@@ -207,7 +212,7 @@ impl Task {
 
     fn round_with_tree(&mut self, mut effort: TreeEffort, budget: &Budget) -> Result<(), Error> {
         let first = self.bounds();
-        let fills_time = self.request.search.fills_time && budget.has_deadline() && !self.is_exhausted();
+        let fills_time = self.fills_time(budget);
         if (self.is_searching() || fills_time) && !(effort.is_new() && self.solver.is_large()) {
             self.search_more(budget)?;
         }
@@ -244,10 +249,8 @@ impl Task {
     fn round_of_prove(&mut self, effort: ProveEffort, budget: &Budget) -> Result<(), Error> {
         // The search has its first turn even if time is up, so that there is a point to show.
         // With integers, the tree of a large problem finds a point sooner.
-        let waits = self.solver.is_large()
-            && self.nlp().is_mixed_integer()
-            && effort.0 < knob!("PHEAD", 1e7) as u64
-            && !budget.is_over();
+        let waits =
+            self.solver.is_large() && self.nlp().is_mixed_integer() && effort.is_head_start() && !budget.is_over();
         while !self.is_exhausted()
             && !waits
             && (self.search.work() == 0 || !budget.is_over())

@@ -301,7 +301,9 @@ mod tests {
 
     #[test]
     fn the_rational_function_agrees_with_the_quadrature_off_the_axis() {
-        for (n, u, v) in (0..2).flat_map(|n| (0..400).map(move |k| (n, 0.4 * (k % 20) as f64, 0.1 + 0.3 * (k / 20) as f64))) {
+        for (n, u, v) in
+            (0..2).flat_map(|n| (0..400).map(move |k| (n, 0.4 * (k % 20) as f64, 0.1 + 0.3 * (k / 20) as f64)))
+        {
             let truth = [0, 1].map(|part| value(n, part, u, v));
             let [re, im] = rational(n, [u, v]);
             assert!((re - truth[0]).hypot(im - truth[1]) <= 1e-13 * truth[0].hypot(truth[1]), "{n} at {u}, {v}");

@@ -4,13 +4,18 @@ use super::scaled::{Iterate, Scaled, Values};
 use crate::codegen::{Evaluator, cost_of};
 use crate::ir::structure::degree;
 use crate::linalg::add_scaled;
-use crate::linalg::sparse::Symmetric;
+use crate::linalg::sparse::{Symmetric, largest};
 use crate::nlp::Nlp;
 use crate::nlp::lagrangian::Lagrangian;
 
 /// What is always added to the Hessian's diagonal and taken from the rows', so that the matrix can be factored without
 /// pivoting, also where rows depend on each other. The root of the unit roundoff balances its error against rounding.
 const REGULARISATION: f64 = 1e-8;
+/// It softens a row by so much for each unit of its multiplier, which grows as the square of the length of a chain of second
+/// differences. So the rows get less, down to a limit, where they would be softened by more than this and by more than
+/// the square of their residual. Further off, soft rows help the iterate past places where no step would lessen that.
+const SOFTENING: f64 = 1e-6;
+const LEAST_REGULARISATION: f64 = 1e-13;
 const REFINEMENTS: usize = 3;
 /// Inertia correction, with the paper's values: the first multiple of the identity that is added to the Hessian, its growth
 /// until one has worked and afterwards, how it falls from one iteration to the next, and the most.
@@ -159,10 +164,12 @@ impl<'a> Newton<'a> {
         self.assemble(problem, point, phase)?;
         self.work += COST_PER_UNKNOWN * point.w.len() as u64;
         let n = problem.nlp.len();
+        let softening = largest(&point.at.residuals).powi(2).max(SOFTENING);
+        let of_rows = (softening / largest(&point.y)).clamp(LEAST_REGULARISATION, REGULARISATION);
         let mut shift = 0.0;
         while shift < LARGEST_SHIFT {
             self.work += self.factor_cost;
-            if self.matrix.factor(|k| if k < n { REGULARISATION + shift } else { -REGULARISATION }) == Some(n) {
+            if self.matrix.factor(|k| if k < n { REGULARISATION + shift } else { -of_rows }) == Some(n) {
                 self.matrix.diagonal[..n].iter_mut().for_each(|entry| *entry += shift);
                 self.last_shift = if shift > 0.0 { shift } else { self.last_shift };
                 self.shift = shift;

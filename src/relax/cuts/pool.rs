@@ -37,7 +37,12 @@ pub struct Pool {
     pub work: u64,
 }
 
-pub(super) fn site<'a>(relaxation: &'a Relaxation, program: &Program, sides: &'a [Interval], point: &'a [f64]) -> Site<'a> {
+pub(super) fn site<'a>(
+    relaxation: &'a Relaxation,
+    program: &Program,
+    sides: &'a [Interval],
+    point: &'a [f64],
+) -> Site<'a> {
     let Relaxation { lifted, implications, .. } = relaxation;
     let scales = (0..sides.len()).map(|j| program.scale(j)).collect();
     Site { lifted, implications, sides, point, scales, work: Cell::new(sides.len() as u64 / 4) }
@@ -48,8 +53,7 @@ fn selected(site: &Site, cuts: impl Iterator<Item = Arc<Cut>>) -> Vec<Arc<Cut>> 
     let mut deep: Vec<(f64, Arc<Cut>)> =
         cuts.map(|cut| (site.depth(&cut.row), cut)).filter(|cut| cut.0 > LEAST_DEPTH).collect();
     deep.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let least = knob!("DEEP", SHARE_OF_THE_DEEPEST)
-        * deep.iter().map(|cut| cut.0).find(|depth| depth.is_finite()).unwrap_or(0.0);
+    let least = SHARE_OF_THE_DEEPEST * deep.iter().map(|cut| cut.0).find(|depth| depth.is_finite()).unwrap_or(0.0);
     let most = MOST_ADDED + site.lifted.rows.len() / ROWS_FOR_A_CUT;
     let mut chosen: Vec<Arc<Cut>> = Vec::new();
     // For each column, the chosen cuts that have it, with its share of their normals.
@@ -62,7 +66,7 @@ fn selected(site: &Site, cuts: impl Iterator<Item = Arc<Cut>>) -> Vec<Arc<Cut>> 
             shares[j].iter().for_each(|&(k, other)| cosines[k] += share * other);
             site.spend(1 + shares[j].len() / 8);
         }
-        if cosines.iter().all(|&cosine| cosine < knob!("PAR", PARALLEL)) {
+        if cosines.iter().all(|&cosine| cosine < PARALLEL) {
             normal().for_each(|(j, share)| shares[j].push((chosen.len(), share)));
             chosen.push(cut);
         }
@@ -146,7 +150,7 @@ impl Pool {
     ) -> bool {
         let point = program.point();
         let site = site(relaxation, program, sides, &point);
-        let longest = knob!("LONG", LONGEST_CUT) as usize + sides.len() / COLUMNS_FOR_A_TERM;
+        let longest = LONGEST_CUT + sides.len() / COLUMNS_FOR_A_TERM;
         let found = self.separated(relaxation, program, &site, budget).into_iter().flatten();
         let new = found.filter(|row| row.entries.len() <= longest).map(|row| Arc::new(Cut { row, column: None }));
         let chosen = selected(&site, self.cuts.iter().cloned().chain(new));

@@ -91,17 +91,7 @@ impl Feasible {
     /// Where more limits meet than there are variables, Newton's method cannot aim inside them all. So this first steps
     /// off every limit that can be left, and then solves for the rest as equalities.
     fn off_face(nlp: &Nlp, face: &Face) -> Option<Self> {
-        let Some((opened, direction)) = face.opened(nlp) else {
-            tr("no opening");
-            return None;
-        };
-        tr(&format!(
-            "opened: active {} eq {} -> {}; viol {:e}",
-            face.rows.len(),
-            face.rows.iter().filter(|r| r.is_equality()).count(),
-            opened.rows.len(),
-            nlp.constraints.violation(&face.x, &nlp.region)
-        ));
+        let (opened, direction) = face.opened(nlp)?;
         let steps = if direction.iter().all(|&change| change == 0.0) { &STEPS_INSIDE[..1] } else { &STEPS_INSIDE };
         steps.iter().find_map(|&step| {
             let mut moved = opened.clone();
@@ -116,10 +106,7 @@ impl Feasible {
         let equalities = echelon.pivots.iter().filter(|&&(k, _)| face.rows[k].is_equality());
         let (solved, mut unknowns): (Vec<_>, Vec<_>) = equalities.map(|&(k, i)| (face.rows[k], i)).unzip();
         unknowns.sort_unstable();
-        let Some(mut start) = within_bounds(nlp, &face.x) else {
-            tr("out of bounds");
-            return None;
-        };
+        let mut start = within_bounds(nlp, &face.x)?;
         // A variable on a bound such as 0.7 is exactly there, as the rows may need.
         for (i, variable) in nlp.variables.iter().enumerate() {
             if let Some(bound) = bound_at(variable, face.x[i]) {
@@ -130,18 +117,12 @@ impl Feasible {
             return None;
         }
         let weights = &face.weights(nlp);
-        let sides = SquareSystem { nlp, rows: &solved, unknowns: &unknowns, start: &start, weights }
-            .solution()
-            .or_else(|| {
-                tr("no solution");
-                None
-            })?;
+        let sides = SquareSystem { nlp, rows: &solved, unknowns: &unknowns, start: &start, weights }.solution()?;
         let is_inside_bounds = |&i: &usize| {
             let variable = &nlp.variables[i];
             variable.lower.at.range.hi < sides[i].lo && sides[i].hi < variable.upper.at.range.lo
         };
         let is_feasible = unknowns.iter().all(is_inside_bounds) && other_rows_hold(nlp, &face.x, &solved, &sides);
-        tr(&format!("inside {} feasible {is_feasible}", unknowns.iter().all(is_inside_bounds)));
         is_feasible.then_some(Self { x: face.x, sides, is_printed: false })
     }
 
@@ -161,11 +142,6 @@ impl Feasible {
     }
 }
 
-fn tr(s: &str) {
-    if knob!("FT", 0) > 0.0 {
-        eprintln!("  ft {s}");
-    }
-}
 /// Whether a row with this enclosure is defined and met all over its box.
 fn holds(value: Interval, allowed: Interval) -> bool {
     value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi
@@ -185,15 +161,6 @@ fn other_rows_hold(nlp: &Nlp, x: &[f64], solved: &[ActiveRow], sides: &[Interval
     if doubtful.is_empty() {
         return true;
     }
-    tr(&format!(
-        "doubtful {} {:?}",
-        doubtful.len(),
-        doubtful
-            .iter()
-            .take(3)
-            .map(|&j| (nlp.rows[j].label.chars().take(90).collect::<String>(), values[j].lo, values[j].hi))
-            .collect::<Vec<_>>()
-    ));
     if doubtful.iter().any(|&j| values[j].meet(nlp.rows[j].allowed).is_empty()) {
         return false;
     }
