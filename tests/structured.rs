@@ -166,3 +166,16 @@ fn a_chain_of_second_differences_is_solved() {
     let solution = Problem::parse(text).unwrap().minimize(&Options::new().target(4.278)).unwrap();
     assert!((solution.value().unwrap() - 4.2785).abs() < 1e-5, "{solution}");
 }
+
+#[test]
+fn a_linear_program_does_not_attain_a_strict_bound() {
+    let solution = solve("x[1..22] > 0; minimize sum(x); subject to x[1] + x[2] >= 1");
+    assert_eq!(solution.status(), Status::NotAttained);
+}
+
+/// Problem 9 of Hock and Schittkowski. Far out, points with the value -1 meet its row to the tolerance.
+#[test]
+fn a_far_point_that_only_seems_feasible_does_not_mislead_the_search() {
+    let solution = assert_value("sin(pi x/12) cos(pi y/16); subject to 4x == 3y", -0.5);
+    assert!(solution.run().agreeing() >= Some(4), "{solution}");
+}

@@ -2,6 +2,7 @@
 
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
+use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp, scales};
 use crate::verify::{Feasible, estimated_multipliers, neighbours};
 
@@ -134,7 +135,8 @@ impl Incumbent {
         if next.upper < self.upper {
             next.rounding = budget.attempt(|| excusable_rounding(nlp, &next.x, next.upper, budget)).unwrap_or(0.0);
         }
-        if !nlp.rows.is_empty() && next.upper == self.upper {
+        // Far out, the tolerance on rows is wide enough to hide any value.
+        if !nlp.rows.is_empty() && next.upper == self.upper && nlp.region.is_within(x, Region::REACH) {
             let at = nlp.found(x.to_vec());
             if at.value < next.lowest() && nlp.is_feasible(x) {
                 next.unverified = Some(at);

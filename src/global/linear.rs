@@ -54,8 +54,8 @@ fn judged(nlp: &Nlp, x: &[f64], proposed: &[f64], budget: &Budget) -> Minimum {
     Minimum { multipliers, ..Minimum::new(at, class.unwrap_or_else(|| Classification::of(Verdict::Unknown))) }
 }
 
-/// `None` if the search is needed after all: to show that the problem is unbounded, or to find the point of least
-/// violation, or one that no vertex gave.
+/// `None` if the search is needed after all: to show that the problem is unbounded, or that its best value lies on a strict
+/// bound, or to find a point that no vertex gave.
 pub fn solve(nlp: &Nlp, request: &Request, Budgets { searching, concluding }: &Budgets) -> Option<Findings> {
     let mut proof = searching.attempt(|| LinearProof::new(nlp))??;
     if !proof.has_integers() {
@@ -71,11 +71,16 @@ pub fn solve(nlp: &Nlp, request: &Request, Budgets { searching, concluding }: &B
     if !(bounds.is_empty() || is_cut_short || (bounds.lower().is_finite() && bounds.upper().is_finite())) {
         return None;
     }
+    let attained = proof.prove_attained(&concluding.with_interval_work(ATTAINMENT_EFFORT));
+    let has_strict_bounds = nlp.variables.iter().any(|variable| variable.lower.strict || variable.upper.strict);
+    if has_strict_bounds && attained.is_none() && !bounds.is_empty() && !is_cut_short {
+        return None;
+    }
     let best = concluding.account(Activity::Phase("check"), |_| {
         proof.best_point().map(|x| judged(nlp, x, &proof.multipliers, concluding))
     });
     let evidence = Evidence {
-        attained: proof.prove_attained(&concluding.with_interval_work(ATTAINMENT_EFFORT)),
+        attained,
         spread,
         has_rows: true,
         ..Evidence::without_proof(best.as_ref().map(|best| best.at.value), None, bounds, is_cut_short)

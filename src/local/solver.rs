@@ -40,7 +40,7 @@ const FEW_VARIABLES_WITH_KINKS: usize = 30;
 /// What the augmented Lagrangian adds to the formulas for each row, in operations.
 const COST_PER_ROW: u64 = 8;
 
-/// With more variables, the augmented Lagrangian takes seconds where the interior-point method has failed.
+/// With more variables, the augmented Lagrangian takes seconds, and is tried only if nothing else gives a point.
 const MOST_IN_LANES: usize = 100;
 
 /// A descent may stall this far from a kink, as a share of a coordinate and its unit.
@@ -196,17 +196,21 @@ impl Solver {
             Preference::OnlyLanes => in_lanes().map(finished),
             Preference::Lanes if !self.nlp.is_long_and_smooth() => in_lanes().map(finished).or_else(inside),
             Preference::InteriorPoint if self.nlp.len() > MOST_IN_LANES && self.interior().is_some() => {
-                inside().or_else(|| self.as_it_stands(x))
+                inside().or_else(|| self.as_it_stands(region, x, budget)).or_else(in_lanes)
             }
             Preference::Lanes | Preference::InteriorPoint => inside().or_else(in_lanes),
         }
     }
 
     /// A feasible point that cannot be polished, with the multipliers that come nearest to explaining it.
-    fn as_it_stands(&self, x: &[f64]) -> Option<Stationary> {
-        let at = Some(self.nlp.found(x.to_vec())).filter(|at| at.value < f64::INFINITY && self.nlp.is_feasible(x))?;
+    fn as_it_stands(&self, region: &Region, x: &[f64], budget: &Budget) -> Option<Stationary> {
+        let given = self.nlp.found(x.to_vec());
+        let at = if self.nlp.is_feasible(x) { given } else { onto_rows(&self.nlp, region, given, budget) };
+        (at.value < f64::INFINITY && self.nlp.is_feasible(&at.x)).then_some(())?;
         let mut multipliers = vec![0.0; self.nlp.rows.len()];
-        estimated_multipliers(&self.nlp, x).into_iter().flatten().for_each(|(row, value)| multipliers[row] = value);
+        for (row, value) in estimated_multipliers(&self.nlp, &at.x).into_iter().flatten() {
+            multipliers[row] = value;
+        }
         Some(Stationary::new(at, multipliers))
     }
 

@@ -16,6 +16,8 @@ const PIECES_WITH_FULL_EFFORT: f64 = 100.0;
 const LEAST_SHARE: f64 = 0.2;
 /// The proof also gets one operation for so many of the search's.
 const SEARCH_PER_PLAIN_PROOF: u64 = 400;
+/// Under constraints it gets so many times that after a turn that gained.
+const GAINING_FACTOR: u64 = 4;
 /// The effort for a proof that no point is feasible, when none was found.
 pub const INFEASIBILITY_EFFORT: u64 = 8_000_000;
 
@@ -41,11 +43,17 @@ const PATIENT_EFFORT: u64 = 20 * FIRST_PROVE_EFFORT;
 const SEARCH_PER_PROOF: u64 = 15;
 const SEARCH_PER_PROOF_AFTERWARDS: u64 = 8;
 
+fn has_narrowed(before: Bounds, after: Bounds) -> bool {
+    after.upper() - after.lower() < GAP_LEFT * (before.upper() - before.lower())
+}
+
 /// In a plain run the search sets the pace, and the proof gets a small part of its work.
 #[derive(Default)]
 pub struct PlainEffort {
     /// The search's work when the proof last had its turn.
     work_seen: u64,
+    /// Whether that turn narrowed the gap.
+    has_gained: bool,
 }
 
 impl PlainEffort {
@@ -56,8 +64,14 @@ impl PlainEffort {
         let factor = if has_rows { CONSTRAINED_FACTOR } else { 1 };
         let share = (PIECES_WITH_FULL_EFFORT * budget.work() as f64 / DEFAULT_WORK as f64).clamp(LEAST_SHARE, 1.0);
         let earned = (search_work.max(1) - self.work_seen) / SEARCH_PER_PLAIN_PROOF;
+        let earned = if has_rows && self.has_gained { GAINING_FACTOR * earned } else { earned };
         self.work_seen = search_work.max(1);
         (share * (factor * (first + last)) as f64) as u64 + earned
+    }
+
+    /// Takes note of the bounds before the proof's turn, and after it.
+    pub fn learn(&mut self, before: Bounds, after: Bounds) {
+        self.has_gained = has_narrowed(before, after);
     }
 }
 
@@ -96,9 +110,8 @@ impl TreeEffort {
 
     /// Takes note of the bounds before the search's turn, before the tree's, and after that.
     pub fn learn(&mut self, [first, between, last]: [Bounds; 3], can_gain: bool) {
-        let gap = |bounds: Bounds| bounds.upper() - bounds.lower();
         let has_first_bound = !between.lower().is_finite() && last.lower().is_finite();
-        self.has_gained = last.upper() < between.upper() || gap(last) < GAP_LEFT * gap(between) || has_first_bound;
+        self.has_gained = last.upper() < between.upper() || has_narrowed(between, last) || has_first_bound;
         self.can_gain = can_gain;
         let factor = if self.has_gained {
             2.0

@@ -241,7 +241,9 @@ impl Task {
         // Someone who gives a target wants the time spent on reaching it, until the work runs out.
         if self.request.search.target.is_none() || (is_last && self.stop() == Some(Stop::Work)) {
             let effort = self.plain_effort.next(self.search.work(), is_last, !self.nlp().rows.is_empty(), budget);
+            let before = self.bounds();
             self.prove_more(effort, &budget.unwatched());
+            self.plain_effort.learn(before, self.bounds());
         }
         Ok(())
     }

@@ -116,7 +116,8 @@ impl Pool {
     ) -> Vec<Vec<LinearRow>> {
         let weights = tableau(site, program);
         let rows = |weights: &Vec<(usize, f64)>| {
-            weights.iter().map(|&(i, weight)| (program.row(relaxation, i), weight)).collect()
+            let numbers = weights.iter().filter(|(_, weight)| weight.is_normal());
+            numbers.map(|&(i, weight)| (program.row(relaxation, i), weight)).collect()
         };
         let tableau: Vec<_> = weights.iter().map(rows).collect();
         let separators: [(&'static str, &mut dyn FnMut() -> Vec<LinearRow>); 5] = [

@@ -49,7 +49,8 @@ fn directions(random: &mut Random, count: usize, n: usize) -> Vec<Vec<Exact>> {
 impl Planted {
     /// The cost is made from multipliers, so that the optimality conditions hold at a chosen point.
     fn convex(random: &mut Random, is_linear: bool) -> Self {
-        let n = random.random_range(2..16);
+        // Past twenty variables, a linear program is left to the simplex method alone.
+        let n = random.random_range(2..if is_linear { 32 } else { 16 });
         let x: Vec<Exact> = (0..n).map(|_| tenths(random, 50)).collect();
         let (mut cost, mut statements) = (vec![Exact::zero(); n], Vec::new());
         let multiplier = |random: &mut Random| pick(random, &["0", "1e-7", "0.3", "1", "2", "70"]);
