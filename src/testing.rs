@@ -84,7 +84,7 @@ pub fn integer_program(random: &mut Random, has_reals: bool) -> String {
         let terms: Vec<String> = chosen.into_iter().map(term).collect();
         (format!("0 {}", terms.join(" ")), unit)
     };
-    objective.push(format!("-({})", sum(random, 0.9).0));
+    objective.push(format!("-({})", sum(random, 1.0).0));
     for _ in 0..random.random_range(2..5) {
         let (terms, unit) = sum(random, 0.6);
         let relation = if random.random_ratio(1, 10) { "==" } else { "<=" };

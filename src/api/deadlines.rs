@@ -14,6 +14,8 @@ const NEAREST: f64 = 10.0;
 const LATEST: f64 = 2000.0;
 /// The work that may follow a deadline, in the same unit. It checks the result, and may finish one step of a method.
 const MOST_LATE: f64 = 120.0;
+/// A proof under constraints may also finish a turn of the simplex method, which is so many operations at any size.
+const SIMPLEX_TURN: usize = 3_000_000;
 
 /// The minimum is 0.
 const VALLEY: &str = "sum(100(x[i+1] - x[i]^2)^2 + (1 - x[i])^2, i = 1..600)";
@@ -26,7 +28,7 @@ const WELLS: &str = "(x^2 - 1)^2 + x/5 + sum((x - sin(i))^2/1000, i = 1..600)";
 
 /// Runs `command` until each moment, by a time limit and by an interruption in turn. The moments must come while it
 /// reads, while it compiles, and when it has a result.
-fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>) {
+fn stop_throughout(size: usize, last_turn: usize, command: impl Fn(&Options) -> Result<(), Error>) {
     let mut endings = BTreeSet::new();
     let mut overruns = Vec::new();
     let mut run_until = |moment: f64, is_interrupted: bool| {
@@ -45,7 +47,7 @@ fn stop_throughout(size: usize, command: impl Fn(&Options) -> Result<(), Error>)
             Err(_) => "compiling",
         });
         let end = work as f64 / size as f64;
-        if end > moment + MOST_LATE {
+        if end > moment + MOST_LATE + (last_turn / size) as f64 {
             overruns.push(format!("stopped at {moment:.0}, it ran until {end:.0}"));
         }
         end
@@ -67,8 +69,13 @@ fn size(problem: &Problem) -> usize {
 }
 
 fn stop_on(text: &str, command: impl Fn(&Problem, &Options) -> Result<(), Error>) {
+    stop_allowing(0, text, command);
+}
+
+fn stop_allowing(last_turn: usize, text: &str, command: impl Fn(&Problem, &Options) -> Result<(), Error>) {
     let builder = Problem::builder(text);
-    stop_throughout(size(&builder.build().unwrap()), |options| command(&builder.build_within(options)?, options));
+    let size = size(&builder.build().unwrap());
+    stop_throughout(size, last_turn, |options| command(&builder.build_within(options)?, options));
 }
 
 /// What is said of a problem whose minimum is within `[least, most]`.
@@ -78,10 +85,11 @@ fn assert_true(status: Status, [lower, upper]: [Option<f64>; 2], [least, most]: 
 }
 
 fn minimise_and_prove(text: &str, minimum: [f64; 2]) {
-    stop_on(text, |problem, options| {
+    let last_turn = if text.contains("subject to") { SIMPLEX_TURN } else { 0 };
+    stop_allowing(last_turn, text, |problem, options| {
         problem.minimize(options).map(|found| assert_true(found.status, [found.lower, found.upper], minimum))
     });
-    stop_on(text, |problem, options| {
+    stop_allowing(last_turn, text, |problem, options| {
         problem.prove(options).map(|proof| assert_true(proof.status, [proof.lower, proof.upper], minimum))
     });
 }
@@ -145,7 +153,7 @@ fn eval() {
 fn solve() {
     let equations = "x[i]^3 + x[i+1] == 2, i = 1..599; x[600] == 1";
     let size = size(&Problem::parse(&format!("minimize x[1]; subject to {equations}")).unwrap());
-    stop_throughout(size, |options| {
+    stop_throughout(size, 0, |options| {
         Problem::builder(equations).solve(options).map(|roots| assert!(!roots.complete || roots.count == 1))
     });
 }
@@ -156,7 +164,7 @@ fn fit() {
     let y: Vec<f64> = x.iter().map(|x| 2.0 * (-x).exp()).collect();
     let table = Table::new().column("x", &x).and_then(|table| table.column("y", &y)).unwrap();
     let builder = Problem::builder("y ~ a sum(exp(-b x k/1000), k = 1..600)").data(table);
-    stop_throughout(size(&builder.problem(true, None).unwrap()), |options| builder.fit(options).map(drop));
+    stop_throughout(size(&builder.problem(true, None).unwrap()), 0, |options| builder.fit(options).map(drop));
 }
 
 /// The message, and the nodes that were made before it.

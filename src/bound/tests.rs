@@ -132,7 +132,7 @@ fn statistics_name_the_contractors_and_change_no_result() {
         let tally = budgets[1].ledger()[&Activity::Contractor(name)];
         assert!(tally.work > 0 && tally.gains <= tally.calls, "{name}: {tally:?}");
     }
-    assert!(budgets[1].ledger()[&Activity::Contractor("linear relaxation")].gains > 0);
+    assert!(budgets[1].ledger()[&Activity::Contractor("relaxation tree")].gains > 0);
 }
 
 #[test]

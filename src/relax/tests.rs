@@ -165,6 +165,7 @@ fn rounding_in_the_weight_of_a_row_with_an_unbounded_column_does_not_hide_infeas
     sides[..2].fill(Interval::new(0.0, 1.0));
     let mut program = Program::default();
     program.restart(&relaxation, &sides);
+    program.solve(&relaxation, &sides, Effort { rounds: 0, stall: 0.0, work: 1 << 20 });
     let is_refuted = |program: &mut Program, weights: &[(usize, f64)]| {
         program.check(&relaxation, &crate::lp::Status::Infeasible(weights.into()), &sides).is_none()
     };

@@ -1,6 +1,7 @@
 //! The rounds of branch and cut on one lifted form: steps at the root, plunges, searches of neighbourhoods, and restarts.
 
 use super::branching::Branching;
+use super::completion::better_as_it_is;
 use super::neighbourhood::Neighbourhoods;
 use super::node::Node;
 use super::plunge::Plunger;
@@ -86,6 +87,7 @@ impl Brancher for RelaxedBrancher {
             explored.replaces_queue = true;
         } else if !self.root.is_finished() {
             explored.open.extend(self.step_at_root(lowest, round));
+            self.propose_root(round, &mut explored);
         } else if self.wants_restart() {
             self.root = Root::new(false, self.neighbourhoods.is_none());
             self.start = self.start_here();
@@ -164,6 +166,16 @@ impl RelaxedBrancher {
             self.start.work[1] = self.plunger.work();
         }
         Some(root)
+    }
+
+    /// A short proof may never get past the root, so its solution is tried at once. With integers, that is left to dives.
+    fn propose_root(&mut self, round: Round, explored: &mut Explored<Node>) {
+        let solver = &mut self.plunger.solver;
+        if let Some(solved) = self.root.solved.as_ref().filter(|_| solver.relaxation.integers.is_empty())
+            && let Some(x) = better_as_it_is(solver, &solved.point, round)
+        {
+            explored.propose(solved.value, &x);
+        }
     }
 
     fn wants_restart(&self) -> bool {

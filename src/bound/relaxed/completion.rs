@@ -16,6 +16,8 @@ const WHOLE: f64 = 1e-11;
 /// Local solves get this share of the tree's work, with integers and without.
 const SHARE: f64 = 0.4;
 const SHARE_WITHOUT_INTEGERS: f64 = 0.1;
+/// So many compiled operations at a single point take as long as one on intervals.
+const EVALUATIONS_PER_OPERATION: u64 = 4;
 /// The barrier parameter for a start that meets the rows only as far as their planes do.
 const BARRIER: f64 = 1e-2;
 
@@ -56,6 +58,14 @@ fn linear_point(solver: &mut NodeSolver, point: &[f64]) -> Option<Vec<f64>> {
     })
 }
 
+/// A solution's variables, if they meet the rows and beat the cutoff as they are. The relaxation may be far from exact there.
+pub fn better_as_it_is(solver: &mut NodeSolver, point: &[f64], round: Round) -> Option<Vec<f64>> {
+    let nlp = round.nlp;
+    solver.domain.work += (nlp.tape().size() + nlp.row_values.size()) as u64 / EVALUATIONS_PER_OPERATION;
+    let at = nlp.found(variables(solver, point));
+    (at.value < round.cutoff && nlp.is_feasible(&at.x)).then_some(at.x)
+}
+
 impl Completion {
     /// A point that may beat the best. The solution `seems_feasible` if it breaks no term.
     pub fn point(
@@ -69,7 +79,9 @@ impl Completion {
             return linear_point(solver, point);
         }
         let solved = self.local_minimum(solver, point, round);
-        solved.or_else(|| seems_feasible.then(|| variables(solver, point)))
+        solved.or_else(|| {
+            if seems_feasible { Some(variables(solver, point)) } else { better_as_it_is(solver, point, round) }
+        })
     }
 
     fn local_minimum(&mut self, solver: &mut NodeSolver, point: &[f64], round: Round) -> Option<Vec<f64>> {

@@ -16,6 +16,8 @@ const REGULARISATION: f64 = 1e-8;
 /// the square of their residual. Further off, soft rows help the iterate past places where no step would lessen that.
 const SOFTENING: f64 = 1e-6;
 const LEAST_REGULARISATION: f64 = 1e-13;
+/// With up to so many variables, large multipliers come from rows that depend on each other, which need all of it.
+const SHORT_CHAIN: f64 = 30.0;
 const REFINEMENTS: usize = 3;
 /// Inertia correction, with the paper's values: the first multiple of the identity that is added to the Hessian, its growth
 /// until one has worked and afterwards, how it falls from one iteration to the next, and the most.
@@ -34,6 +36,11 @@ const EVALUATION_COST: u64 = 16;
 const PRODUCT_COST: u64 = 3;
 const MULTIPLICATION_COST: u64 = 4;
 const COST_PER_UNKNOWN: u64 = 500;
+
+/// The least eigenvalue of the square of a chain of second differences falls as the fourth power of its length.
+fn least_regularisation(variables: usize) -> f64 {
+    (REGULARISATION * (SHORT_CHAIN / variables as f64).powi(4)).clamp(LEAST_REGULARISATION, REGULARISATION)
+}
 
 pub struct Direction {
     pub w: Vec<f64>,
@@ -165,7 +172,7 @@ impl<'a> Newton<'a> {
         self.work += COST_PER_UNKNOWN * point.w.len() as u64;
         let n = problem.nlp.len();
         let softening = largest(&point.at.residuals).powi(2).max(SOFTENING);
-        let of_rows = (softening / largest(&point.y)).clamp(LEAST_REGULARISATION, REGULARISATION);
+        let of_rows = (softening / largest(&point.y)).clamp(least_regularisation(n), REGULARISATION);
         let mut shift = 0.0;
         while shift < LARGEST_SHIFT {
             self.work += self.factor_cost;
