@@ -9,7 +9,7 @@ use crate::error::{Error, unless_stopped};
 use crate::model::FEASIBLE;
 use crate::nlp::region::Region;
 use crate::nlp::{Nlp, scales};
-use crate::outcome::Status;
+use crate::outcome::{Status, Stop};
 use crate::search::SearchOptions;
 use std::sync::Arc;
 
@@ -92,7 +92,12 @@ pub fn solve(nlp: Arc<Nlp>, request: Request, budgets: &Budgets) -> Result<Findi
         task.settle(searching)?;
         task
     } else {
-        let Settled { task, findings } = in_best_units(nlp, request, budgets)?;
+        let Settled { task, findings } = in_best_units(nlp.clone(), request.clone(), budgets)?;
+        // The search takes a point that is roughly feasible for reaching the target, and the check may then refuse it.
+        if findings.effort.stop == Stop::Target && findings.value() == f64::INFINITY {
+            let search = SearchOptions { target: None, ..request.search };
+            return solve(nlp, Request { search, ..request }, budgets);
+        }
         if !goes_on(&task) {
             return Ok(findings);
         }

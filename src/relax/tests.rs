@@ -1,6 +1,6 @@
 //! Every row and every plane holds at every point, and a convex problem is closed at its minimum.
 
-use super::form::{Side, sum_over};
+use super::form::{LinearRow, Side, sum_over};
 use super::squares::Squares;
 use super::{Domain, Effort, Program, Relaxation, dual_bound, liftings};
 use crate::budget::Random;
@@ -159,10 +159,15 @@ fn a_linear_program_confines_free_variables_to_their_polytope() {
 
 #[test]
 fn rounding_in_the_weight_of_a_row_with_an_unbounded_column_does_not_hide_infeasibility() {
-    let nlp = nlp("x, y in [0, 1]; z >= 0; minimize z; subject to x + y >= 1.5; x + y <= 1.4; z - x >= 0");
-    let relaxation = Relaxation::new(liftings(&nlp, &nlp.outer()).remove(0), None);
-    let mut sides = vec![Interval::NON_NEGATIVE; relaxation.lifted.columns.len()];
-    sides[..2].fill(Interval::new(0.0, 1.0));
+    let nlp = nlp("x, y in [0, 1]; z >= 0; minimize x + y + z");
+    let mut relaxation = Relaxation::new(liftings(&nlp, &nlp.outer()).remove(0), None);
+    let sides = relaxation.lifted.ranges();
+    let sum = |columns: [usize; 2], lo: f64, hi: f64| LinearRow {
+        entries: columns.map(|j| (j, Interval::ONE)).into(),
+        allowed: Interval::new(lo, hi),
+    };
+    let rows = [sum([0, 1], 1.5, f64::INFINITY), sum([0, 1], f64::NEG_INFINITY, 1.4), sum([0, 2], 0.0, f64::INFINITY)];
+    relaxation.lifted.rows.splice(..0, rows);
     let mut program = Program::default();
     program.restart(&relaxation, &sides);
     program.solve(&relaxation, &sides, Effort { rounds: 0, stall: 0.0, work: 1 << 20 });

@@ -16,7 +16,7 @@ const PIECES_WITH_FULL_EFFORT: f64 = 100.0;
 const LEAST_SHARE: f64 = 0.2;
 /// The proof also gets one operation for so many of the search's.
 const SEARCH_PER_PLAIN_PROOF: u64 = 400;
-/// Under constraints it gets so many times that after a turn that gained.
+/// In a small problem with constraints, it gets so many times that after a turn that gained.
 const GAINING_FACTOR: u64 = 4;
 /// The effort for a proof that no point is feasible, when none was found.
 pub const INFEASIBILITY_EFFORT: u64 = 8_000_000;
@@ -64,7 +64,7 @@ impl PlainEffort {
         let factor = if has_rows { CONSTRAINED_FACTOR } else { 1 };
         let share = (PIECES_WITH_FULL_EFFORT * budget.work() as f64 / DEFAULT_WORK as f64).clamp(LEAST_SHARE, 1.0);
         let earned = (search_work.max(1) - self.work_seen) / SEARCH_PER_PLAIN_PROOF;
-        let earned = if has_rows && self.has_gained { GAINING_FACTOR * earned } else { earned };
+        let earned = if self.has_gained { GAINING_FACTOR * earned } else { earned };
         self.work_seen = search_work.max(1);
         (share * (factor * (first + last)) as f64) as u64 + earned
     }

@@ -243,7 +243,10 @@ impl Task {
             let effort = self.plain_effort.next(self.search.work(), is_last, !self.nlp().rows.is_empty(), budget);
             let before = self.bounds();
             self.prove_more(effort, &budget.unwatched());
-            self.plain_effort.learn(before, self.bounds());
+            // The gap of a large problem seldom closes, however well it begins.
+            if !self.nlp().rows.is_empty() && !self.solver.is_large() {
+                self.plain_effort.learn(before, self.bounds());
+            }
         }
         Ok(())
     }
