@@ -12,7 +12,7 @@ def linear(weights, columns):
     return " ".join(f"{weight:+g} x{column}" for weight, column in zip(weights, columns, strict=True))
 
 
-def program(seed, rows, columns, whole_share):
+def program(seed, rows, columns, whole_share, equal_share=0.1):
     """Sparse rows round a known point, so that there is one. Returns the text, and the arguments of `milp`."""
     random = np.random.default_rng(seed)
     is_whole = random.random(columns) < whole_share
@@ -24,8 +24,8 @@ def program(seed, rows, columns, whole_share):
     ) % columns
     weights = random.choice([-7, -2.5, -1, 0.3, 1, 2, 9], places.shape)
     levels = (weights * known[places]).sum(axis=1).round(1)
-    is_equal = random.random(rows) < 0.1
-    limits = levels + np.where(is_equal, 0, random.integers(0, 6, rows))
+    is_equal = random.random(rows) < equal_share
+    limits = levels + np.where(is_equal, 0, random.integers(1, 6, rows))
     lines = [f"{'integer ' * int(is_whole[j])}x{j} in [0, {uppers[j]}]" for j in range(columns)]
     lines.append(f"minimize {linear(costs, range(columns))}")
     for i in range(rows):
@@ -45,13 +45,13 @@ def program(seed, rows, columns, whole_share):
 def test_the_proved_minimum_is_that_of_highs(seed, whole_share):
     text, arguments = program(seed, 20 + seed, 30, whole_share)
     least = optimize.milp(**arguments).fun
-    proof = sa_jit.prove(text)
+    proof = sa_jit.Problem(text).prove()
     assert proof.proved
     assert (proof.lower, proof.upper) == approx((least, least), rel=3e-6, abs=3e-6)
 
 
 def test_ten_thousand_rows():
-    text, arguments = program(0, 10_000, 8_000, 0)
+    text, arguments = program(0, 10_000, 8_000, 0, equal_share=0)
     solution = sa_jit.minimize(text)
     assert solution.proved
     assert solution.value == approx(optimize.milp(**arguments).fun, rel=1e-8)

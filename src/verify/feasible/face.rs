@@ -14,6 +14,9 @@ pub const PLACEMENT: f64 = 1e-9;
 const NEWTON_STEPS: usize = 3;
 /// Operations for one elimination or one linear program, about a tenth of a second.
 pub const MOST_WORK: u64 = 30_000_000;
+/// The program for a face of thousands of limits needs more: so much for each pair of them, and no more than the next.
+const WORK_PER_PAIR: u64 = 4;
+const MOST_WORK_IF_LARGE: u64 = 10 * MOST_WORK;
 /// In a direction that leaves each limit by 1, no variable moves more than this many lengths.
 const LONGEST_MOVE: f64 = 1e3;
 /// A limit that cannot be left by this much, when the others are left by 1, is taken to be an equality in disguise.
@@ -108,7 +111,9 @@ impl Face {
         let bounds: Vec<ActiveBound> =
             (0..n).filter(|&i| can_move(nlp, i)).filter_map(|i| active_bound(nlp, &self.x, i)).collect();
         let mut program = self.clearance_program(nlp, &bounds);
-        if program.solve(f64::INFINITY, MOST_WORK) != Status::Optimal {
+        let limits = (self.rows.len() + bounds.len()) as u64;
+        let work = (WORK_PER_PAIR * limits * limits).clamp(MOST_WORK, MOST_WORK_IF_LARGE);
+        if program.solve(f64::INFINITY, work) != Status::Optimal {
             return None;
         }
         let mut opened = Self { x: self.x.clone(), rows: Vec::new() };
