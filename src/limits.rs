@@ -33,7 +33,9 @@ pub const TABLE_BYTES: usize = 512 << 20;
 pub const TABLE_CELLS: usize = 50_000_000;
 pub const TABLE_COLUMNS: usize = 10_000;
 /// Parameters of a model that is fitted.
-pub const PARAMETERS: usize = 1_000;
+pub const PARAMETERS: usize = 10_000;
+/// Those of them that groups do not separate, and those for which a result lists the whole covariance.
+pub const LINKED_PARAMETERS: usize = 1_000;
 /// Parameters that one row of its data can read.
 pub const PARAMETERS_OF_A_ROW: usize = 200;
 pub const RESPONSES: usize = 200;

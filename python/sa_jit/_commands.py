@@ -31,6 +31,7 @@ def _formula(
     show: str | Iterable[str],
     data: Data | None,
     column: Mapping[str, Any] | None,
+    where: str | None,
     sheet: str | None = None,
     lines: tuple[int, int] | None = None,
 ) -> Formula:
@@ -40,6 +41,7 @@ def _formula(
         [show] if isinstance(show, str) else list(show),
         None if data is None else _inputs.table(data, sheet, lines),
         [(name, str(header)) for name, header in _items(column)],
+        where,
     )
 
 
@@ -58,7 +60,7 @@ class Problem(_native.Compiled):
 
     `set` overrides definitions, fixes variables, or gives a name a vector or a matrix. `show` names definitions to
     report at the best point. `data` gives columns, which the formula reads as vectors, and `column` maps a name in the
-    formula to a header.
+    formula to a header. `where` is a condition that picks rows, such as "x > 3".
 
     The formula may be a sympy expression. `bounds` has a pair for each variable, in their natural order.
 
@@ -83,8 +85,9 @@ class Problem(_native.Compiled):
         show: str | Iterable[str] = (),
         data: Data | None = None,
         column: Mapping[str, str | int] | None = None,
+        where: str | None = None,
     ) -> Problem:
-        return cls._read(_formula(problem, set, show, data, column), None, _inputs.pairs(bounds))
+        return cls._read(_formula(problem, set, show, data, column, where), None, _inputs.pairs(bounds))
 
     @classmethod
     def from_function(
@@ -152,6 +155,7 @@ class Problem(_native.Compiled):
         *,
         target: float | None = None,
         std_errors: bool = False,
+        ci: float | None = None,
         start: Numbers | None = None,
         method: str | None = None,
         E: float | Literal["auto"] | None = None,
@@ -175,7 +179,8 @@ class Problem(_native.Compiled):
     ) -> Solution:
         """Finds the global minimum, or after `maximize` the global maximum.
 
-        It stops at the first point as good as `target`. `std_errors` treats the formula as a negative log-likelihood.
+        It stops at the first point as good as `target`. `std_errors` treats the formula as a negative log-likelihood,
+        and so does `ci=95`, which adds profile intervals.
         `E` runs Langevin annealing at the temperature E/ln(e + t), with steps eta0 k^-theta, in place of the automatic
         search; `schedule` gives the temperature as a formula of t instead. `method` may also be "underdamped",
         "exchange", "infinite-swapping", "levy", "state-dependent" or "control". `trace` keeps some chains' paths.
@@ -276,6 +281,7 @@ def minimize(
     show: str | Iterable[str] = (),
     data: Data | None = None,
     column: Mapping[str, str | int] | None = None,
+    where: str | None = None,
     **options: Any,
 ) -> Solution:
     """Finds the global minimum of a formula, a sympy expression or a function.
@@ -285,13 +291,13 @@ def minimize(
     started = monotonic()
     time = options.get("time")
     if callable(problem) and not hasattr(problem, "free_symbols"):
-        _refuse("a function", "pass them to it with `args`", set=set, show=show, data=data, column=column)
+        _refuse("a function", "pass them to it with `args`", set=set, show=show, data=data, column=column, where=where)
         read = Problem.from_function(
             problem, bounds, x0=x0, args=args, constraints=constraints, integrality=integrality
         )
     else:
         _refuse("a formula", "write them into it", args=args, constraints=constraints, integrality=integrality)
-        read = Problem._read(_formula(problem, set, show, data, column), time, _inputs.pairs(bounds))
+        read = Problem._read(_formula(problem, set, show, data, column, where), time, _inputs.pairs(bounds))
         if x0 is not None:
             options["start"] = _inputs.start(x0, read.variables)
     if time is not None:
@@ -306,9 +312,10 @@ def fit(
     set: Settings | None = None,
     show: str | Iterable[str] = (),
     column: Mapping[str, str | int] | None = None,
+    where: str | None = None,
     sheet: str | None = None,
     lines: tuple[int, int] | None = None,
-    sigma: str | Sequence[str] | None = None,
+    sigma: Any = None,
     absolute_sigma: bool = False,
     loss: Literal["huber", "cauchy", "soft_l1"] | None = None,
     loss_scale: float | None = None,
@@ -323,11 +330,13 @@ def fit(
     """Fits a model such as "y ~ a exp(-b x)" by least squares, with no start values.
 
     `data` has columns, or is the path of a table or a workbook, or a list of paths to stack. Names that are not columns
-    are parameters. `sigma` is a column or a formula of uncertainties, or one for each `~`. They count as relative
-    unless `absolute_sigma` is true. `ci=95` adds profile intervals, and `local` only descends from `start`. Rows with
-    a missing value are left out, with a warning.
+    are parameters. Columns may be complex, and `where` is a condition that picks rows. `sigma` is a column, a formula
+    or an array of uncertainties, or one for each `~`. They count as relative unless `absolute_sigma` is true. `ci=95`
+    adds profile intervals, and `local` only descends from `start`. Rows with a missing value are left out, with a
+    warning.
     """
-    source = _formula(model, set, show, data, column, sheet, lines)
+    data, sigma = _inputs.with_sigma(data, sigma)
+    source = _formula(model, set, show, data, column, where, sheet, lines)
     weighting = dict(sigma=sigma, absolute_sigma=absolute_sigma, loss=loss, loss_scale=loss_scale)
     options = dict(weighting, ci=ci, start=start, local=local, time=time, seed=seed, threads=threads, stats=stats)
     text, report, fitted = _native.fit(source.unread(), options)
@@ -341,6 +350,7 @@ def solve(
     show: str | Iterable[str] = (),
     data: Data | None = None,
     column: Mapping[str, str | int] | None = None,
+    where: str | None = None,
     time: float | None = None,
     seed: int | None = None,
     threads: int | None = None,
@@ -348,4 +358,4 @@ def solve(
 ) -> Roots:
     """Lists the real solutions of equations such as "x^2 + y^2 = 4; x y = 1". The keywords are those of `Problem`."""
     options = dict(time=time, seed=seed, threads=threads, stats=stats)
-    return Roots(*_native.solve(_formula(equations, set, show, data, column).unread(), options))
+    return Roots(*_native.solve(_formula(equations, set, show, data, column, where).unread(), options))

@@ -43,7 +43,7 @@ def _aligned(columns: list[Any]) -> list[Any]:
 
 
 def _cells(header: object, values: Any) -> Any:
-    """Floats, or else text, which is refused only if the formula reads it and it is not numbers."""
+    """Floats, pairs of parts, or else text, which is refused only if the formula reads it and it is not numbers."""
     import numpy as np
 
     array = np.ma.array(values)
@@ -51,7 +51,30 @@ def _cells(header: object, values: Any) -> Any:
         raise FormulaError(f"the column `{header}` must have one dimension, not {array.ndim}")
     if array.dtype.kind in "biuf":
         return np.ma.filled(array.astype(float), np.nan)
+    if array.dtype.kind == "c":
+        return _cells(header, array.real), _cells(header, array.imag)
     return ["" if cell is None or cell is np.ma.masked else str(cell) for cell in array]
+
+
+def with_sigma(data: Any, sigma: Any) -> tuple[Any, Any]:
+    """The data and the formulas of their uncertainties. Numbers, or a list of them for each `~`, become columns."""
+    if sigma is None or isinstance(sigma, str):
+        return data, sigma
+    if not hasattr(sigma, "__len__") or not getattr(sigma, "ndim", 1):
+        return data, f"({float(sigma)!r})"
+    is_list = isinstance(sigma, (list, tuple)) and all(hasattr(each, "__len__") for each in sigma)
+    each = list(sigma) if is_list else [sigma]
+    if all(isinstance(one, str) for one in each):
+        return data, each
+    if not hasattr(data, "keys"):
+        raise FormulaError("`sigma` can be an array only beside a mapping of columns; name a column of the file")
+    columns = {header: data[header] for header in data.keys()}
+    for k, one in enumerate(each):
+        if not isinstance(one, str):
+            names = (f"the_array_{number}" for number in range(1, len(columns) + 2))
+            each[k] = next(name for name in names if name not in columns)
+            columns[each[k]] = one
+    return columns, each
 
 
 def table(data: Any, sheet: str | None = None, lines: tuple[int, int] | None = None) -> ColumnData | FileData:

@@ -179,6 +179,9 @@ class Solution(Traced):
     shown: dict[str, float | None]
     constraints: list[Constraint]
     std_errors: dict[str, float | None] | None
+    shown_errors: dict[str, float | None] | None
+    intervals: dict[str, list[float | None]] | None
+    ci: float | None
     theory: Theory | None
     run: Run
     def _move_to(self, x: Any, fun: float) -> None: ...

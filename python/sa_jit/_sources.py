@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 
 
 class ColumnData(NamedTuple):
-    """Each header with its cells, which are floats or text."""
+    """Each header with its cells, which are floats, the two parts of complex numbers, or text."""
 
-    columns: list[tuple[str, np.ndarray | list[str]]]
+    columns: list[tuple[str, np.ndarray | tuple[np.ndarray, np.ndarray] | list[str]]]
 
 
 class FileData(NamedTuple):
@@ -32,6 +32,8 @@ class Formula(NamedTuple):
     data: ColumnData | FileData | None
     # Each name in the formula, with the header or the position of its column.
     column_names: list[tuple[str, str]]
+    # What the rows must meet.
+    condition: str | None = None
 
     def unread(self) -> Unread:
         return Unread.from_formula(self)

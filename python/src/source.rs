@@ -8,6 +8,8 @@ use sa_jit::{Builder, Error, Nl, Problem, Table, Trace};
 #[derive(FromPyObject)]
 pub enum Cells<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
+    /// The real parts and the imaginary ones.
+    Complex(PyReadonlyArray1<'py, f64>, PyReadonlyArray1<'py, f64>),
     Text(Vec<String>),
 }
 
@@ -30,6 +32,9 @@ impl Data<'_> {
                 for (header, cells) in columns {
                     table = match cells {
                         Cells::Numbers(numbers) => table.column(header, &numbers.as_array().to_vec())?,
+                        Cells::Complex(re, im) => {
+                            table.complex_column(header, &re.as_array().to_vec(), &im.as_array().to_vec())?
+                        }
                         Cells::Text(texts) => table.text_column(header, texts)?,
                     };
                 }
@@ -67,6 +72,7 @@ struct Formula<'py> {
     shown: Vec<String>,
     data: Option<Data<'py>>,
     column_names: Vec<(String, String)>,
+    condition: Option<String>,
 }
 
 impl Formula<'_> {
@@ -77,6 +83,9 @@ impl Formula<'_> {
         }
         for name in &self.shown {
             builder = builder.show(name);
+        }
+        if let Some(condition) = &self.condition {
+            builder = builder.rows_where(condition);
         }
         let Some(data) = &self.data else { return Ok(builder) };
         Ok(data.tables(&self.column_names)?.into_iter().fold(builder, Builder::stack))

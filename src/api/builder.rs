@@ -1,7 +1,7 @@
 //! Gathers a problem's source, settings and tables, and reads them.
 
 use super::problem::{Problem, without_spaces};
-use super::{Options, text};
+use super::{Options, columns, text};
 use crate::budget::Budget;
 use crate::error::{Error, ErrorKind};
 use crate::front::lang::{self, Context};
@@ -21,6 +21,8 @@ pub struct Builder {
     table: Option<Table>,
     /// The tables that go under the first.
     stacked: Vec<Table>,
+    /// What the rows of the data must meet.
+    condition: Option<String>,
 }
 
 #[derive(Clone)]
@@ -32,7 +34,7 @@ pub(super) enum Source {
 
 impl Builder {
     pub(super) fn of(source: Source) -> Self {
-        Self { source, bounds: None, context: Context::default(), table: None, stacked: Vec::new() }
+        Self { source, bounds: None, context: Context::default(), table: None, stacked: Vec::new(), condition: None }
     }
 
     /// Begins the problem of a traced function. The columns of a model to fit become its table.
@@ -69,13 +71,29 @@ impl Builder {
         self
     }
 
-    /// Picks from each file the table that the text names, and stacks those.
-    pub(super) fn chosen_table(&self) -> Result<Option<Table>, Error> {
+    /// Keeps only the rows of the data that meet a condition on its columns, such as `x > 3 and site == "north"`.
+    pub fn rows_where(self, condition: &str) -> Self {
+        Self { condition: Some(condition.into()), ..self }
+    }
+
+    /// With a table whose rows are chosen already.
+    pub(super) fn with_chosen(&self, table: Table) -> Self {
+        Self { condition: None, ..self.clone().data(table) }
+    }
+
+    /// Picks from each file the table that the text names, stacks those, and keeps the rows that meet the condition.
+    /// With one, it also returns the places that they had.
+    pub(super) fn chosen_table(&self) -> Result<Option<(Table, Option<Vec<usize>>)>, Error> {
         let text = if let Source::Text(text) = &self.source { &**text } else { "" };
         if self.table.is_none() && self.stacked.is_empty() {
-            return Ok(None);
+            return self.condition.as_ref().map_or(Ok(None), |_| Err(Error::new("a condition on rows needs a table")));
         }
-        Table::for_text(self.table.iter().chain(&self.stacked), text)
+        let tables = self.table.iter().chain(&self.stacked);
+        let Some(condition) = &self.condition else {
+            return Ok(Table::for_text(tables, text)?.map(|table| (table, None)));
+        };
+        let Some(table) = Table::for_text(tables, &format!("{text}\n{condition}"))? else { return Ok(None) };
+        columns::rows_where(condition, &table).map(|(table, places)| Some((table, Some(places))))
     }
 
     /// Gives the formula a table's numbers as one matrix, or as a vector if there is one column of them. A first column
@@ -112,7 +130,7 @@ impl Builder {
 
     /// Applies the settings to a model that has no text, which can only have its variables fixed.
     fn settled(&self, mut parsed: Parsed, fit: bool) -> Result<Parsed, Error> {
-        let has_data = self.table.is_some() || !self.context.matrices.is_empty();
+        let has_data = self.table.is_some() || self.condition.is_some() || !self.context.matrices.is_empty();
         if (fit || has_data) && parsed.regression.columns.is_empty() || !self.context.show.is_empty() {
             return Err(Error::new(
                 "this problem is not a formula, so it has no data to read and no definitions to show",
@@ -136,7 +154,7 @@ impl Builder {
         let context = Context { fit, budget: budget.map(Budget::with_grace), ..self.context.clone() };
         let text = text.trim_start_matches('\u{feff}');
         match self.chosen_table()? {
-            Some(table) => data::read(text, Context { table, ..context }),
+            Some((table, _)) => data::read(text, Context { table, ..context }),
             None => lang::read(text, &context),
         }
     }

@@ -6,12 +6,10 @@ use super::{Options, Problem};
 use crate::budget::Budget;
 use crate::claims::optimum::Standard;
 use crate::error::{Error, unless_stopped};
-use crate::fit::standard_errors;
 use crate::global::annealing::{self, Annealed};
 use crate::global::{Outcome, Request, driver};
 use crate::landscape::{BRIEF, Point};
 use crate::langevin::survey::Survey;
-use crate::nlp::Nlp;
 use crate::outcome::{Method, Status, Stop, Verdict};
 use crate::phrase::OptionName;
 use crate::search::SearchOptions;
@@ -32,57 +30,20 @@ impl Problem {
     }
 
     pub(super) fn minimizing(&self, options: &Options) -> Result<(Solution, Outcome), Error> {
-        if options.std_errors && !self.model.rows.is_empty() {
-            return Err(Error::new("standard errors cannot honour constraints")
-                .with_help("use bounds, or solve the constraint for a variable"));
-        }
+        self.check_likelihood(options)?;
         let budget = self.budget(options)?.showing(self.sign(), self.offset.value);
-        let share = if options.std_errors { SEARCH_SHARE_BEFORE_ERRORS } else { 1.0 };
+        let is_likelihood = options.std_errors || options.ci.is_some();
+        let share = if is_likelihood { SEARCH_SHARE_BEFORE_ERRORS } else { 1.0 };
         let (mut solution, outcome) = self.solve(options, budget.share_of_time(share))?;
         solution.withhold_if_stalled();
         let value = solution.value.filter(|_| !matches!(solution.status, Status::Infeasible | Status::NotFound));
         solution.target_met =
             options.target.map(|target| value.is_some_and(|value| self.sign() * (value - target) <= 0.0));
-        if options.std_errors && solution.status == Status::Minimum {
-            self.add_standard_errors(&mut solution, &budget.with_grace())?;
+        if is_likelihood && solution.status == Status::Minimum {
+            self.add_uncertainty(&mut solution, options, &budget.with_grace())?;
         }
         solution.stats = super::stats::stats(&budget);
         Ok((solution, outcome))
-    }
-
-    /// Gives a solution its standard errors, or a warning that says why it has none.
-    fn add_standard_errors(&self, solution: &mut Solution, budget: &Budget) -> Result<(), Error> {
-        let Some(point) = &solution.point else { return Ok(()) };
-        let verdict = solution.hessian.as_ref().map(|hessian| hessian.verdict);
-        let may_be_regular = matches!(verdict, Some(Verdict::Nondegenerate | Verdict::Unknown));
-        // A point that the search had no time to polish is not the one whose errors are wanted.
-        let is_unfinished =
-            verdict == Some(Verdict::Unknown) && solution.hessian.iter().all(|hessian| hessian.eigenvalues.is_empty());
-        if may_be_regular
-            && !is_unfinished
-            && let Some(errors) = self.standard_errors(&self.model.places(point.as_slice()), budget)?
-        {
-            solution.std_errors = Some(self.point(&errors));
-        } else if is_unfinished || budget.is_over() {
-            solution
-                .warnings
-                .push("there are no standard errors, since the run ended before the Hessian was inverted".into());
-        } else {
-            solution.warnings.push(
-                "there are no standard errors, since the Hessian is singular, too large or not defined there".into(),
-            );
-        }
-        Ok(())
-    }
-
-    /// An objective that is a likelihood, and not its logarithm, gets the errors of that logarithm.
-    fn standard_errors(&self, x: &[f64], budget: &Budget) -> Result<Option<Vec<f64>>, Error> {
-        match self.minimised.logarithmic().filter(|logarithm| logarithm.is_likelihood && self.offset.is(0.0)) {
-            Some(logarithm) if !logarithm.model.formula.value(x).is_nan() => {
-                standard_errors(&Nlp::new(logarithm.model)?, x, budget)
-            }
-            _ => standard_errors(self.nlp()?, x, budget),
-        }
     }
 
     fn solve(&self, options: &Options, budget: Budget) -> Result<(Solution, Outcome), Error> {
@@ -211,6 +172,9 @@ impl Problem {
             shown: self.shown(&outcome.minima.first().map_or(Vec::new(), |best| self.model.chosen(&best.at.x))),
             constraints: Vec::new(),
             std_errors: None,
+            shown_errors: None,
+            intervals: None,
+            ci: None,
             theory: None,
             run: Run { chains, agreeing, chain_steps, history, ..run },
         })

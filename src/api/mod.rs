@@ -2,6 +2,7 @@
 
 mod ampl;
 mod builder;
+mod columns;
 mod constraints;
 #[cfg(test)]
 mod deadlines;
@@ -10,6 +11,7 @@ mod dynamics;
 mod evaluate;
 pub(crate) mod fit;
 mod landscape;
+mod likelihood;
 mod minimize;
 mod options;
 mod problem;

@@ -111,7 +111,7 @@ impl Options {
         loss: Loss,
         /// The residual at which the robust loss begins to give way. By default, a robust estimate of the scatter.
         loss_scale: f64,
-        /// For a fit, finds profile intervals of this confidence, in per cent.
+        /// For a fit or a log-likelihood, finds profile intervals of this confidence, in per cent.
         ci: f64,
     }
 
@@ -234,6 +234,7 @@ impl Options {
             let needed = format!("at least {} and below 2", limits::LEAST_ALPHA);
             require("alpha", Some(alpha), |x| (limits::LEAST_ALPHA..2.0).contains(&x), &needed)?;
         }
+        require("ci", self.ci, |x| (1.0..100.0).contains(&x), "in per cent, from 1 to below 100")?;
         require("level", self.level, f64::is_finite, "a finite number")?;
         require("theta", self.theta, |x| (0.0..=1.0).contains(&x), "from 0 to 1")?;
         require("target", self.target, f64::is_finite, "a finite number")

@@ -1,6 +1,7 @@
 //! What minimising returns.
 
 use super::record::{record, result};
+use super::values::Intervals;
 use super::{Constraint, Theory, Values};
 use crate::outcome::{Basis, Method, Status, Stop, Verdict};
 
@@ -43,6 +44,12 @@ result! {
         constraints: Vec<Constraint> => &[Constraint],
         /// On request, the roots of the diagonal of the inverse Hessian; NaN for a variable that is whole or at a bound.
         std_errors: Option<Values> => Option<&Values>,
+        /// With those, the standard errors of the definitions that are shown.
+        shown_errors: Option<Values> => Option<&Values>,
+        /// On request, each variable's interval by the profile of the log-likelihood.
+        intervals: Option<Intervals> => Option<&Intervals>,
+        /// The intervals' confidence, in per cent.
+        ci: Option<f64> => Option<f64>,
         /// For the scheme of Tang and Zhou, what their theorems say of its schedule.
         theory: Option<Theory> => Option<&Theory>,
         /// What was done.

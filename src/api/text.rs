@@ -1,6 +1,6 @@
 //! Words and numbers for the text reports.
 
-use super::values::Values;
+use super::values::{Intervals, Values};
 use crate::outcome::Stop;
 use std::fmt::{Formatter, Result};
 
@@ -200,11 +200,41 @@ pub fn estimate(value: f64, error: f64) -> String {
 }
 
 /// A line for each value, with its standard error where it has one.
-pub fn estimates(f: &mut Formatter, values: &Values, errors: &Values, most: usize) -> Result {
-    for ((name, value), &error) in values.iter().zip(errors.as_slice()).take(most) {
-        writeln!(f, "  {name} = {}", estimate(value, error))?;
+pub fn estimates(f: &mut Formatter, estimates: &[Estimate], intervals: Option<(f64, &Intervals)>) -> Result {
+    let width = estimates.iter().map(|estimate| estimate.to_string().chars().count()).max().unwrap_or(0);
+    for estimate in estimates {
+        let Some((ci, ends)) = intervals.and_then(|(ci, all)| Some((ci, all.get(estimate.name)?))) else {
+            writeln!(f, "  {estimate}")?;
+            continue;
+        };
+        let distances = ends.iter().flatten().map(|end| (end - estimate.value).abs());
+        let near = distances.filter(|&apart| apart > 0.0).fold(f64::NAN, f64::min);
+        let [lower, upper] = ends.map(|end| end.map_or("open".into(), |end| to_error(end, near)));
+        writeln!(f, "  {:width$}   {ci}% interval [{lower}, {upper}]", estimate.to_string())?;
     }
-    more(f, values.as_slice().len(), most)
+    Ok(())
+}
+
+/// A named value with its standard error, which may be NaN.
+#[derive(Clone, Copy)]
+pub struct Estimate<'a> {
+    pub name: &'a str,
+    pub value: f64,
+    pub error: f64,
+}
+
+impl<'a> Estimate<'a> {
+    pub fn all(values: &'a Values, errors: Option<&Values>) -> Vec<Self> {
+        let error = |k: usize| errors.map_or(f64::NAN, |errors| errors.as_slice()[k]);
+        values.iter().enumerate().map(|(k, (name, value))| Self { name, value, error: error(k) }).collect()
+    }
+}
+
+impl std::fmt::Display for Estimate<'_> {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let Self { name, value, error } = *self;
+        if value.is_nan() { write!(f, "{name} has no value") } else { write!(f, "{name} = {}", estimate(value, error)) }
+    }
 }
 
 /// A cell of a CSV file, marked so that a spreadsheet does not take it for a formula.

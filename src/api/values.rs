@@ -59,3 +59,6 @@ impl<'de> Deserialize<'de> for Values {
         deserializer.deserialize_map(InOrder)
     }
 }
+
+/// By name, the lower and the upper end. An end that is open is absent.
+pub type Intervals = std::collections::BTreeMap<String, [Option<f64>; 2]>;

@@ -163,6 +163,9 @@ pub struct Input {
     /// Read only these lines of a table; either end may be left out
     #[arg(long, value_name = "FROM:TO", value_parser = lines)]
     pub lines: Option<(u64, u64)>,
+    /// Use only the rows that meet this condition, such as "x > 3 and site == 'north'"
+    #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
+    pub condition: Option<String>,
     /// Print one JSON object instead of the report
     #[arg(long)]
     pub json: bool,
@@ -186,6 +189,9 @@ pub struct Minimize {
     /// The formula is a negative log-likelihood: add standard errors from its exact Hessian
     #[arg(long)]
     std_errors: bool,
+    /// The formula is a negative log-likelihood: add profile intervals at this confidence, such as 95
+    #[arg(long, value_name = "PERCENT")]
+    ci: Option<f64>,
     #[command(flatten)]
     work: Work,
     #[command(flatten)]
@@ -375,6 +381,7 @@ impl Job {
             Self::Minimize(minimize) => {
                 options.target = minimize.target;
                 options.std_errors = minimize.std_errors;
+                options.ci = minimize.ci;
                 options.steps = minimize.steps;
                 minimize.chains.apply(&mut options);
             }

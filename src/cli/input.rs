@@ -178,6 +178,9 @@ pub fn builder(job: &Job, started: Instant) -> Result<Builder, Failure> {
     for (name, value) in &input.set {
         builder = builder.set(name, *value);
     }
+    if let Some(condition) = &input.condition {
+        builder = builder.rows_where(condition);
+    }
     for name in job.shown() {
         builder = builder.show(name);
     }

@@ -1,23 +1,47 @@
 //! The search over many groups of rows: a few together, and then each of the others alone.
 
-use super::problem::{LeastSquares, Searched};
+use super::problem::{Group, LeastSquares, Searched};
+use super::ties;
 use crate::budget::{Activity, Budget, SEARCH_SHARE};
-use crate::least_squares::{Separation, Trial};
+use crate::least_squares::{Symmetries, Trial};
 use crate::linalg::median;
 use crate::local::Goal;
+use crate::nlp::Found;
 
 /// The search's part of a time limit if it sees only a sample of the rows, since the finish on all of them is then slow.
 const SEARCH_SHARE_ON_A_SAMPLE: f64 = 0.7;
-/// Of many groups, so many are searched together, in this part of a time limit.
-const LEADING_BLOCKS: usize = 3;
+/// Of many groups that share parameters, so many are searched together, in this part of a time limit.
+const LEADING_GROUPS: usize = 3;
 const LEADING_SHARE: f64 = 0.5;
-/// Each other group begins at their parameters, and is searched only if it then fits so many times worse than is usual.
-const POOR_BLOCK: f64 = 3.0;
+/// Each other group begins at their parameters. Then the groups are searched, the worst first: all that fit so many times
+/// worse than is usual, and more until so many searches in a row have gained nothing.
+const POOR_GROUP: f64 = 3.0;
+const FRUITLESS_SEARCHES: usize = 4;
+/// A search gains if it takes this share off a group's sum of squares.
+const CLEAR_GAIN: f64 = 1e-4;
+/// The work is divided among the groups, as if there were no fewer and no more than this.
+const WORK_DIVISORS: [u64; 2] = [200, 2000];
 /// The evaluations of a descent in one group.
 const EVALUATIONS: usize = 60;
 
-fn mean_square(fit: &Trial) -> f64 {
-    fit.rss / fit.rows as f64
+/// The best fit so far of one group.
+struct GroupFit {
+    /// Its members' values.
+    values: Vec<f64>,
+    rss: f64,
+    /// The sum of squares for each degree of freedom.
+    variance: f64,
+}
+
+impl GroupFit {
+    fn of(group: &Group, fit: Option<Trial>) -> Self {
+        let Some(Trial { parameters, rss, rows, .. }) = fit else {
+            return Self { values: Vec::new(), rss: f64::INFINITY, variance: f64::INFINITY };
+        };
+        // A group that has no more rows than parameters is suspect unless it is fitted exactly.
+        let freedom = (rows.saturating_sub(group.members.len()) as f64).max(f64::EPSILON);
+        Self { values: group.values(&parameters), rss, variance: rss / freedom }
+    }
 }
 
 impl LeastSquares {
@@ -25,31 +49,20 @@ impl LeastSquares {
     pub fn search(&self, start: &[f64], budget: &Budget) -> Searched {
         let is_sampled = self.sample.data.rows() < self.all.data.rows();
         let budget = &budget.share_of_time(if is_sampled { SEARCH_SHARE_ON_A_SAMPLE } else { SEARCH_SHARE });
-        if self.separation.blocks.len() > LEADING_BLOCKS && !self.separation.nonlinear.is_empty() {
-            return self.search_by_blocks(start, budget);
+        let groups = self.nonlinear_groups();
+        let has_many_blocks = self.separation.blocks.len() > LEADING_GROUPS && !self.separation.nonlinear.is_empty();
+        if has_many_blocks || groups.len() > 1 {
+            return self.search_by_groups(&groups, start, budget);
         }
+        self.search_together(start, budget)
+    }
+
+    fn search_together(&self, start: &[f64], budget: &Budget) -> Searched {
         budget.account(Activity::Phase("search"), |tally| {
             let searched = self.search_whole(start, budget);
             tally.work = searched.evaluations * self.sample.cost;
             searched
         })
-    }
-
-    /// The problem of some blocks alone. The shared parameters are held at `values`, if those are given.
-    fn of_blocks(&self, blocks: &[usize], values: Option<&[f64]>, budget: &Budget) -> Self {
-        let segments = blocks.iter().flat_map(|&block| &self.separation.blocks[block].segments);
-        let data = self.all.data.with_segments(segments.map(|&k| self.all.data.segments[k].clone()));
-        let mut held = self.separation.held.clone();
-        if let Some(values) = values {
-            self.parameters_at(&self.separation.shared).into_iter().for_each(|i| held[i] = values[i]);
-        }
-        let separation = Separation::new(&data, self.separation.variables.clone(), held, budget);
-        Self::new(data, separation, budget)
-    }
-
-    /// The parameters at these places among the nonlinear ones.
-    fn parameters_at(&self, places: &[usize]) -> Vec<usize> {
-        places.iter().map(|&k| self.separation.nonlinear[k]).collect()
     }
 
     /// The lowest end of descents from some nonlinear parameters.
@@ -64,67 +77,94 @@ impl LeastSquares {
         self.best_below(searched.candidates.first().map(|best| best.x.clone()), budget)
     }
 
-    /// The blocks that are searched together: some that are spread evenly, or that have only shared parameters.
-    fn leading_blocks(&self) -> Vec<usize> {
-        let blocks = &self.separation.blocks;
-        let mut leading: Vec<usize> =
-            (0..LEADING_BLOCKS).map(|k| k * (blocks.len() - 1) / (LEADING_BLOCKS - 1)).collect();
-        leading.extend((0..blocks.len()).filter(|&k| blocks[k].private.is_empty() && blocks[k].linear.is_empty()));
-        leading.sort_unstable();
-        leading.dedup();
-        leading.truncate(LEADING_BLOCKS);
-        leading
+    /// The groups that are searched together. If they share nothing, it is the longest. Otherwise they are all of a few,
+    /// or some that are spread evenly or have only shared parameters.
+    fn leading_groups(&self) -> Vec<Group> {
+        let mut groups = self.groups();
+        if self.shared().is_empty() {
+            let rows = |group: &Group| group.segments.iter().map(|&k| self.all.data.segments[k].rows()).sum::<usize>();
+            groups.sort_by_cached_key(|group| (group.members.is_empty(), std::cmp::Reverse(rows(group))));
+            groups.truncate(1);
+        } else if self.separation.blocks.len() > LEADING_GROUPS {
+            let last = groups.len() - 1;
+            let is_spread = |k: usize| (0..LEADING_GROUPS).any(|j| k == j * last / (LEADING_GROUPS - 1));
+            let numbered = groups.into_iter().enumerate();
+            let chosen = numbered.filter(|(k, group)| is_spread(*k) || group.members.is_empty());
+            groups = chosen.map(|(_, group)| group).take(LEADING_GROUPS).collect();
+        }
+        groups
     }
 
-    /// For the problem of one block: the best fit below each of the `examples`, which have values for its `members`.
-    fn fit_like(&self, members: &[usize], examples: &[Vec<f64>], budget: &Budget) -> Option<Trial> {
-        let usable = examples.iter().filter(|x| x.len() == members.len() && !x.iter().any(|x| x.is_nan()));
+    /// For the problem of one group: the best fit below each of the `examples`, which have values for its members.
+    fn fit_like(&self, group: &Group, examples: &[Vec<f64>], budget: &Budget) -> GroupFit {
         let start = |example: &Vec<f64>| {
-            let mut parameters = self.separation.held.clone();
-            for (&i, x) in members.iter().zip(example) {
-                parameters[i] = x.clamp(self.separation.range(i).lo, self.separation.range(i).hi);
-            }
-            self.separation.nonlinear_part(&parameters)
+            let within = |(&i, x): (&usize, &f64)| x.clamp(self.separation.range(i).lo, self.separation.range(i).hi);
+            let own = group.members.iter().zip(example).filter(|(i, _)| self.separation.nonlinear.contains(i));
+            own.map(within).collect::<Vec<f64>>()
         };
-        self.best_below(usable.map(start), budget)
+        let starts = examples.iter().filter(|x| x.len() == group.members.len()).map(start);
+        GroupFit::of(group, self.best_below(starts.filter(|x| !x.iter().any(|x| x.is_nan())), budget))
+    }
+
+    /// Searches the groups whose `fits` are worst. The shared parameters have their `values`.
+    fn search_the_worst(
+        &self,
+        groups: &[Group],
+        fits: &mut [GroupFit],
+        values: &[f64],
+        start: &[f64],
+        budget: &Budget,
+    ) {
+        let usual = median(fits.iter().map(|fit| fit.variance)).unwrap_or(0.0);
+        let shared = self.shared();
+        let mut order: Vec<usize> = (0..groups.len()).collect();
+        order.sort_by(|&a, &b| fits[b].variance.total_cmp(&fits[a].variance));
+        let [fewest, most] = WORK_DIVISORS;
+        let work = budget.work() / (groups.len() as u64).clamp(fewest, most);
+        let mut fruitless = 0;
+        for k in order {
+            let is_poor = fits[k].variance > POOR_GROUP * usual;
+            if (!is_poor && fruitless >= FRUITLESS_SEARCHES) || budget.is_over() {
+                break;
+            }
+            let alone = self.part(&groups[k].segments, &shared, values, budget);
+            let share = budget.share_of_time(1.0 / groups.len() as f64).with_work(work);
+            let found = GroupFit::of(&groups[k], alone.best_of(&alone.search_together(start, &share), budget));
+            fruitless += 1;
+            if found.rss < (1.0 - CLEAR_GAIN) * fits[k].rss {
+                fits[k] = found;
+                fruitless = 0;
+            }
+        }
     }
 
     /// With the shared parameters known, the groups are independent, so the work is linear in their number.
-    fn search_by_blocks(&self, start: &[f64], budget: &Budget) -> Searched {
-        let blocks = &self.separation.blocks;
-        let members = |block: usize| self.parameters_at(&blocks[block].private);
-        let select = |block: usize, values: &[f64]| members(block).iter().map(|&i| values[i]).collect::<Vec<_>>();
-
-        let leading = self.leading_blocks();
-        let together = self.of_blocks(&leading, None, budget);
-        let searched = together.search(start, &budget.share_of_time(LEADING_SHARE));
+    fn search_by_groups(&self, groups: &[Group], start: &[f64], budget: &Budget) -> Searched {
+        let leading = self.leading_groups();
+        let segments: Vec<usize> = leading.iter().flat_map(|group| &group.segments).copied().collect();
+        let together = self.part(&segments, &[], &[], budget);
+        let searched = together.search_together(start, &budget.share_of_time(LEADING_SHARE));
         let Some(best) = together.best_of(&searched, budget) else { return Searched::default() };
-        let mut values = best.parameters;
-        // The leading blocks may not read every shared parameter.
-        for i in self.parameters_at(&self.separation.shared) {
+        // The others take their signs from these.
+        let mut values = ties::plainest(&together, &searched.symmetries, best, start, budget).parameters;
+        // The leading groups may not read every parameter that is shared, or that only one group has.
+        for &i in self.separation.nonlinear.iter().chain(&self.shared()) {
             values[i] = if values[i].is_nan() { 1.0 } else { values[i] };
         }
 
-        let nonlinear_blocks: Vec<usize> = (0..blocks.len()).filter(|&k| !blocks[k].private.is_empty()).collect();
-        let fitted = budget.map(nonlinear_blocks.len(), |k| {
-            let block = nonlinear_blocks[k];
-            let alone = self.of_blocks(&[block], Some(&values), budget);
-            let mut examples: Vec<Vec<f64>> = leading.iter().map(|&other| select(other, &values)).collect();
-            examples.push(select(block, start));
-            let fit = alone.fit_like(&members(block), &examples, budget);
-            (alone, fit)
+        let mut fits = self.each_alone(groups, &values, budget, |group, alone| {
+            let is_leading = leading.iter().any(|other| other.members == group.members);
+            let models = if is_leading { std::slice::from_ref(group) } else { &leading };
+            let mut examples: Vec<Vec<f64>> = models.iter().map(|other| other.values(&values)).collect();
+            examples.push(group.values(start));
+            alone.fit_like(group, &examples, budget)
         });
-        let usual = median(fitted.iter().filter_map(|(_, fit)| fit.as_ref()).map(mean_square)).unwrap_or(0.0);
-        for (&block, (alone, fit)) in nonlinear_blocks.iter().zip(fitted) {
-            let mut fits: Vec<Trial> = fit.into_iter().collect();
-            if fits.iter().all(|fit| mean_square(fit) > POOR_BLOCK * usual) && !budget.is_over() {
-                let share = budget.share_of_time(1.0 / nonlinear_blocks.len() as f64);
-                fits.extend(alone.best_of(&alone.search(start, &share), &share));
-            }
-            let Some(best) = fits.iter().min_by(|a, b| a.rss.total_cmp(&b.rss)) else { return Searched::default() };
-            members(block).into_iter().for_each(|i| values[i] = best.parameters[i]);
+        self.search_the_worst(groups, &mut fits, &values, start, budget);
+        if fits.iter().any(|fit| fit.rss == f64::INFINITY) {
+            return Searched::default();
         }
-        let candidates = Searched::only(self.separation.nonlinear_part(&values)).candidates;
-        Searched { candidates, phases: Vec::new(), like_terms: None, ..searched }
+        groups.iter().zip(&fits).for_each(|(group, fit)| group.set(&fit.values, &mut values));
+        let candidates = vec![Found { x: self.separation.nonlinear_part(&values), value: 0.0 }];
+        Searched { candidates, symmetries: Symmetries::of(&self.sample.data, &self.separation), ..searched }
     }
 }

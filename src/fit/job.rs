@@ -1,14 +1,14 @@
 //! One fit from its data to its result: search, reweight, choose among ties, examine, and measure the uncertainty.
 
 use super::criterion::{Assessment, Criterion};
-use super::problem::{EVALUATIONS, LeastSquares, Searched};
+use super::problem::{LeastSquares, Searched};
 use super::reweighting::{self, EARLY_SHARE};
 use super::runaway::{self, Runaways};
 use super::statistics::{Uncertainty, quantile};
-use super::{profile, ties};
+use super::{labelling, profile};
 use crate::budget::{Activity, Budget};
 use crate::error::Error;
-use crate::least_squares::{Data, Residuals, Trial, rounding};
+use crate::least_squares::{Data, Residuals, Separation, Symmetries, Trial, rounding};
 use crate::limits;
 use crate::outcome::{Loss, Stop};
 use crate::phrase::{OptionName, phrase};
@@ -98,10 +98,10 @@ fn reweight(plain: Candidates, criterion: &Criterion, job: &Job, budget: &Budget
     let searched = match best.searched {
         Some(last) => Searched { evaluations: plain.searched.evaluations + last.evaluations, ..last },
         // Constraints may tell the like terms apart, and only a search under them would have seen that.
-        None => Searched { like_terms: None, ..plain.searched },
+        None => Searched { symmetries: Symmetries { like_terms: None, ..plain.searched.symmetries }, ..plain.searched },
     };
     let problem = LeastSquares::of(criterion.weighted(&best.assessment, None), budget);
-    let fit = problem.on_all_rows().project(&problem.separation.nonlinear_part(&best.trial.parameters));
+    let fit = problem.fit_at(&best.trial.parameters);
     let fits = vec![fit.unwrap_or(best.trial)];
     Ok(Some(Candidates { fits, searched, reweighted: Some((best.assessment, problem)) }))
 }
@@ -151,8 +151,8 @@ impl Conclusion<'_> {
     fn examine_best(&self, fits: &mut Vec<Trial>) -> Examined {
         let examined = self.examine(fits.remove(0));
         let Some(better) = &examined.runaways.better else { return examined };
-        let start = self.problem.separation.nonlinear_part(&better.parameters);
-        match self.problem.on_all_rows().bottom(&start, EVALUATIONS, self.budget) {
+        let start = Searched::only(self.problem.separation.nonlinear_part(&better.parameters));
+        match self.problem.finish(&start.candidates, self.budget).pop() {
             Some(end) if end.rss < examined.trial.rss => {
                 fits.clear();
                 self.examine(end)
@@ -185,7 +185,8 @@ impl Conclusion<'_> {
     fn intervals(&self, fitted: &Fitted, best: &Assessment) -> Option<Vec<[Option<f64>; 2]>> {
         let freedom = (!self.job.is_absolute).then_some(fitted.degrees_of_freedom);
         let rise = fitted.variance * quantile(self.job.confidence?, freedom).powi(2);
-        let reaches: Vec<f64> = fitted.uncertainty.covariance.diagonal().iter().map(|x| (rise * x).sqrt()).collect();
+        let covariance = &fitted.uncertainty.covariance;
+        let reaches: Vec<f64> = (0..fitted.parameters.len()).map(|i| (rise * covariance.at(i, i)).sqrt()).collect();
         let profile = |_: &mut _| profile::intervals(self.criterion, best, &reaches, rise, self.budget);
         self.budget.account(Activity::Phase("profile"), profile)
     }
@@ -247,8 +248,8 @@ impl Fitted {
         let read = data.parameters_read();
         let is_open =
             |i: &usize| read.binary_search(i).is_err() && !data.formulas.model.variables[*i].range().is_point();
-        self.without_rows = data.formulas.families().into_keys().filter(is_open).collect();
-        self.without_rows.sort_unstable();
+        let families = &data.formulas.families;
+        self.without_rows = (0..families.len()).filter(|&i| families[i].is_some()).filter(is_open).collect();
         self.uncertainty.withhold(&self.without_rows);
         for &i in &self.without_rows {
             self.parameters[i] = f64::NAN;
@@ -268,6 +269,11 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
         );
         return Err(Error::new(message).with_help("fit fewer rows, or averages of neighbouring ones"));
     }
+    let Separation { blocks, shared, .. } = &plain.separation;
+    if blocks.iter().any(|block| block.linear.len() + block.private.len() + shared.len() > limits::LINKED_PARAMETERS) {
+        let message = format!("more than {} parameters are linked through their rows", limits::LINKED_PARAMETERS);
+        return Err(Error::new(message).with_help("index the parameters by one column, or by fewer labels"));
+    }
     let searched = first_search(&plain, job, budget)?;
     let fits = plain.finish(&searched.candidates, &finishing);
     let Some(best) = fits.first() else { return Ok(None) };
@@ -281,8 +287,9 @@ pub fn run(data: Data, job: &Job, budget: &Budget) -> Result<Option<Fitted>, Err
     let Candidates { mut fits, searched, reweighted } = candidates;
     let problem = reweighted.as_ref().map_or(&plain, |(_, problem)| problem);
     if !job.is_local {
-        fits =
-            budget.account(Activity::Phase("ties"), |_| ties::resolve(problem, &searched, fits, job.start, &finishing));
+        fits = budget.account(Activity::Phase("ties"), |_| {
+            labelling::resolve(problem, &searched.symmetries, fits, job.start, &finishing)
+        });
     }
     let settled = reweighted.as_ref().map(|(settled, _)| settled);
     Ok(Conclusion { criterion: &criterion, problem, settled, job, budget: &finishing }.fitted(fits, &searched))

@@ -2,13 +2,14 @@
 //!
 //! The least-squares `problem` is searched on a sample of its rows, or by `groups` if there are many. A `criterion` turns a
 //! robust loss and constraints into such problems, which `reweighting` searches in turn. `ties` chooses among equal fits,
-//! `runaway` finds parameters that have no finite best value, and `statistics` and `profile` give the uncertainty.
+//! with one `labelling` for all groups. `runaway` finds parameters that have no finite best value, and `statistics` and `profile` give the uncertainty.
 //! `job` takes these steps in order.
 
-mod conditions;
+mod covariance;
 mod criterion;
 mod groups;
 mod job;
+mod labelling;
 mod likelihood;
 mod prediction;
 mod problem;
@@ -19,8 +20,8 @@ mod statistics;
 mod symmetry;
 mod ties;
 
-pub use crate::least_squares::{Data, Formulas, Frame, Segment, Series, split};
+pub use crate::least_squares::{Data, Formulas, Frame, Segment, Series, Signals, split};
 pub use job::{Fitted, Job, run};
-pub use likelihood::standard_errors;
+pub use likelihood::{likelihood_intervals, standard_errors};
 pub use prediction::Predictor;
 pub use statistics::{Uncertainty, quantile};

@@ -1,10 +1,11 @@
 //! A fitted model on any rows, with the standard error of its value.
 
+use super::covariance::Covariance;
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::ir::Graph;
 use crate::ir::structure::WeightedSum;
-use crate::least_squares::{Data, FINE, Formulas, Frame, Residuals, Segment, is_affine};
+use crate::least_squares::{Data, FINE, Formulas, Frame, Residuals, Segment, Signals, is_affine};
 use crate::linalg::Matrix;
 use crate::model::regression::Input;
 use rustc_hash::FxHashSet;
@@ -14,7 +15,7 @@ pub struct Predictor {
     pub formulas: Arc<Formulas>,
     /// A parameter that is a choice among values has its place in their list.
     pub parameters: Vec<f64>,
-    pub covariance: Matrix,
+    pub covariance: Covariance,
 }
 
 /// The places of the rows in which the time of some state has no value.
@@ -31,8 +32,13 @@ impl Predictor {
 
     /// A response's right side and its standard error in each row of a frame. NaN where a cell or a parameter is missing.
     pub fn at(&self, response: usize, frame: &Frame) -> Result<Vec<[f64; 2]>, Error> {
+        self.under(&self.formulas.signals(frame)?, response, frame)
+    }
+
+    /// [`Self::at`], with the held inputs that these signals give.
+    pub fn under(&self, signals: &Signals, response: usize, frame: &Frame) -> Result<Vec<[f64; 2]>, Error> {
         let mut predictions = vec![[f64::NAN; 2]; frame[0].len()];
-        let residuals = Residuals::new(self.rows_with_a_value(response, frame)?, FINE, Budget::endless());
+        let residuals = Residuals::new(self.rows_with_a_value(response, frame, signals)?, FINE, Budget::endless());
         let mut scratch = residuals.scratch();
         for (k, segment) in residuals.data.segments.iter().enumerate() {
             let mut which: Vec<usize> = segment.reads().collect();
@@ -41,7 +47,7 @@ impl Predictor {
             }
             which.sort_unstable();
             which.dedup();
-            let covariance = crate::linalg::restrict(&self.covariance, &which);
+            let covariance = self.covariance.among(&which);
             let visited = residuals.visit(k, &self.parameters, &which, &mut scratch, |block, _| {
                 let mut slopes = Matrix::zeros(block.rows.len(), which.len());
                 for (column, &i) in slopes.as_mut_slice().chunks_exact_mut(block.rows.len()).zip(&which) {
@@ -62,13 +68,13 @@ impl Predictor {
     }
 
     /// The rows of a frame that have all their cells, and a time for each state.
-    fn rows_with_a_value(&self, response: usize, frame: &Frame) -> Result<Data, Error> {
+    fn rows_with_a_value(&self, response: usize, frame: &Frame, signals: &Signals) -> Result<Data, Error> {
         let mut rows = self.formulas.complete_rows(&self.inputs(response), frame);
-        let mut segments = self.formulas.segments(response, frame, &rows, None, Budget::endless())?;
+        let mut segments = self.formulas.segments(response, frame, &rows, None, signals, Budget::endless())?;
         let timeless: FxHashSet<u32> = segments.iter().flat_map(timeless_rows).collect();
         if !timeless.is_empty() {
             rows.retain(|row| !timeless.contains(row));
-            segments = self.formulas.segments(response, frame, &rows, None, Budget::endless())?;
+            segments = self.formulas.segments(response, frame, &rows, None, signals, Budget::endless())?;
         }
         Ok(Data { formulas: self.formulas.clone(), segments })
     }

@@ -1,7 +1,9 @@
-//! Confidence intervals by the profile of the sum of squares (Venzon and Moolgavkar 1988; Bates and Watts 1988).
+//! Confidence intervals by the profile of a sum of squares or of a log-likelihood
+//! (Venzon and Moolgavkar 1988; Bates and Watts 1988).
 
 use super::criterion::{Assessment, Criterion};
 use crate::budget::Budget;
+use crate::interval::Interval;
 use crate::least_squares::Separation;
 
 /// An end is found to this share of the rise that it must have, in its root.
@@ -13,40 +15,39 @@ const GROWTH: f64 = 2.0;
 const MOST_STEPS: usize = 50;
 const LEVEL_STEPS: usize = 8;
 
-/// The best fits as one parameter is held at other values.
-struct Profile<'a> {
-    criterion: &'a Criterion<'a>,
-    separation: Separation,
-    parameter: usize,
+/// The best fits as one parameter is held at other values. `Fit` is what a refit needs to begin from another.
+pub struct Profile<'a, Fit> {
+    /// The least value with the parameter at some place, from a fit near it. `None` where there is no feasible one.
+    pub refit: &'a mut dyn FnMut(f64, &Fit) -> Option<(f64, Fit)>,
+    /// The parameter's best value, and its bounds.
+    pub centre: f64,
+    pub range: Interval,
     /// The best fit's value, and how far that must rise at an end of the interval.
-    least: f64,
-    rise: f64,
-    budget: &'a Budget,
+    pub least: f64,
+    pub rise: f64,
+    pub budget: &'a Budget,
 }
 
 /// A refit with the parameter held, and the root of its rise as a share of that at an end.
-struct Point {
+struct Point<Fit> {
     x: f64,
     height: f64,
-    fit: Assessment,
+    fit: Fit,
 }
 
-fn height_of(point: Option<Point>) -> f64 {
+fn height_of<Fit>(point: Option<Point<Fit>>) -> f64 {
     point.map_or(f64::INFINITY, |point| point.height)
 }
 
-impl Profile<'_> {
-    /// Refits with the parameter at `x`. `None` where the model has no value or the constraints cannot be met.
-    fn at(&mut self, x: f64, from: &Point) -> Option<Point> {
-        self.separation.held[self.parameter] = x;
-        let (fit, _) =
-            self.criterion.settle(&from.fit, &self.separation, self.budget).filter(|(fit, _)| fit.is_feasible)?;
-        Some(Point { x, height: ((fit.value - self.least).max(0.0) / self.rise).sqrt(), fit })
+impl<Fit: Clone> Profile<'_, Fit> {
+    fn at(&mut self, x: f64, from: &Point<Fit>) -> Option<Point<Fit>> {
+        let (value, fit) = (self.refit)(x, &from.fit)?;
+        Some(Point { x, height: ((value - self.least).max(0.0) / self.rise).sqrt(), fit })
     }
 
     /// Where the height is 1, between a point `inside` the interval and a place `outside` it that has this height. It is
     /// found by the Illinois form of false position, and by halving where there is no value.
-    fn crossing(&mut self, mut inside: Point, mut outside: f64, height: f64) -> f64 {
+    fn crossing(&mut self, mut inside: Point<Fit>, mut outside: f64, height: f64) -> f64 {
         let mut below = 1.0 - inside.height;
         let mut above = height - 1.0;
         for _ in 0..MOST_REFINEMENTS {
@@ -70,9 +71,8 @@ impl Profile<'_> {
     }
 
     /// The end of the interval in the direction of `distance`, the first step. `None` if it is open. A bound that is reached first is the end.
-    fn end(&mut self, best: &Assessment, mut distance: f64) -> Option<f64> {
-        let centre = best.parameters[self.parameter];
-        let range = self.separation.range(self.parameter);
+    fn end(&mut self, best: &Fit, mut distance: f64) -> Option<f64> {
+        let Self { centre, range, .. } = *self;
         let mut inside = Point { x: centre, height: 0.0, fit: best.clone() };
         let mut level_steps = 0;
         for _ in 0..MOST_STEPS {
@@ -94,6 +94,13 @@ impl Profile<'_> {
         }
         None
     }
+
+    /// Both ends of the interval. `reach` is a guess at how far they are, or NaN.
+    pub fn interval(mut self, best: &Fit, reach: f64) -> [Option<f64>; 2] {
+        let reach = [reach, self.centre.abs() / 10.0].into_iter().find(|reach| reach.is_normal()).unwrap_or(1.0);
+        // Half the way first, for a profile that is far from a parabola.
+        [-0.5, 0.5].map(|side| self.end(best, side * reach))
+    }
 }
 
 /// For each parameter, where the refitted sum of squares has grown by `rise`. `reaches` are guesses at how far that is.
@@ -114,12 +121,14 @@ pub fn intervals(
             return [Some(x).filter(|_| rise == 0.0); 2];
         }
         let held = (0..variables.len()).map(|i| if i == parameter { x } else { f64::NAN }).collect();
-        let separation = Separation::new(&data, variables.clone(), held, budget);
-        let mut profile = Profile { criterion, separation, parameter, least: best.value, rise, budget };
-        // Half the way first, for a profile that is far from a parabola.
-        let reach =
-            [reaches[parameter], x.abs() / 10.0, 1.0].into_iter().find(|reach| reach.is_normal()).unwrap_or(1.0);
-        [-0.5, 0.5].map(|side| profile.end(best, side * reach))
+        let mut separation = Separation::new(&data, variables.clone(), held, budget);
+        let refit = &mut |x: f64, from: &Assessment| {
+            separation.held[parameter] = x;
+            let (fit, _) = criterion.settle(from, &separation, budget).filter(|(fit, _)| fit.is_feasible)?;
+            Some((fit.value, fit))
+        };
+        Profile { refit, centre: x, range: variable.range(), least: best.value, rise, budget }
+            .interval(best, reaches[parameter])
     };
     let all = budget.map(variables.len(), interval);
     (!budget.is_over()).then_some(all)

@@ -200,18 +200,51 @@ fn suspects(problem: &LeastSquares, best: &Trial, uncertainty: &Uncertainty) -> 
     let is_suspect = |i: usize, is_linear: bool| {
         let x = best.parameters[i];
         // What doubling the parameter adds to the sum of squares, with the others refitted.
-        let rise = x * x / uncertainty.covariance[(i, i)];
+        let rise = x * x / uncertainty.covariance.at(i, i);
         let inflation = uncertainty.inflation[i];
         let is_loose = (inflation > COLLINEAR && rise < variance.max(NO_EFFECT * all.size))
             || (inflation > CORRELATED && !is_linear && rise < NO_EFFECT * all.size);
-        is_open(separation, i, x) && (is_loose || uncertainty.non_identifiable.contains(&i))
+        is_open(separation, i, x) && (is_loose || uncertainty.non_identifiable.binary_search(&i).is_ok())
     };
     let nonlinear = separation.nonlinear.iter().copied().filter(|&i| is_suspect(i, false));
     nonlinear.chain(separation.linear().filter(|&i| is_suspect(i, true))).collect()
 }
 
-/// Follows each suspect along its valley, outwards and inwards. `uncertainty` is that at `best`.
+/// The runaways of a fit. `uncertainty` is that at `best`. The parameters of each group are followed on its rows alone.
 pub fn runaways(problem: &LeastSquares, best: &Trial, uncertainty: &Uncertainty, budget: &Budget) -> Runaways {
+    let groups = problem.nonlinear_groups();
+    if groups.len() < 2 {
+        return among(problem, best, uncertainty, |_| true, budget);
+    }
+    let mut all = among(problem, best, uncertainty, |i| !problem.is_of_a_group(i), budget);
+    let in_groups = problem.each_alone(&groups, &best.parameters, budget, |group, alone| {
+        let fit = alone.fit_at(&best.parameters)?;
+        let uncertainty = Uncertainty::at(&alone.all, &alone.separation, &fit.parameters);
+        let mut own = among(alone, &fit, &uncertainty, |_| true, budget);
+        Some((own.better.take().map(|better| group.values(&better.parameters)), own))
+    });
+    let mut improved = best.parameters.clone();
+    for (group, (better, own)) in groups.iter().zip(in_groups).filter_map(|(group, found)| Some((group, found?))) {
+        group.set(&better.unwrap_or_default(), &mut improved);
+        all.parameters.extend(own.parameters);
+        all.unfixed.extend(own.unfixed);
+    }
+    all.parameters.sort_unstable();
+    all.parameters.dedup();
+    if all.better.is_none() && improved != best.parameters {
+        all.better = problem.fit_at(&improved);
+    }
+    all
+}
+
+/// Follows each suspect that `is_followed` along its valley, outwards and inwards.
+fn among(
+    problem: &LeastSquares,
+    best: &Trial,
+    uncertainty: &Uncertainty,
+    is_followed: impl Fn(usize) -> bool,
+    budget: &Budget,
+) -> Runaways {
     let LeastSquares { all, separation, .. } = problem;
     if separation.nonlinear.is_empty() {
         return Runaways::default();
@@ -223,12 +256,10 @@ pub fn runaways(problem: &LeastSquares, best: &Trial, uncertainty: &Uncertainty,
     let mut better = best.clone();
     let mut cleared = 0;
     for &i in suspects {
-        if runaways.contains(&i) || cleared == MOST_CLEARED || budget.is_over() {
+        if !is_followed(i) || runaways.contains(&i) || cleared == MOST_CLEARED || budget.is_over() {
             continue;
         }
-        let mut held = separation.held.clone();
-        held[i] = best.parameters[i];
-        let with_one_held = Separation::new(&all.data, separation.variables.clone(), held, budget);
+        let with_one_held = problem.holding(&all.data, &[i], &best.parameters, budget);
         let mut valley = Valley { best: &known, separation: with_one_held, parameter: i, budget };
         match valley.outward() {
             Outward::Endless(outer) => {
@@ -246,7 +277,9 @@ pub fn runaways(problem: &LeastSquares, best: &Trial, uncertainty: &Uncertainty,
         }
         cleared += 1;
     }
-    let places = (0..separation.nonlinear.len()).take_while(|_| !budget.is_over());
+    let places = (0..separation.nonlinear.len())
+        .filter(|&k| is_followed(separation.nonlinear[k]))
+        .take_while(|_| !budget.is_over());
     runaways.extend(places.filter(|&k| known.runs_alone(k)).map(|k| separation.nonlinear[k]));
     if runaways.is_empty() {
         return Runaways { better: (better.rss < best.rss).then_some(better), ..Runaways::default() };

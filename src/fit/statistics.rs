@@ -1,5 +1,6 @@
 //! How well the data fix each parameter: the covariance `(J'J)^-1`, by the singular values of `J`.
 
+use super::covariance::Covariance;
 use crate::least_squares::{Residuals, Separation};
 use crate::linalg::Matrix;
 use crate::local::levenberg_marquardt::LEAST_SCALE;
@@ -30,7 +31,7 @@ pub fn quantile(confidence: f64, freedom: Option<usize>) -> f64 {
 
 pub struct Uncertainty {
     /// The covariance for a residual variance of 1. It is zero for what is held, and a pseudo-inverse where the data fix too little.
-    pub covariance: Matrix,
+    pub covariance: Covariance,
     /// Whether each parameter has a standard error: it is not whole, at a bound, non-identifiable or withheld.
     pub is_known: Vec<bool>,
     pub at_bound: Vec<usize>,
@@ -63,7 +64,7 @@ impl Uncertainty {
         let is_at_bound = |&i: &usize| [range(i).lo, range(i).hi].contains(&at[i]);
         let is_free: Vec<bool> = (0..at.len()).map(|i| !is_at_bound(&i) && !separation.variables[i].integer).collect();
         let mut uncertainty = Self {
-            covariance: Matrix::zeros(at.len(), at.len()),
+            covariance: Covariance::zero(at.len()),
             is_known: vec![false; at.len()],
             at_bound: (0..at.len()).filter(is_at_bound).filter(|&i| !range(i).is_point()).collect(),
             non_identifiable: Vec::new(),
@@ -113,20 +114,18 @@ impl Uncertainty {
             rest.view_mut((k * m, 0), (m, m)).copy_from(&triangle.view((n, n), (m, m)));
             rank += n - null.ncols();
             for (a, &i) in private.iter().enumerate() {
-                private.iter().enumerate().for_each(|(b, &j)| self.covariance[(i, j)] = covariance[(a, b)]);
                 following.row_mut(i).copy_from(&response.row(a));
                 is_known[i] = null.row(a).iter().all(|component| component.abs() * lengths[i] <= NULL_COMPONENT);
             }
+            self.covariance.add_block(&private, covariance);
         }
         for (k, &i) in shared.iter().enumerate() {
             following[(i, k)] = 1.0;
             is_known[i] = true;
         }
         let (covariance, null) = inverse(&rest, &shared.iter().map(|&i| lengths[i]).collect::<Vec<_>>())?;
-        if m > 0 {
-            self.covariance.gemm(1.0, &(&following * covariance), &following.transpose(), 1.0);
-        }
-        self.inflation = (0..at.len()).map(|i| self.covariance[(i, i)] * lengths[i] * lengths[i]).collect();
+        self.covariance.set_shared(&following, &covariance);
+        self.inflation = (0..at.len()).map(|i| self.covariance.at(i, i) * lengths[i] * lengths[i]).collect();
         let drift = following * &null;
         let is_still = |i: usize| drift.row(i).iter().all(|component| component.abs() * lengths[i] <= NULL_COMPONENT);
         self.is_known = (0..at.len()).map(|i| is_known[i] && is_still(i)).collect();
@@ -145,7 +144,7 @@ mod tests {
     fn the_covariance_of_a_line_is_that_of_the_textbook() {
         let (residuals, separation) = tabulated("y ~ a + b x", 4, |x| x * x);
         let uncertainty = Uncertainty::at(&residuals, &separation, &[-1.0, 3.0]);
-        assert_near(uncertainty.covariance.as_slice(), &[0.7, -0.3, -0.3, 0.2]);
+        assert_near(uncertainty.covariance.among(&[0, 1]).as_slice(), &[0.7, -0.3, -0.3, 0.2]);
     }
 
     #[test]

@@ -46,18 +46,28 @@ impl Symmetry {
 /// Which of several equal fits is reported: the nearest to the start, and then the plainest.
 pub struct Preference<'a> {
     pub separation: &'a Separation,
+    /// Ascending.
     pub phases: &'a [usize],
     /// All the parameters, with NaN for those that are not given.
     pub start: &'a [f64],
 }
 
 impl Preference<'_> {
+    /// The parameters that are fitted.
+    pub fn free(&self) -> impl Iterator<Item = usize> {
+        self.separation.nonlinear.iter().copied().chain(self.separation.linear())
+    }
+
+    pub fn is_phase(&self, parameter: usize) -> bool {
+        self.phases.binary_search(&parameter).is_ok()
+    }
+
     /// The least is preferred. It has the distance from the start, and then the numbers of negative nonlinear parameters,
     /// of negative linear ones, and of phases past half a turn.
     pub fn rank(&self, fit: &Trial) -> [usize; 4] {
-        let apart = |(x, given): (&f64, &f64)| ((x - given).abs() / (x.abs() + given.abs())).max(0.0);
-        let distance: f64 = fit.parameters.iter().zip(self.start).map(apart).sum();
-        let is_negative = |i: &usize| !self.phases.contains(i) && fit.parameters[*i] < 0.0;
+        let apart = |x: f64, given: f64| ((x - given).abs() / (x.abs() + given.abs())).max(0.0);
+        let distance: f64 = self.free().map(|i| apart(fit.parameters[i], self.start[i])).sum();
+        let is_negative = |i: &usize| !self.is_phase(*i) && fit.parameters[*i] < 0.0;
         [
             (distance / SAME_DISTANCE) as usize,
             self.separation.nonlinear.iter().copied().filter(is_negative).count(),
@@ -68,7 +78,7 @@ impl Preference<'_> {
 
     /// The nonlinear parameters of the preferred fit among those that are the same curve as the one at `from`.
     pub fn best_image(&self, projection: &mut Projection, from: &[f64], budget: &Budget) -> Vec<f64> {
-        let is_phase: Vec<bool> = self.separation.nonlinear.iter().map(|i| self.phases.contains(i)).collect();
+        let is_phase: Vec<bool> = self.separation.nonlinear.iter().map(|&i| self.is_phase(i)).collect();
         let given = self.separation.nonlinear_part(self.start);
         let mut x = from.to_vec();
         let Some(first) = projection.project(from) else { return x };

@@ -1,9 +1,9 @@
 //! Chooses which of several equally good fits to report, and finds those that differ by more than their labels.
 
-use super::problem::{EVALUATIONS, LeastSquares, Searched};
+use super::problem::{EVALUATIONS, LeastSquares};
 use super::symmetry::Preference;
 use crate::budget::Budget;
-use crate::least_squares::Trial;
+use crate::least_squares::{Symmetries, Trial};
 use crate::local::Goal;
 use crate::local::levenberg_marquardt::SumOfSquares;
 
@@ -26,11 +26,20 @@ const RETURNED: f64 = 1e-2;
 const SAME: f64 = 1e-3;
 const MOST_ALTERNATIVES: usize = 3;
 
+fn is_same(a: f64, b: f64) -> bool {
+    (a - b).abs() <= SAME * a.abs().max(b.abs())
+}
+
+/// Whether two fits have the same values of these parameters.
+pub fn agree_in(a: &Trial, b: &Trial, parameters: &[usize]) -> bool {
+    parameters.iter().all(|&i| is_same(a.parameters[i], b.parameters[i]))
+}
+
 /// Whether two fits have the same numbers, but for their order, their signs and their phases.
-fn is_relabelling(a: &Trial, b: &Trial, phases: &[usize]) -> bool {
+fn is_relabelling(a: &Trial, b: &Trial, preference: &Preference) -> bool {
     let [a, b] = [a, b].map(|trial| {
-        let sizes = trial.parameters.iter().enumerate().filter(|(i, _)| !phases.contains(i));
-        let mut sizes: Vec<f64> = sizes.map(|(_, x)| x.abs()).collect();
+        let sizes = preference.free().filter(|i| !preference.is_phase(*i));
+        let mut sizes: Vec<f64> = sizes.map(|i| trial.parameters[i].abs()).collect();
         sizes.sort_by(f64::total_cmp);
         sizes
     });
@@ -39,12 +48,29 @@ fn is_relabelling(a: &Trial, b: &Trial, phases: &[usize]) -> bool {
     a.iter().zip(&b).all(|(a, b)| (a - b).abs() <= SAME * a.max(*b) + noise)
 }
 
+/// How many pairs of nonlinear parameters are exchanged between a fit and one of the `others`, and ascend in that fit.
+///
+/// The fit with the fewest is reported, so that `ka` is above `ke` and `k1` above `k2` whatever the data.
+fn ascending_pairs(fit: &Trial, others: &[Trial], nonlinear: &[usize]) -> usize {
+    let x = &fit.parameters;
+    let is_exchanged = |a: usize, b: usize| {
+        others.iter().any(|other| is_same(x[a], other.parameters[b]) && is_same(x[b], other.parameters[a]))
+    };
+    let pairs = (0..nonlinear.len()).flat_map(|b| (0..b).map(move |a| (nonlinear[a], nonlinear[b])));
+    pairs.filter(|&(a, b)| x[a] < x[b] && is_exchanged(a, b)).count()
+}
+
 /// The fits in order of preference, without those that only relabel an earlier one.
 fn distinct(mut fits: Vec<Trial>, preference: &Preference) -> Vec<Trial> {
-    fits.sort_by_key(|fit| preference.rank(fit));
+    if fits.len() > 1 {
+        let all = fits.clone();
+        fits.sort_by_cached_key(|fit| {
+            (preference.rank(fit), ascending_pairs(fit, &all, &preference.separation.nonlinear))
+        });
+    }
     let mut kept: Vec<Trial> = Vec::new();
     for fit in fits {
-        if !kept.iter().any(|known| is_relabelling(known, &fit, preference.phases)) {
+        if !kept.iter().any(|known| is_relabelling(known, &fit, preference)) {
             kept.push(fit);
         }
     }
@@ -97,10 +123,21 @@ fn replaced(problem: &LeastSquares, fit: Trial, x: &[f64], budget: &Budget) -> T
     end.filter(|end| projection.is_as_good(end.rss, fit.rss)).unwrap_or(fit)
 }
 
+/// The preferred one of the fits that differ from this only in their signs, their phases and the order of like terms.
+pub fn plainest(problem: &LeastSquares, symmetries: &Symmetries, fit: Trial, start: &[f64], budget: &Budget) -> Trial {
+    let separation = &problem.separation;
+    let preference = Preference { separation, phases: &symmetries.phases, start };
+    let image = preference.best_image(&mut problem.on_sample(), &separation.nonlinear_part(&fit.parameters), budget);
+    let fit = replaced(problem, fit, &image, budget);
+    let Some(like) = &symmetries.like_terms else { return fit };
+    let in_order = separation.nonlinear_part(&like.relabelled(&fit.parameters, start));
+    replaced(problem, fit, &in_order, budget)
+}
+
 /// The fit to report, and then the alternatives to it. `fits` has the best first.
 pub fn resolve(
     problem: &LeastSquares,
-    searched: &Searched,
+    symmetries: &Symmetries,
     mut fits: Vec<Trial>,
     start: &[f64],
     budget: &Budget,
@@ -110,7 +147,7 @@ pub fn resolve(
         fits.truncate(1);
         return fits;
     }
-    if searched.like_terms.is_none() {
+    if symmetries.like_terms.is_none() {
         fits.extend(swapped(problem, &fits[0], budget));
     }
     let least = fits.iter().map(|fit| fit.rss).fold(f64::INFINITY, f64::min);
@@ -118,17 +155,8 @@ pub fn resolve(
     fits.retain(|fit| projection.is_as_good(fit.rss, least));
     fits.sort_by(|a, b| a.rss.total_cmp(&b.rss));
 
-    let preference = Preference { separation, phases: &searched.phases, start };
-    let mut tidy = Vec::new();
-    for mut fit in distinct(fits, &preference) {
-        let plainest =
-            preference.best_image(&mut problem.on_sample(), &separation.nonlinear_part(&fit.parameters), budget);
-        fit = replaced(problem, fit, &plainest, budget);
-        if let Some(like) = &searched.like_terms {
-            let in_order = separation.nonlinear_part(&like.relabelled(&fit.parameters, start));
-            fit = replaced(problem, fit, &in_order, budget);
-        }
-        tidy.push(fit);
-    }
+    let preference = Preference { separation, phases: &symmetries.phases, start };
+    let tidy =
+        distinct(fits, &preference).into_iter().map(|fit| plainest(problem, symmetries, fit, start, budget)).collect();
     distinct(tidy, &preference).into_iter().take(1 + MOST_ALTERNATIVES).collect()
 }

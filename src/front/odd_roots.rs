@@ -54,7 +54,7 @@ fn ranges(model: &Model, regression: &Regression, cells: &[(usize, Arc<[f64]>)])
     let mut ranges = narrowed_bounds(model);
     for input in &regression.inputs {
         ranges.push(match input {
-            Input::Grouped { members, .. } => members.iter().map(|&i| ranges[i]).fold(Interval::EMPTY, Interval::hull),
+            Input::Grouped(family) => family.members.values().map(|&i| ranges[i]).fold(Interval::EMPTY, Interval::hull),
             // The state of a differential equation takes no bounds, so a root of it, as in `W' = W^(2/3)`, is let be.
             _ => Interval::EMPTY,
         });

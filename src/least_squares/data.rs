@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::ir::drawn_rows;
 use crate::ir::{Node, Tape};
 use crate::model::regression::Input;
+use crate::ode::Held;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,10 +23,11 @@ const MOST_SINGULAR: usize = 4;
 pub type Series = Arc<[f64]>;
 
 /// One solution of the differential equations.
-#[derive(PartialEq)]
 pub struct Experiment {
     pub parameters: Vec<usize>,
+    /// A held input has its greatest size here.
     pub constants: Vec<f64>,
+    pub held: Arc<Held>,
 }
 
 #[derive(Clone)]
@@ -188,21 +190,36 @@ impl Data {
 /// A table's columns in the order of the model's, with NaN for a missing cell.
 pub type Frame = [Series];
 
+/// For each row of a frame, the held inputs of its experiment. It is empty if the model has none.
+pub type Signals = [Arc<Held>];
+
 impl Formulas {
-    /// The column that an input reads, as a number or for its label.
+    /// The column whose cell an input is.
     pub fn column_of(&self, input: usize) -> Option<usize> {
-        match self.input(input)? {
-            Input::Column(column) | Input::Grouped { column, .. } => Some(*column),
-            _ => None,
-        }
+        if let Input::Column(column) = self.input(input)? { Some(*column) } else { None }
     }
 
-    /// All the inputs on which some outputs depend, through states too.
+    /// The columns that some inputs read, as numbers or for their labels, ascending.
+    pub fn columns_of(&self, inputs: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        let mut columns = Vec::new();
+        for input in inputs {
+            match self.input(input) {
+                Some(Input::Grouped(family)) => columns.extend(&family.columns),
+                _ => columns.extend(self.column_of(input)),
+            }
+        }
+        columns.sort_unstable();
+        columns.dedup();
+        columns
+    }
+
+    /// All the inputs that some outputs need in a row, through states too. A held input may come from an earlier row.
     pub fn inputs_of(&self, tape: &Tape) -> Vec<usize> {
         let mut inputs = tape.inputs_read();
         for i in inputs.clone() {
             if let (Some(Input::State { time, .. }), Some(dynamics)) = (self.input(i), &self.dynamics) {
-                inputs.extend(self.output(*time).inputs_read().iter().chain(&dynamics.inputs));
+                inputs.extend(self.output(*time).inputs_read());
+                inputs.extend(dynamics.inputs.iter().filter(|input| !dynamics.held.contains(input)));
             }
         }
         inputs.sort_unstable();
@@ -230,17 +247,25 @@ impl Formulas {
         rows.iter().map(on_row).collect()
     }
 
-    /// The rows of a frame that have a cell in each column that these inputs read.
+    /// The rows of a frame that have a cell in each column that these inputs read, and a parameter for their labels.
     pub fn complete_rows(&self, inputs: &[usize], frame: &Frame) -> Vec<u32> {
-        let columns: Vec<&Series> = inputs.iter().filter_map(|&i| Some(&frame[self.column_of(i)?])).collect();
-        (0..frame[0].len() as u32).filter(|&row| columns.iter().all(|column| !column[row as usize].is_nan())).collect()
+        let mut rows: Vec<u32> = (0..frame[0].len() as u32).collect();
+        for &input in inputs {
+            match self.input(input) {
+                Some(Input::Column(column)) => rows.retain(|&row| !frame[*column][row as usize].is_nan()),
+                Some(Input::Grouped(_)) => rows.retain(|&row| self.parameter(input, frame, row).is_some()),
+                _ => {}
+            }
+        }
+        rows
     }
 
-    /// The parameter that an input stands for in one row.
-    fn parameter(&self, input: usize, frame: &Frame, row: usize) -> usize {
+    /// The parameter that an input stands for in one row, if it is one.
+    pub fn parameter(&self, input: usize, frame: &Frame, row: u32) -> Option<usize> {
         match self.input(input) {
-            Some(Input::Grouped { column, members }) => members[frame[*column][row] as usize],
-            _ => input,
+            None => Some(input),
+            Some(Input::Grouped(family)) => family.member(|column| frame[column][row as usize]),
+            Some(_) => None,
         }
     }
 
@@ -252,9 +277,10 @@ impl Formulas {
         frame: &Frame,
         rows: &[u32],
         weights: Option<&Series>,
+        signals: &Signals,
     ) -> Segment {
         let first = rows[0] as usize;
-        let parameters = |inputs: &[usize]| inputs.iter().map(|&i| self.parameter(i, frame, first)).collect();
+        let parameters = |inputs: &[usize]| inputs.iter().filter_map(|&i| self.parameter(i, frame, rows[0])).collect();
         let (slots, rest) = formula.inputs.split_at(formula.slots);
         let (states, columns) = rest.split_at(formula.states);
         let state = |&i: &usize| match self.input(i) {
@@ -262,9 +288,12 @@ impl Formulas {
             _ => unreachable!("the states follow the slots"),
         };
         let experiment = self.dynamics.as_ref().filter(|_| !states.is_empty()).map(|dynamics| {
-            let (free, constants) = dynamics.inputs.split_at(dynamics.system.parameters);
-            let constants = constants.iter().filter_map(|&i| Some(frame[self.column_of(i)?][first])).collect();
-            Arc::new(Experiment { parameters: parameters(free), constants })
+            let free = &dynamics.inputs[..dynamics.system.parameters];
+            let held = signals.get(first).cloned().unwrap_or_default();
+            let constant =
+                |k: usize| held.greatest(k).or_else(|| Some(frame[self.column_of(dynamics.inputs[k])?][first]));
+            let constants = (free.len()..dynamics.inputs.len()).filter_map(constant).collect();
+            Arc::new(Experiment { parameters: parameters(free), constants, held })
         });
         let sides = self.sides(response);
         Segment {
@@ -284,22 +313,20 @@ impl Formulas {
     pub fn grouping_columns(&self, response: usize) -> Vec<usize> {
         let inputs = self.inputs_of(&self.sides(response));
         let has_states = inputs.iter().any(|&i| self.is_state(i));
-        let is_condition = |i: usize| has_states && self.dynamics.iter().any(|dynamics| dynamics.inputs.contains(&i));
-        let grouping = inputs.into_iter().filter(|&i| self.is_parameter(i) || is_condition(i));
-        let mut columns: Vec<usize> = grouping.filter_map(|i| self.column_of(i)).collect();
-        columns.sort_unstable();
-        columns.dedup();
-        columns
+        let is_in_equations =
+            |i: usize| self.dynamics.iter().any(|dynamics| dynamics.inputs.contains(&i) && !dynamics.held.contains(&i));
+        self.columns_of(inputs.into_iter().filter(|&i| self.is_parameter(i) || (has_states && is_in_equations(i))))
     }
 
-    /// One response on these ascending rows of a frame. Rows part company where they differ in a grouping column, or in
-    /// which of their cells are zeros at which the response needs its limit.
+    /// One response on these ascending rows of a frame. Rows part company where they differ in a grouping column, in
+    /// their signals, or in which of their cells are zeros at which the response needs its limit.
     pub fn segments(
         &self,
         response: usize,
         frame: &Frame,
         rows: &[u32],
         weights: Option<&Series>,
+        signals: &Signals,
         budget: &Budget,
     ) -> Result<Vec<Segment>, Error> {
         let is_zero = |input: usize, row: u32| match self.input(input) {
@@ -315,9 +342,11 @@ impl Formulas {
         let grouping = self.grouping_columns(response);
         let key = |row: u32| {
             let labels = grouping.iter().map(move |&column| frame[column][row as usize].to_bits());
-            labels.chain(zeros(row).map(|i| i as u64))
+            let signal = signals.get(row as usize).map(|held| Arc::as_ptr(held) as u64);
+            labels.chain(signal).chain(zeros(row).map(|i| i as u64))
         };
-        let parts = if grouping.is_empty() && singular.is_empty() { vec![rows.to_vec()] } else { split(rows, key) };
+        let is_uniform = grouping.is_empty() && singular.is_empty() && signals.is_empty();
+        let parts = if is_uniform { vec![rows.to_vec()] } else { split(rows, key) };
 
         let longest = parts.iter().map(Vec::len).max().unwrap_or(0);
         let mut formulas = FxHashMap::<Vec<usize>, Arc<Formula>>::default();
@@ -327,7 +356,7 @@ impl Formulas {
             if !formulas.contains_key(&zeros) {
                 formulas.insert(zeros.clone(), self.response(response, &zeros, longest, budget)?.into());
             }
-            segments.push(self.segment(response, formulas[&zeros].clone(), frame, part, weights));
+            segments.push(self.segment(response, formulas[&zeros].clone(), frame, part, weights, signals));
         }
         Ok(segments)
     }

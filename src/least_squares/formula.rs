@@ -11,7 +11,6 @@ use crate::limits;
 use crate::model::Model;
 use crate::model::regression::{Input, Regression, SIDES};
 use crate::ode::System;
-use rustc_hash::FxHashMap;
 
 /// Rows that are reduced at once. A dozen columns of them fit in the first-level cache.
 const BLOCK: usize = 256;
@@ -39,6 +38,8 @@ pub struct Formula {
 pub struct Dynamics {
     pub system: System,
     pub inputs: Vec<usize>,
+    /// Those of the `inputs` that are columns measured while the time goes on, ascending.
+    pub held: Vec<usize>,
 }
 
 impl Dynamics {
@@ -53,6 +54,8 @@ pub struct Formulas {
     pub model: Model,
     pub regression: Regression,
     pub dynamics: Option<Dynamics>,
+    /// For each parameter that belongs to a group, one of its family that stands for all: `k[a]` for `k[a]` and `k[b]`.
+    pub families: Vec<Option<usize>>,
 }
 
 impl Formula {
@@ -83,7 +86,14 @@ impl Formula {
 
 impl Formulas {
     pub fn new(model: Model, regression: Regression, budget: &Budget) -> Result<Self, Error> {
-        let mut formulas = Self { model, regression, dynamics: None };
+        let mut families = vec![None; model.variables.len()];
+        for input in &regression.inputs {
+            if let Input::Grouped(family) = input {
+                let first = family.members.values().next().map(|&first| families[first].unwrap_or(first));
+                family.members.values().for_each(|&i| families[i] = first);
+            }
+        }
+        let mut formulas = Self { model, regression, dynamics: None, families };
         formulas.dynamics = formulas.dynamics(budget)?;
         Ok(formulas)
     }
@@ -94,22 +104,11 @@ impl Formulas {
     }
 
     pub fn is_parameter(&self, input: usize) -> bool {
-        matches!(self.input(input), None | Some(Input::Grouped { .. }))
+        matches!(self.input(input), None | Some(Input::Grouped(_)))
     }
 
     pub fn is_state(&self, input: usize) -> bool {
         matches!(self.input(input), Some(Input::State { .. }))
-    }
-
-    /// For each parameter that belongs to a group, the first of its family: `k[a]` for each of `k[a]`, `k[b]` and so on.
-    pub fn families(&self) -> FxHashMap<usize, usize> {
-        let mut families = FxHashMap::default();
-        for input in &self.regression.inputs {
-            if let Input::Grouped { members, .. } = input {
-                families.extend(members.iter().map(|&i| (i, members[0])));
-            }
-        }
-        families
     }
 
     pub fn right_side_id(&self, response: usize) -> Id {
@@ -164,7 +163,11 @@ impl Formulas {
         let rates = renumbered(&rates, inputs.len() + 1 + rates.outputs.len());
         let initial = renumbered(&initial, inputs.len());
         let parameters = inputs.iter().filter(|&&i| !matches!(self.input(i), Some(Input::Column(_)))).count();
-        Ok(Some(Dynamics { system: System::new(rates, initial, parameters, equations.start, budget)?, inputs }))
+        Ok(Some(Dynamics {
+            system: System::new(rates, initial, parameters, equations.start, budget)?,
+            inputs,
+            held: Vec::new(),
+        }))
     }
 
     /// Whether a response has no value wherever this input is zero.

@@ -137,6 +137,13 @@ impl Residuals {
         Self::new(data, self.trajectories.effort, &self.budget)
     }
 
+    /// These residuals with each measured state moved this share of the way to the data, once it has been read.
+    /// `None` if the data give no state's value.
+    pub fn nudged(&self, share: f64) -> Option<Self> {
+        let mut nudged = self.on(self.data.clone());
+        nudged.trajectories.follow(&self.data, share).then_some(nudged)
+    }
+
     pub fn scratch(&self) -> Scratch {
         let mut cells = Vec::new();
         for (segment, &number) in self.data.segments.iter().zip(&self.formulas) {

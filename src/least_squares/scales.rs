@@ -180,6 +180,11 @@ impl Pass<'_> {
                 _ => self.visit(id, node, &marks),
             }
         }
+        // The place of a resonance matters far more than its size.
+        for crossing in self.sizes.iter().filter_map(|size| size.crossing) {
+            let others = std::mem::replace(&mut found[crossing.parameter], vec![covering(crossing.range)]);
+            add_new(&mut found[crossing.parameter], others.into_iter().take(1));
+        }
         found
     }
 }
@@ -219,7 +224,7 @@ impl Scales {
 
     /// Sizes are taken from `sample`, and the spacing of the rows from `all` of them.
     pub fn infer(separation: &Separation, sample: &Data, all: &Data, budget: &Budget) -> Self {
-        let mut waves = Waves::default();
+        let mut waves = Waves::of(sample);
         let mut landmarks = FxHashMap::<usize, Vec<Landmark>>::default();
         let mut segments: Vec<(usize, &Segment)> =
             sample.segments.iter().enumerate().filter(|(_, segment)| segment.response.is_some()).collect();

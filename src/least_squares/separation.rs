@@ -101,7 +101,7 @@ fn linear_families(
 }
 
 /// For each segment, the first that is joined to it by parameters of groups.
-fn joined(data: &Data, is_of_a_group: impl Fn(&usize) -> bool) -> Vec<usize> {
+pub fn joined(data: &Data, is_of_a_group: impl Fn(&usize) -> bool) -> Vec<usize> {
     let mut sets = Sets::new(data.segments.len());
     let mut readers = FxHashMap::default();
     for (k, segment) in data.segments.iter().enumerate() {
@@ -129,14 +129,15 @@ impl Separation {
     /// `held` has NaN for each parameter that is free. One that there was no time to examine counts as nonlinear, which
     /// is never wrong.
     pub fn new(data: &Data, variables: Arc<[Variable]>, held: Vec<f64>, budget: &Budget) -> Self {
-        let families = data.formulas.families();
-        let family = |i: usize| families.get(&i).copied().unwrap_or(i);
+        let families = &data.formulas.families;
+        let family = |i: usize| families[i].unwrap_or(i);
         let mut free = data.parameters_read();
         free.retain(|&i| held[i].is_nan());
         let linear = linear_families(data, &variables, &free, family, budget);
 
-        let roots = joined(data, |i| families.contains_key(i));
-        let is_one_block = free.len() <= FEW || families.is_empty() || roots.iter().all(|&root| root == 0);
+        let roots = joined(data, |&i| families[i].is_some() && held[i].is_nan());
+        let has_groups = free.iter().any(|&i| families[i].is_some());
+        let is_one_block = free.len() <= FEW || !has_groups || roots.iter().all(|&root| root == 0);
         let mut blocks: Vec<Block> = Vec::new();
         let mut block_of_root = FxHashMap::default();
         let mut block_of_parameter = FxHashMap::default();
@@ -144,7 +145,7 @@ impl Separation {
             let block = *block_of_root.entry(if is_one_block { 0 } else { roots[k] }).or_insert(blocks.len());
             blocks.resize(block_of_root.len(), Block::default());
             blocks[block].segments.push(k);
-            let private = segment.reads().filter(|i| is_one_block || families.contains_key(i));
+            let private = segment.reads().filter(|&i| is_one_block || families[i].is_some());
             block_of_parameter.extend(private.map(|i| (i, block)));
         }
         let mut nonlinear = Vec::new();

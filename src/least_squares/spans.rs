@@ -1,7 +1,9 @@
-//! Fits differential equations over growing spans of time.
+//! Fits differential equations through a row of easier problems, each of which begins where the last one ended.
 //!
-//! Over a long span an oscillator's fit has a minimum for each way to slip by a cycle. Over the first part of the data
-//! it has few, and each longer span then begins near its best.
+//! Over a long span an oscillator's fit has a minimum for each way to slip by a cycle, and a growth that is a little
+//! too fast misses by decades. Two kinds of problem have few minima. One has only the first part of the data. In the
+//! other, each measured state is put back on the data at every row, so that only the change from row to row is fitted.
+//! That is multiple shooting with the data as nodes, or gradient matching in integral form, and hidden states go along.
 
 use super::data::Data;
 use super::evaluator::{Projected, brief_descent, run_ending_at};
@@ -21,12 +23,20 @@ use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// The share of the times that each span has.
-const SHARES: [f64; 4] = [0.125, 0.25, 0.5, 1.0];
-/// The runs take these numbers of spans in turn, always the longest ones.
-const SPANS_OF_A_RUN: [usize; 4] = [1, 3, 4, 2];
+const SHARES: [f64; 3] = [0.125, 0.25, 0.5];
+/// The shares of the way to the data by which the states are moved, in turn.
+const NUDGES: [f64; 3] = [1.0, 0.3, 0.08];
+/// The runs take these routes in turn.
+const ROUTES: [Route; 6] =
+    [Route::Nudged(3), Route::Spans(0), Route::Nudged(2), Route::Spans(2), Route::Spans(3), Route::Spans(1)];
+/// The prior can be wrong by decades, as where a term is far smaller than its state allows. So each parameter of the
+/// best draw is also tried at these multiples.
+const DECADES: [f64; LANES] = [1e-5, 3e-4, 1e-2, 0.1, 10.0, 1e2, 3e3, 1e5];
 /// A run begins at the best of so many batches of random parameters.
 const BATCHES: usize = 6;
-/// A descent's evaluations, and the share of its value at which it ends: on a shorter span, and on the whole.
+/// A draw replaces the best if it leaves less than this share. A smaller gain would lead out onto a plateau.
+const CLEAR_GAIN: f64 = 0.8;
+/// A descent's evaluations, and the share of its value at which it ends: on an easier problem, and on the whole.
 const EVALUATIONS_ON_THE_WAY: usize = 10;
 const RESOLUTION_ON_THE_WAY: f64 = 1e-2;
 const EVALUATIONS: usize = 60;
@@ -39,6 +49,13 @@ const SURPRISE: f64 = 0.15;
 /// Two fits are the same within this share of their value, or so many times the solver's error.
 const SAME_FIT: f64 = 1e-3;
 const SOLVERS_ERRORS: f64 = 200.0;
+
+/// The easier problems that come before the whole one: the last so many of a kind.
+#[derive(Clone, Copy)]
+enum Route {
+    Spans(usize),
+    Nudged(usize),
+}
 
 /// What the data and the equations suggest of the parameters, before any is fitted.
 pub struct Prior {
@@ -122,8 +139,20 @@ impl Prior {
 pub struct Spans {
     projected: Arc<Projected>,
     prior: Prior,
-    /// Shortest first. The last has all the rows.
+    /// Shortest first.
     spans: Vec<Residuals>,
+    /// Most firmly first. There are none if no state is measured.
+    nudged: Vec<Residuals>,
+}
+
+/// Makes the lowest of some points the best, if it is lower.
+fn offer(points: Vec<Vec<f64>>, problem: &mut Projection, best: &mut Option<Found>) {
+    for (trial, x) in problem.project_each(&points).into_iter().zip(points) {
+        let value = trial.map_or(f64::INFINITY, |trial| trial.rss / problem.residuals.size);
+        if value < best.as_ref().map_or(f64::INFINITY, |best| CLEAR_GAIN * best.value) {
+            *best = Some(Found { x, value });
+        }
+    }
 }
 
 impl Spans {
@@ -131,26 +160,41 @@ impl Spans {
         let Projected { residuals, separation, .. } = &*projected;
         let parameters = separation.nonlinear.len() + separation.linear().count();
         let mut parts = SHARES.map(|share| prior.early_part(&residuals.data, share)).to_vec();
-        parts.retain(|part| part.rows() > parameters || part.rows() == residuals.data.rows());
-        Self { spans: parts.into_iter().map(|part| residuals.on(part)).collect(), prior, projected }
+        parts.retain(|part| part.rows() > parameters);
+        let spans = parts.into_iter().map(|part| residuals.on(part)).collect();
+        let nudged = NUDGES.into_iter().map_while(|share| residuals.nudged(share)).collect();
+        Self { spans, nudged, prior, projected }
     }
 
-    /// The best of some draws from the prior, on one span.
-    fn best_draw(&self, span: &mut Projection, start: Option<&[f64]>, random: &mut Random) -> Option<Found> {
-        let mut found = Vec::new();
+    /// The problems of the run that has this number. The last is the whole one.
+    fn route(&self, number: usize) -> Vec<&Residuals> {
+        let (easier, count) = match ROUTES[number % ROUTES.len()] {
+            Route::Nudged(count) if !self.nudged.is_empty() => (&self.nudged, count),
+            Route::Nudged(count) | Route::Spans(count) => (&self.spans, count),
+        };
+        easier[easier.len().saturating_sub(count)..].iter().chain([&*self.projected.residuals]).collect()
+    }
+
+    /// The best of some draws from the prior, and then of each parameter's decades. What `start` gives is kept.
+    fn best_draw(&self, problem: &mut Projection, start: Option<&[f64]>, random: &mut Random) -> Option<Found> {
+        let separation = problem.separation;
+        let mut best = None;
         for _ in 0..BATCHES {
-            let points: Vec<Vec<f64>> = (0..LANES).map(|_| self.prior.draw(span.separation, start, random)).collect();
-            for (trial, x) in span.project_each(&points).into_iter().zip(points) {
-                found.extend(trial.map(|trial| Found { x, value: trial.rss / span.residuals.size }));
-            }
+            offer((0..LANES).map(|_| self.prior.draw(separation, start, random)).collect(), problem, &mut best);
         }
-        found.into_iter().min_by(|a, b| a.value.total_cmp(&b.value))
+        for (k, &parameter) in separation.nonlinear.iter().enumerate() {
+            let x = best.as_ref()?.x.clone();
+            let scaled = DECADES.map(|by| [&x[..k], &[by * x[k]], &x[k + 1..]].concat());
+            let is_open = start.is_none_or(|start| start[k].is_nan()) && !separation.variables[parameter].integer;
+            offer(scaled.into_iter().filter(|x| is_open && separation.admits(x)).collect(), problem, &mut best);
+        }
+        best
     }
 }
 
 impl Method for Spans {
     fn name(&self) -> &'static str {
-        "growing spans"
+        "spans and nudges"
     }
 
     fn expected_steps(&self, _: &dyn Evaluator) -> u64 {
@@ -159,9 +203,8 @@ impl Method for Spans {
 
     fn run(&self, evaluator: &dyn Evaluator, plan: &RunPlan, mut random: Random) -> Run {
         let Projected { residuals, separation, .. } = &*self.projected;
-        let first = self.spans.len().saturating_sub(SPANS_OF_A_RUN[plan.number % SPANS_OF_A_RUN.len()]);
         let mut spans: Vec<Projection> =
-            self.spans[first..].iter().map(|span| Projection::new(span, separation)).collect();
+            self.route(plan.number).into_iter().map(|problem| Projection::new(problem, separation)).collect();
         let last = spans.len() - 1;
 
         let mut best = self.best_draw(&mut spans[0], plan.start, &mut random);

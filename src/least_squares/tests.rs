@@ -12,7 +12,7 @@ pub fn tabulated(text: &str, rows: u32, truth: fn(f64) -> f64) -> (Residuals, Se
     let parsed = read(text, &Context { fit: true, columns, ..Context::default() }).unwrap();
     let budget = Budget::plain();
     let formulas = Formulas::new(parsed.model, parsed.regression, &budget).unwrap();
-    let segments = formulas.segments(0, &[y, x], &(0..rows).collect::<Vec<_>>(), None, &budget).unwrap();
+    let segments = formulas.segments(0, &[y, x], &(0..rows).collect::<Vec<_>>(), None, &[], &budget).unwrap();
     let data = Data { formulas: formulas.into(), segments };
     let separation = Separation::of(&data, &budget);
     (Residuals::new(data, FINE, &budget), separation)

@@ -1,14 +1,15 @@
 //! The solutions of a model's differential equations that its segments read, and their derivatives by the parameters.
 
 use super::data::{Data, Experiment};
+use super::nudges::measured_state;
 use crate::budget::Budget;
-use crate::ode::{Case, Effort, LANES, System, Trajectory};
+use crate::ode::{Case, Course, Effort, LANES, Nudge, System, Trajectory};
 use std::sync::Arc;
 
-/// One experiment, with the ascending times at which some row looks at it.
+/// One experiment, with the times at which some row looks at it.
 struct Schedule {
     experiment: Arc<Experiment>,
-    times: Vec<f64>,
+    course: Course,
 }
 
 pub struct Trajectories {
@@ -55,7 +56,7 @@ impl View<'_> {
 
 impl Schedule {
     fn places_of(&self, times: &[f64]) -> Vec<u32> {
-        times.iter().map(|time| self.times.partition_point(|other| other < time) as u32).collect()
+        times.iter().map(|time| self.course.times.partition_point(|other| other < time) as u32).collect()
     }
 
     /// The inputs of the differential equations at these parameters.
@@ -72,14 +73,16 @@ impl Trajectories {
         for (k, segment) in data.segments.iter().enumerate() {
             let Some(experiment) = &segment.experiment else { continue };
             let constants: Vec<u64> = experiment.constants.iter().map(|x| x.to_bits()).collect();
-            let number = *numbers.entry((&experiment.parameters, constants)).or_insert(schedules.len());
+            let held = (!experiment.held.inputs.is_empty()).then_some(Arc::as_ptr(&experiment.held));
+            let number = *numbers.entry((&experiment.parameters, constants, held)).or_insert(schedules.len());
             if number == schedules.len() {
-                schedules.push(Schedule { experiment: experiment.clone(), times: Vec::new() });
+                let course = Course { held: experiment.held.clone(), ..Course::default() };
+                schedules.push(Schedule { experiment: experiment.clone(), course });
             }
-            schedules[number].times.extend(segment.states.iter().flat_map(|(_, times)| times.iter()));
+            schedules[number].course.times.extend(segment.states.iter().flat_map(|(_, times)| times.iter()));
             schedule_of_segment[k] = Some(number);
         }
-        for Schedule { times, .. } in &mut schedules {
+        for Schedule { course: Course { times, .. }, .. } in &mut schedules {
             times.sort_unstable_by(f64::total_cmp);
             times.dedup();
         }
@@ -90,9 +93,25 @@ impl Trajectories {
         Self { places: places.collect(), schedules, effort }
     }
 
+    /// Has each solution move this share of the way to every measured value of a state. Returns whether there are any.
+    pub fn follow(&mut self, data: &Data, share: f64) -> bool {
+        for (segment, places) in data.segments.iter().zip(&self.places) {
+            let (Some((k, places)), Some((state, values))) = (places, measured_state(segment)) else { continue };
+            let nudges = places[0].iter().zip(values).map(|(&place, value)| Nudge {
+                place: place as usize,
+                state,
+                value,
+                share,
+            });
+            self.schedules[*k].course.nudges.extend(nudges.filter(|nudge| nudge.value.is_finite()));
+        }
+        self.schedules.iter_mut().for_each(|schedule| schedule.course.nudges.sort_by_key(|nudge| nudge.place));
+        self.schedules.iter().any(|schedule| !schedule.course.nudges.is_empty())
+    }
+
     /// How many times are asked for in all.
     pub fn times(&self) -> usize {
-        self.schedules.iter().map(|schedule| schedule.times.len()).sum()
+        self.schedules.iter().map(|schedule| schedule.course.times.len()).sum()
     }
 
     fn solve(
@@ -103,7 +122,7 @@ impl Trajectories {
         solutions: &mut Solutions,
         budget: &Budget,
     ) -> Vec<Option<Trajectory>> {
-        let (trajectories, evaluations) = system.solve(cases, &self.schedules[k].times, self.effort, budget);
+        let (trajectories, evaluations) = system.solve(cases, &self.schedules[k].course, self.effort, budget);
         solutions.work += evaluations * system.cost;
         trajectories
     }
@@ -149,6 +168,6 @@ impl Trajectories {
             solutions.solved[*k] = vec![Solved { inputs, trajectories, has_slopes: true }];
         }
         let trajectories = solutions.solved[*k][known.unwrap_or(0)].trajectories.as_deref()?;
-        Some(View { trajectories, places, times: self.schedules[*k].times.len(), states: system.states })
+        Some(View { trajectories, places, times: self.schedules[*k].course.times.len(), states: system.states })
     }
 }

@@ -204,7 +204,7 @@ fn as_data(model: &Model, budget: &Budget) -> Option<Data> {
     for (response, table) in tables.iter().enumerate() {
         let rows: Vec<u32> = (0..table.len() as u32).collect();
         let weights: Series = table.iter().map(|square| square.weight).collect();
-        segments.extend(formulas.segments(response, &frame, &rows, Some(&weights), budget).ok()?);
+        segments.extend(formulas.segments(response, &frame, &rows, Some(&weights), &[], budget).ok()?);
     }
     Some(Data { formulas: formulas.into(), segments })
 }

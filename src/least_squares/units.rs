@@ -240,7 +240,7 @@ pub fn scaling_laws(data: &Data, predictor: Option<Predictor>) -> FxHashMap<usiz
     let solved = analysis.solve();
     for (input, unknown) in parameters {
         match formulas.input(input) {
-            Some(Input::Grouped { members, .. }) => laws.extend(members.iter().map(|&i| (i, solved[unknown]))),
+            Some(Input::Grouped(family)) => laws.extend(family.members.values().map(|&i| (i, solved[unknown]))),
             _ => laws.extend([(input, solved[unknown])]),
         }
     }

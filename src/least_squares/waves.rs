@@ -1,6 +1,6 @@
 //! The sines and cosines in a model: their phases, and the frequencies that the data can resolve.
 
-use super::data::Segment;
+use super::data::{Data, Segment};
 use super::residuals::{Residuals, Scratch};
 use super::sizes::Size;
 use crate::budget::checkpoint;
@@ -122,7 +122,31 @@ pub fn wave_argument(node: Node, sizes: &[Size]) -> Option<Id> {
     }
 }
 
+/// The parameters that are added to the argument of a wave.
+pub fn phases(data: &Data) -> Vec<usize> {
+    let mut phases = Vec::new();
+    for segment in data.measured() {
+        let tape = &segment.formula.residual;
+        for &node in &tape.nodes {
+            let Node::Call(f, argument, _) = node else { continue };
+            let terms = f.has(Trait::Sinusoid).then(|| WeightedSum::of(tape, argument, |_, _| false).terms);
+            for (_, term) in terms.into_iter().flatten().filter(|(weight, _)| weight.value.abs() == 1.0) {
+                if let Node::Input(i) = tape[term] {
+                    phases.extend(segment.parameters.get(i as usize));
+                }
+            }
+        }
+    }
+    phases.sort_unstable();
+    phases.dedup();
+    phases
+}
+
 impl Waves {
+    pub fn of(data: &Data) -> Self {
+        Self { phases: phases(data), columns: Vec::new() }
+    }
+
     /// Takes the waves of one segment, whose nodes have these sizes.
     pub fn add(&mut self, segment: usize, sizes: &[Size], data: &Segment) {
         let tape = &data.formula.residual;
@@ -132,15 +156,6 @@ impl Waves {
                 arguments.iter().copied().filter(|id| sizes[id.index()].column == Some(column)).collect();
             if !along.is_empty() {
                 self.columns.extend(ColumnWaves::new(segment, &along, column, data));
-            }
-        }
-        for (weight, term) in arguments.iter().flat_map(|&argument| WeightedSum::of(tape, argument, |_, _| false).terms)
-        {
-            if let Node::Input(i) = tape[term]
-                && let Some(parameter) = data.parameters.get(i as usize).filter(|i| !self.phases.contains(i))
-                && weight.value.abs() == 1.0
-            {
-                self.phases.push(*parameter);
             }
         }
     }

@@ -155,9 +155,10 @@ pub fn symmetric_inverse(symmetric: &Matrix) -> Option<Matrix> {
     is_finite(&inverse).then_some(inverse)
 }
 
-/// The diagonal of the inverse, by Cholesky's method. `None` unless the matrix is positive definite beyond rounding, or
-/// as soon as the budget is over, which is why the factorisation is not the library's.
-pub fn inverse_diagonal(symmetric: &Matrix, budget: &Budget) -> Option<Vec<f64>> {
+/// The diagonal of the inverse, and then `v' inverse v` for each of the `vectors`, by Cholesky's method. `None` unless the
+/// matrix is positive definite beyond rounding, or as soon as the budget is over, which is why the factorisation is not
+/// the library's.
+pub fn inverse_forms(symmetric: &Matrix, vectors: &[Vec<f64>], budget: &Budget) -> Option<Vec<f64>> {
     let n = symmetric.nrows();
     let scale = symmetric.diagonal().map(|entry| 1.0 / entry.sqrt());
     let mut lower: Vec<Vec<f64>> = Vec::with_capacity(n);
@@ -173,15 +174,16 @@ pub fn inverse_diagonal(symmetric: &Matrix, budget: &Budget) -> Option<Vec<f64>>
         row.push(pivot.sqrt());
         lower.push(row);
     }
-    // Each entry is the squared length of a column of the factor's inverse.
-    let entry = |j: usize| {
-        let mut column = vec![1.0 / lower[j][j]];
-        for (i, row) in lower.iter().enumerate().skip(j + 1) {
-            column.push(-dot(&row[j..i], &column) / row[i]);
+    // Each is the squared length of a vector divided by the factor. The vector is zero before its entry `first`.
+    let form = |first: usize, entry: &dyn Fn(usize) -> f64| {
+        let mut quotient = Vec::with_capacity(n - first);
+        for (i, row) in lower.iter().enumerate().skip(first) {
+            quotient.push((entry(i) * scale[i] - dot(&row[first..i], &quotient)) / row[i]);
         }
-        (!budget.is_over()).then(|| dot(&column, &column) * scale[j] * scale[j])
+        (!budget.is_over()).then(|| dot(&quotient, &quotient))
     };
-    (0..n).map(entry).collect()
+    let diagonal = (0..n).map(|j| form(j, &|i| f64::from(i == j)));
+    diagonal.chain(vectors.iter().map(|vector| form(0, &|i| vector[i]))).collect()
 }
 
 /// An orthonormal basis, as columns, of the vectors that the matrix takes to zero. A row counts for nothing if the
@@ -392,13 +394,13 @@ mod tests {
     #[test]
     fn the_inverse_diagonal_is_found_only_of_a_definite_matrix_and_in_time() {
         let mut a = Matrix::from_fn(9, 9, |i, j| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)]);
-        for (entry, i) in inverse_diagonal(&a, Budget::endless()).unwrap().iter().zip(1..) {
+        for (entry, i) in inverse_forms(&a, &[], Budget::endless()).unwrap().iter().zip(1..) {
             assert!((entry - f64::from(i * (10 - i)) / 10.0).abs() < 1e-13);
         }
-        assert!(inverse_diagonal(&a, &Budget::new(0, 1, Some(0.0), None)).is_none());
+        assert!(inverse_forms(&a, &[], &Budget::new(0, 1, Some(0.0), None)).is_none());
         a[(0, 0)] = 1.0;
         a[(8, 8)] = 1.0;
-        assert!(inverse_diagonal(&a, Budget::endless()).is_none());
+        assert!(inverse_forms(&a, &[], Budget::endless()).is_none());
     }
 
     #[test]

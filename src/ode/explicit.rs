@@ -22,13 +22,12 @@ pub struct DormandPrince {
     stages: [Vec<Line>; 7],
     /// Where the last two stages were evaluated, which is at one time.
     ends: [Vec<Line>; 2],
-    has_begun: bool,
 }
 
 impl DormandPrince {
     pub fn new(size: usize, states: usize) -> Self {
         let zeros = |_| vec![[0.0; LANES]; size];
-        Self { states, stages: std::array::from_fn(zeros), ends: std::array::from_fn(zeros), has_begun: false }
+        Self { states, stages: std::array::from_fn(zeros), ends: std::array::from_fn(zeros) }
     }
 
     #[inline(always)]
@@ -42,13 +41,14 @@ impl Method for DormandPrince {
     const IS_FOR_STIFF: bool = false;
 
     #[inline(always)]
-    fn step(&mut self, rates: &mut Rates, Step { t, y, h, has_moved }: Step, next: &mut [Line], errors: &mut [Line]) {
-        if !self.has_begun {
-            self.has_begun = true;
+    fn step(&mut self, rates: &mut Rates, step: Step, next: &mut [Line], errors: &mut [Line]) {
+        let Step { t, y, h, has_moved, is_fresh } = step;
+        if is_fresh {
             rates.at(t, y, &mut self.stages[0]);
-        }
-        for i in 0..y.len() {
-            self.stages[0][i] = lanes(|k| if has_moved[k] { self.stages[6][i][k] } else { self.stages[0][i][k] });
+        } else {
+            for i in 0..y.len() {
+                self.stages[0][i] = lanes(|k| if has_moved[k] { self.stages[6][i][k] } else { self.stages[0][i][k] });
+            }
         }
         for (s, weights) in WEIGHTS.into_iter().enumerate() {
             let point = &mut self.ends[usize::from(s == 5)];

@@ -11,9 +11,36 @@ const COLUMNS: usize = 6;
 /// The drift is a difference over this share of the step.
 const DRIFT_SPAN: f64 = 1e-3;
 
+/// Where one row of the factors has entries, on each side of the diagonal.
+struct Fill {
+    before: Vec<usize>,
+    after: Vec<usize>,
+}
+
+/// The rows of the factors of a matrix that has a diagonal and these entries, when its rows are eliminated in order.
+fn filled(couplings: &[Vec<usize>]) -> Vec<Fill> {
+    let mut rows: Vec<Fill> = Vec::new();
+    for (i, read) in couplings.iter().enumerate() {
+        let mut has_entry = vec![false; couplings.len()];
+        read.iter().for_each(|&j| has_entry[j] = true);
+        for (p, earlier) in rows.iter().enumerate() {
+            if has_entry[p] {
+                earlier.after.iter().for_each(|&j| has_entry[j] = true);
+            }
+        }
+        let (before, after) = (0..couplings.len()).filter(|&j| has_entry[j] && j != i).partition(|&j| j < i);
+        rows.push(Fill { before, after });
+    }
+    rows
+}
+
 pub struct Extrapolation {
     states: usize,
+    /// The place in `factors` of each entry of the Jacobian.
+    places: Vec<usize>,
+    fill: Vec<Fill>,
     jacobian: Vec<Line>,
+    /// A square matrix, row by row, of which only the diagonal and the `fill` are used.
     factors: Vec<Line>,
     first: Vec<Line>,
     /// How fast the rates change by causes that the Jacobian leaves out.
@@ -24,11 +51,15 @@ pub struct Extrapolation {
 }
 
 impl Extrapolation {
-    pub fn new(size: usize, states: usize) -> Self {
+    pub fn new(size: usize, couplings: &[Vec<usize>]) -> Self {
         let zeros = |count: usize| vec![[0.0; LANES]; count];
+        let states = couplings.len();
+        let places: Vec<usize> = (0..states).flat_map(|i| couplings[i].iter().map(move |j| i * states + j)).collect();
         Self {
             states,
-            jacobian: zeros(states * states),
+            jacobian: zeros(places.len()),
+            places,
+            fill: filled(couplings),
             factors: zeros(states * states),
             first: zeros(size),
             drift: zeros(size),
@@ -60,17 +91,22 @@ impl Extrapolation {
     fn factorise(&mut self, h: &Line) {
         let n = self.states;
         let a = &mut self.factors;
-        for (at, entry) in a.iter_mut().enumerate() {
-            *entry = lanes(|k| f64::from(at % (n + 1) == 0) - h[k] * self.jacobian[at][k]);
+        for (i, row) in self.fill.iter().enumerate() {
+            row.before.iter().chain(&row.after).for_each(|j| a[i * n + j] = [0.0; LANES]);
+            a[i * n + i] = [1.0; LANES];
         }
-        for p in 0..n {
-            a[p * n + p] = a[p * n + p].map(f64::recip);
-            for i in p + 1..n {
-                a[i * n + p] = lanes(|k| a[i * n + p][k] * a[p * n + p][k]);
-                for j in p + 1..n {
-                    a[i * n + j] = lanes(|k| a[i * n + j][k] - a[i * n + p][k] * a[p * n + j][k]);
+        for (&at, slope) in self.places.iter().zip(&self.jacobian) {
+            a[at] = lanes(|k| a[at][k] - h[k] * slope[k]);
+        }
+        for (i, row) in self.fill.iter().enumerate() {
+            for &p in &row.before {
+                let factor = lanes(|k| a[i * n + p][k] * a[p * n + p][k]);
+                a[i * n + p] = factor;
+                for &j in &self.fill[p].after {
+                    a[i * n + j] = lanes(|k| a[i * n + j][k] - factor[k] * a[p * n + j][k]);
                 }
             }
+            a[i * n + i] = a[i * n + i].map(f64::recip);
         }
     }
 
@@ -80,11 +116,11 @@ impl Extrapolation {
         let n = self.states;
         let a = &self.factors;
         for x in self.change.chunks_exact_mut(n) {
-            for i in 0..n {
-                x[i] = (0..i).fold(x[i], |rest, j| lanes(|k| rest[k] - a[i * n + j][k] * x[j][k]));
+            for (i, row) in self.fill.iter().enumerate() {
+                x[i] = row.before.iter().fold(x[i], |rest, &j| lanes(|k| rest[k] - a[i * n + j][k] * x[j][k]));
             }
-            for i in (0..n).rev() {
-                let rest = (i + 1..n).fold(x[i], |rest, j| lanes(|k| rest[k] - a[i * n + j][k] * x[j][k]));
+            for (i, row) in self.fill.iter().enumerate().rev() {
+                let rest = row.after.iter().fold(x[i], |rest, &j| lanes(|k| rest[k] - a[i * n + j][k] * x[j][k]));
                 x[i] = lanes(|k| rest[k] * a[i * n + i][k]);
             }
         }
@@ -94,6 +130,10 @@ impl Extrapolation {
 impl Method for Extrapolation {
     const ORDER: i32 = COLUMNS as i32;
     const IS_FOR_STIFF: bool = true;
+
+    fn cost(&self) -> u64 {
+        self.fill.iter().map(|row| (LANES * row.before.len() * row.after.len()) as u64).sum()
+    }
 
     #[inline(always)]
     fn step(&mut self, rates: &mut Rates, step: Step, next: &mut [Line], errors: &mut [Line]) {

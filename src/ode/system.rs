@@ -36,6 +36,8 @@ pub struct Step<'a> {
     pub h: &'a Line,
     /// Whether each lane's last step was taken.
     pub has_moved: &'a [bool; LANES],
+    /// Whether the states or the inputs have been changed since, so that nothing of that step can be used.
+    pub is_fresh: bool,
 }
 
 /// One way to take a step in all lanes.
@@ -45,6 +47,10 @@ pub trait Method {
     const IS_FOR_STIFF: bool;
     /// Writes where the step leads, and estimates of its errors.
     fn step(&mut self, rates: &mut Rates, step: Step, next: &mut [Line], errors: &mut [Line]);
+    /// Operations of its own in one stage.
+    fn cost(&self) -> u64 {
+        0
+    }
     /// Whether a lane's last step was near the edge of the method's stability.
     fn was_at_edge(&self, _lane: usize, _h: f64) -> bool {
         false
@@ -63,7 +69,7 @@ pub struct System {
     plain: Kernel,
     /// Also takes a direction for the parameters and the states' derivatives along it, and gives their rates too.
     with_slopes: Kernel,
-    /// The rates' slopes by the states, row by row. Only a stiff solution needs it.
+    /// The rates' slopes by the states that they read, row by row. Only a stiff solution needs it.
     jacobian: OnceLock<Option<Kernel>>,
     pub(super) switches: Option<Switches>,
     /// Rough operations in one evaluation in all lanes, with the method's own.
@@ -100,37 +106,53 @@ impl System {
         })
     }
 
+    /// For each rate, the states that it reads, ascending.
+    pub(super) fn couplings(&self) -> Vec<Vec<usize>> {
+        let first = self.rates.inputs - self.states;
+        let mut extract = self.rates.extractor();
+        let read =
+            |&rate: &Id| extract(&[rate]).inputs_read().into_iter().filter_map(|i| i.checked_sub(first)).collect();
+        self.rates.outputs.iter().map(read).collect()
+    }
+
     fn jacobian(&self) -> Option<&Kernel> {
         let compile = || {
             let mut entries = Vec::<Id>::new();
             let mut all = Graph::of(&self.rates).0;
-            for &rate in &self.rates.outputs {
+            for (&rate, read) in self.rates.outputs.iter().zip(self.couplings()) {
                 let gradient = ad::gradient(&self.rates.extract(&[rate]), self.rates.inputs);
-                let by_states = gradient.extract(&gradient.outputs[1 + self.rates.inputs - self.states..]);
-                entries.extend(all.import(&by_states, Graph::input));
+                let by_states = &gradient.outputs[1 + self.rates.inputs - self.states..];
+                let slopes: Vec<Id> = read.into_iter().map(|state| by_states[state]).collect();
+                entries.extend(all.import(&gradient.extract(&slopes), Graph::input));
             }
             outputs_kernel(&all.extract(&entries), LANES, Budget::endless()).ok()
         };
         self.jacobian.get_or_init(compile).as_ref()
     }
 
-    /// The means to evaluate these cases, and their initial values. Spare lanes repeat the last.
-    pub(super) fn begin(&self, cases: &[Case]) -> (Rates<'_>, Vec<Line>) {
+    fn direction(&self, case: &Case) -> Vec<f64> {
+        (0..self.parameters).map(|i| f64::from(case.by == Some(i))).collect()
+    }
+
+    /// `at_start` gives a case's inputs there. Spare lanes repeat the last case.
+    pub(super) fn initial_values(&self, cases: &[Case], at_start: impl Fn(&[f64]) -> Vec<f64>) -> Vec<Line> {
+        let mut initial = vec![[0.0; LANES]; if cases[0].by.is_some() { 2 * self.states } else { self.states }];
+        for (k, case) in cases.iter().enumerate() {
+            let values = self.initial_slopes.values(&[at_start(case.inputs), self.direction(case)].concat());
+            initial.iter_mut().zip(values).for_each(|(line, value)| line[k..].fill(value));
+        }
+        initial
+    }
+
+    /// The means to evaluate these cases, once their inputs are set.
+    pub(super) fn rates_of(&self, cases: &[Case]) -> Rates<'_> {
         let has_slopes = cases[0].by.is_some();
-        let case = |k: usize| &cases[k.min(cases.len() - 1)];
         let kernel = if has_slopes { &self.with_slopes } else { &self.plain };
         let mut cells = kernel.workspace();
-        let mut initial = vec![[0.0; LANES]; if has_slopes { 2 * self.states } else { self.states }];
-        for k in 0..LANES {
-            let direction: Vec<f64> = (0..self.parameters).map(|i| f64::from(case(k).by == Some(i))).collect();
-            cells.put(0, k, case(k).inputs);
-            if has_slopes {
-                cells.put(self.rates.inputs, k, &direction);
-            }
-            let values = self.initial_slopes.values(&[case(k).inputs, &direction].concat());
-            initial.iter_mut().zip(values).for_each(|(line, value)| line[k] = value);
+        for k in (0..LANES).filter(|_| has_slopes) {
+            cells.put(self.rates.inputs, k, &self.direction(&cases[k.min(cases.len() - 1)]));
         }
-        (Rates { system: self, kernel, cells, jacobian_cells: None, evaluations: 0 }, initial)
+        Rates { system: self, kernel, cells, jacobian_cells: None, evaluations: 0 }
     }
 }
 
@@ -157,6 +179,11 @@ impl Rates<'_> {
         self.system.cost
     }
 
+    /// Gives each lane its parameters and constants. Spare lanes repeat the last.
+    pub fn set_inputs(&mut self, inputs: &[Vec<f64>]) {
+        (0..LANES).for_each(|k| self.cells.put(0, k, &inputs[k.min(inputs.len() - 1)]));
+    }
+
     /// `y` has the states, and then their derivatives by the parameter if there is one.
     #[inline(always)]
     pub fn at(&mut self, t: &Line, y: &[Line], out: &mut [Line]) {
@@ -173,7 +200,8 @@ impl Rates<'_> {
         self.evaluations += 1;
     }
 
-    /// The Jacobian where the rates were last evaluated. An entry that is not finite is left out, which the stiff method allows.
+    /// The Jacobian where the rates were last evaluated, in the order of [`System::couplings`]. An entry that is not finite
+    /// is left out, which the stiff method allows.
     pub fn jacobian(&mut self, out: &mut [Line]) {
         let Some(kernel) = self.system.jacobian() else { return };
         let cells = self.jacobian_cells.get_or_insert_with(|| kernel.workspace());

@@ -13,6 +13,10 @@ pub const CUT: f64 = 0.4863;
 const GAP: f64 = 8.0;
 /// A root of multiplicity six is lost in rounding error over about this share of its size, so no width counts for more.
 const WIDEST_BLUR: f64 = 2e-2;
+/// After this share of the work, a search is unlikely to finish if it has got through less than the next share of what
+/// an even pace would.
+const PROBATION: f64 = 0.03;
+const SLOWEST_PACE: f64 = 1e-3;
 
 /// A system of equations whose zeros are sought.
 pub trait Equations {
@@ -24,6 +28,11 @@ pub trait Equations {
 
     /// Decides a box or cuts it, and spends the work of that. No zero in the box may be lost.
     fn prune(&self, sides: Vec<Interval>, meter: &mut Meter) -> Pruned<Self::Trap>;
+
+    /// Whether the search goes on even when it is unlikely to finish.
+    fn persists(&self) -> bool {
+        true
+    }
 
     /// Boxes of a lower rank are pruned first.
     fn rank(&self, _sides: &[Interval]) -> u64 {
@@ -68,18 +77,29 @@ pub fn branch_and_prune<E: Equations>(
     mut keep: impl FnMut(E::Trap) -> ControlFlow<()>,
 ) -> Remainder {
     // A stack for each rank. Going depth first within one keeps few boxes waiting.
-    let mut waiting = BTreeMap::from([(0, boxes)]);
+    // Each box has its share of the tree, as if both halves of every cut were as hard (Knuth 1975).
+    let share = 1.0 / boxes.len() as f64;
+    let mut waiting = BTreeMap::from([(0, boxes.into_iter().map(|sides| (sides, share)).collect::<Vec<_>>())]);
+    let mut finished = 0.0;
     let mut remainder = Remainder::default();
     let budget = meter.budget;
     let spent_before = meter.spent();
     budget.account(Activity::Phase("branch and prune"), |tally| {
         while remainder.undecided.len() <= E::MOST_UNDECIDED && !meter.is_exhausted() {
+            let spent = meter.spent() as f64 / budget.work() as f64;
+            if !equations.persists() && spent > PROBATION && finished < SLOWEST_PACE * spent {
+                break;
+            }
             let Some(mut stack) = waiting.first_entry() else { break };
-            let Some(sides) = stack.get_mut().pop() else {
+            let Some((sides, share)) = stack.get_mut().pop() else {
                 stack.remove();
                 continue;
             };
-            match equations.prune(sides, meter) {
+            let pruned = equations.prune(sides, meter);
+            if !matches!(pruned, Pruned::Halves(_)) {
+                finished += share;
+            }
+            match pruned {
                 Pruned::Empty => {}
                 Pruned::Trapped(trap) => {
                     tally.gains += 1;
@@ -89,7 +109,7 @@ pub fn branch_and_prune<E: Equations>(
                 }
                 Pruned::Halves(halves) => {
                     for half in halves {
-                        waiting.entry(equations.rank(&half)).or_default().push(half);
+                        waiting.entry(equations.rank(&half)).or_default().push((half, share / 2.0));
                     }
                 }
                 Pruned::Undecided(sides) => remainder.undecided.push(sides),

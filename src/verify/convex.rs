@@ -82,11 +82,11 @@ impl Residual {
 ///
 /// If Cholesky's method succeeds in floating point, the matrix is within about `n` roundings of its trace from one that is
 /// positive semidefinite (Demmel 1989; Rump 2006). The shift covers that, and the entries' radii.
-fn is_at_least(problem: &Convex, entries: &[Interval], units: &[f64], m: f64) -> bool {
+pub(super) fn is_at_least(pattern: &Pattern, entries: &[Interval], units: &[f64], m: f64) -> bool {
     let n = units.len();
     let mut midpoints = Vec::with_capacity(entries.len());
     let mut radii = vec![0.0; n];
-    for ((i, j), entry) in problem.pattern.places().zip(entries) {
+    for ((i, j), entry) in pattern.places().zip(entries) {
         if !entry.is_bounded() || entry.decoration == Decoration::Partial {
             return false;
         }
@@ -99,7 +99,7 @@ fn is_at_least(problem: &Convex, entries: &[Interval], units: &[f64], m: f64) ->
     let trace: f64 = midpoints[..n].iter().map(|entry| entry.abs()).sum();
     let shift = m + 2.0 * (n + 4) as f64 * f64::EPSILON * trace.max(1.0) + radii.into_iter().fold(0.0, f64::max);
     midpoints[..n].iter_mut().for_each(|entry| *entry -= shift);
-    problem.pattern.factor(&midpoints, &vec![true; n]).is_some()
+    pattern.factor(&midpoints, &vec![true; n]).is_some()
 }
 
 impl ConvexMinimum {
@@ -144,7 +144,7 @@ impl ConvexMinimum {
             let side = |i: usize| (sides[i] + around(0.0, radius * units[i])).meet(variables[i].outer());
             let ball: Vec<Interval> = (0..x.len()).map(side).collect();
             let entries = problem.hessian(&ball).filter(|_| radius.is_finite() && !budget.is_over())?;
-            is_at_least(problem, &entries, &units, m).then_some((m, ball, entries))
+            is_at_least(&problem.pattern, &entries, &units, m).then_some((m, ball, entries))
         };
         let (m, ball, entries) = CURVATURES.into_iter().find_map(on_ball)?;
         let meets_open_end = |(variable, side): (&Variable, &Interval)| {

@@ -42,6 +42,29 @@ pub struct Image {
 }
 
 impl Image {
+    /// The image of a box, from the offsets that it has from the centre.
+    pub fn of(sides: &[Interval], centre: &[f64], offsets: impl Iterator<Item = Interval>) -> Self {
+        let mut image = Self { sides: Vec::with_capacity(sides.len()), escapes: 0 };
+        for ((side, &centre), offset) in sides.iter().zip(centre).zip(offsets) {
+            // Offsets from the centre are compared, since a side may be only a few doubles wide.
+            let centre = Interval::point(centre);
+            let room_below = (Interval::point(side.lo) - centre).hi;
+            let room_above = (Interval::point(side.hi) - centre).lo;
+            if !(room_below < offset.lo && offset.hi < room_above) {
+                image.escapes += 1;
+            }
+            image.sides.push(centre + offset);
+        }
+        image
+    }
+
+    /// For an image in only some `unknowns`: the same within a box of all the variables.
+    pub fn within(self, sides: &[Interval], unknowns: &[usize]) -> Self {
+        let mut sides = sides.to_vec();
+        unknowns.iter().zip(self.sides).for_each(|(&i, side)| sides[i] = side);
+        Self { sides, escapes: self.escapes }
+    }
+
     pub fn proves_one_zero(&self) -> bool {
         self.escapes == 0
     }
@@ -55,33 +78,19 @@ impl<J: Fn(usize, usize) -> Interval> System<'_, J> {
             return None;
         }
         let spread = self.spread()?;
-        let mut image = Image { sides: Vec::with_capacity(n), escapes: 0 };
-        for (i, side) in self.sides.iter().enumerate() {
+        let offset = |i: usize| {
             let step: Interval = (0..n).map(|k| Interval::point(self.preconditioner[(i, k)]) * self.residual[k]).sum();
-            let offset = Interval::new(-spread[i], spread[i]) - step;
-            // Offsets from the centre are compared, since a side may be only a few doubles wide.
-            let centre = Interval::point(self.centre[i]);
-            let room_below = (Interval::point(side.lo) - centre).hi;
-            let room_above = (Interval::point(side.hi) - centre).lo;
-            if !(room_below < offset.lo && offset.hi < room_above) {
-                image.escapes += 1;
-            }
-            image.sides.push(centre + offset);
-        }
-        Some(image)
+            Interval::new(-spread[i], spread[i]) - step
+        };
+        Some(Image::of(self.sides, self.centre, (0..n).map(offset)))
     }
 
     /// The test for equations in only some `unknowns`. The box, its centre and the image have every variable, and the
     /// sides of the others are unchanged.
     pub fn krawczyk_in(self, unknowns: &[usize]) -> Option<Image> {
-        let mut sides = self.sides.to_vec();
-        let restricted =
-            System { sides: &gather(self.sides, unknowns), centre: &gather(self.centre, unknowns), ..self };
-        let image = restricted.krawczyk()?;
-        for (&i, side) in unknowns.iter().zip(image.sides) {
-            sides[i] = side;
-        }
-        Some(Image { sides, escapes: image.escapes })
+        let sides = self.sides;
+        let restricted = System { sides: &gather(sides, unknowns), centre: &gather(self.centre, unknowns), ..self };
+        Some(restricted.krawczyk()?.within(sides, unknowns))
     }
 
     /// An upper bound on `|I - Y J| r`, where `r = |X - c|`.

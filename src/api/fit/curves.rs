@@ -1,7 +1,7 @@
 //! A fitted model's predictions, and its table of residuals.
 
 use super::fitted::{Fitted, Measurement, number};
-use super::rows::{self, position};
+use crate::api::columns::{self, position};
 use crate::api::text::{self, as_text};
 use crate::error::Error;
 use crate::fit;
@@ -29,15 +29,15 @@ impl Curves {
         let Fitted { predictor, table: fitted_table, .. } = &*self.0;
         let formulas = &predictor.formulas;
         let responses = &predictor.formulas.regression.responses;
-        let needed: Vec<usize> =
-            (0..responses.len()).flat_map(|k| predictor.inputs(k)).filter_map(|i| formulas.column_of(i)).collect();
+        let held = formulas.dynamics.iter().flat_map(|dynamics| dynamics.held.iter().copied());
+        let needed = formulas.columns_of((0..responses.len()).flat_map(|k| predictor.inputs(k)).chain(held));
         let names: Vec<&str> = needed.iter().map(|&k| &*formulas.regression.columns[k].name).collect();
         let table = &table.counted_as(fitted_table, &names.join(" "))?;
         let column = |k: usize| {
             if !needed.contains(&k) {
                 return Ok(vec![f64::NAN; table.rows()].into());
             }
-            rows::column(&formulas.regression, k, table, 0, &mut Vec::new())
+            columns::column(&formulas.regression, k, table, 0, &mut Vec::new())
         };
         let frame = (0..formulas.regression.columns.len()).map(column).collect::<Result<Vec<fit::Series>, Error>>()?;
         let values = |k: usize| {

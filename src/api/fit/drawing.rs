@@ -2,9 +2,9 @@
 
 use super::curves::Curves;
 use super::fitted::{Fitted, Measurement};
-use super::rows::position;
+use crate::api::columns::position;
 use crate::api::text;
-use crate::fit::{self, split};
+use crate::fit::{self, Signals, split};
 use crate::model::regression::Input;
 
 /// The most rows, and the points of the curves, that are kept for a plot: a few for each pixel of its width.
@@ -81,12 +81,21 @@ impl Fitted {
         position(&self.table, name).map_or(name.into(), |at| self.table.columns[at].title())
     }
 
+    /// The columns that tell a response's curves apart: those that make groups, and those that are compared with text.
+    fn distinguishing(&self, response: usize) -> Vec<usize> {
+        let formulas = &self.data.formulas;
+        let grouping = formulas.grouping_columns(response);
+        let mut columns = formulas.columns_of(self.predictor.inputs(response));
+        columns.retain(|k| grouping.contains(k) || formulas.regression.columns[*k].labels.is_some());
+        columns
+    }
+
     /// The one column that varies within the series of all responses, if there is one.
     fn along(&self) -> Option<usize> {
         let formulas = &self.data.formulas;
         let mut varying = Vec::new();
         for response in 0..formulas.regression.responses.len() {
-            let grouping = formulas.grouping_columns(response);
+            let grouping = self.distinguishing(response);
             for i in self.predictor.inputs(response) {
                 if let Some(Input::Column(k)) = formulas.input(i)
                     && !grouping.contains(k)
@@ -105,12 +114,13 @@ impl Fitted {
     }
 
     /// The rows of each group of a response, thinned, and the number of points that each group may have.
-    fn groups(&self, response: usize) -> (Vec<Vec<Measurement>>, usize) {
+    fn groups(&self, response: usize, signals: &Signals) -> (Vec<Vec<Measurement>>, usize) {
         let measured = self.measured(response);
-        let grouping = self.data.formulas.grouping_columns(response);
+        let grouping = self.distinguishing(response);
         let labels = |k: u32| {
             let row = measured[k as usize].row as usize;
-            grouping.iter().map(move |&column| self.frame[column][row].to_bits())
+            let signal = signals.get(row).map(|held| std::sync::Arc::as_ptr(held) as u64);
+            grouping.iter().map(move |&column| self.frame[column][row].to_bits()).chain(signal)
         };
         let groups = split(&(0..measured.len() as u32).collect::<Vec<_>>(), labels);
         let count = (DRAWN / groups.len()).max(FEWEST_DRAWN);
@@ -127,7 +137,7 @@ impl Fitted {
             let cell = self.cell(k, row);
             if cell.parse::<f64>().is_ok() { format!("{} = {cell}", formulas.regression.columns[k].name) } else { cell }
         };
-        formulas.grouping_columns(response).iter().map(label).collect::<Vec<_>>().join(", ")
+        self.distinguishing(response).iter().map(label).collect::<Vec<_>>().join(", ")
     }
 
     /// The terms of a response's sum, each named by its parameters.
@@ -141,7 +151,8 @@ impl Fitted {
 
     fn series(&self, response: usize, along: Option<usize>) -> Option<Vec<Series>> {
         let responses = &self.data.formulas.regression.responses;
-        let (groups, count) = self.groups(response);
+        let signals = self.data.formulas.signals(&self.frame).ok()?;
+        let (groups, count) = self.groups(response, &signals);
         let at_row = |&Measurement { row, .. }: &Measurement| Probe {
             row,
             x: along.map_or(f64::from(row + 1), |k| self.frame[k][row as usize]),
@@ -159,7 +170,8 @@ impl Fitted {
         let mut probes: Vec<Probe> = groups.iter().flatten().map(at_row).collect();
         let rows = probes.len();
         probes.extend(curves.iter().flatten());
-        let predicted = self.predictor.at(response, &self.frame_of(&probes, along)).ok()?;
+        let signals: Vec<_> = probes.iter().filter_map(|probe| signals.get(probe.row as usize).cloned()).collect();
+        let predicted = self.predictor.under(&signals, response, &self.frame_of(&probes, along)).ok()?;
         let mut at_rows = predicted[..rows].iter();
         let mut at_curves = predicted[rows..].iter();
 

@@ -11,6 +11,7 @@ mod shown;
 pub use curves::Curves;
 pub use result::{Alternative, Fit};
 
+use super::columns::ROW;
 use super::record::{answer, finite};
 use super::stats::{COMPILE, READ, stats};
 use super::{Builder, Options, Problem, Run, text};
@@ -23,6 +24,7 @@ use crate::limits;
 use crate::model::regression::{Input, SIDES};
 use crate::outcome::{Method, Status};
 use crate::phrase::phrase;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The confidence of the band round a curve.
 const BAND: f64 = 0.95;
@@ -38,14 +40,14 @@ fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
     }
     if model.row_values.inputs_read().iter().any(|&input| input >= count) {
         return Err(Error::new("a constraint of a fit can read only parameters")
-            .with_help("for one group's parameter, write its label, as in `a[wt]`"));
+            .with_help("write a number in place of a column or a state"));
     }
     if !(1..=limits::PARAMETERS).contains(&count) || regression.columns.is_empty() {
         let message =
             format!("a model needs a column, and from 1 to {} parameters; this has {count}", limits::PARAMETERS);
         return Err(Error::new(message).with_help(table.listing()));
     }
-    let has_choices = |input: &Input| matches!(input, Input::Grouped { members, .. } if members.iter().any(|&i| model.variables[i].choices.is_some()));
+    let has_choices = |input: &Input| matches!(input, Input::Grouped(family) if family.members.values().any(|&i| model.variables[i].choices.is_some()));
     if regression.inputs.iter().any(has_choices) {
         return Err(Error::new("a parameter that a column indexes cannot have choices")
             .with_help("give it bounds, or make it an integer"));
@@ -55,9 +57,6 @@ fn check(model: &Parsed, table: &Table) -> Result<(), Error> {
 
 fn check_options(options: &Options) -> Result<(), Error> {
     match (options.ci, options.loss, options.loss_scale) {
-        (Some(ci), ..) if !(1.0..100.0).contains(&ci) => {
-            Err(Error::new(format!("`ci` is in per cent, from 1 to below 100, not {ci}")))
-        }
         (Some(_), Some(_), _) => Err(Error::new("profile intervals are for least squares, and not for a robust loss")),
         (_, None, Some(_)) => Err(Error::new("`loss_scale` needs a `loss`")),
         (.., Some(scale)) if !(scale > 0.0 && scale.is_finite()) => {
@@ -109,17 +108,19 @@ fn status(fitted: &Fitted) -> Status {
 impl Problem {
     /// A start for a name that a column indexes is that of each of its parameters which has none of its own.
     fn spread_start(&self, given: &[(String, f64)]) -> Vec<(String, f64)> {
+        let has_its_own: FxHashSet<&str> = given.iter().map(|(name, _)| &**name).collect();
+        let mut families = FxHashMap::<&str, Vec<&String>>::default();
+        for (name, (stem, _)) in self.names.iter().filter_map(|name| Some((name, name.split_once('[')?))) {
+            families.entry(stem).or_default().push(name);
+        }
         let mut start = Vec::new();
         for (name, value) in given {
-            let prefix = format!("{}[", name.trim());
-            let members: Vec<&String> = self.names.iter().filter(|member| member.starts_with(&prefix)).collect();
-            if members.is_empty() {
-                start.push((name.clone(), *value));
-            }
-            for member in members {
-                if !given.iter().any(|(other, _)| other == member) {
-                    start.push((member.clone(), *value));
+            match families.get(name.trim()) {
+                Some(members) => {
+                    let open = members.iter().filter(|member| !has_its_own.contains(member.as_str()));
+                    start.extend(open.map(|&member| (member.clone(), *value)));
                 }
+                None => start.push((name.clone(), *value)),
             }
         }
         start
@@ -129,19 +130,19 @@ impl Problem {
 impl Builder {
     /// The model, and its table. A model that reads no column on its right may read the rows' numbers as `row`.
     fn model_and_table(&self, budget: &Budget) -> Result<(Problem, Table), Error> {
-        let table = self.chosen_table()?.ok_or_else(|| Error::new("a fit needs a table"))?;
-        let problem = self.clone().data(table.clone()).problem(true, Some(budget))?;
+        let (table, places) = self.chosen_table()?.ok_or_else(|| Error::new("a fit needs a table"))?;
+        let problem = self.with_chosen(table.clone()).problem(true, Some(budget))?;
         let formula = &problem.model.formula;
         let right: Vec<_> =
             (0..problem.model.regression.responses.len()).map(|k| formula.outputs[SIDES * k + 2]).collect();
-        if !problem.names.iter().any(|name| name == "row")
+        if !problem.names.iter().any(|name| name == ROW)
             || formula.extract(&right).inputs_read().iter().any(|&i| i >= problem.names.len())
         {
             return Ok((problem, table));
         }
-        let numbers: Vec<f64> = (1..=table.rows()).map(|row| row as f64).collect();
-        let table = table.column("row", &numbers)?;
-        Ok((self.clone().data(table.clone()).problem(true, Some(budget))?, table))
+        let places = places.unwrap_or_else(|| (0..table.rows()).collect());
+        let table = table.column(ROW, &places.into_iter().map(|place| (place + 1) as f64).collect::<Vec<_>>())?;
+        Ok((self.with_chosen(table.clone()).problem(true, Some(budget))?, table))
     }
 
     /// Fits the text, a model such as `y ~ a exp(-b x)`, to the table given to [`Builder::data`].
@@ -156,14 +157,15 @@ impl Builder {
         let grace = budget.with_grace();
         check(model, &table)?;
         let compile = || Formulas::new(model.by_places(), model.regression.clone(), &grace);
-        let formulas = std::sync::Arc::new(budget.account(COMPILE, |_| budget.prepare(compile))?);
-        let is_constant = !rows::right_side_reads_a_column(&formulas);
-        if is_constant && model.variables.len() > model.regression.responses.len() {
-            return Err(Error::new("the right side of the model reads no column").with_help(table.listing()));
-        }
-        let rows::Read { data, frame, rows, mut warnings } =
-            budget.prepare(|| rows::read(formulas.clone(), &table, &options.sigmas, &grace))?;
-        data.check_conditions()?;
+        let read = || {
+            let formulas = budget.account(COMPILE, |_| compile())?;
+            if !rows::right_side_reads_a_column(&formulas) && model.variables.len() > model.regression.responses.len() {
+                return Err(Error::new("the right side of the model reads no column").with_help(table.listing()));
+            }
+            rows::read(formulas, &table, &options.sigmas, &grace)
+        };
+        let rows::Read { data, frame, rows, mut warnings } = budget.prepare(read)?;
+        let formulas = data.formulas.clone();
         let start = model.places(&problem.start_within_bounds(&problem.spread_start(&options.start))?);
         let began = budget.seconds();
         let is_absolute = options.absolute_sigma && !options.sigmas.is_empty();
@@ -173,24 +175,24 @@ impl Builder {
         let fitted =
             fit::run(data.clone(), &job, &budget)?.ok_or_else(|| rows::no_fit(&data, &frame, local, &budget))?;
         warnings.extend(doubts(model, &fitted, options));
-        if is_constant {
+        if !rows::right_side_reads_a_column(&formulas) {
             warnings.push(options.spell(phrase!["the right side reads no column; ", table.listing()]));
         }
 
         let Fitted { rss, degrees_of_freedom, ref uncertainty, .. } = fitted;
         let parameters = model.chosen(&fitted.parameters);
-        let covariance = &uncertainty.covariance * fitted.variance;
-        let deviations = uncertainty.covariance.diagonal().map(f64::sqrt);
+        let covariance = uncertainty.covariance.times(fitted.variance);
         let count = problem.names.len();
+        let deviations: Vec<f64> = (0..count).map(|i| uncertainty.covariance.at(i, i).sqrt()).collect();
         let entry = |i: usize, j: usize| {
-            finite(covariance[(i, j)]).filter(|_| uncertainty.is_known[i] && uncertainty.is_known[j])
+            finite(covariance.at(i, j)).filter(|_| uncertainty.is_known[i] && uncertainty.is_known[j])
         };
         let (shown, shown_errors) = shown::values_and_errors(model, &formulas, &frame, &parameters, &fitted);
-        // Both matrices are symmetric, and reading one by columns follows its order in memory.
+        let listed = if count <= limits::LINKED_PARAMETERS { count } else { 0 };
         let matrix = |entry: &dyn Fn(usize, usize) -> Option<f64>| {
-            (0..count).map(|j| (0..count).map(|i| entry(i, j)).collect()).collect()
+            (0..listed).map(|i| (0..listed).map(|j| entry(i, j)).collect()).collect()
         };
-        let correlation = |i: usize, j: usize| uncertainty.covariance[(i, j)] / deviations[i] / deviations[j];
+        let correlation = |i: usize, j: usize| uncertainty.covariance.at(i, j) / deviations[i] / deviations[j];
         let residuals = data.rows() as f64;
         let fixed = (data.rows() - degrees_of_freedom.min(data.rows())) as f64;
         let criterion = |penalty: f64| finite(residuals * (rss / residuals).ln() + penalty * fixed);

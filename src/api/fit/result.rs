@@ -2,12 +2,9 @@
 
 use super::curves::Curves;
 use crate::api::record::{record, result};
+use crate::api::values::Intervals;
 use crate::api::{Run, Values};
 use crate::outcome::{Loss, Status};
-use std::collections::BTreeMap;
-
-/// By name, the lower and the upper end. An end that is open is absent.
-pub type Intervals = BTreeMap<String, [Option<f64>; 2]>;
 
 result! {
     /// The parameters that fit a table best, by least squares or a robust loss.
@@ -23,7 +20,7 @@ result! {
         /// The parameters' standard errors; NaN for one that is whole, at a bound, or not fixed by the data.
         std_errors: Values => &Values,
         /// The parameters' covariance, scaled as the standard errors are,
-        /// in the order of the variables. An entry is absent where a standard error is.
+        /// in the order of the variables. An entry is absent where a standard error is. Past 1,000 parameters it is empty.
         #[serde(default)]
         covariance: Vec<Vec<Option<f64>>> => &[Vec<Option<f64>>],
         /// Each entry of the covariance over both standard errors.

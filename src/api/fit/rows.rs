@@ -1,82 +1,33 @@
 //! Takes from a table the rows that a model reads, and says why if it cannot.
 
+use crate::api::columns::{self, position};
 use crate::api::text;
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::fit::{Data, Formulas, Frame, Segment, Series};
-use crate::front::lang::{self, Context};
-use crate::front::table::{Table, label_key};
+use crate::front::table::Table;
 use crate::interval::Interval;
-use crate::model::regression::{Input, Regression};
+use crate::model::regression::Input;
 use crate::phrase::{OptionName, phrase};
-use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
-pub fn position(table: &Table, name: &str) -> Option<usize> {
-    table.columns.iter().rposition(|column| column.name == name)
-}
-
-/// One of a model's columns. One that indexes parameters gives the numbers of the model's own labels.
-pub fn column(
-    regression: &Regression,
-    k: usize,
-    table: &Table,
-    first: usize,
-    warnings: &mut Vec<String>,
-) -> Result<Series, Error> {
-    let wanted = &regression.columns[k];
-    let missing = || Error::new(format!("the table has no column `{}`", wanted.name)).with_help(table.listing());
-    let at = position(table, &wanted.name).ok_or_else(missing)?;
-    let Some(known) = &wanted.labels else { return table.numbers(at, first, warnings) };
-    table.check_beside(at, first)?;
-    table.check_groups(at, warnings)?;
-    let known: Vec<String> = known.iter().map(|label| label_key(label)).collect();
-    let (labels, rows) = table.groups(at).ok_or_else(missing)?;
-    let number = |label: &String| {
-        let unknown = || Error::new(format!("the fit has no parameters for `{label}` in the column `{}`", wanted.name));
-        let key = label_key(label);
-        known.iter().position(|other| *other == key).ok_or_else(unknown)
-    };
-    let numbers = labels.iter().map(number).collect::<Result<Vec<_>, _>>()?;
-    Ok(rows.iter().map(|&k| if k.is_nan() { k } else { numbers[k as usize] as f64 }).collect())
-}
-
 /// A column or a formula of columns, with NaN where a cell is missing.
-fn uncertainties(
-    sigma: &str,
-    table: &Table,
-    first: usize,
-    warnings: &mut Vec<String>,
-    budget: &Budget,
-) -> Result<Series, Error> {
+fn uncertainties(sigma: &str, table: &Table, first: usize, warnings: &mut Vec<String>) -> Result<Series, Error> {
     // A header or a position comes first, though `2` is a formula too.
     let not_found = match table.find(sigma) {
         Ok(at) => return table.numbers(at, first, warnings),
         Err(why) => why,
     };
-    let columns = table.provisional(&table.named_in(sigma));
-    let context = Context { fit: true, columns, table: table.clone(), ..Context::default() };
-    let parsed = match lang::read(&format!("{sigma} ~ 0"), &context) {
-        Ok(parsed) if parsed.variables.is_empty() && parsed.regression.responses.len() == 1 => parsed,
-        Ok(parsed) if parsed.names() != [sigma.trim()] => {
-            return Err(Error::new(format!("the uncertainty `{sigma}` must be a real formula of columns"))
-                .with_help(table.listing()));
+    match columns::formula(sigma, table) {
+        Ok(parsed) if parsed.variables.is_empty() && parsed.regression.responses.len() == 1 => {
+            columns::values(parsed, table, Some(first), warnings)
         }
-        _ => return Err(not_found),
-    };
-    let frame = (0..parsed.regression.columns.len())
-        .map(|k| column(&parsed.regression, k, table, first, warnings))
-        .collect::<Result<Vec<_>, _>>()?;
-    let formulas = Formulas::new(parsed.model, parsed.regression, budget)?;
-    let rows = 0..table.columns[first].rows() as u32;
-    let values = formulas.on_rows(&formulas.output(1), &frame, &rows.collect::<Vec<_>>());
-    // A formula that has no value is an error, where a missing cell is not.
-    let is_missing = |row: usize| frame.iter().any(|column| column[row].is_nan());
-    Ok(values
-        .iter()
-        .enumerate()
-        .map(|(row, &x)| if x.is_nan() && !is_missing(row) { f64::INFINITY } else { x })
-        .collect())
+        Ok(parsed) if parsed.names() != [sigma.trim()] => {
+            let error = Error::new(format!("the uncertainty `{sigma}` must be a real formula of columns"));
+            Err(error.with_help(table.listing()))
+        }
+        _ => Err(not_found),
+    }
 }
 
 /// What a fit reads of its table.
@@ -103,32 +54,7 @@ fn check_segment(segment: &Segment) -> Result<(), Error> {
     Ok(())
 }
 
-/// A column in a differential equation is constant in each solution, so one that is measured along with it is a slip.
-fn check_constants(data: &Data) -> Result<(), Error> {
-    let Some(dynamics) = &data.formulas.dynamics else { return Ok(()) };
-    let in_rates = dynamics.system.rates.inputs_read();
-    let first = dynamics.system.parameters;
-    let different_values = |&k: &usize| {
-        let experiments = data.segments.iter().flat_map(|segment| &segment.experiment);
-        experiments.map(|experiment| experiment.constants[k - first].to_bits()).collect::<FxHashSet<u64>>().len()
-    };
-    let most_varied = (first..dynamics.inputs.len()).filter(|k| in_rates.contains(k)).max_by_key(different_values);
-    match most_varied
-        .and_then(|k| data.formulas.column_of(dynamics.inputs[k]))
-        .filter(|_| 2 * data.segments.len() > data.rows())
-    {
-        Some(column) => {
-            let name = &data.formulas.regression.columns[column].name;
-            Err(Error::new(format!("a differential equation reads the column `{name}`, which changes from row to row"))
-                .with_help(
-                    "a column there must be constant in each experiment; write what changes as a formula of `t`",
-                ))
-        }
-        None => Ok(()),
-    }
-}
-
-pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &Budget) -> Result<Read, Error> {
+pub fn read(mut formulas: Formulas, table: &Table, sigmas: &[String], budget: &Budget) -> Result<Read, Error> {
     let regression = &formulas.regression;
     let mut warnings = table.warnings.clone();
     if sigmas.len() > 1 && sigmas.len() != regression.statements() {
@@ -136,12 +62,14 @@ pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &
         return Err(Error::new(message).with_help("give one for all, or one for each in order"));
     }
     let first = position(table, &regression.columns[0].name).unwrap_or_default();
-    let frame = (0..regression.columns.len())
-        .map(|k| column(regression, k, table, first, &mut warnings))
-        .collect::<Result<Vec<_>, _>>()?;
-    let weights = sigmas.iter().map(|sigma| {
-        Ok(uncertainties(sigma, table, first, &mut warnings, budget)?.iter().map(|x| x.recip()).collect())
-    });
+    let frame = columns::frame(regression, table, first, &mut warnings)?;
+    formulas.find_held_inputs(&frame)?;
+    let formulas = Arc::new(formulas);
+    let regression = &formulas.regression;
+    let signals = formulas.signals(&frame)?;
+    let weights = sigmas
+        .iter()
+        .map(|sigma| Ok(uncertainties(sigma, table, first, &mut warnings)?.iter().map(|x| x.recip()).collect()));
     let weights = weights.collect::<Result<Vec<Series>, Error>>()?;
     let mut segments = Vec::new();
     let mut is_used = vec![false; frame[0].len()];
@@ -165,7 +93,7 @@ pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &
         for &row in &rows {
             is_used[row as usize] = true;
         }
-        segments.extend(formulas.segments(k, &frame, &rows, weights, budget)?);
+        segments.extend(formulas.segments(k, &frame, &rows, weights, &signals, budget)?);
     }
     table.columns[first].check_rows(|row| is_used[row])?;
     table.check_files(&is_used)?;
@@ -175,7 +103,6 @@ pub fn read(formulas: Arc<Formulas>, table: &Table, sigmas: &[String], budget: &
     if data.rows() + formulas.model.rows.len() < count {
         return Err(Error::new(format!("{} cannot fix {count} parameters", text::counted(data.rows(), "row", "rows"))));
     }
-    check_constants(&data)?;
     Ok(Read { data, frame, rows: is_used.iter().filter(|&&is| is).count(), warnings })
 }
 

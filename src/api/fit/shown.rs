@@ -4,7 +4,6 @@ use crate::api::Values;
 use crate::fit::{self, Fitted, Formulas, Frame};
 use crate::front::Parsed;
 use crate::ir::{Tape, ad};
-use crate::model::regression::Input;
 use rustc_hash::FxHashMap;
 
 /// One definition, which reads only the inputs `read` of the model.
@@ -19,11 +18,7 @@ struct Definition<'a> {
 impl Definition<'_> {
     /// The columns by which its parameters are indexed.
     fn grouping(&self) -> Vec<usize> {
-        let grouped = self.read.iter().filter(|&&i| matches!(self.formulas.input(i), Some(Input::Grouped { .. })));
-        let mut columns: Vec<usize> = grouped.filter_map(|&i| self.formulas.column_of(i)).collect();
-        columns.sort_unstable();
-        columns.dedup();
-        columns
+        self.formulas.columns_of(self.read.iter().copied().filter(|&i| self.formulas.is_parameter(i)))
     }
 
     /// The rows of each combination of labels that the table has, in the order of the labels.
@@ -32,14 +27,6 @@ impl Definition<'_> {
         let mut groups = fit::split(&self.formulas.complete_rows(&self.read, self.frame), labels);
         groups.sort_by(|a, b| labels(a[0]).cmp(labels(b[0])));
         groups
-    }
-
-    fn parameter(&self, input: usize, rows: &[u32]) -> Option<usize> {
-        match self.formulas.input(input) {
-            None => Some(input),
-            Some(Input::Grouped { column, members }) => Some(members[self.frame[*column][rows[0] as usize] as usize]),
-            Some(_) => None,
-        }
     }
 
     /// The cell of an input that is a column, if it is the same in all these rows.
@@ -51,7 +38,11 @@ impl Definition<'_> {
 
     /// The value in these rows, and its error by the first-order propagation of the covariance.
     fn estimate(&self, rows: &[u32], parameters: &[f64], fitted: &Fitted) -> [f64; 2] {
-        let places: Vec<Option<usize>> = self.read.iter().map(|&input| self.parameter(input, rows)).collect();
+        let places: Vec<Option<usize>> = self
+            .read
+            .iter()
+            .map(|&input| self.formulas.parameter(input, self.frame, rows.first().copied().unwrap_or(0)))
+            .collect();
         let input = |(place, &input): (&Option<usize>, &usize)| {
             place.map_or_else(|| self.cell(input, rows), |i| Some(parameters[i]))
         };
@@ -67,7 +58,7 @@ impl Definition<'_> {
         }
         let fit::Uncertainty { covariance, at_bound, is_known, .. } = &fitted.uncertainty;
         let pairs = slopes.iter().flat_map(|a| slopes.iter().map(move |b| (a, b)));
-        let variance: f64 = pairs.map(|((&i, a), (&j, b))| a * b * covariance[(i, j)] * fitted.variance).sum();
+        let variance: f64 = pairs.map(|((&i, a), (&j, b))| a * b * covariance.at(i, j) * fitted.variance).sum();
         // A parameter that is held leaves the error to the others.
         let is_unfixed = |i: &usize| {
             let variable = &self.formulas.model.variables[*i];

@@ -1,7 +1,7 @@
 //! The text report of a fit.
 
 use crate::api::Fit;
-use crate::api::text::{self, counted, digits, estimate};
+use crate::api::text::{self, Estimate, counted, digits};
 use crate::outcome::Status;
 use crate::phrase::Spelling;
 use std::collections::BTreeMap;
@@ -20,10 +20,6 @@ fn split(name: &str) -> (&str, &str) {
     name.split_at(name.find('[').unwrap_or(name.trim_end_matches(|c: char| c.is_ascii_digit()).len()))
 }
 
-fn named(name: &str, value: f64, error: f64) -> String {
-    if value.is_nan() { format!("{name} has no value") } else { format!("{name} = {}", estimate(value, error)) }
-}
-
 impl Fit {
     /// The places of the parameters, with those of one peak or group together: `a1, b1, a2, b2`, and then the rest.
     fn in_order(&self) -> Vec<usize> {
@@ -32,42 +28,25 @@ impl Fit {
         for &(stem, ending) in &names {
             endings.entry(stem).or_default().push(ending);
         }
-        let group = |&k: &usize| {
-            let (stem, ending) = names[k];
-            let family = &endings[stem];
-            let has_fellows =
-                family.len() > 1 && endings.iter().any(|(&other, theirs)| other != stem && theirs == family);
-            if has_fellows { family.iter().position(|&other| other == ending) } else { Some(usize::MAX) }
-        };
+        let has_fellows =
+            |family: &Vec<&str>| family.len() > 1 && endings.values().filter(|&theirs| theirs == family).count() > 1;
+        let mut places = BTreeMap::new();
+        for (&stem, family) in endings.iter().filter(|(_, family)| has_fellows(family)) {
+            places.extend(family.iter().enumerate().map(|(place, &ending)| ((stem, ending), place)));
+        }
+        let group = |&k: &usize| places.get(&names[k]).copied().unwrap_or(usize::MAX);
         let mut order: Vec<usize> = (0..names.len()).collect();
         order.sort_by_cached_key(group);
         order
     }
 
     fn estimates(&self, f: &mut Formatter<'_>) -> Result {
-        let values = self.parameters.as_slice();
-        let errors = self.std_errors.as_slice();
-        let line = |k: usize| named(&self.variables[k], values[k], errors[k]);
-        let order: Vec<usize> = self.in_order().into_iter().take(MOST_PARAMETERS).collect();
-        let width = order.iter().map(|&k| line(k).chars().count()).max().unwrap_or(0);
-        for &k in &order {
-            let Some((ci, [lower, upper])) =
-                self.ci.zip(self.intervals.as_ref().and_then(|all| all.get(&self.variables[k])))
-            else {
-                writeln!(f, "  {}", line(k))?;
-                continue;
-            };
-            let near = [lower, upper]
-                .iter()
-                .filter_map(|end| Some((end.as_ref()? - values[k]).abs()))
-                .filter(|&apart| apart > 0.0)
-                .fold(f64::NAN, f64::min);
-            let end = |end: &Option<f64>| end.map_or("open".into(), |end| text::to_error(end, near));
-            writeln!(f, "  {:width$}   {ci}% interval [{}, {}]", line(k), end(lower), end(upper))?;
-        }
-        text::more(f, values.len(), MOST_PARAMETERS)?;
-        let error = |k: usize| self.shown_errors.as_ref().map_or(f64::NAN, |errors| errors.as_slice()[k]);
-        let shown: Vec<String> = self.shown.iter().enumerate().map(|(k, (name, x))| named(name, x, error(k))).collect();
+        let all = Estimate::all(&self.parameters, Some(&self.std_errors));
+        let listed: Vec<Estimate> = self.in_order().into_iter().take(MOST_PARAMETERS).map(|k| all[k]).collect();
+        text::estimates(f, &listed, self.ci.zip(self.intervals.as_ref()))?;
+        text::more(f, all.len(), MOST_PARAMETERS)?;
+        let shown: Vec<String> =
+            Estimate::all(&self.shown, self.shown_errors.as_ref()).iter().map(Estimate::to_string).collect();
         match shown.len() {
             0 => Ok(()),
             1..=INLINE => writeln!(f, "There, {}.", shown.join(", ")),

@@ -1,6 +1,6 @@
 //! The text report of a solution: the answer, then the verdict in plain words, then the rest.
 
-use crate::api::text::{self, brief, counted, percent};
+use crate::api::text::{self, Estimate, brief, counted, percent};
 use crate::api::{Hessian, Minimum, Run, Solution};
 use crate::claims::optimum::is_status_proved;
 use crate::global::is_tie;
@@ -14,6 +14,9 @@ const INLINE: usize = 4;
 const MOST_OTHERS: usize = 5;
 const MOST_DIFFERENCES: usize = 5;
 const MOST_ACTIVE: usize = 8;
+const MOST_ESTIMATES: usize = 12;
+/// A smaller share of the value would be printed as no gap at all.
+const LEAST_PERCENTAGE: f64 = 1e-4;
 
 impl Solution {
     pub(crate) fn write_report(&self, f: &mut Formatter, spelling: Spelling) -> Result {
@@ -27,10 +30,7 @@ impl Solution {
             self.verdict(f, hessian)?;
         }
         self.constraints_in_force(f)?;
-        if let Some((point, errors)) = self.point.as_ref().zip(self.std_errors.as_ref()) {
-            writeln!(f, "With standard errors, from the Hessian of a log-likelihood:")?;
-            text::estimates(f, point, errors, 12)?;
-        }
+        self.uncertainty(f)?;
         self.others(f)?;
         if self.status == Status::Unbounded
             && let Some(point) = &self.point
@@ -46,6 +46,21 @@ impl Solution {
             theory.report(f)?;
         }
         self.work(f, spelling)
+    }
+
+    fn uncertainty(&self, f: &mut Formatter) -> Result {
+        let Some(point) = self.point.as_ref().filter(|_| self.std_errors.is_some() || self.intervals.is_some()) else {
+            return Ok(());
+        };
+        match self.std_errors {
+            Some(_) => writeln!(f, "With standard errors, from the Hessian of a log-likelihood:")?,
+            None => writeln!(f, "By the profile of a log-likelihood:")?,
+        }
+        let mut estimates = Estimate::all(point, self.std_errors.as_ref());
+        estimates.truncate(MOST_ESTIMATES);
+        estimates.extend(self.shown_errors.iter().flat_map(|errors| Estimate::all(&self.shown, Some(errors))));
+        text::estimates(f, &estimates, self.ci.zip(self.intervals.as_ref()))?;
+        text::more(f, point.as_slice().len(), MOST_ESTIMATES)
     }
 
     /// The words for a best point, for several, and for the way in which values get better.
@@ -224,7 +239,7 @@ impl Solution {
         };
         let gap = (value - bound).abs();
         write!(f, "It is proved that no feasible point is {beyond} {bound}: a gap of {}", brief(gap))?;
-        if gap < value.abs() {
+        if (LEAST_PERCENTAGE..1.0).contains(&(gap / value.abs())) {
             write!(f, ", or {:.2}%", 100.0 * gap / value.abs())?;
         }
         writeln!(f, ".")

@@ -65,6 +65,13 @@ pub fn read(text: &str, mut context: Context) -> Result<Parsed, Error> {
         reader.context.columns = table.provisional(&[named.clone(), read].concat());
         model = reader.read(&Columns::new())?;
     }
+    if let Some(&at) = model.columns_indexed.iter().find(|&&at| table.imaginary_part(at).is_some()) {
+        let error = Error::new(format!(
+            "the column `{}` is complex, which only the rows of a fit can be",
+            table.columns[at].name
+        ));
+        return Err(error.with_help("give its real and imaginary parts as two columns"));
+    }
     let mut warnings = table.warnings.clone();
     let mut used = Columns::new();
     for &at in &model.columns_indexed {

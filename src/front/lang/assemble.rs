@@ -199,7 +199,10 @@ fn rows(expander: &mut Expander, value: Value, is_equality: bool, text: &str, sp
             }
             _ => {
                 let value = expander.real(element, span)?;
-                expander.model.row(label, value, Interval::new(if is_equality { 0.0 } else { f64::NEG_INFINITY }, 0.0));
+                let allowed = Interval::new(if is_equality { 0.0 } else { f64::NEG_INFINITY }, 0.0);
+                for (group, value) in expander.for_each_group(value) {
+                    expander.model.row(format!("{label}{group}"), value, allowed);
+                }
             }
         }
     }

@@ -16,6 +16,8 @@ pub struct Expr {
 pub enum Form {
     Number(Rc<str>, Box<Constant>),
     Name(Name),
+    /// A label in quotes.
+    Text(Rc<str>),
     Indexed(Name, Vec<Expr>),
     Negated(Box<Expr>),
     /// Each term, and whether it is subtracted.

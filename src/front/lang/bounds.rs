@@ -62,9 +62,12 @@ impl Limits {
 /// The indices of every variable that a target names, whether the formula uses it or not.
 fn members<'a>(expander: &mut Expander<'a>, target: &'a Target) -> Result<Vec<Indices>, Error> {
     let mut all = vec![Indices::new()];
-    for (from, to) in &target.indices {
-        let indices = match expander.group_indices(&target.name, from)? {
-            Some(indices) => indices,
+    for (position, (from, to)) in target.indices.iter().enumerate() {
+        let indices = match expander.group_indices(&target.name, position, from)? {
+            Some(indices) => {
+                expander.spend_terms((indices.len() * all.len()) as u64, target.span)?;
+                indices
+            }
             None => {
                 let (from, to) = expander.index_range(from, to.as_ref())?;
                 expander.spend_terms(((to - from + 1).max(0) as u64).saturating_mul(all.len() as u64), target.span)?;

@@ -1,5 +1,6 @@
 //! Runs the grammar, and checks that brackets match.
 
+use super::quotes;
 use super::token::{Bracket, Joint, Kind, Token};
 use super::unicode::{Plain, SEAM};
 use crate::budget::{NODE_WORK, checkpoint};
@@ -14,12 +15,16 @@ struct Grammar;
 
 /// The tokens of each statement that has any.
 pub fn statements(typed: &str) -> Result<Vec<Vec<Token>>, Error> {
-    let plain = Plain::new(typed)?;
+    let blanked = quotes::blanked(typed);
+    let plain = Plain::new(&blanked)?;
     let text = &*plain.text;
     check_depth(text).map_err(|span| too_deep(plain.source(span)))?;
     let mut parsed = Grammar::parse(Rule::problem, text).map_err(|why| Error::new(why.variant.message()))?;
-    let statements =
-        parsed.next().into_iter().flat_map(Pair::into_inner).map(|statement| tokens(statement.into_inner(), &plain));
+    let statements = parsed
+        .next()
+        .into_iter()
+        .flat_map(Pair::into_inner)
+        .map(|statement| tokens(statement.into_inner(), &plain, typed));
     statements.filter(|tokens| !tokens.as_ref().is_ok_and(Vec::is_empty)).collect()
 }
 
@@ -56,7 +61,7 @@ fn span(pair: &Pair<Rule>, plain: &Plain) -> Span {
     plain.source(Span { start: pair.as_span().start(), end: pair.as_span().end() })
 }
 
-fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain) -> Result<Vec<Token>, Error> {
+fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain, typed: &str) -> Result<Vec<Token>, Error> {
     let mut tokens: Vec<Token> = Vec::new();
     let mut last_end: Option<usize> = None;
     for pair in pairs {
@@ -69,7 +74,8 @@ fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain) -> Res
         let kind = match pair.as_rule() {
             Rule::number => Kind::Number(text.replace('_', "").into()),
             Rule::name => Kind::Name(text.into()),
-            Rule::group => group(pair, plain)?,
+            Rule::group => group(pair, plain, typed)?,
+            Rule::text => Kind::Text(quotes::inside(&typed[span.start..span.end]).into()),
             Rule::stray_close => {
                 return Err(span
                     .error(format!("this `{text}` closes nothing"))
@@ -83,7 +89,7 @@ fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain) -> Res
     Ok(tokens)
 }
 
-fn group(pair: Pair<Rule>, plain: &Plain) -> Result<Kind, Error> {
+fn group(pair: Pair<Rule>, plain: &Plain, typed: &str) -> Result<Kind, Error> {
     let mut parts = pair.into_inner();
     let open = parts.next().expect("a group starts with its bracket");
     let (bracket, wanted) = match open.as_str() {
@@ -93,7 +99,7 @@ fn group(pair: Pair<Rule>, plain: &Plain) -> Result<Kind, Error> {
         _ => (Bracket::Round, "\\}"),
     };
     match parts.next_back().filter(|last| last.as_rule() == Rule::close) {
-        Some(close) if close.as_str() == wanted => Ok(Kind::Group(bracket, tokens(parts, plain)?)),
+        Some(close) if close.as_str() == wanted => Ok(Kind::Group(bracket, tokens(parts, plain, typed)?)),
         Some(close) => Err(span(&close, plain)
             .error(format!("`{}` is closed by `{}`", open.as_str(), close.as_str()))
             .with_help(format!("close it with `{wanted}`; a half-open range is written `0 < x <= 1`"))),

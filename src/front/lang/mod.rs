@@ -16,6 +16,7 @@ mod numbers;
 mod outline;
 mod parse;
 mod print;
+mod quotes;
 mod regression;
 mod sequence;
 mod stack;

@@ -47,6 +47,8 @@ impl Display for Expr {
         with_stack(|| match &self.form {
             Form::Number(text, _) => f.write_str(text.trim_end_matches('.')),
             Form::Name(name) => f.write_str(name),
+            Form::Text(text) if text.contains('"') => write!(f, "'{text}'"),
+            Form::Text(text) => write!(f, "\"{text}\""),
             Form::Indexed(name, indices) => write!(f, "{name}[{}]", joined(indices, ", ")),
             Form::Negated(inner) => write!(f, "-{}", operand(inner, 3)),
             Form::Sum(terms) => chain(f, terms, [" + ", " - "], 1, 2),

@@ -5,7 +5,7 @@ use super::expand::{Expander, Placeholder, Purpose, Value};
 use crate::error::{Error, Span};
 use crate::ir::Id;
 use crate::limits;
-use crate::model::regression::{Column, Equations, Input, Regression, Response};
+use crate::model::regression::{Column, Equations, Family, Input, Regression, Response};
 
 /// What a node reads beside variables.
 fn placeholders(expander: &Expander, id: Id) -> Vec<Placeholder> {
@@ -19,7 +19,7 @@ fn check_sides(
     (left, left_span): (Id, Span),
     (right, right_span): (Id, Span),
 ) -> Result<(), Error> {
-    let is_column = |placeholder: &Placeholder| matches!(placeholder, Placeholder::Column(_));
+    let is_column = |placeholder: &Placeholder| matches!(placeholder, Placeholder::Column(_) | Placeholder::Label(_));
     if !placeholders(expander, left).iter().all(is_column) {
         return Err(left_span.error("the left side of `~` is what was measured, and can read only columns"));
     }
@@ -42,7 +42,7 @@ fn check_sides(
 
 /// The label of each real response that one `~` gives.
 fn responses<'a>(expander: &mut Expander<'a>, left: &'a Expr, right: &'a Expr) -> Result<Vec<String>, Error> {
-    let values = [expander.value(left)?, expander.value(right)?];
+    let values = [expander.measured(left)?, expander.value(right)?];
     let sides = [expander.parts(values[0], left.span)?, expander.parts(values[1], right.span)?];
     let mut parts = vec![(sides[0].0, sides[1].0, left.to_string())];
     if let Value::Complex(..) = values[0] {
@@ -163,7 +163,7 @@ pub fn arrange(expander: &mut Expander, regression: &mut Regression, order: &[us
         Placeholder::Grouped(..) => 0,
         Placeholder::State(..) => 1,
         Placeholder::Time => 2,
-        Placeholder::Column(_) => 3,
+        Placeholder::Column(_) | Placeholder::Label(_) => 3,
     });
     let places: rustc_hash::FxHashMap<usize, usize> = order.iter().copied().zip(0..).collect();
     let columns = &mut regression.columns;
@@ -183,10 +183,11 @@ pub fn arrange(expander: &mut Expander, regression: &mut Regression, order: &[us
         }
     }
     let input = |(placeholder, _): &(Placeholder, usize)| match placeholder {
-        Placeholder::Grouped(k, members) => Input::Grouped {
-            column: column(*k, Some(expander.inputs.labels[k].to_vec())),
-            members: members.iter().map(|number| places[number]).collect(),
-        },
+        Placeholder::Grouped(family) => Input::Grouped(Family {
+            columns: family.columns.iter().map(|k| column(*k, Some(expander.inputs.labels[k].names.clone()))).collect(),
+            members: family.members.iter().map(|(labels, number)| (labels.clone(), places[number])).collect(),
+        }),
+        Placeholder::Label(k) => Input::Column(column(*k, Some(expander.inputs.labels[k].names.clone()))),
         Placeholder::State(state, time) => Input::State { state: *state, time: expander.model.outputs(&[*time]).start },
         Placeholder::Time => Input::Time,
         Placeholder::Column(k) => Input::Column(column(*k, None)),

@@ -22,6 +22,8 @@ pub enum Kind {
     Number(Rc<str>),
     Name(Name),
     Symbol(Rc<str>),
+    /// What was in quotes.
+    Text(Rc<str>),
     Group(Bracket, Vec<Token>),
 }
 
@@ -125,6 +127,7 @@ pub fn spell(tokens: &[Token]) -> String {
         }
         match &token.kind {
             Kind::Number(spelling) | Kind::Name(spelling) | Kind::Symbol(spelling) => text.push_str(spelling),
+            Kind::Text(inside) => text += &format!("\"{inside}\""),
             Kind::Group(Bracket::Square, inside) => text += &format!("[{}]", spell(inside)),
             Kind::Group(_, inside) => text += &format!("({})", spell(inside)),
         }

@@ -110,6 +110,12 @@ impl Column {
         }
     }
 
+    /// The same column with other cells.
+    pub(super) fn with_cells(&self, cells: Cells) -> Self {
+        let Self { rows, content, .. } = Self::new("", cells);
+        Self { rows, content, ..self.clone() }
+    }
+
     pub(super) fn stem(&self) -> &str {
         stem(&self.header)
     }
@@ -206,7 +212,7 @@ impl Column {
         Ok(self.epoch().map_or_else(|| numbers.clone(), |epoch| numbers.iter().map(|&x| epoch.count(x)).collect()))
     }
 
-    /// `None` if it has no label, or too many.
+    /// `None` if it has no label.
     pub(super) fn labels(&self) -> Option<&Labels> {
         let read = || {
             let values = self.values().ok().filter(|values| values.epoch.is_none());

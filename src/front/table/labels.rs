@@ -3,7 +3,6 @@
 use super::number::is_missing;
 use super::{Series, not_utf8};
 use crate::error::Error;
-use crate::limits;
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 use unicode_normalization::UnicodeNormalization;
@@ -118,7 +117,7 @@ impl Census {
 }
 
 impl Labels {
-    /// `None` if there are too many different ones. `numbers` is the column's values, if it holds numbers.
+    /// `None` if there are none. `numbers` is the column's values, if it holds numbers.
     pub fn read<'a>(header: &str, cells: impl Iterator<Item = Cow<'a, str>>, numbers: Option<&[f64]>) -> Option<Self> {
         let mut census = Census::default();
         let mut by_spelling = FxHashMap::<Cow<str>, usize>::default();
@@ -128,9 +127,6 @@ impl Labels {
             let at = *by_spelling.entry(cell).or_insert_with_key(|cell| census.group_of(header, cell, number));
             census.groups[at].rows += 1;
             rows.push(at);
-            if census.groups.len() > limits::PARAMETERS + NO_LABEL.len() {
-                return None;
-            }
         }
         if let Some(group) = census.groups.iter().find(|group| group.name.contains(char::REPLACEMENT_CHARACTER)) {
             census.refusal = Some(not_utf8(&format!("the label `{}` in the column `{header}`", group.name)));
@@ -146,7 +142,7 @@ impl Labels {
             places[at] = names.len() as f64;
             names.push(group.name);
         }
-        if !(1..=limits::PARAMETERS).contains(&names.len()) {
+        if names.is_empty() {
             return None;
         }
         let rows = rows.into_iter().map(|at| places[at]).collect();

@@ -18,6 +18,7 @@ mod number;
 #[cfg(feature = "files")]
 mod ods;
 mod rows;
+mod selection;
 mod shape;
 #[cfg(feature = "files")]
 mod sheet;
@@ -41,6 +42,9 @@ use column::Cells;
 use grid::{Grid, Separator, Start};
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+/// Begins the name of a column that holds the imaginary parts of the one before it. No formula can spell it.
+const IMAGINARY: &str = "im(";
 
 type Series = Arc<[f64]>;
 /// Each different label, and for each row the place of its label among them, or NaN.
@@ -93,6 +97,19 @@ impl Table {
     /// Adds a column as long as the others. NaN is a missing value.
     pub fn column(self, header: &str, values: &[f64]) -> Result<Self, Error> {
         self.with(Column::new(header, Cells::Numbers(values.into())))
+    }
+
+    /// Adds a column of complex numbers, for a fit.
+    pub fn complex_column(self, header: &str, real: &[f64], imaginary: &[f64]) -> Result<Self, Error> {
+        let mut part = Column::new("", Cells::Numbers(imaginary.into()));
+        part.name = format!("{IMAGINARY}{header})");
+        self.column(header, real)?.with(part)
+    }
+
+    /// The place of the column that has the imaginary parts of the one at `at`, if that is complex.
+    pub(crate) fn imaginary_part(&self, at: usize) -> Option<usize> {
+        let next = self.columns.get(at + 1)?;
+        next.name.starts_with(IMAGINARY).then_some(at + 1)
     }
 
     /// Adds a column of cells, which are read as in a file. It need hold numbers only if the formula uses it.
@@ -174,7 +191,7 @@ impl Table {
             .ok_or_else(|| Error::new(format!("the table has no column `{column}`")).with_help(self.listing()))
     }
 
-    /// `None` if the column has no label, or too many.
+    /// `None` if the column has no label.
     pub(crate) fn groups(&self, column: usize) -> Option<Groups> {
         self.columns.get(column)?.labels().map(|labels| (labels.names.clone(), labels.rows.clone()))
     }

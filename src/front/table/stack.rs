@@ -50,7 +50,7 @@ impl Table {
     pub(crate) fn check_files(&self, is_used: &[bool]) -> Result<(), Error> {
         let mut rest = is_used;
         for (&rows, k) in self.stacked_rows.iter().zip(1..) {
-            if !rest.split_off(..rows).is_some_and(|part| part.contains(&true)) {
+            if !rest.split_off(..rows).is_some_and(|part| part.is_empty() || part.contains(&true)) {
                 return Err(Error::new(format!("no row of file {k} has a value in every column that is used"))
                     .with_help("give its columns the same names as in the other files, or leave it out"));
             }

@@ -1,8 +1,10 @@
 //! The list of the solutions of a model's equations, each kept once, and whether they are all.
 
 mod confine;
+mod growth;
 mod prune;
 mod refine;
+mod regular;
 mod trap;
 mod undecided;
 mod zero;
@@ -12,8 +14,9 @@ pub use zero::Zero;
 use super::branch::{branch_and_prune, clusters};
 use super::feasible::Feasible;
 use crate::budget::{Activity, Budget, Meter};
-use crate::interval::Interval;
+use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
+use crate::model::Propagator;
 use crate::nlp::Nlp;
 use prune::Pruner;
 use refine::Refiner;
@@ -39,6 +42,8 @@ pub struct Zeros<'a> {
     is_exhaustive: bool,
     /// Whether a trap's solution was withheld, or two traps may or may not hold the same one.
     is_in_doubt: bool,
+    /// Whether intervals gave up a box as out of range.
+    pub has_blind_spot: bool,
     refiner: Refiner<'a>,
     /// The length at which the list ends.
     capacity: usize,
@@ -53,6 +58,7 @@ impl<'a> Zeros<'a> {
             traps: Vec::new(),
             is_exhaustive: false,
             is_in_doubt: false,
+            has_blind_spot: false,
             refiner: Refiner::new(nlp),
             capacity: MOST_ROOTS,
         }
@@ -71,12 +77,38 @@ impl<'a> Zeros<'a> {
         self.list.len() >= self.capacity
     }
 
-    /// Searches all of the region, outward from the origin where it has no end. Returns whether it got through.
-    pub fn isolate_all(&mut self, budget: &Budget) -> bool {
-        let Some(pruner) = Pruner::new(self.nlp, &budget.with_work(budget.work() / CONFINEMENT_DIVISOR)) else {
+    /// Whether the equations are as many as the unknowns, and their Jacobian allows one solution at most.
+    pub fn has_one_at_most(&self) -> bool {
+        let nlp = self.nlp;
+        let whole = nlp.outer();
+        let unknowns = trap::unknowns(nlp, &whole);
+        let rows: Vec<usize> = (0..nlp.rows.len()).filter(|&j| nlp.rows[j].allowed.is_point()).collect();
+        rows.len() == unknowns.len()
+            && trap::jacobian(nlp, &rows, &unknowns, &whole, Decoration::Continuous)
+                .is_some_and(|slopes| regular::is_regular(&slopes))
+    }
+
+    /// Tries to prove that the one solution that has been isolated is the only one. Returns whether it is.
+    pub fn prove_alone(&mut self) -> bool {
+        self.is_exhaustive = matches!(&self.traps[..], [trap] if trap.is_alone(self.nlp));
+        self.is_exhaustive()
+    }
+
+    /// Whether the bounds, and what the rows imply of them, leave a finite box or none.
+    pub fn is_bounded(&self) -> bool {
+        let mut sides = self.nlp.outer();
+        let variables = 0..sides.len();
+        !Propagator::new(self.nlp).narrow(&mut sides, variables, &mut 0) || confine::is_confined(&sides)
+    }
+
+    /// Searches all of the region, outward from the origin where it has no end. Returns whether it got through. Unless it
+    /// `persists`, it gives up once it is unlikely to.
+    pub fn isolate_all(&mut self, persists: bool, budget: &Budget) -> bool {
+        let Some(mut pruner) = Pruner::new(self.nlp, &budget.with_work(budget.work() / CONFINEMENT_DIVISOR)) else {
             self.is_exhaustive = true;
             return true;
         };
+        pruner.persists = persists;
         let mut work = budget.work();
         if !confine::is_confined(&pruner.whole) {
             work /= ENDLESS_DIVISOR;
@@ -90,6 +122,7 @@ impl<'a> Zeros<'a> {
             if self.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         self.is_exhaustive = remainder.accounts_for_all();
+        self.has_blind_spot = remainder.has_blind_spot;
         for hull in clusters(remainder.undecided) {
             budget.account(Activity::Method("undecided boxes"), |tally| {
                 let listed = self.list.len();

@@ -2,6 +2,7 @@
 //! drops, traps or cuts it.
 
 use super::confine::{confined, is_confined};
+use super::growth::Exponentials;
 use super::trap::{Arithmetic, MOST_UNKNOWNS, Trap, unknowns};
 use crate::budget::{Activity, Budget, Meter};
 use crate::interval::{Decoration, Interval};
@@ -12,6 +13,7 @@ use crate::model::Propagator;
 use crate::nlp::Nlp;
 use crate::verify::boxes::centred;
 use crate::verify::branch::{CUT, Equations, Pruned};
+use std::sync::OnceLock;
 
 /// A side is not cut below this share of its size, or at zero of its variable's unit.
 const SMALLEST: f64 = 1e-14;
@@ -28,6 +30,8 @@ const NEARLY_LINEAR: f64 = 0.3;
 const NOISE: f64 = 4.0;
 /// What a step costs beyond its tapes and matrices, in interval operations.
 const OVERHEAD: u64 = 100;
+/// What a comparison of growth costs for each node and variable.
+const GROWTH_COST: usize = 10;
 
 /// The mean-value form of a row over a box: the row lies in `at_centre + slopes (x - centre)`.
 struct MeanValueForm {
@@ -112,6 +116,9 @@ pub struct Pruner<'a> {
     pub setup_work: u64,
     /// For each variable, the length that sizes are measured in.
     units: Vec<f64>,
+    /// For each row, its exponentials, once it has left the range of doubles.
+    exponentials: Vec<OnceLock<Option<Exponentials>>>,
+    pub persists: bool,
 }
 
 impl Equations for Pruner<'_> {
@@ -141,6 +148,10 @@ impl Equations for Pruner<'_> {
             Some(halves) => Pruned::Halves(halves),
             None => Pruned::Undecided(sides),
         }
+    }
+
+    fn persists(&self) -> bool {
+        self.persists
     }
 
     /// Where the search has no end, the boxes nearest the origin come first.
@@ -192,7 +203,8 @@ impl<'a> Pruner<'a> {
         for (unit, side) in units.iter_mut().zip(&whole) {
             *unit = unit.min(side.width()).max(f64::MIN_POSITIVE / SMALLEST);
         }
-        Some(Self { nlp, propagator, whole, setup_work: meter.spent(), units })
+        let exponentials = nlp.rows.iter().map(|_| OnceLock::new()).collect();
+        Some(Self { nlp, propagator, whole, setup_work: meter.spent(), units, exponentials, persists: true })
     }
 
     /// Takes HC4 and Newton steps in turn while they make progress. `None` if no point is left.
@@ -260,8 +272,17 @@ impl<'a> Pruner<'a> {
         let mut equations = Vec::new();
         let mut has_all_forms = true;
         let mut has_underflowed = false;
-        for (row, at_centre) in self.nlp.constraints.rows.iter().zip(self.nlp.row_values.values(centre)) {
+        let rows = self.nlp.constraints.rows.iter().zip(&self.exponentials);
+        for ((row, exponentials), at_centre) in rows.zip(self.nlp.row_values.values(centre)) {
             let (value, slopes) = row.linearised(sides, &unknowns);
+            if (!value.is_bounded() || value.has_underflowed() || at_centre.has_underflowed())
+                && let Some(exponentials) = exponentials.get_or_init(|| Exponentials::of(row))
+            {
+                meter.spend_on_intervals((GROWTH_COST * row.tape.size() * row.variables.len()) as u64);
+                if exponentials.exclude(row, sides) {
+                    return None;
+                }
+            }
             meter.spend_on_intervals((row.gradient().size() + row.tape.size() + 4 * slopes.len()) as u64);
             let has_form = value.decoration >= Decoration::Continuous
                 && !at_centre.is_empty()
@@ -283,8 +304,12 @@ impl<'a> Pruner<'a> {
     /// Whether the equations vary so little over the box that cutting it would show only their rounding error.
     fn is_lost_in_rounding(&self, sides: &[Interval], linear: &Linearisation) -> bool {
         let Some(forms) = &linear.forms else { return false };
-        linear.unknowns.iter().all(|&i| !self.nlp.variables[i].integer)
-            && forms.iter().all(|form| form.total_variation(sides, &linear.unknowns) <= NOISE * form.at_centre.width())
+        // An overflow at the centre says nothing of the rest of the box.
+        let is_lost = |form: &MeanValueForm| {
+            form.at_centre.is_bounded()
+                && form.total_variation(sides, &linear.unknowns) <= NOISE * form.at_centre.width()
+        };
+        linear.unknowns.iter().all(|&i| !self.nlp.variables[i].integer) && forms.iter().all(is_lost)
     }
 
     /// Where to cut the side of variable `i`, unless it is too small.

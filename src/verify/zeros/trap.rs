@@ -1,17 +1,21 @@
 //! A box in which Krawczyk's test leaves room for one solution at most.
 
+use super::regular::{Comparison, Jacobian, factored, is_regular};
 use crate::budget::Budget;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
-use crate::linalg::elimination::Echelon;
+use crate::ir::structure::degree;
+use crate::linalg::elimination::{Echelon, SparseRow};
 use crate::linalg::{Matrix, is_finite};
 use crate::nlp::Nlp;
-use crate::verify::boxes::{around, centred, is_subset, midpoint, overlap};
+use crate::verify::boxes::{around, centred, gather, is_subset, midpoint, overlap};
 use crate::verify::krawczyk::{Image, System, tighten_by};
 use crate::verify::value::meaning;
 
 /// Unknowns past which no dense system is solved: its cubic cost is then about a second.
 pub const MOST_UNKNOWNS: usize = 1000;
+/// From so many unknowns on, diagonal dominance is tried first, whose cost follows the sparsity.
+const MANY_UNKNOWNS: usize = 30;
 /// Times that the box is made to fit its image before the test is given up (Rump 1980).
 const INFLATIONS: usize = 6;
 /// After so many inflations, a side gains a few doubles of its variable's unit, since one at zero
@@ -86,35 +90,73 @@ fn residuals(nlp: &Nlp, rows: &[usize], centre: &[Interval], arithmetic: Arithme
     }
 }
 
-/// Krawczyk's image of a box, with the sides of the other variables unchanged. `None` unless the rows are smooth on it.
+/// The slopes of some rows over a box, if each row has at least this decoration there.
+pub fn jacobian(
+    nlp: &Nlp,
+    rows: &[usize],
+    unknowns: &[usize],
+    sides: &[Interval],
+    least: Decoration,
+) -> Option<Vec<SparseRow<Interval>>> {
+    let slopes_of = |&j: &usize| {
+        let (value, slopes) = nlp.constraints.rows[j].linearised(sides, unknowns);
+        let are_known = slopes.iter().all(|(_, slope)| slope.decoration > Decoration::Partial);
+        (value.decoration >= least && are_known).then_some(slopes)
+    };
+    rows.iter().map(slopes_of).collect()
+}
+
+/// The offsets from the centre within which any zero lies, if the Jacobian is diagonally dominant.
+///
+/// With `d` near Newton's step, a zero `x` has `J (x - c - d) = -(F(c) + J d)` for some `J` in the enclosure.
+fn dominated_offsets(jacobian: &Jacobian, residual: &[Interval]) -> Option<Vec<Interval>> {
+    let comparison = Comparison::of(jacobian)?;
+    let middle = jacobian.iter().map(|row| row.iter().map(|&(k, slope)| (k, slope.mid())).collect());
+    let step = factored(middle.collect())?.solve(residual.iter().map(|value| -value.mid()).collect(), residual.len());
+    if !step.iter().all(|by| by.is_finite()) || !residual.iter().all(|value| value.is_bounded() && !value.is_empty()) {
+        return None;
+    }
+    let left = |(row, &value): (&SparseRow<Interval>, &Interval)| {
+        row.iter().fold(value, |sum, &(k, slope)| sum + slope * Interval::point(step[k])).magnitude()
+    };
+    let bounds = comparison.bound(&jacobian.iter().zip(residual).map(left).collect::<Vec<_>>())?;
+    Some(step.iter().zip(bounds).map(|(&by, bound)| Interval::point(by) + Interval::new(-bound, bound)).collect())
+}
+
+/// Krawczyk's image of a box, or one that proves as much, with the sides of the other variables unchanged. `None` unless
+/// the rows are smooth on it.
 fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval], arithmetic: Arithmetic) -> Option<Image> {
     let n = unknowns.len();
-    let mut jacobian = vec![Interval::ZERO; n * n];
-    for (k, &j) in rows.iter().enumerate() {
-        let (value, slopes) = nlp.constraints.rows[j].linearised(sides, unknowns);
-        if value.decoration < Decoration::Smooth || !slopes.iter().all(|(_, slope)| slope.is_bounded()) {
-            return None;
-        }
-        for (column, slope) in slopes {
-            jacobian[k * n + column] = slope;
-        }
+    let sparse = jacobian(nlp, rows, unknowns, sides, Decoration::Smooth)?;
+    if !sparse.iter().flatten().all(|(_, slope)| slope.is_bounded()) {
+        return None;
     }
-    let preconditioner = Matrix::from_fn(n, n, |j, k| jacobian[j * n + k].mid()).try_inverse().filter(is_finite)?;
-    let system = System {
-        sides,
-        centre: &midpoint(sides),
-        residual: &residuals(nlp, rows, &centred(sides, unknowns), arithmetic),
-        jacobian: |j: usize, k: usize| jacobian[j * n + k],
-        preconditioner: &preconditioner,
-    };
-    system.krawczyk_in(unknowns)
+    let centre = &midpoint(sides);
+    let residual = &residuals(nlp, rows, &centred(sides, unknowns), arithmetic);
+    if n >= MANY_UNKNOWNS
+        && let Some(offsets) = dominated_offsets(&sparse, residual)
+    {
+        return Some(
+            Image::of(&gather(sides, unknowns), &gather(centre, unknowns), offsets.into_iter()).within(sides, unknowns),
+        );
+    }
+    if n > MOST_UNKNOWNS {
+        return None;
+    }
+    let mut dense = vec![Interval::ZERO; n * n];
+    for (j, row) in sparse.iter().enumerate() {
+        row.iter().for_each(|&(k, slope)| dense[j * n + k] = slope);
+    }
+    let preconditioner = &Matrix::from_fn(n, n, |j, k| dense[j * n + k].mid()).try_inverse().filter(is_finite)?;
+    System { sides, centre, residual, jacobian: |j: usize, k: usize| dense[j * n + k], preconditioner }
+        .krawczyk_in(unknowns)
 }
 
 impl Trap {
     /// A trap whose region holds the box, if the test passes on the box once that is inflated.
     pub fn around(nlp: &Nlp, sides: &[Interval], arithmetic: Arithmetic) -> Option<Self> {
         let unknowns = unknowns(nlp, sides);
-        if unknowns.len() > MOST_UNKNOWNS || unknowns.iter().any(|&i| nlp.variables[i].integer) {
+        if unknowns.iter().any(|&i| nlp.variables[i].integer) {
             return None;
         }
         let mut region = sides.to_vec();
@@ -154,6 +196,20 @@ impl Trap {
             }
             image(nlp, &self.solved, &unknowns, sides, Arithmetic::ManyDigits)
         });
+    }
+
+    /// Whether its equations have no other solution within the bounds.
+    ///
+    /// Its own test has shown that its Jacobian is regular, and that of linear equations is the same everywhere.
+    pub fn is_alone(&self, nlp: &Nlp) -> bool {
+        let whole: Vec<Interval> = nlp.outer().iter().zip(&self.region).map(|(side, &own)| side.hull(own)).collect();
+        let unknowns = unknowns(nlp, &self.region);
+        if unknowns != self::unknowns(nlp, &whole) {
+            return false;
+        }
+        self.solved.iter().all(|&j| degree(&nlp.constraints.rows[j].tape) <= 1)
+            || jacobian(nlp, &self.solved, &unknowns, &whole, Decoration::Continuous)
+                .is_some_and(|slopes| is_regular(&slopes))
     }
 
     pub fn covers(&self, sides: &[Interval]) -> bool {

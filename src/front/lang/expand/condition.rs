@@ -13,6 +13,9 @@ const YES: Value = Value::Whole(1);
 impl<'a> Expander<'a> {
     /// Each pair of neighbours in `a < b <= c`.
     pub fn pairs(&mut self, chain: &'a Comparisons) -> Result<Vec<(Value, Comparison, Value)>, Error> {
+        if let Some(pair) = self.compared_with_text(chain)? {
+            return Ok(vec![pair]);
+        }
         let mut left = self.value(&chain.first)?;
         let pairs = chain.rest.iter().map(|(comparison, right)| {
             self.value(right).map(|right| (std::mem::replace(&mut left, right), *comparison, right))

@@ -1,14 +1,12 @@
 //! What differs between the rows of a fit: columns, parameters by group, and the states of differential equations.
 
-use super::binding::{Binding, Global};
-use super::constant::Purpose;
+use super::binding::Global;
 use super::{Expander, Value};
-use crate::error::{Error, Span};
-use crate::front::lang::ast::{Expr, Form};
+use crate::error::Error;
+use crate::front::lang::ast::Expr;
 use crate::front::lang::token::Name;
-use crate::front::lang::variables::Indices;
 use crate::ir::Id;
-use crate::limits;
+use crate::model::regression::Family;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,12 +14,23 @@ use std::sync::Arc;
 /// Each has a variable of the builder that stands for it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Placeholder {
-    /// The table's column, and the variable of each of its labels.
-    Grouped(usize, Vec<usize>),
+    /// Its columns are the table's, and its members are numbered as in the builder.
+    Grouped(Rc<Family>),
     /// A state, and the time.
     State(usize, Id),
     Time,
     Column(usize),
+    /// The number of the label in a column.
+    Label(usize),
+}
+
+/// The labels of a column.
+pub struct Labels {
+    pub names: Vec<String>,
+    /// For each row the place of its label, or NaN.
+    pub rows: Arc<[f64]>,
+    /// The index that stands for each label: the label itself if all are whole numbers, so that `a[3]` is one of them.
+    pub indices: Vec<i64>,
 }
 
 #[derive(Default)]
@@ -30,19 +39,15 @@ pub struct Inputs {
     pub met: Vec<(Placeholder, usize)>,
     numbers: FxHashMap<Placeholder, usize>,
     /// By column.
-    pub labels: FxHashMap<usize, Rc<[String]>>,
-    /// The column that indexes each family of variables.
-    grouping: FxHashMap<Name, usize>,
-}
-
-/// The index that stands for each label: the label itself if all are whole numbers, so that `a[3]` is one of them.
-fn indices_of(labels: &[String]) -> Vec<i64> {
-    let whole: Option<Vec<i64>> = labels.iter().map(|label| label.parse().ok().filter(|&k| k >= 0)).collect();
-    whole.unwrap_or_else(|| (0..labels.len() as i64).map(|k| i64::MAX - k).collect())
+    pub labels: FxHashMap<usize, Rc<Labels>>,
+    /// For a family of variables and the position of an index, the column that stands there.
+    pub(super) grouping: FxHashMap<(Name, usize), usize>,
+    /// Whether the left side of a `~` is being expanded.
+    is_measuring: bool,
 }
 
 impl<'a> Expander<'a> {
-    fn input(&mut self, placeholder: Placeholder, name: &str) -> Id {
+    pub(super) fn input(&mut self, placeholder: Placeholder, name: &str) -> Id {
         let number = *self.inputs.numbers.entry(placeholder.clone()).or_insert_with(|| {
             let number = self.model.variable(name);
             self.inputs.met.push((placeholder, number));
@@ -81,90 +86,24 @@ impl<'a> Expander<'a> {
         Ok(Value::Node(self.input(Placeholder::State(state, time), "a state")))
     }
 
-    /// Whether a parameter has one value for each label of a column.
-    pub(super) fn is_grouped(&self, name: &str) -> bool {
-        self.inputs.grouping.contains_key(name)
+    /// The left side of a `~`, where the name of a state that is also a column's means the column.
+    pub fn measured(&mut self, left: &'a Expr) -> Result<Value, Error> {
+        self.inputs.is_measuring = true;
+        let value = self.value(left);
+        self.inputs.is_measuring = false;
+        value
     }
 
-    /// The column that an index is, in a fit.
-    pub fn grouping_column(&self, index: &'a Expr) -> Option<usize> {
-        let Form::Name(name) = &index.form else { return None };
-        match self.binding(name) {
-            Binding::Alias(name) if self.context.fit => match self.globals.get(&**name) {
-                Some(&Global::Column(column)) => Some(column),
-                _ => None,
-            },
-            _ => None,
-        }
+    /// The column of a state's name, where that is what the name means.
+    pub(super) fn measured_column(&self, name: &str) -> Option<usize> {
+        self.context.columns.iter().rposition(|(column, _)| column == name).filter(|_| self.inputs.is_measuring)
     }
 
-    /// What an index stands for if it is a column, or one of the labels of the column that indexes this name.
-    pub fn group_indices(&mut self, name: &str, index: &'a Expr) -> Result<Option<Vec<i64>>, Error> {
-        if let Some(column) = self.grouping_column(index) {
-            return Ok(Some(indices_of(&self.labels(column, index.span)?)));
+    /// A column's cell in the row.
+    pub(super) fn cell_in_row(&mut self, column: usize) -> Value {
+        match self.context.table.imaginary_part(column) {
+            Some(part) => Value::Complex(self.column_input(column), self.column_input(part)),
+            None => Value::Node(self.column_input(column)),
         }
-        let (Form::Name(word), Some(column)) = (&index.form, self.inputs.grouping.get(name)) else { return Ok(None) };
-        let labels = &self.inputs.labels[column];
-        let place = labels.iter().position(|label| **label == **word).filter(|_| self.is_free(word));
-        Ok(place.map(|k| vec![indices_of(labels)[k]]))
-    }
-
-    fn labels(&mut self, column: usize, span: Span) -> Result<Rc<[String]>, Error> {
-        if !self.inputs.labels.contains_key(&column) {
-            let (labels, _) = self.context.table.groups(column).ok_or_else(|| {
-                let name = &self.context.columns[column].0;
-                let most = limits::PARAMETERS;
-                span.error(format!(
-                    "to index a parameter, the column `{name}` must have from 1 to {most} different cells"
-                ))
-            })?;
-            self.inputs.labels.insert(column, labels.into());
-        }
-        Ok(self.inputs.labels[&column].clone())
-    }
-
-    /// `a[sample]` or `a[wt]`, if it is one of those.
-    pub(super) fn grouped(&mut self, name: &'a Name, indices: &'a [Expr], span: Span) -> Result<Option<Value>, Error> {
-        let (Binding::Alias(name), true) = (self.binding(name), self.context.fit) else { return Ok(None) };
-        if self.is_defined(name) {
-            return Ok(None);
-        }
-        let groups = indices.iter().map(|index| self.group_indices(name, index)).collect::<Result<Vec<_>, _>>()?;
-        let Some((at, labelled)) = groups.iter().enumerate().find_map(|(at, group)| Some((at, group.as_ref()?))) else {
-            return Ok(None);
-        };
-        if groups.iter().flatten().count() > 1 {
-            return Err(span
-                .error("only one index of a parameter can be a column")
-                .with_help("make one column of both labels"));
-        }
-        let whole = indices
-            .iter()
-            .enumerate()
-            .map(|(k, index)| if k == at { Ok(labelled[0]) } else { self.whole(index, Purpose::Index) });
-        let mut place = whole.collect::<Result<Indices, _>>()?;
-        let Some(column) = self.grouping_column(&indices[at]) else {
-            return self.element(name, Binding::Alias(name), place, span).map(Some);
-        };
-        if self.inputs.grouping.insert(name.clone(), column).is_some_and(|other| other != column) {
-            return Err(span.error(format!("`{name}` is indexed by two different columns")).with_help("use two names"));
-        }
-        self.spend_terms(labelled.len() as u64, span)?;
-        let mut members = Vec::new();
-        for (&index, text) in labelled.iter().zip(self.labels(column, span)?.iter()) {
-            place[at] = index;
-            let number = self.variables.number(&mut self.model, name, place.clone(), span)?;
-            let mut parts: Vec<String> = place.iter().map(i64::to_string).collect();
-            parts[at] = text.clone();
-            let variable = &mut self.model.variables[number];
-            variable.name = format!("{}[{}]", name, parts.join(","));
-            let is_its_name = |given: &str| given.chars().eq(variable.name.chars().filter(|c| !c.is_whitespace()));
-            if let Some((given, value)) = self.context.set.iter().rfind(|(given, _)| is_its_name(given)) {
-                variable.narrow_to(*value, *value, false)?;
-                self.set_used.insert(given);
-            }
-            members.push(number);
-        }
-        Ok(Some(Value::Node(self.input(Placeholder::Grouped(column, members), name))))
     }
 }

@@ -25,12 +25,11 @@ pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<
         let definition = match statement {
             Statement::State(name, span) => {
                 globals.entry("t").or_insert(Global::Time);
-                if globals.insert(name, Global::State(states.next().unwrap_or_default())).is_some() {
+                let hidden = globals.insert(name, Global::State(states.next().unwrap_or_default()));
+                if hidden.is_some_and(|hidden| &**name == "t" || !matches!(hidden, Global::Column(_))) {
                     let error =
-                        span.error(format!("`{name}` has a differential equation, but is the time or a column"));
-                    return Err(
-                        error.with_help("give it another name, and match it to the data as in `cases ~ I(day)`")
-                    );
+                        span.error(format!("`{name}` has a differential equation, but is the time or is defined"));
+                    return Err(error.with_help("give it another name"));
                 }
                 continue;
             }
@@ -198,6 +197,7 @@ impl<'a> Expander<'a> {
             Some(Global::Column(column)) => self.column(name, column, &indices, span),
             Some(Global::Matrix(k, _)) => self.matrix(name, k, &indices, span),
             Some(Global::State(_) | Global::Time) if !indices.is_empty() => Err(not_a_table(name, span)),
+            Some(Global::State(_)) if let Some(column) = self.measured_column(name) => Ok(self.cell_in_row(column)),
             Some(Global::State(state)) => self.state(state, None),
             Some(Global::Time) => Ok(Value::Node(self.time())),
             Some(Global::ImaginaryUnit) if !indices.is_empty() => Err(not_a_table(name, span)),
@@ -238,7 +238,7 @@ impl<'a> Expander<'a> {
                 self.columns_indexed.insert(column);
                 Ok(self.literal(Constant::typed(values[table_index(*index, values.len(), name, span)?])))
             }
-            [] if self.context.fit => Ok(Value::Node(self.column_input(column))),
+            [] if self.context.fit => Ok(self.cell_in_row(column)),
             [] if let Some(whole) = self.all_of(name, Binding::Alias(name), span)? => Ok(whole),
             _ => Err(span
                 .error(format!("the column `{name}` takes one index"))

@@ -9,6 +9,7 @@ mod constant;
 mod extents;
 mod forecast;
 mod inputs;
+mod labels;
 mod lookup;
 mod loops;
 mod matrix;
@@ -135,6 +136,7 @@ impl<'a> Expander<'a> {
         match &expr.form {
             Form::Number(_, number) => Ok(self.literal(**number)),
             Form::Name(name) => self.look_up(name, &[], span),
+            Form::Text(_) => Err(labels::stray_text(span)),
             Form::Indexed(name, indices) => match self.grouped(name, indices, span)? {
                 Some(value) => Ok(value),
                 None => self.look_up(name, indices, span),

@@ -254,6 +254,7 @@ impl Parser<'_> {
             }
             Kind::Group(bracket, _) => at == 0 || in_exponent(at) || *bracket == Bracket::Curly || is_index(&ahead[at]),
             Kind::Number(_) => true,
+            Kind::Text(_) => false,
         };
         cursor.at += (0..ahead.len()).take_while(|&at| belongs(at)).count();
         let rest = &cursor.tokens[cursor.at..];

@@ -168,6 +168,7 @@ impl<'a> Parser<'a> {
                     number.ok_or_else(|| token.span.error("this number is too large: the largest is about 1.8e308"))?;
                 Form::Number(text.clone(), Box::new(number))
             }
+            Kind::Text(text) => Form::Text(text.clone()),
             Kind::Name(name) => self.named(name, cursor)?,
             Kind::Group(_, inside) if inside.first().is_some_and(|mark| mark.is(TOTAL)) => {
                 Form::Total(Box::new(self.expression(&inside[1..], token.span)?))

@@ -115,8 +115,8 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         "%" => ("`%` could be a percentage or a remainder", "write `a/100` or `mod(a, b)`; comments start with `#`"),
         "!" => ("factorials are not written with `!`", "write `factorial(n)` for n!"),
         "\"" | "'" if text == "\"" || is_closed => (
-            "a formula has no text in quotes",
-            "a group's parameter is written as a[wt]; to test a column of text, turn it into one of 0 and 1",
+            "this quotation mark does not belong here",
+            "in a fit, text in quotes is a label, as in `if(name == \"parent\", a, b)`; a derivative is written `x''`",
         ),
         "'" => ("`'` transposes the vector or matrix just before it", "put a power in brackets, as in `(x^2)'`"),
         "±" | "∓" => ("this is two formulas in one", "choose `+` or `-`"),
