@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import annealing
 import control
+import dynamics
 import everyday
 import evidence
 import fitting
@@ -32,6 +33,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "proofs": proving.beside_scip,
     "fits": fitting.fits,
     "equations": kinetics.equations,
+    "published": dynamics.published,
+    "lsoda": dynamics.beside_lsoda,
     "local": kinetics.local,
     "constraints": fitting.constraints,
     "control": control.beside_ipopt,

@@ -19,8 +19,9 @@ const POOR_GROUP: f64 = 3.0;
 const FRUITLESS_SEARCHES: usize = 4;
 /// A search gains if it takes this share off a group's sum of squares.
 const CLEAR_GAIN: f64 = 1e-4;
-/// The work is divided among the groups, as if there were no fewer and no more than this.
-const WORK_DIVISORS: [u64; 2] = [200, 2000];
+/// The work is divided by these for the search of a poor group, and of another.
+const POOR_DIVISOR: u64 = 400;
+const OTHER_DIVISOR: u64 = 4000;
 /// The evaluations of a descent in one group.
 const EVALUATIONS: usize = 60;
 
@@ -119,8 +120,6 @@ impl LeastSquares {
         let shared = self.shared();
         let mut order: Vec<usize> = (0..groups.len()).collect();
         order.sort_by(|&a, &b| fits[b].variance.total_cmp(&fits[a].variance));
-        let [fewest, most] = WORK_DIVISORS;
-        let work = budget.work() / (groups.len() as u64).clamp(fewest, most);
         let mut fruitless = 0;
         for k in order {
             let is_poor = fits[k].variance > POOR_GROUP * usual;
@@ -128,6 +127,7 @@ impl LeastSquares {
                 break;
             }
             let alone = self.part(&groups[k].segments, &shared, values, budget);
+            let work = budget.work() / if is_poor { POOR_DIVISOR } else { OTHER_DIVISOR };
             let share = budget.share_of_time(1.0 / groups.len() as f64).with_work(work);
             let found = GroupFit::of(&groups[k], alone.best_of(&alone.search_together(start, &share), budget));
             fruitless += 1;

@@ -3,7 +3,7 @@
 use super::problem::{EVALUATIONS, LeastSquares};
 use super::symmetry::Preference;
 use crate::budget::Budget;
-use crate::least_squares::{Symmetries, Trial};
+use crate::least_squares::{Projection, Separation, Symmetries, Trial};
 use crate::local::Goal;
 use crate::local::levenberg_marquardt::SumOfSquares;
 
@@ -14,6 +14,7 @@ const EVALUATIONS_AFTER_RELABELLING: usize = 20;
 /// Each pair of up to so many nonlinear parameters is swapped, as two rates can be, with so many evaluations after it.
 const MOST_SWAPPED: usize = 8;
 const EVALUATIONS_AFTER_A_SWAP: usize = 15;
+const EVALUATIONS_OF_THE_OTHERS: usize = 40;
 /// A descent from there is finished if it comes within this share of the best.
 const PROMISING: f64 = 1e-2;
 /// An exact fit leaves only rounding, so this many rounding errors are allowed as well.
@@ -98,6 +99,18 @@ fn swapped(problem: &LeastSquares, best: &Trial, budget: &Budget) -> Vec<Trial> 
         start.swap(a, b);
         if is_whole(a) || is_whole(b) || !separation.admits(&start) || budget.is_over() {
             continue;
+        }
+        // The others follow first, as a volume does when two rates change places.
+        let mut swapped = level.parameters.clone();
+        let pair = [a, b].map(|k| separation.nonlinear[k]);
+        swapped.swap(pair[0], pair[1]);
+        let others =
+            Separation { is_geometric: true, ..problem.holding(&problem.sample.data, &pair, &swapped, budget) };
+        let following = Goal { most_steps: EVALUATIONS_OF_THE_OTHERS, ..goal };
+        let followed =
+            Projection::new(&problem.sample, &others).descend(&others.nonlinear_part(&swapped), &following, budget).end;
+        if let Some(followed) = followed.filter(|followed| followed.rss / size <= worth) {
+            start = separation.nonlinear_part(&followed.parameters);
         }
         let Some(rough) = projection.descend(&start, &goal, budget).end else { continue };
         let reached = separation.nonlinear_part(&rough.parameters);

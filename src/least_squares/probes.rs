@@ -9,6 +9,7 @@ use super::projection::Projection;
 use super::separation::Separation;
 use super::units::{self, Predictor, ScalingLaw};
 use crate::budget::Random;
+use crate::local::Goal;
 use crate::nlp::Found;
 use crate::nlp::region::{Axis, normal};
 use crate::search::{Evaluator, Method, Run, RunPlan};
@@ -46,6 +47,8 @@ const FAR_FROM_ZERO: f64 = 12.0;
 /// A descent's evaluations, and the share of its value at which it ends.
 const EVALUATIONS: usize = 70;
 const RESOLUTION: f64 = 1e-3 * SAME_FIT;
+/// A second descent is abandoned unless it heads below this share of where the first ended.
+const WORTH_GOING_ON: f64 = 0.9;
 
 /// The parameters' likely sizes, as they depend on a length along the predictor.
 struct LikelySizes {
@@ -167,9 +170,9 @@ impl Method for Probes {
 
         // The second descent frees the signs that the first held.
         let mut end = start.value.is_finite().then_some(start);
-        for separation in [self.separation(draw), separation] {
+        for (separation, share) in [(self.separation(draw), f64::INFINITY), (separation, WORTH_GOING_ON)] {
             let Some(from) = end else { break };
-            let goal = brief_descent(EVALUATIONS, RESOLUTION, from.value);
+            let goal = Goal { worth: share * from.value, ..brief_descent(EVALUATIONS, RESOLUTION, from.value) };
             let descent = Projection::new(residuals, separation).descend(&from.x, &goal, plan.budget);
             evaluations += descent.evaluations;
             end = self.projected.end_of(&descent);

@@ -16,8 +16,13 @@ const OVERHEAD: u64 = 30;
 const OVERHEAD_OF_A_STATE: u64 = 20;
 
 #[inline(always)]
-pub fn lanes(of: impl FnMut(usize) -> f64) -> Line {
-    std::array::from_fn(of)
+pub fn lanes(mut of: impl FnMut(usize) -> f64) -> Line {
+    // `array::from_fn` is not always inlined, and is then not compiled for the wide vectors.
+    let mut line = [0.0; LANES];
+    for k in 0..LANES {
+        line[k] = of(k);
+    }
+    line
 }
 
 /// One lane's problem.

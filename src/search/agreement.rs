@@ -38,6 +38,11 @@ impl Agreement {
         self.hits.len() >= asked(self.runs - self.hits.len())
     }
 
+    /// Whether the best value is so plainly good that only these runs need agree on it.
+    pub fn is_conclusive(&self) -> bool {
+        self.hits.iter().any(|hit| hit.is_conclusive)
+    }
+
     /// Whether so many runs agree that it does not matter how long the best value took to find.
     pub fn is_overwhelming(&self) -> bool {
         self.hits.len() >= MOST_ASKED || (self.hits.len() == self.runs && self.runs >= UNANIMOUS * UNANIMOUS)

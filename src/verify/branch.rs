@@ -13,10 +13,10 @@ pub const CUT: f64 = 0.4863;
 const GAP: f64 = 8.0;
 /// A root of multiplicity six is lost in rounding error over about this share of its size, so no width counts for more.
 const WIDEST_BLUR: f64 = 2e-2;
-/// After this share of the work, a search is unlikely to finish if it has got through less than the next share of what
-/// an even pace would.
-const PROBATION: f64 = 0.03;
-const SLOWEST_PACE: f64 = 1e-3;
+/// The pace of a search is taken at this share of its work, and then whenever that has doubled. It is unlikely to finish
+/// if the rest of its work would, at that pace, get through less than the next share of what is left.
+const FIRST_LOOK: f64 = 0.01;
+const SLOWEST_PACE: f64 = 0.02;
 
 /// A system of equations whose zeros are sought.
 pub trait Equations {
@@ -80,26 +80,28 @@ pub fn branch_and_prune<E: Equations>(
     // Each box has its share of the tree, as if both halves of every cut were as hard (Knuth 1975).
     let share = 1.0 / boxes.len() as f64;
     let mut waiting = BTreeMap::from([(0, boxes.into_iter().map(|sides| (sides, share)).collect::<Vec<_>>())]);
-    let mut finished = 0.0;
+    let mut next_look = FIRST_LOOK;
+    let mut left_before = 1.0;
     let mut remainder = Remainder::default();
     let budget = meter.budget;
     let spent_before = meter.spent();
     budget.account(Activity::Phase("branch and prune"), |tally| {
         while remainder.undecided.len() <= E::MOST_UNDECIDED && !meter.is_exhausted() {
             let spent = meter.spent() as f64 / budget.work() as f64;
-            if !equations.persists() && spent > PROBATION && finished < SLOWEST_PACE * spent {
-                break;
+            if !equations.persists() && spent >= next_look {
+                let left: f64 = waiting.values().flatten().map(|(_, share)| share).sum();
+                if (left_before - left) / (0.5 * spent) < SLOWEST_PACE * left {
+                    break;
+                }
+                next_look = 2.0 * spent;
+                left_before = left;
             }
             let Some(mut stack) = waiting.first_entry() else { break };
             let Some((sides, share)) = stack.get_mut().pop() else {
                 stack.remove();
                 continue;
             };
-            let pruned = equations.prune(sides, meter);
-            if !matches!(pruned, Pruned::Halves(_)) {
-                finished += share;
-            }
-            match pruned {
+            match equations.prune(sides, meter) {
                 Pruned::Empty => {}
                 Pruned::Trapped(trap) => {
                     tally.gains += 1;

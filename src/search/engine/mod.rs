@@ -196,11 +196,11 @@ impl Search {
 
     /// The arm whose turn it is, if each has `ahead` runs beside those counted.
     ///
-    /// While the first arm agrees with itself, the problem looks easy and the others wait. Scouts rest while they agree.
+    /// While the first arm agrees with itself, or a scout's best is conclusive, the others wait. Scouts rest while they agree.
     fn turn(&self, ahead: &[usize]) -> usize {
         let scout = self.scheduler.first(true).filter(|_| !self.scouts.is_reached());
         match (scout, self.scheduler.first(false)) {
-            (Some(scout), _) if self.scouts.looks_easy() => scout,
+            (Some(scout), _) if self.scouts.looks_easy() || self.scouts.is_conclusive() => scout,
             (None, Some(first)) if self.full_runs.looks_easy() => first,
             _ => self.scheduler.choose(ahead, scout.is_some()),
         }
@@ -215,8 +215,7 @@ impl Search {
     /// Whether the runs are strong evidence for the best value.
     fn is_agreed(&self, most_steps: u64) -> bool {
         // Scouts can all be drawn to one wrong basin, so a few full runs get the chance to beat them.
-        let is_conclusive = self.scouts.hits.iter().any(|hit| hit.is_conclusive);
-        if self.scouts.is_reached() && (is_conclusive || self.full_runs.runs >= UNANIMOUS) {
+        if self.scouts.is_reached() && (self.scouts.is_conclusive() || self.full_runs.runs >= UNANIMOUS) {
             return true;
         }
         let least_share = self.scheduler.arms.iter().map(|arm| arm.method.least_share_of_work()).fold(0.0, f64::max);

@@ -14,8 +14,8 @@ use crate::verify::value::meaning;
 
 /// Unknowns past which no dense system is solved: its cubic cost is then about a second.
 pub const MOST_UNKNOWNS: usize = 1000;
-/// From so many unknowns on, diagonal dominance is tried first, whose cost follows the sparsity.
-const MANY_UNKNOWNS: usize = 30;
+/// Where a Jacobian has less than one entry in so many, diagonal dominance is tried first, whose cost follows those.
+const SPARSE_SHARE: usize = 10;
 /// Times that the box is made to fit its image before the test is given up (Rump 1980).
 const INFLATIONS: usize = 6;
 /// After so many inflations, a side gains a few doubles of its variable's unit, since one at zero
@@ -133,7 +133,8 @@ fn image(nlp: &Nlp, rows: &[usize], unknowns: &[usize], sides: &[Interval], arit
     }
     let centre = &midpoint(sides);
     let residual = &residuals(nlp, rows, &centred(sides, unknowns), arithmetic);
-    if n >= MANY_UNKNOWNS
+    let entries: usize = sparse.iter().map(Vec::len).sum();
+    if SPARSE_SHARE * entries < n * n
         && let Some(offsets) = dominated_offsets(&sparse, residual)
     {
         return Some(
