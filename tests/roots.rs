@@ -186,6 +186,62 @@ fn no_claim_about_planted_roots_is_false() {
 }
 
 #[test]
+fn terms_that_overflow_are_compared_by_their_growth() {
+    let ln = f64::ln;
+    let cases: [(&str, &[f64]); 3] = [
+        ("exp(2x) - exp(x) = 6", &[ln(3.0)]),
+        ("4^x - 6*2^x + 8 = 0", &[1.0, 2.0]),
+        ("exp(2x) - 5exp(x) + 6 = 0", &[ln(2.0), ln(3.0)]),
+    ];
+    for (text, expected) in cases {
+        let roots = solve(text);
+        assert!(roots.complete() && agree(&coordinates(&roots), expected, 1e-14), "{text}: {roots}");
+    }
+    // The terms meet at 2000, far past the range of doubles.
+    let beyond = solve("exp(2x) = exp(x + 2000)");
+    assert!(!beyond.complete() || agree(&coordinates(&beyond), &[2000.0], 1e-12), "{beyond}");
+}
+
+#[test]
+fn a_system_is_said_to_have_one_root_only_if_it_has() {
+    let mut random = Random::seed_from_u64(5);
+    let chain = |n: usize, source: &str| {
+        format!("x[0] = 0; x[{}] = 0; 2x[i] - x[i-1] - x[i+1] + {source} == 0 for i in 1..{n}", n + 1)
+    };
+    for n in [6, 40, 1500] {
+        let roots = solve(&chain(n, "x[i]^3 + x[i] - 1"));
+        assert!(roots.complete() && roots.count() == 1, "{n}: {roots}");
+    }
+    // Beside zero, a source that is steeper than the chain's least eigenvalue has two roots of opposite signs.
+    for _ in 0..4 {
+        let n = random.random_range(13..40);
+        let least = 2.0 - 2.0 * (PI / (n + 1) as f64).cos();
+        let roots = solve(&chain(n, &format!("x[i]^3 - {} x[i]", least * random.random_range(1.1..2.0))));
+        assert!(!roots.complete() || roots.count() == 3, "{n}: {roots}");
+    }
+}
+
+#[test]
+fn a_linear_system_is_complete_only_if_it_is_regular() {
+    let rows = |last: &str| format!("sum(x[j]/(i + j), j = 1..6) == 1/(i + 2) for i in 1..5; {last}");
+    let regular = solve(&rows("sum(x[j]/(6 + j), j = 1..6) == 1/8"));
+    let error =
+        coordinates(&regular).iter().zip([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]).map(|(a, b)| (a - b).abs()).sum::<f64>();
+    assert!(regular.complete() && regular.count() == 1 && error < 1e-9, "{regular}");
+    assert!(!solve(&rows("sum(3x[j]/(5 + j), j = 1..6) == 3/7")).complete());
+}
+
+#[test]
+fn all_planted_roots_of_cubics_in_many_unknowns_are_listed() {
+    // In u[i] = x[i] + x[i+1]/2 + sum(x)/4, three of the cubics have three real roots, and the others one.
+    let equation = |i: usize| {
+        let u = format!("(x{i} + x{}/2 + (x0 + x1 + x2 + x3 + x4 + x5)/4)", (i + 1) % 6);
+        format!("{u}^3 {} {}{u} == 1", if i < 3 { '-' } else { '+' }, 3 + i)
+    };
+    assert_eq!(solve(&(0..6).map(equation).collect::<Vec<_>>().join("; ")).count(), 27);
+}
+
+#[test]
 fn what_is_no_system_is_refused() {
     for (text, word) in [("x = 2", "no equation"), ("1 + 1 == 2", "no unknown"), ("minimize x^2", "not an equation")] {
         let refusal = Problem::builder(text).solve(&Options::new()).unwrap_err();

@@ -60,3 +60,12 @@ def test_a_fit_is_not_repeated_to_predict_or_draw(monkeypatch, tmp_path):
         assert [copy.predict({"x": [x]})[0] for x in (5, 6)] == pytest.approx([10, 12])
         copy.plot(tmp_path / "fit.svg")
         assert len(calls) == descents
+
+
+def test_complex_columns_arrays_of_uncertainties_and_chosen_rows():
+    assert sa_jit.fit("imaginary j; z ~ a/(1 + j b x)", {"x": X, "z": 2 / (1 + 3j * X)}).parameters == pytest.approx(
+        {"a": 2, "b": 3}
+    )
+    y, sigma = 2 * X + np.cos(37 * X), 1 + X
+    fit = sa_jit.fit("y ~ a x + b", {"x": X, "y": y}, sigma=sigma, where="x > 1")
+    assert list(fit.parameters.values()) == pytest.approx(np.polyfit(X[X > 1], y[X > 1], 1, w=1 / sigma[X > 1]))

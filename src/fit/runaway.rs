@@ -29,6 +29,9 @@ const ON_A_SLOPE: f64 = 3.0;
 const MOST_CLEARED: usize = 8;
 /// The evaluations of each refit.
 const EVALUATIONS: usize = 200;
+/// Far along a valley, differential equations can take a thousand times the steps. So a valley gets the work of so many
+/// solutions at the best fit.
+const SOLUTIONS: u64 = 1000;
 /// While the fit improves, a suspect grows by the first of [`OUTWARD`] up to so many times.
 const MOST_STRIDES: usize = 30;
 /// On the way in, a suspect shrinks by this factor a refit, so many times, before it takes the leaps of [`INWARD`].
@@ -110,6 +113,8 @@ struct Valley<'a> {
     /// The problem with that parameter held.
     separation: Separation,
     parameter: usize,
+    /// What may still go to differential equations.
+    work: u64,
     budget: &'a Budget,
 }
 
@@ -123,7 +128,7 @@ enum Outward {
 impl Valley<'_> {
     /// The best fit with the parameter at `x`. The other suspects start where they are, or scaled like it if that is better.
     fn refit(&mut self, from: &Trial, x: f64) -> Option<Trial> {
-        if !self.separation.range(self.parameter).contains(x) {
+        if self.work == 0 || !self.separation.range(self.parameter).contains(x) {
             return None;
         }
         self.separation.held[self.parameter] = x;
@@ -135,8 +140,14 @@ impl Valley<'_> {
         }
         let mut projection = Projection::new(&self.best.problem.all, separation);
         let starts = [&from.parameters, &scaled].map(|start| projection.project(&separation.nonlinear_part(start)));
-        let start = starts.into_iter().flatten().min_by(|a, b| a.rss.total_cmp(&b.rss))?;
-        projection.bottom(&separation.nonlinear_part(&start.parameters), EVALUATIONS, self.budget)
+        let affordable = self.work / projection.scratch.solutions.work.max(1);
+        let evaluations = EVALUATIONS.min(affordable as usize);
+        let start = starts.into_iter().flatten().min_by(|a, b| a.rss.total_cmp(&b.rss));
+        let from = start.map(|start| separation.nonlinear_part(&start.parameters));
+        let end = from.and_then(|from| projection.bottom(&from, evaluations, self.budget));
+        self.work = self.work.saturating_sub(projection.scratch.solutions.work);
+        // A refit that was cut short says nothing of the valley.
+        end.filter(|_| self.work > 0)
     }
 
     /// Whether the valley still falls at a fit, as seen from the side of zero.
@@ -250,8 +261,12 @@ fn among(
         return Runaways::default();
     }
     let known = Best { problem, trial: best, uncertainty, suspects: suspects(problem, best, uncertainty) };
-    let projection = Projection::new(all, separation);
+    let mut projection = Projection::new(all, separation);
     let suspects = &known.suspects;
+    if !suspects.is_empty() {
+        projection.project(&separation.nonlinear_part(&best.parameters));
+    }
+    let work = (SOLUTIONS * projection.scratch.solutions.work).max(EVALUATIONS as u64);
     let mut runaways = BTreeSet::new();
     let mut better = best.clone();
     let mut cleared = 0;
@@ -260,7 +275,7 @@ fn among(
             continue;
         }
         let with_one_held = problem.holding(&all.data, &[i], &best.parameters, budget);
-        let mut valley = Valley { best: &known, separation: with_one_held, parameter: i, budget };
+        let mut valley = Valley { best: &known, separation: with_one_held, parameter: i, work, budget };
         match valley.outward() {
             Outward::Endless(outer) => {
                 if let Some(inner) = valley.inward() {

@@ -29,8 +29,8 @@ const NUDGES: [f64; 3] = [1.0, 0.3, 0.08];
 /// The runs take these routes in turn.
 const ROUTES: [Route; 6] =
     [Route::Nudged(3), Route::Spans(0), Route::Nudged(2), Route::Spans(2), Route::Spans(3), Route::Spans(1)];
-/// The prior can be wrong by decades, as where a term is far smaller than its state allows. So each parameter of the
-/// best draw is also tried at these multiples.
+/// The prior can be wrong by decades, as where a term is far smaller than its state allows. So the parameters of the
+/// best draw are also tried at these multiples, all together and then one by one.
 const DECADES: [f64; LANES] = [1e-5, 3e-4, 1e-2, 0.1, 10.0, 1e2, 3e3, 1e5];
 /// A run begins at the best of so many batches of random parameters.
 const BATCHES: usize = 6;
@@ -182,11 +182,18 @@ impl Spans {
         for _ in 0..BATCHES {
             offer((0..LANES).map(|_| self.prior.draw(separation, start, random)).collect(), problem, &mut best);
         }
-        for (k, &parameter) in separation.nonlinear.iter().enumerate() {
-            let x = best.as_ref()?.x.clone();
-            let scaled = DECADES.map(|by| [&x[..k], &[by * x[k]], &x[k + 1..]].concat());
-            let is_open = start.is_none_or(|start| start[k].is_nan()) && !separation.variables[parameter].integer;
-            offer(scaled.into_iter().filter(|x| is_open && separation.admits(x)).collect(), problem, &mut best);
+        let n = separation.nonlinear.len();
+        let is_open = |&k: &usize| {
+            start.is_none_or(|start| start[k].is_nan()) && !separation.variables[separation.nonlinear[k]].integer
+        };
+        for scanned in std::iter::once(0..n).chain((0..n).map(|k| k..k + 1)) {
+            let open: Vec<usize> = scanned.filter(is_open).collect();
+            let mut points = vec![best.as_ref()?.x.clone(); if open.is_empty() { 0 } else { LANES }];
+            for (x, by) in points.iter_mut().zip(DECADES) {
+                open.iter().for_each(|&k| x[k] *= by);
+            }
+            points.retain(|x| separation.admits(x));
+            offer(points, problem, &mut best);
         }
         best
     }
