@@ -171,7 +171,6 @@ fn differential_equations_that_cannot_be_fitted_say_why() {
         let table = table(&grid(0.0, 1.0, rows), &mut [("a", &mut |_| 2.0), ("b", &mut |x| x), ("y", &mut |x| x)]);
         Problem::builder(model).data(table).fit(&Options::new()).unwrap_err().message().to_string()
     };
-    assert!(refusal("u' = a k - b u; u(0) = 0; y ~ u(x)", 20).contains("column `b`"));
     let many: String = (0..100).map(|i| format!("u{i}' = -k{i} u{i}; u{i}(0) = 1; ")).collect();
     assert!(refusal(&(many + "y ~ u0(x)"), 10_001).contains("states, parameters and time points"));
 }

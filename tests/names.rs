@@ -129,7 +129,7 @@ fn a_model_is_read_against_its_table() {
 }
 
 #[test]
-fn a_column_in_a_rate_tells_experiments_apart_or_is_refused() {
+fn a_column_in_a_rate_tells_experiments_apart_or_is_an_input() {
     let fit = |model: &str, times: [f64; 6], heater: [f64; 6]| {
         let rise: Vec<f64> = times.iter().zip(heater).map(|(time, heater)| 3.0 * heater * time).collect();
         let columns = [("time", &times[..]), ("heater", &heater), ("rise", &rise)];
@@ -138,7 +138,8 @@ fn a_column_in_a_rate_tells_experiments_apart_or_is_refused() {
     };
     let model = "T' = a heater; T(0) = 0; rise ~ T(time)";
     let (one_run, steps) = ([1.0, 2.0, 3.0, 4.0, 5.0, 6.0], [4.0, 4.0, 4.0, 1.0, 1.0, 1.0]);
-    assert!(fit(model, one_run, steps).unwrap_err().message().contains("during one experiment"));
+    // The heater has given 4, 8, 12, 16, 17 and 18 by these times, and the rises are 12, 24, 36, 12, 15 and 18.
+    assert!((fit(model, one_run, steps).unwrap() - 1443.0 / 1093.0).abs() < 1e-8);
     for rate in [
         fit(model, [1.0, 3.0, 5.0, 2.0, 4.0, 6.0], steps),
         fit(model, [1.0, 1.0, 2.0, 2.0, 3.0, 3.0], [4.0, 1.0, 4.0, 1.0, 4.0, 1.0]),

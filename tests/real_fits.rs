@@ -44,7 +44,7 @@ fn no_shape_of_dose_is_stepped_over() {
     // Each has the area 1. It is so narrow that what follows is a decay from its centre.
     for dose in ["500/cosh(1000(t - 3.4))^2", "1000 sqrt(2)/(pi (1 + (1000(t - 3.4))^4))"] {
         let decay = |t: f64| if t < 3.4 { 0.0 } else { 7.0 * (-0.3 * (t - 3.4)).exp() };
-        let fit = fit(&format!("C' = a {dose} - k C; C(0) = 0; y ~ C(time)"), curve(12, decay), Options::new());
+        let fit = fit(&format!("C' = a*{dose} - k C; C(0) = 0; y ~ C(time)"), curve(12, decay), Options::new());
         assert_has(&fit, &[("a", 7.0), ("k", 0.3)]);
     }
 }

@@ -206,7 +206,7 @@ fn terms_that_overflow_are_compared_by_their_growth() {
 fn a_system_is_said_to_have_one_root_only_if_it_has() {
     let mut random = Random::seed_from_u64(5);
     let chain = |n: usize, source: &str| {
-        format!("x[0] = 0; x[{}] = 0; 2x[i] - x[i-1] - x[i+1] + {source} == 0 for i in 1..{n}", n + 1)
+        format!("x[0] = 0; x[{}] = 0; 2x[i] - x[i-1] - x[i+1] + {source} == 0, i = 1..{n}", n + 1)
     };
     for n in [6, 40, 1500] {
         let roots = solve(&chain(n, "x[i]^3 + x[i] - 1"));
@@ -223,7 +223,7 @@ fn a_system_is_said_to_have_one_root_only_if_it_has() {
 
 #[test]
 fn a_linear_system_is_complete_only_if_it_is_regular() {
-    let rows = |last: &str| format!("sum(x[j]/(i + j), j = 1..6) == 1/(i + 2) for i in 1..5; {last}");
+    let rows = |last: &str| format!("sum(x[j]/(i + j), j = 1..6) == 1/(i + 2), i = 1..5; {last}");
     let regular = solve(&rows("sum(x[j]/(6 + j), j = 1..6) == 1/8"));
     let error =
         coordinates(&regular).iter().zip([0.0, 1.0, 0.0, 0.0, 0.0, 0.0]).map(|(a, b)| (a - b).abs()).sum::<f64>();

@@ -263,7 +263,7 @@ fn among(
     let known = Best { problem, trial: best, uncertainty, suspects: suspects(problem, best, uncertainty) };
     let mut projection = Projection::new(all, separation);
     let suspects = &known.suspects;
-    if !suspects.is_empty() {
+    if !suspects.is_empty() && all.data.formulas.dynamics.is_some() {
         projection.project(&separation.nonlinear_part(&best.parameters));
     }
     let work = (SOLUTIONS * projection.scratch.solutions.work).max(EVALUATIONS as u64);

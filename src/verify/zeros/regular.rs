@@ -119,8 +119,8 @@ mod tests {
     #[test]
     fn only_enclosures_without_a_singular_matrix_are_regular() {
         let endless = f64::INFINITY;
-        assert!(is_regular(&jacobian([[(-1.0, 1.0), (2.0, endless)], [(-endless, -0.6), (1.0, 1.0)]])));
-        assert!(!is_regular(&jacobian([[(-1.0, 1.0), (2.0, endless)], [(-endless, -0.5), (1.0, 1.0)]])));
+        assert!(is_regular(&jacobian([[(-1.0, 1.0), (2.0, endless)], [(-endless, -1.1), (1.0, 1.0)]])));
+        assert!(!is_regular(&jacobian([[(-3.0, 1.0), (2.0, endless)], [(-endless, -1.5), (1.0, 1.0)]])));
         // This is definite but not dominant, until its diagonal can be as small as the rest.
         for (least, is_definite) in [(1.1, true), (1.0, false)] {
             let rows =

@@ -20,7 +20,7 @@ const MOST_LISTED: usize = 8;
 
 pub fn stray_text(span: Span) -> Error {
     span.error("text in quotes has no value").with_help(
-        "in a fit, compare it with a column, as in `if(name == \"parent\", a, b)`; elsewhere, choose the rows beforehand",
+        "only a fit compares text with a column: `if(name == \"parent\", a, b)`. Elsewhere, choose the rows beforehand",
     )
 }
 
