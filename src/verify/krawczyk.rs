@@ -17,6 +17,9 @@ use crate::nlp::Nlp;
 
 /// [`tighten`] stops when no side shrinks below this share of itself.
 const STILL_SHRINKING: f64 = 0.999;
+/// Among more than so many sides, rounding alone nearly always shrinks one that much, and the next share is asked for.
+const MANY_SIDES: usize = 12;
+const SHRINKING_AMONG_MANY: f64 = 0.1;
 /// The most steps of [`tighten`]. Convergence ends quadratic, so this is reached only from a barely contracting start.
 const MOST_TIGHTENINGS: usize = 60;
 
@@ -171,9 +174,10 @@ pub(super) fn tighten_by(
     free: &[usize],
     image_of: impl Fn(&[Interval]) -> Option<Image>,
 ) -> Vec<Interval> {
+    let share = if free.len() > MANY_SIDES { SHRINKING_AMONG_MANY } else { STILL_SHRINKING };
     for _ in 0..MOST_TIGHTENINGS {
         let Some(image) = image_of(&sides) else { break };
-        let shrinks = free.iter().any(|&i| image.sides[i].width() < STILL_SHRINKING * sides[i].width());
+        let shrinks = free.iter().any(|&i| image.sides[i].width() < share * sides[i].width());
         for &i in free {
             sides[i] = sides[i].meet(image.sides[i]);
         }
