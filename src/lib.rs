@@ -62,6 +62,8 @@ mod langevin;
 
 mod search;
 
+mod pointwise;
+
 mod ode;
 
 mod least_squares;
@@ -91,6 +93,9 @@ pub use front::trace::Trace;
 pub use outcome::{Basis, Kind, Loss, Method, Sense, Status, Stop, Verdict};
 #[doc(hidden)]
 pub use phrase::{Example, Mention, OptionName};
+
+#[doc(hidden)]
+pub use pointwise::{Bound, End, Function, Outcome, Point, Task, Template};
 
 #[cfg(test)]
 mod testing;

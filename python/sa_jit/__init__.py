@@ -9,6 +9,7 @@ Keywords are the command line's flags, and a result's attributes are its JSON ke
 """
 
 from ._commands import Problem, fit, minimize, solve
+from ._native import VERSION as __version__
 from ._native import FormulaError, TraceError
 from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
 
@@ -24,6 +25,7 @@ __all__ = [
     "Solution",
     "Tail",
     "TraceError",
+    "__version__",
     "fit",
     "minimize",
     "solve",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,7 +63,7 @@ def numbers(name: str, value: Any, missing: float = math.nan) -> np.ndarray:
 def spread(name: str, values: np.ndarray, count: int) -> np.ndarray:
     if values.size not in (1, count):
         raise FormulaError(f"`{name}` has {values.size} entries, but {count} are needed")
-    return np.resize(values, count)
+    return values.ravel() if values.size == count else np.full(count, values.item())
 
 
 def start(x0: Any, name: str = "x0") -> np.ndarray | None:
@@ -73,6 +73,38 @@ def start(x0: Any, name: str = "x0") -> np.ndarray | None:
     if x.size == 0 or x.size != max(x.shape, default=1) or not np.isfinite(x).all():
         raise FormulaError(f"`{name}` must be a vector of finite numbers, but is {x0!r}")
     return x.ravel()
+
+
+def start_list(x0: Any, name: str = "x0") -> list[float]:
+    """`start`, quickly enough for a loop of small solves."""
+    values = x0.tolist() if type(x0) is np.ndarray and x0.ndim == 1 else x0
+    if type(values) in (list, tuple) and values and all([type(each) in (float, int) for each in values]):
+        if math.isfinite(sum(values)):
+            return list(map(float, values))
+    x = start(x0, name)
+    if x is None:
+        raise FormulaError(f"`{name}` is needed")
+    return list(x.tolist())
+
+
+def variables(bounds: Any, count: int | None, integrality: Any = None) -> list[tuple[float, float, bool]]:
+    """Each one's bounds, and whether it is an integer."""
+    if bounds is None and integrality is None and count is not None:
+        return [(-math.inf, math.inf, False)] * count
+    lower, upper = box(bounds, count)
+    whole = [False] * len(lower)
+    if integrality is not None:
+        whole = (spread("integrality", numbers("integrality", integrality, 0), len(lower)) != 0).tolist()
+    return list(zip(lower.tolist(), upper.tolist(), whole, strict=True))
+
+
+def limits(label: str, ends: Sequence[Any], count: int) -> list[tuple[float, float]]:
+    """The two ends of each of a constraint's outputs."""
+    lower, upper = (spread(f"the limit of {label}", numbers("a limit", end), count).tolist() for end in ends)
+    pairs = list(zip(lower, upper, strict=True))
+    if not all(low <= high and low < math.inf and high > -math.inf for low, high in pairs):
+        raise FormulaError(f"the limits of {label} leave it no value")
+    return pairs
 
 
 def box(bounds: Any, count: int | None) -> tuple[np.ndarray, np.ndarray]:
@@ -130,8 +162,10 @@ def constraints(given: Any, count: int) -> Iterator[tuple[Any, tuple[Any, ...], 
                 )
             yield _product, (matrix,), each.lb, each.ub
         else:
-            yield getattr(each, "fun", lambda x: x), (), each.lb, each.ub
+            yield getattr(each, "fun", np.positive), (), each.lb, each.ub
 
 
-def _product(x: Any, matrix: np.ndarray) -> list[Any]:
+def _product(x: Any, matrix: np.ndarray) -> Any:
+    if type(x) is np.ndarray:
+        return matrix @ x
     return [row[row != 0] @ x[row != 0] if row.any() else 0.0 for row in matrix]

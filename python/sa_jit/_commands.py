@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from typing import Any, Literal
 from . import _inputs, _native
 from ._inputs import Data
 from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
-from ._sources import Formula, NlFile, Source, from_old_pickle
+from ._sources import Formula, NlFile, Recording, Source, from_old_pickle
 
 Numbers = Mapping[str, float]
 # Each value is a number, a vector or a matrix.
@@ -53,6 +54,17 @@ def _refuse(kind: str, remedy: str, **keywords: Any) -> None:
     for name, value in keywords.items():
         if value is not None and not (isinstance(value, (tuple, list)) and not value):
             raise _native.FormulaError(f"`{name}` does not go with {kind}; {remedy}")
+
+
+@contextlib.contextmanager
+def _keeping_the_best() -> Iterator[None]:
+    """After Ctrl-C, the exception has the solution so far as its `result`."""
+    try:
+        yield
+    except KeyboardInterrupt as interruption:
+        if printed := vars(interruption).pop("_printed", None):
+            vars(interruption)["result"] = Solution(*printed)
+        raise
 
 
 class Problem(_native.Compiled):
@@ -102,21 +114,23 @@ class Problem(_native.Compiled):
     ) -> Problem:
         """Traces `function(x, *args)`, or raises `TraceError`. The keywords take scipy's forms.
 
-        `bounds` or `x0` shows how many variables there are. They are called `x[0]`, `x[1]` and so on.
+        `bounds` or `x0` shows how many variables there are. They are called `x[0]`, `x[1]` and so on. A function
+        that returns a vector can only be solved for its zeros.
         """
         from ._arguments import as_tuple
+        from ._functions import job_of
         from ._trace.record import Call
 
-        return cls._from_call(Call(function, as_tuple(args)), bounds, x0, constraints, integrality)
+        job = job_of(Call(function, as_tuple(args)), bounds, x0, constraints, integrality)
+        return cls._from_job(job, may_be_system=True)
 
     @classmethod
-    def _from_call(cls, call: Any, *rest: Any) -> Problem:
+    def _from_job(cls, job: Any, allowance: Any = None, may_be_system: bool = False) -> Problem:
         from ._functions import traced
 
-        problem, check, original, start = traced(cls._read, call, *rest)
-        problem._check = check
-        problem._original = original
-        problem._start = start
+        problem: Problem
+        problem, check, original, start = traced(cls._read, job, allowance, may_be_system)
+        problem._check, problem._original, problem._start = check, original, start
         return problem
 
     @classmethod
@@ -150,6 +164,10 @@ class Problem(_native.Compiled):
     def __repr__(self) -> str:
         return f"Problem({str(self)!r})"
 
+    def _refuse_system(self) -> None:
+        if isinstance(self._source, Recording) and self._source.is_system:
+            raise _native.TraceError("the objective must return one number; `solve` lists the zeros of a vector")
+
     def minimize(
         self,
         *,
@@ -176,6 +194,7 @@ class Problem(_native.Compiled):
         seed: int | None = None,
         threads: int | None = None,
         stats: bool = False,
+        workers: Any = None,
     ) -> Solution:
         """Finds the global minimum, or after `maximize` the global maximum.
 
@@ -184,9 +203,21 @@ class Problem(_native.Compiled):
         `E` runs Langevin annealing at the temperature E/ln(e + t), with steps eta0 k^-theta, in place of the automatic
         search; `schedule` gives the temperature as a formula of t instead. `method` may also be "underdamped",
         "exchange", "infinite-swapping", "levy", "state-dependent" or "control". `trace` keeps some chains' paths.
+
+        `workers` is a number of processes, a map or an executor. Each makes its own search, and their evidence is
+        pooled. After Ctrl-C, the exception's `result` is the solution so far.
         """
         start = start if start is not None or method or E else self._start
-        solution = Solution(*self._minimize(_keywords(locals())))
+        options = _keywords(locals())
+        del options["workers"]
+        self._refuse_system()
+        with _keeping_the_best():
+            if workers is None or workers == 1:
+                solution = Solution(*self._minimize(options))
+            else:
+                from ._pooling import spread
+
+                solution = Solution(*spread(self, options, workers))
         if self._original and solution.point and solution.value is not None:
             solution._move_to(*self._original.on_the_low_side(solution.x, solution.value))
         if self._check and solution.status == "minimum":
@@ -205,12 +236,27 @@ class Problem(_native.Compiled):
         stats: bool = False,
     ) -> Proof:
         """Encloses the global minimum by interval arithmetic, to the relative gap `tol` (by default 1e-6)."""
+        self._refuse_system()
         proof = Proof(*self._prove(_keywords(locals())))
         if self._check and proof.status == "minimum" and proof.point:
             self._check.at_answer(list(proof.point.values()))
         if self._check and (proof.proved or proof.status == "minimum"):
             self._check.before_proof(proof)
         return proof
+
+    def solve(
+        self, *, time: float | None = None, seed: int | None = None, threads: int | None = None, stats: bool = False
+    ) -> Roots:
+        """Lists the zeros of a function within its bounds and constraints. `sa_jit.solve` takes typed equations."""
+        options = _keywords(locals())
+        if not isinstance(self._source, Recording):
+            raise _native.FormulaError("only a function has zeros to list; give equations to `sa_jit.solve`")
+        roots: Any = Roots(*_native.solve(self._source.as_system().unread(), options))
+        for root in roots.roots if self._check else ():
+            self._check.at_answer(list(root.point.values()))
+        if self._check and roots.complete:
+            self._check.all_over()
+        return roots  # type: ignore[no-any-return]
 
     def landscape(
         self,
@@ -269,6 +315,27 @@ class Problem(_native.Compiled):
         return Sample(*self._sample(_keywords(locals())))
 
 
+def _minimize_function(job: Any, options: dict[str, Any]) -> Solution:
+    """A function that cannot be traced is called with numbers, unless an option needs its formula."""
+    from ._functions import allowance_of
+    from ._pointwise import by_calls
+
+    given = {name for name, value in options.items() if value is not None and value is not False}
+    may_be_called = given <= {"time", "seed", "threads", "target", "workers"}
+    job.time, job.seed, job.target, job.workers = map(options.get, ("time", "seed", "target", "workers"))
+    try:
+        problem = Problem._from_job(job, allowance_of(job) if may_be_called else None)
+        return problem.minimize(**options | {"time": job.time_left()})._of_function(job.objective.count)
+    except _native.TraceError as why:
+        if not may_be_called:
+            raise
+        reason = str(why)
+    with _keeping_the_best():
+        answer = by_calls(job, False, reason)
+    assert answer.printed is not None
+    return Solution(*answer.printed)._of_function(job.objective.count, reason)
+
+
 def minimize(
     problem: Any,
     *,
@@ -286,20 +353,22 @@ def minimize(
 ) -> Solution:
     """Finds the global minimum of a formula, a sympy expression or a function.
 
-    The keywords are those of `Problem` or `Problem.from_function`, and of `Problem.minimize`.
+    The keywords are those of `Problem` or `Problem.from_function`, and of `Problem.minimize`. A function that cannot be
+    traced is called with numbers. The solution's `traced` is then false, and its `message` says why.
     """
+    if callable(problem) and not hasattr(problem, "free_symbols"):
+        from ._arguments import as_tuple
+        from ._functions import job_of
+        from ._trace.record import Call
+
+        _refuse("a function", "pass them to it with `args`", set=set, show=show, data=data, column=column, where=where)
+        return _minimize_function(job_of(Call(problem, as_tuple(args)), bounds, x0, constraints, integrality), options)
     started = monotonic()
     time = options.get("time")
-    if callable(problem) and not hasattr(problem, "free_symbols"):
-        _refuse("a function", "pass them to it with `args`", set=set, show=show, data=data, column=column, where=where)
-        read = Problem.from_function(
-            problem, bounds, x0=x0, args=args, constraints=constraints, integrality=integrality
-        )
-    else:
-        _refuse("a formula", "write them into it", args=args, constraints=constraints, integrality=integrality)
-        read = Problem._read(_formula(problem, set, show, data, column, where), time, _inputs.pairs(bounds))
-        if x0 is not None:
-            options["start"] = _inputs.start(x0, read.variables)
+    _refuse("a formula", "write them into it", args=args, constraints=constraints, integrality=integrality)
+    read = Problem._read(_formula(problem, set, show, data, column, where), time, _inputs.pairs(bounds))
+    if x0 is not None:
+        options["start"] = _inputs.start(x0, read.variables)
     if time is not None:
         options["time"] = max(time - (monotonic() - started), _LEAST_TIME)
     return read.minimize(**options)

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from os import PathLike
 from typing import Any, Self
 
@@ -5,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._sources import ColumnData, FileData, Formula, NlFile, Recording
+
+VERSION: str
 
 class FormulaError(ValueError): ...
 class TraceError(FormulaError): ...
@@ -36,6 +39,27 @@ class Compiled:
     def _tail(self, keywords: dict[str, Any]) -> tuple[str, str, NDArray[np.float64] | None]: ...
     def _sample(self, keywords: dict[str, Any]) -> tuple[str, str, NDArray[np.float64]]: ...
 
+class Template:
+    def __new__(
+        cls,
+        variables: int,
+        steps: list[tuple[str, list[int]]],
+        numbers: list[float],
+        data: list[tuple[int, int, int, int]],
+        columns: list[NDArray[np.float64]],
+        outputs: list[int],
+    ) -> Self: ...
+    def descend(self, request: tuple[Any, ...], data: list[Any], real: Callable[[Any], Any]) -> tuple[Any, ...] | None: ...
+
+def minimize_by_calls(
+    request: tuple[Any, ...],
+    evaluate: Callable[[list[Any], list[Any]], None],
+    slopes: Callable[[Any], Any] | None,
+    is_local: bool,
+    threads: int,
+    batch: int,
+) -> tuple[tuple[Any, ...], tuple[str, str] | None]: ...
+def report_of(json: str) -> str: ...
 def command(arguments: list[str]) -> int: ...
 def fit(source: Unread, keywords: dict[str, Any]) -> tuple[str, str, FittedModel]: ...
 def solve(source: Unread, keywords: dict[str, Any]) -> tuple[str, str]: ...

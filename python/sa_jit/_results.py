@@ -71,6 +71,16 @@ class Solution(Traced):
     target_met: bool | None
     # What a traced function returns at the point.
     _fun: float | None = None
+    # For a function: whether it was traced, its calls with numbers, and why it could not be traced.
+    traced: bool | None = None
+    nfev: int | None = None
+    message: str | None = None
+
+    def _of_function(self, calls: int, untraced: str | None = None) -> "Solution":
+        self.traced, self.nfev, self.message = untraced is None, calls, untraced
+        if untraced is not None:
+            self._report += f"\nThe function was called {calls:,} times, since {untraced.partition(chr(10))[0]}."
+        return self
 
     def _move_to(self, x: Any, fun: float) -> None:
         point = dict(zip(self.point or (), x.tolist(), strict=True))

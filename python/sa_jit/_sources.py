@@ -9,6 +9,9 @@ from ._native import Unread
 if TYPE_CHECKING:
     import numpy as np
 
+# The label of the rows that a function's own values are, where its zeros are wanted.
+EQUATIONS = "the function"
+
 
 class ColumnData(NamedTuple):
     """Each header with its cells, which are floats, the two parts of complex numbers, or text."""
@@ -52,6 +55,22 @@ class Recording(NamedTuple):
 
     def unread(self) -> Unread:
         return Unread.from_recording(self)
+
+    @property
+    def is_system(self) -> bool:
+        """Whether its function returns several values, which are its first rows."""
+        return bool(self.rows) and self.rows[0][0].startswith(EQUATIONS)
+
+    def as_system(self) -> Recording:
+        """With the objective as one more equation."""
+        if self.is_system:
+            return self
+        return self._replace(
+            steps=[*self.steps, ("number", [len(self.numbers)])],
+            numbers=[*self.numbers, 0.0],
+            objective=len(self.steps),
+            rows=[(EQUATIONS, self.objective, 0.0, 0.0), *self.rows],
+        )
 
 
 class NlFile(NamedTuple):

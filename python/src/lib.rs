@@ -1,6 +1,7 @@
 //! The native half of the Python package. Results cross as JSON, which `sa_jit/_results.py` wraps.
 
 mod errors;
+mod pointwise;
 mod run;
 mod source;
 
@@ -9,7 +10,7 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods, PyUntypedArray};
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
-use run::run;
+use run::{run, run_until_interrupted};
 use sa_jit::cli::{self, Failure, printable};
 use sa_jit::{Error, Fit, Run};
 use source::{Data, Unread};
@@ -99,8 +100,12 @@ impl Compiled {
 
     fn _minimize<'py>(&self, keywords: &Bound<'py, PyDict>) -> PyResult<Traced<'py>> {
         shielded(|| {
-            let solution = run(keywords, |options| self.0.minimize(options))?;
+            let (solution, interruption) = run_until_interrupted(keywords, |options| self.0.minimize(options))?;
             let (json, report) = printed!(solution);
+            if let Some(interruption) = interruption {
+                interruption.value(keywords.py()).setattr("_printed", (json, report))?;
+                return Err(interruption);
+            }
             Ok((json, report, rows_of(keywords.py(), Some(solution.run()))?))
         })
     }
@@ -177,6 +182,12 @@ fn solve(source: &Unread, keywords: &Bound<'_, PyDict>) -> PyResult<Printed> {
     shielded(|| run(keywords, |options| Ok(printed!(source.0.solve(options)?))))
 }
 
+/// The report of the solution that has this JSON.
+#[pyfunction]
+fn report_of(json: &str) -> PyResult<String> {
+    shielded(|| Ok(printed!(sa_jit::Solution::from_json(json).map_err(refusal)?).1))
+}
+
 /// Runs the command line, and returns its exit status.
 #[pyfunction]
 fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
@@ -186,5 +197,9 @@ fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Compiled, FittedModel, FormulaError, TraceError, Unread, command, fit, solve};
+    use super::pointwise::{Template, minimize_by_calls};
+    #[pymodule_export]
+    use super::{Compiled, FittedModel, FormulaError, TraceError, Unread, command, fit, report_of, solve};
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -59,11 +59,20 @@ fn with_option(options: Options, name: &str, value: &Bound<'_, PyAny>) -> PyResu
     })
 }
 
-/// Works on another thread without the interpreter's lock, while this one watches for Ctrl-C.
 pub fn run<T: Send>(
     keywords: &Bound<'_, PyDict>,
     work: impl FnOnce(&Options) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
+    let (result, interruption) = run_until_interrupted(keywords, work)?;
+    interruption.map_or(Ok(result), Err)
+}
+
+/// Works on another thread without the interpreter's lock, while this one watches for Ctrl-C. After that, it returns the
+/// result so far with the exception.
+pub fn run_until_interrupted<T: Send>(
+    keywords: &Bound<'_, PyDict>,
+    work: impl FnOnce(&Options) -> Result<T, Error> + Send,
+) -> PyResult<(T, Option<PyErr>)> {
     let py = keywords.py();
     let cancelled = Arc::new(AtomicBool::new(false));
     let flag = cancelled.clone();
@@ -76,13 +85,17 @@ pub fn run<T: Send>(
         std::thread::scope(|scope| {
             let (alive, ended) = mpsc::channel::<()>();
             let worker = std::thread::Builder::new().spawn_scoped(scope, move || (work(&options), alive).0)?;
+            let mut interruption = None;
             while ended.recv_timeout(Duration::from_millis(50)) == Err(mpsc::RecvTimeoutError::Timeout) {
                 // A daemon thread can outlive the interpreter, and `attach` would then panic.
                 let signals = Python::try_attach(|py| py.check_signals());
                 cancelled.fetch_or(!matches!(signals, Some(Ok(()))), Relaxed);
-                signals.transpose()?;
+                interruption = interruption.or(signals.and_then(Result::err));
             }
-            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(refusal)
+            match worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
+                Ok(result) => Ok((result, interruption)),
+                Err(error) => Err(interruption.unwrap_or_else(|| refusal(error))),
+            }
         })
     })
 }

@@ -1,6 +1,7 @@
 //! The public types, their JSON and their text reports.
 
 mod ampl;
+mod black_box;
 mod builder;
 mod columns;
 mod constraints;
@@ -31,6 +32,7 @@ mod theory;
 mod values;
 
 pub use ampl::Nl;
+pub use black_box::BlackBox;
 pub use builder::Builder;
 pub use constraints::Constraint;
 pub use evaluate::Evaluation;

@@ -96,6 +96,8 @@ pub enum Stream {
     Probes,
     /// The heuristics of branch and cut.
     Tree,
+    /// One run of a search on calls.
+    Calls(usize),
 }
 
 impl Stream {
@@ -115,6 +117,7 @@ impl Stream {
             Self::Roots => 1 << 54,
             Self::Probes => 1 << 49,
             Self::Tree => 1 << 48,
+            Self::Calls(run) => (3 << 40) + run as u64,
         }
     }
 }
@@ -291,6 +294,12 @@ impl Budget {
     /// For work on some other function than the formula, whose values progress must not show.
     pub fn unwatched(&self) -> Self {
         Self { shown_as: None, ..self.clone() }
+    }
+
+    /// With no more than so many seconds from now.
+    pub fn ending_in(&self, seconds: f64) -> Self {
+        let end = seconds.is_finite().then(|| self.seconds() + seconds);
+        Self { deadline: end.into_iter().chain(self.deadline).reduce(f64::min), ..self.clone() }
     }
 
     pub fn threads(&self) -> usize {

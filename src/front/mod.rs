@@ -7,6 +7,7 @@ pub mod nl;
 mod odd_roots;
 mod operation;
 mod parsed;
+pub mod stages;
 pub mod table;
 pub mod trace;
 pub mod write;

@@ -5,6 +5,7 @@
 
 pub mod agreement;
 mod chain;
+pub mod cma;
 mod diving;
 mod engine;
 mod evaluator;

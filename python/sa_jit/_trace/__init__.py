@@ -5,5 +5,5 @@ through `watch`, whatever the function then does with the exception.
 
 Each module imports only from those before it: `watch`, `graph`, `ranges`, `logic`, `nonfinite`, `scalars`,
 `operations`, `dtypes`, `paths`, `arrays`, `labels`, `broadcast`, `reductions`, `algebra`, `routines`, `dispatch`,
-`distributions`, `replacements`, `adapt`, `record`, `check`.
+`distributions`, `splines`, `replacements`, `adapt`, `surroundings`, `record`, `check`.
 """

@@ -1,6 +1,6 @@
 """Copies of a function and of all that it reaches, in which `math`, NumPy and the built-ins accept traced values.
 
-A copy has its builtin globals, closure and attributes, which are filled as they are read. So other threads see no
+A copy has its own globals, closure and attributes, which are filled as they are read. So other threads see no
 difference, and what the function stores while it is traced is thrown away.
 """
 
@@ -14,7 +14,7 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ from .arrays import (
     holds_traced,
     is_symbolic,
     items,
+    unknown_data,
     wrapped,
     writable,
 )
@@ -38,11 +39,12 @@ from .dispatch import call_numpy, is_listed
 from .distributions import Distribution, is_distribution
 from .graph import SCALARS, Graph, Node, Symbolic
 from .replacements import LOGGING, REPLACEMENTS, StandIn, classes_of, dropped, is_log, only, original
+from .splines import Spline, is_spline
 from .watch import STANDARD_LIBRARY, may_catch, refuse
 
 # The packages whose functions are called as they are, or through `routines`.
-_NUMERICAL = frozenset({"numpy", "scipy"})
-_LEFT_ALONE = STANDARD_LIBRARY | {"pandas", "matplotlib", "sa_jit"}
+NUMERICAL = frozenset({"numpy", "scipy"})
+LEFT_ALONE = STANDARD_LIBRARY | {"pandas", "matplotlib", "sa_jit"}
 # The modules of the standard library that have something to replace.
 _OPENED = ("math", "cmath", "builtins", "statistics", "functools", "logging", "warnings", "sys")
 # An array from one of these is made to be filled in.
@@ -61,7 +63,7 @@ _MUTATORS = frozenset(
 )
 
 
-def _package_of(value: Any) -> str:
+def package_of(value: Any) -> str:
     module = value.__name__ if isinstance(value, types.ModuleType) else getattr(value, "__module__", None)
     return (module if isinstance(module, str) else type(value).__module__).partition(".")[0]
 
@@ -124,7 +126,10 @@ class _Proxy:
     def __getattr__(self, name: str) -> Any:
         if accessor := self._traced_property(name):
             return self._traced_adapter.adapt(accessor.fget)(self)
-        return self._traced_adapter.adapt(getattr(self._traced_target, name))
+        found = getattr(self._traced_target, name)
+        # `np.pi` stays itself, though it may also be an argument whose value is to change.
+        is_constant = type(found) is float and package_of(self._traced_target) in LEFT_ALONE | NUMERICAL
+        return found if is_constant and inspect.ismodule(self._traced_target) else self._traced_adapter.adapt(found)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if accessor := self._traced_property(name):
@@ -158,11 +163,12 @@ class Adapter:
     """Makes the copies for one run of a function.
 
     If it `is_literal`, every array of floats can hold traced values, and each path goes through the whole function.
-    That is slower, but follows more programs.
+    That is slower, but follows more programs. The values of the floats and arrays in `data` stay unknown.
     """
 
-    def __init__(self, graph: Graph, is_literal: bool) -> None:
+    def __init__(self, graph: Graph, is_literal: bool, data: Sequence[Any] = ()) -> None:
         self._graph, self._is_literal = graph, is_literal
+        self._unknown = {id(each): unknown_data(graph, k, each) for k, each in enumerate(data)}
         # By identity. The original is kept beside its copy, so that its identity is not used again.
         self._copies: dict[int, tuple[Any, Any]] = {}
         self._globals: dict[int, _Globals] = {}
@@ -196,6 +202,8 @@ class Adapter:
         return instance
 
     def adapt(self, value: Any) -> Any:
+        if id(value) in self._unknown:
+            return self._unknown[id(value)]
         if value is None or type(value) in (float, int, str, bool) or issubclass(type(value), (Symbolic, _Proxy)):
             return value
         if id(value) in REPLACEMENTS:
@@ -233,16 +241,10 @@ class Adapter:
     def _unwrapped(self, value: Any) -> Any:
         """The copy of something that wraps a function, or None if it is nothing of the kind."""
         kind = type(value)
-        if kind is types.MethodType and _package_of(value) not in _LEFT_ALONE | _NUMERICAL:
+        if kind is types.MethodType and package_of(value) not in LEFT_ALONE | NUMERICAL:
             return types.MethodType(self.adapt(value.__func__), self.adapt(value.__self__))
         if kind is functools.partial:
             return functools.partial(self.adapt(value.func), *self.adapt(value.args), **self.adapt(value.keywords))
-        if kind is types.FunctionType and hasattr(value, "dispatch") and hasattr(value, "registry"):
-            # `functools.singledispatch` made it.
-            def dispatched(first: Any, *rest: Any, **keywords: Any) -> Any:
-                return self.adapt(value.dispatch(only(classes_of(first))))(first, *rest, **keywords)
-
-            return dispatched
         if kind is np.vectorize:
             function = self.adapt(value.pyfunc)
             return self._vectorize(function, value.otypes, excluded=value.excluded, signature=value.signature)
@@ -253,16 +255,16 @@ class Adapter:
     def _by_package(self, value: Any) -> Any:
         """The copy of a module, a function, a class or an instance. Most of what libraries define is left alone."""
         kind = type(value)
-        package = _package_of(value)
+        package = package_of(value)
         if isinstance(value, types.ModuleType):
-            is_opened = package not in _LEFT_ALONE or package in _OPENED
+            is_opened = package not in LEFT_ALONE or package in _OPENED
             return self._proxy(value, []) if is_opened else value
-        if package in _NUMERICAL:
+        if package in NUMERICAL:
             return self._numerical(value)
         if kind is types.FunctionType:
             # One that `exec` made, as sympy's `lambdify` does, has no module of its own.
-            return value if package in _LEFT_ALONE and package != "builtins" else self._function(value)
-        if package in _LEFT_ALONE and kind is not types.SimpleNamespace:
+            return value if package in LEFT_ALONE and package != "builtins" else self._function(value)
+        if package in LEFT_ALONE and kind is not types.SimpleNamespace:
             return value
         if isinstance(value, (tuple, dict, list, np.ndarray, enum.Enum, enum.EnumMeta, BaseException)):
             return value
@@ -277,7 +279,7 @@ class Adapter:
         return proxy
 
     def _function(self, function: types.FunctionType) -> Any:
-        if _package_of(function) not in _NUMERICAL and may_catch(function.__code__):
+        if package_of(function) not in NUMERICAL and may_catch(function.__code__):
             self._graph.watch.watch_handlers()
         if id(function.__globals__) not in self._globals:
             self._globals[id(function.__globals__)] = _Globals(function.__globals__, self)
@@ -351,6 +353,8 @@ class Adapter:
             return Distribution(value.dist, value.args, value.kwds)
         if is_distribution(value):
             return Distribution(value)
+        if is_spline(value):
+            return Spline(value)
         if isinstance(value, np.ufunc):
             return _Ufunc(value)
         if value is np.poly1d:

@@ -137,6 +137,32 @@ def cholesky(a: Any, *, upper: bool = False) -> Any:
     return factor.T if upper else factor
 
 
+def solve_triangular(
+    a: Any, b: Any, trans: Any = 0, lower: bool = False, unit_diagonal: bool = False, *, check_finite: bool = True
+) -> Any:
+    a, rows = dense(summable(a)), list(dense(summable(b)))
+    if a.dtype == complex or a.ndim != 2:
+        refuse("`solve_triangular` is followed only on one real matrix")
+    if trans not in (0, "N"):
+        a, lower = a.T, not lower
+    order = list(range(len(a)) if lower else reversed(range(len(a))))
+    for place, i in enumerate(order):
+        rest = rows[i] - sum(a[i, j] * rows[j] for j in order[:place])
+        rows[i] = rest if unit_diagonal else rest / a[i, i]
+    return np.stack(rows)
+
+
+def cho_factor(a: Any, lower: bool = False, *, check_finite: bool = True) -> tuple[Any, bool]:
+    """The other triangle keeps the matrix's own entries."""
+    rest = np.triu(dense(a), 1) if lower else np.tril(dense(a), -1)
+    return cholesky(a, upper=not lower) + rest, lower
+
+
+def cho_solve(c_and_lower: tuple[Any, bool], b: Any, *, check_finite: bool = True) -> Any:
+    factor, lower = c_and_lower
+    return solve_triangular(factor, solve_triangular(factor, b, int(not lower), lower), int(lower), lower)
+
+
 def require_positive_definite(a: Any) -> None:
     """Takes the path on which the real function raises, if that may be caught."""
     if active().may_be_caught():

@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from . import dtypes, scalars
 from .dtypes import REAL, as_result, promoted, typed, types_of
-from .graph import Graph, Node, Scalar, Symbolic, plain, reached
+from .graph import Datum, Graph, Node, Scalar, Symbolic, plain, reached
 from .scalars import Complex
 from .watch import refuse
 
@@ -250,6 +250,9 @@ def _in_rows(term: Any, rows: int) -> list[Any]:
     for node in reached([term], lambda node: node.rows):
         if node.operation == "column":
             done[node.number] = node.value[:rows].astype(bool if node.is_truth else float).tolist()
+        elif node.operation == "datum":
+            array, first, stride, _ = node.value
+            done[node.number] = [node.graph.datum(Datum(array, first + row * stride)) for row in range(rows)]
         else:
             operands = [done.get(each.number) or [each] * rows for each in node.operands]
             done[node.number] = [node.graph.node(node.operation, *row) for row in zip(*operands, strict=True)]
@@ -403,3 +406,18 @@ def settled(key: Any) -> Any:
         places = [each.__index__() if isinstance(each, Node) else int(each) for each in items(array).flat]
         return np.reshape(places, array.shape)
     return key.__index__() if isinstance(key, Node) else key
+
+
+def unknown_data(graph: Graph, number: int, like: Any) -> Any:
+    """What stands for a float or an array whose values will be those of a call's array of this number."""
+    if not isinstance(like, np.ndarray):
+        return typed(graph.datum(Datum(number, 0)), frozenset({type(like)}))
+    types = frozenset({like.dtype.type})
+    axis = int(np.argmax(like.shape))
+    rows = like.shape[axis] if like.shape[axis] >= graph.long else 0
+    firsts = np.arange(like.size).reshape(like.shape)
+    firsts = firsts.take([0], axis) if rows else firsts
+    stride = int(np.prod(like.shape[axis + 1 :])) if rows else 0
+    nodes = [typed(graph.datum(Datum(number, first, stride, rows)), types) for first in firsts.ravel().tolist()]
+    terms = objects(nodes).reshape(firsts.shape)
+    return Long(terms, axis - like.ndim, rows) if rows else terms.view(Array)

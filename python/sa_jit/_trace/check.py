@@ -153,6 +153,14 @@ class Check:
             if is_answer or not self._owners[k].overflows_at(points[i]):
                 _refuse(self._owners[k], points[i], f"{expected[i, k]}, but its trace gives {values[i, k]}")
 
+    def all_over(self) -> None:
+        """Compares them at many points, before a claim that a list of zeros is complete."""
+        centre = self._region.nearest(self._region.centre)
+        points, is_typical = self._region.survey(centre)
+        points = np.vstack([self._region.all_integers(centre), points[is_typical]])
+        expected = self._expected(points, DOMAIN_SECONDS)
+        self._compare(points[: len(expected)], expected, *self._modelled(points[: len(expected)]))
+
     def before_proof(self, result: Any) -> None:
         """Looks for a point of the real function that is below the lower bound of a solution or a proof."""
         least = math.inf if result.status == "infeasible" else result.lower

@@ -16,10 +16,10 @@ from .arrays import concrete, is_symbolic
 from .broadcast import elementwise, operand
 from .dtypes import REAL, as_result
 from .labels import unlabelled
-from .logic import both, choice, either, every, negation
+from .logic import both, choice, either, every, negation, same
 from .nonfinite import is_missing
 from .operations import expit, log_beta, log_expit, log_ndtr, ndtr, xlog1py, xlogy
-from .scalars import atan2, exp, expm1, is_integer, is_number, less, less_equal, lgamma, log, log1p
+from .scalars import atan2, divide, exp, expm1, is_integer, is_number, less, less_equal, lgamma, log, log1p, multiply
 from .watch import refuse
 
 _LOG_ROOT_TAU = math.log(math.tau) / 2
@@ -69,6 +69,15 @@ def _exponential(side: str, other: str, exponent: Formula) -> dict[str, Formula]
     }
 
 
+def _extreme(x: Any, c: Any) -> Any:
+    """`ln(1 + c x)/c`, which is `x` at `c = 0`."""
+    return choice(same(c, 0), x, divide(log1p(multiply(c, x)), c))
+
+
+def _within(x: Any, c: Any, value: Any) -> Any:
+    return choice(less(-1, multiply(c, x)), value, -math.inf)
+
+
 FAMILIES = {
     "norm": _Family(lambda x: -(x**2) / 2 - _LOG_ROOT_TAU, tails=_symmetric(ndtr, log_ndtr)),
     "cauchy": _Family(
@@ -78,6 +87,18 @@ FAMILIES = {
     "laplace": _Family(lambda x: -abs(x) - math.log(2)),
     "logistic": _Family(lambda x: log_expit(x) + log_expit(-x), tails=_symmetric(expit, log_expit)),
     "gumbel_r": _Family(lambda x: -x - exp(-x), tails=_exponential("cdf", "sf", lambda x: -exp(-x))),
+    "gumbel_l": _Family(lambda x: x - exp(x), tails=_exponential("sf", "cdf", lambda x: -exp(x))),
+    "genextreme": _Family(
+        lambda x, c: _within(x, -c, (c - 1) * _extreme(x, -c) - exp(-_extreme(x, -c))), is_valid=lambda c: True
+    ),
+    "genpareto": _Family(lambda x, c: _within(x, c, -(c + 1) * _extreme(x, c)), 0, is_valid=lambda c: True),
+    "uniform": _Family(lambda x: 0 * x, 0, lambda: 1),
+    "halfnorm": _Family(lambda x: math.log(2) - x**2 / 2 - _LOG_ROOT_TAU, 0),
+    "rayleigh": _Family(lambda x: log(x) - x**2 / 2, 0, is_open=True, tails=_exponential("sf", "cdf", lambda x: -(x**2) / 2)),
+    "chi2": _Family(lambda x, df: xlogy(df / 2 - 1, x) - x / 2 - lgamma(df / 2) - df * math.log(2) / 2, 0),
+    "invgamma": _Family(lambda x, a: -(a + 1) * log(x) - 1 / x - lgamma(a), 0, is_open=True),
+    "pareto": _Family(lambda x, b: log(b) - (b + 1) * log(x), 1, tails=_exponential("sf", "cdf", lambda x, b: -b * log(x))),
+    "geom": _Family(lambda k, p: xlog1py(k - 1, -p) + log(p), 1, is_valid=lambda p: both(less(0, p), less_equal(p, 1))),
     "t": _Family(lambda x, df: -(df + 1) / 2 * log1p(x**2 / df) - log_beta(df / 2, 0.5) - log(df) / 2),
     "skewnorm": _Family(lambda x, a: math.log(2) + log_ndtr(a * x) - x**2 / 2 - _LOG_ROOT_TAU, is_valid=lambda a: True),
     "expon": _Family(lambda x: -x, 0, tails=_exponential("sf", "cdf", lambda x: -x)),

@@ -15,6 +15,9 @@ from .watch import Watch, active, instructions_left, is_tracing, refuse
 
 # docs/limits.md states it.
 MOST_STEPS = 3_000_000
+STEPS_BETWEEN_LOOKS = 256
+# A step that fails the trace if the result depends on it.
+NOT_FOLLOWED = "the imaginary part of `wofz`"
 COMPARISONS = frozenset({"<", "<=", "=="})
 # The operations that lack a value for some finite operands.
 PARTIAL = frozenset("div mod pow sqrt ln log2 log10 log1p asin acos acosh atanh gamma lgamma digamma".split())
@@ -24,6 +27,16 @@ FLOAT: Types = frozenset({np.float64})
 BOOL: Types = frozenset({np.bool_})
 _NEEDS_NUMBER = "this needs a plain number, but gets a value that depends on the variables"
 MAYBE_COMPLEX = "`**` of a Python float that may be negative gives a complex number; use np.power"
+
+
+class Datum(NamedTuple):
+    """A number or a column among the arrays of data that come anew with each call. Nothing is known of its values."""
+
+    array: int
+    first: int
+    stride: int = 0
+    # 0 for a single number.
+    rows: int = 0
 
 
 class Rules(NamedTuple):
@@ -157,7 +170,7 @@ class Node(Scalar):
     number: int
     operation: str
     operands: tuple[Node, ...]
-    # A leaf's number, column or variable, or how many rows a total is over.
+    # A leaf's number, column, variable or `Datum`, or how many rows a total is over.
     value: Any
     rows: int
     is_truth: bool
@@ -226,6 +239,8 @@ class Graph:
     def _add(self, key: tuple[Any, ...], operation: str, operands: tuple[Node, ...], value: Any, rows: int) -> Node:
         if len(self.nodes) >= MOST_STEPS:
             self.refuse(f"the function takes more than {MOST_STEPS:,} steps")
+        if len(self.nodes) % STEPS_BETWEEN_LOOKS == 0:
+            self.watch.keep_time()
         node = self._shared[key] = Node()
         node.graph, node.number, node.operation, node.operands = self, len(self.nodes), operation, operands
         node.value, node.rows = value, rows
@@ -284,6 +299,11 @@ class Graph:
             node.types = BOOL if node.is_truth else FLOAT
             node.is_finite = bool(np.isfinite(node.value).all())
         return node
+
+    def datum(self, place: Datum) -> Node:
+        key = ("datum", place)
+        known = self._shared.get(key)
+        return self._add(key, "datum", (), place, place.rows) if known is None else known
 
     def total(self, term: Node) -> Node:
         """The sum of a term over its rows."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import scalars
-from .graph import Node
+from .graph import NOT_FOLLOWED, Node
 from .logic import at_most, below, both, choice, negation, same
 from .nonfinite import only_finite
 from .ranges import range_of
@@ -143,6 +143,14 @@ def _voigt_profile(x: Any, sigma: Any, width: Any) -> Any:
     return choice(is_spike, choice(same(x, 0), math.inf, 0.0), _voigt(x, sigma, width))
 
 
+def _wofz(z: Any) -> Any:
+    """A model has only the real part of Faddeeva's function, which is Voigt's profile."""
+    _from(0, "wofz", z.imag)
+    graph = next(part.graph for part in (z.real, z.imag) if type(part) is Node)
+    profile = _voigt(z.real, math.sqrt(0.5), z.imag)
+    return scalars.Complex(multiply(math.sqrt(math.pi), profile), graph.node(NOT_FOLLOWED, z.real, z.imag))
+
+
 def lambertw(z: Any) -> Any:
     _from(-1 / math.e, "lambertw", z)
     return _lambertw(z)
@@ -249,6 +257,7 @@ _SCIPY: dict[str, Operation] = {
     "ndtr": ndtr,
     "log_ndtr": log_ndtr,
     "voigt_profile": _scipy("voigt_profile", _voigt_profile),
+    "wofz": _wofz,
     "expit": expit,
     "log_expit": log_expit,
     "logit": _scipy("logit", lambda a: log(divide(a, subtract(1, a)))),

@@ -106,6 +106,7 @@ class Paths:
             return holds
         if self._depth == len(self._forks):
             self._count += 1
+            self.graph.watch.keep_time()
             if self._count > MOST_PATHS:
                 self.graph.refuse(
                     f"the function has more than {MOST_PATHS} paths through its branches; write them with np.where, "

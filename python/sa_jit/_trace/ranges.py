@@ -142,6 +142,8 @@ def _of_node(node: Node, known: dict[int, Range]) -> Range:
         return range_of(node.value)
     if operation == "column":
         return _of_numbers(node.value)
+    if operation == "datum":
+        return Range(*_ALL, False, True)
     if operation == "x":
         low, high, is_whole = (each[node.value].item() for each in (graph.lower, graph.upper, graph.whole))
         return Range(low, high, is_whole, is_whole or low == high)

@@ -6,17 +6,18 @@ import linecache
 import math
 import traceback
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .._native import TraceError
+from .._native import Template, TraceError
 from . import dtypes, scalars
 from .adapt import Adapter
-from .arrays import Array, objects
+from .arrays import Array, Long, items, objects
 from .broadcast import elementwise, operand
-from .graph import FLOAT, Graph, Node, reached
+from .graph import FLOAT, NOT_FOLLOWED, Datum, Graph, Node, reached
 from .paths import Paths
 from .watch import Watch, is_users, refuse
 
@@ -27,13 +28,31 @@ REMEDY = "Write that step with NumPy, `math` or `scipy.special`, or type the pro
 T = TypeVar("T")
 
 
+def directly(function: Any, x: Any, arguments: tuple[Any, ...]) -> Any:
+    return function(x, *arguments)
+
+
 @dataclass
 class Call:
     """`through(function, x, arguments)` gives the values that are wanted, of traced or real `x`."""
 
     function: Any
     arguments: tuple[Any, ...] = ()
-    through: Callable[[Any, Any, tuple[Any, ...]], Any] = lambda function, x, arguments: function(x, *arguments)
+    through: Callable[[Any, Any, tuple[Any, ...]], Any] = directly
+    # The calls with numbers that have returned.
+    count: int = 0
+
+    def numbers(self, x: np.ndarray) -> np.ndarray:
+        """The values at a point, which it may change. One that is complex is NaN."""
+        values = np.asarray(self.through(self.function, x, self.arguments)).ravel()
+        self.count += 1
+        if values.dtype == float:
+            return values
+        if values.dtype.kind == "c":
+            return np.where(values.imag == 0, values.real, math.nan).astype(float)
+        if values.dtype.kind not in "biuf" and not all(hasattr(value, "__float__") for value in values.tolist()):
+            raise TypeError(f"the function returns {values.tolist()[0]!r}, which is not a number\n  {self.place}")
+        return values.astype(float)
 
     def at(self, x: np.ndarray) -> np.ndarray:
         """The values at a point, or NaN where the function raises."""
@@ -43,9 +62,7 @@ class Call:
     def values(self, x: np.ndarray) -> np.ndarray:
         """`at`, for a caller that has silenced NumPy."""
         try:
-            values = np.asarray(self.through(self.function, np.array(x, dtype=float), self.arguments)).ravel()
-            real = np.where(values.imag == 0, values.real, math.nan) if values.dtype.kind == "c" else values
-            return real.astype(float)
+            return self.numbers(np.array(x, dtype=float))
         except Exception:
             return np.full(1, math.nan)
 
@@ -64,6 +81,61 @@ class Call:
         return repr(function) if code is None else _place(code.co_filename, code.co_firstlineno)
 
 
+class Allowance:
+    """The time for tracing: some seconds, and then as long as so many calls with numbers would take."""
+
+    def __init__(self, seconds: float, calls: int, call: Call, x: np.ndarray) -> None:
+        self._end, self._calls, self._call, self._x = monotonic() + seconds, calls, call, x
+
+    def is_spent(self) -> bool:
+        began = monotonic()
+        if began > self._end and self._calls:
+            calls, self._calls = self._calls, 0
+            self._call.at(self._x)
+            self._end += calls * (monotonic() - began)
+        return began > self._end
+
+
+@dataclass
+class _Steps:
+    """The nodes that lead to some roots, as the native module takes them."""
+
+    steps: list[tuple[str, list[int]]] = field(default_factory=list)
+    numbers: list[float] = field(default_factory=list)
+    columns: list[np.ndarray] = field(default_factory=list)
+    data: list[Any] = field(default_factory=list)
+    outputs: list[int] = field(default_factory=list)
+
+    @classmethod
+    def to(cls, roots: list[Node]) -> _Steps:
+        found = cls()
+        places: dict[int, int] = {}
+        for node in reached(roots):
+            operands = [places[each.number] for each in node.operands]
+            if node.operation == "checked":
+                places[node.number] = operands[0]
+            else:
+                places[node.number] = len(found.steps)
+                found.steps.append((node.operation, operands or [found._leaf(node)]))
+            if node.operation == NOT_FOLLOWED:
+                raise TraceError(f"the function cannot be traced: {NOT_FOLLOWED} is not followed")
+        found.outputs = [places[root.number] for root in roots]
+        return found
+
+    def _leaf(self, node: Node) -> int:
+        """Its place in its own list. A model has no infinities: where one is reached, the point is outside."""
+        if node.operation == "number":
+            self.numbers.append(node.value if node.is_finite else math.nan)
+            return len(self.numbers) - 1
+        if node.operation == "column":
+            self.columns.append(np.where(np.isfinite(node.value), node.value, math.nan))
+            return len(self.columns) - 1
+        if node.operation == "datum":
+            self.data.append(node.value)
+            return len(self.data) - 1
+        return int(node.value)
+
+
 def _place(file: str, line: int) -> str:
     return f'File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'.rstrip()
 
@@ -77,10 +149,21 @@ def _explained(why: Exception, watch: Watch, call: Call) -> TraceError:
 
 
 class Tracer:
+    """The values of the floats and arrays in `data` stay unknown."""
+
     def __init__(
-        self, lower: np.ndarray, upper: np.ndarray, whole: np.ndarray, is_literal: bool, long: int = LONG
+        self,
+        lower: np.ndarray,
+        upper: np.ndarray,
+        whole: np.ndarray,
+        is_literal: bool,
+        long: int = LONG,
+        allowance: Allowance | None = None,
+        data: Sequence[Any] = (),
     ) -> None:
-        self.graph, self._is_literal = Graph(lower, upper, whole), is_literal
+        self.graph, self._is_literal, self._data = Graph(lower, upper, whole), is_literal, data
+        if allowance is not None:
+            self.graph.watch.is_late = allowance.is_spent
         self.graph.paths = Paths(self.graph)
         self.graph.long = math.inf if is_literal else long
 
@@ -89,7 +172,7 @@ class Tracer:
         graph, watch = self.graph, self.graph.watch
 
         def run() -> Any:
-            adapter = Adapter(graph, self._is_literal)
+            adapter = Adapter(graph, self._is_literal, self._data)
             x = objects(graph.variables).view(Array)
             try:
                 value = call.through(adapter.adapt(call.function), x, adapter.adapt(call.arguments))
@@ -122,29 +205,24 @@ class Tracer:
         graph = self.graph
         roots = [graph.operand(each) for each in [objective, *(row[1] for row in rows)]]
         roots += [] if observed is None else [graph.operand(observed)]
-        nodes = reached(roots)
-        places: dict[int, int] = {}
-        steps: list[tuple[str, list[int]]] = []
-        numbers: list[float] = []
-        columns: list[np.ndarray] = []
-        for node in nodes:
-            operands = [places[each.number] for each in node.operands]
-            if node.operation == "checked":
-                places[node.number] = operands[0]
-                continue
-            # A model has no infinities: where one is reached, the point is outside the problem.
-            if node.operation == "number":
-                operands = [len(numbers)]
-                numbers.append(node.value if node.is_finite else math.nan)
-            elif node.operation == "column":
-                operands = [len(columns)]
-                columns.append(np.where(np.isfinite(node.value), node.value, math.nan))
-            places[node.number] = len(steps)
-            steps.append((node.operation, [node.value] if node.operation == "x" else operands))
+        found = _Steps.to(roots)
         variables = list(zip(names, graph.lower.tolist(), graph.upper.tolist(), graph.whole.tolist(), strict=True))
-        outputs = [places[root.number] for root in roots]
-        limits = [(label, output, low, high) for (label, _, low, high), output in zip(rows, outputs[1:], strict=False)]
-        return variables, steps, numbers, columns, outputs[0], limits, None if observed is None else outputs[-1]
+        objective, *rest = found.outputs
+        limits = [(label, output, low, high) for (label, _, low, high), output in zip(rows, rest, strict=False)]
+        last = None if observed is None else rest[-1]
+        return variables, found.steps, found.numbers, found.columns, objective, limits, last
+
+    def template(self, calls: Sequence[Call]) -> Template:
+        """The outputs of all the calls in turn, with the unknown data left open."""
+        roots: list[Node] = []
+        for value in map(self.trace, calls):
+            term = value.terms.item() if isinstance(value, Long) and value.is_lazy and value.terms.size == 1 else None
+            roots += map(self.graph.operand, [term] if isinstance(term, Node) and term.rows else items(value).ravel())
+        found = _Steps.to(roots)
+        # The constant columns are further arrays of data.
+        steps = [("datum", [len(found.data) + at[0]]) if name == "column" else (name, at) for name, at in found.steps]
+        columns = [Datum(len(self._data) + k, 0, 1, len(cells)) for k, cells in enumerate(found.columns)]
+        return Template(len(self.graph.lower), steps, found.numbers, found.data + columns, found.columns, found.outputs)
 
 
 def _real(value: Any) -> Any:

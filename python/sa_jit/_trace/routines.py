@@ -317,6 +317,9 @@ ROUTINES = {
         inv=lambda a, *, check_finite=True: _inverse(a),
         det=lambda a, *, check_finite=True: det(a),
         cholesky=lambda a, lower=False, *, check_finite=True: algebra.cholesky(a, upper=not lower),
+        cho_factor=algebra.cho_factor,
+        cho_solve=algebra.cho_solve,
+        solve_triangular=algebra.solve_triangular,
     ),
     **_in(
         "scipy.special",

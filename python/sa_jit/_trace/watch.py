@@ -9,7 +9,7 @@ import functools
 import sys
 import traceback
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from types import CodeType, FrameType, TracebackType
@@ -115,6 +115,8 @@ class Watch:
         self.is_catching = False
         # What NumPy does at floating-point errors outside the trace.
         self.error_modes: dict[str, Any] = dict(np.geterr())
+        # Whether the trace has taken too long.
+        self.is_late: Callable[[], bool] = lambda: False
         self._doubts: list[_Doubt] = []
         self._thrown: Exception | None = None
 
@@ -126,6 +128,10 @@ class Watch:
 
     def refuse(self, why: str) -> NoReturn:
         raise self._fail(why, _stack())
+
+    def keep_time(self) -> None:
+        if self.is_late():
+            self.refuse("tracing it takes longer than calling it would")
 
     @contextlib.contextmanager
     def tracing(self) -> Iterator[None]:

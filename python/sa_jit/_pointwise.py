@@ -1,0 +1,206 @@
+"""Minimises a function point by point: on its template if a descent has one, and otherwise by calling it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from . import _arguments, _native
+from ._native import FormulaError
+from ._templates import Variables, template_of
+from ._trace.record import Call
+from ._workers import Workers
+
+# A solver that scipy keeps off the bounds stays inside them by this share of the range.
+MARGIN = 1e-12
+_LEAST_TIME = 1e-9
+# A point, and its value.
+Seen = tuple[np.ndarray, float]
+
+
+@dataclass(slots=True)
+class Job:
+    """`Task` in `src/pointwise/task.rs` describes most of these."""
+
+    objective: Call
+    variables: Variables
+    start: list[float] | None = None
+    # Each with its two limits.
+    constraints: Sequence[tuple[Call, Any, Any]] = ()
+    is_squares: bool = False
+    is_system: bool = False
+    wants_curvature: bool = False
+    looks_elsewhere: bool = False
+    # Whether the function may fail on the bounds themselves.
+    stays_inside: bool = False
+    # The user's own slopes, with a row for each output.
+    slopes: Callable[[np.ndarray], Any] | None = None
+    # A hard limit on the calls, and one that leaves out those of tracing.
+    maxfun: float | None = None
+    most_calls: float | None = None
+    target: float | None = None
+    time: float | None = None
+    seed: int | None = None
+    workers: Any = None
+    # It gets a point and its value, and returns whether to go on.
+    callback: Callable[[np.ndarray, float], bool] | None = None
+    began: float = field(default_factory=monotonic)
+
+    def time_left(self) -> float | None:
+        if self.time is not None and not self.time > 0:
+            raise FormulaError(f"`time` must be a positive number, not {self.time}")
+        return None if self.time is None else max(self.time - (monotonic() - self.began), _LEAST_TIME)
+
+    def first_point(self) -> np.ndarray:
+        lower, upper, whole = np.transpose(self.variables)
+        with np.errstate(invalid="ignore"):
+            x = np.nan_to_num(lower / 2 + upper / 2, posinf=0, neginf=0) if self.start is None else self.start
+        return np.asarray(np.clip(np.where(whole, np.round(x), x), lower, upper))
+
+
+@dataclass(slots=True)
+class Answer:
+    """`Outcome` in `src/pointwise/task.rs` describes most of these."""
+
+    end: str
+    x: np.ndarray
+    value: float
+    violation: float
+    outputs: np.ndarray
+    # Of calls, of calls for slopes, and of improvements.
+    counts: tuple[int, int, int]
+    minima: list[Seen]
+    slopes: Any = None
+    inverse: Any = None
+    multipliers: Sequence[float] = ()
+    elsewhere: Seen | None = None
+    raised: BaseException | None = None
+    # Why the function was called with numbers, or None if it was traced.
+    untraced: str | None = None
+    proved: bool = False
+    # What the global search of a trace says of its end.
+    verdict: str | None = None
+    # The JSON and the report of a global search by calls.
+    printed: tuple[str, str] | None = None
+
+    @property
+    def is_minimum(self) -> bool:
+        return self.end in ("settled", "target") and self.violation == 0
+
+
+@dataclass
+class _Outputs:
+    """All the outputs at a point. It is sent to the workers."""
+
+    objective: Call
+    is_squares: bool
+    # Each with the number of its outputs.
+    constraints: list[tuple[Call, int]]
+    size: int | None = None
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        own = self.objective.numbers(x.copy() if self.constraints else x)
+        self.size = self.size or (own.size if self.is_squares else 1)
+        if own.size != self.size or not own.size:
+            # One NaN may stand for all the residuals.
+            if own.size != 1 or math.isfinite(own[0]):
+                wanted = "as many residuals each time" if self.is_squares else "one number"
+                raise FormulaError(f"the function must return {wanted}, not {own.size}\n  {self.objective.place}")
+        if not self.constraints:
+            return own
+        rows = (_arguments.spread("a constraint", call.numbers(x.copy()), count) for call, count in self.constraints)
+        return np.concatenate([own, *rows])
+
+
+def _sized(job: Job) -> tuple[_Outputs, list[tuple[float, float]]]:
+    """The outputs, and the limits of each row. A first call of each constraint shows how many it has."""
+    outputs, rows = _Outputs(job.objective, job.is_squares, []), []
+    for k, (call, *ends) in enumerate(job.constraints):
+        count = call.numbers(job.first_point()).size
+        outputs.constraints.append((call, count))
+        rows += _arguments.limits(f"constraint {k}", ends, count)
+    return outputs, rows
+
+
+def _request(job: Job, variables: Variables, rows: list[Any], calls: float, is_first: bool = False) -> tuple[Any, ...]:
+    flags = job.is_squares, job.is_system, job.wants_curvature, job.looks_elsewhere, is_first
+    limits = None if calls > 2**63 else int(max(calls, 0)), job.target, job.time_left(), job.seed
+    return variables, job.start, rows, flags, limits, job.callback
+
+
+def _inside(job: Job) -> Variables:
+    variables = []
+    for (lower, upper, is_whole), x in zip(job.variables, job.first_point().tolist(), strict=True):
+        finite = [end for end in (lower, upper) if math.isfinite(end)]
+        margin = 0 if is_whole else MARGIN * (max((abs(x - end) for end in finite), default=0) or lower < upper)
+        variables.append((lower + margin, upper - margin, is_whole) if margin < (upper - lower) / 2 else (x, x, is_whole))
+    return variables
+
+
+def _raising(answer: Answer) -> Answer:
+    """Raises what ended the run. An error of the function at a point that only a look elsewhere tried is dropped."""
+    raised = answer.raised
+    if raised is None or (isinstance(raised, Exception) and answer.end == "settled"):
+        return answer
+    if isinstance(raised, KeyboardInterrupt):
+        vars(raised).update(_answer=answer, _printed=answer.printed)
+    raise raised
+
+
+def by_calls(job: Job, is_local: bool, why: str) -> Answer:
+    """Calls the function with numbers. `why` says why it is not traced."""
+    outputs, rows = _sized(job)
+    before = job.objective.count
+    calls = min(math.inf if job.maxfun is None else job.maxfun - before, job.most_calls or math.inf)
+    request = _request(job, _inside(job) if job.stays_inside else job.variables, rows, calls)
+
+    def one_by_one(points: list[np.ndarray], finished: list[Any]) -> None:
+        finished[0] = outputs(points[0])
+
+    def on_workers(workers: Workers, points: list[np.ndarray], finished: list[Any]) -> None:
+        for k, values in workers.each(points):
+            finished[k] = values
+
+    def slopes(x: np.ndarray) -> np.ndarray:
+        assert job.slopes is not None
+        given = job.slopes(x)
+        return np.asarray(given.toarray() if hasattr(given, "toarray") else given, dtype=float).ravel("F")
+
+    with contextlib.ExitStack() as stack:
+        # The search goes where the function's author did not expect it.
+        stack.enter_context(np.errstate(**{kind: "ignore" for kind, mode in np.geterr().items() if mode == "warn"}))
+        if job.workers is None or job.workers == 1:
+            given = slopes if job.slopes is not None and not rows else None
+            fields, printed = _native.minimize_by_calls(request, one_by_one, given, is_local, 1, 1)
+        else:
+            workers = stack.enter_context(Workers(job.workers, outputs))
+            threads, batch = (1, workers.count * workers.batch) if is_local else (workers.count, workers.batch)
+            evaluate = functools.partial(on_workers, workers)
+            fields, printed = _native.minimize_by_calls(request, evaluate, None, is_local, threads, batch)
+    answer = Answer(*fields)
+    job.objective.count = before + answer.counts[0]
+    answer.counts = job.objective.count, *answer.counts[1:]
+    answer.untraced, answer.printed = why, printed
+    return _raising(answer)
+
+
+def descend(job: Job) -> Answer:
+    """From the start to the minimum below it."""
+    assert job.start is not None
+    calls = [job.objective, *[each[0] for each in job.constraints]] if job.constraints else [job.objective]
+    template, data, is_first = template_of(calls, job.variables, job.start)
+    if isinstance(template, str):
+        return by_calls(job, True, template)
+    outputs, rows = _sized(job)
+    request = _request(job, job.variables, rows, job.most_calls or math.inf, is_first)
+    fields = template.descend(request, data, outputs)
+    if fields is None:
+        return by_calls(job, True, "the function cannot be traced: its values are not those of its trace")
+    return _raising(Answer(*fields))
