@@ -11,6 +11,9 @@ import numpy as np
 
 from ._native import FormulaError
 
+FREE = (-math.inf, math.inf, False)
+_PLAIN = frozenset({float, int, np.float64})
+
 
 @dataclass
 class Bounds:
@@ -78,9 +81,10 @@ def start(x0: Any, name: str = "x0") -> np.ndarray | None:
 def start_list(x0: Any, name: str = "x0") -> list[float]:
     """`start`, quickly enough for a loop of small solves."""
     values = x0.tolist() if type(x0) is np.ndarray and x0.ndim == 1 else x0
-    if type(values) in (list, tuple) and values and all([type(each) in (float, int) for each in values]):
-        if math.isfinite(sum(values)):
-            return list(map(float, values))
+    if type(values) in (list, tuple) and values and _PLAIN.issuperset(map(type, values)):
+        floats = list(map(float, values))
+        if math.isfinite(sum(floats)):
+            return floats
     x = start(x0, name)
     if x is None:
         raise FormulaError(f"`{name}` is needed")
@@ -90,7 +94,7 @@ def start_list(x0: Any, name: str = "x0") -> list[float]:
 def variables(bounds: Any, count: int | None, integrality: Any = None) -> list[tuple[float, float, bool]]:
     """Each one's bounds, and whether it is an integer."""
     if bounds is None and integrality is None and count is not None:
-        return [(-math.inf, math.inf, False)] * count
+        return [FREE] * count
     lower, upper = box(bounds, count)
     whole = [False] * len(lower)
     if integrality is not None:

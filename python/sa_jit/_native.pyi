@@ -49,7 +49,9 @@ class Template:
         columns: list[NDArray[np.float64]],
         outputs: list[int],
     ) -> Self: ...
-    def descend(self, request: tuple[Any, ...], data: list[Any], real: Callable[[Any], Any]) -> tuple[Any, ...] | None: ...
+    def descend(
+        self, request: tuple[Any, ...], data: list[Any], real: Callable[[Any], Any]
+    ) -> tuple[Any, ...] | None: ...
 
 def minimize_by_calls(
     request: tuple[Any, ...],

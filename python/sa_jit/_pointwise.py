@@ -74,14 +74,16 @@ class Answer:
     value: float
     violation: float
     outputs: np.ndarray
-    # Of calls, of calls for slopes, and of improvements.
-    counts: tuple[int, int, int]
+    calls_for_slopes: int
+    improvements: int
     minima: list[Seen]
     slopes: Any = None
     inverse: Any = None
     multipliers: Sequence[float] = ()
     elsewhere: Seen | None = None
     raised: BaseException | None = None
+    # All the calls of the function with numbers.
+    calls: int = 0
     # Why the function was called with numbers, or None if it was traced.
     untraced: str | None = None
     proved: bool = False
@@ -97,7 +99,7 @@ class Answer:
 
 @dataclass
 class _Outputs:
-    """All the outputs at a point. It is sent to the workers."""
+    """All the outputs at a point."""
 
     objective: Call
     is_squares: bool
@@ -106,7 +108,10 @@ class _Outputs:
     size: int | None = None
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        own = self.objective.numbers(x.copy() if self.constraints else x)
+        return self.joined(self.objective.numbers(x.copy() if self.constraints else x), x)
+
+    def joined(self, own: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """With the objective's own outputs given. As in scipy, constraints are never sent to a worker."""
         self.size = self.size or (own.size if self.is_squares else 1)
         if own.size != self.size or not own.size:
             # One NaN may stand for all the residuals.
@@ -131,7 +136,8 @@ def _sized(job: Job) -> tuple[_Outputs, list[tuple[float, float]]]:
 
 def _request(job: Job, variables: Variables, rows: list[Any], calls: float, is_first: bool = False) -> tuple[Any, ...]:
     flags = job.is_squares, job.is_system, job.wants_curvature, job.looks_elsewhere, is_first
-    limits = None if calls > 2**63 else int(max(calls, 0)), job.target, job.time_left(), job.seed
+    time = None if job.time is None else job.time_left()
+    limits = None if calls > 2**63 else int(max(calls, 0)), job.target, time, job.seed
     return variables, job.start, rows, flags, limits, job.callback
 
 
@@ -140,7 +146,9 @@ def _inside(job: Job) -> Variables:
     for (lower, upper, is_whole), x in zip(job.variables, job.first_point().tolist(), strict=True):
         finite = [end for end in (lower, upper) if math.isfinite(end)]
         margin = 0 if is_whole else MARGIN * (max((abs(x - end) for end in finite), default=0) or lower < upper)
-        variables.append((lower + margin, upper - margin, is_whole) if margin < (upper - lower) / 2 else (x, x, is_whole))
+        variables.append(
+            (lower + margin, upper - margin, is_whole) if margin < (upper - lower) / 2 else (x, x, is_whole)
+        )
     return variables
 
 
@@ -165,8 +173,8 @@ def by_calls(job: Job, is_local: bool, why: str) -> Answer:
         finished[0] = outputs(points[0])
 
     def on_workers(workers: Workers, points: list[np.ndarray], finished: list[Any]) -> None:
-        for k, values in workers.each(points):
-            finished[k] = values
+        for k, own in workers.each([x.copy() for x in points]):
+            finished[k] = outputs.joined(own, points[k])
 
     def slopes(x: np.ndarray) -> np.ndarray:
         assert job.slopes is not None
@@ -180,13 +188,13 @@ def by_calls(job: Job, is_local: bool, why: str) -> Answer:
             given = slopes if job.slopes is not None and not rows else None
             fields, printed = _native.minimize_by_calls(request, one_by_one, given, is_local, 1, 1)
         else:
-            workers = stack.enter_context(Workers(job.workers, outputs))
+            workers = stack.enter_context(Workers(job.workers, job.objective.numbers))
             threads, batch = (1, workers.count * workers.batch) if is_local else (workers.count, workers.batch)
             evaluate = functools.partial(on_workers, workers)
             fields, printed = _native.minimize_by_calls(request, evaluate, None, is_local, threads, batch)
     answer = Answer(*fields)
-    job.objective.count = before + answer.counts[0]
-    answer.counts = job.objective.count, *answer.counts[1:]
+    # Workers count on copies of their own.
+    job.objective.calls[0] = before + answer.calls
     answer.untraced, answer.printed = why, printed
     return _raising(answer)
 
@@ -198,9 +206,10 @@ def descend(job: Job) -> Answer:
     template, data, is_first = template_of(calls, job.variables, job.start)
     if isinstance(template, str):
         return by_calls(job, True, template)
-    outputs, rows = _sized(job)
+    outputs, rows = _sized(job) if job.constraints else (job.objective.numbers, [])
     request = _request(job, job.variables, rows, job.most_calls or math.inf, is_first)
     fields = template.descend(request, data, outputs)
     if fields is None:
         return by_calls(job, True, "the function cannot be traced: its values are not those of its trace")
-    return _raising(Answer(*fields))
+    answer = Answer(*fields)
+    return answer if answer.raised is None else _raising(answer)

@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -45,14 +45,6 @@ class _History:
     last_trace: float = -math.inf
 
 
-class Ready(NamedTuple):
-    """A template with the data of this call, or why there is none."""
-
-    template: Template | str
-    data: list[Any]
-    is_first: bool = False
-
-
 _KEPT: dict[tuple[Any, ...], _Kept] = {}
 _HISTORIES: dict[Any, _History] = {}
 
@@ -73,7 +65,7 @@ def _data(leaves: list[Any], unknown: list[int]) -> list[Any]:
 
 def _is_within(variables: Variables, others: Variables) -> bool:
     pairs = zip(variables, others, strict=True)
-    return variables == others or all(a[0] >= b[0] and a[1] <= b[1] and a[2] == b[2] for a, b in pairs)
+    return all(a[0] >= b[0] and a[1] <= b[1] and a[2] == b[2] for a, b in pairs)
 
 
 def _widened(variables: Variables, others: Variables) -> Variables:
@@ -99,29 +91,39 @@ def _traced(calls: Sequence[Call], variables: Variables, start: Sequence[float],
         return str(why)
 
 
-def template_of(calls: Sequence[Call], variables: Variables, start: Sequence[float]) -> Ready:
-    """A template of all the calls' outputs, which is never one of other data or other code."""
+def _surroundings(calls: Sequence[Call], variables: int) -> tuple[tuple[Any, ...], list[Any]]:
+    """Their shape, which is empty if it cannot be known, and their leaves."""
+    found = Surroundings()
     try:
-        found = Surroundings([part for call in calls for part in (call.through, call.function, call.arguments)])
-        key, leaves = (len(variables), *found.shape), found.leaves
-    except Opaque:
-        key, leaves = None, []
-    kept = None if key is None else _KEPT.get(key)
+        for call in calls:
+            found.shape.append(call.through)
+            found.add_call(call.function, call.arguments)
+    except (Opaque, RecursionError):
+        return (), []
+    return (variables, *found.shape), found.leaves
+
+
+def template_of(
+    calls: Sequence[Call], variables: Variables, start: Sequence[float]
+) -> tuple[Template | str, list[Any], bool]:
+    """A template of the calls' outputs or why there is none, this call's data, and whether it is the code's first."""
+    key, leaves = _surroundings(calls, len(variables))
+    kept = _KEPT.get(key)
     unknown: list[int] = []
     if kept is not None:
-        changed = [k for k, value in kept.constants if _value(leaves[k]) != value]
-        if not changed and _is_within(variables, kept.variables):
-            return Ready(kept.template, _data(leaves, kept.unknown))
-        unknown, variables = kept.unknown + changed, _widened(variables, kept.variables)
+        changed = kept.constants and [k for k, value in kept.constants if _value(leaves[k]) != value]
+        if not changed and (variables == kept.variables or _is_within(variables, kept.variables)):
+            return kept.template, _data(leaves, kept.unknown), False
+        unknown, variables = [*kept.unknown, *changed], _widened(variables, kept.variables)
 
     function = getattr(calls[0].function, "func", calls[0].function)
     code = getattr(function, "__code__", type(function))
     history = _HISTORIES.get(code) or _History()
     if history.traces >= FREE_TRACES and monotonic() < history.last_trace + PAUSE:
-        return Ready("the function changes too much from call to call to be traced each time", [])
+        return "the function changes too much from call to call to be traced each time", [], False
     constants = [(k, _value(leaf)) for k, leaf in enumerate(leaves) if k not in unknown]
     template = _traced(calls, variables, start, [leaves[k] for k in unknown])
     _remember(_HISTORIES, code, _History(history.traces + 1, monotonic()))
-    if key is not None:
+    if key:
         _remember(_KEPT, key, _Kept(template, variables, unknown, constants))
-    return Ready(template, _data(leaves, unknown), is_first=history.traces == 0)
+    return template, _data(leaves, unknown), history.traces == 0

@@ -2,6 +2,7 @@
 
 use crate::errors::{as_keyword, refusal, shielded};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use sa_jit::cli::printable;
@@ -124,21 +125,23 @@ impl<F: Function> Run<F> {
         let nowhere = vec![f64::NAN; self.task.variables.len()];
         let best = outcome.best.as_ref();
         let with_value = |point: &Point| (array(&point.x), point.value);
-        (
-            end,
-            array(best.map_or(&nowhere, |best| &best.x)),
-            best.map_or(f64::INFINITY, |best| best.value),
-            best.map_or(f64::INFINITY, |best| best.violation),
-            array(best.map_or(&[], |best| &best.outputs)),
-            (outcome.calls, outcome.calls_for_slopes, outcome.improvements),
-            outcome.minima.iter().map(with_value).collect::<Vec<_>>(),
-            slopes?,
-            inverse?,
-            &outcome.multipliers,
-            outcome.elsewhere.as_ref().map(with_value),
-            self.raised.take().map(|error| error.into_value(py)),
-        )
-            .into_pyobject(py)
+        let fields = [
+            end.into_bound_py_any(py),
+            array(best.map_or(&nowhere, |best| &best.x)).into_bound_py_any(py),
+            best.map_or(f64::INFINITY, |best| best.value).into_bound_py_any(py),
+            best.map_or(f64::INFINITY, |best| best.violation).into_bound_py_any(py),
+            array(best.map_or(&[], |best| &best.outputs)).into_bound_py_any(py),
+            outcome.calls_for_slopes.into_bound_py_any(py),
+            outcome.improvements.into_bound_py_any(py),
+            outcome.minima.iter().map(with_value).collect::<Vec<_>>().into_bound_py_any(py),
+            slopes?.into_bound_py_any(py),
+            inverse?.into_bound_py_any(py),
+            (&outcome.multipliers).into_bound_py_any(py),
+            outcome.elsewhere.as_ref().map(with_value).into_bound_py_any(py),
+            self.raised.take().map(|error| error.into_value(py)).into_bound_py_any(py),
+            outcome.calls.into_bound_py_any(py),
+        ];
+        PyTuple::new(py, fields.into_iter().collect::<PyResult<Vec<_>>>()?)
     }
 }
 
@@ -251,7 +254,7 @@ impl Template {
     }
 
     /// The answer's fields, after a descent with these numbers and arrays as data. `None` unless they are finite, and
-    /// the `real` function agrees with the template at the start and at the end.
+    /// the `real` function agrees with the template.
     fn descend<'py>(
         &self,
         request: Request<'py>,
@@ -270,7 +273,17 @@ impl Template {
                 return Ok(None);
             };
             let run = Run::new(bound, request, Raised::default());
-            let Some(first) = confirmed(&run.function, real, &run.task.first_point(), 0.0)? else { return Ok(None) };
+            let start = run.task.first_point();
+            // Residuals are so many that those at the end tell enough.
+            if (!run.task.is_squares || run.callback.is_some())
+                && confirmed(&run.function, real, &start, 0.0)?.is_none()
+            {
+                return Ok(None);
+            }
+            let first = run.function.outputs(&start);
+            if first.len() <= run.task.rows.len() || (!run.task.is_squares && first.len() > 1 + run.task.rows.len()) {
+                return Ok(None);
+            }
             let mut outcome = run.minimize(real.py(), true, 1)?;
             if let Some(best) = outcome.best.as_mut().filter(|_| outcome.end != End::Unbounded) {
                 let size =

@@ -59,6 +59,10 @@ pub trait SumOfSquares {
     fn linearise(&mut self, at: &Self::Point) -> Option<Vec<Linearised>>;
     /// How far rounding may move a sum of this size.
     fn rounding_error(&self, sum: f64) -> f64;
+    /// Whether the residuals are meant to reach zero.
+    fn vanishes(&self) -> bool {
+        false
+    }
 }
 
 struct Iterate<P> {
@@ -122,6 +126,9 @@ impl<'a> GaussNewton<'a> {
     /// private unknowns are eliminated first, which leaves Schur's complement for the shared ones.
     fn step(&self, damping: f64) -> Option<(Vec<f64>, f64)> {
         let m = self.shared.len();
+        if m == 0 {
+            return self.step_of_each_block(damping);
+        }
         let mut gain = 0.0;
         let mut eliminated = Vec::with_capacity(self.blocks.len());
         let mut complement = Matrix::identity(m, m) * damping;
@@ -145,6 +152,18 @@ impl<'a> GaussNewton<'a> {
             block.unknowns.iter().zip(&(alone - following * &shared_step)).for_each(|(&k, x)| step[k] = -x);
         }
         Some((step, gain + shared_step.dot(&shared_gradient)))
+    }
+
+    fn step_of_each_block(&self, damping: f64) -> Option<(Vec<f64>, f64)> {
+        let (mut step, mut gain) = (vec![0.0; self.scales.len()], 0.0);
+        for NormalEquations { unknowns, matrix, half_gradient } in &self.blocks {
+            let mut damped = matrix.clone();
+            (0..unknowns.len()).for_each(|k| damped[(k, k)] += damping);
+            let own = damped.cholesky()?.solve(half_gradient);
+            gain += own.dot(half_gradient);
+            unknowns.iter().zip(&own).for_each(|(&k, x)| step[k] = -x);
+        }
+        Some((step, gain))
     }
 
     fn predicted_gain(&self) -> f64 {
@@ -205,6 +224,8 @@ pub fn descend<S: SumOfSquares>(
             }
         }
         let Some(lower) = lower else { break };
+        // Towards a zero, damping that falls with the sum keeps Newton's quadratic convergence (Fan and Yuan, 2005).
+        damping *= if problem.vanishes() { lower.sum / at.sum } else { 1.0 };
         at = lower;
         // Linearising there counts as an evaluation too.
         evaluations += 1;

@@ -66,9 +66,11 @@ impl Method for DormandPrince {
     }
 
     /// The last two stages give the fastest rate (Hairer and Wanner, "Solving Ordinary Differential Equations II", IV.2).
+    /// Each state counts by its own size, since a tiny one limits the step as much as any.
     #[inline(always)]
-    fn was_at_edge(&self, k: usize, h: f64) -> bool {
-        let apart = |a: &[Line], b: &[Line]| (0..self.states).map(|i| (a[i][k] - b[i][k]).powi(2)).sum::<f64>();
+    fn was_at_edge(&self, k: usize, h: f64, size: impl Fn(usize) -> f64) -> bool {
+        let apart =
+            |a: &[Line], b: &[Line]| (0..self.states).map(|i| ((a[i][k] - b[i][k]) / size(i)).powi(2)).sum::<f64>();
         h * h * apart(&self.stages[6], &self.stages[5]) > EDGE * EDGE * apart(&self.ends[1], &self.ends[0])
     }
 }

@@ -232,7 +232,8 @@ impl<'a> Pass<'a> {
                 } else if self.control_step::<M>(k, lengths[k], norms[k]) {
                     has_moved[k] = true;
                     if !M::IS_FOR_STIFF {
-                        let vote = if method.was_at_edge(k, lengths[k]) { 1 } else { -1 };
+                        let size = |i: usize| self.sizes.of_state(i, k, next[i][k]);
+                        let vote = if method.was_at_edge(k, lengths[k], size) { 1 } else { -1 };
                         self.lanes[k].stiffness = (self.lanes[k].stiffness + vote).max(0);
                     }
                     self.take_step(k, lengths[k], goals[k], &next);

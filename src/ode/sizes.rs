@@ -41,6 +41,12 @@ impl Sizes {
         self.peaks[i][lane] = self.peaks[i][lane].max(value.abs());
     }
 
+    /// What the error of a state that has this value is measured against, but for what it borrows.
+    #[inline(always)]
+    pub fn of_state(&self, i: usize, lane: usize, value: f64) -> f64 {
+        value.abs() + SHARE_OF_PEAK * self.peaks[i][lane] + TRIFLE
+    }
+
     /// Allows for what these rates would add in this time.
     pub fn expect(&mut self, rates: &[Line], duration: &Line) {
         for (expected, rate) in self.expected.iter_mut().zip(rates) {

@@ -57,7 +57,7 @@ pub trait Method {
         0
     }
     /// Whether a lane's last step was near the edge of the method's stability.
-    fn was_at_edge(&self, _lane: usize, _h: f64) -> bool {
+    fn was_at_edge(&self, _lane: usize, _h: f64, _size: impl Fn(usize) -> f64) -> bool {
         false
     }
 }

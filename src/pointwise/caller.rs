@@ -70,6 +70,14 @@ impl<'a> Caller<'a> {
         lock(&self.tally).best.clone()
     }
 
+    /// Makes a point the best one if it ties with that.
+    pub fn prefer(&self, point: Point) -> Point {
+        if let Some(best) = lock(&self.tally).best.as_mut().filter(|best| !best.beats(&point)) {
+            *best = point.clone();
+        }
+        point
+    }
+
     /// Ends the run for all its threads. The first reason stands.
     pub fn stop(&self, end: End) -> End {
         *lock(&self.tally).end.get_or_insert(end)

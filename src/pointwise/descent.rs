@@ -10,6 +10,8 @@ use crate::budget::Random;
 const MOST_UNDER_ROWS: usize = 1000;
 /// The longest first step of CMA-ES at a kink, in units.
 const MOST_REACH: f64 = 0.1;
+/// A coordinate of less than so many units may be zero but for the method's last digits.
+const NEARLY_ZERO: f64 = 1e-7;
 
 #[derive(Clone, Copy)]
 pub struct Descent<'a> {
@@ -36,6 +38,19 @@ impl Descent<'_> {
         } else {
             trust_region::descend(caller, from, units, reach, worth)
         }
+    }
+
+    /// The point with its tiny coordinates at zero, if that is no worse.
+    pub fn tidied(self, caller: &Caller, at: Point) -> Result<Point, End> {
+        let mut x = at.x.clone();
+        for &k in caller.continuous.iter().filter(|&&k| at.x[k].abs() < NEARLY_ZERO * self.units[k]) {
+            x[k] = caller.task.nearest(k, 0.0);
+        }
+        if x == at.x {
+            return Ok(at);
+        }
+        let tidy = caller.at(x)?;
+        Ok(if at.beats(&tidy) { at } else { caller.prefer(tidy) })
     }
 
     /// Goes on with CMA-ES where a smooth method stalled.

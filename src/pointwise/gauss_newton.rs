@@ -58,6 +58,10 @@ impl SumOfSquares for Residuals<'_> {
         Some(vec![Linearised { unknowns: (0..at.x.len()).collect(), jacobian, residual }])
     }
 
+    fn vanishes(&self) -> bool {
+        self.caller.task.is_system
+    }
+
     fn rounding_error(&self, sum: f64) -> f64 {
         let share = if self.caller.function.has_slopes() { ROUNDING } else { BLUR };
         share * sum + self.floor

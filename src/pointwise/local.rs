@@ -107,6 +107,7 @@ fn descend(caller: &Caller, random: &mut Random) -> Result<(Point, Bottom), End>
     let mut bottom = descent.smoothly(caller, &from)?;
     if !caller.task.is_squares {
         bottom = descent.roughly(caller, bottom, random)?;
+        bottom.at = descent.tidied(caller, bottom.at)?;
     }
     // At a flat bottom the method's last point has more right digits than the one with the lowest rounding error.
     if let Some(best) = caller.best().filter(|best| best.beats_by(NO_GAIN * best.value.abs(), &bottom.at)) {

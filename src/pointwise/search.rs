@@ -9,11 +9,17 @@ use super::survey::Survey;
 use super::task::{End, Function, Outcome, Point, Task};
 use crate::budget::{Budget, Random, Stream, lock};
 use crate::nlp::region::{Region, normal};
+use crate::search::agreement;
 use rand::RngExt;
 use std::sync::Mutex;
 
 /// The search ends after so many calls for each variable without a gain, or as many as the last gain took if that is more.
 const PATIENCE: u64 = 900;
+/// Once so many minima are known, it is so many times as patient, unless enough independent runs agree.
+const RUGGED: usize = 5;
+const PATIENCE_IF_RUGGED: u64 = 4;
+/// The chance that a coordinate of a survey's point is on a bound, where minima often are.
+const ON_A_BOUND: f64 = 0.06;
 /// A gain counts if it is this share of the value, and the next of what has been gained since the first point.
 const GAIN: f64 = 1e-6;
 const GAIN_OF_ALL: f64 = 1e-10;
@@ -25,6 +31,8 @@ const SAME_PLACE: f64 = 0.01;
 const MOST_MINIMA: usize = 100;
 /// Points for each variable in one run of a survey or of scans.
 const SURVEYED: usize = 8;
+/// A later survey adds one point for so many that there are.
+const SURVEY_GROWTH: usize = 3;
 const SCANNED: usize = 12;
 const MOST_AT_ONCE: usize = 512;
 /// A hop is from 1 unit down to so many decades less.
@@ -36,6 +44,8 @@ const MOST_DOUBLINGS: u32 = 6;
 const REWARD: f64 = 2.0;
 const MOST_REWARD: f64 = 4.0;
 const FADING: f64 = 0.7;
+/// While only one minimum is known, there is no structure to follow, and surveys get so many times their share.
+const WHILE_FEATURELESS: f64 = 5.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Arm {
@@ -81,6 +91,14 @@ struct Search<'a> {
 }
 
 impl Shared {
+    /// The independent runs that reached the value or the place of the best point.
+    fn agreeing(&self, best: &Point, region: &Region) -> usize {
+        let is_as_good = |end: &Point| !best.beats_by(self.margin(best.value), end);
+        let agrees =
+            |end: &&Point| end.is_feasible() && (is_as_good(end) || region.distance(&end.x, &best.x) < SAME_PLACE);
+        self.independent.iter().filter(agrees).count()
+    }
+
     fn margin(&self, value: f64) -> f64 {
         GAIN * value.abs()
             + GAIN_OF_ALL * if self.first_value.is_finite() { (self.first_value - value).abs() } else { 0.0 }
@@ -99,6 +117,7 @@ impl Search<'_> {
         let mut bottom = descent.smoothly(self.caller, from)?;
         if bottom.at.is_feasible() && bottom.at.value < descent.worth {
             bottom = descent.roughly(self.caller, bottom, random)?;
+            bottom.at = descent.tidied(self.caller, bottom.at)?;
         }
         let minima = &mut lock(&self.shared).minima;
         let is_same = |other: &Point| self.region.distance(&other.x, &bottom.at.x) < SAME_PLACE;
@@ -117,14 +136,23 @@ impl Search<'_> {
             if random.random_bool(0.5) {
                 self.region.any_point(&mut x, random);
             }
+            for (x, axis) in x.iter_mut().zip(&self.region.axes).filter(|(_, axis)| axis.boxed) {
+                if random.random_bool(ON_A_BOUND) {
+                    *x = if random.random_bool(0.5) { axis.range.lo } else { axis.range.hi };
+                }
+            }
             x
         };
-        let count = (SURVEYED * self.region.len()).max(lock(&self.shared).survey.size / 8).min(MOST_AT_ONCE);
+        let count =
+            (SURVEYED * self.region.len()).max(lock(&self.shared).survey.size / SURVEY_GROWTH).min(MOST_AT_ONCE);
         let points = self.caller.at_each((0..count).map(draw).collect())?;
         let mut shared = lock(&self.shared);
         let Shared { survey, minima, .. } = &mut *shared;
         survey.add(&self.region, points);
-        let trend = number.is_multiple_of(2).then(|| survey.bottom_of_trend(&self.region)).flatten();
+        let trend = match number.is_multiple_of(2) {
+            true => survey.bottom_of_trend(&self.region),
+            false => survey.take_surprise(&self.region),
+        };
         let start = trend.is_none().then(|| survey.take_start(&self.region, minima)).flatten();
         drop(shared);
         match (trend, start) {
@@ -197,7 +225,11 @@ impl Search<'_> {
             return Ok(true);
         }
         let since = shared.record.as_ref().map_or(0, |(_, calls)| *calls);
-        let is_settled = calls - since > since.max(PATIENCE * self.region.len() as u64);
+        let agreeing = shared.record.as_ref().map_or(0, |(best, _)| shared.agreeing(best, &self.region));
+        let is_doubtful =
+            shared.minima.len() >= RUGGED && agreeing < agreement::asked(shared.independent.len() - agreeing);
+        let patience = PATIENCE * self.region.len() as u64 * if is_doubtful { PATIENCE_IF_RUGGED } else { 1 };
+        let is_settled = calls - since > since.max(patience);
         if is_settled && !self.caller.budget.has_deadline() { Err(self.caller.stop(End::Settled)) } else { Ok(false) }
     }
 
@@ -233,8 +265,11 @@ impl Search<'_> {
             // The other workers' calls meanwhile are about as many as this one's.
             let calls = (self.caller.calls() - before) as f64 / self.caller.budget.threads() as f64;
             let has_gained = self.book(independent)?;
-            let account = &mut lock(&self.shared).accounts[k];
-            account.debt += calls / (ARMS[k].1 * account.reward) - advance;
+            let mut shared = lock(&self.shared);
+            let is_favoured = ARMS[k].0 == Arm::Survey && shared.minima.len() == 1;
+            let account = &mut shared.accounts[k];
+            let share = ARMS[k].1 * account.reward * if is_favoured { WHILE_FEATURELESS } else { 1.0 };
+            account.debt += calls / share - advance;
             let faded = 1.0 + FADING * (account.reward - 1.0);
             account.reward = if has_gained { (REWARD * account.reward).min(MOST_REWARD) } else { faded };
         }
@@ -260,12 +295,7 @@ pub fn minimise_globally(function: &dyn Function, task: &Task, budget: &Budget) 
     let mut outcome = caller.outcome(caller.stop(End::Settled));
     let mut shared = lock(&search.shared);
     if let Some(best) = &outcome.best {
-        let agrees = |end: &&Point| {
-            end.is_feasible()
-                && (!best.beats_by(shared.margin(best.value), end)
-                    || search.region.distance(&end.x, &best.x) < SAME_PLACE)
-        };
-        (outcome.runs, outcome.agreeing) = (shared.independent.len(), shared.independent.iter().filter(agrees).count());
+        (outcome.runs, outcome.agreeing) = (shared.independent.len(), shared.agreeing(best, &search.region));
     }
     Outcome { minima: std::mem::take(&mut shared.minima), ..outcome }
 }

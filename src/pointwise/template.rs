@@ -13,8 +13,9 @@ use crate::linalg::add_scaled;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
-/// Compiling a tape takes about as long as interpreting it so many times.
+/// Compiling a tape takes about as long as interpreting it so many times, and then so many more nodes.
 const RUNS_BEFORE_COMPILING: usize = 1000;
+const NODES_BEFORE_COMPILING: usize = 200_000;
 /// The lanes for rows, and for a stage that has none.
 const LANES: usize = 64;
 const FEWEST_LANES: usize = 8;
@@ -80,9 +81,10 @@ impl Code {
             let cells = Mutex::new(kernel.workspace());
             Some((kernel, cells))
         };
-        let is_hot = self.runs.fetch_add(rows, Relaxed) + rows > RUNS_BEFORE_COMPILING;
+        let is_hot = self.runs.fetch_add(rows, Relaxed) + rows
+            > RUNS_BEFORE_COMPILING + NODES_BEFORE_COMPILING / self.tape.nodes.len().max(1);
         let Some((kernel, cells)) = is_hot.then(|| self.compiled.get_or_init(compile).as_ref()).flatten() else {
-            let (mut numbers, mut values) = (Vec::new(), Vec::new());
+            let (mut numbers, mut values) = (Vec::with_capacity(inputs.len()), Vec::new());
             for row in 0..rows {
                 numbers.clear();
                 numbers.extend(inputs.iter().map(|input| input.at(row)));

@@ -94,10 +94,14 @@ FAMILIES = {
     "genpareto": _Family(lambda x, c: _within(x, c, -(c + 1) * _extreme(x, c)), 0, is_valid=lambda c: True),
     "uniform": _Family(lambda x: 0 * x, 0, lambda: 1),
     "halfnorm": _Family(lambda x: math.log(2) - x**2 / 2 - _LOG_ROOT_TAU, 0),
-    "rayleigh": _Family(lambda x: log(x) - x**2 / 2, 0, is_open=True, tails=_exponential("sf", "cdf", lambda x: -(x**2) / 2)),
+    "rayleigh": _Family(
+        lambda x: log(x) - x**2 / 2, 0, is_open=True, tails=_exponential("sf", "cdf", lambda x: -(x**2) / 2)
+    ),
     "chi2": _Family(lambda x, df: xlogy(df / 2 - 1, x) - x / 2 - lgamma(df / 2) - df * math.log(2) / 2, 0),
     "invgamma": _Family(lambda x, a: -(a + 1) * log(x) - 1 / x - lgamma(a), 0, is_open=True),
-    "pareto": _Family(lambda x, b: log(b) - (b + 1) * log(x), 1, tails=_exponential("sf", "cdf", lambda x, b: -b * log(x))),
+    "pareto": _Family(
+        lambda x, b: log(b) - (b + 1) * log(x), 1, tails=_exponential("sf", "cdf", lambda x, b: -b * log(x))
+    ),
     "geom": _Family(lambda k, p: xlog1py(k - 1, -p) + log(p), 1, is_valid=lambda p: both(less(0, p), less_equal(p, 1))),
     "t": _Family(lambda x, df: -(df + 1) / 2 * log1p(x**2 / df) - log_beta(df / 2, 0.5) - log(df) / 2),
     "skewnorm": _Family(lambda x, a: math.log(2) + log_ndtr(a * x) - x**2 / 2 - _LOG_ROOT_TAU, is_valid=lambda a: True),

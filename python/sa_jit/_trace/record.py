@@ -39,14 +39,18 @@ class Call:
     function: Any
     arguments: tuple[Any, ...] = ()
     through: Callable[[Any, Any, tuple[Any, ...]], Any] = directly
-    # The calls with numbers that have returned.
-    count: int = 0
+    # Its one item counts the calls with numbers that have returned. Other views of the function share it.
+    calls: list[int] = field(default_factory=lambda: [0])
+
+    @property
+    def count(self) -> int:
+        return self.calls[0]
 
     def numbers(self, x: np.ndarray) -> np.ndarray:
         """The values at a point, which it may change. One that is complex is NaN."""
         values = np.asarray(self.through(self.function, x, self.arguments)).ravel()
-        self.count += 1
-        if values.dtype == float:
+        self.calls[0] += 1
+        if values.dtype is dtypes.REAL:
             return values
         if values.dtype.kind == "c":
             return np.where(values.imag == 0, values.real, math.nan).astype(float)

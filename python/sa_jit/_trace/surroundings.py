@@ -29,17 +29,23 @@ class Opaque(Exception):
     """Something in the surroundings may change unseen."""
 
 
-@functools.lru_cache(maxsize=1024)
-def _names(code: types.CodeType) -> tuple[str, ...]:
+def _names(code: types.CodeType) -> list[str]:
     inner = (name for each in code.co_consts if isinstance(each, types.CodeType) for name in _names(each))
-    return tuple(dict.fromkeys([*code.co_names, *inner]))
+    return list(dict.fromkeys([*code.co_names, *inner]))
 
 
 @functools.lru_cache(maxsize=1024)
-def _reads_unseen(code: types.CodeType) -> bool:
-    """Whether it uses reflection, or names a module of the user's that it may import itself."""
-    is_users = (name in sys.modules and package_of(sys.modules[name]) not in _LIBRARIES for name in _names(code))
-    return not _REFLECTION.isdisjoint(_names(code)) or any(is_users)
+def _names_read(code: types.CodeType) -> list[str] | None:
+    """None if the code uses reflection, or names a module of the user's that it may import itself."""
+    names = _names(code)
+    is_users = (name in sys.modules and package_of(sys.modules[name]) not in _LIBRARIES for name in names)
+    return None if not _REFLECTION.isdisjoint(names) or any(is_users) else names
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_library(module: Any) -> bool:
+    """A function that `exec` made, as sympy's `lambdify` does, has no module of its own."""
+    return isinstance(module, str) and module != "builtins" and module.partition(".")[0] in _LIBRARIES
 
 
 class Surroundings:
@@ -47,32 +53,40 @@ class Surroundings:
 
     __slots__ = ("_places", "leaves", "shape")
 
-    def __init__(self, roots: Iterable[Any]) -> None:
+    def __init__(self) -> None:
         self.shape: list[Any] = []
         self.leaves: list[Any] = []
         # By identity, where in the shape each object was first met.
         self._places: dict[int, int] = {}
-        self._add_all(roots)
+
+    def add_call(self, function: Any, arguments: tuple[Any, ...]) -> None:
+        self.shape.append(len(arguments))
+        self._add_all((function, *arguments))
 
     def _add_all(self, values: Iterable[Any]) -> None:
         shape, places = self.shape, self._places
         for value in values:
             kind = type(value)
-            if len(shape) > MOST_OBJECTS:
-                raise Opaque
             if kind in _PLAIN:
                 shape.append((kind, value))
             elif id(value) in places:
                 shape.append(places[id(value)])
             else:
                 places[id(value)] = len(shape)
-                self._add(value, kind)
+                if kind in _FLOATS:
+                    shape.append(kind)
+                    self.leaves.append(value)
+                elif kind is types.FunctionType and not _is_library(value.__module__):
+                    self._add_function(value)
+                else:
+                    self._add(value, kind)
+            if len(shape) > MOST_OBJECTS:
+                raise Opaque
 
     def _add(self, value: Any, kind: type) -> None:
-        if kind in _FLOATS:
-            self.shape.append(kind)
-            self.leaves.append(value)
-        elif kind is tuple or kind is list:
+        if len(self.shape) > MOST_OBJECTS:
+            raise Opaque
+        if kind is tuple or kind is list:
             self.shape.append((kind, len(value)))
             self._add_all(value)
         elif kind is np.ndarray and value.dtype.kind in "biufc" and value.nbytes <= MOST_BYTES:
@@ -80,20 +94,20 @@ class Surroundings:
             self.shape.append((value.dtype, value.shape, None if is_leaf else value.tobytes()))
             if is_leaf:
                 self.leaves.append(value)
-        elif isinstance(value, _ROUTINES) and package_of(value) in _LIBRARIES and not _is_made_by_exec(value):
+        elif isinstance(value, _ROUTINES) and package_of(value) in _LIBRARIES:
             self.shape.append(value)
-        elif kind is types.FunctionType:
-            self._add_function(value)
         else:
             self._add_other(value, kind)
 
     def _add_function(self, function: types.FunctionType) -> None:
         code, namespace = function.__code__, function.__globals__
-        if _reads_unseen(code):
+        read = _names_read(code)
+        if read is None:
             raise Opaque
-        names = tuple([name for name in _names(code) if name in namespace])
+        names = tuple(filter(namespace.__contains__, read))
         self.shape.append((code, names))
-        self._add_all([namespace[name] for name in names])
+        if names:
+            self._add_all(map(namespace.__getitem__, names))
         if function.__closure__:
             try:
                 self._add_all([cell.cell_contents for cell in function.__closure__])
@@ -142,10 +156,6 @@ _WRAPPERS: dict[type, tuple[str, ...]] = {
     property: ("fget",),
 }
 _NEVER_CALLED = frozenset({"__repr__", "__str__"})
-
-
-def _is_made_by_exec(value: Any) -> bool:
-    return type(value) is types.FunctionType and package_of(value) == "builtins"
 
 
 def _is_plain_instance(value: Any) -> bool:

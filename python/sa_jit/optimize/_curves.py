@@ -27,7 +27,7 @@ from .._trace.scalars import subtract, summed
 from . import _losses
 from ._options import is_global, require_start_within
 from ._result import OptimizeWarning, message_of
-from ._solving import keeping_the_best, search, solve, squared
+from ._solving import search, solve, squared
 from ._squares import METHODS, UNBOUNDED, factors, limit_calls, variables_of
 
 
@@ -134,8 +134,7 @@ def _fit_rows(job: Job) -> Answer | None:
     best = np.array(list(fit.parameters.values()))
     if fit.success:
         check.at_answer(best)
-    steps = max(fit.run.chain_steps, 1)
-    answer = Answer("settled" if fit.success else "stuck", best, fit.rss, 0.0, np.zeros(0), (steps, steps, 1), [])
+    answer = Answer("settled" if fit.success else "stuck", best, fit.rss, 0.0, np.zeros(0), 0, 1, [])
     answer.verdict = "best fit found" if fit.success else str(fit)
     return answer
 
@@ -193,7 +192,7 @@ def curve_fit(
     if kwargs and not searches:
         job.workers = kwargs.get("workers")
         limit_calls(job, kwargs.get("maxfev") or kwargs.get("max_nfev"))
-    answer = keeping_the_best(solve, job, searches, _search)
+    answer = solve(job, searches, _search)
     if not answer.is_minimum:
         raise RuntimeError(f"Optimal parameters not found: {message_of(answer)}")
     misses = answer.outputs
@@ -208,7 +207,7 @@ def curve_fit(
     parts = factors(answer)
     triangle = np.zeros((count, misses.size))
     triangle[:, :count] = parts["r"].T
-    details = {"fvec": misses, "nfev": answer.counts[0], "fjac": triangle, "ipvt": np.arange(count), "qtf": parts["qtf"]}
+    details = {"fvec": misses, "nfev": answer.calls, "fjac": triangle, "ipvt": np.arange(count), "qtf": parts["qtf"]}
     return answer.x, covariance, details, message_of(answer), 1
 
 

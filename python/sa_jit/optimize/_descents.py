@@ -16,8 +16,8 @@ from .._pointwise import Answer, Job
 from .._trace.record import Call
 from ._callbacks import Callback, adapted
 from ._options import give_slopes, is_global, objective_of
-from ._result import InverseHessian, OptimizeResult, result_of
-from ._solving import keeping_the_best, solve
+from ._result import OptimizeResult, curvature_of, result_of
+from ._solving import solve
 
 _METHODS = """nelder-mead powell cg bfgs newton-cg l-bfgs-b tnc cobyla cobyqa slsqp trust-constr dogleg trust-ncg
     trust-exact trust-krylov""".split()
@@ -90,11 +90,9 @@ def minimize(
         _limit(job, options)
         job.workers = options.get("workers")
     give_slopes(job, jac)
-    answer = keeping_the_best(solve, job, searches)
+    answer = solve(job, searches)
     result = result_of(answer, _status(answer, name))
-    result.jac = np.full(len(answer.x), math.nan) if answer.slopes is None else answer.slopes[0].copy()
-    if answer.inverse is not None:
-        result.hess_inv = answer.inverse.view(InverseHessian)
+    result.update(curvature_of(answer))
     if job.constraints:
         result.maxcv = result.constr_violation = answer.violation
     if name == "slsqp" or job.constraints:
@@ -138,7 +136,7 @@ def minimize_scalar(
     job = job_of(objective, None if bounds is None else [tuple(bounds)], [start])
     job.time, job.stays_inside = time, True
     _limit(job, options or {})
-    answer = keeping_the_best(solve, job, searches)
+    answer = solve(job, searches)
     result = result_of(answer, _status(answer, ""))
     result.x = answer.x[0]
     return result

@@ -64,33 +64,36 @@ _ENDS = {
     "target": "the target was reached",
     "calls": "the limit on calls or iterations was reached",
     "time": "the time ran out",
-    "interrupted": "the callback asked to stop early",
+    "interrupted": "`callback` raised `StopIteration`, or asked to stop early",
     "stuck": "no minimum was found: the descent could not go on",
     "unbounded": "no minimum: the function falls as far out as it was followed",
 }
 
 
 def message_of(answer: Answer) -> str:
-    if answer.verdict is not None:
-        return answer.verdict
-    message = _ENDS[answer.end]
-    if answer.violation > 0 and answer.end in ("settled", "stuck"):
+    message = answer.verdict or _ENDS[answer.end]
+    if answer.verdict is None and answer.violation > 0 and answer.end in ("settled", "stuck"):
         message = "no feasible point was found" if answer.value < math.inf else "no point with a value was found"
     return message if answer.untraced is None else f"{message}. It was called with numbers, since {answer.untraced}"
 
 
 def result_of(answer: Answer, status: int | None = None) -> OptimizeResult:
     """The fields that every solver has, for a function of one value."""
-    calls, calls_for_slopes, improvements = answer.counts
     return OptimizeResult(
         message=message_of(answer),
         success=answer.is_minimum,
         status=int(not answer.is_minimum) if status is None else status,
         fun=answer.outputs.item(0) if answer.outputs.size else math.nan,
         x=answer.x,
-        nit=improvements,
-        nfev=calls,
-        njev=calls_for_slopes,
+        nit=answer.improvements,
+        nfev=answer.calls,
+        njev=answer.calls_for_slopes,
         proved=answer.proved,
         traced=answer.untraced is None,
     )
+
+
+def curvature_of(answer: Answer) -> dict[str, np.ndarray]:
+    """The fields `jac` and, if it is known, `hess_inv`."""
+    fields = {"jac": np.full(len(answer.x), math.nan) if answer.slopes is None else answer.slopes[0].copy()}
+    return fields if answer.inverse is None else fields | {"hess_inv": answer.inverse.view(InverseHessian)}

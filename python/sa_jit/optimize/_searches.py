@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -19,8 +20,8 @@ from .._trace.record import Call
 from .._workers import Workers
 from ._callbacks import Callback, adapted
 from ._options import give_slopes, objective_of, require, require_start_within, seed_of, unpacked
-from ._result import OptimizeResult, result_of
-from ._solving import keeping_the_best, search
+from ._result import OptimizeResult, OptimizeWarning, curvature_of, result_of
+from ._solving import search, solve
 
 Objective = Callable[..., Any]
 
@@ -39,6 +40,8 @@ def _with_constraints(result: OptimizeResult, job: Job) -> OptimizeResult:
         values = [(call.at(result.x), low, high) for call, low, high in job.constraints]
         result.constr = [np.maximum(np.maximum(low - value, value - high), 0) for value, low, high in values]
         result.maxcv = result.constr_violation = max(float(each.max(initial=0)) for each in result.constr)
+        if result.maxcv > 0 and not result.success:
+            result.message += f" (MAXCV = {result.maxcv:.6g})"
     return result
 
 
@@ -64,7 +67,7 @@ def _search_accepted(job: Job, accept_test: Callback | None) -> Answer:
     if accept_test is None or not found.is_minimum or _is_accepted(accept_test, found.x, found.value):
         return found
     given = job.objective
-    tested = Call(given.function, (given.through, given.arguments, accept_test), _if_accepted, given.count)
+    tested = Call(given.function, (given.through, given.arguments, accept_test), _if_accepted, given.calls)
     return by_calls(dataclasses.replace(job, objective=tested), False, "`accept_test` rejects its minimum")
 
 
@@ -93,7 +96,9 @@ def basinhopping(
     `minimizer_kwargs` gives `args`, `jac`, `bounds` and `constraints`. The answer is a point that `accept_test` accepts.
     `callback(x, f, accepted)` stops the run by returning true. `niter` limits the calls of a black box.
     """
-    require(lambda share: 0 < share < 1, "in (0, 1)", target_accept_rate=target_accept_rate, stepwise_factor=stepwise_factor)
+    require(
+        lambda share: 0 < share < 1, "in (0, 1)", target_accept_rate=target_accept_rate, stepwise_factor=stepwise_factor
+    )
     for name, given in ("take_step", take_step), ("accept_test", accept_test):
         if given is not None and not callable(given):
             raise TypeError(f"`{name}` must be a function, not {type(given).__name__}")
@@ -102,13 +107,17 @@ def basinhopping(
     job = job_of(objective, local.get("bounds"), x0, local.get("constraints", ()))
     job.seed, job.time, job.callback = seed_of(rng, seed), time, adapted(callback, lambda at: (at.fun, True), True)
     job.most_calls = (niter + 1) * CALLS_PER_DESCENT * (len(job.variables) + 1)
+    job.wants_curvature = True
     give_slopes(job, local.get("jac"))
-    answer = keeping_the_best(_search_accepted, job, accept_test)
+    answer = solve(job, True, lambda job, _: _search_accepted(job, accept_test))
     result = _with_constraints(result_of(answer), job)
     # scipy makes all its hops, and reports on the best descent.
     result.success |= answer.end == "calls" and bool(answer.minima)
     lowest = OptimizeResult(result, status=int(not result.success))
-    result.update(lowest_optimization_result=lowest, minimization_failures=0, message=[result.message], status=lowest.status)
+    lowest.update(curvature_of(answer))
+    result.update(
+        lowest_optimization_result=lowest, minimization_failures=0, message=[result.message], status=lowest.status
+    )
     return result
 
 
@@ -148,7 +157,9 @@ def differential_evolution(
     or an executor. `callback(x, convergence)` stops the run by returning true. `population` holds the distinct minima
     that were found, best first.
     """
-    require(lambda given: callable(given) or given in _STRATEGIES, "a function or one of scipy's names", strategy=strategy)
+    require(
+        lambda given: callable(given) or given in _STRATEGIES, "a function or one of scipy's names", strategy=strategy
+    )
     objective = Call(func, unpacked(args), _as_one_column) if vectorized else Call(func, unpacked(args))
     job = job_of(objective, bounds, x0, constraints, integrality)
     require_start_within(job, "x0")
@@ -157,7 +168,7 @@ def differential_evolution(
     n = len(job.variables)
     polishing = CALLS_PER_DESCENT * (n + 1) if polish else 0
     job.most_calls = None if maxiter is None else (maxiter + 1) * max(popsize * n, 5) + polishing
-    answer = keeping_the_best(search, job)
+    answer = solve(job)
     result = _with_constraints(result_of(answer), job)
     result.population, result.population_energies = _minima(answer)
     return result
@@ -194,8 +205,8 @@ def direct(
     job.most_calls = maxiter * CALLS_PER_DESCENT * len(job.variables)
     if f_min > -math.inf:
         job.target = f_min + f_min_rtol * (abs(f_min) or 1)
-    answer = keeping_the_best(search, job)
-    statuses = {"target": 3, "calls": 1 if answer.counts[0] == maxfun else 2}
+    answer = solve(job)
+    statuses = {"target": 3, "calls": 1 if answer.calls == maxfun else 2}
     settled = 4 if vol_tol ** (1 / len(job.variables)) >= len_tol else 5
     return result_of(answer, statuses.get(answer.end, settled if answer.is_minimum else -1))
 
@@ -220,7 +231,7 @@ def dual_annealing(
     time: float | None = None,
     workers: Any = 1,
 ) -> OptimizeResult:
-    """Finds the global minimum of `func(x, *args)` within finite bounds.
+    """Finds the global minimum of `func(x, *args)` within bounds.
 
     A black box is called at most `maxfun` times. `callback(x, f, context)` stops the run by returning true.
     """
@@ -231,8 +242,8 @@ def dual_annealing(
     n = len(job.variables)
     job.most_calls = 2 * n * maxiter + CALLS_PER_DESCENT * (n + 1) * math.isqrt(int(maxiter))
     give_slopes(job, (minimizer_kwargs or {}).get("jac"))
-    answer = keeping_the_best(search, job)
-    if answer.end == "settled" and answer.value == math.inf:
+    answer = solve(job)
+    if answer.end in ("settled", "stuck") and not answer.value < math.inf:
         raise FormulaError("the function has no finite value at any point that was tried")
     result = result_of(answer)
     # In scipy, to make all the iterations is a success.
@@ -259,18 +270,27 @@ def shgo(
     """Finds the global minimum of `func(x, *args)` within bounds and constraints.
 
     `xl` and `funl` hold the distinct minima that were found, best first. They need not be all. Of the `options` it
-    reads `maxfev`, `maxtime` and `jac`.
+    reads `maxfev`, `maxev`, `maxtime` and `jac`, and warns of a value that is clearly below `f_min`.
     """
     known = ("simplicial", "halton", "sobol")
-    require(lambda given: callable(given) or given in known, f"a function or one of {known}", sampling_method=sampling_method)
+    require(
+        lambda given: callable(given) or given in known,
+        f"a function or one of {known}",
+        sampling_method=sampling_method,
+    )
     local = {**(options or {}), **(minimizer_kwargs or {})}
     objective = objective_of(func, unpacked(args), local.get("jac"))
     job = job_of(objective, bounds, None, local.get("constraints") if constraints is None else constraints)
-    job.time, job.maxfun, job.workers = time or local.get("maxtime"), local.get("maxfev"), workers
+    job.time, job.maxfun, job.workers = time or local.get("maxtime"), local.get("maxfev") or local.get("maxev"), workers
     job.callback = adapted(callback)
     give_slopes(job, local.get("jac"))
-    answer = keeping_the_best(search, job)
+    answer = solve(job)
     result = _with_constraints(result_of(answer), job)
+    known_least = local.get("f_min")
+    if known_least is not None and answer.value < known_least - local.get("f_tol", 1e-4) * (abs(known_least) or 1):
+        warnings.warn(
+            f"`f_min` is {known_least}, but there is a value of {answer.value}", OptimizeWarning, stacklevel=2
+        )
     result.xl, result.funl = _minima(answer)
     result.update(nlfev=result.nfev, nljev=result.njev, nlhev=0)
     return result
@@ -310,7 +330,7 @@ def brute(
     else:
         job = job_of(objective, [(axis.min(), axis.max()) for axis in axes], None)
         job.time, job.workers = time, workers
-        answer = keeping_the_best(search, job)
+        answer = solve(job)
         x, value = answer.x, answer.value
     if not full_output:
         return x

@@ -12,10 +12,13 @@ import numpy as np
 
 from .._commands import Problem
 from .._functions import allowance_of
-from .._native import TraceError
+from .._native import FormulaError
 from .._pointwise import Answer, Job, Seen, by_calls, descend
 from .._trace.record import Call
+from ._feasibility import move_inside
 from ._result import OptimizeResult, OptimizeWarning
+
+Searcher = Callable[[Job, bool], Answer]
 
 # docs/functions.md states it. Under constraints a descent is dense, and past so many variables the search is faster.
 MOST_UNDER_CONSTRAINTS = 150
@@ -25,12 +28,11 @@ CLEARLY = 1e-9
 
 def _sum_of_squares(function: Any, x: Any, arguments: tuple[Any, ...]) -> Any:
     through, rest = arguments
-    residuals = through(function, x, rest)
-    return np.sum(np.square(residuals))
+    return np.sum(np.square(through(function, x, rest)))
 
 
 def squared(residuals: Call) -> Call:
-    return Call(residuals.function, (residuals.through, residuals.arguments), _sum_of_squares)
+    return Call(residuals.function, (residuals.through, residuals.arguments), _sum_of_squares, residuals.calls)
 
 
 def _minima(found: Any) -> list[Seen]:
@@ -53,7 +55,7 @@ def _stopped_at(job: Job, points: list[Seen]) -> Answer | None:
     """Tells the callback of these points in turn. If it stops the run, this is the answer."""
     for count, (x, value) in enumerate(points if job.callback else (), 1):
         if job.callback and not job.callback(x.copy(), value):
-            return Answer("interrupted", x, value, 0.0, np.array([value]), (job.objective.count, 0, count), [(x, value)])
+            return Answer("interrupted", x, value, 0.0, np.array([value]), 0, count, [(x, value)])
     return None
 
 
@@ -78,10 +80,9 @@ def _search_trace(job: Job, is_local: bool) -> Answer:
         end, verdict = "target" if found.target_met else "settled", headline.rpartition(": ")[2]
     else:
         end, verdict = "time" if found.run.stop == "time" else "stuck", headline
-    steps = max(found.run.chain_steps, 1)
     excesses = [each.violation or 0.0 for each in found.constraints]
     violation = max(excesses, default=0.0) if found.status == "infeasible" else 0.0
-    answer = Answer(end, x, value, violation, np.array([value]), (steps, steps, found.run.chains), _minima(found))
+    answer = Answer(end, x, value, violation, np.array([value]), 0, found.run.chains, _minima(found))
     answer.proved, answer.verdict = bool(end != "stuck" and found.proved and found.attained), verdict
     return answer
 
@@ -90,7 +91,7 @@ def search(job: Job, is_local: bool = False) -> Answer:
     """The global search, on the trace if there is one. For residuals, only the point and the end are of use."""
     try:
         return _search_trace(job, is_local)
-    except TraceError as why:
+    except FormulaError as why:
         reason = str(why)
     return by_calls(job, False, reason)
 
@@ -101,7 +102,8 @@ def _is_too_large(job: Job) -> bool:
 
 def _finished(job: Job, found: Answer) -> Answer:
     """The end of a search, with what a descent from there adds: residuals, slopes, curvature and multipliers."""
-    if _is_too_large(job) or not np.isfinite(found.x).all() or not (found.is_minimum or job.is_squares):
+    is_wanted = job.is_squares or (job.wants_curvature and found.is_minimum and not _is_too_large(job))
+    if not is_wanted or not np.isfinite(found.x).all():
         return found
     brief = None if found.is_minimum else 1
     again = dataclasses.replace(job, start=found.x.tolist(), looks_elsewhere=False, callback=None, time=None)
@@ -113,24 +115,19 @@ def _finished(job: Job, found: Answer) -> Answer:
         found.x, found.value, found.outputs = end.x, end.value, end.outputs
     if job.is_system and end.end != "settled" and found.is_minimum:
         found.end, found.verdict = "stuck", "no root was found"
-    if found.untraced is not None:
-        found.counts = end.counts[0], found.counts[1] + end.counts[1], found.counts[2]
     found.slopes, found.inverse, found.multipliers = end.slopes, end.inverse, end.multipliers
     return found
 
 
-def solve(job: Job, is_global: bool, searcher: Callable[[Job, bool], Answer] = search) -> Answer:
-    """Descends from the start. It searches instead if that is asked for, or if the descent finds no minimum."""
-    if is_global or _is_too_large(job):
-        return _finished(job, searcher(job, True))
-    job.looks_elsewhere = not job.is_system
-    near = descend(job)
-    if near.elsewhere is not None:
-        x, value = near.elsewhere
-        message = f"the descent ended at a value of {near.value:.6g}, but there is {value:.6g} at x = {x}"
-        warnings.warn(f'{message}; method="global" looks for the best', OptimizeWarning, stacklevel=4)
-    if near.end not in ("stuck", "unbounded"):
-        return near
+def _warn_of(near: Answer) -> None:
+    assert near.elsewhere is not None
+    x, value = near.elsewhere
+    message = f"the descent ended at a value of {near.value:.6g}, but there is {value:.6g} at x = {x}"
+    warnings.warn(f'{message}; method="global" looks for the best', OptimizeWarning, stacklevel=4)
+
+
+def _after(job: Job, near: Answer, searcher: Searcher) -> Answer:
+    """The search that follows a descent which found no minimum, or could not tell."""
     found = _finished(job, searcher(job, True) if near.untraced is None else by_calls(job, False, near.untraced))
     is_no_better = near.violation == 0 and found.value >= near.value - CLEARLY * abs(near.value)
     if found.is_minimum and is_no_better and near.end == "stuck" and not job.is_system:
@@ -139,14 +136,25 @@ def solve(job: Job, is_global: bool, searcher: Callable[[Job, bool], Answer] = s
     return found
 
 
-def keeping_the_best(run: Callable[..., Answer], *arguments: Any) -> Answer:
-    """After Ctrl-C, the exception has the best point so far as its `result`."""
+def solve(job: Job, is_global: bool = True, searcher: Searcher = search) -> Answer:
+    """Searches, or descends from the start. After Ctrl-C, the exception has the best point so far as its `result`."""
     try:
-        return run(*arguments)
+        if is_global or (job.constraints and _is_too_large(job)):
+            answer = _finished(job, searcher(job, job.wants_curvature))
+        else:
+            job.looks_elsewhere = not job.is_system
+            answer = descend(job)
+            if answer.elsewhere is not None:
+                _warn_of(answer)
+            if answer.end in ("stuck", "unbounded"):
+                answer = _after(job, answer, searcher)
     except KeyboardInterrupt as interruption:
         fields = vars(interruption)
         fields.pop("_printed", None)
-        best = fields.pop("_answer", None) or fields.get("result")
-        if best is not None:
+        if best := fields.pop("_answer", None) or fields.get("result"):
             fields["result"] = OptimizeResult(x=best.x, fun=best.value, success=False, message="interrupted")
         raise
+    if job.constraints and answer.is_minimum:
+        move_inside(job, answer)
+    answer.calls = job.objective.count
+    return answer

@@ -20,7 +20,7 @@ from . import _losses
 from ._callbacks import Callback, adapted
 from ._options import give_slopes, is_global, objective_of, require_start_within
 from ._result import OptimizeResult, message_of
-from ._solving import keeping_the_best, solve
+from ._solving import solve
 
 METHODS = ("trf", "dogbox", "lm")
 UNBOUNDED = (-math.inf, math.inf)
@@ -104,7 +104,7 @@ def least_squares(
     limit_calls(job, max_nfev)
     if is_plain:
         give_slopes(job, jac)
-    answer = keeping_the_best(solve, job, searches)
+    answer = solve(job, searches)
     if not answer.value < math.inf:
         raise FormulaError("the residuals are not finite at any point that was tried")
     slopes = np.full((len(answer.outputs), len(start)), math.nan) if answer.slopes is None else answer.slopes
@@ -121,8 +121,8 @@ def least_squares(
         grad=gradient,
         optimality=float(abs(gradient[at_bounds * gradient >= 0]).max(initial=0)),
         active_mask=at_bounds,
-        nfev=answer.counts[0],
-        njev=answer.counts[1],
+        nfev=answer.calls,
+        njev=answer.calls_for_slopes,
         proved=answer.proved,
         traced=answer.untraced is None,
     )
@@ -137,11 +137,9 @@ def _at_bounds(variables: Variables, point: np.ndarray) -> np.ndarray:
     return np.array([-1 if at_lower else int(at_upper) for at_lower, at_upper in near])
 
 
-def _zero_of(objective: Call, x0: Any, searches: bool, maxfev: Any, time: float | None, **fields: Any) -> Answer:
+def _system(objective: Call, x0: Any) -> Job:
     start = _arguments.start_list(x0.ravel() if isinstance(x0, np.ndarray) else x0)
-    job = Job(objective, _arguments.variables(None, len(start)), start, is_squares=True, is_system=True, **fields)
-    job.time, job.maxfun = time, maxfev or None
-    return keeping_the_best(solve, job, searches)
+    return Job(objective, [_arguments.FREE] * len(start), start, is_squares=True, is_system=True)
 
 
 def _root_status(answer: Answer) -> int:
@@ -174,13 +172,15 @@ def fsolve(
     If there is none, it warns. `full_output` gives `x`, a dict of details, a status that is 1 at a zero, and a message.
     """
     searches = method is not None and is_global(method, _ROOT_METHODS)
-    answer = _zero_of(Call(func, as_tuple(args)), x0, searches, maxfev, time, wants_curvature=bool(full_output))
+    job = _system(Call(func, as_tuple(args)), x0)
+    job.time, job.maxfun, job.wants_curvature = time, maxfev or None, bool(full_output)
+    answer = solve(job, searches)
     if not full_output:
         if not answer.is_minimum:
             warnings.warn(_root_message(answer), RuntimeWarning, stacklevel=2)
         return answer.x
     parts = factors(answer)
-    details = {"nfev": answer.counts[0], "njev": answer.counts[1], "fvec": answer.outputs, "qtf": parts["qtf"]}
+    details = {"nfev": answer.calls, "njev": answer.calls_for_slopes, "fvec": answer.outputs, "qtf": parts["qtf"]}
     details |= {"fjac": parts["q"].T, "r": parts["r"][np.triu_indices_from(parts["r"])]}
     return answer.x, details, _root_status(answer), _root_message(answer)
 
@@ -215,8 +215,10 @@ def root(
         objective = Call(fun, (shape, as_tuple(args)), _in_shape)
     if method == "lm" and objective.at(np.ravel(x0)).size > np.size(x0):
         return least_squares(lambda x: objective.through(fun, x, objective.arguments), np.ravel(x0), time=time)
-    hear = adapted(callback, lambda at: (objective.at(at.x),))
-    answer = _zero_of(objective, x0, searches, (options or {}).get("maxfev"), time, callback=hear)
+    job = _system(objective, x0)
+    job.time, job.maxfun = time, (options or {}).get("maxfev") or None
+    job.callback = adapted(callback, lambda at: (objective.at(at.x),))
+    answer = solve(job, searches)
     return OptimizeResult(
         message=_root_message(answer),
         success=answer.is_minimum,
@@ -224,8 +226,8 @@ def root(
         fun=answer.outputs,
         x=answer.x if shape is None else answer.x.reshape(shape),
         method=method,
-        nfev=answer.counts[0],
-        nit=answer.counts[2],
+        nfev=answer.calls,
+        nit=answer.improvements,
         proved=answer.proved,
         traced=answer.untraced is None,
     )
