@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import annealing
+import calls
 import control
 import dynamics
 import everyday
@@ -42,6 +43,9 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "scripting": scripting.sweep_and_calls,
     "everyday": everyday.beside_scipy,
     "drop-in": porting.drop_in,
+    "black-boxes": calls.black_boxes,
+    "loops": calls.loops,
+    "workers": calls.workers,
     "scaling": scaling.tenfold,
     "search": searching.beside_dual_annealing,
     "rugged": searching.rugged,

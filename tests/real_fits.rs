@@ -31,6 +31,12 @@ fn the_end_of_a_chain_that_begins_empty_is_an_erlang_curve() {
 }
 
 #[test]
+fn a_fast_intermediate_that_stays_tiny_is_seen_to_be_stiff() {
+    let model = "A' = -k A; I' = 1e-6 A - 1e7 I; A(0) = 1; I(0) = 0; y ~ A(time)";
+    assert_has(&fit(model, curve(10, |t| (-0.3 * t).exp()), Options::new()), &[("k", 0.3)]);
+}
+
+#[test]
 fn early_growth_in_a_large_population_is_found_at_any_seed() {
     let model = "S' = -b S I; I' = b S I - g I; S(0) = 1000000; I(0) = 10; y ~ I(time)";
     for seed in 0..3 {

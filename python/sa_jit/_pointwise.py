@@ -6,7 +6,7 @@ import contextlib
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import monotonic
 from typing import Any
 
@@ -42,6 +42,8 @@ class Job:
     stays_inside: bool = False
     # The user's own slopes, with a row for each output.
     slopes: Callable[[np.ndarray], Any] | None = None
+    # Whether the function itself returns them, after its values.
+    has_pairs: bool = False
     # A hard limit on the calls, and one that leaves out those of tracing.
     maxfun: float | None = None
     most_calls: float | None = None
@@ -124,6 +126,23 @@ class _Outputs:
         return np.concatenate([own, *rows])
 
 
+class _Pairs:
+    """A function that returns its values and their slopes. It keeps the latest slopes, to save a second call."""
+
+    def __init__(self) -> None:
+        self._x = b""
+        self._slopes: Any = ()
+
+    def values(self, function: Any, x: np.ndarray, arguments: tuple[Any, ...]) -> Any:
+        self._x = x.tobytes()
+        values, self._slopes = function(x, *arguments)
+        return values
+
+    def slopes(self, x: np.ndarray) -> Any:
+        """Elsewhere they are left to differences, whose calls are counted."""
+        return self._slopes if x.tobytes() == self._x else ()
+
+
 def _sized(job: Job) -> tuple[_Outputs, list[tuple[float, float]]]:
     """The outputs, and the limits of each row. A first call of each constraint shows how many it has."""
     outputs, rows = _Outputs(job.objective, job.is_squares, []), []
@@ -162,12 +181,16 @@ def _raising(answer: Answer) -> Answer:
     raise raised
 
 
-def by_calls(job: Job, is_local: bool, why: str) -> Answer:
+def by_calls(job: Job, is_local: bool, why: str, is_first: bool = False) -> Answer:
     """Calls the function with numbers. `why` says why it is not traced."""
+    is_alone = job.workers is None or job.workers == 1
+    if job.has_pairs and is_alone:
+        pairs = _Pairs()
+        job = replace(job, objective=replace(job.objective, through=pairs.values), slopes=pairs.slopes)
     outputs, rows = _sized(job)
     before = job.objective.count
     calls = min(math.inf if job.maxfun is None else job.maxfun - before, job.most_calls or math.inf)
-    request = _request(job, _inside(job) if job.stays_inside else job.variables, rows, calls)
+    request = _request(job, _inside(job) if job.stays_inside else job.variables, rows, calls, is_first)
 
     def one_by_one(points: list[np.ndarray], finished: list[Any]) -> None:
         finished[0] = outputs(points[0])
@@ -184,7 +207,7 @@ def by_calls(job: Job, is_local: bool, why: str) -> Answer:
     with contextlib.ExitStack() as stack:
         # The search goes where the function's author did not expect it.
         stack.enter_context(np.errstate(**{kind: "ignore" for kind, mode in np.geterr().items() if mode == "warn"}))
-        if job.workers is None or job.workers == 1:
+        if is_alone:
             given = slopes if job.slopes is not None and not rows else None
             fields, printed = _native.minimize_by_calls(request, one_by_one, given, is_local, 1, 1)
         else:
@@ -205,7 +228,7 @@ def descend(job: Job) -> Answer:
     calls = [job.objective, *[each[0] for each in job.constraints]] if job.constraints else [job.objective]
     template, data, is_first = template_of(calls, job.variables, job.start)
     if isinstance(template, str):
-        return by_calls(job, True, template)
+        return by_calls(job, True, template, is_first)
     outputs, rows = _sized(job) if job.constraints else (job.objective.numbers, [])
     request = _request(job, job.variables, rows, job.most_calls or math.inf, is_first)
     fields = template.descend(request, data, outputs)

@@ -79,7 +79,7 @@ class Solution(Traced):
     def _of_function(self, calls: int, untraced: str | None = None) -> "Solution":
         self.traced, self.nfev, self.message = untraced is None, calls, untraced
         if untraced is not None:
-            self._report += f"\nThe function was called {calls:,} times, since {untraced.partition(chr(10))[0]}."
+            self._report += f"\nIt was called {calls:,} times, since {untraced.splitlines()[0]}."
         return self
 
     def _move_to(self, x: Any, fun: float) -> None:

@@ -275,7 +275,9 @@ def test_a_lower_point_of_the_real_function_stops_a_proof(command, is_there, bou
 def test_a_function_well_below_its_trace_stops_a_proof():
     dip = only_really(lambda x: 9 < x[0] < 9.1, -30)
     with pytest.raises(sa_jit.TraceError, match="but its trace gives"):
-        sa_jit.minimize(lambda x: bowl(x) + dip(x), bounds=[(0, 10)])
+        sa_jit.Problem.from_function(lambda x: bowl(x) + dip(x), [(0, 10)]).minimize()
+    found = sa_jit.minimize(lambda x: bowl(x) + dip(x), bounds=[(0, 10)])
+    assert not found.proved and not found.traced
 
 
 def test_digits_lost_far_from_the_minimum_stop_no_proof():
@@ -287,7 +289,7 @@ def test_a_feasible_point_of_the_real_constraint_stops_a_proof():
     for least in 30, 200:
         limit = {"type": "ineq", "fun": lambda x, least=least: x[0] - least + slack(x)}
         with pytest.raises(sa_jit.TraceError, match=r"\[17\.\]"):
-            sa_jit.minimize(lambda x: x[0], bounds=[(0, 99)], integrality=True, constraints=limit)
+            sa_jit.Problem.from_function(lambda x: x[0], [(0, 99)], integrality=True, constraints=limit).minimize()
 
 
 def test_on_integers_the_rounding_of_the_real_function_counts():

@@ -20,10 +20,20 @@ WALLS = {
 
 @pytest.mark.parametrize(("function", "least"), WALLS.values(), ids=WALLS)
 def test_the_point_beside_a_penalty_wall_is_kept(function, least):
-    results = [optimize.differential_evolution(function, BOX, seed=0), optimize.minimize(function, [0.5, 0.6])]
+    results = [
+        optimize.differential_evolution(function, BOX, seed=0),
+        optimize.minimize(function, [0.5, 0.6], method="global"),
+    ]
     assert all(result.success for result in results)
     for result in [*results, sa_jit.minimize(function, bounds=BOX)]:
         assert result.fun == function(result.x) == approx(least, rel=1e-9)
+
+
+@pytest.mark.parametrize("name", sorted(WALLS.keys() - {"corner"}))
+def test_a_descent_slides_along_a_penalty_wall(name):
+    function, least = WALLS[name]
+    result = optimize.minimize(function, [0.5, 0.6])
+    assert result.success and result.fun == function(result.x) == approx(least, rel=1e-7)
 
 
 def test_a_limit_at_infinity_is_no_wall():

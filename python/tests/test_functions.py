@@ -296,7 +296,7 @@ CONSTRAINED = [
 @pytest.mark.parametrize("f, bounds, value, x, keywords", CONSTRAINED)
 def test_constrained(f, bounds, value, x, keywords):
     x0 = np.full(len(x), 2.0)
-    check(optimize.minimize(f, x0, method="SLSQP", bounds=bounds, **keywords), f, value, x)
+    check(optimize.minimize(f, x0, method="global", bounds=bounds, **keywords), f, value, x)
     check(sa_jit.minimize(f, x0=x0, bounds=bounds, **keywords), f, value, x)
 
 
@@ -306,7 +306,7 @@ DROP_INS = {
     "differential_evolution": (Bounds([-5, -5], [5, 5]), {"strategy": "best1exp", "popsize": 5, "rng": 1}),
     "direct": (BOX * 2, {"eps": 1e-2, "maxiter": 10, "locally_biased": False}),
     "dual_annealing": (np.array(BOX * 2), {"maxiter": 3, "initial_temp": 100.0, "x0": TRAP, "rng": 1}),
-    "minimize": (TRAP, {"method": "Nelder-Mead", "tol": 1e-3, "options": {"maxiter": 500}}),
+    "minimize": (TRAP, {"method": "global", "tol": 1e-3, "options": {"maxiter": 500}}),
     "shgo": (BOX * 2, {"n": 16, "iters": 1, "sampling_method": "sobol"}),
 }
 
@@ -403,12 +403,11 @@ def opaque(x):
 
 
 @pytest.mark.parametrize("f", [noisy, drifting, opaque])
-def test_untraceable_function_is_refused(f):
+def test_untraceable_function_makes_no_formula(f):
     assert issubclass(sa_jit.TraceError, sa_jit.FormulaError)
-    with pytest.raises(sa_jit.TraceError):
-        sa_jit.minimize(f, bounds=BOX)
+    assert not sa_jit.minimize(f, bounds=BOX, time=0.2).traced
     with pytest.raises(sa_jit.TraceError) as refusal:
-        optimize.dual_annealing(f, BOX)
+        sa_jit.Problem.from_function(f, BOX)
     if f is opaque:
         (_, text), first = inspect.getsourcelines(f)
         assert str(first + 1) in str(refusal.value) or text.strip() in str(refusal.value)

@@ -9,6 +9,7 @@ import re
 import numpy as np
 import pytest
 import scipy
+import scipy.interpolate
 import scipy.linalg
 import scipy.spatial.distance
 from pytest import approx
@@ -63,13 +64,14 @@ RESTRICTED = {
     **dict.fromkeys(["bitwise_and", "bitwise_or", "bitwise_xor", "invert"], lambda x: x > 0),
     **dict.fromkeys(["jv", "iv"], lambda x: (3, x[1])),
     "voigt_profile": lambda x: (x[0], abs(x[1]) + 0.1, abs(x[2])),
+    "wofz": lambda x: (x[0] + 1j * abs(x[0] - 1),),
     **dict.fromkeys(["beta", "betaln"], lambda x: x + [0.125, 0.25]),
 }
 
 
 def of_vector(name):
     ufunc, make = named(name), RESTRICTED.get(name.rpartition(".")[2], lambda x: x)
-    return lambda x: ufunc(*make(x))
+    return lambda x: ufunc(*make(x)).real if name.endswith("wofz") else ufunc(*make(x))
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
@@ -216,8 +218,9 @@ CALLS = {
     "[x, DATA]": "concatenate stack hstack vstack dstack column_stack block",
     "m": "diagonal trace tril triu fliplr flipud rot90 transpose matrix_transpose unstack pdist",
     "m, m.T": "tensordot cdist",
-    "m @ m.T + np.eye(2)": "cholesky inv det slogdet",
-    "m @ m.T + np.eye(2), x[:2]": "solve",
+    "m @ m.T + np.eye(2)": "cholesky cho_factor inv det slogdet",
+    "m @ m.T + np.eye(2), x[:2]": "solve solve_triangular",
+    "scipy.linalg.cho_factor(m @ m.T + np.eye(2), lower=True), m": "cho_solve",
     "m, 0, 1": "swapaxes moveaxis",
     "m, 1": "rollaxis expand_dims vsplit",
     "x, (1, 4)": "reshape broadcast_to",
@@ -266,6 +269,7 @@ def weighed(result):
 def array_function(name, prepare):
     module, _, short = name.rpartition(".")
     result = "given[0]" if short in routines.FILLING else "result[2]" if short == "partition" else "result"
+    result = "np.triu(result[0])" if short == "cho_factor" else result
     scope = {"np": np, "numpy": np, "scipy": scipy, "DATA": DATA, "weighed": weighed}
     exec(
         f"def f(x):\n x = {prepare}\n m = x.reshape(2, 2)\n given = [{CALL_OF.get(short, 'x')}]\n"
@@ -299,3 +303,23 @@ def test_a_function_of_integers_or_booleans_is_right_or_refused(name, prepare):
 )
 def test_a_method_of_a_scalar(method):
     assert_same(eval(f"lambda x: x[0] + (x[0] * 3).{method}"), arguments(1), are_poles_left=False)
+
+
+KNOTS = np.array([-2, -1.2, -0.1, 0.4, 1.5, 2.0])
+HEIGHTS = np.array([1, 3, 2, -1, 0.5, 1.0])
+SPLINES = {
+    "cubic": scipy.interpolate.CubicSpline(KNOTS, HEIGHTS),
+    "periodic": scipy.interpolate.CubicSpline(KNOTS, HEIGHTS, bc_type="periodic"),
+    "pchip": scipy.interpolate.PchipInterpolator(KNOTS, HEIGHTS, extrapolate=False),
+    "b-spline": scipy.interpolate.make_interp_spline(KNOTS, HEIGHTS, k=2),
+}
+
+
+@pytest.mark.parametrize("spline", SPLINES.values(), ids=SPLINES)
+def test_a_spline_and_its_slope(spline):
+    assert_same(lambda x: spline(x[0]) + 3 * spline(x, 1)[0], [*arguments(1), *KNOTS[:, None]], (-50, 50), False)
+
+
+def test_the_imaginary_part_of_wofz_is_refused():
+    with pytest.raises(sa_jit.TraceError, match="imaginary part"):
+        sa_jit.Problem.from_function(lambda x: scipy.special.wofz(x[0] + 1j).imag, [(-1, 1)])

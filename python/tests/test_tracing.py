@@ -240,7 +240,7 @@ def converges(x):
 )
 def test_a_refusal_names_its_cause(f, cause):
     with pytest.raises(sa_jit.TraceError, match=cause):
-        sa_jit.minimize(f, bounds=BOX)
+        sa_jit.Problem.from_function(f, BOX).minimize()
 
 
 @pytest.mark.parametrize(
@@ -268,7 +268,7 @@ def test_a_lower_limit_has_a_positive_multiplier():
 
 
 def test_no_minimum_is_no_success():
-    result = optimize.minimize(lambda x: x[0] ** 3 - 3 * x[0], [0.5])
+    result = optimize.minimize(lambda x: x[0] ** 3 - 3 * x[0], [0.5], method="global")
     assert not result.success and not result.proved and result.x == approx([1]) and "no minimum" in result.message
 
 

@@ -19,6 +19,8 @@ struct Tally {
     improvements: u64,
     unreported: Vec<Point>,
     end: Option<End>,
+    /// The run has settled after so many calls, unless it has a value below this by then.
+    patience: Option<(u64, f64)>,
 }
 
 pub struct Caller<'a> {
@@ -70,6 +72,11 @@ impl<'a> Caller<'a> {
         lock(&self.tally).best.clone()
     }
 
+    /// Ends the run after so many calls in all, unless it has a value below `to_beat` by then.
+    pub fn settle_after(&self, calls: u64, to_beat: f64) {
+        lock(&self.tally).patience = Some((calls, to_beat));
+    }
+
     /// Makes a point the best one if it ties with that.
     pub fn prefer(&self, point: Point) -> Point {
         if let Some(best) = lock(&self.tally).best.as_mut().filter(|best| !best.beats(&point)) {
@@ -89,6 +96,12 @@ impl<'a> Caller<'a> {
             self.stop(if stop == Stop::Time { End::Time } else { End::Interrupted });
         }
         let mut tally = lock(&self.tally);
+        if let Some(((calls, to_beat), best)) = tally.patience.zip(tally.best.as_ref())
+            && tally.calls > calls
+            && best.value >= to_beat
+        {
+            tally.end.get_or_insert(End::Settled);
+        }
         // However short the time, there is a first point.
         if let Some(end) = tally.end.filter(|&end| end != End::Time || tally.calls > 0) {
             return Err(end);

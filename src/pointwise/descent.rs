@@ -30,7 +30,7 @@ impl Descent<'_> {
         if n == 0 || !from.value.is_finite() || (n > MOST_UNDER_ROWS && !caller.task.rows.is_empty()) {
             Ok(Bottom::new(from.clone(), n == 0))
         } else if caller.task.is_squares {
-            gauss_newton::descend(caller, from, units)
+            gauss_newton::descend(caller, from, units, None)
         } else if !caller.task.rows.is_empty() {
             sqp::descend(caller, from, units, reach)
         } else if caller.function.has_slopes() || n > trust_region::MOST_VARIABLES {

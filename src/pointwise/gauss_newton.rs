@@ -20,6 +20,8 @@ struct Residuals<'a> {
     caller: &'a Caller<'a>,
     units: &'a [f64],
     from: &'a Point,
+    /// What each residual is multiplied by, if they are not taken as they are.
+    weights: Option<&'a Vector>,
     end: Option<End>,
     /// The sum of squares that rounding the variables would leave.
     floor: f64,
@@ -46,15 +48,21 @@ impl SumOfSquares for Residuals<'_> {
     fn evaluate(&mut self, x: &[f64]) -> Option<(f64, Point)> {
         x.iter().all(|x| x.is_finite()).then_some(())?;
         let point = if x == self.from.x { self.from.clone() } else { self.unless_ended(self.caller.at(x.to_vec()))? };
-        point.value.is_finite().then_some((point.value, point))
+        let weighted = |weights: &Vector| weights.iter().zip(&*point.outputs).map(|(w, r)| (w * r).powi(2)).sum();
+        let sum = self.weights.map_or(point.value, weighted);
+        point.value.is_finite().then_some((sum, point))
     }
 
     fn linearise(&mut self, at: &Point) -> Option<Vec<Linearised>> {
-        let jacobian = self.unless_ended(slopes(self.caller, at, self.units, Differences::Coarse))?;
+        let mut jacobian = self.unless_ended(slopes(self.caller, at, self.units, Differences::Coarse))?;
+        let mut residual = Vector::from_column_slice(&at.outputs);
+        if let Some(weights) = self.weights {
+            jacobian.column_iter_mut().for_each(|mut column| column.component_mul_assign(weights));
+            residual.component_mul_assign(weights);
+        }
         let size = |k: usize| f64::EPSILON * (at.x[k].abs() + LEAST_SIZE * self.units[k]);
         self.floor =
             jacobian.column_iter().enumerate().map(|(k, column)| column.norm_squared() * size(k).powi(2)).sum();
-        let residual = Vector::from_column_slice(&at.outputs);
         Some(vec![Linearised { unknowns: (0..at.x.len()).collect(), jacobian, residual }])
     }
 
@@ -68,8 +76,8 @@ impl SumOfSquares for Residuals<'_> {
     }
 }
 
-pub fn descend(caller: &Caller, from: &Point, units: &[f64]) -> Result<Bottom, End> {
-    let mut residuals = Residuals { caller, units, from, end: None, floor: 0.0 };
+pub fn descend(caller: &Caller, from: &Point, units: &[f64], weights: Option<&Vector>) -> Result<Bottom, End> {
+    let mut residuals = Residuals { caller, units, from, weights, end: None, floor: 0.0 };
     let goal = Goal::bottom(STEPS + STEPS_PER_VARIABLE * from.x.len());
     let (at, steps) = levenberg_marquardt::descend(&mut residuals, &from.x, &goal, caller.budget);
     // The method may also have ended because the time ran out.

@@ -4,8 +4,11 @@ use super::caller::{Bottom, Caller};
 use super::curvature::Curvature;
 use super::descent::Descent;
 use super::differences::{Differences, slopes};
+use super::gauss_newton;
 use super::task::{End, Function, Outcome, Point, ROUNDING, Task};
 use crate::budget::{Budget, Random, Stream};
+use crate::linalg::Vector;
+use crate::nlp::region::{Axis, normal};
 
 /// The first step, as a share of each variable's size. A longer one could leave the start's basin.
 const REACH: f64 = 0.1;
@@ -16,13 +19,16 @@ const MOST_PROBED: usize = 100;
 const NO_GAIN: f64 = 1e-9;
 /// A residual is zero if moving the variables by this share of their sizes could make it so.
 const ROOT: f64 = 1e-8;
-/// A look takes one call for so many of the descent's. The first on a cheap function takes so many more, within
-/// so many seconds.
-const CALLS_PER_LOOK: u64 = 2;
+/// A look takes one call for so many of the descent's: the first on a function, and a later one. The first on a cheap
+/// function takes so many more. None takes longer than half the descent's time, or than so many seconds.
+const CALLS_PER_FIRST_LOOK: u64 = 2;
+const CALLS_PER_LOOK: u64 = 8;
 const FIRST_LOOK: u64 = 400;
-const FIRST_LOOK_SECONDS: f64 = 0.015;
+const LOOK_SECONDS: f64 = 0.015;
 /// Each descent of a look begins at the best of so many points.
 const DRAWS: usize = 4;
+/// The standard deviation of the logarithm of a draw that keeps its start's sign.
+const LOG_SPREAD: f64 = 0.7;
 /// A point is clearly better by this share of the value, and the next of what the descent gained.
 const CLEARLY: f64 = 1e-3;
 const OF_THE_GAIN: f64 = 1e-6;
@@ -51,11 +57,31 @@ fn is_on_a_plain(caller: &Caller, from: &Point, at: &Point) -> Result<bool, End>
     Ok(beyond.is_feasible() && (beyond.value - at.value).abs() <= NO_GAIN * (from.value - at.value).abs())
 }
 
+/// For each residual, what moving the variables by their sizes would add to it.
+fn reaches(caller: &Caller, at: &Point) -> Result<Vector, End> {
+    let sizes = Vector::from_iterator(at.x.len(), at.x.iter().zip(&caller.sizes).map(|(x, size)| x.abs() + size));
+    Ok(slopes(caller, at, &caller.sizes, Differences::Coarse)?.abs() * sizes)
+}
+
 fn is_root(caller: &Caller, at: &Point) -> Result<bool, End> {
-    let slopes = slopes(caller, at, &caller.sizes, Differences::Coarse)?;
-    let reach =
-        |i: usize| (0..at.x.len()).map(|k| slopes[(i, k)].abs() * (at.x[k].abs() + caller.sizes[k])).sum::<f64>();
-    Ok(at.outputs.iter().enumerate().all(|(i, residual)| residual.abs() <= ROOT * reach(i)))
+    if at.value == 0.0 || !at.value.is_finite() {
+        return Ok(at.value == 0.0);
+    }
+    Ok(at.outputs.iter().zip(&reaches(caller, at)?).all(|(residual, reach)| residual.abs() <= ROOT * reach))
+}
+
+/// Goes on from where a descent on a system ended. It has converged only at a root.
+fn to_root(caller: &Caller, mut at: Point) -> Result<Bottom, End> {
+    if is_root(caller, &at)? {
+        return Ok(Bottom::new(at, true));
+    }
+    // Large residuals may have hidden small ones, so now each counts by its own reach.
+    if at.value.is_finite() {
+        let weights = reaches(caller, &at)?.map(|reach| if reach.is_normal() { reach.recip() } else { 1.0 });
+        at = gauss_newton::descend(caller, &at, &caller.sizes, Some(&weights))?.at;
+    }
+    let is_converged = is_root(caller, &at)?;
+    Ok(Bottom::new(at, is_converged))
 }
 
 /// Whether the end of a descent passes for a minimum.
@@ -63,10 +89,8 @@ fn is_minimum(caller: &Caller, from: &Point, bottom: &Bottom) -> Result<bool, En
     let at = &bottom.at;
     if !bottom.is_converged || !at.is_feasible() {
         Ok(false)
-    } else if caller.task.is_squares && at.value == 0.0 {
+    } else if caller.task.is_system || (caller.task.is_squares && at.value == 0.0) {
         Ok(true)
-    } else if caller.task.is_system {
-        is_root(caller, at)
     } else if !at.beats_by(NO_GAIN * at.value.abs(), from) {
         is_in_a_hollow(caller, at)
     } else {
@@ -77,8 +101,15 @@ fn is_minimum(caller: &Caller, from: &Point, bottom: &Bottom) -> Result<bool, En
 /// Descends from the best of a few random points, again and again, until the caller ends it.
 fn look(caller: &Caller, worth: f64, random: &mut Random) -> Result<(), End> {
     let region = caller.task.region();
+    // A simulator may take any time on a parameter of the wrong sign.
+    let keeps_signs = !caller.function.is_cheap();
+    let draw = |axis: &Axis, random: &mut Random| match axis.centre() {
+        start if keeps_signs && !axis.boxed && start != 0.0 => axis.admit(start * (LOG_SPREAD * normal(random)).exp()),
+        _ => axis.sample(None, random),
+    };
     loop {
-        let draws = caller.at_each((0..DRAWS).map(|_| region.near_point(random)).collect())?;
+        let points = (0..DRAWS).map(|_| region.axes.iter().map(|axis| draw(axis, random)).collect());
+        let draws = caller.at_each(points.collect())?;
         if let Some(lowest) = draws.iter().min_by(|a, b| a.order(b)) {
             Descent { units: &caller.sizes, reach: REACH, worth }.smoothly(caller, lowest)?;
         }
@@ -91,10 +122,11 @@ fn better_elsewhere(caller: &Caller, from: &Point, at: &Point, random: &mut Rand
     if caller.task.is_squares && at.value <= margin {
         return None;
     }
-    let is_longer = caller.task.is_first && caller.function.is_cheap();
-    let calls = caller.calls() / CALLS_PER_LOOK + if is_longer { FIRST_LOOK } else { 0 };
-    let spent = caller.budget.seconds();
-    let budget = caller.budget.ending_in(if is_longer { spent.max(FIRST_LOOK_SECONDS) } else { f64::INFINITY });
+    let calls = match caller.task.is_first {
+        true => caller.calls() / CALLS_PER_FIRST_LOOK + if caller.function.is_cheap() { FIRST_LOOK } else { 0 },
+        false => caller.calls() / CALLS_PER_LOOK,
+    };
+    let budget = caller.budget.ending_in((caller.budget.seconds() / 2.0).max(LOOK_SECONDS));
     let aside = caller.aside(calls, &budget);
     look(&aside, at.value, random).ok();
     caller.charge(&aside);
@@ -105,6 +137,9 @@ fn descend(caller: &Caller, random: &mut Random) -> Result<(Point, Bottom), End>
     let from = caller.at(caller.task.first_point())?;
     let descent = Descent { units: &caller.sizes, reach: REACH, worth: f64::INFINITY };
     let mut bottom = descent.smoothly(caller, &from)?;
+    if caller.task.is_system {
+        return Ok((from, to_root(caller, bottom.at)?));
+    }
     if !caller.task.is_squares {
         bottom = descent.roughly(caller, bottom, random)?;
         bottom.at = descent.tidied(caller, bottom.at)?;

@@ -1,6 +1,6 @@
 //! Small dense quadratic problems: under linear rows, and within a ball and a box.
 
-use crate::linalg::{Matrix, Vector, spectrum};
+use crate::linalg::{Matrix, Vector, add_scaled, dot, spectrum};
 
 /// A row is met within this share of the sizes of its terms.
 const MET: f64 = 1e-13;
@@ -19,14 +19,61 @@ pub struct Side {
     pub is_equality: bool,
 }
 
-/// A vector as a combination of some independent ones, and what is left of it.
-fn decomposed(vector: &Vector, basis: &[Vector]) -> Option<(Vector, Vector)> {
-    if basis.is_empty() {
-        return Some((Vector::zeros(0), vector.clone()));
+/// The QR factors of the active normals, which grow by a column at a time (Gram-Schmidt, done twice).
+#[derive(Default)]
+struct Basis {
+    q: Vec<Vector>,
+    /// Each column down to the diagonal.
+    r: Vec<Vec<f64>>,
+}
+
+impl Basis {
+    /// A vector's coordinates along `q`, and what is left of it.
+    fn split(&self, vector: &Vector) -> (Vec<f64>, Vector) {
+        let (mut along, mut rest) = (vec![0.0; self.q.len()], vector.clone());
+        for _ in 0..2 {
+            for (along, q) in along.iter_mut().zip(&self.q) {
+                let part = dot(q.as_slice(), rest.as_slice());
+                add_scaled(rest.as_mut_slice(), -part, q.as_slice());
+                *along += part;
+            }
+        }
+        (along, rest)
     }
-    let (q, r) = Matrix::from_columns(basis).qr().unpack();
-    let along = q.tr_mul(vector);
-    Some((r.solve_upper_triangular(&along)?, vector - q * along))
+
+    /// The combination of the normals that has these coordinates.
+    fn shares(&self, mut along: Vec<f64>) -> Vec<f64> {
+        for (j, column) in self.r.iter().enumerate().rev() {
+            along[j] /= column[j];
+            let share = along[j];
+            add_scaled(&mut along[..j], -share, &column[..j]);
+        }
+        along
+    }
+
+    fn push(&mut self, normal: &Vector) {
+        let (mut along, rest) = self.split(normal);
+        along.push(rest.norm());
+        self.q.push(rest / along[along.len() - 1]);
+        self.r.push(along);
+    }
+
+    /// Givens' rotations make `r` triangular again.
+    fn remove(&mut self, place: usize) {
+        self.r.remove(place);
+        for j in place..self.r.len() {
+            let length = self.r[j][j].hypot(self.r[j][j + 1]);
+            let (cos, sin) = (self.r[j][j] / length, self.r[j][j + 1] / length);
+            for column in &mut self.r[j..] {
+                (column[j], column[j + 1]) =
+                    (cos * column[j] + sin * column[j + 1], cos * column[j + 1] - sin * column[j]);
+            }
+            self.r[j].pop();
+            let (first, second) = (&self.q[j], &self.q[j + 1]);
+            (self.q[j], self.q[j + 1]) = (first * cos + second * sin, second * cos - first * sin);
+        }
+        self.q.pop();
+    }
 }
 
 /// The point that meets all the sides and is nearest to `point`, with their multipliers. `None` if there is none.
@@ -38,8 +85,9 @@ fn nearest_within(mut point: Vector, sides: &[Side]) -> Option<(Vector, Vec<f64>
     let first_size = point.norm();
     let mut multipliers = vec![0.0; sides.len()];
     let mut active: Vec<usize> = Vec::new();
+    let mut basis = Basis::default();
     for _ in 0..CHANGES_PER_ROW * (sides.len() + 1) {
-        let lack = |j: usize, point: &Vector| sides[j].least - sides[j].normal.dot(point);
+        let lack = |j: usize, point: &Vector| sides[j].least - dot(sides[j].normal.as_slice(), point.as_slice());
         let size = first_size + point.norm();
         let distance = |j: usize| {
             let miss = if sides[j].is_equality { lack(j, &point).abs() } else { lack(j, &point) };
@@ -49,8 +97,8 @@ fn nearest_within(mut point: Vector, sides: &[Side]) -> Option<(Vector, Vec<f64>
         let Some((added, _)) = violated.max_by(|a, b| a.1.total_cmp(&b.1)) else { return Some((point, multipliers)) };
         let sign = lack(added, &point).signum();
         loop {
-            let basis: Vec<Vector> = active.iter().map(|&j| sides[j].normal.clone()).collect();
-            let (shares, rest) = decomposed(&(&sides[added].normal * sign), &basis)?;
+            let (along, rest) = basis.split(&(&sides[added].normal * sign));
+            let shares = basis.shares(along);
             let is_independent = rest.norm() > DEPENDENT * lengths[added];
             let full = if is_independent { sign * lack(added, &point) / rest.norm_squared() } else { f64::INFINITY };
             let may_leave = |&place: &usize| !sides[active[place]].is_equality && shares[place] > 0.0;
@@ -61,10 +109,12 @@ fn nearest_within(mut point: Vector, sides: &[Side]) -> Option<(Vector, Vec<f64>
             point.axpy(length, &rest, 1.0);
             active.iter().zip(&shares).for_each(|(&j, share)| multipliers[j] -= length * share);
             multipliers[added] += sign * length;
-            match leaving {
-                Some((place, _)) => multipliers[active.remove(place)] = 0.0,
-                None => break active.push(added),
-            }
+            let Some((place, _)) = leaving else {
+                active.push(added);
+                break basis.push(&sides[added].normal);
+            };
+            multipliers[active.remove(place)] = 0.0;
+            basis.remove(place);
         }
     }
     None

@@ -200,16 +200,18 @@ impl Search<'_> {
         self.descend(&evolution.run(self.caller, random)?, NARROW, random)
     }
 
-    /// The arm that is furthest behind its share, and the number of its run. It pays for a short run in advance, so that
-    /// other workers take other arms.
-    fn choose(&self, advance: f64) -> (usize, u32) {
+    /// The arm that is furthest behind its share, the number of its run, and the calls that it pays in advance, so
+    /// that other workers take other arms.
+    fn choose(&self) -> (usize, u32, f64) {
         let accounts = &mut lock(&self.shared).accounts;
         let is_open = |&k: &usize| ARMS[k].0 != Arm::Evolution || self.region.len() <= evolution::MOST_VARIABLES;
         let k =
             (0..ARMS.len()).filter(is_open).min_by(|&a, &b| accounts[a].debt.total_cmp(&accounts[b].debt)).unwrap_or(0);
+        let doublings = if ARMS[k].0 == Arm::Evolution { (accounts[k].runs + 3).min(MOST_DOUBLINGS) } else { 0 };
+        let advance = ((SCANNED * self.region.len()) << doublings) as f64;
         accounts[k].debt += advance;
         accounts[k].runs += 1;
-        (k, accounts[k].runs - 1)
+        (k, accounts[k].runs - 1, advance)
     }
 
     /// Books the end of a run. Returns whether it gained.
@@ -220,17 +222,22 @@ impl Search<'_> {
         let is_gain = |best: &Point| {
             shared.record.as_ref().is_none_or(|(record, _)| best.beats_by(shared.margin(best.value), record))
         };
-        if let Some(best) = best.filter(is_gain) {
-            shared.record = Some((best, calls));
-            return Ok(true);
-        }
-        let since = shared.record.as_ref().map_or(0, |(_, calls)| *calls);
-        let agreeing = shared.record.as_ref().map_or(0, |(best, _)| shared.agreeing(best, &self.region));
+        let gain = best.filter(is_gain);
+        let has_gained = gain.is_some();
+        shared.record = gain.map(|best| (best, calls)).or(shared.record.take());
+        let Some((record, since)) = shared.record.as_ref().filter(|_| !self.caller.budget.has_deadline()) else {
+            return Ok(has_gained);
+        };
+        let agreeing = shared.agreeing(record, &self.region);
         let is_doubtful =
             shared.minima.len() >= RUGGED && agreeing < agreement::asked(shared.independent.len() - agreeing);
         let patience = PATIENCE * self.region.len() as u64 * if is_doubtful { PATIENCE_IF_RUGGED } else { 1 };
-        let is_settled = calls - since > since.max(patience);
-        if is_settled && !self.caller.budget.has_deadline() { Err(self.caller.stop(End::Settled)) } else { Ok(false) }
+        let last_call = since + patience.max(*since);
+        // One worker finishes its run. Many would take as many times the calls for that.
+        if self.caller.budget.threads() > 1 && record.is_feasible() {
+            self.caller.settle_after(last_call, record.value - shared.margin(record.value));
+        }
+        if calls > last_call { Err(self.caller.stop(End::Settled)) } else { Ok(has_gained) }
     }
 
     fn first_descent(&self, random: &mut Random) -> Result<(), End> {
@@ -242,7 +249,6 @@ impl Search<'_> {
 
     /// One worker's runs, until the search ends.
     fn work(&self) -> Result<(), End> {
-        let advance = (SCANNED * self.region.len()) as f64;
         loop {
             let turn = {
                 let mut shared = lock(&self.shared);
@@ -254,7 +260,7 @@ impl Search<'_> {
                 self.first_descent(random)?;
                 continue;
             }
-            let (k, number) = self.choose(advance);
+            let (k, number, advance) = self.choose();
             let before = self.caller.calls();
             let independent = match (ARMS[k].0, self.caller.best().filter(|best| best.value.is_finite())) {
                 (Arm::Scans, Some(best)) => self.scan(best, random).map(|()| None)?,

@@ -19,6 +19,8 @@ const SHORTENING: f64 = 0.35;
 const MARGIN: f64 = 1.5;
 /// An update keeps at least this share of the curvature along its step.
 const DAMPING: f64 = 0.2;
+/// The first Hessian shrinks to no less than this share of itself.
+const LEAST_RESCALING: f64 = 1e-3;
 /// A predicted gain of this share of the value, or a step of this many units, is lost in rounding.
 const LEAST_GAIN: f64 = 1e-15;
 const LEAST_STEP: f64 = 1e-12;
@@ -154,7 +156,7 @@ pub fn descend(caller: &Caller, from: &Point, units: &[f64], reach: f64) -> Resu
         Walk { caller, units, differences: Differences::Forward, weights: vec![0.0; caller.task.rows.len()] };
     let mut here = walk.iterate(from.clone())?;
     let mut hessian = here.first_hessian(reach);
-    let mut resets = 0;
+    let (mut resets, mut is_unscaled) = (0, true);
     for _ in 0..STEPS + STEPS_PER_VARIABLE * units.len() {
         if let Some(Step { direction, multipliers, share }) = walk.step(&here, &hessian) {
             for (weight, multiplier) in walk.weights.iter_mut().zip(&multipliers) {
@@ -167,7 +169,13 @@ pub fn descend(caller: &Caller, from: &Point, units: &[f64], reach: f64) -> Resu
             if is_worth_it && let Some((at, length)) = walk.line_search(&here.at, &direction, gain)? {
                 let next = walk.iterate(at)?;
                 let change = next.lagrangian_gradient(&multipliers) - here.lagrangian_gradient(&multipliers);
-                update(&mut hessian, &(direction * length), change);
+                let step = direction * length;
+                // The first step shows the size of the curvature (Shanno and Phua, 1978).
+                if std::mem::take(&mut is_unscaled) && step.dot(&change) > 0.0 {
+                    let curvature = step.dot(&change) / step.norm_squared();
+                    hessian.fill_diagonal(curvature.max(LEAST_RESCALING * hessian[(0, 0)]));
+                }
+                update(&mut hessian, &step, change);
                 here = next;
                 continue;
             } else if !caller.function.has_slopes() && walk.differences == Differences::Forward {

@@ -9,8 +9,8 @@ use super::quadratic::in_ball_and_box;
 use super::task::{End, Point};
 use crate::linalg::{Matrix, Vector};
 
-/// Past so many variables, a model costs more than most calls.
-pub const MOST_VARIABLES: usize = 30;
+/// Past so many variables, a model saves no calls over differences.
+pub const MOST_VARIABLES: usize = 12;
 /// Enough for a whole quadratic in ten variables.
 const MOST_SAMPLES: usize = 66;
 const STEPS_PER_VARIABLE: usize = 500;

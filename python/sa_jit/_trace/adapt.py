@@ -245,6 +245,12 @@ class Adapter:
             return types.MethodType(self.adapt(value.__func__), self.adapt(value.__self__))
         if kind is functools.partial:
             return functools.partial(self.adapt(value.func), *self.adapt(value.args), **self.adapt(value.keywords))
+        if kind is types.FunctionType and hasattr(value, "dispatch") and hasattr(value, "registry"):
+            # `functools.singledispatch` made it.
+            def dispatched(first: Any, *rest: Any, **keywords: Any) -> Any:
+                return self.adapt(value.dispatch(only(classes_of(first))))(first, *rest, **keywords)
+
+            return dispatched
         if kind is np.vectorize:
             function = self.adapt(value.pyfunc)
             return self._vectorize(function, value.otypes, excluded=value.excluded, signature=value.signature)

@@ -75,7 +75,8 @@ def _extreme(x: Any, c: Any) -> Any:
 
 
 def _within(x: Any, c: Any, value: Any) -> Any:
-    return choice(less(-1, multiply(c, x)), value, -math.inf)
+    """Where `1 + c x` is positive. At `c = -1` the density is still 1 at that end."""
+    return choice(less(-1, multiply(c, x)), value, choice(both(same(c, -1), same(x, 1)), 0.0, -math.inf))
 
 
 FAMILIES = {

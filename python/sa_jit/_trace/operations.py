@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -143,12 +144,14 @@ def _voigt_profile(x: Any, sigma: Any, width: Any) -> Any:
     return choice(is_spike, choice(same(x, 0), math.inf, 0.0), _voigt(x, sigma, width))
 
 
+_wofz_imaginary = real(NOT_FOLLOWED, lambda x, y: sys.modules["scipy.special"].wofz(complex(x, y)).imag)
+
+
 def _wofz(z: Any) -> Any:
     """A model has only the real part of Faddeeva's function, which is Voigt's profile."""
     _from(0, "wofz", z.imag)
-    graph = next(part.graph for part in (z.real, z.imag) if type(part) is Node)
     profile = _voigt(z.real, math.sqrt(0.5), z.imag)
-    return scalars.Complex(multiply(math.sqrt(math.pi), profile), graph.node(NOT_FOLLOWED, z.real, z.imag))
+    return scalars.Complex(multiply(math.sqrt(math.pi), profile), _wofz_imaginary(z.real, z.imag))
 
 
 def lambertw(z: Any) -> Any:

@@ -117,8 +117,8 @@ def minimize_scalar(
 ) -> OptimizeResult:
     """Descends to a minimum of `fun(x, *args)`, a function of one number.
 
-    It stays within `bounds`, or within a `bracket` of three points. From a `bracket` of two, by default 0 and 1, it goes
-    downhill. `method="global"` searches for the best minimum.
+    It stays within `bounds`, or within a `bracket` of three points. From a `bracket` of two, by default 0 and 1, it
+    goes downhill. `method="global"` searches for the best minimum.
     """
     searches = is_global(method, ("brent", "bounded", "golden"))
     objective = Call(fun, as_tuple(args), _of_one_number)

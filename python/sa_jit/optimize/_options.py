@@ -38,11 +38,10 @@ def objective_of(function: Any, args: tuple[Any, ...], jac: Any = None) -> Call:
 
 def give_slopes(job: Job, jac: Any) -> None:
     """Lets a black box use the user's slopes."""
-    call = job.objective
+    arguments = job.objective.arguments
     if callable(jac):
-        job.slopes = lambda x: jac(x, *call.arguments)
-    elif jac is True:
-        job.slopes = lambda x: call.function(x, *call.arguments)[1]
+        job.slopes = lambda x: jac(x, *arguments)
+    job.has_pairs = jac is True
 
 
 def is_global(method: Any, known: Collection[str]) -> bool:
@@ -56,6 +55,12 @@ def require(holds: Callable[[Any], Any], needed: str, **given: Any) -> None:
     for name, value in given.items():
         if not holds(value):
             raise FormulaError(f"{name} must be {needed}. It is {value!r}")
+
+
+def require_box(job: Job) -> None:
+    for k, (lower, upper, _) in enumerate(job.variables):
+        if not np.isfinite([lower, upper]).all():
+            raise FormulaError(f"the bounds ({lower}, {upper}) of variable {k} must be finite; `shgo` takes open ones")
 
 
 def require_start_within(job: Job, name: str) -> None:

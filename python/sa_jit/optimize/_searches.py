@@ -19,7 +19,7 @@ from .._pointwise import Answer, Job, by_calls
 from .._trace.record import Call
 from .._workers import Workers
 from ._callbacks import Callback, adapted
-from ._options import give_slopes, objective_of, require, require_start_within, seed_of, unpacked
+from ._options import give_slopes, objective_of, require, require_box, require_start_within, seed_of, unpacked
 from ._result import OptimizeResult, OptimizeWarning, curvature_of, result_of
 from ._solving import search, solve
 
@@ -68,7 +68,9 @@ def _search_accepted(job: Job, accept_test: Callback | None) -> Answer:
         return found
     given = job.objective
     tested = Call(given.function, (given.through, given.arguments, accept_test), _if_accepted, given.calls)
-    return by_calls(dataclasses.replace(job, objective=tested), False, "`accept_test` rejects its minimum")
+    return by_calls(
+        dataclasses.replace(job, objective=tested, has_pairs=False), False, "`accept_test` rejects its minimum"
+    )
 
 
 def basinhopping(
@@ -93,7 +95,7 @@ def basinhopping(
 ) -> OptimizeResult:
     """Finds the global minimum of `func(x, *args)`, with `x0` as one start.
 
-    `minimizer_kwargs` gives `args`, `jac`, `bounds` and `constraints`. The answer is a point that `accept_test` accepts.
+    `minimizer_kwargs` gives `args`, `jac`, `bounds` and `constraints`. The answer is one that `accept_test` accepts.
     `callback(x, f, accepted)` stops the run by returning true. `niter` limits the calls of a black box.
     """
     require(
@@ -190,7 +192,7 @@ def direct(
     callback: Callback | None = None,
     time: float | None = None,
 ) -> OptimizeResult:
-    """Finds the global minimum of `func(x, *args)` within bounds.
+    """Finds the global minimum of `func(x, *args)` within finite bounds.
 
     It stops within `f_min_rtol` of a known minimum `f_min`, with the status 3, and at `maxfun` calls of a black box,
     with 1. Otherwise a minimum has the status 4 or 5, by whether `vol_tol` or `len_tol` is the looser.
@@ -201,6 +203,7 @@ def direct(
     require(lambda count: count > 0, "> 0", **counts)
     require(lambda flag: isinstance(flag, (bool, np.bool_)), "True or False", locally_biased=locally_biased)
     job = job_of(Call(func, unpacked(args)), bounds, None)
+    require_box(job)
     job.maxfun, job.time, job.callback, job.stays_inside = maxfun, time, adapted(callback), True
     job.most_calls = maxiter * CALLS_PER_DESCENT * len(job.variables)
     if f_min > -math.inf:
@@ -231,12 +234,13 @@ def dual_annealing(
     time: float | None = None,
     workers: Any = 1,
 ) -> OptimizeResult:
-    """Finds the global minimum of `func(x, *args)` within bounds.
+    """Finds the global minimum of `func(x, *args)` within finite bounds.
 
     A black box is called at most `maxfun` times. `callback(x, f, context)` stops the run by returning true.
     """
     require(lambda ratio: 0 < ratio < 1, "in (0, 1)", restart_temp_ratio=restart_temp_ratio)
     job = job_of(Call(func, unpacked(args)), bounds, x0)
+    require_box(job)
     job.seed, job.time, job.maxfun, job.workers, job.stays_inside = seed_of(rng, seed), time, maxfun, workers, True
     job.callback = adapted(callback, lambda at: (at.fun, 0), True)
     n = len(job.variables)

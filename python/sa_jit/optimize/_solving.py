@@ -157,4 +157,6 @@ def solve(job: Job, is_global: bool = True, searcher: Searcher = search) -> Answ
     if job.constraints and answer.is_minimum:
         move_inside(job, answer)
     answer.calls = job.objective.count
+    if job.has_pairs:
+        answer.calls_for_slopes = answer.calls
     return answer

@@ -85,7 +85,7 @@ def least_squares(
     *,
     time: float | None = None,
 ) -> OptimizeResult:
-    """Descends from `x0` to the least sum of squares, or of a robust `loss`, of the residuals `fun(x, *args, **kwargs)`.
+    """Descends from `x0` to the least sum of squares, or robust `loss`, of the residuals `fun(x, *args, **kwargs)`.
 
     `bounds` is a pair of all the lower bounds and all the upper ones. `method="global"` searches for the best minimum.
     `cost` is half the sum. `workers` share the calls for a black box's Jacobian.
