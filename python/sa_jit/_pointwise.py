@@ -206,7 +206,8 @@ def by_calls(job: Job, is_local: bool, why: str, is_first: bool = False) -> Answ
 
     with contextlib.ExitStack() as stack:
         # The search goes where the function's author did not expect it.
-        stack.enter_context(np.errstate(**{kind: "ignore" for kind, mode in np.geterr().items() if mode == "warn"}))
+        quieter: dict[str, Any] = {kind: "ignore" for kind, mode in np.geterr().items() if mode == "warn"}
+        stack.enter_context(np.errstate(**quieter))
         if is_alone:
             given = slopes if job.slopes is not None and not rows else None
             fields, printed = _native.minimize_by_calls(request, one_by_one, given, is_local, 1, 1)

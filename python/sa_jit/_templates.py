@@ -111,7 +111,7 @@ def template_of(
     kept = _KEPT.get(key)
     unknown: list[int] = []
     if kept is not None:
-        changed = kept.constants and [k for k, value in kept.constants if _value(leaves[k]) != value]
+        changed = [k for k, value in kept.constants if _value(leaves[k]) != value]
         if not changed and (variables == kept.variables or _is_within(variables, kept.variables)):
             return kept.template, _data(leaves, kept.unknown), False
         unknown, variables = [*kept.unknown, *changed], _widened(variables, kept.variables)

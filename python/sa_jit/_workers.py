@@ -14,8 +14,8 @@ from ._native import FormulaError
 
 # docs/limits.md states it.
 MOST_WORKERS = 1024
-# The arguments that a map of unknown width gets at once.
-BATCH = 64
+# The arguments that a map gets at once: from each of as many threads as it has workers, or from one if that is unknown.
+BATCH, BATCH_FROM_ONE = 8, 64
 # Its own processes are started again after one has died, up to so many times in a row without a finished call.
 MOST_RESTARTS = 3
 # How often a thread that waits asks whether the run has ended, in seconds.
@@ -61,7 +61,7 @@ class Workers:
             self.count = min(_width(given) or os.cpu_count() or 1, MOST_WORKERS)
         elif callable(given):
             width = _width(getattr(given, "__self__", None))
-            self._map, self.count, self.batch = given, min(width or 1, MOST_WORKERS), 1 if width else BATCH
+            self._map, self.count, self.batch = given, min(width or 1, MOST_WORKERS), BATCH if width else BATCH_FROM_ONE
         else:
             raise FormulaError(f"`workers` must be a number, a map or an executor, not {given!r}")
 

@@ -1,5 +1,6 @@
 //! Runs on a function that is known only point by point: a Python black box, or a template with this call's data.
 
+use crate::Printed;
 use crate::errors::{as_keyword, refusal, shielded};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
@@ -193,7 +194,7 @@ pub fn minimize_by_calls<'py>(
     is_local: bool,
     threads: usize,
     batch: usize,
-) -> PyResult<(Bound<'py, PyTuple>, Option<(String, String)>)> {
+) -> PyResult<(Bound<'py, PyTuple>, Option<Printed>)> {
     shielded(|| {
         let (py, began, raised) = (evaluate.py(), Instant::now(), Raised::default());
         let run =

@@ -151,7 +151,7 @@ def test_ctrl_c_leaves_the_best_point():
 def test_a_trace_that_takes_too_long_gives_way_to_calls(monkeypatch):
     monkeypatch.setattr(_templates, "SECONDS", -1)
     monkeypatch.setattr(_templates, "CALLS_PER_VARIABLE", 0)
-    result = optimize.minimize(lambda x: (x[0] - 1) ** 2, [0.0])
+    result = optimize.minimize(lambda x: sum(k * (x[0] - 1) ** 2 for k in range(300)), [0.0])
     assert result.x == approx([1]) and not result.traced and "longer" in result.message
 
 

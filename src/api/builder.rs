@@ -11,6 +11,9 @@ use crate::front::{Parsed, data};
 use std::sync::Arc;
 use std::time::Instant;
 
+/// A table, and the places that its rows had if a condition chose them.
+type ChosenRows = (Table, Option<Vec<usize>>);
+
 /// Gives a problem what is not in its text. [`Problem::builder`] makes one.
 #[derive(Clone)]
 #[must_use]
@@ -82,8 +85,7 @@ impl Builder {
     }
 
     /// Picks from each file the table that the text names, stacks those, and keeps the rows that meet the condition.
-    /// With one, it also returns the places that they had.
-    pub(super) fn chosen_table(&self) -> Result<Option<(Table, Option<Vec<usize>>)>, Error> {
+    pub(super) fn chosen_table(&self) -> Result<Option<ChosenRows>, Error> {
         let text = if let Source::Text(text) = &self.source { &**text } else { "" };
         if self.table.is_none() && self.stacked.is_empty() {
             return self.condition.as_ref().map_or(Ok(None), |_| Err(Error::new("a condition on rows needs a table")));

@@ -15,10 +15,12 @@ const GROWTH: f64 = 2.0;
 const MOST_STEPS: usize = 50;
 const LEVEL_STEPS: usize = 8;
 
+/// The least value with the parameter at some place, from a fit near it. `None` where there is no feasible one.
+type Refit<'a, Fit> = dyn FnMut(f64, &Fit) -> Option<(f64, Fit)> + 'a;
+
 /// The best fits as one parameter is held at other values. `Fit` is what a refit needs to begin from another.
 pub struct Profile<'a, Fit> {
-    /// The least value with the parameter at some place, from a fit near it. `None` where there is no feasible one.
-    pub refit: &'a mut dyn FnMut(f64, &Fit) -> Option<(f64, Fit)>,
+    pub refit: &'a mut Refit<'a, Fit>,
     /// The parameter's best value, and its bounds.
     pub centre: f64,
     pub range: Interval,

@@ -17,6 +17,8 @@ const STEPS_PER_VARIABLE: usize = 100;
 pub const ARMIJO: f64 = 1e-4;
 const WOLFE: f64 = 0.9;
 const EXPANSION: f64 = 3.0;
+/// A step that was too long is cut to between these shares of itself.
+const SHORTENING: (f64, f64) = (0.1, 0.5);
 const MOST_TRIALS: usize = 30;
 /// A predicted gain of this share of the value, or a step of this many units, is lost in rounding.
 const LEAST_GAIN: f64 = 1e-15;
@@ -107,8 +109,10 @@ impl Walk<'_> {
                 break;
             } else {
                 long = length;
-                let by_parabola = (0.5 * predicted / (predicted - rise)).max(0.1).min(0.5);
-                length = if short > 0.0 { 0.5 * (short + long) } else { by_parabola * length };
+                let by_parabola = 0.5 * predicted / (predicted - rise);
+                let share =
+                    if by_parabola.is_nan() { SHORTENING.0 } else { by_parabola.clamp(SHORTENING.0, SHORTENING.1) };
+                length = if short > 0.0 { 0.5 * (short + long) } else { share * length };
             }
         }
         Ok(lowest)
