@@ -81,6 +81,13 @@ fn the_limit_on_calls_is_hard_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_function_that_drifts_down_does_not_run_for_ever() {
+    let calls = AtomicU64::new(0);
+    let solution = minimum(&[(0.0, 1.0)], |x| x[0] - calls.fetch_add(1, Relaxed) as f64);
+    assert!(solution.run().chain_steps() <= 100_000, "{solution}");
+}
+
+#[test]
 fn a_function_without_a_minimum_says_so() {
     assert_eq!(minimum(&[(0.0, f64::INFINITY)], |x| -x[0]).status(), Status::Unbounded);
     assert_eq!(minimum(&[(0.0, 1.0)], |_| f64::NAN).status(), Status::Undefined);

@@ -192,7 +192,12 @@ def by_calls(job: Job, is_local: bool, why: str, is_first: bool = False) -> Answ
     calls = min(math.inf if job.maxfun is None else job.maxfun - before, job.most_calls or math.inf)
     request = _request(job, _inside(job) if job.stays_inside else job.variables, rows, calls, is_first)
 
+    # An exception of the user's slopes ends the run at the next call.
+    failures: list[Exception] = []
+
     def one_by_one(points: list[np.ndarray], finished: list[Any]) -> None:
+        if failures:
+            raise failures[0]
         finished[0] = outputs(points[0])
 
     def on_workers(workers: Workers, points: list[np.ndarray], finished: list[Any]) -> None:
@@ -201,7 +206,11 @@ def by_calls(job: Job, is_local: bool, why: str, is_first: bool = False) -> Answ
 
     def slopes(x: np.ndarray) -> np.ndarray:
         assert job.slopes is not None
-        given = job.slopes(x)
+        try:
+            given = job.slopes(x)
+        except Exception as why:
+            failures.append(why)
+            raise
         return np.asarray(given.toarray() if hasattr(given, "toarray") else given, dtype=float).ravel("F")
 
     with contextlib.ExitStack() as stack:

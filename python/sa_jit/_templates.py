@@ -24,7 +24,8 @@ Variables = list[tuple[float, float, bool]]
 SECONDS, CALLS_PER_VARIABLE = 0.25, 30
 # One piece of code is traced so often at will, and after that only once in so many seconds.
 FREE_TRACES, PAUSE = 4, 0.5
-MOST_KEPT = 64
+# The most traces that are kept, and the bytes of the constant arrays in all but the newest.
+MOST_KEPT, MOST_BYTES = 64, 1 << 27
 # Data of this length stay columns.
 LONG = 12
 
@@ -50,9 +51,18 @@ _HISTORIES: dict[Any, _History] = {}
 
 
 def _remember(table: dict[Any, Any], key: Any, value: Any) -> None:
+    table.pop(key, None)
     table[key] = value
     for oldest in list(table)[:-MOST_KEPT]:
         table.pop(oldest, None)
+
+
+def _forget_large() -> None:
+    total = 0
+    for key, kept in reversed(list(_KEPT.items())[:-1]):
+        total += sum(len(value) for _, value in kept.constants)
+        if total > MOST_BYTES:
+            _KEPT.pop(key, None)
 
 
 def _value(leaf: Any) -> Any:
@@ -126,4 +136,5 @@ def template_of(
     _remember(_HISTORIES, code, _History(history.traces + 1, monotonic()))
     if key:
         _remember(_KEPT, key, _Kept(template, variables, unknown, constants))
+        _forget_large()
     return template, _data(leaves, unknown), history.traces == 0

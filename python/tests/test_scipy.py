@@ -124,6 +124,8 @@ def test_a_black_box_counts_its_calls_and_raises_its_own_errors():
     assert result.nfev == len(seen) == 40 and result.fun == min(seen) and not result.success
     with pytest.raises(KeyError, match="mesh"):
         optimize.differential_evolution(hidden(lambda x: {}["mesh"]), [(-3, 3)])
+    with pytest.raises(KeyError, match="adjoint"):
+        optimize.minimize(hidden(wells), [1.0], jac=lambda x: {}["adjoint"])
 
 
 def test_a_callback_hears_of_each_improvement_and_can_stop_the_run():

@@ -38,6 +38,7 @@ fn step(caller: &Caller, at: &Point, k: usize, share: f64) -> f64 {
 fn by_slopes(caller: &Caller, at: &Point) -> Option<Matrix> {
     let mut hessian = Matrix::zeros(at.x.len(), at.x.len());
     for &k in &caller.continuous {
+        caller.reserve(0).ok()?;
         let step = step(caller, at, k, STEP_FOR_SLOPES);
         let [ahead, behind] = [step, -step].map(|step| Point { x: moved(caller, at, &[(k, step)]), ..at.clone() });
         let change = caller.given_slopes(&ahead)?.row(0) - caller.given_slopes(&behind)?.row(0);

@@ -15,6 +15,8 @@ use std::sync::Mutex;
 
 /// The search ends after so many calls for each variable without a gain, or as many as the last gain took if that is more.
 const PATIENCE: u64 = 900;
+/// A function that drifts could gain for ever, so without a time limit no search has more calls for each variable.
+const MOST_CALLS: u64 = 100_000;
 /// Once so many minima are known, it is so many times as patient, unless enough independent runs agree.
 const RUGGED: usize = 5;
 const PATIENCE_IF_RUGGED: u64 = 4;
@@ -284,6 +286,8 @@ impl Search<'_> {
 
 /// Each of the budget's threads calls the function.
 pub fn minimise_globally(function: &dyn Function, task: &Task, budget: &Budget) -> Outcome {
+    let most_calls = task.most_calls.or((!budget.has_deadline()).then_some(MOST_CALLS * task.len() as u64));
+    let task = &Task { most_calls, ..task.clone() };
     let caller = Caller::new(function, task, budget);
     let region = task.region();
     let shared = Shared {

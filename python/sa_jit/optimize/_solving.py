@@ -114,7 +114,7 @@ def _finished(job: Job, found: Answer) -> Answer:
     if job.is_squares or (end.violation == 0 and end.value <= found.value):
         found.x, found.value, found.outputs = end.x, end.value, end.outputs
     if job.is_system and end.end != "settled" and found.is_minimum:
-        found.end, found.verdict = "stuck", "no root was found"
+        found.end, found.verdict, found.proved = "stuck", "no root was found", False
     found.slopes, found.inverse, found.multipliers = end.slopes, end.inverse, end.multipliers
     return found
 
