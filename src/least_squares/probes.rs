@@ -176,8 +176,11 @@ impl Method for Probes {
             let descent = Projection::new(residuals, separation).descend(&from.x, &goal, plan.budget);
             evaluations += descent.evaluations;
             end = self.projected.end_of(&descent);
+            if plan.budget.is_over() {
+                break;
+            }
         }
-        let is_conclusive = end.as_ref().is_some_and(|end| self.projected.leaves_noise(end));
+        let is_conclusive = !plan.budget.is_over() && end.as_ref().is_some_and(|end| self.projected.leaves_noise(end));
         Run { is_conclusive, ..run_ending_at(end, evaluations as u64, |value| SAME_FIT * value + NOISE) }
     }
 }
