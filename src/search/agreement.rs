@@ -4,6 +4,8 @@
 pub const UNANIMOUS: usize = 4;
 /// So many are enough however many missed, since on a rugged problem most runs always will.
 pub const MOST_ASKED: usize = 20;
+/// Runs that reach their best value less often than once in so many need the help of other methods.
+const RUNS_PER_HIT: usize = 16;
 /// Runs agree if their values are within this many of their tolerances.
 pub const AGREEMENT_SLACK: f64 = 10.0;
 
@@ -41,6 +43,11 @@ impl Agreement {
     /// Whether the best value is so plainly good that only these runs need agree on it.
     pub fn is_conclusive(&self) -> bool {
         self.hits.iter().any(|hit| hit.is_conclusive)
+    }
+
+    /// Whether they reach a conclusive value so often that they will soon agree on it without help.
+    pub fn will_conclude(&self) -> bool {
+        self.is_conclusive() && self.runs <= RUNS_PER_HIT * self.hits.len()
     }
 
     /// Whether so many runs agree that it does not matter how long the best value took to find.

@@ -196,11 +196,11 @@ impl Search {
 
     /// The arm whose turn it is, if each has `ahead` runs beside those counted.
     ///
-    /// While the first arm agrees with itself, or a scout's best is conclusive, the others wait. Scouts rest while they agree.
+    /// While the first arm agrees with itself, or scouts will soon conclude, the others wait. Scouts rest while they agree.
     fn turn(&self, ahead: &[usize]) -> usize {
         let scout = self.scheduler.first(true).filter(|_| !self.scouts.is_reached());
         match (scout, self.scheduler.first(false)) {
-            (Some(scout), _) if self.scouts.looks_easy() || self.scouts.is_conclusive() => scout,
+            (Some(scout), _) if self.scouts.looks_easy() || self.scouts.will_conclude() => scout,
             (None, Some(first)) if self.full_runs.looks_easy() => first,
             _ => self.scheduler.choose(ahead, scout.is_some()),
         }
