@@ -1,5 +1,6 @@
 //! The native half of the Python package. Results cross as JSON, which `sa_jit/_results.py` wraps.
 
+mod arrays;
 mod errors;
 mod pointwise;
 mod run;
@@ -149,7 +150,7 @@ impl FittedModel {
     fn predict(
         &self,
         py: Python<'_>,
-        data: Data<'_>,
+        data: Data,
         names: Vec<(String, String)>,
     ) -> PyResult<Vec<(String, Vec<f64>)>> {
         shielded(|| {

@@ -1,8 +1,9 @@
 //! Runs on a function that is known only point by point: a Python black box, or a template with this call's data.
 
 use crate::Printed;
+use crate::arrays::Numbers;
 use crate::errors::{as_keyword, refusal, shielded};
-use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
@@ -147,7 +148,7 @@ impl<F: Function> Run<F> {
 }
 
 fn numbers(array: &Bound<'_, PyAny>) -> PyResult<Vec<f64>> {
-    Ok(array.extract::<PyReadonlyArray1<f64>>()?.as_array().to_vec())
+    Ok(array.extract::<Numbers>()?.0)
 }
 
 struct BlackBox {
@@ -244,10 +245,10 @@ impl Template {
         steps: Vec<(String, Vec<usize>)>,
         numbers: Vec<f64>,
         data: Vec<(usize, usize, usize, usize)>,
-        columns: Vec<PyReadonlyArray1<'_, f64>>,
+        columns: Vec<Numbers>,
         outputs: Vec<usize>,
     ) -> PyResult<Self> {
-        let columns = columns.iter().map(|column| column.as_array().to_vec()).collect();
+        let columns = columns.into_iter().map(|column| column.0).collect();
         shielded(|| {
             let template = sa_jit::Template::new(variables, &steps, &numbers, &data, &outputs).map_err(refusal)?;
             Ok(Self { template, columns })

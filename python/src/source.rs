@@ -1,25 +1,25 @@
 //! What a problem is made from. Each struct reads the fields of its namesake in `sa_jit/_sources.py`.
 
+use crate::arrays::Numbers;
 use crate::errors::{refusal, shielded};
-use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use sa_jit::{Builder, Error, Nl, Problem, Table, Trace};
 
 #[derive(FromPyObject)]
-pub enum Cells<'py> {
-    Numbers(PyReadonlyArray1<'py, f64>),
+pub enum Cells {
+    Numbers(Numbers),
     /// The real parts and the imaginary ones.
-    Complex(PyReadonlyArray1<'py, f64>, PyReadonlyArray1<'py, f64>),
+    Complex(Numbers, Numbers),
     Text(Vec<String>),
 }
 
 #[derive(FromPyObject)]
-pub enum Data<'py> {
-    Columns { columns: Vec<(String, Cells<'py>)> },
+pub enum Data {
+    Columns { columns: Vec<(String, Cells)> },
     Files { contents: Vec<Vec<u8>>, sheet: Option<String>, lines: Option<(u64, u64)> },
 }
 
-impl Data<'_> {
+impl Data {
     /// The tables, in which each of the `names` is given to the column with its header.
     pub fn tables(&self, names: &[(String, String)]) -> Result<Vec<Table>, Error> {
         let named = |table| names.iter().try_fold(table, |table: Table, (name, header)| table.name(name, header));
@@ -31,10 +31,8 @@ impl Data<'_> {
                 let mut table = Table::new();
                 for (header, cells) in columns {
                     table = match cells {
-                        Cells::Numbers(numbers) => table.column(header, &numbers.as_array().to_vec())?,
-                        Cells::Complex(re, im) => {
-                            table.complex_column(header, &re.as_array().to_vec(), &im.as_array().to_vec())?
-                        }
+                        Cells::Numbers(numbers) => table.column(header, &numbers.0)?,
+                        Cells::Complex(re, im) => table.complex_column(header, &re.0, &im.0)?,
                         Cells::Text(texts) => table.text_column(header, texts)?,
                     };
                 }
@@ -45,13 +43,13 @@ impl Data<'_> {
 }
 
 #[derive(FromPyObject)]
-enum Setting<'py> {
+enum Setting {
     /// A vector, or the columns of a matrix.
-    Array(Vec<PyReadonlyArray1<'py, f64>>),
+    Array(Vec<Numbers>),
     Number(f64),
 }
 
-impl Setting<'_> {
+impl Setting {
     fn apply(&self, name: &str, builder: Builder) -> Result<Builder, Error> {
         let columns = match self {
             Self::Number(value) => return Ok(builder.set(name, *value)),
@@ -59,23 +57,23 @@ impl Setting<'_> {
         };
         let mut table = Table::new();
         for (column, k) in columns.iter().zip(1..) {
-            table = table.column(&format!("c{k}"), &column.as_array().to_vec())?;
+            table = table.column(&format!("c{k}"), &column.0)?;
         }
         builder.array(name, &table)
     }
 }
 
 #[derive(FromPyObject)]
-struct Formula<'py> {
+struct Formula {
     text: String,
-    settings: Vec<(String, Setting<'py>)>,
+    settings: Vec<(String, Setting)>,
     shown: Vec<String>,
-    data: Option<Data<'py>>,
+    data: Option<Data>,
     column_names: Vec<(String, String)>,
     condition: Option<String>,
 }
 
-impl Formula<'_> {
+impl Formula {
     fn builder(&self) -> Result<Builder, Error> {
         let mut builder = Problem::builder(&self.text);
         for (name, setting) in &self.settings {
@@ -94,11 +92,11 @@ impl Formula<'_> {
 
 /// The fields of a [`Trace`].
 #[derive(FromPyObject)]
-struct Recording<'py> {
+struct Recording {
     variables: Vec<(String, f64, f64, bool)>,
     steps: Vec<(String, Vec<usize>)>,
     numbers: Vec<f64>,
-    columns: Vec<PyReadonlyArray1<'py, f64>>,
+    columns: Vec<Numbers>,
     objective: usize,
     rows: Vec<(String, usize, f64, f64)>,
     observed: Option<usize>,
@@ -118,14 +116,14 @@ pub struct Unread(pub Builder);
 #[pymethods]
 impl Unread {
     #[staticmethod]
-    fn from_formula(formula: Formula<'_>) -> PyResult<Self> {
+    fn from_formula(formula: Formula) -> PyResult<Self> {
         shielded(|| formula.builder().map(Self).map_err(refusal))
     }
 
     #[staticmethod]
-    fn from_recording(recording: Recording<'_>) -> PyResult<Self> {
+    fn from_recording(recording: Recording) -> PyResult<Self> {
         let Recording { variables, steps, numbers, columns, objective, rows, observed } = recording;
-        let columns = columns.iter().map(|column| column.as_array().to_vec()).collect();
+        let columns = columns.into_iter().map(|column| column.0).collect();
         let trace = Trace { variables, steps, numbers, columns, objective, rows, observed };
         shielded(|| Builder::of_trace(trace).map(Self).map_err(refusal))
     }

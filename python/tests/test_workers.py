@@ -6,6 +6,7 @@ import struct
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from dask.distributed import Client, LocalCluster
 from pytest import approx
@@ -88,3 +89,18 @@ def test_searches_pool_their_evidence():
     assert pooled.run.chains == sum(one.run.chains for one in each)
     assert pooled.run.agreeing == sum(one.run.agreeing for one in each if one.value == approx(pooled.value))
     assert f"{pooled.run.agreeing} of {pooled.run.chains}" in str(pooled)
+
+
+def test_arrays_that_are_not_aligned_are_read_as_they_are():
+    """Dask's results lie anywhere in a message, and so do the fields of packed records."""
+    records = np.zeros(4, dtype=[("flag", "u1"), ("x", "f8"), ("y", "f8")])
+    records["x"], records["y"] = [1, 2, 3, 4], [3, 5, 7, 9]
+    assert not records["x"].flags.aligned
+
+    def residuals(x):
+        records["y"] = [simulator(x) - LEAST, 0, 0, 0]
+        return records["y"]
+
+    fitted = sa_jit.fit("y ~ a x + b", {"x": records["x"], "y": records["y"]})
+    assert (fitted.params["a"], fitted.params["b"]) == approx((2, 1))
+    assert simulator(optimize.least_squares(residuals, [-2.0]).x) == approx(LEAST)
