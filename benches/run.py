@@ -17,6 +17,7 @@ import fitting
 import integers
 import kinetics
 import mapping
+import ordering
 import porting
 import proving
 import releases
@@ -40,6 +41,8 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "constraints": fitting.constraints,
     "control": control.beside_ipopt,
     "integers": integers.beside_highs,
+    "tours": ordering.tours,
+    "moves": ordering.moves,
     "scripting": scripting.sweep_and_calls,
     "everyday": everyday.beside_scipy,
     "drop-in": porting.drop_in,

@@ -12,6 +12,8 @@ pub const TERMS: u64 = 4_000_000;
 /// Pieces of formula once sums and functions are written out.
 pub const EXPANDED_SIZE: u64 = 30_000_000;
 pub const VARIABLES: usize = 200_000;
+/// Elements of all permutations. A term that reads two of them is tabulated for each pair of values.
+pub const PERMUTED: usize = 5_000;
 pub const CONSTRAINTS: usize = 300_000;
 /// Operations in all constraints, where what several have in common counts in each.
 pub const CONSTRAINT_SIZE: usize = 6_000_000;

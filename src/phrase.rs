@@ -20,6 +20,7 @@ pub enum OptionName {
     Theta,
     Time,
     Tol,
+    Where,
 }
 
 /// What a message suggests for an option.
@@ -71,6 +72,7 @@ impl Mention {
 pub fn in_rust(Mention(option, example): &Mention) -> String {
     let method = match option {
         OptionName::Array | OptionName::Data | OptionName::Set => format!("Builder::{}", option.word()),
+        OptionName::Where => "Builder::rows_where".into(),
         OptionName::At => "Problem::eval".into(),
         OptionName::Column => "Table::name".into(),
         OptionName::Lines | OptionName::Sheet => "Table::read".into(),

@@ -147,12 +147,7 @@ fn os_error(failure: Failure) -> PyErr {
 #[pymethods]
 impl FittedModel {
     /// Each response's label and its values on other data.
-    fn predict(
-        &self,
-        py: Python<'_>,
-        data: Data,
-        names: Vec<(String, String)>,
-    ) -> PyResult<Vec<(String, Vec<f64>)>> {
+    fn predict(&self, py: Python<'_>, data: Data, names: Vec<(String, String)>) -> PyResult<Vec<(String, Vec<f64>)>> {
         shielded(|| {
             let tables = data.tables(&names).map_err(refusal)?;
             let curves = self.0.curves().expect("a fit that was not read from JSON has its model");

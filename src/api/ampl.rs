@@ -108,9 +108,11 @@ impl Nl {
 
 impl Problem {
     /// A dual solution for the first rows: the objective's derivative by each one's right side, where that is unique.
-    /// A model with integers has none.
+    /// A model with integers or logic has none.
     fn duals(&self, outcome: &Outcome, rows: usize) -> Option<Vec<f64>> {
-        if self.minimised.variables.iter().any(|variable| variable.integer) {
+        if self.minimised.variables.iter().any(|variable| variable.integer)
+            || self.model.rows.iter().any(|row| row.is_logic)
+        {
             return None;
         }
         let multipliers = outcome.minima.first()?.multipliers.as_ref()?;

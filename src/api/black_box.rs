@@ -103,6 +103,7 @@ impl Task {
             let active = excess > -ACTIVE * value.abs().max(1.0);
             Constraint {
                 label: format!("constraint {k}"),
+                name: None,
                 active,
                 violation: finite(excess.max(0.0)),
                 multiplier: None,
@@ -175,6 +176,7 @@ impl Task {
             target_met: self.target.map(|_| outcome.end == End::Target),
             shown: Values::new(&Arc::from([]), []),
             constraints: best.map_or_else(Vec::new, |best| self.constraints_at(best)),
+            bound_multipliers: Default::default(),
             std_errors: None,
             shown_errors: None,
             intervals: None,

@@ -116,7 +116,9 @@ impl Problem {
     /// at which it does not, or else refuses.
     pub(super) fn without_doubt(&self, mut outcome: Outcome, budget: &Budget) -> Result<Outcome, Error> {
         self.check_range(&outcome)?;
-        if outcome.status() != Status::Minimum || outcome.claim.is_proved() || outcome.logarithm.is_some() {
+        // A point next to a permutation is none.
+        let is_settled = outcome.claim.is_proved() || outcome.logarithm.is_some() || self.model.has_permutations();
+        if outcome.status() != Status::Minimum || is_settled {
             return Ok(outcome);
         }
         let Some(best) = outcome.minima.first_mut() else { return Ok(outcome) };

@@ -63,7 +63,8 @@ impl Problem {
                 solution.minima = if minima.len() > solution.minima.len() { minima } else { solution.minima };
                 solution.other_extrema = maxima;
             }
-            return Ok((Solution { constraints: self.constraints_of(&outcome)?, ..solution }, outcome));
+            let (constraints, bound_multipliers) = self.constraints_of(&outcome, &budget.with_grace())?;
+            return Ok((Solution { constraints, bound_multipliers, ..solution }, outcome));
         }
         let method_option = options.spell(OptionName::Method.with(choices.method));
         self.refuse_constraints(&method_option)?;
@@ -171,6 +172,7 @@ impl Problem {
             target_met: None,
             shown: self.shown(&outcome.minima.first().map_or(Vec::new(), |best| self.model.chosen(&best.at.x))),
             constraints: Vec::new(),
+            bound_multipliers: Default::default(),
             std_errors: None,
             shown_errors: None,
             intervals: None,

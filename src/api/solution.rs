@@ -42,6 +42,10 @@ result! {
         shown: Values => &Values,
         /// How each constraint stands at that point.
         constraints: Vec<Constraint> => &[Constraint],
+        /// For each continuous variable that is at a bound, how fast the best value gets better as that bound is loosened,
+        /// if the first-order conditions leave that just one value.
+        #[serde(default)]
+        bound_multipliers: Values => &Values,
         /// On request, the roots of the diagonal of the inverse Hessian; NaN for a variable that is whole or at a bound.
         std_errors: Option<Values> => Option<&Values>,
         /// With those, the standard errors of the definitions that are shown.

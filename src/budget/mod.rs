@@ -310,6 +310,10 @@ impl Budget {
         self.deadline.is_some()
     }
 
+    pub fn seconds_left(&self) -> Option<f64> {
+        self.deadline.map(|deadline| (deadline - self.seconds()).max(0.0))
+    }
+
     pub fn seconds(&self) -> f64 {
         #[cfg(test)]
         if let Some(seconds) = counted::seconds() {

@@ -3,7 +3,7 @@
 use super::fractions::LinearProgram;
 use super::outcome::{Findings, Outcome};
 use super::task::{Budgets, Request};
-use super::{convex, kinked, linear, logarithmic, pieces, rescale};
+use super::{convex, kinked, linear, logarithmic, logic, orders, pieces, rescale};
 use crate::budget::{Budget, SEARCH_SHARE};
 use crate::error::Error;
 use crate::ir::curvature::are_loops_simple;
@@ -21,10 +21,12 @@ pub fn solve(
     budget: &Budget,
 ) -> Result<Outcome, Error> {
     let as_typed = || Ok(findings(model, compile, request.clone(), budget)?.judged(&request.standard));
-    logarithmic::solve(model, &request, as_typed, |logarithm, request| {
-        let compile = || Ok(budget.prepare(|| Nlp::new(logarithm.clone()))?.into());
-        findings(logarithm, compile, request, &budget.unwatched())
-    })
+    logarithmic::solve(model, &request, as_typed, |logarithm, request| derived(logarithm, request, budget))
+}
+
+/// The findings for a model that was made from the one asked for.
+fn derived(model: &Model, request: Request, budget: &Budget) -> Result<Findings, Error> {
+    findings(model, || Ok(budget.prepare(|| Nlp::new(model.clone()))?.into()), request, &budget.unwatched())
 }
 
 fn findings(
@@ -34,6 +36,12 @@ fn findings(
     budget: &Budget,
 ) -> Result<Findings, Error> {
     let budgets = Budgets { searching: budget.share_of_time(SEARCH_SHARE), concluding: budget.with_grace() };
+    if model.has_permutations() {
+        return orders::solve(model, derived, &request, &budgets);
+    }
+    if model.rows.iter().any(|row| row.is_logic) {
+        return logic::solve(model, derived, &request, &budgets);
+    }
     if linear::suits(model) {
         let nlp = compile()?;
         return linear::solve(&nlp, &request, &budgets).map_or_else(|| rescale::solve(nlp, request, &budgets), Ok);

@@ -3,6 +3,7 @@
 //! minimum at all.
 
 pub mod annealing;
+mod cases;
 mod check;
 mod convex;
 mod diagnosis;
@@ -11,8 +12,10 @@ mod fractions;
 mod kinked;
 mod linear;
 mod logarithmic;
+mod logic;
 mod minima;
 mod nearest;
+mod orders;
 mod outcome;
 mod outward;
 mod overlooked;

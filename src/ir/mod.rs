@@ -4,6 +4,7 @@ pub mod ad;
 mod column;
 mod constant;
 pub mod curvature;
+mod entries;
 pub mod func;
 mod graph;
 pub mod hc4;

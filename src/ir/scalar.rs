@@ -2,7 +2,7 @@
 
 use super::func::{self, Func};
 use super::recipe::Step;
-use super::{Constant, Datum, real};
+use super::{Column, Constant, Datum, real};
 use crate::interval::{Decoration, Interval};
 use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
@@ -13,6 +13,10 @@ pub trait Totals: Send + Sync + std::panic::RefUnwindSafe {
     fn ranges(&self, arguments: &[Interval]) -> Arc<[Interval]>;
     /// The operations on vectors in one pass.
     fn size(&self) -> usize;
+    /// The entries, if the one sum only picks from a table.
+    fn entries(&self) -> Option<&Column> {
+        None
+    }
 }
 
 impl std::fmt::Debug for dyn Totals {

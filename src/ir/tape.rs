@@ -319,9 +319,12 @@ impl Tape {
         }
         let mut passes: Vec<Pass<T>> = Vec::new();
         for &node in &self.nodes {
-            let Node::Total(k, list) = node else {
-                values.push(self.result(node, inputs, values));
-                continue;
+            let (k, list) = match node {
+                Node::Total(k, list) if self.loops[k as usize].totals.entries().is_none() => (k, list),
+                _ => {
+                    values.push(self.result(node, inputs, values));
+                    continue;
+                }
             };
             let Loop { totals, place, .. } = &*self.loops[k as usize];
             if let Some(pass) = passes.iter().rfind(|pass| Arc::ptr_eq(pass.totals, totals) && pass.arguments == list) {

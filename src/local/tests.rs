@@ -170,7 +170,7 @@ fn a_two_sided_row_holds_at_either_end_or_at_neither() {
     for (distance, radius) in [(0.5, 1.0), (1.5, 1.5), (5.0, 2.0)] {
         let mut ring = model(&format!("(x - 0.6*{distance})^2 + (y - 0.8*{distance})^2"));
         ring.row_values = model("x^2 + y^2").formula;
-        ring.rows.push(crate::model::Row { label: "ring".into(), allowed: Interval::new(1.0, 4.0) });
+        ring.rows.push(crate::model::Row::new("ring".into(), Interval::new(1.0, 4.0)));
         let solver = Solver::new(Nlp::new(ring).unwrap().into()).unwrap();
         let region = &solver.nlp.region;
         let budget = Budget::plain();

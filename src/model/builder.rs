@@ -3,10 +3,12 @@
 //! A front end adds variables, builds expressions of them in the graph, and names the objective and the rows. Names
 //! are only labels for reports: what belongs together is said by [`Builder::array`].
 
+use super::logic::{self, OpenEdge};
 use super::nonlinear_program::{Model, Row};
 use super::variable::{Element, Variable, label};
 use crate::interval::Interval;
-use crate::ir::{Constant, Graph, Id, Tape};
+use crate::ir::{Constant, Graph, Id, Node, Tape};
+use crate::limits;
 
 /// An array of variables: a vector, a matrix, or one of higher rank.
 #[derive(Clone, Copy)]
@@ -67,8 +69,52 @@ impl Builder {
 
     /// Adds the constraint that `value` is within `allowed`.
     pub fn row(&mut self, label: String, value: Id, allowed: Interval) {
-        self.rows.push(Row { label, allowed });
+        self.add_row(Row::new(label, allowed), value);
+    }
+
+    pub fn add_row(&mut self, row: Row, value: Id) {
+        self.rows.push(row);
         self.row_values.push(value);
+    }
+
+    pub fn row_value(&self, row: usize) -> Id {
+        self.row_values[row]
+    }
+
+    /// Makes each of these rows say that its condition, which is 1 or 0, holds. The variables must have their bounds.
+    /// Fails with the place in the list of one whose points are no closed set.
+    pub fn require(&mut self, conditions: &[(usize, Id)]) -> Result<(), (usize, OpenEdge)> {
+        if conditions.is_empty() {
+            return Ok(());
+        }
+        let truths = self.graph.extract(&conditions.iter().map(|&(_, truth)| truth).collect::<Vec<_>>());
+        let values = self.graph.import(&logic::violations(&truths, &self.variables)?, Graph::input);
+        for (&(j, _), value) in conditions.iter().zip(values) {
+            self.row_values[j] = value;
+            self.rows[j].allowed = -Interval::NON_NEGATIVE;
+            self.rows[j].is_logic = true;
+        }
+        Ok(())
+    }
+
+    /// Makes a permutation of numbers that must all differ, if they are integer variables with just enough values for that.
+    pub fn make_permutation(&mut self, members: &[Id]) -> bool {
+        let number = |&id: &Id| if let Node::Input(i) = self.graph[id] { Some(i as usize) } else { None };
+        let Some(mut numbers) = members.iter().map(number).collect::<Option<Vec<usize>>>() else { return false };
+        numbers.sort_unstable();
+        numbers.dedup();
+        let variables = || numbers.iter().map(|&i| &self.variables[i]);
+        let is_plain =
+            |variable: &Variable| variable.integer && variable.choices.is_none() && variable.permutation.is_none();
+        let values =
+            variables().map(Variable::range).reduce(Interval::hull).map_or(0.0, |hull| hull.hi - hull.lo + 1.0);
+        let permuted = self.variables.iter().filter(|variable| variable.permutation.is_some()).count() + members.len();
+        let suits = numbers.len() == members.len() && values == members.len() as f64 && permuted <= limits::PERMUTED;
+        if !suits || !variables().all(is_plain) {
+            return false;
+        }
+        numbers.iter().for_each(|&i| self.variables[i].permutation = Some(numbers[0]));
+        true
     }
 
     /// Adds the constraint that `value` is between two ends, which stand for the decimals that they print as.

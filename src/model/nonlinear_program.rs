@@ -17,7 +17,17 @@ pub const FEASIBLE: f64 = 1e-9;
 #[derive(Clone, Debug)]
 pub struct Row {
     pub label: String,
+    /// What the problem calls it.
+    pub name: Option<String>,
     pub allowed: Interval,
+    /// Whether its value is a tree of comparisons, as [`logic`](super::logic) builds it.
+    pub is_logic: bool,
+}
+
+impl Row {
+    pub fn new(label: String, allowed: Interval) -> Self {
+        Self { label, name: None, allowed, is_logic: false }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

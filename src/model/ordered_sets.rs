@@ -57,7 +57,7 @@ impl Model {
             }
             for (value, allowed) in rows {
                 outputs.push(value);
-                self.rows.push(Row { label: format!("special ordered set {number}"), allowed });
+                self.rows.push(Row::new(format!("special ordered set {number}"), allowed));
             }
         }
         self.with_outputs(&g, &outputs)

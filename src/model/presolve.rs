@@ -50,7 +50,7 @@ impl Presolved {
 }
 
 /// How an output depends on each variable that it reads: by a constant slope, or else in some other way.
-fn slopes(tape: &Tape) -> Vec<Vec<(usize, Option<f64>)>> {
+pub(super) fn slopes(tape: &Tape) -> Vec<Vec<(usize, Option<f64>)>> {
     let mut extract = tape.extractor();
     let of_output = |&output: &Id| {
         let mut slopes = Vec::new();

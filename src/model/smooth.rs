@@ -170,7 +170,7 @@ impl Model {
         for (greater, less) in new_rows {
             let difference = tape.push(Node::Sub(greater, less));
             tape.outputs.push(difference);
-            model.rows.push(Row { label: String::new(), allowed: Interval::NON_NEGATIVE });
+            model.rows.push(Row::new(String::new(), Interval::NON_NEGATIVE));
         }
         let is_linear = !lifted.iter().any(|id| preferences[id.index()].needs_range);
         let (graph, outputs) = Graph::of(&tape.extract(&tape.outputs));

@@ -31,7 +31,7 @@ fn random_model(random: &mut Random) -> Model {
     Model {
         formula: extract(&[objective]),
         row_values: extract(&values),
-        rows: vec![Row { label: String::new(), allowed: Interval::UNIT }; values.len()],
+        rows: vec![Row::new(String::new(), Interval::UNIT); values.len()],
         ..model(&format!("sum(x[i]^2, i = 1..{VARIABLES})"))
     }
 }
@@ -143,7 +143,7 @@ fn numbers_in_loops_keep_their_enclosures() {
 fn a_two_sided_row_is_broken_past_either_end() {
     let mut band = model("x + y");
     band.row_values = model("x - y").formula;
-    band.rows.push(Row { label: String::new(), allowed: Interval::new(-1.0, 2.0) });
+    band.rows.push(Row::new(String::new(), Interval::new(-1.0, 2.0)));
     let nlp = Nlp::new(band).unwrap();
     let violation = |x: [f64; 2]| nlp.constraints.violation(&x, &nlp.region);
     assert_eq!([[1.0, 4.0], [1.0, 2.0], [2.0, 1.0], [7.0, 1.0]].map(violation), [2.0 / 6.0, 0.0, 0.0, 4.0 / 10.0]);

@@ -15,6 +15,7 @@ mod hopping;
 mod interior;
 mod method;
 mod moves;
+pub mod orders;
 mod pool;
 mod run;
 mod sampled;

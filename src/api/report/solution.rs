@@ -173,12 +173,20 @@ impl Solution {
         if !self.constraints.is_empty() {
             writeln!(f, "Active constraints: {} of {}.", active.len(), self.constraints.len())?;
         }
-        active.iter().take(MOST_ACTIVE).try_for_each(|constraint| match constraint.multiplier {
-            Some(multiplier) => writeln!(f, "  {}: multiplier {}", constraint.label, brief(multiplier)),
-            None if self.status != Status::Infeasible => writeln!(f, "  {}", constraint.label),
-            None => writeln!(f, "  {}: broken by {}", constraint.label, text::value(constraint.violation)),
-        })?;
-        text::more(f, active.len(), MOST_ACTIVE)
+        for constraint in active.iter().take(MOST_ACTIVE) {
+            let title = constraint.name.as_ref().unwrap_or(&constraint.label);
+            match constraint.multiplier {
+                Some(multiplier) => writeln!(f, "  {title}: multiplier {}", brief(multiplier)),
+                None if self.status != Status::Infeasible => writeln!(f, "  {title}"),
+                None => writeln!(f, "  {title}: broken by {}", text::value(constraint.violation)),
+            }?;
+        }
+        text::more(f, active.len(), MOST_ACTIVE)?;
+        if self.bound_multipliers.as_slice().is_empty() {
+            return Ok(());
+        }
+        let each = self.bound_multipliers.iter().map(|(name, multiplier)| format!("{} for {name}", brief(multiplier)));
+        writeln!(f, "Multipliers of active bounds: {}.", text::shortened(each, MOST_ACTIVE))
     }
 
     fn others(&self, f: &mut Formatter) -> Result {

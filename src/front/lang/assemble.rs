@@ -1,8 +1,9 @@
 //! Puts the statements together into a model.
 
-use super::ast::{Comparison, Comparisons, Definition, Expr, Range, Statement};
+use super::ast::{Definition, Statement};
 use super::context::Context;
-use super::expand::{Expander, Placeholder, Value};
+use super::expand::{Expander, Placeholder};
+use super::rows::{self, Pending};
 use super::token::Name;
 use super::variables::natural_key;
 use super::vocabulary::nearest;
@@ -11,14 +12,11 @@ use crate::error::{Error, ErrorKind, Span};
 use crate::front::{OddRoots, Parsed};
 
 use crate::interval::{Decoration, Interval};
-use crate::ir::{Id, Node};
-use crate::model::check_row_count;
+use crate::ir::Id;
 use crate::model::regression::Regression;
 
 /// Past this many, unused definitions are not worth naming one by one.
 const MOST_WARNINGS: usize = 10;
-/// In bytes, of a constraint's text.
-const LONGEST_LABEL: usize = 200;
 
 /// `implied` is the definition to minimise if no objective is stated.
 pub fn assemble(
@@ -30,7 +28,7 @@ pub fn assemble(
     let definitions: Vec<&Definition> =
         statements.iter().filter_map(|s| if let Statement::Definition(d) = s { Some(d) } else { None }).collect();
     let implied = definitions.iter().copied().find(|definition| Some(&definition.name) == implied);
-    let (mut expander, (mut regression, strict_rows)) =
+    let (mut expander, (mut regression, pending)) =
         Expander::rehearsed(statements, context, |expander| formulas(expander, statements, implied))?;
     let count = expander.model.variables.len();
     expander.in_bound = true;
@@ -40,6 +38,7 @@ pub fn assemble(
         }
     }
     bounds::settle(&mut expander)?;
+    let strict_rows = pending.settle(&mut expander)?;
     let mut shown = Vec::new();
     for name in &context.show {
         let definition =
@@ -83,12 +82,20 @@ pub fn assemble(
     })
 }
 
-/// Writes out the objective, the equations or the model, and the constraints. Returns the rows that are strict too.
+/// Writes out the objective, the equations or the model, and the constraints.
 fn formulas<'a>(
     expander: &mut Expander<'a>,
     statements: &'a [Statement],
     implied: Option<&'a Definition>,
-) -> Result<(Regression, Vec<usize>), Error> {
+) -> Result<(Regression, Pending), Error> {
+    let mut pending = Pending::default();
+    for statement in statements {
+        if let Statement::Bounds(bounds) = statement
+            && bounds.is_permutation
+        {
+            bounds.targets.iter().try_for_each(|target| pending.permutation(expander, target))?;
+        }
+    }
     let mut regression = Regression::default();
     if expander.context.solve {
         equations(expander, statements)?;
@@ -97,18 +104,12 @@ fn formulas<'a>(
     } else {
         objective(expander, statements, implied)?;
     }
-    let mut strict_rows = Vec::new();
     for statement in statements {
-        if let Statement::Constraints(chains, ranges) = statement {
-            strict_rows.extend(constraints(expander, chains, ranges)?);
+        if let Statement::Constraints(constraints) = statement {
+            pending.constraints(expander, constraints)?;
         }
     }
-    Ok((regression, strict_rows))
-}
-
-/// Refuses `count` more rows, if there is no room for them.
-fn expect_rows(expander: &Expander, count: usize, span: Span) -> Result<(), Error> {
-    check_row_count(expander.model.row_count() + count).map_err(|why| span.error(why.message()))
+    Ok((regression, pending))
 }
 
 /// In a system to solve, a formula that stands alone is to be zero.
@@ -117,7 +118,7 @@ fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Re
         match statement {
             Statement::Objective { maximize: false, formula, span } if span.start == formula.span.start => {
                 let value = expander.value(formula)?;
-                rows(expander, value, true, &format!("{formula} == 0"), *span)?;
+                rows::zero(expander, value, &format!("{formula} == 0"), *span)?;
             }
             Statement::Objective { span, .. } | Statement::Model { span, .. } => {
                 return Err(span
@@ -157,6 +158,11 @@ fn objective<'a>(
             expander.model.objective(formula, false);
             Ok(())
         }
+        _ if statements.iter().any(|statement| matches!(statement, Statement::Constraints(_))) => {
+            let help =
+                "to solve equations, run `sa-jit solve`; for any point that meets the constraints, add `minimize 0`";
+            Err(Error::new("there are constraints, but no formula to minimise").with_help(help))
+        }
         _ => Err(Error::new("there is no formula to minimise").with_help("try `sa-jit \"x^4 - 3x^2 + 0.5x\"`")),
     }
 }
@@ -179,77 +185,6 @@ fn check_defined(expander: &mut Expander) -> Result<(), Error> {
     };
     let error = spans[at].error("this may be undefined within the bounds, which `fmax` and `fmin` would pass over");
     Err(error.with_help("write `max` or `min` to leave such points out, or choose with `if`"))
-}
-
-/// Asks each element of a value to be zero, or else to be at most zero.
-fn rows(expander: &mut Expander, value: Value, is_equality: bool, text: &str, span: Span) -> Result<(), Error> {
-    let cut = text.floor_char_boundary(LONGEST_LABEL);
-    let text = format!("{}{}", &text[..cut], if cut < text.len() { "..." } else { "" });
-    let label = [vec![text], expander.indices_now()].concat().join(", ");
-    let elements = expander.items(value);
-    let is_array = expander.array(value).is_some();
-    expander.spend_terms(if is_array { elements.len() as u64 } else { 0 }, span)?;
-    expect_rows(expander, elements.len(), span)?;
-    for (element, k) in elements.into_iter().zip(1..) {
-        let label = if is_array { format!("{label}, element {k}") } else { label.clone() };
-        match element {
-            Value::Complex(re, im) if is_equality => {
-                expander.model.row(format!("{label}, real part"), re, Interval::ZERO);
-                expander.model.row(format!("{label}, imaginary part"), im, Interval::ZERO);
-            }
-            _ => {
-                let value = expander.real(element, span)?;
-                let allowed = Interval::new(if is_equality { 0.0 } else { f64::NEG_INFINITY }, 0.0);
-                for (group, value) in expander.for_each_group(value) {
-                    expander.model.row(format!("{label}{group}"), value, allowed);
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-/// Returns the rows that are strict, which only a system to solve may have.
-fn constraints<'a>(
-    expander: &mut Expander<'a>,
-    chains: &'a [Comparisons],
-    ranges: &'a [Range],
-) -> Result<Vec<usize>, Error> {
-    let mut strict_rows = Vec::new();
-    let repeats = expander.combinations(ranges)?;
-    for chain in chains {
-        expect_rows(expander, repeats * chain.rest.len(), chain.first.span)?;
-        let sides: Vec<&Expr> = std::iter::once(&chain.first).chain(chain.rest.iter().map(|(_, side)| side)).collect();
-        // A product is printed as what it has turned out to be, so the texts wait for the first expansion.
-        let mut texts: Vec<String> = Vec::new();
-        expander.each(ranges, &mut |expander| {
-            for (k, (left, comparison, right)) in expander.pairs(chain)?.into_iter().enumerate() {
-                let span = sides[k].span.to(sides[k + 1].span);
-                let is_strict = matches!(comparison, Comparison::Less | Comparison::Greater);
-                if comparison == Comparison::NotEqual || (is_strict && !expander.context.solve) {
-                    let message =
-                        format!("a constraint cannot use `{comparison}`, since its edge could not be reached");
-                    return Err(chain.first.span.error(message).with_help("use `<=`, `>=` or `==`"));
-                }
-                let value = match comparison {
-                    Comparison::GreaterEqual | Comparison::Greater => {
-                        expander.arithmetic(Node::Sub, right, left, span)?
-                    }
-                    _ => expander.arithmetic(Node::Sub, left, right, span)?,
-                };
-                if texts.len() == k {
-                    texts.push(format!("{} {comparison} {}", sides[k], sides[k + 1]));
-                }
-                let first = expander.model.row_count();
-                rows(expander, value, comparison == Comparison::Equal, &texts[k], span)?;
-                if is_strict {
-                    strict_rows.extend(first..expander.model.row_count());
-                }
-            }
-            Ok(())
-        })?;
-    }
-    Ok(strict_rows)
 }
 
 fn unused_definitions(expander: &Expander, statements: &[Statement], text: &str) -> Result<Vec<String>, Error> {

@@ -86,6 +86,20 @@ pub enum Condition {
     Not(Box<Condition>),
     All(Vec<Condition>),
     Any(Vec<Condition>),
+    Implies(Box<[Condition; 2]>),
+}
+
+/// One item of a list of constraints.
+pub enum Requirement {
+    Compare(Comparisons),
+    Logic(Condition, Span),
+    AllDifferent(Vec<Expr>, Vec<Range>, Span),
+}
+
+pub struct Constraints {
+    pub name: Option<Name>,
+    pub all: Vec<Requirement>,
+    pub ranges: Vec<Range>,
 }
 
 /// `index = from..to`.
@@ -93,6 +107,8 @@ pub struct Range {
     pub index: Name,
     pub from: Expr,
     pub to: Expr,
+    /// What a value of the index must meet, given those of the ranges before it.
+    pub conditions: Vec<(Condition, Span)>,
 }
 
 /// Variables named in bounds or a declaration: `x`, `x[i]` or `p[1..n, 2]`.
@@ -119,6 +135,7 @@ pub struct Bounds {
     /// A list of the values that they may take.
     pub choices: Option<Expr>,
     pub integer: bool,
+    pub is_permutation: bool,
     pub ranges: Vec<Range>,
 }
 
@@ -134,7 +151,7 @@ pub enum Statement {
     },
     /// Declarations too, which may have neither end.
     Bounds(Bounds),
-    Constraints(Vec<Comparisons>, Vec<Range>),
+    Constraints(Constraints),
     Objective {
         maximize: bool,
         formula: Expr,

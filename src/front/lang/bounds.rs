@@ -7,6 +7,7 @@ use super::vocabulary::nearest;
 use crate::error::{Error, Span};
 use crate::ir::Constant;
 use crate::model::{Bound, Variable, label};
+use crate::phrase::{OptionName, phrase};
 use std::sync::Arc;
 
 /// What one statement says of each of its variables. An end has one number for all, or one for each.
@@ -167,6 +168,11 @@ pub fn settle(expander: &mut Expander) -> Result<(), Error> {
 }
 
 fn not_a_variable(expander: &Expander, name: &str, span: Span) -> Error {
+    if expander.context.columns.iter().any(|(column, _)| column == name) {
+        let error = span.error(format!("`{name}` is a column of the data, so it has no bounds"));
+        let rows = OptionName::Where.with(format!("\"{name} > 3\""));
+        return error.with_help(phrase!["to use only some rows, choose them as in ", rows]);
+    }
     if expander.is_defined(name) {
         return span
             .error(format!("`{name}` is defined, so it is not a variable"))

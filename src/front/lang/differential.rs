@@ -107,3 +107,8 @@ pub fn mark(statements: &mut [Vec<Token>], states: &[(Name, Span)], context: &Co
         });
     }
 }
+
+/// Whether [`mark`] has found a statement to be an initial value.
+pub fn is_initial(tokens: &[Token]) -> bool {
+    tokens.get(2).is_some_and(|third| matches!(&third.kind, Kind::Symbol(symbol) if &**symbol == INITIALLY))
+}

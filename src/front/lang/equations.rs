@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::names::is_product_of;
 use super::outline::{definition, ranges_start, variable_list};
-use super::token::{Joint, Kind, Name, Token, span_of};
+use super::token::{Kind, Name, Token, span_of};
 use super::vocabulary::{COMPARISONS, CONSTANTS, is_callable, is_keyword};
 use super::words::spelled;
 use crate::error::Error;
@@ -43,7 +43,7 @@ fn count_names<'t>(tokens: &'t [Token], counts: &mut FxHashMap<&'t str, usize>) 
     }
 }
 
-/// Makes a constraint of each `NAME = ...` whose left side is made of variables: `xy = 4` beside `x` and `y`, and among
+/// Makes a constraint of each `NAME = ...` whose left side is made of variables: `xy = 4` or `xy >= 4` beside `x` and `y`, and among
 /// equations `h = 2` where `h` has bounds.
 pub fn mark_variables(statements: &mut [Vec<Token>], context: &Context) -> Result<(), Error> {
     let mut counts = FxHashMap::default();
@@ -59,6 +59,13 @@ pub fn mark_variables(statements: &mut [Vec<Token>], context: &Context) -> Resul
     let mut among_equations = context.solve;
     for (k, tokens) in statements.iter().enumerate() {
         among_equations |= tokens[0].is("subject");
+        if let [first, comparison, ..] = &tokens[..]
+            && let Some(name) = first.name().filter(|name| comparison.is_any(&["<=", ">="]) && counts[&***name] == 1)
+            && is_variable(name)
+            && is_product_of(name, is_value).is_some_and(|factors| factors.iter().any(|&f| is_variable(f)))
+        {
+            equations.push(k);
+        }
         let Some((name, None, _)) = definition(tokens) else { continue };
         if context.show.iter().any(|shown| **shown == *name) || context.given_names().any(|given| given == &*name) {
             continue;
@@ -86,9 +93,10 @@ pub fn mark_variables(statements: &mut [Vec<Token>], context: &Context) -> Resul
     }
     for k in equations {
         let span = span_of(&statements[k][..1], Default::default());
-        let keyword = |word: &str| Token { kind: Kind::Name(word.into()), span, joint: Joint::Spaced };
-        statements[k][1].kind = Kind::Symbol("==".into());
-        statements[k].splice(..0, [keyword("subject"), keyword("to")]);
+        if statements[k][1].is("=") {
+            statements[k][1].kind = Kind::Symbol("==".into());
+        }
+        statements[k].splice(..0, ["subject", "to"].map(|word| Token::word(word, span)));
     }
     Ok(())
 }

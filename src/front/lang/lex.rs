@@ -1,7 +1,7 @@
 //! Runs the grammar, and checks that brackets match.
 
 use super::quotes;
-use super::token::{Bracket, Joint, Kind, Token};
+use super::token::{Bracket, Joint, Kind, OPEN_END, Token};
 use super::unicode::{Plain, SEAM};
 use crate::budget::{NODE_WORK, checkpoint};
 use crate::error::{Error, Span};
@@ -74,7 +74,7 @@ fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain, typed:
         let kind = match pair.as_rule() {
             Rule::number => Kind::Number(text.replace('_', "").into()),
             Rule::name => Kind::Name(text.into()),
-            Rule::group => group(pair, plain, typed)?,
+            Rule::group => group(pair, tokens.last().is_some_and(|last| last.is_any(&["in", "\\in"])), plain, typed)?,
             Rule::text => Kind::Text(quotes::inside(&typed[span.start..span.end]).into()),
             Rule::stray_close => {
                 return Err(span
@@ -89,7 +89,8 @@ fn tokens<'a>(pairs: impl Iterator<Item = Pair<'a, Rule>>, plain: &Plain, typed:
     Ok(tokens)
 }
 
-fn group(pair: Pair<Rule>, plain: &Plain, typed: &str) -> Result<Kind, Error> {
+/// The brackets of a range need not match.
+fn group(pair: Pair<Rule>, is_range: bool, plain: &Plain, typed: &str) -> Result<Kind, Error> {
     let mut parts = pair.into_inner();
     let open = parts.next().expect("a group starts with its bracket");
     let (bracket, wanted) = match open.as_str() {
@@ -100,9 +101,15 @@ fn group(pair: Pair<Rule>, plain: &Plain, typed: &str) -> Result<Kind, Error> {
     };
     match parts.next_back().filter(|last| last.as_rule() == Rule::close) {
         Some(close) if close.as_str() == wanted => Ok(Kind::Group(bracket, tokens(parts, plain, typed)?)),
+        Some(close) if is_range && [("[", ")"), ("(", "]")].contains(&(open.as_str(), close.as_str())) => {
+            let mut inside = tokens(parts, plain, typed)?;
+            let (place, end) = if bracket == Bracket::Round { (0, open) } else { (inside.len(), close) };
+            inside.insert(place, Token::symbol(OPEN_END, span(&end, plain)));
+            Ok(Kind::Group(Bracket::Square, inside))
+        }
         Some(close) => Err(span(&close, plain)
             .error(format!("`{}` is closed by `{}`", open.as_str(), close.as_str()))
-            .with_help(format!("close it with `{wanted}`; a half-open range is written `0 < x <= 1`"))),
+            .with_help(format!("close it with `{wanted}`"))),
         None => Err(span(&open, plain)
             .error(format!("this `{}` is never closed", open.as_str()))
             .with_help(format!("add `{wanted}` where it should end"))),

@@ -1,4 +1,4 @@
-//! From text to a model: `unicode` -> `lex` -> `notation` -> `sequence` -> `names` -> `parse` -> `expand` -> `assemble`.
+//! From text to a model: `unicode` -> `lex` -> `notation` -> `phrasing` -> `sequence` -> `names` -> `parse` -> `expand` -> `assemble`.
 
 mod assemble;
 mod ast;
@@ -8,6 +8,7 @@ mod differential;
 mod equations;
 mod expand;
 mod headers;
+mod items;
 mod lex;
 mod missing;
 mod names;
@@ -15,9 +16,11 @@ mod notation;
 mod numbers;
 mod outline;
 mod parse;
+mod phrasing;
 mod print;
 mod quotes;
 mod regression;
+mod rows;
 mod sequence;
 mod stack;
 mod statement;
@@ -53,7 +56,7 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     let states = if context.fit { differential::states(&mut tokens)? } else { Vec::new() };
     let is_pasted = notation::translate(&mut tokens, context)? || is_typeset;
     context.check_time()?;
-    let mut outlines = sequence::outlines(tokens, &states, context)?;
+    let mut outlines = sequence::outlines(phrasing::rephrase(tokens, context), &states, context)?;
     let names = names::Names::resolve(&mut outlines, names::Typed { text, is_pasted }, context)?;
     numbers::check(&outlines, &names, text)?;
     context.check_time()?;

@@ -1,7 +1,7 @@
 //! Tells a statement's kind, and finds the names that it introduces, before any formula is parsed.
 
-use super::differential::INITIALLY;
-use super::token::{Bracket, Kind, Name, Token, span_of, spell, split_at_commas};
+use super::differential::is_initial;
+use super::token::{Bracket, Name, Token, span_of, split_at_commas};
 use super::vocabulary::{COMPARISONS, CONSTANTS, MAXIMIZE, MINIMIZE, is_keyword};
 use crate::error::{Error, Span};
 use rustc_hash::FxHashSet;
@@ -22,10 +22,13 @@ pub enum Head {
         integer: bool,
     },
     Binary,
+    Permutation,
     Imaginary(Name),
     State(Name),
     Initial,
-    Constraint,
+    Constraint {
+        name: Option<Name>,
+    },
     Objective {
         maximize: bool,
     },
@@ -86,6 +89,12 @@ pub fn definition(tokens: &[Token]) -> Option<(Name, Option<Vec<Name>>, usize)> 
     }
 }
 
+fn is_list_of_vectors(tokens: &[Token]) -> bool {
+    let has_range =
+        |indices: &Token| indices.contents().unwrap_or_default().iter().any(|token| token.is_any(&["..", ":"]));
+    variable_list(tokens).is_some_and(|list| list.iter().all(|(_, indices)| indices.is_some_and(has_range)))
+}
+
 pub fn classify(mut tokens: Vec<Token>, defined: &FxHashSet<Name>) -> Result<Outline, Error> {
     let span = span_of(&tokens, Span::default());
     let has = |symbols: &[&str]| tokens.iter().any(|token| token.is_any(symbols));
@@ -104,16 +113,8 @@ pub fn classify(mut tokens: Vec<Token>, defined: &FxHashSet<Name>) -> Result<Out
         [first, rest @ ..] if first.is("binary") && variable_list(&rest[..ranges_start(rest)]).is_some() => {
             (Head::Binary, 1)
         }
-        [rest @ .., last] if last.is("binary") && variable_list(rest).is_some() => {
-            tokens.pop();
-            (Head::Binary, 0)
-        }
-        _ if tokens
-            .get(2)
-            .is_some_and(|third| matches!(&third.kind, Kind::Symbol(symbol) if &**symbol == INITIALLY)) =>
-        {
-            (Head::Initial, 0)
-        }
+        [first, rest @ ..] if first.is("permutation") && is_list_of_vectors(rest) => (Head::Permutation, 1),
+        _ if is_initial(&tokens) => (Head::Initial, 0),
         _ if has(&["~"]) => (Head::Model, 0),
         _ if has(&["in"]) || has(COMPARISONS) => (Head::Bounds { targets: targets(&tokens, defined, span)? }, 0),
         _ => (Head::Objective { maximize: false }, 0),
@@ -138,19 +139,11 @@ pub fn targets(tokens: &[Token], defined: &FxHashSet<Name>, span: Span) -> Resul
         let name = variable_list(&tokens[side.clone()])?[0].0.name()?;
         (!defined.contains(name)).then(|| CONSTANTS.contains(&&**name))
     };
-    let is_equation = marks.iter().any(|&at| tokens[at].is_any(&["==", "!="]));
+    let is_equation =
+        marks.iter().any(|&at| tokens[at].is_any(&["==", "!="])) || tokens.iter().any(|token| token.is("="));
     let best = sides.into_iter().filter_map(|side| Some((rank(&side)?, side))).min_by_key(|(rank, _)| *rank);
     best.filter(|_| !is_equation).map(|(_, side)| side).ok_or_else(|| {
-        let several = tokens
-            .iter()
-            .any(|token| token.is_any(&[",", "and", "for"]) || matches!(&token.kind, Kind::Name(n) if &**n == "where"));
-        let help = match several {
-            true => "give each its own statement, separated by `;`, as in `x^2 + y; x in [0, 1]; y >= 0`".to_string(),
-            false => format!(
-                "a bound compares a variable with a constant; for a constraint, write `subject to {}`",
-                spell(tokens)
-            ),
-        };
-        span.error("this is neither a formula nor a bound on a variable").with_help(help)
+        span.error("this is neither a formula nor a bound on a variable")
+            .with_help("give each its own statement, separated by `;`, as in `x^2 + y; x in [0, 1]; y >= 0`")
     })
 }

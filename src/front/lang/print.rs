@@ -1,6 +1,8 @@
 //! Writes a syntax tree in the core language, with every product and call spelt out.
 
-use super::ast::{Bounds, Comparison, Comparisons, Condition, Expr, Form, Operator, Range, Statement, Target};
+use super::ast::{
+    Bounds, Comparison, Comparisons, Condition, Expr, Form, Operator, Range, Requirement, Statement, Target,
+};
 use super::stack::with_stack;
 use std::fmt::{Display, Formatter, Result, from_fn};
 
@@ -16,7 +18,21 @@ fn joined<T: Display>(items: impl IntoIterator<Item = T> + Clone, separator: &st
 }
 
 fn trailing(ranges: &[Range]) -> impl Display {
-    from_fn(|f| ranges.iter().try_for_each(|range| write!(f, ", {} = {}..{}", range.index, range.from, range.to)))
+    from_fn(|f| {
+        ranges.iter().try_for_each(|range| {
+            write!(f, ", {} = {}..{}", range.index, range.from, range.to)?;
+            range.conditions.iter().try_for_each(|(condition, _)| write!(f, ", {}", outermost(condition)))
+        })
+    })
+}
+
+/// Without brackets round the whole, unless a list would take its `and` for a joint.
+pub fn outermost(condition: &Condition) -> impl Display {
+    from_fn(move |f| match condition {
+        Condition::Any(parts) => joined(parts, " or ").fmt(f),
+        Condition::Implies(parts) => joined(&**parts, " => ").fmt(f),
+        _ => condition.fmt(f),
+    })
 }
 
 /// How tightly an expression holds together.
@@ -106,7 +122,20 @@ impl Display for Condition {
             Self::Not(inner) => write!(f, "not ({inner})"),
             Self::All(parts) => write!(f, "({})", joined(parts, " and ")),
             Self::Any(parts) => write!(f, "({})", joined(parts, " or ")),
+            Self::Implies(parts) => write!(f, "({})", joined(&**parts, " => ")),
         })
+    }
+}
+
+impl Display for Requirement {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Self::Compare(comparisons) => comparisons.fmt(f),
+            Self::Logic(condition, _) => outermost(condition).fmt(f),
+            Self::AllDifferent(terms, ranges, _) => {
+                write!(f, "alldifferent({}{})", joined(terms, ", "), trailing(ranges))
+            }
+        }
     }
 }
 
@@ -124,6 +153,7 @@ impl Display for Bounds {
         let ranges = trailing(&self.ranges);
         let less = |strict: bool| if strict { "<" } else { "<=" };
         let ends = match (&self.lower, &self.upper) {
+            _ if self.is_permutation => return write!(f, "permutation {targets}"),
             _ if let Some(Expr { form: Form::List(choices), .. }) = &self.choices => {
                 format!("{targets} in {{{}}}", joined(choices, ", "))
             }
@@ -151,7 +181,10 @@ impl Display for Statement {
             Self::State(..) => Ok(()),
             Self::Initial { state, time, value } => write!(f, "{state}({time}) = {value}"),
             Self::Bounds(bounds) => bounds.fmt(f),
-            Self::Constraints(all, ranges) => write!(f, "subject to {}{}", joined(all, ", "), trailing(ranges)),
+            Self::Constraints(constraints) => {
+                let name = constraints.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
+                write!(f, "subject to {name}{}{}", joined(&constraints.all, ", "), trailing(&constraints.ranges))
+            }
             Self::Objective { maximize, formula, .. } => {
                 write!(f, "{}{formula}", if *maximize { "maximize " } else { "" })
             }

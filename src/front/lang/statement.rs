@@ -1,10 +1,11 @@
 //! Parses each kind of statement.
 
-use super::ast::{Bounds, Comparison, Definition, Expr, Form, Statement, Target};
+use super::ast::{Bounds, Comparison, Constraints, Definition, Expr, Form, Requirement, Statement, Target};
+use super::items::is_logical;
 use super::outline::{Head, Outline, ranges_start, variable_list};
 use super::parse::{Parser, decimal_comma};
 use super::stack::with_stack;
-use super::token::{Bracket, Token, span_of, split_at_commas};
+use super::token::{ALL_DIFFERENT, Bracket, OPEN_END, Token, span_of, split_at_commas};
 use crate::error::{Error, Span};
 use crate::ir::Constant;
 
@@ -42,15 +43,19 @@ impl Parser<'_> {
                     span,
                 }
             }
-            Head::Constraint => {
+            Head::Constraint { name } => {
                 let (all, ranges) = self.over_ranges(ranges, |parser| {
-                    let each =
-                        main.split(|token| token.is(",") || token.is("and")).map(|one| parser.comparisons(one, span));
+                    let each = main.split(|token| token.is(",")).map(|item| parser.requirement(item, span));
                     each.collect::<Result<_, _>>().map_err(|error| decimal_comma(main).unwrap_or(error))
                 })?;
                 self.check_whole_numbers(&ranges, main, false)?;
-                Statement::Constraints(all, ranges)
+                Statement::Constraints(Constraints { name: name.clone(), all, ranges })
             }
+            Head::Permutation => Statement::Bounds(Bounds {
+                integer: true,
+                is_permutation: true,
+                ..self.bounds(tokens, 0..tokens.len(), span)?
+            }),
             Head::Bounds { targets } => {
                 let (bounds, ranges) = self.over_ranges(ranges, |parser| parser.bounds(main, targets.clone(), span))?;
                 Statement::Bounds(Bounds { ranges, ..bounds })
@@ -84,6 +89,22 @@ impl Parser<'_> {
         })
     }
 
+    fn requirement(&mut self, tokens: &[Token], around: Span) -> Result<Requirement, Error> {
+        let span = span_of(tokens, around);
+        match tokens {
+            [word, call]
+                if word.is(ALL_DIFFERENT)
+                    && let Some(inside) = call.inside(Bracket::Round) =>
+            {
+                let (terms, ranges) = inside.split_at(ranges_start(inside));
+                let (terms, ranges) = self.over_ranges(ranges, |parser| parser.list(terms, span))?;
+                Ok(Requirement::AllDifferent(terms, ranges, span))
+            }
+            _ if is_logical(tokens) => Ok(Requirement::Logic(self.condition(tokens, span)?, span)),
+            _ => self.comparisons(tokens, around).map(Requirement::Compare),
+        }
+    }
+
     /// A table, or an expression.
     fn entry(&mut self, tokens: &[Token], around: Span) -> Result<Expr, Error> {
         let [group] = tokens else { return self.expression(tokens, around) };
@@ -113,8 +134,15 @@ impl Parser<'_> {
 
     fn bounds(&mut self, tokens: &[Token], at: std::ops::Range<usize>, span: Span) -> Result<Bounds, Error> {
         let targets = self.targets(&tokens[at.clone()], span)?;
-        let mut bounds =
-            Bounds { targets, lower: None, upper: None, choices: None, integer: false, ranges: Vec::new() };
+        let mut bounds = Bounds {
+            targets,
+            lower: None,
+            upper: None,
+            choices: None,
+            integer: false,
+            is_permutation: false,
+            ranges: Vec::new(),
+        };
         if let [word, interval @ ..] = &tokens[at.end..]
             && word.is("in")
         {
@@ -126,16 +154,19 @@ impl Parser<'_> {
                     return Ok(bounds);
                 }
             }
-            let inside = if let ([group], 0) = (interval, at.start) { group.inside(Bracket::Square) } else { None };
+            let group = if let ([group], 0) = (interval, at.start) { Some(group) } else { None };
+            let is_open = group.is_some_and(|group| group.inside(Bracket::Round).is_some());
+            let inside = group.and_then(Token::contents);
             let [lower, upper] = split_at_commas(inside.unwrap_or_default())[..] else {
-                let expected =
-                    span_of(interval, span).error("a range with two ends in square brackets is expected here");
+                let expected = span_of(interval, span).error("a range with two ends in brackets is expected here");
                 return Err(inside.and_then(decimal_comma).unwrap_or(expected.with_help(
-                    "write `x in [0, 1]`, `0 < x < 1` to leave the ends out, or `x in {0, 1}` for just those values",
+                    "write `x in [0, 1]`, `x in (0, 1)` to leave the ends out, or `x in {0, 1}` for just those values",
                 )));
             };
-            bounds.lower = Some((self.expression(lower, span)?, false));
-            bounds.upper = Some((self.expression(upper, span)?, false));
+            for (end, tokens) in [(&mut bounds.lower, lower), (&mut bounds.upper, upper)] {
+                let value: Vec<Token> = tokens.iter().filter(|token| !token.is(OPEN_END)).cloned().collect();
+                *end = Some((self.expression(&value, span)?, is_open || value.len() < tokens.len()));
+            }
             return Ok(bounds);
         }
         let left = tokens[..at.start].split_last().map(|(symbol, side)| (symbol, side, true));

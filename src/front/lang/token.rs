@@ -10,6 +10,11 @@ pub type Name = Rc<str>;
 /// Begins a group that must have a value everywhere. Only a notation can make this symbol.
 pub const TOTAL: &str = "total:";
 
+/// Stands first or last in a range whose end there is left out, as in `[0, 4)`. Only the lexer makes this symbol.
+pub const OPEN_END: &str = "open end";
+/// A call of `alldifferent` that is a whole constraint. It is a symbol, so that it is not taken for a variable.
+pub const ALL_DIFFERENT: &str = "alldifferent";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bracket {
     Round,
@@ -51,6 +56,14 @@ impl std::hash::Hash for Token {
 }
 
 impl Token {
+    pub fn word(text: &str, span: Span) -> Self {
+        Self { kind: Kind::Name(text.into()), span, joint: Joint::Spaced }
+    }
+
+    pub fn symbol(text: &str, span: Span) -> Self {
+        Self { kind: Kind::Symbol(text.into()), span, joint: Joint::Spaced }
+    }
+
     /// Whether this is the given symbol or word.
     pub fn is(&self, text: &str) -> bool {
         matches!(&self.kind, Kind::Symbol(spelling) | Kind::Name(spelling) if **spelling == *text)
@@ -100,6 +113,12 @@ pub fn split_at_commas(tokens: &[Token]) -> Vec<&[Token]> {
     tokens.split(|token| token.is(",")).collect()
 }
 
+/// How many of these tokens, and of those in their brackets, are of a kind.
+pub fn mentions(tokens: &[Token], is_wanted: &impl Fn(&Token) -> bool) -> usize {
+    let inside = |token: &Token| token.contents().map_or(0, |contents| mentions(contents, is_wanted));
+    tokens.iter().map(|token| usize::from(is_wanted(token)) + inside(token)).sum()
+}
+
 /// Calls `visit` on these tokens and on the contents of every bracket among them, innermost first.
 pub fn each_level<E>(
     tokens: &mut Vec<Token>,
@@ -126,6 +145,7 @@ pub fn spell(tokens: &[Token]) -> String {
             text.push(' ');
         }
         match &token.kind {
+            _ if token.is(OPEN_END) => {}
             Kind::Number(spelling) | Kind::Name(spelling) | Kind::Symbol(spelling) => text.push_str(spelling),
             Kind::Text(inside) => text += &format!("\"{inside}\""),
             Kind::Group(Bracket::Square, inside) => text += &format!("[{}]", spell(inside)),

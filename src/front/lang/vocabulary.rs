@@ -3,6 +3,8 @@
 use crate::ir::func::{self, Func, LN};
 
 pub const COMPARISONS: &[&str] = &["<", "<=", ">", ">=", "==", "!="];
+/// Beside `and`, which also joins the items of a list.
+pub const LOGIC: &[&str] = &["or", "=>", "not"];
 pub const MINIMIZE: &[&str] = &["minimize", "minimise", "Minimize", "Minimise"];
 pub const MAXIMIZE: &[&str] = &["maximize", "maximise", "Maximize", "Maximise"];
 /// Calls that are not functions of numbers.

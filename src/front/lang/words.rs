@@ -2,12 +2,16 @@
 //! bracket, in a problem that has no variable, definition or column of that name.
 
 use crate::ir::func::{
-    BESSEL_I, BESSEL_J, DIGAMMA, EQUAL, ERFC, ERFCX, FLOOR, Func, GAMMA, LAMBERT_W, RE_W, SIGN, SQRT,
+    BESSEL_I, BESSEL_J, DIGAMMA, EQUAL, ERFC, ERFCX, EXP, FLOOR, Func, GAMMA, LAMBERT_W, LESS, LESS_EQUAL, RE_W, SIGN,
+    SQRT,
 };
 use crate::ir::{Constant, Graph, Id};
 
 /// Begins the name of a word that a notation has shown to be one, as `np.` does. No typed name can begin so.
 pub const MARK: char = '.';
+
+/// A binomial coefficient of more factors is not multiplied out.
+const MOST_FACTORS: i64 = 500;
 
 #[derive(Clone, Copy)]
 pub enum Part {
@@ -20,11 +24,12 @@ pub enum Part {
 #[derive(Clone, Copy)]
 pub enum Meaning {
     Function(Func),
-    /// A formula of so many numbers.
-    Formula(usize, fn(&mut Graph, &[Id]) -> Id),
+    /// A formula, and how many numbers it may take.
+    Formula(&'static [usize], fn(&mut Graph, &[Id]) -> Id),
     /// A function of an order and a number.
     Bessel(Func),
     Part(Part),
+    Interpolation,
     Mean,
     Dot,
     Norm,
@@ -43,15 +48,18 @@ const fn word(name: &'static str, aliases: &'static [&'static str], meaning: Mea
     Word { name, aliases, meaning, example }
 }
 
-pub static WORDS: [Word; 17] = [
+pub static WORDS: [Word; 20] = [
     word("erfcx", &[], Meaning::Function(&ERFCX), "x"),
     word("digamma", &["PolyGamma"], Meaning::Function(&DIGAMMA), "x"),
     word("lambertw", &["LambertW", "ProductLog"], Meaning::Function(&LAMBERT_W), "x"),
     word("INT", &[], Meaning::Function(&FLOOR), "x"),
-    word("normcdf", &["ndtr", "NORMSDIST"], Meaning::Formula(1, normal_distribution), "x"),
-    word("heaviside", &["Heaviside", "HeavisideTheta"], Meaning::Formula(1, heaviside), "x"),
-    word("factorial", &["Factorial", "FACT"], Meaning::Formula(1, factorial), "x"),
-    word("voigt", &["voigt_profile"], Meaning::Formula(3, voigt), "x, sigma, gamma"),
+    word("normcdf", &["ndtr", "NORMSDIST"], Meaning::Formula(&[1, 3], normal_distribution), "x"),
+    word("normpdf", &[], Meaning::Formula(&[1, 3], normal_density), "x, mean, sigma"),
+    word("binomial", &["Binomial", "comb", "nchoosek", "COMBIN"], Meaning::Formula(&[2], binomial), "n, k"),
+    word("interp", &[], Meaning::Interpolation, "x, X, Y"),
+    word("heaviside", &["Heaviside", "HeavisideTheta"], Meaning::Formula(&[1], heaviside), "x"),
+    word("factorial", &["Factorial", "FACT"], Meaning::Formula(&[1], factorial), "x"),
+    word("voigt", &["voigt_profile"], Meaning::Formula(&[3], voigt), "x, sigma, gamma"),
     word("besselj", &["BesselJ", "jv", "jn"], Meaning::Bessel(&BESSEL_J), "0, x"),
     word("besseli", &["BesselI", "iv"], Meaning::Bessel(&BESSEL_I), "0, x"),
     word("re", &["Re", "real"], Meaning::Part(Part::Real), "z"),
@@ -72,7 +80,7 @@ pub fn spelled(name: &str) -> Option<&'static Word> {
 /// Applies a word that stands for a formula.
 pub fn formula_of(g: &mut Graph, name: &str, arguments: &[Id]) -> Option<Id> {
     match spelled(name)?.meaning {
-        Meaning::Formula(arity, formula) if arity == arguments.len() => Some(formula(g, arguments)),
+        Meaning::Formula(counts, formula) if counts.contains(&arguments.len()) => Some(formula(g, arguments)),
         _ => None,
     }
 }
@@ -81,7 +89,8 @@ impl Word {
     pub fn takes(&self, count: usize) -> bool {
         match self.meaning {
             Meaning::Function(_) | Meaning::Part(_) | Meaning::Mean => count == 1,
-            Meaning::Formula(arity, _) => count == arity,
+            Meaning::Formula(counts, _) => counts.contains(&count),
+            Meaning::Interpolation => count == 3,
             Meaning::Bessel(_) | Meaning::Dot => count == 2,
             Meaning::Norm => count == 1 || count == 2,
         }
@@ -93,9 +102,61 @@ fn root_of_two(g: &mut Graph) -> Id {
     g.call(&SQRT, two)
 }
 
-fn normal_distribution(g: &mut Graph, x: &[Id]) -> Id {
+/// The distance from the mean in standard deviations, and the standard deviation, which is undefined unless it is positive.
+fn standardised(g: &mut Graph, arguments: &[Id]) -> (Id, Id) {
+    let &[x, mean, sigma] = arguments else { return (arguments[0], g.number(1.0)) };
+    let zero = g.number(0.0);
+    let is_positive = g.call2(&LESS, zero, sigma);
+    let sigma = g.only_where(is_positive, sigma);
+    let distance = g.sub(x, mean);
+    (g.div(distance, sigma), sigma)
+}
+
+fn normal_density(g: &mut Graph, arguments: &[Id]) -> Id {
+    let (z, sigma) = standardised(g, arguments);
+    let square = g.powi(z, 2);
+    let exponent = g.scale(Constant::exact(-0.5), square);
+    let bell = g.call(&EXP, exponent);
+    let two_pi = g.literal(Constant::exact(2.0) * Constant::PI);
+    let root = g.call(&SQRT, two_pi);
+    let area = g.mul(root, sigma);
+    g.div(bell, area)
+}
+
+/// For a whole `k` it is a polynomial in `n`, and otherwise a ratio of gamma functions, which is zero at their poles.
+fn binomial(g: &mut Graph, arguments: &[Id]) -> Id {
+    let (n, k) = (arguments[0], arguments[1]);
+    let rest = g.sub(n, k);
+    let whole = |g: &Graph, id: Id| g.constant(id)?.whole();
+    if let Some(count) = whole(g, k).filter(|&count| count <= MOST_FACTORS) {
+        let count = whole(g, rest).filter(|&rest| rest >= 0).map_or(count, |rest| rest.min(count));
+        let first = g.number(f64::from(count >= 0));
+        return (0..count).fold(first, |so_far, j| {
+            let factor = g.shift(n, -j as f64);
+            let product = g.mul(so_far, factor);
+            let divisor = g.number((j + 1) as f64);
+            g.div(product, divisor)
+        });
+    }
+    let zero = g.number(0.0);
+    let [top, first, second] = [n, k, rest].map(|x| factorial(g, &[x]));
+    let part = g.div(top, first);
+    let ratio = g.div(part, second);
+    let is_natural = g.call2(&LESS_EQUAL, zero, n);
+    let at_a_pole = g.only_where(is_natural, zero);
+    [k, rest].into_iter().fold(ratio, |ratio, x| {
+        let is_negative = g.call2(&LESS, x, zero);
+        let below = g.call(&FLOOR, x);
+        let is_whole = g.call2(&EQUAL, x, below);
+        let is_pole = g.select(is_negative, is_whole, zero);
+        g.select(is_pole, at_a_pole, ratio)
+    })
+}
+
+fn normal_distribution(g: &mut Graph, arguments: &[Id]) -> Id {
     let root = root_of_two(g);
-    let minus_x = g.neg(x[0]);
+    let (z, _) = standardised(g, arguments);
+    let minus_x = g.neg(z);
     let scaled = g.div(minus_x, root);
     let tail = g.call(&ERFC, scaled);
     g.scale(Constant::exact(0.5), tail)

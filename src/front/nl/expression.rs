@@ -21,6 +21,9 @@ enum Arity {
     Slopes,
 }
 
+/// Each pair of the operands of `alldiff` is compared.
+const MOST_DIFFERENT: usize = 200;
+
 /// From code 37 on.
 const FUNCTIONS: [&str; 17] = [
     "tanh", "tan", "sqrt", "sinh", "sin", "log10", "ln", "exp", "cosh", "cos", "atanh", "atan2", "atan", "asinh",
@@ -92,7 +95,7 @@ fn unequal(g: &mut Graph, x: &[Id]) -> Id {
 }
 
 /// 1 or 0 for a condition, which may be any number.
-fn truth(g: &mut Graph, condition: Id) -> Id {
+pub fn truth(g: &mut Graph, condition: Id) -> Id {
     match g[condition] {
         crate::ir::Node::Call(f, ..) if [&LESS, &LESS_EQUAL, &EQUAL].contains(&f) => condition,
         _ => {
@@ -134,6 +137,17 @@ fn any(g: &mut Graph, x: &[Id]) -> Id {
     let no = g.number(0.0);
     let yes = g.number(1.0);
     x.iter().rev().fold(no, |rest, &first| choice(g, &[first, yes, rest]))
+}
+
+fn all_different(g: &mut Graph, x: &[Id]) -> Id {
+    let pairs = (0..x.len()).flat_map(|j| (0..j).map(move |i| [x[i], x[j]]));
+    let differences: Vec<Id> = pairs.map(|pair| unequal(g, &pair)).collect();
+    all(g, &differences)
+}
+
+fn some_equal(g: &mut Graph, x: &[Id]) -> Id {
+    let differ = all_different(g, x);
+    not(g, &[differ])
 }
 
 /// It is zero at zero.
@@ -184,6 +198,8 @@ fn operator(code: i32) -> Option<(Operator, Arity)> {
         70 => (Built(all), Listed),
         71 => (Built(any), Listed),
         73 => (Built(equivalent), Fixed(2)),
+        74 => (Built(all_different), Listed),
+        75 => (Built(some_equal), Listed),
         77 => (Built(|g, x| g.powi(x[0], 2)), Fixed(1)),
         79 => (Built(|g, x| g.call(&LOGISTIC, x[0])), Fixed(1)),
         80 => (Built(signed_power), Fixed(2)),
@@ -206,7 +222,6 @@ fn opening(cursor: &mut Cursor) -> Result<(Operator, usize), Error> {
     let (operator, arity) = operator(code).ok_or_else(|| match code {
         56 => refusal("`precision`"),
         61 | 65 => refusal("expressions of text"),
-        74 | 75 => refusal("`alldiff`"),
         _ => cursor.error(format!("sa-jit has no operator o{code}")),
     })?;
     cursor.end_line()?;
@@ -216,6 +231,9 @@ fn opening(cursor: &mut Cursor) -> Result<(Operator, usize), Error> {
     let count = cursor.count()?;
     if count == 0 {
         return Err(cursor.error("a list of operands is empty"));
+    }
+    if [74, 75].contains(&code) && count > MOST_DIFFERENT {
+        return Err(cursor.error(format!("`alldiff` may have {MOST_DIFFERENT} operands, and this has {count}")));
     }
     cursor.end_line()?;
     Ok((operator, if let Arity::Slopes = arity { 2 * count } else { count }))

@@ -13,6 +13,7 @@ pub struct Header {
     pub tolerance: Option<f64>,
     pub variables: usize,
     pub rows: usize,
+    pub logical: usize,
     pub objectives: usize,
     /// Defined variables, which are numbered after the others.
     pub definitions: usize,
@@ -69,7 +70,6 @@ impl Header {
         let unsupported = [
             (complementary + nonlinear_complementary, "complementarity constraints"),
             (functions, "external functions"),
-            (logical, "logical constraints"),
         ];
         if let Some((_, what)) = unsupported.iter().find(|(count, _)| *count > 0) {
             return Err(refusal(what));
@@ -78,6 +78,7 @@ impl Header {
         for (count, most, things) in [
             (variables, limits::VARIABLES, "variables"),
             (rows, limits::CONSTRAINTS, "constraints"),
+            (logical, limits::CONSTRAINTS, "logical constraints"),
             (objectives, most, "objectives"),
             (definitions, most, "defined variables"),
         ] {
@@ -110,6 +111,7 @@ impl Header {
             tolerance,
             variables,
             rows,
+            logical,
             objectives,
             definitions,
             non_zeros,

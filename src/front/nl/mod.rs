@@ -11,6 +11,7 @@ pub use header::Header;
 
 use super::Parsed;
 use crate::error::Error;
+use crate::interval::Interval;
 use crate::ir::{Constant, Id};
 use crate::limits;
 use crate::model::Builder;
@@ -32,6 +33,8 @@ struct Reader<'a> {
     variables: Vec<Option<Id>>,
     /// The rows, and the objectives.
     bodies: [Vec<Body>; 2],
+    /// The logical constraints, each 1 or 0.
+    conditions: Vec<Option<Id>>,
     maximize: bool,
     non_zeros: [usize; 2],
     row_ends: Vec<(f64, f64)>,
@@ -103,6 +106,15 @@ impl Reader<'_> {
                 self.bodies[kind][k].nonlinear = Some(self.expression()?);
                 return Ok(());
             }
+            'L' => {
+                let k = self.cursor.index(self.conditions.len(), "logical constraints")?;
+                if self.conditions[k].is_some() {
+                    return Err(self.cursor.error(format!("the segment L{k} is there twice")));
+                }
+                let condition = self.expression()?;
+                self.conditions[k] = Some(expression::truth(&mut self.builder.graph, condition));
+                return Ok(());
+            }
             'V' => {
                 let k = self.cursor.index(self.variables.len(), "variables")?;
                 if self.variables[k].is_some() {
@@ -146,6 +158,7 @@ impl Reader<'_> {
     fn check_complete(&self) -> Result<(), Error> {
         let lacking = [
             (self.bodies.iter().flatten().any(|body| body.nonlinear.is_none()), "a constraint or an objective"),
+            (self.conditions.contains(&None), "a logical constraint"),
             (self.row_ends.len() < self.header.rows, "the constraints' limits"),
             (self.bounds.len() < self.header.variables, "the variables' bounds"),
             (
@@ -193,6 +206,19 @@ impl Reader<'_> {
                 }
             }
         }
+        let label = |k: usize| labels.get(header.rows + k).map_or_else(|| format!("l[{k}]"), ToString::to_string);
+        let mut conditions = Vec::new();
+        for (k, &truth) in self.conditions.iter().flatten().enumerate() {
+            conditions.push((builder.row_count(), truth));
+            builder.row(label(k), truth, Interval::ONE);
+        }
+        builder.require(&conditions).map_err(|(k, _)| {
+            Error::new(format!(
+                "the logical constraint `{}` needs real numbers to differ, so there may be no best point",
+                label(k)
+            ))
+            .with_help("leave a gap, as in `x >= 5.001` for `x > 5`; a condition before `==>` must have `<` or `>`")
+        })?;
         if let Some(&objective) = values[1].first() {
             builder.objective(objective, self.maximize);
         }
@@ -226,6 +252,7 @@ pub fn read(bytes: &[u8], names: &str, labels: &str) -> Result<(Header, Parsed),
     let bodies = [header.rows, header.objectives].map(|count| vec![Body::default(); count]);
     let mut reader = Reader {
         cursor,
+        conditions: vec![None; header.logical],
         header,
         builder,
         variables,

@@ -36,13 +36,21 @@ impl Spacing {
 
 /// The spacing of every node.
 pub(super) fn spacings(tape: &Tape, inputs: &[Spacing]) -> Vec<Spacing> {
+    let is_whole = |repeated: &Arc<Loop>| {
+        repeated
+            .entries()
+            .is_some_and(|entries| entries.iter().all(|datum| Spacing::of_number(datum.range()) == Spacing::Whole))
+    };
+    let whole_tables: Vec<bool> = tape.loops.iter().map(is_whole).collect();
     tape.scan(|_, node, all: &[Spacing]| {
         let least = node.operands().iter().map(|operand| all[operand.index()]).min().unwrap_or(Spacing::Whole);
         match node {
             Node::Input(i) => inputs[i as usize],
             Node::Const(c) => Spacing::of_number(tape.constants[c as usize].range),
             Node::Select(_, a, b) if all[a.index()] == all[b.index()] => all[a.index()],
+            Node::Select(..) if let Some((_, value)) = as_guarded(tape, node) => all[value.index()],
             Node::Select(..) => Spacing::Discrete,
+            Node::Total(k, _) if whole_tables[k as usize] => Spacing::Whole,
             Node::Call(f, ..) if f.has(Trait::Whole) => Spacing::Whole,
             Node::Call(f, ..) if f.has(Trait::Piecewise) => least,
             Node::Neg(_) | Node::Add(..) | Node::Sum(..) | Node::Sub(..) | Node::Mul(..) | Node::Powi(_, 0..) => least,
@@ -163,6 +171,11 @@ fn finished(tape: &Tape, domain: &Domain, mut switch: impl FnMut(Id) -> Option<u
 }
 
 impl Tape {
+    /// The spacing of every node, from those of the inputs.
+    pub fn spacings(&self, inputs: &[Spacing]) -> Vec<Spacing> {
+        spacings(self, inputs)
+    }
+
     /// The tape with the whole powers of negative bases, and without the guards that hold all over the domain. `None` if
     /// that is the tape as it stands.
     pub fn within(&self, domain: &Domain) -> Option<Tape> {

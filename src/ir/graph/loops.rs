@@ -202,6 +202,12 @@ impl Graph {
 
     /// Like [`Self::total`], where the `list` of the arguments is there already.
     pub(in crate::ir) fn total_at(&mut self, repeated: &Arc<Loop>, arguments: &[Id], list: Id) -> Id {
+        if let Some(entries) = repeated.entries()
+            && let Some(row) = self.constant(list).and_then(Constant::whole).and_then(|row| usize::try_from(row).ok())
+            && row < repeated.rows
+        {
+            return self.literal(entries.constant(row));
+        }
         if let Some(constants) = arguments.iter().map(|&id| self.constant(id).copied()).collect::<Option<Vec<_>>>() {
             return self.literal(repeated.total(&constants));
         }

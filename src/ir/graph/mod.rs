@@ -161,7 +161,7 @@ impl Graph {
             Node::Div(_, b) => self.constant(b).is_some_and(Constant::is_ordinary),
             Node::Powi(_, n) => n >= 0,
             Node::Call(f, ..) => !f.has(Trait::Partial),
-            Node::Total(..) => false,
+            Node::Total(k, _) => self.loops[k as usize].entries().is_some(),
             _ => true,
         };
         let never_negative = match node {

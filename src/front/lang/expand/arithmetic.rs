@@ -140,6 +140,7 @@ impl<'a> Expander<'a> {
 
     pub(super) fn word(&mut self, word: &Word, arguments: &'a [Expr], span: Span) -> Result<Value, Error> {
         match word.meaning {
+            Meaning::Interpolation => self.interpolated(arguments, span),
             Meaning::Mean => self.mean(&arguments[0], span),
             Meaning::Dot => self.dot(&arguments[0], &arguments[1], span),
             Meaning::Norm => self.norm(&arguments[0], arguments.get(1), span),

@@ -1,9 +1,10 @@
 //! Conditions, which are 1 where they hold and 0 where they do not, and the choice that they make.
 
 use super::Expander;
+use super::loops::not_a_loop;
 use super::value::Value;
 use crate::error::{Error, Span};
-use crate::front::lang::ast::{Comparison, Comparisons, Condition, Expr};
+use crate::front::lang::ast::{Comparison, Comparisons, Condition, Expr, Range};
 use crate::front::lang::stack::with_stack;
 use crate::ir::func::{EQUAL, LESS, LESS_EQUAL};
 
@@ -63,7 +64,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn compared(&mut self, a: Value, comparison: Comparison, b: Value, span: Span) -> Result<Value, Error> {
+    pub fn compared(&mut self, a: Value, comparison: Comparison, b: Value, span: Span) -> Result<Value, Error> {
         let holds = match comparison {
             Comparison::Less => self.function(&LESS, &[a, b], span),
             Comparison::LessEqual => self.function(&LESS_EQUAL, &[a, b], span),
@@ -74,8 +75,38 @@ impl<'a> Expander<'a> {
         if comparison == Comparison::NotEqual { self.select(holds, NO, YES, span) } else { Ok(holds) }
     }
 
+    /// Whether the indices in scope meet the conditions of a range.
+    pub(super) fn admits(&mut self, range: &'a Range) -> Result<bool, Error> {
+        for (condition, span) in &range.conditions {
+            let truth = self.condition(condition, *span)?;
+            match self.settled_truth(truth) {
+                Some(true) => {}
+                Some(false) => return Ok(false),
+                None => {
+                    let error = span.error("a condition after a range must be true or false by constants alone");
+                    return Err(
+                        error.with_help("use `if` in a term, `=>` in a constraint, or `;` before another statement")
+                    );
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// In a loop, a term that is zero in the rows that the conditions of its ranges leave out.
+    pub(super) fn where_admitted(&mut self, ranges: &'a [Range], mut term: Value) -> Result<Value, Error> {
+        for (condition, span) in ranges.iter().flat_map(|range| &range.conditions).rev() {
+            let truth = self.condition(condition, *span)?;
+            if self.settled_truth(truth).is_none() && !matches!(truth, Value::Node(id) if self.is_constant_by_row(id)) {
+                return Err(not_a_loop(*span));
+            }
+            term = self.select(truth, term, NO, *span)?;
+        }
+        Ok(term)
+    }
+
     /// Later parts count only where earlier ones leave it open.
-    fn condition(&mut self, condition: &'a Condition, span: Span) -> Result<Value, Error> {
+    pub fn condition(&mut self, condition: &'a Condition, span: Span) -> Result<Value, Error> {
         match condition {
             Condition::Compare(chain) => self.pairs(chain)?.into_iter().try_fold(YES, |so_far, (a, comparison, b)| {
                 let holds = self.compared(a, comparison, b, span)?;
@@ -83,6 +114,14 @@ impl<'a> Expander<'a> {
             }),
             Condition::Not(inner) => {
                 with_stack(|| self.condition(inner, span)).and_then(|inner| self.select(inner, NO, YES, span))
+            }
+            Condition::Implies(parts) => {
+                let premise = with_stack(|| self.condition(&parts[0], span))?;
+                if self.settled_truth(premise) == Some(false) {
+                    return Ok(YES);
+                }
+                let conclusion = with_stack(|| self.condition(&parts[1], span))?;
+                self.select(premise, conclusion, YES, span)
             }
             Condition::All(parts) | Condition::Any(parts) => {
                 let all = matches!(condition, Condition::All(_));

@@ -23,6 +23,7 @@ pub enum Purpose {
     NormOrder,
     TableEntry,
     InitialTime,
+    Abscissa,
 }
 
 impl std::fmt::Display for Purpose {
@@ -36,6 +37,7 @@ impl std::fmt::Display for Purpose {
             Self::BesselOrder => "the order",
             Self::NormOrder => "a norm's order",
             Self::TableEntry => "a table's entry",
+            Self::Abscissa => "a place to interpolate between",
             Self::InitialTime => "the time of an initial value",
         })
     }

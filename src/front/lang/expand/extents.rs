@@ -16,9 +16,11 @@ impl<'a> Expander<'a> {
             Binding::Value(value) => self.array(value).map(|array| array.shape.lengths.to_vec()),
             Binding::Variable(name) => return self.declared_extents(name),
             Binding::Alias(name) => match self.globals.get(&**name).copied() {
+                _ if let Some(lengths) = self.lengths.get(&**name) => Some(lengths.clone()),
                 Some(Global::Defined(Definition { body: table @ Expr { form: Form::List(_), .. }, .. }, _)) => {
                     let lengths = lengths_of(table)?;
                     self.quota.spend(lengths.iter().product::<usize>() as u64, span)?;
+                    self.lengths.insert(name, lengths.clone());
                     Some(lengths)
                 }
                 Some(Global::Defined(..)) => {

@@ -1,7 +1,7 @@
 //! Counts what ranges will cost before they are written out, so that an oversized one is refused at once.
 //!
-//! The count is a lower bound: it does not look into definitions or the branches of an `if`, or into a sum that may
-//! stay a loop.
+//! The count is a lower bound: it does not look into definitions or the branches of an `if`, past a range's
+//! condition, or into a sum that may stay a loop.
 
 use super::binding::Binding;
 use super::quota::Cost;
@@ -31,9 +31,16 @@ impl<'a> Expander<'a> {
         let Some((last, outer)) = ranges.split_last() else { return Ok(1) };
         let spent = self.quota.spent;
         let mut count = 0;
-        self.each(outer, &mut |expander| {
-            expander.ends(last).map(|(from, to)| count += (to - from + 1).max(0) as usize)
-        })?;
+        if last.conditions.is_empty() {
+            self.each(outer, &mut |expander| {
+                expander.ends(last).map(|(from, to)| count += (to - from + 1).max(0) as usize)
+            })?;
+        } else {
+            self.each(ranges, &mut |_| {
+                count += 1;
+                Ok(())
+            })?;
+        }
         self.quota.spent = spent;
         Ok(count)
     }
@@ -61,6 +68,9 @@ impl<'a> Expander<'a> {
         let span = range.from.span.to(range.to.span);
         cost.terms += (to - from + 1).max(0) as u64;
         cost.check(span)?;
+        if !range.conditions.is_empty() {
+            return Ok(true);
+        }
         for index in from..=to {
             let size_before = cost.size;
             self.locals.push((&range.index, Binding::Value(Value::Whole(index))));

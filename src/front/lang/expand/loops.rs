@@ -165,6 +165,7 @@ impl<'a> Expander<'a> {
             let stride = |k: usize| sides[k + 1..].iter().map(|side| side.1).product::<usize>();
             let locals = expander.locals.len();
             for row in (0..TRIED).map(|k| k * (count - 1) / (TRIED - 1)) {
+                let mut is_admitted = true;
                 for (k, (range, &(from, length))) in ranges.iter().zip(&sides).enumerate() {
                     // A row is in the sum only if the ranges do not depend on each other.
                     if expander.ends(range)? != (from, from + length as i64 - 1) {
@@ -172,9 +173,12 @@ impl<'a> Expander<'a> {
                     }
                     let index = Value::Whole(from + (row / stride(k) % length) as i64);
                     expander.locals.push((&range.index, Binding::Value(index)));
+                    is_admitted = is_admitted && expander.admits(range)?;
                 }
                 let terms = expander.quota.spent.terms;
-                expander.value(body)?;
+                if is_admitted {
+                    expander.value(body)?;
+                }
                 expander.quota.spent.terms = terms;
                 expander.locals.truncate(locals);
             }
@@ -185,7 +189,7 @@ impl<'a> Expander<'a> {
                 let index = expander.add_source(Source::Index { from, length, stride: stride(k) });
                 expander.locals.push((&range.index, Binding::Value(Value::Node(index))));
             }
-            expander.total(span, |expander| expander.value(body))
+            expander.total(span, |expander| expander.value(body).and_then(|term| expander.where_admitted(ranges, term)))
         }))
     }
 

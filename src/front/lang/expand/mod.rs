@@ -9,11 +9,13 @@ mod constant;
 mod extents;
 mod forecast;
 mod inputs;
+mod interpolation;
 mod labels;
 mod lookup;
 mod loops;
 mod matrix;
 mod odd_roots;
+mod permutation;
 mod quota;
 mod rehearsal;
 mod slice;
@@ -58,6 +60,9 @@ pub struct Expander<'a> {
     pub must_be_defined: Vec<(Id, Span)>,
     pub indexings: Vec<Indexing>,
     odd_roots: odd_roots::Met,
+    tables: permutation::Tables<'a>,
+    /// The lengths of the tables that are typed out, once they have been counted.
+    lengths: FxHashMap<&'a str, Vec<usize>>,
     globals: FxHashMap<&'a str, Global<'a>>,
     /// The variables whose indices have declared ranges.
     ranged: FxHashMap<&'a str, Declared<'a>>,
@@ -93,6 +98,8 @@ impl<'a> Expander<'a> {
             must_be_defined: Vec::new(),
             indexings: Vec::new(),
             odd_roots: Default::default(),
+            tables: Default::default(),
+            lengths: FxHashMap::default(),
             globals: lookup::globals(statements, context)?,
             ranged: binding::ranged(&bounds),
             arrays: Vec::new(),
@@ -243,7 +250,9 @@ impl<'a> Expander<'a> {
         self.open_loops += 1;
         for index in from..=to {
             self.locals.push((&range.index, Binding::Value(Value::Whole(index))));
-            with_stack(|| self.each(inner, body))?;
+            if self.admits(range)? {
+                with_stack(|| self.each(inner, body))?;
+            }
             self.locals.pop();
             self.quota.check_pace(&repeat, (index - from + 1) as u64)?;
         }
@@ -255,10 +264,10 @@ impl<'a> Expander<'a> {
         Ok((self.whole(&range.from, Purpose::RangeStart)?, self.whole(&range.to, Purpose::RangeEnd)?))
     }
 
-    /// The values of the indices in scope, as in `i = 1, j = 2`.
-    pub fn indices_now(&self) -> Vec<String> {
-        let whole = |(name, binding): &(&Name, Binding)| {
-            if let Binding::Value(Value::Whole(n)) = binding { Some(format!("{name} = {n}")) } else { None }
+    /// The indices in scope, with their values.
+    pub fn indices_now(&self) -> Vec<(&'a Name, i64)> {
+        let whole = |&(name, binding): &(&'a Name, Binding)| {
+            if let Binding::Value(Value::Whole(n)) = binding { Some((name, n)) } else { None }
         };
         self.locals.iter().filter_map(whole).collect()
     }

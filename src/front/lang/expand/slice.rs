@@ -23,7 +23,7 @@ pub struct Indexing {
 }
 
 #[derive(Clone, Copy)]
-enum Pick {
+pub(super) enum Pick {
     One(i64),
     Range(i64, i64),
     /// An index that varies, and its range.
@@ -86,7 +86,7 @@ impl<'a> Expander<'a> {
     }
 
     /// The condition that an index is in a range.
-    fn is_within(&mut self, index: Id, from: i64, to: i64) -> Id {
+    pub(super) fn is_within(&mut self, index: Id, from: i64, to: i64) -> Id {
         let g = &mut self.model.graph;
         let [first, last] = [from, to].map(|end| g.number(end as f64));
         let [above, below] = [(first, index), (index, last)].map(|(low, high)| g.call2(&LESS_EQUAL, low, high));
@@ -97,7 +97,9 @@ impl<'a> Expander<'a> {
     fn guard(&mut self, items: &mut [Value], picks: &[Pick], span: Span) -> Result<(), Error> {
         let mut conditions = Vec::new();
         for &pick in picks {
-            if let Pick::Varying(index, from, to) = pick {
+            if let Pick::Varying(index, from, to) = pick
+                && !self.permuted_values(index).is_some_and(|values| from as f64 <= values.lo && values.hi <= to as f64)
+            {
                 conditions.push(self.is_within(index, from, to));
             }
         }
@@ -125,6 +127,22 @@ impl<'a> Expander<'a> {
                 Value::Whole(n) => Ok(Pick::One(n)),
                 Value::Node(id) if self.is_over_an_index() && self.model.graph.constant(id).is_none() => {
                     Ok(Pick::ByRow(id))
+                }
+                Value::Node(id)
+                    if let Some(values) = self.permuted_values(id)
+                        && let Some((from, to)) = extent(self)?.filter(|(from, to)| from <= to) =>
+                {
+                    if matches!(self.model.graph[id], Node::Input(_))
+                        && (values.lo < from as f64 || values.hi > to as f64)
+                    {
+                        let message =
+                            format!("this runs from 1 to {}, but `{name}` has the entries {from} to {to}", values.hi);
+                        return Err(index
+                            .span
+                            .error(message)
+                            .with_help("give the table and the permutation one length"));
+                    }
+                    Ok(Pick::Varying(id, from, to))
                 }
                 Value::Node(id)
                     if let Some((variable, shift)) = self.as_shifted_variable(id)
@@ -165,16 +183,18 @@ impl<'a> Expander<'a> {
         }
         // Even an empty slice has its other indices counted through.
         let count = picks.iter().fold(1u64, |count, pick| count.saturating_mul(length(pick).max(1) as u64));
-        self.quota.spend(count, span)?;
         let mut items = Vec::new();
-        self.gather(name, binding, picks, &mut Indices::new(), &mut items, span)?;
+        if !self.look_up_permuted(name, binding, picks, count, &mut items, span)? {
+            self.quota.spend(count, span)?;
+            self.gather(name, binding, picks, &mut Indices::new(), &mut items, span)?;
+        }
         self.guard(&mut items, picks, span)?;
         let lengths: Vec<usize> = picks.iter().filter(|pick| matches!(pick, Pick::Range(..))).map(length).collect();
         Ok(if lengths.is_empty() { items[0] } else { self.new_array(Shape::of(&lengths), items) })
     }
 
     /// Adds the elements whose leading indices are those `fixed`, row by row.
-    fn gather(
+    pub(super) fn gather(
         &mut self,
         name: &'a Name,
         binding: Binding<'a>,

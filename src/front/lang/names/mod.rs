@@ -124,7 +124,7 @@ impl Names {
                 return;
             }
             Head::Bounds { targets } => &outline.tokens[targets.clone()],
-            Head::Declaration { .. } | Head::Binary => &outline.tokens[..],
+            Head::Declaration { .. } | Head::Binary | Head::Permutation => &outline.tokens[..],
             Head::Imaginary(name) => return self.given.extend([name.clone()]),
             Head::State(name) => {
                 self.states.insert(name.clone());

@@ -47,6 +47,7 @@ pub fn implied(evidence: &Evidence) -> Result<Option<Name>, Error> {
         candidates.retain(|(name, _)| is_spare(name));
     }
     match candidates[..] {
+        [] if evidence.outlines.iter().any(|outline| matches!(outline.head, Head::Constraint { .. })) => Ok(None),
         [] => Ok(definitions().next_back().map(|(name, _)| name.clone())),
         [(only, _)] => Ok(Some(only.clone())),
         [.., (other, _), (last, span)] => {

@@ -38,7 +38,7 @@ fn check_euler(evidence: &Evidence) -> Result<(), Error> {
         let head = &evidence.outlines[place.statement].head;
         let is_limited = || {
             let mut others = place.before().iter().chain(place.after());
-            matches!(head, Head::Constraint)
+            matches!(head, Head::Constraint { .. })
                 && !place.inside.brackets
                 && others.all(|token| token.name().is_none() && token.contents().is_none())
         };

@@ -2,7 +2,7 @@
 
 use super::{Dialect, name, round, symbol};
 use crate::error::Error;
-use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, each_level, span_of, split_at_commas};
+use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, each_level, mentions, span_of, split_at_commas};
 use rustc_hash::FxHashSet;
 
 /// The most parameters, and the most local names, of a Python function.
@@ -151,6 +151,35 @@ fn items(tokens: &[Token]) -> Vec<&[Token]> {
     }
 }
 
+/// Mathematica's `||`. Elsewhere, bars are those of an absolute value.
+fn read_bars_as_or(level: &mut Vec<Token>) -> Result<(), Error> {
+    level.dedup_by(|second, first| {
+        let is_double = first.is("|") && second.is("|");
+        if is_double {
+            *first = name("or", first.span.to(second.span));
+        }
+        is_double
+    });
+    Ok(())
+}
+
+/// Mathematica's `Element[m, Integers]` and `m \[Element] Integers`.
+fn read_membership(level: &mut Vec<Token>) -> Result<(), Error> {
+    let mut rest = std::mem::take(level).into_iter().peekable();
+    while let Some(token) = rest.next() {
+        let arguments = rest.peek().filter(|_| token.is("Element")).and_then(|call| call.inside(Bracket::Square));
+        match arguments.map(split_at_commas).as_deref() {
+            Some([members, [set]]) if set.is_any(&["Integers", "Reals"]) => {
+                level.extend([members, &[name("in", token.span), set.clone()][..]].concat());
+                rest.next();
+            }
+            _ if token.is("\\[Element]") => level.push(name("in", token.span)),
+            _ => level.push(token),
+        }
+    }
+    Ok(())
+}
+
 /// The statements of Mathematica's `NMinimize[{f, constraints}, {x, y}]` or `Solve[equations, {x, y}]`, which may end in
 /// `Reals` or `Integers`.
 ///
@@ -171,8 +200,10 @@ fn mathematica_problem(word: &Token, call: &Token) -> Option<Vec<Vec<Token>>> {
     if has_objective {
         statements.push([&[name(command.trim_start_matches('N'), span)], parts.next()?].concat());
     }
-    for constraint in parts.flat_map(items).flat_map(|part| part.split(|token| token.is("&&"))) {
-        statements.push([&[name("subject", span), name("to", span)], constraint].concat());
+    for constraint in parts.flat_map(items) {
+        let mut tokens = [&[name("subject", span), name("to", span)], constraint].concat();
+        each_level(&mut tokens, &mut read_bars_as_or).ok()?;
+        statements.push(tokens);
     }
     for variable in items(variables).into_iter().filter(|variable| !variable.is_empty()) {
         statements.push([&[name(domain, span)], items(variable)[0]].concat());
@@ -188,6 +219,9 @@ pub fn rewrite(statements: &mut Vec<Vec<Token>>, dialect: &mut Dialect) -> Resul
         let length = tokens.len();
         strip_math_marks(&mut tokens);
         dialect.latex |= tokens.len() < length;
+        if mentions(&tokens, &|token| token.is_any(&["Element", "\\[Element]"])) > 0 {
+            each_level(&mut tokens, &mut read_membership)?;
+        }
         // A definition may have a parameter of its own by that name.
         if !dialect.vectors.is_empty() && !tokens.iter().any(|token| token.is("=")) {
             index(&mut tokens, &dialect.vectors)?;

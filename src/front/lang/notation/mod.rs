@@ -54,11 +54,11 @@ fn token(kind: Kind, span: Span) -> Token {
 }
 
 fn name(text: &str, span: Span) -> Token {
-    token(Kind::Name(text.into()), span)
+    Token::word(text, span)
 }
 
 fn symbol(text: &str, span: Span) -> Token {
-    token(Kind::Symbol(text.into()), span)
+    Token::symbol(text, span)
 }
 
 fn number(text: &str, span: Span) -> Token {
@@ -98,7 +98,7 @@ impl Dialect {
         self.taken.extend(context.given_names().map(Name::from));
         for tokens in statements {
             let introduced: &[Token] = match &tokens[..] {
-                [first, rest @ ..] if first.is_any(&["var", "integer", "binary", "imaginary"]) => rest,
+                [first, rest @ ..] if first.is_any(&["var", "integer", "binary", "imaginary", "permutation"]) => rest,
                 [_, equals, ..] if equals.is("=") => &tokens[..1],
                 [function, parameters, equals, ..] if equals.is("=") => {
                     self.taken.extend(function.name().cloned());

@@ -8,7 +8,7 @@ use crate::front::lang::vocabulary::{is_callable, is_greek};
 use crate::phrase::{OptionName, phrase};
 
 const SPELLINGS: &[(&str, &str)] =
-    &[("**", "^"), (".^", "^"), ("./", "/"), ("×", "*"), (":=", "="), ("<>", "!="), ("~=", "!=")];
+    &[("**", "^"), (".^", "^"), ("./", "/"), ("×", "*"), (":=", "="), ("<>", "!="), ("~=", "!="), ("==>", "=>")];
 /// The most branches of `a if c else b if d else ...`.
 const MOST_BRANCHES: usize = 100;
 

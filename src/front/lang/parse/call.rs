@@ -3,6 +3,7 @@
 use super::{Cursor, Parser, refusal};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form, Range, Reduction};
+use crate::front::lang::items::has_mark;
 use crate::front::lang::outline::{MOST_INDICES, ranges_start};
 use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
 use crate::front::lang::vocabulary::{self, CONSTANTS, is_callable, nearest};
@@ -141,7 +142,7 @@ impl Parser<'_> {
     ///
     /// With `any_length`, a range of any length is doubted, and otherwise only one with few whole numbers in it.
     pub fn check_whole_numbers(&self, ranges: &[Range], body: &[Token], any_length: bool) -> Result<(), Error> {
-        for Range { index, from, to } in ranges {
+        for Range { index, from, to, .. } in ranges {
             let (Some(first), Some(last)) = (literal(from), literal(to)) else { continue };
             let is_short = first <= 0.0 && last - first <= SHORT_RANGE;
             let is_real = CONTINUOUS.contains(&&**index);
@@ -341,9 +342,14 @@ impl Parser<'_> {
     ) -> Result<(T, Vec<Range>), Error> {
         let outer = self.locals.len();
         let whole = span_of(tokens, Span::default());
-        let mut ranges = Vec::new();
+        let mut ranges: Vec<Range> = Vec::new();
         for clause in split_at_commas(tokens).into_iter().skip(1) {
             let span = span_of(clause, whole);
+            let is_range = clause.get(1).is_some_and(|equals| equals.is("="));
+            if let Some(last) = ranges.last_mut().filter(|_| !is_range && has_mark(clause)) {
+                last.conditions.push((self.condition(clause, span)?, span));
+                continue;
+            }
             let range = match clause {
                 [index, equals, ends @ ..] if equals.is("=") && ranges.len() < MOST_INDICES => {
                     index.name().zip(Some(self.ends(ends, &[".."], span)?))
@@ -351,10 +357,12 @@ impl Parser<'_> {
                 _ => None,
             };
             let Some((index, (from, Some(to)))) = range else {
-                return Err(span.error("a range is expected here").with_help("write `i = 1..n`"));
+                return Err(span
+                    .error("a range is expected here")
+                    .with_help("write `i = 1..n`, or a condition such as `i != j` or `i == j`"));
             };
             self.locals.push(index.clone());
-            ranges.push(Range { index: index.clone(), from, to });
+            ranges.push(Range { index: index.clone(), from, to, conditions: Vec::new() });
         }
         let body = body(self)?;
         self.locals.truncate(outer);

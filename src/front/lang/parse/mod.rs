@@ -204,7 +204,15 @@ impl<'a> Parser<'a> {
         Ok(Comparisons { first, rest })
     }
 
-    fn condition(&mut self, tokens: &[Token], around: Span) -> Result<Condition, Error> {
+    pub fn condition(&mut self, tokens: &[Token], around: Span) -> Result<Condition, Error> {
+        if let Some(at) = tokens.iter().position(|token| token.is("=>")) {
+            let sides = [&tokens[..at], &tokens[at + 1..]];
+            refusal::check_implication(&tokens[at], sides)?;
+            return Ok(Condition::Implies(Box::new([
+                self.condition(sides[0], around)?,
+                self.condition(sides[1], around)?,
+            ])));
+        }
         for (word, join) in [("or", Condition::Any as fn(_) -> _), ("and", Condition::All)] {
             if tokens.iter().any(|token| token.is(word)) {
                 let parts = tokens.split(|token| token.is(word)).map(|part| self.condition(part, around));

@@ -2,7 +2,8 @@
 
 use super::{Cursor, is_comparison};
 use crate::error::Error;
-use crate::front::lang::token::{Joint, Kind, Token, spell};
+use crate::front::lang::items::has_mark;
+use crate::front::lang::token::{ALL_DIFFERENT, Joint, Kind, Token, spell};
 
 /// The factors written side by side at the cursor, with their powers.
 fn factors_ahead(cursor: &Cursor) -> String {
@@ -75,6 +76,22 @@ pub fn decimal_comma(tokens: &[Token]) -> Option<Error> {
     })
 }
 
+/// Refuses an arrow that may be a slip for `>=`, or is one of several.
+pub fn check_implication(arrow: &Token, [premise, conclusion]: [&[Token]; 2]) -> Result<(), Error> {
+    if conclusion.iter().any(|token| token.is("=>")) {
+        let error = arrow.span.error("it is not clear how these implications group");
+        return Err(error.with_help("write `(A => B) => C`, `A => (B => C)`, or one constraint for each"));
+    }
+    if has_mark(premise) && has_mark(conclusion) {
+        return Ok(());
+    }
+    Err(arrow.span.error("`=>` means \"implies\", and needs a comparison on each side").with_help(format!(
+        "write `{} >= {}` for \"at least\", or a condition as in `y == 1 => x >= 5`",
+        spell(premise),
+        spell(conclusion)
+    )))
+}
+
 pub fn missing_operand(cursor: &Cursor) -> Error {
     match (cursor.at.checked_sub(1).map(|at| &cursor.tokens[at]), cursor.peek()) {
         (Some(last), None) => last
@@ -101,7 +118,7 @@ pub fn unexpected(cursor: &Cursor) -> Error {
     let (message, help) = match &*text {
         _ if is_comparison(token) => (
             "a comparison has no value of its own",
-            "write `if(x > 0, 1, 0)`; bounds go in a statement of their own, after `;`",
+            "write `if(x > 0, 1, 0)`; bounds and constraints follow a `,` or a `;`",
         ),
         "=" => (
             "this `=` defines nothing",
@@ -129,10 +146,13 @@ pub fn unexpected(cursor: &Cursor) -> Error {
             "a range follows a comma, with no `for`",
             "for example `sum(x[i]^2, i = 1..5)` or `subject to x[i] >= i, i = 1..5`; both ends are included",
         ),
-        "or" => (
-            "`or` belongs only in the condition of an `if`",
-            "to ask for a <= b or x <= 1, write `subject to min(a - b, x - 1) <= 0`",
+        "or" | "and" | "=>" => (
+            "logic joins comparisons, in a constraint or in the condition of an `if`",
+            "for example `subject to x <= 1 or x >= 3`",
         ),
+        ALL_DIFFERENT => {
+            ("`alldifferent` is a whole constraint, and has no value", "write `subject to alldifferent(p)`")
+        }
         _ => {
             return token
                 .span
