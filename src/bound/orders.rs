@@ -1,6 +1,7 @@
 //! Branch and bound over permutations, which fills the slots one after another.
 //!
-//! Terms and rows that read one slot or two are tabulated, rounded down. What the filled slots add to each value of an empty
+//! Terms and rows that read one slot or two are tabulated, rounded down to a grid on which all their sums are exact.
+//! What the filled slots add to each value of an empty
 //! one is a matrix of costs, whose row and column minima bound any assignment. The other terms are enclosed as they stand.
 
 use super::cover::Cover;
@@ -15,9 +16,11 @@ use std::collections::BTreeMap;
 
 /// The most costs in a matrix, of which there is one for each slot.
 const LARGEST_MATRIX: usize = 20_000;
-/// In compiled operations: a node of the tree, and one of its costs.
-const NODE_COST: u64 = 200;
-const CELL_COST: u64 = 16;
+/// In compiled operations: a node of the tree, a row of its costs, one cost, and a node of the other terms.
+const NODE_COST: u64 = 600;
+const ROW_COST: u64 = 80;
+const CELL_COST: u64 = 6;
+const REST_COST: u64 = 3 * INTERVAL_COST;
 /// The clock is read once in so many nodes.
 const CLOCK_EVERY: u64 = 256;
 
@@ -48,14 +51,28 @@ impl Part {
         self.tape.run(sides, values);
         let output = |k: usize| values[self.tape.outputs[k].index()];
         let is_broken = self.allowed.iter().zip(1..).any(|(&allowed, k)| output(k).meet(allowed).is_empty());
-        if is_broken || output(0).is_empty() { f64::INFINITY } else { output(0).lo.max(f64::MIN) }
+        if is_broken || output(0).is_empty() { f64::INFINITY } else { output(0).lo }
     }
 }
 
-/// A sum that is rounded down, and in which infinity means that there is no point.
-#[inline]
-fn plus(a: f64, b: f64) -> f64 {
-    if a.max(b) == f64::INFINITY { f64::INFINITY } else { add_down(a, b) }
+/// Rounds all these down to multiples of one power of two, so that no sum of one from each list, nor a few such sums, rounds.
+/// Infinity means that there is no point. `None` if some number is too large for that.
+fn round_to_grid(lists: &mut [&mut [f64]]) -> Option<()> {
+    const EXACT_BITS: f64 = 49.0;
+    let largest =
+        |list: &&mut [f64]| list.iter().filter(|x| **x < f64::INFINITY).fold(0.0, |most, x| x.abs().max(most));
+    let total = Some(lists.iter().map(largest).sum::<f64>().max(f64::MIN_POSITIVE.sqrt()))
+        .filter(|total| *total < f64::MAX.sqrt())?;
+    let step = (total.log2().ceil() - EXACT_BITS).exp2();
+    // The quotient of a tiny negative number could round to zero.
+    let rounded = |x: f64| if x < 0.0 { (x / step).floor().min(-1.0) } else { (x / step).floor() } * step;
+    lists.iter_mut().flat_map(|list| list.iter_mut()).for_each(|x| *x = rounded(*x));
+    Some(())
+}
+
+#[inline(always)]
+fn least(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 /// A node whose children fill the next slot.
@@ -66,8 +83,8 @@ struct Level {
     /// For each slot and value, its terms with the filled slots.
     costs: Vec<f64>,
     bound: f64,
-    /// The values that are still to be tried, the most promising last.
-    choices: Vec<u32>,
+    /// The values that are still to be tried, each with its own bound, the most promising last.
+    choices: Vec<(u32, f64)>,
     /// The part of the whole tree that each child is.
     share: f64,
 }
@@ -84,9 +101,11 @@ pub struct OrderTree<'a> {
     values: Vec<Interval>,
     levels: Vec<Level>,
     order: Vec<u32>,
-    /// Whether each value of each permutation is in a filled slot, counted from its first slot.
-    is_taken: Vec<bool>,
+    /// For each value of each permutation, counted from its first slot: infinity if it is in a filled slot, or else zero.
+    taken: Vec<f64>,
+    /// The least that each value adds to a row's minimum, and the row that is being read.
     column_minima: Vec<f64>,
+    row: Vec<f64>,
     closed: Cover,
     pub nodes: u64,
     pub work: u64,
@@ -170,10 +189,15 @@ impl<'a> OrderTree<'a> {
             for (a, row) in table.chunks_mut(width).enumerate().take(length(first)) {
                 let others = (0..length(second)).filter(|&b| b != a || problem.owners[first] != problem.owners[second]);
                 others.for_each(|b| row[b] = lower(a, b));
-                ahead[first * width + a] =
-                    plus(ahead[first * width + a], row.iter().copied().fold(f64::INFINITY, f64::min));
             }
             pairs[first].push((second, table));
+        }
+        let tables = pairs.iter_mut().flatten().map(|(_, table)| &mut table[..]);
+        round_to_grid(&mut costs.chunks_mut(width).chain(tables).collect::<Vec<_>>())?;
+        for (ahead, pairs) in ahead.chunks_mut(width).zip(&pairs) {
+            for (value, row) in pairs.iter().flat_map(|(_, table)| table.chunks(width).enumerate()) {
+                ahead[value] += row.iter().copied().fold(f64::INFINITY, least);
+            }
         }
         let mut tree = Self {
             problem,
@@ -185,79 +209,104 @@ impl<'a> OrderTree<'a> {
             values,
             levels: vec![Level { costs, ..Level::default() }; slots + 1],
             order: Vec::new(),
-            is_taken: vec![false; slots],
+            taken: vec![0.0; slots],
+            row: Vec::new(),
             column_minima: vec![0.0; width],
             closed: Cover::default(),
             nodes: 0,
             work,
             progress: 0.0,
         };
-        tree.levels[0].bound = tree.bound();
-        tree.open(1.0);
+        tree.open(f64::NEG_INFINITY, 1.0);
         Some(tree)
     }
 
-    /// The bound for the slots as they are filled.
-    fn bound(&mut self) -> f64 {
-        let (depth, width) = (self.order.len(), self.width);
-        let level = &self.levels[depth];
-        let mut bound = level.filled;
-        for permutation in self.problem.permutations.iter().filter(|permutation| permutation.slots.end > depth) {
-            let slots = permutation.slots.clone();
-            let free = || (0..slots.len()).filter(|&value| !self.is_taken[slots.start + value]);
-            self.column_minima.fill(f64::INFINITY);
-            for slot in slots.start.max(depth)..slots.end {
-                let cost = |value: usize| plus(level.costs[slot * width + value], self.ahead[slot * width + value]);
-                let mut least = f64::INFINITY;
-                let mut side = Interval::EMPTY;
-                for (value, cost) in free().map(|value| (value, cost(value))).filter(|&(_, cost)| cost < f64::INFINITY)
-                {
-                    least = least.min(cost);
-                    let number = permutation.least + value as f64;
-                    side = Interval::new(side.lo.min(number), number);
-                }
-                if !least.is_finite() {
-                    return least;
-                }
-                free().for_each(|value| {
-                    self.column_minima[value] = self.column_minima[value].min(plus(cost(value), -least))
-                });
-                self.sides[slot] = side;
-                self.work += CELL_COST * slots.len() as u64;
-                bound = plus(bound, least);
-            }
-            bound = free().fold(bound, |bound, value| plus(bound, self.column_minima[value]));
-        }
-        if bound == f64::INFINITY {
-            return bound;
-        }
-        self.work += INTERVAL_COST * self.rest.tape.size() as u64;
-        plus(bound, self.rest.lower(&self.sides, &mut self.values))
+    /// Reads a slot's costs into `row`, less their minimum, which it returns.
+    #[inline]
+    fn reduce(&mut self, slot: usize) -> f64 {
+        let taken = &self.taken[self.problem.permutation_of(slot).slots.clone()];
+        let costs =
+            self.levels[self.order.len()].costs[slot * self.width..].iter().zip(&self.ahead[slot * self.width..]);
+        self.row.clear();
+        self.row.extend(costs.zip(taken).map(|((cost, ahead), taken)| cost + ahead + taken));
+        let minimum = self.row.iter().copied().fold(f64::INFINITY, least);
+        self.row.iter_mut().for_each(|cost| *cost -= minimum);
+        self.work += ROW_COST + CELL_COST * self.row.len() as u64;
+        minimum
     }
 
-    /// Lists the values for the next slot, of a node that is this share of the tree.
-    fn open(&mut self, share: f64) {
+    /// The bound from the tables alone. It leaves the column minima of the next slot's permutation.
+    fn tabulated_bound(&mut self) -> f64 {
+        let depth = self.order.len();
+        let mut bound = self.levels[depth].filled;
+        for permutation in
+            self.problem.permutations.iter().rev().take_while(|permutation| permutation.slots.end > depth)
+        {
+            self.column_minima.fill(f64::INFINITY);
+            for slot in permutation.slots.start.max(depth)..permutation.slots.end {
+                bound += self.reduce(slot);
+                if bound == f64::INFINITY {
+                    return bound;
+                }
+                self.column_minima
+                    .iter_mut()
+                    .zip(&self.row)
+                    .for_each(|(minimum, &cost)| *minimum = least(*minimum, cost));
+                if self.rest.tape.nodes.len() > 1 {
+                    let is_open = |cost: &f64| *cost < f64::INFINITY;
+                    let ends = [self.row.iter().position(is_open), self.row.iter().rposition(is_open)];
+                    let [lo, hi] = ends.map(|end| permutation.least + end.unwrap_or(0) as f64);
+                    self.sides[slot] = Interval::new(lo, hi);
+                }
+            }
+            let free = self
+                .column_minima
+                .iter()
+                .zip(&self.taken[permutation.slots.clone()])
+                .filter(|(_, taken)| **taken == 0.0);
+            bound += free.map(|(minimum, _)| minimum).sum::<f64>();
+        }
+        bound
+    }
+
+    /// Bounds the node whose slots are filled, which is this share of the tree, and lists its children. `known` is a
+    /// bound for it already.
+    fn open(&mut self, known: f64, share: f64) {
         let slot = self.order.len();
-        let slots = &self.problem.permutation_of(slot).slots;
-        let Level { costs, choices, share: of_child, .. } = &mut self.levels[slot];
-        let cost = |value: &u32| costs[slot * self.width + *value as usize];
-        choices.clear();
-        choices.extend((0..slots.len() as u32).filter(|&value| !self.is_taken[slots.start + value as usize]));
-        choices.sort_unstable_by(|a, b| cost(b).total_cmp(&cost(a)));
-        *of_child = share / choices.len() as f64;
+        let tabulated = self.tabulated_bound();
+        self.levels[slot].choices.clear();
+        self.levels[slot].bound = tabulated;
+        if tabulated == f64::INFINITY {
+            return;
+        }
+        self.work += REST_COST * self.rest.tape.size() as u64;
+        let rest = self.rest.lower(&self.sides, &mut self.values);
+        let with_rest = |tabulated: f64| {
+            known.max(if tabulated.max(rest) == f64::INFINITY { f64::INFINITY } else { add_down(tabulated, rest) })
+        };
+        self.levels[slot].bound = with_rest(tabulated);
+        if slot == self.problem.slots() {
+            return;
+        }
+        self.reduce(slot);
+        let level = &mut self.levels[slot];
+        let open = (0..).zip(self.row.iter().zip(&self.column_minima)).filter(|(_, (cost, _))| **cost < f64::INFINITY);
+        level.choices.extend(open.map(|(value, (cost, minimum))| (value, with_rest(tabulated + (cost - minimum)))));
+        level.choices.sort_unstable_by(|a, b| b.1.total_cmp(&a.1));
+        level.share = share / level.choices.len() as f64;
     }
 
     fn fill(&mut self, value: u32) {
         let (slot, width) = (self.order.len(), self.width);
         let [parent, child] = self.levels.get_disjoint_mut([slot, slot + 1]).expect("there is a level for each slot");
-        child.filled = plus(parent.filled, parent.costs[slot * width + value as usize]);
+        child.filled = parent.filled + parent.costs[slot * width + value as usize];
         child.costs[slot * width..].copy_from_slice(&parent.costs[slot * width..]);
         for (later, table) in &self.pairs[slot] {
             let added = &table[value as usize * width..][..width];
-            child.costs[later * width..].iter_mut().zip(added).for_each(|(cost, &added)| *cost = plus(*cost, added));
+            child.costs[later * width..].iter_mut().zip(added).for_each(|(cost, &added)| *cost += added);
         }
         self.sides[slot] = Interval::point(self.problem.number(slot, value));
-        self.is_taken[self.problem.permutation_of(slot).slots.start + value as usize] = true;
+        self.taken[self.problem.permutation_of(slot).slots.start + value as usize] = f64::INFINITY;
         self.order.push(value);
         self.nodes += 1;
         self.work += NODE_COST;
@@ -265,7 +314,7 @@ impl<'a> OrderTree<'a> {
 
     fn empty(&mut self) {
         let value = self.order.pop().expect("a slot is filled");
-        self.is_taken[self.problem.permutation_of(self.order.len()).slots.start + value as usize] = false;
+        self.taken[self.problem.permutation_of(self.order.len()).slots.start + value as usize] = 0.0;
     }
 
     /// Goes on until its work is `until`, or the time is over. Returns whether the whole tree is closed.
@@ -286,14 +335,16 @@ impl<'a> OrderTree<'a> {
                 return false;
             }
             let level = &mut self.levels[depth];
-            let (value, share, mut bound) = (level.choices.pop().expect("one is left"), level.share, level.bound);
-            self.fill(value);
-            if bound < cutoff {
-                bound = bound.max(self.bound());
+            let ((value, known), share) = (level.choices.pop().expect("one is left"), level.share);
+            if known >= cutoff {
+                self.closed.close_at(known, is_finite);
+                self.progress += share;
+                continue;
             }
+            self.fill(value);
+            self.open(known, share);
+            let mut bound = self.levels[depth + 1].bound;
             if bound < cutoff && depth + 1 < self.problem.slots() {
-                self.levels[depth + 1].bound = bound;
-                self.open(share);
                 continue;
             }
             let mut is_attained = is_finite;
@@ -307,8 +358,8 @@ impl<'a> OrderTree<'a> {
             self.closed.close_at(bound, is_attained);
             self.progress += share;
             self.empty();
-            if self.work >= until || (bound < cutoff && budget.is_over()) {
-                return self.levels[..=depth].iter().all(|level| level.choices.is_empty());
+            if bound < cutoff && budget.is_over() {
+                return false;
             }
         }
     }
@@ -316,8 +367,8 @@ impl<'a> OrderTree<'a> {
     /// Closes every order in `cover`, as tightly as is known by now.
     pub fn close(&self, cover: &mut Cover) {
         cover.merge(&self.closed);
-        for level in self.levels[..=self.order.len()].iter().filter(|level| !level.choices.is_empty()) {
-            cover.close_at(level.bound, self.problem.others.is_empty());
+        for &(_, bound) in self.levels[..=self.order.len()].iter().flat_map(|level| &level.choices) {
+            cover.close_at(bound, self.problem.others.is_empty());
         }
     }
 }

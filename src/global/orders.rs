@@ -22,6 +22,9 @@ const LEAST_WORK: u64 = 400_000;
 const LENGTHENING: u64 = 3;
 /// Agreement needs so many runs of one length.
 const FEWEST_RUNS: usize = 2 * RUNS;
+const PATIENT_RUNS: usize = 6 * RUNS;
+/// Without a time limit, annealing gets one part in so many of the run's work.
+const PARTS_OF_WORK: u64 = 2;
 /// While most runs break a row, its penalty grows by this factor, so many times at most.
 const STRICTER: f64 = 4.0;
 const MOST_STRICTER: i32 = 12;
@@ -30,8 +33,8 @@ const SAME_VALUE: f64 = 1e-9;
 /// The tree's first work, and its most in a plain run. It gets the second only while it looks like taking at most so many
 /// times that.
 const FIRST_PROOF: u64 = 100_000_000;
-const PLAIN_PROOF: u64 = 4_000_000_000;
-const PESSIMISM: f64 = 8.0;
+const PLAIN_PROOF: u64 = 2_000_000_000;
+const PESSIMISM: f64 = 4.0;
 /// The problem that an order leaves gets one part in so many of the run's work.
 const SHARES_OF_WORK: u64 = 64;
 /// The part of the time that is left for which the last round is planned.
@@ -103,6 +106,8 @@ struct Rounds<'a> {
     /// The work of a run, and the values of those of that length.
     length: u64,
     values: Vec<f64>,
+    /// The values of the shorter runs.
+    earlier: Vec<f64>,
     best: f64,
     runs: usize,
     work: u64,
@@ -138,6 +143,7 @@ impl<'a> Rounds<'a> {
             strictness: 0,
             length,
             values: Vec::new(),
+            earlier: Vec::new(),
             best: f64::INFINITY,
             runs: 0,
             work: 0,
@@ -172,12 +178,23 @@ impl<'a> Rounds<'a> {
         self.best.is_finite() && (value - self.best).abs() <= (SAME_VALUE * self.best.abs()).max(self.energy.noise())
     }
 
-    fn hits(&self) -> usize {
-        self.values.iter().filter(|&&value| self.agrees(value)).count()
+    fn hits(&self, values: &[f64]) -> usize {
+        values.iter().filter(|&&value| self.agrees(value)).count()
+    }
+
+    /// The runs that count, and their hits. Shorter runs count only once enough of them have hit for misses not to matter.
+    fn tally(&self) -> (usize, usize) {
+        let (latest, earlier) = (self.hits(&self.values), self.hits(&self.earlier));
+        if latest + earlier >= agreement::MOST_ASKED {
+            (self.runs, latest + earlier)
+        } else {
+            (self.values.len(), latest)
+        }
     }
 
     fn is_agreed(&self) -> bool {
-        self.values.len() >= FEWEST_RUNS && self.hits() >= agreement::asked(self.values.len() - self.hits())
+        let (runs, hits) = self.tally();
+        runs >= FEWEST_RUNS && hits >= agreement::asked(runs - hits)
     }
 
     /// Runs a round, if one fits in `room`. A run that is cut short is of little use, so the last is fitted to what is left.
@@ -187,16 +204,18 @@ impl<'a> Rounds<'a> {
             .filter(|_| self.pace > 0.0)
             .map_or(u64::MAX, |left| (PLANNED_SHARE * left * self.pace) as u64);
         let most = room.min(in_time) / RUNS as u64;
-        let is_missing = 2 * self.hits() < self.values.len();
+        // Once shorter runs have reached the best value too, more runs serve better than longer ones.
+        let patience = if self.hits(&self.earlier) > 0 { PATIENT_RUNS } else { RUNS };
+        let is_missing = self.values.len() >= patience && 2 * self.hits(&self.values) < self.values.len();
         let wanted = if is_missing { self.length * LENGTHENING } else { self.length };
         // What would be left after this round is too little for a longer one.
         let length = if is_missing && most < wanted * (LENGTHENING + 1) { most } else { wanted.min(most) };
-        if length < self.length && !self.values.is_empty() {
+        if length < self.length && self.runs > 0 {
             return Ok(false);
         }
         if length != self.length {
             self.length = length;
-            self.values.clear();
+            self.earlier.append(&mut self.values);
         }
         let began = budget.seconds();
         let ends = budget.account(Activity::Method("permutations"), |tally| {
@@ -289,7 +308,8 @@ pub fn solve(model: &Model, solve: Solve, request: &Request, budgets: &Budgets) 
         if rounds.is_agreed() && request.search.target.is_none() && !fills_time {
             break Stop::Agreement;
         }
-        let room = if fills_time { u64::MAX } else { budget.work().saturating_sub(rounds.work + solved.cases.work) };
+        let spent = rounds.work + solved.cases.work + tree.as_ref().map_or(0, |tree| tree.work);
+        let room = if fills_time { u64::MAX } else { (budget.work() / PARTS_OF_WORK).saturating_sub(spent) };
         if !rounds.advance(room, &mut solved, searching)? {
             break if fills_time { Stop::Time } else { Stop::Work };
         }
@@ -308,10 +328,11 @@ pub fn solve(model: &Model, solve: Solve, request: &Request, budgets: &Budgets) 
     }
     solved.cases.cover = cover(tree.as_ref(), &solved);
     rounds.best = rounds.best.min(solved.cases.value());
+    let (chains, agreeing) = rounds.tally();
     let effort = Effort {
         stop: budget.halt().unwrap_or(stop),
-        chains: rounds.values.len(),
-        agreeing: Some(rounds.hits()).filter(|_| !rounds.values.is_empty()),
+        chains,
+        agreeing: (chains > 0).then_some(agreeing),
         chain_steps: rounds.moves,
         boxes: tree.map_or(0, |tree| tree.nodes),
         history: rounds.history,

@@ -1,10 +1,10 @@
 //! Divides a list such as `x + y <= 4, x, y >= 0 and integer` into its items, and tells bounds from constraints.
 
 use super::outline::{Head, Outline, definition, ranges_start, targets, variable_list};
-use super::token::{ALL_DIFFERENT, Bracket, Kind, Name, Token, span_of, spell};
+use super::token::{ALL_DIFFERENT, Bracket, Kind, Name, Token, span_of};
 use super::vocabulary::{COMPARISONS, CONSTANTS, LOGIC, is_callable, is_keyword};
 use super::words::spelled;
-use crate::error::{Error, Span};
+use crate::error::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -18,8 +18,18 @@ pub fn is_mark(tokens: &[Token], at: usize) -> bool {
     match &token.kind {
         Kind::Group(Bracket::Round, inside) => !follows_value() && compares(inside),
         Kind::Symbol(_) => token.is_any(&["=", "=>", ALL_DIFFERENT]) || token.is_any(COMPARISONS),
-        _ => token.is_any(&["in", "integer"]) || (token.is("binary") && tokens.get(at + 1).is_none_or(is_joint)),
+        _ => token.is_any(&["in", "integer"]) || (token.is("binary") && is_declaration(tokens, at)),
     }
+}
+
+/// Whether a word that is free to be a name ends an item, or begins one before a variable.
+fn is_declaration(tokens: &[Token], at: usize) -> bool {
+    let ends_item = |at: usize| tokens.get(at + 1).is_none_or(is_joint);
+    let begins_item = at == 0 || is_joint(&tokens[at - 1]);
+    let is_named = tokens.get(at + 1).is_some_and(|next| next.name().is_some());
+    let follows_value = at > 0 && (tokens[at - 1].is_operand() || is_joint(&tokens[at - 1]));
+    (ends_item(at) && (follows_value || tokens.len() == 1))
+        || (begins_item && is_named && (ends_item(at + 1) || ends_item(at + 2) && tokens[at + 2].contents().is_some()))
 }
 
 pub fn has_mark(tokens: &[Token]) -> bool {
@@ -43,13 +53,21 @@ pub fn is_logical(tokens: &[Token]) -> bool {
     (0..tokens.len()).any(|at| tokens[at].is_any(LOGIC) || is_condition(at))
 }
 
+/// How many tokens are a list of variables that stand alone between commas.
+fn leading_variables(tokens: &[Token]) -> usize {
+    let names = tokens.split(|token| token.is(",")).take_while(|name| variable_list(name).is_some());
+    names.map(|name| name.len() + 1).sum::<usize>().saturating_sub(1)
+}
+
 /// A bound may begin with a list of variables, so an item runs to the first joint after its comparison. Beside other
 /// logic, `and` is a part of it.
 pub fn items(tokens: &[Token]) -> Vec<&[Token]> {
     let mut items = Vec::new();
     let mut rest = tokens;
     while !rest.is_empty() {
-        let mark = (0..rest.len()).find(|&at| is_mark(rest, at)).unwrap_or(rest.len());
+        // A declaration that leads takes the whole list of variables after it.
+        let names = if rest[0].is_any(&["integer", "binary"]) { leading_variables(&rest[1..]) } else { 0 };
+        let mark = if names > 0 { names } else { (0..rest.len()).find(|&at| is_mark(rest, at)).unwrap_or(rest.len()) };
         let comma = (mark..rest.len()).find(|&at| rest[at].is(",")).unwrap_or(rest.len());
         let (clause, after) = (&rest[..comma], rest.get(comma + 1..).unwrap_or_default());
         if clause.iter().any(|token| token.is_any(LOGIC)) {
@@ -169,36 +187,10 @@ fn names_several(main: &[Token]) -> bool {
     main.iter().any(|token| token.is_any(&["in", ","]) || spans_indices(token))
 }
 
-/// Refuses `0 <= x, y <= 1` in a list, where it could be one item or two.
-fn check_one_reading(first: &[Token], second: &[Token], known: &Known) -> Result<(), Error> {
-    let (Some(left), Some(right)) = (known.as_bound(first), known.as_bound(second)) else { return Ok(()) };
-    if left.end < first.len() || right.start > 0 || left.start == 0 {
-        return Ok(());
-    }
-    let rises = |token: &Token| token.is_any(&["<", "<="]);
-    let (before, after) = (&first[left.start - 1], &second[right.end]);
-    if after.is("in") || rises(before) != rises(after) || spell(&first[left]) == spell(&second[right]) {
-        return Ok(());
-    }
-    let error = first[0]
-        .span
-        .to(span_of(second, after.span))
-        .error("both ends could bound all these variables, or each just one");
-    let (first, second) = (spell(first), spell(second));
-    Err(error.with_help(format!("write `; {first}, {second};` as a statement of its own, or `{first}; {second}`")))
-}
-
 /// The outlines of a list. With `prefers_bounds`, `x >= 0` is a bound, and otherwise a constraint with its multiplier.
-pub fn outlines(
-    tokens: &[Token],
-    name: Option<Name>,
-    prefers_bounds: bool,
-    known: &Known,
-    span: Span,
-) -> Result<Vec<Outline>, Error> {
+pub fn outlines(tokens: &[Token], name: Option<Name>, prefers_bounds: bool, known: &Known, span: Span) -> Vec<Outline> {
     let (main, ranges) = tokens.split_at(ranges_start(tokens));
     let items = items(main);
-    items.windows(2).try_for_each(|pair| check_one_reading(pair[0], pair[1], known))?;
     let mut outlines = Vec::new();
     let mut constraints: Vec<Token> = Vec::new();
     // The variables that the last item named, of which AMPL's `>= 0, <= 5, integer` goes on to speak.
@@ -206,8 +198,11 @@ pub fn outlines(
     for (k, &item) in items.iter().enumerate() {
         let item_span = span_of(item, span);
         let can_copy = outlines.len() * (ranges.len() + named.len()) < MOST_COPIED || ranges.len() + named.len() < 8;
-        let (item, kind) = match item.split_last() {
-            Some((last, before)) if last.is_any(&["integer", "binary"]) && is_mark(item, before.len()) => {
+        let (item, kind) = match item {
+            [first, rest @ ..] if first.is_any(&["integer", "binary"]) && is_mark(item, 0) && !rest.is_empty() => {
+                (rest, Some(first))
+            }
+            [before @ .., last] if last.is_any(&["integer", "binary"]) && is_mark(item, before.len()) => {
                 (before, Some(last))
             }
             _ => (item, None),
@@ -238,5 +233,5 @@ pub fn outlines(
     if outlines.is_empty() || !constraints.is_empty() {
         outlines.push(Outline { head: Head::Constraint { name }, tokens: [&constraints, ranges].concat(), span });
     }
-    Ok(outlines)
+    outlines
 }

@@ -9,6 +9,7 @@ mod equations;
 mod expand;
 mod headers;
 mod items;
+mod joints;
 mod lex;
 mod missing;
 mod names;
@@ -56,7 +57,7 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     let states = if context.fit { differential::states(&mut tokens)? } else { Vec::new() };
     let is_pasted = notation::translate(&mut tokens, context)? || is_typeset;
     context.check_time()?;
-    let mut outlines = sequence::outlines(phrasing::rephrase(tokens, context), &states, context)?;
+    let mut outlines = sequence::outlines(phrasing::rephrase(tokens, context)?, &states, context)?;
     let names = names::Names::resolve(&mut outlines, names::Typed { text, is_pasted }, context)?;
     numbers::check(&outlines, &names, text)?;
     context.check_time()?;

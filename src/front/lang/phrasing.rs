@@ -3,14 +3,17 @@
 
 use super::context::Context;
 use super::items::{has_mark, is_mark};
+use super::joints;
 use super::outline::{definition, ranges_start, variable_list};
 use super::parse::decimal_comma;
 use super::token::{ALL_DIFFERENT, Bracket, Joint, Kind, Name, Token};
-use super::vocabulary::{MAXIMIZE, MINIMIZE, is_keyword};
+use super::vocabulary::{COMPARISONS, CONSTANTS, MAXIMIZE, MINIMIZE, is_callable, is_keyword};
+use crate::error::{Error, Span};
 use rustc_hash::FxHashMap;
 
 const WHOLE_NUMBERS: &[&str] = &["Integers", "integers", "Z"];
 const REAL_NUMBERS: &[&str] = &["Reals", "reals", "R"];
+const UNRESTRICTED: &[&str] = &["unrestricted", "urs", "free"];
 const ALL_DIFFERENT_NAMES: &[&str] = &["alldifferent", "alldiff", "all_different", "AllDifferent"];
 
 /// What the problem as a whole says of a word, which is free to be a name.
@@ -100,6 +103,19 @@ fn subject_to(tokens: &[Token], at: usize, words: &Words) -> Option<usize> {
     }
 }
 
+/// `in [-inf, inf]`.
+fn unbounded(span: Span) -> [Token; 2] {
+    let infinity = Token::word("inf", span);
+    let ends = vec![Token::symbol("-", span), infinity.clone(), Token::symbol(",", span), infinity];
+    [Token::word("in", span), Token { kind: Kind::Group(Bracket::Square, ends), span, joint: Joint::Spaced }]
+}
+
+/// Whether one variable stands before `at`, as an item of a list. A formula of two factors alone is not taken for that.
+fn is_after_variable(tokens: &[Token], at: usize) -> bool {
+    let start = tokens[..at].iter().rposition(|token| token.is(",")).map_or(0, |comma| comma + 1);
+    variable_list(&tokens[start..at]).is_some() && (start > 0 || !tokens[at].is("free"))
+}
+
 /// Gives one spelling to `subject to`, the sets of numbers and `alldifferent`.
 fn respelled(tokens: &[Token], words: &Words) -> Vec<Token> {
     let mut out = Vec::with_capacity(tokens.len());
@@ -124,10 +140,16 @@ fn respelled(tokens: &[Token], words: &Words) -> Vec<Token> {
                 length = 2;
             }
             [set, ..] if is_set(set, REAL_NUMBERS) => {
-                let infinity = Token::word("inf", set.span);
-                let ends = vec![Token::symbol("-", set.span), infinity.clone(), Token::symbol(",", set.span), infinity];
-                out.extend([token.clone(), Token { kind: Kind::Group(Bracket::Square, ends), ..set.clone() }]);
+                out.extend(unbounded(span.to(set.span)));
                 length = 2;
+            }
+            rest if token.is_any(UNRESTRICTED)
+                && is_after_variable(tokens, at)
+                && !words.is_taken(token)
+                && rest.first().is_none_or(|next| next.is_any(&[",", "in"])) =>
+            {
+                out.extend(unbounded(span));
+                length += 2 * usize::from(rest.get(1).is_some_and(|word| word.is("sign")));
             }
             _ if token.is_any(ALL_DIFFERENT_NAMES) && is_called(tokens, at) && words.is_spare(tokens, at) => {
                 out.push(Token::symbol(ALL_DIFFERENT, span));
@@ -216,29 +238,54 @@ fn split_at_formulas(tokens: Vec<Token>, context: &Context) -> Vec<Vec<Token>> {
     }
 }
 
-/// Whether some token, outside brackets, can make a statement more than a formula. Most of a long text has none.
+/// Whether some token can make a statement more than a formula. Most of a long table has none.
 fn is_phrased(tokens: &[Token]) -> bool {
-    tokens.iter().any(|token| token.is_any(&[",", ":", ".", "in"]) || token.name().is_some_and(|name| name.len() > 1))
+    let is_word = |token: &Token| token.name().is_some_and(|name| name.len() > 1);
+    tokens.iter().any(|token| token.is_any(&[",", ":", ".", "in"]) || token.is_any(COMPARISONS) || is_word(token))
 }
 
-pub fn rephrase(statements: Vec<Vec<Token>>, context: &Context) -> Vec<Vec<Token>> {
+/// The statements that one typed statement holds.
+fn parts(mut tokens: Vec<Token>, words: &Words, context: &Context) -> Result<Vec<Vec<Token>>, Error> {
+    let is_spare = |tokens: &[Token], at: usize| words.is_spare(tokens, at);
+    let is_variable = |token: &Token| {
+        !words.is_taken(token) && !token.name().is_some_and(|name| CONSTANTS.contains(&&**name) || is_callable(name))
+    };
+    let is_constant = |tokens: &[Token]| !tokens.iter().any(is_variable);
+    if !context.fit && !context.solve {
+        mark_sense(&mut tokens, words);
+    }
+    let mut tokens = respelled(&tokens, words);
+    joints::rejoin(&mut tokens, &is_spare)?;
+    let mut parts = Vec::new();
+    for mut part in split_at_keywords(tokens) {
+        mark_label(&mut part);
+        parts.extend(split_at_formulas(part, context).into_iter().filter(|part| !part.is_empty()));
+    }
+    for part in &parts {
+        let words = part.iter().take_while(|token| token.is_any(&["subject", "to"]) || label(token).is_some()).count();
+        joints::check_list(&part[words..], words == 0 && parts.len() == 1, &is_spare, &is_constant)?;
+    }
+    Ok(parts)
+}
+
+pub fn rephrase(mut statements: Vec<Vec<Token>>, context: &Context) -> Result<Vec<Vec<Token>>, Error> {
     if !statements.iter().any(|tokens| is_phrased(tokens)) {
-        return statements;
+        return Ok(statements);
     }
     let words = Words::of(&statements, context);
+    // LINDO's and CPLEX's files end so.
+    let is_end =
+        |last: &mut Vec<Token>| last.len() == 1 && is_in_any_case(&last[0], &["end"]) && words.is_spare(last, 0);
+    if statements.len() > 2 {
+        statements.pop_if(is_end);
+    }
     let mut phrased = Vec::new();
-    for mut tokens in statements {
-        if !is_phrased(&tokens) {
+    for tokens in statements {
+        if is_phrased(&tokens) {
+            phrased.extend(parts(tokens, &words, context)?);
+        } else {
             phrased.push(tokens);
-            continue;
-        }
-        if !context.fit && !context.solve {
-            mark_sense(&mut tokens, &words);
-        }
-        for mut part in split_at_keywords(respelled(&tokens, &words)) {
-            mark_label(&mut part);
-            phrased.extend(split_at_formulas(part, context).into_iter().filter(|part| !part.is_empty()));
         }
     }
-    phrased
+    Ok(phrased)
 }

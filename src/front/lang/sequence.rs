@@ -42,14 +42,14 @@ pub fn outlines(
                 let rest = &rest[usize::from(name.is_some())..];
                 // On a line of its own, it heads the lines that follow.
                 if !rest.is_empty() || at + 1 == count {
-                    outlines.extend(items::outlines(rest, name, false, &known, span)?);
+                    outlines.extend(items::outlines(rest, name, false, &known, span));
                 }
             }
             [first, rest @ ..] if first.is("var") && has_attributes(rest) => {
-                outlines.extend(items::outlines(rest, None, true, &known, span)?);
+                outlines.extend(items::outlines(rest, None, true, &known, span));
             }
             _ if is_list(&tokens, &known) => {
-                outlines.extend(items::outlines(&tokens, None, !after_subject_to, &known, span)?)
+                outlines.extend(items::outlines(&tokens, None, !after_subject_to, &known, span))
             }
             _ => outlines.push(classify(tokens, &known.defined)?),
         }
@@ -69,6 +69,7 @@ fn is_list(tokens: &[Token], known: &Known) -> bool {
     let main = &tokens[..ranges_start(tokens)];
     let is_other_statement = tokens[0].name().is_some_and(|name| is_keyword(name) && &**name != "not")
         || definition(tokens).is_some()
+        || (tokens[0].is("binary") && variable_list(&main[1..]).is_some())
         || differential::is_initial(tokens)
         || main.iter().any(|token| token.is("~"))
         || matches!(main, [rest @ .., last] if last.is("binary") && variable_list(rest).is_none() && !has_mark(rest));

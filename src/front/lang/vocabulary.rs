@@ -59,3 +59,35 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .min_by_key(|&(distance, candidate)| (distance, candidate.chars().next() != name.chars().next()))
         .map(|(_, best)| best)
 }
+
+/// In a short name, one letter for another is a slip only if their keys are next to each other. `lag` is no `log`.
+pub fn is_likely_slip(typed: &str, meant: &str) -> bool {
+    const KEYS: [&str; 3] = ["qwertyuiop", "asdfghjkl", "zxcvbnm"];
+    const SHORT: usize = 4;
+    let place = |letter: char| {
+        KEYS.iter().enumerate().find_map(|(row, keys)| Some((row, keys.find(letter.to_ascii_lowercase())?)))
+    };
+    let differences: Vec<(char, char)> =
+        typed.chars().zip(meant.chars()).filter(|(a, b)| !a.eq_ignore_ascii_case(b)).collect();
+    match differences[..] {
+        [(a, b)] if typed.len() == meant.len() && typed.len() <= SHORT => {
+            place(a).zip(place(b)).is_none_or(|(a, b)| a.0.abs_diff(b.0) <= 1 && a.1.abs_diff(b.1) <= 1)
+        }
+        _ => true,
+    }
+}
+
+/// How to say what a function of other languages does, which this one lacks.
+pub fn instead_of(name: &str) -> Option<&'static str> {
+    Some(match &*name.to_lowercase() {
+        "lag" | "lead" | "shift" => {
+            "an earlier element is `y[i-1]` in a sum over `i`; in a fit, add the shifted column to the data"
+        }
+        "std" | "sd" | "stdev" | "variance" => "the variance of a vector is `mean((v - mean(v))^2)`",
+        "median" | "quantile" | "sort" => "there is no sorting; a median is the `m` that minimises `sum(abs(v - m))`",
+        "det" | "inv" => "write a small determinant out; for `inv(A) b`, add variables `x` and `subject to A x == b`",
+        "rand" | "randn" | "random" => "a formula has no randomness; give the numbers as a table or as data",
+        "argmin" | "argmax" => "write `minimize` or `maximize`, and the report gives the point",
+        _ => return None,
+    })
+}

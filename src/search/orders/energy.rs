@@ -1,6 +1,6 @@
 //! What is annealed: the objective, and a penalty for each row.
 
-use super::network::{self, Network};
+use super::network::Network;
 use super::tables::{Tables, Tabulator};
 use crate::budget::Random;
 use crate::interval::Interval;
@@ -25,7 +25,7 @@ pub struct Energy<'a> {
     pub(super) problem: &'a Sequencing,
     pub(super) tables: Tables,
     pub(super) network: Network,
-    /// For each slot, and for the end, the first slot from there on that more than links read.
+    /// For each slot, and for the end, the first slot from there on that more than links and matrices read.
     pub(super) next_read: Vec<usize>,
     /// How much each output usually changes in a swap.
     steps: Vec<f64>,
@@ -59,9 +59,7 @@ pub(super) fn inputs(problem: &Sequencing, order: &[u32], others: &[f64]) -> Vec
 }
 
 fn outputs(problem: &Sequencing, order: &[u32], others: &[f64]) -> Vec<f64> {
-    let mut values = Vec::new();
-    network::run(&problem.tape, &inputs(problem, order, others), &mut values);
-    problem.tape.at_outputs(&values)
+    problem.tape.values(&inputs(problem, order, others))
 }
 
 /// How much a swap changes the objective, and a new order each row, on average where they do.
@@ -145,7 +143,7 @@ impl<'a> Energy<'a> {
         let mut next_read = vec![problem.slots(); problem.slots() + 1];
         for slot in (0..problem.slots()).rev() {
             let is_tabulated = !tables.singles[slot].is_empty() || !tables.pairs[slot].is_empty();
-            let is_read = is_tabulated || !tables.matrices[problem.owners[slot]].is_empty() || network.reads(slot);
+            let is_read = is_tabulated || network.reads(slot);
             next_read[slot] = if is_read { slot } else { next_read[slot + 1] };
         }
         Self { problem, tables, network, next_read, steps }

@@ -1,6 +1,10 @@
 //! Swaps, reversals and moves of a segment. Each cuts a run of slots into pieces, and lays those down in another order.
+//!
+//! Most trials end at once, so a branch that cannot be predicted would be most of their cost. A draw that is no move
+//! therefore gives one that is marked as void.
 
 use super::tables::{Links, NEIGHBOURS};
+use std::hint::select_unpredictable as select;
 
 /// Most segments that move are no longer than this.
 const SHORT_SEGMENT: usize = 3;
@@ -18,6 +22,7 @@ pub struct Move<const PIECES: usize> {
     pub first: usize,
     pub last: usize,
     pub pieces: [Piece; PIECES],
+    pub is_void: bool,
 }
 
 /// Random bits, from which several small numbers are cut.
@@ -50,7 +55,7 @@ impl Draw {
 impl Piece {
     #[inline(always)]
     fn new(from: usize, to: usize, is_reversed: bool) -> Self {
-        if is_reversed { Self { head: to, tail: from } } else { Self { head: from, tail: to } }
+        Self { head: select(is_reversed, to, from), tail: select(is_reversed, from, to) }
     }
 
     #[inline(always)]
@@ -66,37 +71,53 @@ impl Piece {
 }
 
 #[inline(always)]
-pub fn reversal(first: usize, last: usize) -> Move<1> {
-    Move { first, last, pieces: [Piece::new(first, last, true)] }
+fn reversal(first: usize, last: usize) -> Move<1> {
+    Move { first, last, pieces: [Piece::new(first, last, true)], is_void: first == last }
 }
 
-/// Of two slots with others between them.
 #[inline(always)]
-pub fn swap(first: usize, last: usize) -> Move<3> {
-    Move {
-        first,
-        last,
-        pieces: [(last, last), (first + 1, last - 1), (first, first)].map(|(from, to)| Piece::new(from, to, false)),
-    }
+pub fn any_reversal(count: usize, draw: &mut Draw) -> Move<1> {
+    let (first, last) = draw.two_of(count);
+    reversal(first, last)
 }
 
-/// Puts the segment `from..=to` just before the slot `gap`. `None` if that is no move.
+/// Between neighbours, the middle piece is empty, and has its head past its tail.
 #[inline(always)]
-fn shift(from: usize, to: usize, gap: usize, is_reversed: bool) -> Option<Move<2>> {
+pub fn any_swap(count: usize, draw: &mut Draw) -> Move<3> {
+    let (first, last) = draw.two_of(count);
+    let pieces =
+        [Piece::new(last, last, false), Piece::new(first + 1, last - 1, false), Piece::new(first, first, false)];
+    Move { first, last, pieces, is_void: false }
+}
+
+/// Puts the segment `from..=to` just before the slot `gap`. It is void if that changes nothing, or if there is no such
+/// segment among `count` slots.
+#[inline(always)]
+fn shift(from: usize, to: usize, gap: usize, is_reversed: bool, count: usize) -> Move<2> {
+    let is_void = (from > to) | (to >= count) | ((from <= gap) & (gap <= to.wrapping_add(1)));
+    let (from, to, gap) = (select(is_void, 1, from), select(is_void, 1, to), select(is_void, 0, gap));
+    let is_leftward = gap < from;
     let segment = Piece::new(from, to, is_reversed);
-    if gap < from {
-        return Some(Move { first: gap, last: to, pieces: [segment, Piece::new(gap, from - 1, false)] });
+    let passed = Piece { head: select(is_leftward, gap, to + 1), tail: select(is_leftward, from, gap) - 1 };
+    let either = |a: Piece, b: Piece| Piece {
+        head: select(is_leftward, a.head, b.head),
+        tail: select(is_leftward, a.tail, b.tail),
+    };
+    Move {
+        first: gap.min(from),
+        last: to.max(passed.tail),
+        pieces: [either(segment, passed), either(passed, segment)],
+        is_void,
     }
-    (gap > to + 1).then(|| Move { first: from, last: gap - 1, pieces: [Piece::new(to + 1, gap - 1, false), segment] })
 }
 
 /// A segment, mostly a short one, to any place.
 #[inline(always)]
-pub fn any_shift(count: usize, draw: &mut Draw) -> Option<Move<2>> {
+pub fn any_shift(count: usize, draw: &mut Draw) -> Move<2> {
     let from = draw.below(count);
-    let longest = if draw.below(4) == 0 { count } else { SHORT_SEGMENT };
+    let longest = select(draw.below(4) == 0, count, SHORT_SEGMENT);
     let to = from + draw.below(longest.min(count - from));
-    shift(from, to, draw.below(count + 1), draw.below(4) == 0)
+    shift(from, to, draw.below(count + 1), draw.below(4) == 0, count)
 }
 
 /// A permutation as it stands, for the moves that put a value next to one that it is cheap beside.
@@ -115,37 +136,37 @@ impl Chain<'_> {
     }
 
     #[inline(always)]
-    pub fn reversal(&self, draw: &mut Draw) -> Option<Move<1>> {
+    pub fn reversal(&self, draw: &mut Draw) -> Move<1> {
         let slot = draw.below(self.order.len());
         let near = self.near(slot, draw);
-        let (low, high) = (slot.min(near), slot.max(near));
         let inward = draw.below(2);
-        (high > low + 1).then(|| reversal(low + inward, high - 1 + inward))
+        reversal(slot.min(near) + inward, slot.max(near) - 1 + inward)
     }
 
     /// A short segment that begins or ends with the neighbour, to either side of the slot.
     #[inline(always)]
-    pub fn shift(&self, draw: &mut Draw) -> Option<Move<2>> {
+    pub fn shift(&self, draw: &mut Draw) -> Move<2> {
         let slot = draw.below(self.order.len());
         let near = self.near(slot, draw);
-        let (more, begins, follows) = (draw.below(SHORT_SEGMENT), draw.coin(), draw.coin() || !self.links.is_symmetric);
-        let (from, to) = if begins { (near, near + more) } else { (near.checked_sub(more)?, near) };
-        if to >= self.order.len() {
-            return None;
-        }
-        shift(from, to, slot + usize::from(follows), begins != follows)
+        let more = draw.below(SHORT_SEGMENT);
+        let begins = draw.coin() | !self.links.is_symmetric;
+        let follows = draw.coin() | !self.links.is_symmetric;
+        let (from, to) = (select(begins, near, near.wrapping_sub(more)), select(begins, near + more, near));
+        shift(from, to, slot + usize::from(follows), begins != follows, self.order.len())
     }
 
     /// A segment of any length, chosen so that the gap that it leaves closes cheaply too.
     #[inline(always)]
-    pub fn exchange(&self, draw: &mut Draw) -> Option<Move<2>> {
+    pub fn exchange(&self, draw: &mut Draw) -> Move<2> {
         let slot = draw.below(self.order.len());
-        let from = self.near(slot, draw);
-        let after = self.near(from.checked_sub(1)?, draw);
-        if after <= from {
-            return None;
-        }
-        shift(from, after - 1, slot + 1, false)
+        let near = self.near(slot, draw);
+        let after = self.near(near.saturating_sub(1), draw);
+        // The three cuts give one tour, whichever of them comes first.
+        let [a, b, c] = [slot + 1, near, after];
+        let is_cyclic = u8::from(a < b) + u8::from(b < c) + u8::from(c < a) == 2;
+        let (first, last) = (a.min(b).min(c), a.max(b).max(c));
+        let step = shift(a + b + c - first - last, last.wrapping_sub(1), first, false, self.order.len());
+        Move { is_void: step.is_void | !is_cyclic, ..step }
     }
 }
 
@@ -155,6 +176,9 @@ impl<const PIECES: usize> Move<PIECES> {
     pub fn change_in(&self, links: &Links, order: &[u32], width: usize) -> (f64, usize) {
         let cost = |from: usize, to: usize| links.costs[order[from] as usize * width + order[to] as usize];
         let next = |slot: usize| if slot + 1 == order.len() { 0 } else { slot + 1 };
+        if PIECES == 3 && self.last == self.first + 1 {
+            return reversal(self.first, self.last).change_in(links, order, width);
+        }
         let mut end = if self.first == 0 { order.len() - 1 } else { self.first - 1 };
         let mut change = -cost(end, self.first);
         let mut turned = 0;
@@ -170,13 +194,22 @@ impl<const PIECES: usize> Move<PIECES> {
         (change + cost(end, next(self.last)), turned)
     }
 
-    /// Each piece that does not stay where it is, with the slot that its head goes to.
+    pub fn apply(&self, order: &mut [u32]) {
+        if PIECES == 3 {
+            return order.swap(self.first, self.last);
+        }
+        for piece in self.pieces.iter().filter(|piece| piece.tail < piece.head) {
+            order[piece.tail..=piece.head].reverse();
+        }
+        if PIECES == 2 {
+            order[self.first..=self.last].rotate_right(self.pieces[0].len());
+        }
+    }
+
+    /// The first piece and the last, with the slots that their heads go to. A swap's middle piece stays where it is.
     #[inline(always)]
     pub fn displaced(&self) -> impl Iterator<Item = (usize, Piece)> {
-        let placed = self
-            .pieces
-            .into_iter()
-            .scan(self.first, |slot, piece| Some((std::mem::replace(slot, *slot + piece.len()), piece)));
-        placed.filter(|&(slot, piece)| piece.head != slot || piece.tail < piece.head)
+        let last = self.pieces[PIECES - 1];
+        [(self.first, self.pieces[0]), (self.last + 1 - last.len(), last)].into_iter().take(PIECES)
     }
 }

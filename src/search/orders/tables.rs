@@ -1,6 +1,6 @@
 //! The terms that read one slot or two, as tables over their values. Terms of one shape share a table.
 
-use super::network;
+use super::network::Steps;
 use crate::budget::checkpoint;
 use crate::ir::{Node, Tape};
 use crate::model::Sequencing;
@@ -87,19 +87,19 @@ impl<'a> Tabulator<'a> {
     }
 
     /// The values of a tape of two slots, with `columns` for the second.
-    fn cells(&self, tape: &Tape, slots: [usize; 2], columns: usize) -> Vec<f64> {
+    fn cells(&self, tape: Tape, slots: [usize; 2], columns: usize) -> Vec<f64> {
         let [rows, length] = slots.map(|slot| self.problem.permutation_of(slot).slots.len());
         let mut cells = vec![0.0; self.problem.width() * columns];
-        let mut values = Vec::new();
+        let (mut values, output) = (Vec::new(), tape.outputs[0].index());
+        let steps = Steps::new(tape);
         for (a, row) in cells.chunks_mut(columns).enumerate().take(rows) {
-            checkpoint(columns * tape.nodes.len());
+            checkpoint(columns * steps.tape.nodes.len());
             for (b, cell) in row.iter_mut().enumerate().take(length) {
-                network::run(
-                    tape,
+                steps.run(
                     &[self.problem.number(slots[0], a as u32), self.problem.number(slots[1], b as u32)],
                     &mut values,
                 );
-                *cell = values[tape.outputs[0].index()];
+                *cell = values[output];
             }
         }
         let finite = || cells.iter().copied().filter(|cell| cell.is_finite());
@@ -119,7 +119,7 @@ impl<'a> Tabulator<'a> {
         term.renumber_inputs(2, |slot| usize::from(slot != read[0]));
         let width = self.problem.width();
         let &[first, second] = &read[..] else {
-            let cells = self.cells(&term, [read[0]; 2], 1);
+            let cells = self.cells(term, [read[0]; 2], 1);
             self.singles[read[0]].resize(width, 0.0);
             self.singles[read[0]].iter_mut().zip(cells).for_each(|(sum, cell)| *sum += weight * cell);
             return true;
@@ -130,7 +130,7 @@ impl<'a> Tabulator<'a> {
         if !self.known.contains_key(&shape) {
             let Some(room) = self.room.checked_sub(2 * width * width) else { return false };
             self.room = room;
-            let cells = self.cells(&term, [first, second], width);
+            let cells = self.cells(term, [first, second], width);
             let transposed: Vec<f64> = (0..width * width).map(|k| cells[k % width * width + k / width]).collect();
             let places = [self.tables.len(), self.tables.len() + usize::from(transposed != cells)];
             self.tables.extend([cells, transposed].into_iter().take(places[1] - places[0] + 1));
@@ -230,18 +230,21 @@ impl Tables {
     }
 
     /// The change in a matrix's terms if two slots traded values, in one pass.
-    #[inline]
+    #[inline(always)]
     pub fn matrix_swap(&self, matrix: &Matrix, i: usize, j: usize, order: &[u32]) -> f64 {
-        let [a, b] = [i, j].map(|slot| order[slot] as usize);
-        let [of_a, of_b] = [i, j].map(|slot| self.row(matrix.table, order[slot]));
-        let [at_i, at_j] = [i, j].map(|slot| &matrix.weights[slot * order.len()..][..order.len()]);
+        let (a, b) = (order[i] as usize, order[j] as usize);
+        let (of_a, of_b) = (self.row(matrix.table, order[i]), self.row(matrix.table, order[j]));
+        let weights = |slot: usize| &matrix.weights[slot * order.len()..][..order.len()];
+        let (at_i, at_j) = (weights(i), weights(j));
         let term = |k: usize| (at_i[k] - at_j[k]) * (of_b[order[k] as usize] - of_a[order[k] as usize]);
         // Two sums, so that an addition need not wait for the last.
         let mut sums = [0.0; 2];
-        for k in (1..order.len()).step_by(2) {
+        let mut k = 1;
+        while k < order.len() {
             sums = [sums[0] + term(k - 1), sums[1] + term(k)];
+            k += 2;
         }
-        let last = if order.len() % 2 == 1 { term(order.len() - 1) } else { 0.0 };
+        let last = if k == order.len() { term(k - 1) } else { 0.0 };
         sums[0] + sums[1] + last + at_j[i] * ((of_b[a] - of_a[a]) - (of_b[b] - of_a[b]))
     }
 }

@@ -5,13 +5,14 @@ use super::moves::{self, Chain, Draw, Move};
 use super::network::Values;
 use crate::budget::{Budget, Random};
 use rand::{Rng, RngExt};
-use rand_distr::{Exp1, StandardNormal};
+use rand_distr::StandardNormal;
+use std::sync::LazyLock;
 
 /// In compiled operations: a trial, a term of a table, and a slot that is written.
 const MOVE_COST: u64 = 70;
-const TERM_COST: u64 = 4;
+const TERM_COST: u64 = 6;
 const PAIR_COST: u64 = 12;
-const SLOT_COST: u64 = 5;
+const SLOT_COST: u64 = 4;
 /// The work that one kind of move gets before the next has a turn.
 const TURN: u64 = 6_000;
 /// The clock is read after this much work.
@@ -22,12 +23,14 @@ const STAGES: u64 = 64;
 const LEAST_SHARE: f64 = 0.02;
 /// What is left of a kind's record after each stage.
 const MEMORY: f64 = 0.7;
-/// A rise of so many temperatures is refused without a draw.
-const HOPELESS: f64 = 16.0;
+/// A move is made if it rises by less than the temperature times one of these, which are exponentially distributed.
+const QUANTILES: usize = 1024;
+static ALLOWANCES: LazyLock<[f64; QUANTILES]> =
+    LazyLock::new(|| std::array::from_fn(|k| -((k as f64 + 0.5) / QUANTILES as f64).ln()));
 /// The trials of each kind from which the temperatures are set.
 const PROBES: usize = 300;
 /// The first temperature is a share of the rise that a share of the moves from a local minimum stay below. So is the last.
-const HOT: (f64, f64) = (0.4, 0.2);
+const HOT: (f64, f64) = (0.9, 0.2);
 const COLD: (f64, f64) = (0.2, 0.02);
 /// The least and the greatest ratio of the two.
 const COOLINGS: (f64, f64) = (8.0, 1000.0);
@@ -78,7 +81,7 @@ pub(super) struct Walk<'a> {
     pub(super) order: Vec<u32>,
     /// The slot of each value, within its permutation.
     slots: Vec<u32>,
-    /// The order with a trial's values in the slots that more than links read.
+    /// The order, in which a trial puts its values for a moment.
     tried: Vec<u32>,
     changed: Vec<usize>,
     pub(super) others: Vec<f64>,
@@ -107,16 +110,14 @@ impl<'a> Walk<'a> {
             let start = permutation.slots.start;
             permutation.slots.clone().for_each(|slot| slots[start + order[slot] as usize] = (slot - start) as u32);
             let all =
-                [Kind::Swap, Kind::Reversal, Kind::Shift, Kind::NearReversal, Kind::NearShift, Kind::NearExchange];
-            let count = if energy.tables.links[owner].is_some() {
-                all.len()
-            } else {
-                3 * usize::from(permutation.slots.len() > 1)
-            };
+                [Kind::Reversal, Kind::Shift, Kind::Swap, Kind::NearReversal, Kind::NearShift, Kind::NearExchange];
+            let count =
+                if energy.tables.links[owner].is_some() { all.len() } else { (permutation.slots.len() - 1).min(3) };
             kinds.extend(all[..count].iter().map(|&kind| (kind, owner)));
         }
         let arm = |(kind, owner)| Arm { kind, owner, gain: 0.0, work: 0.0, share: 1.0, due: 0.0 };
-        let mut walk = Self {
+        Self {
+            values: energy.network.values_at(inputs(problem, &order, &others)),
             energy,
             random,
             tried: order.clone(),
@@ -125,7 +126,6 @@ impl<'a> Walk<'a> {
             slots,
             changed: Vec::new(),
             others,
-            values: Values::default(),
             arms: kinds.into_iter().map(arm).collect(),
             temperature: 0.0,
             level: 0.0,
@@ -133,9 +133,7 @@ impl<'a> Walk<'a> {
             traffic: 0.0,
             work: 0,
             rises: None,
-        };
-        energy.network.reset(&inputs(problem, &walk.order, &walk.others), &mut walk.values, &mut walk.work);
-        walk
+        }
     }
 
     fn note_best(&mut self) {
@@ -147,17 +145,15 @@ impl<'a> Walk<'a> {
     }
 
     /// Metropolis's rule. A point is remembered only as it is left uphill.
-    #[inline(always)]
-    fn accepts(&mut self, change: f64) -> bool {
+    fn accepts(&mut self, change: f64, allowance: f64) -> bool {
         if let Some(rises) = &mut self.rises {
             rises.push(change);
             return false;
         }
-        if !(change <= 0.0) {
-            if !(change < HOPELESS * self.temperature && change < self.temperature * self.random.sample::<f64, _>(Exp1))
-            {
-                return false;
-            }
+        if !(change <= allowance) {
+            return false;
+        }
+        if change > 0.0 {
             self.note_best();
         }
         self.level += change;
@@ -165,79 +161,134 @@ impl<'a> Walk<'a> {
         true
     }
 
-    /// The change in all but the links. The slots take their values one by one, so that the changes add up.
-    fn change_beside_links<const PIECES: usize>(&mut self, owner: usize, step: &Move<PIECES>) -> f64 {
-        let Energy { problem, tables, network, next_read, .. } = self.energy;
-        let slots = problem.permutations[owner].slots.clone();
-        let is_swap = PIECES == 3 || step.last == step.first + 1;
+    /// The change in the matrices by a move of many slots, which take their values one by one, so that the changes add up.
+    fn change_in_matrices<const PIECES: usize>(&mut self, owner: usize, step: &Move<PIECES>) -> f64 {
+        let (tables, slots) = (&self.energy.tables, &self.energy.problem.permutations[owner].slots);
+        let (order, tried) = (&self.order[slots.clone()], &mut self.tried[slots.clone()]);
         let mut change = 0.0;
-        for matrix in tables.matrices[owner].iter().filter(|_| is_swap) {
-            change += tables.matrix_swap(matrix, step.first, step.last, &self.order[slots.clone()]);
-            self.work += TERM_COST * slots.len() as u64;
-        }
         for (target, piece) in step.displaced() {
-            let target = slots.start + target;
+            for offset in 0..piece.len() {
+                let value = order[piece.slot(offset)];
+                change += tables.matrices[owner]
+                    .iter()
+                    .map(|matrix| tables.matrix_change(matrix, target + offset, value, tried))
+                    .sum::<f64>();
+                tried[target + offset] = value;
+            }
+            self.work += TERM_COST * (piece.len() * order.len() * tables.matrices[owner].len()) as u64;
+        }
+        tried[step.first..=step.last].copy_from_slice(&order[step.first..=step.last]);
+        change
+    }
+
+    /// Likewise for the terms of single slots, of pairs, and of the network.
+    fn change_in_terms<const PIECES: usize>(&mut self, start: usize, step: &Move<PIECES>) -> f64 {
+        let Energy { problem, tables, network, next_read, .. } = self.energy;
+        let mut change = 0.0;
+        for (target, piece) in step.displaced() {
+            let target = start + target;
             let mut slot = next_read[target];
             while slot < target + piece.len() {
-                let value = self.order[slots.start + piece.slot(slot - target)];
-                for matrix in tables.matrices[owner].iter().filter(|_| !is_swap) {
-                    change += tables.matrix_change(matrix, slot - slots.start, value, &self.tried[slots.clone()]);
-                    self.work += 2 * TERM_COST * slots.len() as u64;
-                }
+                let value = self.order[start + piece.slot(slot - target)];
                 change += tables.sparse_change(slot, value, &self.tried);
-                self.work += PAIR_COST * (2 + tables.pairs[slot].len() as u64);
+                self.work += PAIR_COST * (4 + tables.pairs[slot].len() as u64);
                 network.set(slot, problem.number(slot, value), &mut self.values);
                 self.tried[slot] = value;
                 self.changed.push(slot);
                 slot = next_read[slot + 1];
             }
         }
+        self.changed.drain(..).for_each(|slot| self.tried[slot] = self.order[slot]);
         change + network.change(&mut self.values, &mut self.work)
     }
 
-    fn make<const PIECES: usize>(&mut self, start: usize, step: &Move<PIECES>) {
+    fn make<const PIECES: usize>(&mut self, owner: usize, step: &Move<PIECES>) {
+        let slots = &self.energy.problem.permutations[owner].slots;
+        let order = &mut self.order[slots.clone()];
+        step.apply(order);
+        let places = &mut self.slots[slots.clone()];
         for (target, piece) in step.displaced() {
-            for offset in 0..piece.len() {
-                self.tried[start + target + offset] = self.order[start + piece.slot(offset)];
-            }
-        }
-        for (target, piece) in step.displaced() {
-            for slot in target..target + piece.len() {
-                self.order[start + slot] = self.tried[start + slot];
-                self.slots[start + self.order[start + slot] as usize] = slot as u32;
-            }
-            self.work += SLOT_COST * piece.len() as u64;
+            let moved = &order[target..target + piece.len()];
+            self.tried[slots.start + target..][..moved.len()].copy_from_slice(moved);
+            moved.iter().zip(target as u32..).for_each(|(&value, slot)| places[value as usize] = slot);
+            self.work += 2 * MOVE_COST + SLOT_COST * moved.len() as u64;
         }
     }
 
+    /// Draws moves until one is not refused by its links and matrices alone. Returns it, their change, and the rise that
+    /// it is allowed. Nearly all the time goes here.
     #[inline(always)]
-    fn try_move<const PIECES: usize>(&mut self, owner: usize, slots: &std::ops::Range<usize>, step: Move<PIECES>) {
-        let mut change = 0.0;
-        if let Some(links) = &self.energy.tables.links[owner] {
-            if step.last - step.first + 1 == slots.len() {
-                return;
+    fn next_hope<const PIECES: usize>(
+        &mut self,
+        owner: usize,
+        until: u64,
+        propose: impl Fn(&[u32], &[u32], &mut Draw) -> Move<PIECES>,
+    ) -> Option<(Move<PIECES>, f64, f64)> {
+        let Energy { problem, tables, next_read, .. } = self.energy;
+        let slots = &problem.permutations[owner].slots;
+        let (order, places) = (&self.order[slots.clone()], &self.slots[slots.clone()]);
+        let (links, matrices) = (tables.links[owner].as_ref(), &tables.matrices[owner][..]);
+        let has_terms = next_read[slots.start] < slots.end;
+        let is_undecided = self.rises.is_some() || (PIECES != 3 && !matrices.is_empty());
+        let cost = MOVE_COST + if PIECES == 3 { TERM_COST * (order.len() * matrices.len()) as u64 } else { 0 };
+        let (allowances, temperature) = (&*ALLOWANCES, self.temperature);
+        let (mut random, mut work, mut moves) = (self.random.clone(), self.work, 0);
+        let mut hope = None;
+        while work < until {
+            let mut draw = Draw(random.next_u64());
+            let step = propose(order, places, &mut draw);
+            let mut is_void = step.is_void;
+            let mut change = 0.0;
+            work += cost;
+            if let Some(links) = links {
+                let turned;
+                (change, turned) = step.change_in(links, order, tables.width);
+                work += 2 * TERM_COST * turned as u64;
+                is_void |= step.last - step.first + 1 == order.len();
             }
-            let turned;
-            (change, turned) = step.change_in(links, &self.order[slots.clone()], self.energy.tables.width);
-            self.work += TERM_COST * turned as u64;
+            for matrix in matrices.iter().filter(|_| PIECES == 3) {
+                change += tables.matrix_swap(matrix, step.first, step.last, order);
+            }
+            moves += u64::from(!is_void);
+            let allowance = temperature * allowances[draw.below(QUANTILES)];
+            let is_read = has_terms && next_read[slots.start + step.first] <= slots.start + step.last;
+            let excess = std::hint::select_unpredictable(is_read | is_undecided, 0.0, change - allowance);
+            if std::hint::select_unpredictable(is_void, 1.0, excess) <= 0.0 {
+                hope = Some((step, change, allowance));
+                break;
+            }
         }
-        self.best.moves += 1;
-        let is_read = self.energy.next_read[slots.start + step.first] <= slots.start + step.last;
-        if is_read {
-            change += self.change_beside_links(owner, &step);
-        }
-        let is_made = self.accepts(change);
-        if is_read {
+        (self.random, self.work) = (random, work);
+        self.best.moves += moves;
+        hope
+    }
+
+    #[inline(never)]
+    fn try_moves<const PIECES: usize>(
+        &mut self,
+        owner: usize,
+        until: u64,
+        propose: impl Fn(&[u32], &[u32], &mut Draw) -> Move<PIECES>,
+    ) {
+        let start = self.energy.problem.permutations[owner].slots.start;
+        while let Some((step, mut change, allowance)) = self.next_hope(owner, until, &propose) {
+            if PIECES != 3 && !self.energy.tables.matrices[owner].is_empty() {
+                change += self.change_in_matrices(owner, &step);
+            }
+            if self.energy.next_read[start + step.first] <= start + step.last {
+                change += self.change_in_terms(start, &step);
+            }
+            let is_made = self.accepts(change, allowance);
             self.values.finish(is_made);
-            self.changed.drain(..).for_each(|slot| self.tried[slot] = self.order[slot]);
-        }
-        if is_made {
-            self.make(slots.start, &step);
+            if is_made {
+                self.make(owner, &step);
+            }
         }
     }
 
-    fn try_step(&mut self, draw: &mut Draw) {
+    fn try_step(&mut self) {
         let problem = self.energy.problem;
+        let mut draw = Draw(self.random.next_u64());
         let k = draw.below(self.others.len());
         let (variable, x) = (&problem.others[k], self.others[k]);
         let range = variable.range();
@@ -248,62 +299,39 @@ impl<'a> Walk<'a> {
             (x + if variable.integer { step.abs().ceil().copysign(step) } else { step }).clamp(range.lo, range.hi);
         self.energy.network.set(problem.slots() + k, next, &mut self.values);
         let change = self.energy.network.change(&mut self.values, &mut self.work);
-        self.work += 2 * MOVE_COST;
+        self.work += 4 * MOVE_COST;
         self.best.moves += 1;
-        let is_made = self.accepts(if variable.excludes(next) || !next.is_finite() { f64::INFINITY } else { change });
+        let allowance = self.temperature * ALLOWANCES[draw.below(QUANTILES)];
+        let is_made = !variable.excludes(next) && next.is_finite() && self.accepts(change, allowance);
         self.values.finish(is_made);
         if is_made {
             self.others[k] = next;
         }
     }
 
-    /// Calls `trial` with new bits until the work is `until`.
-    #[inline(always)]
-    fn repeat(&mut self, until: u64, trial: impl Fn(&mut Self, &mut Draw) -> Option<()>) {
-        while self.work < until {
-            self.work += MOVE_COST;
-            let mut draw = Draw(self.random.next_u64());
-            trial(self, &mut draw);
-        }
-    }
-
     /// Moves of one kind, for so much work.
     fn take_turn(&mut self, kind: Kind, owner: usize, work: u64) {
         let until = self.work + work;
-        let slots = &self.energy.problem.permutations[owner].slots;
-        let links = self.energy.tables.links[owner].as_ref();
-        macro_rules! near {
-            ($propose:ident) => {
-                self.repeat(until, |walk, draw| {
-                    let chain =
-                        Chain { links: links?, order: &walk.order[slots.clone()], slots: &walk.slots[slots.clone()] };
-                    chain.$propose(draw).map(|step| walk.try_move(owner, slots, step))
-                })
-            };
-        }
-        match kind {
-            Kind::Swap => self.repeat(until, |walk, draw| {
-                match draw.two_of(slots.len()) {
-                    (i, j) if j == i + 1 => walk.try_move(owner, slots, moves::reversal(i, j)),
-                    (i, j) => walk.try_move(owner, slots, moves::swap(i, j)),
+        match (kind, self.energy.tables.links[owner].as_ref()) {
+            (Kind::NearReversal, Some(links)) => {
+                self.try_moves(owner, until, |order, slots, draw| Chain { links, order, slots }.reversal(draw))
+            }
+            (Kind::NearShift, Some(links)) => {
+                self.try_moves(owner, until, |order, slots, draw| Chain { links, order, slots }.shift(draw))
+            }
+            (Kind::NearExchange, Some(links)) => {
+                self.try_moves(owner, until, |order, slots, draw| Chain { links, order, slots }.exchange(draw))
+            }
+            (Kind::Swap, _) => self.try_moves(owner, until, |order, _, draw| moves::any_swap(order.len(), draw)),
+            (Kind::Reversal, _) => {
+                self.try_moves(owner, until, |order, _, draw| moves::any_reversal(order.len(), draw))
+            }
+            (Kind::Shift, _) => self.try_moves(owner, until, |order, _, draw| moves::any_shift(order.len(), draw)),
+            _ => {
+                while self.work < until {
+                    self.try_step();
                 }
-                None
-            }),
-            Kind::Reversal => self.repeat(until, |walk, draw| {
-                let (i, j) = draw.two_of(slots.len());
-                walk.try_move(owner, slots, moves::reversal(i, j));
-                None
-            }),
-            Kind::Shift => self.repeat(until, |walk, draw| {
-                moves::any_shift(slots.len(), draw).map(|step| walk.try_move(owner, slots, step))
-            }),
-            Kind::NearReversal => near!(reversal),
-            Kind::NearShift => near!(shift),
-            Kind::NearExchange => near!(exchange),
-            Kind::Step => self.repeat(until, |walk, draw| {
-                walk.try_step(draw);
-                None
-            }),
+            }
         }
     }
 

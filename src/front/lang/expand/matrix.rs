@@ -257,8 +257,13 @@ impl<'a> Expander<'a> {
             } else {
                 String::new()
             };
+            let sense = if ["min", "max"].contains(&function) {
+                format!("for an objective, write `{function}imize ...`; otherwise ")
+            } else {
+                String::new()
+            };
             (argument.span.error(format!("`{function}` needs to know how many terms there are")))
-                .with_help(format!("{by_index}declare a vector's range, as in `x[1..10] in [0, 1]`"))
+                .with_help(format!("{sense}{by_index}declare a vector's range, as in `x[1..10] in [0, 1]`"))
         })?;
         self.quota.spend(array.items.len() as u64, argument.span)?;
         Ok(array)

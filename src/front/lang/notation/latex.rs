@@ -47,6 +47,9 @@ const SYMBOLS: &[(&str, &str)] = &[
     ("gt", ">"),
     ("ne", "!="),
     ("neq", "!="),
+    ("implies", "=>"),
+    ("Rightarrow", "=>"),
+    ("forall", "∀"),
     ("sim", "~"),
     ("pm", "±"),
     ("mp", "∓"),
@@ -130,6 +133,20 @@ fn argument(rest: &mut Rest, command: Span, dialect: &Dialect) -> Result<Token, 
         Kind::Symbol(_) => commands(Rest::from([token]), dialect)?.pop().filter(Token::is_operand).ok_or_else(missing),
         _ => Ok(token),
     }
+}
+
+fn says_subject_to(text: &Token) -> bool {
+    let letters: String = spell(text.contents().unwrap_or_default()).chars().filter(|c| c.is_alphabetic()).collect();
+    let has_words = text.contents().is_some_and(|inside| inside.len() > 1);
+    has_words && ["st", "subjectto", "suchthat"].contains(&&*letters.to_lowercase())
+}
+
+fn lists_variables(under: &Token) -> bool {
+    under
+        .contents()
+        .unwrap_or(std::slice::from_ref(under))
+        .iter()
+        .all(|token| token.name().is_some_and(|name| !is_keyword(name)) || token.is(","))
 }
 
 fn is_whole_number(token: &Token) -> bool {
@@ -221,6 +238,19 @@ fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
             }
             "frac" | "dfrac" | "tfrac" | "cfrac" => fraction(&out, &mut rest, span, dialect)?,
             "sqrt" => root(&mut rest, span, dialect)?,
+            word if UPRIGHT.contains(&word) && rest.pop_front_if(|text| says_subject_to(text)).is_some() => {
+                out.push(name("subject", span));
+                name("to", span)
+            }
+            // The variables under a leading sense are all the problem's.
+            "min" | "max"
+                if out.is_empty()
+                    && rest.get(1).is_some_and(lists_variables)
+                    && rest.pop_front_if(|under| under.is("_")).is_some() =>
+            {
+                rest.pop_front();
+                name(&format!("{word}imize"), span)
+            }
             word if UPRIGHT.contains(&word) => upright_name(&mut rest, span, dialect)?,
             "Gamma" if is_before_bracket => name("gamma", span),
             "gamma" if is_before_bracket => factor(vec![name("gamma", span)], span),

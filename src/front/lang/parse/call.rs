@@ -190,7 +190,8 @@ impl Parser<'_> {
             .chain(WORDS.iter().map(|word| word.name))
             .map(|name| -> &str { name })
             .chain(self.names.functions.iter().map(|name| &**name));
-        let help = match nearest(name, functions) {
+        let help = match nearest(name, functions).filter(|function| vocabulary::is_likely_slip(name, function)) {
+            _ if let Some(advice) = vocabulary::instead_of(name) => advice.into(),
             Some(function) => format!("did you mean `{function}({text})`, or the product `{name}*({text})`?"),
             None => format!("define it, as in `{name}(t) = t^2`, or write `{name}*({text})` for a product"),
         };
