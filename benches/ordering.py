@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -59,11 +60,11 @@ def moves() -> None:
     with tempfile.TemporaryDirectory() as folder:
         peer = Path(folder) / "orders"
         subprocess.run(["gcc", "-O3", "-march=native", HERE / "peers/orders.c", "-o", peer, "-lm"], check=True)
-        for kind, n in [("tour", 200), ("tour", 1000), ("assignment", 30), ("assignment", 100)]:
-            if kind == "tour":
+        for kind, n in [*product(["tour", "neighbours"], [200, 1000]), ("assignment", 30), ("assignment", 100)]:
+            if kind != "assignment":
                 cities = random.integers(0, 10_000, (n, 2))
                 text, matrices = problem(TOUR, X=cities[:, 0], Y=cities[:, 1]), [cdist(cities, cities)]
-                count, hot = 2e8, 5_000 / n**0.5
+                count, hot = 1e8, 5_000 / n**0.5
             else:
                 matrices = [random.integers(0, 100, (n, n)) for _ in range(2)]
                 text = problem(ASSIGNMENT, D=matrices[0], F=matrices[1])
@@ -74,6 +75,6 @@ def moves() -> None:
             theirs, value = map(float, done.stdout.split())
             out = run("-", "--time", count / theirs, "--threads", 1, stdin=text).out
             ours = out["run"]["chain_steps"] / out["run"]["seconds"]["search"]
-            rows.append([f"{kind} of {n}", ours / 1e6, theirs / 1e6, ours / theirs, f"{out['value'] / value:.4f}"])
+            rows.append([f"{kind}, {n}", ours / 1e6, theirs / 1e6, ours / theirs, f"{out['value'] / value:.4f}"])
     header = ["problem", "sa-jit", "C", "ratio", "our value over C's, in the same time"]
     table("Millions of moves a second, on one thread", header, rows)

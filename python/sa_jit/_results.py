@@ -10,7 +10,7 @@ from . import _inputs, _native
 from ._sources import Formula, from_old_pickle
 
 # The objects under these keys map names to numbers, and stay dicts.
-_BY_NAME = {"point", "start", "shown", "parameters", "std_errors", "shown_errors", "intervals", "mean", "variance"}
+_BY_NAME = {"point", "start", "shown", "parameters", "std_errors", "shown_errors", "intervals", "mean", "variance", "bound_multipliers"}
 
 
 def _view(value: Any) -> Any:

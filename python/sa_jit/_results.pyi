@@ -28,6 +28,7 @@ class Minimum(Record):
 @type_check_only
 class Constraint(Record):
     label: str
+    name: str | None
     active: bool
     violation: float | None
     multiplier: float | None
@@ -178,6 +179,7 @@ class Solution(Traced):
     target_met: bool | None
     shown: dict[str, float | None]
     constraints: list[Constraint]
+    bound_multipliers: dict[str, float | None]
     std_errors: dict[str, float | None] | None
     shown_errors: dict[str, float | None] | None
     intervals: dict[str, list[float | None]] | None

@@ -115,6 +115,20 @@ fn a_convex_formula_whose_proof_closes() {
 }
 
 #[test]
+fn a_permutation() {
+    let tour = "permutation p[1..60]; d(a, b) = abs(a - b); sum(d(p[i], p[mod(i, 60) + 1]), i = 1..60)";
+    minimise_and_prove(tour, [118.0; 2]);
+}
+
+#[test]
+fn logic() {
+    minimise_and_prove(
+        "s[1..5] >= 0; sum(s); subject to s[i] + i <= s[j] or s[j] + j <= s[i], i = 1..5, j = 1..5, i < j",
+        [20.0; 2],
+    );
+}
+
+#[test]
 fn kinks() {
     minimise_and_prove("x[1..600] in [-2, 2]; sum(|x[i+1] - x[i]| + (x[i] - 1)^2, i = 1..599)", [0.0; 2]);
 }

@@ -88,7 +88,8 @@ fn damaged_files_are_refused_with_the_cause() {
         (" 0 0 1 1", " 0 1 1 1", "external functions"),
         ("1 priority\n0 3", "2 sos\n0 16\n1 16", "SOS"),
         ("v0", "v3", "line 28: it refers to number 3"),
-        ("o2", "o74", "alldiff"),
+        ("o2", "o56", "precision"),
+        (" 2 0 1 0 0", " 2 0 1 0 0 1", "lacks a logical constraint"),
         ("n125", "n1x", "`1x`"),
         ("G0 1\n0 0.5\n", "", "lacks linear terms"),
     ] {
@@ -113,4 +114,25 @@ fn a_suffix_of_constraints_may_number_them_past_the_length_of_the_file() {
 fn depth_is_no_limit() {
     let model = read(file(&format!("{}v0", "o41 ".repeat(100_000))).as_bytes(), "", "").unwrap().1.model;
     assert!(model.formula.value(&[0.0, 1.0]) == 0.0 && write::formula(&model).len() < 1_000_000);
+}
+
+#[test]
+fn logical_constraints_are_honoured() {
+    let solved = |condition: &str| {
+        let text =
+            file("o77 v0").replace(" 2 0 1 0 0", " 2 0 1 0 0 1") + &format!("L0\n{}\n", condition.replace(' ', "\n"));
+        let model = read(text.as_bytes(), "", "")?.1.model;
+        crate::Problem::of_model(model).minimize(&crate::Options::new())
+    };
+    // The objective is `x^2 + x/2`.
+    for (condition, expected) in [
+        ("o20 o23 v0 n-2 o28 v0 n1", 1.5),
+        ("o72 o22 v0 n3 o23 v0 n-1 n1", 0.5),
+        ("o34 o21 o29 v0 n-3 o22 v0 n2", 5.0),
+        ("o21 o24 o13 v0 v0 o74 3 o13 v0 n0 n-1", 1.5),
+    ] {
+        let found = solved(condition).unwrap();
+        assert!((found.value().unwrap() - expected).abs() < 1e-8, "{condition}: {found}");
+    }
+    assert!(solved("o30 v0 n1").unwrap_err().message().contains("needs real numbers to differ"));
 }

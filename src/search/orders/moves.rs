@@ -173,11 +173,11 @@ impl Chain<'_> {
 impl<const PIECES: usize> Move<PIECES> {
     /// The change in the links, and how many links were read beside those at the cuts. It must leave some slot alone.
     #[inline(always)]
-    pub fn change_in(&self, links: &Links, order: &[u32], width: usize) -> (f64, usize) {
-        let cost = |from: usize, to: usize| links.costs[order[from] as usize * width + order[to] as usize];
+    pub fn change_in(&self, costs: &[f64], is_symmetric: bool, order: &[u32], width: usize) -> (f64, usize) {
+        let cost = |from: usize, to: usize| costs[order[from] as usize * width + order[to] as usize];
         let next = |slot: usize| if slot + 1 == order.len() { 0 } else { slot + 1 };
         if PIECES == 3 && self.last == self.first + 1 {
-            return reversal(self.first, self.last).change_in(links, order, width);
+            return reversal(self.first, self.last).change_in(costs, is_symmetric, order, width);
         }
         let mut end = if self.first == 0 { order.len() - 1 } else { self.first - 1 };
         let mut change = -cost(end, self.first);
@@ -185,7 +185,7 @@ impl<const PIECES: usize> Move<PIECES> {
         for Piece { head, tail } in self.pieces {
             let high = head.max(tail);
             change += cost(end, head) - cost(high, next(high));
-            if !links.is_symmetric && tail < head {
+            if !is_symmetric && tail < head {
                 change += (tail..head).map(|slot| cost(slot + 1, slot) - cost(slot, slot + 1)).sum::<f64>();
                 turned += head - tail;
             }

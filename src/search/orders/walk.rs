@@ -216,9 +216,9 @@ impl<'a> Walk<'a> {
     }
 
     /// Draws moves until one is not refused by its links and matrices alone. Returns it, their change, and the rise that
-    /// it is allowed. Nearly all the time goes here.
+    /// it is allowed. Nearly all the time goes here, so there is a copy for where symmetric links are all that count.
     #[inline(always)]
-    fn next_hope<const PIECES: usize>(
+    fn next_hope<const PIECES: usize, const ONLY_LINKS: bool>(
         &mut self,
         owner: usize,
         until: u64,
@@ -227,11 +227,14 @@ impl<'a> Walk<'a> {
         let Energy { problem, tables, next_read, .. } = self.energy;
         let slots = &problem.permutations[owner].slots;
         let (order, places) = (&self.order[slots.clone()], &self.slots[slots.clone()]);
-        let (links, matrices) = (tables.links[owner].as_ref(), &tables.matrices[owner][..]);
-        let has_terms = next_read[slots.start] < slots.end;
-        let is_undecided = self.rises.is_some() || (PIECES != 3 && !matrices.is_empty());
-        let cost = MOVE_COST + if PIECES == 3 { TERM_COST * (order.len() * matrices.len()) as u64 } else { 0 };
+        let (links, matrices) =
+            (tables.links[owner].as_ref(), if ONLY_LINKS { &[][..] } else { &tables.matrices[owner][..] });
+        let has_terms = !ONLY_LINKS && next_read[slots.start] < slots.end;
+        let is_undecided = !ONLY_LINKS && (self.rises.is_some() || (PIECES != 3 && !matrices.is_empty()));
+        let cost = MOVE_COST * (1 + u64::from(PIECES > 1))
+            + if PIECES == 3 { TERM_COST * (order.len() * matrices.len()) as u64 } else { 0 };
         let (allowances, temperature) = (&*ALLOWANCES, self.temperature);
+        let width = tables.width;
         let (mut random, mut work, mut moves) = (self.random.clone(), self.work, 0);
         let mut hope = None;
         while work < until {
@@ -242,7 +245,7 @@ impl<'a> Walk<'a> {
             work += cost;
             if let Some(links) = links {
                 let turned;
-                (change, turned) = step.change_in(links, order, tables.width);
+                (change, turned) = step.change_in(&links.costs, ONLY_LINKS || links.is_symmetric, order, width);
                 work += 2 * TERM_COST * turned as u64;
                 is_void |= step.last - step.first + 1 == order.len();
             }
@@ -270,8 +273,19 @@ impl<'a> Walk<'a> {
         until: u64,
         propose: impl Fn(&[u32], &[u32], &mut Draw) -> Move<PIECES>,
     ) {
-        let start = self.energy.problem.permutations[owner].slots.start;
-        while let Some((step, mut change, allowance)) = self.next_hope(owner, until, &propose) {
+        let Energy { problem, tables, next_read, .. } = self.energy;
+        let std::ops::Range { start, end } = problem.permutations[owner].slots;
+        let has_only_links = tables.links[owner].as_ref().is_some_and(|links| links.is_symmetric)
+            && tables.matrices[owner].is_empty()
+            && next_read[start] >= end;
+        if has_only_links && self.rises.is_none() {
+            while let Some((step, change, allowance)) = self.next_hope::<PIECES, true>(owner, until, &propose) {
+                if self.accepts(change, allowance) {
+                    self.make(owner, &step);
+                }
+            }
+        }
+        while let Some((step, mut change, allowance)) = self.next_hope::<PIECES, false>(owner, until, &propose) {
             if PIECES != 3 && !self.energy.tables.matrices[owner].is_empty() {
                 change += self.change_in_matrices(owner, &step);
             }
