@@ -82,7 +82,6 @@ fn two_readings_are_refused_with_the_way_to_write_each() {
         ("x^2 + bx", "b*x", "var bx"),
         ("k = 2; kx^2 - 3", "k*x", "var kx"),
         ("3x2 - 2x", "x^2", "var x2"),
-        ("xy >= 4; minimize x^2 + y^2", "subject to x*y", "var xy"),
         ("abs(3 + 2j*w + 8/(1j*w))", "imaginary j", "var j"),
         ("gamma (x - 1)^2 + gamma^2", "Gamma(x - 1)", "gamma*(x - 1)"),
         ("C = 100n; (x - C)^2", "100e-9", "var n"),

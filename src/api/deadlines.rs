@@ -116,15 +116,15 @@ fn a_convex_formula_whose_proof_closes() {
 
 #[test]
 fn a_permutation() {
-    let tour = "permutation p[1..60]; d(a, b) = abs(a - b); sum(d(p[i], p[mod(i, 60) + 1]), i = 1..60)";
-    minimise_and_prove(tour, [118.0; 2]);
+    let tour = "permutation p[1..300]; d(a, b) = abs(a - b); sum(d(p[i], p[mod(i, 300) + 1]), i = 1..300)";
+    minimise_and_prove(tour, [598.0; 2]);
 }
 
 #[test]
 fn logic() {
     minimise_and_prove(
-        "s[1..5] >= 0; sum(s); subject to s[i] + i <= s[j] or s[j] + j <= s[i], i = 1..5, j = 1..5, i < j",
-        [20.0; 2],
+        "s[1..20] >= 0; sum(s); subject to s[i] + i <= s[j] or s[j] + j <= s[i], i = 1..20, j = 1..20, i < j",
+        [1330.0; 2],
     );
 }
 

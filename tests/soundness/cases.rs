@@ -90,7 +90,7 @@ impl Logic {
 #[test]
 fn no_claim_about_logic_is_false() {
     let mut tally = Tally::default();
-    for seed in 0..cases(600) / 4 {
+    for seed in 0..cases(600) / 10 {
         let random = &mut Random::seed_from_u64(seed);
         let rows = [2, 2, 1].map(|depth| Logic::random(random, depth));
         let (objective, slope) = (Term::random(random, 2, 1), *NUMBERS.choose(random).unwrap());

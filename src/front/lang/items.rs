@@ -98,7 +98,7 @@ pub struct Known<'a> {
     varying: FxHashSet<Name>,
 }
 
-/// Visits the names that give these tokens their value. An index is taken on trust, since it cannot be a variable.
+/// Visits the names that give these tokens their value. A plain index is taken on trust, but not one such as `p[1]`.
 fn each_value<'t>(tokens: &'t [Token], indices: &mut Vec<&'t Name>, visit: &mut impl FnMut(&'t Name)) {
     let outer = indices.len();
     indices.extend(super::outline::range_indices(tokens));
@@ -109,9 +109,11 @@ fn each_value<'t>(tokens: &'t [Token], indices: &mut Vec<&'t Name>, visit: &mut 
             Kind::Name(name) if spelled(name).is_some() && next.is_some_and(|next| next.contents().is_some()) => {}
             Kind::Name(name) if CONSTANTS.contains(&&**name) || is_keyword(name) || is_callable(name) => {}
             Kind::Name(name) if !indices.contains(&name) => visit(name),
-            Kind::Group(bracket, inside) if !(follows_name && *bracket == Bracket::Square) => {
-                each_value(inside, indices, visit)
+            Kind::Group(Bracket::Square, inside) if follows_name => {
+                let elements = inside.array_windows().filter(|[_, next]| next.inside(Bracket::Square).is_some());
+                elements.for_each(|element| each_value(element, indices, visit));
             }
+            Kind::Group(_, inside) => each_value(inside, indices, visit),
             _ => {}
         }
     }

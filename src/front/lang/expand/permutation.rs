@@ -36,7 +36,7 @@ impl<'a> Expander<'a> {
             _ => {
                 let error = span.error("a permutation has one index, which runs from 1");
                 return Err(
-                    error.with_help(format!("write `permutation {name}[1..n]`, which holds each of 1 to n once"))
+                    error.with_help(format!("write `permutation {name}[1..4]`, which holds each of 1 to 4 once"))
                 );
             }
         };

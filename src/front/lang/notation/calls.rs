@@ -226,10 +226,14 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
             }
             (Some(function), _)
                 if !is_product
-                    && let Some(Token { kind: Kind::Group(bracket, inside), span: end, .. }) = rest.next_if(opens) =>
+                    && let Some(Token { kind: Kind::Group(bracket, inside), span: end, joint: gap }) = rest.next_if(opens) =>
             {
                 check_extreme(word, module.as_deref(), &inside, span.to(end))?;
                 tokens.extend(translate(&function, module.as_deref(), bracket, inside, span.to(end), dialect)?);
+                // The gap in a leading `min (x - 1)^2` shows that it is the sense.
+                if let ("min" | "max", [_, group]) = (&*function, &mut tokens[..]) {
+                    group.joint = gap;
+                }
             }
             (_, "Pi" | "PI" | "M_PI") => tokens.push(name("pi", span)),
             (_, "pi" | "inf") if module.is_some() => tokens.push(name(&word.to_lowercase(), span)),
