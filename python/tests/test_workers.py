@@ -102,5 +102,5 @@ def test_arrays_that_are_not_aligned_are_read_as_they_are():
         return records["y"]
 
     fitted = sa_jit.fit("y ~ a x + b", {"x": records["x"], "y": records["y"]})
-    assert (fitted.parameters["a"], fitted.params["b"]) == approx((2, 1))
+    assert (fitted.parameters["a"], fitted.parameters["b"]) == approx((2, 1))
     assert simulator(optimize.least_squares(residuals, [-2.0]).x) == approx(LEAST)

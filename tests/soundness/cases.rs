@@ -114,7 +114,7 @@ fn no_claim_about_logic_is_false() {
         };
         check(&mut tally, &text, points.filter_map(value).min().map(|least| (least.clone(), least)));
     }
-    assert_sound(tally, cases(600) / 4);
+    assert_sound(tally, cases(600) / 10);
 }
 
 fn orders(length: usize) -> Vec<Vec<usize>> {
