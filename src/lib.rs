@@ -40,11 +40,12 @@ mod interval;
 
 mod ir;
 
+mod calculus;
+mod codegen;
 mod model;
+mod ode;
 
 mod front;
-
-mod codegen;
 
 mod nlp;
 
@@ -63,8 +64,6 @@ mod langevin;
 mod search;
 
 mod pointwise;
-
-mod ode;
 
 mod least_squares;
 

@@ -14,6 +14,10 @@ pub const EXPANDED_SIZE: u64 = 30_000_000;
 pub const VARIABLES: usize = 200_000;
 /// Elements of all permutations. A term that reads two of them is tabulated for each pair of values.
 pub const PERMUTED: usize = 5_000;
+pub const DERIVATIVE_ORDER: usize = 20;
+/// Operations in the integrals and the like that are inside another. A triple integral is within it, and a fourfold one is not.
+pub const NESTED_OPERATIONS: usize = 2_000_000;
+pub const DIGITS: usize = 250;
 pub const CONSTRAINTS: usize = 300_000;
 /// Operations in all constraints, where what several have in common counts in each.
 pub const CONSTRAINT_SIZE: usize = 6_000_000;

@@ -172,6 +172,7 @@ class Problem(_native.Compiled):
         self,
         *,
         target: float | None = None,
+        digits: int | None = None,
         std_errors: bool = False,
         ci: float | None = None,
         start: Numbers | None = None,
@@ -199,7 +200,7 @@ class Problem(_native.Compiled):
         """Finds the global minimum, or after `maximize` the global maximum.
 
         It stops at the first point as good as `target`. `std_errors` treats the formula as a negative log-likelihood,
-        and so does `ci=95`, which adds profile intervals.
+        and so does `ci=95`, which adds profile intervals. `digits` adds so many verified digits.
         `E` runs Langevin annealing at the temperature E/ln(e + t), with steps eta0 k^-theta, in place of the automatic
         search; `schedule` gives the temperature as a formula of t instead. `method` may also be "underdamped",
         "exchange", "infinite-swapping", "levy", "state-dependent" or "control". `trace` keeps some chains' paths.
@@ -420,11 +421,12 @@ def solve(
     data: Data | None = None,
     column: Mapping[str, str | int] | None = None,
     where: str | None = None,
+    digits: int | None = None,
     time: float | None = None,
     seed: int | None = None,
     threads: int | None = None,
     stats: bool = False,
 ) -> Roots:
     """Lists the real solutions of equations such as "x^2 + y^2 = 4; x y = 1". The keywords are those of `Problem`."""
-    options = dict(time=time, seed=seed, threads=threads, stats=stats)
+    options = dict(digits=digits, time=time, seed=seed, threads=threads, stats=stats)
     return Roots(*_native.solve(_formula(equations, set, show, data, column, where).unread(), options))

@@ -23,7 +23,9 @@ class Record:
     """A JSON object whose keys are attributes."""
 
     def __init__(self, keys: dict[str, Any]) -> None:
-        vars(self).update({key: value if key in _BY_NAME else _view(value) for key, value in keys.items()})
+        # A root's digits are by name, while a minimum's are a value and a point.
+        by_name = _BY_NAME | {"digits"} if "verified" in keys else _BY_NAME
+        vars(self).update({key: value if key in by_name else _view(value) for key, value in keys.items()})
 
     def __repr__(self) -> str:
         return f"({', '.join(f'{key}={value!r}' for key, value in vars(self).items())})"

@@ -46,6 +46,7 @@ fn with_option(options: Options, name: &str, value: &Bound<'_, PyAny>) -> PyResu
             options
         }
         "stats" => options.stats(value.extract()?),
+        "digits" => options.digits(value.extract()?),
         "std_errors" => options.std_errors(value.extract()?),
         "steps" => options.steps(value.extract()?),
         "target" => options.target(value.extract()?),

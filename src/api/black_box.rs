@@ -177,6 +177,8 @@ impl Task {
             shown: Values::new(&Arc::from([]), []),
             constraints: best.map_or_else(Vec::new, |best| self.constraints_at(best)),
             bound_multipliers: Default::default(),
+            digits: None,
+            closed_form: None,
             std_errors: None,
             shown_errors: None,
             intervals: None,

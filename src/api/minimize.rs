@@ -30,7 +30,9 @@ impl Problem {
     }
 
     pub(super) fn minimizing(&self, options: &Options) -> Result<(Solution, Outcome), Error> {
+        self.refuse_inequality()?;
         self.check_likelihood(options)?;
+        options.check_digits()?;
         let budget = self.budget(options)?.showing(self.sign(), self.offset.value);
         let is_likelihood = options.std_errors || options.ci.is_some();
         let share = if is_likelihood { SEARCH_SHARE_BEFORE_ERRORS } else { 1.0 };
@@ -42,6 +44,10 @@ impl Problem {
         if is_likelihood && solution.status == Status::Minimum {
             self.add_uncertainty(&mut solution, options, &budget.with_grace())?;
         }
+        if solution.status == Status::Minimum {
+            self.add_digits(&mut solution, &outcome, options.digits, &budget.with_grace());
+        }
+        solution.warnings.extend(self.failures().filter(|_| !solution.proved));
         solution.stats = super::stats::stats(&budget);
         Ok((solution, outcome))
     }
@@ -55,7 +61,7 @@ impl Problem {
             let start = choices.start.iter().any(|x| !x.is_nan()).then(|| self.model.places(&choices.start));
             let search = SearchOptions { fills_time: true, target: choices.target, start, stream: 0 };
             let outcome = driver::solve(&self.minimised, compile, Request { standard, search }, &budget)?;
-            let outcome = self.without_doubt(outcome, &budget)?;
+            let outcome = self.without_doubt(self.candid(outcome), &budget).map(|outcome| self.candid(outcome))?;
             let extrema = self.local_extrema(&outcome, &budget)?;
             let mut solution =
                 self.solution(&outcome, self.run(Method::Auto, outcome.effort.stop, compiled.get(), &budget));
@@ -102,7 +108,9 @@ impl Problem {
     /// Where a small formula has no minimum, its local minima and maxima are what its author was after.
     fn local_extrema(&self, outcome: &Outcome, budget: &Budget) -> Result<Option<[Vec<Minimum>; 2]>, Error> {
         let has_none = matches!(outcome.status(), Status::Unbounded | Status::NotAttained);
-        if !has_none || self.model.is_constrained() || self.names.len() > FEW_VARIABLES || budget.is_over() {
+        let is_plain =
+            !self.model.is_constrained() && !self.model.formula.has_operators() && !self.model.notes.has_estimated();
+        if !has_none || !is_plain || self.names.len() > FEW_VARIABLES || budget.is_over() {
             return Ok(None);
         }
         let Some(mut map) = unless_stopped(self.map_of(outcome, BRIEF, budget))?.flatten() else { return Ok(None) };
@@ -173,6 +181,8 @@ impl Problem {
             shown: self.shown(&outcome.minima.first().map_or(Vec::new(), |best| self.model.chosen(&best.at.x))),
             constraints: Vec::new(),
             bound_multipliers: Default::default(),
+            digits: None,
+            closed_form: None,
             std_errors: None,
             shown_errors: None,
             intervals: None,

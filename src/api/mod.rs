@@ -7,6 +7,7 @@ mod columns;
 mod constraints;
 #[cfg(test)]
 mod deadlines;
+mod digits;
 mod doubt;
 mod dynamics;
 mod evaluate;
@@ -18,6 +19,7 @@ mod options;
 mod problem;
 mod prove;
 mod record;
+mod refine;
 mod report;
 mod sample;
 #[cfg(test)]
@@ -35,6 +37,7 @@ pub use ampl::Nl;
 pub use black_box::BlackBox;
 pub use builder::Builder;
 pub use constraints::Constraint;
+pub use digits::{ClosedForms, Digits};
 pub use evaluate::Evaluation;
 pub use fit::{Alternative, Curves, Fit};
 pub use landscape::{CriticalPoint, Escape, Landscape};

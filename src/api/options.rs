@@ -30,6 +30,7 @@ pub struct Options {
     pub(crate) delta: Option<f64>,
     pub(crate) tau: Option<f64>,
     pub(crate) tol: Option<f64>,
+    pub(crate) digits: Option<usize>,
     pub(crate) times: Vec<f64>,
     pub(crate) exact: bool,
     pub(crate) sigmas: Vec<String>,
@@ -71,6 +72,8 @@ impl Options {
     setters! {
         /// Cools as `E/ln(e + t)`. Unless a method is named, this or any other setting of the chains chooses [`Method::Langevin`].
         e: f64,
+        /// Adds so many verified digits of a minimum, or of each root.
+        digits: usize,
         /// How to search.
         method: Method,
         /// The first step size, in `eta_k = eta0 k^-theta`. By default it comes from the curvature.
@@ -173,6 +176,15 @@ impl Options {
     /// Whether the formula is a negative log-likelihood (after `maximize`, a log-likelihood) that wants standard errors.
     pub fn std_errors(self, std_errors: bool) -> Self {
         Self { std_errors, ..self }
+    }
+
+    pub(super) fn check_digits(&self) -> Result<(), Error> {
+        match self.digits {
+            Some(digits) if !(1..=limits::DIGITS).contains(&digits) => {
+                Err(Error::new(format!("from 1 to {} digits can be asked for, not {digits}", limits::DIGITS)))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Starts chains at this value of a variable. Call it once for each.

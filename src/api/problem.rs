@@ -8,6 +8,7 @@ use crate::budget::{Budget, Tally, lock};
 use crate::codegen::Workspace;
 use crate::error::Error;
 use crate::front::{Parsed, lang, write};
+use crate::global::Outcome;
 use crate::interval::Interval;
 use crate::ir::{Constant, Tape};
 use crate::limits;
@@ -133,7 +134,29 @@ impl Problem {
             let error = Error::new(format!("`{command}` cannot honour constraints or integer variables"));
             return Err(error.with_help("use only bounds, such as `x in [0, 1]`"));
         }
-        Ok(())
+        if self.model.formula.has_operators() || self.model.notes.has_estimated() {
+            let error =
+                Error::new(format!("`{command}` cannot take an integral, a worst case or a differential equation"));
+            return Err(error.with_help("a plain run, `prove`, `solve` and `eval` can"));
+        }
+        self.refuse_inequality()
+    }
+
+    /// Refuses an inequality, for a command that needs an objective.
+    pub(super) fn refuse_inequality(&self) -> Result<(), Error> {
+        let help = "to prove the inequality, run `sa-jit prove`; for any point that meets it, add `minimize 0`";
+        self.model.inequality.map_or(Ok(()), |_| Err(Error::new("there is no formula to minimise").with_help(help)))
+    }
+
+    /// An outcome without the claims that rest on estimates.
+    pub(super) fn candid(&self, outcome: Outcome) -> Outcome {
+        if self.model.notes.has_estimated() { outcome.without_proof() } else { outcome }
+    }
+
+    /// A warning for points that were passed over, though the formula may have a value there.
+    pub(super) fn failures(&self) -> Option<String> {
+        let warning = "at some points an integral or a differential equation could not be solved to 1e-9, and was taken as undefined";
+        self.model.notes.has_failed().then(|| warning.into())
     }
 
     pub(super) fn check_length(&self, x: &[f64]) -> Result<(), Error> {
@@ -180,9 +203,15 @@ impl Problem {
     /// The options' budget, less the time that it takes to check and word a result of this size.
     pub(super) fn budget(&self, options: &Options) -> Result<Budget, Error> {
         let size = self.model.formula.size() + self.model.row_values.size();
-        let budget = options.budget()?;
+        let budget = self.metered(options.budget()?);
         budget.record(READ, Tally { calls: 1, seconds: self.reading_seconds, ..Tally::default() });
         Ok(budget.reserving(CLOSING_EVALUATIONS * size + CLOSING_PER_VARIABLE * self.names.len()))
+    }
+
+    /// The work of an integral and the like depends on the point, so they count it themselves.
+    pub(super) fn metered(&self, budget: Budget) -> Budget {
+        let has_operators = self.model.formula.has_operators() || self.model.row_values.has_operators();
+        if has_operators { budget.metering(&self.model.notes.work) } else { budget }
     }
 
     pub(crate) fn sign(&self) -> f64 {

@@ -3,9 +3,10 @@
 use super::record::{answer, finite, result};
 use super::{Options, Problem, Values, text};
 use crate::bound::Bounds;
+use crate::claims::inequality::Truth;
 use crate::claims::optimum::Standard;
 use crate::error::Error;
-use crate::global::{Outcome, Request, driver};
+use crate::global::{Outcome, Request, driver, inequality};
 use crate::outcome::{Sense, Status, Stop};
 use crate::phrase::{OptionName, Spelling};
 use crate::search::SearchOptions;
@@ -20,6 +21,12 @@ result! {
     Proof {
         /// Whether the two are within the tolerance.
         proved: bool => bool,
+        /// For an inequality, whether it holds wherever both sides have a value, if that was decided. If it does not, `point`
+        /// shows that. `proved` then says whether it was decided, and the ends are absent.
+        holds: Option<bool> => Option<bool>,
+        /// Whether the problem is an inequality.
+        #[serde(default)]
+        inequality: bool => bool,
         /// The lower end. It is true in real arithmetic, also if the proof did not close. Absent if no finite bound is known.
         lower: Option<f64> => Option<f64>,
         /// The upper end, which is as sure as the lower.
@@ -44,9 +51,49 @@ result! {
 }
 
 impl Problem {
-    /// Encloses the global minimum by interval arithmetic. It reads the options `tol`, `time`, `threads` and `seed`.
+    /// Encloses the global minimum by interval arithmetic, or decides an inequality. It reads the options `tol`, `time`, `threads` and `seed`.
     pub fn prove(&self, options: &Options) -> Result<Proof, Error> {
-        self.proving(options).map(|(proof, _)| proof)
+        match self.model.inequality {
+            Some(inequality) => self.decide(inequality.is_strict, options),
+            None => self.proving(options).map(|(proof, _)| proof),
+        }
+    }
+
+    fn decide(&self, is_strict: bool, options: &Options) -> Result<Proof, Error> {
+        let budget = self.budget(options)?;
+        if self.model.has_permutations() {
+            return Err(Error::new("an inequality cannot be over a permutation")
+                .with_help("minimise the difference of its sides"));
+        }
+        let truth = inequality::decide(&self.model.by_places(), is_strict, &budget)?;
+        let (holds, point) = match truth {
+            _ if self.model.notes.has_estimated() => (None, None),
+            Truth::Holds => (Some(true), None),
+            Truth::Fails(x) => (Some(false), Some(self.point(&self.model.chosen(&x)))),
+            Truth::Unknown => (None, None),
+        };
+        let proof = answer!(Proof, self.model, self.not_enclosed(), {
+            proved: holds.is_some(),
+            holds,
+            inequality: true,
+            lower: None,
+            upper: None,
+            point,
+            unverified_value: None,
+            unique: false,
+            attained: None,
+            status: if holds.is_some() { Status::Minimum } else { Status::NotFound },
+            stop: if holds.is_some() { Stop::Proved } else { budget.halt().unwrap_or(Stop::Work) },
+            boxes: None,
+            seconds: self.reading_seconds + budget.seconds(),
+        });
+        Ok(Proof { stats: super::stats::stats(&budget), ..proof })
+    }
+
+    fn not_enclosed(&self) -> Option<String> {
+        let warning =
+            "nothing can be proved: a differential equation, or a singular or infinite integral, has no enclosure";
+        self.model.notes.has_estimated().then(|| warning.into())
     }
 
     pub(super) fn proving(&self, options: &Options) -> Result<(Proof, Outcome), Error> {
@@ -56,9 +103,10 @@ impl Problem {
         let request = Request { standard, search: SearchOptions { start, ..SearchOptions::default() } };
         let outcome = driver::solve(&self.minimised, || self.nlp_within(&budget).cloned(), request, &budget)?;
         self.check_range(&outcome)?;
+        let outcome = self.candid(outcome);
         let claim = outcome.claim;
         let (lower, upper) = self.bounds_as_typed(outcome.claim.bounds());
-        let warning = self.near_miss(&outcome);
+        let warning = self.near_miss(&outcome).or(self.not_enclosed());
         let is_lower =
             |value: f64| value + CLEARLY_LOWER * value.abs().max(1.0) < claim.bounds().upper() - self.offset.value;
         let searched = outcome.minima.first().filter(|_| claim.status() == Status::Minimum && !claim.is_proved());
@@ -67,6 +115,8 @@ impl Problem {
         let shown = unverified.map(|at| &at.x).or(outcome.verified.as_ref());
         let proof = answer!(Proof, self.model, warning, {
             proved: claim.is_proved(),
+            holds: None,
+            inequality: false,
             lower,
             upper,
             point: shown.map(|x| self.point(&self.model.chosen(x))),
@@ -92,7 +142,27 @@ impl Problem {
 }
 
 impl Proof {
+    fn write_truth(&self, f: &mut std::fmt::Formatter, spelling: Spelling) -> std::fmt::Result {
+        let time = spelling(&OptionName::Time.alone());
+        match (self.holds, &self.point) {
+            (Some(true), _) => writeln!(f, "true, proved: it holds wherever both sides have a value"),
+            (Some(false), Some(point)) if !self.variables.is_empty() => {
+                writeln!(f, "false, proved: it fails at {}", text::point(point, 17, usize::MAX))
+            }
+            (Some(false), _) => writeln!(f, "false, proved"),
+            (None, _) => writeln!(
+                f,
+                "undecided: no proof was found, and no point at which it surely fails; bounds or more {time} may help"
+            ),
+        }?;
+        text::reading(f, self.reading())?;
+        writeln!(f, "Took {}.", text::duration(self.seconds))
+    }
+
     pub(crate) fn write_report(&self, f: &mut std::fmt::Formatter, spelling: Spelling) -> std::fmt::Result {
+        if self.inequality {
+            return self.write_truth(f, spelling);
+        }
         if self.proved && self.point.is_none() {
             return writeln!(f, "proved: no point meets the constraints and gives the formula a value");
         }

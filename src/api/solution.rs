@@ -1,5 +1,6 @@
 //! What minimising returns.
 
+use super::digits::{ClosedForms, Digits};
 use super::record::{record, result};
 use super::values::Intervals;
 use super::{Constraint, Theory, Values};
@@ -46,6 +47,10 @@ result! {
         /// if the first-order conditions leave that just one value.
         #[serde(default)]
         bound_multipliers: Values => &Values,
+        /// On request, the value and the point to many digits, if intervals verify those.
+        digits: Option<Digits> => Option<&Digits>,
+        /// Short formulas that agree with the value or the point to 50 digits, if there are any. That is no proof.
+        closed_form: Option<ClosedForms> => Option<&ClosedForms>,
         /// On request, the roots of the diagonal of the inverse Hessian; NaN for a variable that is whole or at a bound.
         std_errors: Option<Values> => Option<&Values>,
         /// With those, the standard errors of the definitions that are shown.

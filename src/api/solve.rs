@@ -8,6 +8,7 @@ use crate::error::Error;
 use crate::outcome::Stop;
 use crate::phrase::{OptionName, Spelling, phrase};
 use crate::roots;
+use std::collections::BTreeMap;
 
 /// The roots that a report shows, and the coordinates that it puts on one line.
 const MOST_SHOWN: usize = 20;
@@ -36,31 +37,41 @@ record! {
         point: Values => &Values,
         /// Whether intervals show exactly one solution there.
         verified: bool => bool,
+        /// On request, the point to many digits by name, if intervals verify those.
+        digits: Option<BTreeMap<String, String>> => Option<&BTreeMap<String, String>>,
         /// The definitions that were asked for, at that point.
         shown: Values => &Values,
     }
 }
 
 impl Builder {
-    /// Lists the real solutions of the equations in the text. It reads the options `time`, `seed` and `threads`.
+    /// Lists the real solutions of the equations in the text. It reads the options `digits`, `time`, `seed` and `threads`.
     pub fn solve(&self, options: &Options) -> Result<Roots, Error> {
         self.solving(options).map(|(roots, _)| roots)
     }
 
     /// The roots, and the system that they solve.
     pub(crate) fn solving(&self, options: &Options) -> Result<(Roots, Problem), Error> {
+        options.check_digits()?;
         let budget = options.budget()?;
         let problem = budget.account(READ, |_| self.system(&budget))?;
         let model = &problem.model;
-        let solved = roots::solve(&model.by_places(), &model.strict_rows, &budget)?;
+        let budget = problem.metered(budget);
+        let mut solved = roots::solve(&model.by_places(), &model.strict_rows, &budget)?;
+        if model.notes.has_estimated() {
+            solved.claims = solved.claims.without_proof();
+        }
         let complete = solved.claims.is_complete;
         let root = |root: &crate::claims::roots::Root| {
             let x = model.chosen(&root.x);
-            Root { point: problem.point(&x), verified: root.is_verified, shown: problem.shown(&x) }
+            let digits = options
+                .digits
+                .and_then(|digits| budget.with_grace().attempt(|| problem.digits_of_root(&root.x, digits))?);
+            Root { point: problem.point(&x), verified: root.is_verified, digits, shown: problem.shown(&x) }
         };
         let warning = if solved.has_continuum {
             Some("the solutions seem to form a curve or a surface, of which a few points are listed".into())
-        } else if !solved.is_searched {
+        } else if !solved.is_searched && !model.notes.has_estimated() {
             let why = "the list may be incomplete, since intervals did not cover the region; tighter bounds or more ";
             Some(options.spell(phrase![why, OptionName::Time.alone(), " may help"]))
         } else {
@@ -72,8 +83,12 @@ impl Builder {
             None if budget.has_deadline() && !solved.is_searched => Stop::Time,
             None => Stop::Work,
         };
-        let roots = answer!(Roots, model, warning, {
-            roots: solved.claims.roots.iter().map(root).collect(),
+        let roots: Vec<Root> = solved.claims.roots.iter().map(root).collect();
+        let lacks_digits = options.digits.is_some() && roots.iter().any(|root| root.digits.is_none());
+        let warnings =
+            [warning, lacks_digits.then(|| super::refine::NO_DIGITS.into()), problem.failures().filter(|_| !complete)];
+        let roots = answer!(Roots, model, warnings.into_iter().flatten(), {
+            roots,
             count: solved.claims.roots.len(),
             complete,
             stop,
@@ -119,13 +134,14 @@ impl Roots {
                 writeln!(f, "Solution {k}{note}{shown}:")?;
                 text::grid(f, &root.point)?;
             }
+            root.digits.iter().try_for_each(|digits| super::digits::write_point(f, &self.variables, digits))?;
         }
         text::more(f, self.count, MOST_SHOWN)?;
         if self.roots.iter().any(|root| !root.verified) {
             writeln!(
                 f,
-                "A point that is not verified is a solution by a test in many digits, but may not be alone: it may be a \
-                 multiple root, or lie on a curve of solutions."
+                "A point that is not verified is a solution to all the digits that can be computed, but may not be alone: it \
+                 may be a multiple root, or lie on a curve of solutions."
             )?;
         } else if self.count > 0 {
             writeln!(f, "Intervals verify {}.", if self.count == 1 { "it" } else { "each one" })?;

@@ -1,6 +1,7 @@
 //! Bounds for a problem whose points are divided among cases, from the bounds for those.
 
 use super::evidence::{Attained, Bounds};
+use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 use crate::model::Model;
 
@@ -66,6 +67,26 @@ impl Cover {
 }
 
 impl Bounds {
+    /// The upper bound that a point gives, if intervals show that it meets the rows. `sides` must hold a point within the
+    /// bounds.
+    pub fn at_point(model: &Model, sides: &[Interval]) -> Self {
+        let is_within = |value: Interval, allowed: Interval| {
+            value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi
+        };
+        let is_feasible = model
+            .row_values
+            .values(sides)
+            .into_iter()
+            .zip(&model.rows)
+            .all(|(value, row)| is_within(value, row.allowed));
+        let value = model.formula.value(sides);
+        if is_feasible && is_within(value, Interval::ALL) {
+            Self::new(f64::NEG_INFINITY, value.hi, super::incumbent::ROUNDING_WIDTHS * value.width())
+        } else {
+            Self::NONE
+        }
+    }
+
     /// For a model without variables, whose formulas are constants. Also whether its one point may be feasible.
     pub fn of_constants(model: &Model) -> (Self, bool) {
         let constant = |tape: &crate::ir::Tape, k: usize| {

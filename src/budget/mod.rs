@@ -17,7 +17,7 @@ use crate::outcome::Stop;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -34,6 +34,7 @@ pub const LANE_SPEED_UP: u64 = 5;
 pub const SEARCH_SHARE: f64 = 0.93;
 /// Seconds past a time limit that this finish may take: too few to notice, and enough for a small problem.
 const GRACE: f64 = 0.05;
+const GRACE_WORK: u64 = DEFAULT_WORK / 8;
 /// Interval operations in a second, roughly.
 const INTERVAL_RATE: f64 = 60e6;
 /// The most of the time that is left which may be kept back for a report.
@@ -152,6 +153,8 @@ pub struct Budget {
     linger: f64,
     /// Ends this part of the run, when whoever handed it out no longer needs its result.
     recall: Option<Arc<AtomicBool>>,
+    /// A count of work that only those who do it can foresee, and where it ends a run that has no deadline.
+    metered: Option<(Arc<AtomicU64>, u64)>,
     shared: Arc<Shared>,
 }
 
@@ -179,6 +182,7 @@ impl Budget {
             shown_as: None,
             linger: 0.0,
             recall: None,
+            metered: None,
             shared: Arc::new(shared),
         }
     }
@@ -198,6 +202,12 @@ impl Budget {
     /// A budget that is also over once `recall` is set.
     pub fn until(&self, recall: Arc<AtomicBool>) -> Self {
         Self { recall: Some(recall), ..self.clone() }
+    }
+
+    /// A budget that is also over once this count has grown by its work, unless it has a deadline.
+    pub fn metering(&self, count: &Arc<AtomicU64>) -> Self {
+        let metered = self.deadline.is_none().then(|| (count.clone(), count.load(Relaxed).saturating_add(self.work)));
+        Self { metered, ..self.clone() }
     }
 
     /// A budget that heeds an interruption only so many seconds after it.
@@ -261,7 +271,8 @@ impl Budget {
 
     /// A budget with a little more time, for the finish that turns what was found into an answer.
     pub fn with_grace(&self) -> Self {
-        Self { deadline: self.deadline.map(|end| end + GRACE), ..self.clone() }
+        let metered = self.metered.clone().map(|(count, end)| (count, end.saturating_add(GRACE_WORK)));
+        Self { deadline: self.deadline.map(|end| end + GRACE), metered, ..self.clone() }
     }
 
     /// A budget that ends in time for so many interval operations after it, which cannot be cut short.
@@ -346,6 +357,9 @@ impl Budget {
     pub fn halt(&self) -> Option<Stop> {
         if self.recall.as_ref().is_some_and(|recall| recall.load(Relaxed)) {
             return Some(Stop::Interrupted);
+        }
+        if self.metered.as_ref().is_some_and(|(count, end)| count.load(Relaxed) > *end) {
+            return Some(Stop::Work);
         }
         if self.deadline.is_none() && self.shared.watcher.is_none() {
             return None;

@@ -204,6 +204,11 @@ impl Claim {
         Self { status, proved, bounds: bounds.shifted(&standard.offset), ..logarithm }
     }
 
+    /// What is left if some interval was only an estimate.
+    pub fn without_proof(self) -> Self {
+        Self { proved: false, unique: false, attained: None, bounds: Bounds::NONE, ..self }
+    }
+
     /// Whether the best value, or that of an independent part, is too small for a double.
     pub fn underflows(self) -> bool {
         self.underflows

@@ -19,4 +19,12 @@ impl RootClaims {
         let root = |zero: &Zero| Root { x: zero.x().to_vec(), is_verified: zero.is_verified() };
         Self { roots: zeros.list().iter().map(root).collect(), is_complete: zeros.is_exhaustive() }
     }
+
+    /// What is left if some interval was only an estimate.
+    pub fn without_proof(self) -> Self {
+        Self {
+            roots: self.roots.into_iter().map(|root| Root { is_verified: false, ..root }).collect(),
+            is_complete: false,
+        }
+    }
 }

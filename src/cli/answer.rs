@@ -82,6 +82,7 @@ impl Answer {
         let (status, is_reached) = match self {
             Self::Solution(solution) => (solution.status(), solution.target_met() != Some(false)),
             Self::Landscape(landscape, _) => (landscape.status(), true),
+            Self::Proof(proof, _) if proof.holds() == Some(false) => return Exit::NoMinimum,
             // The enclosure of a limit that no point attains is still an answer.
             Self::Proof(proof, _) if proof.proved() && proof.status() == Status::NotAttained => return Exit::Answered,
             Self::Proof(proof, _) => (proof.status(), proof.proved()),

@@ -98,6 +98,9 @@ pub enum Job {
         input: Input,
         #[command(flatten)]
         show: Show,
+        /// Add so many verified digits of each root
+        #[arg(long, value_name = "N")]
+        digits: Option<usize>,
         #[command(flatten)]
         work: Work,
     },
@@ -186,6 +189,9 @@ pub struct Minimize {
     /// Stop as soon as a point this good is found
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     target: Option<f64>,
+    /// Add so many verified digits of the value and the point
+    #[arg(long, value_name = "N")]
+    digits: Option<usize>,
     /// The formula is a negative log-likelihood: add standard errors from its exact Hessian
     #[arg(long)]
     std_errors: bool,
@@ -381,11 +387,13 @@ impl Job {
             Self::Minimize(minimize) => {
                 options.target = minimize.target;
                 options.std_errors = minimize.std_errors;
+                options.digits = minimize.digits;
                 options.ci = minimize.ci;
                 options.steps = minimize.steps;
                 minimize.chains.apply(&mut options);
             }
-            Self::Eval { .. } | Self::Solve { .. } => {}
+            Self::Eval { .. } => {}
+            Self::Solve { digits, .. } => options.digits = *digits,
             Self::Landscape { tau, .. } => options.tau = *tau,
             Self::Prove { tol, .. } => options.tol = *tol,
             Self::Fit { fitting, .. } => fitting.apply(&mut options),

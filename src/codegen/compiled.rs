@@ -58,9 +58,10 @@ fn program(tape: &Tape, ports: &[(Port, usize)], largest_straight: usize) -> Pro
 }
 
 /// Whether a tape spends its time in loops. It is then quickest at one point at a time, with lanes that run over the rows.
+/// An operator has no machine code at all.
 fn is_mostly_loops(tape: &Tape) -> bool {
     let operations_on_rows = VECTOR * (tape.size() - tape.nodes.len());
-    operations_on_rows > INTERPRETED_COST * tape.nodes.len()
+    tape.has_operators() || operations_on_rows > INTERPRETED_COST * tape.nodes.len()
 }
 
 /// A kernel that interprets a tape whose outputs are the `ports`, each with the number that it takes.
@@ -73,20 +74,20 @@ fn interpreting(tape: Tape, mut named: Ports, ports: &[(Port, usize)], lanes: us
     Kernel::interpreting(tape, named, lanes, target)
 }
 
-/// A kernel for the few points of an [`Evaluator`], of a tape that [`is_mostly_loops`].
-fn interpreted(tape: &Tape, variables: usize, wanted: Wanted, target: Target) -> Kernel {
+/// A kernel for a tape that [`is_mostly_loops`].
+fn interpreted(tape: &Tape, variables: usize, wanted: Wanted, lanes: usize, target: Target) -> Kernel {
     let gradient = || Tape { inputs: tape.inputs, ..ad::gradient(tape, variables) };
     let none = Ports::default();
     match wanted {
-        Wanted::Value => interpreting(tape.extract(&tape.outputs[..1]), none, &[(Port::Values, 1)], LANES, target),
+        Wanted::Value => interpreting(tape.extract(&tape.outputs[..1]), none, &[(Port::Values, 1)], lanes, target),
         Wanted::Gradient | Wanted::ValueAndGradient => {
-            interpreting(gradient(), none, &[(Port::Values, 1), (Port::Gradient, variables)], LANES, target)
+            interpreting(gradient(), none, &[(Port::Values, 1), (Port::Gradient, variables)], lanes, target)
         }
         Wanted::HessianProduct => {
             let inputs = tape.inputs + variables;
             let product = Tape { inputs, ..ad::hessian_product(&gradient()) };
             let direction = none.with(Port::Direction, tape.inputs..inputs);
-            interpreting(product, direction, &[(Port::HessianProduct, variables)], LANES, target)
+            interpreting(product, direction, &[(Port::HessianProduct, variables)], lanes, target)
         }
     }
 }
@@ -144,12 +145,24 @@ impl Source {
 
 /// A kernel for all of a tape's outputs, which are its [`Port::Values`].
 pub fn outputs_kernel(tape: &Tape, lanes: usize, budget: &Budget) -> Result<Kernel, Error> {
+    if tape.has_operators() {
+        return Ok(interpreting(
+            tape.clone(),
+            Ports::default(),
+            &[(Port::Values, tape.outputs.len())],
+            lanes,
+            Target::chosen(),
+        ));
+    }
     let program = program(tape, &[(Port::Values, tape.outputs.len())], SPARSE_GROWTH * LARGEST_STRAIGHT);
     Kernel::new(&program, lanes, Target::chosen(), budget)
 }
 
 /// A kernel for the first output and its gradient by the leading inputs.
 pub fn gradient_kernel(tape: &Tape, variables: usize, lanes: usize, budget: &Budget) -> Result<Kernel, Error> {
+    if tape.has_operators() {
+        return Ok(interpreted(tape, variables, Wanted::ValueAndGradient, lanes, Target::chosen()));
+    }
     Source::of(tape, LARGEST_STRAIGHT).compile(variables, Wanted::ValueAndGradient, lanes, Target::chosen(), budget)
 }
 
@@ -164,7 +177,7 @@ pub fn cost_of(tape: &Tape) -> u64 {
         _ => 1,
     };
     let loops = tape.loops.iter().map(|repeated| repeated.rows as u64 * cost_of(&repeated.term));
-    tape.nodes.iter().map(weight).chain(loops).sum()
+    tape.nodes.iter().map(weight).chain(loops).sum::<u64>() + (VECTOR * tape.size_of_operators()) as u64
 }
 
 impl Compiled {
@@ -181,7 +194,7 @@ impl Compiled {
         let source = (!is_mostly_loops(&tape)).then(|| Source::of(&tape, largest_straight));
         let gradient = match &source {
             Some(source) => source.compile(variables, Wanted::ValueAndGradient, LANES, target, Budget::endless())?,
-            None => interpreted(&tape, variables, Wanted::ValueAndGradient, target),
+            None => interpreted(&tape, variables, Wanted::ValueAndGradient, LANES, target),
         };
         let cost = cost_of(&tape);
         Ok(Self {
@@ -202,6 +215,9 @@ impl Compiled {
     /// Where each variable meets only a few terms, straight code keeps its gradient in a register and beats loops,
     /// so a long job is worth the time that it takes to compile.
     pub fn kernel(&self, wanted: Wanted, lanes: usize, long_job: bool, budget: &Budget) -> Result<Kernel, Error> {
+        if self.tape.has_operators() {
+            return Ok(interpreted(&self.tape, self.variables, wanted, lanes, self.target));
+        }
         let sparse = (SPARSE * self.variables).min(SPARSE_GROWTH * self.largest_straight);
         let largest_straight = self.largest_straight.max(if long_job { sparse } else { 0 });
         Source::of(&self.tape, largest_straight).compile(self.variables, wanted, lanes, self.target, budget)
@@ -210,7 +226,7 @@ impl Compiled {
     fn kernel_for_few(&self, wanted: Wanted, budget: &Budget) -> Result<Kernel, Error> {
         match &self.source {
             Some(source) => source.compile(self.variables, wanted, LANES, self.target, budget),
-            None => Ok(interpreted(&self.tape, self.variables, wanted, self.target)),
+            None => Ok(interpreted(&self.tape, self.variables, wanted, LANES, self.target)),
         }
     }
 

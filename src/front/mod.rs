@@ -13,4 +13,4 @@ pub mod trace;
 pub mod write;
 
 pub use odd_roots::OddRoots;
-pub use parsed::Parsed;
+pub use parsed::{Inequality, Parsed};

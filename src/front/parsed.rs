@@ -1,12 +1,19 @@
 //! What a front end hands on.
 
 use super::odd_roots::OddRoots;
+use crate::calculus::Notes;
 use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::{Domain, Spacing, Tape};
 use crate::model::Model;
 use crate::model::regression::Regression;
 use std::sync::Arc;
+
+/// A problem that is an inequality to prove. Its objective is the margin by which that holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Inequality {
+    pub is_strict: bool,
+}
 
 /// A model, and what else a front end learnt while reading it.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +35,9 @@ pub struct Parsed {
     /// In a fit, the cells of each input that is a column, with its place among the inputs.
     pub cells: Vec<(usize, Arc<[f64]>)>,
     pub odd_roots: Option<OddRoots>,
+    pub inequality: Option<Inequality>,
+    /// What its integrals and the like have to report.
+    pub notes: Arc<Notes>,
     /// Whether its source gives a negative base its whole powers even where the exponent is continuous.
     pub has_all_whole_powers: bool,
 }

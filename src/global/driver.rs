@@ -3,13 +3,13 @@
 use super::fractions::LinearProgram;
 use super::outcome::{Findings, Outcome};
 use super::task::{Budgets, Request};
-use super::{convex, kinked, linear, logarithmic, logic, orders, pieces, rescale};
+use super::{convex, exchange, kinked, linear, logarithmic, logic, orders, pieces, rescale};
 use crate::budget::{Budget, SEARCH_SHARE};
 use crate::error::Error;
 use crate::ir::curvature::are_loops_simple;
 use crate::ir::func::Trait;
 use crate::ir::{LONG_LOOP, Loop};
-use crate::model::{Model, Variable};
+use crate::model::{Model, SemiInfinite, Variable};
 use crate::nlp::Nlp;
 use std::sync::Arc;
 
@@ -42,6 +42,9 @@ fn findings(
     if model.rows.iter().any(|row| row.is_logic) {
         return logic::solve(model, derived, &request, &budgets);
     }
+    if let Some(problem) = budget.prepare(|| Ok(SemiInfinite::of(model)))? {
+        return exchange::solve(model, problem, derived, &request, &budgets);
+    }
     if linear::suits(model) {
         let nlp = compile()?;
         return linear::solve(&nlp, &request, &budgets).map_or_else(|| rescale::solve(nlp, request, &budgets), Ok);
@@ -62,7 +65,7 @@ fn findings(
 /// The model with its shorter loops written out, if they have kinks, or a proof is asked for or is likely. Smoothing and
 /// relaxations need to see each term.
 fn for_the_prover(model: &Model, request: &Request) -> Option<Model> {
-    let is_short = |repeated: &Loop| repeated.rows < LONG_LOOP;
+    let is_short = |repeated: &Loop| repeated.rows < LONG_LOOP && repeated.operator.is_none();
     let tapes = [&model.formula, &model.row_values];
     if !tapes.iter().flat_map(|tape| &tape.loops).any(|repeated| is_short(repeated)) {
         return None;

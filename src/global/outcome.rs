@@ -60,6 +60,13 @@ impl Outcome {
     pub fn status(&self) -> Status {
         self.claim.status()
     }
+
+    /// What is left if some interval was only an estimate.
+    pub fn without_proof(mut self) -> Self {
+        self.minima.iter_mut().for_each(|minimum| minimum.class.forget_evidence());
+        self.effort.stop = if self.effort.stop == Stop::Proved { Stop::Work } else { self.effort.stop };
+        Self { claim: self.claim.without_proof(), ..self }
+    }
 }
 
 impl Findings {

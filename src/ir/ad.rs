@@ -26,7 +26,8 @@ impl Rule {
             Node::Call(f, ..) => !f.has(Trait::Explosive) && f.has(Trait::Increasing),
             _ => false,
         });
-        let singular = tape.calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Steep))
+        let singular = tape.has_operators()
+            || tape.calls(|f| f.has(Trait::Piecewise) || f.has(Trait::Steep))
             || nodes().any(|(_, node)| matches!(node, Node::Select(..)));
         if singular || (saturates && tape.calls(|f| f.has(Trait::Explosive))) { Self::Guarded } else { Self::Plain }
     }
@@ -68,6 +69,16 @@ fn partials(g: &mut Graph, id: Id, varies: impl Fn(Id) -> bool) -> SmallVec<[(Id
         Node::Select(condition, a, b) => smallvec![(a, condition), (b, g.one_minus(condition))],
         Node::Call(f, a, b) => {
             [a, b].into_iter().zip((f.partials)(g, a, b, id)).filter_map(|(x, p)| Some((x, p?))).collect()
+        }
+        Node::Total(k, list) if let Some(operator) = g.loops[k as usize].operator.clone() => {
+            let arguments = g.arguments(list);
+            let wanted: Vec<usize> = (0..arguments.len()).filter(|&i| varies(arguments[i])).collect();
+            if wanted.is_empty() {
+                return smallvec![];
+            }
+            let slopes = operator.slopes(g.loops[k as usize].place);
+            let slopes = slopes.extract(&wanted.iter().map(|&i| slopes.outputs[i]).collect::<Vec<_>>());
+            wanted.iter().map(|&i| arguments[i]).zip(g.import(&slopes, |_, i| arguments[i])).collect()
         }
         Node::Total(k, list) => {
             let repeated = g.loops[k as usize].clone();
@@ -148,6 +159,16 @@ pub fn gradient(tape: &Tape, inputs: usize) -> Tape {
     let gradient = adjoint(&mut g, outputs[0], one, inputs, Rule::needed_by(tape));
     let gradient = or_zero(&mut g, gradient);
     g.extract(&[&outputs[..1], &gradient].concat())
+}
+
+/// A tape of every output's derivative by one input.
+pub fn by_input(tape: &Tape, input: usize) -> Tape {
+    let (mut g, outputs) = Graph::of(tape);
+    let mut direction = vec![None; input + 1];
+    direction[input] = Some(g.number(1.0));
+    let derivatives = tangent(&mut g, &outputs, &direction, Rule::needed_by(tape));
+    let derivatives = or_zero(&mut g, derivatives);
+    g.extract(&derivatives)
 }
 
 /// A tape of the Hessian times a vector, which follows the other inputs. It takes a tape made by [`gradient`].

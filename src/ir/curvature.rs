@@ -111,9 +111,10 @@ pub fn is_quadratic(repeated: &Loop) -> bool {
 
 /// Whether each of a tape's loops is quadratic, convex or concave in its arguments, over a box of the tape's inputs.
 pub fn are_loops_simple(tape: &Tape, sides: &[Interval]) -> bool {
-    tape.nodes.iter().all(|&node| {
-        let Node::Total(k, list) = node else { return true };
-        let curvature = of_total(&tape.loops[k as usize], &tape.extract(&tape.arguments(list)).values(sides));
-        curvature.is_convex || curvature.is_concave || is_quadratic(&tape.loops[k as usize])
-    })
+    !tape.has_operators()
+        && tape.nodes.iter().all(|&node| {
+            let Node::Total(k, list) = node else { return true };
+            let curvature = of_total(&tape.loops[k as usize], &tape.extract(&tape.arguments(list)).values(sides));
+            curvature.is_convex || curvature.is_concave || is_quadratic(&tape.loops[k as usize])
+        })
 }

@@ -26,9 +26,9 @@ mod totals;
 
 pub use column::{Column, Datum, drawn_rows};
 pub use constant::Constant;
-pub use graph::{Domain, FEWEST_ROWS, Graph, LONG_LOOP, Rows, Source, Spacing};
+pub use graph::{Domain, FEWEST_ROWS, FIRST_BOUND, Graph, LONG_LOOP, Rows, Source, Spacing};
 pub use hc4::hc4_revise;
 pub use id::Id;
 pub use memo::Memo;
 pub use scalar::{Scalar, Totals};
-pub use tape::{Loop, Node, Tape};
+pub use tape::{Loop, Node, Operator, Tape};

@@ -4,9 +4,12 @@ use super::column::Column;
 use super::func::Func;
 use super::{Constant, Id, Scalar, Totals};
 use crate::budget::{NODE_WORK, checkpoint};
-use crate::interval::Interval;
+use crate::interval::{Decoration, Interval};
 use std::ops::Index;
 use std::sync::{Arc, OnceLock};
+
+/// The sums that share a pass over their rows stand within so many passes of each other.
+const RECENT_PASSES: usize = 256;
 
 /// One operation. An undefined result is NaN, and spreads through everything but `Select` and `Chain`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +36,18 @@ pub enum Node {
     Arguments(Id, Id),
 }
 
+/// Numbers that a procedure computes from some arguments, such as an integral or the states of a differential equation.
+pub trait Operator: Totals + std::any::Any {
+    /// The derivatives of the number at `place`: a tape of the arguments, with an output for each.
+    fn slopes(self: Arc<Self>, place: usize) -> Tape;
+}
+
+impl std::fmt::Debug for dyn Operator {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("Operator")
+    }
+}
+
 /// A long sum that is not written out: one term, and a table with a row for each time that it is added.
 #[derive(Debug)]
 pub struct Loop {
@@ -40,9 +55,11 @@ pub struct Loop {
     pub term: Tape,
     pub columns: Vec<Column>,
     pub rows: usize,
+    /// If it is one of an operator's numbers, and no sum. Its one term then says only that nothing is known of it.
+    pub operator: Option<Arc<dyn Operator>>,
     /// What computes the sum, beside others that are wanted with it, and its place among those.
     pub(super) totals: Arc<dyn Totals>,
-    pub(super) place: usize,
+    pub place: usize,
     pub(super) derivatives: OnceLock<Arc<Derivatives>>,
     /// If it is a slope of another loop, that one's derivatives.
     pub(super) slope_of: Option<Arc<Derivatives>>,
@@ -62,7 +79,20 @@ pub struct Derivatives {
 
 impl Loop {
     pub(super) fn among(totals: Arc<dyn Totals>, place: usize, term: Tape, columns: Vec<Column>, rows: usize) -> Self {
-        Self { term, columns, rows, totals, place, derivatives: OnceLock::new(), slope_of: None }
+        Self { term, columns, rows, totals, place, operator: None, derivatives: OnceLock::new(), slope_of: None }
+    }
+
+    /// The number at `place` among an operator's.
+    pub fn of_operator(operator: Arc<dyn Operator>, place: usize, arguments: usize) -> Arc<Self> {
+        let unknown = Constant::from_range(f64::NAN, Interval::ALL.at_most(Decoration::Partial), || None);
+        let mut term = Tape { inputs: arguments, ..Tape::default() };
+        term.outputs = vec![term.push_constant(unknown)];
+        Arc::new(Self { operator: Some(operator.clone()), ..Self::among(operator, place, term, Vec::new(), 1) })
+    }
+
+    fn is_same(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+            || (self.operator.is_some() && self.place == other.place && Arc::ptr_eq(&self.totals, &other.totals))
     }
 
     pub fn arguments(&self) -> usize {
@@ -221,7 +251,7 @@ impl Tape {
 
     /// The loop's number, which is new if the tape does not have it yet.
     pub fn number_of(&mut self, repeated: &Arc<Loop>) -> u32 {
-        if let Some(number) = self.loops.iter().position(|known| Arc::ptr_eq(known, repeated)) {
+        if let Some(number) = self.loops.iter().position(|known| known.is_same(repeated)) {
             return number as u32;
         }
         self.loops.push(repeated.clone());
@@ -243,7 +273,27 @@ impl Tape {
     /// The operations in one evaluation. In a loop, one operation takes a vector of rows.
     pub fn size(&self) -> usize {
         let passes = self.loops.chunk_by(|a, b| Arc::ptr_eq(&a.totals, &b.totals));
-        self.nodes.len() + passes.map(|together| together[0].totals.size()).sum::<usize>()
+        let of_sums =
+            passes.filter(|together| together[0].operator.is_none()).map(|together| together[0].totals.size());
+        self.nodes.len() + of_sums.sum::<usize>() + self.size_of_operators()
+    }
+
+    /// The part of [`Self::size`] that operators take. One may be applied to many lists of arguments.
+    pub fn size_of_operators(&self) -> usize {
+        if !self.has_operators() {
+            return 0;
+        }
+        let application = |node: &Node| {
+            let Node::Total(k, list) = *node else { return None };
+            let operator = self.loops[k as usize].operator.as_ref()?;
+            Some((Arc::as_ptr(operator).addr(), list, operator.size()))
+        };
+        let applications: rustc_hash::FxHashSet<_> = self.nodes.iter().filter_map(application).collect();
+        applications.into_iter().map(|(.., size)| size).sum()
+    }
+
+    pub fn has_operators(&self) -> bool {
+        self.loops.iter().any(|repeated| repeated.operator.is_some())
     }
 
     /// The tape itself, and the terms of its loops.
@@ -327,7 +377,12 @@ impl Tape {
                 }
             };
             let Loop { totals, place, .. } = &*self.loops[k as usize];
-            if let Some(pass) = passes.iter().rfind(|pass| Arc::ptr_eq(pass.totals, totals) && pass.arguments == list) {
+            if let Some(pass) = passes
+                .iter()
+                .rev()
+                .take(RECENT_PASSES)
+                .find(|pass| Arc::ptr_eq(pass.totals, totals) && pass.arguments == list)
+            {
                 values.push(pass.sums[*place]);
             } else if let Some(sums) = T::totals(&**totals, &self.argument_values(list, values)) {
                 values.push(sums[*place]);

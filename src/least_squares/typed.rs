@@ -115,7 +115,9 @@ fn unrolled(tape: &Tape, random: &mut Random) -> Option<Tape> {
 
 /// A sample of the objective's squares, if it is a sum of nothing else.
 fn squares(objective: &Tape, random: &mut Random) -> Option<Vec<Square>> {
-    if !objective.loops.is_empty() {
+    if objective.has_operators() {
+        return None;
+    } else if !objective.loops.is_empty() {
         return squares(&unrolled(objective, random).filter(|tape| tape.loops.is_empty())?, random);
     }
     let mut bases = Vec::new();

@@ -106,14 +106,14 @@ impl Builder {
         let variables = || numbers.iter().map(|&i| &self.variables[i]);
         let is_plain =
             |variable: &Variable| variable.integer && variable.choices.is_none() && variable.permutation.is_none();
-        let values =
-            variables().map(Variable::range).reduce(Interval::hull).map_or(0.0, |hull| hull.hi - hull.lo + 1.0);
+        let hull = variables().map(Variable::range).fold(Interval::EMPTY, Interval::hull);
+        let values = hull.hi - hull.lo + 1.0;
         let permuted = self.variables.iter().filter(|variable| variable.permutation.is_some()).count() + members.len();
         let suits = numbers.len() == members.len() && values == members.len() as f64 && permuted <= limits::PERMUTED;
         if !suits || !variables().all(is_plain) {
             return false;
         }
-        numbers.iter().for_each(|&i| self.variables[i].permutation = Some(numbers[0]));
+        numbers.iter().for_each(|&i| self.variables[i].permutation = Some((numbers[0], hull.lo as i64)));
         true
     }
 

@@ -249,7 +249,7 @@ impl Reader {
                     let Node::Input(i) = tape[a] else { return None };
                     self.kinks[i as usize] = self.kinks[i as usize] + weight;
                 }
-                Node::Total(k, list) => {
+                Node::Total(k, list) if tape.loops[k as usize].operator.is_none() => {
                     let arguments =
                         tape.arguments(list).into_iter().map(|id| self.affine(tape, id)).collect::<Option<_>>()?;
                     self.add_total(weight, &tape.loops[k as usize], arguments, sides)?;

@@ -32,18 +32,13 @@ fn harm_of_row(allowed: Interval) -> Harm {
     (Harm::from(allowed.hi.is_finite()) * BY_RISING) | (Harm::from(allowed.lo.is_finite()) * BY_FALLING)
 }
 
-/// The harm by each input, given that by some nodes. Only operations that are defined everywhere pass a direction on.
+/// The harm by each node, given that by some nodes. Only operations that are defined everywhere pass a direction on.
 fn harms(tape: &Tape, ranges: &[Interval], mut harms: Vec<Harm>) -> Vec<Harm> {
-    let mut by_input = vec![0; tape.inputs];
     for (id, node) in tape.iter().rev() {
         let harm = harms[id.index()];
         let range = |id: Id| ranges[id.index()];
         let each = match node {
             _ if harm == 0 => continue,
-            Node::Input(i) => {
-                by_input[i as usize] |= harm;
-                continue;
-            }
             Node::Add(..) | Node::Sum(..) => [harm; 3],
             Node::Call(f, ..) if [&MAX, &MIN, &EXP].contains(&f) => [harm; 3],
             Node::Neg(_) => [opposite(harm); 3],
@@ -56,7 +51,16 @@ fn harms(tape: &Tape, ranges: &[Interval], mut harms: Vec<Harm>) -> Vec<Harm> {
         };
         node.operands().into_iter().zip(each).for_each(|(operand, harm)| harms[operand.index()] |= harm);
     }
-    by_input
+    harms
+}
+
+/// Whether nothing is worse off if one of these nodes of [`Model::joined`] falls within its range.
+pub fn may_fall(model: &Model, joined: &Tape, ranges: &[Interval], nodes: &[Id]) -> bool {
+    let mut seeds = vec![0; joined.nodes.len()];
+    let of_outputs = [BY_RISING].into_iter().chain(model.rows.iter().map(|row| harm_of_row(row.allowed)));
+    joined.outputs.iter().zip(of_outputs).for_each(|(output, harm)| seeds[output.index()] |= harm);
+    let harms = harms(joined, ranges, seeds);
+    nodes.iter().all(|id| harms[id.index()] & BY_FALLING == 0)
 }
 
 /// For each variable that is pressed, the one way in which the objective and curved terms may be harmed by it.
@@ -77,7 +81,13 @@ fn pressed(model: &Model, tape: &Tape) -> Vec<Option<Harm>> {
         let is_closed = !variable.integer && !variable.lower.strict && !variable.upper.strict;
         (is_closed && harm != EITHER_WAY).then_some(if harm == 0 { BY_RISING } else { harm })
     };
-    model.variables.iter().zip(harms(tape, &ranges, seeds)).map(direction).collect()
+    let mut by_input = vec![0; model.variables.len()];
+    for (node, harm) in tape.nodes.iter().zip(harms(tape, &ranges, seeds)) {
+        if let Node::Input(i) = *node {
+            by_input[i as usize] |= harm;
+        }
+    }
+    model.variables.iter().zip(by_input).map(direction).collect()
 }
 
 struct Elimination<'a> {

@@ -61,7 +61,7 @@ pub struct Sequencing {
 
 impl Sequencing {
     pub fn new(model: &Model) -> Self {
-        let mut groups = BTreeMap::<usize, Vec<usize>>::new();
+        let mut groups = BTreeMap::<(usize, i64), Vec<usize>>::new();
         for (i, group) in
             model.variables.iter().enumerate().filter_map(|(i, variable)| Some((i, variable.permutation?)))
         {
@@ -70,9 +70,9 @@ impl Sequencing {
         let (tape, mut allowed) = eliminated(model);
         let (mut g, mut outputs) = Graph::of(&tape);
         let (mut permutations, mut owners, mut places) = (Vec::new(), Vec::new(), Vec::new());
-        for members in groups.into_values() {
+        for ((_, least), members) in groups {
             let ranges = members.iter().map(|&i| model.variables[i].range());
-            let hull = ranges.clone().reduce(Interval::hull).expect("a permutation has elements");
+            let hull = Interval::new(least as f64, least as f64 + (members.len() - 1) as f64);
             for (&i, range) in members.iter().zip(ranges).filter(|(_, range)| range.lo > hull.lo || range.hi < hull.hi)
             {
                 outputs.push(g.input(i));

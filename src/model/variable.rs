@@ -68,9 +68,9 @@ pub struct Variable {
     pub integer: bool,
     /// The only values that it may take, in ascending order. Only [`Model::by_places`](super::Model::by_places) heeds them.
     pub choices: Option<std::sync::Arc<[Constant]>>,
-    /// What it has in common with the others of its permutation, if it is in one. They take each whole number within the
-    /// hull of their ranges once. Only [`Sequencing`](super::Sequencing) heeds that.
-    pub permutation: Option<usize>,
+    /// If it is in a permutation: a number that it shares with the others, and the least of the whole numbers that they take.
+    /// Only [`Sequencing`](super::Sequencing) heeds that.
+    pub permutation: Option<(usize, i64)>,
     /// Where a search should begin, if the model says.
     pub start: Option<f64>,
     /// Where it stands in an array, if it does.

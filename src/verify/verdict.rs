@@ -130,6 +130,10 @@ impl Classification {
         sum
     }
 
+    pub fn forget_evidence(&mut self) {
+        self.evidence = None;
+    }
+
     pub fn of(verdict: Verdict) -> Self {
         Self { verdict, eigenvalues: Vec::new(), free: 0, index: 0, zero_modes: 0, evidence: None }
     }

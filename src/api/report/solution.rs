@@ -29,6 +29,13 @@ impl Solution {
         if let Some(hessian) = &self.hessian {
             self.verdict(f, hessian)?;
         }
+        if let Some(forms) = &self.closed_form {
+            forms.write_report(f, &self.variables)?;
+        }
+        if let Some(digits) = &self.digits {
+            writeln!(f, "With the digits that intervals verify, it is {} at:", digits.value)?;
+            crate::api::digits::write_point(f, &self.variables, &digits.point)?;
+        }
         self.constraints_in_force(f)?;
         self.uncertainty(f)?;
         self.others(f)?;

@@ -1,18 +1,20 @@
 //! Puts the statements together into a model.
 
-use super::ast::{Definition, Statement};
+use super::ast::{Comparison, Constraints, Definition, Requirement, Statement};
 use super::context::Context;
 use super::expand::{Expander, Placeholder};
+use super::print::is_claim;
 use super::rows::{self, Pending};
 use super::token::Name;
 use super::variables::natural_key;
 use super::vocabulary::nearest;
 use super::{bounds, regression};
 use crate::error::{Error, ErrorKind, Span};
-use crate::front::{OddRoots, Parsed};
+use crate::front::{Inequality, OddRoots, Parsed};
 
 use crate::interval::{Decoration, Interval};
 use crate::ir::Id;
+use crate::ir::func::MIN;
 use crate::model::regression::Regression;
 
 /// Past this many, unused definitions are not worth naming one by one.
@@ -78,6 +80,9 @@ pub fn assemble(
         strict_rows,
         cells,
         odd_roots,
+        notes: expander.calculus.notes,
+        inequality: claim(statements, implied, context)
+            .map(|claim| Inequality { is_strict: strictness(claim).all(|is_strict| is_strict) }),
         ..Parsed::default()
     })
 }
@@ -96,8 +101,16 @@ fn formulas<'a>(
             bounds.targets.iter().try_for_each(|target| pending.permutation(expander, target))?;
         }
     }
+    expander.list_recurrences(statements)?;
+    if !expander.context.fit {
+        expander.solve_equations(statements)?;
+    }
+    expander.expand_recurrences()?;
+    let claim = claim(statements, implied, expander.context);
     let mut regression = Regression::default();
-    if expander.context.solve {
+    if let Some(claim) = claim {
+        margin(expander, claim)?;
+    } else if expander.context.solve {
         equations(expander, statements)?;
     } else if expander.context.fit {
         regression = regression::assemble(expander, statements)?;
@@ -105,11 +118,52 @@ fn formulas<'a>(
         objective(expander, statements, implied)?;
     }
     for statement in statements {
-        if let Statement::Constraints(constraints) = statement {
+        if let Statement::Constraints(constraints) = statement
+            && !claim.is_some_and(|claim| std::ptr::eq(claim, constraints))
+        {
             pending.constraints(expander, constraints)?;
         }
     }
     Ok((regression, pending))
+}
+
+/// The inequality that a problem with no objective is, if just one comparison stands before any `subject to`.
+fn claim<'a>(statements: &'a [Statement], implied: Option<&Definition>, context: &Context) -> Option<&'a Constraints> {
+    let has_objective = implied.is_some()
+        || statements.iter().any(|s| matches!(s, Statement::Objective { .. } | Statement::Model { .. }));
+    let mut bare = statements
+        .iter()
+        .filter_map(|s| if let Statement::Constraints(all) = s { all.is_bare.then_some(all) } else { None });
+    bare.next()
+        .filter(|only| !has_objective && !context.fit && !context.solve && bare.next().is_none() && is_claim(only))
+}
+
+/// Whether each comparison of a claim is strict.
+fn strictness(claim: &Constraints) -> impl Iterator<Item = bool> {
+    let Requirement::Compare(chain) = &claim.all[0] else { unreachable!("a claim is a chain") };
+    chain.rest.iter().map(|(comparison, _)| matches!(comparison, Comparison::Less | Comparison::Greater))
+}
+
+/// Makes the objective the least margin by which a claim holds.
+fn margin<'a>(expander: &mut Expander<'a>, claim: &'a Constraints) -> Result<(), Error> {
+    let Requirement::Compare(chain) = &claim.all[0] else { unreachable!("a claim is a chain") };
+    let span = chain.first.span;
+    if strictness(claim).any(|is_strict| is_strict) != strictness(claim).all(|is_strict| is_strict) {
+        return Err(span
+            .error("this chain is strict only in part")
+            .with_help("prove each of its inequalities in a run of its own"));
+    }
+    let mut margins = Vec::new();
+    for k in 0..chain.rest.len() {
+        let worst = expander.extreme(true, &claim.ranges, &mut |expander| rows::excess(expander, chain, k), span)?;
+        for element in expander.items(worst) {
+            let excess = expander.real(element, span)?;
+            margins.push(expander.model.graph.neg(excess));
+        }
+    }
+    let least = expander.model.graph.tree(margins, |g, a, b| g.call2(&MIN, a, b));
+    expander.model.objective(least.ok_or_else(|| span.error("this compares nothing"))?, false);
+    Ok(())
 }
 
 /// In a system to solve, a formula that stands alone is to be zero.
@@ -159,8 +213,7 @@ fn objective<'a>(
             Ok(())
         }
         _ if statements.iter().any(|statement| matches!(statement, Statement::Constraints(_))) => {
-            let help =
-                "to solve equations, run `sa-jit solve`; for any point that meets the constraints, add `minimize 0`";
+            let help = "to solve equations, run `sa-jit solve`; to prove one inequality, put the others after `subject to`; for any feasible point, add `minimize 0`";
             Err(Error::new("there are constraints, but no formula to minimise").with_help(help))
         }
         _ => Err(Error::new("there is no formula to minimise").with_help("try `sa-jit \"x^4 - 3x^2 + 0.5x\"`")),

@@ -32,6 +32,10 @@ pub enum Form {
     BuiltIn(Func, Vec<Expr>),
     Word(&'static Word, Vec<Expr>),
     Call(Name, Vec<Expr>),
+    /// A function's derivative of some order, at an argument.
+    Primed(Name, usize, Box<Expr>),
+    /// Over intervals.
+    Integral(Box<Expr>, Vec<Range>),
     If(Box<(Condition, Expr, Expr)>),
     Reduce(Reduction, Box<Expr>, Vec<Range>),
     /// Over the elements of an array.
@@ -98,6 +102,8 @@ pub enum Requirement {
 
 pub struct Constraints {
     pub name: Option<Name>,
+    /// Whether no `subject to` has come before them.
+    pub is_bare: bool,
     pub all: Vec<Requirement>,
     pub ranges: Vec<Range>,
 }
@@ -107,6 +113,8 @@ pub struct Range {
     pub index: Name,
     pub from: Expr,
     pub to: Expr,
+    /// Whether it is all of an interval, and not its whole numbers.
+    pub is_continuous: bool,
     /// What a value of the index must meet, given those of the ranges before it.
     pub conditions: Vec<(Condition, Span)>,
 }
@@ -128,6 +136,13 @@ pub struct Definition {
     pub span: Span,
 }
 
+/// `l[t] = ..., t = 2..n`.
+pub struct Elements {
+    pub target: Target,
+    pub body: Expr,
+    pub ranges: Vec<Range>,
+}
+
 pub struct Bounds {
     pub targets: Vec<Target>,
     pub lower: End,
@@ -141,6 +156,7 @@ pub struct Bounds {
 
 pub enum Statement {
     Definition(Definition),
+    Elements(Elements),
     Imaginary(Name),
     /// A function that a differential equation determines, or one of its lower derivatives.
     State(Name, Span),

@@ -4,12 +4,11 @@
 //! are states.
 
 use super::context::Context;
+use super::outline::{INITIALLY, definition};
 use super::token::{Bracket, Joint, Kind, Name, Token, each_level, span_of};
 use crate::error::{Error, Span};
 use rustc_hash::FxHashMap;
 
-/// Takes the place of the `=` in `x(0) = 1`. No one can type it.
-pub const INITIALLY: &str = "initially";
 const HIGHEST_ORDER: usize = 9;
 
 /// The function, the order and the number of tokens, if these begin with `x'`, `x''` or `dx/dt`.
@@ -39,11 +38,23 @@ fn head(tokens: &[Token]) -> Option<(&str, usize, usize)> {
 }
 
 /// Joins each derivative into one name, and returns the states, with where each is introduced.
-pub fn states(statements: &mut [Vec<Token>]) -> Result<Vec<(Name, Span)>, Error> {
+pub fn states(statements: &mut [Vec<Token>], context: &Context) -> Result<Vec<(Name, Span)>, Error> {
+    let applied =
+        statements.iter().filter(|tokens| tokens.get(1).is_some_and(|next| next.inside(Bracket::Round).is_some()));
+    let applied: rustc_hash::FxHashSet<Name> = applied.filter_map(|tokens| tokens[0].name().cloned()).collect();
+    let functions =
+        statements.iter().filter_map(|tokens| definition(tokens)).filter(|(_, parameters, _)| parameters.is_some());
+    let functions: rustc_hash::FxHashSet<Name> = functions.map(|(name, ..)| name).collect();
     let mut orders = FxHashMap::<String, usize>::default();
     let mut states = Vec::new();
     for tokens in statements.iter_mut() {
         let Some((function, order, length)) = head(tokens) else { continue };
+        // Outside a fit, `dx/dt = ...` with no initial value is an equation of two variables, and `f'(t) = 0` one of `t`.
+        let is_of_variables =
+            if tokens[1].is("'") { functions.contains(function) } else { !applied.contains(function) };
+        if is_of_variables && !context.fit {
+            continue;
+        }
         let span = span_of(&tokens[..length], Span::default());
         if order > HIGHEST_ORDER || orders.insert(function.into(), order).is_some() {
             return Err(
@@ -96,8 +107,11 @@ pub fn mark(statements: &mut [Vec<Token>], states: &[(Name, Span)], context: &Co
         }
         let _ = each_level::<()>(tokens, &mut |level| {
             for token in std::mem::take(level) {
-                let is_factor =
-                    token.inside(Bracket::Round).is_some_and(|inside| !matches!(inside, [only] if is_time(only)));
+                // Outside a fit, any formula of the variables may be a time.
+                let may_be_time = |inside: &[Token]| !context.fit && !is_rate && !inside.iter().any(is_state);
+                let is_factor = token
+                    .inside(Bracket::Round)
+                    .is_some_and(|inside| !matches!(inside, [only] if is_time(only)) && !may_be_time(inside));
                 if is_factor && level.last().is_some_and(is_state) {
                     level.push(Token { kind: Kind::Symbol("*".into()), span: token.span, joint: Joint::Spaced });
                 }
@@ -106,9 +120,4 @@ pub fn mark(statements: &mut [Vec<Token>], states: &[(Name, Span)], context: &Co
             Ok(())
         });
     }
-}
-
-/// Whether [`mark`] has found a statement to be an initial value.
-pub fn is_initial(tokens: &[Token]) -> bool {
-    tokens.get(2).is_some_and(|third| matches!(&third.kind, Kind::Symbol(symbol) if &**symbol == INITIALLY))
 }

@@ -23,7 +23,7 @@ fn collect<'t>(tokens: &'t [Token], read: &mut FxHashSet<&'t Name>, indices: &mu
 }
 
 /// The names that a statement declares or bounds.
-fn bounded(tokens: &[Token]) -> Vec<&Name> {
+pub fn bounded(tokens: &[Token]) -> Vec<&Name> {
     let is_declaration = tokens[0].is_any(&["var", "integer", "binary"]);
     let mark = tokens.iter().position(|token| token.is("in") || (is_declaration && token.is_any(COMPARISONS)));
     let list = match mark {
@@ -116,6 +116,10 @@ pub fn mark(statements: &mut [Vec<Token>], unit: Option<&Name>, context: &Contex
     let mut functions = FxHashSet::default();
     for (k, tokens) in statements.iter().enumerate() {
         let Some((name, parameters, length)) = definition(tokens) else { continue };
+        if name.ends_with('\'') {
+            is_definition[k] = true;
+            continue;
+        }
         let is_shown = context.show.iter().any(|shown| **shown == *name) && functions.insert(name.clone());
         if parameters.is_some() && (is_callable(&name) || spelled(&name).is_some() || !functions.insert(name)) {
             continue;

@@ -1,7 +1,7 @@
 //! Divides a list such as `x + y <= 4, x, y >= 0 and integer` into its items, and tells bounds from constraints.
 
 use super::outline::{Head, Outline, definition, ranges_start, targets, variable_list};
-use super::token::{ALL_DIFFERENT, Bracket, Kind, Name, Token, span_of};
+use super::token::{ALL_DIFFERENT, Bracket, CONTINUOUS, Kind, Name, Token, span_of};
 use super::vocabulary::{COMPARISONS, CONSTANTS, LOGIC, is_callable, is_keyword};
 use super::words::spelled;
 use crate::error::Span;
@@ -121,7 +121,7 @@ fn each_value<'t>(tokens: &'t [Token], indices: &mut Vec<&'t Name>, visit: &mut 
 }
 
 impl<'a> Known<'a> {
-    pub fn new(statements: &[Vec<Token>], given: FxHashSet<&'a str>) -> Self {
+    pub fn new(statements: &[Vec<Token>], given: FxHashSet<&'a str>, recurrences: &FxHashSet<Name>) -> Self {
         let definitions: Vec<_> = statements.iter().filter_map(|tokens| Some((definition(tokens)?, tokens))).collect();
         let defined: FxHashSet<Name> = definitions.iter().map(|((name, ..), _)| name.clone()).collect();
         let mut readers = FxHashMap::<&Name, Vec<&Name>>::default();
@@ -143,7 +143,8 @@ impl<'a> Known<'a> {
                 }
             }
         }
-        Self { defined, given, varying }
+        varying.extend(recurrences.iter().cloned());
+        Self { defined: &defined | recurrences, given, varying }
     }
 
     /// Where the variables stand, if these tokens compare only variables with what may be constants.
@@ -151,7 +152,9 @@ impl<'a> Known<'a> {
         let at = targets(tokens, &self.defined, Span::default()).ok()?;
         let main = &tokens[..ranges_start(tokens)];
         let mut indices = super::outline::range_indices(tokens).collect();
-        let mut is_constant = !is_logical(main) && !main.iter().any(|token| token.is("and"));
+        let mut is_constant = !is_logical(main)
+            && !tokens.iter().any(|token| token.is(CONTINUOUS))
+            && !main.iter().any(|token| token.is("and"));
         for side in [&main[..at.start], &main[at.end..]] {
             is_constant &= !side.iter().any(|token| token.is(","));
             each_value(side, &mut indices, &mut |name| {
@@ -233,7 +236,11 @@ pub fn outlines(tokens: &[Token], name: Option<Name>, prefers_bounds: bool, know
         }
     }
     if outlines.is_empty() || !constraints.is_empty() {
-        outlines.push(Outline { head: Head::Constraint { name }, tokens: [&constraints, ranges].concat(), span });
+        outlines.push(Outline {
+            head: Head::Constraint { name, is_bare: prefers_bounds },
+            tokens: [&constraints, ranges].concat(),
+            span,
+        });
     }
     outlines
 }

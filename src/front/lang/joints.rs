@@ -3,7 +3,7 @@
 
 use super::items::{has_mark, items};
 use super::outline::{definition, ranges_start, variable_list};
-use super::token::{Bracket, Joint, Kind, Token, each_level, span_of, spell};
+use super::token::{Bracket, CONTINUOUS, Joint, Kind, OPEN_END, Token, each_level, span_of, spell, split_at_commas};
 use super::vocabulary::{COMPARISONS, is_keyword};
 use crate::error::Error;
 
@@ -59,6 +59,46 @@ fn ranges(level: &mut Vec<Token>) -> Result<(), Error> {
     Ok(())
 }
 
+/// `t = a..b`, marked as all of an interval, if these tokens are `t in [a, b]`.
+fn interval(tokens: &[Token]) -> Option<Vec<Token>> {
+    let [index, word, range] = tokens else { return None };
+    let [from, to] = split_at_commas(range.inside(Bracket::Square).or(range.inside(Bracket::Round))?)[..] else {
+        return None;
+    };
+    let symbol = |text: &str| [Token::symbol(text, word.span)];
+    let mut tokens = [std::slice::from_ref(index), &symbol("="), from, &symbol(".."), to, &symbol(CONTINUOUS)].concat();
+    tokens.retain(|token| !token.is(OPEN_END));
+    (index.name().is_some() && word.is("in")).then_some(tokens)
+}
+
+/// Reads `max(f, t in [a, b])` and `for all t in [a, b]` as ranges. The greatest value does not heed whether an end is open.
+fn intervals(level: &mut Vec<Token>) -> Result<(), Error> {
+    let mut at = 1;
+    while at < level.len() {
+        let is_call = level[at - 1].is_any(&["max", "min", "integral"]);
+        if let Kind::Group(Bracket::Round, inside) = &mut level[at].kind
+            && is_call
+            && inside.iter().any(|token| token.is("in"))
+        {
+            let comma = Token { joint: Joint::Touching, ..Token::symbol(",", span_of(inside, Default::default())) };
+            let clauses =
+                split_at_commas(inside).into_iter().map(|clause| interval(clause).unwrap_or_else(|| clause.to_vec()));
+            *inside = clauses.collect::<Vec<_>>().join(&comma);
+        }
+        let words = match &level[at..] {
+            [first, second, ..] if first.is("for") && second.is_any(&["all", "each", "every"]) => 2,
+            [first, ..] if first.is("∀") => 1,
+            _ => 0,
+        };
+        if let Some(range) = level.get(at + words..at + words + 3).filter(|_| words > 0).and_then(interval) {
+            let comma = (!level[at - 1].is(",")).then(|| Token::symbol(",", level[at].span));
+            level.splice(at..at + words + 3, comma.into_iter().chain(range));
+        }
+        at += 1;
+    }
+    Ok(())
+}
+
 /// The first end of a range is looked for in so many tokens, which keeps a long statement linear in time.
 const MOST_IN_AN_END: usize = 64;
 
@@ -84,7 +124,7 @@ fn interval_of_parameter(tokens: &mut Vec<Token>, is_spare: IsSpare) -> Result<(
 
 /// Gives a statement the commas, ranges and arrows of the core language.
 pub fn rejoin(tokens: &mut Vec<Token>, is_spare: IsSpare) -> Result<(), Error> {
-    each_level(tokens, &mut ranges)?;
+    each_level(tokens, &mut |level| intervals(level).and_then(|()| ranges(level)))?;
     tokens.pop_if(|last| last.is(".") && last.joint == Joint::Touching);
     interval_of_parameter(tokens, is_spare)?;
     let typed = std::mem::take(tokens);

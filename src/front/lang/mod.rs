@@ -54,7 +54,7 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     context.check_time()?;
     let is_typeset = text.lines().any(|line| line.split('#').next().unwrap_or_default().contains(unicode::is_typeset));
     headers::join(&mut tokens, context);
-    let states = if context.fit { differential::states(&mut tokens)? } else { Vec::new() };
+    let states = differential::states(&mut tokens, context)?;
     let is_pasted = notation::translate(&mut tokens, context)? || is_typeset;
     context.check_time()?;
     let mut outlines = sequence::outlines(phrasing::rephrase(tokens, context)?, &states, context)?;
@@ -69,6 +69,6 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
         missing::check_tables(&model.model, &names)?;
     }
     model.translated = is_pasted || names.split_any || parser.met_textbook_form;
-    model.reading = print::problem(&statements);
+    model.reading = print::problem(&statements, model.inequality.is_some());
     Ok(model)
 }

@@ -1,6 +1,5 @@
 //! Tells a statement's kind, and finds the names that it introduces, before any formula is parsed.
 
-use super::differential::is_initial;
 use super::token::{Bracket, Name, Token, span_of, split_at_commas};
 use super::vocabulary::{COMPARISONS, CONSTANTS, MAXIMIZE, MINIMIZE, is_keyword};
 use crate::error::{Error, Span};
@@ -8,6 +7,9 @@ use rustc_hash::FxHashSet;
 
 /// Ranges after one term; more can be had by nesting.
 pub const MOST_INDICES: usize = 32;
+
+/// Takes the place of the `=` in `x(0) = 1`. No one can type it.
+pub const INITIALLY: &str = "initially";
 
 pub enum Head {
     Definition {
@@ -28,7 +30,11 @@ pub enum Head {
     Initial,
     Constraint {
         name: Option<Name>,
+        /// Whether no `subject to` has come before it.
+        is_bare: bool,
     },
+    /// Some elements of a recurrence, with their name among the tokens.
+    Elements,
     Objective {
         maximize: bool,
     },
@@ -87,6 +93,10 @@ pub fn definition(tokens: &[Token]) -> Option<(Name, Option<Vec<Name>>, usize)> 
         }
         _ => None,
     }
+}
+
+pub fn is_initial(tokens: &[Token]) -> bool {
+    tokens.get(2).is_some_and(|third| third.name().is_none() && third.is(INITIALLY))
 }
 
 fn is_list_of_vectors(tokens: &[Token]) -> bool {

@@ -1,13 +1,19 @@
 //! Writes a syntax tree in the core language, with every product and call spelt out.
 
 use super::ast::{
-    Bounds, Comparison, Comparisons, Condition, Expr, Form, Operator, Range, Requirement, Statement, Target,
+    Bounds, Comparison, Comparisons, Condition, Constraints, Expr, Form, Operator, Range, Requirement, Statement,
+    Target,
 };
 use super::stack::with_stack;
 use std::fmt::{Display, Formatter, Result, from_fn};
 
-pub fn problem(statements: &[Statement]) -> String {
-    joined(statements.iter().filter(|statement| !matches!(statement, Statement::State(..))), "; ").to_string()
+/// If it `has_claim`, that is left without `subject to`.
+pub fn problem(statements: &[Statement], has_claim: bool) -> String {
+    let shown = statements.iter().filter(|statement| !matches!(statement, Statement::State(..)));
+    shown
+        .map(|statement| if has_claim { format!("{statement:#}") } else { statement.to_string() })
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 fn joined<T: Display>(items: impl IntoIterator<Item = T> + Clone, separator: &str) -> impl Display {
@@ -18,9 +24,19 @@ fn joined<T: Display>(items: impl IntoIterator<Item = T> + Clone, separator: &st
 }
 
 fn trailing(ranges: &[Range]) -> impl Display {
-    from_fn(|f| {
+    trailing_with(ranges, ", ")
+}
+
+/// An interval follows the `lead`.
+pub fn trailing_with(ranges: &[Range], lead: &str) -> impl Display {
+    from_fn(move |f| {
         ranges.iter().try_for_each(|range| {
-            write!(f, ", {} = {}..{}", range.index, range.from, range.to)?;
+            let Range { index, from, to, .. } = range;
+            if range.is_continuous {
+                write!(f, "{lead}{index} in [{from}, {to}]")
+            } else {
+                write!(f, ", {index} = {from}..{to}")
+            }?;
             range.conditions.iter().try_for_each(|(condition, _)| write!(f, ", {}", outermost(condition)))
         })
     })
@@ -82,6 +98,12 @@ impl Display for Expr {
             Form::Tower(storeys) => chain(f, storeys, ["^", "^-"], 4, 4),
             Form::BuiltIn(function, arguments) => write!(f, "{}({})", function.name, joined(arguments, ", ")),
             Form::Call(name, arguments) => write!(f, "{name}({})", joined(arguments, ", ")),
+            Form::Primed(name, order, argument) => write!(f, "{name}{}({argument})", "'".repeat(*order)),
+            Form::Integral(body, ranges) => {
+                write!(f, "integral({body}")?;
+                ranges.iter().try_for_each(|range| write!(f, ", {} = {}..{}", range.index, range.from, range.to))?;
+                f.write_str(")")
+            }
             Form::If(parts) => write!(f, "if({}, {}, {})", parts.0, parts.1, parts.2),
             Form::Reduce(reduction, body, ranges) => write!(f, "{}({body}{})", reduction.name(), trailing(ranges)),
             Form::Total(inner) => inner.fmt(f),
@@ -168,6 +190,14 @@ impl Display for Bounds {
     }
 }
 
+/// Whether it could be the inequality that is to be proved, which `subject to` would make a condition of that.
+pub fn is_claim(constraints: &Constraints) -> bool {
+    let is_inequality =
+        |(comparison, _): &(Comparison, Expr)| !matches!(comparison, Comparison::Equal | Comparison::NotEqual);
+    constraints.is_bare
+        && matches!(&constraints.all[..], [Requirement::Compare(chain)] if chain.rest.iter().all(is_inequality))
+}
+
 impl Display for Statement {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
@@ -177,13 +207,22 @@ impl Display for Statement {
                 }
                 None => write!(f, "{} = {}", definition.name, definition.body),
             },
+            Self::Elements(elements) => {
+                write!(f, "{} = {}{}", elements.target, elements.body, trailing(&elements.ranges))
+            }
             Self::Imaginary(name) => write!(f, "imaginary {name}"),
             Self::State(..) => Ok(()),
             Self::Initial { state, time, value } => write!(f, "{state}({time}) = {value}"),
             Self::Bounds(bounds) => bounds.fmt(f),
             Self::Constraints(constraints) => {
                 let name = constraints.name.as_ref().map_or(String::new(), |name| format!("{name}: "));
-                write!(f, "subject to {name}{}{}", joined(&constraints.all, ", "), trailing(&constraints.ranges))
+                write!(
+                    f,
+                    "{}{name}{}{}",
+                    if f.alternate() && is_claim(constraints) { "" } else { "subject to " },
+                    joined(&constraints.all, ", "),
+                    trailing_with(&constraints.ranges, " for all ")
+                )
             }
             Self::Objective { maximize, formula, .. } => {
                 write!(f, "{}{formula}", if *maximize { "maximize " } else { "" })

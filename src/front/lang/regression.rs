@@ -1,7 +1,7 @@
 //! Puts together the statements of a model that is to be fitted: its `~`s and its differential equations.
 
 use super::ast::{Expr, Statement};
-use super::expand::{Expander, Placeholder, Purpose, Value};
+use super::expand::{Expander, Placeholder, Value, states};
 use crate::error::{Error, Span};
 use crate::ir::Id;
 use crate::limits;
@@ -62,21 +62,10 @@ fn responses<'a>(expander: &mut Expander<'a>, left: &'a Expr, right: &'a Expr) -
 }
 
 /// The derivative of the state `k`: the definition of its primed name, or else the next state.
-fn rate<'a>(
-    expander: &mut Expander<'a>,
-    statements: &'a [Statement],
-    k: usize,
-    name: &str,
-    span: Span,
-) -> Result<Id, Error> {
-    let primed = format!("{name}'");
+fn rate(expander: &mut Expander, k: usize, name: &str, span: Span) -> Result<Id, Error> {
     let time = expander.time();
-    let definition = statements.iter().find_map(|statement| match statement {
-        Statement::Definition(definition) if *definition.name == *primed => Some(definition),
-        _ => None,
-    });
-    let rate = match definition {
-        Some(definition) => expander.whole_definition(definition)?,
+    let rate = match expander.defined_rate(name)? {
+        Some(rate) => rate,
         None => expander.state(k + 1, None).and_then(|value| expander.real(value, span))?,
     };
     let is_at_another_time = |read: &Placeholder| matches!(read, Placeholder::State(_, at) if *at != time);
@@ -86,37 +75,12 @@ fn rate<'a>(
     Ok(rate)
 }
 
-/// The time and the value in a state's one statement of the form `x(0) = 1`.
-fn initial_value<'a>(statements: &'a [Statement], name: &str, span: Span) -> Result<(&'a Expr, &'a Expr), Error> {
-    let mut given = statements.iter().filter_map(|statement| match statement {
-        Statement::Initial { state, time, value } if **state == *name => Some((time, value)),
-        _ => None,
-    });
-    if let (Some(only), None) = (given.next(), given.next()) {
-        return Ok(only);
-    }
-    let help = format!("write `{name}(0) = 1`, or a parameter in place of the 1 if it is unknown");
-    Err(span.error(format!("`{name}` needs one initial value")).with_help(help))
-}
-
 fn equations<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) -> Result<Option<Equations>, Error> {
-    let states: Vec<_> = statements
-        .iter()
-        .filter_map(|s| if let Statement::State(name, span) = s { Some((name, *span)) } else { None })
-        .collect();
-    if states.len() > limits::STATES {
-        return Err(Error::new(format!("the differential equations have more than {} states", limits::STATES)));
-    }
+    let (start, values) = expander.initial_values(statements)?;
     let mut rates = Vec::new();
     let mut initial = Vec::new();
-    let mut start = None;
-    for (k, &(name, span)) in states.iter().enumerate() {
-        rates.push(rate(expander, statements, k, name, span)?);
-        let (at, value) = initial_value(statements, name, span)?;
-        let when = expander.constant(at, Purpose::InitialTime)?.value;
-        if *start.get_or_insert(when) != when {
-            return Err(at.span.error("the initial values must all be given at one time"));
-        }
+    for (k, ((name, span), value)) in states(statements)?.into_iter().zip(values).enumerate() {
+        rates.push(rate(expander, k, name, span)?);
         let first = expander.node(value)?;
         if placeholders(expander, first).iter().any(|read| matches!(read, Placeholder::State(..) | Placeholder::Time)) {
             return Err(value.span.error("an initial value cannot read a state or the time"));

@@ -1,7 +1,8 @@
 //! Writes constraints out as the model's rows.
 
-use super::ast::{Comparison, Comparisons, Constraints, Expr, Requirement, Target};
+use super::ast::{Comparison, Comparisons, Constraints, Expr, Range, Requirement, Target};
 use super::expand::{Expander, Value};
+use super::print::trailing_with;
 use crate::error::{Error, Span};
 use crate::interval::Interval;
 use crate::ir::func::EQUAL;
@@ -90,6 +91,41 @@ fn rows(expander: &mut Expander, value: Value, is_equality: bool, title: Title, 
     Ok(())
 }
 
+fn is_inequality(requirement: &Requirement) -> bool {
+    let is_closed =
+        |(comparison, _): &(Comparison, Expr)| matches!(comparison, Comparison::LessEqual | Comparison::GreaterEqual);
+    matches!(requirement, Requirement::Compare(chain) if chain.rest.iter().all(is_closed))
+}
+
+/// By how much the `k`th comparison of a chain of inequalities is broken.
+pub fn excess<'a>(expander: &mut Expander<'a>, chain: &'a Comparisons, k: usize) -> Result<Value, Error> {
+    let (left, comparison, right) = expander.pairs(chain)?[k];
+    let (low, high) = if matches!(comparison, Comparison::Greater | Comparison::GreaterEqual) {
+        (right, left)
+    } else {
+        (left, right)
+    };
+    expander.arithmetic(Node::Sub, low, high, chain.first.span.to(chain.rest[k].1.span))
+}
+
+/// Asks the worst case of each inequality over some intervals to hold.
+fn for_all<'a>(
+    expander: &mut Expander<'a>,
+    requirement: &'a Requirement,
+    intervals: &'a [Range],
+    name: Option<&str>,
+) -> Result<(), Error> {
+    let Requirement::Compare(chain) = requirement else { unreachable!("only inequalities come here") };
+    for (k, (comparison, right)) in chain.rest.iter().enumerate() {
+        let left = k.checked_sub(1).map_or(&chain.first, |k| &chain.rest[k].1);
+        let span = left.span.to(right.span);
+        let worst = expander.extreme(true, intervals, &mut |expander| excess(expander, chain, k), span)?;
+        let text = format!("{left} {comparison} {right}{}", trailing_with(intervals, " for all "));
+        rows(expander, worst, false, Title::new(expander, &text, name), span)?;
+    }
+    Ok(())
+}
+
 impl Pending {
     pub fn permutation<'a>(&mut self, expander: &mut Expander<'a>, target: &'a Target) -> Result<(), Error> {
         let elements = expander.declare_permutation(target)?;
@@ -100,8 +136,16 @@ impl Pending {
     }
 
     pub fn constraints<'a>(&mut self, expander: &mut Expander<'a>, constraints: &'a Constraints) -> Result<(), Error> {
-        let Constraints { name, all, ranges } = constraints;
+        let Constraints { name, all, ranges, .. } = constraints;
         let name = name.as_deref();
+        let first_interval = ranges.iter().position(|range| range.is_continuous);
+        if let Some((ranges, intervals)) =
+            first_interval.map(|at| ranges.split_at(at)).filter(|_| all.iter().all(is_inequality))
+        {
+            return expander.each(ranges, &mut |expander| {
+                all.iter().try_for_each(|each| for_all(expander, each, intervals, name))
+            });
+        }
         let repeats = expander.combinations(ranges)?;
         for requirement in all {
             // A product is printed as what it has turned out to be, so the texts wait for the first expansion.

@@ -2,12 +2,13 @@
 
 use super::context::Context;
 use super::items::{self, Known, has_mark};
-use super::outline::{Head, Outline, classify, definition, ranges_start, variable_list};
+use super::outline::{Head, Outline, classify, definition, is_initial, ranges_start, variable_list};
 use super::phrasing::label;
-use super::token::{Kind, Name, Token, mentions, span_of};
+use super::token::{Bracket, Kind, Name, Token, mentions, span_of};
 use super::vocabulary::is_keyword;
 use super::{differential, equations};
 use crate::error::{Error, Span};
+use rustc_hash::FxHashSet;
 
 pub fn outlines(
     mut statements: Vec<Vec<Token>>,
@@ -16,14 +17,15 @@ pub fn outlines(
 ) -> Result<Vec<Outline>, Error> {
     if context.fit {
         mark_model(&mut statements, context);
-        differential::mark(&mut statements, states, context);
     }
+    differential::mark(&mut statements, states, context);
     let unit = imaginary_unit(&mut statements, context);
     equations::mark_variables(&mut statements, context)?;
     if context.solve {
         equations::mark(&mut statements, unit.as_ref().map(|(name, _)| name), context);
     }
-    let known = Known::new(&statements, context.given_names().collect());
+    let recurrences = recurrences(&statements, context);
+    let known = Known::new(&statements, context.given_names().collect(), &recurrences);
     let mut after_subject_to = context.solve;
     let count = statements.len();
     let mut outlines =
@@ -45,6 +47,9 @@ pub fn outlines(
                     outlines.extend(items::outlines(rest, name, false, &known, span));
                 }
             }
+            _ if !after_subject_to && defined_element(&tokens).is_some_and(|name| recurrences.contains(name)) => {
+                outlines.push(Outline { head: Head::Elements, tokens, span });
+            }
             [first, rest @ ..] if first.is("var") && has_attributes(rest) => {
                 outlines.extend(items::outlines(rest, None, true, &known, span));
             }
@@ -55,6 +60,32 @@ pub fn outlines(
         }
     }
     Ok(outlines)
+}
+
+/// The name in a statement such as `l[t] = ...`.
+fn defined_element(tokens: &[Token]) -> Option<&Name> {
+    let [name, indices, equals, ..] = tokens else { return None };
+    name.name().filter(|_| indices.inside(Bracket::Square).is_some() && equals.is("="))
+}
+
+/// The names whose elements are defined over a range, before any `subject to`. Those of a variable that is declared or has a
+/// range of values are constrained instead, to the same effect.
+fn recurrences(statements: &[Vec<Token>], context: &Context) -> FxHashSet<Name> {
+    let definitions = statements.iter().take_while(|tokens| !context.solve && !tokens[0].is("subject"));
+    let mut names: FxHashSet<Name> = definitions
+        .filter(|tokens| ranges_start(tokens) < tokens.len())
+        .filter_map(|tokens| defined_element(tokens).cloned())
+        .collect();
+    for item in
+        statements.iter().filter(|_| !names.is_empty()).flat_map(|tokens| items::items(tokens)).collect::<Vec<_>>()
+    {
+        let item = &item[item.iter().take_while(|token| token.is_any(&["subject", "to"])).count()..];
+        for name in item.first().map_or(Vec::new(), |_| equations::bounded(item)) {
+            names.remove(name);
+        }
+    }
+    names.retain(|name| context.data_names().all(|given| given != &**name));
+    names
 }
 
 /// Whether a declaration says more than one bound, as in AMPL's `var x >= 0, <= 5, integer`.
@@ -70,7 +101,7 @@ fn is_list(tokens: &[Token], known: &Known) -> bool {
     let is_other_statement = tokens[0].name().is_some_and(|name| is_keyword(name) && &**name != "not")
         || definition(tokens).is_some()
         || (tokens[0].is("binary") && variable_list(&main[1..]).is_some())
-        || differential::is_initial(tokens)
+        || is_initial(tokens)
         || main.iter().any(|token| token.is("~"))
         || matches!(main, [rest @ .., last] if last.is("binary") && variable_list(rest).is_none() && !has_mark(rest));
     has_mark(main) && !is_other_statement && !known.is_one_bound(tokens)

@@ -1,6 +1,6 @@
 //! Parses each kind of statement.
 
-use super::ast::{Bounds, Comparison, Constraints, Definition, Expr, Form, Requirement, Statement, Target};
+use super::ast::{Bounds, Comparison, Constraints, Definition, Elements, Expr, Form, Requirement, Statement, Target};
 use super::items::is_logical;
 use super::outline::{Head, Outline, ranges_start, variable_list};
 use super::parse::{Parser, decimal_comma};
@@ -43,13 +43,19 @@ impl Parser<'_> {
                     span,
                 }
             }
-            Head::Constraint { name } => {
+            Head::Constraint { name, is_bare } => {
                 let (all, ranges) = self.over_ranges(ranges, |parser| {
                     let each = main.split(|token| token.is(",")).map(|item| parser.requirement(item, span));
                     each.collect::<Result<_, _>>().map_err(|error| decimal_comma(main).unwrap_or(error))
                 })?;
                 self.check_whole_numbers(&ranges, main, false)?;
-                Statement::Constraints(Constraints { name: name.clone(), all, ranges })
+                Statement::Constraints(Constraints { name: name.clone(), is_bare: *is_bare, all, ranges })
+            }
+            Head::Elements => {
+                let ((target, body), ranges) = self.over_ranges(ranges, |parser| {
+                    Ok((parser.targets(&main[..2], span)?.remove(0), parser.expression(&main[3..], span)?))
+                })?;
+                Statement::Elements(Elements { target, body, ranges })
             }
             Head::Permutation => Statement::Bounds(Bounds {
                 integer: true,

@@ -12,6 +12,8 @@ pub const TOTAL: &str = "total:";
 
 /// Stands first or last in a range whose end there is left out, as in `[0, 4)`. Only the lexer makes this symbol.
 pub const OPEN_END: &str = "open end";
+/// Ends a range that is a whole interval, and not its whole numbers. Only `joints` makes this symbol.
+pub const CONTINUOUS: &str = "continuous range";
 /// A call of `alldifferent` that is a whole constraint. It is a symbol, so that it is not taken for a variable.
 pub const ALL_DIFFERENT: &str = "alldifferent";
 
@@ -145,7 +147,7 @@ pub fn spell(tokens: &[Token]) -> String {
             text.push(' ');
         }
         match &token.kind {
-            _ if token.is(OPEN_END) => {}
+            _ if token.is_any(&[OPEN_END, CONTINUOUS]) => {}
             Kind::Number(spelling) | Kind::Name(spelling) | Kind::Symbol(spelling) => text.push_str(spelling),
             Kind::Text(inside) => text += &format!("\"{inside}\""),
             Kind::Group(Bracket::Square, inside) => text += &format!("[{}]", spell(inside)),

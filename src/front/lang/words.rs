@@ -30,6 +30,9 @@ pub enum Meaning {
     Bessel(Func),
     Part(Part),
     Interpolation,
+    Integral,
+    Derivative,
+    CumulativeSum,
     Mean,
     Dot,
     Norm,
@@ -48,7 +51,7 @@ const fn word(name: &'static str, aliases: &'static [&'static str], meaning: Mea
     Word { name, aliases, meaning, example }
 }
 
-pub static WORDS: [Word; 20] = [
+pub static WORDS: [Word; 23] = [
     word("erfcx", &[], Meaning::Function(&ERFCX), "x"),
     word("digamma", &["PolyGamma"], Meaning::Function(&DIGAMMA), "x"),
     word("lambertw", &["LambertW", "ProductLog"], Meaning::Function(&LAMBERT_W), "x"),
@@ -56,6 +59,9 @@ pub static WORDS: [Word; 20] = [
     word("normcdf", &["ndtr", "NORMSDIST"], Meaning::Formula(&[1, 3], normal_distribution), "x"),
     word("normpdf", &[], Meaning::Formula(&[1, 3], normal_density), "x, mean, sigma"),
     word("binomial", &["Binomial", "comb", "nchoosek", "COMBIN"], Meaning::Formula(&[2], binomial), "n, k"),
+    word("integral", &["Integrate", "NIntegrate", "integrate"], Meaning::Integral, "t^2, t = 0..x"),
+    word("diff", &[], Meaning::Derivative, "x^3, x"),
+    word("cumsum", &["Accumulate"], Meaning::CumulativeSum, "v"),
     word("interp", &[], Meaning::Interpolation, "x, X, Y"),
     word("heaviside", &["Heaviside", "HeavisideTheta"], Meaning::Formula(&[1], heaviside), "x"),
     word("factorial", &["Factorial", "FACT"], Meaning::Formula(&[1], factorial), "x"),
@@ -91,6 +97,10 @@ impl Word {
             Meaning::Function(_) | Meaning::Part(_) | Meaning::Mean => count == 1,
             Meaning::Formula(counts, _) => counts.contains(&count),
             Meaning::Interpolation => count == 3,
+            Meaning::Derivative => count == 2 || count == 3,
+            Meaning::CumulativeSum => count == 1,
+            // It takes a range.
+            Meaning::Integral => false,
             Meaning::Bessel(_) | Meaning::Dot => count == 2,
             Meaning::Norm => count == 1 || count == 2,
         }

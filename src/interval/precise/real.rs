@@ -100,6 +100,42 @@ impl Real {
         Some((0.5 * digits.lo.to_f64().value() + 0.5 * digits.hi.to_f64().value()) + 0.0)
     }
 
+    /// The lower end of its enclosure, as a number of its own.
+    pub fn lower_end(&self) -> Option<Self> {
+        let lo = self.digits()?.lo.clone();
+        Some(Self::of_digits(Digits { hi: lo.clone(), lo }, None, self.bits))
+    }
+
+    /// So many significant digits, of which the last is off by less than one. `None` if the enclosure is too wide for that.
+    pub fn decimal(&self, count: usize) -> Option<String> {
+        const SLACK: u8 = 100;
+        if self.sign()? == Ordering::Equal {
+            return Some("0".into());
+        }
+        let size = self.abs();
+        let ends = size.digits()?;
+        let (lo, hi) = (fraction(&ends.lo, 4 * MOST_BITS)?, fraction(&ends.hi, 4 * MOST_BITS)?);
+        let guess = Some(size.interval().hi).filter(|size| size.is_normal())?.log10().floor() as isize;
+        (guess - 1..=guess + 1).find_map(|exponent| {
+            let shift = count as isize - 1 - exponent;
+            let power = RBig::from(IBig::from(10).pow(shift.unsigned_abs()));
+            let scale = if shift < 0 { RBig::ONE / power } else { power };
+            let digits = (&hi * &scale).round().to_string();
+            if digits.len() != count || (&hi - &lo) * scale * RBig::from(SLACK) > RBig::ONE {
+                return None;
+            }
+            let sign = if self.sign()? == Ordering::Less { "-" } else { "" };
+            let pointed = |whole: usize| {
+                format!("{sign}{}{}{}", &digits[..whole], if whole < count { "." } else { "" }, &digits[whole..])
+            };
+            Some(match exponent {
+                -5..0 => format!("{sign}0.{}{digits}", "0".repeat(exponent.unsigned_abs() - 1)),
+                _ if (0..count as isize).contains(&exponent) => pointed(exponent as usize + 1),
+                _ => format!("{}e{exponent}", pointed(1)),
+            })
+        })
+    }
+
     /// How it compares with zero, if that is certain.
     pub fn sign(&self) -> Option<Ordering> {
         match &self.enclosure {

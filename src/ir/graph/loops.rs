@@ -332,7 +332,7 @@ impl Graph {
         let arguments = self.arguments(list);
         let zero = self.number(0.0);
         let mut sum = self.total(repeated, &arguments);
-        for k in 0..ROWS_IN_VIEW {
+        for k in (0..ROWS_IN_VIEW).filter(|_| repeated.operator.is_none()) {
             let row = k * (repeated.rows - 1) / (ROWS_IN_VIEW - 1);
             let term = self.import_row(&repeated.term, repeated, row, |_, i| arguments[i]);
             let nothing = self.intern(Node::Mul(zero, term));
@@ -365,7 +365,7 @@ impl Tape {
     /// An equal function, in which each loop that `is_chosen` is written out.
     pub fn written_out(&self, is_chosen: impl Fn(&Loop) -> bool) -> Tape {
         self.with_loops_replaced(|g, repeated, arguments| {
-            if !is_chosen(repeated) {
+            if repeated.operator.is_some() || !is_chosen(repeated) {
                 return None;
             }
             let terms: Vec<Id> = (0..repeated.rows)

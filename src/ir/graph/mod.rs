@@ -26,6 +26,9 @@ use std::ops::Deref;
 /// enclosures in doubles. Their definitions are still there for whoever needs more.
 const MOST_RECOMPUTED: usize = 1000;
 
+/// The inputs from this one on are no variables, but are bound by what is being built, as an integral binds its `t`.
+pub const FIRST_BOUND: usize = 1 << 30;
+
 #[derive(Clone, Copy)]
 struct Facts {
     defined_everywhere: bool,
@@ -115,7 +118,9 @@ impl Graph {
     }
 
     pub fn input(&mut self, index: usize) -> Id {
-        self.tape.inputs = self.tape.inputs.max(index + 1);
+        if index < FIRST_BOUND {
+            self.tape.inputs = self.tape.inputs.max(index + 1);
+        }
         self.intern(Node::Input(index as u32))
     }
 

@@ -141,6 +141,9 @@ impl<'a> Expander<'a> {
     pub(super) fn word(&mut self, word: &Word, arguments: &'a [Expr], span: Span) -> Result<Value, Error> {
         match word.meaning {
             Meaning::Interpolation => self.interpolated(arguments, span),
+            Meaning::Derivative => self.differentiated(arguments, span),
+            Meaning::CumulativeSum => self.cumulative_sum(&arguments[0], span),
+            Meaning::Integral => unreachable!("an integral has a form of its own"),
             Meaning::Mean => self.mean(&arguments[0], span),
             Meaning::Dot => self.dot(&arguments[0], &arguments[1], span),
             Meaning::Norm => self.norm(&arguments[0], arguments.get(1), span),

@@ -35,6 +35,8 @@ pub enum Global<'a> {
     /// A place among the arrays that were given, and whether it has been read.
     Matrix(usize, bool),
     ImaginaryUnit,
+    /// An array whose elements are defined one by one.
+    Recurrence,
     /// A state of the differential equations, by its number.
     State(usize),
     /// The `t` of the differential equations.

@@ -24,6 +24,7 @@ pub enum Purpose {
     TableEntry,
     InitialTime,
     Abscissa,
+    DerivativeOrder,
 }
 
 impl std::fmt::Display for Purpose {
@@ -34,7 +35,7 @@ impl std::fmt::Display for Purpose {
             Self::Index => "an index",
             Self::RangeStart => "the start of a range",
             Self::RangeEnd => "the end of a range",
-            Self::BesselOrder => "the order",
+            Self::BesselOrder | Self::DerivativeOrder => "the order",
             Self::NormOrder => "a norm's order",
             Self::TableEntry => "a table's entry",
             Self::Abscissa => "a place to interpolate between",

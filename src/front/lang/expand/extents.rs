@@ -29,6 +29,7 @@ impl<'a> Expander<'a> {
                 }
                 Some(Global::Column(column)) => Some(vec![self.column_length(name, column, span)?]),
                 Some(Global::Matrix(k, _)) => Some(self.context.matrices[k].1.lengths.clone()),
+                Some(Global::Recurrence) => return Ok(self.recurrences.extents(name)),
                 Some(Global::ImaginaryUnit | Global::State(_) | Global::Time) => None,
                 None => return self.declared_extents(name),
             },

@@ -64,6 +64,9 @@ impl<'a> Expander<'a> {
         let Some((range, inner)) = ranges.split_first() else {
             return body.map_or(Ok(false), |body| self.count(body, cost));
         };
+        if range.is_continuous {
+            return Ok(true);
+        }
         let (from, to) = self.ends(range)?;
         let span = range.from.span.to(range.to.span);
         cost.terms += (to - from + 1).max(0) as u64;

@@ -4,7 +4,7 @@ use super::binding::{Binding, Global, State};
 use super::constant::Purpose;
 use super::{Expander, Value};
 use crate::error::{Error, Span};
-use crate::front::lang::ast::{Definition, Expr, Form, Statement};
+use crate::front::lang::ast::{Definition, Expr, Form, Statement, Target};
 use crate::front::lang::context::Context;
 use crate::front::lang::stack::with_stack;
 use crate::front::lang::token::Name;
@@ -30,6 +30,13 @@ pub fn globals<'a>(statements: &'a [Statement], context: &'a Context) -> Result<
                     let error =
                         span.error(format!("`{name}` has a differential equation, but is the time or is defined"));
                     return Err(error.with_help("give it another name"));
+                }
+                continue;
+            }
+            Statement::Elements(elements) => {
+                let Target { name, span, .. } = &elements.target;
+                if globals.insert(name, Global::Recurrence).is_some_and(|known| !matches!(known, Global::Recurrence)) {
+                    return Err(span.error(format!("`{name}` is defined twice")));
                 }
                 continue;
             }
@@ -126,7 +133,7 @@ impl<'a> Expander<'a> {
     }
 
     /// The value that is set for this name, the last one if there are several.
-    fn overridden(&mut self, name: &str, indices: &[i64]) -> Option<Value> {
+    pub(super) fn overridden(&mut self, name: &str, indices: &[i64]) -> Option<Value> {
         let mut set = self.context.set.iter().rev().filter(|(given, _)| given.starts_with(name));
         let (given, value) = set.find(|(given, _)| *given == label(name, indices))?;
         self.set_used.insert(given);
@@ -198,6 +205,9 @@ impl<'a> Expander<'a> {
             Some(Global::Matrix(k, _)) => self.matrix(name, k, &indices, span),
             Some(Global::State(_) | Global::Time) if !indices.is_empty() => Err(not_a_table(name, span)),
             Some(Global::State(_)) if let Some(column) = self.measured_column(name) => Ok(self.cell_in_row(column)),
+            Some(Global::Recurrence) => self.recurrent(name, indices, span),
+            Some(Global::State(state)) if !self.context.fit => self.solved_state(state, None, span),
+            Some(Global::Time) if !self.context.fit => self.present(span),
             Some(Global::State(state)) => self.state(state, None),
             Some(Global::Time) => Ok(Value::Node(self.time())),
             Some(Global::ImaginaryUnit) if !indices.is_empty() => Err(not_a_table(name, span)),
@@ -345,7 +355,8 @@ impl<'a> Expander<'a> {
     fn least_size(&mut self, expr: &'a Expr) -> Result<u64, Error> {
         self.quota.enter(expr.span)?;
         let (root_size, parts): (u64, Vec<&Expr>) = match &expr.form {
-            Form::Reduce(_, inner, _) => (1, vec![inner]),
+            Form::Reduce(_, inner, _) | Form::Integral(inner, _) => (1, vec![inner]),
+            Form::Primed(name, _, argument) => (with_stack(|| self.size_of_call(name, expr.span))?, vec![argument]),
             Form::If(parts) => (1, vec![&parts.1, &parts.2]),
             Form::Call(name, arguments) => {
                 (with_stack(|| self.size_of_call(name, expr.span))?, arguments.iter().collect())
@@ -361,24 +372,47 @@ impl<'a> Expander<'a> {
 
     pub(super) fn call(&mut self, name: &'a Name, arguments: &'a [Expr], span: Span) -> Result<Value, Error> {
         if let (Some(&Global::State(state)), [time]) = (self.globals.get(&**name), arguments) {
-            return self.state(state, Some(time));
+            return if self.context.fit {
+                self.state(state, Some(time))
+            } else {
+                self.solved_state(state, Some(time), span)
+            };
         }
-        let Some(&Global::Defined(Definition { parameters: Some(parameters), body, .. }, _)) =
-            self.globals.get(&**name)
-        else {
-            return Err(span.error(format!("`{name}` is not a function")));
-        };
-        if parameters.len() != arguments.len() {
-            let error = span.error(format!("`{name}` takes {} argument(s), not {}", parameters.len(), arguments.len()));
-            return Err(error.with_help(format!("it is defined as `{name}({})`", parameters.join(", "))));
-        }
-        let size = self.size_of_call(name, span)?;
-        self.quota.expect(size, span)?;
+        let (parameters, body) = self.function_named(name, arguments.len(), span)?;
         let bindings = parameters.iter().zip(arguments).map(|(parameter, argument)| match &argument.form {
             Form::Name(passed) => Ok((parameter, self.local(passed).unwrap_or(Binding::Alias(passed)))),
             _ => self.value(argument).map(|value| (parameter, Binding::Value(value))),
         });
         let bindings: Vec<(&Name, Binding)> = bindings.collect::<Result<_, _>>()?;
+        self.applied(name, body, bindings)
+    }
+
+    /// The parameters and the body of a function that is about to be given so many arguments.
+    pub(super) fn function_named(
+        &mut self,
+        name: &Name,
+        arguments: usize,
+        span: Span,
+    ) -> Result<(&'a [Name], &'a Expr), Error> {
+        let Some(&Global::Defined(Definition { parameters: Some(parameters), body, .. }, _)) =
+            self.globals.get(&**name)
+        else {
+            return Err(span.error(format!("`{name}` is not a function")));
+        };
+        if parameters.len() != arguments {
+            let error = span.error(format!("`{name}` takes {} argument(s), not {}", parameters.len(), arguments));
+            return Err(error.with_help(format!("it is defined as `{name}({})`", parameters.join(", "))));
+        }
+        let size = self.size_of_call(name, span)?;
+        self.quota.expect(size, span).map(|()| (&parameters[..], body))
+    }
+
+    fn applied(
+        &mut self,
+        name: &'a Name,
+        body: &'a Expr,
+        bindings: Vec<(&'a Name, Binding<'a>)>,
+    ) -> Result<Value, Error> {
         // Such calls recur, as in `r2(i,j)^-6 - r2(i,j)^-3` or in `size(i) size(j)`.
         let whole = |(_, binding): &(&Name, Binding)| {
             if let Binding::Value(Value::Whole(n)) = binding { Some(*n) } else { None }
@@ -424,7 +458,7 @@ impl<'a> Expander<'a> {
 
 fn circular(name: &str, span: Span) -> Error {
     span.error(format!("`{name}` is defined in terms of itself"))
-        .with_help("a name is defined once; for a repeated step, use `sum` or `prod`")
+        .with_help("a name is defined once; a recurrence is written `s[1] = 1; s[k] = 2s[k-1], k = 2..9`")
 }
 
 fn not_a_table(name: &str, span: Span) -> Error {

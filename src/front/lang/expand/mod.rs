@@ -3,10 +3,12 @@
 
 mod arithmetic;
 mod binding;
+mod calculus;
 mod complex;
 mod condition;
 mod constant;
 mod extents;
+mod flow;
 mod forecast;
 mod inputs;
 mod interpolation;
@@ -17,6 +19,7 @@ mod matrix;
 mod odd_roots;
 mod permutation;
 mod quota;
+mod recurrence;
 mod rehearsal;
 mod slice;
 #[cfg(test)]
@@ -24,6 +27,7 @@ mod tests;
 mod value;
 
 pub use constant::{Purpose, UNDECIDED_HELP};
+pub use flow::states;
 pub use inputs::Placeholder;
 pub use slice::Indexing;
 pub use value::Value;
@@ -33,8 +37,9 @@ use super::context::Context;
 use super::stack::with_stack;
 use super::token::Name;
 use super::variables::{Indices, Variables};
+use crate::calculus::Calculus;
 use crate::error::{Error, Span};
-use crate::ir::func::POW;
+use crate::ir::func::{MAX, POW};
 use crate::ir::{Constant, Id, Node};
 use crate::model::Builder;
 use binding::{Binding, Declared, Global};
@@ -60,6 +65,11 @@ pub struct Expander<'a> {
     pub must_be_defined: Vec<(Id, Span)>,
     pub indexings: Vec<Indexing>,
     odd_roots: odd_roots::Met,
+    pub calculus: Calculus,
+    /// The inputs that are bound by what is being written out, such as the `t` of an integral.
+    bound_inputs: usize,
+    flow: flow::Equations,
+    recurrences: recurrence::Recurrences<'a>,
     tables: permutation::Tables<'a>,
     /// The lengths of the tables that are typed out, once they have been counted.
     lengths: FxHashMap<&'a str, Vec<usize>>,
@@ -98,6 +108,10 @@ impl<'a> Expander<'a> {
             must_be_defined: Vec::new(),
             indexings: Vec::new(),
             odd_roots: Default::default(),
+            calculus: Calculus::default(),
+            bound_inputs: 0,
+            flow: Default::default(),
+            recurrences: Default::default(),
             tables: Default::default(),
             lengths: FxHashMap::default(),
             globals: lookup::globals(statements, context)?,
@@ -164,6 +178,13 @@ impl<'a> Expander<'a> {
             }
             Form::Word(word, arguments) => self.word(word, arguments, span),
             Form::If(parts) => self.choice(parts, span),
+            Form::Primed(name, order, argument) => self.primed(name, *order, argument, span),
+            Form::Integral(integrand, ranges) => self.integral(integrand, ranges, span),
+            Form::Reduce(Reduction::Extreme(function), body, ranges)
+                if ranges.iter().any(|range| range.is_continuous) =>
+            {
+                self.extreme(*function == &MAX, ranges, &mut |expander| expander.value(body), span)
+            }
             Form::Reduce(reduction, body, ranges) => self.reduce(*reduction, body, ranges, span),
             Form::Fold(reduction, array) => self.fold(*reduction, array, span),
             Form::Total(inner) => {
@@ -261,6 +282,10 @@ impl<'a> Expander<'a> {
     }
 
     fn ends(&mut self, range: &'a Range) -> Result<(i64, i64), Error> {
+        if range.is_continuous {
+            let error = range.from.span.to(range.to.span).error("only an inequality can hold all over an interval");
+            return Err(error.with_help("put the interval after any ranges of whole numbers, and use `<=` or `>=`"));
+        }
         Ok((self.whole(&range.from, Purpose::RangeStart)?, self.whole(&range.to, Purpose::RangeEnd)?))
     }
 

@@ -35,6 +35,11 @@ impl Met {
         self.roots.len()
     }
 
+    /// Leaves the roots from `first` on without a check, so that a negative base is undefined.
+    pub fn forget(&mut self, first: usize) {
+        self.roots.truncate(first);
+    }
+
     /// Removes the roots from `first` on. For each that the outputs read, it gives a node that is the base where they
     /// do and zero elsewhere.
     fn take(&mut self, first: usize, g: &mut Graph, outputs: &[Id]) -> Vec<(Id, Arc<Error>)> {

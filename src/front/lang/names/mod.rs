@@ -125,6 +125,10 @@ impl Names {
             }
             Head::Bounds { targets } => &outline.tokens[targets.clone()],
             Head::Declaration { .. } | Head::Binary | Head::Permutation => &outline.tokens[..],
+            Head::Elements => {
+                self.defined.extend(outline.tokens[0].name().cloned());
+                return self.given.extend(outline.tokens[0].name().cloned());
+            }
             Head::Imaginary(name) => return self.given.extend([name.clone()]),
             Head::State(name) => {
                 self.states.insert(name.clone());

@@ -35,7 +35,8 @@ pub fn implied(evidence: &Evidence) -> Result<Option<Name>, Error> {
     let is_read_by_definition =
         |name: &str| evidence.uses(name).iter().any(|place| evidence.outlines[place.statement].is_definition());
     let is_candidate = |name: &str| {
-        (varying.contains(name) || evidence.names.functions.contains(name)) && !is_read_by_definition(name)
+        let is_rate = name.ends_with('\'');
+        (varying.contains(name) || evidence.names.functions.contains(name)) && !is_read_by_definition(name) && !is_rate
     };
     let definitions = || evidence.outlines.iter().filter_map(|outline| Some((defined_name(outline)?, outline.span)));
     let mut candidates: Vec<_> = definitions().filter(|(name, _)| is_candidate(name)).collect();
@@ -45,9 +46,17 @@ pub fn implied(evidence: &Evidence) -> Result<Option<Name>, Error> {
         |name: &str| evidence.uses(name).is_empty() && !evidence.context.show.iter().any(|shown| shown == name);
     if candidates.iter().any(|(name, _)| is_spare(name)) {
         candidates.retain(|(name, _)| is_spare(name));
+    } else if evidence.outlines.iter().any(|outline| matches!(outline.head, Head::Constraint { is_bare: true, .. })) {
+        return Ok(None);
     }
     match candidates[..] {
-        [] if evidence.outlines.iter().any(|outline| matches!(outline.head, Head::Constraint { .. })) => Ok(None),
+        [] if evidence
+            .outlines
+            .iter()
+            .any(|outline| matches!(outline.head, Head::Constraint { .. } | Head::State(_))) =>
+        {
+            Ok(None)
+        }
         [] => Ok(definitions().next_back().map(|(name, _)| name.clone())),
         [(only, _)] => Ok(Some(only.clone())),
         [.., (other, _), (last, span)] => {

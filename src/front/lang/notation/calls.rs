@@ -177,7 +177,33 @@ fn translate(
     Ok(vec![whole])
 }
 
+/// Reads each `{t, a, b}` or `(t, a, b)` after an integrand as `t = a..b`. Mathematica lists the outermost first, as we do.
+fn integration_ranges(level: &mut [Token]) {
+    for at in 1..level.len() {
+        let is_integral =
+            level[at - 1].name().and_then(|word| spelled(word)).is_some_and(|word| word.name == "integral");
+        let span = level[at].span;
+        let Kind::Group(_, inside) = &mut level[at].kind else { continue };
+        let range = |(k, clause): (usize, &[Token])| match clause {
+            [group]
+                if k > 0
+                    && let Some([index, from, to]) = group.contents().map(split_at_commas).as_deref() =>
+            {
+                [index, &[symbol("=", span)][..], from, &[symbol("..", span)], to].concat()
+            }
+            _ => clause.to_vec(),
+        };
+        if is_integral
+            && inside.last().is_some_and(|last| last.contents().is_some())
+            && !inside.iter().any(|token| token.is(".."))
+        {
+            *inside = listed(split_at_commas(inside).into_iter().enumerate().map(range), ",", span);
+        }
+    }
+}
+
 pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> {
+    integration_ranges(tokens);
     let mut rest = std::mem::take(tokens).into_iter().peekable();
     while let Some(mut token) = rest.next() {
         let mut module = None;
@@ -226,7 +252,8 @@ pub fn rewrite(tokens: &mut Vec<Token>, dialect: &Dialect) -> Result<(), Error> 
             }
             (Some(function), _)
                 if !is_product
-                    && let Some(Token { kind: Kind::Group(bracket, inside), span: end, joint: gap }) = rest.next_if(opens) =>
+                    && let Some(Token { kind: Kind::Group(bracket, inside), span: end, joint: gap }) =
+                        rest.next_if(opens) =>
             {
                 check_extreme(word, module.as_deref(), &inside, span.to(end))?;
                 tokens.extend(translate(&function, module.as_deref(), bracket, inside, span.to(end), dialect)?);

@@ -286,12 +286,49 @@ fn commands(mut rest: Rest, dialect: &Dialect) -> Result<Vec<Token>, Error> {
     Ok(out)
 }
 
+/// `\int_a^b` takes what follows it up to the first `dt`.
+fn integral(rest: &mut Rest, span: Span) -> Result<Token, Error> {
+    let malformed = || {
+        span.error("an integral needs both ends, and its variable after a `d`").with_help("write `\\int_0^x t^2 dt`")
+    };
+    let limits: Vec<Token> = rest.drain(..rest.len().min(4)).collect();
+    let (from, to) = match &limits[..] {
+        [under, from, over, to] | [over, to, under, from] if under.is("_") && over.is("^") => {
+            (from.clone(), to.clone())
+        }
+        _ => return Err(malformed()),
+    };
+    let is_differential = |at: &usize| rest[*at].is("d") && rest.get(at + 1).is_some_and(|next| next.name().is_some());
+    let length = (0..rest.len()).find(is_differential).ok_or_else(malformed)?;
+    let mut arguments: Vec<Token> = rest.drain(..length + 2).collect();
+    let index = arguments.split_off(length).remove(1);
+    arguments.extend(arguments.is_empty().then(|| number("1", span)));
+    arguments.extend([
+        symbol(",", span),
+        Token { joint: Joint::Spaced, ..index },
+        symbol("=", span),
+        from,
+        symbol("..", span),
+        to,
+    ]);
+    Ok(call("integral", arguments, span))
+}
+
 /// `\sum_{i=a}^{b}` takes what follows it up to the next `+` or `-`. Working backwards does inner sums first.
 fn sums(tokens: &mut Vec<Token>) -> Result<(), Error> {
     let mut done = Rest::new();
     let mut nested = 0;
     while let Some(sign) = tokens.pop() {
         nested = if sign.is_any(&["+", "-"]) && tokens.last().is_some_and(Token::is_operand) { 0 } else { nested };
+        if sign.is("∫") && done.front().is_some_and(|next| next.is_any(&["_", "^"])) {
+            let integral = integral(&mut done, sign.span)?;
+            done.push_front(integral);
+            nested += 1;
+            if nested > MOST_SUMS {
+                return Err(too_deep(sign.span));
+            }
+            continue;
+        }
         if !sign.is_any(&["∑", "∏"]) {
             done.push_front(sign);
             continue;

@@ -5,7 +5,7 @@ use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Form, Range, Reduction};
 use crate::front::lang::items::has_mark;
 use crate::front::lang::outline::{MOST_INDICES, ranges_start};
-use crate::front::lang::token::{Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
+use crate::front::lang::token::{self, Bracket, Joint, Kind, Name, Token, span_of, spell, split_at_commas};
 use crate::front::lang::vocabulary::{self, CONSTANTS, is_callable, nearest};
 use crate::front::lang::words::{Meaning, WORDS, Word, spelled};
 use crate::ir::func::{FLOOR, Func, LN, MAX, MIN};
@@ -63,6 +63,14 @@ impl Parser<'_> {
         }
         if self.is_function(token) {
             let user_defined = self.names.functions.contains(name);
+            let order = cursor.tokens[cursor.at..].iter().take_while(|token| token.is("'")).count();
+            if let Some(group) =
+                cursor.tokens.get(cursor.at + order).filter(|next| user_defined && order > 0 && is_round(next))
+            {
+                cursor.at += order + 1;
+                let argument = self.expression(group.contents().unwrap_or_default(), group.span)?;
+                return Ok(Form::Primed(name.clone(), order, Box::new(argument)));
+            }
             if let Some(group) = cursor.take_if(is_round) {
                 let inside = group.inside(Bracket::Round).unwrap_or_default();
                 let span = token.span.to(group.span);
@@ -105,6 +113,11 @@ impl Parser<'_> {
     }
 
     fn word_call(&mut self, word: &'static Word, inside: &[Token], span: Span) -> Result<Form, Error> {
+        let (body, ranges) = inside.split_at(ranges_start(inside));
+        if matches!(word.meaning, Meaning::Integral) && !ranges.is_empty() {
+            let (integrand, ranges) = self.over_ranges(ranges, |parser| parser.expression(body, span))?;
+            return Ok(Form::Integral(Box::new(integrand), ranges));
+        }
         let arguments = self.list(inside, span)?;
         if !word.takes(arguments.len()) {
             let error = span.error(format!("`{}` cannot take {} argument(s)", word.name, arguments.len()));
@@ -142,7 +155,7 @@ impl Parser<'_> {
     ///
     /// With `any_length`, a range of any length is doubted, and otherwise only one with few whole numbers in it.
     pub fn check_whole_numbers(&self, ranges: &[Range], body: &[Token], any_length: bool) -> Result<(), Error> {
-        for Range { index, from, to, .. } in ranges {
+        for Range { index, from, to, .. } in ranges.iter().filter(|range| !range.is_continuous) {
             let (Some(first), Some(last)) = (literal(from), literal(to)) else { continue };
             let is_short = first <= 0.0 && last - first <= SHORT_RANGE;
             let is_real = CONTINUOUS.contains(&&**index);
@@ -154,9 +167,7 @@ impl Parser<'_> {
                     .to(to.span)
                     .error(format!("`{index}` could take only whole values, or all of an interval"));
                 return Err(error.with_help(format!(
-                    "for whole values, call it `k`; for a fine grid, write `k/100` in its place, with `k = {}..{}`",
-                    100.0 * first,
-                    100.0 * last
+                    "for whole values, call it `k`; for the interval, write `{index} in [{first}, {last}]`, in a constraint after `for all`"
                 )));
             }
         }
@@ -351,7 +362,8 @@ impl Parser<'_> {
                 last.conditions.push((self.condition(clause, span)?, span));
                 continue;
             }
-            let range = match clause {
+            let is_continuous = clause.last().is_some_and(|last| last.is(token::CONTINUOUS));
+            let range = match &clause[..clause.len() - usize::from(is_continuous)] {
                 [index, equals, ends @ ..] if equals.is("=") && ranges.len() < MOST_INDICES => {
                     index.name().zip(Some(self.ends(ends, &[".."], span)?))
                 }
@@ -363,7 +375,7 @@ impl Parser<'_> {
                     .with_help("write `i = 1..n`, or a condition such as `i != j` or `i == j`"));
             };
             self.locals.push(index.clone());
-            ranges.push(Range { index: index.clone(), from, to, conditions: Vec::new() });
+            ranges.push(Range { index: index.clone(), from, to, is_continuous, conditions: Vec::new() });
         }
         let body = body(self)?;
         self.locals.truncate(outer);

@@ -151,7 +151,9 @@ impl<'a> Parser<'a> {
     fn transposed(&self, base: Expr, cursor: &Cursor, start: usize) -> Result<Expr, Error> {
         let span = cursor.span_from(start);
         if cursor.tokens[cursor.at - 2].is("'") {
-            return Err(span.error("`'` is the transpose, and takes no derivative"));
+            return Err(span
+                .error("`'` is the transpose, unless it follows a function that the problem defines")
+                .with_help("for a derivative, write `diff(x^3, x, 2)`"));
         }
         Ok(Expr { form: Form::Transposed(Box::new(base)), span })
     }

@@ -137,9 +137,7 @@ pub fn unexpected(cursor: &Cursor) -> Error {
         ),
         "'" => ("`'` transposes the vector or matrix just before it", "put a power in brackets, as in `(x^2)'`"),
         "±" | "∓" => ("this is two formulas in one", "choose `+` or `-`"),
-        "∫" | "∂" => {
-            ("integrals and derivatives are not supported", "write out the result, or approximate it with `sum`")
-        }
+        "∫" | "∂" => ("this sign is not read here", "write `integral(t^2, t = 0..x)` or `diff(x^3, x)`"),
         "\u{fffd}" => ("a character was lost in copying or saving", "type it again, and save files as UTF-8"),
         "°" => ("angles are in radians", "for 30°, write `30pi/180`"),
         "for" => (

@@ -1,0 +1,20 @@
+//! Integrals, solutions of differential equations and worst cases, as nodes of a graph.
+//!
+//! Each is a `procedure`: numbers that follow from some arguments, with derivatives, and with enclosures where it can give
+//! them. An `integral` is summed by `quadrature` on `panel`s, and has an `enclosure` from Gauss's rule.
+
+mod binding;
+mod enclosure;
+mod extreme;
+mod flow;
+mod integral;
+mod panel;
+mod procedure;
+mod quadrature;
+#[cfg(test)]
+mod tests;
+
+pub use binding::{derivative, substituted};
+pub use extreme::Greatest;
+pub use flow::Flow;
+pub use procedure::{Calculus, Notes, procedure_of};
