@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import annealing
+import calculus
 import calls
 import control
 import dynamics
@@ -43,6 +44,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "integers": integers.beside_highs,
     "tours": ordering.tours,
     "moves": ordering.moves,
+    "calculus": calculus.main,
     "scripting": scripting.sweep_and_calls,
     "everyday": everyday.beside_scipy,
     "drop-in": porting.drop_in,

@@ -137,7 +137,18 @@ class TailPoint(Record):
 class Root(Record):
     point: dict[str, float]
     verified: bool
+    digits: dict[str, str] | None
     shown: dict[str, float | None]
+
+@type_check_only
+class Digits(Record):
+    value: str
+    point: dict[str, str]
+
+@type_check_only
+class ClosedForms(Record):
+    value: str | None
+    point: dict[str, str | None]
 
 @type_check_only
 class Stat(Record):
@@ -180,6 +191,8 @@ class Solution(Traced):
     shown: dict[str, float | None]
     constraints: list[Constraint]
     bound_multipliers: dict[str, float | None]
+    digits: Digits | None
+    closed_form: ClosedForms | None
     std_errors: dict[str, float | None] | None
     shown_errors: dict[str, float | None] | None
     intervals: dict[str, list[float | None]] | None
@@ -203,6 +216,8 @@ class Solution(Traced):
 
 class Proof(Result):
     proved: bool
+    holds: bool | None
+    inequality: bool
     lower: float | None
     upper: float | None
     point: dict[str, float] | None

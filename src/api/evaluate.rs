@@ -42,8 +42,9 @@ impl Problem {
             self.model.check_odd_roots()?;
         }
         let hessian = if x.len() <= limits::DENSE_HESSIAN { self.hessian(&x)? } else { Vec::new() };
+        let failure = self.failures(None);
         let warnings = [
-            (value.is_nan(), "the formula is undefined at this point"),
+            (value.is_nan(), failure.as_deref().unwrap_or("the formula is undefined at this point")),
             (
                 !value.is_nan() && enclosure.decoration < Decoration::Smooth,
                 "part of the formula has a kink, a jump or an edge here, so these may not be true derivatives",

@@ -47,7 +47,8 @@ impl Problem {
         if solution.status == Status::Minimum {
             self.add_digits(&mut solution, &outcome, options.digits, &budget.with_grace());
         }
-        solution.warnings.extend(self.failures().filter(|_| !solution.proved));
+        let answer = solution.point.as_ref().map(|point| point.as_slice());
+        solution.warnings.extend(self.failures(answer).filter(|_| !solution.proved));
         solution.stats = super::stats::stats(&budget);
         Ok((solution, outcome))
     }

@@ -154,9 +154,13 @@ impl Problem {
     }
 
     /// A warning for points that were passed over, though the formula may have a value there.
-    pub(super) fn failures(&self) -> Option<String> {
-        let warning = "at some points an integral or a differential equation could not be solved to 1e-9, and was taken as undefined";
-        self.model.notes.has_failed().then(|| warning.into())
+    pub(super) fn failures(&self, answer: Option<&[f64]>) -> Option<String> {
+        let warning =
+            "where an integral or a differential equation could not be solved to 1e-9, it was taken as undefined";
+        // What fails so many times farther out than the answer is as little news as an overflow there.
+        const FAR: f64 = 1e3;
+        let reach = answer.map_or(f64::INFINITY, |x| FAR * x.iter().fold(1.0, |most, x| x.abs().max(most)));
+        self.model.notes.has_failed_within(reach).then(|| warning.into())
     }
 
     pub(super) fn check_length(&self, x: &[f64]) -> Result<(), Error> {

@@ -85,8 +85,11 @@ impl Builder {
         };
         let roots: Vec<Root> = solved.claims.roots.iter().map(root).collect();
         let lacks_digits = options.digits.is_some() && roots.iter().any(|root| root.digits.is_none());
-        let warnings =
-            [warning, lacks_digits.then(|| super::refine::NO_DIGITS.into()), problem.failures().filter(|_| !complete)];
+        let warnings = [
+            warning,
+            lacks_digits.then(|| super::refine::NO_DIGITS.into()),
+            problem.failures(roots.last().map(|root| root.point.as_slice())).filter(|_| !complete),
+        ];
         let roots = answer!(Roots, model, warnings.into_iter().flatten(), {
             roots,
             count: solved.claims.roots.len(),

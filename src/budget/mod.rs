@@ -34,7 +34,7 @@ pub const LANE_SPEED_UP: u64 = 5;
 pub const SEARCH_SHARE: f64 = 0.93;
 /// Seconds past a time limit that this finish may take: too few to notice, and enough for a small problem.
 const GRACE: f64 = 0.05;
-const GRACE_WORK: u64 = DEFAULT_WORK / 8;
+const GRACE_WORK: u64 = DEFAULT_WORK;
 /// Interval operations in a second, roughly.
 const INTERVAL_RATE: f64 = 60e6;
 /// The most of the time that is left which may be kept back for a report.

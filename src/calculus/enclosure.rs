@@ -9,9 +9,10 @@ const ORDER: usize = 6;
 const LARGEST_DERIVATIVE: usize = 20_000;
 /// The pieces of a range, where the parameters are nearly points, and where they are not.
 const MOST_PIECES: [usize; 2] = [400, 12];
-/// Pieces are halved until what that could gain is below this share of the integrals, or of what it cannot gain.
-const TIGHT: f64 = 1e-13;
+/// Pieces are cut until what that could gain is below this share of what it cannot gain.
 const SHARE_OF_WIDTH: f64 = 0.2;
+/// The most parts that a piece is cut into at once.
+const MOST_PARTS: usize = 8;
 
 /// The outputs' sixth derivatives by the last input, unless those are too large.
 pub fn sixth_derivative(tape: &Tape) -> Option<Tape> {
@@ -23,7 +24,7 @@ pub fn sixth_derivative(tape: &Tape) -> Option<Tape> {
 struct Piece {
     stretch: Interval,
     integrals: Vec<Interval>,
-    /// The part of each one's width that halving could remove.
+    /// The part of each one's width that cutting could remove.
     slack: Vec<f64>,
     decoration: Decoration,
 }
@@ -33,6 +34,8 @@ pub struct Enclosure<'a> {
     pub sixth: Option<&'a Tape>,
     /// The two ends, and then the parameters.
     pub sides: &'a [Interval],
+    /// The share of the integrals that is not worth gaining.
+    pub tight: f64,
     /// The interval operations so far.
     pub work: usize,
 }
@@ -83,7 +86,7 @@ impl Enclosure<'_> {
             let allowed = |k: usize| {
                 let parts = pieces.iter().filter(|piece| piece.slack[k].is_finite());
                 let part = |piece: &Piece| {
-                    TIGHT * piece.integrals[k].magnitude()
+                    self.tight * piece.integrals[k].magnitude()
                         + SHARE_OF_WIDTH * (piece.integrals[k].width() - piece.slack[k]).max(0.0)
                 };
                 parts.map(part).sum::<f64>() + f64::MIN_POSITIVE
@@ -101,13 +104,17 @@ impl Enclosure<'_> {
             let worst = excesses.iter().copied().fold(0.0, f64::max);
             for k in (0..excesses.len()).filter(|&k| excesses[k] >= 0.1 * worst) {
                 let Interval { lo, hi, .. } = pieces[k].stretch;
-                let middle = pieces[k].stretch.mid();
                 // A stretch that stays undefined when it is a millionth of the range has a singular point.
                 if pieces[k].decoration == Decoration::Partial && hi - lo <= 1e-6 * (to - from).abs() {
                     return None;
                 }
-                pieces[k] = self.piece(Interval::new(lo, middle));
-                pieces.push(self.piece(Interval::new(middle, hi)));
+                // The remainders of so many parts add up to little enough, if the sixth derivative is as it seems.
+                let wanted = (excesses[k] * excesses.len() as f64).powf(1.0 / ORDER as f64);
+                let parts =
+                    if is_sharp && wanted.is_finite() { (wanted.ceil() as usize).clamp(2, MOST_PARTS) } else { 2 };
+                let end = |j: usize| if j == parts { hi } else { (lo + (hi - lo) * j as f64 / parts as f64).min(hi) };
+                pieces[k] = self.piece(Interval::new(lo, end(1)));
+                (1..parts).for_each(|j| pieces.push(self.piece(Interval::new(end(j), end(j + 1)))));
             }
         }
         let mut decoration = pieces.iter().map(|piece| piece.decoration).min()?;

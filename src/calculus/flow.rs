@@ -12,8 +12,14 @@ use std::sync::Arc;
 const FINE: Effort = Effort { tolerance: 1e-11, most_steps: 20_000 };
 /// A solution's error is estimated by another of this effort.
 const COARSE: Effort = Effort { tolerance: 1e-10, ..FINE };
+/// Slopes at many points only guide a search.
+const GUIDING: Effort = Effort { tolerance: 1e-8, ..FINE };
 /// The least error that is assumed, as a share of the greatest state.
 const LEAST_ERROR: f64 = 1e-12;
+/// A solution that has used up its steps has evaluated the rates at least so often in each.
+const LEAST_STAGES: usize = 6;
+/// In compiled operations, what each state costs the method beside an evaluation of the rates.
+const STAGE_COST: u64 = 300;
 /// The evaluations of the rates that a solution usually takes.
 const USUAL_EVALUATIONS: usize = 1000;
 
@@ -24,31 +30,70 @@ struct Solution {
     is_jacobian: bool,
 }
 
+/// The lanes of a solution share their times. A lane is asked for some of the points, which have the same parameters.
+type Lane<'a> = (&'a [usize], Option<usize>);
+
 impl Solution {
-    fn solve(&self, x: &[f64], effort: Effort, notes: &Notes) -> Vec<f64> {
-        let System { states, parameters, cost, .. } = self.system.0;
-        let course = Course { times: vec![x[parameters]], ..Course::default() };
-        let wanted: Vec<Option<usize>> =
-            if self.is_jacobian { (0..parameters).map(Some).collect() } else { vec![None] };
-        let mut values = vec![f64::NAN; if self.is_jacobian { states * x.len() } else { states }];
-        for batch in wanted.chunks(LANES).filter(|_| x.iter().all(|x| x.is_finite())) {
-            let cases: Vec<Case> = batch.iter().map(|&by| Case { inputs: &x[..parameters], by }).collect();
-            let (trajectories, evaluations) = self.system.solve(&cases, &course, effort, Budget::endless());
-            notes.spend((evaluations * cost) as usize);
-            for (by, trajectory) in batch.iter().zip(trajectories) {
-                match (by, trajectory) {
-                    (None, Some(trajectory)) => values = trajectory,
-                    (Some(k), Some(trajectory)) => {
-                        (0..states).for_each(|j| values[j * x.len() + k] = trajectory[states + j])
-                    }
-                    (_, None) if evaluations as usize > effort.most_steps => notes.fail(),
-                    (_, None) => {}
+    /// Fills in the `values` at the points of some lanes. Returns the lanes that failed, and the evaluations of the rates.
+    fn run<'a>(
+        &self,
+        points: &[&[f64]],
+        lanes: &[Lane<'a>],
+        effort: Effort,
+        values: &mut [Vec<f64>],
+    ) -> (Vec<Lane<'a>>, u64) {
+        let System { states, parameters, .. } = self.system.0;
+        let mut times: Vec<f64> =
+            lanes.iter().flat_map(|(asked, _)| asked.iter().map(|&p| points[p][parameters])).collect();
+        times.sort_by(f64::total_cmp);
+        times.dedup();
+        let course = Course { times, ..Course::default() };
+        let cases: Vec<Case> =
+            lanes.iter().map(|&(asked, by)| Case { inputs: &points[asked[0]][..parameters], by }).collect();
+        let (trajectories, evaluations) = self.system.solve(&cases, &course, effort, Budget::endless());
+        let mut failed = Vec::new();
+        for (&(asked, by), trajectory) in lanes.iter().zip(trajectories) {
+            let Some(trajectory) = trajectory else {
+                failed.push((asked, by));
+                continue;
+            };
+            for &p in asked {
+                let place = course.times.partition_point(|&time| time < points[p][parameters]);
+                let line = |j: usize| trajectory[j * course.times.len() + place];
+                match by {
+                    None => (0..states).for_each(|j| values[p][j] = line(j)),
+                    Some(k) => (0..states).for_each(|j| values[p][j * (parameters + 1) + k] = line(states + j)),
                 }
             }
         }
-        if self.is_jacobian {
-            // The slopes by the time have a formula.
-            (0..states).for_each(|j| values[j * x.len() + parameters] = 0.0);
+        (failed, evaluations)
+    }
+
+    fn solve(&self, points: &[&[f64]], effort: Effort, notes: &Notes) -> Vec<Vec<f64>> {
+        let System { states, parameters, cost, .. } = self.system.0;
+        // The slopes by the time have a formula.
+        let unknown = if self.is_jacobian { [vec![f64::NAN; parameters], vec![0.0]].concat() } else { vec![f64::NAN] };
+        let mut values = vec![unknown.repeat(states); points.len()];
+        let mut order: Vec<usize> = (0..points.len()).filter(|&p| points[p].iter().all(|x| x.is_finite())).collect();
+        order.sort_by(|&p, &q| points[p].partial_cmp(points[q]).expect("they are finite"));
+        let wanted: Vec<Option<usize>> =
+            if self.is_jacobian { (0..parameters).map(Some).collect() } else { vec![None] };
+        let alike = order.chunk_by(|&p, &q| points[p][..parameters] == points[q][..parameters]);
+        let lanes: Vec<Lane> = alike.flat_map(|asked| wanted.iter().map(move |&by| (asked, by))).collect();
+        let mut batches: Vec<Vec<Lane>> = lanes.chunks(LANES).map(<[Lane]>::to_vec).collect();
+        while let Some(batch) = batches.pop() {
+            let (failed, evaluations) = self.run(points, &batch, effort, &mut values);
+            notes.spend((evaluations * (cost + STAGE_COST * states as u64)) as usize);
+            let time = |p: &usize| points[*p][parameters];
+            let has_one_time = batch.iter().flat_map(|(asked, _)| *asked).all(|p| time(p) == time(&batch[0].0[0]));
+            if has_one_time && evaluations as usize > LEAST_STAGES * effort.most_steps {
+                failed.iter().for_each(|(asked, _)| notes.fail(points[asked[0]]));
+            }
+            // A solution may have blown up only after the time at which it was wanted.
+            for (asked, by) in failed.into_iter().filter(|_| !has_one_time) {
+                let parts = asked.chunks(if batch.len() == 1 { asked.len().div_ceil(2) } else { asked.len() });
+                batches.extend(parts.map(|part| vec![(part, by)]));
+            }
         }
         values
     }
@@ -60,17 +105,23 @@ impl Procedure for Solution {
     }
 
     fn size(&self) -> usize {
-        let batches = if self.is_jacobian { self.system.parameters.div_ceil(LANES) } else { 1 };
-        batches * USUAL_EVALUATIONS * self.system.cost as usize / LANES
+        let lanes = if self.is_jacobian { self.system.parameters } else { 1 };
+        lanes * USUAL_EVALUATIONS * (self.system.cost as usize + STAGE_COST as usize * self.system.states)
+            / (LANES * LANES)
     }
 
     fn values(&self, x: &[f64], notes: &Notes) -> Vec<f64> {
-        self.solve(x, FINE, notes)
+        self.solve(&[x], FINE, notes).remove(0)
+    }
+
+    fn values_at_each(&self, points: &[&[f64]], notes: &Notes) -> Vec<Vec<f64>> {
+        let is_search = points.iter().any(|x| x[..self.system.parameters] != points[0][..self.system.parameters]);
+        self.solve(points, if self.is_jacobian && is_search { GUIDING } else { FINE }, notes)
     }
 
     fn errors(&self, x: &[f64], values: &[f64], notes: &Notes) -> Vec<f64> {
         let least = LEAST_ERROR * values.iter().fold(0.0, |most, value| value.abs().max(most));
-        self.solve(x, COARSE, notes)
+        self.solve(&[x], COARSE, notes)[0]
             .iter()
             .zip(values)
             .map(|(coarse, fine)| 0.5 * (coarse - fine).abs() + least)

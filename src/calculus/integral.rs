@@ -2,7 +2,7 @@
 
 use super::binding::{Body, derivative, substituted};
 use super::enclosure::{Enclosure, sixth_derivative};
-use super::panel::Sum;
+use super::panel::{POINTS, Sum};
 use super::procedure::{Calculus, Notes, Own, Procedure};
 use super::quadrature::Quadrature;
 use crate::budget::INTERVAL_COST;
@@ -15,6 +15,9 @@ use std::sync::{Arc, OnceLock};
 const PROMISED: f64 = 1e-9;
 /// The same for a derivative, which only guides a search.
 const PROMISED_OF_SLOPES: f64 = 1e-7;
+/// The share of an integral that its enclosure aims at, and of its first and higher derivatives. Those only place a point
+/// and show its kind.
+const TIGHT: [f64; 3] = [1e-12, 1e-10, 1e-3];
 /// In compiled operations: a panel, and each node in it.
 const PANEL_COST: usize = 2000;
 const NODE_COST: usize = 250;
@@ -25,15 +28,14 @@ const USUAL_PANELS: usize = 4;
 struct Integral {
     /// The integrand as it was typed, whose shape all derivatives share, and then those that are integrated.
     tape: Tape,
-    is_derivative: bool,
-    /// Whether the integrand is singular at an end that moves, so that the terms of Leibniz's rule are infinite.
-    has_moving_singularity: bool,
+    /// How often it has been differentiated.
+    order: usize,
     sixth: OnceLock<Option<Tape>>,
 }
 
 impl Integral {
-    fn new(tape: Tape, is_derivative: bool, has_moving_singularity: bool) -> Self {
-        Self { tape, is_derivative, has_moving_singularity, sixth: OnceLock::new() }
+    fn new(tape: Tape, order: usize) -> Self {
+        Self { tape, order, sixth: OnceLock::new() }
     }
 
     /// Whether a jump of an integrand moves with the parameters. Its slope is then not the integral of the integrand's.
@@ -44,8 +46,13 @@ impl Integral {
         has_own_jump || self.tape.iter().any(|(id, node)| varies[id.index()] && is_jump(node))
     }
 
+    /// The leading outputs that are only watched.
+    fn watched(&self) -> usize {
+        self.order.min(1)
+    }
+
     fn panel_cost(&self) -> usize {
-        PANEL_COST + NODE_COST * self.tape.size()
+        PANEL_COST + NODE_COST * (self.tape.size() - self.tape.size_of_operators())
     }
 
     fn sums(&self, x: &[f64], notes: &Notes) -> Option<Vec<Sum>> {
@@ -62,18 +69,17 @@ impl Procedure for Integral {
     }
 
     fn size(&self) -> usize {
-        USUAL_PANELS * self.panel_cost() / 8
+        USUAL_PANELS * (self.panel_cost() / 8 + POINTS / 2 * self.tape.size_of_operators())
     }
 
     fn values(&self, x: &[f64], notes: &Notes) -> Vec<f64> {
-        let skipped = usize::from(self.is_derivative);
+        let skipped = self.watched();
         let Some(sums) = self.sums(x, notes) else { return vec![f64::NAN; self.tape.outputs.len() - skipped] };
         let value = |sum: &Sum| {
             let is_good = sum.error
-                <= (if self.is_derivative { PROMISED_OF_SLOPES } else { PROMISED }) * sum.size
-                    + f64::MIN_POSITIVE.sqrt();
-            if !is_good && !self.is_derivative {
-                notes.fail();
+                <= (if self.order > 0 { PROMISED_OF_SLOPES } else { PROMISED }) * sum.size + f64::MIN_POSITIVE.sqrt();
+            if !is_good && self.order == 0 {
+                notes.fail(x);
             }
             if is_good { if x[0] <= x[1] { sum.value } else { -sum.value } } else { f64::NAN }
         };
@@ -82,8 +88,7 @@ impl Procedure for Integral {
 
     fn errors(&self, x: &[f64], values: &[f64], notes: &Notes) -> Vec<f64> {
         let error = |sum: &Sum| sum.error + 8.0 * f64::EPSILON * sum.size;
-        self.sums(x, notes)
-            .map_or(values.to_vec(), |sums| sums[usize::from(self.is_derivative)..].iter().map(error).collect())
+        self.sums(x, notes).map_or(values.to_vec(), |sums| sums[self.watched()..].iter().map(error).collect())
     }
 
     fn enclose(&self, sides: &[Interval], notes: &Notes) -> Option<Vec<Interval>> {
@@ -93,32 +98,37 @@ impl Procedure for Integral {
         if self.sixth.get().is_none() {
             let _ = self.sixth.set(sixth_derivative(&self.tape));
         }
-        let mut enclosure = Enclosure { tape: &self.tape, sixth: self.sixth.get()?.as_ref(), sides, work: 0 };
+        let mut enclosure = Enclosure {
+            tape: &self.tape,
+            sixth: self.sixth.get()?.as_ref(),
+            sides,
+            tight: TIGHT[self.order.min(2)],
+            work: 0,
+        };
         let integrals = enclosure.integrals();
         notes.spend(enclosure.work * INTERVAL_COST as usize);
-        Some(integrals?.split_off(usize::from(self.is_derivative)))
+        Some(integrals?.split_off(self.watched()))
     }
 
     fn slope(&self, g: &mut Graph, _: Own, place: usize, k: usize) -> Option<Id> {
-        let integrand = self.tape.extract(&[self.tape.outputs[place + usize::from(self.is_derivative)]]);
+        let integrand = self.tape.extract(&[self.tape.outputs[place + self.watched()]]);
         if k >= 2 {
-            return (!integrand.inputs_read().contains(&k) && !self.has_moving_singularity).then(|| g.number(0.0));
+            return (!integrand.inputs_read().contains(&k)).then(|| g.number(0.0));
         }
         let height = g.import(&integrand, |g, i| g.input(if i == self.arguments() { k } else { i }))[0];
-        (!self.has_moving_singularity).then(|| if k == 0 { g.neg(height) } else { height })
+        Some(if k == 0 { g.neg(height) } else { height })
     }
 
     fn jacobian(&self) -> Option<Arc<dyn Procedure>> {
-        if self.has_moving_jump() || self.has_moving_singularity {
+        if self.has_moving_jump() {
             return None;
         }
         let (mut g, outputs) = Graph::of(&self.tape);
         let by_each: Vec<Vec<Id>> =
             (0..self.arguments()).map(|k| g.import(&ad::by_input(&self.tape, k), Graph::input)).collect();
-        let slopes = (usize::from(self.is_derivative)..outputs.len())
-            .flat_map(|place| by_each.iter().map(move |slopes| slopes[place]));
+        let slopes = (self.watched()..outputs.len()).flat_map(|place| by_each.iter().map(move |slopes| slopes[place]));
         let tape = g.extract(&[outputs[0]].into_iter().chain(slopes).collect::<Vec<_>>());
-        Some(Arc::new(Self::new(tape, true, false)))
+        Some(Arc::new(Self::new(tape, self.order + 1)))
     }
 }
 
@@ -137,11 +147,9 @@ impl Calculus {
     pub fn integral(&mut self, g: &mut Graph, integrand: Id, t: Id, ends: [Id; 2]) -> Id {
         let is_singular = ends.iter().any(|&end| g.constant(end).is_none() && is_singular_at(g, integrand, t, end));
         let Body { tape, parameters } = Body::cut(g, &[integrand], &[t], 2);
-        let kind = if is_singular { "singular integral" } else { "integral" };
-        self.operation(kind, tape, 1, |tape| Integral::new(tape, false, is_singular)).node(
-            g,
-            0,
-            &[&ends[..], &parameters].concat(),
-        )
+        let operation = self.operation("integral", tape, 1, |tape| Integral::new(tape, 0));
+        let integral = operation.node(g, 0, &[&ends[..], &parameters].concat());
+        // Each term of Leibniz's rule is then infinite, and an end cannot be moved without the parameters that go with it.
+        if is_singular { self.by_differences(g, integral) } else { integral }
     }
 }

@@ -1,7 +1,8 @@
 //! Integrals, solutions of differential equations and worst cases, as nodes of a graph.
 //!
 //! Each is a `procedure`: numbers that follow from some arguments, with derivatives, and with enclosures where it can give
-//! them. An `integral` is summed by `quadrature` on `panel`s, and has an `enclosure` from Gauss's rule.
+//! them. An `integral` is summed by `quadrature` on `panel`s, and has an `enclosure` from Gauss's rule. A formula
+//! that cannot be treated part by part is `sealed`.
 
 mod binding;
 mod enclosure;
@@ -11,8 +12,7 @@ mod integral;
 mod panel;
 mod procedure;
 mod quadrature;
-#[cfg(test)]
-mod tests;
+mod sealed;
 
 pub use binding::{derivative, substituted};
 pub use extreme::Greatest;

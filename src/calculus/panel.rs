@@ -91,9 +91,22 @@ pub struct Sampler<'a> {
 fn extremes(row: &Row) -> Option<[(usize, f64); 2]> {
     let mut found = [(0, row[0]); 2];
     for (j, &x) in row.iter().enumerate() {
-        found = [if x < found[0].1 { (j, x) } else { found[0] }, if x > found[1].1 { (j, x) } else { found[1] }];
+        if x < found[0].1 {
+            found[0] = (j, x);
+        } else if x > found[1].1 {
+            found[1] = (j, x);
+        } else if x.is_nan() {
+            return None;
+        }
     }
-    (!row.iter().fold(false, |has, x| has | x.is_nan())).then_some(found)
+    Some(found)
+}
+
+#[inline]
+fn combine(row: &mut Row, a: &Row, b: &Row, operate: impl Fn(f64, f64) -> f64) {
+    for j in 0..POINTS {
+        row[j] = operate(a[j], b[j]);
+    }
 }
 
 impl<'a> Sampler<'a> {
@@ -102,20 +115,21 @@ impl<'a> Sampler<'a> {
     }
 
     pub fn run(&mut self, times: &Row) {
+        if self.tape.has_operators() {
+            let values = self.tape.values_of_all_at_each(&times.map(|t| [self.arguments, &[t]].concat()));
+            return self.rows.iter_mut().enumerate().for_each(|(k, row)| *row = std::array::from_fn(|j| values[j][k]));
+        }
         for (k, &node) in self.tape.nodes.iter().enumerate() {
             let (before, rest) = self.rows.split_at_mut(k);
             let (row, at) = (&mut rest[0], |id: Id| &before[id.index()]);
-            let mut each = |a: Id, b: Id, operate: fn(f64, f64) -> f64| {
-                (0..POINTS).for_each(|j| row[j] = operate(at(a)[j], at(b)[j]))
-            };
             match node {
-                Node::Add(a, b) | Node::Sum(a, b) => each(a, b, |a, b| a + b),
-                Node::Sub(a, b) => each(a, b, |a, b| a - b),
-                Node::Mul(a, b) => each(a, b, |a, b| a * b),
-                Node::Powi(a, 2) => each(a, a, |a, _| a * a),
-                Node::Neg(a) => each(a, a, |a, _| -a),
-                Node::Div(a, b) => each(a, b, Scalar::divide),
-                Node::Chain(a, b) => each(a, b, Scalar::chain),
+                Node::Add(a, b) | Node::Sum(a, b) => combine(row, at(a), at(b), |a, b| a + b),
+                Node::Sub(a, b) => combine(row, at(a), at(b), |a, b| a - b),
+                Node::Mul(a, b) => combine(row, at(a), at(b), |a, b| a * b),
+                Node::Powi(a, 2) => combine(row, at(a), at(a), |a, _| a * a),
+                Node::Neg(a) => combine(row, at(a), at(a), |a, _| -a),
+                Node::Div(a, b) => combine(row, at(a), at(b), Scalar::divide),
+                Node::Chain(a, b) => combine(row, at(a), at(b), Scalar::chain),
                 Node::Input(i) => *row = self.arguments.get(i as usize).map_or(*times, |&x| [x; POINTS]),
                 Node::Const(c) => row.fill(self.tape.constants[c as usize].value),
                 Node::Call(function, a, b) => {

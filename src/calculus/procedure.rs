@@ -20,7 +20,8 @@ const ERROR_OF_DIFFERENCES: f64 = 1e-7;
 #[derive(Debug, Default)]
 pub struct Notes {
     has_estimated: AtomicBool,
-    has_failed: AtomicBool,
+    /// The bits of the reciprocal of the least size of arguments that have failed, which are ordered as that is.
+    nearest_failure: AtomicU64,
     /// The compiled operations that they have taken.
     pub work: Arc<AtomicU64>,
 }
@@ -31,13 +32,14 @@ impl Notes {
         self.has_estimated.load(Relaxed)
     }
 
-    /// Whether a number that may exist could not be computed, and was taken as undefined.
-    pub fn has_failed(&self) -> bool {
-        self.has_failed.load(Relaxed)
+    /// Whether a number that may exist could not be computed and was taken as undefined, at arguments below this size.
+    pub fn has_failed_within(&self, size: f64) -> bool {
+        f64::from_bits(self.nearest_failure.load(Relaxed)) > size.recip()
     }
 
-    pub(super) fn fail(&self) {
-        self.has_failed.store(true, Relaxed);
+    pub(super) fn fail(&self, x: &[f64]) {
+        let size = x.iter().filter(|x| x.is_finite()).fold(0.0, |most, x| x.abs().max(most));
+        self.nearest_failure.fetch_max(size.recip().to_bits(), Relaxed);
     }
 
     pub(super) fn spend(&self, work: usize) {
@@ -55,6 +57,10 @@ pub trait Procedure: Any + Send + Sync + RefUnwindSafe {
     fn size(&self) -> usize;
     /// Its numbers, of which one that has no value is NaN.
     fn values(&self, x: &[f64], notes: &Notes) -> Vec<f64>;
+    /// Those for several lists of arguments.
+    fn values_at_each(&self, points: &[&[f64]], notes: &Notes) -> Vec<Vec<f64>> {
+        points.iter().map(|x| self.values(x, notes)).collect()
+    }
     /// Estimates of the errors of those `values`.
     fn errors(&self, x: &[f64], values: &[f64], notes: &Notes) -> Vec<f64>;
     /// True enclosures, if it has any.
@@ -84,17 +90,18 @@ impl Procedure for Differences {
     }
 
     fn values(&self, x: &[f64], notes: &Notes) -> Vec<f64> {
-        let centre = self.0.values(x, notes);
+        let step = |k: usize| STEP * x[k].abs().max(SMALLEST_SCALE);
+        let varied: Vec<usize> = (0..x.len()).filter(|&k| x[k].is_finite()).collect();
+        let moved =
+            |&k: &usize| [-2.0, -1.0, 1.0, 2.0].map(|steps| [&x[..k], &[x[k] + steps * step(k)], &x[k + 1..]].concat());
+        let points: Vec<Vec<f64>> = varied.iter().flat_map(moved).chain([x.to_vec()]).collect();
+        // A failure beside the point is none at it.
+        let notes = Notes { work: notes.work.clone(), ..Notes::default() };
+        let values = self.0.values_at_each(&points.iter().map(|x| &x[..]).collect::<Vec<_>>(), &notes);
+        let (around, centre) = (values.as_chunks().0, &values[values.len() - 1]);
         let mut slopes = vec![0.0; centre.len() * x.len()];
-        for k in (0..x.len()).filter(|&k| x[k].is_finite()) {
-            let h = STEP * x[k].abs().max(SMALLEST_SCALE);
-            let moved = |steps: f64| {
-                self.0.values(
-                    &[&x[..k], &[x[k] + steps * h], &x[k + 1..]].concat(),
-                    &Notes { work: notes.work.clone(), ..Notes::default() },
-                )
-            };
-            let [far_left, left, right, far_right] = [-2.0, -1.0, 1.0, 2.0].map(moved);
+        for (&k, [far_left, left, right, far_right]) in varied.iter().zip(around) {
+            let h = step(k);
             for (j, centre) in centre.iter().enumerate() {
                 let rules = [
                     (8.0 * (right[j] - left[j]) - (far_right[j] - far_left[j])) / 12.0,
@@ -140,14 +147,14 @@ impl Operation {
 
     /// Intervals that probably hold the numbers, if the box is small. They let a point be polished and judged.
     fn estimate(&self, sides: &[Interval]) -> Option<Vec<Interval>> {
-        let is_small = |side: &Interval| {
-            side.lo == side.hi || side.width() <= SMALL_BOX * side.distance_from_zero().max(SMALLEST_SCALE)
+        let centre = |side: &Interval| match () {
+            _ if side.distance_from_zero() >= f64::MAX => Some(f64::INFINITY.copysign(side.lo)),
+            _ => (side.width() <= SMALL_BOX * side.distance_from_zero().max(SMALLEST_SCALE)).then(|| side.mid()),
         };
-        let centre = |side: &Interval| if side.lo == side.hi { side.lo } else { side.mid() };
-        let x: Vec<f64> = sides.iter().all(is_small).then(|| sides.iter().map(centre).collect())?;
+        let x: Vec<f64> = sides.iter().map(centre).collect::<Option<_>>()?;
         let values = self.values(&x);
         let mut radii = self.procedure.errors(&x, &values, &self.notes);
-        for k in (0..x.len()).filter(|&k| sides[k].width() > 8.0 * f64::EPSILON * x[k].abs()) {
+        for k in (0..x.len()).filter(|&k| x[k].is_finite() && sides[k].width() > 8.0 * f64::EPSILON * x[k].abs()) {
             let moved = self.procedure.values(&[&x[..k], &[sides[k].hi], &x[k + 1..]].concat(), &self.notes);
             (0..radii.len()).for_each(|j| radii[j] += 2.0 * (moved[j] - values[j]).abs());
         }
@@ -178,7 +185,8 @@ impl Totals for Operation {
         }
         self.ranges.at(sides, || {
             let ranges = self.procedure.enclose(sides, &self.notes).or_else(|| self.estimate(sides));
-            let smoothness = sides.iter().map(|side| side.decoration).min().unwrap_or(Decoration::Smooth);
+            let finite = sides.iter().filter(|side| side.distance_from_zero() < f64::MAX);
+            let smoothness = finite.map(|side| side.decoration).min().unwrap_or(Decoration::Smooth);
             ranges.map_or_else(
                 || vec![UNKNOWN; self.outputs],
                 |ranges| ranges.into_iter().map(|range| range.at_most(smoothness)).collect(),
@@ -192,6 +200,16 @@ impl Totals for Operation {
 }
 
 impl Operator for Operation {
+    fn at_each(&self, points: &[Vec<f64>]) -> Vec<Arc<[f64]>> {
+        let is_point = |x: &&[f64]| !x.iter().any(|x| x.is_nan());
+        let defined: Vec<&[f64]> = points.iter().map(|x| &x[..]).filter(is_point).collect();
+        let mut values = self.procedure.values_at_each(&defined, &self.notes).into_iter();
+        let next = |x: &Vec<f64>| {
+            is_point(&&x[..]).then(|| values.next()).flatten().unwrap_or_else(|| vec![f64::NAN; self.outputs])
+        };
+        points.iter().map(next).map(Arc::from).collect()
+    }
+
     fn slopes(self: Arc<Self>, place: usize) -> Tape {
         let mut g = Graph::default();
         let count = self.procedure.arguments();

@@ -19,13 +19,15 @@ use crate::verify::{Contact, Squares, meaning};
 /// The tolerances of a first look, and of a second where the margin is small but seems positive.
 const TOLERANCES: [f64; 2] = [1e-4, 1e-13];
 /// A look gets one part in so many of the run's work. So many looks may end without closing, and so many may be taken in all.
-const SHARES_OF_WORK: u64 = 16;
+const SHARES_OF_WORK: u64 = 64;
 const MOST_OPEN_LOOKS: usize = 12;
 const MOST_LOOKS: usize = 500;
 /// A point of contact is within the first share of a short formula, or, where the contact is flat, within the second of a
 /// simple fraction.
 const NEAR: [f64; 2] = [1e-9, 2e-2];
 const SIMPLE: f64 = 100.0;
+/// Points with one of these as each coordinate are tried first, since a plain counterexample is the most use.
+const PLAIN: [f64; 5] = [0.0, 1.0, -1.0, 2.0, 0.5];
 
 struct Prover<'a> {
     /// The whole problem, which a counterexample must be a point of.
@@ -153,7 +155,7 @@ impl Prover<'_> {
                     return Ok(truth);
                 }
             }
-            if outcome.claim.bounds().upper() <= 0.0 {
+            if outcome.claim.bounds().upper() <= 0.0 || !outcome.claim.is_proved() {
                 break;
             }
         }
@@ -163,6 +165,12 @@ impl Prover<'_> {
 
 /// Whether the objective is never negative, or if the inequality `is_strict`, positive, wherever it has a value.
 pub fn decide(model: &Model, is_strict: bool, budget: &Budget) -> Result<Truth, Error> {
+    for x in PLAIN {
+        let point = vec![Constant::exact(x); model.variables.len()];
+        if let Some(fails @ Truth::Fails(_)) = budget.attempt(|| Truth::at(model, &point, is_strict)) {
+            return Ok(fails);
+        }
+    }
     // The least of several margins is proved one margin at a time.
     let (g, mut pending) = Graph::of(&model.formula);
     let mut margins = Vec::new();

@@ -11,6 +11,7 @@ pub mod hc4;
 mod id;
 pub mod lanes;
 mod memo;
+mod operator;
 pub mod parts;
 mod precise;
 pub mod program;

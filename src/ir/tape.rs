@@ -40,6 +40,9 @@ pub enum Node {
 pub trait Operator: Totals + std::any::Any {
     /// The derivatives of the number at `place`: a tape of the arguments, with an output for each.
     fn slopes(self: Arc<Self>, place: usize) -> Tape;
+
+    /// Its numbers for several lists of arguments, which may cost little more than one.
+    fn at_each(&self, points: &[Vec<f64>]) -> Vec<Arc<[f64]>>;
 }
 
 impl std::fmt::Debug for dyn Operator {
@@ -278,24 +281,6 @@ impl Tape {
         self.nodes.len() + of_sums.sum::<usize>() + self.size_of_operators()
     }
 
-    /// The part of [`Self::size`] that operators take. One may be applied to many lists of arguments.
-    pub fn size_of_operators(&self) -> usize {
-        if !self.has_operators() {
-            return 0;
-        }
-        let application = |node: &Node| {
-            let Node::Total(k, list) = *node else { return None };
-            let operator = self.loops[k as usize].operator.as_ref()?;
-            Some((Arc::as_ptr(operator).addr(), list, operator.size()))
-        };
-        let applications: rustc_hash::FxHashSet<_> = self.nodes.iter().filter_map(application).collect();
-        applications.into_iter().map(|(.., size)| size).sum()
-    }
-
-    pub fn has_operators(&self) -> bool {
-        self.loops.iter().any(|repeated| repeated.operator.is_some())
-    }
-
     /// The tape itself, and the terms of its loops.
     pub fn with_terms(&self) -> impl Iterator<Item = &Tape> {
         std::iter::once(self).chain(self.loops.iter().map(|repeated| &repeated.term))
@@ -356,7 +341,7 @@ impl Tape {
         self.loops[k as usize].total(&self.argument_values(list, values))
     }
 
-    fn argument_values<T: Scalar>(&self, list: Id, values: &[T]) -> Vec<T> {
+    pub(super) fn argument_values<T: Scalar>(&self, list: Id, values: &[T]) -> Vec<T> {
         self.arguments(list).iter().map(|id| values[id.index()]).collect()
     }
 

@@ -19,7 +19,7 @@ const MORE_STEPS: usize = 10_000_000;
 /// Each row costs a solve with the Hessian's factors. The interior-point method takes problems with more.
 const MOST_ROWS: usize = 50;
 
-/// A constant plus multiples of some variables, of which one may be listed twice.
+/// A constant plus multiples of some variables.
 #[derive(Default)]
 pub struct Affine {
     offset: Option<Interval>,
@@ -61,6 +61,19 @@ pub fn coefficient<T: Scalar>(range: Interval) -> T {
 }
 
 impl Affine {
+    /// With each variable listed once.
+    fn merged(mut self) -> Self {
+        self.terms.sort_by_key(|&(i, _)| i);
+        self.terms.dedup_by(|next, first| {
+            let is_same = next.0 == first.0;
+            if is_same {
+                first.1 = first.1 + next.1;
+            }
+            is_same
+        });
+        self
+    }
+
     pub fn value<T: Scalar>(&self, x: &[T]) -> T {
         let offset = coefficient(self.offset.unwrap_or(Interval::ZERO));
         self.terms.iter().fold(offset, |sum: T, &(i, factor)| sum + coefficient::<T>(factor) * x[i])
@@ -128,23 +141,29 @@ impl Reader {
 
     fn affine(&mut self, tape: &Tape, root: Id) -> Option<Affine> {
         let mut affine = Affine::default();
-        let mut pending: SmallVec<[_; 8]> = smallvec![(root, Interval::ONE)];
-        while let Some((id, weight)) = pending.pop() {
-            self.spend(1)?;
-            match tape[id] {
-                Node::Input(i) => affine.terms.push((i as usize, weight)),
-                Node::Const(_) => {
-                    let term = product(weight, number(tape, id)?);
-                    affine.offset = Some(affine.offset.map_or(term, |offset| offset + term));
-                }
-                node => {
-                    for &(part, factor) in linear_parts(tape, node)?.iter().flatten() {
-                        pending.push((part, product(weight, factor)));
+        // In ascending order, so that a node which many read, as in a recurrence, is taken apart once.
+        let mut pending: SmallVec<[(Id, Interval); 8]> = smallvec![];
+        let mut parts = [Some((root, Interval::ONE)), None];
+        let mut weight = Interval::ONE;
+        loop {
+            for (id, factor) in parts.into_iter().flatten() {
+                self.spend(1)?;
+                let weight = product(weight, factor);
+                match tape[id] {
+                    Node::Input(i) => affine.terms.push((i as usize, weight)),
+                    Node::Const(_) => {
+                        let term = product(weight, number(tape, id)?);
+                        affine.offset = Some(affine.offset.map_or(term, |offset| offset + term));
                     }
+                    _ => match pending.binary_search_by_key(&id, |&(known, _)| known) {
+                        Ok(at) => pending[at].1 = pending[at].1 + weight,
+                        Err(at) => pending.insert(at, (id, weight)),
+                    },
                 }
             }
+            let Some((id, of_node)) = pending.pop() else { return Some(affine.merged()) };
+            (parts, weight) = (linear_parts(tape, tape[id])?, of_node);
         }
-        Some(affine)
     }
 
     /// Where the Hessian keeps an entry, or its mirror image.

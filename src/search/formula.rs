@@ -203,7 +203,8 @@ impl Enclosures for Formula {
         let nlp = &self.solver.nlp;
         let is_near = self.region().is_within(x, TRUSTED_REACH);
         // Under constraints the value is an estimate for the feasible point nearby, which `x` cannot confirm.
-        if !nlp.rows.is_empty() || (is_near && !is_record) {
+        // An operator controls its own error, and its enclosure costs as much as many descents.
+        if !nlp.rows.is_empty() || (is_near && !is_record) || nlp.tape().has_operators() {
             return value;
         }
         // Far out the spread is no measure: a tail that has underflowed must not pass for a true zero.

@@ -5,6 +5,7 @@
 //! jumps lie. `planted` has larger problems that are built round their minima. `SA_JIT_SOUNDNESS_CASES` sets the
 //! number of problems.
 
+mod calculus;
 mod cases;
 mod planted;
 

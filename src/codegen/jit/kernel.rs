@@ -41,11 +41,14 @@ pub struct Kernel {
 
 #[inline(never)]
 fn interpret(tape: &Tape, workspace: &mut Workspace, active: usize) {
-    let mut inputs = vec![0.0; tape.inputs];
-    for lane in 0..active {
-        workspace.get(0, lane, &mut inputs);
-        workspace.put(tape.inputs, lane, &tape.values(&inputs));
-    }
+    let mut points = vec![vec![0.0; tape.inputs]; active];
+    points.iter_mut().enumerate().for_each(|(lane, point)| workspace.get(0, lane, point));
+    let outputs: Vec<Vec<f64>> = if tape.has_operators() {
+        tape.values_of_all_at_each(&points).iter().map(|values| tape.at_outputs(values)).collect()
+    } else {
+        points.iter().map(|point| tape.values(point)).collect()
+    };
+    outputs.iter().enumerate().for_each(|(lane, outputs)| workspace.put(tape.inputs, lane, outputs));
 }
 
 impl Kernel {

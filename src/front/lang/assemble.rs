@@ -15,6 +15,7 @@ use crate::front::{Inequality, OddRoots, Parsed};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Id;
 use crate::ir::func::MIN;
+use crate::model::Variable;
 use crate::model::regression::Regression;
 
 /// Past this many, unused definitions are not worth naming one by one.
@@ -70,8 +71,15 @@ pub fn assemble(
     builder.arrange(order, inputs);
     let odd_roots = (!bases.is_empty()).then(|| OddRoots { bases: builder.tape(&bases), refusals, text: text.into() });
     let shown_values = builder.tape(&shown);
+    let mut model = builder.finish();
+    if expander.recurrences.is_long() && !context.fit {
+        let sides: Vec<_> = model.variables.iter().map(Variable::range).collect();
+        for tape in [&mut model.formula, &mut model.row_values] {
+            *tape = expander.calculus.with_iterations(tape, &sides).map_or_else(|| tape.clone(), Into::into);
+        }
+    }
     Ok(Parsed {
-        model: builder.finish(),
+        model,
         warnings,
         regression,
         columns_indexed: expander.columns_indexed.into_iter().collect(),

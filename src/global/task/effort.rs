@@ -34,6 +34,8 @@ const GAP_LEFT: f64 = 0.85;
 /// time limit, which makes about half a minute in all.
 const FIRST_PROVE_EFFORT: u64 = 600_000;
 const LAST_PROVE_EFFORT: u64 = 1_500_000_000;
+/// A proof with a part of the run's work gets that share of it, or this one.
+const LEAST_PROVE_SHARE: f64 = 0.01;
 /// The doubling ends here, so that no count of work overflows.
 const GREATEST_EFFORT: u64 = 1 << 50;
 /// Past this effort, `prove` gives up a proof that cannot gain from more work.
@@ -149,8 +151,9 @@ impl ProveEffort {
 
     /// The effort of the next round, or `None` to give up. `is_hopeful` is whether more work could help the proof.
     pub fn next(self, is_hopeful: bool, budget: &Budget) -> Option<Self> {
-        let gives_up =
-            (!is_hopeful && self.0 > PATIENT_EFFORT) || (!budget.has_deadline() && self.0 > LAST_PROVE_EFFORT);
+        let last =
+            LAST_PROVE_EFFORT as f64 * (budget.work() as f64 / DEFAULT_WORK as f64).clamp(LEAST_PROVE_SHARE, 1.0);
+        let gives_up = (!is_hopeful && self.0 > PATIENT_EFFORT) || (!budget.has_deadline() && self.0 as f64 > last);
         (!gives_up).then_some(Self((2 * self.0).min(GREATEST_EFFORT)))
     }
 }

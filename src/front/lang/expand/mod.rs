@@ -69,7 +69,7 @@ pub struct Expander<'a> {
     /// The inputs that are bound by what is being written out, such as the `t` of an integral.
     bound_inputs: usize,
     flow: flow::Equations,
-    recurrences: recurrence::Recurrences<'a>,
+    pub recurrences: recurrence::Recurrences<'a>,
     tables: permutation::Tables<'a>,
     /// The lengths of the tables that are typed out, once they have been counted.
     lengths: FxHashMap<&'a str, Vec<usize>>,

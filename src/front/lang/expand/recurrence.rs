@@ -12,6 +12,9 @@ use crate::ir::Node;
 use crate::model::label;
 use rustc_hash::FxHashMap;
 
+/// From so many elements on, intervals may grow apart by more than some further digits can make up for.
+const LONG: usize = 100;
+
 struct Element<'a> {
     statement: &'a Elements,
     /// The values of the statement's indices.
@@ -28,6 +31,10 @@ pub struct Recurrences<'a> {
 }
 
 impl Recurrences<'_> {
+    pub fn is_long(&self) -> bool {
+        self.elements.len() >= LONG
+    }
+
     pub fn extents(&self, name: &str) -> Option<Extents> {
         self.extents.get(name).cloned()
     }

@@ -172,8 +172,8 @@ fn fraction(before: &[Token], rest: &mut Rest, span: Span, dialect: &Dialect) ->
         && d_below.is("d")
         && variable.name().is_some()
     {
-        let error = span.error("derivatives are not supported");
-        return Err(error.with_help("write out the result, or use `/` if `d` is a variable"));
+        let error = span.error("this could be a derivative or a fraction");
+        return Err(error.with_help("write `diff(x^3, x)`, or use `/` if `d` is a variable"));
     }
     let span = span.to(bottom.span);
     Ok(quotient(top, bottom, span))

@@ -1,0 +1,88 @@
+//! Integrals, worst cases, recurrences, inequalities and digits, against exact fractions.
+
+use super::{BRIEF, Exact, NUMBERS, Random, Tally, Term, binary, cases, decimal, definitions, minimize, prove};
+use crate::{Options, Problem};
+use num_traits::Signed;
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+
+fn numbers<const N: usize>(random: &mut Random) -> [&'static str; N] {
+    std::array::from_fn(|_| *NUMBERS.choose(random).unwrap())
+}
+
+/// A problem and its minimum.
+fn with_known_minimum(random: &mut Random) -> (String, Exact) {
+    let [a, b] = numbers(random);
+    let (p, q, whole) = (decimal(a), decimal(b), |n: i32| binary(n.into()));
+    let n = random.random_range(1..5);
+    match random.random_range(0..5) {
+        0 => {
+            let variance = &q * (q.pow(2 * n) / whole(2 * n + 1) - q.pow(2 * n) / whole(n + 1).pow(2));
+            (format!("x in [-1e9, 1e9]; integral(({a} t^{n} - x)^2, t = 0..{b})"), p.pow(2) * variance)
+        }
+        1 => (format!("x in [0, 200]; integral(t^{n} - {a}^{n}, t = 0..x)"), -p.pow(n + 1) * whole(n) / whole(n + 1)),
+        2 => (format!("x in [0, {b}]; integral({a} abs(t - x), t = 0..{b})"), p * q.pow(2) / whole(4)),
+        3 => (format!("minimize max(abs({a} t^2 - x - y t), t in [0, {b}])"), p * q.pow(2) / whole(8)),
+        _ => {
+            let last = (0..n).fold(whole(1), |s, _| &p * s + &q);
+            (format!("s[0] = x; s[k] = {a} s[k-1] + {b}, k = 1..{n}; x in [1, 2]; minimize s[{n}]"), last)
+        }
+    }
+}
+
+#[test]
+fn no_bound_on_an_integral_a_worst_case_or_a_recurrence_is_false() {
+    let mut tally = Tally::default();
+    for seed in 0..cases(600) / 10 {
+        let (text, least) = with_known_minimum(&mut Random::seed_from_u64(seed));
+        let problem = Problem::parse(&text).unwrap_or_else(|error| panic!("{text}\n{error}"));
+        let (found, proof) = (minimize(&problem, 10.0 * BRIEF), prove(&problem, 10.0 * BRIEF));
+        for (lower, upper) in [(found.lower(), found.upper()), (proof.lower(), proof.upper())] {
+            lower.into_iter().for_each(|lower| tally.claim("lower bound", binary(lower) <= least, &text));
+            upper.into_iter().for_each(|upper| tally.claim("upper bound", least <= binary(upper), &text));
+        }
+    }
+    assert_eq!(tally.false_claims, [""; 0]);
+    assert!(tally.checked.len() == 2 && tally.checked.values().all(|&count| count >= 40), "{:?}", tally.checked);
+}
+
+#[test]
+fn no_verdict_on_an_inequality_is_false() {
+    let mut tally = Tally::default();
+    let mut decided = [0, 0];
+    for seed in 0..cases(600) / 3 {
+        let random = &mut Random::seed_from_u64(seed);
+        let (term, [a, b]) = (Term::random(random, 2, 2), numbers(random));
+        let shift = *["0", "0", "1e-30", "1e-9", "0.1"].choose(random).unwrap();
+        let (sign, comparison) = (*["+", "-"].choose(random).unwrap(), *[">=", ">"].choose(random).unwrap());
+        // It touches its shift at the point (a, b), and is above that elsewhere.
+        let margin = match random.random_range(0..3) {
+            0 => format!("x^2 - 2*{a} x + {a}^2 + (y - {b})^2 ({})^2", term.text()),
+            1 => format!("exp(x - {a}) - 1 - (x - {a}) + (y - {b})^2"),
+            _ => format!("1 - cos(x - {a}) + (x - {a})^2 + abs(y - {b})"),
+        };
+        let text = format!("{}; x in [-1, 101]; y in [-1, 101]; {margin} {sign} {shift} {comparison} 0", definitions());
+        if term.at(&[a, b].map(decimal)).is_none() {
+            continue;
+        }
+        let Ok(problem) = Problem::parse(&text) else { continue };
+        let is_true = if shift == "0" { comparison == ">=" } else { sign == "+" };
+        if let Some(holds) = prove(&problem, 30.0 * BRIEF).holds() {
+            tally.claim("inequality", holds == is_true, &text);
+            decided[usize::from(holds)] += 1;
+        }
+    }
+    assert_eq!(tally.false_claims, [""; 0]);
+    assert!(decided.iter().all(|&count| count >= 20), "{decided:?}");
+}
+
+#[test]
+fn no_digit_is_false() {
+    for seed in 0..cases(600) / 10 {
+        let [a, b] = numbers(&mut Random::seed_from_u64(seed));
+        let text = format!("x > 0; {a} x + {b}/x");
+        let found = Problem::parse(&text).unwrap().minimize(&Options::new().digits(60)).unwrap();
+        let x = decimal(&found.digits().unwrap_or_else(|| panic!("{text}")).point()["x"]);
+        assert!((x.pow(2) * decimal(a) / decimal(b) - decimal("1")).abs() < decimal("2e-59"), "{text}\n{found}");
+    }
+}
