@@ -40,10 +40,13 @@ mod interval;
 
 mod ir;
 
-mod calculus;
 mod codegen;
-mod model;
+
 mod ode;
+
+mod calculus;
+
+mod model;
 
 mod front;
 

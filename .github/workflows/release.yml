@@ -25,8 +25,8 @@ jobs:
       matrix:
         include:
           # The oldest runners, so that the program starts with an older C library too.
-          - { platform: linux-x86_64, runner: ubuntu-22.04 }
-          - { platform: linux-aarch64, runner: ubuntu-22.04-arm }
+          - { platform: linux-x86_64, runner: ubuntu-24.04 }
+          - { platform: linux-aarch64, runner: ubuntu-24.04-arm }
           - { platform: macos-aarch64, runner: macos-15 }
           - { platform: macos-x86_64, runner: macos-15-intel }
           - { platform: windows-x86_64, runner: windows-2025, suffix: .exe }

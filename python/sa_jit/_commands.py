@@ -219,6 +219,7 @@ class Problem(_native.Compiled):
                 from ._pooling import spread
 
                 solution = Solution(*spread(self, options, workers))
+        solution._draw_from(self)
         if self._original and solution.point and solution.value is not None:
             solution._move_to(*self._original.on_the_low_side(solution.x, solution.value))
         if self._check and solution.status == "minimum":
@@ -239,6 +240,7 @@ class Problem(_native.Compiled):
         """Encloses the global minimum by interval arithmetic, to the relative gap `tol` (by default 1e-6)."""
         self._refuse_system()
         proof = Proof(*self._prove(_keywords(locals())))
+        proof._draw_from(self)
         if self._check and proof.status == "minimum" and proof.point:
             self._check.at_answer(list(proof.point.values()))
         if self._check and (proof.proved or proof.status == "minimum"):
@@ -269,7 +271,9 @@ class Problem(_native.Compiled):
         stats: bool = False,
     ) -> Landscape:
         """Finds the critical points and the critical depth; with `tau`, the rates of escape at that temperature."""
-        return Landscape(*self._landscape(_keywords(locals())))
+        landscape = Landscape(*self._landscape(_keywords(locals())))
+        landscape._draw_from(self)
+        return landscape
 
     def tail(
         self,

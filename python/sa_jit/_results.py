@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _inputs, _native
+from ._notebook import Picture, page
 from ._sources import Formula, from_old_pickle
 
 # The objects under these keys map names to numbers, and stay dicts.
@@ -52,8 +53,46 @@ class Result(Record):
     def __repr__(self) -> str:
         return self._report
 
+    def _rows(self) -> tuple[list[str], list[Sequence[Any]]]:
+        """The header and the rows of a notebook's table."""
+        return ["variable", "value"], list((vars(self).get("point") or {}).items())
 
-class Traced(Result):
+    def _repr_html_(self) -> str:
+        return page(self._report, *self._rows(), None)
+
+
+class Drawn(Result):
+    """A result that has a picture."""
+
+    # It is not pickled, since it may hold all its data.
+    _problem: Any = None
+
+    def _draw_from(self, problem: Any) -> None:
+        self._problem = problem
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_problem", "_fitted")}
+
+    def _figure(self) -> str:
+        return _native.figure(type(self).__name__, self._json, self._problem)
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Picture | None:
+        """Draws the result as `--plot` does: into an SVG file, or with no path as a picture for a notebook."""
+        if path is None:
+            return Picture(self._figure())
+        if not os.fspath(path).lower().endswith(".svg"):
+            raise _native.FormulaError("a figure is written as SVG, so its path must end in .svg")
+        _native.save_figure(self._figure(), path)
+        return None
+
+    def _repr_html_(self) -> str:
+        try:
+            return page(self._report, *self._rows(), self._figure())
+        except _native.FormulaError:
+            return super()._repr_html_()
+
+
+class Traced(Drawn):
     """With `trace=True`, `trace` has rows of chain, step, t, temperature, f and the variables. The JSON has none."""
 
     trace: Any = None
@@ -110,14 +149,16 @@ class Solution(Traced):
         return self.status == "minimum" and self.target_met is not False
 
 
-class Proof(Result):
+class Proof(Drawn):
     """Two numbers between which the global minimum lies."""
 
-    # A stored proof may lack this key.
+    # A stored proof may lack these keys.
     unverified_value: float | None = None
+    holds: bool | None = None
+    inequality: bool = False
 
 
-class Landscape(Result):
+class Landscape(Drawn):
     """The critical points, how they connect, and the assumptions of Tang and Zhou."""
 
 
@@ -133,7 +174,7 @@ class Sample(Result):
         self.draws = draws
 
 
-class Fit(Result):
+class Fit(Drawn):
     """The parameters that fit a table best."""
 
     parameters: dict[str, float | None]
@@ -149,9 +190,6 @@ class Fit(Result):
         self._model = source, options | {"start": start, "local": True}
         self._fitted = fitted
         return self
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_fitted"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -189,11 +227,12 @@ class Fit(Result):
                 values[label] = np.array(predicted)
         return values if len(values) > 1 else values.popitem()[1]
 
-    def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draws the data, the curve with its confidence band, and the residuals, as SVG."""
-        if not os.fspath(path).lower().endswith(".svg"):
-            raise _native.FormulaError("a figure is written as SVG, so its path must end in .svg")
-        self._fitted_model().save_figure(path)
+    def _figure(self) -> str:
+        return self._fitted_model().figure()
+
+    def _rows(self) -> tuple[list[str], list[Sequence[Any]]]:
+        errors = vars(self).get("std_errors") or {}
+        return ["parameter", "value", "standard error"], [(*pair, errors.get(pair[0])) for pair in self.parameters.items()]
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Writes each row's data, fit, residual and 95% confidence band."""
@@ -202,3 +241,7 @@ class Fit(Result):
 
 class Roots(Result):
     """The real solutions of a system of equations."""
+
+    def _rows(self) -> tuple[list[str], list[Sequence[Any]]]:
+        roots = vars(self)["roots"]
+        return [*vars(self)["variables"], "verified"], [(*root.point.values(), root.verified) for root in roots]

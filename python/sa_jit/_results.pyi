@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._native import FittedModel
+from ._notebook import Picture
 from ._sources import Formula
 
 class Record: ...
@@ -169,7 +170,11 @@ class Result(Record):
     def __init__(self, text: str, report: str) -> None: ...
     def to_dict(self) -> dict[str, Any]: ...
 
-class Traced(Result):
+class Drawn(Result):
+    def _draw_from(self, problem: Any) -> None: ...
+    def plot(self, path: str | PathLike[str] | None = None) -> Picture | None: ...
+
+class Traced(Drawn):
     def __init__(self, text: str, report: str, trace: NDArray[np.float64] | None = None) -> None: ...
     @property
     def trace(self) -> NDArray[np.float64] | None: ...
@@ -214,7 +219,7 @@ class Solution(Traced):
     @property
     def success(self) -> bool: ...
 
-class Proof(Result):
+class Proof(Drawn):
     proved: bool
     holds: bool | None
     inequality: bool
@@ -229,7 +234,7 @@ class Proof(Result):
     stop: str
     seconds: float
 
-class Landscape(Result):
+class Landscape(Drawn):
     status: str
     critical_points: list[CriticalPoint]
     complete: bool
@@ -257,7 +262,7 @@ class Sample(Result):
     @property
     def draws(self) -> NDArray[np.float64]: ...
 
-class Fit(Result):
+class Fit(Drawn):
     status: str | None
     runaways: list[str]
     parameters: dict[str, float | None]
@@ -288,7 +293,6 @@ class Fit(Result):
     def success(self) -> bool: ...
     def _with_model(self, fitted: FittedModel, source: Formula, options: dict[str, Any]) -> Fit: ...
     def predict(self, data: Any) -> Any: ...
-    def plot(self, path: str | PathLike[str]) -> None: ...
     def to_csv(self, path: str | PathLike[str]) -> None: ...
 
 class Alternative(Record):

@@ -155,13 +155,25 @@ impl FittedModel {
         })
     }
 
-    fn save_figure(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        shielded(|| py.detach(|| cli::save_figure(&self.0, &path)).map_err(os_error))
+    fn figure(&self, py: Python<'_>) -> PyResult<String> {
+        shielded(|| py.detach(|| cli::figure_of_fit(&self.0)).map_err(os_error))
     }
 
     fn save_residuals(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
         shielded(|| py.detach(|| cli::save_residuals(&self.0, &path)).map_err(os_error))
     }
+}
+
+/// The SVG of a result, given its class's name and its JSON.
+#[pyfunction]
+fn figure(py: Python<'_>, kind: &str, json: &str, problem: Option<&Compiled>) -> PyResult<String> {
+    let draw = || cli::figure_of_json(kind, json, problem.map(|problem| &problem.0));
+    shielded(|| py.detach(draw).map_err(|failure| FormulaError::new_err(failure.message)))
+}
+
+#[pyfunction]
+fn save_figure(svg: &str, path: PathBuf) -> PyResult<()> {
+    shielded(|| cli::save_figure(svg, &path).map_err(os_error))
 }
 
 #[pyfunction]
@@ -195,7 +207,9 @@ mod _native {
     #[pymodule_export]
     use super::pointwise::{Template, minimize_by_calls};
     #[pymodule_export]
-    use super::{Compiled, FittedModel, FormulaError, TraceError, Unread, command, fit, report_of, solve};
+    use super::{
+        Compiled, FittedModel, FormulaError, TraceError, Unread, command, figure, fit, report_of, save_figure, solve,
+    };
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -4,10 +4,14 @@ use crate::errors::{FormulaError, as_keyword, refusal};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
+use sa_jit::cli::progress_line;
 use sa_jit::{Error, Options};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
+
+/// A run that ends sooner shows no progress.
+const QUIET_SECONDS: f64 = 1.0;
 
 fn with_option(options: Options, name: &str, value: &Bound<'_, PyAny>) -> PyResult<Options> {
     Ok(match name {
@@ -77,19 +81,29 @@ pub fn run_until_interrupted<T: Send>(
     let py = keywords.py();
     let cancelled = Arc::new(AtomicBool::new(false));
     let flag = cancelled.clone();
-    let mut options = Options::new().spelling(as_keyword).on_progress(move |_| !flag.load(Relaxed));
+    let (teller, news) = mpsc::sync_channel(1);
+    let mut options = Options::new().spelling(as_keyword).on_progress(move |progress| {
+        if progress.seconds() > QUIET_SECONDS {
+            let _ = teller.try_send(progress_line(progress));
+        }
+        !flag.load(Relaxed)
+    });
     for (name, value) in keywords.iter().filter(|(_, value)| !value.is_none()) {
         options = with_option(options, name.extract()?, &value)
             .map_err(|why| FormulaError::new_err(format!("`{name}` cannot be {value:?}: {}", why.value(py))))?;
     }
-    py.detach(|| {
+    let mut shown = None;
+    let display = &mut shown;
+    let outcome = py.detach(move || {
+        let options = &options;
         std::thread::scope(|scope| {
             let (alive, ended) = mpsc::channel::<()>();
-            let worker = std::thread::Builder::new().spawn_scoped(scope, move || (work(&options), alive).0)?;
+            let worker = std::thread::Builder::new().spawn_scoped(scope, move || (work(options), alive).0)?;
             let mut interruption = None;
             while ended.recv_timeout(Duration::from_millis(50)) == Err(mpsc::RecvTimeoutError::Timeout) {
                 // A daemon thread can outlive the interpreter, and `attach` would then panic.
-                let signals = Python::try_attach(|py| py.check_signals());
+                let signals =
+                    Python::try_attach(|py| py.check_signals().and_then(|()| show(py, display, news.try_recv().ok())));
                 cancelled.fetch_or(!matches!(signals, Some(Ok(()))), Relaxed);
                 interruption = interruption.or(signals.and_then(Result::err));
             }
@@ -98,5 +112,17 @@ pub fn run_until_interrupted<T: Send>(
                 Err(error) => Err(interruption.unwrap_or_else(|| refusal(error))),
             }
         })
-    })
+    });
+    shown.map(|display| display.call_method0(py, "close")).transpose()?;
+    outcome
+}
+
+/// Hands a line of progress to a notebook's display, which is made at the first.
+fn show(py: Python<'_>, display: &mut Option<Py<PyAny>>, line: Option<String>) -> PyResult<()> {
+    let Some(line) = line else { return Ok(()) };
+    let display = match display {
+        Some(display) => display,
+        None => display.insert(py.import("sa_jit._notebook")?.call_method0("Progress")?.unbind()),
+    };
+    display.call_method1(py, "show", (line,)).map(drop)
 }

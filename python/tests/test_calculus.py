@@ -12,8 +12,8 @@ def test_an_integral_is_minimised_and_differentiated():
 
 
 def test_an_inequality_is_decided():
-    assert sa_jit.prove("exp(x) >= 1 + x").holds is True
-    refuted = sa_jit.prove("x^2 >= x")
+    assert sa_jit.Problem("exp(x) >= 1 + x").prove().holds is True
+    refuted = sa_jit.Problem("x^2 >= x").prove()
     assert refuted.holds is False
     assert refuted.point["x"] ** 2 < refuted.point["x"]
 

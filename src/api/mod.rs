@@ -31,6 +31,7 @@ mod tail;
 mod terrain;
 pub(crate) mod text;
 mod theory;
+mod times;
 mod values;
 
 pub use ampl::Nl;
@@ -44,6 +45,8 @@ pub use landscape::{CriticalPoint, Escape, Landscape};
 pub use options::Options;
 pub use problem::Problem;
 pub use prove::Proof;
+#[cfg(feature = "cli")]
+pub(crate) use record::Timed;
 pub use sample::Sample;
 pub use solution::{Annealing, Control, Hessian, Minimum, Moment, Run, Seconds, Solution};
 pub use solve::{Root, Roots};

@@ -89,6 +89,17 @@ impl Problem {
         self.model.variables.iter().map(|variable| (variable.range().lo, variable.range().hi)).collect()
     }
 
+    /// Whether a point is within the bounds and meets the inequalities, for a picture.
+    #[cfg(feature = "cli")]
+    pub(crate) fn is_allowed(&self, x: &[f64]) -> bool {
+        let meets = |(value, row): (f64, &crate::model::Row)| {
+            row.allowed.is_point()
+                || (row.allowed.lo - crate::model::FEASIBLE..=row.allowed.hi + crate::model::FEASIBLE).contains(&value)
+        };
+        self.model.variables.iter().zip(x).all(|(variable, &x)| variable.range().contains(x))
+            && self.model.row_values.values(x).into_iter().zip(&self.model.rows).all(meets)
+    }
+
     /// The formula's value, which is NaN where it is undefined.
     pub fn value(&self, x: &[f64]) -> Result<f64, Error> {
         self.check_length(x)?;

@@ -46,6 +46,7 @@ result! {
         /// How many boxes were bounded.
         boxes: Option<u64> => Option<u64>,
         /// How long it took.
+        #[serde(default, skip_serializing_if = "super::record::is_forgotten")]
         seconds: f64 => f64,
     }
 }
@@ -155,8 +156,7 @@ impl Proof {
                 "undecided: no proof was found, and no point at which it surely fails; bounds or more {time} may help"
             ),
         }?;
-        text::reading(f, self.reading())?;
-        writeln!(f, "Took {}.", text::duration(self.seconds))
+        text::reading(f, self.reading())
     }
 
     pub(crate) fn write_report(&self, f: &mut std::fmt::Formatter, spelling: Spelling) -> std::fmt::Result {
@@ -208,6 +208,6 @@ impl Proof {
                 " The bounds are true, but not within the tolerance; more {time}, a greater {tol} or tighter bounds may help."
             ),
         };
-        writeln!(f, "Gap {}. Took {}.{advice}", text::digits(upper - lower, 2), text::duration(self.seconds))
+        writeln!(f, "Gap {}.{advice}", text::digits(upper - lower, 2))
     }
 }

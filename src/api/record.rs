@@ -41,6 +41,17 @@ impl<'a> Lend<'a, Option<&'a str>> for Option<String> {
     }
 }
 
+/// A result that may say how long it took.
+pub trait Timed {
+    /// The report's last line.
+    fn timing(&self) -> Option<String> {
+        None
+    }
+
+    /// Makes its timings NaN.
+    fn forget(&mut self) {}
+}
+
 /// `field: Stored => Returned`. A field that a later release adds must be an `Option` or have a default.
 macro_rules! record {
     ($(#[doc = $doc:literal])* $name:ident {
@@ -63,7 +74,7 @@ macro_rules! record {
 }
 
 /// The whole result of a command: a record that starts with the keys that all results have. The type must
-/// have a method `write_report`.
+/// have a method `write_report`, and be `Timed`.
 macro_rules! result {
     ($(#[doc = $doc:literal])* $name:ident { $($fields:tt)* }) => {
         $crate::api::record::record! {
@@ -95,8 +106,19 @@ macro_rules! result {
             /// The report, with options as another interface than Rust's writes them.
             #[doc(hidden)]
             pub fn report(&self, spelling: $crate::phrase::Spelling) -> String {
-                let report = std::fmt::from_fn(|f| self.write_report(f, spelling));
-                format!("{report}{}", $crate::Stat::table(&self.stats))
+                let timing = $crate::api::record::Timed::timing(self).map_or(String::new(), |line| line + "\n");
+                format!("{}{timing}{}", self.findings(spelling), $crate::Stat::table(&self.stats))
+            }
+
+            /// The part of the report that is the same in every run.
+            pub(crate) fn findings(&self, spelling: $crate::phrase::Spelling) -> String {
+                std::fmt::from_fn(|f| self.write_report(f, spelling)).to_string()
+            }
+
+            /// Leaves all timings out of the JSON, so that it can be compared with another run's.
+            pub fn forget_times(&mut self) {
+                $crate::api::record::Timed::forget(self);
+                self.stats.iter_mut().for_each(|stat| stat.seconds = f64::NAN);
             }
 
             /// Reads what [`Self::to_json`] wrote, in this release or an earlier one.
@@ -129,6 +151,11 @@ macro_rules! answer {
 }
 
 pub(crate) use {answer, record, result};
+
+/// Whether a timing has been forgotten.
+pub fn is_forgotten(seconds: &f64) -> bool {
+    seconds.is_nan()
+}
 
 /// A number for a result, in which only finite ones are kept.
 #[inline]

@@ -113,6 +113,7 @@ record! {
         /// Why it ended.
         stop: Stop => Stop,
         /// How long it took.
+        #[serde(default = "Seconds::forgotten", skip_serializing_if = "Seconds::is_forgotten")]
         seconds: Seconds => &Seconds,
         /// The schedule of a named dynamics, and how its chains fared.
         annealing: Option<Annealing> => Option<&Annealing>,
@@ -194,5 +195,15 @@ record! {
         best: Option<f64> => Option<f64>,
         /// The temperature.
         temperature: Option<f64> => Option<f64>,
+    }
+}
+
+impl Seconds {
+    pub(super) fn forgotten() -> Self {
+        Self { compile: f64::NAN, search: f64::NAN, total: f64::NAN }
+    }
+
+    fn is_forgotten(&self) -> bool {
+        self.total.is_nan()
     }
 }

@@ -26,6 +26,7 @@ result! {
         /// Why the work ended.
         stop: Stop => Stop,
         /// How long it took.
+        #[serde(default, skip_serializing_if = "super::record::is_forgotten")]
         seconds: f64 => f64,
     }
 }
@@ -149,6 +150,6 @@ impl Roots {
         } else if self.count > 0 {
             writeln!(f, "Intervals verify {}.", if self.count == 1 { "it" } else { "each one" })?;
         }
-        writeln!(f, "{}.", text::time_taken(self.stop, self.seconds))
+        Ok(())
     }
 }

@@ -18,6 +18,7 @@ record! {
         /// The counted work, in compiled operations; 0 if it counts none.
         work: u64 => u64,
         /// The time, summed over threads.
+        #[serde(default, skip_serializing_if = "super::record::is_forgotten")]
         seconds: f64 => f64,
         /// How often it improved on the best point or on a bound; for a contractor, the boxes that it narrowed or discarded.
         gains: u64 => u64,
@@ -47,13 +48,14 @@ pub(super) fn stats(budget: &Budget) -> Vec<Stat> {
 
 impl Stat {
     /// The table that ends a report. It is empty if no statistics were asked for.
-    pub(super) fn table(stats: &[Self]) -> String {
+    pub(crate) fn table(stats: &[Self]) -> String {
         let mut table = String::new();
         if !stats.is_empty() {
             table += &format!("\n{:<36}{:>10}{:>10}{:>11}{:>10}\n", "Statistics", "calls", "work", "ms", "gains");
         }
         for Self { kind, name, calls, work, seconds, gains } in stats {
-            table += &format!("  {kind:<12}{name:<22}{calls:>10}{work:>10.2e}{:>11.2}{gains:>10}\n", seconds * 1e3);
+            let time = if seconds.is_nan() { "-".into() } else { format!("{:.2}", seconds * 1e3) };
+            table += &format!("  {kind:<12}{name:<22}{calls:>10}{work:>10.2e}{time:>11}{gains:>10}\n");
         }
         table
     }

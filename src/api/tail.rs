@@ -3,6 +3,7 @@
 use super::dynamics::Setting;
 use super::record::{answer, record, result};
 use super::stats::stats;
+use super::terrain::Terrain;
 use super::{Options, Problem, Run, Theory, Values, text};
 use crate::budget::{Activity, Budget};
 use crate::error::Error;
@@ -10,6 +11,7 @@ use crate::global::annealing::THETA;
 use crate::langevin::fokker_planck::Question;
 use crate::langevin::survey::Survey;
 use crate::limits;
+use crate::nlp::Found;
 use crate::outcome::{Method, Stop};
 use crate::phrase::{OptionName, phrase};
 use crate::theory::tail;
@@ -49,6 +51,15 @@ record! {
     }
 }
 
+struct Prepared {
+    method: Method,
+    terrain: Terrain,
+    best: Found,
+    setting: Setting,
+    start: Vec<f64>,
+    times: Vec<f64>,
+}
+
 struct Measured {
     tail: Vec<TailPoint>,
     warnings: Vec<String>,
@@ -77,24 +88,11 @@ impl Problem {
     /// method takes the same steps by default. Of a ladder only the coldest rung counts, and of a pair the lower copy.
     pub fn tail(&self, options: &Options) -> Result<Tail, Error> {
         let budget = self.budget(options)?;
-        let method = self.method_of_tail(options)?;
-        let choices = self.choices(&options.clone().method(method).theta(options.theta.unwrap_or(THETA)))?;
-        let (terrain, best) = self.holding_terrain("tail", &budget)?;
+        let Prepared { method, terrain, best, setting, start, times } = self.prepare_tail(options, &budget)?;
         let nlp = self.nlp()?;
-        let setting = self.setting(options, &choices, Some(&terrain), &Survey::of(nlp, &budget), &budget)?;
         let schedule = &setting.schedule;
         let theory = terrain.theory(&setting, options.delta, !options.exact);
-        let start = tail::start(&terrain, &best, &choices.start);
         let chains = options.chains.unwrap_or(tail::CHAINS);
-        let mut times = options.times.clone();
-        times.sort_by(f64::total_cmp);
-        if times.is_empty() {
-            times = if options.exact {
-                tail::times_of_continuous_process()
-            } else {
-                tail::times_of_chains(nlp, schedule, chains)
-            };
-        }
         let landmarks = terrain.landmarks();
         let question =
             Question { nlp, schedule, start: &start, level: best.value + theory.delta, landmarks, times: &times };
@@ -119,6 +117,28 @@ impl Problem {
             schedule: setting.formula.clone(),
         });
         Ok(Tail { stats: stats(&budget), ..tail })
+    }
+
+    fn prepare_tail(&self, options: &Options, budget: &Budget) -> Result<Prepared, Error> {
+        let method = self.method_of_tail(options)?;
+        let choices = self.choices(&options.clone().method(method).theta(options.theta.unwrap_or(THETA)))?;
+        let (terrain, best) = self.holding_terrain("tail", budget)?;
+        let nlp = self.nlp()?;
+        let setting = self.setting(options, &choices, Some(&terrain), &Survey::of(nlp, budget), budget)?;
+        let start = tail::start(&terrain, &best, &choices.start);
+        let mut times = match () {
+            _ if !options.times.is_empty() => options.times.clone(),
+            _ if options.exact => tail::times_of_continuous_process(),
+            _ => tail::times_of_chains(nlp, &setting.schedule, options.chains.unwrap_or(tail::CHAINS)),
+        };
+        times.sort_by(f64::total_cmp);
+        Ok(Prepared { method, terrain, best, setting, start, times })
+    }
+
+    /// The times at which [`Self::tail`] would measure.
+    #[cfg(feature = "cli")]
+    pub(crate) fn times_of_tail(&self, options: &Options) -> Result<Vec<f64>, Error> {
+        self.prepare_tail(options, &self.budget(options)?).map(|prepared| prepared.times)
     }
 
     /// The method that the options name, if this problem has such a tail.

@@ -38,19 +38,19 @@ pub fn percent(share: f64) -> String {
     format!("{}%", digits(100.0 * share, 3))
 }
 
-pub fn duration(seconds: f64) -> String {
+fn duration(seconds: f64) -> String {
     if seconds < 1.0 { format!("{} ms", digits(1e3 * seconds, 3)) } else { format!("{} s", digits(seconds, 3)) }
 }
 
 /// How long a run took, and what ended it if that was not its own rule.
-pub fn time_taken(stop: Stop, seconds: f64) -> String {
+pub fn time_taken(stop: Stop, seconds: f64) -> Option<String> {
     let why = match stop {
         Stop::Interrupted => "Interrupted after",
         Stop::Time => "Stopped by the time limit after",
         Stop::Target => "Reached the target in",
         _ => "Took",
     };
-    format!("{why} {}", duration(seconds))
+    (!seconds.is_nan()).then(|| format!("{why} {}", duration(seconds)))
 }
 
 pub fn counted(count: usize, one: &str, many: &str) -> String {

@@ -169,6 +169,10 @@ impl<'a> Sampler<'a> {
                 _ if node.is_leaf() => Interval::EMPTY,
                 _ => node.apply(|id| ranges[id.index()]),
             };
+            // What has underflowed is zero, however large its factors are.
+            if range.magnitude() < f64::MIN_POSITIVE && range.decoration == Decoration::Smooth {
+                range = Interval::ZERO;
+            }
             let is_joint = node.operands().iter().filter(|id| !is_steady(id)).count() > 1;
             let is_function =
                 matches!(node, Node::Call(..) | Node::Div(..) | Node::Total(..) | Node::Powi(_, ..0 | 3..));

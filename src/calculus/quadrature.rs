@@ -251,7 +251,11 @@ impl<'a> Quadrature<'a> {
                 terms => terms?,
             };
             all.iter_mut().zip(terms).for_each(|(series, term)| series.push(term));
-            if self.panels >= MOST_PANELS || all.iter().any(Series::is_spoilt) {
+            if self.panels >= MOST_PANELS {
+                // Nothing is known of what lies beyond.
+                return Ok(all.iter().map(|series| Sum { error: f64::INFINITY, ..series.total }).collect());
+            }
+            if all.iter().any(Series::is_spoilt) {
                 break;
             }
             if k >= searched_until && all.iter().all(Series::has_died_away) {

@@ -1,15 +1,16 @@
 //! Runs a job once, and treats the results of all commands alike.
 
 use super::terminal::{self, Exit};
+use crate::api::Timed;
 use crate::cli::args::Job;
 use crate::cli::flags::in_shell;
 use crate::{
-    Builder, Error, Evaluation, Fit, Landscape, Options, Problem, Proof, Roots, Sample, Solution, Status, Tail,
+    Builder, Error, Evaluation, Fit, Landscape, Options, Problem, Proof, Roots, Sample, Solution, Stat, Status, Tail,
 };
 
 /// A result, with its problem if a plot needs that.
 pub enum Answer {
-    Solution(Solution),
+    Solution(Solution, Problem),
     Evaluation(Evaluation, Problem),
     Landscape(Landscape, Problem),
     Proof(Proof, Problem),
@@ -22,7 +23,7 @@ pub enum Answer {
 macro_rules! whichever {
     ($answer:expr, $result:ident => $then:expr) => {
         match $answer {
-            Answer::Solution($result) => $then,
+            Answer::Solution($result, _) => $then,
             Answer::Evaluation($result, _) => $then,
             Answer::Landscape($result, _) => $then,
             Answer::Proof($result, _) => $then,
@@ -37,8 +38,11 @@ macro_rules! whichever {
 impl Answer {
     pub fn to(job: &Job, builder: &Builder, options: &Options) -> Result<Self, Error> {
         let problem = || builder.build_within(options);
-        Ok(match job {
-            Job::Minimize(_) => Self::Solution(problem()?.minimize(options)?),
+        let mut answer = match job {
+            Job::Minimize(_) => {
+                let problem = problem()?;
+                Self::Solution(problem.minimize(options)?, problem)
+            }
             Job::Eval { at, .. } => {
                 let at: Vec<(&str, f64)> = at.iter().map(|(name, value)| (name.as_str(), *value)).collect();
                 let problem = builder.build_for_points(options)?;
@@ -59,11 +63,20 @@ impl Answer {
             }
             Job::Tail { .. } => Self::Tail(problem()?.tail(options)?),
             Job::Sample { .. } => Self::Sample(problem()?.sample(options)?),
-        })
+        };
+        if job.input().no_times {
+            whichever!(&mut answer, result => result.forget_times());
+        }
+        Ok(answer)
     }
 
+    /// The report without its timing.
     pub fn report(&self) -> String {
-        whichever!(self, result => result.report(in_shell))
+        whichever!(self, result => result.findings(in_shell) + &Stat::table(result.stats()))
+    }
+
+    pub fn timing(&self) -> Option<String> {
+        whichever!(self, result => result.timing())
     }
 
     pub fn to_json(&self) -> String {
@@ -80,7 +93,7 @@ impl Answer {
 
     pub fn exit(&self) -> Exit {
         let (status, is_reached) = match self {
-            Self::Solution(solution) => (solution.status(), solution.target_met() != Some(false)),
+            Self::Solution(solution, _) => (solution.status(), solution.target_met() != Some(false)),
             Self::Landscape(landscape, _) => (landscape.status(), true),
             Self::Proof(proof, _) if proof.holds() == Some(false) => return Exit::NoMinimum,
             // The enclosure of a limit that no point attains is still an answer.

@@ -152,7 +152,7 @@ pub struct Input {
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, f64)>,
     /// Run once for each value of a name in the problem, or of E, seed, method, eta0, theta, tau or delta; two make a grid
-    #[arg(long, value_name = "NAME=FROM:TO:COUNT|NAME=A,B,C", value_parser = Axis::parse)]
+    #[arg(long, value_name = "NAME=FROM:TO:COUNT[:log]|NAME=A,B,C", value_parser = Axis::parse)]
     pub sweep: Vec<Axis>,
     /// Give the formula this table's columns as vectors, or with NAME= its numbers as one matrix; - is standard input; repeatable
     #[arg(long, value_name = "[NAME=]FILE")]
@@ -172,6 +172,9 @@ pub struct Input {
     /// Print one JSON object instead of the report
     #[arg(long)]
     pub json: bool,
+    /// Leave out all timings, so that the output can be compared with another run's
+    #[arg(long)]
+    pub no_times: bool,
     /// Draw the result
     #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
     pub plot: Option<PathBuf>,

@@ -73,12 +73,13 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
     {
         terminal::print(&plot::sketch(&Window::round(problem, Mark::of(landscape))));
     }
+    answer.timing().iter().for_each(|timing| terminal::note(timing));
     saved.map(|()| answer.exit())
 }
 
-/// Draws a fit, as `--plot` does.
-pub fn save_figure(fit: &Fit, path: &Path) -> Result<(), Failure> {
-    save(&Answer::Fit(fit.clone()), None, Some(path))
+/// Writes a picture, as `--plot` does.
+pub fn save_figure(svg: &str, path: &Path) -> Result<(), Failure> {
+    files::write(path, |file| file.write_all(svg.as_bytes()))
 }
 
 /// Writes a fit's table of residuals, as `--out` does.
@@ -105,7 +106,7 @@ fn save(answer: &Answer, table: Option<&Path>, picture: Option<&Path>) -> Result
 fn write_table(file: &mut dyn Write, answer: &Answer) -> std::io::Result<()> {
     let (leading, variables, rows): (&[&str], _, _) = match answer {
         Answer::Sample(sample) => (&[], sample.variables(), sample.draws()),
-        Answer::Solution(solution) => (&Run::TRACE_COLUMNS, solution.variables(), solution.run().trace()),
+        Answer::Solution(solution, _) => (&Run::TRACE_COLUMNS, solution.variables(), solution.run().trace()),
         Answer::Tail(tail) => (&Run::TRACE_COLUMNS, tail.variables(), tail.run().map_or(&[][..], Run::trace)),
         Answer::Fit(fit) => return fit.curves().map_or(Ok(()), |curves| curves.write_csv(file)),
         _ => return Ok(()),

@@ -141,13 +141,18 @@ fn model_and_tables(arguments: &[String]) -> Result<(&[String], &[String]), Fail
     Ok(arguments.split_at(if are_files { 1 } else { arguments.len() - 1 }))
 }
 
+/// Whether it is `/dev/stdin`, or what a shell's `<(...)` stands for. No formula begins with a slash.
+fn is_stream(path: &str) -> bool {
+    path.starts_with("/dev/") || path.starts_with("/proc/self/fd/")
+}
+
 /// Begins the problem that the arguments hold or name.
 fn source(arguments: &[String], is_late: impl Fn() -> bool) -> Result<Builder, Failure> {
     match arguments {
         [path] if let Some(stub) = path.strip_suffix(".nl").map(String::from) => {
             attend(is_late, move || Ok(nl(&stub)?.builder()))
         }
-        [path] if path == "-" || path.ends_with(".sa") => {
+        [path] if path == "-" || path.ends_with(".sa") || is_stream(path) => {
             let path = path.clone();
             attend(is_late, move || Ok(Problem::builder(&decoded(&read(&path, limits::TEXT_BYTES)?))))
         }

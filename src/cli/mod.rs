@@ -15,7 +15,8 @@ mod values;
 
 pub use commands::{save_figure, save_residuals};
 pub use failure::{Failure, contained};
-pub use terminal::printable;
+pub use plot::{figure_of_fit, figure_of_json};
+pub use terminal::{printable, progress_line};
 
 use args::Cli;
 use clap::Parser;
@@ -67,8 +68,17 @@ fn report(failure: &Failure, wants_json: bool) -> Exit {
 
 /// The arguments, with a formula that starts with a minus moved behind `--`, where it cannot be taken for a flag.
 fn with_formulas_last(arguments: Vec<OsString>) -> Vec<OsString> {
-    const SWITCHES: [&str; 8] =
-        ["--json", "--stats", "--local", "--std-errors", "--absolute-sigma", "--exact", "--help", "--version"];
+    const SWITCHES: [&str; 9] = [
+        "--json",
+        "--no-times",
+        "--stats",
+        "--local",
+        "--std-errors",
+        "--absolute-sigma",
+        "--exact",
+        "--help",
+        "--version",
+    ];
     if arguments.iter().any(|argument| argument == "--") {
         return arguments;
     }

@@ -57,19 +57,21 @@ pub fn catch_ctrl_c() {
     });
 }
 
+/// The time, the best value and the gap of a run that is under way.
+pub fn progress_line(progress: &Progress) -> String {
+    let best =
+        progress.best().filter(|best| best.is_finite()).map_or(String::new(), |best| format!(", best {best:.10}"));
+    let gap = progress.gap().map_or(String::new(), |gap| format!(", gap {gap:.2e}"));
+    format!("{:.0} s{best}{gap}", progress.seconds())
+}
+
 /// Makes a run show progress and heed Ctrl-C. The handler's thread starts only once a run proves to be long.
 pub fn watched(options: Options) -> Options {
     options.on_progress(|progress: &Progress| {
         catch_ctrl_c();
         if progress.seconds() > QUIET_SECONDS && std::io::stderr().is_terminal() {
-            let best = progress
-                .best()
-                .filter(|best| best.is_finite())
-                .map_or(String::new(), |best| format!(", best {best:.10}"));
-            let gap = progress.gap().map_or(String::new(), |gap| format!(", gap {gap:.2e}"));
-            SPINNER
-                .get_or_init(ProgressBar::new_spinner)
-                .set_message(format!("{:.0} s{best}{gap}; Ctrl-C stops with the best so far", progress.seconds()));
+            let line = format!("{}; Ctrl-C stops with the best so far", progress_line(progress));
+            SPINNER.get_or_init(ProgressBar::new_spinner).set_message(line);
         }
         !is_cancelled()
     })

@@ -81,22 +81,26 @@ impl std::fmt::Display for Setting {
 pub struct Axis {
     pub name: String,
     pub values: Vec<Setting>,
+    /// Whether each value is the same multiple of the last.
+    pub is_logarithmic: bool,
 }
 
 impl Axis {
     pub fn parse(text: &str) -> Result<Self, String> {
-        const FORMS: &str = "write it as NAME=FROM:TO:COUNT or NAME=A,B,C, such as a=0:1:11";
+        const FORMS: &str = "write it as NAME=FROM:TO:COUNT, NAME=FROM:TO:COUNT:log or NAME=A,B,C, such as a=0:1:11";
         let (name, values) = text.split_once('=').ok_or(FORMS)?;
         let name: String = name.split_whitespace().collect();
         if name == "method" && values.split([',', ':']).any(|value| number(value).is_err()) {
             let values = values.split(',').map(|value| method(value).map(Setting::Method));
-            return Ok(Self { name, values: values.collect::<Result<_, _>>()? });
+            return Ok(Self { name, values: values.collect::<Result<_, _>>()?, is_logarithmic: false });
         }
+        let is_logarithmic = values.ends_with(":log");
         let values: Vec<f64> = match values.split(':').collect::<Vec<_>>()[..] {
             [list] => list.split(',').map(number).collect::<Result<_, _>>()?,
-            [from, to, count] => match number(count)? {
+            [from, to, count] | [from, to, count, "log"] => match number(count)? {
                 count if count.fract() == 0.0 && (2.0..=MOST_ROWS as f64).contains(&count) => {
-                    spaced(number(from)?, number(to)?, count as usize)
+                    let [from, to] = [number(from)?, number(to)?];
+                    if is_logarithmic { geometric(from, to, count as usize)? } else { spaced(from, to, count as usize) }
                 }
                 _ => return Err(format!("in FROM:TO:COUNT the last is the number of values, from 2 to {MOST_ROWS}")),
             },
@@ -105,7 +109,7 @@ impl Axis {
         if !values.iter().all(|value| value.is_finite()) {
             return Err("the values must be finite".into());
         }
-        Ok(Self { name, values: values.into_iter().map(Setting::Number).collect() })
+        Ok(Self { name, values: values.into_iter().map(Setting::Number).collect(), is_logarithmic })
     }
 }
 
@@ -120,6 +124,23 @@ fn spaced(from: f64, to: f64, count: usize) -> Vec<f64> {
         short.filter(|_| k > 0 && k < last).find(|short| (short - value).abs() <= noise).unwrap_or(value)
     };
     (0..count).map(at).collect()
+}
+
+/// The same with equal ratios.
+fn geometric(from: f64, to: f64, count: usize) -> Result<Vec<f64>, String> {
+    if !(from > 0.0 && to > 0.0) {
+        return Err("with `log`, both ends must be above 0".into());
+    }
+    let power = |exponent: f64| {
+        let value = 10f64.powf(exponent);
+        format!("{value:.9e}")
+            .parse()
+            .ok()
+            .filter(|short: &f64| (short - value).abs() <= 1e-13 * value)
+            .unwrap_or(value)
+    };
+    let inner = spaced(from.log10(), to.log10(), count).into_iter().map(power).take(count - 1).skip(1);
+    Ok([from].into_iter().chain(inner).chain([to]).collect())
 }
 
 pub fn loss(text: &str) -> Result<crate::Loss, String> {

@@ -117,6 +117,6 @@ impl Fit {
             writeln!(f, "{reduced}The uncertainties in {sigma} count as {how}.")?;
         }
         self.run.evidence(f, false, spelling)?;
-        self.run.ending(f)
+        Ok(())
     }
 }

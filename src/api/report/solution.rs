@@ -243,7 +243,7 @@ impl Solution {
             self.gap(f)?;
             run.evidence(f, !self.constraints.is_empty(), spelling)?;
         }
-        run.ending(f)
+        Ok(())
     }
 
     /// How much better a point could be. Without constraints, the bound of a short proof is mostly too loose to tell.
@@ -282,9 +282,5 @@ impl Run {
             write!(f, "\nA longer search, such as {}, may do better.", spelling(&OptionName::Time.with(60)))?;
         }
         writeln!(f)
-    }
-
-    pub(super) fn ending(&self, f: &mut Formatter) -> Result {
-        writeln!(f, "{} (seed {}).", text::time_taken(self.stop, self.seconds.total), self.seed)
     }
 }

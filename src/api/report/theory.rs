@@ -131,13 +131,6 @@ impl Sample {
             writeln!(f, "  and {} more; the JSON has them all", self.variables.len() - 12)?;
         }
         let run = &self.run;
-        let time = text::duration(self.run.seconds.total);
-        writeln!(
-            f,
-            "{} chains with exchanges, {} steps each. Took {time} (seed {}).",
-            run.chains,
-            run.chain_steps / run.chains as u64,
-            run.seed
-        )
+        writeln!(f, "{} chains with exchanges, {} steps each.", run.chains, run.chain_steps / run.chains as u64)
     }
 }

@@ -15,6 +15,8 @@ pub const ACCENT: RGBColor = RGBColor(213, 94, 0);
 const OTHER_COLOURS: [RGBColor; 5] =
     [RGBColor(0, 158, 115), RGBColor(204, 121, 167), RGBColor(230, 159, 0), RGBColor(86, 180, 233), BLACK];
 pub const GREY: RGBColor = RGBColor(110, 110, 110);
+/// For what is not feasible.
+pub const SHADE: RGBColor = RGBColor(228, 228, 228);
 pub const FONT: (&str, u32) = ("sans-serif", 17);
 
 /// The most curves that a legend names.
@@ -58,6 +60,18 @@ pub fn ticks(axis: Range<f64>) -> impl Fn(&f64) -> String {
     move |x| tick(if axis.start <= 0.0 && x.abs() < 1e-9 * (axis.end - axis.start) { &0.0 } else { x })
 }
 
+/// The first sentence of a report, without the coordinates if it is too long for a picture.
+pub fn title_of(report: &str) -> String {
+    const LONGEST: usize = 72;
+    let line = report.lines().next().unwrap_or_default().replace("the global ", "");
+    let line = line.split(". ").next().unwrap_or_default();
+    let title = match (line.split_once(" at "), line.rsplit_once(": ")) {
+        (Some((value, _)), Some((_, verdict))) if line.chars().count() > LONGEST => format!("{value}: {verdict}"),
+        _ => line.into(),
+    };
+    if title.chars().count() > LONGEST { title.chars().take(LONGEST - 1).chain(['…']).collect() } else { title }
+}
+
 /// A titled chart with labelled axes. It is a macro because each kind of axis has a type of its own.
 macro_rules! chart {
     ($canvas:expr, $title:expr, $x:expr, $y:expr, $x_name:expr, $y_name:expr) => {{
@@ -74,7 +88,14 @@ macro_rules! chart {
         let x_ticks = super::canvas::ticks(chart.x_range());
         let y_ticks = super::canvas::ticks(chart.y_range());
         let mut mesh = chart.configure_mesh();
-        mesh.disable_mesh().x_labels(8).y_labels(8).label_style(super::canvas::FONT).x_desc($x_name).y_desc($y_name);
+        let (width, height) = $canvas.dim_in_pixel();
+        let room = |pixels: u32| (pixels as usize).clamp(3, 8);
+        mesh.disable_mesh()
+            .x_labels(room(width / 95))
+            .y_labels(room(height / 55))
+            .label_style(super::canvas::FONT)
+            .x_desc($x_name)
+            .y_desc($y_name);
         mesh.x_label_formatter(&x_ticks).y_label_formatter(&y_ticks).draw()?;
         chart
     }};

@@ -2,7 +2,8 @@
 
 use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, MOST_LABELS, chart, colour, decades, span};
 
-use crate::{Moment, Sample, Solution};
+use crate::{Moment, Sample, Sense, Solution};
+use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 
 /// A label, and points.
@@ -33,26 +34,55 @@ pub fn sample(canvas: &Canvas, sample: &Sample) -> Drawn {
     Ok(())
 }
 
-/// The best value and the temperature, against the work done.
-pub fn run(canvas: &Canvas, solution: &Solution) -> Drawn {
-    let panels = canvas.split_evenly((2, 1));
-    let curves =
-        [("best value", INK, Moment::best as fn(&Moment) -> Option<f64>), ("temperature", ACCENT, Moment::temperature)];
-    for (panel, (name, colour, of)) in panels.iter().zip(curves) {
-        let moments = solution.run().history().iter();
-        let points: Vec<(f64, f64)> =
-            moments.filter_map(|moment| Some((moment.chain_steps().max(1) as f64, of(moment)?))).collect();
-        // A run that is at its best from the start would otherwise get an axis of ten-digit numbers.
-        let heights = span(points.iter().flat_map(|point| [0.999 * point.1, 1.001 * point.1]), 0.1);
-        let steps = decades(points.iter().map(|point| point.0));
-        let mut chart = chart!(panel, "", steps.log_scale(), heights, "steps of all chains", name);
-        chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(2)).point_size(3))?;
+/// The moments of a run that have a number, against the work done.
+fn course(solution: &Solution, of: fn(&Moment) -> Option<f64>) -> Vec<(f64, f64)> {
+    let moments = solution.run().history().iter();
+    moments.filter_map(|moment| Some((moment.chain_steps().max(1) as f64, of(moment)?))).collect()
+}
+
+/// The best value so far, and the bound on it that was proved in the end.
+pub fn gap(canvas: &Canvas, solution: &Solution) -> Drawn {
+    let mut points = course(solution, Moment::best);
+    points.extend(solution.value().map(|value| (solution.run().chain_steps().max(1) as f64, value)));
+    let bound = if solution.sense() == Sense::Maximize { solution.upper() } else { solution.lower() };
+    // A run that is at its best from the start would otherwise get an axis of ten-digit numbers.
+    let heights = span(points.iter().map(|point| point.1).chain(bound).flat_map(|y| [0.99 * y, 1.01 * y]), 0.1);
+    let steps = decades(points.iter().map(|point| point.0).chain([1.0]));
+    let mut chart = chart!(canvas, "", steps.clone().log_scale(), heights, "steps of all chains", "best value");
+    chart.draw_series(LineSeries::new(points, INK.filled().stroke_width(2)).point_size(3))?;
+    if let Some(bound) = bound {
+        chart.draw_series([DashedPathElement::new(
+            [(steps.start, bound), (steps.end, bound)],
+            6,
+            4,
+            ACCENT.stroke_width(2),
+        )])?;
+        chart.draw_series([EmptyElement::at((steps.start, bound))
+            + Text::new("proved bound", (6, -18), FONT.into_font().color(&ACCENT))])?;
     }
     Ok(())
 }
 
+pub fn cooling(canvas: &Canvas, solution: &Solution) -> Drawn {
+    let points = course(solution, Moment::temperature);
+    let heights = 0.0..span(points.iter().map(|point| point.1).chain([0.0]), 0.05).end;
+    let steps = decades(points.iter().map(|point| point.0));
+    let mut chart = chart!(canvas, "", steps.log_scale(), heights, "steps of all chains", "temperature");
+    chart.draw_series(LineSeries::new(points, ACCENT.stroke_width(2))).map(drop)
+}
+
 /// A labelled curve for each value of a grid's other axes. It is broken where a row has no number.
-pub fn sweep(canvas: &Canvas, [x, y]: [&str; 2], curves: &[Curve]) -> Drawn {
+pub fn sweep(canvas: &Canvas, [x, y]: [&str; 2], is_logarithmic: bool, curves: &[Curve]) -> Drawn {
+    if is_logarithmic {
+        let in_decades =
+            |(label, points): &Curve| (label.clone(), points.iter().map(|&(x, y)| (x.log10(), y)).collect());
+        return sweep(
+            canvas,
+            [&format!("log10({x})"), y],
+            false,
+            &curves.iter().map(in_decades).collect::<Vec<Curve>>(),
+        );
+    }
     let points = || curves.iter().flat_map(|(_, points)| points);
     let mut chart =
         chart!(canvas, "", span(points().map(|point| point.0), 0.03), span(points().map(|point| point.1), 0.08), x, y);

@@ -1,11 +1,20 @@
 //! The formula round some marked points: a curve for one variable, and a contour map for the first two of more.
 
-use super::canvas::{ACCENT, Canvas, Chart, Drawn, FONT, GREY, INK, chart, span};
+use super::canvas::{ACCENT, Canvas, Chart, Drawn, FONT, GREY, INK, MOST_LABELS, SHADE, chart, span};
 use super::contour;
-use crate::{Kind, Landscape, Problem};
+use crate::api::text;
+use crate::{Kind, Landscape, Problem, Sense, Solution};
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 use std::ops::Range;
+
+/// The operations that the values for one picture may take.
+const WORK: usize = 30_000_000;
+/// The share of the values that a picture leaves out on the side of the walls, and of poles.
+const WALLS: f64 = 0.1;
+/// The constraints whose edges are drawn.
+const MOST_EDGES: usize = 24;
 
 #[derive(Clone)]
 pub struct Mark {
@@ -15,11 +24,38 @@ pub struct Mark {
     is_pass: bool,
     /// For the deepest trap, the value at the top of the way out.
     climbs_to: Option<f64>,
+    is_best: bool,
+    /// The share of the chains that ended in its well.
+    share: Option<f64>,
 }
 
 impl Mark {
     pub fn at(x: &[f64], value: Option<f64>) -> Self {
-        Self { x: x.to_vec(), value: value.unwrap_or(f64::NAN), kind: Kind::Minimum, is_pass: false, climbs_to: None }
+        Self {
+            x: x.to_vec(),
+            value: value.unwrap_or(f64::NAN),
+            kind: Kind::Minimum,
+            is_pass: false,
+            climbs_to: None,
+            is_best: false,
+            share: None,
+        }
+    }
+
+    pub fn best(x: &[f64], value: Option<f64>) -> Self {
+        Self { is_best: true, ..Self::at(x, value) }
+    }
+
+    /// Its minima, the best first.
+    pub fn of_solution(solution: &Solution) -> Vec<Self> {
+        let minima = solution.minima().iter().enumerate();
+        minima
+            .map(|(k, minimum)| Self {
+                is_best: k == 0,
+                share: minimum.share(),
+                ..Self::at(minimum.point().as_slice(), minimum.value())
+            })
+            .collect()
     }
 
     /// The place in a picture, in which one variable has its value above it.
@@ -28,7 +64,7 @@ impl Mark {
     }
 
     pub fn of(landscape: &Landscape) -> Vec<Self> {
-        let sign = if landscape.sense() == crate::Sense::Maximize { -1.0 } else { 1.0 };
+        let sign = if landscape.sense() == Sense::Maximize { -1.0 } else { 1.0 };
         let marks = landscape.critical_points().iter().enumerate().map(|(k, point)| {
             let depth = landscape.critical_depth().filter(|_| landscape.deepest_trap() == Some(k));
             let climbs_to = depth.zip(point.value()).map(|(depth, value)| value + sign * depth);
@@ -50,27 +86,91 @@ pub fn along(side: &Range<f64>, share: f64) -> f64 {
     side.start + share * (side.end - side.start)
 }
 
+/// How many values of a problem a picture can have.
+pub fn affordable(problem: &Problem) -> usize {
+    WORK / (1 + problem.model.formula.size() + problem.model.row_values.size())
+}
+
+/// A stretch round some places: all between the bounds, unless the places would be lost in that.
+pub fn side_round(places: impl IntoIterator<Item = f64>, margin: f64, (lo, hi): (f64, f64)) -> Range<f64> {
+    let places: Vec<f64> = places.into_iter().collect();
+    let side = match places[..] {
+        [first, ..] if places.iter().all(|&x| (x - first).abs() <= 1e-6 * first.abs()) => {
+            let reach = if first.abs() < 1e-9 { 1.0 } else { 0.75 * first.abs() };
+            span([first - reach, first + reach], 0.0)
+        }
+        _ => span(places, margin),
+    };
+    let is_near = hi - lo < 30.0 * (side.end - side.start);
+    span(if is_near { [lo, hi] } else { [side.start.max(lo), side.end.min(hi)] }, 0.0)
+}
+
 impl<'a> Window<'a> {
     pub fn round(problem: &'a Problem, marks: Vec<Mark>) -> Self {
         let side = |(i, (lo, hi)): (usize, (f64, f64))| {
-            let side = span(marks.iter().map(|mark| mark.x[i]), if problem.variables().len() == 1 { 0.3 } else { 0.5 });
-            let is_near = hi - lo < 30.0 * (side.end - side.start);
-            span(if is_near { [lo, hi] } else { [side.start.max(lo), side.end.min(hi)] }, 0.0)
+            let side = side_round(
+                marks.iter().map(|mark| mark.x[i]),
+                if problem.variables().len() == 1 { 0.3 } else { 0.5 },
+                (lo, hi),
+            );
+            // An optimum on a bound needs room on its other side too.
+            let margin = if marks.iter().any(|mark| mark.is_best) { 0.04 } else { 0.0 };
+            span([side.start, side.end], margin)
         };
         Self { sides: problem.bounds().into_iter().enumerate().take(2).map(side).collect(), problem, marks }
     }
 
-    /// Values by row and column. Any further variables stay at the first mark.
-    fn grid(&self, rows: usize, columns: usize) -> Vec<Vec<f64>> {
+    /// Something of each point, by row and column. Any further variables stay at the first mark.
+    fn sampled<T>(&self, rows: usize, columns: usize, of: impl Fn(&[f64]) -> T) -> Vec<Vec<T>> {
         let mut x = self.marks.first().map_or(vec![0.0; self.problem.variables().len()], |mark| mark.x.clone());
         let mut at = |shares: [f64; 2]| {
             x.iter_mut().zip(&self.sides).zip(shares).for_each(|((x, side), share)| *x = along(side, share));
-            self.problem.value(&x).unwrap_or(f64::NAN)
+            of(&x)
         };
         let share = |k: usize, count: usize| k as f64 / (count - 1).max(1) as f64;
         (0..rows)
             .map(|row| (0..columns).map(|column| at([share(column, columns), share(row, rows)])).collect())
             .collect()
+    }
+
+    fn grid(&self, rows: usize, columns: usize) -> Vec<Vec<f64>> {
+        self.sampled(rows, columns, |x| self.problem.value(x).unwrap_or(f64::NAN))
+    }
+
+    /// Shades what is outside the bounds or breaks an inequality, and in two variables draws the edges of the constraints.
+    fn draw_region<'b, 'c: 'b>(&self, chart: &mut Chart<'b, 'c>, rows: usize, columns: usize) -> Drawn {
+        let (across, up) = (chart.x_range(), chart.y_range());
+        let place = |(x, y): contour::Place| {
+            (
+                along(&across, (x / (columns - 1) as f64).clamp(0.0, 1.0)),
+                along(&up, (y / (rows - 1).max(1) as f64).clamp(0.0, 1.0)),
+            )
+        };
+        let height = if rows == 1 { 1.0 } else { 0.5 };
+        for (row, line) in self.sampled(rows, columns, |x| self.problem.is_allowed(x)).iter().enumerate() {
+            let mut from = -0.5;
+            for run in line.chunk_by(|a, b| a == b) {
+                let corners = [(from, row as f64 - height), (from + run.len() as f64, row as f64 + height)];
+                chart.draw_series((!run[0]).then(|| Rectangle::new(corners.map(place), SHADE.filled())))?;
+                from += run.len() as f64;
+            }
+        }
+        let model = &self.problem.model;
+        if rows == 1 || model.rows.is_empty() {
+            return Ok(());
+        }
+        let values = self
+            .sampled(rows, columns, |x| model.row_values.values(x).into_iter().take(MOST_EDGES).collect::<Vec<f64>>());
+        for (j, row) in model.rows.iter().enumerate().take(MOST_EDGES) {
+            let grid: Vec<Vec<f64>> = values.iter().map(|line| line.iter().map(|values| values[j]).collect()).collect();
+            for level in [row.allowed.lo, row.allowed.hi].into_iter().filter(|level| level.is_finite()) {
+                let paths = contour::paths(&contour::segments(&grid, level)).into_iter();
+                chart.draw_series(paths.map(|path| {
+                    PathElement::new(path.into_iter().map(place).collect::<Vec<_>>(), BLACK.stroke_width(2))
+                }))?;
+            }
+        }
+        Ok(())
     }
 
     fn visible(&self) -> impl Iterator<Item = &Mark> {
@@ -83,24 +183,35 @@ impl<'a> Window<'a> {
 
     /// The values worth showing: those of the marks, and of the walls round them only a part.
     fn heights(&self, grid: &[Vec<f64>]) -> Range<f64> {
-        let all = span(grid.iter().flatten().copied(), 0.04);
-        let marked = span(self.marks.iter().map(|mark| mark.value), 0.45);
-        if self.has_several_kinds() { span([marked.start.max(all.start), marked.end.min(all.end)], 0.0) } else { all }
+        let mut values: Vec<f64> = grid.iter().flatten().copied().filter(|value| value.is_finite()).collect();
+        values.sort_by(f64::total_cmp);
+        let marked = || self.marks.iter().map(|mark| mark.value);
+        if self.has_several_kinds() {
+            let (all, marked) = (span(values, 0.04), span(marked(), 0.45));
+            return span([marked.start.max(all.start), marked.end.min(all.end)], 0.0);
+        }
+        // The highest values are walls, unless they are not much beyond the others.
+        let walls = (WALLS * values.len() as f64) as usize;
+        let inner = span(values[walls..values.len() - walls].iter().copied(), 1.0);
+        span(values.into_iter().filter(|value| inner.contains(value)).chain(marked()), 0.06)
     }
 
     pub fn draw(&self, canvas: &Canvas, title: &str) -> Drawn {
         let names = self.problem.variables();
         let is_curve = self.sides.len() == 1;
         let Some(across) = self.sides.first() else { return canvas.titled(title, FONT).map(drop) };
-        let cells = if names.len() > 20 { 40 } else { 200 };
-        let grid = if is_curve { self.grid(1, 1200) } else { self.grid(cells, cells) };
+        let points = affordable(self.problem);
+        let cells = if is_curve { points.clamp(40, 1200) } else { points.isqrt().clamp(12, 200) };
+        let rows = if is_curve { 1 } else { cells };
+        let grid = self.grid(rows, cells);
         let heights = self.heights(&grid);
         let up = self.sides.get(1).unwrap_or(&heights);
         let mut chart =
             chart!(canvas, title, across.clone(), up.clone(), &names[0], names.get(1).map_or("f", String::as_str));
+        self.draw_region(&mut chart, rows, cells)?;
         if is_curve {
             let points: Vec<(f64, f64)> =
-                grid[0].iter().enumerate().map(|(k, &y)| (along(across, k as f64 / 1199.0), y)).collect();
+                grid[0].iter().enumerate().map(|(k, &y)| (along(across, k as f64 / (cells - 1) as f64), y)).collect();
             let runs = points.split(|(_, y)| !heights.contains(y));
             chart.draw_series(runs.map(|run| PathElement::new(run, INK.stroke_width(2))))?;
         }
@@ -158,6 +269,17 @@ impl<'a> Window<'a> {
             let peaks = spots(Kind::Maximum).map(|at| TriangleMarker::new(at, 7, solid));
             chart.draw_series(peaks)?.label("maximum").legend(move |at| TriangleMarker::new(at, 7, solid));
         }
+        chart.draw_series(
+            self.visible().filter(|mark| mark.is_best).map(|mark| Circle::new(mark.spot(), 7, ACCENT.filled())),
+        )?;
+        let font = FONT.into_font().color(&BLACK).pos(Pos::new(HPos::Center, VPos::Top));
+        let label = |mark: &Mark| {
+            Some(
+                EmptyElement::at(mark.spot())
+                    + Text::new(format!("{} of chains", text::percent(mark.share?)), (0, 9), font.clone()),
+            )
+        };
+        chart.draw_series(self.visible().filter_map(label).take(MOST_LABELS))?;
         if self.has_several_kinds() {
             let mut legend = chart.configure_series_labels();
             legend

@@ -52,7 +52,7 @@ pub fn tails(canvas: &Canvas, tails: &[(String, Tail)]) -> Drawn {
         let ink = colour(k, tails.len());
         let line = ink.stroke_width(2);
         let process = if tail.run().is_some() { "chains, with one standard error" } else { "continuous process" };
-        let slope = tail.theory().rate().map_or(String::new(), |rate| format!("; slope -{rate:.3}"));
+        let slope = tail.theory().rate().map_or(String::new(), |rate| format!("; theorem's slope -{rate:.3}"));
         let series = chart.draw_series(LineSeries::new(points(tail), line.filled()).point_size(3))?;
         if k % tails.len().div_ceil(MOST_LABELS) == 0 {
             series

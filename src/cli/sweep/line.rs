@@ -51,7 +51,7 @@ impl Line {
             ..Self::default()
         };
         let summary = match answer {
-            Answer::Solution(solution) => {
+            Answer::Solution(solution, _) => {
                 line.status = solution.status().to_string();
                 line.named.extend(pairs(solution.shown()).chain(solution.point().into_iter().flat_map(pairs)));
                 line.named.extend(solution.std_errors().into_iter().flat_map(errors));

@@ -9,8 +9,8 @@ use crate::cli::args::{Input, Job};
 use crate::cli::failure::{Failure, contained};
 use crate::cli::plot;
 use crate::cli::terminal::{self, Exit, Output};
-use crate::cli::values::Setting;
-use crate::{Builder, Tail};
+use crate::cli::values::{Axis, Setting};
+use crate::{Builder, Options, Tail};
 use grid::Grid;
 use line::{Columns, Line};
 use std::collections::BTreeMap;
@@ -110,11 +110,29 @@ pub fn run(job: &Job, builder: &Builder) -> Result<Exit, Failure> {
             Job::Tail { .. } if flags.plot_of.is_none() => plot::tails(canvas, &tails),
             _ => {
                 let (across, curves) = curves(&grid, &heights);
-                plot::sweep(canvas, [across, drawn], &curves)
+                plot::sweep(
+                    canvas,
+                    [across.map_or("row", |axis| &axis.name), drawn],
+                    across.is_some_and(|axis| axis.is_logarithmic),
+                    &curves,
+                )
             }
         })?;
     }
     Ok(Exit::Answered)
+}
+
+fn probed_rows(grid: &Grid) -> impl Iterator<Item = usize> {
+    let count = PROBES.min(grid.rows);
+    (0..count).map(move |k| k * (grid.rows - 1) / (count - 1).max(1))
+}
+
+/// The times that all rows of a tail can afford, so that they are compared at the same ones.
+fn shared_times(grid: &Grid, builder: &Builder, options: &Options) -> Vec<f64> {
+    let of_row =
+        |row| grid.problem(row, builder).build_within(options)?.times_of_tail(&grid.options(row, options.clone()));
+    let lists = probed_rows(grid).filter_map(|row| contained(|| of_row(row)).ok()?.ok());
+    lists.reduce(|all, own| all.into_iter().filter(|time| own.contains(time)).collect()).unwrap_or_default()
 }
 
 /// The variables of a few rows spread over the grid, since a swept size adds to them. Fails if none can be read.
@@ -122,10 +140,8 @@ fn probe(job: &Job, grid: &Grid, builder: &Builder) -> Result<Vec<String>, Failu
     if matches!(job, Job::Fit { .. } | Job::Solve { .. }) {
         return Ok(Vec::new());
     }
-    let count = PROBES.min(grid.rows);
-    let rows = (0..count).map(|k| k * (grid.rows - 1) / (count - 1).max(1));
     let options = terminal::watched(job.options());
-    let rows = rows.enumerate().take_while(|&(k, _)| k == 0 || !terminal::is_cancelled());
+    let rows = probed_rows(grid).enumerate().take_while(|&(k, _)| k == 0 || !terminal::is_cancelled());
     let variables = |row| Ok(grid.problem(row, builder).build_within(&options)?.variables().to_vec());
     let mut read: Vec<_> = rows.map(|(_, row)| contained(|| variables(row)).flatten()).collect();
     let has_point = matches!(job, Job::Minimize(_) | Job::Prove { .. } | Job::Sample { .. });
@@ -143,13 +159,16 @@ fn each_in_order(job: &Job, grid: &Grid, builder: &Builder, mut take: impl FnMut
     let has_plot = job.input().plot.is_some();
     let is_wanted = move || !terminal::is_cancelled() && (has_plot || terminal::output() == Output::Open);
     let workers = threads.min(cores).clamp(1, grid.rows);
-    let options = job.options().threads(threads / workers).on_progress(move |_| is_wanted());
+    let mut options = job.options().threads(threads / workers).on_progress(move |_| is_wanted());
+    if matches!(job, Job::Tail { .. }) && options.times.is_empty() && grid.varies_annealing() {
+        options.times = shared_times(grid, builder, &options);
+    }
     let solve = |at: usize| {
         let options = grid.options(at, options.clone().since(Instant::now()));
         let outcome = contained(|| Ok(Answer::to(job, &grid.problem(at, builder), &options)?)).flatten();
         let mut line = Line::of(&outcome);
         if grid.varies_annealing()
-            && let Ok(Answer::Solution(solution)) = &outcome
+            && let Ok(Answer::Solution(solution, _)) = &outcome
         {
             line.add_annealing(solution.run().annealing());
         }
@@ -197,8 +216,9 @@ fn label<'a>(settings: impl Iterator<Item = (&'a str, Setting)>) -> String {
 
 /// The first axis that has numbers, and the heights along it for each setting of the others. With no such axis, the rows
 /// stand side by side.
-fn curves<'a>(grid: &Grid<'a>, heights: &[Option<f64>]) -> (&'a str, Vec<plot::Curve>) {
-    let across = grid.axes.iter().find(|axis| matches!(axis.values[0], Setting::Number(_))).map(|axis| &*axis.name);
+fn curves<'a>(grid: &Grid<'a>, heights: &[Option<f64>]) -> (Option<&'a Axis>, Vec<plot::Curve>) {
+    let axis = grid.axes.iter().find(|axis| matches!(axis.values[0], Setting::Number(_)));
+    let across = axis.map(|axis| &*axis.name);
     let mut curves: Vec<plot::Curve> = Vec::new();
     let mut places = BTreeMap::new();
     for (row, height) in heights.iter().enumerate() {
@@ -213,5 +233,5 @@ fn curves<'a>(grid: &Grid<'a>, heights: &[Option<f64>]) -> (&'a str, Vec<plot::C
         });
         curves[place].1.push((x, height.unwrap_or(f64::NAN)));
     }
-    (across.unwrap_or("row"), curves)
+    (axis, curves)
 }
