@@ -93,4 +93,8 @@ def main() -> None:
             excess = theirs / ours.out["value"] - 1
             row.append(f"{ratio:.1f}" + (f" (its value is off by {excess:+.1e})" if abs(excess) > 1e-5 else ""))
         rows.append(row)
-    table("scipy's time over ours, as a whole process", ["job", "our ms", "differential_evolution", "dual_annealing"], rows)
+    table(
+        "scipy's time over ours, as a whole process",
+        ["job", "our ms", "differential_evolution", "dual_annealing"],
+        rows,
+    )

@@ -25,7 +25,7 @@ def problem(objective: str, **tables: np.ndarray) -> str:
 
 
 def shortest_tour(distances: np.ndarray, known: float) -> float:
-    """By Dantzig, Fulkerson and Johnson's cuts, without the edges that their reduced cost keeps out of any better tour."""
+    """By Dantzig, Fulkerson and Johnson's cuts, on the edges whose reduced cost allows a better tour."""
     n = len(distances)
     ends = np.array(np.triu_indices(n, 1))
     edges = np.arange(ends.shape[1])
@@ -34,7 +34,9 @@ def shortest_tour(distances: np.ndarray, known: float) -> float:
     kept = relaxed.lower.marginals <= known - relaxed.fun + 1e-6
     ends, rows = ends[:, kept], [LinearConstraint(degrees[:, kept], 2, 2)]
     while True:
-        best = milp(distances[tuple(ends)], constraints=rows, integrality=1, bounds=Bounds(0, 1), options={"mip_rel_gap": 0})
+        best = milp(
+            distances[tuple(ends)], constraints=rows, integrality=1, bounds=Bounds(0, 1), options={"mip_rel_gap": 0}
+        )
         used = ends[:, best.x > 0.5]
         count, parts = connected_components(sparse.coo_array((np.ones(n), used), shape=(n, n)), directed=False)
         if count == 1:

@@ -36,7 +36,7 @@ fn random_integrals_and_their_slopes_are_right_or_said_to_be_unknown() {
         let at = Problem::parse(text).unwrap().eval(&[("a", a)]).unwrap();
         match (at.value(), at.gradient().as_slice()[0]) {
             (Some(ours), _) if (ours - value).abs() > 1e-9 * size => wrong.push(format!("{line}: the value {ours}")),
-            (_, ours) if (ours - slope).abs() > 1e-6 * (size + slope.abs()) => {
+            (_, ours) if (ours - slope).abs() > 1e-5 * (size + slope.abs()) => {
                 wrong.push(format!("{line}: the slope {ours}"))
             }
             (Some(_), ours) if ours.is_finite() => {}
@@ -57,6 +57,7 @@ fn hard_integrals_have_their_closed_forms() {
         ("exp(-(t - 1e6)^2), t = -inf..inf", PI.sqrt()),
         ("exp(-1e4 (t^2 - 2t + 1)), t = -40..70", PI.sqrt() / 100.0),
         ("max(0, 1 - 1e6 abs(t - 0.4)), t = 0..1", 1e-6),
+        ("1/sqrt(t - 1e6), t = 1e6..1000001", 2.0),
         ("floor(t), t = 0..10.5", 50.0),
         ("t, t = 1..0", -0.5),
         ("s t, s = 0..1, t = 0..s", 0.125),

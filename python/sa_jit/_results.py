@@ -11,7 +11,18 @@ from ._notebook import Picture, page
 from ._sources import Formula, from_old_pickle
 
 # The objects under these keys map names to numbers, and stay dicts.
-_BY_NAME = {"point", "start", "shown", "parameters", "std_errors", "shown_errors", "intervals", "mean", "variance", "bound_multipliers"}
+_BY_NAME = {
+    "point",
+    "start",
+    "shown",
+    "parameters",
+    "std_errors",
+    "shown_errors",
+    "intervals",
+    "mean",
+    "variance",
+    "bound_multipliers",
+}
 
 
 def _view(value: Any) -> Any:
@@ -232,7 +243,9 @@ class Fit(Drawn):
 
     def _rows(self) -> tuple[list[str], list[Sequence[Any]]]:
         errors = vars(self).get("std_errors") or {}
-        return ["parameter", "value", "standard error"], [(*pair, errors.get(pair[0])) for pair in self.parameters.items()]
+        return ["parameter", "value", "standard error"], [
+            (*pair, errors.get(pair[0])) for pair in self.parameters.items()
+        ]
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Writes each row's data, fit, residual and 95% confidence band."""

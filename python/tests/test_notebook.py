@@ -54,7 +54,9 @@ def test_a_long_run_shows_progress_and_clears_it(monkeypatch):
         return SimpleNamespace(update=display)
 
     shell = SimpleNamespace(kernel=None)
-    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell, display=SimpleNamespace(display=display)))
+    monkeypatch.setitem(
+        sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell, display=SimpleNamespace(display=display))
+    )
     sa_jit.minimize("sum(sin(x[i] x[i+1] + i) + (x[i] - x[13 - i])^2/50, i = 1..11)", time=3)
     assert " s, best " in lines[0]
     assert lines[-1] == ""

@@ -32,6 +32,9 @@ pub trait Leaves {
     fn solve(&mut self, order: &[u32]) -> (Bounds, bool, u64);
 }
 
+/// The first and the last slot that a part reads.
+type Slots = (usize, usize);
+
 /// A sum and some rows, as the first output and the others.
 struct Part {
     tape: Tape,
@@ -130,7 +133,7 @@ impl<'a> OrderTree<'a> {
     }
 
     /// The terms and rows by the slots that they read, and those that read more.
-    fn parts(problem: &Sequencing) -> (Vec<((usize, usize), Part)>, Part) {
+    fn parts(problem: &Sequencing) -> (Vec<(Slots, Part)>, Part) {
         type Members = (Vec<Id>, Vec<(Id, Interval)>);
         let (mut g, outputs) = Graph::of(&problem.tape);
         let supports = problem.supports(&g);

@@ -126,7 +126,8 @@ impl Greatest {
         let mut peaks = Vec::new();
         for j in 0..POINTS {
             let (before, after) = (j.max(1) - 1, (j + 1).min(POINTS - 1));
-            if !(samples[before] >= samples[j] && before < j) && !(samples[after] > samples[j]) {
+            let has_higher_neighbour = (before < j && samples[before] >= samples[j]) || samples[after] > samples[j];
+            if !has_higher_neighbour {
                 let top = self.climbed(x, times[before], times[after]);
                 peaks.push(if top.0 > samples[j] || samples[j].is_nan() { top } else { (samples[j], times[j]) });
                 notes.spend(GOLDEN_STEPS * self.tape.size() * INTERVAL_COST as usize / 4);

@@ -252,8 +252,9 @@ impl<'a> Quadrature<'a> {
             };
             all.iter_mut().zip(terms).for_each(|(series, term)| series.push(term));
             if self.panels >= MOST_PANELS {
-                // Nothing is known of what lies beyond.
-                return Ok(all.iter().map(|series| Sum { error: f64::INFINITY, ..series.total }).collect());
+                // Without an extrapolation, nothing is known of what lies beyond.
+                let unknown = Sum { error: f64::INFINITY, ..Sum::default() };
+                return Ok(all.iter().map(|series| series.best.unwrap_or(unknown)).collect());
             }
             if all.iter().any(Series::is_spoilt) {
                 break;

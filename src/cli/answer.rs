@@ -9,6 +9,7 @@ use crate::{
 };
 
 /// A result, with its problem if a plot needs that.
+#[expect(clippy::large_enum_variant, reason = "a run has only one")]
 pub enum Answer {
     Solution(Solution, Problem),
     Evaluation(Evaluation, Problem),

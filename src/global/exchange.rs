@@ -82,9 +82,10 @@ pub fn solve(
             }
         }
         let is_settled = is_within(SETTLED) || !is_any_new;
-        if cases.is_closed(&cases.cover) || cases.ending(budget).is_some() || with_margin == ROUNDS_WITH_MARGIN {
-            break;
-        } else if is_settled && (model.rows.is_empty() || nearly.is_none() || escapes > 0) {
+        let needs_margin = !model.rows.is_empty() && nearly.is_some() && escapes == 0;
+        let is_over =
+            cases.is_closed(&cases.cover) || cases.ending(budget).is_some() || with_margin == ROUNDS_WITH_MARGIN;
+        if is_over || (is_settled && !needs_margin) {
             break;
         } else if is_settled || with_margin > 0 {
             with_margin += 1;

@@ -18,7 +18,9 @@ def number(low, high):
 
 def smooth():
     k = number(0.5, 12)
-    return random.choice([f"cos({k}*a*t)", f"exp(-a*t/{k})", f"1/(1 + a*t^2*{k})", f"ln({k} + a*t)", f"atan({k}*t - a)", "(t + a)^3"])
+    return random.choice(
+        [f"cos({k}*a*t)", f"exp(-a*t/{k})", f"1/(1 + a*t^2*{k})", f"ln({k} + a*t)", f"atan({k}*t - a)", "(t + a)^3"]
+    )
 
 
 def case():
@@ -39,7 +41,12 @@ def case():
             (f"{smooth()}*ln(t)", "0", end, []),
             (f"{smooth()}*exp(-(1 + {rate})*a*t)", "0", "inf", [str(k) for k in range(1, 60, 2)]),
             (f"1/(a + {rate}*t)^(1.5 + {power})", "0", "inf", []),
-            (f"(1 + t^2)*exp(-a*(t - 100*{rate})^2)", "-inf", "inf", [f"100*{rate} + {k}" for k in (-12, -4, 0, 4, 12)]),
+            (
+                f"(1 + t^2)*exp(-a*(t - 100*{rate})^2)",
+                "-inf",
+                "inf",
+                [f"100*{rate} + {k}" for k in (-12, -4, 0, 4, 12)],
+            ),
         ]
     )
 
@@ -63,7 +70,9 @@ def reference(integrand, low, high, places, a, digits):
         # A power of the variable takes the singularity out of a stretch that begins at 0.
         first = 0
         if low == "0" and points[1] < mpmath.inf:
-            first = mpmath.quad(lambda u: 8 * u**7 * points[1] * height(points[1] * u**8), [0, 0.7, 1], maxdegree=3 if size else 7)
+            first = mpmath.quad(
+                lambda u: 8 * u**7 * points[1] * height(points[1] * u**8), [0, 0.7, 1], maxdegree=3 if size else 7
+            )
             points = points[1:]
         return first + mpmath.quad(height, points, maxdegree=3 if size else 7)
 
@@ -80,7 +89,9 @@ def main():
         a = mpf(random.randint(32, 128)) / 64
         rough, fine = (reference(integrand, low, high, places, a, digits) for digits in (20, 25))
         if abs(rough[0] - fine[0]) < 1e-12 * fine[2] and abs(rough[1] - fine[1]) < 1e-9 * fine[2]:
-            print(f"integral({integrand}, t = {low}..{high})", *(repr(float(x)) for x in (a, *fine)), sep="\t", flush=True)
+            print(
+                f"integral({integrand}, t = {low}..{high})", *(repr(float(x)) for x in (a, *fine)), sep="\t", flush=True
+            )
             kept += 1
 
 

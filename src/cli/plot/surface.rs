@@ -13,6 +13,7 @@ use std::ops::Range;
 const WORK: usize = 30_000_000;
 /// The share of the values that a picture leaves out on the side of the walls, and of poles.
 const WALLS: f64 = 0.1;
+const CONTOURS: usize = 18;
 /// The constraints whose edges are drawn.
 const MOST_EDGES: usize = 24;
 
@@ -86,6 +87,13 @@ pub fn along(side: &Range<f64>, share: f64) -> f64 {
     side.start + share * (side.end - side.start)
 }
 
+/// The finite values.
+fn ascending(grid: &[Vec<f64>]) -> Vec<f64> {
+    let mut values: Vec<f64> = grid.iter().flatten().copied().filter(|value| value.is_finite()).collect();
+    values.sort_by(f64::total_cmp);
+    values
+}
+
 /// How many values of a problem a picture can have.
 pub fn affordable(problem: &Problem) -> usize {
     WORK / (1 + problem.model.formula.size() + problem.model.row_values.size())
@@ -96,7 +104,7 @@ pub fn side_round(places: impl IntoIterator<Item = f64>, margin: f64, (lo, hi): 
     let places: Vec<f64> = places.into_iter().collect();
     let side = match places[..] {
         [first, ..] if places.iter().all(|&x| (x - first).abs() <= 1e-6 * first.abs()) => {
-            let reach = if first.abs() < 1e-9 { 1.0 } else { 0.75 * first.abs() };
+            let reach = if first.abs() < 1e-9 { 1.0 } else { 1.25 * first.abs() };
             span([first - reach, first + reach], 0.0)
         }
         _ => span(places, margin),
@@ -183,8 +191,7 @@ impl<'a> Window<'a> {
 
     /// The values worth showing: those of the marks, and of the walls round them only a part.
     fn heights(&self, grid: &[Vec<f64>]) -> Range<f64> {
-        let mut values: Vec<f64> = grid.iter().flatten().copied().filter(|value| value.is_finite()).collect();
-        values.sort_by(f64::total_cmp);
+        let values = ascending(grid);
         let marked = || self.marks.iter().map(|mark| mark.value);
         if self.has_several_kinds() {
             let (all, marked) = (span(values, 0.04), span(marked(), 0.45));
@@ -194,6 +201,19 @@ impl<'a> Window<'a> {
         let walls = (WALLS * values.len() as f64) as usize;
         let inner = span(values[walls..values.len() - walls].iter().copied(), 1.0);
         span(values.into_iter().filter(|value| inner.contains(value)).chain(marked()), 0.06)
+    }
+
+    /// The contours, the best first. Round an optimum they cover like areas, which shows a valley between high walls.
+    fn levels(&self, grid: &[Vec<f64>], heights: &Range<f64>) -> Vec<f64> {
+        let shares = (1..=CONTOURS).map(|k| (k as f64 / CONTOURS as f64).powf(1.3));
+        let mut values = ascending(grid);
+        if self.has_several_kinds() || values.is_empty() {
+            return shares.map(|share| along(heights, share)).collect();
+        }
+        if self.problem.model.maximize {
+            values.reverse();
+        }
+        shares.map(|share| values[(0.97 * share * values.len() as f64) as usize]).collect()
     }
 
     pub fn draw(&self, canvas: &Canvas, title: &str) -> Drawn {
@@ -220,9 +240,8 @@ impl<'a> Window<'a> {
             let paths = contour::paths(&contour::segments(&grid, level)).into_iter();
             paths.map(move |path| PathElement::new(path.into_iter().map(place).collect::<Vec<_>>(), style))
         };
-        for k in (1..=18).filter(|_| !is_curve) {
-            let share = f64::from(k) / 18.0;
-            chart.draw_series(curves(along(&heights, share.powf(1.3)), INK.mix(1.0 - 0.75 * share).into()))?;
+        for (k, level) in self.levels(&grid, &heights).into_iter().enumerate().filter(|_| !is_curve) {
+            chart.draw_series(curves(level, INK.mix(1.0 - 0.75 * (k + 1) as f64 / CONTOURS as f64).into()))?;
         }
         for (trap, top) in self.visible().filter_map(|mark| Some((mark, mark.climbs_to?))) {
             let style = ACCENT.stroke_width(2);
