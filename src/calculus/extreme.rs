@@ -98,7 +98,7 @@ impl Greatest {
     }
 
     fn climbed(&self, x: &[f64], mut from: f64, mut to: f64) -> (f64, f64) {
-        const GOLDEN: f64 = 0.618_033_988_749_894_9;
+        const GOLDEN: f64 = std::f64::consts::GOLDEN_RATIO - 1.0;
         let at = |t: f64| (self.at(x, t), t);
         let (mut left, mut right) = (at(to - GOLDEN * (to - from)), at(from + GOLDEN * (to - from)));
         for _ in 0..GOLDEN_STEPS {

@@ -89,11 +89,10 @@ fn cut(g: &mut Graph, formula: Id) -> (Tape, Vec<Id>) {
 
 /// For each output, whether its interval at some point of a box is far wider than its rounding error can be.
 fn grows_apart(tape: &Tape, sides: &[Interval]) -> Vec<bool> {
-    const GOLDEN: f64 = 0.618_033_988_749_894_9;
     let mut grows = vec![false; tape.outputs.len()];
     for probe in 0..PROBES {
         let place = |(i, side): (usize, &Interval)| {
-            let share = (GOLDEN * ((probe + 1) * (i + 1)) as f64).fract();
+            let share = (std::f64::consts::GOLDEN_RATIO * ((probe + 1) * (i + 1)) as f64).fract();
             if side.is_bounded() {
                 side.lo + share * side.width()
             } else if side.hi.is_finite() {
