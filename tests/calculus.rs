@@ -142,6 +142,13 @@ fn differential_equations_stand_in_any_problem() {
 }
 
 #[test]
+fn a_delay_is_not_taken_for_a_product() {
+    let refusal = Problem::parse("y' = y(t - 1); y(0) = 1; minimize y(T)").unwrap_err();
+    assert!(refusal.help().unwrap().contains("delays"), "{refusal}");
+    assert_values(&[("y' = y*(t - 1); y(0) = 1; T in [0, 2]; minimize y(T)", (-0.5f64).exp())]);
+}
+
+#[test]
 fn worst_cases_are_over_the_whole_interval() {
     let chebyshev = (2.0 - E + (E - 1.0) * (E - 1.0).ln()) / 2.0;
     assert_values(&[

@@ -92,7 +92,7 @@ fn two_readings_are_refused_with_the_way_to_write_each() {
         ("x^2 + oo", "inf", "var oo"),
         ("min(x, 1,500)", "1500", "1, 500"),
         ("x^1/2", "^(1/2)", "brackets"),
-        ("max(abs(exp(t) - a), t = 0..1)", "call it `k`", "k/100"),
+        ("max(abs(exp(t) - a), t = 0..1)", "call it `k`", "t in [0, 1]"),
         ("cost = x^2 + y^2; g = 4 - x - y", "minimize cost", "minimize g"),
         ("s[1..3] >= 0; sum((s[t] - s[t-1])^2, t = 1..3)", "narrow the range", "var s[0]"),
         ("w[1..2] in [0, 1]; w' C w", "Builder::array(\"C\", FILE)", "var C"),

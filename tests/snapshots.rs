@@ -41,7 +41,7 @@ fn no_hint_is_itself_refused() {
         let refusal = Problem::parse(&read_to_string(file.unwrap().path()).unwrap()).unwrap_err();
         for proposal in proposals(refusal.help().unwrap_or_default()) {
             // It is a formula, a statement about the names in it, or a system of equations.
-            let names: Vec<&str> = ["a", "b", "x", "w", "n", "s", "bx", "sinx"]
+            let names: Vec<&str> = ["a", "b", "p", "x", "y", "w", "n", "s", "bx", "sinx"]
                 .into_iter()
                 .filter(|name| proposal.split(|c: char| !c.is_alphanumeric()).any(|word| word == *name))
                 .collect();
@@ -54,6 +54,9 @@ fn no_hint_is_itself_refused() {
                 Some(system) => Problem::builder(system.trim_matches('"')).solve(&Options::new()).is_ok(),
                 None => Problem::parse(proposal)
                     .or_else(|_| Problem::parse(&format!("minimize {objective}; {proposal}")))
+                    .or_else(|_| {
+                        Problem::parse(&format!("binary y; minimize x + y; {}", proposal.replace("...", "x <= 1")))
+                    })
                     .is_ok(),
             };
             assert!(is_read, "`{proposal}` is refused, but is proposed by\n{refusal}");

@@ -19,4 +19,4 @@ def test_the_stubs_follow_the_schema():
 
     described = {name: set(schema["properties"]) for name, schema in SCHEMA.items() if "properties" in schema}
     del described["Refusal"], described["Evaluation"]
-    assert {name: keys(name) for name in classes.keys() - {"Record", "Result", "Traced"}} == described
+    assert {name: keys(name) for name in classes.keys() - {"Record", "Result", "Drawn", "Traced"}} == described

@@ -5,7 +5,7 @@ use crate::cli::answer::Answer;
 use crate::cli::args::{Cli, Command, Job};
 use crate::cli::failure::Failure;
 use crate::cli::plot::{self, Mark, Window};
-use crate::cli::terminal::{self, Exit};
+use crate::cli::terminal::{self, Exit, Output};
 use crate::cli::{files, input, sweep};
 use crate::{Fit, Run};
 use clap::CommandFactory;
@@ -73,7 +73,9 @@ fn run_job(job: &Job) -> Result<Exit, Failure> {
     {
         terminal::print(&plot::sketch(&Window::round(problem, Mark::of(landscape))));
     }
-    answer.timing().iter().for_each(|timing| terminal::note(timing));
+    if let Some(timing) = answer.timing().filter(|_| terminal::output() == Output::Open) {
+        terminal::note(&timing);
+    }
     saved.map(|()| answer.exit())
 }
 

@@ -109,9 +109,15 @@ pub fn mark(statements: &mut [Vec<Token>], states: &[(Name, Span)], context: &Co
             for token in std::mem::take(level) {
                 // Outside a fit, any formula of the variables may be a time.
                 let may_be_time = |inside: &[Token]| !context.fit && !is_rate && !inside.iter().any(is_state);
-                let is_factor = token
-                    .inside(Bracket::Round)
-                    .is_some_and(|inside| !matches!(inside, [only] if is_time(only)) && !may_be_time(inside));
+                // `y(t - 1)` may be a delay, and is refused as one.
+                let may_be_delay = |inside: &[Token]| {
+                    is_rate
+                        && token.joint == Joint::Touching
+                        && matches!(inside, [t, sign, ..] if t.is("t") && sign.is("-"))
+                };
+                let is_factor = token.inside(Bracket::Round).is_some_and(|inside| {
+                    !matches!(inside, [only] if is_time(only)) && !may_be_time(inside) && !may_be_delay(inside)
+                });
                 if is_factor && level.last().is_some_and(is_state) {
                     level.push(Token { kind: Kind::Symbol("*".into()), span: token.span, joint: Joint::Spaced });
                 }

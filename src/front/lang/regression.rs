@@ -70,7 +70,9 @@ fn rate(expander: &mut Expander, k: usize, name: &str, span: Span) -> Result<Id,
     };
     let is_at_another_time = |read: &Placeholder| matches!(read, Placeholder::State(_, at) if *at != time);
     if placeholders(expander, rate).iter().any(is_at_another_time) {
-        return Err(span.error("the right side of this equation reads a state at another time than `t`"));
+        return Err(span
+            .error("the right side of this equation reads a state at another time than `t`")
+            .with_help("delays are not supported; for a product, put `*` before the bracket"));
     }
     Ok(rate)
 }

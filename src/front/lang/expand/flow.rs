@@ -137,7 +137,9 @@ impl<'a> Expander<'a> {
                 Ok(Value::Node(bound[1 + state]))
             }
             Equations::None => Err(span.error("an initial value cannot read a state or the time")),
-            _ => Err(span.error("the right side of this equation reads a state at another time than `t`")),
+            _ => Err(span
+                .error("the right side of this equation reads a state at another time than `t`")
+                .with_help("delays are not supported; for a product, put `*` before the bracket")),
         }
     }
 }
