@@ -55,7 +55,10 @@ fn no_hint_is_itself_refused() {
                 None => Problem::parse(proposal)
                     .or_else(|_| Problem::parse(&format!("minimize {objective}; {proposal}")))
                     .or_else(|_| {
-                        Problem::parse(&format!("binary y; minimize x + y; {}", proposal.replace("...", "x <= 1")))
+                        Problem::parse(&format!(
+                            "binary y; var a[1..2], b[1..2]; minimize x + y + sum(a + b); {}",
+                            proposal.replace("...", "x <= 1")
+                        ))
                     })
                     .is_ok(),
             };
