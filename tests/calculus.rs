@@ -130,6 +130,17 @@ fn a_long_recurrence_whose_intervals_grow_apart_is_solved_without_a_proof() {
 }
 
 #[test]
+fn a_recurrence_that_cannot_be_checked_is_refused_and_not_called_undefined() {
+    let text = |steps: usize| {
+        format!(
+            "x[0] = 1; x[k] = x[k-1] + (u[mod(k, 320) + 1] - x[k-1]^2)/20, k = 1..{steps}; u[1..320] in [1, 3]; x[{steps}]"
+        )
+    };
+    assert!(Problem::parse(&text(6400)).unwrap_err().message().contains("300 variables"));
+    assert!(Problem::parse(&text(320)).is_ok());
+}
+
+#[test]
 fn differential_equations_stand_in_any_problem() {
     assert_values(&[
         ("A' = -A; B' = A - 2B; A(0) = 1; B(0) = 0; T in [0, 9]; maximize B(T)", 0.25),

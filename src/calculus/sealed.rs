@@ -1,8 +1,10 @@
 //! Formulas that are hidden in a procedure, because what follows from their parts would be wrong.
 
 use super::procedure::{Calculus, Notes, Own, Procedure};
+use crate::error::Error;
 use crate::interval::Interval;
-use crate::ir::{Graph, Id, Node, Tape, ad};
+use crate::ir::{Constant, Graph, Id, Node, Tape, ad};
+use std::rc::Rc;
 
 /// The share of a singular integral that may be error.
 const ERROR: f64 = 1e-10;
@@ -15,6 +17,8 @@ const PROBES: usize = 6;
 const GROWN_APART: f64 = 4.0 * f64::EPSILON;
 /// An iteration's Hessian is dense, so it may have only so many arguments.
 const MOST_ARGUMENTS: usize = 300;
+/// Past that, many digits must bring an interval within this share of the values that it comes from.
+const RESCUED: f64 = 1e-6;
 /// In compiled operations.
 const NODE_COST: usize = 16;
 
@@ -87,9 +91,18 @@ fn cut(g: &mut Graph, formula: Id) -> (Tape, Vec<Id>) {
     (Tape { inputs: arguments.len(), ..tape }, arguments)
 }
 
-/// For each output, whether its interval at some point of a box is far wider than its rounding error can be.
-fn grows_apart(tape: &Tape, sides: &[Interval]) -> Vec<bool> {
-    let mut grows = vec![false; tape.outputs.len()];
+/// A point at which an output's interval is far wider than its rounding error can be.
+#[derive(Clone)]
+struct Growth {
+    x: Rc<[f64]>,
+    width: f64,
+    /// The greatest of the values that it comes from.
+    size: f64,
+}
+
+/// The widest growth of each output at some points of a box, if it has any.
+fn grows_apart(tape: &Tape, sides: &[Interval]) -> Vec<Option<Growth>> {
+    let mut grows: Vec<Option<Growth>> = vec![None; tape.outputs.len()];
     for probe in 0..PROBES {
         let place = |(i, side): (usize, &Interval)| {
             let share = (std::f64::consts::GOLDEN_RATIO * ((probe + 1) * (i + 1)) as f64).fract();
@@ -101,7 +114,7 @@ fn grows_apart(tape: &Tape, sides: &[Interval]) -> Vec<bool> {
                 side.lo.max(0.0) + share
             }
         };
-        let x: Vec<f64> = sides.iter().enumerate().map(place).collect();
+        let x: Rc<[f64]> = sides.iter().enumerate().map(place).collect();
         let values = tape.values_of_all(&x);
         let sizes = tape.scan(|id, node, sizes: &[f64]| {
             let own = if node.is_leaf() { 0.0 } else { values[id.index()].abs() };
@@ -109,8 +122,11 @@ fn grows_apart(tape: &Tape, sides: &[Interval]) -> Vec<bool> {
         });
         for (k, range) in tape.values(&Interval::points(&x)).into_iter().enumerate() {
             let output = tape.outputs[k].index();
-            grows[k] |=
-                values[output].is_finite() && !(range.width() <= GROWN_APART * tape.nodes.len() as f64 * sizes[output]);
+            let (width, size) = (if range.is_bounded() { range.width() } else { f64::INFINITY }, sizes[output]);
+            let least = grows[k].as_ref().map_or(GROWN_APART * tape.nodes.len() as f64 * size, |known| known.width);
+            if values[output].is_finite() && width > least {
+                grows[k] = Some(Growth { x: x.clone(), width, size });
+            }
         }
     }
     grows
@@ -124,15 +140,25 @@ impl Calculus {
 
     /// A tape with the same values, in which the outputs whose intervals grow apart within a box have estimates instead.
     /// `None` if there is no such output.
-    pub fn with_iterations(&mut self, tape: &Tape, sides: &[Interval]) -> Option<Tape> {
-        let grows =
-            (sides.len() <= MOST_ARGUMENTS).then(|| grows_apart(tape, sides)).filter(|grows| grows.contains(&true))?;
+    pub fn with_iterations(&mut self, tape: &Tape, sides: &[Interval]) -> Result<Option<Tape>, Error> {
+        let grows = grows_apart(tape, sides);
+        let growing = tape.outputs.iter().zip(&grows).filter_map(|(&output, growth)| Some((output, growth.as_ref()?)));
+        let Some((output, widest)) = growing.max_by(|a, b| a.1.width.total_cmp(&b.1.width)) else { return Ok(None) };
+        if sides.len() > MOST_ARGUMENTS {
+            let range =
+                tape.extract(&[output]).true_value(&widest.x.iter().map(|&x| Constant::exact(x)).collect::<Vec<_>>());
+            let message = format!(
+                "a recurrence this long, which reads an element twice in a step, may have at most {MOST_ARGUMENTS} variables"
+            );
+            let refusal = Error::new(message).with_help("give its elements bounds, which makes each step a constraint");
+            return if range.is_bounded() && range.width() <= RESCUED * widest.size { Ok(None) } else { Err(refusal) };
+        }
         let (mut g, mut outputs) = Graph::of(tape);
-        for (output, _) in outputs.iter_mut().zip(grows).filter(|(_, grows)| *grows) {
+        for (output, _) in outputs.iter_mut().zip(grows).filter(|(_, growth)| growth.is_some()) {
             let (formula, arguments) = cut(&mut g, *output);
             let make = |tape: Tape| Iteration(Tape { inputs: tape.inputs, ..ad::gradient(&tape, tape.inputs) });
             *output = self.operation("iteration", formula, 1 + arguments.len(), make).node(&mut g, 0, &arguments);
         }
-        Some(Tape { inputs: tape.inputs, ..g.extract(&outputs) })
+        Ok(Some(Tape { inputs: tape.inputs, ..g.extract(&outputs) }))
     }
 }

@@ -75,7 +75,7 @@ pub fn assemble(
     if expander.recurrences.is_long() && !context.fit {
         let sides: Vec<_> = model.variables.iter().map(Variable::range).collect();
         for tape in [&mut model.formula, &mut model.row_values] {
-            *tape = expander.calculus.with_iterations(tape, &sides).map_or_else(|| tape.clone(), Into::into);
+            *tape = expander.calculus.with_iterations(tape, &sides)?.map_or_else(|| tape.clone(), Into::into);
         }
     }
     Ok(Parsed {
