@@ -1,5 +1,6 @@
 //! Encloses integrals over a finite range, by Gauss's rule of three points and its remainder.
 
+use super::procedure::are_nearly_points;
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Tape, ad};
 
@@ -80,7 +81,7 @@ impl Enclosure<'_> {
     pub fn integrals(&mut self) -> Option<Vec<Interval>> {
         let ends = [self.sides[0], self.sides[1]];
         let [from, to] = ends.iter().all(|end| end.is_bounded()).then(|| ends.map(Interval::mid))?;
-        let is_sharp = self.sides[2..].iter().all(|side| side.width() <= 1e-9 * side.magnitude());
+        let is_sharp = are_nearly_points(&self.sides[2..]);
         let mut pieces = vec![self.piece(Interval::new(from.min(to), from.max(to)))];
         while pieces.len() < MOST_PIECES[usize::from(!is_sharp)] {
             let allowed = |k: usize| {

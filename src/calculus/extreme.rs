@@ -2,7 +2,7 @@
 
 use super::binding::Body;
 use super::panel::{POINTS, Sampler, points};
-use super::procedure::{Calculus, Notes, Own, Procedure};
+use super::procedure::{Calculus, Notes, Own, Procedure, are_nearly_points};
 use crate::budget::INTERVAL_COST;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::EQUAL;
@@ -63,7 +63,7 @@ impl Greatest {
         }
         // The places that are in the interval wherever its ends are.
         let inner = Interval::new(sides[0].hi.min(sides[1].hi), sides[0].lo.max(sides[1].lo));
-        let is_sharp = sides.iter().all(|side| side.width() <= 1e-9 * side.magnitude());
+        let is_sharp = are_nearly_points(sides);
         let at_ends = [sides[0], sides[1]].map(|end| (self.tape.value(&[sides, &[end]].concat()), end.mid()));
         let mut best = (f64::NEG_INFINITY, whole.mid());
         let (mut size, mut noise) = (0.0f64, 0.0f64);

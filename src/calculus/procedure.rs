@@ -16,6 +16,12 @@ const STEP: f64 = 2e-4;
 /// The share of a slope by differences that may be error.
 const ERROR_OF_DIFFERENCES: f64 = 1e-7;
 
+/// Whether a box is so narrow that a tight enclosure on it is worth much work.
+pub fn are_nearly_points(sides: &[Interval]) -> bool {
+    const NARROW: f64 = 1e-9;
+    sides.iter().all(|side| side.width() <= NARROW * side.magnitude())
+}
+
 /// What the procedures of one problem have to report.
 #[derive(Debug, Default)]
 pub struct Notes {

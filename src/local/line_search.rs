@@ -8,9 +8,9 @@ use super::Goal;
 /// The Wolfe conditions' constants for sufficient decrease and for curvature, at their usual values (Nocedal and
 /// Wright, Numerical Optimization, section 3.1).
 pub const ARMIJO: f64 = 1e-4;
-const WOLFE: f64 = 0.9;
+pub const WOLFE: f64 = 0.9;
 /// The usual safeguards on backtracking: an interpolated step is between these shares of the last.
-const BACKTRACK_LIMITS: (f64, f64) = (0.1, 0.5);
+pub const BACKTRACK_LIMITS: (f64, f64) = (0.1, 0.5);
 /// A change of less than this share of a value is about one ulp.
 const ROUNDING: f64 = 2e-16;
 /// A step that is too short grows by this factor until one is too long.

@@ -20,6 +20,7 @@ mod tidy;
 
 pub use bfgs::{Bfgs, minimise_each};
 pub use kkt::Stationary;
+pub use line_search::{ARMIJO, BACKTRACK_LIMITS, WOLFE};
 pub use penalties::Penalties;
 pub use polish::polish;
 pub use restore::onto_rows;

@@ -7,18 +7,14 @@ use super::differences::{Differences, slopes};
 use super::task::{End, Point};
 use crate::linalg::sparse::largest;
 use crate::linalg::{add_scaled, dot};
+use crate::local::{ARMIJO, BACKTRACK_LIMITS, WOLFE};
 use std::collections::VecDeque;
 
 /// The pairs of a step and a change of gradient that are remembered.
 const MEMORY: usize = 20;
 const STEPS: usize = 2000;
 const STEPS_PER_VARIABLE: usize = 100;
-/// The Wolfe conditions' constants, at their usual values.
-pub const ARMIJO: f64 = 1e-4;
-const WOLFE: f64 = 0.9;
 const EXPANSION: f64 = 3.0;
-/// A step that was too long is cut to between these shares of itself.
-const SHORTENING: (f64, f64) = (0.1, 0.5);
 const MOST_TRIALS: usize = 30;
 /// A predicted gain of this share of the value, or a step of this many units, is lost in rounding.
 const LEAST_GAIN: f64 = 1e-15;
@@ -110,8 +106,11 @@ impl Walk<'_> {
             } else {
                 long = length;
                 let by_parabola = 0.5 * predicted / (predicted - rise);
-                let share =
-                    if by_parabola.is_nan() { SHORTENING.0 } else { by_parabola.clamp(SHORTENING.0, SHORTENING.1) };
+                let share = if by_parabola.is_nan() {
+                    BACKTRACK_LIMITS.0
+                } else {
+                    by_parabola.clamp(BACKTRACK_LIMITS.0, BACKTRACK_LIMITS.1)
+                };
                 length = if short > 0.0 { 0.5 * (short + long) } else { share * length };
             }
         }

@@ -5,9 +5,9 @@
 use super::caller::{Bottom, Caller};
 use super::differences::{Differences, slopes};
 use super::quadratic::{Side, under_sides};
-use super::quasi_newton::ARMIJO;
 use super::task::{End, Point, excess};
 use crate::linalg::{Matrix, Vector};
+use crate::local::ARMIJO;
 
 const STEPS: usize = 200;
 const STEPS_PER_VARIABLE: usize = 20;
