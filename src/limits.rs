@@ -14,6 +14,8 @@ pub const EXPANDED_SIZE: u64 = 30_000_000;
 pub const VARIABLES: usize = 200_000;
 /// Elements of all permutations. A term that reads two of them is tabulated for each pair of values.
 pub const PERMUTED: usize = 5_000;
+/// Whole numbers up to this size are doubles, and so are their neighbours and their whole quotients.
+pub const LARGEST_WHOLE: f64 = 1e15;
 pub const DERIVATIVE_ORDER: usize = 20;
 /// Operations in the integrals and the like that are inside another. A triple integral is within it, and a fourfold one is not.
 pub const NESTED_OPERATIONS: usize = 2_000_000;

@@ -149,7 +149,7 @@ words! {
 /// `noun` says what kind of word it should have been.
 fn parse_word<T: serde::de::DeserializeOwned>(word: &str, noun: &str) -> Result<T, crate::error::Error> {
     let word = serde::de::value::StrDeserializer::<serde::de::value::Error>::new(word);
-    T::deserialize(word).map_err(|why| crate::error::Error::new(why.to_string().replace("variant", noun)))
+    T::deserialize(word).map_err(|why| crate::error::Error::new(why.to_string().replacen("variant", noun, 1)))
 }
 
 impl std::str::FromStr for Method {

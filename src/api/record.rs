@@ -135,11 +135,14 @@ macro_rules! result {
     };
 }
 
+/// The version of the format of results.
+pub const SCHEMA: u32 = 1;
+
 /// Builds a [`result!`] type for a problem, filling in the keys that all results have.
 macro_rules! answer {
     ($name:ident, $model:expr, $warnings:expr, { $($fields:tt)* }) => {
         $name {
-            schema: 1,
+            schema: $crate::api::record::SCHEMA,
             variables: $model.names(),
             sense: if $model.maximize { $crate::Sense::Maximize } else { $crate::Sense::Minimize },
             warnings: $model.warnings.iter().cloned().chain($warnings).collect(),

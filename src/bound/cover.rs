@@ -1,7 +1,7 @@
 //! Bounds for a problem whose points are divided among cases, from the bounds for those.
 
 use super::evidence::{Attained, Bounds};
-use crate::interval::{Decoration, Interval};
+use crate::interval::Interval;
 use crate::ir::Constant;
 use crate::model::Model;
 
@@ -70,17 +70,14 @@ impl Bounds {
     /// The upper bound that a point gives, if intervals show that it meets the rows. `sides` must hold a point within the
     /// bounds.
     pub fn at_point(model: &Model, sides: &[Interval]) -> Self {
-        let is_within = |value: Interval, allowed: Interval| {
-            value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi
-        };
         let is_feasible = model
             .row_values
             .values(sides)
             .into_iter()
             .zip(&model.rows)
-            .all(|(value, row)| is_within(value, row.allowed));
+            .all(|(value, row)| value.is_surely_within(row.allowed));
         let value = model.formula.value(sides);
-        if is_feasible && is_within(value, Interval::ALL) {
+        if is_feasible && value.is_surely_within(Interval::ALL) {
             Self::new(f64::NEG_INFINITY, value.hi, super::incumbent::ROUNDING_WIDTHS * value.width())
         } else {
             Self::NONE

@@ -9,6 +9,7 @@ use crate::ir::func::{Func, Trait};
 use crate::ir::parts::{splits, sum_of};
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
+use crate::linalg::gather;
 use crate::nlp::Nlp;
 
 /// The monotone functions that are peeled off, one inside another. It only caps the cost.
@@ -110,7 +111,7 @@ impl Separable {
     pub fn offer(&mut self, whole: &Nlp, x: &[f64], budget: &Budget) {
         self.best.offer(whole, x, budget);
         self.each(budget, |group, budget| {
-            let x: Vec<f64> = group.places.iter().map(|&i| x[i]).collect();
+            let x = gather(x, &group.places);
             group.prover.best.offer(&group.nlp, &x, budget);
         });
         self.gather(whole, budget);

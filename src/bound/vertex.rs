@@ -45,10 +45,6 @@ pub struct Polyhedron {
     rows: Vec<WeightedSum>,
 }
 
-fn fraction(constant: &Constant) -> Option<RBig> {
-    constant.real(PRECISIONS[0]).fraction().cloned()
-}
-
 /// A node as a weighted sum of leaves, if it is one.
 fn linear_terms(tape: &Tape, root: Id) -> Option<WeightedSum> {
     Some(WeightedSum::of(tape, root, |_, _| false)).filter(|sum| sum.terms.iter().all(|&(_, id)| tape[id].is_leaf()))
@@ -57,10 +53,10 @@ fn linear_terms(tape: &Tape, root: Id) -> Option<WeightedSum> {
 /// A weighted sum of variables in exact fractions, if its numbers are fractions.
 fn affine(tape: &Tape, sum: &WeightedSum, variables: usize) -> Option<Affine> {
     let mut affine = vec![RBig::ZERO; variables + 1];
-    affine[0] = fraction(&sum.offset)?;
+    affine[0] = sum.offset.rational()?;
     for (weight, id) in &sum.terms {
         let Node::Input(i) = tape[*id] else { return None };
-        affine[1 + i as usize] += fraction(weight)?;
+        affine[1 + i as usize] += weight.rational()?;
     }
     Some(affine)
 }
@@ -108,7 +104,7 @@ impl Polyhedron {
     fn add_slacks(&mut self, value: &Affine, ends: [Constant; 2], row: Option<usize>) -> Option<()> {
         for (end, sign) in ends.iter().zip([-1.0, 1.0]).filter(|(end, _)| end.value.is_finite()) {
             let mut excess = value.clone();
-            excess[0] -= fraction(end)?;
+            excess[0] -= end.rational()?;
             self.slacks.push(if sign > 0.0 { excess.into_iter().map(|entry| -entry).collect() } else { excess });
             self.sources.push(row.map(|row| (row, sign)));
         }

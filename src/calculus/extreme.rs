@@ -68,7 +68,7 @@ impl Greatest {
         let mut best = (f64::NEG_INFINITY, whole.mid());
         let (mut size, mut noise) = (0.0f64, 0.0f64);
         let mut note = |there: Interval, place: f64| {
-            if there.decoration > Decoration::Partial && there.is_bounded() {
+            if there.is_number() {
                 best = if there.lo > best.0 { (there.lo, place) } else { best };
                 (size, noise) = (size.max(there.magnitude()), noise.max(there.width()));
             }

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 
 /// An integral whose error may be above this share of that of its integrand's size has no value. The manual promises it.
 const PROMISED: f64 = 1e-9;
-/// The same for a derivative, which only guides a search.
+/// The share that is allowed to a derivative, which only guides a search.
 const PROMISED_OF_SLOPES: f64 = 1e-7;
 /// The share of an integral that its enclosure aims at, and of its first and higher derivatives. Those only place a point
 /// and show its kind.

@@ -4,7 +4,6 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::{Graph, Id, Loop, Memo, Node, Operator, Tape, Totals};
 use rustc_hash::FxHashMap;
 use std::any::Any;
-use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -57,7 +56,7 @@ impl Notes {
 /// Gives the node of a procedure's own number at a place.
 pub type Own<'a> = &'a dyn Fn(&mut Graph, usize) -> Id;
 
-pub trait Procedure: Any + Send + Sync + RefUnwindSafe {
+pub trait Procedure: Any + Send + Sync {
     fn arguments(&self) -> usize;
     /// The operations on vectors that it usually takes.
     fn size(&self) -> usize;

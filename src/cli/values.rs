@@ -126,7 +126,7 @@ fn spaced(from: f64, to: f64, count: usize) -> Vec<f64> {
     (0..count).map(at).collect()
 }
 
-/// The same with equal ratios.
+/// Values from one end to the other, with equal ratios.
 fn geometric(from: f64, to: f64, count: usize) -> Result<Vec<f64>, String> {
     if !(from > 0.0 && to > 0.0) {
         return Err("with `log`, both ends must be above 0".into());

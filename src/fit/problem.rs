@@ -4,6 +4,7 @@ use crate::budget::{Activity, Budget, Stream};
 use crate::least_squares::{
     Data, FINE, Projection, ROUGH, Residuals, Separation, Structure, Symmetries, Trial, joined,
 };
+use crate::linalg::gather;
 use crate::local::Goal;
 use crate::nlp::Found;
 use crate::outcome::Stop;
@@ -66,7 +67,7 @@ pub struct Searched {
 impl Group {
     /// Its members' values, among all the parameters.
     pub fn values(&self, parameters: &[f64]) -> Vec<f64> {
-        self.members.iter().map(|&i| parameters[i]).collect()
+        gather(parameters, &self.members)
     }
 
     pub fn set(&self, values: &[f64], parameters: &mut [f64]) {

@@ -2,7 +2,7 @@
 
 use super::covariance::Covariance;
 use crate::least_squares::{Residuals, Separation};
-use crate::linalg::Matrix;
+use crate::linalg::{Matrix, gather};
 use crate::local::levenberg_marquardt::LEAST_SCALE;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
@@ -109,7 +109,7 @@ impl Uncertainty {
                 lengths[i] = column.norm().hypot(lengths[i]).max(LEAST_SCALE);
             }
             let alone = triangle.view((0, 0), (n, n)).into_owned();
-            let (covariance, null) = inverse(&alone, &private.iter().map(|&i| lengths[i]).collect::<Vec<_>>())?;
+            let (covariance, null) = inverse(&alone, &gather(&lengths, &private))?;
             let response = -(&covariance * alone.tr_mul(&triangle.view((0, n), (n, m))));
             rest.view_mut((k * m, 0), (m, m)).copy_from(&triangle.view((n, n), (m, m)));
             rank += n - null.ncols();
@@ -123,7 +123,7 @@ impl Uncertainty {
             following[(i, k)] = 1.0;
             is_known[i] = true;
         }
-        let (covariance, null) = inverse(&rest, &shared.iter().map(|&i| lengths[i]).collect::<Vec<_>>())?;
+        let (covariance, null) = inverse(&rest, &gather(&lengths, &shared))?;
         self.covariance.set_shared(&following, &covariance);
         self.inflation = (0..at.len()).map(|i| self.covariance.at(i, i) * lengths[i] * lengths[i]).collect();
         let drift = following * &null;

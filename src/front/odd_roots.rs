@@ -43,7 +43,7 @@ fn narrowed_bounds(model: &Model) -> Vec<Interval> {
     let plain = model.rows.iter().cloned().zip(tape.outputs.iter().copied()).filter(|(_, id)| !has_power[id.index()]);
     let (rows, outputs): (Vec<_>, Vec<_>) = plain.unzip();
     let plain = Model { rows, row_values: tape.extract(&outputs).into(), ..model.clone() };
-    let bounds: Vec<Interval> = model.variables.iter().map(Variable::range).collect();
+    let bounds = model.ranges();
     let mut sides = bounds.clone();
     let is_feasible = tape.inputs == sides.len() && Propagator::new(&plain).narrow(&mut sides, 0..bounds.len(), &mut 0);
     if is_feasible { sides } else { bounds }

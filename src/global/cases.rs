@@ -16,7 +16,7 @@ use crate::verify::Classification;
 /// What a case that is proved counts for, in compiled operations: this much, and so much more for each of its nodes.
 const CASE_COST: u64 = 4_000_000;
 const COST_PER_NODE: u64 = 20_000;
-/// The same for each node of one that has no variables.
+/// The cost of each node of a case that has no variables.
 const FOLDING_COST: u64 = 600;
 
 /// Solves a model of any kind.

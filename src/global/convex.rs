@@ -9,8 +9,8 @@ use crate::claims::optimum::{Claim, Evidence};
 use crate::interval::Interval;
 use crate::ir::{Tape, ad};
 use crate::local::convex::{Iterate, minimise};
+use crate::model::Model;
 use crate::model::convex::Convex;
-use crate::model::{Model, Variable};
 use crate::nlp::{Found, Nlp, scales};
 use crate::outcome::Stop;
 use crate::verify::{ConvexMinimum, Feasible, Multipliers};
@@ -29,7 +29,7 @@ pub fn solve(model: &Model, request: &Request, budgets: &Budgets) -> Option<Find
     }
     let attempt = || {
         let problem = budget.account(Activity::Phase("structure"), |_| Convex::of(model))?;
-        let ranges: Vec<Interval> = model.variables.iter().map(Variable::range).collect();
+        let ranges = model.ranges();
         let start = start(&problem.function, &ranges, request.search.start.as_deref())?;
         let (end, hessian) = budget.account(Activity::Method("convex Newton"), |tally| {
             let start = on_a_sample(model, &problem, &ranges, &start, budget).unwrap_or(start);

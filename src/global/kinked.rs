@@ -12,9 +12,9 @@ use crate::budget::{Activity, Budget};
 use crate::claims::optimum::{Claim, Evidence};
 use crate::interval::Interval;
 use crate::local::convex::minimise;
+use crate::model::Model;
 use crate::model::convex::Convex;
 use crate::model::kinked::Kinked;
-use crate::model::{Model, Variable};
 use crate::nlp::Found;
 use crate::outcome::{Stop, Verdict};
 use crate::verify::{Classification, KinkedMinimum};
@@ -102,7 +102,7 @@ pub fn solve(model: &Model, request: &Request, budgets: &Budgets) -> Option<Find
     let budget = &budgets.searching;
     let attempt = || {
         let kinked = Kinked::of(model)?;
-        let ranges: Vec<Interval> = model.variables.iter().map(Variable::range).collect();
+        let ranges = model.ranges();
         let (last, before) = budget.account(Activity::Method("rounded kinks"), |tally| {
             follow(&kinked, &ranges, request.search.start.as_deref(), budget).inspect(|_| tally.gains = 1)
         })?;

@@ -7,6 +7,7 @@ use super::task::{Budgets, Request};
 use crate::bound::{Bounds, Cover, Leaves, OrderTree};
 use crate::budget::{Activity, Budget, Stream};
 use crate::error::Error;
+use crate::linalg::gather;
 use crate::model::{Model, Sequencing};
 use crate::outcome::Stop;
 use crate::search::orders::{Cooling, End, Energy};
@@ -64,7 +65,7 @@ impl Solved<'_> {
         }
         self.problem.places[order.len()..].iter().zip(others).for_each(|(&i, &value)| x[i] = value);
         let (model, places) = self.model.given_order(&x);
-        let start = (!others.is_empty()).then(|| places.iter().map(|&i| x[i]).collect());
+        let start = (!others.is_empty()).then(|| gather(&x, &places));
         let findings = self.cases.solve(&model, SearchOptions { start, ..SearchOptions::default() }, &self.budget);
         let Some(findings) = findings.map_err(|error| self.failure = Some(error)).ok().flatten() else {
             return (f64::INFINITY, Bounds::NONE, false);

@@ -78,6 +78,16 @@ impl Interval {
         self.lo.is_finite() && self.hi.is_finite()
     }
 
+    /// Whether what it encloses is surely defined and finite.
+    pub fn is_number(self) -> bool {
+        self.decoration > Decoration::Partial && self.is_bounded()
+    }
+
+    /// Whether what it encloses is surely defined, and within these limits.
+    pub fn is_surely_within(self, allowed: Self) -> bool {
+        self.decoration > Decoration::Partial && allowed.lo <= self.lo && self.hi <= allowed.hi
+    }
+
     #[inline]
     pub fn contains(self, x: f64) -> bool {
         self.lo <= x && x <= self.hi

@@ -147,7 +147,8 @@ pub fn tangent(g: &mut Graph, outputs: &[Id], direction: &[Option<Id>], rule: Ru
     outputs.iter().map(|id| tangents[id.index()]).collect()
 }
 
-fn or_zero(g: &mut Graph, derivatives: Vec<Option<Id>>) -> Vec<Id> {
+/// With the constant zero for each derivative that is known to vanish.
+pub fn or_zero(g: &mut Graph, derivatives: Vec<Option<Id>>) -> Vec<Id> {
     let zero = g.number(0.0);
     derivatives.into_iter().map(|derivative| derivative.unwrap_or(zero)).collect()
 }

@@ -92,6 +92,11 @@ impl Constant {
         known.unwrap_or_else(|| Real::within(self.range, bits))
     }
 
+    /// Its exact value, if it is known to be rational.
+    pub fn rational(&self) -> Option<RBig> {
+        self.real(PRECISIONS[0]).fraction().cloned()
+    }
+
     /// This number, narrowed with the help of `real`, which computes it to a given precision.
     fn refined(mut self, real: impl Fn(usize) -> Real) -> Self {
         for bits in PRECISIONS {

@@ -8,7 +8,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 use std::sync::Arc;
 
 /// Several sums over the same rows, as functions of some arguments. One pass over the rows gives them all.
-pub trait Totals: Send + Sync + std::panic::RefUnwindSafe {
+pub trait Totals: Send + Sync {
     fn values(&self, arguments: &[f64]) -> Arc<[f64]>;
     fn ranges(&self, arguments: &[Interval]) -> Arc<[Interval]>;
     /// The operations on vectors in one pass.

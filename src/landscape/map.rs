@@ -9,6 +9,7 @@ use crate::budget::Budget;
 use crate::claims::critical::{GroupEvidence, Judgement, LandscapeClaims};
 use crate::error::Error;
 use crate::ir::parts::{Part, parts_of};
+use crate::linalg::gather;
 use crate::model::Model;
 use crate::nlp::Nlp;
 use crate::outcome::{Basis, Verdict};
@@ -63,7 +64,7 @@ pub fn map(
         if budget.with_grace().is_over() {
             return Ok(None);
         }
-        let seeds = minima.iter().map(|x| part.variables.iter().map(|&i| x[i]).collect()).collect();
+        let seeds = minima.iter().map(|x| gather(x, &part.variables)).collect();
         if parts.len() == 1 {
             surveys.push(survey(whole, seeds, &each_group));
         } else {

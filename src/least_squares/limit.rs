@@ -30,8 +30,8 @@ fn derivatives(tape: &Tape, column: usize) -> Tape {
     let mut direction = vec![None; tape.inputs];
     direction[column] = Some(graph.number(1.0));
     let slopes = ad::tangent(&mut graph, &outputs, &direction, Rule::Plain);
-    let zero = graph.number(0.0);
-    graph.extract(&slopes.into_iter().map(|slope| slope.unwrap_or(zero)).collect::<Vec<_>>())
+    let slopes = ad::or_zero(&mut graph, slopes);
+    graph.extract(&slopes)
 }
 
 /// With each quotient whose parts both vanish replaced by that of their derivatives.

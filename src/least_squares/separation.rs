@@ -5,6 +5,7 @@ use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::ir::parts::Sets;
 use crate::ir::{Id, Node, Tape};
+use crate::linalg::gather;
 use crate::model::Variable;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::Arc;
@@ -190,7 +191,7 @@ impl Separation {
 
     /// The nonlinear ones among all the parameters.
     pub fn nonlinear_part(&self, parameters: &[f64]) -> Vec<f64> {
-        self.nonlinear.iter().map(|&i| parameters[i]).collect()
+        gather(parameters, &self.nonlinear)
     }
 
     /// All the parameters, with these for the nonlinear ones, and zero for the linear.

@@ -51,8 +51,8 @@ pub struct Stepwise {
     like: LikeTerms,
     /// The problem with the peaks' widths kept positive.
     positive: Separation,
-    /// The same for only those widths that have no meaning otherwise, if there are any. A descent that is free to
-    /// cross the edge of the domain stalls there.
+    /// The problem with only those widths kept positive that have no meaning otherwise, if any. A descent that is free
+    /// to cross the edge of the domain stalls there.
     defined: Option<Separation>,
     /// Computes one term's shape on a block of rows.
     shape_kernel: Kernel,

@@ -30,6 +30,11 @@ pub struct Spectrum {
     pub vectors: Matrix,
 }
 
+/// The entries of a point or a box for some of its variables.
+pub fn gather<T: Clone>(all: &[T], variables: &[usize]) -> Vec<T> {
+    variables.iter().map(|&i| all[i].clone()).collect()
+}
+
 pub fn is_finite(matrix: &Matrix) -> bool {
     matrix.iter().all(|x| x.is_finite())
 }

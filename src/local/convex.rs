@@ -3,6 +3,7 @@
 //! Each step minimises the quadratic model exactly, with the kinks, the bounds and the rows, by the primal-dual
 //! active-set method (Hintermüller, Ito and Kunisch 2002). That can cycle, and the caller then needs another method.
 
+use super::line_search::ARMIJO;
 use crate::budget::Budget;
 use crate::interval::Interval;
 use crate::linalg::definite::Factors;
@@ -11,8 +12,7 @@ use crate::model::convex::{Affine, Convex, coefficient};
 
 const MOST_STEPS: usize = 60;
 const MOST_ACTIVE_SETS: usize = 40;
-/// A step must gain this share of what the model's slope promises, and is halved until it does, up to so many times.
-const ARMIJO: f64 = 1e-4;
+/// A step is halved until it meets Armijo's rule, up to so many times.
 const MOST_HALVINGS: i32 = 60;
 /// After a step that gains less than this share of the function's size, the Hessian is kept for as long as each step
 /// gains less than `FAST` of the last.

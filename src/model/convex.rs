@@ -88,9 +88,7 @@ impl Affine {
 /// A constant's enclosure, if it is surely a number.
 #[inline(always)]
 fn number(tape: &Tape, id: Id) -> Option<Interval> {
-    tape.constant(id)
-        .map(|constant| constant.range)
-        .filter(|range| range.decoration > Decoration::Partial && range.is_bounded())
+    tape.constant(id).map(|constant| constant.range).filter(|range| range.is_number())
 }
 
 #[inline(always)]

@@ -55,6 +55,11 @@ impl Model {
         !self.rows.is_empty() || self.variables.iter().any(|variable| variable.integer) || self.has_choices()
     }
 
+    /// The box of its bounds.
+    pub fn ranges(&self) -> Vec<Interval> {
+        self.variables.iter().map(Variable::range).collect()
+    }
+
     pub fn is_linear(&self) -> bool {
         [&self.formula, &self.row_values].into_iter().all(|tape| tape.loops.is_empty() && degree(tape) <= 1)
     }

@@ -9,6 +9,7 @@ use crate::interval::Interval;
 use crate::ir::func::{MAX, MIN};
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
+use crate::linalg::gather;
 use rustc_hash::FxHashMap;
 
 /// Each pass eliminates only variables whose definitions do not read each other.
@@ -40,7 +41,7 @@ pub struct Presolved {
 impl Presolved {
     /// The point of the presolved model that stands for one of the original.
     pub fn select(&self, x: &[f64]) -> Vec<f64> {
-        self.places.iter().map(|&i| x[i]).collect()
+        gather(x, &self.places)
     }
 
     /// The point of the original that one of the presolved model stands for.
@@ -214,7 +215,7 @@ fn eliminate(presolved: &mut Presolved, too_few: usize) -> bool {
     let restored = g.import(&presolved.postsolve, |_, i| inputs[i]);
     *presolved = Presolved {
         model: with_rows(model.with_outputs(&g, &outputs), &is_row_kept),
-        places: kept.iter().map(|&i| presolved.places[i]).collect(),
+        places: gather(&presolved.places, &kept),
         postsolve: Tape { inputs: kept.len(), ..g.extract(&restored) },
     };
     true
@@ -256,7 +257,7 @@ fn tighten(model: &mut Model) -> bool {
             }
         }
     }
-    let sides: Vec<Interval> = model.variables.iter().map(Variable::range).collect();
+    let sides = model.ranges();
     let is_needed: Vec<bool> = (0..model.rows.len()).map(|j| !propagator.always_holds(j, &sides)).collect();
     *model = with_rows(std::mem::take(model), &is_needed);
     has_changed

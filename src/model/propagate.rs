@@ -1,8 +1,9 @@
 //! Bound tightening: narrows a box by one row after another, until none narrows it much more.
 
 use super::Model;
-use crate::interval::{Decoration, Interval};
+use crate::interval::Interval;
 use crate::ir::{Tape, hc4_revise};
+use crate::linalg::gather;
 use std::collections::VecDeque;
 
 /// A side that keeps more than this share of its width does not send its readers round again. A greater share narrows
@@ -89,8 +90,8 @@ impl Propagator {
     /// Whether row `j` is met all over the box.
     pub fn always_holds(&self, j: usize, sides: &[Interval]) -> bool {
         let RowTape { tape, variables, allowed } = &self.rows[j];
-        let value = tape.value(&variables.iter().map(|&i| sides[i]).collect::<Vec<_>>());
-        value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi
+        let value = tape.value(&gather(sides, variables));
+        value.is_surely_within(*allowed)
     }
 
     /// Narrows the box, going on from the variables whose sides have `changed`. Returns false if no point of it is

@@ -4,6 +4,7 @@ use super::{Bound, Model};
 use crate::ir::func::{EXP, MAX, MIN};
 use crate::ir::parts::{minimised, parts_of, splits};
 use crate::ir::{Constant, Graph, Id, Tape};
+use crate::linalg::gather;
 
 /// In logarithms, a variable is kept between the reciprocal of this and this, where its products stay finite.
 const LOGARITHMIC_REACH: f64 = 1e100;
@@ -20,7 +21,7 @@ pub struct Piece {
 impl Piece {
     /// The piece's coordinates of a point of the whole.
     pub fn select(&self, x: &[f64]) -> Vec<f64> {
-        self.places.iter().map(|&i| x[i]).collect()
+        gather(x, &self.places)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::error::Error;
 use crate::interval::Interval;
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Graph, Id, Tape, ad};
-use crate::linalg::Matrix;
+use crate::linalg::{Matrix, gather};
 use crate::model::{FEASIBLE, Model};
 use crate::nlp::region::Region;
 use std::sync::OnceLock;
@@ -52,7 +52,7 @@ impl Constraint {
 
     /// Encloses the value, and then the slope by each of its variables, over a box of all the variables.
     pub fn enclose(&self, sides: &[Interval]) -> Vec<Interval> {
-        self.gradient().values(&self.variables.iter().map(|&i| sides[i]).collect::<Vec<_>>())
+        self.gradient().values(&gather(sides, &self.variables))
     }
 
     /// Encloses the value over a box, and the slopes by some ascending `unknowns` alone, each with its place among those.

@@ -3,7 +3,7 @@
 use super::Nlp;
 use super::region::Region;
 use crate::budget::Budget;
-use crate::linalg::{Matrix, Vector, balance, least_squares_until};
+use crate::linalg::{Matrix, Vector, balance, gather, least_squares_until};
 
 /// Free variables and active rows together, past which no dense system is formed: it takes some hundredths of a second.
 const LARGEST: usize = 200;
@@ -53,7 +53,7 @@ impl KktSystem {
             }
         }
         let linear = nlp.constraints.at(x);
-        let mut residuals: Vec<f64> = free.iter().map(|&i| gradient[i]).collect();
+        let mut residuals = gather(gradient, free);
         residuals.extend(active.iter().map(|&j| linear.values[j] - nlp.constraints.rows[j].end_for(multipliers[j])));
         Some(Self { hessian, jacobian: linear.dense_jacobian(active, free), residuals: residuals.into() })
     }

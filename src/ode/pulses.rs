@@ -19,7 +19,7 @@ const UNDERFLOW: f64 = 1e-300;
 pub struct Pulses {
     /// The watched functions.
     values: Tape,
-    /// The same, and then their slopes by the time.
+    /// The watched functions, and then their slopes by the time.
     with_slopes: Tape,
     /// The input that is the time. It is the last that they read.
     time: usize,
@@ -43,8 +43,7 @@ impl Pulses {
         let mut direction = vec![None; values.inputs];
         direction[time] = Some(graph.number(1.0));
         let slopes = ad::tangent(&mut graph, &outputs, &direction, Rule::Guarded);
-        let zero = graph.number(0.0);
-        let slopes: Vec<Id> = slopes.into_iter().map(|slope| slope.unwrap_or(zero)).collect();
+        let slopes = ad::or_zero(&mut graph, slopes);
         Self { with_slopes: graph.extract(&[outputs, slopes].concat()), values, time }
     }
 

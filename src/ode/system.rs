@@ -89,8 +89,8 @@ fn with_tangent(tape: &Tape, varying: impl Iterator<Item = usize>) -> Tape {
         direction[input] = Some(g.input(rate));
     }
     let slopes = ad::tangent(&mut g, &outputs, &direction, Rule::Guarded);
-    let zero = g.number(0.0);
-    g.extract(&[outputs, slopes.into_iter().map(|slope| slope.unwrap_or(zero)).collect()].concat())
+    let slopes = ad::or_zero(&mut g, slopes);
+    g.extract(&[outputs, slopes].concat())
 }
 
 impl System {

@@ -4,6 +4,7 @@ use super::form::Side;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{Func, LOG_ADD_EXP, LOGISTIC, MAX, POW, SQRT, Trait};
 use crate::ir::{Graph, Tape, ad, hc4};
+use crate::limits::LARGEST_WHOLE;
 use num_rational::Rational64;
 use std::sync::Arc;
 
@@ -12,8 +13,6 @@ use std::sync::Arc;
 const PIECES: usize = 12;
 /// Where a tangent is vertical, it is taken these shares of the way to the middle instead.
 pub const NUDGES: [f64; 3] = [0.0, 1e-5, 1.0];
-/// Whole numbers below this have whole neighbours that are doubles.
-const LARGEST_WHOLE: f64 = 1e15;
 
 #[derive(Clone)]
 pub enum Curve {
@@ -47,11 +46,6 @@ pub fn middle(side: Interval) -> f64 {
         (false, true) => side.hi - side.hi.abs().max(1.0),
         _ => side.mid(),
     }
-}
-
-/// Whether an enclosure is surely defined and finite.
-pub fn is_number(value: Interval) -> bool {
-    value.decoration > Decoration::Partial && value.is_bounded()
 }
 
 impl Curve {
@@ -162,7 +156,7 @@ impl Curve {
         let at = Interval::point(at);
         let value = self.over(at);
         let slope = self.slope(at);
-        (is_number(value) && slope.is_bounded()).then(|| Line { slope, offset: value - slope * at })
+        (value.is_number() && slope.is_bounded()).then(|| Line { slope, offset: value - slope * at })
     }
 
     /// The line through the curve at the two whole numbers round `near`. It crosses the curve nowhere else.
@@ -170,7 +164,7 @@ impl Curve {
         let left = near.floor().min(x.hi.floor() - 1.0);
         let [first, second] = [left, left + 1.0].map(|at| self.over(Interval::point(at)));
         let slope = second - first;
-        (left >= x.lo && left.abs() < LARGEST_WHOLE && is_number(slope))
+        (left >= x.lo && left.abs() < LARGEST_WHOLE && slope.is_number())
             .then(|| Line { slope, offset: first - slope * Interval::point(left) })
     }
 

@@ -5,6 +5,7 @@ use super::form::{Form, LinearRow, Side, is_whole};
 use super::shape::Shape;
 use crate::interval::Interval;
 use crate::ir::Tape;
+use crate::linalg::gather;
 use smallvec::{SmallVec, smallvec};
 
 /// An objective with more terms is revised only when its own side changes. It seldom narrows any of them, and reduced
@@ -108,7 +109,7 @@ impl Definition {
             Self::Sum(form) => form.at(point),
             Self::Product(a, b) => point[*a] * point[*b],
             Self::Curve(curve, a) => curve.at(point[*a]),
-            Self::Opaque(tape, variables) => tape.value(&variables.iter().map(|&i| point[i]).collect::<Vec<_>>()),
+            Self::Opaque(tape, variables) => tape.value(&gather(point, variables)),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Adds to the program the supporting planes of nonlinear terms. For convex terms that is outer approximation (Duran and
 //! Grossmann 1986).
 
-use super::curve::{is_number, middle};
+use super::curve::middle;
 use super::form::{Cut, Form, LinearRow, Side, midpoints};
 use super::lifted::Definition;
 use super::probing::Switch;
@@ -47,7 +47,7 @@ impl Relaxation {
         let off = switch.off.form();
         let entries = vec![(a, line.slope), (off.entries[0].0, rise * off.entries[0].1)];
         let form = Form { entries, offset: line.offset + rise * off.offset };
-        (is_number(height) && form.is_bounded()).then_some(form)
+        (height.is_number() && form.is_bounded()).then_some(form)
     }
 
     /// The row of the best plane for a term at a point.

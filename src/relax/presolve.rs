@@ -6,13 +6,12 @@ use super::lifted::Lifted;
 use super::probing::Implications;
 use super::relaxation::Relaxation;
 use crate::interval::Interval;
+use crate::limits::LARGEST_WHOLE;
 
 /// The rows are gone through again, up to so many times, while that fixes columns.
 const MOST_PASSES: usize = 4;
 /// A coefficient is changed only if that takes off this share of it.
 const WORTH_TIGHTENING: f64 = 1e-6;
-/// Whole numbers up to this size can be divided exactly.
-const LARGEST_WHOLE: f64 = 1e15;
 
 fn greatest_common_divisor(a: f64, b: f64) -> f64 {
     if b == 0.0 { a.abs() } else { greatest_common_divisor(b, a % b) }

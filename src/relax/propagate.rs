@@ -3,6 +3,7 @@
 use super::lifted::{Definition, Lifted};
 use crate::interval::Interval;
 use crate::ir::{hc4, hc4_revise};
+use crate::linalg::gather;
 use crate::model::{Worklist, has_shrunk};
 
 /// Rows can narrow each other without end, so the work is at most that of so many passes.
@@ -93,7 +94,7 @@ impl Lifted {
             }
             Definition::Curve(curve, a) => narrow(sides, *a, curve.preimage(sides[j], sides[*a])),
             Definition::Opaque(tape, variables) => {
-                let mut inputs: Vec<Interval> = variables.iter().map(|&i| sides[i]).collect();
+                let mut inputs = gather(sides, variables);
                 hc4_revise(tape, &mut tape.values_of_all(&inputs), &[sides[j]], &mut inputs)
                     && variables.iter().zip(inputs).all(|(&i, side)| narrow(sides, i, side))
             }

@@ -1,6 +1,6 @@
 //! Functions of several columns that are convex or concave, though the parts that they are made of do not show it.
 
-use super::curve::{Curve, NUDGES, is_number, middle};
+use super::curve::{Curve, NUDGES, middle};
 use super::form::{Form, Side};
 use crate::interval::Interval;
 use crate::ir::func::{LN, SQRT};
@@ -110,7 +110,7 @@ impl Shape {
             let (value, gradient) = self.value_and_gradient(&at);
             let offset = value - gradient.iter().zip(&at).map(|(&slope, &x)| slope * x).sum();
             let form = Form { entries: self.arguments.iter().copied().zip(gradient).collect(), offset };
-            (is_number(value) && form.is_bounded()).then_some(form)
+            (value.is_number() && form.is_bounded()).then_some(form)
         })
     }
 }

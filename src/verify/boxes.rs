@@ -11,11 +11,6 @@ pub fn midpoint(sides: &[Interval]) -> Vec<f64> {
     sides.iter().map(|side| side.mid()).collect()
 }
 
-/// The entries of a point or a box for some of its variables.
-pub fn gather<T: Clone>(all: &[T], variables: &[usize]) -> Vec<T> {
-    variables.iter().map(|&i| all[i].clone()).collect()
-}
-
 /// The box with each of the `unknowns` at its middle.
 pub fn centred(sides: &[Interval], unknowns: &[usize]) -> Vec<Interval> {
     let mut centre = sides.to_vec();

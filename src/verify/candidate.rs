@@ -1,9 +1,9 @@
 //! Checks a point that floating-point arithmetic has proposed against the formula's true values.
 
-use super::boxes::gather;
 use super::value::true_value;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
+use crate::linalg::gather;
 use crate::model::FEASIBLE;
 use crate::model::Variable;
 use crate::nlp::{Found, Nlp};
@@ -29,7 +29,7 @@ pub fn checked_value(tape: &Tape, variables: &[Variable], x: &[f64]) -> f64 {
         return f64::NAN;
     }
     let is_accurate = (computed - truth.mid()).abs() <= ACCURATE * computed.abs();
-    let is_settled = truth.decoration > Decoration::Partial && truth.is_bounded();
+    let is_settled = truth.is_number();
     if truth.contains(computed) || is_accurate || !is_settled { computed } else { truth.mid() }
 }
 

@@ -78,7 +78,7 @@ impl Site<'_> {
         None
     }
 
-    /// The same in all directions.
+    /// Whether the formula never falls from the point in any direction, and then whether it rises.
     fn within(&self, sides: &[Interval]) -> Option<bool> {
         if self.tape.value(sides).decoration < Decoration::Smooth {
             return None;

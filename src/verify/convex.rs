@@ -124,7 +124,7 @@ impl ConvexMinimum {
                 slack = slack + (Interval::point(pull) * (Interval::point(limit) - row.value(sides))).abs();
             }
         }
-        let is_known = |range: &Interval| range.is_bounded() && range.decoration > Decoration::Partial;
+        let is_known = |range: &Interval| range.is_number();
         // Powers of two scale a matrix exactly.
         let units: Vec<f64> = hessian[..x.len()].iter().map(|entry| (-0.5 * entry.log2()).round().exp2()).collect();
         if !is_known(&here) || !slopes.iter().all(is_known) || !units.iter().all(|unit| (unit * unit).is_normal()) {

@@ -9,10 +9,10 @@
 //! Every zero in `X` is in `K`. If `K` is strictly inside `X`, then `X` holds exactly one zero and every matrix in `J`
 //! is invertible. `Y` need not be accurate, so it comes from floating point; all else is rounded outward.
 
-use super::boxes::{centred, gather, midpoint};
+use super::boxes::{centred, midpoint};
+use crate::interval::Interval;
 use crate::interval::round::{add_up, mul_up};
-use crate::interval::{Decoration, Interval};
-use crate::linalg::{Matrix, is_finite, symmetric_inverse};
+use crate::linalg::{Matrix, gather, is_finite, symmetric_inverse};
 use crate::nlp::Nlp;
 
 /// [`tighten`] stops when no side shrinks below this share of itself.
@@ -150,7 +150,7 @@ pub fn lower_triangle<T: Copy>(entries: &[T], i: usize, j: usize) -> T {
 ///
 /// The function must be smooth on the box, where `hessian` encloses its lower triangle.
 pub fn stationary_image(nlp: &Nlp, sides: &[Interval], hessian: &[Interval], free: &[usize]) -> Option<Image> {
-    if !hessian.iter().all(|entry| entry.is_bounded() && entry.decoration > Decoration::Partial) {
+    if !hessian.iter().all(|entry| entry.is_number()) {
         return None;
     }
     let jacobian = |i: usize, j: usize| lower_triangle(hessian, free[i], free[j]);

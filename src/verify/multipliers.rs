@@ -8,6 +8,7 @@ use super::feasible::face::{MOST_WORK, PLACEMENT, active_bound, active_rows, can
 use crate::interval::{Decoration, Interval};
 use crate::ir::{Id, Tape};
 use crate::linalg::elimination::{Echelon, SparseRow};
+use crate::linalg::gather;
 use crate::nlp::Nlp;
 use crate::nlp::projection::ActiveRow;
 
@@ -152,7 +153,7 @@ impl Conditions {
     fn are_smooth(&self, nlp: &Nlp) -> bool {
         let is_smooth_row = |active: &ActiveRow| {
             let row = &nlp.constraints.rows[active.row];
-            is_smooth(&row.tape, &row.variables.iter().map(|&i| self.along_face[i]).collect::<Vec<_>>())
+            is_smooth(&row.tape, &gather(&self.along_face, &row.variables))
         };
         self.active.iter().all(is_smooth_row) && is_smooth(nlp.tape(), &self.along_face)
     }

@@ -2,7 +2,6 @@
 //! fractions. A part that is no such product counts as one more variable.
 
 use crate::interval::Interval;
-use crate::interval::precise::PRECISIONS;
 use crate::ir::func::{POW, SQRT};
 use crate::ir::{Id, Node, Tape};
 use dashu_ratio::RBig;
@@ -71,10 +70,7 @@ fn expanded(tape: &Tape, node: Node, known: &[Polynomial], ranges: &[Interval]) 
         Some([(power(monomial, by, ranges)?, RBig::ONE)].into())
     };
     match node {
-        Node::Const(c) => sum(
-            Polynomial::new(),
-            [(Monomial::new(), tape.constants[c as usize].real(PRECISIONS[0]).fraction()?.clone())],
-        ),
+        Node::Const(c) => sum(Polynomial::new(), [(Monomial::new(), tape.constants[c as usize].rational()?)]),
         Node::Neg(a) => Some(negated(a).collect()),
         Node::Add(a, b) | Node::Sum(a, b) => sum(of(a).clone(), of(b).clone()),
         Node::Sub(a, b) => sum(of(a).clone(), negated(b)),

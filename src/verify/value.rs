@@ -10,7 +10,8 @@ pub fn meaning(variable: &Variable, x: f64) -> Constant {
     bound_at(variable, x).copied().unwrap_or_else(|| Constant::typed(x))
 }
 
-fn bound_at(variable: &Variable, x: f64) -> Option<&Constant> {
+/// The variable's bound that rounds to `x`, if there is one.
+pub(super) fn bound_at(variable: &Variable, x: f64) -> Option<&Constant> {
     [&variable.lower.at, &variable.upper.at].into_iter().find(|bound| bound.value == x)
 }
 

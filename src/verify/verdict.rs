@@ -3,7 +3,7 @@
 //! No threshold on eigenvalues separates `x^4` from `1e-9x^2 + 1e9y^2`. Krawczyk's test does: it asks whether the
 //! Hessian stays much the same over the whole box in which, given rounding, the true critical point might lie.
 
-use super::boxes::{around, gather};
+use super::boxes::around;
 use super::inertia;
 use super::krawczyk::System;
 use super::lanczos::{Extremes, ZERO_MODE};
@@ -11,7 +11,7 @@ use super::value::true_place;
 use crate::budget::Budget;
 use crate::codegen::Evaluator;
 use crate::interval::{Decoration, Interval};
-use crate::linalg::{Matrix, Vector, balance, graded_eigenvalues, spectrum, symmetric_inverse};
+use crate::linalg::{Matrix, Vector, balance, gather, graded_eigenvalues, spectrum, symmetric_inverse};
 use crate::nlp::Nlp;
 use crate::outcome::Verdict;
 

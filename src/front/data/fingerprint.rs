@@ -3,11 +3,10 @@
 use crate::front::Parsed;
 use crate::interval::Interval;
 use crate::ir::Tape;
+use std::f64::consts::GOLDEN_RATIO;
 
 /// The sizes of the points' coordinates. One is near the data's own, where a change in them shows.
 const SCALES: [f64; 9] = [1.0, 1e-4, 1e4, -1.0, 30.0, 0.03, 1e-9, 1e9, -1e4];
-/// Spreads the coordinates of a point evenly.
-const GOLDEN_RATIO: f64 = 0.618_033_988_749_895;
 /// Over this many cells, fewer points are tried.
 const MANY_CELLS: usize = 200_000;
 const FEWEST_POINTS: usize = 2;
@@ -20,6 +19,7 @@ pub struct Fingerprint {
 
 fn point(model: &Parsed, inputs: usize, scale: f64) -> Vec<Interval> {
     let coordinate = |i: usize| {
+        // The golden ratio spreads the coordinates evenly.
         let share = ((i + 1) as f64 * GOLDEN_RATIO + scale.abs().ln() / 7.0).rem_euclid(1.0);
         let free = scale * (0.5 + share);
         let Some(variable) = model.variables.get(i) else { return free };

@@ -15,7 +15,6 @@ use crate::front::{Inequality, OddRoots, Parsed};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Id;
 use crate::ir::func::MIN;
-use crate::model::Variable;
 use crate::model::regression::Regression;
 
 /// Past this many, unused definitions are not worth naming one by one.
@@ -73,7 +72,7 @@ pub fn assemble(
     let shown_values = builder.tape(&shown);
     let mut model = builder.finish();
     if expander.recurrences.is_long() && !context.fit {
-        let sides: Vec<_> = model.variables.iter().map(Variable::range).collect();
+        let sides = model.ranges();
         for tape in [&mut model.formula, &mut model.row_values] {
             *tape = expander.calculus.with_iterations(tape, &sides)?.map_or_else(|| tape.clone(), Into::into);
         }

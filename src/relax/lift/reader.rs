@@ -6,7 +6,7 @@ use crate::budget::{NODE_WORK, checkpoint};
 use crate::interval::Interval;
 use crate::ir::func::{ABS, EXP, Func, HYPOT, LN, LOG_ADD_EXP, MAX, MIN, POW, SQRT, X_LN_X};
 use crate::ir::{Id, Node, Tape};
-use crate::relax::curve::{Curve, enclosure, is_number};
+use crate::relax::curve::{Curve, enclosure};
 use crate::relax::form::{Form, Side, merged};
 use crate::relax::lifted::Definition;
 use num_rational::Rational64;
@@ -73,7 +73,7 @@ pub fn read(tape: &Tape, columns: &mut Columns) -> Option<Vec<Polynomial>> {
         checkpoint(NODE_WORK);
         let value = match node {
             _ if reader.uses[id.index()] == 0 => Vec::new(),
-            Node::Const(c) => constant(Some(tape.constants[c as usize].range).filter(|&range| is_number(range))?),
+            Node::Const(c) => constant(Some(tape.constants[c as usize].range).filter(|range| range.is_number())?),
             _ if let Some(value) = reader.operation(node) => value,
             _ => {
                 let mut subtape = extract(&[id]);
@@ -208,7 +208,7 @@ impl Reader<'_> {
         if exponent < Rational64::ZERO {
             self.note_nonzero(monomial);
         }
-        let coefficient = Some(Curve::power(exponent).over(coefficient)).filter(|&power| is_number(power))?;
+        let coefficient = Some(Curve::power(exponent).over(coefficient)).filter(|power| power.is_number())?;
         Some(vec![(self.columns.monomials.power(monomial, exponent)?, coefficient)])
     }
 

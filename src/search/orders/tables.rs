@@ -222,7 +222,7 @@ impl Tables {
         })
     }
 
-    /// The same for a matrix. Slots are counted, and `order` begins, with its permutation.
+    /// The change in a matrix's terms, if one slot alone took another value. Slots are counted, and `order` begins, with its permutation.
     pub fn matrix_change(&self, matrix: &Matrix, slot: usize, value: u32, order: &[u32]) -> f64 {
         let (new, old) = (self.row(matrix.table, value), self.row(matrix.table, order[slot]));
         let weights = &matrix.weights[slot * order.len()..];

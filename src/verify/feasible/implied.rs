@@ -4,9 +4,8 @@
 //! then finds the rows that reduce to a constant. A variable that it determines is put in, which may make more linear.
 
 use super::face::MOST_WORK;
-use crate::interval::precise::PRECISIONS;
 use crate::interval::{Decoration, Interval};
-use crate::ir::{Constant, Id, Node, Tape};
+use crate::ir::{Id, Node, Tape};
 use crate::linalg::elimination::{Echelon, Entry, SparseRow, entry};
 use crate::nlp::Nlp;
 use crate::nlp::projection::ActiveRow;
@@ -53,17 +52,12 @@ impl Entry for RBig {
     }
 }
 
-/// The constant's exact value, if it is known to be rational.
-pub fn fraction(constant: &Constant) -> Option<RBig> {
-    constant.real(PRECISIONS[0]).fraction().cloned()
-}
-
 /// A node's exact value, if it is rational arithmetic on what is known.
 fn computed(tape: &Tape, node: Node, inputs: &[Option<RBig>], values: &[Option<RBig>]) -> Option<RBig> {
     let known = |id: Id| values[id.index()].as_ref();
     match node {
         Node::Input(i) => inputs[i as usize].clone(),
-        Node::Const(c) => fraction(&tape.constants[c as usize]),
+        Node::Const(c) => tape.constants[c as usize].rational(),
         Node::Neg(a) => known(a).map(|value| -value),
         Node::Add(a, b) | Node::Sum(a, b) => Some(known(a)? + known(b)?),
         Node::Sub(a, b) => Some(known(a)? - known(b)?),

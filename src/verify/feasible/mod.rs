@@ -8,6 +8,7 @@ pub(super) mod face;
 mod implied;
 mod solution;
 
+use super::value::bound_at;
 use super::value::{meaning, true_value};
 use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
@@ -40,7 +41,7 @@ impl Feasible {
     pub fn at(model: &Model, x: &[f64]) -> Option<Self> {
         let sides = within_bounds(model, x)?;
         let values = model.row_values.values(&sides);
-        let meets_rows = values.into_iter().zip(&model.rows).all(|(value, row)| holds(value, row.allowed));
+        let meets_rows = values.into_iter().zip(&model.rows).all(|(value, row)| value.is_surely_within(row.allowed));
         meets_rows.then(|| Self { x: x.to_vec(), sides, is_printed: false })
     }
 
@@ -55,7 +56,8 @@ impl Feasible {
             }
         }
         let values = nlp.row_values.values(&point);
-        let meets_rows = values.into_iter().zip(&nlp.rows).all(|(value, row)| holds(value.range, row.allowed));
+        let meets_rows =
+            values.into_iter().zip(&nlp.rows).all(|(value, row)| value.range.is_surely_within(row.allowed));
         meets_rows.then(|| Self { x: x.to_vec(), sides, is_printed: true })
     }
 
@@ -142,18 +144,14 @@ impl Feasible {
     }
 }
 
-/// Whether a row with this enclosure is defined and met all over its box.
-fn holds(value: Interval, allowed: Interval) -> bool {
-    value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi
-}
-
 /// Whether the rest of the rows hold at the solution of the `solved` ones that lies in `sides`, a box at `x`.
 fn other_rows_hold(nlp: &Nlp, x: &[f64], solved: &[ActiveRow], sides: &[Interval]) -> bool {
     let values = nlp.row_values.values(sides);
     if values.iter().any(|value| value.decoration == Decoration::Partial) {
         return false;
     }
-    let mut is_met: Vec<bool> = values.iter().zip(&nlp.rows).map(|(&value, row)| holds(value, row.allowed)).collect();
+    let mut is_met: Vec<bool> =
+        values.iter().zip(&nlp.rows).map(|(&value, row)| value.is_surely_within(row.allowed)).collect();
     for active in solved {
         is_met[active.row] = true;
     }
@@ -164,13 +162,8 @@ fn other_rows_hold(nlp: &Nlp, x: &[f64], solved: &[ActiveRow], sides: &[Interval
     if doubtful.iter().any(|&j| values[j].meet(nlp.rows[j].allowed).is_empty()) {
         return false;
     }
-    let known = nlp.variables.iter().zip(x).map(|(variable, &x)| implied::fraction(&bound_at(variable, x)?));
+    let known = nlp.variables.iter().zip(x).map(|(variable, &x)| bound_at(variable, x)?.rational());
     implied::are_implied(nlp, solved, &doubtful, sides, known.collect())
-}
-
-/// The variable's bound that rounds to `x`, if there is one.
-fn bound_at(variable: &Variable, x: f64) -> Option<Constant> {
-    [variable.lower.at, variable.upper.at].into_iter().find(|bound| bound.value == x)
 }
 
 /// A box at `x` that surely holds a point within the bounds, though a bound such as `pi` is not a double.

@@ -3,7 +3,7 @@
 use super::face::MOST_WORK;
 use crate::interval::{Decoration, Interval};
 use crate::linalg::elimination::{Echelon, Entry, SparseRow, entry};
-use crate::linalg::{Matrix, is_finite};
+use crate::linalg::{Matrix, gather, is_finite};
 use crate::nlp::Nlp;
 use crate::nlp::projection::ActiveRow;
 use crate::verify::boxes::around;
@@ -107,7 +107,7 @@ impl SquareSystem<'_> {
     /// The interval Newton test: if the step stays in the box for every Jacobian over it, the box holds a solution.
     fn by_elimination(&self, residuals: &[Interval]) -> Option<Vec<Interval>> {
         let n = self.unknowns.len();
-        let weights: Vec<f64> = self.unknowns.iter().map(|&i| self.weights[i]).collect();
+        let weights = gather(&self.weights, &self.unknowns);
         // The first pass has no width in the unknowns. Unless the start is exact, it only finds the steps that size the box.
         let mut sides = self.start.to_vec();
         let in_any_order = |_row| Some(0);
@@ -143,7 +143,7 @@ impl SquareSystem<'_> {
         let sides = self.widened(&(0..n).map(step).collect::<Vec<Interval>>());
         let over_box = self.jacobian(&sides)?;
         let system = System {
-            sides: &self.unknowns.iter().map(|&i| sides[i]).collect::<Vec<_>>(),
+            sides: &gather(&sides, &self.unknowns),
             centre: &self.unknowns.iter().map(|&i| self.start[i].lo).collect::<Vec<_>>(),
             residual: residuals,
             jacobian: |j: usize, k: usize| slope(&over_box[j], k),

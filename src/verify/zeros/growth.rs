@@ -7,6 +7,7 @@
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::{COSH, EXP, LN, POW, SINH, SQRT, WHOLE_POW};
 use crate::ir::{Graph, Id, Node, Tape, ad};
+use crate::linalg::gather;
 use crate::nlp::constraints::Constraint;
 use rustc_hash::FxHashMap;
 
@@ -114,7 +115,7 @@ impl Exponentials {
 
     /// Whether the row is surely broken all over a box of all the variables.
     pub fn exclude(&self, row: &Constraint, all_sides: &[Interval]) -> bool {
-        let sides: Vec<Interval> = row.variables.iter().map(|&i| all_sides[i]).collect();
+        let sides = gather(all_sides, &row.variables);
         let n = sides.len();
         let corner: Vec<Interval> = sides.iter().map(|side| Interval::point(0f64.clamp(side.lo, side.hi))).collect();
         let offsets = sides.iter().zip(&corner).map(|(&side, &corner)| side - corner);

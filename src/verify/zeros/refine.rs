@@ -4,13 +4,14 @@
 //! they march on.
 
 use crate::budget::{Activity, Budget, Meter};
+use crate::interval::Interval;
 use crate::interval::precise::{PRECISIONS, Real};
-use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 use crate::linalg::elimination::{Echelon, Entry, SparseRow};
+use crate::linalg::gather;
 use crate::nlp::Nlp;
 use crate::nlp::constraints::Constraint;
-use crate::verify::boxes::{around, gather};
+use crate::verify::boxes::around;
 use crate::verify::value::meaning;
 
 /// A point is a root if it is within this share of each coordinate of one. `docs/equations.md` states it.
@@ -147,7 +148,7 @@ struct Newton<'a, 'b> {
 
 fn is_defined(value: &Real) -> bool {
     let range = value.interval();
-    range.decoration > Decoration::Partial && range.is_bounded() && !range.is_empty()
+    range.is_number() && !range.is_empty()
 }
 
 /// The size of `part` over `whole`, and zero if the part is zero, whatever the whole.

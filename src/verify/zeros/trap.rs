@@ -6,9 +6,9 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::Constant;
 use crate::ir::structure::degree;
 use crate::linalg::elimination::{Echelon, SparseRow};
-use crate::linalg::{Matrix, is_finite};
+use crate::linalg::{Matrix, gather, is_finite};
 use crate::nlp::Nlp;
-use crate::verify::boxes::{around, centred, gather, is_subset, midpoint, overlap};
+use crate::verify::boxes::{around, centred, is_subset, midpoint, overlap};
 use crate::verify::krawczyk::{Image, System, tighten_by};
 use crate::verify::value::meaning;
 

@@ -3,8 +3,9 @@
 //! Doubles cannot tell these apart, so they only choose the points that are worth a test in many digits.
 
 use crate::interval::{Decoration, Interval};
+use crate::linalg::gather;
 use crate::nlp::Nlp;
-use crate::verify::boxes::{around, gather, midpoint};
+use crate::verify::boxes::{around, midpoint};
 
 /// Points this many units apart are taken for one multiple root.
 const ALIKE: f64 = 1e-4;

@@ -3,7 +3,7 @@
 use super::refine::Refined;
 use super::trap::{SHARP, Trap, is_sharp};
 use crate::budget::Budget;
-use crate::interval::{Decoration, Interval};
+use crate::interval::Interval;
 use crate::ir::{Constant, Tape};
 use crate::model::Variable;
 use crate::nlp::Nlp;
@@ -39,7 +39,7 @@ impl Membership {
     fn of(value: Interval, allowed: Interval) -> Self {
         if value.meet(allowed).is_empty() {
             Self::Outside
-        } else if value.decoration > Decoration::Partial && allowed.lo <= value.lo && value.hi <= allowed.hi {
+        } else if value.is_surely_within(allowed) {
             Self::Inside
         } else {
             Self::Unknown

@@ -4,11 +4,11 @@ use super::{Expander, Value};
 use crate::error::Error;
 use crate::front::lang::ast::Expr;
 use crate::ir::{Constant, Id};
+use crate::limits::LARGEST_WHOLE;
 use crate::phrase::{OptionName, phrase};
 
 /// A bound or an index must be known to this part of its size, or of 1: the accuracy of reported values.
 const LOOSEST: f64 = 1e-9;
-const LARGEST_WHOLE: f64 = 1e15;
 pub const UNDECIDED_HELP: &str = "write the number in a simpler form, or as a decimal";
 
 /// What a constant is needed for.
