@@ -93,3 +93,12 @@ fn a_function_without_a_minimum_says_so() {
     assert_eq!(minimum(&[(0.0, 1.0)], |_| f64::NAN).status(), Status::Undefined);
     assert!(BlackBox::new(&[(1.0, 0.0)], |x| x[0]).minimize(&Options::new()).is_err());
 }
+
+#[test]
+fn limits_and_integrality_that_cannot_be_meant_are_refused() {
+    let plane = || BlackBox::new(&[(0.0, 1.0); 2], |x| x[0] + x[1]);
+    let refusal = |problem: BlackBox| problem.minimize(&Options::new()).unwrap_err().to_string();
+    assert!(refusal(plane().constraint(f64::NAN, 1.0, |x| x[0])).contains("constraint 0"));
+    assert!(refusal(plane().constraint(1.0, 0.0, |x| x[0])).contains("constraint 0"));
+    assert!(refusal(plane().integrality(&[true])).contains("there are 2"));
+}

@@ -8,7 +8,7 @@
 Keywords are the command line's flags, and a result's attributes are its JSON keys.
 """
 
-from ._commands import Problem, fit, minimize, solve
+from ._commands import Problem, fit, minimize, prove, solve
 from ._native import VERSION as __version__
 from ._native import FormulaError, TraceError
 from ._results import Fit, Landscape, Proof, Roots, Sample, Solution, Tail
@@ -28,5 +28,6 @@ __all__ = [
     "__version__",
     "fit",
     "minimize",
+    "prove",
     "solve",
 ]

@@ -17,8 +17,6 @@ from ._sources import Formula, NlFile, Recording, Source, from_old_pickle
 Numbers = Mapping[str, float]
 # Each value is a number, a vector or a matrix.
 Settings = Mapping[str, Any]
-# What is left of a time limit that reading has used up, since a limit must be positive.
-_LEAST_TIME = 1e-9
 
 
 def _items(mapping: Mapping[str, Any] | None) -> list[tuple[str, Any]]:
@@ -375,8 +373,25 @@ def minimize(
     if x0 is not None:
         options["start"] = _inputs.start(x0, read.variables)
     if time is not None:
-        options["time"] = max(time - (monotonic() - started), _LEAST_TIME)
+        options["time"] = _inputs.time_left(time, started)
     return read.minimize(**options)
+
+
+def prove(
+    problem: Any,
+    *,
+    bounds: Any = None,
+    set: Settings | None = None,
+    data: Data | None = None,
+    column: Mapping[str, str | int] | None = None,
+    where: str | None = None,
+    **options: Any,
+) -> Proof:
+    """Encloses the global minimum of a formula, or decides an inequality such as "exp(x) >= 1 + x".
+
+    The keywords are those of `Problem` and of `Problem.prove`. An inequality's result is true only if it holds.
+    """
+    return Problem(problem, bounds=bounds, set=set, data=data, column=column, where=where).prove(**options)
 
 
 def fit(
@@ -409,6 +424,8 @@ def fit(
     adds profile intervals, and `local` only descends from `start`. Rows with a missing value are left out, with a
     warning.
     """
+    if callable(model) and not hasattr(model, "free_symbols"):
+        raise TypeError("a model is text, such as 'y ~ a x + b'; for a function, use sa_jit.optimize.curve_fit")
     data, sigma = _inputs.with_sigma(data, sigma)
     source = _formula(model, set, show, data, column, where, sheet, lines)
     weighting = dict(sigma=sigma, absolute_sigma=absolute_sigma, loss=loss, loss_scale=loss_scale)

@@ -8,10 +8,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from time import monotonic
 from typing import Any, Protocol
 
 from ._native import FormulaError
 from ._sources import ColumnData, FileData
+
+# What is left of a time limit that is used up, since a limit must be positive.
+_LEAST_TIME = 1e-9
 
 
 class Columns(Protocol):
@@ -22,6 +26,10 @@ class Columns(Protocol):
 
 
 Data = Columns | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+
+def time_left(limit: float, began: float) -> float:
+    return max(limit - (monotonic() - began), _LEAST_TIME)
 
 
 def is_series(values: Any) -> bool:
@@ -142,10 +150,12 @@ def pairs(bounds: Any) -> list[tuple[float, float]] | None:
 
 
 def formula(given: Any) -> str:
-    """Text as it is; and a sympy expression, an equation or a list of them as text."""
+    """Text as it is; and a list of statements, a sympy expression, an equation or a list of them as text."""
     if isinstance(given, str):
         return given
     parts = given if isinstance(given, (list, tuple)) else [given]
+    if parts and all(isinstance(part, str) for part in parts):
+        return "\n".join(parts)
     if not parts or not all(hasattr(part, "free_symbols") for part in parts):
         remedy = "; for a function, use Problem.from_function" if callable(given) else ""
         raise TypeError(f"a formula is text or a sympy expression, not {type(given).__name__}{remedy}")

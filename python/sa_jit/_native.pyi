@@ -53,6 +53,7 @@ class Template:
         self, request: tuple[Any, ...], data: list[Any], real: Callable[[Any], Any]
     ) -> tuple[Any, ...] | None: ...
 
+def first_point(variables: list[tuple[float, float, bool]], start: list[float] | None) -> NDArray[np.float64]: ...
 def minimize_by_calls(
     request: tuple[Any, ...],
     evaluate: Callable[[list[Any], list[Any]], None],

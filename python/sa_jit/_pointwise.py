@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _arguments, _native
+from . import _arguments, _inputs, _native
 from ._native import FormulaError
 from ._templates import Variables, template_of
 from ._trace.record import Call
@@ -20,7 +20,6 @@ from ._workers import Workers
 
 # A solver that scipy keeps off the bounds stays inside them by this share of the range.
 MARGIN = 1e-12
-_LEAST_TIME = 1e-9
 # A point, and its value.
 Seen = tuple[np.ndarray, float]
 
@@ -58,13 +57,10 @@ class Job:
     def time_left(self) -> float | None:
         if self.time is not None and not self.time > 0:
             raise FormulaError(f"`time` must be a positive number, not {self.time}")
-        return None if self.time is None else max(self.time - (monotonic() - self.began), _LEAST_TIME)
+        return None if self.time is None else _inputs.time_left(self.time, self.began)
 
     def first_point(self) -> np.ndarray:
-        lower, upper, whole = np.transpose(self.variables)
-        with np.errstate(invalid="ignore"):
-            x = np.nan_to_num(lower / 2 + upper / 2, posinf=0, neginf=0) if self.start is None else self.start
-        return np.asarray(np.clip(np.where(whole, np.round(x), x), lower, upper))
+        return _native.first_point(self.variables, self.start)
 
 
 @dataclass(slots=True)

@@ -168,6 +168,10 @@ class Proof(Drawn):
     holds: bool | None = None
     inequality: bool = False
 
+    def __bool__(self) -> bool:
+        """`if prove("x^2 >= x")` must not pass for an inequality that is false or undecided."""
+        return self.holds is True or not self.inequality
+
 
 class Landscape(Drawn):
     """The critical points, how they connect, and the assumptions of Tang and Zhou."""
@@ -223,13 +227,18 @@ class Fit(Drawn):
         return self._fitted
 
     def predict(self, data: Any) -> Any:
-        """The model's values on these columns: an array, or with several `~` a dict of arrays by their left sides."""
+        """The model's values on these columns: an array, or with several `~` a dict of arrays by their left sides.
+
+        One value serves for a whole column.
+        """
         import numpy as np
 
         names = self._model[0].column_names if self._model else []
         if hasattr(data, "keys"):
             headers = {str(header) for header in data.keys()}
             names = [(name, header) for name, header in names if header in headers]
+            sizes = [np.size(data[header]) for header in data.keys()]
+            data = {key: np.full(max(sizes), data[key]) if np.isscalar(data[key]) else data[key] for key in data.keys()}
         values: dict[str, Any] = {}
         for label, predicted in self._fitted_model().predict(_inputs.table(data), names):
             if label.startswith("im(") and f"re({label[3:]}" in values:

@@ -233,6 +233,7 @@ class Proof(Drawn):
     status: str
     stop: str
     seconds: float
+    def __bool__(self) -> bool: ...
 
 class Landscape(Drawn):
     status: str

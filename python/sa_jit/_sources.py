@@ -9,7 +9,7 @@ from ._native import Unread
 if TYPE_CHECKING:
     import numpy as np
 
-# The label of the rows that a function's own values are, where its zeros are wanted.
+# The label of the rows that a function's own values are, where its zeros are wanted. Pickles hold it, so it stays.
 EQUATIONS = "the function"
 
 

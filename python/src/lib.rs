@@ -205,7 +205,7 @@ fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::pointwise::{Template, minimize_by_calls};
+    use super::pointwise::{Template, first_point, minimize_by_calls};
     #[pymodule_export]
     use super::{
         Compiled, FittedModel, FormulaError, TraceError, Unread, command, figure, fit, report_of, save_figure, solve,

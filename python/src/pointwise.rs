@@ -186,6 +186,16 @@ impl Function for BlackBox {
     }
 }
 
+/// The point at which a run begins.
+#[pyfunction]
+pub fn first_point(
+    py: Python<'_>,
+    variables: Vec<(f64, f64, bool)>,
+    start: Option<Vec<f64>>,
+) -> Bound<'_, PyArray1<f64>> {
+    PyArray1::from_vec(py, Task { variables, start, ..Task::default() }.first_point())
+}
+
 /// The answer's fields, and a search's JSON and report. Each of the `threads` has up to `batch` calls under way.
 #[pyfunction]
 pub fn minimize_by_calls<'py>(

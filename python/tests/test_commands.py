@@ -210,3 +210,19 @@ def test_messages_spell_options_as_keywords():
         sa_jit.minimize("sum(x[i], i = 1..n)")
     with pytest.raises(sa_jit.FormulaError, match='column={"x": "Its header"} or column={"x": 1}'):
         sa_jit.fit("u ~ a x", {"x": [1, 2], "y": [2, 4]})
+
+
+def test_an_inequality_is_true_only_if_it_holds():
+    assert sa_jit.prove("exp(x) >= 1 + x")
+    assert not sa_jit.prove("x^2 >= x")
+    assert sa_jit.prove("x^2 + a", set={"a": 3}, tol=1e-9).lower == pytest.approx(3)
+
+
+def test_equations_may_be_a_list():
+    assert sa_jit.solve(["x + y = 3", "x - y = 1"]).roots[0].point == {"x": 2, "y": 1}
+
+
+def test_one_value_serves_for_a_column_in_a_prediction():
+    plane = sa_jit.fit("z ~ a x + b y", {"x": [1, 0, 1], "y": [0, 1, 1], "z": [2, 3, 5]})
+    assert plane.predict({"x": [1, 2], "y": 10}) == pytest.approx([32, 34])
+    assert plane.predict({"x": 1, "y": 10}) == pytest.approx([32])

@@ -165,3 +165,51 @@ def test_the_zeros_of_a_function():
 
     assert zeros(lambda x: x[0] ** 2 - 3 * x[0], [(-9, 9)]) == approx(np.array([[0], [3]]))
     assert zeros(lambda x: [x @ x - 5, x[0] * x[1] - 2], [(0, 9)] * 2) == approx(np.array([[1, 2], [2, 1]]))
+
+
+def test_names_that_are_not_ours_are_scipys():
+    from sa_jit.optimize import brentq
+
+    assert brentq is scipy.optimize.brentq
+    assert not hasattr(optimize, "no_such_solver")
+
+
+def test_a_simulation_is_fitted_without_a_start_in_few_calls():
+    calls = []
+
+    def infected(t, spread, recovery):
+        calls.append((spread, recovery))
+
+        def rates(_, y):
+            return [-spread * y[0] * y[1], spread * y[0] * y[1] - recovery * y[1]]
+
+        return integrate.solve_ivp(rates, (0, 10), [0.99, 0.01], t_eval=t, rtol=1e-6).y[1]
+
+    t = np.linspace(0, 10, 100)
+    cases = infected(t, 2, 0.5) + np.random.default_rng(0).normal(0, 0.005, t.size)
+    assert optimize.curve_fit(infected, t, cases)[0] == approx([2, 0.5], rel=0.02)
+    assert len(calls) < 200
+
+
+def test_a_black_box_model_is_searched_where_the_descent_leaves_a_pattern():
+    def wave(t, rate):
+        # It gives up early, as an integrator does.
+        return np.sin(hidden(lambda p: p[0])([rate]) * t)[: None if rate > -1 else 3]
+
+    t = np.linspace(0, 5, 60)
+    assert optimize.curve_fit(wave, t, np.sin(4 * t))[0] == approx([4])
+
+
+def test_a_black_box_without_bounds_is_not_called_at_wild_points():
+    seen = []
+    result = sa_jit.minimize(hidden(lambda x: seen.append(abs(x).max()) or np.sum((x - 2) ** 2)), x0=[1, 1])
+    assert result.x == approx([2, 2])
+    assert max(seen) < 1e4
+
+
+def test_a_constraint_never_sees_a_fraction_for_an_integer():
+    seen = []
+    rule = {"type": "ineq", "fun": hidden(lambda x: seen.append(x[0]) or 4 - x[0])}
+    result = sa_jit.minimize(hidden(lambda x: -x[0]), bounds=[(0.5, 5)], x0=[0.5], integrality=[1], constraints=rule)
+    assert result.x == [4]
+    assert set(seen) <= {1, 2, 3, 4, 5}

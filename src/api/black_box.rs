@@ -1,6 +1,6 @@
 //! Minimising a function that can only be called.
 
-use super::record::finite;
+use super::record::{SCHEMA, finite};
 use super::{Constraint, Hessian, Minimum, Options, Run, Seconds, Solution, Values};
 use crate::error::Error;
 use crate::outcome::{Basis, Method, Sense, Status, Stop, Verdict};
@@ -28,6 +28,7 @@ pub struct BlackBox<'a> {
     task: Task,
     /// The objective, and then the constraints.
     outputs: Vec<Closure<'a>>,
+    integrality: Option<Vec<bool>>,
 }
 
 impl Function for BlackBox<'_> {
@@ -40,7 +41,7 @@ impl<'a> BlackBox<'a> {
     /// The variables are called `x[0]`, `x[1]` and so on. A bound may be infinite. NaN marks a point outside the problem.
     pub fn new(bounds: &[(f64, f64)], objective: impl Fn(&[f64]) -> f64 + Sync + 'a) -> Self {
         let variables = bounds.iter().map(|&(lower, upper)| (lower, upper, false)).collect();
-        Self { task: Task { variables, ..Task::default() }, outputs: vec![Box::new(objective)] }
+        Self { task: Task { variables, ..Task::default() }, outputs: vec![Box::new(objective)], integrality: None }
     }
 
     /// Requires `lower <= function(x) <= upper`.
@@ -52,7 +53,7 @@ impl<'a> BlackBox<'a> {
 
     /// For each variable, whether it is an integer.
     pub fn integrality(mut self, are_whole: &[bool]) -> Self {
-        self.task.variables.iter_mut().zip(are_whole).for_each(|(variable, &is_whole)| variable.2 = is_whole);
+        self.integrality = Some(are_whole.to_vec());
         self
     }
 
@@ -66,6 +67,13 @@ impl<'a> BlackBox<'a> {
     /// `start`, `target`, `time`, `seed` and `threads`, which is by default 1.
     pub fn minimize(&self, options: &Options) -> Result<Solution, Error> {
         let mut task = Task { target: options.target, ..self.task.clone() };
+        if let Some(are_whole) = &self.integrality {
+            if are_whole.len() != task.len() {
+                let (given, wanted) = (are_whole.len(), task.len());
+                return Err(Error::new(format!("the integrality is for {given} variables, but there are {wanted}")));
+            }
+            task.variables.iter_mut().zip(are_whole).for_each(|(variable, &is_whole)| variable.2 = is_whole);
+        }
         task.check()?;
         let names = task.names();
         for (name, x) in &options.start {
@@ -156,7 +164,7 @@ impl Task {
             trace: Vec::new(),
         };
         Solution {
-            schema: 1,
+            schema: SCHEMA,
             variables: names.to_vec(),
             sense: Sense::Minimize,
             warnings: Vec::new(),

@@ -129,7 +129,7 @@ pub fn under_sides(hessian: &Matrix, gradient: &Vector, sides: &[Side]) -> Optio
     Some((factor.tr_solve_lower_triangular(&point)?, multipliers))
 }
 
-/// The same minimum within a ball, for any Hessian (Moré and Sorensen, 1983).
+/// A quadratic's minimum within a ball, for any Hessian (Moré and Sorensen, 1983).
 fn in_ball(hessian: &Matrix, gradient: &Vector, radius: f64) -> Option<Vector> {
     let spectrum = spectrum(hessian)?;
     let slopes = spectrum.vectors.tr_mul(gradient);

@@ -22,6 +22,8 @@ const RUGGED: usize = 5;
 const PATIENCE_IF_RUGGED: u64 = 4;
 /// The chance that a coordinate of a survey's point is on a bound, where minima often are.
 const ON_A_BOUND: f64 = 0.06;
+/// Only a descent goes further out than so many units. A simulation may never return from parameters of 1e12.
+const FARTHEST: f64 = 1e3;
 /// A gain counts if it is this share of the value, and the next of what has been gained since the first point.
 const GAIN: f64 = 1e-6;
 const GAIN_OF_ALL: f64 = 1e-10;
@@ -136,7 +138,9 @@ impl Search<'_> {
             let mut x = self.region.near_point(random);
             // Without bounds, some points must be far out.
             if random.random_bool(0.5) {
-                self.region.any_point(&mut x, random);
+                let mut far = x.clone();
+                self.region.any_point(&mut far, random);
+                x = if self.region.is_within(&far, FARTHEST) { far } else { x };
             }
             for (x, axis) in x.iter_mut().zip(&self.region.axes).filter(|(_, axis)| axis.boxed) {
                 if random.random_bool(ON_A_BOUND) {

@@ -4,11 +4,10 @@ use crate::error::Error;
 use crate::interval::Interval;
 use crate::limits;
 use crate::linalg::Matrix;
+use crate::model::FEASIBLE;
 use crate::nlp::region::{Axis, Landmark, Region};
 use std::sync::Arc;
 
-/// A row is met if it misses by no more than this share of its limit, or of 1.
-const FEASIBLE: f64 = 1e-9;
 /// Two values that differ by this share may differ by rounding alone.
 pub const ROUNDING: f64 = 1e-14;
 /// A start nearer to zero than this share of its range says nothing of its variable's size.
@@ -138,12 +137,13 @@ impl Task {
         if !(1..=limits::VARIABLES).contains(&self.len()) {
             return Err(Error::new(format!("a problem must have from 1 to {} variables", limits::VARIABLES)));
         }
-        for k in 0..self.len() {
-            let (lower, upper) = self.limits(k);
-            let is_number = !self.variables[k].0.is_nan() && !self.variables[k].1.is_nan();
-            if !(is_number && lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY) {
-                return Err(Error::new(format!("the bounds leave variable {k} no value")));
-            }
+        let is_empty =
+            |(lower, upper): (f64, f64)| !(lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY);
+        if let Some(k) = (0..self.len()).find(|&k| is_empty(self.limits(k))) {
+            return Err(Error::new(format!("the bounds leave variable {k} no value")));
+        }
+        if let Some(k) = self.rows.iter().position(|&limits| is_empty(limits)) {
+            return Err(Error::new(format!("the limits leave constraint {k} no value")));
         }
         if self.start.as_ref().is_some_and(|start| start.len() != self.len() || !start.iter().all(|x| x.is_finite())) {
             return Err(Error::new("the start must have a finite number for each variable"));
@@ -168,13 +168,15 @@ impl Task {
     /// The value of variable `k` that is nearest to `x`.
     pub(super) fn nearest(&self, k: usize, x: f64) -> f64 {
         let (lower, upper) = self.limits(k);
-        (if self.variables[k].2 { x.round() } else { x }).clamp(lower, upper) + 0.0
+        (if self.variables[k].2 { x.round() } else { x }).max(lower).min(upper) + 0.0
     }
 
     /// The start, or else the middle of the bounds.
     pub fn first_point(&self) -> Vec<f64> {
         let middle = |(lower, upper): (f64, f64)| Some(0.5 * lower + 0.5 * upper).filter(|x| x.is_finite());
-        let wanted = |k: usize| self.start.as_ref().map(|start| start[k]).or(middle(self.limits(k))).unwrap_or(0.0);
+        let wanted = |k: usize| {
+            self.start.as_ref().and_then(|start| start.get(k).copied()).or(middle(self.limits(k))).unwrap_or(0.0)
+        };
         (0..self.len()).map(|k| self.nearest(k, wanted(k))).collect()
     }
 

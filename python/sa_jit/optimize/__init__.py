@@ -7,8 +7,13 @@
 
 The global solvers all run one search. The others descend from their start, or with `method="global"` run that search
 too. A function is traced and compiled if it can be, and is otherwise called with numbers. Keywords that tune scipy's
-methods are accepted and ignored. Every solver takes `time`, in seconds.
+methods are accepted and ignored. Every solver takes `time`, in seconds. Other names, such as `brentq` and
+`linprog`, are scipy's own.
 """
+
+import contextlib
+import importlib
+from typing import Any
 
 from .._arguments import Bounds, LinearConstraint, NonlinearConstraint
 from ._curves import curve_fit
@@ -36,3 +41,10 @@ __all__ = [
     "root",
     "shgo",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if not name.startswith("_"):
+        with contextlib.suppress(ImportError, AttributeError):
+            return getattr(importlib.import_module("scipy.optimize"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}, and no installed scipy.optimize has it")

@@ -29,6 +29,7 @@ from ._options import is_global, require_start_within
 from ._result import OptimizeWarning, message_of
 from ._solving import search, solve, squared
 from ._squares import METHODS, UNBOUNDED, factors, limit_calls, variables_of
+from ._untraced_curves import fit_by_calls
 
 
 class TooFewPoints(FormulaError, TypeError):
@@ -144,7 +145,7 @@ def _search(job: Job, is_local: bool) -> Answer:
         found = _fit_rows(job)
     except TraceError:
         found = None
-    return found or search(job, is_local)
+    return found or search(job, is_local, fit_by_calls)
 
 
 def curve_fit(

@@ -87,13 +87,17 @@ def _search_trace(job: Job, is_local: bool) -> Answer:
     return answer
 
 
-def search(job: Job, is_local: bool = False) -> Answer:
+def search_by_calls(job: Job, why: str) -> Answer:
+    return by_calls(job, False, why)
+
+
+def search(job: Job, is_local: bool = False, untraced: Callable[[Job, str], Answer] = search_by_calls) -> Answer:
     """The global search, on the trace if there is one. For residuals, only the point and the end are of use."""
     try:
         return _search_trace(job, is_local)
     except FormulaError as why:
         reason = str(why)
-    return by_calls(job, False, reason)
+    return untraced(job, reason)
 
 
 def _is_too_large(job: Job) -> bool:
@@ -128,7 +132,7 @@ def _warn_of(near: Answer) -> None:
 
 def _after(job: Job, near: Answer, searcher: Searcher) -> Answer:
     """The search that follows a descent which found no minimum, or could not tell."""
-    found = _finished(job, searcher(job, True) if near.untraced is None else by_calls(job, False, near.untraced))
+    found = _finished(job, searcher(job, True) if near.untraced is None else search_by_calls(job, near.untraced))
     is_no_better = near.violation == 0 and found.value >= near.value - CLEARLY * abs(near.value)
     if found.is_minimum and is_no_better and near.end == "stuck" and not job.is_system:
         near.end = "settled"
