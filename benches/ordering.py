@@ -46,7 +46,8 @@ def shortest_tour(distances: np.ndarray, known: float) -> float:
             rows.append(LinearConstraint(sparse.csr_array(inside[None] * 1.0), ub=(parts == part).sum() - 1))
 
 
-def tours(seeds: range = range(1, 6)) -> None:
+def tours(seeds: tuple[int, ...] = (1, 3, 5)) -> None:
+    """At the seeds 2 and 4, HiGHS needs more than minutes for the optimum."""
     rows = []
     for seed in seeds:
         cities = np.random.default_rng(seed).integers(0, 10_000, (200, 2))

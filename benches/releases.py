@@ -1,6 +1,5 @@
-"""Descents, proofs and the headline command beside the first release, which is built from git history."""
+"""Descents, proofs and the headline command beside the previous release, which is built from git history."""
 
-import json
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -8,15 +7,10 @@ from pathlib import Path
 
 from common import HEADLINE, PROGRAM, RANA, ROOT, cases, run, table
 
-RELEASE = "0a1ed3c"
+RELEASE = "4d56031"
 ROUNDS = 5
 SECONDS = 2
 LONG_SUM = "sum(sin(x + i)/i, i = 1..1000000)"
-# That release does not report its boxes, so a line is added that prints them, once for each round of a proof.
-COUNTERS = [
-    ("src/prove/tree.rs", "self.cell_work = (self.work - before)", 'eprintln!("{visited}");'),
-    ("src/prove/chain.rs", "// An infinite bound is", 'eprintln!("{}", bounds.iter().map(Vec::len).sum::<usize>());'),
-]
 
 
 def build_release() -> Path:
@@ -25,9 +19,6 @@ def build_release() -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
         subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
-        for name, before, line in COUNTERS:
-            head, tail = (folder / name).read_text().split(before)
-            (folder / name).write_text(f"{head}{line}\n{before}{tail}")
         subprocess.run(["cargo", "build", "--release", "--quiet", "--target-dir", "target"], cwd=folder, check=True)
         shutil.copy(folder / "target/release/sa-jit", folder)
     return folder / "sa-jit"
@@ -40,13 +31,11 @@ def steps_a_second(program: Path, problem: str) -> float:
 
 def boxes_a_second(program: Path, problem: str) -> float:
     """Over the whole command, with the searching that it does between rounds."""
-    command = [str(program), "prove", problem, "--json", "--threads", "1", "--time", str(SECONDS)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    out = json.loads(done.stdout)
-    return float((out.get("boxes") or sum(map(int, done.stderr.split()))) / out["seconds"])
+    out = run("prove", problem, "--threads", 1, "--time", SECONDS, program=program).out
+    return float(out["boxes"] / out["seconds"])
 
 
-def beside_first_release() -> None:
+def beside_previous_release() -> None:
     programs = [build_release(), PROGRAM]
     problems = {case["name"]: case["problem"] for case in cases("problems")}
     cluster = problems["lennard-jones-38"]
@@ -65,4 +54,4 @@ def beside_first_release() -> None:
     for name, rounds, rate in measures:
         then, now = map(max, zip(*([rate(program) for program in programs] for _ in range(rounds)), strict=True))
         rows.append((name, then, now, now / then))
-    table("How many a second, at best", ["of", "first release", "now", "ratio"], rows)
+    table("How many a second, at best", ["of", "previous release", "now", "ratio"], rows)

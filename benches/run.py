@@ -31,7 +31,7 @@ BENCHMARKS: dict[str, Callable[[], None]] = {
     "steps": annealing.steps,
     "process": annealing.process,
     "threads": annealing.threads,
-    "release": releases.beside_first_release,
+    "release": releases.beside_previous_release,
     "landscapes": mapping.landscapes,
     "proofs": proving.beside_scip,
     "fits": fitting.fits,
