@@ -153,6 +153,57 @@ fn differential_equations_stand_in_any_problem() {
 }
 
 #[test]
+fn a_differential_equation_need_not_be_solved_for_its_derivative() {
+    for equation in [
+        "2 y' + 6 y = 0",
+        "0 = y' + 3y",
+        "3y + y' == 0",
+        "-y' = 3 y",
+        "-y'/3 - y = 0",
+        "y = 2y + y'(t)*(1/3)",
+        "2 dy/dt = -6y",
+        "y' exp(t) + 3 y exp(t) = 0",
+        "1/4*y' + y - y/4 = 0",
+    ] {
+        assert_values(&[(&format!("{equation}; y(0) = 1; minimize y(1) + x^2"), (-3f64).exp())]);
+    }
+    let springs = "m = 2; m u'' + 2(u - v) = 0; 2(v - u) + m v'' = 0; u(0) = 1; u'(0) = 0; v(0) = -1; v'(0) = 0";
+    assert_values(&[(&format!("{springs}; minimize u(1) + x^2"), SQRT_2.cos())]);
+    for equation in ["y'^2 + y = 0", "1/y' = y", "sin y' + y = 0", "y' + t y' = y", "y' + exp(y') = y", "1/2 y' = y"] {
+        let refusal = Problem::parse(&format!("{equation}; y(0) = 1; minimize y(T)")).unwrap_err();
+        assert!(refusal.help().unwrap().contains("`y' = ...`"), "{refusal}");
+    }
+}
+
+#[test]
+fn integrals_of_states_have_their_closed_forms() {
+    let damped = "y'' = -c y' - y; y(0) = 1; y'(0) = 0; c in [0.5, 3]";
+    assert_values(&[(&format!("{damped}; minimize integral(y(t)^2 + 0.1 y'(t)^2, t = 0..80)"), 1.1f64.sqrt())]);
+    for (integral, expected) in [
+        ("integral(abs(y(t)), t = 0..5pi)", 10.0),
+        ("integral(max(y(s), 0)^2, s = 0..2pi)", PI / 2.0),
+        ("integral(1e-30 t y(t), t = 0..pi)", -2e-30),
+        ("integral(y(t), t = 0..-1)", -1f64.sin()),
+        ("integral(y(t), t = 1..2)", 2f64.sin() - 1f64.sin()),
+        ("integral(y(2t), t = 0..1)", 2f64.sin() / 2.0),
+        ("integral(y(t) y(1), t = 0..1)", 1f64.sin() * 1f64.cos()),
+        ("integral(y(t) y(s), t = 0..1, s = 0..2)", 1f64.sin() * 2f64.sin()),
+        ("sum(integral(y(t), t = 0..k), k = 1..2)", 1f64.sin() + 2f64.sin()),
+    ] {
+        let value = read(&format!("y'' = -y; y(0) = 1; y'(0) = 0; minimize {integral}")).eval(&[]).unwrap().value();
+        assert!((value.unwrap() / expected - 1.0).abs() < 1e-9, "{integral}: {value:?}");
+    }
+}
+
+#[test]
+fn a_number_without_a_proof_is_not_called_a_search() {
+    let report = solved("integral(exp(-x^2), x = -inf..inf)").to_string();
+    assert!(report.starts_with("1.77245385091: computed, with no proof") && !report.contains("search"), "{report}");
+    let report = solved("y' = -k y; y(0) = 1; minimize (y(2) - 0.5)^2").to_string();
+    assert!(report.contains("best minimum found") && !report.contains("Weak"), "{report}");
+}
+
+#[test]
 fn a_delay_is_not_taken_for_a_product() {
     let refusal = Problem::parse("y' = y(t - 1); y(0) = 1; minimize y(T)").unwrap_err();
     assert!(refusal.help().unwrap().contains("delays"), "{refusal}");
@@ -177,6 +228,8 @@ fn inequalities_are_decided_with_no_tolerance() {
     let holds = |text: &str| read(text).prove(&Options::new()).unwrap().holds();
     for text in [
         "exp(x) >= 1 + x",
+        "x >= x^2 for 0 <= x <= 1",
+        "x^3 >= 0 for all x > 0",
         "cos(x) >= 1 - x^2/2",
         "x ln(x) >= -1/e; x > 0",
         "sin(x) >= 2x/pi; x in [0, pi/2]",

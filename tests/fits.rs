@@ -109,6 +109,21 @@ fn reads_a_model_with_an_equals_sign_and_a_table_with_a_footer() {
 }
 
 #[test]
+fn a_parameter_may_be_named_like_the_measured_column() {
+    assert_near(fit("y ~ Y x", curve(1.0, 2.0, 4, |x| 3.0 * x)).unwrap().parameters().as_slice(), &[3.0]);
+    assert!(fit("Y ~ a x", curve(1.0, 2.0, 4, |x| x)).is_err());
+    assert!(fit("y' = -k Y; y(0) = 1; y ~ y(x)", curve(1.0, 2.0, 4, |x| x)).unwrap_err().message().contains("slip"));
+}
+
+#[test]
+fn fits_a_differential_equation_as_a_textbook_writes_it() {
+    let ringing = || curve(0.0, 6.0, 40, |t| (-t).exp() * ((2.0 * t).cos() + 0.5 * (2.0 * t).sin()));
+    let equation = "u'' + c u' + k u = 0; u(0) = 1; u'(0) = 0";
+    assert_near(fit(&format!("{equation}; y ~ u(x)"), ringing()).unwrap().parameters().as_slice(), &[2.0, 5.0]);
+    assert!(fit(equation, ringing()).unwrap_err().help().unwrap().contains("`u ~ u(t)`"));
+}
+
+#[test]
 fn refuses_a_model_that_cannot_use_the_data() {
     let refusal = |model: &str| fit(model, curve(-1.0, 2.0, 4, |x| x)).unwrap_err().to_string();
     assert!(refusal("y ~ a exp(b t)").contains("`t` could be a column"));

@@ -88,3 +88,9 @@ fn each_kind_of_problem_has_its_picture() {
         assert!(words.iter().all(is_there) && points >= least_points, "{arguments:?}: {found:?}, {points}");
     }
 }
+
+#[test]
+fn a_table_after_a_formula_is_pointed_to_its_option() {
+    let output = sa_jit(&["sum((counts - m)^2)", "examples/decay.csv"]).output().unwrap();
+    assert!(String::from_utf8(output.stderr).unwrap().contains("`--data examples/decay.csv`"));
+}

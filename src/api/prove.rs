@@ -151,10 +151,13 @@ impl Proof {
                 writeln!(f, "false, proved: it fails at {}", text::point(point, 17, usize::MAX))
             }
             (Some(false), _) => writeln!(f, "false, proved"),
-            (None, _) => writeln!(
-                f,
-                "undecided: no proof was found, and no point at which it surely fails; bounds or more {time} may help"
-            ),
+            (None, _) => {
+                let advice = match self.stop {
+                    Stop::Time => format!("bounds or more {time} may help"),
+                    _ => "a margin between the sides may help, or bounds where there are none".into(),
+                };
+                writeln!(f, "undecided: no proof was found, and no point at which it surely fails; {advice}")
+            }
         }?;
         text::reading(f, self.reading())
     }

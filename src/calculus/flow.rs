@@ -4,9 +4,12 @@ use super::binding::Body;
 use super::procedure::{Calculus, Notes, Operation, Own, Procedure};
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::ir::{Graph, Id, Tape};
+use crate::interval::{Decoration, Interval};
+use crate::ir::{FIRST_BOUND, Graph, Id, Tape};
 use crate::ode::{Case, Course, Effort, LANES, System};
-use std::panic::AssertUnwindSafe;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 const FINE: Effort = Effort { tolerance: 1e-11, most_steps: 20_000 };
@@ -25,7 +28,7 @@ const USUAL_EVALUATIONS: usize = 1000;
 
 /// Its arguments are the parameters and then the time.
 struct Solution {
-    system: Arc<AssertUnwindSafe<System>>,
+    system: Arc<System>,
     /// Whether its numbers are the states' derivatives by the arguments, and not the states.
     is_jacobian: bool,
 }
@@ -42,7 +45,7 @@ impl Solution {
         effort: Effort,
         values: &mut [Vec<f64>],
     ) -> (Vec<Lane<'a>>, u64) {
-        let System { states, parameters, .. } = self.system.0;
+        let System { states, parameters, .. } = *self.system;
         let mut times: Vec<f64> =
             lanes.iter().flat_map(|(asked, _)| asked.iter().map(|&p| points[p][parameters])).collect();
         times.sort_by(f64::total_cmp);
@@ -70,7 +73,7 @@ impl Solution {
     }
 
     fn solve(&self, points: &[&[f64]], effort: Effort, notes: &Notes) -> Vec<Vec<f64>> {
-        let System { states, parameters, cost, .. } = self.system.0;
+        let System { states, parameters, cost, .. } = *self.system;
         // The slopes by the time have a formula.
         let unknown = if self.is_jacobian { [vec![f64::NAN; parameters], vec![0.0]].concat() } else { vec![f64::NAN] };
         let mut values = vec![unknown.repeat(states); points.len()];
@@ -129,7 +132,7 @@ impl Procedure for Solution {
     }
 
     fn slope(&self, g: &mut Graph, own: Own, place: usize, k: usize) -> Option<Id> {
-        let System { rates, parameters, .. } = &self.system.0;
+        let System { rates, parameters, .. } = &*self.system;
         let rate = (!self.is_jacobian && k == *parameters).then(|| rates.extract(&rates.outputs[place..=place]))?;
         Some(g.import(&rate, |g, i| if i <= *parameters { g.input(i) } else { own(g, i - parameters - 1) })[0])
     }
@@ -140,10 +143,22 @@ impl Procedure for Solution {
 }
 
 /// The differential equations of a problem.
-#[derive(Clone)]
 pub struct Flow {
     operation: Arc<Operation>,
     parameters: Vec<Id>,
+    equations: Equations,
+    /// For each integrand, the equations with its integral as one more state.
+    extensions: RefCell<FxHashMap<Id, Flow>>,
+}
+
+/// Differential equations as nodes of a graph.
+pub struct Equations {
+    /// The inputs that stand for the time and the states in the rates.
+    pub bound: Vec<Id>,
+    pub rates: Vec<Id>,
+    /// The states at the time `start`.
+    pub initial: Vec<Id>,
+    pub start: f64,
 }
 
 impl Flow {
@@ -153,24 +168,58 @@ impl Flow {
 }
 
 impl Calculus {
-    /// `bound` are the inputs that stand for the time and the states in the `rates`. The `initial` values hold at `start`.
-    pub fn flow(
-        &self,
-        g: &mut Graph,
-        bound: &[Id],
-        rates: &[Id],
-        initial: &[Id],
-        start: f64,
-        budget: &Budget,
-    ) -> Result<Flow, Error> {
-        let Body { tape, parameters } = Body::cut(g, &[rates, initial].concat(), bound, 0);
+    pub fn flow(&self, g: &mut Graph, equations: Equations, budget: &Budget) -> Result<Flow, Error> {
+        let Equations { bound, rates, initial, start } = &equations;
+        let Body { tape, parameters } = Body::cut(g, &[&rates[..], initial].concat(), bound, 0);
         let (rates, initial) = tape.outputs.split_at(rates.len());
         let initial = Tape { inputs: parameters.len(), ..tape.extract(initial) };
-        let system =
-            Arc::new(AssertUnwindSafe(System::new(tape.extract(rates), initial, parameters.len(), start, budget)?));
+        let system = Arc::new(System::new(tape.extract(rates), initial, parameters.len(), *start, budget)?);
         Ok(Flow {
             operation: Operation::new(Arc::new(Solution { system, is_jacobian: false }), rates.len(), &self.notes),
             parameters,
+            equations,
+            extensions: RefCell::default(),
         })
+    }
+
+    /// The integral from the initial time of a smooth formula of the states, as one more state. Quadrature would solve the
+    /// equations again for each panel. `None` for any other integral.
+    pub fn integral_along(
+        &self,
+        g: &mut Graph,
+        flow: &Flow,
+        integrand: Id,
+        t: Id,
+        [from, to]: [Id; 2],
+        budget: &Budget,
+    ) -> Option<Id> {
+        let Equations { bound, rates, initial, start } = &flow.equations;
+        let is_from_start = g.constant(from).is_some_and(|from| from.value == *start);
+        let is_finite = g.constant(to).is_none_or(|to| to.value.abs() < f64::MAX);
+        if t != bound[0] || !is_from_start || !is_finite {
+            return None;
+        }
+        let states: Vec<(Id, Id)> = (0..rates.len()).map(|k| (flow.state(g, k, t), bound[1 + k])).collect();
+        let rate = g.with_replaced(integrand, &states);
+        if rate == integrand {
+            return None;
+        }
+        let mut extensions = flow.extensions.borrow_mut();
+        if let Entry::Vacant(place) = extensions.entry(rate) {
+            let Body { tape, parameters } = Body::cut(g, &[rate], bound, 0);
+            let anywhere = [vec![Interval::point(1.0); parameters.len()], vec![Interval::ALL; bound.len()]].concat();
+            // Quadrature is made for kinks and singular points, and the solver's control of errors is not.
+            if tape.has_operators() || tape.value(&anywhere).decoration < Decoration::Smooth {
+                return None;
+            }
+            let extended = Equations {
+                bound: [&bound[..], &[g.input(FIRST_BOUND + bound.len())]].concat(),
+                rates: [&rates[..], &[rate]].concat(),
+                initial: [&initial[..], &[g.number(0.0)]].concat(),
+                start: *start,
+            };
+            place.insert(self.flow(g, extended, budget).ok()?);
+        }
+        Some(extensions[&rate].state(g, rates.len(), to))
     }
 }

@@ -16,5 +16,5 @@ mod sealed;
 
 pub use binding::{derivative, substituted};
 pub use extreme::Greatest;
-pub use flow::Flow;
+pub use flow::{Equations, Flow};
 pub use procedure::{Calculus, Notes, procedure_of};

@@ -158,6 +158,11 @@ fn source(arguments: &[String], is_late: impl Fn() -> bool) -> Result<Builder, F
         }
         [first, ..] if let Some(slip) = slip(first, arguments.len() > 1) => Err(slip),
         [formula] => Ok(Problem::builder(formula)),
+        [_, file] if Path::new(file).is_file() && file.contains('.') => {
+            let help =
+                format!("to read its columns in the formula, write `--data {file}`; to fit a model, `sa-jit fit`");
+            Err(Failure::new(format!("`{file}` follows the problem")).with_help(help))
+        }
         several => {
             let joined = several[..several.len().min(15)].join(" ");
             let help =

@@ -64,7 +64,11 @@ impl Outcome {
     /// What is left if some interval was only an estimate.
     pub fn without_proof(mut self) -> Self {
         self.minima.iter_mut().for_each(|minimum| minimum.class.forget_evidence());
-        self.effort.stop = if self.effort.stop == Stop::Proved { Stop::Work } else { self.effort.stop };
+        if self.effort.stop == Stop::Proved {
+            // The search ended at a bound, so its few runs are no evidence against it.
+            self.effort.agreeing = None;
+            self.effort.stop = Stop::Work;
+        }
         Self { claim: self.claim.without_proof(), ..self }
     }
 }

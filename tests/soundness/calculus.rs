@@ -47,6 +47,30 @@ fn no_bound_on_an_integral_a_worst_case_or_a_recurrence_is_false() {
 }
 
 #[test]
+fn a_rearranged_differential_equation_has_the_same_solution() {
+    for seed in 0..cases(600) / 10 {
+        let random = &mut Random::seed_from_u64(seed);
+        let [a, b, c] = numbers(random);
+        let mut sides = [Vec::new(), Vec::new()];
+        // a y' - b t - c = 0.
+        let rate = [format!("{a} y'"), format!("y'*{a}"), format!("{a}*dy/dt"), format!("y'(t)/(1/{a})")];
+        for (term, is_added) in
+            [(rate.choose(random).unwrap().clone(), true), (format!("{b} t"), false), (c.into(), false)]
+        {
+            let side = random.random_range(0..2);
+            let place = random.random_range(0..=sides[side].len());
+            sides[side].insert(place, format!("{} {term}", if is_added == (side == 0) { "+" } else { "-" }));
+        }
+        let [left, right] = sides.map(|terms| terms.join(" "));
+        let text = format!("0 {left} = 0 {right}; y(0) = 0; minimize integral(y(t), t = 0..6)");
+        let problem = Problem::parse(&text).unwrap_or_else(|error| panic!("{text}\n{error}"));
+        let expected = (decimal("36") * decimal(b) + decimal("18") * decimal(c)) / decimal(a);
+        let error = binary(problem.eval(&[]).unwrap().value().unwrap()) / expected - decimal("1");
+        assert!(error.abs() < decimal("1e-9"), "{text}");
+    }
+}
+
+#[test]
 fn no_verdict_on_an_inequality_is_false() {
     let mut tally = Tally::default();
     let mut decided = [0, 0];

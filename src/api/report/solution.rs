@@ -101,9 +101,10 @@ impl Solution {
             Status::Minimum if is_status_proved(self.status, self.proved, self.attained) => {
                 writeln!(f, "{value}{place}: global {best}, proved")
             }
+            Status::Minimum if self.variables.is_empty() => writeln!(f, "{value}: computed, with no proof"),
             Status::Minimum if self.proved => writeln!(
                 f,
-                "{value}{place}: best {best} found. It is proved that no point does noticeably better, but not that any point is best"
+                "{value}{place}: best {best} found. It is proved that no point does noticeably better; that a point attains the {best} is not proved"
             ),
             Status::NotFound if self.is_on_a_slope() => writeln!(
                 f,
@@ -239,7 +240,7 @@ impl Solution {
                 "Constant steps reach a later t than langevin's default ones. To compare methods, give each the same {theta}."
             )?;
         }
-        if self.status == Status::Minimum && !self.proved && !self.is_on_a_slope() {
+        if self.status == Status::Minimum && !self.proved && !self.is_on_a_slope() && !self.variables.is_empty() {
             self.gap(f)?;
             run.evidence(f, !self.constraints.is_empty(), spelling)?;
         }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 const HIGHEST_ORDER: usize = 9;
 
 /// The function, the order and the number of tokens, if these begin with `x'`, `x''` or `dx/dt`.
-fn derivative(tokens: &[Token]) -> Option<(&str, usize, usize)> {
+pub fn derivative(tokens: &[Token]) -> Option<(&str, usize, usize)> {
     let name = tokens.first()?.name()?;
     match tokens[1..].iter().take_while(|token| token.is("'")).count() {
         0 => match (name.strip_prefix('d'), &tokens[1..]) {
@@ -30,7 +30,7 @@ fn primed(function: &str, order: usize) -> Name {
 }
 
 /// `x'(t) =` is the same as `x' =`, unless `x'` is a state. Returns the number of tokens before the `=`.
-fn head(tokens: &[Token]) -> Option<(&str, usize, usize)> {
+pub fn head(tokens: &[Token]) -> Option<(&str, usize, usize)> {
     let (function, order, length) = derivative(tokens)?;
     let of_time = matches!(tokens.get(length)?.inside(Bracket::Round), Some([only]) if only.is("t"));
     let length = length + usize::from(of_time);

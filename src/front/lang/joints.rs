@@ -122,6 +122,20 @@ fn interval_of_parameter(tokens: &mut Vec<Token>, is_spare: IsSpare) -> Result<(
     Ok(())
 }
 
+/// Reads `for` or `for all` as a comma, where the whole problem is an inequality and then its bounds. It is claimed all
+/// over them in any case.
+pub fn domain_of_inequality(tokens: &mut Vec<Token>) {
+    let Some(at) = tokens.iter().position(|token| token.is("for")) else { return };
+    let end = at + 1 + usize::from(tokens.get(at + 1).is_some_and(|word| word.is("all")));
+    let is_worded = |token: &Token| token.is_any(&[",", "."]) || token.name().is_some_and(|name| is_keyword(name));
+    let compares = |tokens: &[Token]| tokens.iter().any(|token| token.is_any(&["<", "<=", ">", ">="]));
+    let ends_in_bound = split_at_commas(&tokens[end..]).last().is_some_and(|last| compares(last));
+    let has_range = tokens[end..].iter().any(|token| token.is(".."));
+    if compares(&tokens[..at]) && !tokens[..at].iter().any(is_worded) && ends_in_bound && !has_range {
+        tokens.splice(at..end, [Token::symbol(",", tokens[at].span)]);
+    }
+}
+
 /// Gives a statement the commas, ranges and arrows of the core language.
 pub fn rejoin(tokens: &mut Vec<Token>, is_spare: IsSpare) -> Result<(), Error> {
     each_level(tokens, &mut |level| intervals(level).and_then(|()| ranges(level)))?;

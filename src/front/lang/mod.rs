@@ -8,6 +8,7 @@ mod differential;
 mod equations;
 mod expand;
 mod headers;
+mod implicit;
 mod items;
 mod joints;
 mod lex;
@@ -54,6 +55,7 @@ fn read_within_limit(text: &str, context: &Context) -> Result<Parsed, Error> {
     context.check_time()?;
     let is_typeset = text.lines().any(|line| line.split('#').next().unwrap_or_default().contains(unicode::is_typeset));
     headers::join(&mut tokens, context);
+    implicit::make_explicit(&mut tokens)?;
     let states = differential::states(&mut tokens, context)?;
     let is_pasted = notation::translate(&mut tokens, context)? || is_typeset;
     context.check_time()?;

@@ -279,6 +279,12 @@ pub fn rephrase(mut statements: Vec<Vec<Token>>, context: &Context) -> Result<Ve
     if statements.len() > 2 {
         statements.pop_if(is_end);
     }
+    if let [only] = &mut statements[..]
+        && !context.fit
+        && !context.solve
+    {
+        joints::domain_of_inequality(only);
+    }
     let mut phrased = Vec::new();
     for tokens in statements {
         if is_phrased(&tokens) {

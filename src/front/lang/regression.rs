@@ -115,8 +115,13 @@ pub fn assemble<'a>(expander: &mut Expander<'a>, statements: &'a [Statement]) ->
         }
     }
     if regression.responses.is_empty() {
-        return Err(Error::new("there is no model to fit")
-            .with_help("write the measured column, `~`, and the formula: `y ~ a exp(-b x)`"));
+        let example = match states(statements)?.first() {
+            Some((state, _)) => format!("the solution at its times: `{state} ~ {state}(t)`"),
+            None => "the formula: `y ~ a exp(-b x)`".into(),
+        };
+        return Err(
+            Error::new("there is no model to fit").with_help(format!("write the measured column, `~`, and {example}"))
+        );
     }
     regression.equations = equations(expander, statements)?;
     Ok(regression)

@@ -80,6 +80,13 @@ impl Graph {
         tape.at_outputs(&self.import_nodes(tape, input, |_, _, _| None))
     }
 
+    /// A formula with the second node of each pair in place of the first.
+    pub fn with_replaced(&mut self, formula: Id, pairs: &[(Id, Id)]) -> Id {
+        let tape = self.extract(&[formula].into_iter().chain(pairs.iter().map(|&(old, _)| old)).collect::<Vec<_>>());
+        let replacement = |old: Id| tape.outputs[1..].iter().position(|&id| id == old).map(|k| pairs[k].1);
+        self.import_nodes(&tape, Self::input, |_, old, _| replacement(old))[tape.outputs[0].index()]
+    }
+
     /// Writes out one row of a loop's `term`, or of a part of it. `argument` gives each of the loop's arguments.
     fn import_row(
         &mut self,

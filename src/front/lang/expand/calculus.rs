@@ -2,6 +2,7 @@
 
 use super::binding::Binding;
 use super::constant::Purpose;
+use super::flow::Equations;
 use super::loops::not_a_loop;
 use super::{Expander, Value};
 use crate::calculus::{derivative, substituted};
@@ -161,7 +162,13 @@ impl<'a> Expander<'a> {
                 expander.where_named(&range.index, t[0], &mut |expander| expander.integral(integrand, inner, span))?;
             expander.linearly(value, span, &|expander, formula| {
                 expander.check_cost(formula, span)?;
-                Ok(expander.calculus.integral(&mut expander.model.graph, formula, t[0], ends))
+                let (g, budget) = (&mut expander.model.graph, expander.context.budget());
+                if let Equations::Solved(flow, _) = &expander.flow
+                    && let Some(state) = expander.calculus.integral_along(g, flow, formula, t[0], ends, budget)
+                {
+                    return Ok(state);
+                }
+                Ok(expander.calculus.integral(g, formula, t[0], ends))
             })
         })
     }

@@ -3,13 +3,14 @@
 use super::binding::{Binding, Global, State};
 use super::constant::Purpose;
 use super::{Expander, Value};
-use crate::calculus::Flow;
+use crate::calculus::{self, Flow};
 use crate::error::{Error, Span};
 use crate::front::lang::ast::{Expr, Statement};
 use crate::front::lang::token::Name;
 use crate::front::lang::variables::Indices;
 use crate::ir::Id;
 use crate::limits;
+use std::rc::Rc;
 
 #[derive(Default)]
 pub enum Equations {
@@ -19,7 +20,7 @@ pub enum Equations {
     /// Their rates are being written out, with these inputs for the time and the states.
     Open(Vec<Id>),
     /// With the name `t`.
-    Solved(Flow, Name),
+    Solved(Rc<Flow>, Name),
 }
 
 /// The states of a problem, each with where it is introduced.
@@ -89,9 +90,10 @@ impl<'a> Expander<'a> {
                 rates.push(expander.defined_rate(name)?.unwrap_or_else(|| bound[k + 2]));
             }
             expander.forget_definitions();
-            expander.calculus.flow(&mut expander.model.graph, bound, &rates, &initial, start, expander.context.budget())
+            let equations = calculus::Equations { bound: bound.to_vec(), rates, initial, start };
+            expander.calculus.flow(&mut expander.model.graph, equations, expander.context.budget())
         })?;
-        self.flow = Equations::Solved(flow, "t".into());
+        self.flow = Equations::Solved(flow.into(), "t".into());
         Ok(())
     }
 

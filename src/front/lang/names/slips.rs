@@ -56,7 +56,13 @@ fn keys(name: &str) -> Vec<String> {
 
 impl<'t> Targets<'t> {
     pub fn new(evidence: &Evidence<'t>) -> Self {
-        let columns = evidence.context.data_names().map(|name| (name, Kind::Column));
+        // The right of a lone model cannot read its measured column, so `a` in `A ~ a exp(-b t)` is no slip for that.
+        let models: Vec<_> = evidence.outlines.iter().filter(|outline| matches!(outline.head, Head::Model)).collect();
+        let is_measured = |name: &str| {
+            let is_left = matches!(&models[..], [only] if matches!(&only.tokens[..], [left, mark, ..] if left.is(name) && mark.is("~")));
+            is_left && evidence.uses(name).len() == 1
+        };
+        let columns = evidence.context.data_names().filter(|name| !is_measured(name)).map(|name| (name, Kind::Column));
         let definitions = evidence.outlines.iter().filter_map(|outline| match &outline.head {
             Head::Definition { name, parameters: None } => Some((&**name, Kind::Definition)),
             _ => None,
