@@ -10,7 +10,11 @@ use serde_json::Value;
 
 /// Each line has a command's `arguments` and the `result` that it printed.
 fn stored() -> impl Iterator<Item = (Vec<String>, Value)> {
-    let releases = [include_str!("stored/results-0.1.jsonl"), include_str!("stored/results-0.2.jsonl")];
+    let releases = [
+        include_str!("stored/results-0.1.jsonl"),
+        include_str!("stored/results-0.2.jsonl"),
+        include_str!("stored/results-0.3.jsonl"),
+    ];
     releases.into_iter().flat_map(str::lines).map(|line| {
         let mut entry: Value = serde_json::from_str(line).unwrap();
         (serde_json::from_value(entry["arguments"].take()).unwrap(), entry["result"].take())
@@ -86,4 +90,8 @@ fn stored_problems_have_the_same_answers() {
         ("w[2]", 0.25),
     ];
     assert_minimum(include_str!("stored/statements-0.2.sa"), 5.75, &point);
+    let point = [("a", 2.0), ("b", 2.0), ("p[1]", 1.0), ("p[2]", 2.0), ("p[3]", 3.0), ("x", 0.5), ("y", 3.0)];
+    assert_minimum(include_str!("stored/statements-0.3.sa"), 47.25, &point);
+    let point = [("T", std::f64::consts::LN_2), ("a", 0.5), ("c", 0.5)];
+    assert_minimum(include_str!("stored/calculus-0.3.sa"), 1.0 / 3.0, &point);
 }
