@@ -230,6 +230,9 @@ fn inequalities_are_decided_with_no_tolerance() {
         "exp(x) >= 1 + x",
         "x >= x^2 for 0 <= x <= 1",
         "x^3 >= 0 for all x > 0",
+        "exp(x) > 0",
+        "x < 0; x exp(x)/(1 + x^2) < 0",
+        "x > 0; sqrt(x) + y^2 > 0",
         "cos(x) >= 1 - x^2/2",
         "x ln(x) >= -1/e; x > 0",
         "sin(x) >= 2x/pi; x in [0, pi/2]",
@@ -244,6 +247,8 @@ fn inequalities_are_decided_with_no_tolerance() {
         "exp(x) > 1 + x",
         "exp(x) >= 1 + x + 1e-30",
         "x^2 >= x",
+        "x >= 0; sqrt(x) exp(x) + y^2 > 0",
+        "exp(x) (y - 7)^2 > 0",
         "x^2 - 2.0000001 x y + y^2 >= 0",
         "(x - 0.3)^2 >= 1e-40",
     ] {

@@ -5,11 +5,12 @@ use crate::interval::Decoration;
 use crate::interval::precise::{PRECISIONS, Real};
 use crate::ir::{Constant, Tape};
 use crate::model::{Model, Variable};
-use crate::verify::{Contact, Squares};
+use crate::verify::{Contact, Positive, Squares};
 use std::cmp::Ordering;
 
 /// A reason why the margin is not negative on some part of the domain.
 pub enum Reason<'a> {
+    Positive(Positive),
     Squares(Squares),
     Bounds(Bounds),
     /// With whether the bounds leave the point of contact out.
@@ -26,6 +27,7 @@ pub enum Truth {
 impl Truth {
     pub fn by(reason: Reason, is_strict: bool) -> Self {
         let holds = match reason {
+            Reason::Positive(_) => true,
             Reason::Squares(_) => !is_strict,
             Reason::Bounds(bounds) => bounds.lower() > 0.0 || (bounds.lower() == 0.0 && !is_strict),
             Reason::Contact(contact, is_left_out) => {

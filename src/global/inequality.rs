@@ -14,7 +14,7 @@ use crate::model::{Bound, Model, Variable};
 use crate::nlp::Nlp;
 use crate::search::SearchOptions;
 use crate::verify::closed_form::{ClosedForm, fraction};
-use crate::verify::{Contact, Squares, meaning};
+use crate::verify::{Contact, Positive, Squares, meaning};
 
 /// The tolerances of a first look, and of a second where the margin is small but seems positive.
 const TOLERANCES: [f64; 2] = [1e-4, 1e-13];
@@ -130,6 +130,9 @@ impl Prover<'_> {
     }
 
     fn decide(&mut self, model: &Model) -> Result<Truth, Error> {
+        if let Some(Some(positive)) = self.budget.attempt(|| Positive::of(&model.formula, &model.variables)) {
+            return Ok(Truth::by(Reason::Positive(positive), self.is_strict));
+        }
         let outer: Vec<Interval> = model.variables.iter().map(Variable::outer).collect();
         if let Some(Some(squares)) = self.budget.attempt(|| Squares::of(&model.formula, &outer))
             && let Truth::Holds = Truth::by(Reason::Squares(squares), self.is_strict)

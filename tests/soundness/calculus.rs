@@ -101,6 +101,28 @@ fn no_verdict_on_an_inequality_is_false() {
 }
 
 #[test]
+fn a_formula_that_is_proved_positive_is_so_at_each_point() {
+    let mut tally = Tally::default();
+    for seed in 0..cases(600) / 3 {
+        let term = Term::random(&mut Random::seed_from_u64(seed), 2, 2);
+        // The factor changes no sign, and leaves no lower bound above zero.
+        let text = format!("{}; x > 0; y in [-3, 0]; exp(-x) ({}) > 0", definitions(), term.text());
+        let Ok(problem) = Problem::parse(&text) else { continue };
+        if prove(&problem, BRIEF).holds() != Some(true) {
+            continue;
+        }
+        for x in ["1e-30", "0.1", "0.5", "1", "2", "3", "1000"] {
+            for y in ["0", "0.1", "1", "2", "3"] {
+                let value = term.at(&[decimal(x), -decimal(y)]);
+                value.into_iter().for_each(|value| tally.claim("positive", value.is_positive(), &text));
+            }
+        }
+    }
+    assert_eq!(tally.false_claims, [""; 0]);
+    assert!(tally.checked.values().sum::<usize>() >= 200, "{:?}", tally.checked);
+}
+
+#[test]
 fn no_digit_is_false() {
     for seed in 0..cases(600) / 10 {
         let [a, b] = numbers(&mut Random::seed_from_u64(seed));

@@ -90,6 +90,12 @@ fn solved(tokens: &[Token], equals: usize, highest: &Occurrence) -> Option<Vec<T
     Some([&tokens[start..end], &[Token::symbol("=", tokens[equals].span)], &quotient].concat())
 }
 
+/// The name that a statement defines. `y = -2 y'` defines none.
+fn defined(tokens: &[Token]) -> Option<Name> {
+    let (name, ..) = definition(tokens)?;
+    (!occurrences(tokens).any(|found| found.function == &*name)).then_some(name)
+}
+
 /// The functions that have an initial value, and no equation that gives a derivative alone.
 fn unsolved(statements: &[Vec<Token>]) -> FxHashSet<Name> {
     let mut functions = FxHashSet::default();
@@ -104,7 +110,7 @@ fn unsolved(statements: &[Vec<Token>]) -> FxHashSet<Name> {
     for tokens in statements {
         if let Some((function, ..)) = head(tokens) {
             functions.remove(function);
-        } else if let Some((name, ..)) = definition(tokens) {
+        } else if let Some(name) = defined(tokens) {
             functions.remove(&name);
         }
     }
@@ -124,7 +130,7 @@ pub fn make_explicit(statements: &mut [Vec<Token>]) -> Result<(), Error> {
             *order = found.order.max(*order);
         }
     }
-    for tokens in statements.iter_mut().filter(|tokens| head(tokens).is_none() && definition(tokens).is_none()) {
+    for tokens in statements.iter_mut().filter(|tokens| head(tokens).is_none() && defined(tokens).is_none()) {
         let Some(equals) = equals_sign(tokens).filter(|_| !tokens[0].is_any(&["subject", "minimize", "maximize"]))
         else {
             continue;
