@@ -93,3 +93,33 @@ def test_fits_of_the_second_release_still_predict(second):
     assert line.intervals["b"][0] < 2.2 < line.intervals["b"][1]
     # y' = -k y, on samples of 8 * 2^-t.
     assert second["kinetics"].predict({"time": [5]}) == pytest.approx([0.25])
+
+
+@pytest.fixture(scope="module")
+def third():
+    return pickle.loads((Path(__file__).parents[2] / "tests/stored/python-0.3.pickle").read_bytes())
+
+
+def test_problems_of_the_third_release_keep_their_meaning(third):
+    # The integral of (t^2 - a t)^2 over [0, 1].
+    assert third["integral"].minimize().value == pytest.approx(1 / 80)
+    # The squares of y - m, for those of 1, 2, 6 and 50 that are below 10.
+    assert third["selected"].minimize().point == pytest.approx({"m": 3})
+    # 2, 9 and 4 in some order, with the weights 1, 2 and 3.
+    assert third["permutation"].minimize().value == 23
+    # The squares of k - x, traced, for k from 0 to 199.
+    assert third["traced_sum"].minimize().x == pytest.approx([99.5])
+    # The sum is 3, and the difference is 1.
+    assert list(third["system"].solve().roots[0].point.values()) == pytest.approx([2, 1])
+
+
+def test_results_of_the_third_release_keep_their_numbers(third):
+    assert third["digits"].digits.point["x"] == "1.4142135623730950488"
+    assert third["inequality"].holds is False and not third["inequality"]
+    # The greater eigenvalue of [[x, 1], [1, 2 - x]].
+    assert third["black_box"].traced is False and third["black_box"].fun == pytest.approx(2)
+    # (x - 1)^2 + 2 (y + 2)^2.
+    assert third["descent"].x == pytest.approx([1, -2])
+    assert np.diag(third["descent"].hess_inv) == pytest.approx([0.5, 0.25])
+    # 2 + 3j w.
+    assert third["complex_fit"].predict({"w": [10]}) == pytest.approx([2 + 30j])
