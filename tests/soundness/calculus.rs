@@ -43,7 +43,11 @@ fn no_bound_on_an_integral_a_worst_case_or_a_recurrence_is_false() {
         }
     }
     assert_eq!(tally.false_claims, [""; 0]);
-    assert!(tally.checked.len() == 2 && tally.checked.values().all(|&count| count >= 40), "{:?}", tally.checked);
+    assert!(
+        tally.checked.len() == 2 && tally.checked.values().all(|&count| count as u64 >= cases(600) / 15),
+        "{:?}",
+        tally.checked
+    );
 }
 
 #[test]
@@ -97,7 +101,7 @@ fn no_verdict_on_an_inequality_is_false() {
         }
     }
     assert_eq!(tally.false_claims, [""; 0]);
-    assert!(decided.iter().all(|&count| count >= 20), "{decided:?}");
+    assert!(decided.iter().all(|&count| count >= cases(600) / 30), "{decided:?}");
 }
 
 #[test]
@@ -119,7 +123,7 @@ fn a_formula_that_is_proved_positive_is_so_at_each_point() {
         }
     }
     assert_eq!(tally.false_claims, [""; 0]);
-    assert!(tally.checked.values().sum::<usize>() >= 200, "{:?}", tally.checked);
+    assert!(tally.checked.values().sum::<usize>() as u64 >= cases(600) / 3, "{:?}", tally.checked);
 }
 
 #[test]
