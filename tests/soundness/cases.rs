@@ -33,7 +33,9 @@ fn check(tally: &mut Tally, text: &str, truth: Option<(Exact, Exact)>) {
 fn assert_sound(tally: Tally, count: u64) {
     println!("{:#?}", tally.checked);
     assert_eq!(tally.false_claims, [""; 0]);
-    assert_eq!(tally.checked.len(), 5, "{:?}", tally.checked);
+    // A short run, as under emulation, may meet no problem that is infeasible.
+    let kinds = if count >= 60 { 5 } else { 4 };
+    assert!(tally.checked.len() >= kinds, "{:?}", tally.checked);
     assert!(tally.checked["value"] as u64 >= count / 3, "{:?}", tally.checked);
 }
 
