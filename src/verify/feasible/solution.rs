@@ -107,7 +107,7 @@ impl SquareSystem<'_> {
     /// The interval Newton test: if the step stays in the box for every Jacobian over it, the box holds a solution.
     fn by_elimination(&self, residuals: &[Interval]) -> Option<Vec<Interval>> {
         let n = self.unknowns.len();
-        let weights = gather(&self.weights, &self.unknowns);
+        let weights = gather(self.weights, self.unknowns);
         // The first pass has no width in the unknowns. Unless the start is exact, it only finds the steps that size the box.
         let mut sides = self.start.to_vec();
         let in_any_order = |_row| Some(0);
@@ -143,7 +143,7 @@ impl SquareSystem<'_> {
         let sides = self.widened(&(0..n).map(step).collect::<Vec<Interval>>());
         let over_box = self.jacobian(&sides)?;
         let system = System {
-            sides: &gather(&sides, &self.unknowns),
+            sides: &gather(&sides, self.unknowns),
             centre: &self.unknowns.iter().map(|&i| self.start[i].lo).collect::<Vec<_>>(),
             residual: residuals,
             jacobian: |j: usize, k: usize| slope(&over_box[j], k),
