@@ -196,6 +196,15 @@ fn integrals_of_states_have_their_closed_forms() {
 }
 
 #[test]
+fn an_integral_of_states_is_as_exact_where_a_parameter_makes_a_kink() {
+    for (integrand, a) in [("sqrt(y(t)^2 + a)", 0.0), ("(y(t)^2)^a", 0.5), ("abs(y(t))/a", 1.0)] {
+        let problem = read(&format!("y'' = -y; y(0) = 1; y'(0) = 0; minimize integral({integrand}, t = 0..5pi)"));
+        let value = problem.eval(&[a]).unwrap().value().unwrap();
+        assert!((value / 10.0 - 1.0).abs() < 1e-9, "{integrand}: {value}");
+    }
+}
+
+#[test]
 fn a_number_without_a_proof_is_not_called_a_search() {
     let report = solved("integral(exp(-x^2), x = -inf..inf)").to_string();
     assert!(report.starts_with("1.77245385091: computed, with no proof") && !report.contains("search"), "{report}");

@@ -318,6 +318,13 @@ class Problem(_native.Compiled):
         return Sample(*self._sample(_keywords(locals())))
 
 
+def _read_in_time(source: Formula, bounds: Any, options: dict[str, Any]) -> tuple[Problem, dict[str, Any]]:
+    """The problem, and the options with the `time` that reading has left."""
+    started, time = monotonic(), options.get("time")
+    problem = Problem._read(source, time, _inputs.pairs(bounds))
+    return problem, options if time is None else options | {"time": _inputs.time_left(time, started)}
+
+
 def _minimize_function(job: Any, options: dict[str, Any]) -> Solution:
     """A function that cannot be traced is called with numbers, unless an option needs its formula."""
     from ._functions import allowance_of
@@ -359,21 +366,17 @@ def minimize(
     The keywords are those of `Problem` or `Problem.from_function`, and of `Problem.minimize`. A function that cannot be
     traced is called with numbers. The solution's `traced` is then false, and its `message` says why.
     """
-    if callable(problem) and not hasattr(problem, "free_symbols"):
+    if _inputs.is_function(problem):
         from ._arguments import as_tuple
         from ._functions import job_of
         from ._trace.record import Call
 
         _refuse("a function", "pass them to it with `args`", set=set, show=show, data=data, column=column, where=where)
         return _minimize_function(job_of(Call(problem, as_tuple(args)), bounds, x0, constraints, integrality), options)
-    started = monotonic()
-    time = options.get("time")
     _refuse("a formula", "write them into it", args=args, constraints=constraints, integrality=integrality)
-    read = Problem._read(_formula(problem, set, show, data, column, where), time, _inputs.pairs(bounds))
+    read, options = _read_in_time(_formula(problem, set, show, data, column, where), bounds, options)
     if x0 is not None:
         options["start"] = _inputs.start(x0, read.variables)
-    if time is not None:
-        options["time"] = _inputs.time_left(time, started)
     return read.minimize(**options)
 
 
@@ -382,6 +385,7 @@ def prove(
     *,
     bounds: Any = None,
     set: Settings | None = None,
+    show: str | Iterable[str] = (),
     data: Data | None = None,
     column: Mapping[str, str | int] | None = None,
     where: str | None = None,
@@ -391,7 +395,8 @@ def prove(
 
     The keywords are those of `Problem` and of `Problem.prove`. An inequality's result is true only if it holds.
     """
-    return Problem(problem, bounds=bounds, set=set, data=data, column=column, where=where).prove(**options)
+    read, options = _read_in_time(_formula(problem, set, show, data, column, where), bounds, options)
+    return read.prove(**options)
 
 
 def fit(
@@ -424,7 +429,7 @@ def fit(
     adds profile intervals, and `local` only descends from `start`. Rows with a missing value are left out, with a
     warning.
     """
-    if callable(model) and not hasattr(model, "free_symbols"):
+    if _inputs.is_function(model):
         raise TypeError("a model is text, such as 'y ~ a x + b'; for a function, use sa_jit.optimize.curve_fit")
     data, sigma = _inputs.with_sigma(data, sigma)
     source = _formula(model, set, show, data, column, where, sheet, lines)

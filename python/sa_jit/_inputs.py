@@ -149,6 +149,15 @@ def pairs(bounds: Any) -> list[tuple[float, float]] | None:
     return list(zip(lower.tolist(), upper.tolist(), strict=True))
 
 
+def _is_sympy(given: Any) -> bool:
+    return hasattr(given, "free_symbols")
+
+
+def is_function(given: Any) -> bool:
+    """A sympy symbol can be called too."""
+    return callable(given) and not _is_sympy(given)
+
+
 def formula(given: Any) -> str:
     """Text as it is; and a list of statements, a sympy expression, an equation or a list of them as text."""
     if isinstance(given, str):
@@ -156,7 +165,7 @@ def formula(given: Any) -> str:
     parts = given if isinstance(given, (list, tuple)) else [given]
     if parts and all(isinstance(part, str) for part in parts):
         return "\n".join(parts)
-    if not parts or not all(hasattr(part, "free_symbols") for part in parts):
+    if not parts or not all(map(_is_sympy, parts)):
         remedy = "; for a function, use Problem.from_function" if callable(given) else ""
         raise TypeError(f"a formula is text or a sympy expression, not {type(given).__name__}{remedy}")
     import sympy

@@ -192,8 +192,10 @@ pub fn first_point(
     py: Python<'_>,
     variables: Vec<(f64, f64, bool)>,
     start: Option<Vec<f64>>,
-) -> Bound<'_, PyArray1<f64>> {
-    PyArray1::from_vec(py, Task { variables, start, ..Task::default() }.first_point())
+) -> PyResult<Bound<'_, PyArray1<f64>>> {
+    let task = Task { variables, start, ..Task::default() };
+    task.check().map_err(refusal)?;
+    Ok(PyArray1::from_vec(py, task.first_point()))
 }
 
 /// The answer's fields, and a search's JSON and report. Each of the `threads` has up to `batch` calls under way.
@@ -285,6 +287,7 @@ impl Template {
                 return Ok(None);
             };
             let run = Run::new(bound, request, Raised::default());
+            run.task.check().map_err(refusal)?;
             let start = run.task.first_point();
             // Residuals are so many that those at the end tell enough.
             if (!run.task.is_squares || run.callback.is_some())

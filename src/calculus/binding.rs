@@ -1,5 +1,6 @@
 //! Formulas of a bound input, such as the `t` of an integral.
 
+use crate::interval::{Decoration, Interval};
 use crate::ir::{Graph, Id, Node, Tape, ad};
 
 /// A formula cut from its graph. Its inputs are some that it never reads, then its parameters, and then the bound ones.
@@ -38,6 +39,19 @@ impl Body {
         edge.iter().zip(unread as u32..).for_each(|(id, input)| cut.nodes[id.index()] = Node::Input(input));
         let parameters = g.import(&tape.extract(&edge), Graph::input);
         Self { tape: Tape { inputs: unread + edge.len() + bound.len(), ..cut.extract(&cut.outputs) }, parameters }
+    }
+
+    /// Whether it is smooth in the bound inputs everywhere, for any parameters at which it has a value.
+    pub fn is_smooth(&self) -> bool {
+        let tape = &self.tape;
+        let anywhere = vec![Interval::ALL; tape.inputs];
+        let is_parameter = |id: Id| matches!(tape[id], Node::Input(i) if (i as usize) < self.parameters.len());
+        let ranges = tape.scan(|_, node, ranges: &[Interval]| match node {
+            // Such a divisor is zero for all the bound inputs or for none.
+            Node::Div(dividend, divisor) if is_parameter(divisor) => ranges[dividend.index()] * Interval::ALL,
+            _ => tape.result(node, &anywhere, ranges),
+        });
+        tape.at_outputs(&ranges).iter().all(|range| range.decoration == Decoration::Smooth)
     }
 
     /// Writes a tape with this one's inputs into the graph.

@@ -4,7 +4,6 @@ use super::binding::Body;
 use super::procedure::{Calculus, Notes, Operation, Own, Procedure};
 use crate::budget::Budget;
 use crate::error::Error;
-use crate::interval::{Decoration, Interval};
 use crate::ir::{FIRST_BOUND, Graph, Id, Tape};
 use crate::ode::{Case, Course, Effort, LANES, System};
 use rustc_hash::FxHashMap;
@@ -206,10 +205,9 @@ impl Calculus {
         }
         let mut extensions = flow.extensions.borrow_mut();
         if let Entry::Vacant(place) = extensions.entry(rate) {
-            let Body { tape, parameters } = Body::cut(g, &[rate], bound, 0);
-            let anywhere = [vec![Interval::point(1.0); parameters.len()], vec![Interval::ALL; bound.len()]].concat();
+            let body = Body::cut(g, &[rate], bound, 0);
             // Quadrature is made for kinks and singular points, and the solver's control of errors is not.
-            if tape.has_operators() || tape.value(&anywhere).decoration < Decoration::Smooth {
+            if body.tape.has_operators() || !body.is_smooth() {
                 return None;
             }
             let extended = Equations {

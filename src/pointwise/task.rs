@@ -133,7 +133,8 @@ pub fn excess(value: f64, (lower, upper): (f64, f64)) -> f64 {
 }
 
 impl Task {
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    /// Refuses bounds and limits that leave no value, and a start that does not fit.
+    pub fn check(&self) -> Result<(), Error> {
         if !(1..=limits::VARIABLES).contains(&self.len()) {
             return Err(Error::new(format!("a problem must have from 1 to {} variables", limits::VARIABLES)));
         }
@@ -168,14 +169,14 @@ impl Task {
     /// The value of variable `k` that is nearest to `x`.
     pub(super) fn nearest(&self, k: usize, x: f64) -> f64 {
         let (lower, upper) = self.limits(k);
-        (if self.variables[k].2 { x.round() } else { x }).max(lower).min(upper) + 0.0
+        (if self.variables[k].2 { x.round() } else { x }).clamp(lower, upper) + 0.0
     }
 
-    /// The start, or else the middle of the bounds.
+    /// The start, or else the middle of the bounds. The task must pass [`Self::check`].
     pub fn first_point(&self) -> Vec<f64> {
         let middle = |(lower, upper): (f64, f64)| Some(0.5 * lower + 0.5 * upper).filter(|x| x.is_finite());
         let wanted = |k: usize| {
-            self.start.as_ref().and_then(|start| start.get(k).copied()).or(middle(self.limits(k))).unwrap_or(0.0)
+            self.start.as_ref().map(|start| start[k]).or(middle(self.limits(k))).unwrap_or(0.0)
         };
         (0..self.len()).map(|k| self.nearest(k, wanted(k))).collect()
     }

@@ -124,10 +124,10 @@ impl ConvexMinimum {
                 slack = slack + (Interval::point(pull) * (Interval::point(limit) - row.value(sides))).abs();
             }
         }
-        let is_known = |range: &Interval| range.is_number();
         // Powers of two scale a matrix exactly.
         let units: Vec<f64> = hessian[..x.len()].iter().map(|entry| (-0.5 * entry.log2()).round().exp2()).collect();
-        if !is_known(&here) || !slopes.iter().all(is_known) || !units.iter().all(|unit| (unit * unit).is_normal()) {
+        let are_numbers = here.is_number() && slopes.iter().all(|slope| slope.is_number());
+        if !are_numbers || !units.iter().all(|unit| (unit * unit).is_normal()) {
             return None;
         }
         let residual = |i: usize| Residual::of(&variables[i], x[i], sides[i], slopes[i], problem.kinks[i]);
@@ -165,7 +165,7 @@ impl ConvexMinimum {
         let active =
             (0..multipliers.len()).filter(|&j| multipliers[j] != 0.0 || problem.rows[j].1.is_point()).collect();
         let hessian = entries.iter().map(|entry| entry.mid()).collect();
-        is_known(&value).then(|| Self { value, sides: ball, hessian, is_held: is_held.collect(), active, is_regular })
+        value.is_number().then(|| Self { value, sides: ball, hessian, is_held: is_held.collect(), active, is_regular })
     }
 
     /// Encloses the objective's least value, and its value at the point.

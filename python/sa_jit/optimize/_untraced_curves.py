@@ -6,11 +6,13 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from .._pointwise import Answer, Job, by_calls
+from ._solving import CLEARLY, search_by_calls
 
 # Shares of the data's variation: a fit that leaves less is exact, and one that leaves more may be far from the best.
 EXACT = 1e-12
@@ -18,6 +20,10 @@ POOR = 0.1
 # So many residuals can show a pattern. Noise has a correlation of neighbours within so many standard deviations of 0.
 FEWEST_POINTS = 16
 DEVIATIONS = 2.0
+# The seconds' worth of calls that the search gets where only noise seems left. A narrow line can hide in noise.
+BRIEF = 0.5
+# A coarse clock may not move during a descent.
+TICK = 1e-3
 
 
 def _usual_start(lower: float, upper: float) -> float:
@@ -27,19 +33,21 @@ def _usual_start(lower: float, upper: float) -> float:
     return upper - 1 if math.isfinite(upper) else 1.0
 
 
-def _leaves_only_noise(job: Job, misses: np.ndarray) -> bool:
-    """Whether the residuals are small and have no pattern along `xdata`, so that no parameters can do much better."""
+def _unexplained(job: Job, misses: np.ndarray) -> float:
+    """The share of the data's variation that is left, if `xdata` and `ydata` are one curve."""
     x, y, weights, _, _ = job.objective.arguments
     if not isinstance(x, np.ndarray) or not x.shape == y.shape == misses.shape or np.ndim(weights) > 1:
-        return False
+        return math.inf
     weights = np.ones(y.size) if weights is None else weights
     variation = np.sum(((y - np.average(y, weights=weights**2)) * weights) ** 2) if weights.any() else 0.0
-    rss = misses @ misses
-    if rss <= EXACT * variation:
-        return True
+    return float(misses @ misses / variation) if variation > 0 else math.inf
+
+
+def _seems_noise(x: np.ndarray, misses: np.ndarray) -> bool:
+    """Whether the residuals have no pattern along `x`."""
     in_order = misses[np.argsort(x, kind="stable")]
-    correlation = in_order[1:] @ in_order[:-1] / rss
-    return bool(y.size >= FEWEST_POINTS and rss <= POOR * variation and correlation < DEVIATIONS / math.sqrt(y.size))
+    correlation = in_order[1:] @ in_order[:-1] / (misses @ misses)
+    return bool(x.size >= FEWEST_POINTS and correlation < DEVIATIONS / math.sqrt(x.size))
 
 
 def _whole_curve(model: Callable[..., Any], size: int, x: Any, *parameters: float) -> Any:
@@ -49,11 +57,25 @@ def _whole_curve(model: Callable[..., Any], size: int, x: Any, *parameters: floa
 
 
 def fit_by_calls(job: Job, why: str) -> Answer:
-    """A descent comes first, and the global search follows unless the descent leaves only noise."""
+    """A descent comes first. The global search follows unless it fits exactly, and is brief if only noise seems left."""
     if job.start is not None:
-        return by_calls(job, False, why)
+        return search_by_calls(job, why)
+    began = monotonic()
     near = by_calls(replace(job, start=[_usual_start(lower, upper) for lower, upper, _ in job.variables]), True, why)
-    if near.end == "settled" and _leaves_only_noise(job, near.outputs):
+    brief_calls = math.ceil(BRIEF * near.calls / max(monotonic() - began, TICK))
+    left = _unexplained(job, near.outputs) if near.end == "settled" else math.inf
+    if left <= EXACT:
         return near
-    model = functools.partial(_whole_curve, job.objective.function, job.objective.arguments[1].size)
-    return by_calls(replace(job, objective=replace(job.objective, function=model)), False, why)
+    x, y, *_ = job.objective.arguments
+    model = functools.partial(_whole_curve, job.objective.function, y.size)
+    job = replace(job, objective=replace(job.objective, function=model))
+
+    def is_better(found: Answer) -> bool:
+        return found.value < near.value * (1 - CLEARLY)
+
+    if job.time is None and left <= POOR and _seems_noise(x, near.outputs):
+        found = search_by_calls(replace(job, most_calls=brief_calls), why)
+        if found.is_minimum or not is_better(found):
+            return found if is_better(found) else near
+    found = search_by_calls(job, why)
+    return found if is_better(found) or near.end != "settled" else near

@@ -25,15 +25,19 @@ pub fn derivative(tokens: &[Token]) -> Option<(&str, usize, usize)> {
     }
 }
 
-fn primed(function: &str, order: usize) -> Name {
+pub fn primed(function: &str, order: usize) -> Name {
     format!("{function}{}", "'".repeat(order)).into()
+}
+
+/// Whether this is `(t)`.
+pub fn is_of_time(token: &Token) -> bool {
+    matches!(token.inside(Bracket::Round), Some([only]) if only.is("t"))
 }
 
 /// `x'(t) =` is the same as `x' =`, unless `x'` is a state. Returns the number of tokens before the `=`.
 pub fn head(tokens: &[Token]) -> Option<(&str, usize, usize)> {
     let (function, order, length) = derivative(tokens)?;
-    let of_time = matches!(tokens.get(length)?.inside(Bracket::Round), Some([only]) if only.is("t"));
-    let length = length + usize::from(of_time);
+    let length = length + usize::from(is_of_time(tokens.get(length)?));
     tokens.get(length)?.is("=").then_some((function, order, length))
 }
 

@@ -1,6 +1,6 @@
 //! Solves a differential equation such as `m x'' + c x' + k x = 0` for its highest derivative.
 
-use super::differential::{derivative, head};
+use super::differential::{derivative, head, is_of_time, primed};
 use super::outline::definition;
 use super::token::{Bracket, Joint, Kind, Name, Token, span_of};
 use super::vocabulary::{COMPARISONS, is_callable};
@@ -19,12 +19,10 @@ struct Occurrence<'t> {
 fn occurrences(tokens: &[Token]) -> impl Iterator<Item = Occurrence<'_>> {
     (0..tokens.len()).filter_map(|at| {
         let (function, order, length) = derivative(&tokens[at..])?;
-        let time = tokens.get(at + length).filter(|next| next.joint == Joint::Touching);
-        match time.and_then(|time| time.inside(Bracket::Round)) {
-            None => Some(Occurrence { function, order, place: at..at + length }),
-            Some([only]) if only.is("t") => Some(Occurrence { function, order, place: at..at + length + 1 }),
-            Some(_) => None,
-        }
+        let is_argument = |next: &&Token| next.joint == Joint::Touching && next.inside(Bracket::Round).is_some();
+        let argument = tokens.get(at + length).filter(is_argument);
+        let end = at + length + usize::from(argument.is_some());
+        argument.is_none_or(is_of_time).then_some(Occurrence { function, order, place: at..end })
     })
 }
 
@@ -140,7 +138,7 @@ pub fn make_explicit(statements: &mut [Vec<Token>]) -> Result<(), Error> {
         let Some(first) = highest.first() else { continue };
         let is_alone = highest.len() == 1 && count(tokens, first) == 1;
         let Some(explicit) = is_alone.then(|| solved(tokens, equals, first)).flatten() else {
-            let name = format!("{}{}", first.function, "'".repeat(first.order));
+            let name = primed(first.function, first.order);
             let error = span_of(&tokens[first.place.clone()], Span::default())
                 .error("an equation must have one highest derivative, as a factor of one term");
             return Err(error.with_help(format!("solve for it, and write `{name} = ...`")));
