@@ -30,6 +30,8 @@ mod limits;
 
 mod outcome;
 
+mod sorting;
+
 mod budget;
 
 mod linalg;

@@ -13,6 +13,7 @@ use crate::langevin::survey::Survey;
 use crate::outcome::{Method, Status, Stop, Verdict};
 use crate::phrase::OptionName;
 use crate::search::SearchOptions;
+use crate::sorting::SortByValue;
 use crate::verify::{Classification, checked_value};
 
 /// The part of a time limit that the search gets if standard errors are to follow.
@@ -118,7 +119,7 @@ impl Problem {
         // The kind of a degenerate point comes from descents, which an unfinished hunt may not have made.
         let doubtful = if map.exhausted { &[Verdict::Unknown][..] } else { &[Verdict::Unknown, Verdict::Degenerate] };
         map.points.retain(|point| !doubtful.contains(&point.class.verdict));
-        map.points.sort_by(|a, b| a.at.value.total_cmp(&b.at.value));
+        map.points.sort_ascending(|point| point.at.value);
         let listed = |point: &Point| self.extremum(&point.at.x, &point.class, None);
         let minima = map.points.iter().filter(|point| point.is_minimum).take(MOST_EXTREMA);
         let maxima = map.points.iter().rev().filter(|point| point.is_maximum).take(MOST_EXTREMA);

@@ -423,7 +423,7 @@ impl Budget {
             lock(&results).extend(done);
         });
         let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-        results.sort_by_key(|&(index, _)| index);
+        results.sort_by_cached_key(|&(index, _)| index);
         results.into_iter().map(|(_, result)| result).collect()
     }
 }

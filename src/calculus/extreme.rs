@@ -7,6 +7,7 @@ use crate::budget::INTERVAL_COST;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::EQUAL;
 use crate::ir::{Graph, Id, Tape, ad};
+use crate::sorting::SortByValue;
 
 /// Branching ends when the bounds are within this share of the greatest size that was seen, or after so many pieces: where
 /// the parameters are nearly points, and where they are not.
@@ -138,7 +139,7 @@ impl Greatest {
             peaks.extend(peaks.iter().all(|peak| !(peak.0 >= value)).then_some((value, bracket.place)));
         }
         peaks.retain(|peak| !peak.0.is_nan());
-        peaks.sort_by(|a, b| b.0.total_cmp(&a.0));
+        peaks.sort_descending(|entry| entry.0);
         peaks
     }
 }

@@ -7,6 +7,7 @@ use crate::least_squares::{Symmetries, Trial};
 use crate::linalg::median;
 use crate::local::Goal;
 use crate::nlp::Found;
+use crate::sorting::SortByValue;
 
 /// The search's part of a time limit if it sees only a sample of the rows, since the finish on all of them is then slow.
 const SEARCH_SHARE_ON_A_SAMPLE: f64 = 0.7;
@@ -119,7 +120,7 @@ impl LeastSquares {
         let usual = median(fits.iter().map(|fit| fit.variance)).unwrap_or(0.0);
         let shared = self.shared();
         let mut order: Vec<usize> = (0..groups.len()).collect();
-        order.sort_by(|&a, &b| fits[b].variance.total_cmp(&fits[a].variance));
+        order.sort_descending(|&k| fits[k].variance);
         let mut fruitless = 0;
         for k in order {
             let is_poor = fits[k].variance > POOR_GROUP * usual;

@@ -9,6 +9,7 @@ use crate::local::Goal;
 use crate::nlp::Found;
 use crate::outcome::Stop;
 use crate::search::{Arm, Evaluator, Pause, Search, SearchOptions};
+use crate::sorting::SortByValue;
 use std::sync::Arc;
 
 /// The search gives up after so many evaluations that met no parameters at which the model has a value.
@@ -284,7 +285,7 @@ impl LeastSquares {
         if let Some(first) = candidates.first().filter(|_| ends.is_empty() && budget.is_over()) {
             ends.extend(self.on_sample().project(&first.x));
         }
-        ends.sort_by(|a, b| a.rss.total_cmp(&b.rss));
+        ends.sort_ascending(|end| end.rss);
         ends
     }
 }

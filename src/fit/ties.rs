@@ -6,6 +6,7 @@ use crate::budget::Budget;
 use crate::least_squares::{Projection, Separation, Symmetries, Trial};
 use crate::local::Goal;
 use crate::local::levenberg_marquardt::SumOfSquares;
+use crate::sorting::SortByValue;
 
 /// A fit that was only relabelled is at the bottom already. It needs no descent at all if its sum of squares has changed
 /// by less than this share.
@@ -166,7 +167,7 @@ pub fn resolve(
     let least = fits.iter().map(|fit| fit.rss).fold(f64::INFINITY, f64::min);
     let projection = problem.on_all_rows();
     fits.retain(|fit| projection.is_as_good(fit.rss, least));
-    fits.sort_by(|a, b| a.rss.total_cmp(&b.rss));
+    fits.sort_ascending(|fit| fit.rss);
 
     let preference = Preference { separation, phases: &symmetries.phases, start };
     let tidy =

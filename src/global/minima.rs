@@ -6,6 +6,7 @@ use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Verdict;
 use crate::search::{MOST_TIES, SAME_PLACE};
+use crate::sorting::SortByValue;
 
 /// The most minima that are listed.
 pub const MOST_MINIMA: usize = 10;
@@ -98,7 +99,7 @@ pub fn distinct_minima(check: &Check, mut candidates: Vec<Found>, most: usize) -
     let Check { solver, budget, .. } = *check;
     let nlp = &solver.nlp;
     candidates.retain(|candidate| candidate.value < f64::INFINITY);
-    candidates.sort_by(|a, b| a.value.total_cmp(&b.value));
+    candidates.sort_ascending(|candidate| candidate.value);
     // Where the formula has faded to nothing, one point speaks for all.
     let mut has_faded = false;
     candidates.retain(|at| !nlp.underflows(at) || !std::mem::replace(&mut has_faded, true));
@@ -127,7 +128,7 @@ pub fn distinct_minima(check: &Check, mut candidates: Vec<Found>, most: usize) -
             list.push(Listed { minimum: check.judged(end), noise });
         }
     }
-    list.sort_by(|a, b| a.minimum.at.value.total_cmp(&b.minimum.at.value));
+    list.sort_ascending(|found| found.minimum.at.value);
     if let Some(best) = list.first() {
         let is_new_tie = |other: &Found| best.ties(check, other) && !is_known(check, &list, other, SAME_PLACE);
         list[0].minimum.has_more_ties = left_out.iter().any(is_new_tie);

@@ -12,6 +12,7 @@ use crate::model::{Model, Sequencing};
 use crate::outcome::Stop;
 use crate::search::orders::{Cooling, End, Energy};
 use crate::search::{Moment, SearchOptions, agreement};
+use crate::sorting::SortByValue;
 use rustc_hash::FxHashMap;
 
 /// The runs of a round, whatever the number of threads.
@@ -160,7 +161,7 @@ impl<'a> Rounds<'a> {
     fn take(&mut self, ends: Vec<End>, solved: &mut Solved, budget: &Budget) -> Vec<f64> {
         let mut values: Vec<f64> = ends.iter().map(|end| self.energy.value(&end.order, &end.others)).collect();
         let mut ranked: Vec<usize> = (0..ends.len()).collect();
-        ranked.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
+        ranked.sort_ascending(|&k| values[k]);
         for k in ranked {
             let End { order, others, moves } = &ends[k];
             self.moves += moves;

@@ -3,6 +3,7 @@
 use super::check::Minimum;
 use super::minima::{MOST_MINIMA, is_tie};
 use crate::search::Moment;
+use crate::sorting::SortByValue;
 
 use crate::bound::{Bounds, Vertex};
 use crate::claims::optimum::{Claim, Evidence, Standard};
@@ -167,7 +168,7 @@ fn cheapest_swaps(pieces: &[Findings]) -> Vec<(usize, usize)> {
         swaps.extend((1..piece.minima.len()).map(|rank| (k, rank)));
     }
     let cost = |&(k, rank): &(usize, usize)| pieces[k].minima[rank].at.value - pieces[k].minima[0].at.value;
-    swaps.sort_by(|a, b| cost(a).total_cmp(&cost(b)));
+    swaps.sort_ascending(cost);
     swaps
 }
 

@@ -7,6 +7,7 @@ use crate::local::{Goal, Solver};
 use crate::model::Propagator;
 use crate::nlp::Found;
 use crate::nlp::region::Region;
+use crate::sorting::SortByValue;
 use crate::verify::{STRIDE, ValleyProfile, Witnessed};
 
 /// Of many variables, only those farthest out are followed.
@@ -49,7 +50,7 @@ pub fn towards_infinity(solver: &Solver, best: &Found, budget: &Budget) -> Optio
         Propagator::new(&solver.nlp).narrow(&mut sides, 0..region.len(), &mut 0);
         followed.retain(|&i| sides[i].contains(f64::INFINITY.copysign(best.x[i] - region.axes[i].centre())));
     }
-    followed.sort_by(|&a, &b| out(b).total_cmp(&out(a)));
+    followed.sort_descending(|&k| out(k));
     followed.into_iter().take(MOST_FOLLOWED).find_map(|held| Follower { solver, held, budget }.follow(best))
 }
 
@@ -93,7 +94,7 @@ impl Follower<'_> {
         ends.retain(|end| end.value < f64::INFINITY);
         let reached = ends.into_iter().map(|end| (nlp.enclose(&end.x), end));
         let mut reached: Vec<(Interval, Found)> = reached.filter(|(range, _)| !range.is_empty()).collect();
-        reached.sort_by(|a, b| a.0.hi.total_cmp(&b.0.hi));
+        reached.sort_ascending(|entry| entry.0.hi);
         reached.into_iter().take(MOST_FINISHED).find_map(|(_, end)| finish(self.solver, &region, end, self.budget))
     }
 

@@ -303,6 +303,6 @@ pub fn rolled(tape: &Tape, ports: &[(Port, usize)]) -> Program {
     let mut blocks: Vec<(u32, Block)> =
         roller.tables.into_iter().map(|table| (table.level, table.into_block())).collect();
     blocks.extend(roller.loops);
-    blocks.sort_by_key(|&(level, _)| level);
+    blocks.sort_by_cached_key(|&(level, _)| level);
     program(blocks.into_iter().map(|(_, block)| block).collect(), tape.inputs, ports, cells)
 }

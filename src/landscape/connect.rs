@@ -7,6 +7,7 @@ use crate::linalg::Vector;
 use crate::nlp::Found;
 use crate::nlp::region::normal;
 use crate::outcome::Verdict;
+use crate::sorting::SortByValue;
 
 /// How far off a saddle a descent starts, as a share of its clearance. A well that is not yet listed may be nearer
 /// than that, so the distance is quartered, so many times at the most, until the function is seen to fall.
@@ -105,7 +106,7 @@ impl Points<'_> {
 
     /// On a line the function is monotone between neighbours, so their values say all, even at kinks and flat points.
     pub fn connect_line(&mut self) {
-        self.list.sort_by(|a, b| a.at.x[0].total_cmp(&b.at.x[0]));
+        self.list.sort_ascending(|found| found.at.x[0]);
         let count = self.list.len();
         let rises: Vec<[bool; 2]> = (0..count).map(|k| [-1, 1].map(|side| self.rises_beside(k, side))).collect();
         let is_well = |k: &usize| rises[*k] == [true, true];

@@ -4,6 +4,7 @@
 use super::points::Point;
 use crate::ir::parts::Sets;
 use crate::outcome::Verdict;
+use crate::sorting::SortByValue;
 
 /// The way out of a well.
 #[derive(Clone, Copy)]
@@ -65,7 +66,7 @@ pub fn flood(points: &[Point]) -> Flood {
     let value = |k: usize| points[k].at.value;
     let lowest_first = |keep: fn(&Point) -> bool| {
         let mut kept: Vec<usize> = (0..points.len()).filter(|&k| keep(&points[k])).collect();
-        kept.sort_by(|&a, &b| value(a).total_cmp(&value(b)));
+        kept.sort_ascending(|&k| value(k));
         kept
     };
     let minima = lowest_first(|point| point.is_minimum);
@@ -91,6 +92,6 @@ pub fn flood(points: &[Point]) -> Flood {
         }
         ambiguous = ambiguous.or_else(|| basins.ambiguity(&bridges));
     }
-    traps.sort_by(|(_, a), (_, b)| b.depth.total_cmp(&a.depth));
+    traps.sort_descending(|(_, trap)| trap.depth);
     Flood { is_connected: traps.len() + global.len() == minima.len(), exits, global, traps, ambiguous }
 }

@@ -12,6 +12,7 @@ use crate::error::Error;
 use crate::limits;
 use crate::nlp::{Found, Nlp};
 use crate::outcome::Stop;
+use crate::sorting::SortByValue;
 use std::sync::Mutex;
 
 /// Operations of vector code in about a second of one x86-64 core.
@@ -254,7 +255,7 @@ impl<'a> Ensemble<'a> {
             chains.best_values(&self.potential).iter().enumerate().map(move |(lane, value)| (*value, chains, lane))
         });
         let mut ranked: Vec<(f64, &Chains, usize)> = lanes.filter(|&(value, ..)| value < f64::INFINITY).collect();
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked.sort_ascending(|entry| entry.0);
         ranked.into_iter().take(most).map(|(_, chains, lane)| chains.best(&self.potential, lane)).collect()
     }
 

@@ -4,6 +4,7 @@ use crate::budget::{Budget, Stream};
 use crate::linalg::median;
 use crate::local::{Goal, minimise_each};
 use crate::nlp::{Found, Nlp};
+use crate::sorting::SortByValue;
 use crate::verify::Extremes;
 
 const STARTS: usize = 32;
@@ -66,7 +67,7 @@ impl Survey {
         let goal = Goal::bottom(affordable_steps(nlp, STARTS));
         let mut ends = minimise_each(nlp, region, starts.into_iter().map(|start| start.x).collect(), goal, budget);
         ends.retain(|end| end.value < f64::INFINITY);
-        ends.sort_by(|a, b| a.value.total_cmp(&b.value));
+        ends.sort_ascending(|end| end.value);
         let relief = typical.zip(ends.first()).map(|(typical, best)| typical - best.value);
         Self { relief: relief.filter(|relief| relief.is_normal()).unwrap_or(1.0), ends, budget: budget.with_grace() }
     }

@@ -5,6 +5,7 @@ use super::dynamics::Dynamics;
 use super::noise::GROUP;
 use super::schedule::Clock;
 use crate::codegen::Evaluator;
+use crate::sorting::SortByValue;
 
 /// The moments that are kept beside the first, unless they would take more than so many numbers, which is 32 MB.
 const MOST_MOMENTS: usize = 1000;
@@ -64,7 +65,7 @@ impl Trace {
         let last = self.moments.last().map(|&(step, _)| step);
         let kept = self.moments.into_iter().filter(|&(step, _)| step.is_multiple_of(self.every) || Some(step) == last);
         let mut rows: Vec<Vec<f64>> = kept.flat_map(|(_, rows)| rows).collect();
-        rows.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        rows.sort_ascending(|row| row[0]);
         rows
     }
 }

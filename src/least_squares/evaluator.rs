@@ -13,6 +13,7 @@ use crate::nlp::Found;
 use crate::nlp::region::{Landmark, Region};
 use crate::search::agreement::AGREEMENT_SLACK;
 use crate::search::{Ability, Batch, Evaluator, Run};
+use crate::sorting::SortByValue;
 use rand::RngExt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -120,7 +121,7 @@ impl Projected {
                 return false;
             };
             let mut order: Vec<usize> = (0..residuals.len()).collect();
-            order.sort_by(|&a, &b| predictor[a].total_cmp(&predictor[b]));
+            order.sort_ascending(|&k| predictor[k]);
             let in_order: Vec<f64> = order.into_iter().map(|row| residuals[row]).collect();
             products_of_neighbours += dot(&in_order[1..], &in_order[..in_order.len() - 1]);
         }

@@ -3,6 +3,7 @@
 use super::data::{Data, Segment};
 use super::separation::Separation;
 use crate::ir::{Node, Tape, ad};
+use crate::sorting::SortByValue;
 use rustc_hash::FxHashMap;
 
 /// A model of more nodes is not examined.
@@ -125,15 +126,14 @@ impl LikeTerms {
     pub fn relabelled(&self, parameters: &[f64], start: &[f64]) -> Vec<f64> {
         let count = self.terms.len();
         let mut in_order: Vec<usize> = (0..count).collect();
-        in_order
-            .sort_by(|&a, &b| parameters[self.terms[a][self.key()]].total_cmp(&parameters[self.terms[b][self.key()]]));
+        in_order.sort_ascending(|&k| parameters[self.terms[k][self.key()]]);
         let mut pairs = Vec::new();
         for label in 0..count {
             for &term in &in_order {
                 pairs.push((self.distance(parameters, term, start, label).unwrap_or(f64::INFINITY), label, term));
             }
         }
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        pairs.sort_ascending(|entry| entry.0);
         let mut relabelled = parameters.to_vec();
         let mut has_term = vec![false; count];
         let mut has_label = vec![false; count];

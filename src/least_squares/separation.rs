@@ -95,7 +95,7 @@ fn linear_families(
     let mut passed_over: FxHashSet<usize> = in_equations.chain(whole).map(|&i| family(i)).collect();
     let mut candidates: Vec<usize> = free.iter().map(|&i| family(i)).filter(|&i| passed_over.insert(i)).collect();
     // In `k (a + b x)` either side could be the linear one, so the set is grown from each end, and the larger wins.
-    candidates.sort_by_key(|&i| variables[i].range().is_bounded());
+    candidates.sort_by_cached_key(|&i| variables[i].range().is_bounded());
     let forward = linear_set(data, family, candidates.iter().copied(), budget);
     let backward = linear_set(data, family, candidates.iter().rev().copied(), budget);
     if backward.len() > forward.len() { backward } else { forward }

@@ -7,6 +7,7 @@ use crate::error::Error;
 use crate::ir::Tape;
 use crate::model::regression::Input;
 use crate::ode::Held;
+use crate::sorting::SortByValue;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -71,7 +72,7 @@ impl Readings {
 /// The signal that these rows give to some of a system's `inputs`, which have these columns. An empty cell changes nothing.
 fn signal(rows: &[u32], times: &[f64], inputs: &[usize], columns: &[&Series]) -> Option<Held> {
     let mut rows: Vec<usize> = rows.iter().map(|&row| row as usize).collect();
-    rows.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+    rows.sort_ascending(|&k| times[k]);
     let first_cell = |column: &&Series| rows.iter().map(|&row| column[row]).find(|cell| !cell.is_nan());
     let mut current: Vec<f64> = columns.iter().map(first_cell).collect::<Option<_>>()?;
     let mut held = Held { inputs: inputs.to_vec(), ..Held::default() };

@@ -12,6 +12,7 @@ use crate::local::Goal;
 use crate::nlp::Found;
 use crate::nlp::region::Axis;
 use crate::search::{Evaluator, Method, Run, RunPlan};
+use crate::sorting::SortByValue;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use std::ops::Range;
@@ -259,7 +260,7 @@ impl Builder<'_> {
         let terms = &self.method.like.terms;
         let has_start = |term: usize| terms[term][1..].iter().any(|&i| !given[i].is_nan());
         let mut order: Vec<usize> = (0..terms.len()).collect();
-        order.sort_by_key(|&term| !has_start(term));
+        order.sort_by_cached_key(|&term| !has_start(term));
         let mut fit = self.empty_fit(given)?;
         for term in order {
             let placed = self.add(fit, term, Some(given))?;
@@ -308,7 +309,7 @@ impl Builder<'_> {
             let rss = self.refit(fit.without(term), AMPLITUDES_ONLY).map_or(f64::INFINITY, |without| without.rss);
             losses.push((if self.is_a_baseline(term, &fit.parameters) { 0.0 } else { rss }, term));
         }
-        losses.sort_by(|a, b| a.0.total_cmp(&b.0));
+        losses.sort_ascending(|entry| entry.0);
         losses[rank % losses.len()].1
     }
 }

@@ -105,7 +105,7 @@ impl Trajectories {
             });
             self.schedules[*k].course.nudges.extend(nudges.filter(|nudge| nudge.value.is_finite()));
         }
-        self.schedules.iter_mut().for_each(|schedule| schedule.course.nudges.sort_by_key(|nudge| nudge.place));
+        self.schedules.iter_mut().for_each(|schedule| schedule.course.nudges.sort_by_cached_key(|nudge| nudge.place));
         self.schedules.iter().any(|schedule| !schedule.course.nudges.is_empty())
     }
 

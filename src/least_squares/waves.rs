@@ -8,6 +8,7 @@ use crate::ir::func::Trait;
 use crate::ir::structure::WeightedSum;
 use crate::ir::{Id, Node, Tape};
 use crate::linalg::{dot, median};
+use crate::sorting::SortByValue;
 use std::f64::consts::PI;
 
 /// Keeps a wave at just the Nyquist frequency from being ruled out by rounding.
@@ -43,7 +44,7 @@ fn peaks(angles: &[f64], values: &[f64], greatest_change: f64) -> Vec<f64> {
     let mut tops: Vec<usize> = (1..powers.len())
         .filter(|&k| powers[k] > powers[k - 1] && powers.get(k + 1).is_none_or(|next| powers[k] >= *next))
         .collect();
-    tops.sort_by(|&a, &b| powers[b].total_cmp(&powers[a]));
+    tops.sort_descending(|&k| powers[k]);
     tops.into_iter().take(PEAKS).map(|k| k as f64 * step).collect()
 }
 

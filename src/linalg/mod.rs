@@ -5,6 +5,7 @@ pub mod elimination;
 pub mod sparse;
 
 use crate::budget::Budget;
+use crate::sorting::SortByValue;
 use nalgebra::{DMatrix, DMatrixView, DVector, Dyn, SymmetricEigen};
 
 pub type Matrix = DMatrix<f64>;
@@ -49,7 +50,7 @@ pub fn spectrum(symmetric: &Matrix) -> Option<Spectrum> {
     }
     let eigen = SymmetricEigen::try_new(symmetric.clone(), f64::EPSILON, QR_ITERATIONS * symmetric.nrows())?;
     let mut order: Vec<usize> = (0..symmetric.nrows()).collect();
-    order.sort_by(|&a, &b| eigen.eigenvalues[a].total_cmp(&eigen.eigenvalues[b]));
+    order.sort_ascending(|&k| eigen.eigenvalues[k]);
     let values: Vec<f64> = order.iter().map(|&k| eigen.eigenvalues[k] + 0.0).collect();
     let vectors = eigen.eigenvectors.select_columns(&order);
     values.iter().all(|x| x.is_finite()).then_some(Spectrum { values, vectors })

@@ -7,6 +7,7 @@ use crate::interval::{Decoration, Interval};
 use crate::ir::func::{ABS, MAX, MIN};
 use crate::ir::structure::degrees;
 use crate::ir::{Constant, Graph, Id, Node, Tape};
+use crate::sorting::SortByValue;
 
 /// Logic that is nested deeper stays one comparison of a kinked function.
 const DEEPEST: usize = 40;
@@ -280,7 +281,7 @@ impl Disjunctive {
     fn alternatives(&self, k: usize, values: &[f64]) -> Vec<usize> {
         let Clause::Any(parts) = &self.clauses[k] else { unreachable!("only alternatives are left open") };
         let mut parts = parts.clone();
-        parts.sort_by(|&a, &b| self.violation(a, values).total_cmp(&self.violation(b, values)));
+        parts.sort_ascending(|&k| self.violation(k, values));
         parts
     }
 

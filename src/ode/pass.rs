@@ -10,6 +10,7 @@ use super::switches::{Span, Switch};
 use super::system::{Case, LANES, Line, Method, Rates, Step, System, lanes};
 use crate::budget::Budget;
 use crate::ir::lanes::simd::{Width, dispatch};
+use crate::sorting::SortByValue;
 
 const SAFETY: f64 = 0.85;
 const MOST_GROWTH: f64 = 6.0;
@@ -267,7 +268,7 @@ impl<'a> Pass<'a> {
             let shifted = forcing.with_shifts(&found, &inputs[k], self.cases[k].by, span, &mut work);
             let lane = &mut self.lanes[k];
             lane.switches = shifted.into_iter().map(as_distances).collect();
-            lane.switches.sort_by(|a, b| b.between[0].total_cmp(&a.between[0]));
+            lane.switches.sort_descending(|switch| switch.between[0]);
             lane.steps_left += STEPS_FOR_A_STOP * lane.switches.len();
             self.meet_switches(k);
         }

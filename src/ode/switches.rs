@@ -7,6 +7,7 @@ use crate::budget::{Budget, lock};
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::Trait;
 use crate::ir::{Id, Node, Tape};
+use crate::sorting::SortByValue;
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Mutex};
 
@@ -183,7 +184,7 @@ impl Switches {
             }
         }
         found.extend(open);
-        found.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        found.sort_ascending(|between| between[0]);
         // A step ends only within rounding of its goal, hence the margins.
         let mut switches: Vec<Switch> = Vec::new();
         for [from, to] in found.into_iter().map(|[from, to]| [from - resolution(from), to + resolution(to)]) {

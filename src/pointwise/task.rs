@@ -175,9 +175,7 @@ impl Task {
     /// The start, or else the middle of the bounds. The task must pass [`Self::check`].
     pub fn first_point(&self) -> Vec<f64> {
         let middle = |(lower, upper): (f64, f64)| Some(0.5 * lower + 0.5 * upper).filter(|x| x.is_finite());
-        let wanted = |k: usize| {
-            self.start.as_ref().map(|start| start[k]).or(middle(self.limits(k))).unwrap_or(0.0)
-        };
+        let wanted = |k: usize| self.start.as_ref().map(|start| start[k]).or(middle(self.limits(k))).unwrap_or(0.0);
         (0..self.len()).map(|k| self.nearest(k, wanted(k))).collect()
     }
 

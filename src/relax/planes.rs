@@ -8,6 +8,7 @@ use super::probing::Switch;
 use super::program::{Program, USEFUL_CUT};
 use super::relaxation::Relaxation;
 use crate::interval::Interval;
+use crate::sorting::SortByValue;
 use std::sync::Arc;
 
 /// Roughly the interval operations for a supporting plane.
@@ -113,7 +114,7 @@ impl Program {
                 broken.extend((excess > CLEARLY_BROKEN * size).then_some((excess / size, cut)));
             }
         }
-        broken.sort_by(|a, b| b.0.total_cmp(&a.0));
+        broken.sort_descending(|entry| entry.0);
         broken.into_iter().take(MOST_LAZY).for_each(|(_, cut)| self.add_cut(cut.clone()));
     }
 }

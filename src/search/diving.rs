@@ -14,6 +14,7 @@ use crate::interval::Interval;
 use crate::local::Solver;
 use crate::local::interior::{Aim, End, Solves};
 use crate::model::Propagator;
+use crate::sorting::SortByValue;
 use rand::RngExt;
 use std::sync::Arc;
 
@@ -103,7 +104,7 @@ impl Diver<'_> {
             let whole = (x[i] + noise * self.random.random_range(-1.0..1.0)).round();
             order.push(((x[i] - whole).abs() + noise * self.random.random::<f64>(), i, whole));
         }
-        order.sort_by(|a, b| a.0.total_cmp(&b.0));
+        order.sort_ascending(|entry| entry.0);
         let mut sides = sides.to_vec();
         let mut chosen = vec![f64::NAN; x.len()];
         let mut is_possible = true;
@@ -189,7 +190,7 @@ impl Diver<'_> {
         let hold =
             |i: usize| if (root.at.x[i] - best[i]).abs() > ELSEWHERE { 0.0 } else { root.reduced_costs[i].abs() };
         let mut by_hold = self.integers.clone();
-        by_hold.sort_by(|&a, &b| hold(a).total_cmp(&hold(b)));
+        by_hold.sort_ascending(|&k| hold(k));
         // The ranks are blurred at random, so that each neighbourhood is another. Those that nothing holds share rank 0.
         let blur = by_hold.len() as f64 * self.random.random_range(0.2..2.0f64).powi(2);
         let unheld = by_hold.partition_point(|&i| hold(i) == 0.0);
@@ -197,7 +198,7 @@ impl Diver<'_> {
         for (rank, &i) in by_hold.iter().enumerate() {
             keyed.push((rank.saturating_sub(unheld) as f64 + blur * self.random.random::<f64>(), i));
         }
-        keyed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        keyed.sort_ascending(|entry| entry.0);
         let mut sides = sides.to_vec();
         let fixed = keyed.iter().skip(freed).map(|&(_, i)| i);
         fixed.clone().for_each(|i| sides[i] = Interval::point(best[i]));

@@ -2,6 +2,7 @@
 
 use crate::nlp::Found;
 use crate::nlp::region::Region;
+use crate::sorting::SortByValue;
 
 /// The most minima of one value that a report lists.
 pub const MOST_TIES: usize = 4;
@@ -51,7 +52,7 @@ impl Pool {
             Some(copy) => *copy = Found { x: x.to_vec(), value },
             None => self.points.push(Found { x: x.to_vec(), value }),
         }
-        self.points.sort_by(|a, b| a.value.total_cmp(&b.value));
+        self.points.sort_ascending(|point| point.value);
         self.points.truncate(self.capacity);
     }
 }

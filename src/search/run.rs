@@ -5,6 +5,7 @@ use super::pool::Pool;
 use crate::budget::Budget;
 use crate::local::{Goal, Starts};
 use crate::nlp::Found;
+use crate::sorting::SortByValue;
 
 /// The result of a run. Its work is counted in steps of a descent.
 pub struct Run {
@@ -81,7 +82,7 @@ impl Run {
         }
         let mut proposals = finishing.ends;
         proposals.retain(|end| end.x.iter().all(|x| x.is_finite()));
-        proposals.sort_by(|a, b| a.value.total_cmp(&b.value));
+        proposals.sort_ascending(|proposal| proposal.value);
         Self { proposals, steps: finishing.steps, ..run }
     }
 

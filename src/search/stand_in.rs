@@ -6,6 +6,7 @@ use super::method::{Method, RunPlan};
 use super::run::Run;
 use crate::budget::{Budget, Random};
 use crate::linalg::Matrix;
+use crate::sorting::SortByValue;
 
 /// The most minima of a run that are finished.
 const FINISHED: usize = 4;
@@ -37,7 +38,7 @@ impl StandIn<'_> {
         let hopeful = others.into_iter().filter(|x| level.is_none_or(|level| !(value_at(x) > level)));
         let more = Run::from_points(self.objective, hopeful.collect(), budget);
         run.proposals.extend(more.proposals);
-        run.proposals.sort_by(|a, b| a.value.total_cmp(&b.value));
+        run.proposals.sort_ascending(|proposal| proposal.value);
         Run { steps: run.steps + more.steps, proposals: run.proposals, ..Run::new(FINISHED) }
     }
 

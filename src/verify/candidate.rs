@@ -7,6 +7,7 @@ use crate::linalg::gather;
 use crate::model::FEASIBLE;
 use crate::model::Variable;
 use crate::nlp::{Found, Nlp};
+use crate::sorting::SortByValue;
 
 /// A computed value stands if it is within this share of the true one, which is well inside the 1e-9 that is promised.
 const ACCURATE: f64 = 1e-12;
@@ -91,7 +92,7 @@ pub fn checked_nearby(nlp: &Nlp, at: &Found) -> Option<Found> {
     // Only some can be afforded in many digits, so those that doubles favour come first.
     let mut nearby: Vec<(Interval, Vec<f64>)> = neighbours(nlp, &at.x).map(|x| (nlp.enclose(&x), x)).collect();
     nearby.retain(|(value, _)| !value.is_empty());
-    nearby.sort_by(|(a, _), (b, _)| a.hi.total_cmp(&b.hi));
+    nearby.sort_ascending(|(value, _)| value.hi);
     let affordable = (NEIGHBOURS_WORK / nlp.tape().precise_costs()[0].max(1)).max(1);
     let nearby = nearby.iter().take(affordable).filter_map(|(_, x)| checked(nlp, x));
     here.into_iter().chain(nearby).min_by(|a, b| a.value.total_cmp(&b.value))

@@ -11,6 +11,7 @@ use crate::ir::func::{Trait, WHOLE_POW};
 use crate::ir::{Id, Node, Tape, ad};
 use crate::nlp::region::Region;
 use crate::nlp::{Found, Nlp};
+use crate::sorting::SortByValue;
 
 /// Each path costs a few whole evaluations, so only the variables that are farthest out are followed.
 const MOST_FOLLOWED: usize = 4;
@@ -66,7 +67,7 @@ fn headings_to_try(nlp: &Nlp, best: &Found) -> Vec<Vec<Heading>> {
     let axes = &nlp.region.axes;
     let distance_out = |i: usize| axes[i].distance_out(best.x[i]);
     let mut farthest: Vec<usize> = (0..nlp.len()).collect();
-    farthest.sort_by(|&a, &b| distance_out(b).total_cmp(&distance_out(a)));
+    farthest.sort_descending(|&k| distance_out(k));
     let mut choices = Vec::new();
     let mut together = Vec::new();
     for variable in farthest.into_iter().take(MOST_FOLLOWED) {

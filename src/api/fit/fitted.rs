@@ -32,7 +32,7 @@ impl Fitted {
                 measured.push(Measurement { row: segment.places[k], observed: segment.observed[k], sigma });
             }
         }
-        measured.sort_by_key(|measurement| measurement.row);
+        measured.sort_by_cached_key(|measurement| measurement.row);
         measured
     }
 

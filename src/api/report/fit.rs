@@ -4,6 +4,7 @@ use crate::api::Fit;
 use crate::api::text::{self, Estimate, counted, digits};
 use crate::outcome::Status;
 use crate::phrase::Spelling;
+use crate::sorting::SortByValue;
 use std::collections::BTreeMap;
 use std::fmt::{Formatter, Result};
 
@@ -71,7 +72,7 @@ impl Fit {
         if strong.is_empty() {
             return Ok(());
         }
-        strong.sort_by(|a, b| b.2.abs().total_cmp(&a.2.abs()));
+        strong.sort_descending(|entry| entry.2.abs());
         let listed =
             strong.iter().take(MOST_CORRELATIONS).map(|(first, second, r)| format!("{first} and {second} ({r:.3})"));
         let more = if strong.len() > MOST_CORRELATIONS { ", and more" } else { "" };

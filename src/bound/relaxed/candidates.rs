@@ -2,6 +2,7 @@
 
 use crate::interval::Interval;
 use crate::relax::{Relaxation, Side};
+use crate::sorting::SortByValue;
 
 /// A whole column is fractional beyond this.
 const FRACTIONAL: f64 = 1e-6;
@@ -144,7 +145,7 @@ impl Splitter<'_> {
                 candidates.extend(self.spatial_candidate(j, point[j], distance));
             }
         }
-        candidates.sort_by(|a, b| b.distances[0].total_cmp(&a.distances[0]));
+        candidates.sort_descending(|candidate| candidate.distances[0]);
         candidates.truncate(MOST_CANDIDATES);
         candidates
     }

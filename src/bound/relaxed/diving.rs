@@ -8,6 +8,7 @@ use crate::budget::{Budget, Random};
 use crate::interval::Interval;
 use crate::lp::Status;
 use crate::relax::{Effort, Form};
+use crate::sorting::SortByValue;
 use rand::RngExt;
 
 const STEP: Effort = Effort { rounds: 1, ..SPATIAL };
@@ -125,7 +126,7 @@ impl Diver<'_> {
     fn rounded(&mut self, point: &[f64], noise: f64) -> Vec<(usize, f64)> {
         let solver = &mut *self.solver;
         let mut order: Vec<(usize, f64)> = solver.relaxation.integers.iter().map(|&j| (j, point[j])).collect();
-        order.sort_by(|a, b| (a.1 - a.1.round()).abs().total_cmp(&(b.1 - b.1.round()).abs()));
+        order.sort_ascending(|entry| (entry.1 - entry.1.round()).abs());
         let start = solver.domain.mark();
         for (j, value) in &mut order {
             let side = solver.domain.sides[*j];

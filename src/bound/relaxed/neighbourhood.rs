@@ -82,7 +82,7 @@ impl Neighbourhoods {
             is_wanted_free = cluster(solver, &open, freed, random);
         }
         open.shuffle(random);
-        open.sort_by_key(|&j| is_wanted_free[j]);
+        open.sort_by_cached_key(|&j| is_wanted_free[j]);
         let unwanted = open.partition_point(|&j| !is_wanted_free[j]);
         let fixed =
             if self.kind == Kind::Roundings { unwanted.min(open.len() - freed / 2) } else { open.len() - freed };

@@ -1,6 +1,7 @@
 //! How much splitting on each column has raised the bound, for each unit of what was wrong (Bénichou and others 1971).
 
 use super::candidates::Candidate;
+use crate::sorting::SortByValue;
 
 /// With fewer trials of a column, its halves are solved before it is chosen (Achterberg, Koch and Martin 2005).
 const RELIABLE: f64 = 2.0;
@@ -61,7 +62,7 @@ impl Pseudocosts {
     pub fn ranked(&self, candidates: &[Candidate]) -> Vec<Candidate> {
         let with_score = |candidate: &Candidate| (score(self.expected_gains(candidate), f64::MIN_POSITIVE), *candidate);
         let mut scored: Vec<(f64, Candidate)> = candidates.iter().map(with_score).collect();
-        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.sort_descending(|entry| entry.0);
         scored.into_iter().map(|(_, candidate)| candidate).collect()
     }
 

@@ -4,6 +4,7 @@ use super::canvas::{ACCENT, Canvas, Drawn, FONT, GREY, INK, chart, span, title_o
 use super::charts;
 use super::surface::{Mark, Window, affordable, along, side_round};
 use crate::cli::flags::in_shell;
+use crate::sorting::SortByValue;
 use crate::{Options, Problem, Proof, Solution, Values};
 use plotters::prelude::*;
 
@@ -66,9 +67,9 @@ fn draw_profiles(panels: &[Canvas], problem: &Problem, best: &[f64]) -> Drawn {
         values().fold(f64::MIN, f64::max) - values().fold(f64::MAX, f64::min)
     };
     let mut profiles: Vec<_> = (0..weighed).map(profile).collect();
-    profiles.sort_by(|a, b| rise(&b.1).total_cmp(&rise(&a.1)));
+    profiles.sort_descending(|entry| rise(&entry.1));
     profiles.truncate(panels.len());
-    profiles.sort_by_key(|profile| profile.0);
+    profiles.sort_by_cached_key(|profile| profile.0);
     let value = problem.value(best).unwrap_or(f64::NAN);
     for (panel, (i, points)) in panels.iter().zip(profiles) {
         let (across, up) = (span(points.iter().map(|point| point.0), 0.03), heights(&points));

@@ -3,6 +3,7 @@
 use crate::front::Parsed;
 use crate::interval::Interval;
 use crate::ir::Tape;
+use crate::sorting::SortByValue;
 use std::f64::consts::GOLDEN_RATIO;
 
 /// The sizes of the points' coordinates. One is near the data's own, where a change in them shows.
@@ -48,7 +49,7 @@ impl Fingerprint {
             let point = point(model, inputs, scale);
             let [formulas, shown, rows] = tapes.map(|tape| tape.values(&point));
             let mut rows: Vec<Interval> = rows.into_iter().filter(|row| row.is_bounded() && !row.is_empty()).collect();
-            rows.sort_by(|a, b| a.mid().total_cmp(&b.mid()));
+            rows.sort_ascending(|row| row.mid());
             let is_defined = formulas.iter().all(|value| value.is_bounded() && !value.is_empty());
             is_defined.then(|| [formulas, shown, rows].concat())
         };

@@ -8,6 +8,7 @@ use crate::error::{Error, Span};
 use crate::ir::Constant;
 use crate::model::{Bound, Variable, label};
 use crate::phrase::{OptionName, phrase};
+use crate::sorting::SortByValue;
 use std::sync::Arc;
 
 /// What one statement says of each of its variables. An end has one number for all, or one for each.
@@ -24,7 +25,7 @@ fn choices<'a>(expander: &mut Expander<'a>, list: &'a Expr) -> Result<Arc<[Const
     if choices.iter().any(|choice| !choice.value.is_finite()) {
         return Err(list.span.error("a choice must be a finite number"));
     }
-    choices.sort_by(|a, b| a.value.total_cmp(&b.value));
+    choices.sort_ascending(|choice| choice.value);
     let are_confused = |[a, b]: &[Constant; 2]| a.value == b.value && a.compare(b).is_some_and(|order| order.is_ne());
     if choices.array_windows().any(are_confused) {
         let error = list.span.error("two of these choices agree in their first 16 digits");

@@ -182,7 +182,7 @@ impl Ledger<'_> {
         // A table with an empty line after each row has no gaps.
         let has_gaps = width == 1 && self.rows().skip(1).any(|k| self.line(k).empty_above() == 0);
         let mut lines = Vec::with_capacity(body.len());
-        self.doubts.sort_by_key(|(k, _)| *k);
+        self.doubts.sort_by_cached_key(|(k, _)| *k);
         let mut pending = std::mem::take(&mut self.doubts).into_iter().peekable();
         let mut doubts = Vec::new();
         for k in self.rows() {

@@ -8,6 +8,7 @@ use super::base::{Base, Part};
 use super::site::{AT_THE_LIMIT, Site};
 use crate::interval::round::{add_down, add_up};
 use crate::relax::form::LinearRow;
+use crate::sorting::SortByValue;
 
 fn is_binary(part: &Part) -> bool {
     part.is_whole && part.range() == 1.0
@@ -18,7 +19,7 @@ fn cover(parts: &[Part], limit: f64) -> Option<Vec<usize>> {
     let is_used = |part: &Part| is_binary(part) && part.weight() > 0.0 && part.distance() > AT_THE_LIMIT;
     let mut members: Vec<usize> = (0..parts.len()).filter(|&k| is_used(&parts[k])).collect();
     let price = |k: usize| (1.0 - parts[k].distance()) / parts[k].weight();
-    members.sort_by(|&a, &b| price(a).total_cmp(&price(b)));
+    members.sort_ascending(|&k| price(k));
     let mut weight = 0.0;
     let last = members.iter().position(|&k| {
         weight = add_down(weight, parts[k].weight());
@@ -34,7 +35,7 @@ fn cover(parts: &[Part], limit: f64) -> Option<Vec<usize>> {
         weight = if without > limit { without } else { weight };
         without <= limit
     });
-    members.sort_by(|&a, &b| parts[b].weight().total_cmp(&parts[a].weight()));
+    members.sort_descending(|&k| parts[k].weight());
     Some(members)
 }
 

@@ -5,6 +5,7 @@ use crate::interval::Interval;
 use crate::relax::form::{Form, LinearRow};
 use crate::relax::lifted::Definition;
 use crate::relax::probing::Literal;
+use crate::sorting::SortByValue;
 use rustc_hash::FxHashMap;
 
 /// The most literals from which cliques are grown in a round.
@@ -25,11 +26,11 @@ pub fn cliques(site: &Site) -> Vec<LinearRow> {
     let literals = (0..conflicts.len()).map(Literal);
     let mut seeds: Vec<Literal> =
         literals.filter(|&seed| !conflicts[seed.0].is_empty() && site.is_fractional(seed.column())).collect();
-    seeds.sort_by(|&a, &b| truth(b).total_cmp(&truth(a)));
+    seeds.sort_descending(|&k| truth(k));
     let mut cuts = Vec::new();
     for seed in seeds.into_iter().take(MOST_SEEDS) {
         let mut others = conflicts[seed.0].clone();
-        others.sort_by(|&a, &b| truth(b).total_cmp(&truth(a)));
+        others.sort_descending(|&k| truth(k));
         site.spend(2 * others.len());
         let mut clique = vec![seed];
         let mut total = truth(seed);

@@ -8,6 +8,7 @@ use crate::interval::Interval;
 use crate::relax::form::{Cut, LinearRow, midpoints};
 use crate::relax::program::Program;
 use crate::relax::relaxation::Relaxation;
+use crate::sorting::SortByValue;
 use std::cell::Cell;
 use std::sync::Arc;
 
@@ -52,7 +53,7 @@ pub(super) fn site<'a>(
 fn selected(site: &Site, cuts: impl Iterator<Item = Arc<Cut>>) -> Vec<Arc<Cut>> {
     let mut deep: Vec<(f64, Arc<Cut>)> =
         cuts.map(|cut| (site.depth(&cut.row), cut)).filter(|cut| cut.0 > LEAST_DEPTH).collect();
-    deep.sort_by(|a, b| b.0.total_cmp(&a.0));
+    deep.sort_descending(|entry| entry.0);
     let least = SHARE_OF_THE_DEEPEST * deep.iter().map(|cut| cut.0).find(|depth| depth.is_finite()).unwrap_or(0.0);
     let most = MOST_ADDED + site.lifted.rows.len() / ROWS_FOR_A_CUT;
     let mut chosen: Vec<Arc<Cut>> = Vec::new();
@@ -82,9 +83,9 @@ fn tableau(site: &Site, program: &mut Program) -> Vec<Vec<(usize, f64)>> {
     let fraction = |j: usize| (site.point[j] - site.point[j].round()).abs();
     let mut columns: Vec<usize> =
         (0..site.sides.len()).filter(|&j| site.is_fractional(j) && j != site.lifted.objective).collect();
-    columns.sort_by(|&a, &b| fraction(b).total_cmp(&fraction(a)));
+    columns.sort_descending(|&k| fraction(k));
     let mut rows: Vec<_> = columns.into_iter().take(MOST_GOMORY).map(|j| program.simplex.tableau_weights(j)).collect();
-    rows.sort_by_key(Vec::len);
+    rows.sort_by_cached_key(Vec::len);
     rows
 }
 

@@ -8,6 +8,7 @@ use super::base::Base;
 use super::site::{AT_THE_LIMIT, FRACTIONAL, Site};
 use crate::interval::round::{add_down, add_up, div_down, div_up};
 use crate::relax::form::LinearRow;
+use crate::sorting::SortByValue;
 
 /// The most divisors and the most complements that are tried.
 const MOST_TRIES: usize = 8;
@@ -91,7 +92,7 @@ fn derived(base: &Base, divisor: f64, sum: &mut Sum, site: &Site) -> Option<Line
 pub fn rounding_cut(base: &mut Base, sum: &mut Sum, site: &Site) -> Option<LinearRow> {
     let mut sketch = Sketch::of(base);
     let mut inside: Vec<usize> = (0..sketch.whole.len()).filter(|&k| sketch.whole[k].2 > AT_THE_LIMIT).collect();
-    inside.sort_by(|&a, &b| sketch.whole[b].2.total_cmp(&sketch.whole[a].2));
+    inside.sort_descending(|&k| sketch.whole[k].2);
     inside.truncate(MOST_TRIES);
     let mut divisors: Vec<f64> =
         inside.iter().map(|&k| sketch.whole[k].1.abs()).filter(|size| size.is_normal()).collect();

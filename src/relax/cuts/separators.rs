@@ -7,6 +7,7 @@ use super::rounding::rounding_cut;
 use super::site::{AT_THE_LIMIT, Site};
 use crate::interval::Interval;
 use crate::relax::form::{LinearRow, Side};
+use crate::sorting::SortByValue;
 
 /// The most rows in a path.
 const LONGEST_PATH: usize = 7;
@@ -105,7 +106,7 @@ impl<'a> Paths<'a> {
         let freedom = |j: usize| self.limits[j][0].distance.min(self.limits[j][1].distance) / self.site.scales[j];
         let mut terms = self.real_terms(aggregate);
         terms.retain(|&(j, _)| freedom(j) > AT_THE_LIMIT);
-        terms.sort_by(|a, b| freedom(b.0).total_cmp(&freedom(a.0)));
+        terms.sort_descending(|entry| freedom(entry.0));
         for (j, coefficient) in terms {
             let is_new = |row: &LinearRow| !aggregate.rows.iter().any(|(used, _)| std::ptr::eq(*used, row));
             let usable = self.site.lifted.rows_of(j).filter(|&(i, row)| self.slacks[i] <= NEARLY_ACTIVE && is_new(row));

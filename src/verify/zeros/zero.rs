@@ -7,6 +7,7 @@ use crate::interval::Interval;
 use crate::ir::{Constant, Tape};
 use crate::model::Variable;
 use crate::nlp::Nlp;
+use crate::sorting::SortByValue;
 use crate::verify::feasible::Feasible;
 use crate::verify::value::{enclose_meaning, inner_range, meaning, true_value};
 
@@ -196,7 +197,7 @@ pub fn sort(zeros: &mut Vec<Zero>) {
     let mut order: Vec<usize> = (0..zeros.len()).collect();
     for i in 0..zeros.first().map_or(0, |zero| zero.x.len()) {
         let side = |k: usize| if zeros[k].is_exact { Interval::around(zeros[k].x[i]) } else { zeros[k].sides[i] };
-        order.sort_by(|&a, &b| side(a).lo.total_cmp(&side(b).lo));
+        order.sort_ascending(|&k| side(k).lo);
         let mut rank = 0usize;
         let mut reached = f64::NEG_INFINITY;
         for &k in &order {

@@ -59,7 +59,7 @@ pub fn is_product_of(name: &str, is_factor: impl Fn(&str) -> bool) -> Option<Vec
 pub fn split_names(outlines: &mut [Outline], names: &Names, written: FxHashSet<Name>) -> Result<bool, Error> {
     let mut splitter = Splitter { names, factors: FxHashSet::default(), decided: FxHashMap::default() };
     let mut by_length: Vec<Name> = written.into_iter().filter(|name| !names.is_built_in(name)).collect();
-    by_length.sort_by_key(|name| name.len());
+    by_length.sort_by_cached_key(|name| name.len());
     for name in by_length {
         if splitter.is_whole(&name) || splitter.ways_to_split(&name, Next::Other).is_empty() {
             splitter.factors.insert(name);
