@@ -199,7 +199,7 @@ fn integrals_of_states_have_their_closed_forms() {
 fn an_integral_of_states_is_as_exact_where_a_parameter_makes_a_kink() {
     for (integrand, a) in [("sqrt(y(t)^2 + a)", 0.0), ("(y(t)^2)^a", 0.5), ("abs(y(t))/a", 1.0)] {
         let problem = read(&format!("y'' = -y; y(0) = 1; y'(0) = 0; minimize integral({integrand}, t = 0..5pi)"));
-        let value = problem.eval(&[a]).unwrap().value().unwrap();
+        let value = problem.eval(&[("a", a)]).unwrap().value().unwrap();
         assert!((value / 10.0 - 1.0).abs() < 1e-9, "{integrand}: {value}");
     }
 }

@@ -218,6 +218,11 @@ def test_an_inequality_is_true_only_if_it_holds():
     assert sa_jit.prove("x^2 + a", set={"a": 3}, tol=1e-9).lower == pytest.approx(3)
 
 
+def test_prove_takes_the_keywords_of_a_problem():
+    proof = sa_jit.prove("d = 2x; minimize (x - a)^2", set={"a": 3}, show="d", time=20)
+    assert proof.proved and proof.shown["d"] == pytest.approx(6)
+
+
 def test_equations_may_be_a_list():
     assert sa_jit.solve(["x + y = 3", "x - y = 1"]).roots[0].point == {"x": 2, "y": 1}
 

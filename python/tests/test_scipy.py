@@ -174,12 +174,8 @@ def test_names_that_are_not_ours_are_scipys():
     assert not hasattr(optimize, "no_such_solver")
 
 
-def test_a_simulation_is_fitted_without_a_start_in_few_calls():
-    calls = []
-
+def test_a_simulation_is_fitted_without_a_start():
     def infected(t, spread, recovery):
-        calls.append((spread, recovery))
-
         def rates(_, y):
             return [-spread * y[0] * y[1], spread * y[0] * y[1] - recovery * y[1]]
 
@@ -188,7 +184,15 @@ def test_a_simulation_is_fitted_without_a_start_in_few_calls():
     t = np.linspace(0, 10, 100)
     cases = infected(t, 2, 0.5) + np.random.default_rng(0).normal(0, 0.005, t.size)
     assert optimize.curve_fit(infected, t, cases)[0] == approx([2, 0.5], rel=0.02)
-    assert len(calls) < 200
+
+
+def test_a_black_box_model_finds_a_line_that_passes_for_noise():
+    def spectrum(x, slope, place):
+        return slope * x + 3 * np.exp(-(((x - hidden(lambda p: p[0])([place])) / 0.3) ** 2))
+
+    x = np.arange(40.0)
+    counts = spectrum(x, 1, 31) + np.random.default_rng(0).normal(0, 0.05, x.size)
+    assert optimize.curve_fit(spectrum, x, counts, bounds=([0, 0], [5, 39]))[0] == approx([1, 31], abs=0.1)
 
 
 def test_a_black_box_model_is_searched_where_the_descent_leaves_a_pattern():

@@ -57,7 +57,7 @@ def _whole_curve(model: Callable[..., Any], size: int, x: Any, *parameters: floa
 
 
 def fit_by_calls(job: Job, why: str) -> Answer:
-    """A descent comes first. The global search follows unless it fits exactly, and is brief if only noise seems left."""
+    """A descent comes first. The search follows unless it fits exactly, and is brief if only noise seems left."""
     if job.start is not None:
         return search_by_calls(job, why)
     began = monotonic()
