@@ -385,7 +385,6 @@ def prove(
     *,
     bounds: Any = None,
     set: Settings | None = None,
-    show: str | Iterable[str] = (),
     data: Data | None = None,
     column: Mapping[str, str | int] | None = None,
     where: str | None = None,
@@ -393,9 +392,9 @@ def prove(
 ) -> Proof:
     """Encloses the global minimum of a formula, or decides an inequality such as "exp(x) >= 1 + x".
 
-    The keywords are those of `Problem` and of `Problem.prove`. An inequality's result is true only if it holds.
+    Further keywords are those of `Problem.prove`. An inequality's result is true only if it holds.
     """
-    read, options = _read_in_time(_formula(problem, set, show, data, column, where), bounds, options)
+    read, options = _read_in_time(_formula(problem, set, (), data, column, where), bounds, options)
     return read.prove(**options)
 
 

@@ -218,9 +218,11 @@ def test_an_inequality_is_true_only_if_it_holds():
     assert sa_jit.prove("x^2 + a", set={"a": 3}, tol=1e-9).lower == pytest.approx(3)
 
 
-def test_prove_takes_the_keywords_of_a_problem():
-    proof = sa_jit.prove("d = 2x; minimize (x - a)^2", set={"a": 3}, show="d", time=20)
-    assert proof.proved and proof.shown["d"] == pytest.approx(6)
+def test_prove_counts_reading_against_its_time(monkeypatch):
+    given = {}
+    monkeypatch.setattr(sa_jit.Problem, "prove", lambda _, **options: given.update(options))
+    sa_jit.prove("sum((x[i] - i)^2, i = 1..1000)", time=20)
+    assert 0 < given["time"] < 20
 
 
 def test_equations_may_be_a_list():

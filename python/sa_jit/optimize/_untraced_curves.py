@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._pointwise import Answer, Job, by_calls
+from ._allowance import Allowance
 from ._solving import CLEARLY, search_by_calls
 
 # Shares of the data's variation: a fit that leaves less is exact, and one that leaves more may be far from the best.
@@ -20,10 +21,10 @@ POOR = 0.1
 # So many residuals can show a pattern. Noise has a correlation of neighbours within so many standard deviations of 0.
 FEWEST_POINTS = 16
 DEVIATIONS = 2.0
-# The seconds' worth of calls that the search gets where only noise seems left. A narrow line can hide in noise.
+# The seconds of calls that the search gets where only noise seems left. A narrow line can hide in noise.
 BRIEF = 0.5
-# A coarse clock may not move during a descent.
-TICK = 1e-3
+# In that search a call is given up if it takes so many times as long as the descent's, and at least so many seconds.
+SLOW, LEAST_PATIENCE = 10, 0.02
 
 
 def _usual_start(lower: float, upper: float) -> float:
@@ -62,20 +63,16 @@ def fit_by_calls(job: Job, why: str) -> Answer:
         return search_by_calls(job, why)
     began = monotonic()
     near = by_calls(replace(job, start=[_usual_start(lower, upper) for lower, upper, _ in job.variables]), True, why)
-    brief_calls = math.ceil(BRIEF * near.calls / max(monotonic() - began, TICK))
+    patience = max(SLOW * (monotonic() - began) / max(near.calls, 1), LEAST_PATIENCE)
     left = _unexplained(job, near.outputs) if near.end == "settled" else math.inf
     if left <= EXACT:
         return near
     x, y, *_ = job.objective.arguments
     model = functools.partial(_whole_curve, job.objective.function, y.size)
-    job = replace(job, objective=replace(job.objective, function=model))
-
-    def is_better(found: Answer) -> bool:
-        return found.value < near.value * (1 - CLEARLY)
-
-    if job.time is None and left <= POOR and _seems_noise(x, near.outputs):
-        found = search_by_calls(replace(job, most_calls=brief_calls), why)
-        if found.is_minimum or not is_better(found):
-            return found if is_better(found) else near
-    found = search_by_calls(job, why)
-    return found if is_better(found) or near.end != "settled" else near
+    is_brief = job.time is None and left <= POOR and _seems_noise(x, near.outputs)
+    searched = Allowance(model, patience, BRIEF) if is_brief else model
+    found = search_by_calls(replace(job, objective=replace(job.objective, function=searched)), why)
+    if near.end == "settled" and not found.value < near.value * (1 - CLEARLY):
+        return near
+    # The allowance may have run out on the way down.
+    return by_calls(replace(job, start=found.x.tolist()), True, why) if is_brief else found
