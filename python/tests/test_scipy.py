@@ -1,5 +1,6 @@
 """scipy's local solvers keep their meaning, on a trace and on a black box."""
 
+import collections
 import math
 import struct
 
@@ -184,6 +185,17 @@ def test_a_simulation_is_fitted_without_a_start():
     t = np.linspace(0, 10, 100)
     cases = infected(t, 2, 0.5) + np.random.default_rng(0).normal(0, 0.005, t.size)
     assert optimize.curve_fit(infected, t, cases)[0] == approx([2, 0.5], rel=0.02)
+
+
+def test_a_black_box_model_that_never_returns_in_places_is_fitted():
+    def wave(t, rate):
+        while -1.5 < hidden(lambda p: p[0])([rate]) < -1.4:
+            stuck.append(rate)
+        return np.sin(rate * t)
+
+    t, stuck = np.linspace(0, 5, 60), collections.deque(maxlen=1)
+    assert optimize.curve_fit(wave, t, np.sin(4 * t), bounds=(-5, 5))[0] == approx([4])
+    assert stuck
 
 
 def test_a_black_box_model_finds_a_line_that_passes_for_noise():

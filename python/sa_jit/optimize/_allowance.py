@@ -16,19 +16,22 @@ class _Overdue(BaseException):
 
 @dataclass
 class Allowance:
-    """A model whose value is NaN in a call that takes over `each` seconds, and in all once `left` are used up."""
+    """A model whose value is NaN in a call that takes over `each` seconds, and in all once `left` are used up.
+
+    Each call that is given up halves `each`, down to `least`.
+    """
 
     model: Callable[..., Any]
     each: float
-    left: float
+    least: float
+    left: float = math.inf
+    has_given_up: bool = False
 
     def __call__(self, *arguments: Any) -> Any:
-        if self.left <= 0:
-            return math.nan
         began, tracer = monotonic(), sys.gettrace()
 
         def on_entering_a_function(*_: Any) -> None:
-            if monotonic() - began > self.each:
+            if monotonic() - began >= min(self.each, self.left):
                 raise _Overdue
 
         # Unlike a signal, this works on any thread and any system.
@@ -36,6 +39,7 @@ class Allowance:
         try:
             return self.model(*arguments)
         except _Overdue:
+            self.each, self.has_given_up = max(self.each / 2, self.least), True
             return math.nan
         finally:
             sys.settrace(tracer)

@@ -23,8 +23,10 @@ FEWEST_POINTS = 16
 DEVIATIONS = 2.0
 # The seconds of calls that the search gets where only noise seems left. A narrow line can hide in noise.
 BRIEF = 0.5
-# In that search a call is given up if it takes so many times as long as the descent's, and at least so many seconds.
-SLOW, LEAST_PATIENCE = 10, 0.02
+# A call is given up if it takes so many times as long as the descent's: at first, and after many were given up.
+SLOW, LEAST_SLOW = 100, 10
+# A call is taken to last at least so many seconds, so that a busy machine does not make it seem slow.
+SHORTEST_CALL = 2e-3
 
 
 def _usual_start(lower: float, upper: float) -> float:
@@ -63,16 +65,19 @@ def fit_by_calls(job: Job, why: str) -> Answer:
         return search_by_calls(job, why)
     began = monotonic()
     near = by_calls(replace(job, start=[_usual_start(lower, upper) for lower, upper, _ in job.variables]), True, why)
-    patience = max(SLOW * (monotonic() - began) / max(near.calls, 1), LEAST_PATIENCE)
+    usual = max((monotonic() - began) / max(near.calls, 1), SHORTEST_CALL)
     left = _unexplained(job, near.outputs) if near.end == "settled" else math.inf
     if left <= EXACT:
         return near
     x, y, *_ = job.objective.arguments
     model = functools.partial(_whole_curve, job.objective.function, y.size)
     is_brief = job.time is None and left <= POOR and _seems_noise(x, near.outputs)
-    searched = Allowance(model, patience, BRIEF) if is_brief else model
-    found = search_by_calls(replace(job, objective=replace(job.objective, function=searched)), why)
+    least = LEAST_SLOW * usual
+    allowed = Allowance(model, least, least, BRIEF) if is_brief else Allowance(model, SLOW * usual, least)
+    found = search_by_calls(replace(job, objective=replace(job.objective, function=allowed)), why)
     if near.end == "settled" and not found.value < near.value * (1 - CLEARLY):
         return near
-    # The allowance may have run out on the way down.
-    return by_calls(replace(job, start=found.x.tolist()), True, why) if is_brief else found
+    # Calls that were given up may have barred the way down. Workers give them up on copies of their own.
+    if allowed.has_given_up or job.workers is not None:
+        return by_calls(replace(job, start=found.x.tolist(), time=None), True, why)
+    return found
