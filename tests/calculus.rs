@@ -205,6 +205,52 @@ fn an_integral_of_states_is_as_exact_where_a_parameter_makes_a_kink() {
 }
 
 #[test]
+fn nothing_that_a_state_does_between_samples_is_missed() {
+    // It overshoots to 1.16303, and is above 1.16 for only 0.39.
+    let step = "y'' = 1 - y - y'; y(0) = 0; y'(0) = 0";
+    let dose = "y' = -9y + 9if(t > 400 and t < 401, 1, 0); y(0) = 0";
+    let clock = "y' = 1; y(0) = 0";
+    // The decimals are from mpmath, on the closed forms of the states.
+    for (equations, formula, expected) in [
+        (step, "integral(max(0, y(t) - 1.16), t = 0..20)", 0.0007814752667787113),
+        (step, "integral(t abs(1 - y(t)), t = 0..100)", 2.941708134864512),
+        (dose, "max(y(t), t in [0, 1000])", 1.0 - (-9f64).exp()),
+        (dose, "min(-y(1000 - t), t in [0, 1000])", (-9f64).exp() - 1.0),
+        (dose, "integral(y(t), t = 1..1000)", 1.0),
+        (clock, "integral(exp(-((y(t) - 0.37)/0.001)^2), t = 0..10)", 0.001 * PI.sqrt()),
+        (clock, "integral(exp(-((y(t) + 0.37)/0.001)^2), t = -10..1)", 0.001 * PI.sqrt()),
+        (clock, "max(exp(-((y(t) - 0.37)/0.01)^2), t in [0, 10])", 1.0),
+        (clock, "max(cos(20(t - 7)) - (y(t) - 7)^2/1000, t in [0, 30])", 1.0),
+    ] {
+        let value = read(&format!("{equations}; minimize {formula}")).eval(&[]).unwrap().value();
+        assert!((value.unwrap() / expected - 1.0).abs() < 1e-9, "{formula}: {value:?}");
+    }
+}
+
+#[test]
+fn an_integral_of_states_has_its_slope_and_curvature() {
+    let problem = read("y' = -k y; y(0) = 1; minimize integral(y(t), t = 1..40)");
+    // It is exp(-k)/k, but for 1e-17.
+    assert!((problem.gradient(&[1.0]).unwrap()[0] + 2.0 / E).abs() < 1e-8);
+    assert!((problem.hessian(&[1.0]).unwrap()[0][0] - 5.0 / E).abs() < 1e-5);
+}
+
+#[test]
+fn a_state_has_its_values_until_it_blows_up() {
+    // It is 1/(1 - t).
+    let value = |formula: &str| read(&format!("y' = y^2; y(0) = 1; minimize {formula}")).eval(&[]).unwrap().value();
+    assert!((value("integral(if(t < 0.5, y(t), 0), t = 0..3)").unwrap() - LN_2).abs() < 1e-9);
+    assert_eq!(value("integral(abs(y(t)), t = 0..3)"), None);
+}
+
+#[test]
+fn a_worst_case_of_an_integral_finds_the_highest_of_many_peaks() {
+    let formula = "max(integral(-sin(s), s = 0..20(w - 7)) - (w - 7)^2/1000, w in [0, 30])";
+    let value = read(formula).eval(&[]).unwrap().value().unwrap();
+    assert!(value.abs() < 1e-9, "{value}");
+}
+
+#[test]
 fn a_number_without_a_proof_is_not_called_a_search() {
     let report = solved("integral(exp(-x^2), x = -inf..inf)").to_string();
     assert!(report.starts_with("1.77245385091: computed, with no proof") && !report.contains("search"), "{report}");

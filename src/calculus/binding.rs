@@ -1,6 +1,7 @@
 //! Formulas of a bound input, such as the `t` of an integral.
 
 use crate::interval::{Decoration, Interval};
+use crate::ir::func::{COS, LN, SIN, SQRT};
 use crate::ir::{Graph, Id, Node, Tape, ad};
 
 /// A formula cut from its graph. Its inputs are some that it never reads, then its parameters, and then the bound ones.
@@ -52,6 +53,20 @@ impl Body {
             _ => tape.result(node, &anywhere, ranges),
         });
         tape.at_outputs(&ranges).iter().all(|range| range.decoration == Decoration::Smooth)
+    }
+
+    /// Whether it applies to the inputs from `first` on a function that may level out, as `exp` and `tanh` do. A peak that is
+    /// made of those leaves no trace at a distance.
+    pub fn may_hide_peak(&self, first: usize) -> bool {
+        let reads = self.tape.scan(|_, node, reads: &[bool]| match node {
+            Node::Input(i) => i as usize >= first,
+            _ => node.operands().iter().any(|id| reads[id.index()]),
+        });
+        let may_level_out = |node: Node| match node {
+            Node::Call(function, ..) => ![&SIN, &COS, &SQRT, &LN].contains(&function),
+            _ => node.is_of_loop(),
+        };
+        self.tape.iter().any(|(id, node)| reads[id.index()] && may_level_out(node))
     }
 
     /// Writes a tape with this one's inputs into the graph.

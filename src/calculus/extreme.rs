@@ -1,13 +1,15 @@
 //! The greatest value of a formula over an interval, by branch and bound where it has enclosures, and by a grid beside.
 
 use super::binding::Body;
-use super::panel::{POINTS, Sampler, points};
+use super::panel::{Row, points, tail};
 use super::procedure::{Calculus, Notes, Own, Procedure, are_nearly_points};
+use super::sampler::Sampler;
 use crate::budget::INTERVAL_COST;
 use crate::interval::{Decoration, Interval};
 use crate::ir::func::EQUAL;
 use crate::ir::{Graph, Id, Tape, ad};
 use crate::sorting::SortByValue;
+use std::collections::VecDeque;
 
 /// Branching ends when the bounds are within this share of the greatest size that was seen, or after so many pieces: where
 /// the parameters are nearly points, and where they are not.
@@ -16,6 +18,15 @@ const MOST_PIECES: [usize; 2] = [20_000, 24];
 /// The steps of a golden-section search round a peak of the grid, which leave 1e-8 of its stretch.
 const GOLDEN_STEPS: usize = 38;
 const USUAL_PIECES: usize = 100;
+/// The relative error that an operator in the formula may have.
+const ERROR_OF_OPERATORS: f64 = 1e-10;
+/// Without enclosures, a panel of the grid is halved while the tail of its series is above this share of its spread. That is
+/// done at most so many times in a row, and in all.
+const RESOLVED: f64 = 0.01;
+const DEEPEST: usize = 12;
+const MOST_HALVINGS: usize = 250;
+/// Places within this share of the interval are one.
+const SAME_PLACE: f64 = 1e-11;
 
 /// Its arguments are the two ends and the parameters. Its numbers are the greatest value, and where that is taken.
 pub struct Greatest {
@@ -31,11 +42,29 @@ struct Bracket {
     place: f64,
 }
 
-impl Greatest {
-    fn at(&self, x: &[f64], t: f64) -> f64 {
-        self.tape.value(&[x, &[t]].concat())
-    }
+fn is_rough(samples: &Row) -> bool {
+    let range = samples.iter().fold(Interval::EMPTY, |range, &sample| range.hull(Interval::point(sample)));
+    tail(samples) > RESOLVED * range.width() + ERROR_OF_OPERATORS * range.magnitude()
+}
 
+/// The top of a peak between two places, as its value and its place.
+fn climbed(sampler: &Sampler, mut from: f64, mut to: f64) -> (f64, f64) {
+    const GOLDEN: f64 = std::f64::consts::GOLDEN_RATIO - 1.0;
+    let at = |t: f64| (sampler.at(t), t);
+    let (mut left, mut right) = (at(to - GOLDEN * (to - from)), at(from + GOLDEN * (to - from)));
+    for _ in 0..GOLDEN_STEPS {
+        if left.0 > right.0 {
+            to = right.1;
+            (left, right) = (at(to - GOLDEN * (to - from)), left);
+        } else {
+            from = left.1;
+            (left, right) = (right, at(from + GOLDEN * (to - from)));
+        }
+    }
+    if left.0 > right.0 { left } else { right }
+}
+
+impl Greatest {
     /// Encloses the formula on a stretch, also by its mean-value form, and at a point of it where it may be highest.
     fn over(&self, sides: &[Interval], stretch: Interval) -> (Interval, f64, Interval) {
         let value = |tape: &Tape, t: Interval| tape.value(&[sides, &[t]].concat());
@@ -77,7 +106,7 @@ impl Greatest {
         };
         let mut enough = at_ends.into_iter().fold(f64::NEG_INFINITY, |_, (there, place)| note(there, place));
         let (mut highest, mut decoration, mut pieces) = (f64::NEG_INFINITY, Decoration::Continuous, 0);
-        let mut pending = std::collections::VecDeque::from([whole]);
+        let mut pending = VecDeque::from([whole]);
         while let Some(stretch) = pending.pop_front() {
             let (range, place, there) = self.over(sides, stretch);
             pieces += 1;
@@ -98,44 +127,57 @@ impl Greatest {
         Some(Bracket { range: Interval { lo: best.0, hi: highest.max(best.0), decoration }, place: best.1 })
     }
 
-    fn climbed(&self, x: &[f64], mut from: f64, mut to: f64) -> (f64, f64) {
-        const GOLDEN: f64 = std::f64::consts::GOLDEN_RATIO - 1.0;
-        let at = |t: f64| (self.at(x, t), t);
-        let (mut left, mut right) = (at(to - GOLDEN * (to - from)), at(from + GOLDEN * (to - from)));
-        for _ in 0..GOLDEN_STEPS {
-            if left.0 > right.0 {
-                to = right.1;
-                (left, right) = (at(to - GOLDEN * (to - from)), left);
+    /// Samples of the formula, each as its value and its place, ascending. Branching finds what they miss, but it takes no
+    /// operators, so then they are refined.
+    fn grid(&self, sampler: &mut Sampler, ends: [f64; 2]) -> Vec<(f64, f64)> {
+        let stretches = sampler.survey(ends, ERROR_OF_OPERATORS);
+        let mut pending: VecDeque<([f64; 2], usize)> = stretches.into_iter().map(|stretch| (stretch, 0)).collect();
+        let mut halvings_left = if self.tape.has_operators() { MOST_HALVINGS } else { 0 };
+        let mut grid = Vec::new();
+        while let Some(([from, to], depth)) = pending.pop_front() {
+            let times = points(from, to);
+            sampler.run(&times);
+            let can_halve = halvings_left > 0 && depth < DEEPEST;
+            if can_halve && (is_rough(sampler.output(0)) || sampler.sight(Interval::new(from, to)).hides) {
+                let middle = 0.5 * from + 0.5 * to;
+                pending.extend([([from, middle], depth + 1), ([middle, to], depth + 1)]);
+                halvings_left -= 1;
             } else {
-                from = left.1;
-                (left, right) = (right, at(from + GOLDEN * (to - from)));
+                grid.extend(sampler.output(0).iter().copied().zip(times));
             }
         }
-        if left.0 > right.0 { left } else { right }
+        grid.sort_ascending(|sample| sample.1);
+        // Between places that nearly coincide, rounding would make a peak.
+        grid.dedup_by(|next, kept| next.1 - kept.1 <= SAME_PLACE * (ends[1] - ends[0]));
+        grid
     }
 
     /// The local maxima, each as its value and its place, the greatest first. There is none if the formula is undefined
     /// on some stretch.
     pub fn peaks(&self, x: &[f64], notes: &Notes) -> Vec<(f64, f64)> {
-        let times = points(x[0].min(x[1]), x[0].max(x[1]));
-        let mut sampler = Sampler::new(&self.tape, x);
-        sampler.run(&times);
-        let samples = sampler.output(0);
-        if !(x[1] - x[0]).is_finite() || samples[1..POINTS - 1].iter().filter(|sample| sample.is_nan()).count() > 1 {
+        if !(x[1] - x[0]).is_finite() {
             return Vec::new();
         }
+        let mut sampler = Sampler::new(&self.tape, x);
+        let grid = self.grid(&mut sampler, [x[0].min(x[1]), x[0].max(x[1])]);
+        let last = grid.len() - 1;
+        if grid[..last].iter().skip(1).filter(|sample| sample.0.is_nan()).count() > 1 {
+            return Vec::new();
+        }
+        // Operators count their work themselves.
+        let own_size = self.tape.size() - self.tape.size_of_operators();
         let mut peaks = Vec::new();
-        for j in 0..POINTS {
-            let (before, after) = (j.max(1) - 1, (j + 1).min(POINTS - 1));
-            let has_higher_neighbour = (before < j && samples[before] >= samples[j]) || samples[after] > samples[j];
+        for (j, &sample) in grid.iter().enumerate() {
+            let (before, after) = (grid[j.max(1) - 1], grid[(j + 1).min(last)]);
+            let has_higher_neighbour = (j > 0 && before.0 >= sample.0) || after.0 > sample.0;
             if !has_higher_neighbour {
-                let top = self.climbed(x, times[before], times[after]);
-                peaks.push(if top.0 > samples[j] || samples[j].is_nan() { top } else { (samples[j], times[j]) });
-                notes.spend(GOLDEN_STEPS * self.tape.size() * INTERVAL_COST as usize / 4);
+                let top = climbed(&sampler, before.1, after.1);
+                peaks.push(if top.0 > sample.0 || sample.0.is_nan() { top } else { sample });
+                notes.spend(GOLDEN_STEPS * own_size * INTERVAL_COST as usize / 4);
             }
         }
         if let Some(bracket) = self.bracket(&Interval::points(x), notes) {
-            let value = self.at(x, bracket.place);
+            let value = sampler.at(bracket.place);
             peaks.extend(peaks.iter().all(|peak| !(peak.0 >= value)).then_some((value, bracket.place)));
         }
         peaks.retain(|peak| !peak.0.is_nan());

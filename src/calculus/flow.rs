@@ -1,7 +1,7 @@
 //! The states of differential equations at one time.
 
 use super::binding::Body;
-use super::procedure::{Calculus, Notes, Operation, Own, Procedure};
+use super::procedure::{Calculus, Notes, Operation, Own, Procedure, procedure_behind};
 use crate::budget::Budget;
 use crate::error::Error;
 use crate::ir::{FIRST_BOUND, Graph, Id, Tape};
@@ -71,8 +71,12 @@ impl Solution {
         (failed, evaluations)
     }
 
+    fn spend(&self, evaluations: u64, notes: &Notes) {
+        notes.spend((evaluations * (self.system.cost + STAGE_COST * self.system.states as u64)) as usize);
+    }
+
     fn solve(&self, points: &[&[f64]], effort: Effort, notes: &Notes) -> Vec<Vec<f64>> {
-        let System { states, parameters, cost, .. } = *self.system;
+        let System { states, parameters, .. } = *self.system;
         // The slopes by the time have a formula.
         let unknown = if self.is_jacobian { [vec![f64::NAN; parameters], vec![0.0]].concat() } else { vec![f64::NAN] };
         let mut values = vec![unknown.repeat(states); points.len()];
@@ -83,18 +87,33 @@ impl Solution {
         let alike = order.chunk_by(|&p, &q| points[p][..parameters] == points[q][..parameters]);
         let lanes: Vec<Lane> = alike.flat_map(|asked| wanted.iter().map(move |&by| (asked, by))).collect();
         let mut batches: Vec<Vec<Lane>> = lanes.chunks(LANES).map(<[Lane]>::to_vec).collect();
+        // The last lane that failed at a time of its own after the start. Its solution reaches no later time either.
+        let mut dead_end: Option<Lane> = None;
         while let Some(batch) = batches.pop() {
+            let is_beyond = |(end, own_by): Lane| {
+                let is_later = |&(asked, by): &Lane| {
+                    let (x, end) = (points[asked[0]], points[end[0]]);
+                    by == own_by && x[..parameters] == end[..parameters] && x[parameters] > end[parameters]
+                };
+                batch.iter().all(is_later)
+            };
+            if dead_end.is_some_and(is_beyond) {
+                continue;
+            }
             let (failed, evaluations) = self.run(points, &batch, effort, &mut values);
-            notes.spend((evaluations * (cost + STAGE_COST * states as u64)) as usize);
+            self.spend(evaluations, notes);
             let time = |p: &usize| points[*p][parameters];
             let has_one_time = batch.iter().flat_map(|(asked, _)| *asked).all(|p| time(p) == time(&batch[0].0[0]));
             if has_one_time && evaluations as usize > LEAST_STAGES * effort.most_steps {
                 failed.iter().for_each(|(asked, _)| notes.fail(points[asked[0]]));
             }
-            // A solution may have blown up only after the time at which it was wanted.
+            if has_one_time && time(&batch[0].0[0]) > self.system.start {
+                dead_end = failed.first().copied().or(dead_end);
+            }
+            // A solution may have blown up only after the time at which it was wanted. The earlier times are tried first.
             for (asked, by) in failed.into_iter().filter(|_| !has_one_time) {
                 let parts = asked.chunks(if batch.len() == 1 { asked.len().div_ceil(2) } else { asked.len() });
-                batches.extend(parts.map(|part| vec![(part, by)]));
+                batches.extend(parts.rev().map(|part| vec![(part, by)]));
             }
         }
         values
@@ -130,6 +149,20 @@ impl Procedure for Solution {
             .collect()
     }
 
+    fn landmarks(&self, from: &[f64], to: &[f64], notes: &Notes) -> Option<Vec<f64>> {
+        let ((first, parameters), (last, others)) = (from.split_last()?, to.split_last()?);
+        if parameters != others || !from.iter().chain(to).all(|x| x.is_finite()) {
+            return None;
+        }
+        // Derivatives change where their states do, which a formula reads too.
+        if self.is_jacobian || first == last {
+            return Some(Vec::new());
+        }
+        let (times, evaluations) = self.system.landmarks(parameters, [*first, *last], GUIDING);
+        self.spend(evaluations, notes);
+        Some(times?.into_iter().map(|time| (time - first) / (last - first)).collect())
+    }
+
     fn slope(&self, g: &mut Graph, own: Own, place: usize, k: usize) -> Option<Id> {
         let System { rates, parameters, .. } = &*self.system;
         let rate = (!self.is_jacobian && k == *parameters).then(|| rates.extract(&rates.outputs[place..=place]))?;
@@ -139,6 +172,13 @@ impl Procedure for Solution {
     fn jacobian(&self) -> Option<Arc<dyn Procedure>> {
         (!self.is_jacobian).then(|| Arc::new(Self { system: self.system.clone(), is_jacobian: true }) as _)
     }
+}
+
+/// Whether a tape reads the derivatives of states by their parameters.
+pub(super) fn reads_slopes_of_states(tape: &Tape) -> bool {
+    tape.loops
+        .iter()
+        .any(|repeated| procedure_behind::<Solution>(repeated).is_some_and(|solution| solution.is_jacobian))
 }
 
 /// The differential equations of a problem.
@@ -181,8 +221,8 @@ impl Calculus {
         })
     }
 
-    /// The integral from the initial time of a smooth formula of the states, as one more state. Quadrature would solve the
-    /// equations again for each panel. `None` for any other integral.
+    /// The integral from the initial time of a smooth formula of the states, as one more state, which is many times faster
+    /// than quadrature. `None` for any other integral.
     pub fn integral_along(
         &self,
         g: &mut Graph,
@@ -206,8 +246,8 @@ impl Calculus {
         let mut extensions = flow.extensions.borrow_mut();
         if let Entry::Vacant(place) = extensions.entry(rate) {
             let body = Body::cut(g, &[rate], bound, 0);
-            // Quadrature is made for kinks and singular points, and the solver's control of errors is not.
-            if body.tape.has_operators() || !body.is_smooth() {
+            // Quadrature is made for kinks, singular points and narrow peaks, and the solver's control of errors is not.
+            if body.tape.has_operators() || !body.is_smooth() || body.may_hide_peak(body.parameters.len() + 1) {
                 return None;
             }
             let extended = Equations {

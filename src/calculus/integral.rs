@@ -2,6 +2,7 @@
 
 use super::binding::{Body, derivative, substituted};
 use super::enclosure::{Enclosure, sixth_derivative};
+use super::flow::reads_slopes_of_states;
 use super::panel::{POINTS, Sum};
 use super::procedure::{Calculus, Notes, Own, Procedure};
 use super::quadrature::Quadrature;
@@ -15,6 +16,8 @@ use std::sync::{Arc, OnceLock};
 const PROMISED: f64 = 1e-9;
 /// The share that is allowed to a derivative, which only guides a search.
 const PROMISED_OF_SLOPES: f64 = 1e-7;
+/// The part of either that is left to the states of differential equations.
+const LEFT_TO_STATES: f64 = 0.1;
 /// The share of an integral that its enclosure aims at, and of its first and higher derivatives. Those only place a point
 /// and show its kind.
 const TIGHT: [f64; 3] = [1e-12, 1e-10, 1e-3];
@@ -51,12 +54,16 @@ impl Integral {
         self.order.min(1)
     }
 
+    fn promised(&self) -> f64 {
+        if self.order > 0 { PROMISED_OF_SLOPES } else { PROMISED }
+    }
+
     fn panel_cost(&self) -> usize {
         PANEL_COST + NODE_COST * (self.tape.size() - self.tape.size_of_operators())
     }
 
     fn sums(&self, x: &[f64], notes: &Notes) -> Option<Vec<Sum>> {
-        let mut quadrature = Quadrature::new(&self.tape, x);
+        let mut quadrature = Quadrature::new(&self.tape, x, LEFT_TO_STATES * self.promised());
         let sums = quadrature.integrate(x[0].min(x[1]), x[0].max(x[1]));
         notes.spend(quadrature.panels * self.panel_cost());
         sums
@@ -76,8 +83,7 @@ impl Procedure for Integral {
         let skipped = self.watched();
         let Some(sums) = self.sums(x, notes) else { return vec![f64::NAN; self.tape.outputs.len() - skipped] };
         let value = |sum: &Sum| {
-            let is_good = sum.error
-                <= (if self.order > 0 { PROMISED_OF_SLOPES } else { PROMISED }) * sum.size + f64::MIN_POSITIVE.sqrt();
+            let is_good = sum.error <= self.promised() * sum.size + f64::MIN_POSITIVE.sqrt();
             if !is_good && self.order == 0 {
                 notes.fail(x);
             }
@@ -120,7 +126,8 @@ impl Procedure for Integral {
     }
 
     fn jacobian(&self) -> Option<Arc<dyn Procedure>> {
-        if self.has_moving_jump() {
+        // A state's second derivatives are differences, which are too noisy to integrate.
+        if self.has_moving_jump() || reads_slopes_of_states(&self.tape) {
             return None;
         }
         let (mut g, outputs) = Graph::of(&self.tape);

@@ -1,10 +1,11 @@
 //! Integrals, solutions of differential equations and worst cases, as nodes of a graph.
 //!
 //! Each is a `procedure`: numbers that follow from some arguments, with derivatives, and with enclosures where it can give
-//! them. An `integral` is summed by `quadrature` on `panel`s, and has an `enclosure` from Gauss's rule. A formula
-//! that cannot be treated part by part is `sealed`.
+//! them. An `integral` is summed by `quadrature` on `panel`s, and has an `enclosure` from Gauss's rule. The `sampler`
+//! fills a panel, and reads states from their `chart`. A formula that cannot be treated part by part is `sealed`.
 
 mod binding;
+mod chart;
 mod enclosure;
 mod extreme;
 mod flow;
@@ -12,6 +13,7 @@ mod integral;
 mod panel;
 mod procedure;
 mod quadrature;
+mod sampler;
 mod sealed;
 
 pub use binding::{derivative, substituted};

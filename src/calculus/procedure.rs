@@ -72,6 +72,10 @@ pub trait Procedure: Any + Send + Sync {
     fn enclose(&self, _sides: &[Interval], _notes: &Notes) -> Option<Vec<Interval>> {
         None
     }
+    /// Shares of the way from one list of arguments to another, between which its numbers hide nothing, if it knows them.
+    fn landmarks(&self, _from: &[f64], _to: &[f64], _notes: &Notes) -> Option<Vec<f64>> {
+        None
+    }
     /// The derivative of a number by argument `k`, if there is a formula for it. The graph's inputs are the arguments.
     fn slope(&self, _g: &mut Graph, _own: Own, _place: usize, _k: usize) -> Option<Id> {
         None
@@ -236,11 +240,23 @@ impl Operator for Operation {
     }
 }
 
-/// The procedure whose first number a loop is, if it is of this kind.
-pub fn procedure_of<P: Procedure>(repeated: &Loop) -> Option<&P> {
-    let operator: &dyn Any = &**repeated.operator.as_ref().filter(|_| repeated.place == 0)?;
+/// The procedure of which a loop is a number, if it is of this kind.
+pub(super) fn procedure_behind<P: Procedure>(repeated: &Loop) -> Option<&P> {
+    let operator: &dyn Any = &**repeated.operator.as_ref()?;
     let procedure: &dyn Any = &*operator.downcast_ref::<Operation>()?.procedure;
     procedure.downcast_ref()
+}
+
+/// The procedure whose first number a loop is, if it is of this kind.
+pub fn procedure_of<P: Procedure>(repeated: &Loop) -> Option<&P> {
+    procedure_behind(repeated).filter(|_| repeated.place == 0)
+}
+
+/// The [`Procedure::landmarks`] of an operator.
+pub(super) fn landmarks_of(operator: &Arc<dyn Operator>, from: &[f64], to: &[f64]) -> Option<Vec<f64>> {
+    let operator: &dyn Any = &**operator;
+    let Operation { procedure, notes, .. } = operator.downcast_ref()?;
+    procedure.landmarks(from, to, notes)
 }
 
 /// A kind of procedure, and its formula's nodes, constants and loops.

@@ -1,7 +1,8 @@
 //! Adaptive quadrature. Panels are halved until their errors are small. A singular point or an infinite end is approached by
 //! panels in geometric progression, whose sum is extrapolated by Wynn's epsilon algorithm where it converges too slowly.
 
-use super::panel::{POINTS, Row, Sampler, Sum, points};
+use super::panel::{POINTS, Row, Sum, points};
+use super::sampler::Sampler;
 use crate::interval::{Decoration, Interval};
 use crate::ir::Tape;
 
@@ -47,6 +48,8 @@ struct Panel {
 pub struct Quadrature<'a> {
     sampler: Sampler<'a>,
     outputs: usize,
+    /// The relative error that states of differential equations may have.
+    error_of_states: f64,
     pub panels: usize,
 }
 
@@ -125,8 +128,8 @@ impl Series {
 }
 
 impl<'a> Quadrature<'a> {
-    pub fn new(tape: &'a Tape, arguments: &'a [f64]) -> Self {
-        Self { sampler: Sampler::new(tape, arguments), outputs: tape.outputs.len(), panels: 0 }
+    pub fn new(tape: &'a Tape, arguments: &'a [f64], error_of_states: f64) -> Self {
+        Self { sampler: Sampler::new(tape, arguments), outputs: tape.outputs.len(), error_of_states, panels: 0 }
     }
 
     fn panel(&mut self, from: f64, to: f64) -> Result<Panel, Obstacle> {
@@ -170,8 +173,9 @@ impl<'a> Quadrature<'a> {
 
     /// The sums over a stretch with finite ends, ascending. `beside` are those of the rest, beside which an error may be small.
     fn regular(&mut self, from: f64, to: f64, beside: &[Sum], most_panels: usize) -> Result<Vec<Sum>, Obstacle> {
-        let until = MOST_PANELS.min(self.panels + most_panels);
-        let mut panels = vec![self.panel(from, to)?];
+        let stretches = self.sampler.survey([from, to], self.error_of_states);
+        let until = MOST_PANELS.min(self.panels + most_panels + stretches.len() - 1);
+        let mut panels = stretches.into_iter().map(|[from, to]| self.panel(from, to)).collect::<Result<Vec<_>, _>>()?;
         loop {
             let mut totals = vec![Sum::default(); self.outputs];
             panels.iter().for_each(|panel| add(&mut totals, &panel.sums));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 impl Tape {
     /// The operator whose number a node is, with that number's place and the node of its arguments.
-    fn application(&self, node: Node) -> Option<(&Arc<dyn Operator>, usize, Id)> {
+    pub fn application(&self, node: Node) -> Option<(&Arc<dyn Operator>, usize, Id)> {
         let Node::Total(k, list) = node else { return None };
         let repeated = &self.loops[k as usize];
         Some((repeated.operator.as_ref()?, repeated.place, list))

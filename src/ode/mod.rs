@@ -20,7 +20,7 @@ pub use pass::{Effort, Trajectory};
 pub use system::{Case, LANES, System};
 
 use crate::budget::Budget;
-use pass::{Pass, Way};
+use pass::{Landmarks, Pass, Way};
 
 /// The most times that a solution is made again for a state that stayed tiny. Each gains about ten digits.
 const MOST_REPEATS: usize = 2;
@@ -64,20 +64,44 @@ impl System {
         effort: Effort,
         budget: &Budget,
     ) -> (Vec<Option<Trajectory>>, u64) {
-        let times = &course.times;
         let size = if cases[0].by.is_some() { 2 * self.states } else { self.states };
-        let mut trajectories = vec![Some(vec![0.0; size * times.len()]); cases.len()];
+        let mut trajectories = vec![Some(vec![0.0; size * course.times.len()]); cases.len()];
         let mut evaluations = 0;
+        for way in self.ways(course, effort, budget) {
+            evaluations += way.travel(cases, &mut trajectories);
+        }
+        (trajectories, evaluations)
+    }
+
+    /// Times on the way to two others, which lie closer where the solution changes faster; and the evaluations they took.
+    /// There are none if it does not get there.
+    pub fn landmarks(&self, inputs: &[f64], [a, b]: [f64; 2], effort: Effort) -> (Option<Vec<f64>>, u64) {
+        let course = Course { times: vec![a.min(b), a.max(b)], ..Course::default() };
+        let cases = [Case { inputs, by: None }];
+        let (mut times, mut evaluations) = (Vec::new(), 0);
+        for way in self.ways(&course, effort, Budget::endless()) {
+            let mut pass = Pass::new(&way, &cases, vec![Some(vec![0.0; 2 * self.states])]);
+            pass.landmarks = Some(Landmarks::default());
+            let (trajectories, spent) = pass.run();
+            evaluations += spent;
+            if trajectories[0].is_none() {
+                return (None, evaluations);
+            }
+            times.extend(pass.landmarks.into_iter().flat_map(|landmarks| landmarks.times));
+        }
+        (Some(times), evaluations)
+    }
+
+    /// The parts of a course before and after the start.
+    fn ways<'a>(&'a self, course: &'a Course, effort: Effort, budget: &'a Budget) -> impl Iterator<Item = Way<'a>> {
+        let times = &course.times;
         let before = times.partition_point(|&time| time < self.start);
         let backwards: Vec<usize> = (0..before).rev().collect();
         let forwards: Vec<usize> = (before..times.len()).collect();
-        for (direction, places) in [(-1.0, backwards), (1.0, forwards)] {
+        let way = move |(direction, places): (f64, Vec<usize>)| {
             let times: Vec<(f64, usize)> = places.into_iter().map(|k| ((times[k] - self.start).abs(), k)).collect();
-            if !times.is_empty() {
-                evaluations +=
-                    Way { system: self, course, direction, times, effort, budget }.travel(cases, &mut trajectories);
-            }
-        }
-        (trajectories, evaluations)
+            (!times.is_empty()).then_some(Way { system: self, course, direction, times, effort, budget })
+        };
+        [(-1.0, backwards), (1.0, forwards)].into_iter().filter_map(way)
     }
 }

@@ -32,6 +32,10 @@ const INTERVAL_COST: u64 = 20;
 const STIFF_STEPS: i32 = 15;
 /// The clock is read after about so many operations of one stage of a step.
 const WORK_BETWEEN_LOOKS: u64 = 250_000;
+/// At a tolerance of 1e-8, so many steps follow about one period of an oscillation.
+const STEPS_BETWEEN_LANDMARKS: usize = 64;
+/// A stiff step, or one near the edge of stability, goes about as far as so many of them.
+const WORTH_OF_A_LONG_STEP: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct Effort {
@@ -73,6 +77,23 @@ struct Lane {
     trajectory: Option<Trajectory>,
 }
 
+/// The times of each switch, and of one in so many steps.
+#[derive(Default)]
+pub struct Landmarks {
+    pub times: Vec<f64>,
+    steps_since: usize,
+}
+
+impl Landmarks {
+    fn step_to(&mut self, time: f64, is_long: bool, is_switch: bool) {
+        self.steps_since += if is_long { WORTH_OF_A_LONG_STEP } else { 1 };
+        if is_switch || self.steps_since >= STEPS_BETWEEN_LANDMARKS {
+            self.times.push(time);
+            self.steps_since = 0;
+        }
+    }
+}
+
 pub struct Pass<'a> {
     way: &'a Way<'a>,
     cases: &'a [Case<'a>],
@@ -88,6 +109,8 @@ pub struct Pass<'a> {
     /// Whether a state has been changed since the last step.
     is_disturbed: bool,
     lanes: Vec<Lane>,
+    /// Those of a pass with one lane, if they are wanted.
+    pub landmarks: Option<Landmarks>,
 }
 
 impl<'a> Pass<'a> {
@@ -117,6 +140,7 @@ impl<'a> Pass<'a> {
             y: initial,
             is_disturbed: false,
             lanes: trajectories.into_iter().map(lane).collect(),
+            landmarks: None,
         }
     }
 
@@ -199,6 +223,10 @@ impl<'a> Pass<'a> {
         for i in 0..next.len() {
             self.y[i][k] = next[i][k];
             self.sizes.reach(i, k, next[i][k]);
+        }
+        if let Some(landmarks) = &mut self.landmarks {
+            let is_switch = self.lanes[k].switches.last().is_some_and(|next| self.elapsed[k] >= next.between[0]);
+            landmarks.step_to(self.way.time(self.elapsed[k]), self.lanes[k].stiffness > 0, is_switch);
         }
         self.record(k);
         self.meet_switches(k);

@@ -75,6 +75,28 @@ fn a_rearranged_differential_equation_has_the_same_solution() {
 }
 
 #[test]
+fn integrals_and_worst_cases_of_a_state_are_those_of_its_closed_form() {
+    for seed in 0..cases(600) / 20 {
+        let random = &mut Random::seed_from_u64(seed);
+        let [decay, rate, level] = [0.02..1.0, 0.5..4.0, 0.01..0.9].map(|range| random.random_range::<f64, _>(range));
+        let (from, to) = (random.random_range(-2..3), random.random_range(4..25));
+        let shape = ["abs(y(t) - L)", "max(0, y(t) - L)", "if(y(t) > L, t, 1)", "t y(t)", "exp(-((y(t) - L)/0.01)^2)"];
+        let formula = shape.choose(random).unwrap().replace('L', &level.to_string());
+        let typed = match random.random_range(0..3) {
+            0 => format!("max(t y(t) - abs(y(t) - {level}), t in [{from}, {to}])"),
+            _ => format!("integral({formula}, t = {from}..{to})"),
+        };
+        let equation = format!("y'' = -2*{decay} y' - ({decay}^2 + {rate}^2) y; y(0) = 1; y'(0) = -{decay}");
+        let closed_form = format!("y(t) = exp(-{decay} t) cos({rate} t)");
+        let [found, expected] = [equation, closed_form].map(|state| {
+            let text = format!("{state}; minimize {typed}");
+            Problem::parse(&text).unwrap().eval(&[]).unwrap().value().unwrap_or_else(|| panic!("{text}"))
+        });
+        assert!((found - expected).abs() < 1e-8 * (1.0 + expected.abs()), "seed {seed}: {found} for {expected}");
+    }
+}
+
+#[test]
 fn no_verdict_on_an_inequality_is_false() {
     let mut tally = Tally::default();
     let mut decided = [0, 0];
