@@ -247,6 +247,8 @@ fn what_is_no_system_is_refused() {
         let refusal = Problem::builder(text).solve(&Options::new()).unwrap_err();
         assert!(refusal.message().contains(word), "{refusal}");
     }
+    let refusal = Problem::builder("x^2 - 3x + 2 < 0").solve(&Options::new()).unwrap_err();
+    assert!(refusal.help().unwrap().contains("`prove`"), "{refusal}");
 }
 
 #[cfg(feature = "cli")]

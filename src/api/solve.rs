@@ -107,8 +107,12 @@ impl Builder {
         builder.context.solve = true;
         let problem = builder.problem(false, Some(budget))?;
         if !problem.model.rows.iter().any(|row| row.allowed.is_point()) {
-            return Err(Error::new("there is no equation to solve")
-                .with_help("`x = 2` alone defines `x`; an equation has an unknown, as in `x^2 = 2` or `x == 2`"));
+            let help = if problem.model.rows.is_empty() {
+                "`x = 2` alone defines `x`; an equation has an unknown, as in `x^2 = 2` or `x == 2`"
+            } else {
+                "write `==` to find where an inequality begins to hold, or ask `prove` whether it always does"
+            };
+            return Err(Error::new("there is no equation to solve").with_help(help));
         }
         if problem.model.variables.is_empty() {
             return Err(Error::new("the equations have no unknown")
