@@ -189,6 +189,19 @@ class Sample(Result):
         self.draws = draws
 
 
+def _by_response(columns: list[tuple[str, list[float]]]) -> Any:
+    """An array, or a dict of several. The two parts of a complex response are joined."""
+    import numpy as np
+
+    values: dict[str, Any] = {}
+    for label, column in columns:
+        if label.startswith("im(") and f"re({label[3:]}" in values:
+            values[label[3:-1]] = values.pop(f"re({label[3:]}") + 1j * np.array(column)
+        else:
+            values[label] = np.array(column)
+    return values if len(values) > 1 else values.popitem()[1]
+
+
 class Fit(Drawn):
     """The parameters that fit a table best."""
 
@@ -239,13 +252,12 @@ class Fit(Drawn):
             names = [(name, header) for name, header in names if header in headers]
             sizes = [np.size(data[header]) for header in data.keys()]
             data = {key: np.full(max(sizes), data[key]) if np.isscalar(data[key]) else data[key] for key in data.keys()}
-        values: dict[str, Any] = {}
-        for label, predicted in self._fitted_model().predict(_inputs.table(data), names):
-            if label.startswith("im(") and f"re({label[3:]}" in values:
-                values[label[3:-1]] = values.pop(f"re({label[3:]}") + 1j * np.array(predicted)
-            else:
-                values[label] = np.array(predicted)
-        return values if len(values) > 1 else values.popitem()[1]
+        return _by_response(self._fitted_model().predict(_inputs.table(data), names))
+
+    @property
+    def residuals(self) -> Any:
+        """The data less the fit in each row that was used, unweighted, in the form that `predict` gives."""
+        return _by_response(self._fitted_model().residuals())
 
     def _figure(self) -> str:
         return self._fitted_model().figure()

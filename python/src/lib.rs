@@ -144,15 +144,25 @@ fn os_error(failure: Failure) -> PyErr {
     PyOSError::new_err(failure.message)
 }
 
+impl FittedModel {
+    fn curves(&self) -> &sa_jit::Curves {
+        self.0.curves().expect("a fit that was not read from JSON has its model")
+    }
+}
+
 #[pymethods]
 impl FittedModel {
     /// Each response's label and its values on other data.
     fn predict(&self, py: Python<'_>, data: Data, names: Vec<(String, String)>) -> PyResult<Vec<(String, Vec<f64>)>> {
         shielded(|| {
             let tables = data.tables(&names).map_err(refusal)?;
-            let curves = self.0.curves().expect("a fit that was not read from JSON has its model");
-            py.detach(|| curves.predict(&tables[0])).map_err(refusal)
+            py.detach(|| self.curves().predict(&tables[0])).map_err(refusal)
         })
+    }
+
+    /// Each response's label and its data less its fit.
+    fn residuals(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<f64>)>> {
+        shielded(|| py.detach(|| self.curves().residuals()).map_err(refusal))
     }
 
     fn figure(&self, py: Python<'_>) -> PyResult<String> {

@@ -22,6 +22,14 @@ def test_a_fit_predicts_and_draws_after_pickling(tmp_path):
     assert np.genfromtxt(tmp_path / "fit.csv", delimiter=",", names=True)["fit"] == pytest.approx(3 * np.exp(-0.5 * X))
 
 
+def test_residuals_are_the_data_less_the_fit_in_the_rows_that_were_used():
+    line = sa_jit.fit("y ~ a + b x", {"x": [2, 0, 7, 1], "y": [2, 0, np.nan, 4]})
+    assert line.residuals == pytest.approx([-1, -1, 2])
+    assert pickle.loads(pickle.dumps(line)).residuals == pytest.approx([-1, -1, 2])
+    both = sa_jit.fit("u ~ a; v ~ b", {"u": [1, 3, 5], "v": [1, 1, 4]}, where="u > 1").residuals
+    assert (both["u"], both["v"]) == (pytest.approx([-1, 1]), pytest.approx([-1.5, 1.5]))
+
+
 def test_several_responses_are_predicted_by_name_and_complex_ones_whole():
     z = 2 / (1 + 3j * X)
     fit = sa_jit.fit("imaginary j; u + j v ~ a/(1 + j b x)", {"x": X, "u": z.real, "v": z.imag})

@@ -46,6 +46,18 @@ impl Curves {
         (0..responses.len()).map(values).collect()
     }
 
+    /// Each response's left side as text, and its data less its fit in each row that was used.
+    pub fn residuals(&self) -> Result<Vec<(String, Vec<f64>)>, Error> {
+        let fitted = &*self.0;
+        let responses = &fitted.data.formulas.regression.responses;
+        let of_response = |k: usize| {
+            let values = fitted.predictor.at(k, &fitted.frame)?;
+            let residual = |Measurement { row, observed, .. }| observed - values[row as usize][0];
+            Ok((responses[k].label.clone(), fitted.measured(k).into_iter().map(residual).collect()))
+        };
+        (0..responses.len()).map(of_response).collect()
+    }
+
     /// Writes a line for each residual: the columns that the model reads, `response` if there are several, `fit`,
     /// `residual`, and the 95% confidence band as `fit_lower` and `fit_upper`.
     pub fn write_csv(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
