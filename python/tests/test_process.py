@@ -17,6 +17,8 @@ def output_of(script):
 def test_another_thread_runs_during_a_search_and_its_ctrl_c_ends_it():
     script = """
         import signal, threading, sa_jit
+        # A shell's background job ignores Ctrl-C.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         try:
             sa_jit.minimize("x^4 - 3x^2", E=1, steps=2**50)
